@@ -1,0 +1,1 @@
+"""Benchmarks: `python -m benchmarks.install` and `python -m benchmarks.scale`."""

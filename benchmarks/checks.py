@@ -1,0 +1,34 @@
+"""What a command really did on disk."""
+
+from pathlib import Path
+
+from benchmarks.content import Skill
+from benchmarks.sandbox import RunError
+
+Snapshot = dict[Path, tuple[int, ...]]
+
+
+def require_installed(skills: dict[str, Skill], target: Path) -> None:
+    """Require every file of every skill, byte for byte. Modes and extra files are not judged."""
+    wrong = [
+        f"{name}/{path}"
+        for name, files in skills.items()
+        for path, file in files.items()
+        if not _holds(target / name / path, file.data)
+    ]
+    if wrong:
+        raise RunError(f"{len(wrong):,} files missing or different, such as {wrong[0]}")
+
+
+def snapshot(*roots: Path) -> Snapshot:
+    """Folders are included: their times betray a file that was made and removed again."""
+    stats = {path: path.lstat() for root in roots for path in (root, *root.rglob("*"))}
+    return {path: (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats.items()}
+
+
+def changes(before: Snapshot, after: Snapshot) -> set[Path]:
+    return {path for path, _ in before.items() ^ after.items()}
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == data

@@ -1,0 +1,60 @@
+"""How each tool is asked to install every skill of a registry for Claude Code."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from benchmarks.peers import PEERS
+
+FIRST = "First install"
+AGAIN = "Nothing to do"
+REPEAT = "First command repeated"
+
+Transport = Literal["http", "file"]
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    role: Literal["skillsync", "peer", "floor"]
+    transport: Transport
+    steps: dict[str, list[str]]
+    files: dict[str, str] = field(default_factory=dict)
+    target: str = ".claude/skills"
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.transport}://)"
+
+
+def skillsync(executable: Path, transport: Transport, url: str) -> Contender:
+    again = [str(executable), "install"]
+    first = [*again, "--all", "--from", url, "--target", "claude"]
+    steps = {FIRST: first, AGAIN: again, REPEAT: first}
+    return Contender("skillsync", "skillsync", transport, steps)
+
+
+def floor(url: str) -> Contender:
+    steps = {FIRST: ["git", "clone", url, "clone"], AGAIN: ["git", "-C", "clone", "pull"]}
+    return Contender("git clone, pull", "floor", "http", steps, target="clone/skills")
+
+
+def peer(name: str, executable: Path, urls: dict[Transport, str]) -> Contender:
+    label = " ".join(PEERS[name])
+    if name == "dotagents":
+        # It refuses plain HTTP, and takes its source from a manifest.
+        manifest = (
+            'version = 1\nagents = ["claude"]\n\n'
+            f'[[skills]]\nname = "*"\nsource = "git:{urls["file"]}"\n'
+        )
+        steps = {step: [str(executable), "install"] for step in (FIRST, AGAIN)}
+        return Contender(label, "peer", "file", steps, {"agents.toml": manifest})
+
+    first = {
+        "openskills": ["install", urls["http"], "-y"],
+        "skills": ["add", urls["http"], "--skill", "*", "-a", "claude-code", "-y"],
+        "apm": ["install", urls["http"], "--allow-insecure", "-t", "claude"],
+    }[name]
+    again = ["install", "--frozen", "--allow-insecure"] if name == "apm" else first
+    steps = {FIRST: [str(executable), *first], AGAIN: [str(executable), *again]}
+    return Contender(label, "peer", "http", steps)

@@ -1,0 +1,70 @@
+"""The commits of a made-up registry, as plain values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from random import Random
+
+from benchmarks.content import File, Skill, Writer
+
+SEED = 1
+SAMPLE = "skill-00000"
+SAMPLE_REVISIONS = 10
+
+
+@dataclass(frozen=True)
+class Shape:
+    skills: int
+    commits: int
+    files_each: int
+    bytes_each: int
+    folders: int = 0
+    added_per_commit: int = 1
+
+
+@dataclass(frozen=True)
+class Commit:
+    message: str
+    files: dict[str, File]
+
+
+@dataclass(frozen=True)
+class History:
+    commits: list[Commit]
+    skills: dict[str, Skill]
+
+    def summary(self) -> str:
+        sizes = [len(file.data) for skill in self.skills.values() for file in skill.values()]
+        return (
+            f"{len(self.skills):,} skills, {len(sizes):,} files, {sum(sizes) / 1e6:.1f} MB, "
+            f"{len(self.commits):,} commits"
+        )
+
+
+def invent(shape: Shape) -> History:
+    """Add every skill, then edit at random. `SAMPLE` gets as many revisions in every shape."""
+    random = Random(SEED)
+    writer = Writer(random)
+    names = [f"skill-{n:05}" for n in range(shape.skills)]
+    skills = {name: writer.skill(name, shape.files_each, shape.bytes_each) for name in names}
+    folders = {
+        name: f"skills/team-{n % shape.folders:03}/{name}" if shape.folders else f"skills/{name}"
+        for n, name in enumerate(names)
+    }
+
+    commits = []
+    for batch in _batches(names, shape.added_per_commit):
+        files = {f"{folders[n]}/{path}": file for n in batch for path, file in skills[n].items()}
+        commits.append(Commit(f"Add {batch[0]}", files))
+
+    others = random.choices(names[1:], k=shape.commits - len(commits) - SAMPLE_REVISIONS + 1)
+    edited = [SAMPLE] * (SAMPLE_REVISIONS - 1) + others
+    random.shuffle(edited)
+    for name in edited:
+        file = File(skills[name]["SKILL.md"].data + f"{writer.sentence()}\n".encode())
+        skills[name]["SKILL.md"] = file
+        commits.append(Commit(f"Extend {name}", {f"{folders[name]}/SKILL.md": file}))
+    return History(commits, skills)
+
+
+def _batches(names: list[str], size: int) -> Iterator[list[str]]:
+    return (names[start : start + size] for start in range(0, len(names), size))

@@ -1,0 +1,55 @@
+"""Command-line options that both benchmarks take."""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def common_parser(description: str | None, *, rounds: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--skillsync",
+        type=_executable,
+        default=str(Path(sys.executable).with_name("skillsync")),
+        metavar="PATH",
+        help="the executable to measure (default: the one beside this Python)",
+    )
+    parser.add_argument(
+        "--rounds", type=_positive, default=rounds, help="timed rounds (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--timeout",
+        type=_positive,
+        default=600,
+        metavar="SECONDS",
+        help="a command that takes longer has failed (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--registries",
+        type=Path,
+        metavar="DIR",
+        help="keep the generated registries here for the next run (default: discard them)",
+    )
+    return parser
+
+
+@contextmanager
+def registry_store(kept: Path | None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="skillsync-registries-") as scratch:
+        yield (kept or Path(scratch)).resolve()
+
+
+def _executable(text: str) -> Path:
+    if found := shutil.which(text):
+        return Path(found).absolute()
+    raise argparse.ArgumentTypeError(f"{text} is not an executable; install skillsync first")
+
+
+def _positive(text: str) -> int:
+    if text.isdecimal() and int(text) > 0:
+        return int(text)
+    raise argparse.ArgumentTypeError(f"{text} is not a positive whole number")

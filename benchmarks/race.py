@@ -1,0 +1,54 @@
+"""Time the contenders in interleaved rounds, checking the work of every run."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from benchmarks.checks import changes, require_installed, snapshot
+from benchmarks.contenders import Contender
+from benchmarks.content import Skill
+from benchmarks.report import progress
+from benchmarks.sandbox import RunError, sandbox
+
+
+@dataclass
+class Result:
+    contender: Contender
+    seconds: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    written: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    failure: str | None = None
+
+
+def race(
+    contenders: list[Contender], skills: dict[str, Skill], rounds: int, timeout: float
+) -> list[Result]:
+    """Round 0 is not timed: it fills the page cache and compiles bytecode."""
+    results = [Result(contender) for contender in contenders]
+    for number in range(rounds + 1):
+        progress(f"Round {number} of {rounds}" if number else "Warming up")
+        start = number % len(results)
+        for result in results[start:] + results[:start]:
+            if result.failure:
+                continue
+            try:
+                _attempt(result, skills, timeout, timed=number > 0)
+            except RunError as error:
+                result.failure = str(error)
+                progress(f"{result.contender.label} failed: {error}")
+    return results
+
+
+def _attempt(result: Result, skills: dict[str, Skill], timeout: float, *, timed: bool) -> None:
+    contender = result.contender
+    with sandbox(timeout) as box:
+        for name, text in contender.files.items():
+            (box.project / name).write_text(text)
+        after = snapshot(box.project, box.home)
+        for step, command in contender.steps.items():
+            run = box.run(*command)
+            before, after = after, snapshot(box.project, box.home)
+            require_installed(skills, box.project / contender.target)
+            result.written[step] |= {
+                str(path.relative_to(box.home.parent)) for path in changes(before, after)
+            }
+            if timed:
+                result.seconds[step].append(run.seconds)

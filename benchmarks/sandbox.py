@@ -1,0 +1,93 @@
+"""A scratch project and home in which commands are measured."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.repository import git
+
+STOPWATCH = (sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py")))
+GIT_CONFIG = "[user]\nname = Benchmark\nemail = benchmark@example.com\n"
+
+
+class RunError(Exception):
+    """A command did not do its job, so its time means nothing."""
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_bytes: int
+    """The peak RSS of the largest process among the command and those it waited for."""
+    output: str
+
+
+class Sandbox:
+    def __init__(self, root: Path, proxy: str, timeout: float) -> None:
+        self.project = root / "project"
+        self.home = root / "home"
+        self._report = root / "report"
+        self._timeout = timeout
+        self._env = _environment(self.home, root / "tmp", proxy)
+        for folder in (self.project, self.home, root / "tmp"):
+            folder.mkdir()
+        (self.home / ".gitconfig").write_text(GIT_CONFIG)
+        git(self.project / ".git", "--work-tree", str(self.project), "init", "--quiet")
+
+    def run(self, *command: str) -> Run:
+        # Otherwise a command that calls fsync pays for what the one before it left unwritten.
+        os.sync()
+        with subprocess.Popen(
+            [*STOPWATCH, str(self._report), *command],
+            cwd=self.project,
+            env=self._env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            errors="replace",
+            start_new_session=True,
+        ) as process:
+            try:
+                output, errors = process.communicate(timeout=self._timeout)
+            except subprocess.TimeoutExpired:
+                raise RunError(f"no result within {self._timeout:g} s") from None
+            finally:
+                if process.returncode is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+        if process.returncode:
+            last_words = " ".join((errors.strip() or output).split())[-300:]
+            raise RunError(f"`{command[1]}` exited with {process.returncode}: {last_words}")
+        seconds, peak_bytes = self._report.read_text().split()
+        return Run(float(seconds), int(peak_bytes), output)
+
+
+@contextmanager
+def sandbox(timeout: float) -> Iterator[Sandbox]:
+    with tempfile.TemporaryDirectory(prefix="skillsync-bench-") as root, socket.socket() as proxy:
+        # Bound but not listening, so telemetry and update checks are refused at once.
+        proxy.bind(("127.0.0.1", 0))
+        yield Sandbox(Path(root).resolve(), f"http://127.0.0.1:{proxy.getsockname()[1]}", timeout)
+
+
+def _environment(home: Path, temporary: Path, proxy: str) -> dict[str, str]:
+    return {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "LANG": "C.UTF-8",
+        "HOME": str(home),
+        "TMPDIR": str(temporary),
+        "XDG_CACHE_HOME": str(home / ".cache"),
+        "XDG_CONFIG_HOME": str(home / ".config"),
+        "XDG_DATA_HOME": str(home / ".local/share"),
+        "XDG_STATE_HOME": str(home / ".local/state"),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        **dict.fromkeys(("CI", "DISABLE_TELEMETRY", "DO_NOT_TRACK", "APM_E2E_TESTS"), "1"),
+        **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy),
+        **dict.fromkeys(("no_proxy", "NO_PROXY"), "127.0.0.1"),
+    }

@@ -1,0 +1,92 @@
+"""Measure reading, memory and downloads on a registry with many skills and a long history.
+
+Exits with 1 if a command fails or gives a wrong answer.
+"""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.frozen import compare_downloads
+from benchmarks.history import SAMPLE_REVISIONS, Shape, invent
+from benchmarks.options import common_parser, registry_store
+from benchmarks.reading import compare_warm, first_use
+from benchmarks.report import machine, megabytes, paragraph, progress, table, verdict
+from benchmarks.repository import build
+from benchmarks.sandbox import Run, RunError, sandbox
+from benchmarks.server import serve
+
+SMALL = Shape(skills=20, commits=40, files_each=2, bytes_each=4000)
+LAYOUTS = {"folders": 100, "flat": 0}
+MEMORY_TARGET = 300_000_000
+
+
+def main() -> int:
+    options = _parse_options()
+    paragraph(machine(options.skillsync))
+    paragraph(
+        f"Warm times are seconds: median (fastest to slowest) of {options.rounds} interleaved "
+        f"rounds. The small registry has {SMALL.skills} skills, and the skill that is read has "
+        f"{SAMPLE_REVISIONS} revisions in both. Memory is the peak RSS of the largest process, "
+        "Git included. Filters are the server's `uploadpack.allowFilter`, on unless stated."
+    )
+    sound = True
+    big = replace(SMALL, skills=options.skills, commits=2 * options.skills)
+    with registry_store(options.registries) as store:
+        for layout in options.layouts:
+            try:
+                _measure(replace(big, folders=LAYOUTS[layout]), store, options)
+            except RunError as error:
+                paragraph(f"**Failed:** {error}")
+                sound = False
+    return 0 if sound else 1
+
+
+def _parse_options() -> argparse.Namespace:
+    parser = common_parser(__doc__, rounds=15)
+    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
+    parser.add_argument(
+        "--skills",
+        type=int,
+        default=10_000,
+        help="skills in the big registry, which gets twice as many commits (default: %(default)s)",
+    )
+    options = parser.parse_args()
+    if options.skills < SMALL.skills:
+        parser.error(f"--skills must be at least {SMALL.skills}")
+    return options
+
+
+def _measure(shape: Shape, store: Path, options: argparse.Namespace) -> None:
+    progress("Building the registries")
+    history = invent(shape)
+    layout = f"{shape.folders} folders" if shape.folders else "one folder"
+    paragraph(f"### {history.summary()}, in {layout}")
+    with (
+        serve(build(invent(SMALL), store)) as small_server,
+        serve(build(history, store)) as server,
+        sandbox(options.timeout) as small,
+        sandbox(options.timeout) as big,
+    ):
+        progress("Indexing")
+        first_use(options.skillsync, small, small_server.url)
+        runs = first_use(options.skillsync, big, server.url)
+        seconds = sum(run.seconds for run in runs.values())
+        paragraph(f"Fetching and first indexing ({', '.join(runs)}): {seconds:.1f} s in all.")
+        runs |= compare_warm(options.skillsync, small, big, options.rounds)
+        progress("Measuring downloads")
+        runs |= compare_downloads(options.skillsync, big, server, history.skills, options.timeout)
+    table(
+        ("Command", "Seconds, one run", "Peak MB", "Target", "Result"),
+        ([label, *_cost(run)] for label, run in runs.items()),
+    )
+
+
+def _cost(run: Run) -> list[str]:
+    target, met = f"under {megabytes(MEMORY_TARGET)}", run.peak_bytes < MEMORY_TARGET
+    return [f"{run.seconds:.2f}", megabytes(run.peak_bytes), target, verdict(met)]
+
+
+if __name__ == "__main__":
+    sys.exit(main())
