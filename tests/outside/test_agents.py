@@ -1,0 +1,188 @@
+"""Real agents find what skillsync installs. None needs a model, a login or the network.
+
+Run with `npm install --prefix tests/outside && pytest tests/outside`.
+"""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+EXAMPLES = HERE.parent.parent / "example-repo"
+NAMES = sorted(file.parent.name for file in EXAMPLES.glob("skills/*/SKILL.md"))
+SKILLSYNC = Path(sys.executable).with_name("skillsync")
+TARGETS = (".agents", ".claude")
+TIMEOUT = 120
+
+Listing = list[tuple[str, Path]]
+
+
+@dataclass(frozen=True)
+class Machine:
+    home: Path
+    project: Path
+    env: dict[str, str]
+
+    def run(self, *command: str | Path) -> str:
+        # A file, because a program that exits early can lose the end of what it wrote to a pipe.
+        with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
+            subprocess.run(
+                command,
+                cwd=self.project,
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                timeout=TIMEOUT,
+                check=True,
+            )
+            output.seek(0)
+            return output.read()
+
+
+@cache
+def without_network() -> tuple[str, ...]:
+    """A command prefix that removes the network; where none works, the proxy has to do."""
+    if shutil.which("unshare"):
+        for prefix in (("unshare", "-n"), ("unshare", "-rn")):
+            if subprocess.run([*prefix, "true"], capture_output=True, check=False).returncode == 0:
+                return prefix
+    return ()
+
+
+def agent(name: str, *args: str) -> list[str]:
+    executable = HERE / "node_modules/.bin" / name
+    if not executable.exists():
+        pytest.fail(f"{name} is missing: run `npm install --prefix tests/outside`")
+    return [*without_network(), str(executable), *args]
+
+
+@contextmanager
+def codex_server(machine: Machine) -> Iterator[subprocess.Popen[str]]:
+    with subprocess.Popen(
+        agent("codex", "app-server"),
+        cwd=machine.project,
+        env=machine.env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        encoding="utf-8",
+        start_new_session=True,
+    ) as server:
+
+        def stop() -> None:
+            # The whole group, because the npm launcher runs the server as its child.
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGKILL)
+
+        deadline = threading.Timer(TIMEOUT, stop)
+        deadline.start()
+        try:
+            yield server
+        finally:
+            deadline.cancel()
+            stop()
+
+
+def send(server: subprocess.Popen[str], **message: object) -> None:
+    print(json.dumps(message), file=server.stdin, flush=True)
+
+
+def ask(server: subprocess.Popen[str], method: str, **params: object) -> Any:
+    send(server, id=method, method=method, params=params)
+    assert server.stdout
+    for reply in map(json.loads, server.stdout):
+        if reply.get("id") == method:
+            assert "result" in reply, reply
+            return reply["result"]
+    pytest.fail(f"Codex did not answer {method}")
+
+
+def codex(machine: Machine) -> Listing:
+    with codex_server(machine) as server:
+        ask(server, "initialize", clientInfo={"name": "skillsync-tests", "version": "0"})
+        send(server, method="initialized")
+        [found] = ask(server, "skills/list", cwds=[str(machine.project)], forceReload=True)["data"]
+    assert found["errors"] == []
+    return [
+        (skill["name"], Path(skill["path"]))
+        for skill in found["skills"]
+        if skill["enabled"] and skill["scope"] != "system"
+    ]
+
+
+def opencode(machine: Machine) -> Listing:
+    skills = json.loads(machine.run(*agent("opencode", "debug", "skill")))
+    return [(s["name"], Path(s["location"])) for s in skills if s["location"] != "<built-in>"]
+
+
+def gemini(machine: Machine) -> Listing:
+    output = machine.run(*agent("gemini", "skills", "list"))
+    names = re.findall(r"^(\S.*) \[Enabled\]$", output, re.MULTILINE)
+    paths = re.findall(r"^ +Location: +(.+)$", output, re.MULTILINE)
+    return list(zip(names, map(Path, paths), strict=True))
+
+
+@pytest.fixture
+def machine(tmp_path: Path) -> Iterator[Machine]:
+    home, project, temporary = (tmp_path.resolve() / name for name in ("user", "work", "temporary"))
+    for folder in (home, project, temporary):
+        folder.mkdir()
+    (home / ".gitconfig").write_text("[user]\nname = Ada\nemail = ada@example.com\n")
+    with socket.socket() as refusing:
+        # Bound but not listening, so every connection is refused at once.
+        refusing.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{refusing.getsockname()[1]}"
+        env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(home),
+            "TMPDIR": str(temporary),
+            "LANG": "C.UTF-8",
+            "NO_COLOR": "1",
+            "DO_NOT_TRACK": "1",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy),
+        }
+        scratch = Machine(home, project, env)
+        scratch.run("git", "init", "--quiet")
+        yield scratch
+
+
+def assert_lists_examples(listing: Listing, root: Path) -> None:
+    assert sorted(name for name, _ in listing) == NAMES
+    for name, path in listing:
+        assert path in [root / target / "skills" / name / "SKILL.md" for target in TARGETS]
+
+
+@pytest.mark.parametrize("list_skills", [codex, opencode, gemini])
+class TestAgent:
+    def test_lists_skills_copied_by_hand(
+        self, machine: Machine, list_skills: Callable[[Machine], Listing]
+    ) -> None:
+        """The control: if this fails too, the agent has changed, not skillsync."""
+        assert list_skills(machine) == []
+        shutil.copytree(EXAMPLES / "skills", machine.project / ".agents/skills")
+        assert_lists_examples(list_skills(machine), machine.project)
+
+    @pytest.mark.parametrize("flags", [[], ["-g"]], ids=["project", "user"])
+    def test_lists_exactly_what_is_installed(
+        self, machine: Machine, list_skills: Callable[[Machine], Listing], flags: list[str]
+    ) -> None:
+        root = machine.home if flags else machine.project
+        machine.run(SKILLSYNC, "init", machine.home / "team.git", "--from", EXAMPLES)
+        machine.run(SKILLSYNC, "install", "--all", *flags)
+        assert_lists_examples(list_skills(machine), root)
