@@ -1,0 +1,1 @@
+"""Internal: what a skill is. No Git, no network."""

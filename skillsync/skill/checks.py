@@ -1,0 +1,99 @@
+"""What stops a skill from working, and where it departs from the agentskills.io spec."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from skillsync.skill import folder, front_matter, package, paths
+from skillsync.skill.folder import LocalSkill
+from skillsync.skill.summary import Summary
+from skillsync.support import events, words
+from skillsync.support.errors import BadSkill, Error
+
+_WRONG_CASE = "some agents miss it; rename it to SKILL.md"
+_SPEC_KEYS = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
+_SPEC_LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
+
+
+class Finding(NamedTuple):
+    severity: Literal["error", "warning"]
+    file: str
+    line: int | None
+    message: str
+
+    @property
+    def mended_by_publish(self) -> bool:
+        return self.message in (front_matter.HAS_BOM, _WRONG_CASE)
+
+    def __str__(self) -> str:
+        return f"{self.file}{f':{self.line}' if self.line else ''}: {self.message}"
+
+
+class Report(NamedTuple):
+    folder: Path
+    summary: Summary | None
+    findings: list[Finding]
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+
+def validate(start: Path, *, strict: bool = False) -> list[Report]:
+    """Check every skill at or under `start`."""
+    found = folder.discover(start)
+    if not found:
+        raise Error(f"there is no SKILL.md in or under {start}", "Run `skillsync new NAME`.")
+    return [check(path, strict=strict)[0] for path in events.track("Checking", found)]
+
+
+def check(path: Path, *, strict: bool = False) -> tuple[Report, LocalSkill | None]:
+    try:
+        skill = folder.read(path)
+    except BadSkill as error:
+        return Report(path, None, [Finding("error", str(path), None, str(error))]), None
+    name = package.skill_file(skill.files) or paths.SKILL_FILE
+    file = str(path / name)
+    lenient: Literal["error", "warning"] = "error" if strict else "warning"
+    findings = [
+        Finding("error" if problem.fatal else lenient, file, problem.line, problem.text)
+        for problem in skill.summary.problems
+    ]
+    if name != paths.SKILL_FILE:
+        findings.append(Finding(lenient, file, 1, _WRONG_CASE))
+    if skill.summary.fatal() is None:
+        lines = skill.summary.front.lines
+        findings += [
+            Finding(lenient, file, lines.get(key, 1), message)
+            for key, message in _departures(skill, strict)
+        ]
+    if pointers := package.lfs_pointers(skill.files):
+        cause = f"{words.some(pointers)}: a Git LFS pointer, not the content; run `git lfs pull`"
+        findings.append(Finding("warning", str(path), None, cause))
+    return Report(path, skill.summary, findings), skill
+
+
+def _departures(skill: LocalSkill, strict: bool) -> Iterator[tuple[str, str]]:
+    """Unknown keys and a differing folder are common and harmless, so only `strict` names them."""
+    fields, name = skill.summary.front.fields, skill.summary.name
+    written = fields.get("name")
+    if not written or not isinstance(written, str):
+        yield "name", f"no `name`, so the folder's is used; add `name: {name}`"
+    elif unicodedata.normalize("NFKC", written.strip()) != name:
+        yield "name", f"`name` should be lower-case words joined by hyphens; write `{name}`"
+    for key, most in _SPEC_LENGTHS.items():
+        if isinstance(value := fields.get(key), str) and len(value) > most:
+            yield key, f"`{key}` has {len(value):,} characters; shorten it to {most:,}"
+    if not strict:
+        return
+    folder_name = os.path.basename(os.path.abspath(skill.folder))
+    if unicodedata.normalize("NFKC", folder_name) != name:
+        yield "name", f"the folder is named {folder_name}; rename it to {name}"
+    for key in sorted(fields.keys() - _SPEC_KEYS):
+        yield key, f"`{key}` is not in the spec; move it under `metadata`"
+    if not isinstance(fields.get("compatibility", ""), str):
+        yield "compatibility", "`compatibility` is not text; write it as a sentence"
+    if not isinstance(fields.get("metadata") or {}, dict):
+        yield "metadata", "`metadata` must hold indented `key: value` lines"

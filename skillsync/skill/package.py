@@ -1,0 +1,60 @@
+"""A skill's files in memory, and the hash that the lock records for them."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from skillsync.skill import paths
+
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
+
+
+class File(NamedTuple):
+    data: bytes
+    executable: bool = False
+
+
+class Fingerprint(NamedTuple):
+    executable: bool
+    size: int
+    sha256: str
+
+
+Package = dict[str, File]
+Listing = Mapping[str, Fingerprint]
+
+
+def listing(package: Package) -> dict[str, Fingerprint]:
+    return {
+        path: Fingerprint(file.executable, len(file.data), hashlib.sha256(file.data).hexdigest())
+        for path, file in package.items()
+    }
+
+
+def digest(files: Listing) -> str:
+    """The lock's hash. Released locks depend on it, so it never changes within a format."""
+    lines = (
+        f"{'755' if file.executable else '644'} {file.size} {file.sha256} {path}\n"
+        for path, file in sorted(files.items())
+    )
+    return hashlib.sha256("".join(lines).encode(errors="surrogatepass")).hexdigest()
+
+
+def skill_file(package: Package) -> str | None:
+    """The name of the package's SKILL.md, in whichever case it was saved."""
+    if paths.SKILL_FILE in package:
+        return paths.SKILL_FILE
+    return next(filter(paths.is_skill_file, package), None)
+
+
+def lfs_pointers(package: Package) -> list[str]:
+    return [path for path, file in package.items() if file.data.startswith(_LFS_POINTER)]
+
+
+def changes(old: Mapping[str, object], new: Mapping[str, object]) -> dict[str, str]:
+    """Each differing path, as `added`, `removed` or `changed`."""
+    return {
+        path: "added" if path not in old else "removed" if path not in new else "changed"
+        for path in sorted(old.keys() | new.keys())
+        if old.get(path) != new.get(path)
+    }

@@ -1,0 +1,106 @@
+"""Which paths a package may hold, and which are not worth holding."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from skillsync.skill import limits
+from skillsync.support.errors import BadSkill
+
+SKILL_FILE = "SKILL.md"
+MARKER = ".skillsync.json"
+STAGING = ".skillsync-staging"
+
+_BY_PRODUCTS = frozenset(
+    {
+        ".DS_Store",
+        ".mypy_cache",
+        ".pytest_cache",
+        ".ruff_cache",
+        ".venv",
+        "Thumbs.db",
+        "__MACOSX",
+        "__pycache__",
+        "node_modules",
+    }
+)
+_ENV_TEMPLATES = (".example", ".sample", ".template", ".dist")
+# HFS+ ignores these code points when it compares names.
+_IGNORABLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\\\\\ud800-\udfff]")
+_RENAME = "Rename or remove it."
+
+
+def is_by_product(name: str) -> bool:
+    return name in _BY_PRODUCTS or name.endswith(".pyc")
+
+
+def is_junk(name: str) -> bool:
+    """Whether a file or folder of this name is never published."""
+    if name == ".env" or name.startswith(".env."):
+        return not name.endswith(_ENV_TEMPLATES)
+    return name in (".git", MARKER) or name.startswith(STAGING) or is_by_product(name)
+
+
+def is_skill_file(name: str) -> bool:
+    return name.lower() == "skill.md"
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+def parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def base(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def parents(path: str) -> list[str]:
+    """The folders above `path`, outermost first, without the root."""
+    parts = path.split("/")
+    return ["/".join(parts[:end]) for end in range(1, len(parts))]
+
+
+def within(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(folder + "/")
+
+
+def fold(name: str) -> str:
+    """The name as a file system that ignores case and Unicode form sees it."""
+    if name.isascii():
+        return name.lower()
+    return unicodedata.normalize("NFD", _IGNORABLE.sub("", name)).casefold()
+
+
+def check_folder(folder: str, names: Iterable[str]) -> None:
+    """Refuse names that could escape, pose as ours or Git's, or collide on some machine."""
+    seen: dict[str, str] = {}
+    for name in names:
+        path, folded = join(folder, name), fold(name)
+        if name in ("", ".", "..") or "/" in name:
+            raise BadSkill(f"the path {path!r} would escape its folder", _RENAME)
+        if _UNSAFE.search(name):
+            raise BadSkill(
+                f"the path {path!r} holds a backslash, a control character or invalid UTF-8",
+                _RENAME,
+            )
+        # Windows drops trailing dots and spaces, and reads `:` as a stream of the same file.
+        if folded.partition(":")[0].rstrip(". ") in (".git", "git~1"):
+            raise BadSkill(f"the path {path} has a .git component", _RENAME)
+        if folded == MARKER:
+            raise BadSkill(f"{path} is a marker, which only an install may write", "Remove it.")
+        if len(name.encode()) > 255 or len(path.encode()) > limits.PATH_BYTES:
+            raise BadSkill(
+                f"the path {path[:60]}... is over the limit of 255 bytes a name "
+                f"or {limits.PATH_BYTES} in all",
+                _RENAME,
+            )
+        if folded in seen:
+            raise BadSkill(
+                f"{join(folder, seen[folded])} and {path} collide by case or Unicode form",
+                "Rename one of them.",
+            )
+        seen[folded] = name

@@ -1,0 +1,39 @@
+"""References: `[REGISTRY:][FOLDER/]NAME[@WHICH]`."""
+
+import re
+from typing import NamedTuple
+
+from skillsync.skill import names, paths
+from skillsync.support.errors import UsageError
+
+_REVISION = re.compile(r"r([0-9]{1,9})")
+
+
+class Reference(NamedTuple):
+    name: str
+    registry: str | None = None
+    folder: str | None = None
+    which: str | None = None
+
+    def __str__(self) -> str:
+        registry = f"{self.registry}:" if self.registry else ""
+        which = f"@{self.which}" if self.which else ""
+        return f"{registry}{paths.join(self.folder or '', self.name)}{which}"
+
+
+def parse(text: str) -> Reference:
+    head, at, which = text.strip().partition("@")
+    registry, _, path = head.partition(":") if ":" in head else ("", "", head)
+    folder, _, written = path.strip("/").rpartition("/")
+    name = names.normalize(written)
+    if not names.is_valid(name) or (at and not which.strip()):
+        raise UsageError(
+            f"{text!r} is not a reference to a skill",
+            "Write [REGISTRY:][FOLDER/]NAME[@WHICH], such as team:code-review@r3.",
+        )
+    return Reference(name, registry or None, folder or None, which.strip() or None)
+
+
+def revision_number(which: str) -> int | None:
+    found = _REVISION.fullmatch(which)
+    return int(found[1]) if found else None

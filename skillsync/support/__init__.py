@@ -1,0 +1,1 @@
+"""Internal: errors, events, folders, files and locks, which every layer needs."""

@@ -1,0 +1,44 @@
+"""Failures that a person can act on."""
+
+
+class Error(Exception):
+    """What happened and to what, with the next step kept apart as `hint`."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}. {self.hint}" if self.hint else self.message
+
+
+class UsageError(Error):
+    """The arguments make no sense, whatever the state of the world."""
+
+
+class NotFound(Error):
+    """No skill or revision answers to a reference."""
+
+
+class BadSkill(Error):
+    """One skill cannot be used. Others beside it can."""
+
+
+class RemoteError(Error):
+    """A registry could not be asked."""
+
+
+class AccessDenied(RemoteError):
+    """A registry refused the user's credentials, or wanted some."""
+
+
+class CacheDamaged(Error):
+    """Something in the cache is wrong. Deleting `folder` and trying again mends it."""
+
+    def __init__(self, folder: str, cause: object) -> None:
+        super().__init__(
+            f"the cache in {folder} is damaged ({cause})",
+            "Delete that folder; it is rebuilt from the registry.",
+        )
+        self.folder = folder

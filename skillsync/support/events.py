@@ -1,0 +1,63 @@
+"""How the core speaks without printing: whoever calls it installs a listener."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Listener:
+    """Hears nothing and cannot be asked. Adapters override what they can do."""
+
+    interactive = False
+
+    def note(self, text: str) -> None:
+        pass
+
+    def warn(self, text: str) -> None:
+        pass
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        """`done == total` ends the task."""
+
+    def confirm(self, question: str) -> bool:
+        """Called only when `interactive`."""
+        return False
+
+
+_SILENT = Listener()
+_listener: ContextVar[Listener] = ContextVar("listener", default=_SILENT)
+
+
+def listener() -> Listener:
+    return _listener.get()
+
+
+@contextmanager
+def listening(new: Listener) -> Iterator[None]:
+    token = _listener.set(new)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def note(text: str) -> None:
+    listener().note(text)
+
+
+def warn(text: str) -> None:
+    listener().warn(text)
+
+
+def track(label: str, items: Collection[T]) -> Iterator[T]:
+    """Yield `items`, reporting progress through them."""
+    report, total = listener().progress, len(items)
+    try:
+        for done, item in enumerate(items):
+            report(label, done, total)
+            yield item
+    finally:
+        report(label, total, total)

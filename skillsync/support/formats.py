@@ -1,0 +1,121 @@
+"""Reading skillsync's own TOML and JSON files. A damaged one is an error, never empty."""
+
+import json
+import os
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from skillsync.support import events, files, text, words
+from skillsync.support.errors import Error
+
+T = TypeVar("T")
+
+FORMAT = 1
+MAX_BYTES = 64 << 20
+_KINDS = {
+    str: "text in quotes",
+    int: "a whole number",
+    bool: "true or false",
+    list: "a list",
+    dict: "a table",
+}
+
+
+class TooNew(Error):
+    """A later skillsync wrote this file."""
+
+
+class Table:
+    """A table from a file, whose getters check types and say where a value is wrong."""
+
+    def __init__(self, data: dict[str, Any], path: str | Path, hint: str, at: str = "") -> None:
+        self.data = data
+        self._path = path
+        self._hint = hint
+        self._at = at
+
+    def get(self, key: str, kind: type[T]) -> T | None:
+        value = self.data.get(key)
+        if value is not None and type(value) is not kind:
+            raise self.wrong(key, f"must be {_KINDS[kind]}")
+        return value
+
+    def need(self, key: str, kind: type[T]) -> T:
+        value = self.get(key, kind)
+        if value is None:
+            raise self.wrong(key, "is missing")
+        return value
+
+    def strings(self, key: str) -> tuple[str, ...]:
+        values = self.get(key, list) or []
+        if not all(isinstance(value, str) for value in values):
+            raise self.wrong(key, "must be a list of text in quotes")
+        return tuple(values)
+
+    def table(self, key: str) -> "Table":
+        return Table(self.get(key, dict) or {}, self._path, self._hint, f"{self._at}{key}.")
+
+    def tables(self, key: str) -> list["Table"]:
+        values = self.get(key, list) or []
+        if not all(isinstance(value, dict) for value in values):
+            raise self.wrong(key, f"must be written as [[{key}]] tables")
+        return [Table(value, self._path, self._hint, f"{self._at}{key}.") for value in values]
+
+    def wrong(self, key: str, why: str) -> Error:
+        return Error(f"{self._path}: `{self._at}{key}` {why}", self._hint)
+
+    def warn_of_typos(self, known: Iterable[str]) -> None:
+        """Unknown keys are kept for later releases, but a near miss is worth a word."""
+        for key in self.data.keys() - set(known):
+            if guess := words.did_you_mean(key.lower(), known):
+                events.warn(f"{self._path}: `{self._at}{key}` is ignored. {guess.strip()}")
+
+
+def read_text(path: str | Path, hint: str) -> str | None:
+    """The file's text, or None when there is no such file."""
+    if not os.path.lexists(path):
+        return None
+    if not os.path.isfile(path):
+        raise Error(f"{path} is not a regular file", hint)
+    if os.path.getsize(path) > MAX_BYTES:
+        raise Error(f"{path} is over the limit of {MAX_BYTES >> 20} MiB", hint)
+    try:
+        with open(path, "rb") as file:
+            return text.decode(file.read())
+    except ValueError as error:
+        raise Error(f"{path} cannot be read: {error}", hint) from None
+
+
+def parse(content: str, path: str | Path, hint: str, *, numbered: bool, syntax: str) -> Table:
+    """People may leave `format` out of the files that they write, which are not `numbered`."""
+    try:
+        data = json.loads(content) if syntax == "json" else tomllib.loads(text.unix_lines(content))
+    except (ValueError, RecursionError) as error:
+        conflict = re.search(r"^(<{7}|>{7}) ", content, re.MULTILINE)
+        cause = "it has unresolved merge conflict markers" if conflict else error
+        raise Error(f"{path} is damaged: {cause}", hint) from None
+    if not isinstance(data, dict):
+        raise Error(f"{path} is damaged: it holds no table of keys", hint)
+    table = Table(data, path, hint)
+    number = table.need("format", int) if numbered else table.get("format", int)
+    if number is not None and number > FORMAT:
+        raise TooNew(
+            f"{path} is in format {number}, and this skillsync reads up to {FORMAT}",
+            "Please upgrade skillsync.",
+        )
+    return table
+
+
+def read(path: str | Path, hint: str, *, numbered: bool = True) -> Table | None:
+    content = read_text(path, hint)
+    if content is None:
+        return None
+    syntax = "json" if os.fspath(path).endswith(".json") else "toml"
+    return parse(content, path, hint, numbered=numbered, syntax=syntax)
+
+
+def write_json(path: Path, data: dict[str, Any]) -> None:
+    files.replace(path, (json.dumps({"format": FORMAT, **data}, indent=2) + "\n").encode())

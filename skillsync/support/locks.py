@@ -1,0 +1,61 @@
+"""Locks between processes, which the system releases when the holder dies."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from skillsync.support import events, folders
+
+_QUIET_SECONDS = 3
+
+
+@contextmanager
+def holding(path: Path, what: str) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if sys.platform == "win32":
+        import filelock
+
+        with filelock.FileLock(path):
+            yield
+        return
+    # Elsewhere, importing filelock would cost a tenth of a whole first install.
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        _acquire(descriptor, what)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def holding_folder(folder: Path) -> Iterator[None]:
+    """Lock the folder itself: that writes nothing, and binds every user who shares it."""
+    with ExitStack() as stack:
+        try:
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            _acquire(descriptor, str(folder))
+        except OSError:  # Windows and NFS lock only files
+            stack.enter_context(holding(path_for(folder), str(folder)))
+        yield
+
+
+def path_for(subject: object) -> Path:
+    """A lock file outside the cache, since the cache may be deleted while a lock is held."""
+    return folders.data() / "locks" / folders.key(subject)
+
+
+def _acquire(descriptor: int, what: str) -> None:
+    import fcntl
+
+    deadline = time.monotonic() + _QUIET_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.01)
+    events.note(f"Waiting for another skillsync that is using {what}")
+    return fcntl.flock(descriptor, fcntl.LOCK_EX)
