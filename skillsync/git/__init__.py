@@ -1,0 +1,1 @@
+"""Internal: transport and signing through the git program, objects through pygit2."""

@@ -1,0 +1,63 @@
+"""Making commits as the user, signed when their settings say so."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from skillsync.git import local, process
+from skillsync.support.errors import Error
+
+_SETTINGS = r"^(user\.|author\.|committer\.|gpg\.|commit\.gpgsign$)"
+_NO_GUESSING = ("user.useConfigOnly", "true")
+
+
+def identity() -> str:
+    """The user as `Name <email>`. Git's guess from the host name credits nobody, so is refused."""
+    try:
+        line = process.run("var", "GIT_AUTHOR_IDENT", settings=[_NO_GUESSING])
+    except process.GitFailed:
+        raise Error(
+            "Git does not know who you are, and every revision records its author",
+            'Run `git config --global user.name "Your Name"` and '
+            "`git config --global user.email you@example.com`.",
+        ) from None
+    return re.sub(r" -?\d+ [-+]\d+\s*$", "", line)
+
+
+def create(git_dir: Path, tree: str, parent: str | None, message: str) -> str:
+    settings = process.user_settings(_SETTINGS)
+    signed = _signs(settings)
+    try:
+        return process.run(
+            *(
+                "commit-tree",
+                *(["-S"] if signed else []),
+                *(["-p", parent] if parent else []),
+                tree,
+            ),
+            git_dir=git_dir,
+            settings=[*settings, ("i18n.commitEncoding", "UTF-8")],
+            stdin=message.replace("\0", "").encode(errors="replace"),
+        ).strip()
+    except process.GitFailed as error:
+        if not signed:
+            raise
+        raise Error(
+            f"Git could not sign the commit ({error.stderr})",
+            "Check user.signingkey, or that your key is unlocked.",
+        ) from None
+
+
+def try_signing() -> str:
+    """Sign a throwaway commit, if commits are to be signed, and say how it went."""
+    if not _signs(process.user_settings(_SETTINGS)):
+        return "commits are not signed"
+    with tempfile.TemporaryDirectory() as scratch:
+        local.create_bare(Path(scratch))
+        create(Path(scratch), local.EMPTY_TREE, None, "Test\n")
+    return "a test commit was signed"
+
+
+def _signs(settings: list[tuple[str, str]]) -> bool:
+    """`commit-tree` ignores commit.gpgsign."""
+    return dict(settings).get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")

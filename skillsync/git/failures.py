@@ -1,0 +1,90 @@
+"""Naming the cause of a failed fetch or push from what git printed."""
+
+import re
+
+from skillsync.git.source import Source, redact
+from skillsync.support.errors import AccessDenied, Error, RemoteError
+
+
+class MissingRef(RemoteError):
+    """The registry answered, but has no such branch, tag or object."""
+
+
+class PushRaced(Error):
+    """Someone else pushed first."""
+
+
+class PushRefused(Error):
+    """The host's rules turned a push down."""
+
+
+_CREDENTIALS = "Check that `git ls-remote` works for that URL; skillsync uses Git's credentials."
+_CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
+    (
+        r"no space left|disk quota|file too large",
+        Error,
+        "there is no room to work with {}",
+        "Free some disk space and try again.",
+    ),
+    (
+        r"hook declined|protected branch|not allowed to push|GH0\d\d",
+        PushRefused,
+        "{} refused the push",
+        "Ask the registry's owners for access.",
+    ),
+    (
+        r"fetch first|non-fast-forward|cannot lock ref|failed to update ref|failed to lock"
+        r"|incorrect old value|reference already exists",
+        PushRaced,
+        "{} changed during the push",
+        "Try again.",
+    ),
+    (
+        r"mismatched algorithms|does not support.*(object format|hash algorithm)",
+        RemoteError,
+        "{} is a SHA-256 repository, which skillsync cannot read",
+        "Use a repository made with `git init --object-format=sha1`.",
+    ),
+    (
+        r"couldn't find remote ref|not our ref|unadvertised object|no such remote ref",
+        MissingRef,
+        "{} has no such branch, tag or commit",
+        "Check its name.",
+    ),
+    (
+        r"host key verification failed",
+        AccessDenied,
+        "the SSH host key of {} is unknown or has changed",
+        "Connect once with `ssh` to check it.",
+    ),
+    (
+        r"authentication failed|could not read (username|password)|permission denied \("
+        r"|error: 40[13]|access denied|permission to .* denied|invalid credentials",
+        AccessDenied,
+        "{} needs credentials that Git could not supply, or does not exist",
+        _CREDENTIALS,
+    ),
+    (
+        r"not found|does not appear to be a git repository|not a git repository",
+        RemoteError,
+        "there is no Git repository at {}, or it is hidden from you",
+        "Check the spelling and your access.",
+    ),
+    (
+        r"could not resolve|connection (refused|reset|timed out)|failed to connect|unreachable"
+        r"|couldn't connect|no route to host|operation timed out",
+        RemoteError,
+        "cannot reach {}",
+        "Check the network, or pass --offline to use the cache.",
+    ),
+)
+_NOISE = re.compile(r"hint:|Done$|To |(remote: *)?(Total|Enumerating|Delta|$)|.*\d+% \(")
+
+
+def explain(source: Source, output: str) -> Error:
+    lines = [line.strip() for line in re.split(r"[\r\n]", output)]
+    said = redact("; ".join(line for line in lines if not _NOISE.match(line))[:1000])
+    for pattern, kind, message, hint in _CAUSES:
+        if re.search(pattern, output, re.IGNORECASE):
+            return kind(f"{message.format(source.location)} (git: {said})", hint)
+    return RemoteError(f"Git failed on {source.location} (git: {said})", "Run `skillsync doctor`.")

@@ -1,0 +1,152 @@
+"""Private bare repositories in the cache, and fetching into them."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from skillsync.git import process, transport
+from skillsync.git.failures import MissingRef, PushRaced
+from skillsync.git.source import Source
+from skillsync.support import files, folders
+from skillsync.support.errors import CacheDamaged, Error
+
+# Written by hand, which is faster than `git init` and always gives SHA-1 and plain ref files,
+# the only kind that pygit2 opens. Nothing is pruned: a lock may name a commit since rewritten.
+_CONFIG = """\
+[core]
+\trepositoryformatversion = 0
+\tbare = true
+\thooksPath = no-hooks
+\tlogAllRefUpdates = false
+\tdeltaBaseCacheLimit = 32m
+\tpackedGitWindowSize = 16m
+\tpackedGitLimit = 96m
+[gc]
+\tauto = 0
+[maintenance]
+\tauto = false
+[fetch]
+\tunpackLimit = 1
+\twriteCommitGraph = false
+"""
+_FETCH = ("fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+_LOCAL_DAMAGE = re.compile(
+    r"bad object|corrupt|did not send all necessary|unresolved delta|bad config"
+    r"|does not match index|not a git repository: '|unable to resolve reference|invalid object"
+    r"|inflate|unable to read|could not read [0-9a-f]{40}",
+    re.IGNORECASE,
+)
+_MOST_PACKS = 50
+
+
+class Mirror:
+    """Callers hold the registry's cache lock around everything that writes."""
+
+    def __init__(self, source: Source, path: Path) -> None:
+        self.source = source
+        self.path = path
+
+    def exists(self) -> bool:
+        return (self.path / "HEAD").is_file()
+
+    def create(self) -> None:
+        if self.exists():
+            # What a killed git left behind would fail every later fetch.
+            for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/*/*.lock")):
+                stale.unlink(missing_ok=True)
+            return
+        # The cache holds private registries.
+        self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        for name in ("objects/pack", "refs/tips"):
+            (self.path / name).mkdir(parents=True, exist_ok=True)
+        (self.path / "config").write_text(_CONFIG)
+        (self.path / "HEAD").write_text("ref: refs/heads/unused\n")
+
+    def tip(self, name: str) -> str | None:
+        """What a branch, tag or commit of the registry was when last fetched; '' is its default."""
+        try:
+            value = (self.path / _ref(name)).read_text(errors="replace").strip()
+        except FileNotFoundError:
+            return None
+        if not re.fullmatch("[0-9a-f]{40}", value):
+            raise CacheDamaged(str(self.path.parent), "a ref is unreadable")
+        return value
+
+    def set_tip(self, name: str, commit: str) -> None:
+        files.replace(self.path / _ref(name), f"{commit}\n".encode())
+
+    def fetch(self, name: str) -> str | None:
+        """Fetch `name` with all its history. None when the registry is empty."""
+        self.create()
+        try:
+            self._fetch(f"+{name or 'HEAD'}:{_ref(name)}")
+        except MissingRef:
+            refs = transport.list_refs(self.source, "HEAD", "refs/heads/*")
+            if name and refs.branches:
+                raise MissingRef(
+                    f"{self.source.location} has no branch, tag or commit {name}", "Check its name."
+                ) from None
+            branch = refs.default_branch(self.source)
+            if branch is None:
+                (self.path / _ref(name)).unlink(missing_ok=True)
+                return None
+            self._fetch(f"+refs/heads/{branch}:{_ref(name)}")
+        self._tidy()
+        return self.tip(name)
+
+    def fetch_snapshots(self, commits: Iterable[str]) -> None:
+        """Fetch commits without their history, and without file contents if the host allows."""
+        self.create()
+        self._fetch_by_id(commits, "--depth=1")
+
+    def fetch_blobs(self, blobs: Iterable[str]) -> None:
+        self._fetch_by_id(blobs)
+        self._tidy()
+
+    def push(self, commit: str, branch: str, *options: str) -> None:
+        """Never forces. Raises PushRaced when the branch has moved."""
+        self._call(
+            *("push", "--porcelain", "--progress", "--no-follow-tags", "--no-recurse-submodules"),
+            *(*options, transport.REMOTE, f"{commit}:refs/heads/{branch}"),
+        )
+
+    def _fetch(self, refspec: str) -> None:
+        try:
+            self._call(*_FETCH, "--update-shallow", transport.REMOTE, refspec)
+        except PushRaced as error:  # here the ref that cannot be locked is our own
+            raise CacheDamaged(str(self.path.parent), error.message) from None
+        if (self.path / "shallow").exists():
+            files.remove(self.path)
+            raise Error(
+                f"{self.source.location} is a shallow clone, so its revisions cannot be counted",
+                "Run `git fetch --unshallow` there, or use the URL that it was cloned from.",
+            )
+
+    def _fetch_by_id(self, ids: Iterable[str], *options: str) -> None:
+        if self.source.path:
+            options += ("--upload-pack=git -c uploadpack.allowFilter=true upload-pack",)
+        self._call(
+            *("-c", "fetch.negotiationAlgorithm=noop", *_FETCH, "--filter=blob:none", "--stdin"),
+            *(*options, transport.REMOTE),
+            stdin="".join(f"{one}\n" for one in ids).encode(),
+        )
+
+    def _call(self, *args: str, stdin: bytes = b"") -> None:
+        try:
+            transport.call(self.source, *args, git_dir=self.path, stdin=stdin)
+        except Error as error:
+            if _LOCAL_DAMAGE.search(error.message) and "remote: " not in error.message:
+                raise CacheDamaged(str(self.path.parent), error.message) from None
+            raise
+
+    def _tidy(self) -> None:
+        packs = [name for name in os.listdir(self.path / "objects/pack") if name.endswith(".pack")]
+        if len(packs) > _MOST_PACKS:
+            with suppress(process.GitFailed):
+                process.run("repack", "-adkq", "--no-write-bitmap-index", git_dir=self.path)
+
+
+def _ref(name: str) -> str:
+    return f"refs/tips/{folders.key(name)}"

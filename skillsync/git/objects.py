@@ -1,0 +1,227 @@
+"""Reading and writing Git objects in a cache repository."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import pygit2
+from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag, SortMode
+
+from skillsync.skill import limits, paths
+from skillsync.skill.package import Package
+from skillsync.skill.tree import Kind, Node
+from skillsync.support.errors import BadSkill, CacheDamaged, Error
+
+_KINDS: dict[int, Kind] = {
+    FileMode.BLOB: "file",
+    FileMode.BLOB_EXECUTABLE: "executable",
+    FileMode.TREE: "folder",
+    FileMode.LINK: "link",
+    FileMode.COMMIT: "submodule",
+}
+_LONGEST_LINK = 4096
+
+# libgit2's defaults would keep hundreds of megabytes of a long history.
+pygit2.settings.cache_max_size(24 << 20)
+pygit2.settings.mwindow_size = 16 << 20
+pygit2.settings.mwindow_mapped_limit = 64 << 20
+# A flat registry's `skills` tree is large and is looked into for every skill.
+pygit2.settings.cache_object_limit(ObjectType.TREE, 4 << 20)
+
+
+class Commit(NamedTuple):
+    id: str
+    tree: str
+    parents: tuple[str, ...]
+    author: str
+    time: int
+    message: str
+
+
+class Objects:
+    """Also a `skill.tree.Tree`, whose handles are object ids. Reads verify each object's hash."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._folded: dict[str, dict[str, str]] = {}
+        with self._reading():
+            flags = RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE
+            self._repo = pygit2.Repository(str(path), flags)
+            self._odb = self._repo.odb
+
+    def has(self, id: str) -> bool:
+        with self._reading():
+            return self._odb.exists(id)
+
+    def commit(self, id: str) -> Commit:
+        """The commit itself, or the one that a tag points to."""
+        with self._reading():
+            return _commit(self._repo[id].peel(pygit2.Commit))
+
+    def find_commit(self, prefix: str) -> str | None:
+        try:
+            found = self._repo.get(prefix)
+        except (ValueError, pygit2.GitError):
+            return None
+        return str(found.id) if isinstance(found, pygit2.Commit) else None
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        with self._reading():
+            return older == newer or self._repo.descendant_of(newer, older)
+
+    def merged_in(self, merge: Commit) -> list[Commit]:
+        """The ordinary commits that a merge brought, oldest first."""
+        with self._reading():
+            walker = self._repo.walk(merge.parents[1], SortMode.TOPOLOGICAL | SortMode.REVERSE)
+            for parent in merge.parents[2:]:
+                walker.push(parent)
+            walker.hide(merge.parents[0])
+            return [_commit(commit) for commit in walker if len(commit.parent_ids) < 2]
+
+    def node(self, tree: str, path: str) -> Node | None:
+        if not path:
+            return Node("folder", tree)
+        with self._reading():
+            folder = self._tree(tree)
+            try:
+                entry = folder[path]
+            except KeyError:
+                return None
+            return Node(_KINDS.get(entry.filemode or 0, "special"), str(entry.id))
+
+    def children(self, handle: str, path: str = "") -> list[tuple[str, Node]]:
+        with self._reading():
+            return [
+                (
+                    (entry.raw_name or b"").decode(errors="surrogateescape"),
+                    Node(_KINDS.get(entry.filemode or 0, "special"), str(entry.id)),
+                )
+                for entry in self._tree(handle)
+            ]
+
+    def folded_names(self, tree: str) -> dict[str, str]:
+        """A folder's names, by how a file system that ignores case sees them."""
+        if tree not in self._folded:
+            self._folded[tree] = {paths.fold(name): name for name, _ in self.children(tree)}
+        return self._folded[tree]
+
+    def leaves(self, tree: str) -> dict[str, Node]:
+        """Everything but folders under a tree, unread and unchecked, within the limits."""
+        found, pending, budget = {}, [("", tree)], limits.Budget()
+        while pending:
+            folder, handle = pending.pop()
+            for name, node in self.children(handle):
+                budget.visit(path := paths.join(folder, name))
+                if node.kind == "folder":
+                    pending.append((path, node.handle))
+                else:
+                    found[path] = node
+        return found
+
+    def size(self, handle: str) -> int:
+        with self._reading():
+            return self._odb.read_header(handle)[1]
+
+    def read(self, handle: str) -> bytes:
+        with self._reading():
+            kind, data = self._odb.read(handle)
+        if kind != ObjectType.BLOB:
+            raise BadSkill(f"the file {handle} is not a Git blob", "Publish the skill again.")
+        return data
+
+    def link_target(self, handle: str, path: str) -> str:
+        if self.size(handle) > _LONGEST_LINK:
+            raise BadSkill(f"the symlink {path} is too long", "Replace it with the real content.")
+        return self.read(handle).decode(errors="surrogateescape")
+
+    def write_package(self, package: Package) -> str:
+        with self._writing():
+            blobs = {
+                path: (
+                    self._repo.create_blob(file.data),
+                    FileMode.BLOB_EXECUTABLE if file.executable else FileMode.BLOB,
+                )
+                for path, file in package.items()
+            }
+            return str(self._edit(None, blobs))
+
+    def graft(self, root: str | None, trees: Mapping[str, str | None]) -> str:
+        """`root` with whole folders replaced, or removed where the value is None."""
+        with self._writing():
+            if "" in trees:
+                return trees[""] or str(self._repo.TreeBuilder().write())
+            edits = {
+                path: (pygit2.Oid(hex=tree), FileMode.TREE) if tree else None
+                for path, tree in trees.items()
+            }
+            edited = self._edit(self._tree(root) if root else None, edits)
+            return str(edited or self._repo.TreeBuilder().write())
+
+    def _edit(
+        self, base: pygit2.Tree | None, edits: Mapping[str, tuple[pygit2.Oid, FileMode] | None]
+    ) -> pygit2.Oid | None:
+        builder = self._repo.TreeBuilder(base) if base is not None else self._repo.TreeBuilder()
+        here = {path: entry for path, entry in edits.items() if "/" not in path}
+        for name, below in _by_first_folder(edits.keys() - here.keys()).items():
+            old = base[name] if base is not None and name in base else None
+            new = self._edit(
+                old if isinstance(old, pygit2.Tree) else None,
+                {path: edits[f"{name}/{path}"] for path in below},
+            )
+            here[name] = (new, FileMode.TREE) if new else None
+        for name, entry in here.items():
+            if entry:
+                builder.insert(name, *entry)
+            elif builder.get(name) is not None:
+                builder.remove(name)
+        return builder.write() if len(builder) else None
+
+    def _tree(self, id: str) -> pygit2.Tree:
+        found = self._repo[id]
+        if not isinstance(found, pygit2.Tree):
+            raise BadSkill(f"the folder {id} is not a Git tree", "Publish the skill again.")
+        return found
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pygit2.GitError, KeyError, ValueError, OSError) as error:
+            raise CacheDamaged(str(self._path.parent), error) from error
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (pygit2.GitError, OSError) as error:
+            raise Error(
+                f"cannot write to the cache in {self._path.parent}: {error}",
+                "Check the free space and permissions there.",
+            ) from error
+
+
+def _by_first_folder(nested: Iterable[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for path in nested:
+        first, _, rest = path.partition("/")
+        groups.setdefault(first, []).append(rest)
+    return groups
+
+
+def _commit(commit: pygit2.Commit) -> Commit:
+    def decode(raw: bytes) -> str:
+        try:
+            return raw.decode(commit.message_encoding or "utf-8", "replace")
+        except LookupError:
+            return raw.decode(errors="replace")
+
+    author = commit.author
+    return Commit(
+        str(commit.id),
+        str(commit.tree_id),
+        tuple(map(str, commit.parent_ids)),
+        f"{decode(author.raw_name)} <{decode(author.raw_email)}>",
+        author.time,
+        decode(commit.raw_message),
+    )

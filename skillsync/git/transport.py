@@ -1,0 +1,179 @@
+"""Talking to a registry through the git program, with the user's own credentials."""
+
+import os
+import re
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from contextvars import copy_context
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from skillsync.git import failures, local, process
+from skillsync.git.source import Source
+from skillsync.support import events
+from skillsync.support.errors import Error, RemoteError
+
+# Not `origin`, for which people have settings of their own.
+REMOTE = "skillsync"
+_PROGRESS = re.compile(rb"((?:Receiving|Writing) objects|Resolving deltas): +\d+% \((\d+)/(\d+)\)")
+_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
+
+
+class Refs(NamedTuple):
+    head: str | None
+    """The branch that HEAD names."""
+    ids: dict[str, str]
+
+    @property
+    def branches(self) -> list[str]:
+        prefix = "refs/heads/"
+        return [ref.removeprefix(prefix) for ref in self.ids if ref.startswith(prefix)]
+
+    def default_branch(self, source: Source) -> str | None:
+        """None for an empty repository. A bare one's HEAD often names a branch never pushed."""
+        branches = [b for b in self.branches if not b.startswith("skillsync/")]
+        for candidate in (self.head, "main", "master"):
+            if candidate in branches:
+                return candidate
+        if len(branches) > 1:
+            raise Error(
+                f"{source.location} has no default branch",
+                f"Name one, as in {source.location}#{branches[0]}.",
+            )
+        return branches[0] if branches else None
+
+
+def call(source: Source, *args: str, git_dir: Path | None = None, stdin: bytes = b"") -> str:
+    """Run a git command whose remote is `REMOTE`, and give up when it falls silent."""
+    if source.path and not source.path.exists():
+        raise RemoteError(
+            f"the registry {source.location} does not exist on this machine",
+            "Check the path. If it is on a colleague's machine, they can share it with "
+            "`skillsync registry move NAME URL`.",
+        )
+    detached = not events.listener().interactive
+    child = process.start(
+        *args,
+        git_dir=git_dir,
+        settings=[(f"remote.{REMOTE}.url", source.transport_url), *_settings(source)],
+        env=_NO_PROMPTS if detached else None,
+        detached=detached,
+    )
+    try:
+        stdout, stderr = _Watch(child).finish(stdin, source, _patience(detached))
+    except BaseException:
+        process.stop(child, detached=detached)
+        raise
+    if child.returncode:
+        rejected = "\n".join(line for line in stdout.splitlines() if line.startswith("!"))
+        raise failures.explain(source, f"{stderr}\n{rejected}")
+    return stdout
+
+
+def list_refs(source: Source, *patterns: str) -> Refs:
+    head, ids = None, {}
+    for line in call(source, "ls-remote", "--symref", REMOTE, *patterns).splitlines():
+        value, _, ref = line.partition("\t")
+        if not value.startswith("ref: "):
+            ids[ref.removesuffix("^{}")] = value
+        elif ref == "HEAD":
+            head = value.removeprefix("ref: refs/heads/")
+    if any(len(value) == 64 for value in ids.values()):
+        raise failures.explain(source, "mismatched algorithms")
+    return Refs(head, ids)
+
+
+def first_branch(source: Source) -> str:
+    """The branch that an empty repository's HEAD waits for. Only a clone is told its name."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as scratch, suppress(RemoteError):
+        default = f"init.defaultBranch={local.DEFAULT_BRANCH}"
+        call(source, "-c", default, "clone", "--quiet", "--bare", "--", source.location, scratch)
+        return local.head_branch(Path(scratch)) or local.DEFAULT_BRANCH
+    return local.DEFAULT_BRANCH
+
+
+def settle(source: Source) -> Source:
+    """Split a `/tree/` URL into branch and folder. A branch's name may hold slashes."""
+    if not source.tree:
+        return source
+    refs = list_refs(source, "HEAD", "refs/heads/*", "refs/tags/*")
+    parts = source.tree.split("/")
+    for end in range(len(parts), 0, -1):
+        name, folder = "/".join(parts[:end]), "/".join(parts[end:])
+        known = f"refs/heads/{name}" in refs.ids or f"refs/tags/{name}" in refs.ids
+        if known or name == "HEAD" or re.fullmatch("[0-9a-f]{40}", name):
+            branch = "" if name in (refs.head, "HEAD") else name
+            return replace(source, branch=branch, folder=folder, tree="")
+    raise failures.MissingRef(
+        f"{source.location} has no branch or tag that {source.tree} starts with",
+        "Copy the address again from the repository's page.",
+    )
+
+
+def _settings(source: Source) -> list[tuple[str, str]]:
+    """Git runs in the cache, so carry over the credentials that apply where the user is."""
+    if source.path:
+        return []
+    here = process.user_settings(r"^(core\.sshcommand$|credential\.|url\.)")
+    return [("credential.helper", ""), *here] if here else []
+
+
+def _patience(detached: bool) -> float:
+    try:
+        return float(os.environ["SKILLSYNC_TIMEOUT"])
+    except (KeyError, ValueError):
+        return 60 if detached else 180  # a person may be typing a password
+
+
+class _Watch:
+    """Drains a child's pipes, passing progress on and noting when it last said anything."""
+
+    def __init__(self, child: "subprocess.Popen[bytes]") -> None:
+        self._child = child
+        self._heard = time.monotonic()
+        self._stdout: list[bytes] = []
+        self._stderr: list[bytes] = []
+
+    def finish(self, stdin: bytes, source: Source, patience: float) -> tuple[str, str]:
+        out = threading.Thread(target=self._converse, args=[stdin], daemon=True)
+        err = threading.Thread(target=copy_context().run, args=[self._listen], daemon=True)
+        out.start()
+        err.start()
+        while out.is_alive():
+            out.join(0.2)
+            if time.monotonic() - self._heard > patience:
+                raise RemoteError(
+                    f"{source.location} timed out after {patience:g} s without an answer",
+                    "Check the network, or raise SKILLSYNC_TIMEOUT.",
+                )
+        self._child.wait()
+        err.join(0.5)  # a persistent SSH connection keeps stderr open for ever
+        return (
+            b"".join(self._stdout).decode(errors="surrogateescape"),
+            b"".join(self._stderr).decode(errors="replace"),
+        )
+
+    def _converse(self, stdin: bytes) -> None:
+        assert self._child.stdin and self._child.stdout
+        with suppress(BrokenPipeError), self._child.stdin as pipe:
+            pipe.write(stdin)
+        with self._child.stdout as pipe:
+            while chunk := os.read(pipe.fileno(), 1 << 16):
+                self._heard = time.monotonic()
+                self._stdout.append(chunk)
+
+    def _listen(self) -> None:
+        assert self._child.stderr
+        report = events.listener().progress
+        with self._child.stderr as pipe:
+            while chunk := os.read(pipe.fileno(), 1 << 16):
+                self._heard = time.monotonic()
+                self._stderr.append(chunk)
+                for label, done, total in _PROGRESS.findall(chunk)[-1:]:
+                    report(label.decode(), int(done), int(total))
+        report("", 0, 0)
