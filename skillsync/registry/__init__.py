@@ -1,0 +1,1 @@
+"""Internal: the catalogue, history and publishing."""

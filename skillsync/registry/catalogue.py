@@ -1,0 +1,217 @@
+"""One registry: its skills, their history and their content."""
+
+import importlib
+import sys
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skillsync.git.mirror import Mirror
+from skillsync.git.source import Source
+from skillsync.registry import cache, index
+from skillsync.registry.index import Index
+from skillsync.registry.revision import Revision
+from skillsync.skill import names, package, paths, tree
+from skillsync.skill.package import Package
+from skillsync.skill.reference import Reference
+from skillsync.support import folders
+from skillsync.support.errors import BadSkill, CacheDamaged, Error, RemoteError
+
+if TYPE_CHECKING:
+    from skillsync.git.objects import Objects
+
+
+class Ambiguous(Error):
+    """A name fits two different skills."""
+
+
+class Registry:
+    """Empty until `refresh` has been called."""
+
+    def __init__(self, source: Source, name: str) -> None:
+        self.source = source
+        self.name = name
+        self.tip: str | None = None
+        self.offline = False
+        self.is_plain_folder = source.is_plain_folder
+        self.cache = cache.folder(source)
+        self.mirror = Mirror(source, self.cache / "mirror.git")
+        self.index = Index(None)
+
+    @cached_property
+    def objects(self) -> "Objects":
+        from skillsync.git.objects import Objects
+
+        if not self.mirror.exists():
+            self.mirror.create()
+        return Objects(self.mirror.path)
+
+    def refresh(self, *, offline: bool = False) -> None:
+        self.offline = offline
+        with cache.locked(self.cache):
+            if self.is_plain_folder:
+                self._snapshot()
+                return
+            fetched = self.mirror.tip(self.source.branch)
+            if not offline:
+                if fetched is None:
+                    _import_meanwhile("skillsync.registry.history")
+                fetched = self.mirror.fetch(self.source.branch)
+            elif fetched is None:
+                raise RemoteError(
+                    f"{self.source} is not in the cache", "Run the command again with the network."
+                )
+            self._read_up_to(fetched)
+
+    def advance(self, parent: str | None, commit: str) -> None:
+        """Take in a commit that we just pushed, without asking the registry again."""
+        with cache.locked(self.cache):
+            if self.mirror.tip(self.source.branch) == parent:
+                self.mirror.set_tip(self.source.branch, commit)
+            self._read_up_to(self.mirror.tip(self.source.branch))
+
+    def skills(self, name: str | None = None, folder: str | None = None) -> list[Revision]:
+        """Current skills by name, broken ones too. Identical twins count as one."""
+        merged: dict[tuple[str, str | None], Revision] = {}
+        for skill in self.index.placed(name):
+            if paths.within(skill.location, self.source.folder):
+                first = merged.setdefault((skill.name, skill.tree), skill)
+                if first is not skill:
+                    both = first.locations + skill.locations
+                    merged[skill.name, skill.tree] = first._replace(locations=both)
+        found = sorted(merged.values(), key=lambda skill: (skill.name, skill.location))
+        return in_folder(found, folder) if folder else found
+
+    def matches(self, reference: Reference, *, unpublished: bool = False) -> list[Revision]:
+        """The current skills that fit; failing that and if asked, those since unpublished."""
+        found = self.skills(reference.name, reference.folder)
+        if not found and reference.folder:
+            # A path names a skill too, which tells apart two of one name in one folder.
+            found = [
+                skill
+                for skill in self.skills(folder=reference.folder)
+                if any(names.normalize(paths.base(p)) == reference.name for p in skill.locations)
+            ]
+        if found or not unpublished:
+            return found
+        gone = self.unpublished(reference.name)
+        return in_folder(gone, reference.folder) if reference.folder else gone
+
+    def unpublished(self, name: str) -> list[Revision]:
+        """The last entry of each skill of this name that is gone."""
+        return [
+            last
+            for last in self.index.unpublished(name)
+            if paths.within(last.path, self.source.folder)
+        ]
+
+    def history(self, last: Revision) -> list[Revision]:
+        """`last` and what came before it, newest first."""
+        known = {revision.id: revision for revision in self.index.revisions(last.name)}
+        chain = [last]
+        while (previous := chain[-1].previous) in known and len(chain) <= len(known):
+            chain.append(known[previous])
+        return chain
+
+    def recent(self, most: int | None) -> list[Revision]:
+        """Entries of every skill's history, newest first."""
+        folder = self.source.folder
+        found = self.index.revisions(most=-1 if most is None or folder else most)
+        return [revision for revision in found if paths.within(revision.path, folder)][:most]
+
+    def package(self, revision: Revision) -> Package:
+        """The revision's files, or BadSkill naming it and what is wrong."""
+        if revision.problem:
+            raise BadSkill(f"{self.describe(revision)}: {revision.problem}", _mend_it(self))
+        return self.files(revision)
+
+    def files(self, revision: Revision) -> Package:
+        """As `package`, but also for a revision whose SKILL.md is broken."""
+        assert revision.tree is not None
+        self._check_index(revision)
+        try:
+            return tree.load(self.objects, revision.tree)
+        except BadSkill as error:
+            raise BadSkill(f"{self.describe(revision)}: {error.message}", error.hint) from None
+
+    def changed_files(self, revision: Revision) -> dict[str, str]:
+        trees = (self.index.tree_of(revision.previous), revision.tree)
+        try:
+            return package.changes(*(self.objects.leaves(t) if t else {} for t in trees))
+        except BadSkill:
+            return {}
+
+    def describe(self, revision: Revision) -> str:
+        return f"{revision.name} ({self.name}:{revision.location or '.'})"
+
+    def _check_index(self, revision: Revision) -> None:
+        """Git's objects are verified by their hashes; the index is verified against them."""
+        current = revision.locations and self.tip
+        commit, path = (current, revision.location) if current else (revision.commit, revision.path)
+        if commit is None:
+            return
+        node = self.objects.node(self.objects.commit(commit).tree, path)
+        if node is not None and node.handle == revision.tree:
+            return
+        if current and self.index.tip()[1] != self.tip:  # another process has read newer commits
+            self._check_index(revision._replace(locations=()))
+            return
+        raise CacheDamaged(str(self.cache), f"the index is wrong about {revision.name}")
+
+    def _read_up_to(self, fetched: str | None) -> None:
+        self.index = Index(_index_path(self.source))
+        self.tip = fetched
+        if self.index.tip()[1] != fetched:
+            from skillsync.registry import history
+
+            self.tip = self.objects.commit(fetched).id if fetched else None
+            history.catch_up(self.index, self.objects, self.mirror.path, self.tip, self.source.name)
+
+    def _snapshot(self) -> None:
+        from skillsync.registry import snapshot
+
+        assert self.source.path is not None
+        snapshot.take(self.source.path, self.index, self.objects)
+
+
+def cached_names(source: Source) -> list[str]:
+    """The skills last seen in a registry, without waiting for it or for a lock."""
+    if not _index_path(source).exists():
+        return []
+    placed = Index(_index_path(source)).placed()
+    return [skill.name for skill in placed if paths.within(skill.location, source.folder)]
+
+
+def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
+    """Skills at or under `folder`; failing that, under a folder of that name at any depth."""
+    folder = folder.strip("/").removeprefix("./")
+
+    def fitting(test: Callable[[str], bool]) -> list[Revision]:
+        return [skill for skill in skills if any(map(test, skill.locations or [skill.path]))]
+
+    return fitting(lambda path: paths.within(path, folder)) or fitting(
+        lambda path: f"/{folder}/" in f"/{path}"
+    )
+
+
+def ambiguous(name: str, found: list[tuple[Registry, Revision]]) -> Ambiguous:
+    listed = " and ".join(f"{registry.name}:{skill.location}" for registry, skill in found)
+    return Ambiguous(f"{name} fits different skills: {listed}", "Name one of them in full.")
+
+
+def _index_path(source: Source) -> Path:
+    return cache.folder(source) / f"index-{index.VERSION}-{folders.key(source.branch)}.sqlite"
+
+
+def _mend_it(registry: Registry) -> str:
+    if registry.is_plain_folder:
+        return "Run `skillsync validate` on that folder."
+    return "Publish a mended copy, or choose an earlier revision with NAME@rN."
+
+
+def _import_meanwhile(module: str) -> None:
+    """pygit2 and YAML take about as long to import as a first fetch takes to arrive."""
+    if module not in sys.modules:
+        threading.Thread(target=importlib.import_module, args=[module]).start()

@@ -1,0 +1,140 @@
+"""The user's registries and what they trust. None of it ever comes from a project's files."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from skillsync.git import source as sources
+from skillsync.git.source import Source
+from skillsync.support import files, folders, formats, locks, text, words
+from skillsync.support.errors import Error, UsageError
+
+FILE = "config.toml"
+_HINT = "Mend that file, or move it aside and add your registries again."
+_KEYS = ("format", "default", "registries", "trusted", "allowed_targets", "moved")
+_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+@dataclass
+class Config:
+    registries: dict[str, Source] = field(default_factory=dict)
+    default: str | None = None
+    trusted: list[Source] = field(default_factory=list)
+    allowed_targets: list[str] = field(default_factory=list)
+    moved: dict[str, Source] = field(default_factory=dict)
+    """Where `registry move` took a repository, by its old location."""
+
+    def named(self, name: str) -> Source:
+        if name not in self.registries:
+            raise Error(
+                f"no registry is named {sources.redact(name)}",
+                f"{words.did_you_mean(name, self.registries)}See `skillsync registry list`.",
+            )
+        return self.registries[name]
+
+    def name_of(self, source: Source) -> str | None:
+        identity = source.identity
+        return next((n for n, s in self.registries.items() if s.identity == identity), None)
+
+    def trusts(self, source: Source) -> bool:
+        trusted = self.trusted + _read(folders.system_config() / FILE).trusted
+        return any(one.repository == source.repository for one in trusted)
+
+    def set_trust(self, source: Source, trusted: bool) -> None:
+        self.trusted = [one for one in self.trusted if one.repository != source.repository]
+        self.trusted += [Source(source.location)] if trusted else []
+
+
+def load() -> Config:
+    return _read(folders.config() / FILE)
+
+
+@contextmanager
+def editing() -> Iterator[Config]:
+    """Save what the block changes, keeping comments and unknown keys."""
+    import tomlkit
+
+    path = folders.config() / FILE
+    with locks.holding(locks.path_for(path), str(path)):
+        config = _read(path)
+        before = _values(config)
+        yield config
+        if _values(config) == before:
+            return
+        document = tomlkit.parse(text.unix_lines(formats.read_text(path, _HINT) or ""))
+        document.setdefault("format", formats.FORMAT)
+        for key, value in _values(config).items():
+            if value != before[key]:
+                _store(document, key, before[key], value)
+        files.replace(path.resolve(), tomlkit.dumps(document).encode())
+
+
+def check_name(name: str) -> None:
+    if not is_name(name):
+        raise UsageError(
+            f"{sources.redact(name)!r} cannot be a registry's name",
+            "Use letters, digits, dots and hyphens, such as `team`.",
+        )
+
+
+def is_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
+def free_name(source: Source, taken: dict[str, Source]) -> str:
+    stem = re.sub(r"[^\w.-]+", "-", source.name).strip(".-")[:50] or "skills"
+    numbered = (f"{stem}-{number}" for number in range(2, len(taken) + 2))
+    return next(name for name in (stem, *numbered) if name not in taken)
+
+
+def _read(path: Path) -> Config:
+    table = formats.read(path, _HINT, numbered=False)
+    if table is None:
+        return Config()
+    table.warn_of_typos(_KEYS)
+
+    def source(key: str, written: str) -> Source:
+        try:
+            return sources.parse(written, path.parent)
+        except UsageError as error:
+            raise table.wrong(key, f"is wrong: {error.message}") from None
+
+    def source_table(key: str) -> dict[str, Source]:
+        inner = table.table(key)
+        return {name: source(key, inner.need(name, str)) for name in inner.data}
+
+    registries = source_table("registries")
+    default = table.get("default", str) or next(iter(registries), None)
+    if default is not None and default not in registries:
+        raise table.wrong("default", f"names {default}, which is not under [registries]")
+    return Config(
+        registries,
+        default,
+        [source("trusted", one) for one in table.strings("trusted")],
+        list(table.strings("allowed_targets")),
+        source_table("moved"),
+    )
+
+
+def _values(config: Config) -> dict[str, Any]:
+    return {
+        "default": config.default,
+        "trusted": [str(source) for source in config.trusted],
+        "allowed_targets": list(config.allowed_targets),
+        "registries": {name: str(source) for name, source in config.registries.items()},
+        "moved": {old: str(new) for old, new in config.moved.items()},
+    }
+
+
+def _store(document: Any, key: str, old: Any, new: Any) -> None:
+    if not new:
+        document.pop(key, None)
+    elif isinstance(new, dict) and key in document:
+        for name in [*old, *new]:
+            if old.get(name) != new.get(name):
+                _store(document[key], name, None, new.get(name))
+    else:
+        document[key] = new

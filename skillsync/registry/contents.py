@@ -1,0 +1,131 @@
+"""Getting the exact files that a lock names, with as little network as will do."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from skillsync.git import source as sources
+from skillsync.git.failures import MissingRef
+from skillsync.git.mirror import Mirror
+from skillsync.git.objects import Objects
+from skillsync.git.source import Source
+from skillsync.registry import cache
+from skillsync.registry.pool import Pool
+from skillsync.skill import package, tree
+from skillsync.skill.package import Listing, Package
+from skillsync.skill.pin import Pin
+from skillsync.support import events, words
+from skillsync.support.errors import BadSkill, Error, RemoteError
+
+_RELOCK = "Restore skillsync.lock from Git, or run `skillsync update {}` to lock it afresh."
+
+
+class Contents:
+    """Snapshots go to a repository of their own, so revisions never come from shallow history."""
+
+    def __init__(self, pool: Pool, base: Path) -> None:
+        self._pool = pool
+        self._base = base
+        self._homes: dict[Pin, Objects] = {}
+
+    def gather(self, pins: Iterable[Pin]) -> None:
+        by_registry: dict[str, list[Pin]] = {}
+        for pin in pins:
+            by_registry.setdefault(pin.registry, []).append(pin)
+        for registry, group in by_registry.items():
+            self._gather(sources.parse(registry, self._base), group)
+
+    def load(self, pin: Pin) -> tuple[Package, Listing]:
+        """The files of a gathered pin, verified against its hash."""
+        try:
+            files = tree.load(self._homes[pin], pin.tree)
+        except BadSkill as error:
+            raise BadSkill(f"{pin.name}: {error.message}", error.hint) from None
+        listing = package.listing(files)
+        if package.digest(listing) != pin.sha256:
+            raise _mismatch(pin, "its files do not have the locked sha256")
+        return files, listing
+
+    def _gather(self, written: Source, pins: list[Pin]) -> None:
+        source = self._pool.reachable(written)
+        full, partial = (
+            Mirror(source, cache.folder(source) / n) for n in ("mirror.git", "pins.git")
+        )
+        pins = self._not_in(partial, self._not_in(full, pins, whole=True))
+        if pins and self._pool.offline and not source.path:
+            raise RemoteError(
+                f"the cache does not hold {words.some(pin.name for pin in pins)}",
+                "Run the command again without --offline.",
+            )
+        if pins and (full.exists() or source.is_plain_folder):
+            self._pool.open(written)
+            pins = self._not_in(full, pins, whole=True)
+        if pins and not source.is_plain_folder:
+            self._fetch_snapshots(partial, pins)
+            pins = self._not_in(partial, pins)
+        for pin in pins:
+            self._find_by_content(written, pin)
+
+    def _not_in(self, mirror: Mirror, pins: list[Pin], *, whole: bool = False) -> list[Pin]:
+        """Note which pins `mirror` holds, and return the others."""
+        if not pins or not mirror.exists():
+            return pins
+        objects, missing = Objects(mirror.path), []
+        for pin in pins:
+            if _holds(objects, pin) and (whole or not _missing_blobs(objects, pin)):
+                self._homes[pin] = objects
+            else:
+                missing.append(pin)
+        return missing
+
+    def _fetch_snapshots(self, mirror: Mirror, pins: list[Pin]) -> None:
+        with cache.locked(mirror.path.parent):
+            mirror.create()
+            objects = Objects(mirror.path)
+            try:
+                if commits := {p.commit for p in pins if p.commit and not objects.has(p.commit)}:
+                    mirror.fetch_snapshots(sorted(commits))
+                held = [pin for pin in pins if _holds(objects, pin)]
+                if blobs := {blob for pin in held for blob in _missing_blobs(objects, pin)}:
+                    mirror.fetch_blobs(sorted(blobs))
+            except MissingRef:
+                return  # the host serves only whole branches, or the commit is gone
+
+    def _find_by_content(self, source: Source, pin: Pin) -> None:
+        registry = self._pool.open(source)
+        if not _holds(registry.objects, pin):
+            if all(known.tree != pin.tree for known in registry.index.revisions(pin.name)):
+                cause = "it has changed" if registry.is_plain_folder else "history was rewritten"
+                raise Error(
+                    f"{registry.name} no longer holds the locked {pin.name} {pin.label}: "
+                    f"{cause}, or the lock is wrong",
+                    _RELOCK.format(pin.name),
+                )
+            events.warn(
+                f"{registry.name} no longer has the commit locked for {pin.name}, but has the same "
+                f"files; `skillsync update {pin.name}` records their new commit"
+            )
+        self._homes[pin] = registry.objects
+
+
+def _holds(objects: Objects, pin: Pin) -> bool:
+    if not objects.has(pin.commit or pin.tree):
+        return False
+    if pin.commit:
+        if objects.find_commit(pin.commit) is None:
+            raise _mismatch(pin, f"{pin.commit[:7]} is not a commit")
+        node = objects.node(objects.commit(pin.commit).tree, pin.path)
+        if node is None or node.handle != pin.tree:
+            raise _mismatch(pin, f"commit {pin.commit[:7]} does not hold that tree at {pin.path}")
+    return True
+
+
+def _missing_blobs(objects: Objects, pin: Pin) -> list[str]:
+    leaves = objects.leaves(pin.tree).values()
+    return [n.handle for n in leaves if n.kind != "submodule" and not objects.has(n.handle)]
+
+
+def _mismatch(pin: Pin, cause: str) -> Error:
+    return Error(
+        f"the lock's entry for {pin.name} does not match the registry: {cause}",
+        _RELOCK.format(pin.name),
+    )

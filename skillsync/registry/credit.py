@@ -1,0 +1,68 @@
+"""Who wrote a revision, and what they said of it."""
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from skillsync.git.objects import Commit, Objects
+
+REQUEST_TRAILER = "Skillsync-Request"
+_CO_AUTHOR = re.compile(r"^co-authored-by: *(\S[^<\n]*<[^<>\n]*>)", re.IGNORECASE | re.MULTILINE)
+_REQUEST = re.compile(rf"^{REQUEST_TRAILER}: ([0-9a-f]+) ([0-9a-f]+)$", re.MULTILINE)
+_LONGEST_MESSAGE = 4000
+
+
+class Credit(NamedTuple):
+    authors: tuple[str, ...]
+    message: str
+
+
+class Credits:
+    """For one first-parent commit. A merge credits those who changed the skill, not the merger."""
+
+    def __init__(self, objects: Objects, commit: Commit) -> None:
+        self._objects = objects
+        self._commit = commit
+
+    def of(self, *places: str) -> Credit:
+        work = [
+            commit
+            for commit, before in self._merged
+            if any(self._changed(commit.tree, before, place) for place in places)
+        ]
+        if not work:
+            return self._own
+        message = self._own.message
+        if message.startswith("Merge"):
+            message = "; ".join(dict.fromkeys(_message(c).partition("\n")[0] for c in work))
+        return Credit(_authors(work), message[:_LONGEST_MESSAGE])
+
+    def requests(self) -> list[tuple[str, str]]:
+        """The key and fingerprint of each publish request that this commit answered."""
+        return _REQUEST.findall(self._commit.message)
+
+    @cached_property
+    def _own(self) -> Credit:
+        return Credit(_authors([self._commit]), _message(self._commit))
+
+    @cached_property
+    def _merged(self) -> list[tuple[Commit, str | None]]:
+        if len(self._commit.parents) < 2:
+            return []
+        return [
+            (commit, self._objects.commit(commit.parents[0]).tree if commit.parents else None)
+            for commit in self._objects.merged_in(self._commit)
+        ]
+
+    def _changed(self, tree: str, before: str | None, place: str) -> bool:
+        return self._objects.node(tree, place) != (before and self._objects.node(before, place))
+
+
+def _authors(commits: list[Commit]) -> tuple[str, ...]:
+    written = [commit.author for commit in commits]
+    helped = [name for commit in commits for name in _CO_AUTHOR.findall(commit.message)]
+    return tuple(dict.fromkeys(written + helped))
+
+
+def _message(commit: Commit) -> str:
+    return _REQUEST.sub("", commit.message).strip()[:_LONGEST_MESSAGE]

@@ -1,0 +1,183 @@
+"""Setting up registries: making, adding, trusting and moving them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillsync.git import local, transport
+from skillsync.git import source as sources
+from skillsync.git.failures import PushRaced
+from skillsync.git.source import Source
+from skillsync.registry import cache, config, receipts
+from skillsync.registry.config import Config
+from skillsync.registry.pool import Pool
+from skillsync.support import events
+from skillsync.support.errors import Error, UsageError
+
+
+class Entry(NamedTuple):
+    name: str
+    source: Source
+    default: bool
+    trusted: bool
+
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict() | {"source": str(self.source), "local": bool(self.source.path)}
+
+
+def entries() -> list[Entry]:
+    mine = config.load()
+    return [_entry(mine, name) for name in mine.registries]
+
+
+def init(path: Path, name: str | None, *, dry_run: bool = False) -> Entry:
+    """Make a bare repository and add it. One that is already there is only added."""
+    source = Source(os.path.abspath(path))
+    empty = not path.exists() or (path.is_dir() and not any(path.iterdir()))
+    if not empty and not (path / "HEAD").is_file():
+        raise Error(
+            f"{path} already exists",
+            f"Choose a new path, or use it as it is with `skillsync registry add NAME {path}`.",
+        )
+    with _editing(dry_run) as mine:
+        name = name or mine.name_of(source) or config.free_name(source, mine.registries)
+        entry = _add(mine, name, source, trusted=True)
+        if empty and not dry_run:
+            local.create_bare(path)
+    return entry
+
+
+@cache.self_mending
+def add(name: str, written: str, *, public: bool, offline: bool, dry_run: bool = False) -> Entry:
+    config.check_name(name)
+    pool = Pool()
+    source = pool.source(written if sources.looks_like_source(written) else _spelled(written))
+    _add(config.load(), name, source, trusted=not public)
+    if not offline:
+        pool.open(source)
+    with _editing(dry_run) as mine:
+        return _add(mine, name, source, trusted=not public)
+
+
+def remove(name: str, *, dry_run: bool = False) -> Entry:
+    """Forget a registry and the trust in it. The repository itself is never touched."""
+    with _editing(dry_run) as mine:
+        entry = _entry(mine, name)
+        del mine.registries[name]
+        if all(other.repository != entry.source.repository for other in mine.registries.values()):
+            mine.set_trust(entry.source, False)
+        if mine.default == name:
+            mine.default = next(iter(mine.registries), None)
+            if mine.default:
+                events.note(f"The default registry is now {mine.default}")
+    return entry
+
+
+def set_default(name: str, *, dry_run: bool = False) -> Entry:
+    with _editing(dry_run) as mine:
+        mine.named(name)
+        mine.default = name
+        return _entry(mine, name)
+
+
+def trust(written: str, *, trusted: bool, dry_run: bool = False) -> Entry:
+    source = Pool().source(written)
+    with _editing(dry_run) as mine:
+        mine.set_trust(source, trusted)
+        name = mine.name_of(source)
+        if not trusted and mine.trusts(source):
+            events.warn(f"{source} is still trusted, by the system-wide config")
+        return _entry(mine, name) if name else Entry(str(source), source, False, trusted)
+
+
+def move(name: str, written: str, *, dry_run: bool = False) -> Entry:
+    """Push every branch and tag to `written`, never forcing, and use that from now on."""
+    pool = Pool()
+    old, new = pool.config.named(name), pool.source(_spelled(written))
+    if old.path is None or old.is_plain_folder:
+        raise Error(
+            f"{name} is not a Git repository on this machine",
+            "Move it on its host, then remove it here and add its new URL.",
+        )
+    if new.branch or new.folder or new.repository == old.repository:
+        raise UsageError(f"{new} is not another repository", "Give the URL of an empty one.")
+    if new.path and not new.path.exists():
+        if not dry_run:
+            local.create_bare(new.path)
+    else:
+        transport.list_refs(new, "HEAD")
+    if not dry_run:
+        _push_everything(old, new)
+        receipts.follow_move(old.repository, new.repository)
+    with _editing(dry_run) as mine:
+        mine.registries[name] = replace(old, location=new.location)
+        mine.set_trust(new, mine.trusts(old))
+        for earlier, to in list(mine.moved.items()):
+            if to.repository == old.repository:
+                mine.moved[earlier] = new
+        mine.moved[old.repository] = new
+        mine.moved.pop(new.repository, None)
+        return _entry(mine, name)
+
+
+def _push_everything(old: Source, new: Source) -> None:
+    assert old.path is not None
+    branch = transport.list_refs(old, "HEAD", "refs/heads/*").default_branch(old)
+    theirs = transport.list_refs(new, "HEAD", "refs/heads/*").default_branch(new)
+    if branch is None:
+        return
+    occupied = Error(
+        f"{new} already has other history",
+        "Move to an empty repository: create it without a README or licence.",
+    )
+    if theirs not in (None, branch):
+        raise occupied
+    git_dir = old.path / ".git" if (old.path / ".git").exists() else old.path
+    refspecs = ("refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
+    try:
+        push = ("push", "--porcelain", "--progress", "--atomic", transport.REMOTE, *refspecs)
+        transport.call(new, *push, git_dir=git_dir)
+    except PushRaced:
+        raise occupied from None
+
+
+def _spelled(written: str) -> str:
+    """Here a bare word is a folder, never a registry's name."""
+    return f"./{written}" if config.is_name(written) else written
+
+
+def _add(mine: Config, name: str, source: Source, *, trusted: bool) -> Entry:
+    config.check_name(name)
+    if name in mine.registries and mine.registries[name].identity != source.identity:
+        raise Error(
+            f"the name {name} is taken by {mine.registries[name]}",
+            f"Choose another, or run `skillsync registry remove {name}` first.",
+        )
+    known = mine.name_of(source)
+    if known and known != name:
+        events.note(f"{source} is already added, as {known}")
+    name = known or name
+    mine.registries[name] = source
+    mine.default = mine.default or name
+    mine.moved.pop(source.repository, None)
+    # Adding again must not quietly trust what was added as public.
+    if not known or not trusted:
+        mine.set_trust(source, trusted)
+    return _entry(mine, name)
+
+
+def _entry(mine: Config, name: str) -> Entry:
+    source = mine.named(name)
+    return Entry(name, source, mine.default == name, mine.trusts(source))
+
+
+@contextmanager
+def _editing(dry_run: bool) -> Iterator[Config]:
+    if dry_run:
+        yield config.load()
+    else:
+        with config.editing() as mine:
+            yield mine

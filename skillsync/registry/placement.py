@@ -1,0 +1,74 @@
+"""Where in a registry a published skill goes."""
+
+from skillsync.registry import catalogue
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill import limits, paths
+from skillsync.support import words
+from skillsync.support.errors import BadSkill, Error, UsageError
+
+DEFAULT_FOLDER = "skills"
+_ELSEWHERE = "Choose another place with --folder, or another name."
+
+
+def clean_folder(written: str) -> str:
+    """`--folder` as a path from the registry's root, which `.` names."""
+    parts = [part for part in written.split("/") if part not in ("", ".")]
+    try:
+        if written.startswith("/") or len(parts) >= limits.DEPTH:
+            raise BadSkill("it must be a short path from the registry's root")
+        for part in parts:
+            paths.check_folder("", [part])
+    except BadSkill as error:
+        raise UsageError(
+            f"--folder {written!r} cannot be used: {error.message}", "Try one like `platform`."
+        ) from None
+    return "/".join(parts)
+
+
+def holder(registry: Registry, name: str, folder: str | None) -> Revision | None:
+    """The current skill that a publish of `name` replaces."""
+    held = registry.skills(name)
+    fitting = catalogue.in_folder(held, folder) if folder else held
+    if held and not fitting:
+        raise Error(
+            f"a skill named {name} is already at {registry.name}:{held[0].location or '.'}",
+            "Leave out --folder to publish a new revision of it, or give yours another name.",
+        )
+    if len(fitting) > 1:
+        error = catalogue.ambiguous(name, [(registry, skill) for skill in fitting])
+        raise catalogue.Ambiguous(error.message, "Say which with --folder.")
+    return fitting[0] if fitting else None
+
+
+def new_place(registry: Registry, name: str, folder: str | None) -> str:
+    if folder is None:
+        folder = registry.source.folder or DEFAULT_FOLDER
+    elif not paths.within(folder, registry.source.folder):
+        folder = paths.join(registry.source.folder, folder).rstrip("/")
+    return paths.join(folder, name)
+
+
+def check_free(registry: Registry, path: str) -> None:
+    """Refuse a place inside a skill, around one, or on top of anything else."""
+    for above in ("", *paths.parents(path)):
+        if outer := registry.index.at(above):
+            raise Error(f"{path} is inside the skill {registry.describe(outer)}", _ELSEWHERE)
+    if other := registry.index.at(path):
+        raise Error(f"{path} holds a different skill, {other.name}", _ELSEWHERE)
+    if inner := registry.index.places_under(path):
+        raise Error(f"{path} is around other skills: {words.some(inner)}", _ELSEWHERE)
+    if registry.tip is None:
+        return
+    tree = registry.objects.commit(registry.tip).tree
+    for step in (*paths.parents(path), path):
+        name = paths.base(step)
+        spelled = registry.objects.folded_names(tree).get(paths.fold(name))
+        if spelled is None:
+            return
+        node = registry.objects.node(tree, name)
+        if node is None:
+            raise Error(f"{step} differs only by case or Unicode form from {spelled}", _ELSEWHERE)
+        if step == path or node.kind != "folder":
+            raise Error(f"{step} already holds something that is not a skill", _ELSEWHERE)
+        tree = node.handle

@@ -1,0 +1,177 @@
+"""The registries that one command can see, each asked at most once."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from skillsync.git import source as sources
+from skillsync.git import transport
+from skillsync.git.source import Source
+from skillsync.registry import catalogue, config, which
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill.reference import Reference
+from skillsync.support import events, words
+from skillsync.support.errors import Error, NotFound, RemoteError
+
+
+class Found(NamedTuple):
+    registry: Registry
+    revision: Revision
+
+
+class Pool:
+    """With `stale_ok`, an unreachable registry answers from the cache, with a warning."""
+
+    def __init__(
+        self,
+        project: Mapping[str, Source] | None = None,
+        *,
+        offline: bool = False,
+        stale_ok: bool = False,
+    ) -> None:
+        self.config = config.load()
+        self.offline = offline
+        self._stale_ok = stale_ok
+        self._project = {name: self.current(source) for name, source in (project or {}).items()}
+        self._opened: dict[str, Registry | RemoteError] = {}
+        self._typed: dict[str, Source] = {}
+
+    def known(self) -> list[Source]:
+        """The default first, then the user's others, then the project's."""
+        default = [self.config.registries[self.config.default]] if self.config.default else []
+        unique: dict[str, Source] = {}
+        for source in (*default, *self.config.registries.values(), *self._project.values()):
+            unique.setdefault(source.identity, source)
+        return list(unique.values())
+
+    def default(self) -> Source:
+        if known := self.known():
+            return known[0]
+        raise Error(
+            "no registry is set up",
+            "Run `skillsync registry add NAME URL`, pass --from SOURCE, or publish a first skill.",
+        )
+
+    def source(self, text: str) -> Source:
+        """A registry's name, or any source as typed."""
+        if text in self._project or text in self.config.registries:
+            return self.named(text)
+        if config.is_name(text) and not Path(text).exists():
+            return self.named(text)
+        source = sources.parse(text, Path.cwd())
+        if source.user_info:
+            events.warn(
+                f"the credential in the URL of {source.location} is used this once and never "
+                "stored; give it to a Git credential helper for next time"
+            )
+        self._typed[source.repository] = source
+        return transport.settle(source)
+
+    def named(self, name: str) -> Source:
+        return self._project.get(name) or self.config.named(name)
+
+    def name_of(self, source: Source) -> str | None:
+        identity = source.identity
+        in_project = (name for name, one in self._project.items() if one.identity == identity)
+        mine = self.config.name_of(source)
+        return next(in_project, None) or (None if mine in self._project else mine)
+
+    def current(self, source: Source) -> Source:
+        """`source`, or where this user has since moved it."""
+        moved = self.config.moved.get(source.repository)
+        return replace(source, location=moved.location) if moved else source
+
+    def reachable(self, source: Source) -> Source:
+        """`source` by the transport that this user picked for it."""
+        source = self.current(source)
+        repository = source.repository
+        for mine in (*self._typed.values(), *self.config.registries.values()):
+            if mine.repository == repository:
+                return replace(source, location=mine.location, user_info=mine.user_info)
+        return source
+
+    def open(self, source: Source) -> Registry:
+        key = source.identity
+        if key not in self._opened:
+            try:
+                self._opened[key] = self._refreshed(source)
+            except RemoteError as error:
+                self._opened[key] = error
+        if isinstance(opened := self._opened[key], RemoteError):
+            raise opened
+        return opened
+
+    def open_all(self) -> list[Registry]:
+        """Every known registry that answers. Only when none does is that an error."""
+        self.default()
+        opened, failures = [], []
+        for source in self.known():
+            try:
+                opened.append(self.open(source))
+            except RemoteError as error:
+                failures.append(error)
+        # Unless told to make do, a name must not quietly come to mean another registry's skill.
+        if failures and not (opened and (self._stale_ok or self.offline)):
+            more = " Or name a registry, as in REGISTRY:NAME." if opened else ""
+            raise RemoteError(failures[0].message, failures[0].hint + more)
+        for failure in failures:
+            events.warn(f"left out: {failure.message}")
+        return opened
+
+    def find(self, reference: Reference, source: Source | None = None) -> Found:
+        """The newest entry in the history of the one skill that fits, perhaps its unpublishing."""
+        registries = self._searched(reference, source)
+        for unpublished in (False, True):
+            found: dict[object, Found] = {}
+            for registry in registries:
+                for skill in registry.matches(reference, unpublished=unpublished):
+                    found.setdefault(skill.tree or skill.commit, Found(registry, skill))
+            usable = [one for one in found.values() if not one.revision.problem]
+            if len(candidates := usable or list(found.values())) > 1:
+                raise catalogue.ambiguous(reference.name, list(candidates))
+            if candidates:
+                return candidates[0]
+        raise _not_found(reference, registries)
+
+    def resolve(self, reference: Reference, source: Source | None = None) -> Found:
+        try:
+            registry, last = self.find(reference, source)
+        except NotFound:
+            for registry in self._searched(reference, source) if reference.which else ():
+                choice = which.choose_off_branch(registry, reference.name, reference.which or "")
+                if choice:
+                    return Found(registry, choice.revision)
+            raise
+        return Found(registry, which.choose(registry, last, reference.which).revision)
+
+    def _searched(self, reference: Reference, source: Source | None) -> list[Registry]:
+        if reference.registry:
+            source = self.named(reference.registry)
+        if source is None and not self.known() and reference.folder:
+            raise _not_found(reference, [])
+        return [self.open(source)] if source else self.open_all()
+
+    def _refreshed(self, source: Source) -> Registry:
+        settled = transport.settle(self.reachable(source))
+        registry = Registry(settled, self.name_of(source) or str(settled))
+        try:
+            registry.refresh(offline=self.offline and not settled.path)
+        except RemoteError as error:
+            if not (self._stale_ok or self.offline) or not registry.mirror.tip(settled.branch):
+                raise
+            events.warn(f"answering from the cache, which may be out of date: {error.message}")
+            registry.refresh(offline=True)
+        return registry
+
+
+def _not_found(reference: Reference, registries: list[Registry]) -> NotFound:
+    names = {skill.name for registry in registries for skill in registry.skills()}
+    hint = words.did_you_mean(reference.name, names - {reference.name})
+    if reference.folder and "/" not in reference.folder and not reference.registry:
+        repository = f"{reference.folder}/{reference.name}"
+        hint += f"For the GitHub repository, use `skillsync install --all --from {repository}`. "
+    where = words.some(registry.name for registry in registries) or "any registry"
+    wanted = reference._replace(registry=None, which=None)
+    return NotFound(f"there is no skill {wanted} in {where}", f"{hint}See `skillsync list`.")

@@ -1,0 +1,224 @@
+"""Publishing folders as new revisions, in one commit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from skillsync.git import commits
+from skillsync.registry import cache, destination, drafts, placement, receipts, which, write
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.drafts import Draft
+from skillsync.registry.pool import Pool
+from skillsync.registry.receipts import Receipts
+from skillsync.registry.revision import Revision
+from skillsync.registry.write import Change
+from skillsync.support import events, words
+from skillsync.support.errors import CacheDamaged, Error, UsageError
+
+Action = Literal["created", "updated", "unchanged", "reverted", "unpublished"]
+
+
+@dataclass(frozen=True)
+class Options:
+    message: str | None = None
+    folder: str | None = None
+    to: str | None = None
+    base: str | None = None
+    replace: bool = False
+    request_id: str | None = None
+    dry_run: bool = False
+
+
+class Outcome(NamedTuple):
+    action: Action
+    revision: Revision
+    replayed: bool = False
+    left_out: Sequence[str] = ()
+    mended: Sequence[str] = ()
+
+    def as_json(self, registry: str) -> dict[str, Any]:
+        return self.revision.as_json(registry) | {
+            "action": self.action,
+            "replayed": self.replayed,
+            "left_out": list(self.left_out),
+            "mended": list(self.mended),
+        }
+
+
+class Result(NamedTuple):
+    registry: Registry
+    outcomes: list[Outcome]
+    skipped: Sequence[Error] = ()
+
+
+@cache.self_mending
+def publish(folders: Sequence[Path], options: Options, pool: Pool | None = None) -> Result:
+    candidates = drafts.candidates(folders)
+    if options.base and len(candidates) > 1:
+        raise UsageError("--base names a revision of one skill", "Publish that skill on its own.")
+    author = commits.identity()
+    registry = destination.choose(pool or Pool(), options.to, [c.folder for c in candidates])
+    skipped: list[Error] = []
+    ready = drafts.read(candidates, registry.objects, skipped)
+    if ready:
+        destination.prepare(registry, dry_run=options.dry_run)
+    publication = _Publication(registry, ready, options, author)
+    outcomes = publication.run()
+    return Result(registry, outcomes, skipped + publication.refused)
+
+
+class _Decision(NamedTuple):
+    draft: Draft
+    current: Revision | None
+    places: tuple[str, ...]
+    """Empty when the content is unchanged."""
+
+
+class _Publication:
+    def __init__(
+        self, registry: Registry, ready: list[Draft], options: Options, author: str
+    ) -> None:
+        self.refused: list[Error] = []
+        self._registry = registry
+        self._drafts = ready
+        self._options = options
+        self._author = author
+        self._folder = None if options.folder is None else placement.clean_folder(options.folder)
+        self._receipts = Receipts(registry)
+        self._request = None
+        if options.request_id is not None:
+            trees = {draft.name: draft.tree for draft in ready}
+            self._request = receipts.request(options.request_id, author, trees)
+        self._answered: tuple[str, bool] | None = None
+        self._decisions: list[_Decision] = []
+        self._announced: set[tuple[str, str | None]] = set()
+
+    def run(self) -> list[Outcome]:
+        made = write.commit(self._registry, self._prepare, dry_run=self._options.dry_run)
+        if self._answered:
+            return self._replay(*self._answered)
+        outcomes = [self._outcome(decision, made) for decision in self._decisions]
+        if outcomes and not self._options.dry_run:
+            published = {
+                decision.draft.candidate.folder: (
+                    outcome.revision.name,
+                    outcome.revision.tree or "",
+                )
+                for decision, outcome in zip(self._decisions, outcomes, strict=True)
+            }
+            self._receipts.save(published, None if made else self._request)
+        return outcomes
+
+    def _prepare(self) -> Change | None:
+        self._answered = self._receipts.answered(self._request) if self._request else None
+        self._decisions, self.refused = [], []
+        if self._answered:
+            return None
+        for draft in self._drafts:
+            try:
+                self._decisions.append(self._decide(draft))
+            except CacheDamaged:
+                raise
+            except Error as error:
+                drafts.refuse(draft.candidate, error, self.refused)
+        changed = [decision for decision in self._decisions if decision.places]
+        if not changed:
+            return None
+        self._announce_blind_replacements(changed)
+        names = [decision.draft.name for decision in changed]
+        what = words.some(names) if len(names) <= 3 else words.count(len(names), "skill")
+        message = (self._options.message or "").strip() or f"Publish {what}"
+        trailer = f"\n{self._request.trailer}\n" if self._request else ""
+        trees = {place: d.draft.tree for d in changed for place in d.places}
+        return Change(trees, f"{message}\n{trailer}")
+
+    def _decide(self, draft: Draft) -> _Decision:
+        registry = self._registry
+        current = placement.holder(registry, draft.name, self._folder)
+        if current is None:
+            place = placement.new_place(registry, draft.name, self._folder)
+            placement.check_free(registry, place)
+            return _Decision(draft, None, (place,))
+        if drafts.same_content(draft, registry.objects, current.tree or ""):
+            return _Decision(draft, current, ())
+        if not self._options.replace and self._is_based_on(draft, current) is False:
+            raise Error(
+                f"{current.author} has published {draft.name} {current.label} since the revision "
+                f"that {draft.candidate.folder} started from",
+                f"See `skillsync diff {draft.name} {_as_argument(draft.candidate.folder)}`, bring "
+                f"their changes in and pass --base {current.label}; or pass --replace.",
+            )
+        return _Decision(draft, current, current.locations)
+
+    def _is_based_on(self, draft: Draft, current: Revision) -> bool | None:
+        """None when the base is unknown."""
+        if self._options.base:
+            base = which.choose(self._registry, current, self._options.base).revision
+            return base.id == current.id
+        bases = {self._receipts.last_tree(draft.candidate.folder, draft.name)}
+        if draft.installed and destination.is_origin(self._registry, draft.installed):
+            bases.add(draft.installed.tree)
+        return None if bases == {None} else current.tree in bases
+
+    def _announce_blind_replacements(self, changed: list[_Decision]) -> None:
+        replaced = [
+            current
+            for draft, current, _ in changed
+            if current
+            and (current.name, current.tree) not in self._announced
+            and not self._is_based_on(draft, current)
+        ]
+        self._announced |= {(current.name, current.tree) for current in replaced}
+        for current in replaced:
+            events.warn(f"this replaces {current.name} {current.label} by {current.author}")
+        listener, options = events.listener(), self._options
+        asks = replaced and listener.interactive and not (options.replace or options.dry_run)
+        if asks and not listener.confirm("Replace?"):
+            raise Error("nothing was published", "Compare with `skillsync diff NAME FOLDER`.")
+
+    def _outcome(self, decision: _Decision, made: str | None) -> Outcome:
+        draft, current, places = decision
+        action: Action = "unchanged" if not places else "updated" if current else "created"
+        if not places and current:
+            revision = current
+        elif made:
+            revision = at_commit(self._registry, draft.name, made)
+        else:
+            earlier = self._registry.unpublished(draft.name)
+            history = self._registry.history(current or earlier[0]) if current or earlier else []
+            number = max((one.number or 0 for one in history), default=0) + 1
+            revision = Revision(
+                *(draft.name, places[0], draft.tree, draft.description, draft.version),
+                number=number,
+                authors=(self._author,),
+            )
+        return Outcome(action, revision, False, draft.left_out, draft.mended)
+
+    def _replay(self, commit: str, made: bool) -> list[Outcome]:
+        outcomes = []
+        for draft in self._drafts:
+            try:
+                revision = at_commit(self._registry, draft.name, commit, draft.tree)
+            except LookupError:
+                cause = f"{draft.name} was refused the first time that this --request-id was used"
+                self.refused.append(Error(cause, "Use a new id to try it again."))
+                continue
+            action: Action = "unchanged"
+            if made and revision.commit == commit:
+                action = "updated" if self._registry.index.tree_of(revision.previous) else "created"
+            outcomes.append(Outcome(action, revision, True, draft.left_out, draft.mended))
+        return outcomes
+
+
+def at_commit(registry: Registry, name: str, commit: str, tree: str | None = None) -> Revision:
+    """The newest entry for `name`, with `tree` if given, as of `commit`."""
+    position = registry.index.position(commit) or 0
+    for revision in registry.index.revisions(name):
+        if revision.position <= position and tree in (None, revision.tree):
+            return revision
+    raise LookupError(name)
+
+
+def _as_argument(folder: Path) -> str:
+    return str(folder) if folder.is_absolute() else f"./{folder}"

@@ -1,0 +1,67 @@
+"""Finding skills in a Git tree, and reading what they say of themselves."""
+
+from collections.abc import Iterator
+
+from skillsync.git.objects import Objects
+from skillsync.registry.revision import Revision
+from skillsync.skill import limits, names, paths, summary, tree
+from skillsync.skill.tree import Node
+from skillsync.support.errors import BadSkill
+
+_MOST_FOLDERS = 500_000
+
+
+def skill_file(objects: Objects, folder: str) -> tuple[str, Node] | None:
+    """The file that makes the tree `folder` a skill."""
+    exact = objects.node(folder, paths.SKILL_FILE)
+    if exact and exact.kind != "folder":
+        return paths.SKILL_FILE, exact
+    for name, node in objects.children(folder):
+        readable = node.kind in ("file", "executable") and paths.is_skill_file(name)
+        if readable and (
+            objects.size(node.handle) > limits.SKILL_FILE_BYTES
+            or summary.opens_front_matter(objects.read(node.handle))
+        ):
+            return name, node
+    return None
+
+
+def read(objects: Objects, folder: str, path: str, root_name: str) -> Revision | None:
+    """The skill that the tree `folder` is, if it is one. A broken one has a `problem`."""
+    found = skill_file(objects, folder)
+    if found is None:
+        return None
+    fallback = paths.base(path) or root_name
+    if not is_storable(path):
+        path = path.encode(errors="replace").decode()
+        problem = "its folder's name is not UTF-8. Rename it."
+        return Revision(names.normalize(fallback) or "unnamed", path, folder, problem=problem)
+    try:
+        data = tree.read_file(objects, folder, *found, limits.SKILL_FILE_BYTES)
+    except BadSkill as error:
+        return Revision(summary.read(b"", fallback).name, path, folder, problem=str(error))
+    about = summary.read(data, fallback)
+    return Revision(
+        about.name, path, folder, about.description, about.version, about.fatal(found[0])
+    )
+
+
+def discover(objects: Objects, folder: str, path: str, root_name: str) -> Iterator[Revision]:
+    """The outermost skills at or under the tree `folder`, which sits at `path`."""
+    pending = [(path, folder)]
+    for _ in range(_MOST_FOLDERS):
+        if not pending:
+            return
+        path, folder = pending.pop()
+        if skill := read(objects, folder, path, root_name):
+            yield skill
+        elif path.count("/") < limits.DEPTH:
+            pending += [
+                (paths.join(path, name), node.handle)
+                for name, node in reversed(objects.children(folder))
+                if node.kind == "folder"
+            ]
+
+
+def is_storable(path: str) -> bool:
+    return path.isascii() or not any("\ud800" <= character <= "\udfff" for character in path)

@@ -1,0 +1,81 @@
+"""What this user has published: from which folder, and under which request id."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.credit import REQUEST_TRAILER
+from skillsync.support import folders, formats, locks
+from skillsync.support.errors import Error
+
+_HINT = "Move that file aside; skillsync then forgets what each folder last published."
+
+
+class Request(NamedTuple):
+    key: str
+    """Stands for the id together with the person who gave it."""
+    fingerprint: str
+
+    @property
+    def trailer(self) -> str:
+        return f"{REQUEST_TRAILER}: {self.key} {self.fingerprint}"
+
+
+def request(id: str, author: str, trees: Mapping[str, str]) -> Request:
+    def digest(*parts: str) -> str:
+        return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
+
+    email = author.rpartition("<")[2].lower()
+    return Request(digest(email, id), digest(*sorted(f"{n} {t}" for n, t in trees.items())))
+
+
+class Receipts:
+    """One file a registry. A request that made a commit is also in that commit, for any machine."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._path = _path(registry.source.repository)
+        self._read()
+
+    def last_tree(self, folder: Path, name: str) -> str | None:
+        return self._table.table("folders").table(str(folder.resolve())).get(name, str)
+
+    def answered(self, request: Request) -> tuple[str, bool] | None:
+        """The commit at which `request` was answered, and whether the request made it."""
+        made = self._registry.index.request(request.key)
+        kept = self._table.table("requests").table(request.key)
+        if made is None and not kept.data:
+            return None
+        fingerprint, commit = made or (kept.need("fingerprint", str), kept.need("commit", str))
+        if fingerprint != request.fingerprint:
+            raise Error(
+                "that --request-id was already used to publish something else",
+                "Use a new id for new content.",
+            )
+        return commit, made is not None
+
+    def save(self, published: Mapping[Path, tuple[str, str]], idle: Request | None) -> None:
+        """`idle` is a request that changed nothing, so that no commit remembers it."""
+        with locks.holding(locks.path_for(self._path), str(self._path)):
+            data: dict[str, Any] = {"folders": {}, "requests": {}} | self._read()
+            for folder, (name, tree) in published.items():
+                data["folders"][str(folder.resolve())] = {name: tree}
+            if idle:
+                commit = self._registry.tip
+                data["requests"][idle.key] = {"fingerprint": idle.fingerprint, "commit": commit}
+            formats.write_json(self._path, data)
+
+    def _read(self) -> dict[str, Any]:
+        self._table = formats.read(self._path, _HINT) or formats.Table({}, self._path, _HINT)
+        return self._table.data
+
+
+def follow_move(old_repository: str, new_repository: str) -> None:
+    if (table := formats.read(_path(old_repository), _HINT)) and not _path(new_repository).exists():
+        formats.write_json(_path(new_repository), table.data)
+
+
+def _path(repository: str) -> Path:
+    return folders.data() / "published" / f"{folders.key(repository)}.json"

@@ -1,0 +1,77 @@
+"""Taking a publish back: reverting to old content, and unpublishing. History only grows."""
+
+from skillsync.git import commits
+from skillsync.git.source import Source
+from skillsync.registry import cache, placement, publish, which, write
+from skillsync.registry.pool import Pool
+from skillsync.registry.publish import Outcome, Result
+from skillsync.registry.write import Change
+from skillsync.skill.reference import Reference
+from skillsync.support.errors import NotFound, UsageError
+
+
+@cache.self_mending
+def revert(reference: Reference, message: str | None, *, dry_run: bool = False) -> Result:
+    if reference.which is None:
+        raise UsageError(
+            f"say which revision of {reference.name} to bring back",
+            f"For example {reference.name}@r1; `skillsync log {reference.name}` lists them.",
+        )
+    author, pool = commits.identity(), Pool()
+    registry = pool.find(reference, _writable(pool, reference)).registry
+    outcomes: list[Outcome] = []
+
+    def prepare() -> Change | None:
+        last = pool.find(reference, registry.source).revision
+        old = which.choose(registry, last, reference.which).revision
+        registry.package(old)
+        if last.tree == old.tree:
+            outcomes[:] = [Outcome("unchanged", last)]
+            return None
+        if last.tree is None:
+            placement.check_free(registry, last.path)
+        number = max(one.number or 0 for one in registry.history(last)) + 1
+        expected = old._replace(number=number, commit=None, time=None, authors=(author,))
+        outcomes[:] = [Outcome("reverted", expected._replace(locations=(last.location,)))]
+        trees = dict.fromkeys(last.locations or [last.path], old.tree)
+        return Change(trees, f"{message or f'Revert {old.name} to {old.label}'}\n")
+
+    if made := write.commit(registry, prepare, dry_run=dry_run):
+        name = outcomes[0].revision.name
+        outcomes[:] = [Outcome("reverted", publish.at_commit(registry, name, made))]
+    return Result(registry, outcomes)
+
+
+@cache.self_mending
+def unpublish(references: list[Reference], message: str | None, *, dry_run: bool = False) -> Result:
+    if any(reference.which for reference in references):
+        raise UsageError(
+            "unpublish removes a whole skill, not one revision",
+            "Leave out @WHICH, or use `skillsync revert NAME@WHICH`.",
+        )
+    commits.identity()
+    pool = Pool()
+    registry, *others = (pool.find(ref, _writable(pool, ref)).registry for ref in references)
+    if any(other is not registry for other in others):
+        raise UsageError("those skills are in different registries", "Unpublish them separately.")
+    outcomes: list[Outcome] = []
+
+    def prepare() -> Change:
+        skills = [pool.find(reference, registry.source).revision for reference in references]
+        if gone := [skill for skill in skills if skill.tree is None]:
+            raise NotFound(
+                f"{gone[0].name} was already unpublished by {gone[0].author}",
+                f"`skillsync revert {gone[0].name}@rN` brings it back.",
+            )
+        outcomes[:] = [Outcome("unpublished", skill) for skill in skills]
+        default = f"Unpublish {', '.join(skill.name for skill in skills)}"
+        trees = dict.fromkeys(place for skill in skills for place in skill.locations)
+        return Change(trees, f"{message or default}\n")
+
+    write.commit(registry, prepare, dry_run=dry_run)
+    return Result(registry, outcomes)
+
+
+def _writable(pool: Pool, reference: Reference) -> Source:
+    """As with a publish, only the default registry is written to without being named."""
+    return pool.named(reference.registry) if reference.registry else pool.default()

@@ -1,0 +1,72 @@
+"""A skill as it was at one point in a registry's history."""
+
+import time
+from typing import Any, NamedTuple
+
+from skillsync.skill import pin
+from skillsync.skill.pin import Pin
+
+
+class Revision(NamedTuple):
+    name: str
+    path: str
+    """Where the skill was at `commit`."""
+    tree: str | None
+    """None records that the skill was unpublished."""
+    description: str = ""
+    version: str | None = None
+    problem: str | None = None
+    """Why this revision cannot be used."""
+    number: int | None = None
+    commit: str | None = None
+    authors: tuple[str, ...] = ()
+    time: int | None = None
+    message: str = ""
+    id: int = 0
+    previous: int | None = None
+    position: int = 0
+    """The place of `commit` on the first-parent chain."""
+    locations: tuple[str, ...] = ()
+    """Where the skill is now. Identical twins have several."""
+
+    @property
+    def label(self) -> str:
+        return pin.label(self.number, self.commit, self.tree)
+
+    @property
+    def location(self) -> str:
+        return self.locations[0] if self.locations else self.path
+
+    @property
+    def author(self) -> str | None:
+        return self.authors[0] if self.authors else None
+
+    @property
+    def date(self) -> str | None:
+        if self.time is None:
+            return None
+        # Git accepts dates that no calendar library does.
+        seconds = min(max(self.time, 0), 253_402_300_799)
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+    def pin(self, registry: str, sha256: str) -> Pin:
+        assert self.tree is not None
+        return Pin(
+            *(self.name, registry, self.path, self.number, self.version, self.commit),
+            *(self.tree, sha256, self.author, self.authors, self.date),
+        )
+
+    def as_json(self, registry: str) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "description": self.description,
+            "registry": registry,
+            "path": self.location,
+            "revision": self.number,
+            "version": self.version,
+            "commit": self.commit,
+            "tree": self.tree,
+            "author": self.author,
+            "authors": list(self.authors),
+            "date": self.date,
+        }

@@ -1,0 +1,116 @@
+"""Resolving the `@WHICH` of a reference: revision, version, range, commit, tag or branch."""
+
+import re
+from typing import NamedTuple
+
+from skillsync.git.failures import MissingRef
+from skillsync.registry import cache, catalogue
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill import reference
+from skillsync.support.errors import NotFound
+
+_REF_NAME = re.compile(r"[^-+\s~^:?*\[\\][^\s~^:?*\[\\]*")
+
+
+class Choice(NamedTuple):
+    revision: Revision
+    fixed: bool
+    """Whether `which` names one revision for good, as a number, a commit or a tag does."""
+
+
+def choose(registry: Registry, last: Revision, which: str | None) -> Choice:
+    """`last` is the newest entry in the skill's history."""
+    if which in (None, "*", "latest"):
+        if last.tree is None:
+            raise NotFound(
+                f"{last.name} was unpublished by {last.author}",
+                f"`skillsync log {last.name}` lists the revisions that it had.",
+            )
+        return Choice(last, False)
+    assert which is not None
+    history = registry.history(last)
+    if not which.startswith("ref:"):
+        number = reference.revision_number(which)
+        if found := [revision for revision in history if number and revision.number == number]:
+            return Choice(found[0], True)
+        if labelled := _by_version(history, which):
+            return Choice(labelled, False)
+    if commit := _commit(registry, which):
+        return Choice(_at(registry, history, commit[0], which), commit[1])
+    raise NotFound(
+        f"{last.name} has no revision, version, commit, tag or branch {which} in {registry.name}",
+        f"See `skillsync log {last.name}`.",
+    )
+
+
+def choose_off_branch(registry: Registry, name: str, which: str) -> Choice | None:
+    """For a skill that the registry's own branch has never held."""
+    commit = _commit(registry, which)
+    found = _find_in(registry, commit[0], name, None) if commit else None
+    return Choice(found, commit[1]) if commit and found else None
+
+
+def _by_version(history: list[Revision], which: str) -> Revision | None:
+    labelled = [revision for revision in history if revision.version and revision.tree]
+    if not labelled:
+        return None
+    from skillsync.skill import versions
+
+    labels = versions.select(which, (revision.version or "" for revision in labelled))
+    return next((revision for revision in labelled if revision.version in labels), None)
+
+
+def _commit(registry: Registry, which: str) -> tuple[str, bool] | None:
+    if registry.is_plain_folder:
+        return None
+    if re.fullmatch("[0-9a-f]{4,40}", which) and (found := registry.objects.find_commit(which)):
+        return found, True
+    name = which.removeprefix("ref:")
+    if not _REF_NAME.fullmatch(name) or ".." in name:
+        return None
+    attempts = [(f"refs/tags/{name}", True), (f"refs/heads/{name}", False)]
+    if re.fullmatch("[0-9a-f]{40}", name):
+        attempts.append((name, True))
+    for ref, fixed in attempts:
+        try:
+            with cache.locked(registry.cache):
+                tip = registry.mirror.tip(ref) if registry.offline else registry.mirror.fetch(ref)
+        except MissingRef:
+            continue
+        if tip:
+            return registry.objects.commit(tip).id, fixed
+    return None
+
+
+def _at(registry: Registry, history: list[Revision], commit: str, which: str) -> Revision:
+    name, position = history[0].name, registry.index.position(commit)
+    if position is None:
+        found = _find_in(registry, commit, name, history[0].location)
+    else:
+        found = next((revision for revision in history if revision.position <= position), None)
+    if found is None or found.tree is None:
+        raise NotFound(f"{name} does not exist at {which}", f"See `skillsync log {name}`.")
+    return found
+
+
+def _find_in(registry: Registry, commit_id: str, name: str, likely: str | None) -> Revision | None:
+    """A commit off the first-parent chain has no revision number."""
+    from skillsync.registry import credit, reader
+
+    objects, root_name = registry.objects, registry.source.name
+    commit = objects.commit(commit_id)
+    for path in (likely, registry.source.folder):
+        node = None if path is None else objects.node(commit.tree, path)
+        if path is None or node is None or node.kind != "folder":
+            continue
+        skills = reader.discover(objects, node.handle, path, root_name)
+        found = list({skill.tree: skill for skill in skills if skill.name == name}.values())
+        if len(found) > 1:
+            raise catalogue.ambiguous(name, [(registry, skill) for skill in found])
+        if found:
+            authors, message = credit.Credits(objects, commit).of(found[0].path)
+            return found[0]._replace(
+                commit=commit.id, authors=authors, time=commit.time, message=message
+            )
+    return None
