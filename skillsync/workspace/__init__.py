@@ -1,0 +1,1 @@
+"""Internal: resolve what is wanted, plan against the disk, apply."""

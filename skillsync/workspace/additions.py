@@ -1,0 +1,165 @@
+"""Turning what `install` was given into manifest entries."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from skillsync.git import source as sources
+from skillsync.git.source import Source
+from skillsync.registry import config
+from skillsync.registry.catalogue import Ambiguous, Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill import reference
+from skillsync.skill.pin import Pin
+from skillsync.skill.reference import Reference
+from skillsync.support import events
+from skillsync.support.errors import BadSkill, Error, NotFound, UsageError
+from skillsync.workspace import newest
+from skillsync.workspace.goal import Goal, Problem
+from skillsync.workspace.lock import Lock
+from skillsync.workspace.manifest import Manifest, Subscription, Want
+from skillsync.workspace.place import Workspace
+from skillsync.workspace.supply import Supply
+
+
+class Additions:
+    def __init__(
+        self, workspace: Workspace, manifest: Manifest, lock: Lock, supply: Supply
+    ) -> None:
+        self.skipped: list[Problem] = []
+        self._workspace = workspace
+        self._manifest = manifest
+        self._lock = lock
+        self._supply = supply
+        self._pool = supply.pool
+        self._chosen: dict[str, Pin] = {}
+        self._held: set[str] = set()
+        self._renewed: set[str] = set()
+        self._insisted: set[str] = set()
+
+    def goal(self) -> Goal:
+        return Goal(
+            self._manifest,
+            only=frozenset({*self._chosen, *self._held}),
+            refresh=frozenset(self._held),
+            renewed=frozenset(self._renewed),
+            chosen=self._chosen,
+            insisted=frozenset(self._insisted),
+            skipped=tuple(self.skipped),
+        )
+
+    def add_all(self, typed: Sequence[str], origin: str | None, *, everything: bool) -> None:
+        places = [text for text in typed if sources.looks_like_source(text)]
+        named = [reference.parse(text) for text in typed if text not in places]
+        if everything and named:
+            raise UsageError("--all takes a whole registry", "Leave out either --all or the names.")
+        source = self._pool.source(origin) if origin else None
+        for one in named:
+            self._add_reference(one, source)
+        whole = [self._pool.source(place) for place in places]
+        if not typed:
+            whole.append(source or self._pool.default())
+        for place in whole:
+            if everything:
+                self._subscribe(place)
+            else:
+                self._add_every_skill(place)
+
+    def add(self, registry: Registry, revision: Revision, which: str | None = None) -> None:
+        name, source = revision.name, registry.source
+        self._check_not_taken(name, source)
+        before, registry_name = self._manifest, self._registry_name(source)
+        try:
+            pin = self._supply.pin(registry, revision, self._manifest.address(registry_name))
+        except BadSkill:
+            self._manifest = before
+            raise
+        old = self._lock.entries.get(name)
+        if self._chosen.get(name, pin) != pin:
+            raise UsageError(f"{name} was given twice, differently", "Choose one of them.")
+        self._chosen[name] = old.pin if old and newest.is_same(revision, old.pin) else pin
+        namesakes = len(registry.skills(name)) > 1
+        which = None if which in ("*", "latest") else which
+        want = Want(registry_name, which, revision.location if namesakes else None)
+        self._manifest = replace(self._manifest, skills=self._manifest.skills | {name: want})
+
+    def _add_reference(self, wanted: Reference, source: Source | None) -> None:
+        want, old = self._manifest.skills.get(wanted.name), self._lock.entries.get(wanted.name)
+        if not (source or wanted.registry or wanted.folder):
+            # An installed name keeps meaning the skill that it has meant here.
+            known = want.registry if want else old and self._manifest.registry_at(old.pin.registry)
+            source = self._manifest.source(known) if known else None
+            wanted = wanted._replace(folder=want.folder if want else None)
+        if want and want.which and not wanted.which and source in (None, self._source_of(want)):
+            events.note(f"{wanted.name} is held to {want.which}; {wanted.name}@latest lets it go")
+            self._held.add(wanted.name)
+            self._insisted.add(wanted.name)
+            return
+        registry, revision = self._pool.resolve(wanted, source)
+        self.add(registry, revision, wanted.which)
+        self._insisted.add(revision.name)
+
+    def _source_of(self, want: Want) -> Source:
+        return self._manifest.source(want.registry)
+
+    def _add_every_skill(self, source: Source) -> None:
+        registry = self._pool.open(source)
+        names = list(dict.fromkeys(skill.name for skill in registry.skills()))
+        if not names:
+            committed = "" if registry.is_plain_folder else "committed "
+            raise NotFound(f"{source} holds no {committed}SKILL.md", "Check the path or URL.")
+        for name in names:
+            try:
+                self.add(*self._pool.resolve(Reference(name), source))
+            except (BadSkill, Ambiguous) as error:
+                if len(names) == 1:
+                    raise
+                self.skipped.append(
+                    Problem(name, Error(f"skipped {error.message}", error.hint), False)
+                )
+        if len(names) == 1:
+            self._insisted.update(names)
+
+    def _subscribe(self, source: Source) -> None:
+        self._pool.open(source)
+        name = self._registry_name(source)
+        self._renewed.add(name)
+        if all(one.registry != name for one in self._manifest.subscriptions):
+            subscriptions = (*self._manifest.subscriptions, Subscription(name))
+            self._manifest = replace(self._manifest, subscriptions=subscriptions)
+
+    def _check_not_taken(self, name: str, source: Source) -> None:
+        held = self._lock.entries.get(name)
+        known = self._manifest.registry_at(held.pin.registry) if held else None
+        if held and known and self._manifest.source(known).identity != source.identity:
+            raise Ambiguous(
+                f"{name} is already installed from {held.pin.registry}",
+                f"To switch to {source}, run `skillsync uninstall {name}` first.",
+            )
+
+    def _registry_name(self, source: Source) -> str:
+        """The manifest's name for `source`, which is added if need be."""
+        listed = self._manifest.sources()
+        for name, one in listed.items():
+            if one.identity == source.identity:
+                return name
+        mine = self._pool.config
+        name = mine.name_of(source) or ""
+        if not name or name in listed:
+            name = config.free_name(source, listed | mine.registries)
+        registries = self._manifest.registries | {name: self._address(source)}
+        self._manifest = replace(self._manifest, registries=registries)
+        return name
+
+    def _address(self, source: Source) -> str:
+        workspace = self._workspace
+        if source.path is None or workspace.is_global:
+            return str(source)
+        if source.path.resolve().is_relative_to(workspace.root):
+            relative = os.path.relpath(source.path.resolve(), workspace.root)
+            return str(replace(source, location="." if relative == "." else f"./{relative}"))
+        events.warn(
+            f"{source.location} exists only on this machine, so colleagues and CI cannot install "
+            "from this manifest; `skillsync registry move NAME URL` shares a registry"
+        )
+        return str(source)

@@ -1,0 +1,137 @@
+"""Reading registries from where the user stands: theirs, and those of the workspace."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from skillsync.git import source as sources
+from skillsync.git.source import Source
+from skillsync.registry import cache
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.pool import Found, Pool
+from skillsync.skill import reference
+from skillsync.skill.package import Package
+from skillsync.skill.reference import Reference
+from skillsync.support import events, words
+from skillsync.support.errors import BadSkill, Error, NotFound, UsageError
+from skillsync.workspace import manifest, place
+
+
+class Scope(NamedTuple):
+    source: str | None = None
+    offline: bool = False
+
+
+class LogEntry(NamedTuple):
+    found: Found
+    files: dict[str, str]
+
+
+def pool(*, offline: bool = False, stale_ok: bool = True) -> Pool:
+    project = manifest.load(place.find().manifest).sources()
+    return Pool(project, offline=offline, stale_ok=stale_ok)
+
+
+@cache.self_mending
+def skills(scope: Scope, folder: str | None = None) -> list[Found]:
+    usable = []
+    for registry in _registries(scope):
+        for skill in registry.skills(folder=folder):
+            if skill.problem:
+                events.warn(f"skipped {registry.describe(skill)}: {skill.problem}")
+            else:
+                usable.append(Found(registry, skill))
+    return usable
+
+
+@cache.self_mending
+def show(scope: Scope, text: str) -> tuple[Found, Package]:
+    known = pool(offline=scope.offline)
+    found = known.resolve(*_address(known, scope, text))
+    if found.revision.problem:
+        events.warn(f"{found.registry.describe(found.revision)}: {found.revision.problem}")
+    return found, found.registry.files(found.revision)
+
+
+@cache.self_mending
+def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntry]:
+    """Newest first."""
+    if text is None:
+        entries = [
+            Found(registry, revision)
+            for registry in _registries(scope)
+            for revision in registry.recent(most)
+        ]
+        if len({entry.registry for entry in entries}) > 1:
+            entries.sort(key=lambda entry: entry.revision.time or 0, reverse=True)
+    else:
+        known = pool(offline=scope.offline)
+        wanted, source = _address(known, scope, text)
+        registry, last = (known.resolve if wanted.which else known.find)(wanted, source)
+        entries = [Found(registry, revision) for revision in registry.history(last)]
+    return [
+        LogEntry(found, found.registry.changed_files(found.revision))
+        for found in events.track("Reading changes", entries[:most])
+    ]
+
+
+@cache.self_mending
+def sides(scope: Scope, first: str, second: str | None) -> Sequence[tuple[str, Package]]:
+    """The labelled old and new side of a diff. One reference shows what that revision changed."""
+    known = pool(offline=scope.offline)
+    if second is not None:
+        return [_side(known, scope, first, False), _side(known, scope, second, True)]
+    if _is_folder(first, False):
+        label, files = _side(known, scope, first, False)
+        from skillsync.skill import folder
+
+        return [_side(known, scope, folder.read(Path(first)).summary.name, False), (label, files)]
+    registry, new = known.resolve(*_address(known, scope, first))
+    old = next((one for one in registry.history(new)[1:] if one.tree), None)
+    before = (f"{old.name}@{old.label}", registry.files(old)) if old else ("nothing", {})
+    return [before, (f"{new.name}@{new.label}", registry.files(new))]
+
+
+def file_of(found: Found, files: Package, path: str) -> bytes:
+    wanted = path.removeprefix("./")
+    if wanted not in files:
+        raise NotFound(
+            f"{found.revision.name} {found.revision.label} has no file {path}",
+            f"{words.did_you_mean(wanted, files)}It has {words.some(files)}.",
+        )
+    return files[wanted].data
+
+
+def _side(known: Pool, scope: Scope, text: str, prefer_folder: bool) -> tuple[str, Package]:
+    if _is_folder(text, prefer_folder):
+        from skillsync.skill import folder
+
+        try:
+            return text, folder.read(Path(text)).mended()[0]
+        except BadSkill as error:
+            raise Error(f"{text}: {error.message}", error.hint) from None
+    registry, revision = known.resolve(*_address(known, scope, text))
+    return f"{revision.name}@{revision.label}", registry.files(revision)
+
+
+def _is_folder(text: str, preferred: bool) -> bool:
+    spelled = preferred or "/" in text or text in (".", "..")
+    return spelled and Path(text).is_dir()
+
+
+def _registries(scope: Scope) -> list[Registry]:
+    known = pool(offline=scope.offline)
+    return [known.open(known.source(scope.source))] if scope.source else known.open_all()
+
+
+def _address(known: Pool, scope: Scope, text: str) -> tuple[Reference, Source | None]:
+    if not sources.looks_like_source(text):
+        return reference.parse(text), known.source(scope.source) if scope.source else None
+    source = known.source(text)
+    found = known.open(source).skills()
+    if len(found) != 1:
+        raise UsageError(
+            f"{source} holds {words.count(len(found), 'skill')}",
+            f"Name one, as in `NAME --from {source}`.",
+        )
+    return Reference(found[0].name), source

@@ -1,0 +1,151 @@
+"""`skillsync.lock`: exactly what the manifest resolved to."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillsync.git import source as sources
+from skillsync.skill import pin
+from skillsync.skill.pin import Pin
+from skillsync.support import files, formats
+from skillsync.support.errors import UsageError
+from skillsync.workspace.manifest import Manifest, Subscription
+
+SUBSCRIBED = "*"
+
+_HINT = "Restore it from Git, or delete it and run `skillsync install` to lock the newest skills."
+_HEADER = "# Written by skillsync. Commit this file; change it with `skillsync update`.\n"
+
+
+class Entry(NamedTuple):
+    pin: Pin
+    requested: str
+    """The manifest's entry, or `*` for a subscription."""
+    unknown: dict[str, Any]
+
+
+class Followed(NamedTuple):
+    """A subscription as it stood when its skills were locked."""
+
+    registry: str
+    exclude: tuple[str, ...]
+    unknown: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Lock:
+    entries: dict[str, Entry] = field(default_factory=dict)
+    subscriptions: tuple[Followed, ...] = ()
+    unknown: dict[str, Any] = field(default_factory=dict)
+    exists: bool = False
+
+    def followed(self, manifest: Manifest, subscription: Subscription) -> Followed | None:
+        return next(
+            (
+                one
+                for one in self.subscriptions
+                if manifest.is_at(subscription.registry, one.registry)
+                and set(one.exclude) == set(subscription.exclude)
+            ),
+            None,
+        )
+
+
+def load(path: Path) -> Lock:
+    table = formats.read(path, _HINT)
+    if table is None:
+        return Lock()
+    entries: dict[str, Entry] = {}
+    for block in table.tables("skill"):
+        locked = pin.read(block)
+        if locked.name in entries:
+            raise block.wrong("name", f"lists {locked.name} twice")
+        unknown = _without(block.data, *Pin._fields, "requested")
+        entries[locked.name] = Entry(locked, block.need("requested", str), unknown)
+    subscriptions = tuple(
+        Followed(
+            one.need("registry", str),
+            one.strings("exclude"),
+            _without(one.data, "registry", "exclude"),
+        )
+        for one in table.tables("subscription")
+    )
+    for address in {e.pin.registry for e in entries.values()} | {s.registry for s in subscriptions}:
+        try:
+            sources.parse(address, path.parent)
+        except UsageError as error:
+            raise table.wrong("registry", f"is wrong: {error.message}") from None
+    return Lock(
+        entries, subscriptions, _without(table.data, "format", "skill", "subscription"), True
+    )
+
+
+def save(path: Path, lock: Lock) -> None:
+    blocks = [_HEADER + _lines({"format": formats.FORMAT, **lock.unknown})]
+    for one in lock.subscriptions:
+        values = {"registry": one.registry, "exclude": sorted(one.exclude) or None}
+        blocks.append("[[subscription]]\n" + _lines(values | one.unknown))
+    for _, entry in sorted(lock.entries.items()):
+        values = entry.pin.as_json() | {"requested": entry.requested}
+        blocks.append("[[skill]]\n" + _lines(values | entry.unknown))
+    files.replace(path, "\n".join(blocks).encode())
+
+
+def stale(lock: Lock, manifest: Manifest) -> dict[str, str]:
+    """Where the lock no longer answers the manifest, and why. Needs no network."""
+    reasons = {}
+    for name in {**manifest.skills, **lock.entries}:
+        entry = lock.entries.get(name)
+        if entry is None:
+            reasons[name] = "it is in the manifest but not in the lock"
+        elif not answers(entry, manifest):
+            changed = name in manifest.skills
+            reasons[name] = f"its manifest entry {'has changed' if changed else 'is gone'}"
+    for subscription in manifest.subscriptions:
+        if lock.followed(manifest, subscription) is None:
+            reasons[f"{subscription.registry}:*"] = "the subscription is new or has changed"
+    if len(lock.subscriptions) > len(manifest.subscriptions):
+        reasons["*"] = "a subscription is gone"
+    return reasons
+
+
+def answers(entry: Entry, manifest: Manifest) -> bool:
+    name = entry.pin.name
+    if want := manifest.skills.get(name):
+        same_request = entry.requested == want.request(name)
+        return same_request and manifest.is_at(want.registry, entry.pin.registry)
+    return entry.requested == SUBSCRIBED and covering(entry.pin, manifest) is not None
+
+
+def covering(locked: Pin, manifest: Manifest) -> Subscription | None:
+    for one in manifest.subscriptions:
+        if manifest.is_at(one.registry, locked.registry) and locked.name not in one.exclude:
+            return one
+    return None
+
+
+def _without(data: dict[str, Any], *known: str) -> dict[str, Any]:
+    return {key: value for key, value in data.items() if key not in known}
+
+
+def _lines(values: dict[str, Any]) -> str:
+    """One line a key. tomlkit alone would take seconds over a thousand skills."""
+    return "".join(_line(key, value) for key, value in values.items() if value is not None)
+
+
+def _line(key: str, value: Any) -> str:
+    if key.isascii() and key.isalnum() and (simple := _simple(value)):
+        return f"{key} = {simple}\n"
+    import tomlkit
+
+    inline = tomlkit.array()
+    inline.append(value)
+    return f"{tomlkit.key(key).as_string()} = {inline.as_string()[1:-1]}\n"
+
+
+def _simple(value: Any) -> str | None:
+    if isinstance(value, str) and value.isprintable() and '"' not in value and "\\" not in value:
+        return f'"{value}"'
+    if isinstance(value, list) and all(items := [_simple(item) or "" for item in value]):
+        return f"[{', '.join(items)}]"
+    return str(value) if type(value) is int else None

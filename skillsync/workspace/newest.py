@@ -1,0 +1,53 @@
+"""The newest revision that a manifest entry allows. `update` and `outdated` both ask."""
+
+from skillsync.git.source import Source
+from skillsync.registry import which
+from skillsync.registry.catalogue import Ambiguous, Registry
+from skillsync.registry.pool import Pool
+from skillsync.registry.revision import Revision
+from skillsync.registry.which import Choice
+from skillsync.skill.pin import Pin
+from skillsync.skill.reference import Reference
+from skillsync.support.errors import NotFound
+from skillsync.workspace.manifest import Want
+
+
+def allowed(pool: Pool, source: Source, name: str, want: Want, locked: Pin | None) -> Choice:
+    registry = pool.open(source)
+    try:
+        last = last_entry(pool, source, Reference(name, folder=want.folder), locked)
+    except NotFound:
+        if want.which and (choice := which.choose_off_branch(registry, name, want.which)):
+            return choice
+        raise
+    return which.choose(registry, last, want.which)
+
+
+def last_entry(pool: Pool, source: Source, reference: Reference, locked: Pin | None) -> Revision:
+    """A locked skill is followed through moves, and a namesake elsewhere never takes its place."""
+    registry = pool.open(source)
+    if locked and not registry.is_plain_folder:
+        ends = registry.skills(locked.name) + registry.unpublished(locked.name)
+        heirs = [end for end in ends if _descends(registry, end, locked)] if ends[1:] else ends
+        heirs = [end for end in heirs if locked.path in end.locations] or heirs
+        if len(heirs) == 1:
+            return heirs[0]
+    try:
+        return pool.find(reference, source).revision
+    except Ambiguous:
+        here = [s for s in registry.skills(reference.name) if locked and locked.path in s.locations]
+        if not here:
+            raise
+        return here[0]
+
+
+def is_same(revision: Revision, locked: Pin) -> bool:
+    return (revision.tree, revision.commit, revision.number) == (
+        locked.tree,
+        locked.commit,
+        locked.revision,
+    )
+
+
+def _descends(registry: Registry, end: Revision, locked: Pin) -> bool:
+    return any(earlier.tree == locked.tree for earlier in registry.history(end))

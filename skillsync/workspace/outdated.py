@@ -1,0 +1,86 @@
+"""Asking the registries what `update` would bring."""
+
+from typing import Any, Literal, NamedTuple
+
+from skillsync.registry import cache
+from skillsync.registry.pool import Pool
+from skillsync.registry.revision import Revision
+from skillsync.skill.pin import Pin
+from skillsync.skill.reference import Reference
+from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
+from skillsync.workspace import lock, manifest, newest, operations
+from skillsync.workspace.manifest import Manifest, Want
+from skillsync.workspace.place import Workspace
+
+Verdict = Literal["outdated", "pinned", "new", "removed", "broken", "unknown"]
+
+
+class Row(NamedTuple):
+    name: str
+    registry: str
+    verdict: Verdict
+    locked: Pin | None = None
+    wanted: Revision | None = None
+    """What `update` would take, when that is not the locked revision."""
+    latest: Revision | None = None
+    error: Error | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        shown = self.latest or Revision(self.name, "", None)
+        known = shown.as_json(self.registry) | (self.locked.as_json() if self.locked else {})
+        allowed = self.wanted.number if self.wanted else self.locked and self.locked.revision
+        return known | {
+            "registry": self.registry,
+            "status": self.verdict,
+            "wanted": allowed,
+            "latest": self.latest and self.latest.number,
+            "problem": self.error and str(self.error),
+        }
+
+
+@cache.self_mending
+def outdated(workspace: Workspace) -> list[Row]:
+    """A row for each skill that is not simply the newest."""
+    wanted, locked = manifest.load(workspace.manifest), lock.load(workspace.lock)
+    operations.require_manifest(workspace, wanted)
+    if lock.stale(locked, wanted):
+        raise Error(f"{workspace.lock} is missing or stale", "Run `skillsync install` first.")
+    pool, rows = Pool(wanted.sources()), []
+    for name, entry in locked.entries.items():
+        want = wanted.skills.get(name) or Want(wanted.registry_at(entry.pin.registry) or "")
+        if row := _check(pool, wanted, want, entry.pin):
+            rows.append(row)
+    for subscription in wanted.subscriptions:
+        name = subscription.registry
+        try:
+            skills = pool.open(wanted.source(name)).skills()
+        except RemoteError as error:
+            if all(row.registry != name for row in rows):
+                rows.append(Row("*", name, "unknown", error=error))
+            continue
+        known = {*locked.entries, *subscription.exclude}
+        usable = [skill for skill in skills if skill.name not in known and not skill.problem]
+        rows += [Row(skill.name, name, "new", None, skill, skill) for skill in usable]
+    return rows
+
+
+def _check(pool: Pool, wanted: Manifest, want: Want, pin: Pin) -> Row | None:
+    source, row = wanted.source(want.registry), Row(pin.name, want.registry, "outdated", pin)
+    try:
+        allowed, fixed = newest.allowed(pool, source, pin.name, want, pin)
+        latest = allowed
+        if allowed.number:
+            latest = newest.last_entry(pool, source, Reference(pin.name, folder=want.folder), pin)
+    except NotFound as error:
+        return row._replace(verdict="removed", error=error)
+    except CacheDamaged:
+        raise
+    except Error as error:
+        return row._replace(verdict="unknown", error=error)
+    if not fixed and not newest.is_same(allowed, pin):
+        if allowed.problem:
+            return row._replace(verdict="broken", latest=latest, error=Error(allowed.problem))
+        return row._replace(wanted=allowed, latest=latest)
+    if latest.tree is None:
+        return row._replace(verdict="removed")
+    return None if latest.tree == pin.tree else row._replace(verdict="pinned", latest=latest)

@@ -1,0 +1,45 @@
+"""Which workspace a command works in."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from skillsync.support import folders
+
+MANIFEST = "skillsync.toml"
+LOCK = "skillsync.lock"
+
+
+class Workspace(NamedTuple):
+    root: Path
+    """The folder of the manifest and the lock."""
+    is_global: bool = False
+
+    @property
+    def manifest(self) -> Path:
+        return self.root / MANIFEST
+
+    @property
+    def lock(self) -> Path:
+        return self.root / LOCK
+
+    def writable(self, file: Path) -> Path:
+        """Follow a link that the user made, but not one that came with a clone and leads out."""
+        real = file.resolve()
+        return real if self.is_global or real.is_relative_to(self.root) else file
+
+
+def find(*, is_global: bool = False, start: Path | None = None) -> Workspace:
+    """The nearest manifest up to the Git root, else that root, else `start`."""
+    if is_global:
+        return Workspace(folders.config().resolve(), True)
+    here, home = (start or Path.cwd()).resolve(), Path.home().resolve()
+    root = here
+    for folder in (here, *here.parents):
+        if folder == home:  # a dotfiles repository does not make every folder one project
+            break
+        if (folder / MANIFEST).exists() or (folder / ".git").exists():
+            root = folder
+            break
+    # A project in the home folder would have the same targets as the user's own workspace.
+    own = root in (home, folders.config().resolve())
+    return find(is_global=True) if own else Workspace(root)

@@ -1,0 +1,152 @@
+"""The plan: what each copy is, and what would make it what is wanted. Planning changes nothing."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from skillsync.skill import marker, package, paths
+from skillsync.skill.marker import Marker
+from skillsync.skill.package import Fingerprint
+from skillsync.skill.pin import Pin
+from skillsync.support import events, formats
+from skillsync.support.errors import BadSkill, Error
+from skillsync.workspace import survey
+from skillsync.workspace.manifest import Manifest
+from skillsync.workspace.survey import Survey
+from skillsync.workspace.targets import Target
+
+State = Literal["ok", "modified", "missing"]
+Action = Literal[
+    "none", "install", "update", "repair", "take-over", "adopt", "remove", "keep", "refuse"
+]
+WRITES = ("install", "update", "repair", "take-over", "adopt")
+
+
+class Step(NamedTuple):
+    target: Target
+    name: str
+    action: Action
+    state: State
+    wanted: Pin | None
+    installed: Marker | None = None
+    found: Survey | None = None
+    refusal: Error | None = None
+
+    @property
+    def path(self) -> Path:
+        return self.target.path / self.name
+
+    @property
+    def changes_disk(self) -> bool:
+        return self.action in WRITES or self.action == "remove"
+
+
+def make(
+    wanted: Mapping[str, Pin],
+    targets: Sequence[Target],
+    manifest: Manifest,
+    *,
+    only: Collection[str] | None = None,
+    adopt: bool = False,
+) -> list[Step]:
+    """A step for each wanted skill in each target, and for each managed copy no longer wanted."""
+    places = [
+        (target, name)
+        for target in targets
+        for name in sorted({*wanted, *_listed(target.path)} if only is None else only)
+    ]
+    steps = (
+        _step(target, name, wanted.get(name), manifest, adopt)
+        for target, name in events.track("Checking", places)
+    )
+    return [step for step in steps if step]
+
+
+def _listed(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except FileNotFoundError:
+        return []
+
+
+def _step(
+    target: Target, name: str, wanted: Pin | None, manifest: Manifest, adopt: bool
+) -> Step | None:
+    path = os.path.join(target.path, name)
+    if not os.path.lexists(path):
+        return Step(target, name, "install", "missing", wanted) if wanted else None
+    damage = None
+    try:
+        installed = None if os.path.islink(path) else marker.read(path, name)
+    except Error as error:
+        if isinstance(error, formats.TooNew):
+            return Step(target, name, "refuse", "modified", wanted, refusal=error)
+        installed, damage = None, error
+    if installed is None:
+        if wanted is None:
+            return (
+                Step(target, name, "refuse", "modified", None, refusal=damage) if damage else None
+            )
+        return _unmanaged(Step(target, name, "adopt", "missing", wanted), damage, adopt)
+    tended = manifest.vendor or manifest.keep_edits
+    found = survey.take(path, installed.files, writable=None if tended else False)
+    state: State = "modified" if found.changed else "ok"
+    step = Step(target, name, "none", state, wanted, installed, found)
+    return step._replace(action=_managed(step, manifest.keep_edits and not adopt))
+
+
+def _managed(step: Step, keep_edits: bool) -> Action:
+    assert step.installed is not None
+    edited = step.state == "modified"
+    if edited and keep_edits and not (step.wanted and is_identical(step.path, step.wanted)):
+        return "keep"
+    if step.wanted is None:
+        return "remove"
+    if step.wanted != step.installed.pin:
+        return "update"
+    return "repair" if edited else "none"
+
+
+def _unmanaged(step: Step, damage: Error | None, adopt: bool) -> Step:
+    assert step.wanted is not None
+    path = step.path
+    empty = path.is_dir() and all(map(paths.is_by_product, os.listdir(path)))
+    if (empty and not path.is_symlink()) or is_identical(path, step.wanted):
+        return step._replace(action="take-over")
+    if adopt:
+        return step
+    refusal = damage or Error(
+        f"{path} is a personal skill that differs from {step.name} {step.wanted.label}, "
+        "so it was left untouched",
+        "Publish it, rename it, or pass --adopt to rescue it and install this one.",
+    )
+    return step._replace(
+        action="refuse", state="modified" if damage else "missing", refusal=refusal
+    )
+
+
+def is_identical(path: Path, wanted: Pin) -> bool:
+    """Whether the folder is the wanted skill, as it stands or as publishing it would make it."""
+    from skillsync.skill import folder
+
+    try:
+        local = folder.read(path)
+        ignored = [one for one in local.left_out if not paths.is_junk(paths.base(one.rstrip("/")))]
+        forms = [package.listing(local.mended()[0]), package.listing(local.files)]
+        if ignored:  # plain Git can commit what the package's own ignore files name
+            forms.append(forms[1] | _fingerprints(path, ignored))
+    except (BadSkill, OSError):
+        return False
+    return any(package.digest(form) == wanted.sha256 for form in forms)
+
+
+def _fingerprints(root: Path, names: list[str]) -> dict[str, Fingerprint]:
+    files = (file for name in names for file in (root / name, *(root / name).rglob("*")))
+    return {
+        file.relative_to(root).as_posix(): Fingerprint(
+            bool(file.stat().st_mode & 0o100), file.stat().st_size, survey.sha256(file)
+        )
+        for file in files
+        if file.is_file()
+    }

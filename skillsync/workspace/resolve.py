@@ -1,0 +1,185 @@
+"""Resolving a manifest into a lock, changing no more of the old lock than was asked."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from skillsync.registry.catalogue import Ambiguous, Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill.reference import Reference
+from skillsync.support import events, words
+from skillsync.support.errors import BadSkill, Error, NotFound, RemoteError
+from skillsync.workspace import lock as locks
+from skillsync.workspace import newest
+from skillsync.workspace.goal import Goal, Problem
+from skillsync.workspace.lock import SUBSCRIBED, Entry, Followed, Lock
+from skillsync.workspace.manifest import Subscription, Want
+from skillsync.workspace.supply import Supply
+
+
+class Resolution(NamedTuple):
+    lock: Lock
+    problems: list[Problem]
+    touched: set[str]
+    """The skills that renewed subscriptions hold or held."""
+
+
+def resolve(goal: Goal, old: Lock, supply: Supply) -> Resolution:
+    return _Resolver(goal, old, supply).run()
+
+
+class _Resolver:
+    def __init__(self, goal: Goal, old: Lock, supply: Supply) -> None:
+        self._goal = goal
+        self._manifest = goal.manifest
+        self._old = old
+        self._supply = supply
+        self._entries = dict(old.entries)
+        self._problems: list[Problem] = []
+        self._touched: set[str] = set()
+        self._rewritten: list[str] = []
+
+    def run(self) -> Resolution:
+        for name in sorted({*self._manifest.skills, *self._old.entries}):
+            if self._goal.only is None or name in self._goal.only:
+                self._resolve_one(name)
+        followed = [self._follow(one) for one in self._manifest.subscriptions]
+        if self._rewritten:
+            events.warn(
+                f"the registry's history was rewritten: the commit locked for "
+                f"{words.some(self._rewritten)} is no longer on its branch"
+            )
+        lock = replace(
+            self._old,
+            entries=self._entries,
+            subscriptions=tuple(one for one in followed if one),
+            exists=True,
+        )
+        return Resolution(lock, self._problems, self._touched)
+
+    def _resolve_one(self, name: str) -> None:
+        old, want = self._entries.get(name), self._manifest.skills.get(name)
+        if want is None:
+            assert old is not None
+            subscription = locks.covering(old.pin, self._manifest)
+            if subscription is None:
+                del self._entries[name]
+                return
+            self._entries[name] = old._replace(requested=SUBSCRIBED)
+            if name in self._goal.refresh and subscription.registry not in self._goal.renewed:
+                self._refresh(name, Want(subscription.registry), subscribed=True)
+        elif pin := self._goal.chosen.get(name):
+            self._entries[name] = Entry(pin, want.request(name), old.unknown if old else {})
+        elif old is None or not locks.answers(old, self._manifest):
+            source = self._manifest.source(want.registry)
+            choice = newest.allowed(self._supply.pool, source, name, want, None)
+            self._take(want.registry, choice.revision, want.request(name))
+        elif name in self._goal.refresh:
+            self._refresh(name, want, subscribed=False)
+
+    def _refresh(self, name: str, want: Want, *, subscribed: bool) -> None:
+        """Whatever goes wrong, the locked revision stays."""
+        old, source = self._entries[name], self._manifest.source(want.registry)
+        try:
+            revision, fixed = newest.allowed(self._supply.pool, source, name, want, old.pin)
+            if fixed and revision.tree != old.pin.tree:
+                raise NotFound(
+                    f"{name}@{want.which} now means other content than it did when it was locked",
+                    f"To take that, run `skillsync install {name}@{want.which}`.",
+                )
+            self._take(want.registry, revision, old.requested)
+        except NotFound as error:
+            if subscribed:
+                events.note(f"Removing {name}: {error.message}")
+                del self._entries[name]
+            else:
+                self._stays(old, error, fails=False)
+        except (BadSkill, Ambiguous, RemoteError) as error:
+            self._stays(old, error, fails=True)
+
+    def _stays(self, old: Entry, error: Error, *, fails: bool) -> None:
+        message = f"{old.pin.name} stays at {old.pin.label}: {error.message}"
+        told = error if isinstance(error, RemoteError) else Error(message, error.hint)
+        self._problems.append(Problem(old.pin.name, told, fails))
+
+    def _follow(self, subscription: Subscription) -> Followed | None:
+        manifest, goal = self._manifest, self._goal
+        known = self._old.followed(manifest, subscription)
+        address = manifest.address(subscription.registry)
+        current = known or Followed(address, tuple(sorted(subscription.exclude)), {})
+        renewed = subscription.registry in goal.renewed
+        if not renewed and (known or goal.only is not None):
+            return known or self._with_new_exclusions(subscription)
+        try:
+            registry = self._supply.pool.open(manifest.source(subscription.registry))
+        except RemoteError as error:
+            if known is None:
+                raise
+            self._problems.append(Problem(f"{subscription.registry}:*", error, True))
+            return known
+        for name, entry in list(self._entries.items()) if renewed else ():
+            if name not in manifest.skills and locks.covering(entry.pin, manifest) == subscription:
+                self._touched.add(name)
+                self._refresh(name, Want(subscription.registry), subscribed=True)
+        self._add_new(subscription, registry)
+        return current
+
+    def _with_new_exclusions(self, subscription: Subscription) -> Followed | None:
+        """An uninstall narrows a subscription, which needs no registry to resolve."""
+        for one in self._old.subscriptions:
+            if self._manifest.is_at(subscription.registry, one.registry):
+                added = set(subscription.exclude) & set(self._goal.only or ())
+                return one._replace(exclude=tuple(sorted({*one.exclude, *added})))
+        return None
+
+    def _add_new(self, subscription: Subscription, registry: Registry) -> None:
+        by_name: dict[str, list[Revision]] = {}
+        for skill in registry.skills():
+            if skill.name not in subscription.exclude:
+                by_name.setdefault(skill.name, []).append(skill)
+        if not by_name and not subscription.exclude:
+            events.warn(f"{registry.name} holds no skills yet")
+        for name, namesakes in events.track("Resolving", by_name.items()):
+            try:
+                if name in self._entries or name in self._manifest.skills:
+                    self._check_same_source(name, subscription, namesakes)
+                    continue
+                skill = namesakes[0]
+                if len(namesakes) > 1:
+                    source = self._manifest.source(subscription.registry)
+                    skill = self._supply.pool.find(Reference(name), source).revision
+                    self._name_broken(registry, [one for one in namesakes if one.id != skill.id])
+                self._take(subscription.registry, skill, SUBSCRIBED)
+                self._touched.add(name)
+            except (BadSkill, Ambiguous) as error:
+                self._skip(name, error)
+
+    def _name_broken(self, registry: Registry, skills: list[Revision]) -> None:
+        for skill in skills:
+            self._skip(skill.name, BadSkill(f"{registry.describe(skill)}: {skill.problem}"))
+
+    def _skip(self, name: str, error: Error) -> None:
+        self._problems.append(Problem(name, Error(f"skipped {error.message}", error.hint), False))
+
+    def _check_same_source(
+        self, name: str, subscription: Subscription, offered: list[Revision]
+    ) -> None:
+        held = self._entries.get(name)
+        if held is None or self._manifest.is_at(subscription.registry, held.pin.registry):
+            return
+        if all(skill.tree != held.pin.tree for skill in offered):
+            raise Ambiguous(
+                f"{subscription.registry}:{name}, as {name} is installed from {held.pin.registry}",
+                f"To switch, uninstall it and install {subscription.registry}:{name}.",
+            )
+
+    def _take(self, registry_name: str, revision: Revision, requested: str) -> None:
+        old = self._entries.get(revision.name)
+        registry = self._supply.pool.open(self._manifest.source(registry_name))
+        if old and self._manifest.is_at(registry_name, old.pin.registry):
+            if newest.is_same(revision, old.pin):
+                self._entries[revision.name] = old._replace(requested=requested)
+                return
+            if old.pin.revision and registry.index.position(old.pin.commit or "") is None:
+                self._rewritten.append(revision.name)
+        pin = self._supply.pin(registry, revision, self._manifest.address(registry_name))
+        self._entries[revision.name] = Entry(pin, requested, old.unknown if old else {})

@@ -1,0 +1,174 @@
+"""Replacing a skill's folder in one step, and finishing the job after a crash.
+
+A folder's place in the staging area says what it is, so recovery needs no journal:
+
+    scratch/  half built or half deleted; holds nobody's work
+    carry/    whole; rescue its edits, move foreign files into the installed copy, delete it
+    drop/     whole; rescue its edits and foreign files, delete it
+    aside/    between the two renames that stand in for an exchange; put it back if need be
+"""
+
+import errno
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from skillsync.skill import marker, paths
+from skillsync.support import events, files, words
+from skillsync.support.errors import Error
+from skillsync.workspace import carry, rescue, survey, syscalls
+from skillsync.workspace.rescue import Rescue
+from skillsync.workspace.survey import Survey
+from skillsync.workspace.targets import staging_areas
+
+_SLOTS = ("scratch", "carry", "drop", "aside")
+
+
+class Staging:
+    """The caller holds the workspace's lock."""
+
+    def __init__(self, target: Path, workspace: Path) -> None:
+        self.rescues: list[Rescue] = []
+        self._target = target
+        self._workspace = workspace
+        self._saved: dict[str, dict[str, object]] = {}
+        self._root: Path | None = None
+
+    def recover(self) -> None:
+        for root in staging_areas(self._target):
+            if root.is_symlink() or not root.is_dir():
+                files.remove(root)
+                continue
+            self._root = root
+            self._make_slots()
+            for outgoing in list((root / "aside").iterdir()):
+                if not os.path.lexists(self._target / outgoing.name):
+                    self._target.mkdir(exist_ok=True)
+                    outgoing.rename(self._target / outgoing.name)
+            for slot in ("aside", "carry", "drop"):
+                for outgoing in list((root / slot).iterdir()):
+                    self._retire(outgoing, carrying=slot != "drop")
+            files.remove(root)
+        self._root = None
+
+    def scratch(self, name: str) -> str:
+        """Where to build the folder that `put` will install."""
+        return os.path.join(self._open(), "scratch", name)
+
+    def flush(self) -> None:
+        if self._root:
+            syscalls.flush_file_system(self._root)
+
+    def put(self, name: str, *, carrying: bool = True) -> None:
+        built, destination = self.scratch(name), os.path.join(self._target, name)
+        if not os.path.lexists(destination):
+            os.rename(built, destination)
+            return
+        self._swap(Path(built), Path(destination), carrying)
+
+    def remove(self, name: str) -> None:
+        destination, outgoing = self._target / name, self._open() / "drop" / name
+        self._protect(destination, None, carrying=False)
+        destination.rename(outgoing)
+        self._retire(outgoing, carrying=False)
+
+    def close(self) -> None:
+        """Delete the area, unless a failure left something in it for `recover`."""
+        if self._root:
+            with suppress(OSError):
+                files.remove(self._root / "scratch")
+                for slot in _SLOTS[1:]:
+                    (self._root / slot).rmdir()
+                files.remove(self._root)
+
+    def _swap(self, built: Path, destination: Path, carrying: bool) -> None:
+        found = self._protect(destination, built, carrying=carrying)
+        if carrying:
+            carry.link(destination, built, found)
+        outgoing = self._open() / ("carry" if carrying else "drop") / built.name
+        built.rename(outgoing)
+        if not syscalls.exchange(destination, outgoing):
+            outgoing.rename(built)
+            aside = self._open() / "aside" / built.name
+            destination.rename(aside)
+            try:
+                built.rename(destination)
+            except BaseException:
+                aside.rename(destination)
+                raise
+            aside.rename(outgoing)
+        self._retire(outgoing, carrying=carrying)
+
+    def _retire(self, outgoing: Path, *, carrying: bool) -> None:
+        """Look again before deleting, for a write may have raced the swap."""
+        installed = self._target / outgoing.name
+        successor = installed if installed.is_dir() and not installed.is_symlink() else None
+        found = self._protect(outgoing, successor, carrying=carrying)
+        if carrying and successor:
+            carry.move(outgoing, successor, found)
+        doomed = self._open() / "scratch" / ".doomed"
+        files.remove(doomed)
+        outgoing.rename(doomed)
+        files.remove(doomed)
+
+    def _protect(self, old: Path, new: Path | None, *, carrying: bool) -> Survey:
+        """Rescue whatever in `old` would not survive."""
+        origin = self._target / old.name
+        if old.is_symlink():
+            if old == origin:
+                events.note(f"Replaced the link {old}; {os.readlink(old)} itself is untouched")
+            return Survey()
+        carry.make_accessible(old)
+        try:
+            installed = marker.read(old, old.name)
+        except Error:
+            installed = None
+        found = survey.take(old, installed.files if installed else {}) if old.is_dir() else Survey()
+        lost = carry.endangered(old, new, found, carrying=carrying) if old.is_dir() else [""]
+        contents = {path: _content(old / path) for path in lost}
+        if not contents.items() <= self._saved.get(old.name, {}).items():
+            changed = [path or old.name for path in lost]
+            saved = rescue.save(old, origin, self._workspace, changed, found.by_products)
+            self._saved[old.name] = contents
+            self.rescues.append(saved)
+            events.warn(
+                f"rescued {words.some(changed)} from {origin}; "
+                f"`skillsync rescue restore {saved.id}` brings it back"
+            )
+        return found
+
+    def _open(self) -> Path:
+        if self._root is None:
+            self._target.mkdir(parents=True, exist_ok=True)
+            beside, inside = staging_areas(self._target)
+            # Some agents load even a dot-named folder in the target, so that is the last resort.
+            self._root = beside if _can_rename(self._target.parent, self._target) else inside
+            self._make_slots()
+        return self._root
+
+    def _make_slots(self) -> None:
+        assert self._root is not None
+        self._root.mkdir(exist_ok=True)
+        for name in (".gitignore", "scratch"):
+            files.remove(self._root / name)
+        for slot in (self._root / name for name in _SLOTS):
+            if slot.is_symlink() or slot.is_file():
+                slot.unlink()
+            slot.mkdir(exist_ok=True)
+        files.create(self._root / ".gitignore", b"*\n", 0o644)
+
+
+def _can_rename(source: Path, destination: Path) -> bool:
+    """The kernel reports a mount point in between before it looks for the file."""
+    try:
+        os.rename(source / f"{paths.STAGING}.probe", destination / f"{paths.STAGING}.probe")
+    except OSError as error:
+        if error.errno == errno.EXDEV:
+            return False
+    return os.access(source, os.W_OK) and source.stat().st_dev == destination.stat().st_dev
+
+
+def _content(path: Path) -> object:
+    if path.is_symlink():
+        return os.readlink(path)
+    return survey.sha256(path) if path.is_file() else None

@@ -1,0 +1,61 @@
+"""A workspace's way to its registries. One with nothing to do never loads any of that."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from skillsync.skill import package
+from skillsync.skill.package import Listing, Package
+from skillsync.skill.pin import Pin
+from skillsync.support import events, words
+from skillsync.workspace.manifest import Manifest
+
+if TYPE_CHECKING:
+    from skillsync.registry.catalogue import Registry
+    from skillsync.registry.contents import Contents
+    from skillsync.registry.pool import Pool
+    from skillsync.registry.revision import Revision
+
+_KEPT_BYTES = 64 << 20
+
+
+class Supply:
+    def __init__(self, manifest: Manifest, *, offline: bool) -> None:
+        self._manifest = manifest
+        self._offline = offline
+        self._kept: dict[str, tuple[Package, Listing]] = {}
+        self._room = _KEPT_BYTES
+
+    @cached_property
+    def pool(self) -> "Pool":
+        from skillsync.registry.pool import Pool
+
+        return Pool(self._manifest.sources(), offline=self._offline)
+
+    def pin(self, registry: "Registry", revision: "Revision", address: str) -> Pin:
+        """Check a revision's files and hash them, keeping them for the install that follows."""
+        files = registry.package(revision)
+        listing = package.listing(files)
+        pin = revision.pin(address, package.digest(listing))
+        if pointers := package.lfs_pointers(files):
+            events.warn(
+                f"{pin.name} keeps {words.some(pointers)} in Git LFS; "
+                "the pointers are installed, not the content"
+            )
+        self._room -= sum(file.size for file in listing.values())
+        if self._room >= 0:
+            self._kept[pin.sha256] = files, listing
+        return pin
+
+    def gather(self, pins: Iterable[Pin]) -> None:
+        if needed := {pin: None for pin in pins if pin.sha256 not in self._kept}:
+            self._contents.gather(needed)
+
+    def load(self, pin: Pin) -> tuple[Package, Listing]:
+        return self._kept.get(pin.sha256) or self._contents.load(pin)
+
+    @cached_property
+    def _contents(self) -> "Contents":
+        from skillsync.registry.contents import Contents
+
+        return Contents(self.pool, self._manifest.base)

@@ -1,0 +1,89 @@
+"""Comparing a folder with what was written there. Every byte is read; nothing is changed."""
+
+import hashlib
+import os
+import stat
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skillsync.skill import paths
+from skillsync.skill.package import Listing
+
+_CHUNK = 1 << 20
+
+
+@dataclass
+class Survey:
+    edited: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    wrong_mode: list[str] = field(default_factory=list)
+    foreign: list[str] = field(default_factory=list)
+    """Files and whole folders that we did not write."""
+    by_products: list[str] = field(default_factory=list)
+
+    @property
+    def changed(self) -> list[str]:
+        return sorted({*self.edited, *self.missing, *self.wrong_mode})
+
+
+def take(root: str | Path, files: Listing, *, writable: bool | None = None) -> Survey:
+    """`writable` is what the files should be; None ignores their write bits."""
+    result, unseen = Survey(), set(files)
+    folders = {above for path in files if "/" in path for above in paths.parents(path)}
+    pending = [("", os.fspath(root))]
+    while pending:
+        folder, location = pending.pop()
+        try:
+            with os.scandir(location) as scan:
+                entries = list(scan)
+        except (FileNotFoundError, PermissionError):
+            continue  # its files count as missing
+        for entry in entries:
+            path = f"{folder}/{entry.name}" if folder else entry.name
+            if path in files:
+                unseen.discard(path)
+                _compare(entry, path, files, writable, result)
+            elif path in folders and entry.is_dir(follow_symlinks=False):
+                pending.append((path, entry.path))
+            elif paths.is_by_product(entry.name):
+                result.by_products.append(path)
+            elif path != paths.MARKER:
+                result.foreign.append(path)
+    result.missing += sorted(unseen)
+    result.foreign.sort()
+    return result
+
+
+def sha256(path: str | Path) -> str:
+    digest, descriptor = hashlib.sha256(), os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        while chunk := os.read(descriptor, _CHUNK):
+            digest.update(chunk)
+    finally:
+        os.close(descriptor)
+    return digest.hexdigest()
+
+
+def _compare(
+    entry: os.DirEntry[str], path: str, files: Listing, writable: bool | None, result: Survey
+) -> None:
+    expected = files[path]
+    try:
+        found = entry.stat(follow_symlinks=False)
+        same = (
+            stat.S_ISREG(found.st_mode)
+            and found.st_size == expected.size
+            and sha256(entry.path) == expected.sha256
+        )
+    except FileNotFoundError:
+        result.missing.append(path)
+        return
+    except PermissionError:
+        same = False
+    if not same:
+        result.edited.append(path)
+    elif os.name != "nt" and (
+        bool(found.st_mode & stat.S_IXUSR) != expected.executable
+        or (writable is not None and bool(found.st_mode & 0o222) != writable)
+    ):
+        result.wrong_mode.append(path)
