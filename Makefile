@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint test-outside bench docs
+
+demo: $(VENV)/.installed
+	PATH="$(abspath $(BIN)):$$PATH" sh scripts/demo.sh
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs Node 22 and npm, for the real agents, and sshd.
+test-outside: $(VENV)/.installed-dev
+	npm install --prefix tests/outside --no-audit --no-fund
+	$(BIN)/pytest -q tests/outside
+
+# Needs Node 22 and npm, for the peers.
+bench: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.install
+	$(BIN)/python -m benchmarks.scale
+
+docs: $(VENV)/.installed
+	$(BIN)/python scripts/command_reference.py > docs/commands.md
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("skillsync needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ $(VENV)/.installed

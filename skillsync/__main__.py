@@ -1,0 +1,3 @@
+from skillsync.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Internal: Click commands and all terminal output."""

@@ -1,0 +1,1 @@
+"""Internal: one module a command, each imported only when it is run."""

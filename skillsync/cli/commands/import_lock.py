@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import click
+
+from skillsync.cli import options, output, workspace_report
+from skillsync.workspace import place, skills_lock
+from skillsync.workspace.pipeline import Options
+
+
+@click.command("import")
+@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@options.targets
+@options.dry_run
+@options.as_json
+def command(file: Path | None, targets: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
+    """Take over the `skills` tool's skills-lock.json.
+
+    Each skill is locked at the revision that is installed now. Edited copies are rescued.
+    """
+    chosen = Options(targets, dry_run=dry_run)
+    report = skills_lock.take_over(place.find(), chosen, file)
+    code = workspace_report.show(report, chosen, as_json, "Nothing to import ({skills} as locked)")
+    if report.steps and not (code or dry_run):
+        output.aside(f"Commit {place.MANIFEST} and {place.LOCK}; {skills_lock.FILE} can go")
+    return code

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from skillsync.cli import options, output, registry_report
+from skillsync.registry import drafts, manage, publish
+from skillsync.support import words
+
+
+@click.command("init")
+@click.argument("path", type=click.Path(path_type=Path))
+@click.option(
+    "--from", "folder", metavar="DIR", type=click.Path(path_type=Path), help="Skills to start with."
+)
+@click.option("--name", metavar="NAME", help="What to call it. [default: the folder's name]")
+@options.dry_run
+@options.as_json
+def command(path: Path, folder: Path | None, name: str | None, dry_run: bool, as_json: bool) -> int:
+    """Make a registry, a bare Git repository, and add it."""
+    found = drafts.candidates([folder]) if folder else []
+    entry = manage.init(path, name, dry_run=dry_run)
+    result = None
+    if folder and not dry_run:
+        result = publish.publish([folder], publish.Options(to=entry.name))
+    skills = [outcome.as_json(entry.name) for outcome in result.outcomes] if result else []
+    if as_json:
+        output.as_json(entry.as_json() | {"skills": skills})
+    else:
+        count = words.count(len(found if dry_run else skills), "skill")
+        verb = "Would set up" if dry_run else "Set up"
+        output.line(
+            f"{verb} the registry {entry.name} at {entry.source}" + f" with {count}" * bool(folder)
+        )
+    return registry_report.show_skipped(result) if result else 0

@@ -1,0 +1,39 @@
+import click
+
+from skillsync.cli import complete, options, workspace_report
+from skillsync.workspace import operations, place
+from skillsync.workspace.pipeline import Options
+
+
+@click.command("install")
+@click.argument("references", metavar="[REF]...", nargs=-1, shell_complete=complete.skills)
+@click.option("--all", "everything", is_flag=True, help="Subscribe to every skill of a registry.")
+@options.source
+@options.targets
+@options.is_global
+@click.option("--frozen", is_flag=True, help="Install exactly the lock, and fail if it is stale.")
+@options.offline
+@options.adopt
+@options.dry_run
+@options.as_json
+def command(
+    references: tuple[str, ...],
+    everything: bool,
+    source: str | None,
+    targets: tuple[str, ...],
+    is_global: bool,
+    frozen: bool,
+    offline: bool,
+    adopt: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> int:
+    """Install skills where agents read them, and lock them.
+
+    REF is [REGISTRY:][FOLDER/]NAME[@WHICH], a URL or a ./path. With no REF, the installed copies
+    are made to match the lock.
+    """
+    chosen = Options(targets, frozen, offline, adopt, dry_run)
+    workspace = place.find(is_global=is_global)
+    report = operations.install(workspace, chosen, references, everything=everything, source=source)
+    return workspace_report.show(report, chosen, as_json, "Nothing to do: {skills} as locked")

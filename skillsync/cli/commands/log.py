@@ -1,0 +1,48 @@
+import click
+
+from skillsync.cli import complete, options, output
+from skillsync.support import words
+from skillsync.workspace import browse
+from skillsync.workspace.browse import LogEntry
+
+_SIGNS = {"added": "+", "removed": "-", "changed": "~"}
+
+
+@click.command("log")
+@click.argument("name", required=False, shell_complete=complete.skills)
+@click.option("-n", "--limit", type=click.IntRange(1), metavar="N", help="Only the newest N.")
+@options.source
+@options.offline
+@options.as_json
+def command(
+    name: str | None, limit: int | None, source: str | None, offline: bool, as_json: bool
+) -> None:
+    """Show who changed what, newest first.
+
+    For one skill, or with no NAME for all of them.
+    """
+    entries = browse.log(browse.Scope(source, offline), name, limit)
+    if as_json:
+        output.as_json([_as_json(entry) for entry in entries])
+        return
+    if not entries:
+        output.aside("Nothing has been published yet")
+    for position, ((_, revision), files) in enumerate(entries):
+        label = revision.label if revision.tree else "unpublished"
+        title = " ".join(filter(None, (revision.name, label, revision.version)))
+        byline = "  ".join(filter(None, (", ".join(revision.authors), revision.date)))
+        click.echo("\n" * bool(position) + click.style(output.safe(title), bold=True), nl=False)
+        body = [*revision.message.splitlines()]
+        if files and revision.tree:
+            body.append(words.some((f"{_SIGNS[how]}{path}" for path, how in files.items()), 12))
+        output.line("\n    ".join([f"  {byline}", *body]))
+
+
+def _as_json(entry: LogEntry) -> dict[str, object]:
+    registry, revision = entry.found
+    return revision.as_json(registry.name) | {
+        "action": "published" if revision.tree else "unpublished",
+        "message": revision.message,
+        "files": list(entry.files),
+        "changes": entry.files,
+    }

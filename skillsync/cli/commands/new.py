@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import click
+
+from skillsync.cli import options, output
+from skillsync.skill import template
+
+
+@click.command("new")
+@click.argument("name")
+@click.option("--description", metavar="TEXT", help="What the skill does and when to use it.")
+@options.as_json
+def command(name: str, description: str | None, as_json: bool) -> None:
+    """Start a skill in a new folder here."""
+    folder = template.create(name, Path(), description)
+    if as_json:
+        output.as_json({"name": folder.name, "path": str(folder.absolute())})
+        return
+    output.line(f"Created {folder}/SKILL.md")
+    output.aside(f"Write it, then run `skillsync publish {folder}`")

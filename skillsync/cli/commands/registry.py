@@ -1,0 +1,95 @@
+import click
+
+from skillsync.cli import complete, options, output
+from skillsync.registry import manage
+from skillsync.registry.manage import Entry
+
+_name = click.argument("name", shell_complete=complete.registries)
+
+
+@click.group("registry")
+def command() -> None:
+    """Add, list, trust and move registries."""
+
+
+@command.command("add")
+@click.argument("name")
+@click.argument("source")
+@click.option("--public", is_flag=True, help="Do not trust it: strangers publish there.")
+@click.option("--offline", is_flag=True, help="Add it without checking that it can be read.")
+@options.dry_run
+@options.as_json
+def add(name: str, source: str, public: bool, offline: bool, dry_run: bool, as_json: bool) -> None:
+    """Add a Git URL, owner/repo or folder. The first is the default."""
+    entry = manage.add(name, source, public=public, offline=offline, dry_run=dry_run)
+    _show(entry, f"Added {entry.name}: {entry.source}", dry_run, as_json)
+
+
+@command.command("list")
+@options.as_json
+def list_registries(as_json: bool) -> None:
+    """List your registries."""
+    entries = manage.entries()
+    if as_json:
+        output.as_json([entry.as_json() for entry in entries])
+    elif entries:
+        rows = [(entry.name, entry.source, _notes(entry)) for entry in entries]
+        output.table(("NAME", "SOURCE", "NOTES"), rows)
+    else:
+        output.aside("No registry is set up; add one with `skillsync registry add NAME URL`")
+
+
+@command.command("remove")
+@_name
+@options.dry_run
+@options.as_json
+def remove(name: str, dry_run: bool, as_json: bool) -> None:
+    """Forget a registry. The repository is not touched."""
+    entry = manage.remove(name, dry_run=dry_run)
+    _show(entry, f"Removed {name}; {entry.source} itself is untouched", dry_run, as_json)
+
+
+@command.command("default")
+@_name
+@options.dry_run
+@options.as_json
+def default(name: str, dry_run: bool, as_json: bool) -> None:
+    """Choose the registry that publish and `install --all` use."""
+    _show(manage.set_default(name, dry_run=dry_run), f"The default is {name}", dry_run, as_json)
+
+
+@command.command("trust")
+@click.argument("source", metavar="NAME|SOURCE", shell_complete=complete.registries)
+@click.option("--undo", is_flag=True, help="Stop trusting it.")
+@options.dry_run
+@options.as_json
+def trust(source: str, undo: bool, dry_run: bool, as_json: bool) -> None:
+    """Trust a registry, by its URL."""
+    entry = manage.trust(source, trusted=not undo, dry_run=dry_run)
+    _show(entry, f"{entry.source} is {'not ' * (not entry.trusted)}trusted", dry_run, as_json)
+
+
+@command.command("move")
+@_name
+@click.argument("url")
+@options.dry_run
+@options.as_json
+def move(name: str, url: str, dry_run: bool, as_json: bool) -> None:
+    """Push a local registry, history and all, to a shared host.
+
+    Your workspaces follow it at their next install or update.
+    """
+    entry = manage.move(name, url, dry_run=dry_run)
+    _show(entry, f"Moved {name} to {entry.source}", dry_run, as_json)
+
+
+def _show(entry: Entry, sentence: str, dry_run: bool, as_json: bool) -> None:
+    if as_json:
+        output.as_json(entry.as_json())
+    else:
+        output.line(f"Dry run, nothing changed: {sentence}" if dry_run else sentence)
+
+
+def _notes(entry: Entry) -> str:
+    trust = "trusted" if entry.trusted else "public"
+    return ", ".join(["default"] * entry.default + [trust] + ["local"] * bool(entry.source.path))

@@ -1,0 +1,51 @@
+import base64
+
+import click
+
+from skillsync.cli import complete, options, output
+from skillsync.skill import package
+from skillsync.support import text, words
+from skillsync.workspace import browse
+
+
+@click.command("show")
+@click.argument("reference", metavar="REF", shell_complete=complete.skills)
+@click.option("--file", "path", metavar="PATH", help="Print one file of the skill, exactly.")
+@options.source
+@options.offline
+@options.as_json
+def command(
+    reference: str, path: str | None, source: str | None, offline: bool, as_json: bool
+) -> None:
+    """Show a skill: its revision, its files and its SKILL.md."""
+    found, files = browse.show(browse.Scope(source, offline), reference)
+    registry, skill = found
+    data = browse.file_of(found, files, path or package.skill_file(files) or "")
+    if as_json:
+        listed = [
+            {"path": p, "size": len(f.data), "executable": f.executable} for p, f in files.items()
+        ]
+        output.as_json(skill.as_json(registry.name) | {"files": listed} | _content(data))
+    elif path:
+        output.content(data)
+    else:
+        output.line(f"{skill.name} {skill.label}", bold=True)
+        facts = {
+            "Registry": f"{registry.name} ({skill.location or '.'})",
+            "Version": skill.version,
+            "Author": ", ".join(skill.authors),
+            "Date": skill.date,
+            "Commit": skill.commit,
+            "Files": words.some(files, 30),
+        }
+        for key, value in facts.items():
+            if value:
+                output.line(f"{key + ':':<10}{' '.join(value.split())}")
+        output.line("\n" + data.decode(text.marked_encoding(data) or "utf-8", "replace").rstrip())
+
+
+def _content(data: bytes) -> dict[str, str]:
+    try:
+        return {"content": data.decode()}
+    except UnicodeDecodeError:
+        return {"content_base64": base64.b64encode(data).decode()}

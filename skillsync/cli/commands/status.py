@@ -1,0 +1,58 @@
+import click
+
+from skillsync.cli import options, output
+from skillsync.support import words
+from skillsync.workspace import place, status
+from skillsync.workspace.manifest import Manifest
+from skillsync.workspace.status import Copy
+
+
+@click.command("status")
+@click.option("--check", is_flag=True, help="Exit 1 unless every copy is as the lock says.")
+@options.is_global
+@options.as_json
+def command(check: bool, is_global: bool, as_json: bool) -> int:
+    """Show the state of each installed copy. Changes nothing."""
+    found = status.status(place.find(is_global=is_global))
+    if as_json:
+        output.as_json([_as_json(copy, found.manifest) for copy in found.copies])
+    elif found.copies:
+        header = ("SKILL", "REVISION", "AUTHOR", "TARGET", "STATE", "NOTES")
+        output.table(header, [_row(copy) for copy in found.copies], cut=False)
+    else:
+        output.line("No skills are installed here")
+    for reason in found.stale.values():
+        output.warning(f"the lock is stale: {reason}")
+    if not found.is_fine:
+        flag = " -g" if is_global else ""
+        output.aside(f"`skillsync install{flag}` puts this right, rescuing any edits first")
+    return int(check and not found.is_fine)
+
+
+def _row(copy: Copy) -> tuple[object, ...]:
+    step, pin = copy.step, copy.pin
+    found = step.found
+    notes = [
+        copy.stale,
+        step.refusal and step.refusal.message,
+        found and found.changed and f"changed: {words.some(found.changed, 3)}",
+        found and found.foreign and f"not from the skill: {words.some(found.foreign, 3)}",
+    ]
+    label, author = (pin.label, output.person(pin.author)) if pin else ("", "")
+    return (
+        step.name,
+        label,
+        author,
+        step.target.name,
+        step.state,
+        "; ".join(str(n) for n in notes if n),
+    )
+
+
+def _as_json(copy: Copy, manifest: Manifest) -> dict[str, object]:
+    step = copy.step
+    return status.as_json(step, manifest, copy.pin) | {
+        "state": step.state,
+        "stale": copy.stale,
+        "locked_revision": step.wanted and step.wanted.revision,
+    }

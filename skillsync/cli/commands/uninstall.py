@@ -1,0 +1,26 @@
+import click
+
+from skillsync.cli import complete, options, workspace_report
+from skillsync.workspace import operations, place
+from skillsync.workspace.pipeline import Options
+
+
+@click.command("uninstall")
+@click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete.installed)
+@click.option("--all", "everything", is_flag=True, help="Remove every skill and subscription.")
+@options.is_global
+@options.dry_run
+@options.as_json
+def command(
+    names: tuple[str, ...], everything: bool, is_global: bool, dry_run: bool, as_json: bool
+) -> int:
+    """Remove skills from the targets, the manifest and the lock.
+
+    Edits, and files that a skill saved in its folder, are rescued first.
+    """
+    if bool(names) == everything:
+        raise click.UsageError("Give either the names of skills or --all.")
+    chosen = Options(dry_run=dry_run)
+    workspace = place.find(is_global=is_global)
+    report = operations.uninstall(workspace, chosen, names, everything=everything)
+    return workspace_report.show(report, chosen, as_json, "No installed copy to remove")

@@ -1,0 +1,27 @@
+import click
+
+from skillsync.cli import complete, options, workspace_report
+from skillsync.workspace import operations, place
+from skillsync.workspace.pipeline import Options
+
+
+@click.command("update")
+@click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete.installed)
+@options.is_global
+@options.offline
+@options.adopt
+@options.dry_run
+@options.as_json
+def command(
+    names: tuple[str, ...],
+    is_global: bool,
+    offline: bool,
+    adopt: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> int:
+    """Move skills to the newest that the manifest allows."""
+    chosen = Options(offline=offline, adopt=adopt, dry_run=dry_run)
+    report = operations.update(place.find(is_global=is_global), chosen, names)
+    idle = "Nothing newer in the cache" if offline else "Nothing to update"
+    return workspace_report.show(report, chosen, as_json, idle + " ({skills})")

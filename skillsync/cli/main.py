@@ -1,0 +1,110 @@
+"""The `skillsync` command: loads subcommands lazily; turns errors into messages and exit codes."""
+
+import errno
+import importlib
+import io
+import sys
+from typing import Any
+
+import click
+
+import skillsync
+from skillsync.cli import output
+from skillsync.cli.terminal import Terminal
+from skillsync.support import events
+from skillsync.support.errors import Error, UsageError
+
+SECTIONS = {
+    "Start here": ("publish", "install", "log"),
+    "Keep a workspace current": ("status", "outdated", "update", "uninstall", "rescue", "import"),
+    "Read a registry": ("list", "show", "diff"),
+    "Write skills": ("new", "validate", "revert", "unpublish"),
+    "Set up": ("init", "registry", "doctor", "completion"),
+}
+_OS_HINTS = {
+    errno.ENOSPC: "Free some disk space and run the command again.",
+    errno.EDQUOT: "Free some disk space and run the command again.",
+    errno.EACCES: "Check who owns it and its permissions.",
+    errno.EROFS: "Run the command where the file system can be written.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in SECTIONS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = {"import": "import_lock", "list": "list_skills"}.get(cmd_name, cmd_name)
+        command: click.Command = importlib.import_module(f"skillsync.cli.commands.{module}").command
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in self.list_commands(ctx) and not ctx.resilient_parsing:
+            from skillsync.support import words
+
+            guess = words.did_you_mean(args[0], self.list_commands(ctx))
+            ctx.fail(f"No such command {args[0]!r}. {guess}".strip())
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{n:<10}", c.get_short_help_str(66)) for n, c in commands if c]
+                )
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(skillsync.__version__, prog_name="skillsync")
+@click.option("--debug", is_flag=True, help="Show a traceback for any error.")
+def cli(debug: bool) -> None:
+    """Keep a team's agent skills in Git, and install them where agents read them."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    debug = "--debug" in arguments
+    terminal = Terminal()
+    try:
+        with events.listening(terminal):
+            rest = [argument for argument in arguments if argument != "--debug"]
+            return cli.main(rest, prog_name="skillsync", standalone_mode=False) or 0
+    except Exception as error:
+        terminal.clear()
+        if debug:
+            raise
+        return _report(error)
+    finally:
+        terminal.clear()
+
+
+def _report(error: Exception) -> int:
+    if isinstance(error, click.Abort):
+        output.error("interrupted")
+        return 130
+    if isinstance(error, click.ClickException):
+        shown = io.StringIO()
+        error.show(shown)
+        for line in shown.getvalue().splitlines():
+            output.aside(line)
+        return error.exit_code
+    if isinstance(error, Error):
+        output.error(error.message, error.hint)
+        return 2 if isinstance(error, UsageError) else 1
+    if isinstance(error, OSError):
+        where = f"{error.filename}: " if error.filename else ""
+        hint = _OS_HINTS.get(error.errno or 0, "Mend that and run the command again.")
+        output.error(f"{where}{error.strerror or error}", hint)
+    else:
+        hint = "This is a bug in skillsync. Please report it with the output of --debug."
+        output.error(f"{type(error).__name__}: {error}", hint)
+    return 1

@@ -1,0 +1,31 @@
+"""Options that several commands share."""
+
+import click
+
+from skillsync.cli import complete
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+is_global = click.option(
+    "-g", "--global", "is_global", is_flag=True, help="Use your own workspace, not the project's."
+)
+offline = click.option("--offline", is_flag=True, help="Use only the cache, never the network.")
+message = click.option("-m", "--message", metavar="TEXT", help="Say why, for the history.")
+source = click.option(
+    "--from",
+    "source",
+    metavar="SOURCE",
+    shell_complete=complete.registries,
+    help="A registry's name, a Git URL, owner/repo or a folder.",
+)
+targets = click.option(
+    "--target",
+    "targets",
+    metavar="TARGET",
+    multiple=True,
+    shell_complete=complete.targets,
+    help="Add a folder that agents read: claude, agents, another agent's name, or a path.",
+)
+adopt = click.option(
+    "--adopt", is_flag=True, help="Rescue a personal skill of the same name and install over it."
+)

@@ -1,0 +1,104 @@
+"""Everything that reaches the terminal. Text from skills and registries is made harmless here."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+# Controls, the bidirectional overrides that reorder what is shown, and bytes that were not text.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def line(text: str = "", **style: Any) -> None:
+    click.secho(safe(text), **style) if style else click.echo(safe(text))
+
+
+def aside(text: str, label: str = "", colour: str | None = None) -> None:
+    """Progress, notes and warnings go to stderr, on one line each."""
+    from skillsync.git.source import redact
+
+    prefix = click.style(f"{label}: ", fg=colour, bold=True) if label else ""
+    click.echo(prefix + safe(redact(text)).replace("\n", "\\n"), err=True)
+
+
+def warning(text: str) -> None:
+    aside(text, "warning", "yellow")
+
+
+def error(message: str, hint: str = "") -> None:
+    aside(message, "error", "red")
+    if hint:
+        aside(hint, "hint", "cyan")
+
+
+def as_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def content(data: bytes) -> None:
+    """Exact bytes for a pipe or a file; visible escapes for a terminal."""
+    if sys.stdout.isatty():
+        click.echo(safe(data.decode(errors="backslashreplace")), nl=False)
+    else:
+        click.echo(data, nl=False)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]], *, cut: bool = True) -> None:
+    """Aligned columns. On a terminal, the last is cut to fit."""
+    cells = [[_cell(value) for value in row] for row in (header, *rows)]
+    shown = [n for n in range(len(header)) if any(row[n] for row in cells[1:])]
+    cells = [[row[n] for n in shown] for row in cells]
+    widths = [max(_width(row[n]) for row in cells) for n in range(len(shown) - 1)]
+    fitted = cut and sys.stdout.isatty()
+    room = max(_columns() - sum(widths) - 2 * len(widths), 24) if fitted else None
+    lines = []
+    for *first, last in cells:
+        padded = [c + " " * (w - _width(c)) for c, w in zip(first, widths, strict=True)]
+        lines.append("  ".join([*padded, _cut(last, room)]).rstrip())
+    click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
+
+
+def path(location: Path) -> str:
+    """As short as it can be said from here."""
+    for base, prefix in ((Path.cwd(), ""), (Path.home(), "~/")):
+        if location.is_relative_to(base):
+            return f"{prefix}{location.relative_to(base)}"
+    return str(location)
+
+
+def person(author: str | None) -> str:
+    return (author or "").partition(" <")[0]
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else safe(" ".join(str(value).split()))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _cut(text: str, room: int | None) -> str:
+    if room is None or _width(text) <= room:
+        return text
+    text = text[: room - 3]
+    while _width(text) > room - 3:
+        text = text[:-1]
+    return f"{text}..."
+
+
+def _columns() -> int:
+    return os.get_terminal_size(sys.stdout.fileno()).columns or 80

@@ -1,0 +1,69 @@
+"""Showing what install, update, uninstall and import did."""
+
+from itertools import groupby
+
+from skillsync.cli import output
+from skillsync.support import words
+from skillsync.workspace import status
+from skillsync.workspace.pipeline import Options, Report
+from skillsync.workspace.plan import Step
+
+_VERBS = {
+    "install": ("Installed", "Would install"),
+    "update": ("Updated", "Would update"),
+    "repair": ("Repaired", "Would repair"),
+    "take-over": ("Now managing", "Would manage"),
+    "adopt": ("Adopted", "Would adopt"),
+    "remove": ("Removed", "Would remove"),
+}
+
+
+def show(report: Report, options: Options, as_json: bool, idle: str) -> int:
+    """`idle` is what to say when nothing needed doing. Returns the exit code."""
+    changes = [step for step in report.steps if step.changes_disk]
+    if as_json:
+        output.as_json([_as_json(step, report) for step in report.steps])
+    elif changes:
+        output.line("\n".join(_lines(changes, options.dry_run)))
+    elif not report.failed:
+        kept = {step.name for step in report.steps if step.action == "none"}
+        output.line(idle.format(skills=words.count(len(kept), "skill")))
+    for step in changes:
+        if step.found and step.found.foreign and step.action != "remove":
+            foreign = words.some(step.found.foreign)
+            output.aside(f"Kept {foreign} in {output.path(step.path)}, not part of the skill")
+        if options.dry_run and (step.action == "adopt" or (step.found and step.found.edited)):
+            output.aside(f"Would first rescue your changes in {output.path(step.path)}")
+    for error, fails in dict.fromkeys((one.error, one.fails) for one in report.problems):
+        output.error(error.message, error.hint) if fails else output.warning(str(error))
+    return int(report.failed)
+
+
+def _lines(changes: list[Step], dry_run: bool) -> list[str]:
+    places = {step.target: output.path(step.target.path) for step in changes}
+    described = sorted(
+        (step.name, _describe(step, dry_run), places[step.target]) for step in changes
+    )
+    return [
+        f"{what} in {' and '.join(place for *_, place in group)}"
+        for what, group in groupby(described, key=lambda item: item[1])
+    ]
+
+
+def _describe(step: Step, dry_run: bool) -> str:
+    text = f"{_VERBS[step.action][dry_run]} {step.name}"
+    if step.wanted is None:
+        return text
+    if step.installed and step.installed.pin.label != step.wanted.label:
+        text += f" {step.installed.pin.label} ->"
+    by = output.person(step.wanted.author)
+    return f"{text} {step.wanted.label}{f' by {by}' if by else ''}"
+
+
+def _as_json(step: Step, report: Report) -> dict[str, object]:
+    before = step.installed.pin if step.installed else None
+    return status.as_json(step, report.manifest, step.wanted or before) | {
+        "action": step.action,
+        "previous_revision": before and before.revision,
+        "rescues": [rescue.id for rescue in report.rescues if rescue.origin == step.path],
+    }
