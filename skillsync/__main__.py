@@ -1,3 +1,19 @@
-from skillsync.cli.main import main
+"""The process around the command line."""
 
-main()
+import gc
+import sys
+
+
+def main() -> None:
+    # Start-up and installs make many long-lived objects and few cycles: collecting as often as
+    # usual, and once more at exit, costs a tenth of a short command.
+    gc.set_threshold(200_000)
+    from skillsync.cli.main import run
+
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
+
+
+if __name__ == "__main__":
+    main()

@@ -64,14 +64,10 @@ def cli(debug: bool) -> None:
     """Keep a team's agent skills in Git, and install them where agents read them."""
 
 
-def main() -> None:
+def run(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
-
-
-def run(arguments: list[str]) -> int:
     debug = "--debug" in arguments
     terminal = Terminal()
     try:

@@ -1,5 +1,6 @@
 """Private bare repositories in the cache, and fetching into them."""
 
+import importlib
 import os
 import re
 from collections.abc import Iterable
@@ -20,6 +21,7 @@ _CONFIG = """\
 \tbare = true
 \thooksPath = no-hooks
 \tlogAllRefUpdates = false
+\tfsync = none
 \tdeltaBaseCacheLimit = 32m
 \tpackedGitWindowSize = 16m
 \tpackedGitLimit = 96m
@@ -134,8 +136,9 @@ class Mirror:
         )
 
     def _call(self, *args: str, stdin: bytes = b"") -> None:
+        meanwhile = None if any(self.path.glob("objects/pack/*.pack")) else _import_readers
         try:
-            transport.call(self.source, *args, git_dir=self.path, stdin=stdin)
+            transport.call(self.source, *args, git_dir=self.path, stdin=stdin, meanwhile=meanwhile)
         except Error as error:
             if _LOCAL_DAMAGE.search(error.message) and "remote: " not in error.message:
                 raise CacheDamaged(str(self.path.parent), error.message) from None
@@ -146,6 +149,12 @@ class Mirror:
         if len(packs) > _MOST_PACKS:
             with suppress(process.GitFailed):
                 process.run("repack", "-adkq", "--no-write-bitmap-index", git_dir=self.path)
+
+
+def _import_readers() -> None:
+    """What follows a first fetch takes about as long to import as the fetch takes to arrive."""
+    for module in ("pygit2", "frontmatter", "tomlkit", "ctypes"):
+        importlib.import_module(module)
 
 
 def _ref(name: str) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -48,7 +49,7 @@ class Source:
         bare = (path / "HEAD").is_file() and (path / "objects").is_dir()
         return not bare and not (path / ".git").exists()
 
-    @property
+    @cached_property
     def repository(self) -> str:
         """The same for every transport to one repository."""
         if self.path:

@@ -5,6 +5,7 @@ import re
 import subprocess
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import replace
@@ -46,7 +47,13 @@ class Refs(NamedTuple):
         return branches[0] if branches else None
 
 
-def call(source: Source, *args: str, git_dir: Path | None = None, stdin: bytes = b"") -> str:
+def call(
+    source: Source,
+    *args: str,
+    git_dir: Path | None = None,
+    stdin: bytes = b"",
+    meanwhile: Callable[[], None] | None = None,
+) -> str:
     """Run a git command whose remote is `REMOTE`, and give up when it falls silent."""
     if source.path and not source.path.exists():
         raise RemoteError(
@@ -63,7 +70,7 @@ def call(source: Source, *args: str, git_dir: Path | None = None, stdin: bytes =
         detached=detached,
     )
     try:
-        stdout, stderr = _Watch(child).finish(stdin, source, _patience(detached))
+        stdout, stderr = _Watch(child).finish(stdin, source, _patience(detached), meanwhile)
     except BaseException:
         process.stop(child, detached=detached)
         raise
@@ -139,11 +146,15 @@ class _Watch:
         self._stdout: list[bytes] = []
         self._stderr: list[bytes] = []
 
-    def finish(self, stdin: bytes, source: Source, patience: float) -> tuple[str, str]:
+    def finish(
+        self, stdin: bytes, source: Source, patience: float, meanwhile: Callable[[], None] | None
+    ) -> tuple[str, str]:
         out = threading.Thread(target=self._converse, args=[stdin], daemon=True)
         err = threading.Thread(target=copy_context().run, args=[self._listen], daemon=True)
         out.start()
         err.start()
+        if meanwhile:
+            meanwhile()
         while out.is_alive():
             out.join(0.2)
             if time.monotonic() - self._heard > patience:

@@ -1,8 +1,5 @@
 """One registry: its skills, their history and their content."""
 
-import importlib
-import sys
-import threading
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -56,8 +53,6 @@ class Registry:
                 return
             fetched = self.mirror.tip(self.source.branch)
             if not offline:
-                if fetched is None:
-                    _import_meanwhile("skillsync.registry.history")
                 fetched = self.mirror.fetch(self.source.branch)
             elif fetched is None:
                 raise RemoteError(
@@ -209,9 +204,3 @@ def _mend_it(registry: Registry) -> str:
     if registry.is_plain_folder:
         return "Run `skillsync validate` on that folder."
     return "Publish a mended copy, or choose an earlier revision with NAME@rN."
-
-
-def _import_meanwhile(module: str) -> None:
-    """pygit2 and YAML take about as long to import as a first fetch takes to arrive."""
-    if module not in sys.modules:
-        threading.Thread(target=importlib.import_module, args=[module]).start()

@@ -3,12 +3,11 @@
 import json
 import os
 import re
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from skillsync.support import events, files, text, words
+from skillsync.support import events, files, flat_toml, text, words
 from skillsync.support.errors import Error
 
 T = TypeVar("T")
@@ -92,7 +91,9 @@ def read_text(path: str | Path, hint: str) -> str | None:
 def parse(content: str, path: str | Path, hint: str, *, numbered: bool, syntax: str) -> Table:
     """People may leave `format` out of the files that they write, which are not `numbered`."""
     try:
-        data = json.loads(content) if syntax == "json" else tomllib.loads(text.unix_lines(content))
+        data = (
+            json.loads(content) if syntax == "json" else flat_toml.loads(text.unix_lines(content))
+        )
     except (ValueError, RecursionError) as error:
         conflict = re.search(r"^(<{7}|>{7}) ", content, re.MULTILINE)
         cause = "it has unresolved merge conflict markers" if conflict else error

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from skillsync.git import source as sources
 from skillsync.skill import pin
 from skillsync.skill.pin import Pin
-from skillsync.support import files, formats
+from skillsync.support import files, flat_toml, formats
 from skillsync.support.errors import UsageError
 from skillsync.workspace.manifest import Manifest, Subscription
 
@@ -81,13 +81,13 @@ def load(path: Path) -> Lock:
 
 
 def save(path: Path, lock: Lock) -> None:
-    blocks = [_HEADER + _lines({"format": formats.FORMAT, **lock.unknown})]
+    blocks = [_HEADER + flat_toml.lines({"format": formats.FORMAT, **lock.unknown})]
     for one in lock.subscriptions:
         values = {"registry": one.registry, "exclude": sorted(one.exclude) or None}
-        blocks.append("[[subscription]]\n" + _lines(values | one.unknown))
+        blocks.append("[[subscription]]\n" + flat_toml.lines(values | one.unknown))
     for _, entry in sorted(lock.entries.items()):
         values = entry.pin.as_json() | {"requested": entry.requested}
-        blocks.append("[[skill]]\n" + _lines(values | entry.unknown))
+        blocks.append("[[skill]]\n" + flat_toml.lines(values | entry.unknown))
     files.replace(path, "\n".join(blocks).encode())
 
 
@@ -126,26 +126,3 @@ def covering(locked: Pin, manifest: Manifest) -> Subscription | None:
 
 def _without(data: dict[str, Any], *known: str) -> dict[str, Any]:
     return {key: value for key, value in data.items() if key not in known}
-
-
-def _lines(values: dict[str, Any]) -> str:
-    """One line a key. tomlkit alone would take seconds over a thousand skills."""
-    return "".join(_line(key, value) for key, value in values.items() if value is not None)
-
-
-def _line(key: str, value: Any) -> str:
-    if key.isascii() and key.isalnum() and (simple := _simple(value)):
-        return f"{key} = {simple}\n"
-    import tomlkit
-
-    inline = tomlkit.array()
-    inline.append(value)
-    return f"{tomlkit.key(key).as_string()} = {inline.as_string()[1:-1]}\n"
-
-
-def _simple(value: Any) -> str | None:
-    if isinstance(value, str) and value.isprintable() and '"' not in value and "\\" not in value:
-        return f'"{value}"'
-    if isinstance(value, list) and all(items := [_simple(item) or "" for item in value]):
-        return f"[{', '.join(items)}]"
-    return str(value) if type(value) is int else None

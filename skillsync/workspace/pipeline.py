@@ -145,10 +145,8 @@ class _Run:
                     "Publish it, or pass --adopt to rescue the edit and replace it.",
                 )
                 report.problems.append(Problem(step.name, kept, self._options.frozen))
-        for name, source in goal.manifest.sources().items():
-            for step in report.steps if source.path else ():
-                if step.wanted and step.changes_disk:
-                    _check_not_the_source(step, goal.manifest, name)
+            elif step.wanted and step.action not in ("none", "install"):
+                _check_not_the_source(step, goal.manifest)
 
     def _save(self, wanted: Manifest, locked: Lock, targets: list[Target]) -> None:
         workspace = self._workspace
@@ -187,11 +185,13 @@ class _Run:
         self._remember([p for p in self._record.targets if p not in {t.path for t in former}])
 
 
-def _check_not_the_source(step: Step, wanted: Manifest, registry: str) -> None:
+def _check_not_the_source(step: Step, wanted: Manifest) -> None:
     assert step.wanted is not None
-    if step.action == "install" or not wanted.is_at(registry, step.wanted.registry):
+    registry = wanted.registry_at(step.wanted.registry)
+    folder = wanted.source(registry).path if registry else None
+    if folder is None:
         return
-    origin = Path(wanted.source(registry).location, step.wanted.path)
+    origin = folder / step.wanted.path
     if any(path.is_relative_to(step.path) for path in (origin, origin.resolve())):
         raise Error(
             f"{step.path} is where {step.name} would be installed from, and also to",
