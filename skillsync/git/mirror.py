@@ -153,7 +153,7 @@ class Mirror:
 
 def _import_readers() -> None:
     """What follows a first fetch takes about as long to import as the fetch takes to arrive."""
-    for module in ("pygit2", "frontmatter", "tomlkit", "ctypes"):
+    for module in ("skillsync.git.objects", "skillsync.skill.summary", "tomlkit", "ctypes"):
         importlib.import_module(module)
 
 

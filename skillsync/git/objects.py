@@ -1,14 +1,16 @@
 """Reading and writing Git objects in a cache repository."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import pygit2
 from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag, SortMode
 
+from skillsync.git.read_ahead import ReadAhead
 from skillsync.skill import limits, paths
 from skillsync.skill.package import Package
 from skillsync.skill.tree import Kind, Node
@@ -45,11 +47,18 @@ class Objects:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._ahead: ReadAhead | None = None
         self._folded: dict[str, dict[str, str]] = {}
         with self._reading():
             flags = RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE
             self._repo = pygit2.Repository(str(path), flags)
             self._odb = self._repo.odb
+
+    def expect_to_read(self, commit: str) -> None:
+        """Say that most of a commit's files are about to be read."""
+        if hasattr(os, "pread"):
+            with suppress(OSError):
+                self._ahead = ReadAhead(self._path, commit)
 
     def has(self, id: str) -> bool:
         with self._reading():
@@ -125,6 +134,9 @@ class Objects:
             return self._odb.read_header(handle)[1]
 
     def read(self, handle: str) -> bytes:
+        ready = self._ahead.get(handle) if self._ahead else None
+        if ready is not None and _id(ObjectType.BLOB, ready) == handle:
+            return ready
         # libgit2 verifies with the collision-detecting SHA-1, which git already ran on arrival.
         # The processor's own finds damage just as well, in a fifth of the time.
         with self._reading():
@@ -133,9 +145,7 @@ class Objects:
                 kind, data = self._odb.read(handle)
             finally:
                 pygit2.settings.enable_strict_hash_verification(True)
-        digest = hashlib.sha1(b"%s %d\0" % (ObjectType(kind).name.lower().encode(), len(data)))
-        digest.update(data)
-        if digest.hexdigest() != handle:
+        if _id(kind, data) != handle:
             raise CacheDamaged(str(self._path.parent), f"the object {handle} has other content")
         if kind != ObjectType.BLOB:
             raise BadSkill(f"the file {handle} is not a Git blob", "Publish the skill again.")
@@ -210,6 +220,12 @@ class Objects:
                 f"cannot write to the cache in {self._path.parent}: {error}",
                 "Check the free space and permissions there.",
             ) from error
+
+
+def _id(kind: int, data: bytes) -> str:
+    digest = hashlib.sha1(f"{ObjectType(kind).name.lower()} {len(data)}\0".encode())
+    digest.update(data)
+    return digest.hexdigest()
 
 
 def _by_first_folder(nested: Iterable[str]) -> dict[str, list[str]]:

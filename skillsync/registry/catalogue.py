@@ -45,7 +45,8 @@ class Registry:
             self.mirror.create()
         return Objects(self.mirror.path)
 
-    def refresh(self, *, offline: bool = False) -> None:
+    def refresh(self, *, offline: bool = False, whole: bool = False) -> None:
+        """`whole` says that every skill is about to be installed."""
         self.offline = offline
         with cache.locked(self.cache):
             if self.is_plain_folder:
@@ -53,7 +54,9 @@ class Registry:
                 return
             fetched = self.mirror.tip(self.source.branch)
             if not offline:
-                fetched = self.mirror.fetch(self.source.branch)
+                cold, fetched = fetched is None, self.mirror.fetch(self.source.branch)
+                if whole and cold and fetched:
+                    self.objects.expect_to_read(fetched)
             elif fetched is None:
                 raise RemoteError(
                     f"{self.source} is not in the cache", "Run the command again with the network."

@@ -92,11 +92,11 @@ class Pool:
                 return replace(source, location=mine.location, user_info=mine.user_info)
         return source
 
-    def open(self, source: Source) -> Registry:
+    def open(self, source: Source, *, whole: bool = False) -> Registry:
         key = source.identity
         if key not in self._opened:
             try:
-                self._opened[key] = self._refreshed(source)
+                self._opened[key] = self._refreshed(source, whole)
             except RemoteError as error:
                 self._opened[key] = error
         if isinstance(opened := self._opened[key], RemoteError):
@@ -153,11 +153,11 @@ class Pool:
             raise _not_found(reference, [])
         return [self.open(source)] if source else self.open_all()
 
-    def _refreshed(self, source: Source) -> Registry:
+    def _refreshed(self, source: Source, whole: bool) -> Registry:
         settled = transport.settle(self.reachable(source))
         registry = Registry(settled, self.name_of(source) or str(settled))
         try:
-            registry.refresh(offline=self.offline and not settled.path)
+            registry.refresh(offline=self.offline and not settled.path, whole=whole)
         except RemoteError as error:
             if not (self._stale_ok or self.offline) or not registry.mirror.tip(settled.branch):
                 raise

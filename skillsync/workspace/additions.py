@@ -121,7 +121,7 @@ class Additions:
             self._insisted.update(names)
 
     def _subscribe(self, source: Source) -> None:
-        self._pool.open(source)
+        self._pool.open(source, whole=True)
         name = self._registry_name(source)
         self._renewed.add(name)
         if all(one.registry != name for one in self._manifest.subscriptions):
