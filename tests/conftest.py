@@ -1,0 +1,43 @@
+import pytest
+from hypothesis import settings
+
+from tests.harness import Machine, Repo
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=100
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return lambda person: Machine(tmp_path.resolve() / person, person)
+
+
+@pytest.fixture
+def ann(machine):
+    return machine("ann")
+
+
+@pytest.fixture
+def bob(machine):
+    return machine("bob")
+
+
+@pytest.fixture
+def team(tmp_path, ann, bob):
+    """An empty bare registry, which is both Ann's and Bob's default."""
+    path = tmp_path.resolve() / "team.git"
+    ann.git("init", "-q", "--bare", path)
+    for person in (ann, bob):
+        person.config.mkdir()
+        (person.config / "config.toml").write_text(
+            f'default = "team"\ntrusted = ["{path}"]\n\n[registries]\nteam = "{path}"\n'
+        )
+    return path
+
+
+@pytest.fixture
+def repo(tmp_path, ann):
+    """An empty repository with a work tree, which nobody has added as a registry."""
+    return Repo(tmp_path.resolve() / "repo", ann)

@@ -1,0 +1,192 @@
+"""Scratch machines that run the real command, and plain Git beside it."""
+
+import json
+import os
+import pty
+import select
+import subprocess
+import sys
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+COMMAND = [sys.executable, "-m", "skillsync"]
+MARKER = ".skillsync.json"
+
+
+@dataclass
+class Ran:
+    code: int
+    stdout: bytes
+    err: str
+
+    @property
+    def out(self):
+        return self.stdout.decode()
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+
+class Machine:
+    """One person's home, with a Git identity and an empty Git project as the working folder."""
+
+    def __init__(self, home, person):
+        self.home = home
+        self.author = f"{person.title()} <{person}@example.com>"
+        self.project = home / "project"
+        self.project.mkdir(parents=True)
+        self.config, self.data, self.cache = (home / name for name in ("config", "data", "cache"))
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(home),
+            "LC_ALL": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "SKILLSYNC_CONFIG_DIR": str(self.config),
+            "SKILLSYNC_DATA_DIR": str(self.data),
+            "SKILLSYNC_CACHE_DIR": str(self.cache),
+            "SKILLSYNC_SYSTEM_CONFIG_DIR": str(home / "system"),
+        }
+        # No test may leave this machine: Git sends anything but loopback to a missing socket.
+        (home / ".gitconfig").write_text(
+            f"[user]\nname = {person.title()}\nemail = {person}@example.com\n"
+            "[init]\ndefaultBranch = main\n"
+            f'[url "{home}/no-network/"]\n'
+            "insteadOf = https://github.com/\ninsteadOf = https://gitlab.com/\n"
+        )
+        self.git("init", "-q")
+
+    def start(self, *args, cwd=None, env=None, **options):
+        streams = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
+        return subprocess.Popen(
+            [*COMMAND, *map(str, args)],
+            cwd=cwd or self.project,
+            env=self.env | (env or {}),
+            **streams | options,
+        )
+
+    def run(self, *args, code=0, **options):
+        """Run skillsync and insist on its exit code, unless `code` is None."""
+        return finish(self.start(*args, **options), code)
+
+    def json(self, *args, **options):
+        return self.run(*args, "--json", **options).json
+
+    def on_terminal(self, *args, typed="", code=0, **options):
+        """Run with a terminal for all three streams, and return what it showed."""
+        ours, theirs = pty.openpty()
+        child = self.start(*args, stdin=theirs, stdout=theirs, stderr=theirs, **options)
+        os.close(theirs)
+        os.write(ours, typed.encode())
+        shown = b""
+        try:
+            while select.select([ours], [], [], 60)[0] and (chunk := os.read(ours, 65536)):
+                shown += chunk
+        except OSError:  # Linux reports the end of a terminal as an error
+            pass
+        finally:
+            os.close(ours)
+        assert child.wait(60) == code, shown
+        return shown.decode()
+
+    def git(self, *args, cwd=None, stdin=None):
+        done = subprocess.run(
+            ["git", *map(str, args)],
+            cwd=cwd or self.project,
+            env=self.env,
+            input=stdin,
+            capture_output=True,
+        )
+        assert done.returncode == 0, done.stderr.decode()
+        return done.stdout.decode(errors="surrogateescape").strip()
+
+    def skill(self, name, body="Do the thing.", files=None, version=None):
+        """Write, or write again, the folder ~/work/NAME."""
+        return write(
+            self.home / "work" / name, {"SKILL.md": skill_md(name, body, version)} | (files or {})
+        )
+
+    def publish(self, name, body="Do the thing.", files=None, version=None, *args):
+        return self.json("publish", self.skill(name, body, files, version), *args)[0]
+
+    def installed(self, name, target=".claude"):
+        return self.project / target / "skills" / name
+
+    def locked(self):
+        lock = tomllib.loads((self.project / "skillsync.lock").read_text())
+        return {block["name"]: block for block in lock.get("skill", [])}
+
+
+class Repo:
+    """An ordinary repository with a work tree, changed with plain Git."""
+
+    def __init__(self, path, machine):
+        self.path = path
+        self.machine = machine
+        path.mkdir(parents=True, exist_ok=True)
+        self.git("init", "-q")
+
+    def __str__(self):
+        return str(self.path)
+
+    def git(self, *args, **options):
+        return self.machine.git(*args, cwd=self.path, **options)
+
+    def commit(self, files=None, message="Change", author=None):
+        write(self.path, files or {})
+        self.git("add", "-A", "-f")
+        by = ["--author", author] if author else []
+        self.git("commit", "-q", "--allow-empty", "-m", message, *by)
+        return self.git("rev-parse", "HEAD")
+
+
+def finish(child, code=0):
+    try:
+        stdout, stderr = child.communicate(timeout=180)
+    finally:
+        child.kill()
+    ran = Ran(child.returncode, stdout, stderr.decode())
+    assert "Traceback" not in ran.err and "a bug in skillsync" not in ran.err, ran.err
+    assert code in (None, ran.code), f"exit {ran.code}\n{stdout.decode(errors='replace')}{ran.err}"
+    return ran
+
+
+def skill_md(name, body="Do the thing.", version=None):
+    metadata = f'metadata:\n  version: "{version}"\n' if version else ""
+    return f"---\nname: {name}\ndescription: Use for {name}.\n{metadata}---\n\n{body}\n"
+
+
+def write(folder, files):
+    """Values are text, bytes, a Path to link to, or None to delete. A `#!` file is executable."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        if isinstance(content, Path):
+            path.symlink_to(content)
+        elif content is not None:
+            data = content.encode() if isinstance(content, str) else content
+            path.write_bytes(data)
+            path.chmod(0o755 if data.startswith(b"#!") else 0o644)
+    return folder
+
+
+def read(folder):
+    """Each file's bytes and executable bit, without the marker."""
+    return {
+        path.relative_to(folder).as_posix(): (path.read_bytes(), bool(path.stat().st_mode & 0o100))
+        for path in folder.rglob("*")
+        if path.is_file() and path.name != MARKER
+    }
+
+
+def snapshot(*folders):
+    """Changes when anything under the folders is written, even if it is then put back."""
+    found = (path for folder in folders for path in (folder, *folder.rglob("*")))
+    return {path: (path.lstat().st_ino, path.lstat().st_ctime_ns) for path in found}
