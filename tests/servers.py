@@ -1,0 +1,113 @@
+"""A Git host on loopback: `git http-backend` behind HTTP or HTTPS."""
+
+import base64
+import os
+import ssl
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+
+class GitServer:
+    """Serves the repositories under `root`, for reading and writing, inside a `with` block.
+
+    `login` ("user:password") and `hang` may be changed while it runs. `requests` lists each
+    "METHOD path", and `sent` counts the bytes of the answers. With `tls`, Git trusts the server
+    when GIT_SSL_CAINFO names `certificate`.
+    """
+
+    def __init__(self, root, *, login=None, tls=False):
+        self.root = Path(root)
+        self.login = login
+        self.hang = False
+        self.requests = []
+        self.sent = 0
+        self.closing = threading.Event()
+        self.root.mkdir(parents=True, exist_ok=True)
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http.host = self
+        self.address = f"{'https' if tls else 'http'}://127.0.0.1:{self._http.server_port}"
+        if tls:
+            self._use_tls()
+
+    def __enter__(self):
+        threading.Thread(target=self._http.serve_forever, args=[0.02], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def close(self):
+        """From now on, connections are refused."""
+        self.closing.set()
+        self._http.shutdown()
+        self._http.server_close()
+
+    def url(self, name):
+        return f"{self.address}/{name}"
+
+    def _use_tls(self):
+        self.certificate, key = self.root / "certificate.pem", self.root / "key.pem"
+        request = "openssl req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+        names = ["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1"]
+        files = ["-keyout", key, "-out", self.certificate]
+        subprocess.run([*request.split(), *names, *files], check=True, capture_output=True)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(self.certificate, key)
+        self._http.socket = context.wrap_socket(self._http.socket, server_side=True)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        host, body = self.server.host, self._body()
+        host.requests.append(f"{self.command} {self.path}")
+        expected = f"Basic {base64.b64encode((host.login or '').encode()).decode()}"
+        if host.hang:
+            host.closing.wait()
+        elif host.login and self.headers.get("Authorization") != expected:
+            self._answer({"Status": "401", "WWW-Authenticate": 'Basic realm="git"'}, b"")
+        else:
+            head, _, content = self._backend(body).partition(b"\r\n\r\n")
+            host.sent += len(content)
+            self._answer(dict(line.split(": ", 1) for line in head.decode().splitlines()), content)
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
+
+    def _body(self):
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size + 2)[:-2]
+        self.rfile.readline()
+        return body
+
+    def _backend(self, body):
+        path, _, query = self.path.partition("?")
+        env = {
+            "PATH": os.environ["PATH"],
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_PROJECT_ROOT": str(self.server.host.root),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
+            "REMOTE_USER": "someone",
+            "REQUEST_METHOD": self.command,
+            "PATH_INFO": path,
+            "QUERY_STRING": query,
+            "CONTENT_TYPE": self.headers.get("Content-Type", ""),
+            "CONTENT_LENGTH": str(len(body)),
+            "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
+        }
+        command = ["git", "-c", "uploadpack.allowFilter=true", "http-backend"]
+        return subprocess.run(command, env=env, input=body, capture_output=True).stdout
+
+    def _answer(self, headers, content):
+        self.send_response(int(headers.pop("Status", "200")[:3]))
+        for name, value in (headers | {"Content-Length": str(len(content))}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
