@@ -38,6 +38,8 @@ def run(workspace: Workspace, steps: Sequence[Step], load: Load, *, writable: bo
         for step in steps:
             if step.action == "remove":
                 stagings[step.target].remove(step.name)
+            elif step.action == "install":
+                stagings[step.target].put_new(step.name)
             else:
                 stagings[step.target].put(step.name, carrying=step.action != "adopt")
     return [rescue for staging in stagings.values() for rescue in staging.rescues]

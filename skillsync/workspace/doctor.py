@@ -52,6 +52,8 @@ def _check(name: str, probe: Callable[[], str]) -> Check:
         return Check(name, "ok", probe())
     except Error as error:
         return Check(name, "failed", error.message, error.hint)
+    except OSError as error:
+        return Check(name, "failed", f"{error.filename}: {error.strerror}", "Mend that path.")
 
 
 def _git() -> str:

@@ -59,12 +59,15 @@ class Staging:
         if self._root:
             syscalls.flush_file_system(self._root)
 
+    def put_new(self, name: str) -> None:
+        """Fails, rather than replace, if something has appeared there since the plan."""
+        os.rename(self.scratch(name), os.path.join(self._target, name))
+
     def put(self, name: str, *, carrying: bool = True) -> None:
-        built, destination = self.scratch(name), os.path.join(self._target, name)
-        if not os.path.lexists(destination):
-            os.rename(built, destination)
-            return
-        self._swap(Path(built), Path(destination), carrying)
+        if os.path.lexists(self._target / name):
+            self._swap(Path(self.scratch(name)), self._target / name, carrying)
+        else:
+            self.put_new(name)
 
     def remove(self, name: str) -> None:
         destination, outgoing = self._target / name, self._open() / "drop" / name

@@ -1,0 +1,110 @@
+"""Kill or starve a command at each of its writes in turn, then check the promises."""
+
+import itertools
+import json
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.faults import NOT_REACHED
+from tests.harness import MARKER, ROOT, read, write
+
+OWN = {"notes/log.txt": "the skill wrote this", "node_modules/x.js": "a by-product"}
+EDIT = "my edit"
+
+
+@pytest.fixture
+def attempt(bob, tmp_path):
+    log = tmp_path / "log"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    command = [sys.executable, "-m", "tests.faults"]
+    with subprocess.Popen(command, cwd=ROOT, env=bob.env, **pipes) as server:
+
+        def ask(*arguments, **fault):
+            request = {"arguments": arguments, "cwd": str(bob.project), "log": str(log)}
+            print(json.dumps(request | fault), file=server.stdin, flush=True)
+            return int(server.stdout.readline()), log.read_text()
+
+        yield ask
+
+
+def interrupted(bob, attempt, *arguments, **fault):
+    """Yield after each possible failure of the command, starting from the same home each time."""
+    pristine = bob.home.with_name("pristine")
+    shutil.copytree(bob.home, pristine, symlinks=True)
+    for step in itertools.count(1):
+        code, said = attempt(*arguments, at=step, **fault)
+        if code == NOT_REACHED:
+            assert step > 20
+            return
+        if fault["fault"] == "kill":
+            assert code == -signal.SIGKILL
+        else:
+            assert code == 0 or (code == 1 and "No space left" in said and "hint:" in said), said
+        yield step
+        shutil.rmtree(bob.home)
+        shutil.copytree(pristine, bob.home, symlinks=True)
+
+
+def published_part(folder):
+    return {path: file for path, file in read(folder).items() if path not in OWN}
+
+
+def assert_tidy(bob, attempt):
+    assert attempt("status", "--check")[0] == 0
+    assert [path.name for path in (bob.project / ".claude").iterdir()] == ["skills"]
+    assert bob.git("status", "--porcelain", "-uall").split() == [
+        *("??", "skillsync.lock", "??", "skillsync.toml")
+    ]
+
+
+@pytest.mark.parametrize("fault", ["kill", "full"])
+def test_a_first_install_leaves_each_skill_whole_or_absent(ann, bob, team, attempt, fault):
+    sources = {name: ann.skill(name, files={"bin/run": "#!/bin/sh\n"}) for name in ("a", "b")}
+    ann.run("publish", ann.home / "work")
+    command = ("install", "--all", "--target", "claude")
+    for step in interrupted(bob, attempt, *command, fault=fault):
+        for copy in bob.project.glob(".claude/skills/[!.]*"):
+            assert read(copy) == read(sources[copy.name]) and (copy / MARKER).exists(), step
+        code, said = attempt(*command)
+        assert code == 0, (step, said)
+        assert all(read(bob.installed(name)) == read(sources[name]) for name in sources), step
+        assert_tidy(bob, attempt)
+
+
+@pytest.mark.parametrize(
+    ("fault", "can_exchange"), [("kill", True), ("full", True), ("kill", False), ("full", False)]
+)
+def test_an_update_leaves_the_old_or_the_new_and_loses_no_work(
+    ann, bob, team, attempt, fault, can_exchange
+):
+    ann.publish("a", "one", {"dropped.md": "old"})
+    bob.run("install", "a", "--target", "claude")
+    copy = write(bob.installed("a"), OWN | {"dropped.md": EDIT})
+    old = published_part(copy)
+    ann.publish("a", "two", {"dropped.md": None, "added.md": "new"})
+    new = read(ann.home / "work/a")
+    for step in interrupted(bob, attempt, "update", fault=fault, can_exchange=can_exchange):
+        if can_exchange or copy.exists():
+            assert published_part(copy) in (old, new), step
+        code, said = attempt("update")
+        assert code == 0, (step, said)
+        assert published_part(copy) == new, step
+        assert {path: (copy / path).read_text() for path in OWN} == OWN, step
+        rescued = [path.read_text() for path in bob.data.glob("rescues/a-*/files/dropped.md")]
+        assert set(rescued) == {EDIT}, step
+        assert_tidy(bob, attempt)
+
+
+def test_an_adoption_never_loses_the_personal_skill(ann, bob, team, attempt):
+    ann.publish("a")
+    bob.run("list")
+    personal = read(write(bob.installed("a"), {"SKILL.md": "mine", "more/x.md": "also mine"}))
+    for step in interrupted(bob, attempt, "install", "a", "--adopt", fault="kill"):
+        assert read(bob.installed("a")) in (personal, read(ann.home / "work/a")), step
+        assert attempt("install", "a", "--adopt")[0] == 0
+        assert [read(path) for path in bob.data.glob("rescues/a-*/files")] == [personal], step
+        assert read(bob.installed("a")) == read(ann.home / "work/a")

@@ -1,0 +1,90 @@
+"""The files that people keep: their edits survive, and damage is an error."""
+
+import json
+import tomllib
+
+import jsonschema
+import pytest
+
+from tests.harness import MARKER, ROOT, write
+
+
+@pytest.fixture
+def files(ann, team):
+    ann.publish("a", version="1.0")
+    ann.publish("b")
+    ann.run("install", "--all")
+    ann.run("install", "a@r1")
+    return {
+        "manifest": ann.project / "skillsync.toml",
+        "lock": ann.project / "skillsync.lock",
+        "marker": ann.installed("a") / MARKER,
+        "config": ann.config / "config.toml",
+        "workspace": next(ann.data.glob("workspaces/*")),
+    }
+
+
+def load(path):
+    return (json.loads if path.suffix == ".json" else tomllib.loads)(path.read_text())
+
+
+def test_every_written_file_fits_its_schema(ann, files, tmp_path):
+    write(ann.installed("b"), {"SKILL.md": "edit"})
+    ann.run("uninstall", "b")
+    ann.run("publish", ann.home / "work/a", "--request-id", "idle")
+    ann.run("registry", "move", "team", tmp_path / "moved.git")
+    files["rescue"] = next(ann.data.glob("rescues/*/rescue.json"))
+    files["published"] = next(ann.data.glob("published/*"))
+    schemas = {path.name.split(".")[0]: load(path) for path in (ROOT / "schemas").iterdir()}
+    assert schemas.keys() == files.keys()
+    for name, path in files.items():
+        jsonschema.validate(load(path), schemas[name])
+        with pytest.raises(jsonschema.ValidationError):
+            jsonschema.validate(load(path) | {"format": 2}, schemas[name])
+
+
+def test_damaged_and_newer_files_are_errors_and_are_left_as_they_are(ann, files):
+    write(ann.installed("a"), {"SKILL.md": "an edit, so that the marker matters"})
+    for path in files.values():
+        original = path.read_text()
+        newer = '{"format": 2}' if path.suffix == ".json" else "format = 2\n"
+        conflict = f"<<<<<<< ours\n{original}=======\n>>>>>>> theirs\n"
+        for content, cause in ((newer, "upgrade skillsync"), (conflict, "conflict markers")):
+            write(path.parent, {path.name: content})
+            said = ann.run("install", code=1).err
+            assert cause in said and path.name in said and path.read_text() == content
+        write(path.parent, {path.name: original})
+    files["lock"].write_text("")
+    assert "`format` is missing" in ann.run("install", code=1).err
+
+
+def test_comments_line_ends_and_unknown_keys_survive(ann, team):
+    ann.publish("a")
+    ann.publish("b")
+    written = (
+        '# Ours\r\nfuture = 1\r\ntargets = [\r\n  "claude",  # why\r\n]\r\n\r\n'
+        f'[registries]\r\nteam = "{team}"\r\n\r\n[skills]\r\na = {{ note = "x" }}  # keep me\r\n'
+    )
+    manifest, lock = ann.project / "skillsync.toml", ann.project / "skillsync.lock"
+    manifest.write_bytes(written.encode("utf-8-sig"))
+    ann.run("install")
+    lock.write_text("top = { a = [1] }\n" + lock.read_text() + "later = true\n")
+    ann.run("install", "b")
+    assert manifest.read_bytes().decode("utf-8-sig") == written + 'b = "*"\r\n'
+    ann.publish("a", "two")
+    ann.run("update")
+    assert load(lock)["top"] == {"a": [1]} and ann.locked()["a"]["later"] is True
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('targets = "claude"', "`targets` must be a list"),
+        ('[skills]\na = "*"', "needs a registry"),
+        ('[registries]\nx = "--upload-pack=y"', "`registries.x` is wrong"),
+        ('[registries]\nx = "./x"\n[skills]\na = 1.2', "`skills.a` must be text"),
+    ],
+)
+def test_a_wrong_value_is_named(ann, content, cause):
+    write(ann.project, {"skillsync.toml": content})
+    assert cause in ann.run("install", code=1).err
