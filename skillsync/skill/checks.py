@@ -4,7 +4,7 @@ import os
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from skillsync.skill import folder, front_matter, package, paths
 from skillsync.skill.folder import LocalSkill
@@ -14,7 +14,7 @@ from skillsync.support.errors import BadSkill, Error
 
 _WRONG_CASE = "some agents miss it; rename it to SKILL.md"
 _SPEC_KEYS = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
-_SPEC_LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
+SPEC_LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
 
 
 class Finding(NamedTuple):
@@ -46,7 +46,18 @@ def validate(start: Path, *, strict: bool = False) -> list[Report]:
     found = folder.discover(start)
     if not found:
         raise Error(f"there is no SKILL.md in or under {start}", "Run `skillsync new NAME`.")
-    return [check(path, strict=strict)[0] for path in events.track("Checking", found)]
+    reports = []
+    first_of_name: dict[str, tuple[Path, str]] = {}
+    for path in events.track("Checking", found):
+        report, skill = check(path, strict=strict)
+        if skill and not report.errors:
+            name, content = skill.summary.name, package.digest(package.listing(skill.files))
+            other, other_content = first_of_name.setdefault(name, (path, content))
+            if content != other_content:
+                cause = f"a different skill, {other}, is also named {name}; rename one of them"
+                report.findings.append(Finding("warning", str(path), None, cause))
+        reports.append(report)
+    return reports
 
 
 def check(path: Path, *, strict: bool = False) -> tuple[Report, LocalSkill | None]:
@@ -58,8 +69,8 @@ def check(path: Path, *, strict: bool = False) -> tuple[Report, LocalSkill | Non
     file = str(path / name)
     lenient: Literal["error", "warning"] = "error" if strict else "warning"
     findings = [
-        Finding("error" if problem.fatal else lenient, file, problem.line, problem.text)
-        for problem in skill.summary.problems
+        Finding("error" if p.fatal else "warning" if p.allowed else lenient, file, p.line, p.text)
+        for p in skill.summary.problems
     ]
     if name != paths.SKILL_FILE:
         findings.append(Finding(lenient, file, 1, _WRONG_CASE))
@@ -69,6 +80,11 @@ def check(path: Path, *, strict: bool = False) -> tuple[Report, LocalSkill | Non
             Finding(lenient, file, lines.get(key, 1), message)
             for key, message in _departures(skill, strict)
         ]
+        if strict:
+            findings += [
+                Finding("warning", file, lines.get(key, 1), message)
+                for key, message in _not_text(skill.summary.front.fields)
+            ]
     if pointers := package.lfs_pointers(skill.files):
         cause = f"{words.some(pointers)}: a Git LFS pointer, not the content; run `git lfs pull`"
         findings.append(Finding("warning", str(path), None, cause))
@@ -83,7 +99,7 @@ def _departures(skill: LocalSkill, strict: bool) -> Iterator[tuple[str, str]]:
         yield "name", f"no `name`, so the folder's is used; add `name: {name}`"
     elif unicodedata.normalize("NFKC", written.strip()) != name:
         yield "name", f"`name` should be lower-case words joined by hyphens; write `{name}`"
-    for key, most in _SPEC_LENGTHS.items():
+    for key, most in SPEC_LENGTHS.items():
         if isinstance(value := fields.get(key), str) and len(value) > most:
             yield key, f"`{key}` has {len(value):,} characters; shorten it to {most:,}"
     if not strict:
@@ -97,3 +113,14 @@ def _departures(skill: LocalSkill, strict: bool) -> Iterator[tuple[str, str]]:
         yield "compatibility", "`compatibility` is not text; write it as a sentence"
     if not isinstance(fields.get("metadata") or {}, dict):
         yield "metadata", "`metadata` must hold indented `key: value` lines"
+
+
+def _not_text(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The spec asks for text here, but its reference validator takes anything."""
+    for key in ("license", "allowed-tools"):
+        if not isinstance(fields.get(key, ""), str):
+            yield key, f"the spec wants `{key}` as text; write it on one line"
+    metadata = fields.get("metadata")
+    for key, value in metadata.items() if isinstance(metadata, dict) else ():
+        if not isinstance(value, str):
+            yield "metadata", f"the spec wants `metadata.{key}` as text; put its value in quotes"

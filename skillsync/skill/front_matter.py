@@ -1,6 +1,5 @@
 """Reading SKILL.md's front matter leniently, with every scalar kept as the text it was."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,24 +8,27 @@ from typing import Any, NamedTuple
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
-from skillsync.skill import limits
+from skillsync.skill import limits, package
 from skillsync.support import text
 
 HAS_BOM = "a byte-order mark makes some agents miss the skill; save as plain UTF-8"
 
 _HANDLER = YAMLHandler()
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_ENTRY = re.compile(r"( *[\w-]+): +(\S.*?) *")
+_TOO_DEEP = f"YAML is nested over the limit of {limits.YAML_DEPTH} levels; flatten it"
+_UNKNOWN_ALIAS = "an unknown alias"
+_COMMENT = re.compile(r"[ \t]+#[^ ]")
 _NULLS = ("", "~", "null", "Null", "NULL")
 # YAML forbids these, but one in a description should not cost the whole skill.
-_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-_BLANKS = str.maketrans("\u00a0\u202f\u2009", "   ")
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
 class Problem(NamedTuple):
     line: int
     text: str
     fatal: bool = False
+    allowed: bool = False
+    """The spec allows it, though it is unlikely to be what the author meant."""
 
 
 @dataclass
@@ -41,6 +43,10 @@ class _Unreadable(Exception):
         self.problem = Problem(line, cause, fatal=True)
 
 
+class _NotMapping(_Unreadable):
+    pass
+
+
 def parse(data: bytes) -> FrontMatter:
     """Never raises: what cannot be read becomes a fatal problem."""
     result = FrontMatter()
@@ -52,13 +58,28 @@ def parse(data: bytes) -> FrontMatter:
     return result
 
 
-def _split(data: bytes, problems: list[Problem]) -> tuple[str, int]:
-    try:
-        content = text.unix_lines(text.decode(data))
-    except ValueError as error:
-        raise _Unreadable(1, str(error)) from None
+def _decode(data: bytes, problems: list[Problem]) -> str:
+    if data.startswith(package.LFS_POINTER):
+        raise _Unreadable(1, "it is a Git LFS pointer; commit the file itself, outside LFS")
     if text.marked_encoding(data):
         problems.append(Problem(1, HAS_BOM))
+    try:
+        return text.unix_lines(text.decode(data))
+    except text.NotUnicode as error:
+        cause = "this line is not UTF-8; save the file as UTF-8"
+        # A stray byte in the body changes nothing that we read. In the front matter, any
+        # reading of it would be a guess.
+        before = text.unix_lines(error.before)
+        if len(_HANDLER.FM_BOUNDARY.findall(before)) < 2 or b"\0" in data:
+            raise _Unreadable(error.line, cause) from None
+        problems.append(Problem(error.line, cause))
+        return before
+    except ValueError as error:
+        raise _Unreadable(1, str(error)) from None
+
+
+def _split(data: bytes, problems: list[Problem]) -> tuple[str, int]:
+    content = _decode(data, problems)
     stripped = content.lstrip()
     if not _HANDLER.detect(stripped):
         raise _Unreadable(1, "no front matter; put `name:` and `description:` between `---` lines")
@@ -82,59 +103,52 @@ def _split(data: bytes, problems: list[Problem]) -> tuple[str, int]:
 def _load(block: str, first_line: int, result: FrontMatter) -> None:
     try:
         read = _Builder(block, first_line).build()
-    except yaml.YAMLError as error:
-        mended, problems = _mend(block, first_line)
-        try:
-            read = _Builder(mended, first_line).build()
-        except yaml.YAMLError:
-            mark = getattr(error, "problem_mark", None)
-            cause = getattr(error, "problem", None) or "an unreadable character"
-            raise _Unreadable(
-                first_line + (mark.line if mark else 0),
-                f"invalid YAML ({cause}); check the quotes and indentation",
-            ) from None
-        result.problems += problems
+    except (yaml.YAMLError, _NotMapping) as error:
+        if "nesting" in str(getattr(error, "problem", "")):  # libyaml looks ahead of our count
+            raise _Unreadable(_invalid(error, first_line).problem.line, _TOO_DEEP) from None
+        read = _load_mended(block, first_line, error)
+    else:
+        # Both are valid YAML that says something else than was meant.
+        unquoted = isinstance(read.fields.get("description"), dict | list)
+        if unquoted or any(key[:1].isspace() for key in read.fields):
+            read = _load_mended(block, first_line, None)
     result.fields, result.lines = read.fields, read.lines
     result.problems += read.problems
 
 
-def _mend(block: str, first_line: int) -> tuple[str, list[Problem]]:
-    """Read what people write and some agents accept, such as `description: Use when: x`."""
-    lines, problems = block.split("\n"), []
-    block_indent: int | None = None
-    for number, line in enumerate(lines):
-        if block_indent is not None and (not line.strip() or _indent(line) > block_indent):
-            continue
-        spaced = re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), line).translate(_BLANKS)
-        if spaced != line and (line[0].isspace() or not _is_yaml(line + "\nx: y")):
-            problems.append(Problem(first_line + number, "invalid YAML; use plain spaces"))
-            lines[number] = line = spaced
-        entry = _ENTRY.fullmatch(line)
-        block_indent = _indent(line) if entry and re.fullmatch(r"[|>][-+\d]*", entry[2]) else None
-        if entry is None or block_indent is not None:
-            continue
-        end = number + 1
-        while end < len(lines) and _indent(lines[end]) > _indent(line):
-            end += 1
-        if not entry[2].startswith("&") and not _is_yaml("\n".join(lines[number:end])):
-            value = " ".join([entry[2], *(more.strip() for more in lines[number + 1 : end])])
-            quoted = f"{entry[1]}: {json.dumps(value, ensure_ascii=False)}"
-            lines[number:end] = [quoted] + [""] * (end - number - 1)
-            cause = f"invalid YAML; put the value of `{entry[1].strip()}` in quotes"
-            problems.append(Problem(first_line + number, cause))
-    return "\n".join(lines), problems
+def _load_mended(block: str, first_line: int, error: Exception | None) -> FrontMatter:
+    from skillsync.skill import loose_yaml
 
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip(" "))
-
-
-def _is_yaml(block: str) -> bool:
+    mended, fixes = loose_yaml.mend(block, _is_entry)
     try:
-        _Builder(block, 1).build()
-    except (yaml.YAMLError, _Unreadable):
-        return False
-    return True
+        read = _Builder(mended, first_line).build()
+    except yaml.YAMLError as remaining:
+        raise _invalid(remaining, first_line) from None
+    if error and not fixes:
+        fixes = [(_invalid(error, 0).problem.line, "check the quotes and indentation")]
+    read.problems[:0] = [Problem(first_line + n, f"invalid YAML; {fix}") for n, fix in fixes]
+    return read
+
+
+def _invalid(error: Exception, first_line: int) -> _Unreadable:
+    cause = getattr(error, "problem", None) or "an unreadable character"
+    # The scanner notices an unfinished key or quotation only some lines after it began.
+    began = isinstance(error, yaml.scanner.ScannerError) and error.context_mark
+    mark = began or getattr(error, "problem_mark", None)
+    return _Unreadable(
+        first_line + (mark.line if mark else 0),
+        f"invalid YAML ({cause}); check the quotes and indentation",
+    )
+
+
+def _is_entry(entry: str) -> bool:
+    try:
+        fields = _Builder(entry, 1).build().fields
+    except yaml.YAMLError as error:
+        return getattr(error, "problem", None) == _UNKNOWN_ALIAS and len(entry.split()) == 2
+    except _Unreadable:
+        return True  # quoting it would only hide a limit
+    return isinstance(fields.get("description", ""), str) or entry.startswith(" ")
 
 
 class _Builder:
@@ -142,6 +156,7 @@ class _Builder:
 
     def __init__(self, block: str, first_line: int) -> None:
         self._events: Iterator[Any] = yaml.parse(block, Loader=_LOADER)
+        self._block = block
         self._first_line = first_line
         self._anchors: dict[str, Any] = {}
         self._aliases = 0
@@ -152,7 +167,7 @@ class _Builder:
             if isinstance(event, yaml.NodeEvent):
                 value = self._value(event, 0)
                 if not isinstance(value, dict):
-                    raise _Unreadable(
+                    raise _NotMapping(
                         self._line(event), "front matter must be `key: value` lines; add the keys"
                     )
                 self._result.fields = value
@@ -162,8 +177,7 @@ class _Builder:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
         if depth > limits.YAML_DEPTH:
-            cause = f"YAML is nested over the limit of {limits.YAML_DEPTH} levels; flatten it"
-            raise _Unreadable(self._line(event), cause)
+            raise _Unreadable(self._line(event), _TOO_DEEP)
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             value = "" if not event.style and event.value in _NULLS else event.value
@@ -178,7 +192,10 @@ class _Builder:
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         for event in self._members():
-            key, value = self._value(event, depth + 1), self._value(next(self._events), depth + 1)
+            key = self._value(event, depth + 1)
+            value = self._value(start := next(self._events), depth + 1)
+            if depth == 0 and key == "description":
+                self._check_whole(start)
             if not isinstance(key, str):
                 continue  # `{{ x }}` parses as a mapping whose key is a mapping
             if key == "<<" and isinstance(value, dict):
@@ -192,6 +209,19 @@ class _Builder:
                 self._result.lines[key] = self._line(event)
         return mapping
 
+    def _check_whole(self, event: Any) -> None:
+        """YAML silently drops the `#12 ...` of `Fixes #12 ...`, and a first word like `!urgent`."""
+        if not isinstance(event, yaml.ScalarEvent) or event.style or event.end_mark is None:
+            return
+        if event.tag and not event.tag.startswith("tag:"):
+            lost = f"starts with {event.tag}, which YAML drops"
+        elif _COMMENT.match(self._block, event.end_mark.index):
+            lost = "is cut short at `#`, which starts a YAML comment"
+        else:
+            return
+        cause = f"`description` {lost}; put its value in quotes"
+        self._result.problems.append(Problem(self._line(event), cause, allowed=True))
+
     def _members(self) -> Iterator[Any]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             yield event
@@ -202,7 +232,7 @@ class _Builder:
             cause = f"YAML is over the limit of {limits.YAML_ALIASES} aliases; write values out"
             raise _Unreadable(self._line(event), cause)
         if event.anchor not in self._anchors:
-            raise yaml.MarkedYAMLError(problem="an unknown alias", problem_mark=event.start_mark)
+            raise yaml.MarkedYAMLError(problem=_UNKNOWN_ALIAS, problem_mark=event.start_mark)
         return self._anchors[event.anchor]
 
     def _line(self, event: Any) -> int:

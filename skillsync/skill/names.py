@@ -6,6 +6,8 @@ import unicodedata
 from skillsync.skill import limits
 
 _PLAIN = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
+# Letters and marks that draw nothing would let one name pose as another.
+_INVISIBLE = re.compile("VARIATION SELECTOR|HANGUL.* FILLER|GRAPHEME JOINER|KHMER VOWEL INHERENT")
 
 
 def normalize(text: str) -> str:
@@ -13,7 +15,9 @@ def normalize(text: str) -> str:
     if _PLAIN.fullmatch(text):
         return text
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).lower())
-    kept = "".join(c if _belongs(c) else " " for c in folded)
+    kept = " "
+    for character in folded:
+        kept += character if _belongs(character, starts_word=kept[-1] == " ") else " "
     return "-".join(kept.split())
 
 
@@ -21,8 +25,8 @@ def is_valid(name: str) -> bool:
     return bool(name) and normalize(name) == name and len(name.encode()) <= limits.NAME_BYTES
 
 
-def _belongs(character: str) -> bool:
-    category = unicodedata.category(character)
-    if category[0] == "M":
-        return "VARIATION SELECTOR" not in unicodedata.name(character, "")
-    return category[0] in "LN"
+def _belongs(character: str, *, starts_word: bool) -> bool:
+    kind = unicodedata.category(character)[0]
+    if kind not in ("LN" if starts_word else "LNM"):
+        return False
+    return character.isascii() or not _INVISIBLE.search(unicodedata.name(character, ""))

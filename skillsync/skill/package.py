@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skillsync.skill import paths
 
-_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
 
 
 class File(NamedTuple):
@@ -48,7 +48,7 @@ def skill_file(package: Package) -> str | None:
 
 
 def lfs_pointers(package: Package) -> list[str]:
-    return [path for path, file in package.items() if file.data.startswith(_LFS_POINTER)]
+    return [path for path, file in package.items() if file.data.startswith(LFS_POINTER)]
 
 
 def changes(old: Mapping[str, object], new: Mapping[str, object]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from skillsync.skill.front_matter import FrontMatter, Problem
 from skillsync.support import text
 
 OPENING_BYTES = 64
+_CURLY_QUOTES = "\u2018\u2019\u201c\u201d"
 
 
 class Summary(NamedTuple):
@@ -32,24 +33,30 @@ def read(data: bytes, folder_name: str) -> Summary:
             cause = f"`name` needs letters or digits, within the limit of {limits.NAME_BYTES} bytes"
             problems.append(Problem(front.lines.get("name", 1), cause, fatal=True))
         if not description:
-            cause = (
-                "`description` is not text; put its value in quotes"
-                if fields.get("description") and not isinstance(fields["description"], str)
-                else "no `description`; add one that says what the skill does and when to use it"
-            )
-            problems.append(Problem(front.lines.get("description", 1), cause, fatal=True))
+            problems.append(_no_description(front))
     if not names.is_valid(name):
         name = names.normalize(folder_name[: limits.NAME_BYTES // 4]) or "unnamed"
     metadata = fields.get("metadata")
     nested = metadata.get("version") if isinstance(metadata, dict) else None
-    version = _text(nested) or _text(fields.get("version")) or None
+    version = (_text(nested) or _text(fields.get("version"))).strip(_CURLY_QUOTES) or None
     return Summary(name, description, version, tuple(problems), front)
 
 
 def opens_front_matter(data: bytes) -> bool:
     """Tells a skill saved as `skill.md` from a page of documentation with that name."""
     opening = data[:OPENING_BYTES].decode(text.marked_encoding(data) or "utf-8", "replace")
-    return opening.lstrip().startswith("---")
+    return opening.lstrip("\ufeff").lstrip().startswith("---")
+
+
+def _no_description(front: FrontMatter) -> Problem:
+    key = next((key for key in front.fields if key.lower() == "description"), "description")
+    if key != "description":
+        cause = f"`{key}` is not read; write `description` in lower case"
+    elif front.fields.get(key) and not isinstance(front.fields[key], str):
+        cause = "`description` is not text; put its value in quotes"
+    else:
+        cause = "no `description`; add one that says what the skill does and when to use it"
+    return Problem(front.lines.get(key, 1), cause, fatal=True)
 
 
 def _text(value: Any) -> str:

@@ -16,16 +16,31 @@ def marked_encoding(data: bytes) -> str | None:
     return next((name for mark, name in _MARKS if data.startswith(mark)), None)
 
 
+class NotUnicode(ValueError):
+    def __init__(self, before: str) -> None:
+        self.before = before
+        self.line = unix_lines(before).count("\n") + 1
+        super().__init__(f"line {self.line} is not UTF-8; save the file as UTF-8")
+
+
 def decode(data: bytes) -> str:
     """Raises ValueError, naming the line and the fix, for anything but UTF-8 or marked Unicode."""
     try:
-        text = data.decode(marked_encoding(data) or "utf-8")
+        # A tool that keeps the mark as text, and then adds its own, leaves two.
+        text = data.decode(marked_encoding(data) or "utf-8").lstrip("\ufeff")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line} is not UTF-8; save the file as UTF-8") from None
+        before = error.object[: error.start].decode(error.encoding, "replace")
+        raise NotUnicode(before.lstrip("\ufeff")) from None
     if "\0" in text[:8]:
         raise ValueError("it looks like UTF-16 or binary; save the file as UTF-8")
     return text
+
+
+def without_mark(data: bytes) -> bytes:
+    """Text that has a byte-order mark, as plain UTF-8."""
+    encoding = marked_encoding(data) or "utf-8"
+    errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+    return data.decode(encoding, errors).lstrip("\ufeff").encode(errors=errors)
 
 
 def unix_lines(text: str) -> str:
