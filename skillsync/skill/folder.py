@@ -5,13 +5,11 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-import pathspec
-
-from skillsync.skill import limits, package, paths, summary, tree
+from skillsync.skill import ignore, limits, package, paths, summary, tree
 from skillsync.skill.package import File, Package
 from skillsync.skill.summary import Summary
 from skillsync.skill.tree import Kind, Node
-from skillsync.support import text
+from skillsync.support import events, text
 from skillsync.support.errors import BadSkill, Error
 
 _IGNORE_FILES = (".gitignore", ".skillignore")
@@ -33,7 +31,7 @@ class LocalSkill:
         if name != paths.SKILL_FILE:
             mends.append(f"renamed {name} to {paths.SKILL_FILE}")
         if encoding := text.marked_encoding(file.data):
-            file = File(file.data.decode(encoding).encode(), file.executable)
+            file = File(text.without_mark(file.data), file.executable)
             recoded = "" if encoding == "utf-8-sig" else f" ({encoding.upper()} became UTF-8)"
             mends.append(f"removed the byte-order mark from {paths.SKILL_FILE}{recoded}")
         return {paths.SKILL_FILE: file, **files}, mends
@@ -46,19 +44,27 @@ def discover(start: Path) -> list[Path]:
     if not start.is_dir():
         raise Error(f"{start} is not a folder", "Give a folder that holds a SKILL.md.")
     found: list[Path] = []
-    pending, seen = [start], set()
+    links: list[Path] = []
+    pending = [start]
     while pending:
         folder = pending.pop()
-        if (real := folder.resolve()) in seen:
-            continue
-        seen.add(real)
-        children = sorted(folder.iterdir(), reverse=True)
-        if any(_defines_skill(child) for child in children):
+        children = _children(folder, start)
+        if any(map(_defines_skill, children)):
             found.append(folder)
-        elif folder == start or not folder.is_symlink():
-            # Installers link single skills into place; a link to anything wider is not searched.
-            pending += [c for c in children if os.path.isdir(c) and not paths.is_junk(c.name)]
-    return found
+            continue
+        for child in children:
+            if os.path.isdir(child) and not paths.is_junk(child.name):
+                (links if child.is_symlink() else pending).append(child)
+    # Installers link single skills into place; a link to anything wider is not searched.
+    seen = {folder.resolve() for folder in found} if links else set()
+    for link in sorted(links):
+        real = link.resolve()
+        if seen.isdisjoint((real, *real.parents)) and any(
+            map(_defines_skill, _children(link, start))
+        ):
+            seen.add(real)
+            found.append(link)
+    return sorted(found)
 
 
 def read(folder: Path) -> LocalSkill:
@@ -80,6 +86,16 @@ def read(folder: Path) -> LocalSkill:
     return LocalSkill(folder, files, about, sorted(disk.left_out))
 
 
+def _children(folder: Path, start: Path) -> list[Path]:
+    try:
+        return list(folder.iterdir())
+    except PermissionError:
+        if folder == start:
+            raise
+        events.warn(f"{folder} cannot be read, so any skill in it is left out")
+        return []
+
+
 def _defines_skill(path: Path) -> bool:
     if path.name == paths.SKILL_FILE:
         return not os.path.isdir(path)
@@ -95,7 +111,7 @@ class _Disk:
     def __init__(self, root: Path) -> None:
         self.left_out: list[str] = []
         self._root = root.resolve()
-        self._rules: dict[str, pathspec.GitIgnoreSpec] = {}
+        self._rules: dict[str, list[ignore.Rule]] = {}
 
     def children(self, handle: str, path: str) -> list[tuple[str, Node]]:
         self._read_rules(handle, path)
@@ -123,33 +139,25 @@ class _Disk:
         return target
 
     def _read_rules(self, handle: str, path: str) -> None:
-        lines: list[str] = []
         for file in (Path(handle, name) for name in _IGNORE_FILES):
-            if file.is_file() and file.stat().st_size <= limits.SKILL_FILE_BYTES:
-                data = file.read_bytes()
-                encoding = text.marked_encoding(data) or "utf-8"
-                lines += data.decode(encoding, "replace").splitlines()
-        if lines:
-            self._rules[path] = pathspec.GitIgnoreSpec.from_lines(filter(_is_pattern, lines))
+            if file.is_file():
+                if file.stat().st_size > limits.IGNORE_BYTES:
+                    shown, most = paths.join(path, file.name), limits.IGNORE_BYTES >> 10
+                    raise BadSkill(f"{shown} is over the limit of {most} KiB", "Shorten it.")
+                content = text.unix_lines(os.fsdecode(text.without_mark(file.read_bytes())))
+                self._rules.setdefault(path, []).extend(ignore.parse(content))
 
     def _ignored(self, shown: str) -> bool:
         if not self._rules or paths.is_skill_file(shown):
             return False
         for folder in reversed(["", *paths.parents(shown.rstrip("/"))]):
             if rules := self._rules.get(folder):
-                verdict = rules.check_file(shown[len(folder) :].lstrip("/")).include
+                verdict = ignore.verdict(
+                    rules, shown[len(folder) :].strip("/"), is_folder=shown.endswith("/")
+                )
                 if verdict is not None:
                     return verdict
         return False
-
-
-def _is_pattern(line: str) -> bool:
-    """Git passes over a malformed pattern, where pathspec raises."""
-    try:
-        pathspec.GitIgnoreSpec.from_lines([line])
-    except ValueError:
-        return False
-    return True
 
 
 def _kind(mode: int) -> Kind:

@@ -5,9 +5,11 @@ from skillsync.support.errors import BadSkill
 FILES = 10_000
 BYTES = 200 << 20
 DEPTH = 32
+LINK_STEPS = 200_000
 PATH_BYTES = 768
 NAME_BYTES = 200
 SKILL_FILE_BYTES = 8 << 20
+IGNORE_BYTES = 256 << 10
 YAML_BYTES = 128 << 10
 YAML_ALIASES = 100
 YAML_DEPTH = 32
@@ -22,6 +24,7 @@ class Budget:
         self._entries = 0
         self._files = 0
         self._bytes = 0
+        self._link_steps = 0
 
     def visit(self, path: str) -> None:
         # Folders count too: a tiny Git tree can repeat empty folders without end.
@@ -30,6 +33,15 @@ class Budget:
             raise BadSkill(f"it is over the limit of {3 * FILES:,} files and folders", _HINT)
         if path.count("/") >= DEPTH:
             raise BadSkill(f"{path} is over the limit of {DEPTH} levels", "Flatten its folders.")
+
+    def follow_links(self, steps: int) -> None:
+        # Chains of long links multiply, so a few kilobytes could take minutes to resolve.
+        self._link_steps += steps
+        if self._link_steps > LINK_STEPS:
+            raise BadSkill(
+                f"its symlinks are over the limit of {LINK_STEPS:,} steps to resolve",
+                "Replace them with the real content.",
+            )
 
     def add_file(self, size: int) -> None:
         self._files += 1

@@ -72,7 +72,8 @@ def fold(name: str) -> str:
     """The name as a file system that ignores case and Unicode form sees it."""
     if name.isascii():
         return name.lower()
-    return unicodedata.normalize("NFD", _IGNORABLE.sub("", name)).casefold()
+    decomposed = unicodedata.normalize("NFD", _IGNORABLE.sub("", name))
+    return unicodedata.normalize("NFD", decomposed.casefold())
 
 
 def check_folder(folder: str, names: Iterable[str]) -> None:
@@ -98,6 +99,8 @@ def check_folder(folder: str, names: Iterable[str]) -> None:
                 f"or {limits.PATH_BYTES} in all",
                 _RENAME,
             )
+        if seen.get(folded) == name:
+            raise BadSkill(f"the path {path} appears twice", "Remove one of them.")
         if folded in seen:
             raise BadSkill(
                 f"{join(folder, seen[folded])} and {path} collide by case or Unicode form",

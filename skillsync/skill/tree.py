@@ -88,7 +88,9 @@ class _Walk:
                 here = paths.parent(here) if part == ".." else here
                 node = Node("folder", self._handles[here])
                 continue
-            found = self._list(here).get(part)
+            if here not in self._listed:
+                self._budget.follow_links(len(self._list(here)))
+            found = self._listed[here].get(part)
             if found is None or (pending and found.kind not in ("folder", "link")):
                 raise BadSkill(f"the symlink {path} points to nothing in the package", _REPLACE)
             node, step = found, paths.join(here, part)
@@ -100,6 +102,7 @@ class _Walk:
                 raise BadSkill(f"the symlink {path} loops", _REPLACE)
             if target.startswith("/"):
                 raise BadSkill(f"the symlink {path} leaves the package", _REPLACE)
+            self._budget.follow_links(target.count("/") + 1)
             pending += reversed(target.split("/"))
         return here, node
 
