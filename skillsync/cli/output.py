@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import click
 
@@ -16,6 +16,11 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 
 def safe(text: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def is_terminal(stream: IO[str] | None) -> bool:
+    """A stream is None when the process was started with it closed."""
+    return stream is not None and stream.isatty()
 
 
 def line(text: str = "", **style: Any) -> None:
@@ -46,7 +51,7 @@ def as_json(value: object) -> None:
 
 def content(data: bytes) -> None:
     """Exact bytes for a pipe or a file; visible escapes for a terminal."""
-    if sys.stdout.isatty():
+    if is_terminal(sys.stdout):
         click.echo(safe(data.decode(errors="backslashreplace")), nl=False)
     else:
         click.echo(data, nl=False)
@@ -54,11 +59,13 @@ def content(data: bytes) -> None:
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]], *, cut: bool = True) -> None:
     """Aligned columns. On a terminal, the last is cut to fit."""
+    if not rows:
+        return
     cells = [[_cell(value) for value in row] for row in (header, *rows)]
     shown = [n for n in range(len(header)) if any(row[n] for row in cells[1:])]
     cells = [[row[n] for n in shown] for row in cells]
     widths = [max(_width(row[n]) for row in cells) for n in range(len(shown) - 1)]
-    fitted = cut and sys.stdout.isatty()
+    fitted = cut and is_terminal(sys.stdout)
     room = max(_columns() - sum(widths) - 2 * len(widths), 24) if fitted else None
     lines = []
     for *first, last in cells:

@@ -17,8 +17,8 @@ _QUIET_SECONDS = 0.4
 
 class Terminal(Listener):
     def __init__(self) -> None:
-        self._shows_progress = sys.stderr.isatty()
-        self.interactive = self._shows_progress and sys.stdin is not None and sys.stdin.isatty()
+        self._shows_progress = output.is_terminal(sys.stderr)
+        self.interactive = self._shows_progress and output.is_terminal(sys.stdin)
         self._said: set[str] = set()
         self._label = ""
         self._since = 0.0
@@ -34,7 +34,7 @@ class Terminal(Listener):
 
     def confirm(self, question: str) -> bool:
         self.clear()
-        return click.confirm(output.safe(question), err=True)
+        return click.confirm(output.safe(question).replace("\n", "\\n"), err=True)
 
     def progress(self, label: str, done: int, total: int) -> None:
         if not self._shows_progress:

@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 import click
@@ -11,10 +12,13 @@ from skillsync.skill import template
 @click.option("--description", metavar="TEXT", help="What the skill does and when to use it.")
 @options.as_json
 def command(name: str, description: str | None, as_json: bool) -> None:
-    """Start a skill in a new folder here."""
+    """Start a skill in a new folder.
+
+    The folder is made here, or under a path given with the name: skills/code-review.
+    """
     folder = template.create(name, Path(), description)
     if as_json:
         output.as_json({"name": folder.name, "path": str(folder.absolute())})
         return
     output.line(f"Created {folder}/SKILL.md")
-    output.aside(f"Write it, then run `skillsync publish {folder}`")
+    output.aside(f"Write it, then run `skillsync publish {shlex.quote(str(folder))}`")

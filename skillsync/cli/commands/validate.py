@@ -20,7 +20,7 @@ def command(paths: tuple[Path, ...], strict: bool, as_json: bool) -> int:
         output.as_json([_as_json(report) for report in reports])
     else:
         for finding in (finding for report in reports for finding in report.findings):
-            output.line(f"{finding.severity}: {finding}")
+            output.line(f"{finding.severity}: {finding}".replace("\n", "\\n"))
         checked = words.count(len(reports), "skill")
         output.line(f"Checked {checked}: {f'{invalid:,} invalid' if invalid else 'valid'}")
     return int(bool(invalid))
