@@ -4,23 +4,38 @@ Git's own `updateInstead` refuses for any uncommitted change, even the very edit
 Here the checkout follows the branch, and only an edit that would be overwritten stops the push.
 """
 
+import hashlib
 import os
+import stat
+from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
-from skillsync.git import process
+from skillsync.git import failures, process
 from skillsync.git.failures import PushRaced
 from skillsync.git.local import EMPTY_TREE
 from skillsync.git.mirror import Mirror
+from skillsync.git.source import Source
 from skillsync.skill import paths
 from skillsync.support import files, locks, words
 from skillsync.support.errors import Error
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 _RECEIVE = "--receive-pack=git -c receive.denyCurrentBranch=ignore receive-pack"
+_JOURNAL = "skillsync-checkout"
+_MODES = ("100644", "100755")
+
+
+class _Entry(NamedTuple):
+    mode: str
+    id: str
+
+
+_ABSENT = _Entry("000000", "0" * 40)
 
 
 def push(mirror: Mirror, parent: str | None, commit: str, branch: str) -> None:
-    work_tree = _checked_out_at(mirror.source.path, branch) if mirror.source.path else None
+    work_tree = _checked_out_at(mirror.source, branch)
     if work_tree is None:
         mirror.push(commit, branch)
         return
@@ -37,11 +52,35 @@ def push(mirror: Mirror, parent: str | None, commit: str, branch: str) -> None:
             checkout.catch_up()
 
 
-def _checked_out_at(repository: Path, branch: str) -> Path | None:
-    listed = process.run("worktree", "list", "--porcelain", cwd=repository, accept=(0, 128))
+def rehearse(mirror: Mirror, parent: str | None, tree: str, branch: str) -> None:
+    """Refuse as `push` would, changing nothing."""
+    if work_tree := _checked_out_at(mirror.source, branch):
+        _Checkout(work_tree, mirror.path).check(parent or EMPTY_TREE, tree)
+
+
+def mend(mirror: Mirror) -> None:
+    """Finish for a publish that was killed between its push and updating the files."""
+    root = mirror.source.path
+    if root and (root / ".git" / _JOURNAL).exists():
+        checkout = _Checkout(root, mirror.path)
+        with locks.holding(checkout.git_dir / "skillsync-lock", str(root)):
+            checkout.catch_up()
+
+
+def _link_id(link: Path) -> str:
+    target = os.fsencode(os.readlink(link))
+    return hashlib.sha1(b"blob %d\0%b" % (len(target), target)).hexdigest()
+
+
+def _checked_out_at(source: Source, branch: str) -> Path | None:
+    if source.path is None:
+        return None
+    listed = process.run("worktree", "list", "--porcelain", cwd=source.path, accept=(0, 128))
     for block in listed.split("\n\n"):
         lines = block.splitlines()
         if f"branch refs/heads/{branch}" in lines:
+            if len(lines[1].removeprefix("HEAD ")) == 64:
+                raise failures.explain(source, "mismatched algorithms")
             path = Path(lines[0].removeprefix("worktree "))
             return path if path.is_dir() else None
     return None
@@ -52,7 +91,7 @@ class _Checkout:
         self._root = root
         self._mirror = mirror
         self.git_dir = Path(self._git("rev-parse", "--absolute-git-dir").strip())
-        self.journal = self.git_dir / "skillsync-checkout"
+        self.journal = self.git_dir / _JOURNAL
 
     def head(self) -> str | None:
         return self._git("rev-parse", "--quiet", "--verify", "HEAD", accept=(0, 1)).strip() or None
@@ -78,9 +117,9 @@ class _Checkout:
         old, new = self.journal.read_text().split()
         if self.head() == new:
             ready, _ = self._compare(old, new)
-            listed = b"".join(os.fsencode(path) + b"\0" for path in ready)
+            listed = os.fsencode("".join(f"{e.mode} {e.id}\t{path}\0" for path, e in ready.items()))
             try:
-                self._git("update-index", "--add", "--remove", "-z", "--stdin", stdin=listed)
+                self._git("update-index", "-z", "--index-info", stdin=listed)
                 self._git("update-index", "-q", "--refresh", accept=(0, 1))
                 self._git("read-tree", "-m", "-u", old, new)
             except process.GitFailed as error:
@@ -91,39 +130,49 @@ class _Checkout:
                 ) from None
         self.journal.unlink()
 
-    def _compare(self, old: str, new: str) -> tuple[list[str], list[str]]:
+    def _compare(self, old: str, new: str) -> tuple[dict[str, _Entry], list[str]]:
         """Files that already are as they will be, and files whose content would be lost."""
         fields = self._git("diff-tree", "-r", "-z", "--no-renames", old, new).split("\0")[:-1]
-        changed = {
-            path: line.split()[2:4] for line, path in zip(fields[::2], fields[1::2], strict=True)
-        }
+        changed = {}
+        for line, path in zip(fields[::2], fields[1::2], strict=True):
+            old_mode, new_mode, old_id, new_id, _ = line[1:].split()
+            changed[path] = _Entry(old_mode, old_id), _Entry(new_mode, new_id)
         index = self._git("ls-files", "--stage", "-z").split("\0")[:-1]
-        staged = {entry.partition("\t")[2]: entry.split()[1] for entry in index}
-        on_disk = self._hash([path for path in changed if os.path.isfile(self._root / path)])
-        absent = "0" * 40
-        ready, endangered = [], []
+        staged = {entry.partition("\t")[2]: _Entry(*entry.split()[:2]) for entry in index}
+        on_disk = self._readings(changed)
+        ready, endangered = {}, []
         for path, (before, after) in changed.items():
-            content = on_disk.get(path, absent)
-            edited = content not in (before, after, absent) and not (self._root / path).is_symlink()
-            if edited or staged.get(path, absent) not in (before, after):
+            readings = on_disk.get(path, {_ABSENT})
+            edited = not readings & {before, after, _ABSENT}
+            if edited or staged.get(path, _ABSENT) not in (before, after):
                 endangered.append(path)
-            elif content == after and not os.path.isdir(self._root / path):
-                ready.append(path)
-            elif after != absent:
+            elif after in readings and not os.path.isdir(self._root / path):
+                ready[path] = after
+            elif after != _ABSENT:
                 endangered += self._in_the_way(path, changed)
         return ready, endangered
 
-    def _in_the_way(self, path: str, changed: dict[str, list[str]]) -> list[str]:
+    def _in_the_way(self, path: str, changed: Collection[str]) -> list[str]:
         """Files where a folder must go, or in a folder where a file must go."""
         full = self._root / path
         above = [p for p in paths.parents(path) if not os.path.isdir(self._root / p)]
         below = [str(p.relative_to(self._root)) for p in full.rglob("*") if not p.is_dir()]
         return [p for p in above + below if p not in changed and os.path.lexists(self._root / p)]
 
-    def _hash(self, names: list[str]) -> dict[str, str]:
-        listed = b"".join(b"./" + os.fsencode(name) + b"\n" for name in names)
-        ids = self._git("hash-object", "--stdin-paths", stdin=listed).split()
-        return dict(zip(names, ids, strict=True))
+    def _readings(self, names: Collection[str]) -> dict[str, set[_Entry]]:
+        """Each file as it is, which `publish` reads, and as Git's line-end conversion sees it."""
+        links = {name for name in names if os.path.islink(self._root / name)}
+        plain = [name for name in names if name not in links and os.path.isfile(self._root / name)]
+        found = {name: {_Entry("120000", _link_id(self._root / name))} for name in links}
+        has_modes = self._git("config", "--bool", "core.fileMode", accept=(0, 1)).strip() != "false"
+        listed = b"".join(b"./" + os.fsencode(name) + b"\n" for name in plain)
+        for options in ((), ("--no-filters",)):
+            ids = self._git("hash-object", *options, "--stdin-paths", stdin=listed).split()
+            for name, id in zip(plain, ids, strict=True):
+                executable = bool((self._root / name).stat().st_mode & stat.S_IXUSR)
+                modes = [_MODES[executable]] if has_modes else _MODES
+                found.setdefault(name, set()).update(_Entry(mode, id) for mode in modes)
+        return found
 
     def _git(self, *args: str, stdin: bytes = b"", accept: tuple[int, ...] = (0,)) -> str:
         # Only the comparison borrows objects: the index must never name one that is not there.

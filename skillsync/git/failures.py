@@ -20,6 +20,13 @@ class PushRefused(Error):
 
 _CREDENTIALS = "Check that `git ls-remote` works for that URL; skillsync uses Git's credentials."
 _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
+    # First, since a hook may say anything at all.
+    (
+        r"hook declined|protected branch|not allowed to push|GH0\d\d",
+        PushRefused,
+        "{} refused the push",
+        "Mend what it objects to, or ask the registry's owners.",
+    ),
     (
         r"no space left|disk quota|file too large",
         Error,
@@ -27,10 +34,16 @@ _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
         "Free some disk space and try again.",
     ),
     (
-        r"hook declined|protected branch|not allowed to push|GH0\d\d",
+        r"insufficient permission|unable to create temporary object|\.lock': permission denied",
         PushRefused,
-        "{} refused the push",
-        "Ask the registry's owners for access.",
+        "{} cannot be written to",
+        "Check who owns it and its permissions.",
+    ),
+    (
+        r"bad config line|bad \w+ config value",
+        Error,
+        "Git cannot read its settings for {}",
+        "Mend the setting that it names.",
     ),
     (
         r"fetch first|non-fast-forward|cannot lock ref|failed to update ref|failed to lock"
@@ -58,6 +71,12 @@ _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
         "Connect once with `ssh` to check it.",
     ),
     (
+        r"certificate (problem|verification failed|subject name)|self.signed certificate",
+        RemoteError,
+        "Git does not trust the TLS certificate of {}",
+        "If your company has its own authority, name its file in Git's http.sslCAInfo.",
+    ),
+    (
         r"authentication failed|could not read (username|password)|permission denied \("
         r"|error: 40[13]|access denied|permission to .* denied|invalid credentials",
         AccessDenied,
@@ -75,16 +94,21 @@ _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
         r"|couldn't connect|no route to host|operation timed out",
         RemoteError,
         "cannot reach {}",
-        "Check the network, or pass --offline to use the cache.",
+        "Check the network. Commands that only read can use the cache, with --offline.",
     ),
 )
 _NOISE = re.compile(r"hint:|Done$|To |(remote: *)?(Total|Enumerating|Delta|$)|.*\d+% \(")
+
+
+def without_address(source: Source, output: str) -> str:
+    """A repository may well be called `unreachable` or `anti-corruption`."""
+    return output.replace(source.location, "")
 
 
 def explain(source: Source, output: str) -> Error:
     lines = [line.strip() for line in re.split(r"[\r\n]", output)]
     said = redact("; ".join(line for line in lines if not _NOISE.match(line))[:1000])
     for pattern, kind, message, hint in _CAUSES:
-        if re.search(pattern, output, re.IGNORECASE):
+        if re.search(pattern, without_address(source, output), re.IGNORECASE):
             return kind(f"{message.format(source.location)} (git: {said})", hint)
     return RemoteError(f"Git failed on {source.location} (git: {said})", "Run `skillsync doctor`.")

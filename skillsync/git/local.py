@@ -8,9 +8,9 @@ DEFAULT_BRANCH = "main"
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 
-def create_bare(path: Path) -> None:
+def create_bare(path: Path, branch: str = DEFAULT_BRANCH) -> None:
     process.run(
-        *("init", "--quiet", "--bare", f"--initial-branch={DEFAULT_BRANCH}", "--", str(path)),
+        *("init", "--quiet", "--bare", f"--initial-branch={branch}", "--", str(path)),
         env={"GIT_DEFAULT_HASH": "sha1"},
     )
 

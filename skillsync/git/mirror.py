@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from skillsync.git import process, transport
-from skillsync.git.failures import MissingRef, PushRaced
+from skillsync.git import failures, process, transport
+from skillsync.git.failures import MissingRef, PushRaced, PushRefused
 from skillsync.git.source import Source
 from skillsync.support import files, folders
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.errors import AccessDenied, CacheDamaged, Error
 
 # Written by hand, which is faster than `git init` and always gives SHA-1 and plain ref files,
 # the only kind that pygit2 opens. Nothing is pruned: a lock may name a commit since rewritten.
@@ -33,9 +33,12 @@ _CONFIG = """\
 \tunpackLimit = 1
 \twriteCommitGraph = false
 """
-_FETCH = ("fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+_FETCH = (
+    *("fetch", "--progress", "--no-tags", "--no-prune"),
+    *("--no-write-fetch-head", "--no-recurse-submodules"),
+)
 _LOCAL_DAMAGE = re.compile(
-    r"bad object|corrupt|did not send all necessary|unresolved delta|bad config"
+    r"bad object|corrupt|did not send all necessary|unresolved delta|bad config.*\.git/config"
     r"|does not match index|not a git repository: '|unable to resolve reference|invalid object"
     r"|inflate|unable to read|could not read [0-9a-f]{40}",
     re.IGNORECASE,
@@ -58,13 +61,19 @@ class Mirror:
             # What a killed git left behind would fail every later fetch.
             for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/*/*.lock")):
                 stale.unlink(missing_ok=True)
-            return
+        else:
+            self.lay_out()
+
+    def lay_out(self) -> None:
+        """Needs no lock: whoever does this at the same moment writes the same whole files."""
         # The cache holds private registries.
         self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         for name in ("objects/pack", "refs/tips"):
             (self.path / name).mkdir(parents=True, exist_ok=True)
-        (self.path / "config").write_text(_CONFIG)
-        (self.path / "HEAD").write_text("ref: refs/heads/unused\n")
+        for name, content in (("config", _CONFIG), ("HEAD", "ref: refs/heads/unused\n")):
+            draft = self.path / f"{name}.{os.urandom(4).hex()}"
+            draft.write_text(content)
+            draft.replace(self.path / name)
 
     def tip(self, name: str) -> str | None:
         """What a branch, tag or commit of the registry was when last fetched; '' is its default."""
@@ -139,8 +148,12 @@ class Mirror:
         meanwhile = None if any(self.path.glob("objects/pack/*.pack")) else _import_readers
         try:
             transport.call(self.source, *args, git_dir=self.path, stdin=stdin, meanwhile=meanwhile)
+        except (AccessDenied, PushRefused):
+            raise
         except Error as error:
-            if _LOCAL_DAMAGE.search(error.message) and "remote: " not in error.message:
+            said = failures.without_address(self.source, error.message)
+            said = said.replace(str(self.path.parent), "")
+            if _LOCAL_DAMAGE.search(said) and "remote: " not in said:
                 raise CacheDamaged(str(self.path.parent), error.message) from None
             raise
 

@@ -96,10 +96,10 @@ def stop(child: "subprocess.Popen[bytes]", *, detached: bool) -> None:
         child.kill()
 
 
-def user_settings(pattern: str) -> list[tuple[str, str]]:
+def user_settings(pattern: str, *, git_dir: Path | None = None) -> list[tuple[str, str]]:
     """The user's Git settings as seen from here, where `includeIf` and a project's own apply."""
     try:
-        listed = run("config", "-z", "--get-regexp", pattern, accept=(0, 1))
+        listed = run("config", "-z", "--get-regexp", pattern, git_dir=git_dir, accept=(0, 1))
     except GitFailed:
         return []
     pairs = (entry.partition("\n") for entry in listed.split("\0") if entry)

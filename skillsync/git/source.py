@@ -15,6 +15,8 @@ _SHORTHAND = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]*/[\w.-]+")
 _TREE = re.compile(r"(?P<repo>/.+?)/-/(?:tree|blob)/(?P<rest>.+)")
 _GITHUB_TREE = re.compile(r"(?P<repo>/[^/]+/[^/]+)/(?:tree|blob)/(?P<rest>.+)")
 _USER_INFO = re.compile(r"(://)[^\s]*@|(?<=\?)[^\s'\"]*=[^\s'\"]*")
+# An unescaped `#`, `?` or `/` in a password would make its first half the host.
+_CUT_PASSWORD = re.compile(r"://(?:[^/]*[#?]|[^/@]*:(?!\d+/)[^/@\]]*/).*@")
 _FORMS = "Use a Git URL (file, ssh, http or https), owner/repo, or a path such as ./skills."
 
 
@@ -89,6 +91,8 @@ def parse(text: str, base: Path) -> Source:
         raise _not_a_source(text)
     if "://" not in text and os.path.exists(base / os.path.expanduser(text)):
         return _local(text, base)
+    if _CUT_PASSWORD.search(text):
+        raise _not_a_source(text)
     where, _, view = text.partition("#")
     branch, _, folder = view.partition(":")
     if re.search(r"^[-+]|[\s~^*?\[\\]|\.\.", branch):
@@ -112,7 +116,7 @@ def redact(text: str) -> str:
 
 def _locate(where: str, base: Path) -> Source:
     if where.startswith("file://"):
-        return _local(unquote(urlsplit(where).path), base)
+        return _local(unquote(re.sub(r"^file://[^/]*", "", where)), base)
     if "://" in where:
         return _url(where)
     if os.path.exists(base / where):
@@ -156,4 +160,8 @@ def _url(text: str) -> Source:
 
 
 def _not_a_source(text: str) -> UsageError:
-    return UsageError(f"{redact(text)!r} is not a source of skills", _FORMS)
+    shown = redact(re.sub(r"(?s)://.*@", "://", text))
+    escaping = " In a password, write # ? / and @ as %23 %3F %2F and %40." * (
+        "://" in text and "@" in text
+    )
+    return UsageError(f"{shown!r} is not a source of skills", _FORMS + escaping)

@@ -20,6 +20,8 @@ from skillsync.support.errors import Error, RemoteError
 # Not `origin`, for which people have settings of their own.
 REMOTE = "skillsync"
 _PROGRESS = re.compile(rb"((?:Receiving|Writing) objects|Resolving deltas): +\d+% \((\d+)/(\d+)\)")
+# Keeps git from reading the settings of whichever repository the user stands in.
+_NO_REPOSITORY = Path(os.devnull)
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 
 
@@ -82,7 +84,8 @@ def call(
 
 def list_refs(source: Source, *patterns: str) -> Refs:
     head, ids = None, {}
-    for line in call(source, "ls-remote", "--symref", REMOTE, *patterns).splitlines():
+    listed = call(source, "ls-remote", "--symref", REMOTE, *patterns, git_dir=_NO_REPOSITORY)
+    for line in listed.splitlines():
         value, _, ref = line.partition("\t")
         if not value.startswith("ref: "):
             ids[ref.removesuffix("^{}")] = value
@@ -104,10 +107,15 @@ def first_branch(source: Source) -> str:
     return local.DEFAULT_BRANCH
 
 
-def settle(source: Source) -> Source:
+def settle(source: Source, *, offline: bool = False) -> Source:
     """Split a `/tree/` URL into branch and folder. A branch's name may hold slashes."""
     if not source.tree:
         return source
+    if offline:
+        raise RemoteError(
+            f"only the host can say where the branch's name ends in {source}",
+            f"Leave out --offline, or write {source.location}#BRANCH:FOLDER.",
+        )
     refs = list_refs(source, "HEAD", "refs/heads/*", "refs/tags/*")
     parts = source.tree.split("/")
     for end in range(len(parts), 0, -1):
@@ -123,11 +131,20 @@ def settle(source: Source) -> Source:
 
 
 def _settings(source: Source) -> list[tuple[str, str]]:
-    """Git runs in the cache, so carry over the credentials that apply where the user is."""
+    """Git runs in the cache, so carry over the connection settings that apply where the user is."""
     if source.path:
         return []
-    here = process.user_settings(r"^(core\.sshcommand$|credential\.|url\.)")
-    return [("credential.helper", ""), *here] if here else []
+    here = process.user_settings(r"^(core\.sshcommand$|ssh\.|credential\.|url\.|http\.)")
+    if any(key.endswith(".extraheader") for key, _ in here):
+        # Headers add up, and hosts refuse a request that has two of `Authorization`.
+        anyway = process.user_settings(r"^http\..*extraheader$", git_dir=_NO_REPOSITORY)
+        here = [setting for setting in here if setting not in anyway]
+    if ":" in source.user_info:
+        # Git would hand the URL's password to the helpers, to be stored.
+        here = [(key, value) for key, value in here if not key.endswith(".helper")]
+        # For `clone`, which takes no remote's name and would show the URL in the process list.
+        here.append((f"url.{source.transport_url}.insteadOf", source.location))
+    return [("credential.helper", ""), *here]
 
 
 def _patience(detached: bool) -> float:

@@ -42,7 +42,7 @@ class Registry:
         from skillsync.git.objects import Objects
 
         if not self.mirror.exists():
-            self.mirror.create()
+            self.mirror.lay_out()
         return Objects(self.mirror.path)
 
     def refresh(self, *, offline: bool = False, whole: bool = False) -> None:
@@ -184,7 +184,7 @@ def cached_names(source: Source) -> list[str]:
 
 def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
     """Skills at or under `folder`; failing that, under a folder of that name at any depth."""
-    folder = folder.strip("/").removeprefix("./")
+    folder = "/".join(part for part in folder.split("/") if part not in ("", "."))
 
     def fitting(test: Callable[[str], bool]) -> list[Revision]:
         return [skill for skill in skills if any(map(test, skill.locations or [skill.path]))]

@@ -67,7 +67,7 @@ class Pool:
                 "stored; give it to a Git credential helper for next time"
             )
         self._typed[source.repository] = source
-        return transport.settle(source)
+        return transport.settle(source, offline=self.offline)
 
     def named(self, name: str) -> Source:
         return self._project.get(name) or self.config.named(name)
@@ -154,7 +154,7 @@ class Pool:
         return [self.open(source)] if source else self.open_all()
 
     def _refreshed(self, source: Source, whole: bool) -> Registry:
-        settled = transport.settle(self.reachable(source))
+        settled = transport.settle(self.reachable(source), offline=self.offline)
         registry = Registry(settled, self.name_of(source) or str(settled))
         try:
             registry.refresh(offline=self.offline and not settled.path, whole=whole)

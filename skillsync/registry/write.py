@@ -30,13 +30,15 @@ def commit(
             f"{registry.source} is a plain folder, which keeps no history",
             "Make a registry of it with `skillsync init PATH --from FOLDER`.",
         )
+    if dry_run:
+        _rehearse(registry, prepare())
+        return None
+    checkout.mend(registry.mirror)
     deadline, attempt, futile, branch = time.monotonic() + _PATIENCE_SECONDS, 0, 0, None
-    while (change := prepare()) and not dry_run:
+    while change := prepare():
         branch = branch or branch_of(registry.source)
         parent = registry.tip
-        root = registry.objects.commit(parent).tree if parent else None
-        tree = registry.objects.graft(root, change.trees)
-        made = commits.create(registry.mirror.path, tree, parent, change.message)
+        made = commits.create(registry.mirror.path, _tree(registry, change), parent, change.message)
         try:
             checkout.push(registry.mirror, parent, made, branch)
         except PushRaced:
@@ -53,9 +55,30 @@ def commit(
     return None
 
 
+def message(given: str | None, default: str) -> str:
+    return f"{(given or '').strip() or default}\n"
+
+
+def _tree(registry: Registry, change: Change) -> str:
+    root = registry.objects.commit(registry.tip).tree if registry.tip else None
+    return registry.objects.graft(root, change.trees)
+
+
+def _rehearse(registry: Registry, change: Change | None) -> None:
+    path = registry.source.path
+    if change and (path is None or path.exists()):  # a dry run does not make the personal one
+        branch = branch_of(registry.source)
+        checkout.rehearse(registry.mirror, registry.tip, _tree(registry, change), branch)
+
+
 def branch_of(source: Source) -> str:
     refs = transport.list_refs(source, "HEAD", "refs/heads/*")
     if not source.branch:
+        if source.path and refs.head is None and "HEAD" in refs.ids:
+            raise Error(
+                f"{source.location} has a detached HEAD, so there is no branch to write to",
+                f"Check out a branch there, or name one, as in {source.location}#main.",
+            )
         return refs.default_branch(source) or transport.first_branch(source)
     if refs.branches and source.branch not in refs.branches:
         raise Error(
