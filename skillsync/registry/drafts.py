@@ -30,6 +30,11 @@ class Draft(NamedTuple):
     left_out: list[str]
     mended: list[str]
 
+    @property
+    def marker(self) -> str | None:
+        """Changes whenever the folder is installed afresh."""
+        return (self.installed.commit or self.installed.tree) if self.installed else None
+
 
 def candidates(starts: Iterable[Path]) -> list[Candidate]:
     found: dict[Path, Candidate] = {}

@@ -1,6 +1,7 @@
 """Setting up registries: making, adding, trusting and moving them."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -36,7 +37,12 @@ def entries() -> list[Entry]:
 def init(path: Path, name: str | None, *, dry_run: bool = False) -> Entry:
     """Make a bare repository and add it. One that is already there is only added."""
     source = Source(os.path.abspath(path))
-    empty = not path.exists() or (path.is_dir() and not any(path.iterdir()))
+    if not path.exists() and re.match(r"[\w+]{2,}:/|[\w.-]+@[\w.-]+:", str(path)):
+        raise UsageError(
+            "init makes a registry on this machine, so it takes a path and not a URL",
+            "Create an empty repository on the host, then run `skillsync registry add NAME URL`.",
+        )
+    empty = _is_vacant(path)
     if not empty and not (path / "HEAD").is_file():
         raise Error(
             f"{path} already exists",
@@ -53,7 +59,7 @@ def init(path: Path, name: str | None, *, dry_run: bool = False) -> Entry:
 @cache.self_mending
 def add(name: str, written: str, *, public: bool, offline: bool, dry_run: bool = False) -> Entry:
     config.check_name(name)
-    pool = Pool()
+    pool = Pool(offline=offline)
     source = pool.source(written if sources.looks_like_source(written) else _spelled(written))
     _add(config.load(), name, source, trusted=not public)
     if not offline:
@@ -104,16 +110,13 @@ def move(name: str, written: str, *, dry_run: bool = False) -> Entry:
         )
     if new.branch or new.folder or new.repository == old.repository:
         raise UsageError(f"{new} is not another repository", "Give the URL of an empty one.")
-    if new.path and not new.path.exists():
-        if not dry_run:
-            local.create_bare(new.path)
-    else:
-        transport.list_refs(new, "HEAD")
+    _push_everything(old, new, dry_run)
     if not dry_run:
-        _push_everything(old, new)
         receipts.follow_move(old.repository, new.repository)
     with _editing(dry_run) as mine:
-        mine.registries[name] = replace(old, location=new.location)
+        for other, view in mine.registries.items():
+            if view.repository == old.repository:
+                mine.registries[other] = replace(view, location=new.location)
         mine.set_trust(new, mine.trusts(old))
         for earlier, to in list(mine.moved.items()):
             if to.repository == old.repository:
@@ -123,9 +126,14 @@ def move(name: str, written: str, *, dry_run: bool = False) -> Entry:
         return _entry(mine, name)
 
 
-def _push_everything(old: Source, new: Source) -> None:
+def _push_everything(old: Source, new: Source, dry_run: bool) -> None:
     assert old.path is not None
-    branch = transport.list_refs(old, "HEAD", "refs/heads/*").default_branch(old)
+    ours = transport.list_refs(old, "HEAD", "refs/heads/*")
+    branch = ours.default_branch(old)
+    if new.path and _is_vacant(new.path):
+        if dry_run:
+            return
+        local.create_bare(new.path, branch or local.DEFAULT_BRANCH)
     theirs = transport.list_refs(new, "HEAD", "refs/heads/*").default_branch(new)
     if branch is None:
         return
@@ -136,12 +144,18 @@ def _push_everything(old: Source, new: Source) -> None:
     if theirs not in (None, branch):
         raise occupied
     git_dir = old.path / ".git" if (old.path / ".git").exists() else old.path
+    push = ("push", "--porcelain", "--progress", "--atomic", *["--dry-run"] * dry_run)
     refspecs = ("refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
     try:
-        push = ("push", "--porcelain", "--progress", "--atomic", transport.REMOTE, *refspecs)
-        transport.call(new, *push, git_dir=git_dir)
+        transport.call(new, *push, transport.REMOTE, *refspecs, git_dir=git_dir)
     except PushRaced:
         raise occupied from None
+    if len(ours.branches) > 1 and not dry_run and transport.list_refs(new, "HEAD").head != branch:
+        events.warn(f"make {branch} the default branch of {new}, so that everyone reads that one")
+
+
+def _is_vacant(path: Path) -> bool:
+    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
 
 
 def _spelled(written: str) -> str:

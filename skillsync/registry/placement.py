@@ -1,9 +1,12 @@
 """Where in a registry a published skill goes."""
 
-from skillsync.registry import catalogue
+from collections.abc import Iterable
+from contextlib import suppress
+
+from skillsync.registry import catalogue, reader
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.revision import Revision
-from skillsync.skill import limits, paths
+from skillsync.skill import limits, names, paths
 from skillsync.support import words
 from skillsync.support.errors import BadSkill, Error, UsageError
 
@@ -42,11 +45,29 @@ def holder(registry: Registry, name: str, folder: str | None) -> Revision | None
 
 
 def new_place(registry: Registry, name: str, folder: str | None) -> str:
+    """A skill that was unpublished returns to where it was, if that is still free."""
     if folder is None:
+        for gone in registry.unpublished(name)[:1]:
+            with suppress(Error):
+                check_free(registry, gone.path)
+                return gone.path
         folder = registry.source.folder or DEFAULT_FOLDER
     elif not paths.within(folder, registry.source.folder):
         folder = paths.join(registry.source.folder, folder).rstrip("/")
     return paths.join(folder, name)
+
+
+def check_name(registry: Registry, name: str, tree: str, places: Iterable[str]) -> None:
+    """A SKILL.md without a `name` takes its folder's, and would become another skill there."""
+    for place in places:
+        if names.normalize(paths.base(place)) == name:
+            continue
+        there = reader.read(registry.objects, tree, place, registry.source.name)
+        if there and there.name != name:
+            raise Error(
+                f"{name} has no `name`, so at {place or '.'} it would be called {there.name}",
+                f"Add `name: {name}` to its SKILL.md and publish that.",
+            )
 
 
 def check_free(registry: Registry, path: str) -> None:
@@ -61,6 +82,8 @@ def check_free(registry: Registry, path: str) -> None:
     if registry.tip is None:
         return
     tree = registry.objects.commit(registry.tip).tree
+    if not path and registry.objects.children(tree):
+        raise Error(f"the root of {registry.name} holds files that are not a skill", _ELSEWHERE)
     for step in (*paths.parents(path), path):
         name = paths.base(step)
         spelled = registry.objects.folded_names(tree).get(paths.fold(name))

@@ -10,7 +10,7 @@ from skillsync.registry import cache, destination, drafts, placement, receipts, 
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.drafts import Draft
 from skillsync.registry.pool import Pool
-from skillsync.registry.receipts import Receipts
+from skillsync.registry.receipts import Receipt, Receipts, Request
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import Change
 from skillsync.support import events, words
@@ -57,6 +57,8 @@ def publish(folders: Sequence[Path], options: Options, pool: Pool | None = None)
     candidates = drafts.candidates(folders)
     if options.base and len(candidates) > 1:
         raise UsageError("--base names a revision of one skill", "Publish that skill on its own.")
+    if options.request_id == "":
+        raise UsageError("--request-id is empty", "Give an id, or leave the option out.")
     author = commits.identity()
     registry = destination.choose(pool or Pool(), options.to, [c.folder for c in candidates])
     skipped: list[Error] = []
@@ -99,16 +101,17 @@ class _Publication:
         if self._answered:
             return self._replay(*self._answered)
         outcomes = [self._outcome(decision, made) for decision in self._decisions]
-        if outcomes and not self._options.dry_run:
-            published = {
-                decision.draft.candidate.folder: (
-                    outcome.revision.name,
-                    outcome.revision.tree or "",
-                )
-                for decision, outcome in zip(self._decisions, outcomes, strict=True)
-            }
-            self._receipts.save(published, None if made else self._request)
+        done = [(d.draft, o.revision) for d, o in zip(self._decisions, outcomes, strict=True)]
+        self._remember(done, None if made else self._request)
         return outcomes
+
+    def _remember(self, done: list[tuple[Draft, Revision]], idle: Request | None) -> None:
+        if done and not self._options.dry_run:
+            published = {
+                draft.candidate.folder: Receipt(revision.name, revision.tree or "", draft.marker)
+                for draft, revision in done
+            }
+            self._receipts.save(published, idle)
 
     def _prepare(self) -> Change | None:
         self._answered = self._receipts.answered(self._request) if self._request else None
@@ -128,17 +131,25 @@ class _Publication:
         self._announce_blind_replacements(changed)
         names = [decision.draft.name for decision in changed]
         what = words.some(names) if len(names) <= 3 else words.count(len(names), "skill")
-        message = (self._options.message or "").strip() or f"Publish {what}"
+        message = write.message(self._options.message, f"Publish {what}")
         trailer = f"\n{self._request.trailer}\n" if self._request else ""
         trees = {place: d.draft.tree for d in changed for place in d.places}
-        return Change(trees, f"{message}\n{trailer}")
+        return Change(trees, message + trailer)
 
     def _decide(self, draft: Draft) -> _Decision:
         registry = self._registry
         current = placement.holder(registry, draft.name, self._folder)
         if current is None:
+            if gone := registry.unpublished(draft.name):
+                events.warn(f"this brings back {draft.name}, which {gone[0].author} unpublished")
+            elif self._options.base:
+                raise Error(
+                    f"{registry.name} has no skill {draft.name}, so no {self._options.base} of it",
+                    "Check the name and the registry, or leave out --base for a new skill.",
+                )
             place = placement.new_place(registry, draft.name, self._folder)
             placement.check_free(registry, place)
+            placement.check_name(registry, draft.name, draft.tree, [place])
             return _Decision(draft, None, (place,))
         if drafts.same_content(draft, registry.objects, current.tree or ""):
             return _Decision(draft, current, ())
@@ -149,6 +160,7 @@ class _Publication:
                 f"See `skillsync diff {draft.name} {_as_argument(draft.candidate.folder)}`, bring "
                 f"their changes in and pass --base {current.label}; or pass --replace.",
             )
+        placement.check_name(registry, draft.name, draft.tree, current.locations)
         return _Decision(draft, current, current.locations)
 
     def _is_based_on(self, draft: Draft, current: Revision) -> bool | None:
@@ -156,10 +168,16 @@ class _Publication:
         if self._options.base:
             base = which.choose(self._registry, current, self._options.base).revision
             return base.id == current.id
-        bases = {self._receipts.last_tree(draft.candidate.folder, draft.name)}
-        if draft.installed and destination.is_origin(self._registry, draft.installed):
-            bases.add(draft.installed.tree)
-        return None if bases == {None} else current.tree in bases
+        last = self._receipts.last(draft.candidate.folder, draft.name)
+        # The later of the folder's last publish and its last install is what it started from.
+        installed_since = last is None or last.marker != draft.marker
+        if (
+            draft.installed
+            and installed_since
+            and destination.is_origin(self._registry, draft.installed)
+        ):
+            return current.tree == draft.installed.tree
+        return current.tree == last.tree if last else None
 
     def _announce_blind_replacements(self, changed: list[_Decision]) -> None:
         replaced = [
@@ -196,28 +214,40 @@ class _Publication:
         return Outcome(action, revision, False, draft.left_out, draft.mended)
 
     def _replay(self, commit: str, made: bool) -> list[Outcome]:
-        outcomes = []
+        registry, outcomes, unrecorded = self._registry, [], []
         for draft in self._drafts:
-            try:
-                revision = at_commit(self._registry, draft.name, commit, draft.tree)
-            except LookupError:
+            revision = next(
+                (
+                    known
+                    for known in _up_to(registry, draft.name, commit)
+                    if known.tree and drafts.same_content(draft, registry.objects, known.tree)
+                ),
+                None,
+            )
+            if revision is None:
                 cause = f"{draft.name} was refused the first time that this --request-id was used"
                 self.refused.append(Error(cause, "Use a new id to try it again."))
                 continue
             action: Action = "unchanged"
             if made and revision.commit == commit:
-                action = "updated" if self._registry.index.tree_of(revision.previous) else "created"
+                action = "updated" if registry.index.tree_of(revision.previous) else "created"
             outcomes.append(Outcome(action, revision, True, draft.left_out, draft.mended))
+            # The first attempt may have died after its push, or have run on another machine.
+            is_current = any(skill.id == revision.id for skill in registry.skills(draft.name))
+            if is_current or not self._receipts.last(draft.candidate.folder, draft.name):
+                unrecorded.append((draft, revision))
+        self._remember(unrecorded, None)
         return outcomes
 
 
-def at_commit(registry: Registry, name: str, commit: str, tree: str | None = None) -> Revision:
-    """The newest entry for `name`, with `tree` if given, as of `commit`."""
+def at_commit(registry: Registry, name: str, commit: str) -> Revision:
+    """The newest entry for `name` as of `commit`."""
+    return _up_to(registry, name, commit)[0]
+
+
+def _up_to(registry: Registry, name: str, commit: str) -> list[Revision]:
     position = registry.index.position(commit) or 0
-    for revision in registry.index.revisions(name):
-        if revision.position <= position and tree in (None, revision.tree):
-            return revision
-    raise LookupError(name)
+    return [known for known in registry.index.revisions(name) if known.position <= position]
 
 
 def _as_argument(folder: Path) -> str:

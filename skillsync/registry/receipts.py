@@ -23,6 +23,13 @@ class Request(NamedTuple):
         return f"{REQUEST_TRAILER}: {self.key} {self.fingerprint}"
 
 
+class Receipt(NamedTuple):
+    name: str
+    tree: str
+    marker: str | None
+    """The commit or tree that the folder's marker named at the time."""
+
+
 def request(id: str, author: str, trees: Mapping[str, str]) -> Request:
     def digest(*parts: str) -> str:
         return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
@@ -39,8 +46,10 @@ class Receipts:
         self._path = _path(registry.source.repository)
         self._read()
 
-    def last_tree(self, folder: Path, name: str) -> str | None:
-        return self._table.table("folders").table(str(folder.resolve())).get(name, str)
+    def last(self, folder: Path, name: str) -> Receipt | None:
+        key = str(folder.resolve())
+        tree = self._table.table("folders").table(key).get(name, str)
+        return Receipt(name, tree, self._table.table("markers").get(key, str)) if tree else None
 
     def answered(self, request: Request) -> tuple[str, bool] | None:
         """The commit at which `request` was answered, and whether the request made it."""
@@ -56,12 +65,16 @@ class Receipts:
             )
         return commit, made is not None
 
-    def save(self, published: Mapping[Path, tuple[str, str]], idle: Request | None) -> None:
+    def save(self, published: Mapping[Path, Receipt], idle: Request | None) -> None:
         """`idle` is a request that changed nothing, so that no commit remembers it."""
         with locks.holding(locks.path_for(self._path), str(self._path)):
-            data: dict[str, Any] = {"folders": {}, "requests": {}} | self._read()
-            for folder, (name, tree) in published.items():
-                data["folders"][str(folder.resolve())] = {name: tree}
+            data: dict[str, Any] = {"folders": {}, "markers": {}, "requests": {}} | self._read()
+            for folder, (name, tree, marker) in published.items():
+                key = str(folder.resolve())
+                data["folders"][key] = {name: tree}
+                data["markers"].pop(key, None)
+                if marker:
+                    data["markers"][key] = marker
             if idle:
                 commit = self._registry.tip
                 data["requests"][idle.key] = {"fingerprint": idle.fingerprint, "commit": commit}

@@ -34,7 +34,8 @@ def revert(reference: Reference, message: str | None, *, dry_run: bool = False) 
         expected = old._replace(number=number, commit=None, time=None, authors=(author,))
         outcomes[:] = [Outcome("reverted", expected._replace(locations=(last.location,)))]
         trees = dict.fromkeys(last.locations or [last.path], old.tree)
-        return Change(trees, f"{message or f'Revert {old.name} to {old.label}'}\n")
+        placement.check_name(registry, last.name, old.tree or "", trees)
+        return Change(trees, write.message(message, f"Revert {old.name} to {old.label}"))
 
     if made := write.commit(registry, prepare, dry_run=dry_run):
         name = outcomes[0].revision.name
@@ -57,7 +58,8 @@ def unpublish(references: list[Reference], message: str | None, *, dry_run: bool
     outcomes: list[Outcome] = []
 
     def prepare() -> Change:
-        skills = [pool.find(reference, registry.source).revision for reference in references]
+        named = (pool.find(reference, registry.source).revision for reference in references)
+        skills = list(dict.fromkeys(named))
         if gone := [skill for skill in skills if skill.tree is None]:
             raise NotFound(
                 f"{gone[0].name} was already unpublished by {gone[0].author}",
@@ -66,7 +68,7 @@ def unpublish(references: list[Reference], message: str | None, *, dry_run: bool
         outcomes[:] = [Outcome("unpublished", skill) for skill in skills]
         default = f"Unpublish {', '.join(skill.name for skill in skills)}"
         trees = dict.fromkeys(place for skill in skills for place in skill.locations)
-        return Change(trees, f"{message or default}\n")
+        return Change(trees, write.message(message, default))
 
     write.commit(registry, prepare, dry_run=dry_run)
     return Result(registry, outcomes)

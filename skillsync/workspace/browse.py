@@ -85,7 +85,11 @@ def sides(scope: Scope, first: str, second: str | None) -> Sequence[tuple[str, P
         label, files = _side(known, scope, first, False)
         from skillsync.skill import folder
 
-        return [_side(known, scope, folder.read(Path(first)).summary.name, False), (label, files)]
+        try:
+            published = _side(known, scope, folder.read(Path(first)).summary.name, False)
+        except NotFound:
+            published = ("nothing", {})
+        return [published, (label, files)]
     registry, new = known.resolve(*_address(known, scope, first))
     old = next((one for one in registry.history(new)[1:] if one.tree), None)
     before = (f"{old.name}@{old.label}", registry.files(old)) if old else ("nothing", {})
@@ -110,6 +114,8 @@ def _side(known: Pool, scope: Scope, text: str, prefer_folder: bool) -> tuple[st
             return text, folder.read(Path(text)).mended()[0]
         except BadSkill as error:
             raise Error(f"{text}: {error.message}", error.hint) from None
+    if text.startswith(("./", "../", "/")) and not Path(text.partition("#")[0]).is_dir():
+        raise Error(f"{text} is not a folder", "Give a folder that holds a SKILL.md.")
     registry, revision = known.resolve(*_address(known, scope, text))
     return f"{revision.name}@{revision.label}", registry.files(revision)
 
