@@ -10,7 +10,9 @@ from typing import NamedTuple
 import pygit2
 from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag, SortMode
 
+from skillsync.git import tree_diff
 from skillsync.git.read_ahead import ReadAhead
+from skillsync.git.tree_diff import Entry
 from skillsync.skill import limits, paths
 from skillsync.skill.package import Package
 from skillsync.skill.tree import Kind, Node
@@ -23,6 +25,7 @@ _KINDS: dict[int, Kind] = {
     FileMode.LINK: "link",
     FileMode.COMMIT: "submodule",
 }
+_RECENT_TREES = 16
 _LONGEST_LINK = 4096
 
 # libgit2's defaults would keep hundreds of megabytes of a long history.
@@ -47,6 +50,7 @@ class Objects:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._recent: dict[str, bytes] = {}
         self._ahead: ReadAhead | None = None
         self._folded: dict[str, dict[str, str]] = {}
         with self._reading():
@@ -76,9 +80,16 @@ class Objects:
             return None
         return str(found.id) if isinstance(found, pygit2.Commit) else None
 
-    def is_ancestor(self, older: str, newer: str) -> bool:
+    def first_parents(self, tip: str, since: str | None) -> tuple[list[str], bool]:
+        """The commits after `since`, oldest first, and whether `since` is on that chain at all."""
+        chain: list[str] = []
         with self._reading():
-            return older == newer or self._repo.descendant_of(newer, older)
+            commit: pygit2.Commit | None = self._repo[tip].peel(pygit2.Commit)
+            while commit is not None and (id := str(commit.id)) != since:
+                chain.append(id)
+                parents = commit.parent_ids
+                commit = self._repo[parents[0]].peel(pygit2.Commit) if parents else None
+        return chain[::-1], commit is not None
 
     def merged_in(self, merge: Commit) -> list[Commit]:
         """The ordinary commits that a merge brought, oldest first."""
@@ -137,19 +148,13 @@ class Objects:
         ready = self._ahead.get(handle) if self._ahead else None
         if ready is not None and _id(ObjectType.BLOB, ready) == handle:
             return ready
-        # libgit2 verifies with the collision-detecting SHA-1, which git already ran on arrival.
-        # The processor's own finds damage just as well, in a fifth of the time.
-        with self._reading():
-            pygit2.settings.enable_strict_hash_verification(False)
-            try:
-                kind, data = self._odb.read(handle)
-            finally:
-                pygit2.settings.enable_strict_hash_verification(True)
-        if _id(kind, data) != handle:
-            raise CacheDamaged(str(self._path.parent), f"the object {handle} has other content")
-        if kind != ObjectType.BLOB:
-            raise BadSkill(f"the file {handle} is not a Git blob", "Publish the skill again.")
-        return data
+        return self._read(handle, ObjectType.BLOB)
+
+    def changed(
+        self, old: str | None, new: str | None
+    ) -> dict[str, tuple[Entry | None, Entry | None]]:
+        """One level of the difference between two trees."""
+        return tree_diff.changed(*(self._raw_tree(id) if id else b"" for id in (old, new)))
 
     def link_target(self, handle: str, path: str) -> str:
         if self.size(handle) > _LONGEST_LINK:
@@ -197,6 +202,29 @@ class Objects:
             elif builder.get(name) is not None:
                 builder.remove(name)
         return builder.write() if len(builder) else None
+
+    def _read(self, id: str, expected: ObjectType) -> bytes:
+        # libgit2 verifies with the collision-detecting SHA-1, which git already ran on arrival.
+        # The processor's own finds damage just as well, in a fifth of the time.
+        with self._reading():
+            pygit2.settings.enable_strict_hash_verification(False)
+            try:
+                kind, data = self._odb.read(id)
+            finally:
+                pygit2.settings.enable_strict_hash_verification(True)
+        if _id(kind, data) != id:
+            raise CacheDamaged(str(self._path.parent), f"the object {id} has other content")
+        if kind != expected:
+            raise BadSkill(f"{id} is not a Git {expected.name.lower()}", "Publish the skill again.")
+        return data
+
+    def _raw_tree(self, id: str) -> bytes:
+        """One commit's new tree is the next one's old."""
+        if id not in self._recent:
+            if len(self._recent) >= _RECENT_TREES:
+                del self._recent[next(iter(self._recent))]
+            self._recent[id] = self._read(id, ObjectType.TREE)
+        return self._recent[id]
 
     def _tree(self, id: str) -> pygit2.Tree:
         found = self._repo[id]

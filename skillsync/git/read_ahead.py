@@ -9,6 +9,7 @@ from pathlib import Path
 from skillsync.git import process
 
 _SMALLEST = 8 << 10
+_LONGEST_LISTING = 1 << 20
 _MOST_BYTES = 64 << 20
 
 
@@ -21,8 +22,11 @@ class ReadAhead:
     def __init__(self, git_dir: Path, commit: str) -> None:
         self._spans: dict[str, tuple[int, int]] = {}
         end = 0
-        listed = process.run("ls-tree", "-r", "-l", commit, git_dir=git_dir, accept=(0, 128))
-        for line in reversed(listed.splitlines()):
+        with process.start("ls-tree", "-r", "-t", "-l", commit, git_dir=git_dir) as lister:
+            assert lister.stdout is not None
+            listed = lister.stdout.read(_LONGEST_LISTING).decode(errors="replace")
+            lister.kill()
+        for line in reversed(listed.split("\n")[:-1]):
             _, kind, blob, size = line.partition("\t")[0].split()
             wanted = kind == "blob" and size.isdigit() and blob not in self._spans
             if wanted and _SMALLEST <= int(size) <= _MOST_BYTES - end:

@@ -165,7 +165,7 @@ class Registry:
             from skillsync.registry import history
 
             self.tip = self.objects.commit(fetched).id if fetched else None
-            history.catch_up(self.index, self.objects, self.mirror.path, self.tip, self.source.name)
+            history.catch_up(self.index, self.objects, self.tip, self.source.name)
 
     def _snapshot(self) -> None:
         from skillsync.registry import snapshot

@@ -1,11 +1,8 @@
 """Reading a branch's first-parent commits into the index, as revisions of skills."""
 
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
-from pathlib import Path
 
-from skillsync.git import changes
-from skillsync.git.changes import Changes
 from skillsync.git.objects import Commit, Objects
 from skillsync.registry import reader
 from skillsync.registry.credit import Credits
@@ -14,44 +11,24 @@ from skillsync.registry.revision import Revision
 from skillsync.skill import paths
 from skillsync.support import events
 
-_PROGRESS_STEP = 200
+Difference = tuple[Revision | None, Revision | None]
 
 
-class _Rewritten(Exception):
-    """The indexed tip is no longer on the branch's first-parent chain."""
-
-
-def catch_up(index: Index, objects: Objects, git_dir: Path, tip: str | None, name: str) -> None:
+def catch_up(index: Index, objects: Objects, tip: str | None, name: str) -> None:
     """`name` is for a repository that is itself one skill."""
     if index.tip()[1] == tip:
         return
     with index.writing():
-        try:
-            _extend(index, objects, git_dir, tip, name)
-        except _Rewritten:
+        position, last = index.tip()
+        chain, continues = objects.first_parents(tip, last) if tip else ([], False)
+        if not continues:
             index.clear()
-            if tip:
-                _extend(index, objects, git_dir, tip, name)
-
-
-def _extend(index: Index, objects: Objects, git_dir: Path, tip: str | None, name: str) -> None:
-    position, last = index.tip()
-    if tip is None or (last and not objects.has(last)):
-        raise _Rewritten
-    since, total, report = last, 0, events.listener().progress
-    with closing(changes.stream(git_dir, tip, since)) as stream:
-        for done, change in enumerate(stream, 1):
-            commit = objects.commit(change.commit)
-            if last and commit.parents[:1] != (last,):
-                raise _Rewritten
-            position, last = position + 1, commit.id
-            _Step(index, objects, commit, position, name).record(change)
-            if done % _PROGRESS_STEP == 0:
-                total = total or changes.count(git_dir, tip, since)
-                report("Reading history", done, total)
-    report("Reading history", total, total)
-    if last != tip:
-        raise _Rewritten
+            position, last = 0, None
+        before = objects.commit(last).tree if last else None
+        for id in events.track("Reading history", chain):
+            commit, position = objects.commit(id), position + 1
+            _Step(index, objects, commit, position, name).record(before)
+            before = commit.tree
 
 
 class _Step:
@@ -66,15 +43,16 @@ class _Step:
         self._position = position
         self._root_name = root_name
         self._credits = Credits(objects, commit)
+        self._visits: Counter[str] = Counter()
         self._left: dict[str, list[Revision]] = {}
         self._made: dict[tuple[str, str | None, int | None], int] = {}
 
-    def record(self, change: Changes) -> None:
+    def record(self, before: str | None) -> None:
         self._index.add_commit(self._position, self._commit.id)
         for key, fingerprint in self._credits.requests():
             self._index.add_request(key, fingerprint, self._commit.id)
         arrived = []
-        for old, new in list(self._differences(change)):
+        for old, new in list(self._differences("", before, self._commit.tree)):
             if old and new and (new.name == old.name or new.problem):
                 # A broken SKILL.md may not say its name, yet it is still the same skill.
                 self._place(new._replace(name=old.name), old)
@@ -90,26 +68,28 @@ class _Step:
             if not any(old.id in (r.id, r.previous) for r in self._index.placed(old.name)):
                 self._add(old._replace(path=old.location, tree=None, problem=None), old)
 
-    def _differences(self, change: Changes) -> Iterator[tuple[Revision | None, Revision | None]]:
-        """Each outermost skill folder that changed, as it was and as it is."""
-        done: str | None = None
-        for path, tree in {"": self._commit.tree, **change.folders}.items():
-            if done is not None and paths.within(path, done):
-                continue
-            old = self._index.at(path.encode(errors="replace").decode())
-            if old is None and (tree is None or path not in change.skill_files):
-                continue
-            new = reader.read(self._objects, tree, path, self._root_name) if tree else None
-            if not old and not new:
-                continue
-            done = path
+    def _differences(self, path: str, before: str | None, tree: str | None) -> Iterator[Difference]:
+        """Each outermost skill that changed at or under `path`, as it was and as it is."""
+        stored = path.encode(errors="replace").decode()
+        old = self._index.at(stored) if before else None
+        if tree is None or not reader.may_enter(path, tree, self._visits):
+            gone = [stored] if old else self._index.places_under(stored) if before else []
+            yield from ((self._index.at(place), None) for place in gone)
+            return
+        changed = {} if old else self._objects.changed(before, tree)
+        may_be_skill = old or any(map(paths.is_skill_file, changed))
+        new = reader.read(self._objects, tree, path, self._root_name) if may_be_skill else None
+        if old or new:
             yield old, new
-            if new and not old:
-                for inner in self._index.places_under(new.path):
-                    yield self._index.at(inner), None
-            elif tree and not new:
-                for found in reader.discover(self._objects, tree, path, self._root_name):
-                    yield None, found
+        if new and before and not old:
+            yield from ((self._index.at(place), None) for place in self._index.places_under(stored))
+        elif old and not new:
+            yield from self._differences(path, None, tree)
+        elif not new:
+            for name, entries in changed.items():
+                was, now = (entry[1] if entry and entry[0] else None for entry in entries)
+                if was or now:
+                    yield from self._differences(paths.join(path, name), was, now)
 
     def _predecessor(self, new: Revision) -> Revision | None:
         """What `new` continues: a folder moved here, a twin, or a skill once unpublished."""

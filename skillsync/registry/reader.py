@@ -1,5 +1,6 @@
 """Finding skills in a Git tree, and reading what they say of themselves."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from skillsync.git.objects import Objects
@@ -8,7 +9,7 @@ from skillsync.skill import limits, names, paths, summary, tree
 from skillsync.skill.tree import Node
 from skillsync.support.errors import BadSkill
 
-_MOST_FOLDERS = 500_000
+_MOST_TWINS = 64
 
 
 def skill_file(objects: Objects, folder: str) -> tuple[str, Node] | None:
@@ -37,6 +38,8 @@ def read(objects: Objects, folder: str, path: str, root_name: str) -> Revision |
         problem = "its folder's name is not UTF-8. Rename it."
         return Revision(names.normalize(fallback) or "unnamed", path, folder, problem=problem)
     try:
+        if not {".", "..", ".git"}.isdisjoint(path.lower().split("/")):
+            raise BadSkill("its path would escape the registry, or enters .git", "Move it.")
         data = tree.read_file(objects, folder, *found, limits.SKILL_FILE_BYTES)
     except BadSkill as error:
         return Revision(summary.read(b"", fallback).name, path, folder, problem=str(error))
@@ -48,19 +51,25 @@ def read(objects: Objects, folder: str, path: str, root_name: str) -> Revision |
 
 def discover(objects: Objects, folder: str, path: str, root_name: str) -> Iterator[Revision]:
     """The outermost skills at or under the tree `folder`, which sits at `path`."""
-    pending = [(path, folder)]
-    for _ in range(_MOST_FOLDERS):
-        if not pending:
-            return
+    pending, visits = [(path, folder)], Counter[str]()
+    while pending:
         path, folder = pending.pop()
+        if not may_enter(path, folder, visits):
+            continue
         if skill := read(objects, folder, path, root_name):
             yield skill
-        elif path.count("/") < limits.DEPTH:
+        else:
             pending += [
                 (paths.join(path, name), node.handle)
                 for name, node in reversed(objects.children(folder))
                 if node.kind == "folder"
             ]
+
+
+def may_enter(path: str, tree: str, visits: Counter[str]) -> bool:
+    """Bounds a search: a tree that repeats itself without end holds nothing new."""
+    visits[tree] += 1
+    return visits[tree] <= _MOST_TWINS and path.count("/") < limits.DEPTH
 
 
 def is_storable(path: str) -> bool:

@@ -42,9 +42,9 @@ def test_indexing_step_by_step_equals_indexing_from_scratch(tmp_path, seed):
         )
         chain.append((tip, files))
         if chance.random() < 0.5 or step == 39:
-            history.catch_up(stepwise, objects, tmp_path, tip, "root")
+            history.catch_up(stepwise, objects, tip, "root")
             present = {(s.path, s.tree) for s in reader.discover(objects, tree, "", "root")}
             assert {(s.location, s.tree) for s in stepwise.placed()} == present
     scratch = Index(None)
-    history.catch_up(scratch, objects, tmp_path, tip, "root")
+    history.catch_up(scratch, objects, tip, "root")
     assert (stepwise.revisions(), stepwise.placed()) == (scratch.revisions(), scratch.placed())

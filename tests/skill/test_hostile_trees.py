@@ -115,3 +115,17 @@ def test_links_inside_become_real_files_and_pointers_stay_as_they_are(ann, repo,
         "model.bin": (POINTER, False),
     } | dict.fromkeys(["scripts/run", "bin/run", "go"], (b"#!", True))
     assert not any(path.is_symlink() for path in ann.installed("good").rglob("*"))
+
+
+def test_trees_that_repeat_themselves_without_end_hide_nothing(ann, repo, forge):
+    mode, _, twins = forge.skill("twin")
+    for _ in range(9):
+        mode, _, twins = forge.folder("", *((mode, str(n), twins) for n in range(10)))
+    forge.commit(
+        *(forge.bomb(9), (mode, "twins", twins), forge.skill("huge", forge.bomb(9))),
+        *(forge.skill("good"), forge.folder("..", forge.skill("escaping"))),
+    )
+    installed, said = install_all(ann, repo)
+    assert installed == {"good", "twin"}
+    assert "huge" in said and "over the limit" in said and "would escape" in said
+    assert len(ann.json("log")) == 4

@@ -1,0 +1,65 @@
+"""One level of the difference between two raw Git trees.
+
+`git log --raw` and libgit2 expand every level first, which a tiny tree that repeats itself turns
+into billions of paths. Comparing bytes also skips the unchanged bulk of a very large folder.
+"""
+
+import re
+
+_ENTRY = re.compile(rb"([0-7]+) ([^\0]*)\0(.{20})", re.DOTALL)
+_WHOLE_ENTRIES = re.compile(rb"(?:[^\0]*+\0.{20})*+", re.DOTALL)
+_WORTH_NARROWING = 256
+
+Entry = tuple[bool, str]
+"""Whether it is a folder, and its id."""
+
+
+def changed(old: bytes, new: bytes) -> dict[str, tuple[Entry | None, Entry | None]]:
+    """The names whose entries differ, in order."""
+    small = min(len(old), len(new)) < _WORTH_NARROWING
+    start, old_end, new_end = (0, len(old), len(new)) if small else _narrow(old, new)
+    before = set(_ENTRY.findall(old, start, old_end))
+    after = set(_ENTRY.findall(new, start, new_end))
+    gone, come = _by_name(before - after), _by_name(after - before)
+    return {name: (gone.get(name), come.get(name)) for name in sorted({*gone, *come})}
+
+
+def _narrow(old: bytes, new: bytes) -> tuple[int, int, int]:
+    """Where the differing entries start, and where they end in each tree."""
+    start = _boundary(old, 0, _common(old, new, from_end=False))
+    tail = _common(old[start:], new[start:], from_end=True)
+    old_end = _boundary(old, start, len(old) - tail)
+    if old_end < len(old) - tail and (partial := _ENTRY.match(old, old_end)):
+        old_end = partial.end()
+    new_end = old_end + len(new) - len(old)
+    if old_end < len(old) - tail or new_end < start or _boundary(new, start, new_end) != new_end:
+        return start, len(old), len(new)
+    return start, old_end, new_end
+
+
+def _boundary(tree: bytes, start: int, end: int) -> int:
+    """The last end of an entry at or before `end`."""
+    found = _WHOLE_ENTRIES.match(tree, start, end)
+    return found.end() if found else start
+
+
+def _common(first: bytes, second: bytes, *, from_end: bool) -> int:
+    """The length of the common start or end, by bisection."""
+    low, high, view = 0, min(len(first), len(second)), memoryview(second)
+    while low < high:
+        middle = (low + high + 1) // 2
+        if from_end:
+            same = first.startswith(
+                view[len(second) - middle : len(second) - low], len(first) - middle
+            )
+        else:
+            same = first.startswith(view[low:middle], low)
+        low, high = (middle, high) if same else (low, middle - 1)
+    return low
+
+
+def _by_name(entries: set[tuple[bytes, bytes, bytes]]) -> dict[str, Entry]:
+    return {
+        name.decode(errors="surrogateescape"): (int(mode, 8) >> 12 == 0o04, id.hex())
+        for mode, name, id in sorted(entries)
+    }
