@@ -172,8 +172,13 @@ class Objects:
             }
             return str(self._edit(None, blobs))
 
-    def graft(self, root: str | None, trees: Mapping[str, str | None]) -> str:
-        """`root` with whole folders replaced, or removed where the value is None."""
+    def graft(
+        self,
+        root: str | None,
+        trees: Mapping[str, str | None],
+        files: Mapping[str, bytes] | None = None,
+    ) -> str:
+        """`root` with whole folders replaced, or removed where the value is None, and `files`."""
         with self._writing():
             if "" in trees:
                 return trees[""] or str(self._repo.TreeBuilder().write())
@@ -181,6 +186,8 @@ class Objects:
                 path: (pygit2.Oid(hex=tree), FileMode.TREE) if tree else None
                 for path, tree in trees.items()
             }
+            for path, data in (files or {}).items():
+                edits[path] = self._repo.create_blob(data), FileMode.BLOB
             edited = self._edit(self._tree(root) if root else None, edits)
             return str(edited or self._repo.TreeBuilder().write())
 

@@ -24,6 +24,8 @@ _PROGRESS = re.compile(rb"((?:Receiving|Writing) objects|Resolving deltas): +\d+
 _NO_REPOSITORY = Path(os.devnull)
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 
+_running: "set[subprocess.Popen[bytes]]" = set()
+
 
 class Refs(NamedTuple):
     head: str | None
@@ -71,11 +73,15 @@ def call(
         env=_NO_PROMPTS if detached else None,
         detached=detached,
     )
+    if detached:
+        _running.add(child)
     try:
         stdout, stderr = _Watch(child).finish(stdin, source, _patience(detached), meanwhile)
     except BaseException:
         process.stop(child, detached=detached)
         raise
+    finally:
+        _running.discard(child)
     if child.returncode:
         rejected = "\n".join(line for line in stdout.splitlines() if line.startswith("!"))
         raise failures.explain(source, f"{stderr}\n{rejected}")
@@ -94,6 +100,19 @@ def list_refs(source: Source, *patterns: str) -> Refs:
     if any(len(value) == 64 for value in ids.values()):
         raise failures.explain(source, "mismatched algorithms")
     return Refs(head, ids)
+
+
+def heads(source: Source) -> str:
+    """The cheapest question whose answer changes whenever a branch does."""
+    which = ("HEAD", "refs/heads/*") if source.path else ()
+    narrowed = () if source.path else ("--heads",)
+    return call(source, "ls-remote", *narrowed, REMOTE, *which, git_dir=_NO_REPOSITORY)
+
+
+def stop_all() -> None:
+    """End the transfers of other threads, which would outlive this process."""
+    for child in _running.copy():
+        process.stop(child, detached=True)
 
 
 def first_branch(source: Source) -> str:

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
-from skillsync.registry import cache, index
+from skillsync.registry import cache, index, policy, yanks
 from skillsync.registry.index import Index
+from skillsync.registry.policy import Policy
 from skillsync.registry.revision import Revision
+from skillsync.registry.yanks import Known, Yank
 from skillsync.skill import names, package, paths, tree
 from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
@@ -36,6 +38,7 @@ class Registry:
         self.cache = cache.folder(source)
         self.mirror = Mirror(source, self.cache / "mirror.git")
         self.index = Index(None)
+        self.known = Known({})
 
     @cached_property
     def objects(self) -> "Objects":
@@ -50,7 +53,7 @@ class Registry:
         self.offline = offline
         with cache.locked(self.cache):
             if self.is_plain_folder:
-                self._snapshot()
+                self._read_folder()
                 return
             fetched = self.mirror.tip(self.source.branch)
             if not offline:
@@ -62,6 +65,32 @@ class Registry:
                     f"{self.source} is not in the cache", "Run the command again with the network."
                 )
             self._read_up_to(fetched)
+
+    def recall(self) -> None:
+        """Read the cache as it stands, waiting for nobody who may be fetching into it."""
+        if self.is_plain_folder:
+            self.refresh()
+            return
+        self.offline = True
+        if _index_path(self.source).exists() and self.mirror.exists():
+            self.index = Index(_index_path(self.source))
+            self.tip, self.known = self.index.tip()[1], yanks.load(self.source)
+        if self.tip is None:
+            raise RemoteError(f"{self.source} has not been fetched yet", "Check the network.")
+
+    def accept_history(self) -> None:
+        """Forget any yank that only a since rewritten branch listed."""
+        if self.tip and self.known.commit != self.tip:
+            with cache.locked(self.cache):
+                self.known = policy.learn(self.source, self.objects, self.tip, forget=True)
+
+    def policy(self) -> Policy:
+        if self.is_plain_folder and self.source.path:
+            return policy.in_folder(self.source.path)
+        return policy.at(self.objects, self.tip, self.name)
+
+    def yank_of(self, revision: Revision) -> Yank | None:
+        return self.known.yanks.get((revision.name, revision.tree))
 
     def advance(self, parent: str | None, commit: str) -> None:
         """Take in a commit that we just pushed, without asking the registry again."""
@@ -166,12 +195,16 @@ class Registry:
 
             self.tip = self.objects.commit(fetched).id if fetched else None
             history.catch_up(self.index, self.objects, self.tip, self.source.name)
+        self.known = yanks.load(self.source)
+        if self.tip and self.known.commit != self.tip:
+            continues = self.index.position(self.known.commit or "") is not None
+            self.known = policy.learn(self.source, self.objects, self.tip, forget=continues)
 
-    def _snapshot(self) -> None:
-        from skillsync.registry import snapshot
+    def _read_folder(self) -> None:
+        from skillsync.registry import plain_folder
 
         assert self.source.path is not None
-        snapshot.take(self.source.path, self.index, self.objects)
+        plain_folder.take(self.source.path, self.index, self.objects)
 
 
 def cached_names(source: Source) -> list[str]:
@@ -192,6 +225,14 @@ def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
     return fitting(lambda path: paths.within(path, folder)) or fitting(
         lambda path: f"/{folder}/" in f"/{path}"
     )
+
+
+def only_one(registry: Registry, namesakes: list[Revision]) -> Revision:
+    """A broken namesake hides no usable skill."""
+    usable = [skill for skill in namesakes if not skill.problem] or namesakes
+    if len(usable) > 1:
+        raise ambiguous(usable[0].name, [(registry, skill) for skill in usable])
+    return usable[0]
 
 
 def ambiguous(name: str, found: list[tuple[Registry, Revision]]) -> Ambiguous:

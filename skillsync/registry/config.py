@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,11 @@ class Config:
     def name_of(self, source: Source) -> str | None:
         identity = source.identity
         return next((n for n, s in self.registries.items() if s.identity == identity), None)
+
+    def current(self, source: Source) -> Source:
+        """`source`, or where this user has since moved it."""
+        moved = self.moved.get(source.repository)
+        return replace(source, location=moved.location) if moved else source
 
     def trusts(self, source: Source) -> bool:
         trusted = self.trusted + _read(folders.system_config() / FILE).trusted

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skillsync.git import source as sources
 from skillsync.git.failures import MissingRef
 from skillsync.git.mirror import Mirror
-from skillsync.git.objects import Objects
 from skillsync.git.source import Source
-from skillsync.registry import cache
+from skillsync.registry import cache, snapshots
 from skillsync.registry.pool import Pool
 from skillsync.skill import package, tree
 from skillsync.skill.package import Listing, Package
@@ -16,15 +16,17 @@ from skillsync.skill.pin import Pin
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, Error, RemoteError
 
+if TYPE_CHECKING:
+    from skillsync.git.objects import Objects
+
 _RELOCK = "Restore skillsync.lock from Git, or run `skillsync update {}` to lock it afresh."
 
 
 class Contents:
-    """Snapshots go to a repository of their own, so revisions never come from shallow history."""
-
     def __init__(self, pool: Pool, base: Path) -> None:
         self._pool = pool
         self._base = base
+        self._asked: set[str] = set()
         self._homes: dict[Pin, Objects] = {}
 
     def gather(self, pins: Iterable[Pin]) -> None:
@@ -45,22 +47,28 @@ class Contents:
             raise _mismatch(pin, "its files do not have the locked sha256")
         return files, listing
 
+    def ask_about_yanks(self, written: Source) -> None:
+        """Bring the known yanks up to date, without downloading history that is not yet here."""
+        source = self._pool.reachable(written)
+        if source.is_plain_folder or source.identity in self._asked or self._pool.opened(written):
+            return
+        if _full(source).exists() or source.tree:
+            self._pool.open(written)
+        else:
+            self._fetch_snapshots(written, [])
+
     def _gather(self, written: Source, pins: list[Pin]) -> None:
         source = self._pool.reachable(written)
-        full, partial = (
-            Mirror(source, cache.folder(source) / n) for n in ("mirror.git", "pins.git")
-        )
+        full, partial = _full(source), snapshots.store(source)
         pins = self._not_in(partial, self._not_in(full, pins, whole=True))
-        if pins and self._pool.offline and not source.path:
-            raise RemoteError(
-                f"the cache does not hold {words.some(pin.name for pin in pins)}",
-                "Run the command again without --offline.",
-            )
-        if pins and (full.exists() or source.is_plain_folder):
+        offline = self._pool.cached or (self._pool.offline and not source.path)
+        if pins and offline and not full.exists() and not source.is_plain_folder:
+            raise _not_cached(pins)
+        if pins and (full.exists() or source.is_plain_folder or source.tree):
             self._pool.open(written)
             pins = self._not_in(full, pins, whole=True)
-        if pins and not source.is_plain_folder:
-            self._fetch_snapshots(partial, pins)
+        if pins and not (source.is_plain_folder or offline):
+            self._fetch_snapshots(written, pins)
             pins = self._not_in(partial, pins)
         for pin in pins:
             self._find_by_content(written, pin)
@@ -69,7 +77,7 @@ class Contents:
         """Note which pins `mirror` holds, and return the others."""
         if not pins or not mirror.exists():
             return pins
-        objects, missing = Objects(mirror.path), []
+        objects, missing = _objects(mirror), []
         for pin in pins:
             if _holds(objects, pin) and (whole or not _missing_blobs(objects, pin)):
                 self._homes[pin] = objects
@@ -77,23 +85,27 @@ class Contents:
                 missing.append(pin)
         return missing
 
-    def _fetch_snapshots(self, mirror: Mirror, pins: list[Pin]) -> None:
-        with cache.locked(mirror.path.parent):
-            mirror.create()
-            objects = Objects(mirror.path)
-            try:
-                if commits := {p.commit for p in pins if p.commit and not objects.has(p.commit)}:
-                    mirror.fetch_snapshots(sorted(commits))
-                held = [pin for pin in pins if _holds(objects, pin)]
-                if blobs := {blob for pin in held for blob in _missing_blobs(objects, pin)}:
-                    mirror.fetch_blobs(sorted(blobs))
-            except MissingRef:
-                return  # the host serves only whole branches, or the commit is gone
+    def _fetch_snapshots(self, written: Source, pins: list[Pin]) -> None:
+        source = self._pool.reachable(written)
+        mirror = snapshots.store(source)
+        try:
+            snapshots.fetch(source, {pin.commit for pin in pins if pin.commit})
+            if pins and mirror.exists():
+                with cache.locked(mirror.path.parent):
+                    objects = _objects(mirror)
+                    held = [pin for pin in pins if _holds(objects, pin)]
+                    if blobs := {blob for pin in held for blob in _missing_blobs(objects, pin)}:
+                        mirror.fetch_blobs(sorted(blobs))
+        except MissingRef:  # the host serves only whole branches, or a commit is gone
+            self._pool.open(written)
+        self._asked.add(source.identity)
 
     def _find_by_content(self, source: Source, pin: Pin) -> None:
         registry = self._pool.open(source)
         if not _holds(registry.objects, pin):
             if all(known.tree != pin.tree for known in registry.index.revisions(pin.name)):
+                if registry.offline:
+                    raise _not_cached([pin])
                 cause = "it has changed" if registry.is_plain_folder else "history was rewritten"
                 raise Error(
                     f"{registry.name} no longer holds the locked {pin.name} {pin.label}: "
@@ -107,7 +119,22 @@ class Contents:
         self._homes[pin] = registry.objects
 
 
-def _holds(objects: Objects, pin: Pin) -> bool:
+def _full(source: Source) -> Mirror:
+    return Mirror(source, cache.folder(source) / "mirror.git")
+
+
+def _objects(mirror: Mirror) -> "Objects":
+    from skillsync.git.objects import Objects
+
+    return Objects(mirror.path)
+
+
+def _not_cached(pins: list[Pin]) -> RemoteError:
+    missing = words.some(f"{pin.name} {pin.label}" for pin in pins)
+    return RemoteError(f"the cache does not hold {missing}", "Try again with the network.")
+
+
+def _holds(objects: "Objects", pin: Pin) -> bool:
     if not objects.has(pin.commit or pin.tree):
         return False
     if pin.commit:
@@ -119,7 +146,7 @@ def _holds(objects: Objects, pin: Pin) -> bool:
     return True
 
 
-def _missing_blobs(objects: Objects, pin: Pin) -> list[str]:
+def _missing_blobs(objects: "Objects", pin: Pin) -> list[str]:
     leaves = objects.leaves(pin.tree).values()
     return [n.handle for n in leaves if n.kind != "submodule" and not objects.has(n.handle)]
 

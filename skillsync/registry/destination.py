@@ -78,7 +78,11 @@ def _common_origin(pool: Pool, skills: Sequence[Path]) -> Source | None:
     for folder in skills:
         try:
             found = marker.read(folder, folder.resolve().name)
-            source = pool.current(sources.parse(found.pin.registry, Path.cwd())) if found else None
+            source = (
+                pool.config.current(sources.parse(found.pin.registry, Path.cwd()))
+                if found
+                else None
+            )
         except Error:
             return None
         names.add(pool.config.name_of(source) if source and pool.config.trusts(source) else None)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skillsync.git import source as sources
 from skillsync.git import transport
 from skillsync.git.source import Source
-from skillsync.registry import catalogue, config, which
+from skillsync.registry import catalogue, config, contact, which
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.revision import Revision
 from skillsync.skill.reference import Reference
@@ -22,7 +22,10 @@ class Found(NamedTuple):
 
 
 class Pool:
-    """With `stale_ok`, an unreachable registry answers from the cache, with a warning."""
+    """With `stale_ok`, an unreachable registry answers from the cache, with a warning.
+
+    `offline` still reads registries on this machine; `cached` asks none and waits for nobody.
+    """
 
     def __init__(
         self,
@@ -30,11 +33,15 @@ class Pool:
         *,
         offline: bool = False,
         stale_ok: bool = False,
+        cached: bool = False,
     ) -> None:
         self.config = config.load()
-        self.offline = offline
+        self.offline = offline or cached
+        self.cached = cached
         self._stale_ok = stale_ok
-        self._project = {name: self.current(source) for name, source in (project or {}).items()}
+        self._project = {
+            name: self.config.current(source) for name, source in (project or {}).items()
+        }
         self._opened: dict[str, Registry | RemoteError] = {}
         self._typed: dict[str, Source] = {}
 
@@ -78,14 +85,9 @@ class Pool:
         mine = self.config.name_of(source)
         return next(in_project, None) or (None if mine in self._project else mine)
 
-    def current(self, source: Source) -> Source:
-        """`source`, or where this user has since moved it."""
-        moved = self.config.moved.get(source.repository)
-        return replace(source, location=moved.location) if moved else source
-
     def reachable(self, source: Source) -> Source:
         """`source` by the transport that this user picked for it."""
-        source = self.current(source)
+        source = self.config.current(source)
         repository = source.repository
         for mine in (*self._typed.values(), *self.config.registries.values()):
             if mine.repository == repository:
@@ -102,6 +104,11 @@ class Pool:
         if isinstance(opened := self._opened[key], RemoteError):
             raise opened
         return opened
+
+    def opened(self, source: Source) -> Registry | None:
+        """The registry, if this command has already read it."""
+        found = self._opened.get(source.identity)
+        return found if isinstance(found, Registry) else None
 
     def open_all(self) -> list[Registry]:
         """Every known registry that answers. Only when none does is that an error."""
@@ -156,8 +163,13 @@ class Pool:
     def _refreshed(self, source: Source, whole: bool) -> Registry:
         settled = transport.settle(self.reachable(source), offline=self.offline)
         registry = Registry(settled, self.name_of(source) or str(settled))
+        if self.cached:
+            registry.recall()
+            return registry
         try:
             registry.refresh(offline=self.offline and not settled.path, whole=whole)
+            if not registry.offline:
+                contact.answered(settled)
         except RemoteError as error:
             if not (self._stale_ok or self.offline) or not registry.mirror.tip(settled.branch):
                 raise

@@ -28,6 +28,12 @@ class Options:
     replace: bool = False
     request_id: str | None = None
     dry_run: bool = False
+    remember: bool = True
+    """Whether each folder's next publish starts from this one."""
+
+
+class Overtaken(Error):
+    """Someone has published since the base."""
 
 
 class Outcome(NamedTuple):
@@ -106,7 +112,7 @@ class _Publication:
         return outcomes
 
     def _remember(self, done: list[tuple[Draft, Revision]], idle: Request | None) -> None:
-        if done and not self._options.dry_run:
+        if done and self._options.remember and not self._options.dry_run:
             published = {
                 draft.candidate.folder: Receipt(revision.name, revision.tree or "", draft.marker)
                 for draft, revision in done
@@ -151,10 +157,12 @@ class _Publication:
             placement.check_free(registry, place)
             placement.check_name(registry, draft.name, draft.tree, [place])
             return _Decision(draft, None, (place,))
+        if yank := registry.known.yanks.get((draft.name, draft.tree)):
+            raise Error(yank.explain("with this content"), "Change it, or undo the yank first.")
         if drafts.same_content(draft, registry.objects, current.tree or ""):
             return _Decision(draft, current, ())
         if not self._options.replace and self._is_based_on(draft, current) is False:
-            raise Error(
+            raise Overtaken(
                 f"{current.author} has published {draft.name} {current.label} since the revision "
                 f"that {draft.candidate.folder} started from",
                 f"See `skillsync diff {draft.name} {_as_argument(draft.candidate.folder)}`, bring "
@@ -166,7 +174,7 @@ class _Publication:
     def _is_based_on(self, draft: Draft, current: Revision) -> bool | None:
         """None when the base is unknown."""
         if self._options.base:
-            base = which.choose(self._registry, current, self._options.base).revision
+            base = which.exactly(self._registry, current, self._options.base).revision
             return base.id == current.id
         last = self._receipts.last(draft.candidate.folder, draft.name)
         # The later of the folder's last publish and its last install is what it started from.
@@ -176,8 +184,15 @@ class _Publication:
             and installed_since
             and destination.is_origin(self._registry, draft.installed)
         ):
-            return current.tree == draft.installed.tree
-        return current.tree == last.tree if last else None
+            return self._is_newest(draft.installed.tree, current)
+        return self._is_newest(last.tree, current) if last else None
+
+    def _is_newest(self, tree: str, current: Revision) -> bool:
+        """A yanked revision is nobody's work to keep."""
+        for revision in self._registry.history(current):
+            if revision.tree == tree or not self._registry.yank_of(revision):
+                return revision.tree == tree
+        return False
 
     def _announce_blind_replacements(self, changed: list[_Decision]) -> None:
         replaced = [

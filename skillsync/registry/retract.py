@@ -18,7 +18,7 @@ def revert(reference: Reference, message: str | None, *, dry_run: bool = False) 
             f"For example {reference.name}@r1; `skillsync log {reference.name}` lists them.",
         )
     author, pool = commits.identity(), Pool()
-    registry = pool.find(reference, _writable(pool, reference)).registry
+    registry = pool.find(reference, writable(pool, reference)).registry
     outcomes: list[Outcome] = []
 
     def prepare() -> Change | None:
@@ -52,7 +52,7 @@ def unpublish(references: list[Reference], message: str | None, *, dry_run: bool
         )
     commits.identity()
     pool = Pool()
-    registry, *others = (pool.find(ref, _writable(pool, ref)).registry for ref in references)
+    registry, *others = (pool.find(ref, writable(pool, ref)).registry for ref in references)
     if any(other is not registry for other in others):
         raise UsageError("those skills are in different registries", "Unpublish them separately.")
     outcomes: list[Outcome] = []
@@ -74,6 +74,6 @@ def unpublish(references: list[Reference], message: str | None, *, dry_run: bool
     return Result(registry, outcomes)
 
 
-def _writable(pool: Pool, reference: Reference) -> Source:
+def writable(pool: Pool, reference: Reference) -> Source:
     """As with a publish, only the default registry is written to without being named."""
     return pool.named(reference.registry) if reference.registry else pool.default()

@@ -1,10 +1,10 @@
 """A skill as it was at one point in a registry's history."""
 
-import time
 from typing import Any, NamedTuple
 
 from skillsync.skill import pin
 from skillsync.skill.pin import Pin
+from skillsync.support import clock
 
 
 class Revision(NamedTuple):
@@ -43,11 +43,7 @@ class Revision(NamedTuple):
 
     @property
     def date(self) -> str | None:
-        if self.time is None:
-            return None
-        # Git accepts dates that no calendar library does.
-        seconds = min(max(self.time, 0), 253_402_300_799)
-        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+        return None if self.time is None else clock.spell(self.time)
 
     def pin(self, registry: str, sha256: str) -> Pin:
         assert self.tree is not None

@@ -1,12 +1,14 @@
 """Resolving the `@WHICH` of a reference: revision, version, range, commit, tag or branch."""
 
 import re
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from skillsync.git.failures import MissingRef
 from skillsync.registry import cache, catalogue
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.revision import Revision
+from skillsync.registry.yanks import Yanked
 from skillsync.skill import reference
 from skillsync.support.errors import NotFound
 
@@ -20,7 +22,26 @@ class Choice(NamedTuple):
 
 
 def choose(registry: Registry, last: Revision, which: str | None) -> Choice:
-    """`last` is the newest entry in the skill's history."""
+    """The best revision that is not yanked. `last` is the newest entry in the skill's history."""
+    first = exactly(registry, last, which)
+    yank = registry.yank_of(first.revision)
+    if yank is None:
+        return first
+    usable = [one for one in registry.history(last) if one.tree and not registry.yank_of(one)]
+    if first.fixed or first.revision.number is None:
+        other = None
+    elif which and _by_version([first.revision], which):
+        other = _by_version(usable, which)
+    else:
+        other = next((one for one in usable if one.position < first.revision.position), None)
+    if other is None:
+        hint = f"Choose another revision from `skillsync log {last.name}`."
+        raise Yanked(yank.explain(first.revision.label), hint)
+    return Choice(other, False)
+
+
+def exactly(registry: Registry, last: Revision, which: str | None) -> Choice:
+    """As `choose`, but blind to yanks."""
     if which in (None, "*", "latest"):
         if last.tree is None:
             raise NotFound(
@@ -48,6 +69,8 @@ def choose_off_branch(registry: Registry, name: str, which: str) -> Choice | Non
     """For a skill that the registry's own branch has never held."""
     commit = _commit(registry, which)
     found = _find_in(registry, commit[0], name, None) if commit else None
+    if found and (yank := registry.yank_of(found)):
+        raise Yanked(yank.explain(found.label), "Choose another revision.")
     return Choice(found, commit[1]) if commit and found else None
 
 
@@ -74,7 +97,7 @@ def _commit(registry: Registry, which: str) -> tuple[str, bool] | None:
         attempts.append((name, True))
     for ref, fixed in attempts:
         try:
-            with cache.locked(registry.cache):
+            with nullcontext() if registry.offline else cache.locked(registry.cache):
                 tip = registry.mirror.tip(ref) if registry.offline else registry.mirror.fetch(ref)
         except MissingRef:
             continue

@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from skillsync.git import checkout, commits, transport
@@ -19,6 +20,7 @@ class Change(NamedTuple):
     trees: Mapping[str, str | None]
     """Whole folders to replace, or with None to remove."""
     message: str
+    files: Mapping[str, bytes] = MappingProxyType({})
 
 
 def commit(
@@ -61,7 +63,7 @@ def message(given: str | None, default: str) -> str:
 
 def _tree(registry: Registry, change: Change) -> str:
     root = registry.objects.commit(registry.tip).tree if registry.tip else None
-    return registry.objects.graft(root, change.trees)
+    return registry.objects.graft(root, change.trees, change.files)
 
 
 def _rehearse(registry: Registry, change: Change | None) -> None:

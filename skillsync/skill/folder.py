@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,9 +68,9 @@ def discover(start: Path) -> list[Path]:
     return sorted(found)
 
 
-def read(folder: Path) -> LocalSkill:
+def read(folder: Path, without: Collection[str] = ()) -> LocalSkill:
     """Raises BadSkill for unsafe paths and limits. Front matter problems are in the summary."""
-    disk = _Disk(folder)
+    disk = _Disk(folder, without)
     try:
         files = tree.load(disk, str(folder))
     except OSError as error:
@@ -108,7 +109,8 @@ def _defines_skill(path: Path) -> bool:
 class _Disk:
     """A folder as a `Tree`, without junk or what its own ignore files name."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, without: Collection[str]) -> None:
+        self._without = without
         self.left_out: list[str] = []
         self._root = root.resolve()
         self._rules: dict[str, list[ignore.Rule]] = {}
@@ -120,7 +122,11 @@ class _Disk:
             for entry in entries:
                 kind = _kind(entry.stat(follow_symlinks=False).st_mode)
                 shown = paths.join(path, entry.name) + ("/" if kind == "folder" else "")
-                if paths.is_junk(entry.name) or self._ignored(shown):
+                if (
+                    paths.is_junk(entry.name)
+                    or shown.rstrip("/") in self._without
+                    or self._ignored(shown)
+                ):
                     self.left_out.append(shown)
                 else:
                     kept.append((entry.name, Node(kind, entry.path)))

@@ -11,8 +11,8 @@ from skillsync.support import formats
 
 _HINT = "Run `skillsync install --adopt` to rescue that folder and install it afresh."
 _NOTICE = (
-    "Managed by skillsync, which undoes edits made here. To change this skill, edit a copy of "
-    "this folder and run `skillsync publish` on it."
+    "Managed by skillsync, which undoes edits made here. To change this skill, run "
+    "`skillsync edit {0}`, make the change, then run `skillsync publish {0}`."
 )
 
 
@@ -20,15 +20,25 @@ class Marker(NamedTuple):
     pin: Pin
     files: Listing
     """What was written, so that an edit is told from an update with no cache or network."""
+    editing: tuple[str, ...] | None = None
+    """Set while a person edits the copy, to what the skill had saved there before they began."""
 
 
 def render(marker: Marker) -> bytes:
-    head = {"format": formats.FORMAT, "notice": _NOTICE, **marker.pin.as_json()}
+    head = {
+        "format": formats.FORMAT,
+        "notice": _NOTICE.format(marker.pin.name),
+        **marker.pin.as_json(),
+    }
     files = {
         path: f"{'755' if file.executable else '644'} {file.size} {file.sha256}"
         for path, file in marker.files.items()
     }
-    return (json.dumps(head | {"files": files}, indent=2, ensure_ascii=False) + "\n").encode()
+    if marker.editing is not None:
+        head["editing"] = {"saved": list(marker.editing)}
+    return (json.dumps(head | {"files": files}, indent=2, ensure_ascii=False) + "\n").encode(
+        errors="backslashreplace"
+    )
 
 
 def read(folder: str | os.PathLike[str], name: str) -> Marker | None:
@@ -45,4 +55,5 @@ def read(folder: str | os.PathLike[str], name: str) -> Marker | None:
             raise table.wrong("files", f"has a damaged line for {path}") from None
     if package.digest(files) != installed.sha256:
         raise table.wrong("files", "does not match `sha256`")
-    return Marker(installed, files)
+    editing = table.table("editing").strings("saved") if "editing" in table.data else None
+    return Marker(installed, files, editing)

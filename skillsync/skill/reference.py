@@ -34,6 +34,13 @@ def parse(text: str) -> Reference:
     return Reference(name, registry or None, folder or None, which.strip() or None)
 
 
+def parse_wildcard(text: str) -> Reference | None:
+    """`[REGISTRY:][FOLDER/]*`, which stands for every skill there."""
+    registry, _, path = text.strip().rpartition(":")
+    folder, _, last = path.rpartition("/")
+    return Reference("*", registry or None, folder.strip("/") or None) if last == "*" else None
+
+
 def revision_number(which: str) -> int | None:
     found = _REVISION.fullmatch(which)
     return int(found[1]) if found else None

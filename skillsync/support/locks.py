@@ -12,35 +12,58 @@ from skillsync.support import events, folders
 _QUIET_SECONDS = 3
 
 
+class Busy(Exception):
+    """Another process holds a lock that the caller will not wait for."""
+
+
 @contextmanager
-def holding(path: Path, what: str) -> Iterator[None]:
+def holding(path: Path, what: str, *, wait: bool = True) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     if sys.platform == "win32":
         import filelock
 
-        with filelock.FileLock(path):
-            yield
+        try:
+            with filelock.FileLock(path, timeout=-1 if wait else 0):
+                yield
+        except filelock.Timeout:
+            raise Busy(what) from None
         return
     # Elsewhere, importing filelock would cost a tenth of a whole first install.
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     try:
-        _acquire(descriptor, what)
+        _acquire(descriptor, what, wait)
         yield
     finally:
         os.close(descriptor)
 
 
 @contextmanager
-def holding_folder(folder: Path) -> Iterator[None]:
+def holding_folder(folder: Path, *, wait: bool = True) -> Iterator[None]:
     """Lock the folder itself: that writes nothing, and binds every user who shares it."""
     with ExitStack() as stack:
         try:
             descriptor = os.open(folder, os.O_RDONLY)
             stack.callback(os.close, descriptor)
-            _acquire(descriptor, str(folder))
+            _acquire(descriptor, str(folder), wait)
+        except FileNotFoundError:
+            raise
         except OSError:  # Windows and NFS lock only files
-            stack.enter_context(holding(path_for(folder), str(folder)))
+            stack.enter_context(holding(path_for(folder), str(folder), wait=wait))
         yield
+
+
+def is_held(path: Path) -> bool:
+    """Two who ask at once do not mistake each other for the holder."""
+    import fcntl
+
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
 
 
 def path_for(subject: object) -> Path:
@@ -48,7 +71,7 @@ def path_for(subject: object) -> Path:
     return folders.data() / "locks" / folders.key(subject)
 
 
-def _acquire(descriptor: int, what: str) -> None:
+def _acquire(descriptor: int, what: str, wait: bool) -> None:
     import fcntl
 
     deadline = time.monotonic() + _QUIET_SECONDS
@@ -56,6 +79,8 @@ def _acquire(descriptor: int, what: str) -> None:
         try:
             return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
+            if not wait:
+                raise Busy(what) from None
             time.sleep(0.01)
     events.note(f"Waiting for another skillsync that is using {what}")
     return fcntl.flock(descriptor, fcntl.LOCK_EX)

@@ -1,0 +1,63 @@
+"""`registry.toml`: a registry's withdrawn revisions and collections."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillsync.git.source import Source
+from skillsync.registry import yanks
+from skillsync.registry.yanks import Known, Yank
+from skillsync.support import formats, text
+from skillsync.support.errors import CacheDamaged, Error
+
+if TYPE_CHECKING:
+    from skillsync.git.objects import Objects
+
+FILE = "registry.toml"
+MAX_BYTES = 4 << 20
+_HINT = "Mend it with plain Git."
+
+
+class Policy(NamedTuple):
+    yanks: dict[tuple[str, str | None], Yank]
+    collections: dict[str, tuple[str, ...]]
+    content: str
+
+
+def at(objects: "Objects", commit: str | None, label: str) -> Policy:
+    """`label` names the registry in messages."""
+    node = objects.node(objects.commit(commit).tree, FILE) if commit else None
+    if node is None:
+        return parse("", label)
+    if node.kind not in ("file", "executable") or objects.size(node.handle) > MAX_BYTES:
+        raise Error(f"{FILE} in {label} is not a file of at most {MAX_BYTES >> 20} MiB", _HINT)
+    try:
+        return parse(text.decode(objects.read(node.handle)), label)
+    except ValueError as error:
+        raise Error(f"{FILE} in {label} cannot be read: {error}", _HINT) from None
+
+
+def in_folder(folder: Path) -> Policy:
+    return parse(formats.read_text(folder / FILE, _HINT) or "", str(folder))
+
+
+def parse(content: str, label: str) -> Policy:
+    table = formats.parse(content, f"{FILE} in {label}", _HINT, numbered=False, syntax="toml")
+    collections = table.table("collections")
+    return Policy(yanks.read(table), {n: collections.strings(n) for n in collections.data}, content)
+
+
+def learn(source: Source, objects: "Objects", commit: str, *, forget: bool) -> Known:
+    """Remember the yanks at `commit`. Without `forget`, those known before stay as well."""
+    old = yanks.load(source)
+    try:
+        found = at(objects, commit, source.location).yanks
+    except CacheDamaged:
+        raise
+    except Error as error:
+        new = Known(old.yanks, commit, f"{error.message}. {error.hint}".removesuffix(f". {_HINT}"))
+    else:
+        lingering = not forget and old.yanks.keys() - found.keys()
+        new = Known(old.yanks | found, old.commit) if lingering else Known(found, commit)
+    if new != old:
+        yanks.save(source, new)
+    return new

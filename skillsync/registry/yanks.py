@@ -1,0 +1,69 @@
+"""The withdrawn revisions that this user knows of. They are kept as data, to outlive the cache."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillsync.git.source import Source
+from skillsync.support import folders, formats
+from skillsync.support.errors import Error, NotFound
+from skillsync.support.formats import Table
+
+_HINT = "Delete that file; it is written again when the registry is next asked."
+
+
+class Yanked(NotFound):
+    """What was asked for has been withdrawn."""
+
+
+class Yank(NamedTuple):
+    name: str
+    tree: str
+    reason: str
+    by: str | None = None
+
+    def explain(self, label: str) -> str:
+        return f"{self.name} {label} was yanked{f' by {self.by}' if self.by else ''}: {self.reason}"
+
+
+class Known(NamedTuple):
+    yanks: dict[tuple[str, str | None], Yank]
+    """By name and tree."""
+    commit: str | None = None
+    """Where they were read."""
+    damage: str | None = None
+    """Why `registry.toml` could not be read there. The yanks are then the last that could."""
+
+    def check(self) -> None:
+        if self.damage:
+            raise Error(self.damage, "Mend it with plain Git; until then, yanks are unknown.")
+
+
+def load(source: Source) -> Known:
+    table = formats.read(_path(source), _HINT)
+    if table is None:
+        return Known({})
+    return Known(read(table), table.get("commit", str), table.get("damage", str))
+
+
+def save(source: Source, known: Known) -> None:
+    """The caller holds the registry's cache lock."""
+    listed: list[dict[str, Any]] = [yank._asdict() for yank in known.yanks.values()]
+    data = {"commit": known.commit, "damage": known.damage, "yanked": listed}
+    formats.write_json(_path(source), data)
+
+
+def read(table: Table) -> dict[tuple[str, str | None], Yank]:
+    found = (
+        Yank(
+            one.need("name", str),
+            one.need("tree", str),
+            one.need("reason", str),
+            one.get("by", str),
+        )
+        for one in table.tables("yanked")
+    )
+    return {(yank.name, yank.tree): yank for yank in found}
+
+
+def _path(source: Source) -> Path:
+    return folders.data() / "yanks" / f"{folders.key(source.repository, source.branch)}.json"

@@ -1,0 +1,14 @@
+"""Times as they are stored and shown: ISO 8601, in UTC."""
+
+import time
+
+_LAST_SECOND = 253_402_300_799
+
+
+def now() -> str:
+    return spell(time.time())
+
+
+def spell(seconds: float) -> str:
+    # Git accepts dates that no calendar library does.
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(min(max(seconds, 0), _LAST_SECOND)))
