@@ -9,6 +9,7 @@ from skillsync.git.source import Source
 from skillsync.registry import config
 from skillsync.registry.catalogue import Ambiguous, Registry
 from skillsync.registry.revision import Revision
+from skillsync.registry.yanks import Yanked
 from skillsync.skill import reference
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
@@ -34,7 +35,7 @@ class Additions:
         self._pool = supply.pool
         self._chosen: dict[str, Pin] = {}
         self._held: set[str] = set()
-        self._renewed: set[str] = set()
+        self._renewed: set[tuple[str, str]] = set()
         self._insisted: set[str] = set()
 
     def goal(self) -> Goal:
@@ -48,16 +49,31 @@ class Additions:
             skipped=tuple(self.skipped),
         )
 
-    def add_all(self, typed: Sequence[str], origin: str | None, *, everything: bool) -> None:
+    def add_all(
+        self,
+        typed: Sequence[str],
+        origin: str | None,
+        collections: Sequence[str],
+        *,
+        everything: bool,
+    ) -> None:
         places = [text for text in typed if sources.looks_like_source(text)]
-        named = [reference.parse(text) for text in typed if text not in places]
-        if everything and named:
+        named = [
+            reference.parse_wildcard(t) or reference.parse(t) for t in typed if t not in places
+        ]
+        if everything and (named or collections):
             raise UsageError("--all takes a whole registry", "Leave out either --all or the names.")
         source = self._pool.source(origin) if origin else None
         for one in named:
-            self._add_reference(one, source)
+            if one.name == "*":
+                chosen = self._pool.named(one.registry) if one.registry else source
+                self._subscribe(chosen or self._pool.default(), folder=one.folder)
+            else:
+                self._add_reference(one, source)
+        for collection in collections:
+            self._subscribe(source or self._pool.default(), collection=collection)
         whole = [self._pool.source(place) for place in places]
-        if not typed:
+        if not (typed or collections):
             whole.append(source or self._pool.default())
         for place in whole:
             if everything:
@@ -111,7 +127,7 @@ class Additions:
         for name in names:
             try:
                 self.add(*self._pool.resolve(Reference(name), source))
-            except (BadSkill, Ambiguous) as error:
+            except (BadSkill, Ambiguous, Yanked) as error:
                 if len(names) == 1:
                     raise
                 self.skipped.append(
@@ -120,12 +136,16 @@ class Additions:
         if len(names) == 1:
             self._insisted.update(names)
 
-    def _subscribe(self, source: Source) -> None:
-        self._pool.open(source, whole=True)
-        name = self._registry_name(source)
-        self._renewed.add(name)
-        if all(one.registry != name for one in self._manifest.subscriptions):
-            subscriptions = (*self._manifest.subscriptions, Subscription(name))
+    def _subscribe(
+        self, source: Source, folder: str | None = None, collection: str | None = None
+    ) -> None:
+        registry = self._pool.open(source, whole=not (folder or collection))
+        if folder and not registry.skills(folder=folder):
+            raise NotFound(f"{registry.name} has no skills under {folder}", "See `skillsync list`.")
+        new = Subscription(self._registry_name(source), (), folder, collection)
+        self._renewed.add(new.key)
+        if all(one.key != new.key for one in self._manifest.subscriptions):
+            subscriptions = (*self._manifest.subscriptions, new)
             self._manifest = replace(self._manifest, subscriptions=subscriptions)
 
     def _check_not_taken(self, name: str, source: Source) -> None:

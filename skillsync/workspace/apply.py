@@ -33,8 +33,8 @@ def run(workspace: Workspace, steps: Sequence[Step], load: Load, *, writable: bo
             for step in group:
                 builder.build(stagings[step.target].scratch(step.name), package, written)
         # A power cut must not find a good copy replaced by files that never reached the disk.
-        for target in {step.target for step in writes if step.action != "install"}:
-            stagings[target].flush()
+        for target, staging in stagings.items():
+            staging.flush([s.name for s in writes if s.target == target and s.action != "install"])
         for step in steps:
             if step.action == "remove":
                 stagings[step.target].remove(step.name)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from skillsync.git import source as sources
 from skillsync.git.source import Source
-from skillsync.registry import cache
+from skillsync.registry import cache, which
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.pool import Found, Pool
+from skillsync.registry.yanks import Yanked
 from skillsync.skill import reference
 from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
@@ -37,17 +38,22 @@ def skills(scope: Scope, folder: str | None = None) -> list[Found]:
     usable = []
     for registry in _registries(scope):
         for skill in registry.skills(folder=folder):
-            if skill.problem:
-                events.warn(f"skipped {registry.describe(skill)}: {skill.problem}")
+            try:
+                allowed = which.choose(registry, skill, None).revision
+            except Yanked as error:
+                events.warn(f"skipped: {error.message}")
+                continue
+            if allowed.problem:
+                events.warn(f"skipped {registry.describe(skill)}: {allowed.problem}")
             else:
-                usable.append(Found(registry, skill))
+                usable.append(Found(registry, allowed._replace(locations=skill.locations)))
     return usable
 
 
 @cache.self_mending
 def show(scope: Scope, text: str) -> tuple[Found, Package]:
     known = pool(offline=scope.offline)
-    found = known.resolve(*_address(known, scope, text))
+    found = _read(known, *_address(known, scope, text))
     if found.revision.problem:
         events.warn(f"{found.registry.describe(found.revision)}: {found.revision.problem}")
     return found, found.registry.files(found.revision)
@@ -67,7 +73,9 @@ def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntr
     else:
         known = pool(offline=scope.offline)
         wanted, source = _address(known, scope, text)
-        registry, last = (known.resolve if wanted.which else known.find)(wanted, source)
+        registry, last = (
+            _read(known, wanted, source) if wanted.which else known.find(wanted, source)
+        )
         entries = [Found(registry, revision) for revision in registry.history(last)]
     return [
         LogEntry(found, found.registry.changed_files(found.revision))
@@ -90,7 +98,7 @@ def sides(scope: Scope, first: str, second: str | None) -> Sequence[tuple[str, P
         except NotFound:
             published = ("nothing", {})
         return [published, (label, files)]
-    registry, new = known.resolve(*_address(known, scope, first))
+    registry, new = _read(known, *_address(known, scope, first))
     old = next((one for one in registry.history(new)[1:] if one.tree), None)
     before = (f"{old.name}@{old.label}", registry.files(old)) if old else ("nothing", {})
     return [before, (f"{new.name}@{new.label}", registry.files(new))]
@@ -106,6 +114,16 @@ def file_of(found: Found, files: Package, path: str) -> bytes:
     return files[wanted].data
 
 
+def _read(known: Pool, wanted: Reference, source: Source | None) -> Found:
+    """A yanked revision can still be looked at, with a warning."""
+    try:
+        return known.resolve(wanted, source)
+    except Yanked as error:
+        events.warn(error.message)
+        registry, last = known.find(wanted, source)
+        return Found(registry, which.exactly(registry, last, wanted.which).revision)
+
+
 def _side(known: Pool, scope: Scope, text: str, prefer_folder: bool) -> tuple[str, Package]:
     if _is_folder(text, prefer_folder):
         from skillsync.skill import folder
@@ -116,7 +134,7 @@ def _side(known: Pool, scope: Scope, text: str, prefer_folder: bool) -> tuple[st
             raise Error(f"{text}: {error.message}", error.hint) from None
     if text.startswith(("./", "../", "/")) and not Path(text.partition("#")[0]).is_dir():
         raise Error(f"{text} is not a folder", "Give a folder that holds a SKILL.md.")
-    registry, revision = known.resolve(*_address(known, scope, text))
+    registry, revision = _read(known, *_address(known, scope, text))
     return f"{revision.name}@{revision.label}", registry.files(revision)
 
 

@@ -17,12 +17,14 @@ class Goal:
     """The skills that may change, beside those of `renewed`. None is all of them."""
     refresh: frozenset[str] = frozenset()
     """Skills to move to the newest that their entries allow."""
-    renewed: frozenset[str] = frozenset()
-    """Registries whose subscriptions are resolved afresh."""
+    renewed: frozenset[tuple[str, str]] = frozenset()
+    """The keys of subscriptions to resolve afresh."""
     chosen: Mapping[str, Pin] = field(default_factory=dict)
     """Revisions that the command has already picked."""
     insisted: frozenset[str] = frozenset()
     """Skills without which the command is refused, before anything changes."""
+    dropped: frozenset[str] = frozenset()
+    """Skills to remove even if they are being edited."""
     skipped: tuple["Problem", ...] = ()
 
 

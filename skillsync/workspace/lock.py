@@ -11,8 +11,6 @@ from skillsync.support import files, flat_toml, formats
 from skillsync.support.errors import UsageError
 from skillsync.workspace.manifest import Manifest, Subscription
 
-SUBSCRIBED = "*"
-
 _HINT = "Restore it from Git, or delete it and run `skillsync install` to lock the newest skills."
 _HEADER = "# Written by skillsync. Commit this file; change it with `skillsync update`.\n"
 
@@ -20,7 +18,7 @@ _HEADER = "# Written by skillsync. Commit this file; change it with `skillsync u
 class Entry(NamedTuple):
     pin: Pin
     requested: str
-    """The manifest's entry, or `*` for a subscription."""
+    """The manifest's entry, or a subscription's label."""
     unknown: dict[str, Any]
 
 
@@ -28,8 +26,13 @@ class Followed(NamedTuple):
     """A subscription as it stood when its skills were locked."""
 
     registry: str
+    requested: str
     exclude: tuple[str, ...]
     unknown: dict[str, Any]
+
+    def is_of(self, subscription: Subscription, manifest: Manifest) -> bool:
+        same_registry = manifest.is_at(subscription.registry, self.registry)
+        return same_registry and self.requested == subscription.label
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Lock:
             (
                 one
                 for one in self.subscriptions
-                if manifest.is_at(subscription.registry, one.registry)
+                if one.is_of(subscription, manifest)
                 and set(one.exclude) == set(subscription.exclude)
             ),
             None,
@@ -65,8 +68,9 @@ def load(path: Path) -> Lock:
     subscriptions = tuple(
         Followed(
             one.need("registry", str),
+            one.get("requested", str) or "*",
             one.strings("exclude"),
-            _without(one.data, "registry", "exclude"),
+            _without(one.data, "registry", "requested", "exclude"),
         )
         for one in table.tables("subscription")
     )
@@ -83,7 +87,11 @@ def load(path: Path) -> Lock:
 def save(path: Path, lock: Lock) -> None:
     blocks = [_HEADER + flat_toml.lines({"format": formats.FORMAT, **lock.unknown})]
     for one in lock.subscriptions:
-        values = {"registry": one.registry, "exclude": sorted(one.exclude) or None}
+        values = {
+            "registry": one.registry,
+            "requested": one.requested,
+            "exclude": sorted(one.exclude) or None,
+        }
         blocks.append("[[subscription]]\n" + flat_toml.lines(values | one.unknown))
     for _, entry in sorted(lock.entries.items()):
         values = entry.pin.as_json() | {"requested": entry.requested}
@@ -103,7 +111,9 @@ def stale(lock: Lock, manifest: Manifest) -> dict[str, str]:
             reasons[name] = f"its manifest entry {'has changed' if changed else 'is gone'}"
     for subscription in manifest.subscriptions:
         if lock.followed(manifest, subscription) is None:
-            reasons[f"{subscription.registry}:*"] = "the subscription is new or has changed"
+            reasons[f"{subscription.registry}:*"] = (
+                f"the subscription to {subscription} is new or changed"
+            )
     if len(lock.subscriptions) > len(manifest.subscriptions):
         reasons["*"] = "a subscription is gone"
     return reasons
@@ -114,12 +124,14 @@ def answers(entry: Entry, manifest: Manifest) -> bool:
     if want := manifest.skills.get(name):
         same_request = entry.requested == want.request(name)
         return same_request and manifest.is_at(want.registry, entry.pin.registry)
-    return entry.requested == SUBSCRIBED and covering(entry.pin, manifest) is not None
+    return covering(entry, manifest) is not None
 
 
-def covering(locked: Pin, manifest: Manifest) -> Subscription | None:
+def covering(entry: Entry, manifest: Manifest) -> Subscription | None:
+    """The subscription that asked for `entry`, if it still does."""
     for one in manifest.subscriptions:
-        if manifest.is_at(one.registry, locked.registry) and locked.name not in one.exclude:
+        asked = one.label == entry.requested and entry.pin.name not in one.exclude
+        if asked and manifest.is_at(one.registry, entry.pin.registry):
             return one
     return None
 

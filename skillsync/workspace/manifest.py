@@ -39,6 +39,24 @@ class Want(NamedTuple):
 class Subscription(NamedTuple):
     registry: str
     exclude: tuple[str, ...] = ()
+    folder: str | None = None
+    collection: str | None = None
+
+    @property
+    def label(self) -> str:
+        """What the lock records as having asked for its skills."""
+        if self.collection is not None:
+            return f"collection:{self.collection}"
+        return f"{self.folder}/*" if self.folder else "*"
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.registry, self.label
+
+    def __str__(self) -> str:
+        if self.collection is not None:
+            return f"the collection {self.collection} of {self.registry}"
+        return f"{self.registry}:{self.label}"
 
 
 @dataclass(frozen=True)
@@ -127,9 +145,13 @@ def _skills(table: Table, registries: dict[str, str]) -> dict[str, Want]:
 
 
 def _subscription(table: Table, registries: dict[str, str]) -> Subscription:
-    table.warn_of_typos(("registry", "exclude"))
+    table.warn_of_typos(("registry", "exclude", "folder", "collection"))
     registry = _registry(table, table.get("registry", str), "registry", registries)
-    return Subscription(registry, tuple(map(names.normalize, table.strings("exclude"))))
+    folder, collection = (table.get("folder", str) or "").strip("/"), table.get("collection", str)
+    if folder and collection is not None:
+        raise table.wrong("collection", "and `folder` each need a subscription of their own")
+    exclude = tuple(map(names.normalize, table.strings("exclude")))
+    return Subscription(registry, exclude, folder or None, collection)
 
 
 def _registry(table: Table, name: str | None, key: str, registries: dict[str, str]) -> str:

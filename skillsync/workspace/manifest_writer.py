@@ -84,12 +84,14 @@ def _set_subscriptions(
         return
     if not old:
         document["subscriptions"] = tomlkit.aot()
-    tables, wanted = document["subscriptions"], {one.registry: one for one in new}
+    tables, wanted = document["subscriptions"], {one.key: one for one in new}
     for position, one in reversed(list(enumerate(old))):
-        if one.registry in wanted:
-            _set_list(tables[position], "exclude", wanted.pop(one.registry).exclude)
+        if one.key in wanted:
+            _set_list(tables[position], "exclude", wanted.pop(one.key).exclude)
         else:
             del tables[position]
     for one in wanted.values():
         tables.append({"registry": one.registry})
+        _set(tables[-1], "folder", one.folder)
+        _set(tables[-1], "collection", one.collection)
         _set_list(tables[-1], "exclude", one.exclude)

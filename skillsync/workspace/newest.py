@@ -1,5 +1,7 @@
 """The newest revision that a manifest entry allows. `update` and `outdated` both ask."""
 
+import re
+
 from skillsync.git.source import Source
 from skillsync.registry import which
 from skillsync.registry.catalogue import Ambiguous, Registry
@@ -14,6 +16,7 @@ from skillsync.workspace.manifest import Want
 
 def allowed(pool: Pool, source: Source, name: str, want: Want, locked: Pin | None) -> Choice:
     registry = pool.open(source)
+    registry.known.check()
     try:
         last = last_entry(pool, source, Reference(name, folder=want.folder), locked)
     except NotFound:
@@ -47,6 +50,15 @@ def is_same(revision: Revision, locked: Pin) -> bool:
         locked.commit,
         locked.revision,
     )
+
+
+def is_within(revision: Revision, wanted: str | None) -> bool:
+    """Whether a revision may replace a yanked one: a range still binds, an exact pin cannot."""
+    if wanted is None or not re.match(r"[\^~<>=]|.*( - |\|\||\.[x*])", wanted):
+        return True
+    from skillsync.skill import versions
+
+    return bool(revision.version and versions.select(wanted, [revision.version]))
 
 
 def _descends(registry: Registry, end: Revision, locked: Pin) -> bool:

@@ -8,10 +8,11 @@ from skillsync.support import words
 from skillsync.support.errors import Error, NotFound, UsageError
 from skillsync.workspace import pipeline
 from skillsync.workspace.goal import Goal
-from skillsync.workspace.lock import Lock
-from skillsync.workspace.manifest import Manifest
-from skillsync.workspace.pipeline import Options, Report
+from skillsync.workspace.lock import Entry, Lock, covering
+from skillsync.workspace.manifest import Manifest, Subscription
+from skillsync.workspace.pipeline import Options
 from skillsync.workspace.place import Workspace
+from skillsync.workspace.session import Report, Session
 from skillsync.workspace.supply import Supply
 
 
@@ -22,58 +23,72 @@ def install(
     *,
     everything: bool = False,
     source: str | None = None,
+    collections: Sequence[str] = (),
 ) -> Report:
-    adding = bool(references or everything or source)
+    adding = bool(references or everything or source or collections)
     if adding and options.frozen:
         raise UsageError(
             "--frozen installs exactly the lock, so it cannot add skills",
             "Add them without --frozen and commit the lock.",
         )
 
-    def aim(manifest: Manifest, lock: Lock, supply: Supply) -> Goal:
+    def aim(stored: Session, manifest: Manifest, lock: Lock, supply: Supply) -> Goal:
         if not adding:
             require_manifest(workspace, manifest)
             return Goal(manifest)
         from skillsync.workspace.additions import Additions
 
         additions = Additions(workspace, manifest, lock, supply)
-        additions.add_all(references, source, everything=everything)
+        additions.add_all(references, source, collections, everything=everything)
         return additions.goal()
 
     return pipeline.run(workspace, aim, options)
 
 
 def update(workspace: Workspace, options: Options, names: Sequence[str] = ()) -> Report:
-    def aim(manifest: Manifest, lock: Lock, supply: Supply) -> Goal:
+    def aim(stored: Session, manifest: Manifest, lock: Lock, supply: Supply) -> Goal:
         require_manifest(workspace, manifest)
-        if names:
-            chosen = _installed(names, manifest, lock)
-            return Goal(manifest, only=chosen, refresh=chosen)
-        renewed = frozenset(one.registry for one in manifest.subscriptions)
-        return Goal(manifest, refresh=frozenset(lock.entries), renewed=renewed)
+        known = _known(stored)
+        if not names:
+            renewed = frozenset(one.key for one in manifest.subscriptions)
+            return Goal(manifest, refresh=frozenset(known), renewed=renewed)
+        chosen = _installed(names, known)
+        return Goal(manifest, only=chosen, refresh=chosen)
 
     return pipeline.run(workspace, aim, options)
 
 
 def uninstall(
-    workspace: Workspace, options: Options, names: Sequence[str] = (), *, everything: bool = False
+    workspace: Workspace,
+    options: Options,
+    names: Sequence[str] = (),
+    *,
+    everything: bool = False,
+    collections: Sequence[str] = (),
 ) -> Report:
-    def aim(manifest: Manifest, lock: Lock, supply: Supply) -> Goal:
+    def aim(stored: Session, manifest: Manifest, lock: Lock, supply: Supply) -> Goal:
         require_manifest(workspace, manifest)
         if everything:
-            return Goal(replace(manifest, skills={}, subscriptions=(), registries={}))
-        gone = _installed(names, manifest, lock)
+            empty = replace(manifest, skills={}, subscriptions=(), registries={})
+            return Goal(empty, dropped=frozenset(_known(stored)))
+        wildcards = [name for name in names if reference.parse_wildcard(name)]
+        ended = _subscribed(wildcards, collections, manifest)
+        gone = _installed((name for name in names if name not in wildcards), _known(stored))
         smaller = replace(
             manifest,
             skills={name: want for name, want in manifest.skills.items() if name not in gone},
             subscriptions=tuple(
                 one._replace(exclude=(*one.exclude, *sorted(gone - set(one.exclude))))
                 for one in manifest.subscriptions
+                if one not in ended
             ),
         )
         unused = _in_use(manifest) - _in_use(smaller)
         kept = {name: url for name, url in manifest.registries.items() if name not in unused}
-        return Goal(replace(smaller, registries=kept), only=gone)
+        extras = (Entry(one.pin, one.requested, {}) for one in stored.record.stand_ins.values())
+        entries = (*lock.entries.values(), *extras)
+        only = gone | {entry.pin.name for entry in entries if covering(entry, manifest) in ended}
+        return Goal(replace(smaller, registries=kept), only=only, dropped=gone)
 
     return pipeline.run(workspace, aim, options)
 
@@ -88,8 +103,37 @@ def require_manifest(workspace: Workspace, manifest: Manifest) -> None:
         )
 
 
-def _installed(typed: Iterable[str], manifest: Manifest, lock: Lock) -> frozenset[str]:
-    known, found = {*manifest.skills, *lock.entries}, set()
+def _known(stored: Session) -> set[str]:
+    """Sync can bring in, or hold back, skills that the lock does not name yet."""
+    record = stored.record
+    return {*stored.manifest.skills, *stored.lock.entries, *record.stand_ins, *record.held}
+
+
+def _subscribed(
+    wildcards: Iterable[str], collections: Iterable[str], manifest: Manifest
+) -> list[Subscription]:
+    typed = [
+        (w.registry, Subscription("", folder=w.folder))
+        for w in map(reference.parse_wildcard, wildcards)
+        if w
+    ]
+    typed += [(None, Subscription("", collection=name)) for name in collections]
+    found = []
+    for registry, wanted in typed:
+        fitting = [
+            one
+            for one in manifest.subscriptions
+            if one.label == wanted.label and registry in (None, one.registry)
+        ]
+        if not fitting:
+            listed = words.some(map(str, manifest.subscriptions)) or "none"
+            raise NotFound(f"there is no subscription to {wanted.label}", f"There is: {listed}.")
+        found += fitting
+    return found
+
+
+def _installed(typed: Iterable[str], known: set[str]) -> frozenset[str]:
+    found = set()
     for parsed in map(reference.parse, typed):
         if parsed.which:
             raise UsageError(

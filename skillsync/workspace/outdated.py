@@ -2,17 +2,18 @@
 
 from typing import Any, Literal, NamedTuple
 
-from skillsync.registry import cache
+from skillsync.registry import cache, which
 from skillsync.registry.pool import Pool
 from skillsync.registry.revision import Revision
+from skillsync.registry.yanks import Yanked
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
-from skillsync.workspace import lock, manifest, newest, operations
+from skillsync.workspace import lock, manifest, newest, operations, subscriptions
 from skillsync.workspace.manifest import Manifest, Want
 from skillsync.workspace.place import Workspace
 
-Verdict = Literal["outdated", "pinned", "new", "removed", "broken", "unknown"]
+Verdict = Literal["outdated", "pinned", "new", "removed", "yanked", "broken", "unknown"]
 
 
 class Row(NamedTuple):
@@ -53,13 +54,22 @@ def outdated(workspace: Workspace) -> list[Row]:
     for subscription in wanted.subscriptions:
         name = subscription.registry
         try:
-            skills = pool.open(wanted.source(name)).skills()
-        except RemoteError as error:
+            registry = pool.open(wanted.source(name))
+            skills = [
+                one
+                for found in subscriptions.members(registry, subscription).values()
+                for one in found
+            ]
+        except (RemoteError, NotFound) as error:
             if all(row.registry != name for row in rows):
                 rows.append(Row("*", name, "unknown", error=error))
             continue
-        known = {*locked.entries, *subscription.exclude}
-        usable = [skill for skill in skills if skill.name not in known and not skill.problem]
+        known = {*locked.entries, *(row.name for row in rows)}
+        usable = [
+            skill
+            for skill in skills
+            if skill.name not in known and not (skill.problem or registry.yank_of(skill))
+        ]
         rows += [Row(skill.name, name, "new", None, skill, skill) for skill in usable]
     return rows
 
@@ -71,8 +81,12 @@ def _check(pool: Pool, wanted: Manifest, want: Want, pin: Pin) -> Row | None:
         latest = allowed
         if allowed.number:
             latest = newest.last_entry(pool, source, Reference(pin.name, folder=want.folder), pin)
+            if latest.tree:
+                latest = which.choose(pool.open(source), latest, None).revision
     except NotFound as error:
-        return row._replace(verdict="removed", error=error)
+        return row._replace(
+            verdict="yanked" if isinstance(error, Yanked) else "removed", error=error
+        )
     except CacheDamaged:
         raise
     except Error as error:

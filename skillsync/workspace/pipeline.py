@@ -1,29 +1,24 @@
-"""The one pipeline behind install, update and uninstall: resolve, plan, apply."""
+"""The pipeline as a person runs it, for install, update and uninstall: resolve, plan, apply."""
 
-import os
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
-from skillsync.registry import cache, config
-from skillsync.skill import paths
-from skillsync.support import locks, words
-from skillsync.support.errors import Error
-from skillsync.workspace import git_files, lock, manifest, moves, plan, records, target_choice
-from skillsync.workspace.goal import Goal, Problem
+from skillsync.registry import cache, contact
+from skillsync.skill.pin import Pin
+from skillsync.support import words
+from skillsync.support.errors import Error, RemoteError
+from skillsync.workspace import lock, moves, plan, session, standing, target_choice, verdicts
+from skillsync.workspace.goal import Goal
 from skillsync.workspace.lock import Lock
 from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.place import Workspace
-from skillsync.workspace.plan import Step
+from skillsync.workspace.records import Record
+from skillsync.workspace.session import Report, Session
+from skillsync.workspace.standing import Standing, Withdrawals
 from skillsync.workspace.supply import Supply
-from skillsync.workspace.targets import Target, staging_areas
+from skillsync.workspace.targets import Target
 
-if TYPE_CHECKING:
-    from skillsync.workspace.rescue import Rescue
-
-Aim = Callable[[Manifest, Lock, Supply], Goal]
+Aim = Callable[[Session, Manifest, Lock, Supply], Goal]
 
 
 @dataclass(frozen=True)
@@ -33,167 +28,165 @@ class Options:
     offline: bool = False
     adopt: bool = False
     dry_run: bool = False
-
-
-@dataclass
-class Report:
-    manifest: Manifest
-    steps: list[Step]
-    problems: list[Problem]
-    rescues: "list[Rescue]" = field(default_factory=list)
-
-    @property
-    def failed(self) -> bool:
-        return any(problem.fails for problem in self.problems)
+    allow_yanked: bool = False
 
 
 @cache.self_mending
 def run(workspace: Workspace, aim: Aim, options: Options) -> Report:
-    if workspace.is_global and not options.dry_run:
-        workspace.root.mkdir(parents=True, exist_ok=True)
-    with nullcontext() if options.dry_run else locks.holding_folder(workspace.root):
-        return _Run(workspace, options).towards(aim)
+    with session.opened(workspace, dry_run=options.dry_run) as stored:
+        return _Run(stored, aim, options).finish()
 
 
 class _Run:
-    def __init__(self, workspace: Workspace, options: Options) -> None:
-        self._workspace = workspace
+    def __init__(self, stored: Session, aim: Aim, options: Options) -> None:
+        self._stored = stored
         self._options = options
-        self._config = config.load()
-        self._stored_manifest = manifest.load(workspace.manifest)
-        self._stored_lock = lock.load(workspace.lock)
-        self._record = records.load(workspace)
-
-    def towards(self, aim: Aim) -> Report:
-        workspace, options = self._workspace, self._options
-        wanted, locked = self._stored_manifest, self._stored_lock
+        wanted, self._lock = stored.manifest, stored.lock
         if not options.frozen:
-            wanted, locked = moves.follow(wanted, locked, self._config)
-        supply = Supply(wanted, offline=options.offline)
-        goal = aim(wanted, locked, supply)
-        choice = target_choice.choose(
-            workspace, goal.manifest, options.targets, self._config, only=options.frozen
+            wanted, self._lock = moves.follow(wanted, self._lock, stored.config)
+        self._supply = Supply(wanted, offline=options.offline)
+        goal = aim(stored, wanted, self._lock, self._supply)
+        self._choice = target_choice.choose(
+            stored.workspace, goal.manifest, options.targets, stored.config, only=options.frozen
         )
-        fresh = [t.path for t in choice.targets if t.path not in self._record.targets]
-        records.check_unshared(workspace, fresh)
+        stored.check_unshared(self._choice.targets)
         if options.targets or goal.manifest != wanted:
-            goal = replace(goal, manifest=replace(goal.manifest, targets=choice.names))
-        locked, problems, only = self._resolve(goal, locked, supply)
-        if wanted.targets and len(choice.names) > len(wanted.targets):
-            only = None  # a new target gets every skill
-        former = self._former_targets(choice.targets) if only is None else []
-        report = Report(goal.manifest, [], [*goal.skipped, *problems])
+            goal = replace(goal, manifest=replace(goal.manifest, targets=self._choice.names))
+        self._goal = goal
+        self._report = Report(goal.manifest, problems=list(goal.skipped))
+        self._only = None if goal.only is None else set(goal.only)
+        self._resolve()
+        if wanted.targets and len(self._choice.names) > len(wanted.targets):
+            self._only = None  # a new target gets every skill
+
+    def finish(self) -> Report:
+        stored, options, report = self._stored, self._options, self._report
+        targets, record = self._choice.targets, self._record()
+        keeps_others = self._only is not None or (options.frozen and options.targets)
+        former = [] if keeps_others else stored.former_targets(targets)
         if not options.dry_run:
-            self._recover([*choice.targets, *former], report)
-        pins = {name: entry.pin for name, entry in locked.entries.items()}
-        report.steps = plan.make(
-            pins, choice.targets, goal.manifest, only=only, adopt=options.adopt
-        )
-        report.steps += plan.make({}, former, goal.manifest)
-        self._judge(report, goal)
-        supply.gather(s.wanted for s in report.steps if s.wanted and s.action in plan.WRITES)
+            stored.recover([*targets, *former], report)
+        first = self._standing(record)
+        self._plan(first, former)
+        if options.frozen and not options.offline:
+            self._ask_about_yanks()
+        # Fetching may have brought news of a yank.
+        if (now := self._standing(record)) != first:
+            self._plan(now, former)
+        if options.frozen and now.yanked:
+            raise Error(
+                "; ".join(now.yanked.values()),
+                "Run `skillsync update` and commit the lock, or pass --allow-yanked.",
+            )
+        report.problems += verdicts.of_steps(report, self._goal.insisted, frozen=options.frozen)
+        report.problems += verdicts.of_yanks(now, self._only, report.manifest)
+        report.ahead = {name: one.pin for name, one in now.stand_ins.items() if not one.forced}
+        report.held = record.held
         if not options.dry_run:
-            target_choice.remember_consent(choice)
-            self._save(goal.manifest, locked, choice.targets)
-            self._apply(report, supply, locked, choice.targets, former)
+            self._save(replace(record, stand_ins=now.stand_ins), now.pins)
+            stored.apply(report, self._supply, now.pins, targets, former)
         return report
 
-    def _resolve(
-        self, goal: Goal, locked: Lock, supply: Supply
-    ) -> tuple[Lock, list[Problem], set[str] | None]:
-        only = None if goal.only is None else set(goal.only)
+    def _resolve(self) -> None:
+        goal, locked = self._goal, self._lock
         stale = lock.stale(locked, goal.manifest)
         if self._options.frozen and (stale or not locked.exists):
             reasons = words.some((f"{name}: {why}" for name, why in stale.items()), 4)
             cause = f"is stale ({reasons})" if locked.exists else "is missing"
             raise Error(
-                f"{self._workspace.lock} {cause}, and --frozen never writes it",
+                f"{self._stored.workspace.lock} {cause}, and --frozen never writes it",
                 "Run `skillsync install` and commit the lock.",
             )
-        if not (stale or goal.refresh or goal.renewed or goal.chosen):
-            return replace(locked, exists=True), [], only
-        from skillsync.workspace import resolve
+        self._lock = replace(locked, exists=True)
+        if stale or goal.refresh or goal.renewed or goal.chosen:
+            from skillsync.workspace import resolve
 
-        new, problems, touched = resolve.resolve(goal, locked, supply)
-        return new, problems, None if only is None else only | touched
+            self._lock, problems, touched = resolve.resolve(goal, locked, self._supply)
+            self._report.problems += problems
+            if self._only is not None:
+                self._only |= touched
 
-    def _former_targets(self, current: list[Target]) -> list[Target]:
-        if self._options.frozen and self._options.targets:
-            return []
-        gone = set(self._record.targets) - {target.path for target in current}
-        # One that has since become a link may now be another name for a current target.
-        return [Target(str(p), p) for p in sorted(gone) if p.is_dir() and p.resolve() == p]
+    def _record(self) -> Record:
+        """What a person has just decided supersedes what sync did or held back."""
+        record, goal = self._stored.record, self._goal
+        followed = dict(record.followed)
+        for source in goal.manifest.sources().values():
+            registry = self._supply.opened(source)
+            if registry and registry.tip and (goal.refresh or source.identity not in followed):
+                followed[source.identity] = registry.tip
+        if self._options.frozen:
+            own = self._choice.names if self._options.targets else ()
+            return replace(
+                record, frozen=True, frozen_targets=own, stand_ins={}, held={}, followed=followed
+            )
+        unsettled = {problem.name for problem in self._report.problems if problem.fails}
+        decided = {*goal.refresh, *goal.chosen, *(self._only or ())} - unsettled
+        if any(name.endswith("*") for name in unsettled):
+            decided &= self._lock.entries.keys()
+        return replace(
+            record,
+            frozen=False,
+            stand_ins={name: one for name, one in record.stand_ins.items() if name not in decided},
+            held={name: why for name, why in record.held.items() if name not in decided},
+            followed=followed,
+        )
 
-    def _recover(self, targets: list[Target], report: Report) -> None:
-        for target in targets:
-            if any(map(os.path.lexists, staging_areas(target.path))):
-                from skillsync.workspace.staging import Staging
+    def _standing(self, record: Record) -> Standing:
+        wanted, options = self._goal.manifest, self._options
+        withdrawals = Withdrawals(wanted, self._stored.config)
+        found = standing.of(wanted, self._lock, record.stand_ins, withdrawals)
+        if options.allow_yanked:
+            pins = {name: entry.pin for name, entry in self._lock.entries.items()}
+            return Standing(pins | found.pins, found.stand_ins, {})
+        return found
 
-                staging = Staging(target.path, self._workspace.root)
-                staging.recover()
-                report.rescues += staging.rescues
+    def _plan(self, wanted: Standing, former: list[Target]) -> None:
+        manifest, adopt = self._goal.manifest, self._options.adopt
+        steps = plan.make(
+            wanted.pins,
+            self._choice.targets,
+            manifest,
+            only=self._only,
+            adopt=adopt,
+            discarded=self._goal.dropped,
+        )
+        if manifest.vendor:  # a yanked copy there is only reported, and never brought back
+            steps = [s._replace(action="none") if s.name in wanted.yanked else s for s in steps]
+        self._report.steps = steps + plan.make({}, former, manifest)
+        verdicts.of_steps(self._report, self._goal.insisted, frozen=self._options.frozen)
+        self._supply.gather(s.wanted for s in steps if s.wanted and s.action in plan.WRITES)
 
-    def _judge(self, report: Report, goal: Goal) -> None:
-        for step in report.steps:
-            if step.refusal and step.name in goal.insisted:
-                raise step.refusal
-            if step.refusal:
-                report.problems.append(Problem(step.name, step.refusal, True))
-            elif step.action == "keep":
-                kept = Error(
-                    f'{step.path} is edited, and on_edit = "keep" leaves it alone',
-                    "Publish it, or pass --adopt to rescue the edit and replace it.",
+    def _ask_about_yanks(self) -> None:
+        wanted = self._goal.manifest
+        for address in {entry.pin.registry for entry in self._lock.entries.values()}:
+            try:
+                self._supply.ask_about_yanks(
+                    Withdrawals(wanted, self._stored.config).source(address)
                 )
-                report.problems.append(Problem(step.name, kept, self._options.frozen))
-            elif step.wanted and step.action not in ("none", "install"):
-                _check_not_the_source(step, goal.manifest)
+            except RemoteError as error:
+                hint = f"{error.hint} --offline skips asking whether a skill was yanked."
+                raise RemoteError(error.message, hint) from None
+            if not self._options.allow_yanked:
+                Withdrawals(wanted, self._stored.config).known(address).check()
 
-    def _save(self, wanted: Manifest, locked: Lock, targets: list[Target]) -> None:
-        workspace = self._workspace
+    def _save(self, record: Record, pins: dict[str, Pin]) -> None:
+        stored, wanted = self._stored, self._goal.manifest
+        workspace = stored.workspace
+        target_choice.remember_consent(self._choice)
         if not self._options.frozen:
-            if wanted != self._stored_manifest:
+            if wanted != stored.manifest:
                 from skillsync.workspace import manifest_writer
 
-                path = workspace.writable(workspace.manifest)
-                manifest_writer.save(path, self._stored_manifest, wanted)
-            if locked != self._stored_lock:
-                lock.save(workspace.writable(workspace.lock), locked)
-        self._remember([*self._record.targets, *(target.path for target in targets)])
+                manifest_writer.save(
+                    workspace.writable(workspace.manifest), stored.manifest, wanted
+                )
+            if self._lock != stored.lock:
+                lock.save(workspace.writable(workspace.lock), self._lock)
+        touched = [pin for name, pin in pins.items() if self._only is None or name in self._only]
+        for name in wanted.registries:
+            if any(wanted.is_at(name, pin.registry) for pin in touched) or self._was_read(name):
+                contact.mark_used(stored.config.current(wanted.source(name)))
+        stored.remember(record, self._choice.targets, touched)
 
-    def _remember(self, targets: list[Path]) -> None:
-        if set(targets) != set(self._record.targets):
-            self._record = self._record._replace(targets=tuple(dict.fromkeys(targets)))
-            records.save(self._record)
-
-    def _apply(
-        self,
-        report: Report,
-        supply: Supply,
-        locked: Lock,
-        current: list[Target],
-        former: list[Target],
-    ) -> None:
-        if changes := [step for step in report.steps if step.changes_disk]:
-            from skillsync.workspace import apply
-
-            writable = report.manifest.keep_edits
-            report.rescues += apply.run(self._workspace, changes, supply.load, writable=writable)
-        for target in (*current, *former):
-            names = {*locked.entries, *(step.name for step in report.steps)}
-            managed = [n for n in names if os.path.isfile(f"{target.path}/{n}/{paths.MARKER}")]
-            git_files.write(git_files.pending(target.path, managed, vendor=report.manifest.vendor))
-        self._remember([p for p in self._record.targets if p not in {t.path for t in former}])
-
-
-def _check_not_the_source(step: Step, wanted: Manifest) -> None:
-    assert step.wanted is not None
-    registry = wanted.registry_at(step.wanted.registry)
-    folder = wanted.source(registry).path if registry else None
-    if folder is None:
-        return
-    origin = folder / step.wanted.path
-    if any(path.is_relative_to(step.path) for path in (origin, origin.resolve())):
-        raise Error(
-            f"{step.path} is where {step.name} would be installed from, and also to",
-            "Publish it and install it from the registry, or choose another --target.",
-        )
+    def _was_read(self, registry: str) -> bool:
+        return self._supply.opened(self._goal.manifest.source(registry)) is not None

@@ -1,5 +1,6 @@
 """Which workspace a command works in."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ class Workspace(NamedTuple):
     root: Path
     """The folder of the manifest and the lock."""
     is_global: bool = False
+    claude_folder: str | None = None
+    """`$CLAUDE_CONFIG_DIR`, which the daemon and cron do not inherit from the shell."""
 
     @property
     def manifest(self) -> Path:
@@ -31,7 +34,9 @@ class Workspace(NamedTuple):
 def find(*, is_global: bool = False, start: Path | None = None) -> Workspace:
     """The nearest manifest up to the Git root, else that root, else `start`."""
     if is_global:
-        return Workspace(folders.config().resolve(), True)
+        chosen = os.environ.get("CLAUDE_CONFIG_DIR")
+        claude_folder = os.path.abspath(os.path.expanduser(chosen)) if chosen else None
+        return Workspace(folders.config().resolve(), True, claude_folder)
     here, home = (start or Path.cwd()).resolve(), Path.home().resolve()
     root = here
     for folder in (here, *here.parents):

@@ -16,7 +16,7 @@ from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.survey import Survey
 from skillsync.workspace.targets import Target
 
-State = Literal["ok", "modified", "missing"]
+State = Literal["ok", "modified", "missing", "editing"]
 Action = Literal[
     "none", "install", "update", "repair", "take-over", "adopt", "remove", "keep", "refuse"
 ]
@@ -49,21 +49,29 @@ def make(
     *,
     only: Collection[str] | None = None,
     adopt: bool = False,
+    discarded: Collection[str] = (),
 ) -> list[Step]:
     """A step for each wanted skill in each target, and for each managed copy no longer wanted."""
     places = [
         (target, name)
         for target in targets
-        for name in sorted({*wanted, *_listed(target.path)} if only is None else only)
+        for name in sorted({*wanted, *listed(target.path)} if only is None else only)
     ]
     steps = (
-        _step(target, name, wanted.get(name), manifest, adopt)
+        _step(target, name, wanted.get(name), manifest, adopt, discarded)
         for target, name in events.track("Checking", places)
     )
     return [step for step in steps if step]
 
 
-def _listed(folder: Path) -> list[str]:
+def is_managed(folder: Path) -> bool:
+    try:
+        return not folder.is_symlink() and marker.read(folder, folder.name) is not None
+    except Error:
+        return False
+
+
+def listed(folder: Path) -> list[str]:
     try:
         return os.listdir(folder)
     except FileNotFoundError:
@@ -71,7 +79,12 @@ def _listed(folder: Path) -> list[str]:
 
 
 def _step(
-    target: Target, name: str, wanted: Pin | None, manifest: Manifest, adopt: bool
+    target: Target,
+    name: str,
+    wanted: Pin | None,
+    manifest: Manifest,
+    adopt: bool,
+    discarded: Collection[str],
 ) -> Step | None:
     path = os.path.join(target.path, name)
     if not os.path.lexists(path):
@@ -89,11 +102,18 @@ def _step(
                 Step(target, name, "refuse", "modified", None, refusal=damage) if damage else None
             )
         return _unmanaged(Step(target, name, "adopt", "missing", wanted), damage, adopt)
+    if installed.editing is not None:
+        found = survey.take(path, installed.files)
+        # Only a person who names the skill gives up an edit; a changed lock does not.
+        action: Action = "remove" if wanted is None and name in discarded else "keep"
+        return Step(target, name, action, "editing", wanted, installed, found)
     tended = manifest.vendor or manifest.keep_edits
     found = survey.take(path, installed.files, writable=None if tended else False)
     state: State = "modified" if found.changed else "ok"
     step = Step(target, name, "none", state, wanted, installed, found)
-    return step._replace(action=_managed(step, manifest.keep_edits and not adopt))
+    return step._replace(
+        action=_managed(step, manifest.keep_edits and not adopt and name not in discarded)
+    )
 
 
 def _managed(step: Step, keep_edits: bool) -> Action:

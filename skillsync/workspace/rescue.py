@@ -3,12 +3,11 @@
 import os
 import shutil
 import stat
-import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skillsync.support import events, files, folders, formats, words
+from skillsync.support import clock, events, files, folders, formats, words
 from skillsync.support.errors import Error, NotFound
 from skillsync.workspace import survey
 
@@ -48,8 +47,7 @@ def save(
         else:
             _copy_entry(folder, draft / "files" / origin.name, durable=True)
         id = f"{origin.name}-{folders.key(origin, *_describe(draft / 'files'))[:10]}"
-        date = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        rescue = Rescue(id, origin.name, origin, workspace, date, tuple(changed))
+        rescue = Rescue(id, origin.name, origin, workspace, clock.now(), tuple(changed))
         record = {k: v for k, v in rescue.as_json().items() if k not in ("id", "path")}
         formats.write_json(draft / _RECORD, record)
         if not _is_intact(rescue, draft):

@@ -3,15 +3,16 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from skillsync.registry import catalogue, which
 from skillsync.registry.catalogue import Ambiguous, Registry
 from skillsync.registry.revision import Revision
-from skillsync.skill.reference import Reference
+from skillsync.registry.yanks import Yanked
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, Error, NotFound, RemoteError
 from skillsync.workspace import lock as locks
-from skillsync.workspace import newest
+from skillsync.workspace import newest, subscriptions
 from skillsync.workspace.goal import Goal, Problem
-from skillsync.workspace.lock import SUBSCRIBED, Entry, Followed, Lock
+from skillsync.workspace.lock import Entry, Followed, Lock
 from skillsync.workspace.manifest import Subscription, Want
 from skillsync.workspace.supply import Supply
 
@@ -37,36 +38,31 @@ class _Resolver:
         self._problems: list[Problem] = []
         self._touched: set[str] = set()
         self._rewritten: list[str] = []
+        self._members: dict[Subscription, dict[str, list[Revision]]] = {}
 
     def run(self) -> Resolution:
         for name in sorted({*self._manifest.skills, *self._old.entries}):
             if self._goal.only is None or name in self._goal.only:
                 self._resolve_one(name)
+        for name in sorted((self._goal.only or frozenset()) & self._goal.refresh):
+            self._lock_arrival(name)
         followed = [self._follow(one) for one in self._manifest.subscriptions]
         if self._rewritten:
             events.warn(
                 f"the registry's history was rewritten: the commit locked for "
                 f"{words.some(self._rewritten)} is no longer on its branch"
             )
-        lock = replace(
-            self._old,
-            entries=self._entries,
-            subscriptions=tuple(one for one in followed if one),
-            exists=True,
-        )
+        kept = tuple(one for one in followed if one)
+        lock = replace(self._old, entries=self._entries, subscriptions=kept, exists=True)
         return Resolution(lock, self._problems, self._touched)
 
     def _resolve_one(self, name: str) -> None:
         old, want = self._entries.get(name), self._manifest.skills.get(name)
         if want is None:
             assert old is not None
-            subscription = locks.covering(old.pin, self._manifest)
-            if subscription is None:
-                del self._entries[name]
-                return
-            self._entries[name] = old._replace(requested=SUBSCRIBED)
-            if name in self._goal.refresh and subscription.registry not in self._goal.renewed:
-                self._refresh(name, Want(subscription.registry), subscribed=True)
+            subscription = locks.covering(old, self._manifest) or self._hand_over(name)
+            if subscription and name in self._goal.refresh - self._renewing(subscription):
+                self._refresh(name, Want(subscription.registry))
         elif pin := self._goal.chosen.get(name):
             self._entries[name] = Entry(pin, want.request(name), old.unknown if old else {})
         elif old is None or not locks.answers(old, self._manifest):
@@ -74,12 +70,34 @@ class _Resolver:
             choice = newest.allowed(self._supply.pool, source, name, want, None)
             self._take(want.registry, choice.revision, want.request(name))
         elif name in self._goal.refresh:
-            self._refresh(name, want, subscribed=False)
+            self._refresh(name, want)
 
-    def _refresh(self, name: str, want: Want, *, subscribed: bool) -> None:
+    def _lock_arrival(self, name: str) -> None:
+        """`update NAME` for a subscribed skill that sync has met and the lock has not."""
+        for one in self._manifest.subscriptions:
+            if name not in self._old.entries and name in (members := self._members_of(one)):
+                self._add_new(one, {name: members[name]})
+
+    def _renewing(self, subscription: Subscription) -> frozenset[str]:
+        return self._goal.refresh if subscription.key in self._goal.renewed else frozenset()
+
+    def _hand_over(self, name: str, but: Subscription | None = None) -> Subscription | None:
+        """Drop a skill whose own entry is gone, unless another subscription takes it in."""
+        old = self._entries.pop(name)
+        for one in self._manifest.subscriptions:
+            eligible = one != but and name not in one.exclude
+            if not (eligible and self._manifest.is_at(one.registry, old.pin.registry)):
+                continue
+            if (but is None and one.label == "*") or name in self._members_of(one):
+                self._entries[name] = old._replace(requested=one.label)
+                return one
+        return None
+
+    def _refresh(self, name: str, want: Want) -> None:
         """Whatever goes wrong, the locked revision stays."""
         old, source = self._entries[name], self._manifest.source(want.registry)
         try:
+            self._supply.pool.open(source).accept_history()
             revision, fixed = newest.allowed(self._supply.pool, source, name, want, old.pin)
             if fixed and revision.tree != old.pin.tree:
                 raise NotFound(
@@ -88,10 +106,10 @@ class _Resolver:
                 )
             self._take(want.registry, revision, old.requested)
         except NotFound as error:
-            if subscribed:
+            if name not in self._manifest.skills:
                 events.note(f"Removing {name}: {error.message}")
                 del self._entries[name]
-            else:
+            elif not isinstance(error, Yanked):  # a yanked lock entry is reported in its own right
                 self._stays(old, error, fails=False)
         except (BadSkill, Ambiguous, RemoteError) as error:
             self._stays(old, error, fails=True)
@@ -104,58 +122,64 @@ class _Resolver:
     def _follow(self, subscription: Subscription) -> Followed | None:
         manifest, goal = self._manifest, self._goal
         known = self._old.followed(manifest, subscription)
-        address = manifest.address(subscription.registry)
-        current = known or Followed(address, tuple(sorted(subscription.exclude)), {})
-        renewed = subscription.registry in goal.renewed
+        renewed = subscription.key in goal.renewed
         if not renewed and (known or goal.only is not None):
             return known or self._with_new_exclusions(subscription)
         try:
-            registry = self._supply.pool.open(manifest.source(subscription.registry))
-        except RemoteError as error:
+            members = self._members_of(subscription)
+        except (RemoteError, NotFound) as error:
             if known is None:
                 raise
             self._problems.append(Problem(f"{subscription.registry}:*", error, True))
             return known
         for name, entry in list(self._entries.items()) if renewed else ():
-            if name not in manifest.skills and locks.covering(entry.pin, manifest) == subscription:
+            if name not in manifest.skills and locks.covering(entry, manifest) == subscription:
                 self._touched.add(name)
-                self._refresh(name, Want(subscription.registry), subscribed=True)
-        self._add_new(subscription, registry)
-        return current
+                if name in members or self._hand_over(name, but=subscription):
+                    self._refresh(name, Want(subscription.registry))
+                else:
+                    events.note(f"Removing {name}: it is no longer in {subscription}")
+        self._add_new(subscription, members)
+        exclude = tuple(sorted(subscription.exclude))
+        return known or Followed(
+            manifest.address(subscription.registry), subscription.label, exclude, {}
+        )
+
+    def _members_of(self, subscription: Subscription) -> dict[str, list[Revision]]:
+        if subscription not in self._members:
+            self._members[subscription] = subscriptions.members(
+                self._open(subscription.registry), subscription
+            )
+        return self._members[subscription]
+
+    def _open(self, registry: str) -> Registry:
+        return self._supply.pool.open(self._manifest.source(registry))
 
     def _with_new_exclusions(self, subscription: Subscription) -> Followed | None:
         """An uninstall narrows a subscription, which needs no registry to resolve."""
         for one in self._old.subscriptions:
-            if self._manifest.is_at(subscription.registry, one.registry):
+            if one.is_of(subscription, self._manifest):
                 added = set(subscription.exclude) & set(self._goal.only or ())
                 return one._replace(exclude=tuple(sorted({*one.exclude, *added})))
         return None
 
-    def _add_new(self, subscription: Subscription, registry: Registry) -> None:
-        by_name: dict[str, list[Revision]] = {}
-        for skill in registry.skills():
-            if skill.name not in subscription.exclude:
-                by_name.setdefault(skill.name, []).append(skill)
-        if not by_name and not subscription.exclude:
-            events.warn(f"{registry.name} holds no skills yet")
-        for name, namesakes in events.track("Resolving", by_name.items()):
+    def _add_new(self, subscription: Subscription, members: dict[str, list[Revision]]) -> None:
+        registry = self._open(subscription.registry)
+        if not members and not subscription.exclude:
+            events.warn(f"{subscription} holds no skills yet")
+        for name, namesakes in events.track("Resolving", members.items()):
             try:
                 if name in self._entries or name in self._manifest.skills:
                     self._check_same_source(name, subscription, namesakes)
                     continue
-                skill = namesakes[0]
-                if len(namesakes) > 1:
-                    source = self._manifest.source(subscription.registry)
-                    skill = self._supply.pool.find(Reference(name), source).revision
-                    self._name_broken(registry, [one for one in namesakes if one.id != skill.id])
-                self._take(subscription.registry, skill, SUBSCRIBED)
+                skill = catalogue.only_one(registry, namesakes)
+                for broken in (one for one in namesakes if one is not skill):
+                    self._skip(name, BadSkill(f"{registry.describe(broken)}: {broken.problem}"))
+                allowed = which.choose(registry, skill, None).revision
+                self._take(subscription.registry, allowed, subscription.label)
                 self._touched.add(name)
-            except (BadSkill, Ambiguous) as error:
+            except (BadSkill, Ambiguous, Yanked) as error:
                 self._skip(name, error)
-
-    def _name_broken(self, registry: Registry, skills: list[Revision]) -> None:
-        for skill in skills:
-            self._skip(skill.name, BadSkill(f"{registry.describe(skill)}: {skill.problem}"))
 
     def _skip(self, name: str, error: Error) -> None:
         self._problems.append(Problem(name, Error(f"skipped {error.message}", error.hint), False))
@@ -173,8 +197,7 @@ class _Resolver:
             )
 
     def _take(self, registry_name: str, revision: Revision, requested: str) -> None:
-        old = self._entries.get(revision.name)
-        registry = self._supply.pool.open(self._manifest.source(registry_name))
+        old, registry = self._entries.get(revision.name), self._open(registry_name)
         if old and self._manifest.is_at(registry_name, old.pin.registry):
             if newest.is_same(revision, old.pin):
                 self._entries[revision.name] = old._replace(requested=requested)

@@ -1,11 +1,14 @@
 """Bringing a rescue back."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
-from skillsync.support import locks
+from skillsync.skill import marker, paths
+from skillsync.skill.marker import Marker
+from skillsync.support import files, locks
 from skillsync.support.errors import Error
-from skillsync.workspace import rescue
+from skillsync.workspace import rescue, survey
 from skillsync.workspace.rescue import Rescue
 from skillsync.workspace.staging import Staging
 
@@ -22,18 +25,37 @@ def restore(saved: Rescue, to: Path | None, *, dry_run: bool = False) -> Path:
     if not saved.origin.parent.is_dir():
         raise Error(f"{saved.origin.parent} no longer exists", "Restore elsewhere with --to DIR.")
     if not dry_run:
-        with locks.holding_folder(saved.workspace):
+        with locks.holding_folder(saved.workspace) if saved.workspace.is_dir() else nullcontext():
             put_back(saved, saved.origin, saved.workspace)
     return saved.origin
 
 
-def put_back(saved: Rescue, place: Path, workspace: Path) -> None:
+def put_back(saved: Rescue, place: Path, workspace: Path, instead: Marker | None = None) -> None:
+    """With `instead`, the folder gets that marker. The caller holds the workspace's lock."""
     staging = Staging(place.parent, workspace)
     staging.recover()
     try:
         built = Path(staging.scratch(place.name))
         built.mkdir()
-        rescue.copy(saved.content, built, durable=True)
+        # What the skill has saved since is newer than what the rescue holds of it.
+        newer = [path for path in saved_files(saved) or () if os.path.lexists(place / path)]
+        rescue.copy(saved.content, built, skip=set(newer) - set(saved.changed), durable=True)
+        if instead:
+            files.remove(built / paths.MARKER)
+            files.create(built / paths.MARKER, marker.render(instead), 0o444, durable=True)
         staging.put(place.name)
     finally:
         staging.close()
+
+
+def marker_of(saved: Rescue) -> Marker | None:
+    try:
+        return marker.read(saved.content, saved.name)
+    except Error:
+        return None
+
+
+def saved_files(saved: Rescue) -> list[str] | None:
+    """What the rescued folder held beside the skill; None for a personal skill."""
+    found = marker_of(saved)
+    return survey.take(saved.content, found.files).foreign if found else None

@@ -18,8 +18,9 @@ from skillsync.workspace.additions import Additions
 from skillsync.workspace.goal import Goal, Problem
 from skillsync.workspace.lock import Lock
 from skillsync.workspace.manifest import Manifest
-from skillsync.workspace.pipeline import Options, Report
+from skillsync.workspace.pipeline import Options
 from skillsync.workspace.place import Workspace
+from skillsync.workspace.session import Report, Session
 from skillsync.workspace.supply import Supply
 
 FILE = "skills-lock.json"
@@ -39,7 +40,7 @@ def take_over(workspace: Workspace, options: Options, file: Path | None = None) 
     table.need("skills", dict)
     entries = table.table("skills")
 
-    def aim(manifest: Manifest, lock: Lock, supply: Supply) -> Goal:
+    def aim(stored: Session, manifest: Manifest, lock: Lock, supply: Supply) -> Goal:
         additions = Additions(workspace, manifest, lock, supply)
         for name in entries.data:
             try:

@@ -11,6 +11,7 @@ A folder's place in the staging area says what it is, so recovery needs no journ
 import errno
 import os
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from skillsync.skill import marker, paths
@@ -21,6 +22,7 @@ from skillsync.workspace.rescue import Rescue
 from skillsync.workspace.survey import Survey
 from skillsync.workspace.targets import staging_areas
 
+_FEW = 100
 _SLOTS = ("scratch", "carry", "drop", "aside")
 
 
@@ -55,9 +57,15 @@ class Staging:
         """Where to build the folder that `put` will install."""
         return os.path.join(self._open(), "scratch", name)
 
-    def flush(self) -> None:
-        if self._root:
-            syscalls.flush_file_system(self._root)
+    def flush(self, names: list[str]) -> None:
+        """Flushing the whole file system is one wait, but also waits for everyone else's writes."""
+        built = (Path(self.scratch(name)) for name in names)
+        written = list(islice((p for root in built for p in (root, *root.rglob("*"))), _FEW + 1))
+        if len(written) > _FEW:
+            syscalls.flush_file_system(self._open())
+            return
+        for path in written:
+            files.flush(path)
 
     def put_new(self, name: str) -> None:
         """Fails, rather than replace, if something has appeared there since the plan."""

@@ -1,36 +1,54 @@
 """Reports on a workspace. None of them changes it."""
 
+import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from skillsync.registry import contact
 from skillsync.skill import paths
 from skillsync.skill.pin import Pin
-from skillsync.workspace import lock, manifest, operations, plan, targets
+from skillsync.support import clock
+from skillsync.workspace import lock, operations, plan, standing, targets
 from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.plan import Step
+from skillsync.workspace.session import Session
+from skillsync.workspace.standing import Withdrawals
+from skillsync.workspace.targets import Target
+
+DESCRIPTION_BUDGET = 8000
+_RECENT_SECONDS = 7 * 24 * 3600
 
 
 class Copy(NamedTuple):
     step: Step
-    stale: str | None
+    locked: Pin | None
+    off: str | None
     """Why the copy, or its lock entry, is not what the manifest asks for."""
+    outage: str | None
+    ahead: bool
+    held: str | None
+    yanked: str | None
 
     @property
     def pin(self) -> Pin | None:
         """What is installed, else what should be."""
-        return self.step.installed.pin if self.step.installed else self.step.wanted
+        return self.step.installed.pin if self.step.installed else self.step.wanted or self.locked
 
     @property
     def is_fine(self) -> bool:
-        return self.step.state == "ok" and not self.stale
+        return self.step.state == "ok" and not (self.off or self.yanked)
 
 
 class Status(NamedTuple):
     manifest: Manifest
+    targets: list[Target]
     copies: list[Copy]
     stale: dict[str, str]
     """What is wrong with the lock beyond any one copy."""
+    held: dict[str, str]
+    """What sync holds back that has no copy."""
+    frozen: bool
 
     @property
     def is_fine(self) -> bool:
@@ -38,22 +56,69 @@ class Status(NamedTuple):
 
 
 def status(workspace: Workspace) -> Status:
-    wanted, locked = manifest.load(workspace.manifest), lock.load(workspace.lock)
+    stored = Session(workspace)
+    wanted, locked, record = stored.manifest, stored.lock, stored.record
     operations.require_manifest(workspace, wanted)
-    chosen = targets.resolve(workspace, wanted.targets or targets.defaults(workspace))
-    pins = {name: entry.pin for name, entry in locked.entries.items()}
-    steps = plan.make(pins, chosen, wanted)
+    names = (record.frozen and record.frozen_targets) or wanted.targets
+    chosen = targets.resolve(workspace, names or targets.defaults(workspace))
+    withdrawals = Withdrawals(wanted, stored.config)
+    now = standing.of(wanted, locked, record.stand_ins, withdrawals)
+    steps = plan.make(now.pins, chosen, wanted)
     seen = {(step.target, step.name) for step in steps}
     steps += [
         Step(target, name, "install", "missing", None)
         for target in chosen
-        for name in wanted.skills
+        for name in {**wanted.skills, **locked.entries}
         if (target, name) not in seen
     ]
-    stale = lock.stale(locked, wanted)
-    steps.sort(key=lambda step: step.name)
-    copies = [Copy(step, stale.get(step.name) or _off_the_lock(step)) for step in steps]
-    return Status(wanted, copies, {key: why for key, why in stale.items() if key.endswith("*")})
+    stale, outages = lock.stale(locked, wanted), _outages(stored)
+    copies = []
+    for step in sorted(steps, key=lambda step: step.name):
+        entry, installed = locked.entries.get(step.name), step.installed and step.installed.pin
+        pin = installed or step.wanted or (entry and entry.pin)
+        stand_in = now.stand_ins.get(step.name)
+        yanked = now.yanked.get(step.name) or (installed and withdrawals.reason(installed))
+        copies.append(
+            Copy(
+                step,
+                entry.pin if entry else None,
+                stale.get(step.name) or (None if yanked else _off_the_lock(step)),
+                outages.get(wanted.registry_at(pin.registry) or "") if pin else None,
+                bool(stand_in and stand_in.pin == installed and not stand_in.forced),
+                record.held.get(step.name),
+                yanked or None,
+            )
+        )
+    listed = {step.name for step in steps}
+    held = {name: why for name, why in record.held.items() if name not in listed}
+    general = {key: why for key, why in stale.items() if key.endswith("*")}
+    return Status(wanted, chosen, copies, general, held, record.frozen)
+
+
+def crowded(found: Status) -> dict[Target, int]:
+    """The targets whose descriptions, personal skills' too, pass what agents will show."""
+    totals = {
+        target: sum(len(_description(target.path / name)) for name in plan.listed(target.path))
+        for target in found.targets
+    }
+    return {target: total for target, total in totals.items() if total > DESCRIPTION_BUDGET}
+
+
+def recently_rescued(workspace: Workspace) -> list[str]:
+    """The daemon rescues with nobody watching."""
+    from skillsync.workspace import rescue
+
+    since = clock.spell(time.time() - _RECENT_SECONDS)
+    recent = (one for one in rescue.every() if one.workspace == workspace.root and one.date > since)
+    return sorted({one.name for one in recent})
+
+
+def _outages(stored: Session) -> dict[str, str]:
+    found = {}
+    for name, source in stored.manifest.sources().items():
+        if outage := contact.outage(stored.config.current(source)):
+            found[name] = f"{name} is stale since {outage.since}: {outage.cause}"
+    return found
 
 
 def as_json(step: Step, wanted: Manifest, pin: Pin | None) -> dict[str, Any]:

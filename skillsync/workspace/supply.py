@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from skillsync.git.source import Source
 from skillsync.skill import package
 from skillsync.skill.package import Listing, Package
 from skillsync.skill.pin import Pin
@@ -20,9 +21,10 @@ _KEPT_BYTES = 64 << 20
 
 
 class Supply:
-    def __init__(self, manifest: Manifest, *, offline: bool) -> None:
+    def __init__(self, manifest: Manifest, *, offline: bool, cached: bool = False) -> None:
         self._manifest = manifest
         self._offline = offline
+        self._cached = cached
         self._kept: dict[str, tuple[Package, Listing]] = {}
         self._room = _KEPT_BYTES
 
@@ -30,10 +32,11 @@ class Supply:
     def pool(self) -> "Pool":
         from skillsync.registry.pool import Pool
 
-        return Pool(self._manifest.sources(), offline=self._offline)
+        return Pool(self._manifest.sources(), offline=self._offline, cached=self._cached)
 
     def pin(self, registry: "Registry", revision: "Revision", address: str) -> Pin:
         """Check a revision's files and hash them, keeping them for the install that follows."""
+        registry.known.check()
         files = registry.package(revision)
         listing = package.listing(files)
         pin = revision.pin(address, package.digest(listing))
@@ -42,10 +45,20 @@ class Supply:
                 f"{pin.name} keeps {words.some(pointers)} in Git LFS; "
                 "the pointers are installed, not the content"
             )
-        self._room -= sum(file.size for file in listing.values())
-        if self._room >= 0:
-            self._kept[pin.sha256] = files, listing
+        self._keep(pin, files, listing)
         return pin
+
+    def opened(self, source: Source) -> "Registry | None":
+        return self.pool.opened(source) if "pool" in vars(self) else None
+
+    def ask_about_yanks(self, source: Source) -> None:
+        self._contents.ask_about_yanks(source)
+
+    def hold(self, pin: Pin) -> None:
+        """Make sure now that `load` will work."""
+        if pin.sha256 not in self._kept:
+            self.gather([pin])
+            self._keep(pin, *self.load(pin))
 
     def gather(self, pins: Iterable[Pin]) -> None:
         if needed := {pin: None for pin in pins if pin.sha256 not in self._kept}:
@@ -53,6 +66,11 @@ class Supply:
 
     def load(self, pin: Pin) -> tuple[Package, Listing]:
         return self._kept.get(pin.sha256) or self._contents.load(pin)
+
+    def _keep(self, pin: Pin, files: Package, listing: Listing) -> None:
+        self._room -= sum(file.size for file in listing.values())
+        if self._room >= 0:
+            self._kept[pin.sha256] = files, listing
 
     @cached_property
     def _contents(self) -> "Contents":

@@ -1,6 +1,7 @@
 """Which targets a command writes to, and whether this user has agreed to them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from skillsync.registry import config
@@ -10,6 +11,7 @@ from skillsync.support.errors import Error
 from skillsync.workspace import targets
 from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.place import Workspace
+from skillsync.workspace.session import Session
 from skillsync.workspace.targets import Target
 
 
@@ -46,6 +48,19 @@ def choose(
         if target.path not in typed_out:
             _ask(workspace, target)
     return Choice(names, chosen, consented)
+
+
+def for_sync(stored: Session) -> list[Target]:
+    """Nobody is there to consent, and a frozen install may have had targets of its own."""
+    if stored.record.frozen and stored.record.frozen_targets:
+        names = stored.record.frozen_targets
+    else:
+        names = stored.manifest.targets
+    with events.listening(events.Listener()):
+        manifest = replace(stored.manifest, targets=names)
+        chosen = choose(stored.workspace, manifest, (), stored.config, only=False).targets
+    stored.check_unshared(chosen)
+    return chosen
 
 
 def remember_consent(choice: Choice) -> None:

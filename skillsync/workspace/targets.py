@@ -49,8 +49,8 @@ def locate(workspace: Workspace, name: str) -> Path:
     agent = _agent(name)
     if not workspace.is_global:
         return workspace.root / f".{agent}" / "skills"
-    if agent == "claude" and (chosen := os.environ.get("CLAUDE_CONFIG_DIR")):
-        return Path(chosen).expanduser().absolute() / "skills"
+    if agent == "claude" and workspace.claude_folder:
+        return Path(workspace.claude_folder, "skills")
     return Path.home() / _USER_FOLDERS.get(agent, f".{agent}") / "skills"
 
 

@@ -1,0 +1,106 @@
+"""Opening an installed copy for a person to edit, and closing it again."""
+
+from pathlib import Path
+
+from skillsync.registry import cache
+from skillsync.skill import marker, names, package, paths
+from skillsync.skill.marker import Marker
+from skillsync.skill.package import Fingerprint
+from skillsync.support import files, words
+from skillsync.support.errors import Error, NotFound
+from skillsync.workspace import plan, rescue, restore, session, sync, target_choice, targets
+from skillsync.workspace.manifest import Manifest
+from skillsync.workspace.place import Workspace
+from skillsync.workspace.plan import Step
+from skillsync.workspace.session import Report, Session
+
+_NO_CONTENT = Fingerprint(False, 0, "0" * 64)
+
+
+def begin(
+    workspace: Workspace, typed: str, target: str | None, *, rescued: bool, dry_run: bool = False
+) -> tuple[Manifest, Step]:
+    with session.opened(workspace, dry_run=dry_run) as stored:
+        step = _choose(stored, names.normalize(typed), target)
+        assert step.installed is not None and step.found is not None
+        saved = _last_rescue(workspace, step.name) if rescued else None
+        if dry_run:
+            return stored.manifest, step
+        if saved:
+            # The edit keeps its own base, so publishing merges it with what came after.
+            base = restore.marker_of(saved) or step.installed
+            own = base.editing if base.editing is not None else restore.saved_files(saved) or ()
+            opened = base._replace(editing=tuple(sorted({*own, *_saved_by_skill(step)})))
+            restore.put_back(saved, step.path, workspace.root, opened)
+            return stored.manifest, step
+        write_marker(step.path, step.installed._replace(editing=_saved_by_skill(step)))
+        for path in (step.path / name for name in step.installed.files):
+            if path.is_file() and path.resolve() == path:
+                path.chmod(path.stat().st_mode & 0o777 | 0o200)
+        return stored.manifest, step
+
+
+@cache.self_mending
+def discard(
+    workspace: Workspace, typed: str, target: str | None, *, dry_run: bool = False
+) -> Report:
+    with session.opened(workspace, dry_run=dry_run) as stored:
+        step = _choose(stored, names.normalize(typed), target)
+        assert step.installed is not None and step.found is not None
+        if dry_run:
+            return Report(stored.manifest, [step._replace(action="repair")] * (step.state != "ok"))
+        if step.installed.editing is not None:
+            # The person's new files go with their edit, unlike the skill's own. A marker that
+            # claims them makes the swap rescue and remove them like any other changed file.
+            added = [path for path in step.found.foreign if path not in step.installed.editing]
+            claimed = {**step.installed.files, **dict.fromkeys(added, _NO_CONTENT)}
+            pin = step.installed.pin._replace(sha256=package.digest(claimed))
+            write_marker(step.path, Marker(pin, claimed))
+        options = sync.Options(only=[step.name], discard=True, cached=False)
+        return sync.within(stored, options).report
+
+
+def is_edited(step: Step) -> bool:
+    return step.state == "editing" or bool(step.found and (step.found.edited or step.found.missing))
+
+
+def copies(stored: Session, name: str | None = None) -> list[Step]:
+    """The managed copies, each with its marker and what has changed in it."""
+    chosen = target_choice.for_sync(stored)
+    steps = plan.make({}, chosen, stored.manifest, only=[name] if name else None)
+    return [step._replace(wanted=step.installed.pin) for step in steps if step.installed]
+
+
+def write_marker(folder: Path, content: Marker) -> None:
+    files.replace(folder / paths.MARKER, marker.render(content))
+
+
+def _saved_by_skill(step: Step) -> tuple[str, ...]:
+    assert step.installed is not None and step.found is not None
+    return tuple(step.found.foreign) if step.installed.editing is None else step.installed.editing
+
+
+def _choose(stored: Session, name: str, target: str | None) -> Step:
+    found = copies(stored, name) if stored.manifest.exists and name else []
+    if not found:
+        flag = "" if stored.workspace.is_global else " For your own skills, pass -g."
+        guess = words.did_you_mean(name, stored.lock.entries.keys() - {name})
+        raise NotFound(f"{name} is not installed here", f"{guess}See `skillsync status`.{flag}")
+    opened = next((step for step in found if step.state == "editing"), None)
+    if target is None:
+        return opened or next((step for step in found if step.state == "modified"), found[0])
+    place = targets.resolve(stored.workspace, [targets.spell(stored.workspace, target)])[0].path
+    step = next((step for step in found if step.target.path == place), None)
+    if step is None:
+        listed = words.some(step.target.name for step in found)
+        raise NotFound(f"{name} is not installed in {target}", f"It is in {listed}.")
+    if opened and opened is not step:
+        raise Error(f"{opened.path} is already being edited", "Publish or discard that edit first.")
+    return step
+
+
+def _last_rescue(workspace: Workspace, name: str) -> rescue.Rescue:
+    saved = rescue.find(name, workspace.root)
+    if saved.name != name:
+        raise NotFound(f"{name} has no rescued edit", "See `skillsync rescue list`.")
+    return saved

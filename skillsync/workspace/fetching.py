@@ -1,0 +1,96 @@
+"""Bringing the cache up to date for sync: each registry once, whatever uses it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from skillsync.git.source import Source
+from skillsync.registry import cache, config, contact
+from skillsync.registry.contents import Contents
+from skillsync.registry.pool import Pool
+from skillsync.skill.pin import Pin
+from skillsync.support.errors import CacheDamaged, Error, RemoteError
+from skillsync.workspace import lock, manifest, newest, records
+from skillsync.workspace.manifest import Want
+from skillsync.workspace.place import Workspace
+
+
+@dataclass
+class Need:
+    source: Source
+    """As this user reaches it."""
+    pins: set[Pin] = field(default_factory=set)
+    wants: set[tuple[str, Want]] = field(default_factory=set)
+    """Entries that may name a branch or a tag."""
+
+
+def needs_of(workspace: Workspace) -> dict[str, Need]:
+    """By registry, leaving out any that this user has not used by hand."""
+    wanted, locked = manifest.load(workspace.manifest), lock.load(workspace.lock)
+    pool, mine, found = Pool(), config.load(), {}
+    for name, written in wanted.sources().items():
+        source = pool.reachable(written)
+        if contact.may_contact(source, mine):
+            pins = (entry.pin for entry in locked.entries.values())
+            found[source.identity] = Need(
+                source,
+                {
+                    pin._replace(registry=str(source))
+                    for pin in pins
+                    if wanted.is_at(name, pin.registry)
+                },
+                {
+                    (skill, w)
+                    for skill, w in wanted.skills.items()
+                    if w.registry == name and w.which
+                },
+            )
+    return found
+
+
+def sources_in_use() -> list[Source]:
+    """Raises for a manifest that cannot be read, since what it uses is then unknown."""
+    mine = config.load()
+    found = list(mine.registries.values())
+    for record in records.every():
+        found += map(mine.current, manifest.load(record.workspace.manifest).sources().values())
+    return found
+
+
+def combine(needs: Iterable[dict[str, Need]]) -> dict[str, Need]:
+    combined: dict[str, Need] = {}
+    for identity, need in (item for one in needs for item in one.items()):
+        known = combined.get(identity, Need(need.source))
+        combined[identity] = replace(
+            known, pins=known.pins | need.pins, wants=known.wants | need.wants
+        )
+    return combined
+
+
+@cache.self_mending
+def fetch(need: Need) -> None:
+    """Raises when the registry cannot be asked. What it lacks is for a pass to report."""
+    pool = Pool()
+    try:
+        registry = pool.open(need.source)
+    except RemoteError as error:
+        contact.failed(need.source, error)
+        raise
+    for name, want in need.wants:
+        with _unless_damaged():
+            newest.allowed(pool, need.source, name, want, None)
+    for pin in need.pins:
+        if pin.commit and registry.index.position(pin.commit) is None:
+            with _unless_damaged():
+                Contents(pool, Path()).gather([pin])
+
+
+@contextmanager
+def _unless_damaged() -> Iterator[None]:
+    try:
+        yield
+    except CacheDamaged:
+        raise
+    except Error:
+        return

@@ -1,0 +1,255 @@
+"""Where sync wants each skill: the newest allowed, else where it is, else off a yank."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from skillsync.registry import catalogue
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.revision import Revision
+from skillsync.registry.yanks import Yanked
+from skillsync.skill import marker
+from skillsync.skill.pin import Pin
+from skillsync.skill.reference import Reference
+from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
+from skillsync.workspace import lock as locks
+from skillsync.workspace import newest, standing
+from skillsync.workspace.gate import Gate
+from skillsync.workspace.lock import Entry
+from skillsync.workspace.manifest import Subscription, Want
+from skillsync.workspace.outlook import Outlook
+from skillsync.workspace.records import StandIn
+from skillsync.workspace.session import Session
+from skillsync.workspace.standing import Withdrawals
+from skillsync.workspace.supply import Supply
+from skillsync.workspace.targets import Target
+
+
+@dataclass
+class Course:
+    pins: dict[str, Pin] = field(default_factory=dict)
+    stand_ins: dict[str, StandIn] = field(default_factory=dict)
+    held: dict[str, str] = field(default_factory=dict)
+    yanked: dict[str, str] = field(default_factory=dict)
+    untouched: set[str] = field(default_factory=set)
+    """Skills with no revision to go to, whose copies are left as they are."""
+    followed: dict[str, str] = field(default_factory=dict)
+    lacking: set[str] = field(default_factory=set)
+    """What a fetch might supply, in words."""
+
+
+@dataclass
+class _Request:
+    name: str
+    want: Want
+    requested: str
+    subscription: Subscription | None = None
+
+
+class Follower:
+    def __init__(self, stored: Session, supply: Supply, targets: list[Target]) -> None:
+        self._stored = stored
+        self._manifest = manifest = stored.manifest
+        self._supply = supply
+        self._targets = targets
+        self._withdrawals = Withdrawals(manifest, stored.config)
+        self._gate = Gate(stored, supply, self._withdrawals)
+        self._outlook = outlook = Outlook(stored, supply, self._gate)
+        self._moving = outlook.moving
+        self._course = Course(held=outlook.held, followed=outlook.followed, lacking=outlook.lacking)
+
+    def course(self) -> Course:
+        requests = self._requests()
+        for request in requests.values():
+            self._settle(request)
+        if not self._moving:  # the lock alone decides, whatever the manifest has dropped
+            for name in self._stored.lock.entries.keys() - requests.keys():
+                self._course.untouched.add(name)
+        return self._course
+
+    def _requests(self) -> dict[str, _Request]:
+        manifest, stored = self._manifest, self._stored
+        found = {name: _Request(name, w, w.request(name)) for name, w in manifest.skills.items()}
+        earlier = [Entry(one.pin, one.requested, {}) for one in stored.record.stand_ins.values()]
+        extras = [e for e in earlier if self._moving and e.pin.name not in stored.lock.entries]
+        known = [
+            (e.pin.name, locks.covering(e, manifest))
+            for e in (*stored.lock.entries.values(), *extras)
+        ]
+        arrivals = [
+            (name, one) for one, members in self._outlook.members.items() for name in members or ()
+        ]
+        for name, one in (*known, *arrivals):
+            if one and name not in found:
+                found[name] = _Request(name, Want(one.registry), one.label, one)
+        return found
+
+    def _settle(self, request: _Request) -> None:
+        name, course, entry = (
+            request.name,
+            self._course,
+            self._stored.lock.entries.get(request.name),
+        )
+        answers = entry and (not self._moving or locks.answers(entry, self._manifest))
+        base = entry.pin if entry and answers else None
+        previous = self._previous(name)
+        if withdrawn := next(filter(None, map(self._yank, (previous, base))), None):
+            course.yanked[name] = withdrawn
+        if self._manifest.vendor and withdrawn:
+            course.untouched.add(name)
+            return
+        for pin in self._candidates(request, base, previous):
+            if self._passes(pin):
+                course.pins[name] = pin
+                if pin != (entry and entry.pin):
+                    forced = not self._moving or bool(request.want.which and self._yank(base))
+                    requested = request.requested
+                    course.stand_ins[name] = StandIn(
+                        pin, standing.base_of(entry), requested, forced
+                    )
+                return
+        on_disk = self._on_disk(name)
+        if reason := self._yank(on_disk):
+            course.yanked[name] = reason
+        elif on_disk:
+            course.untouched.add(name)
+
+    def _candidates(
+        self, request: _Request, base: Pin | None, previous: Pin | None
+    ) -> Iterator[Pin]:
+        """Best first, and lazily, since each costs reading a skill."""
+        here = previous or base
+        if self._moving and (best := self._newest(request, base, here)):
+            yield best
+        yield from filter(None, (previous, base))
+        if here and self._yank(here):
+            yield from self._neighbours(request, here)
+            return
+        # What the lock now names is held back, so the old copy is still kept in repair.
+        on_disk = self._on_disk(request.name) if self._moving else None
+        if on_disk and self._manifest.is_at(request.want.registry, on_disk.registry):
+            yield on_disk
+
+    def _newest(self, request: _Request, base: Pin | None, here: Pin | None) -> Pin | None:
+        name, want = request.name, request.want
+        if blockage := self._outlook.blocked[want.registry]:
+            self._hold(name, blockage)
+            return None
+        try:
+            registry = self._outlook.open(want.registry)
+            revision, fixed = newest.allowed(
+                self._supply.pool,
+                self._manifest.source(want.registry),
+                name,
+                self._narrowed(request, here),
+                here,
+            )
+            if fixed and here:
+                return None
+            if (
+                base
+                and base.revision
+                and not self._yank(base)
+                and self._is_behind(registry, revision, base)
+            ):
+                return None
+            known = (pin for pin in (base, here) if pin and newest.is_same(revision, pin))
+            return next(known, None) or self._pin(request, revision)
+        except CacheDamaged:
+            raise
+        except Yanked as error:
+            self._course.yanked.setdefault(name, error.message)
+            return None
+        except RemoteError as error:
+            self._course.lacking.add(error.message)
+            return None
+        except Error as error:
+            self._hold(name, error.message)
+            return None
+
+    def _narrowed(self, request: _Request, here: Pin | None) -> Want:
+        """A subscribed skill is the one that the subscription takes in, not a namesake."""
+        members = self._outlook.members[request.subscription] if request.subscription else None
+        if members is None:
+            return request.want
+        if request.name not in members:
+            raise NotFound(
+                f"it is no longer in {request.subscription}; `skillsync update` removes it"
+            )
+        if here:
+            return request.want
+        skill = catalogue.only_one(self._outlook.open(request.want.registry), members[request.name])
+        return request.want._replace(folder=skill.location or None)
+
+    def _is_behind(self, registry: Registry, revision: Revision, base: Pin) -> bool:
+        """A pulled lock can be newer than the last fetch."""
+        if registry.index.position(base.commit or "") is not None:
+            return False
+        self._course.lacking.add(f"the commit of {base.name} {base.label}")
+        return revision.tree != base.tree
+
+    def _neighbours(self, request: _Request, yanked: Pin) -> Iterator[Pin]:
+        """The revisions around a yanked one that its entry allows: earlier ones first."""
+        want, name = request.want, request.name
+        try:
+            source = self._manifest.source(want.registry)
+            registry = self._outlook.open(want.registry)
+            last = newest.last_entry(
+                self._supply.pool, source, Reference(name, folder=want.folder), yanked
+            )
+        except (NotFound, catalogue.Ambiguous, RemoteError):
+            return
+        history = registry.history(last)
+        at = next((n for n, one in enumerate(history) if one.tree == yanked.tree), len(history))
+        for revision in (*history[at + 1 :], *reversed(history[:at])):
+            usable = revision.tree and not revision.problem and not registry.yank_of(revision)
+            if usable and newest.is_within(revision, want.which):
+                try:
+                    yield self._pin(request, revision)
+                except CacheDamaged:
+                    raise
+                except Error:
+                    continue
+
+    def _passes(self, pin: Pin) -> bool:
+        if self._yank(pin):
+            return False
+        try:
+            objection = self._gate.objection(pin)
+        except CacheDamaged:
+            raise
+        except Error as error:
+            objection = error.message
+            self._course.lacking.add(objection)
+        if objection and pin != self._on_disk(pin.name):
+            self._hold(pin.name, objection)
+            return False
+        return True
+
+    def _previous(self, name: str) -> Pin | None:
+        one, stored = self._stored.record.stand_ins.get(name), self._stored
+        entry = stored.lock.entries.get(name)
+        yanked = bool(entry and self._yank(entry.pin))
+        return (
+            one.pin
+            if one and standing.applies(one, self._manifest, stored.lock, yanked=yanked)
+            else None
+        )
+
+    def _on_disk(self, name: str) -> Pin | None:
+        for target in self._targets:
+            try:
+                if found := marker.read(target.path / name, name):
+                    return found.pin
+            except Error:
+                continue
+        return None
+
+    def _pin(self, request: _Request, revision: Revision) -> Pin:
+        name = request.want.registry
+        return self._supply.pin(self._outlook.open(name), revision, self._manifest.address(name))
+
+    def _yank(self, pin: Pin | None) -> str | None:
+        return self._withdrawals.reason(pin) if pin else None
+
+    def _hold(self, name: str, reason: str) -> None:
+        self._course.held.setdefault(name, reason)

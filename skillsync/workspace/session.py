@@ -1,0 +1,128 @@
+"""A workspace's stored state while its lock is held, and the steps that every change ends with."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from skillsync.registry import config
+from skillsync.skill import paths
+from skillsync.skill.pin import Pin
+from skillsync.support import locks
+from skillsync.workspace import git_files, lock, manifest, plan, records
+from skillsync.workspace.goal import Problem
+from skillsync.workspace.manifest import Manifest
+from skillsync.workspace.place import Workspace
+from skillsync.workspace.plan import Step
+from skillsync.workspace.records import Record
+from skillsync.workspace.supply import Supply
+from skillsync.workspace.targets import Target, staging_areas
+
+if TYPE_CHECKING:
+    from skillsync.workspace.rescue import Rescue
+
+_OLD_APPROVALS = 1000
+
+
+@dataclass
+class Report:
+    manifest: Manifest
+    steps: list[Step] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    rescues: "list[Rescue]" = field(default_factory=list)
+    ahead: dict[str, Pin] = field(default_factory=dict)
+    held: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def failed(self) -> bool:
+        return any(problem.fails for problem in self.problems)
+
+
+@contextmanager
+def opened(workspace: Workspace, *, dry_run: bool, wait: bool = True) -> Iterator["Session"]:
+    if workspace.is_global and not dry_run:
+        workspace.root.mkdir(parents=True, exist_ok=True)
+    with nullcontext() if dry_run else locks.holding_folder(workspace.root, wait=wait):
+        yield Session(workspace)
+
+
+class Session:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.config = config.load()
+        self.manifest = manifest.load(workspace.manifest)
+        self.lock = lock.load(workspace.lock)
+        self.record = records.load(workspace)
+
+    def check_unshared(self, targets: list[Target]) -> None:
+        fresh = [target.path for target in targets if target.path not in self.record.targets]
+        records.check_unshared(self.workspace, fresh)
+
+    def former_targets(self, current: list[Target]) -> list[Target]:
+        gone = set(self.record.targets) - {target.path for target in current}
+        # One that has since become a link may now be another name for a current target.
+        return [Target(str(p), p) for p in sorted(gone) if p.is_dir() and p.resolve() == p]
+
+    def recover(self, targets: list[Target], report: Report) -> None:
+        for target in targets:
+            if any(map(os.path.lexists, staging_areas(target.path))):
+                from skillsync.workspace.staging import Staging
+
+                staging = Staging(target.path, self.workspace.root)
+                staging.recover()
+                report.rescues += staging.rescues
+
+    def remember(self, record: Record, targets: list[Target], pins: Collection[Pin]) -> None:
+        """Before the copies change, so that the run after a crash aims at the same ones."""
+        trees = {pin.tree for pin in pins}
+        approved = record.approved
+        if not trees <= set(approved):
+            older = [tree for tree in approved if tree not in trees][-_OLD_APPROVALS:]
+            approved = (*older, *sorted(trees))
+        places = tuple(dict.fromkeys([*record.targets, *(target.path for target in targets)]))
+        mount = records.mount_of(self.workspace.root)
+        self._save(
+            replace(
+                record, workspace=self.workspace, targets=places, mount=mount, approved=approved
+            )
+        )
+
+    def apply(
+        self,
+        report: Report,
+        supply: Supply,
+        pins: Mapping[str, Pin],
+        current: list[Target],
+        former: list[Target],
+    ) -> None:
+        if changes := [step for step in report.steps if step.changes_disk]:
+            from skillsync.workspace import apply
+
+            # First, so that a new copy never shows in `git status`, even for a moment.
+            if any(step.installed is None for step in changes):
+                self._describe_to_git(report, pins, current, changes)
+            writable = report.manifest.keep_edits
+            report.rescues += apply.run(self.workspace, changes, supply.load, writable=writable)
+        self._describe_to_git(report, pins, [*current, *former], [])
+        dropped = {target.path for target in former}
+        kept = tuple(path for path in self.record.targets if path not in dropped)
+        self._save(replace(self.record, targets=kept))
+
+    def _describe_to_git(
+        self, report: Report, pins: Mapping[str, Pin], targets: list[Target], coming: list[Step]
+    ) -> None:
+        for target in targets:
+            managed = {s.name for s in coming if s.target == target and s.action in plan.WRITES}
+            managed.update(
+                name
+                for name in plan.listed(target.path)
+                if os.path.isfile(f"{target.path}/{name}/{paths.MARKER}")
+                and (name in pins or plan.is_managed(target.path / name))
+            )
+            git_files.write(git_files.pending(target.path, managed, vendor=report.manifest.vendor))
+
+    def _save(self, record: Record) -> None:
+        if record != self.record or not records.path_of(self.workspace).exists():
+            records.save(record)
+        self.record = record

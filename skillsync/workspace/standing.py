@@ -1,0 +1,72 @@
+"""Which revision each copy should be, from what is already known: the lock, sync's moves, yanks."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from skillsync.git import source as sources
+from skillsync.git.source import Source
+from skillsync.registry import yanks
+from skillsync.registry.config import Config
+from skillsync.registry.yanks import Known
+from skillsync.skill.pin import Pin
+from skillsync.workspace import lock as locks
+from skillsync.workspace.lock import Entry, Lock
+from skillsync.workspace.manifest import Manifest
+from skillsync.workspace.records import StandIn
+
+
+class Standing(NamedTuple):
+    pins: dict[str, Pin]
+    stand_ins: dict[str, StandIn]
+    """Those that still apply."""
+    yanked: dict[str, str]
+    """Why the lock's revision of a skill is withdrawn. It is in `pins` only when vendored."""
+
+
+class Withdrawals:
+    """The known yanks of a workspace's registries, each read once."""
+
+    def __init__(self, manifest: Manifest, config: Config) -> None:
+        self._base = manifest.base
+        self._config = config
+        self._known: dict[str, Known] = {}
+
+    def source(self, address: str) -> Source:
+        return self._config.current(sources.parse(address, self._base))
+
+    def known(self, address: str) -> Known:
+        if address not in self._known:
+            self._known[address] = yanks.load(self.source(address))
+        return self._known[address]
+
+    def reason(self, pin: Pin) -> str | None:
+        yank = self.known(pin.registry).yanks.get((pin.name, pin.tree))
+        return yank.explain(pin.label) if yank else None
+
+
+def of(
+    manifest: Manifest, lock: Lock, stand_ins: Mapping[str, StandIn], withdrawals: Withdrawals
+) -> Standing:
+    pins = {name: entry.pin for name, entry in lock.entries.items()}
+    yanked = {name: why for name, pin in pins.items() if (why := withdrawals.reason(pin))}
+    valid = {
+        name: one
+        for name, one in stand_ins.items()
+        if applies(one, manifest, lock, yanked=name in yanked) and not withdrawals.reason(one.pin)
+    }
+    if not manifest.vendor:
+        pins = {name: pin for name, pin in pins.items() if name not in yanked}
+    return Standing(pins | {name: one.pin for name, one in valid.items()}, valid, yanked)
+
+
+def applies(one: StandIn, manifest: Manifest, lock: Lock, *, yanked: bool) -> bool:
+    permitted = yanked and not manifest.vendor if one.forced else manifest.follow
+    return (
+        permitted
+        and one.base == base_of(lock.entries.get(one.pin.name))
+        and locks.answers(Entry(one.pin, one.requested, {}), manifest)
+    )
+
+
+def base_of(entry: Entry | None) -> str | None:
+    return f"{entry.pin.commit}:{entry.pin.tree}" if entry else None

@@ -1,0 +1,129 @@
+"""One pass over a workspace from the cache: repair, and move ahead. The lock is never written."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from skillsync.registry import cache
+from skillsync.support.errors import CacheDamaged, Error
+from skillsync.workspace import operations, plan, session, target_choice, verdicts
+from skillsync.workspace.follow import Course, Follower
+from skillsync.workspace.goal import Problem
+from skillsync.workspace.place import Workspace
+from skillsync.workspace.plan import Step
+from skillsync.workspace.session import Report, Session
+from skillsync.workspace.supply import Supply
+
+T = TypeVar("T")
+
+_CONTESTED = "it keeps being rewritten, so it is left alone for now; see `skillsync edit`"
+
+
+@dataclass(frozen=True)
+class Options:
+    by_hand: bool = True
+    """A person's sync releases a frozen workspace, and waits its turn."""
+    cached: bool = True
+    """Whether to read the cache alone, which something else keeps fresh."""
+    dry_run: bool = False
+    only: Collection[str] | None = None
+    discard: bool = False
+    """Whether to undo edits that `on_edit = "keep"` would leave."""
+    contested: Collection[Path] = ()
+    """Copies whose edits are not to be undone this time."""
+
+
+class Pass(NamedTuple):
+    report: Report
+    yanked: dict[str, str]
+    lacking: set[str]
+
+
+@cache.self_mending
+def run(workspace: Workspace, options: Options) -> Pass:
+    with session.opened(workspace, dry_run=options.dry_run, wait=options.by_hand) as stored:
+        return within(stored, options)
+
+
+def within(stored: Session, options: Options) -> Pass:
+    manifest, record = stored.manifest, stored.record
+    _check_whole(stored)
+    if options.by_hand and options.only is None:
+        stored.record = replace(record, frozen=False)
+    targets = target_choice.for_sync(stored)
+    former = (
+        stored.former_targets(targets) if options.only is None and not stored.record.frozen else []
+    )
+    report, supply = Report(manifest), Supply(manifest, offline=False, cached=options.cached)
+    if not options.dry_run:
+        stored.recover([*targets, *former], report)
+    course = Follower(stored, supply, targets).course()
+    planned = plan.make(
+        course.pins,
+        targets,
+        manifest,
+        only=options.only,
+        discarded=(options.only or ()) if options.discard else (),
+    )
+    report.steps = [_feasible(step, course, supply, options) for step in planned]
+    report.steps += plan.make({}, former, manifest)
+    report.problems = [
+        Problem(step.name, step.refusal, True) for step in report.steps if step.refusal
+    ] + [Problem(s.name, verdicts.kept(s), False) for s in report.steps if s.action == "keep"]
+    present = {step.name for step in report.steps if step.installed or step.changes_disk}
+    report.problems += [
+        Problem(name, Error(f"{name} is not installed: {why}"), True)
+        for name, why in course.held.items()
+        if name not in present and (name in manifest.skills or name in stored.lock.entries)
+    ]
+    if options.only is not None:
+        course.stand_ins = _merged(record.stand_ins, course.stand_ins, options.only)
+        course.held = _merged(record.held, course.held, options.only)
+    report.ahead = {name: one.pin for name, one in course.stand_ins.items() if not one.forced}
+    report.held = course.held
+    if not options.dry_run:
+        new = replace(
+            stored.record, stand_ins=course.stand_ins, held=course.held, followed=course.followed
+        )
+        stored.record = record
+        stored.remember(new, targets, course.pins.values())
+        stored.apply(report, supply, course.pins, targets, former)
+    return Pass(report, course.yanked, course.lacking)
+
+
+def _check_whole(stored: Session) -> None:
+    """A file cut short can still be valid TOML, and would seem to want nothing."""
+    workspace, manifest = stored.workspace, stored.manifest
+    operations.require_manifest(workspace, manifest)
+    if stored.lock.entries and not (manifest.skills or manifest.subscriptions):
+        raise Error(
+            f"{workspace.manifest} wants no skills, unlike the lock, so it may be half written",
+            "If that is what you want, run `skillsync install`.",
+        )
+    if not stored.lock.exists and not manifest.follow:
+        raise Error(f"{workspace.lock} is missing", "Run `skillsync install`.")
+
+
+def _feasible(step: Step, course: Course, supply: Supply, options: Options) -> Step:
+    """One skill that cannot be written must not keep the others back."""
+    if step.name in course.untouched:
+        return step._replace(action="none")
+    if step.action == "repair" and step.path in options.contested:
+        course.held[step.name] = _CONTESTED
+        return step._replace(action="none")
+    if step.wanted and step.action in plan.WRITES:
+        try:
+            supply.hold(step.wanted)
+        except CacheDamaged:
+            raise
+        except Error as error:
+            course.held[step.name] = error.message
+            course.lacking.add(error.message)
+            return step._replace(action="none")
+    return step
+
+
+def _merged(old: dict[str, T], new: dict[str, T], names: Collection[str]) -> dict[str, T]:
+    kept = {name: value for name, value in old.items() if name not in names}
+    return kept | {name: value for name, value in new.items() if name in names}

@@ -1,0 +1,99 @@
+"""`skillsync sync`: ask the registries side by side, then make a pass over each workspace."""
+
+import queue
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from skillsync.git import transport
+from skillsync.support.errors import Error
+from skillsync.workspace import fetching, records, sync
+from skillsync.workspace.fetching import Need
+from skillsync.workspace.place import Workspace
+from skillsync.workspace.sync import Pass
+
+_GRACE_SECONDS = 2
+
+
+class Outcome(NamedTuple):
+    passes: list[tuple[Workspace, Pass]]
+    errors: list[Error]
+
+
+def every_workspace() -> list[Workspace]:
+    """Those that are here now. A deleted one is forgotten."""
+    found = []
+    for record in records.every():
+        if record.is_deleted:
+            records.forget(record)
+        elif record.workspace.manifest.exists():
+            found.append(record.workspace)
+    return found
+
+
+def run(workspaces: Sequence[Workspace], *, dry_run: bool = False) -> Outcome:
+    try:
+        return _run(workspaces, dry_run)
+    finally:
+        transport.stop_all()
+
+
+def _run(workspaces: Sequence[Workspace], dry_run: bool) -> Outcome:
+    needs = []
+    for workspace in workspaces:
+        with suppress(Error):  # its pass reports that
+            needs.append(fetching.needs_of(workspace))
+    answers: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+    waiting = list(fetching.combine(needs).values())
+    for need in waiting:
+        threading.Thread(target=_fetch, args=[need, answers], daemon=True).start()
+    early: Outcome | None = None
+    failures = []
+    for _ in waiting:
+        try:
+            answer = answers.get(timeout=None if early or dry_run else _GRACE_SECONDS)
+        except queue.Empty:  # a slow registry does not keep the others' skills waiting
+            early = _passes(workspaces, dry_run)
+            answer = answers.get()
+        if isinstance(answer, Error):
+            failures.append(answer)
+        elif answer:
+            raise answer
+    final = _passes(workspaces, dry_run)
+    earlier = dict(early.passes) if early else {}
+    for workspace, done in final.passes:
+        if workspace in earlier:
+            _include(earlier[workspace], done)
+    return Outcome(final.passes, failures + final.errors)
+
+
+def _fetch(need: Need, answers: "queue.SimpleQueue[BaseException | None]") -> None:
+    try:
+        fetching.fetch(need)
+    except BaseException as error:  # noqa: BLE001 - handed to the waiting thread
+        answers.put(error)
+    else:
+        answers.put(None)
+
+
+def _passes(workspaces: Sequence[Workspace], dry_run: bool) -> Outcome:
+    outcome = Outcome([], [])
+    for workspace in workspaces:
+        try:
+            # Cron lacks the shell's variables, so where the targets are comes from the record.
+            record = records.load(workspace)
+            known = record.workspace if record.targets else workspace
+            outcome.passes.append((workspace, sync.run(known, sync.Options(dry_run=dry_run))))
+        except Error as error:
+            outcome.errors.append(error)
+        except OSError as error:
+            outcome.errors.append(Error(f"{workspace.root}: {error}", "Mend that and sync again."))
+    return outcome
+
+
+def _include(earlier: Pass, later: Pass) -> None:
+    done = {step.path: step for step in earlier.report.steps if step.changes_disk}
+    steps = [step for step in later.report.steps if step.changes_disk or step.path not in done]
+    later.report.steps = [*done.values(), *steps]
+    later.report.rescues += earlier.report.rescues

@@ -1,0 +1,63 @@
+"""What a plan leaves undone, in words for the person who ran the command."""
+
+from collections.abc import Collection
+
+from skillsync.support.errors import Error
+from skillsync.workspace.goal import Problem
+from skillsync.workspace.manifest import Manifest
+from skillsync.workspace.plan import Step
+from skillsync.workspace.session import Report
+from skillsync.workspace.standing import Standing
+
+
+def of_steps(report: Report, insisted: Collection[str], *, frozen: bool) -> list[Problem]:
+    """Raises what must stop the command before anything changes."""
+    problems = []
+    for step in report.steps:
+        if step.refusal and step.name in insisted:
+            raise step.refusal
+        if step.refusal:
+            problems.append(Problem(step.name, step.refusal, True))
+        elif step.action == "keep":
+            problems.append(Problem(step.name, kept(step), frozen))
+        elif step.wanted and step.action not in ("none", "install"):
+            _check_not_the_source(step, report.manifest)
+    return problems
+
+
+def of_yanks(wanted: Standing, only: Collection[str] | None, manifest: Manifest) -> list[Problem]:
+    problems = []
+    for name, reason in wanted.yanked.items():
+        if only is None or name in only:
+            stand_in = wanted.stand_ins.get(name)
+            effect = "" if manifest.vendor else "; it is not installed"
+            effect = f"; {stand_in.pin.label} stands in" if stand_in else effect
+            hint = f"Lock another with `skillsync update {name}` or `skillsync install {name}@rN`."
+            problems.append(Problem(name, Error(reason + effect, hint), stand_in is None))
+    return problems
+
+
+def kept(step: Step) -> Error:
+    if step.state == "editing":
+        return Error(
+            f"{step.path} is being edited, so it is left alone",
+            f"Run `skillsync publish {step.name}` or `skillsync edit {step.name} --discard`.",
+        )
+    return Error(
+        f'{step.path} is edited, and on_edit = "keep" leaves it alone',
+        f"Run `skillsync publish {step.name}`, or `skillsync edit {step.name} --discard`.",
+    )
+
+
+def _check_not_the_source(step: Step, wanted: Manifest) -> None:
+    assert step.wanted is not None
+    registry = wanted.registry_at(step.wanted.registry)
+    folder = wanted.source(registry).path if registry else None
+    if folder is None:
+        return
+    origin = folder / step.wanted.path
+    if any(path.is_relative_to(step.path) for path in (origin, origin.resolve())):
+        raise Error(
+            f"{step.path} is where {step.name} would be installed from, and also to",
+            "Publish it and install it from the registry, or choose another --target.",
+        )
