@@ -4,9 +4,13 @@ import json
 import os
 import pty
 import select
+import shutil
+import signal
 import subprocess
 import sys
+import time
 import tomllib
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,7 +69,7 @@ class Machine:
             "stderr": subprocess.PIPE,
         }
         return subprocess.Popen(
-            [*COMMAND, *map(str, args)],
+            [*AS_USER, *COMMAND, *map(str, args)],
             cwd=cwd or self.project,
             env=self.env | (env or {}),
             **streams | options,
@@ -77,6 +81,35 @@ class Machine:
 
     def json(self, *args, **options):
         return self.run(*args, "--json", **options).json
+
+    @contextmanager
+    def daemon(self, interval=0.2):
+        """The real daemon, which must end cleanly and have met no bug."""
+        child = self.start(
+            "daemon",
+            "run",
+            "--interval",
+            interval,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        try:
+            eventually(lambda: str(child.pid) in (self.data / "daemon/status.json").read_text())
+            yield child
+        finally:
+            child.terminate()
+            try:
+                assert child.wait(60) in (0, -signal.SIGKILL)
+            finally:
+                child.kill()
+        assert "a bug in skillsync" not in self.daemon_log()
+
+    def daemon_log(self):
+        return (self.data / "daemon/daemon.log").read_text()
+
+    def body(self, name, target=".claude"):
+        """The last word of an installed SKILL.md."""
+        return (self.installed(name, target) / "SKILL.md").read_text().split()[-1]
 
     def on_terminal(self, *args, typed="", code=0, **options):
         """Run with a terminal for all three streams, and return what it showed."""
@@ -155,6 +188,28 @@ def finish(child, code=0):
     assert "Traceback" not in ran.err and "a bug in skillsync" not in ran.err, ran.err
     assert code in (None, ran.code), f"exit {ran.code}\n{stdout.decode(errors='replace')}{ran.err}"
     return ran
+
+
+def eventually(condition):
+    """Wait for something that another process will make true."""
+    deadline = time.monotonic() + 30
+    while True:
+        with suppress(FileNotFoundError):
+            if condition():
+                return
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def _without_root():
+    """Root ignores file modes, so where it can the command runs as an ordinary user."""
+    prefix = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+    if os.geteuid() or not shutil.which("unshare"):
+        return []
+    return prefix if subprocess.run([*prefix, "true"], capture_output=True).returncode == 0 else []
+
+
+AS_USER = _without_root()
 
 
 def skill_md(name, body="Do the thing.", version=None):

@@ -15,11 +15,19 @@ from skillsync.support import events
 from skillsync.support.errors import Error, UsageError
 
 SECTIONS = {
-    "Start here": ("publish", "install", "log"),
-    "Keep a workspace current": ("status", "outdated", "update", "uninstall", "rescue", "import"),
+    "Start here": ("publish", "install", "log", "daemon"),
+    "Keep a workspace current": (
+        "status",
+        "outdated",
+        "update",
+        "sync",
+        "uninstall",
+        "rescue",
+        "import",
+    ),
     "Read a registry": ("list", "show", "diff"),
-    "Write skills": ("new", "validate", "revert", "unpublish"),
-    "Set up": ("init", "registry", "doctor", "completion"),
+    "Write skills": ("new", "validate", "edit", "revert", "yank", "unpublish"),
+    "Set up": ("join", "init", "registry", "doctor", "cache", "completion"),
 }
 _OS_HINTS = {
     errno.ENOSPC: "Free some disk space and run the command again.",

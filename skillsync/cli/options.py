@@ -29,3 +29,10 @@ targets = click.option(
 adopt = click.option(
     "--adopt", is_flag=True, help="Rescue a personal skill of the same name and install over it."
 )
+collections = click.option(
+    "--collection",
+    "collections",
+    metavar="NAME",
+    multiple=True,
+    help="A named set of skills in the registry's registry.toml.",
+)

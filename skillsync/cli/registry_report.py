@@ -13,14 +13,18 @@ _SENTENCES = {
 
 
 def show(result: Result, as_json: bool, dry_run: bool) -> int:
+    return show_all([result], as_json, dry_run)
+
+
+def show_all(results: list[Result], as_json: bool, dry_run: bool) -> int:
     """Returns the exit code."""
-    name = result.registry.name
+    outcomes = [(one, result.registry.name) for result in results for one in result.outcomes]
     if as_json:
-        output.as_json([outcome.as_json(name) for outcome in result.outcomes])
+        output.as_json([outcome.as_json(name) for outcome, name in outcomes])
     else:
-        for outcome in result.outcomes:
+        for outcome, name in outcomes:
             output.line(_sentence(outcome, name, dry_run))
-    return show_skipped(result)
+    return max(map(show_skipped, results), default=0)
 
 
 def show_skipped(result: Result) -> int:

@@ -4,9 +4,8 @@ from itertools import groupby
 
 from skillsync.cli import output
 from skillsync.support import words
-from skillsync.workspace import status
-from skillsync.workspace.pipeline import Options, Report
 from skillsync.workspace.plan import Step
+from skillsync.workspace.session import Report
 
 _VERBS = {
     "install": ("Installed", "Would install"),
@@ -18,25 +17,43 @@ _VERBS = {
 }
 
 
-def show(report: Report, options: Options, as_json: bool, idle: str) -> int:
+def show(report: Report, dry_run: bool, as_json: bool, idle: str) -> int:
     """`idle` is what to say when nothing needed doing. Returns the exit code."""
-    changes = [step for step in report.steps if step.changes_disk]
     if as_json:
-        output.as_json([_as_json(step, report) for step in report.steps])
-    elif changes:
-        output.line("\n".join(_lines(changes, options.dry_run)))
+        output.as_json(rows(report))
+    elif any(step.changes_disk for step in report.steps):
+        show_changes(report, dry_run)
     elif not report.failed:
         kept = {step.name for step in report.steps if step.action == "none"}
         output.line(idle.format(skills=words.count(len(kept), "skill")))
-    for step in changes:
+    if report.ahead:
+        ahead = words.some(f"{name} at {pin.label}" for name, pin in report.ahead.items())
+        output.aside(f"Sync has moved {ahead}, which stays; `skillsync update` locks that")
+    show_asides(report, dry_run)
+    return int(report.failed)
+
+
+def rows(report: Report) -> list[dict[str, object]]:
+    return [_as_json(step, report) for step in report.steps]
+
+
+def show_changes(report: Report, dry_run: bool) -> None:
+    if changes := [step for step in report.steps if step.changes_disk]:
+        output.line("\n".join(_lines(changes, dry_run)))
+
+
+def show_asides(report: Report, dry_run: bool) -> None:
+    for step in (step for step in report.steps if step.changes_disk):
         if step.found and step.found.foreign and step.action != "remove":
             foreign = words.some(step.found.foreign)
             output.aside(f"Kept {foreign} in {output.path(step.path)}, not part of the skill")
-        if options.dry_run and (step.action == "adopt" or (step.found and step.found.edited)):
+        if dry_run and (step.action == "adopt" or (step.found and step.found.edited)):
             output.aside(f"Would first rescue your changes in {output.path(step.path)}")
+    failing = {problem.name for problem in report.problems if problem.fails}
+    for name in sorted(report.held.keys() - failing):
+        output.warning(f"{name} is held: {report.held[name]}")
     for error, fails in dict.fromkeys((one.error, one.fails) for one in report.problems):
         output.error(error.message, error.hint) if fails else output.warning(str(error))
-    return int(report.failed)
 
 
 def _lines(changes: list[Step], dry_run: bool) -> list[str]:
@@ -61,9 +78,13 @@ def _describe(step: Step, dry_run: bool) -> str:
 
 
 def _as_json(step: Step, report: Report) -> dict[str, object]:
+    from skillsync.workspace import status
+
     before = step.installed.pin if step.installed else None
     return status.as_json(step, report.manifest, step.wanted or before) | {
         "action": step.action,
+        "ahead": step.name in report.ahead,
+        "held": report.held.get(step.name),
         "previous_revision": before and before.revision,
         "rescues": [rescue.id for rescue in report.rescues if rescue.origin == step.path],
     }

@@ -1,6 +1,7 @@
 """The files that people keep: their edits survive, and damage is an error."""
 
 import json
+import shutil
 import tomllib
 
 import jsonschema
@@ -33,6 +34,18 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     ann.run("uninstall", "b")
     ann.run("publish", ann.home / "work/a", "--request-id", "idle")
     ann.run("registry", "move", "team", tmp_path / "moved.git")
+    ann.run("yank", "b@r1", "--reason", "Wrong")
+    write(
+        ann.home,
+        {"registry.toml": ann.git("show", "HEAD:registry.toml", cwd=tmp_path / "moved.git")},
+    )
+    ann.publish("c")
+    ann.run("sync")
+    ann.run("edit", "a")
+    with ann.daemon():
+        shutil.copy(ann.data / "daemon/status.json", ann.home)
+    files |= {"registry": ann.home / "registry.toml", "daemon": ann.home / "status.json"}
+    files |= {"yanks": next(ann.data.glob("yanks/*")), "source": next(ann.data.glob("sources/*"))}
     files["rescue"] = next(ann.data.glob("rescues/*/rescue.json"))
     files["published"] = next(ann.data.glob("published/*"))
     schemas = {path.name.split(".")[0]: load(path) for path in (ROOT / "schemas").iterdir()}

@@ -57,9 +57,10 @@ def test_with_nothing_to_do_it_writes_nothing_and_needs_no_registry_or_cache(ann
     shutil.rmtree(team)
     shutil.rmtree(ann.cache)
     before = snapshot(ann.home)
-    for command in (["install"], ["install", "--frozen"], ["status", "--check"]):
-        ann.run(*command)
+    ann.run("install")
+    ann.run("status", "--check")
     assert snapshot(ann.home) == before
+    ann.run("install", "--frozen", "--offline")
 
 
 def test_naming_a_skill_touches_no_other(ann, team):

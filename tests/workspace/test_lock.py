@@ -36,7 +36,7 @@ def test_a_cold_frozen_install_takes_the_locked_bytes_and_no_history(ann, bob, l
     assert snapshot(*before) == before
     (store,) = bob.cache.glob("registries/*/*.git")
     kinds = bob.git("cat-file", "--batch-all-objects", "--batch-check=%(objecttype)", cwd=store)
-    assert (kinds.count("commit"), kinds.count("blob")) == (2, 3)
+    assert (kinds.count("commit"), kinds.count("blob")) == (3, 3)  # the third says what is yanked
     assert [entry["revision"] for entry in bob.json("log", "a")] == [2, 1]
 
 

@@ -19,7 +19,7 @@ def command(file: Path | None, targets: tuple[str, ...], dry_run: bool, as_json:
     """
     chosen = Options(targets, dry_run=dry_run)
     report = skills_lock.take_over(place.find(), chosen, file)
-    code = workspace_report.show(report, chosen, as_json, "Nothing to import ({skills} as locked)")
+    code = workspace_report.show(report, dry_run, as_json, "Nothing to import ({skills} as locked)")
     if report.steps and not (code or dry_run):
         output.aside(f"Commit {place.MANIFEST} and {place.LOCK}; {skills_lock.FILE} can go")
     return code

@@ -8,10 +8,12 @@ from skillsync.workspace.pipeline import Options
 @click.command("install")
 @click.argument("references", metavar="[REF]...", nargs=-1, shell_complete=complete.skills)
 @click.option("--all", "everything", is_flag=True, help="Subscribe to every skill of a registry.")
+@options.collections
 @options.source
 @options.targets
 @options.is_global
 @click.option("--frozen", is_flag=True, help="Install exactly the lock, and fail if it is stale.")
+@click.option("--allow-yanked", is_flag=True, help="Install locked revisions even if yanked.")
 @options.offline
 @options.adopt
 @options.dry_run
@@ -19,10 +21,12 @@ from skillsync.workspace.pipeline import Options
 def command(
     references: tuple[str, ...],
     everything: bool,
+    collections: tuple[str, ...],
     source: str | None,
     targets: tuple[str, ...],
     is_global: bool,
     frozen: bool,
+    allow_yanked: bool,
     offline: bool,
     adopt: bool,
     dry_run: bool,
@@ -30,10 +34,12 @@ def command(
 ) -> int:
     """Install skills where agents read them, and lock them.
 
-    REF is [REGISTRY:][FOLDER/]NAME[@WHICH], a URL or a ./path. With no REF, the installed copies
-    are made to match the lock.
+    REF is [REGISTRY:][FOLDER/]NAME[@WHICH], a URL, a ./path, or FOLDER/* to subscribe to a folder.
+    With no REF, the installed copies are made to match the lock.
     """
-    chosen = Options(targets, frozen, offline, adopt, dry_run)
+    chosen = Options(targets, frozen, offline, adopt, dry_run, allow_yanked)
     workspace = place.find(is_global=is_global)
-    report = operations.install(workspace, chosen, references, everything=everything, source=source)
-    return workspace_report.show(report, chosen, as_json, "Nothing to do: {skills} as locked")
+    report = operations.install(
+        workspace, chosen, references, everything=everything, source=source, collections=collections
+    )
+    return workspace_report.show(report, dry_run, as_json, "Nothing to do: {skills} in place")

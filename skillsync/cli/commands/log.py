@@ -27,12 +27,14 @@ def command(
         return
     if not entries:
         output.aside("Nothing has been published yet")
-    for position, ((_, revision), files) in enumerate(entries):
+    for position, ((registry, revision), files) in enumerate(entries):
         label = revision.label if revision.tree else "unpublished"
         title = " ".join(filter(None, (revision.name, label, revision.version)))
         byline = "  ".join(filter(None, (", ".join(revision.authors), revision.date)))
         click.echo("\n" * bool(position) + click.style(output.safe(title), bold=True), nl=False)
         body = [*revision.message.splitlines()]
+        if yank := registry.yank_of(revision):
+            body.insert(0, f"Yanked: {' '.join(yank.reason.split())}")
         if files and revision.tree:
             body.append(words.some((f"{_SIGNS[how]}{path}" for path, how in files.items()), 12))
         output.line("\n    ".join([f"  {byline}", *body]))
@@ -40,7 +42,9 @@ def command(
 
 def _as_json(entry: LogEntry) -> dict[str, object]:
     registry, revision = entry.found
+    yank = registry.yank_of(revision)
     return revision.as_json(registry.name) | {
+        "yanked": yank and yank.reason,
         "action": "published" if revision.tree else "unpublished",
         "message": revision.message,
         "files": list(entry.files),

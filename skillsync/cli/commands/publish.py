@@ -2,41 +2,61 @@ from pathlib import Path
 
 import click
 
-from skillsync.cli import complete, options, registry_report
-from skillsync.registry import publish
-from skillsync.workspace import browse
+from skillsync.cli import complete, options, output, registry_report
+from skillsync.registry.publish import Options
+from skillsync.workspace import publishing
+from skillsync.workspace.publish_edits import Conflict
 
 
 @click.command("publish")
-@click.argument("folders", metavar="[DIR]...", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("arguments", metavar="[DIR|NAME]...", nargs=-1, type=click.Path(path_type=Path))
 @options.message
+@click.option("--changed", is_flag=True, help="Publish every edited copy in the workspace.")
 @click.option("--folder", metavar="FOLDER", help="Where a new skill goes. [default: skills]")
 @click.option(
     "--to", metavar="REGISTRY", shell_complete=complete.registries, help="A registry's name or URL."
 )
 @click.option("--base", metavar="rN", help="The revision that your changes started from.")
 @click.option("--replace", is_flag=True, help="Replace whatever was published meanwhile.")
+@click.option(
+    "--include",
+    metavar="PATH",
+    multiple=True,
+    help="With NAME, also publish a file that was there before the edit.",
+)
 @click.option("--request-id", metavar="ID", help="Make a retry replay the first result.")
+@options.is_global
 @options.dry_run
 @options.as_json
 def command(
-    folders: tuple[Path, ...],
+    arguments: tuple[Path, ...],
     message: str | None,
+    changed: bool,
     folder: str | None,
     to: str | None,
     base: str | None,
     replace: bool,
+    include: tuple[str, ...],
     request_id: str | None,
+    is_global: bool,
     dry_run: bool,
     as_json: bool,
 ) -> int:
-    """Publish a skill, or a folder of skills, in one commit.
+    """Publish a skill, a folder of skills, or an edited copy.
 
-    DIR is the current folder unless given. With no registry set up, a personal one is made on
-    this machine.
+    DIR is the current folder unless given. NAME is an installed skill, whose edit is merged with
+    anything published meanwhile. With no registry set up, a personal one is made on this machine.
     """
-    chosen = publish.Options(message, folder, to, base, replace, request_id, dry_run)
-    pool = browse.pool(stale_ok=False) if to else None
-    return registry_report.show(
-        publish.publish(folders or [Path()], chosen, pool), as_json, dry_run
+    chosen = Options(message, folder, to, base, replace, request_id, dry_run)
+    results, errors = publishing.run(
+        arguments, chosen, changed=changed, is_global=is_global, include=include
     )
+    code = registry_report.show_all(results, as_json, dry_run)
+    if changed and not (results or errors):
+        output.aside("No copy is edited")
+    for error in errors:
+        for path, excerpt in error.excerpts.items() if isinstance(error, Conflict) else ():
+            for line in (f"{path}:", *excerpt.splitlines()) if excerpt else ():
+                output.aside(line)
+        output.error(error.message, error.hint)
+    return int(bool(code or errors))

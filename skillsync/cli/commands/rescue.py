@@ -51,4 +51,6 @@ def restore_rescue(wanted: str, to: Path | None, dry_run: bool, as_json: bool) -
     shown = output.path(folder)
     output.line(f"{'Would restore' if dry_run else 'Restored'} {saved.id} to {shown}")
     if to is None and not dry_run:
-        output.aside(f"Share it with `skillsync publish {shown}` before the next install undoes it")
+        output.aside(
+            f"The next install or sync undoes it, unless you run `skillsync edit {saved.name}`"
+        )

@@ -8,12 +8,15 @@ from skillsync.workspace.status import Copy
 
 
 @click.command("status")
-@click.option("--check", is_flag=True, help="Exit 1 unless every copy is as the lock says.")
+@click.option(
+    "--check", is_flag=True, help="Exit 1 unless every copy is intact, and at or ahead of the lock."
+)
 @options.is_global
 @options.as_json
 def command(check: bool, is_global: bool, as_json: bool) -> int:
     """Show the state of each installed copy. Changes nothing."""
-    found = status.status(place.find(is_global=is_global))
+    workspace = place.find(is_global=is_global)
+    found = status.status(workspace)
     if as_json:
         output.as_json([_as_json(copy, found.manifest) for copy in found.copies])
     elif found.copies:
@@ -23,7 +26,24 @@ def command(check: bool, is_global: bool, as_json: bool) -> int:
         output.line("No skills are installed here")
     for reason in found.stale.values():
         output.warning(f"the lock is stale: {reason}")
-    if not found.is_fine:
+    for outage in dict.fromkeys(copy.outage for copy in found.copies if copy.outage):
+        output.warning(outage)
+    for name, reason in found.held.items():
+        output.warning(f"{name} is held: {reason}")
+    for target, total in status.crowded(found).items():
+        output.warning(
+            f"the descriptions in {output.path(target.path)} total {total:,} characters, and "
+            f"agents cut them beyond about {status.DESCRIPTION_BUDGET:,}; install fewer skills"
+        )
+    if found.frozen:
+        output.aside("Frozen at the lock until your next install, update or sync")
+    if rescued := status.recently_rescued(workspace):
+        output.aside(
+            f"Edits to {words.some(rescued)} were rescued this week: `skillsync rescue list`"
+        )
+    if any(
+        c.off or (c.step.state in ("modified", "missing") and not c.yanked) for c in found.copies
+    ):
         flag = " -g" if is_global else ""
         output.aside(f"`skillsync install{flag}` puts this right, rescuing any edits first")
     return int(check and not found.is_fine)
@@ -33,7 +53,10 @@ def _row(copy: Copy) -> tuple[object, ...]:
     step, pin = copy.step, copy.pin
     found = step.found
     notes = [
-        copy.stale,
+        copy.off,
+        copy.ahead and f"ahead of the lock{f' ({copy.locked.label})' if copy.locked else ''}",
+        copy.held and f"held: {copy.held}",
+        copy.yanked,
         step.refusal and step.refusal.message,
         found and found.changed and f"changed: {words.some(found.changed, 3)}",
         found and found.foreign and f"not from the skill: {words.some(found.foreign, 3)}",
@@ -53,6 +76,9 @@ def _as_json(copy: Copy, manifest: Manifest) -> dict[str, object]:
     step = copy.step
     return status.as_json(step, manifest, copy.pin) | {
         "state": step.state,
-        "stale": copy.stale,
-        "locked_revision": step.wanted and step.wanted.revision,
+        "stale": copy.off or copy.outage,
+        "ahead": copy.ahead,
+        "held": copy.held,
+        "yanked": copy.yanked,
+        "locked_revision": copy.locked and copy.locked.revision,
     }

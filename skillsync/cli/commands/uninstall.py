@@ -8,19 +8,28 @@ from skillsync.workspace.pipeline import Options
 @click.command("uninstall")
 @click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete.installed)
 @click.option("--all", "everything", is_flag=True, help="Remove every skill and subscription.")
+@options.collections
 @options.is_global
 @options.dry_run
 @options.as_json
 def command(
-    names: tuple[str, ...], everything: bool, is_global: bool, dry_run: bool, as_json: bool
+    names: tuple[str, ...],
+    everything: bool,
+    collections: tuple[str, ...],
+    is_global: bool,
+    dry_run: bool,
+    as_json: bool,
 ) -> int:
     """Remove skills from the targets, the manifest and the lock.
 
-    Edits, and files that a skill saved in its folder, are rescued first.
+    FOLDER/* or --collection ends a subscription. Edits, and files that a skill saved, are
+    rescued first.
     """
-    if bool(names) == everything:
+    if bool(names or collections) == everything:
         raise click.UsageError("Give either the names of skills or --all.")
     chosen = Options(dry_run=dry_run)
     workspace = place.find(is_global=is_global)
-    report = operations.uninstall(workspace, chosen, names, everything=everything)
-    return workspace_report.show(report, chosen, as_json, "No installed copy to remove")
+    report = operations.uninstall(
+        workspace, chosen, names, everything=everything, collections=collections
+    )
+    return workspace_report.show(report, dry_run, as_json, "No installed copy to remove")

@@ -24,4 +24,4 @@ def command(
     chosen = Options(offline=offline, adopt=adopt, dry_run=dry_run)
     report = operations.update(place.find(is_global=is_global), chosen, names)
     idle = "Nothing newer in the cache" if offline else "Nothing to update"
-    return workspace_report.show(report, chosen, as_json, idle + " ({skills})")
+    return workspace_report.show(report, dry_run, as_json, idle + " ({skills})")

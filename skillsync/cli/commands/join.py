@@ -1,0 +1,33 @@
+import click
+
+from skillsync.cli import options, workspace_report
+from skillsync.daemon import join
+from skillsync.workspace.pipeline import Options
+
+
+@click.command("join")
+@click.argument("url")
+@options.collections
+@click.option("--name", metavar="NAME", help="What to call the registry. [default: its own name]")
+@click.option("--no-daemon", is_flag=True, help="Do not enable the daemon.")
+@options.targets
+@options.adopt
+@options.dry_run
+@options.as_json
+def command(
+    url: str,
+    collections: tuple[str, ...],
+    name: str | None,
+    no_daemon: bool,
+    targets: tuple[str, ...],
+    adopt: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> int:
+    """Take up a team's skills, and keep them in sync.
+
+    Adds and trusts the registry, installs it for you, and enables the daemon.
+    """
+    chosen = Options(targets, adopt=adopt, dry_run=dry_run)
+    report = join.join(url, name, collections, chosen, daemon=not no_daemon)
+    return workspace_report.show(report, dry_run, as_json, "Nothing new to install ({skills})")

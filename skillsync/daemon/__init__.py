@@ -1,0 +1,1 @@
+"""Internal: watching, polling, and running as a service."""

@@ -1,0 +1,104 @@
+"""Starting, stopping and pausing the daemon from another process."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from skillsync.daemon import state
+from skillsync.registry import contact
+from skillsync.support import folders
+from skillsync.support.errors import Error
+from skillsync.workspace import fetching, records
+
+DEFAULT_INTERVAL = 30.0
+_PATIENCE_SECONDS = 30
+
+
+def command(interval: float) -> list[str]:
+    # -P, or a folder named skillsync in the home would be imported instead.
+    return [sys.executable, "-P", "-m", "skillsync", "daemon", "run", "--interval", f"{interval:g}"]
+
+
+def start(interval: float) -> bool:
+    """False if it was already running."""
+    if state.running() is not None:
+        return False
+    child = subprocess.Popen(
+        command(interval),
+        cwd=Path.home(),
+        env=os.environ | folders.overrides(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    wait_until(lambda: child.poll() is not None or pid() == child.pid)
+    if pid() is None:
+        raise Error("the daemon did not start", "Run `skillsync daemon run` to see why.")
+    return pid() == child.pid
+
+
+def stop() -> bool:
+    """False if it was not running."""
+    wait_until(lambda: state.running() != {})  # one that is starting has not yet said who it is
+    running = pid()
+    if running is None:
+        return False
+    with suppress(ProcessLookupError):
+        os.kill(running, signal.SIGTERM)
+    if not wait_until(lambda: state.running() is None or pid() not in (running, None)):
+        raise Error(f"the daemon, process {running}, has not stopped", f"Try `kill -9 {running}`.")
+    return True
+
+
+def set_paused(paused: bool) -> None:
+    """A pause outlasts a restart."""
+    state.folder().mkdir(parents=True, exist_ok=True)
+    if paused:
+        state.pause_flag().touch()
+    else:
+        state.pause_flag().unlink(missing_ok=True)
+
+
+def pid() -> int | None:
+    found = (state.running() or {}).get("pid")
+    return found if isinstance(found, int) and found > 1 else None
+
+
+def status() -> dict[str, Any]:
+    running, workspaces, needs = state.running(), [], []
+    problems = (running or {}).get("problems", {})
+    for record in records.every():
+        root = record.workspace.root
+        problem = problems.get(str(root)) if root.exists() else "it is not there now"
+        workspaces.append(
+            {"path": str(root), "frozen": record.frozen, "held": record.held, "problem": problem}
+        )
+        with suppress(Error):
+            needs.append(fetching.needs_of(record.workspace))
+    registries = []
+    for need in fetching.combine(needs).values():
+        since, cause = contact.outage(need.source) or (None, None)
+        registries.append({"source": str(need.source), "stale_since": since, "problem": cause})
+    return {
+        "running": running is not None,
+        "paused": state.pause_flag().exists(),
+        **{key: (running or {}).get(key) for key in ("pid", "version", "started", "interval")},
+        "workspaces": workspaces,
+        "registries": registries,
+    }
+
+
+def wait_until(condition: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True

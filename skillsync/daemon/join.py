@@ -1,0 +1,44 @@
+"""A new colleague's one command: add and trust a registry, install it, and keep it in sync."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from skillsync.daemon import control, service
+from skillsync.git import source as sources
+from skillsync.registry import config, manage
+from skillsync.support import events
+from skillsync.support.errors import Error
+from skillsync.workspace import operations, place
+from skillsync.workspace.pipeline import Options
+from skillsync.workspace.session import Report
+
+
+def join(
+    url: str, name: str | None, collections: Sequence[str], options: Options, *, daemon: bool
+) -> Report:
+    source, mine = sources.parse(url, Path.cwd()), config.load()
+    name = name or mine.name_of(source) or config.free_name(source, mine.registries)
+    entry = manage.add(name, url, public=False, offline=False, dry_run=options.dry_run)
+    if not options.dry_run:
+        manage.trust(entry.name, trusted=True)
+    report = operations.install(
+        place.find(is_global=True),
+        options,
+        everything=not collections,
+        source=str(entry.source),
+        collections=collections,
+    )
+    if daemon and not options.dry_run:
+        _keep_in_sync()
+    return report
+
+
+def _keep_in_sync() -> None:
+    try:
+        events.note(f"The daemon now starts at login ({service.enable(control.DEFAULT_INTERVAL)})")
+    except Error as error:
+        control.start(control.DEFAULT_INTERVAL)
+        events.warn(
+            f"the daemon is running, but will not start again at login: {error.message}. "
+            "`skillsync daemon enable` tries that again."
+        )

@@ -1,0 +1,58 @@
+"""The daemon's log, which never outgrows two files of a mebibyte."""
+
+import logging
+from collections.abc import Callable
+from logging.handlers import RotatingFileHandler
+
+from skillsync.daemon import state
+from skillsync.git.source import redact
+from skillsync.support import clock
+from skillsync.support.events import Listener
+
+MAX_BYTES = 1 << 20
+_LONGEST_LINE = 4000
+
+
+class Journal(Listener):
+    def __init__(self, echo: Callable[[str], None] | None = None) -> None:
+        self._echo = echo
+        self._file = RotatingFileHandler(
+            state.log(), maxBytes=MAX_BYTES, backupCount=1, encoding="utf-8", errors="replace"
+        )
+
+    def note(self, text: str) -> None:
+        shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in redact(text))
+        line = f"{clock.now()} {shown[:_LONGEST_LINE]}"
+        self._file.handle(logging.makeLogRecord({"msg": line}))
+        if self._echo:
+            self._echo(line)
+
+    def warn(self, text: str) -> None:
+        self.note(f"warning: {text}")
+
+
+class Collector(Listener):
+    """Holds what one pass says, so that what every pass would repeat is logged once."""
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+
+    def note(self, text: str) -> None:
+        self.notes.append(text)
+
+    def warn(self, text: str) -> None:
+        self.warnings.append(text)
+
+
+def lines() -> list[str]:
+    files = (state.log().with_name(f"{state.log().name}.1"), state.log())
+    texts = (file.read_text(errors="replace") for file in files if file.exists())
+    return [line for text in texts for line in text.splitlines()]
+
+
+def added(before: list[str], after: list[str]) -> list[str]:
+    """What is new in `after`, whose start may have been rotated away."""
+    start = after[0] if after else None
+    dropped = before.index(start) if start in before else len(before)
+    return after[len(before) - dropped :]

@@ -1,0 +1,214 @@
+"""The daemon's main loop. Passes read only the cache, so nothing here waits for a network."""
+
+import gc
+import os
+import queue
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+import skillsync
+from skillsync.daemon import state
+from skillsync.daemon.journal import Collector, Journal
+from skillsync.daemon.keeper import Keeper
+from skillsync.daemon.polling import Poller
+from skillsync.daemon.watching import Interest, Watches
+from skillsync.git import transport
+from skillsync.registry import config
+from skillsync.support import clock, events, folders, formats, locks
+from skillsync.support.errors import Error
+from skillsync.workspace import fetching, records
+
+_SWEEP_SECONDS = 60
+_BLIND_SWEEP_SECONDS = 3
+_LOCK_ATTEMPTS = 10
+
+
+def run(interval: float, echo: Callable[[str], None] | None = None) -> None:
+    """Until SIGTERM or SIGINT."""
+    os.environ.update(folders.overrides())
+    os.chdir(Path.home())  # no project's Git settings apply, and no disk is kept busy
+    gc.set_threshold(700)
+    for folder in (records.folder(), folders.config()):
+        folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        _become_the_only_one(stack)
+        stack.callback(state.report().unlink, missing_ok=True)
+        stack.callback(transport.stop_all)
+        journal = Journal(echo)
+        with events.listening(journal):
+            _Daemon(interval, journal).serve()
+
+
+def _become_the_only_one(stack: ExitStack) -> None:
+    for _ in range(_LOCK_ATTEMPTS):  # `daemon status` holds the lock for an instant
+        with suppress(locks.Busy):
+            stack.enter_context(locks.holding(state.lock(), "the daemon", wait=False))
+            state.report().unlink(missing_ok=True)
+            return
+        time.sleep(0.02)
+    raise Error("the daemon is already running", "See `skillsync daemon status`.")
+
+
+class _Daemon:
+    def __init__(self, interval: float, journal: Journal) -> None:
+        self._interval = interval
+        self._journal = journal
+        self._started = clock.now()
+        # Unlike an Event, this may be signalled from a signal handler.
+        self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._stopping = False
+        self._paused = False
+        self._rescan = True
+        self._keepers: dict[Path, Keeper] = {}
+        self._pollers: dict[str, Poller] = {}
+        self._watches = Watches()
+        self._warned: set[str] = set()
+        self._published: object = None
+
+    def serve(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._stop)
+        self._journal.note(f"skillsync {skillsync.__version__} started as process {os.getpid()}")
+        next_sweep = time.monotonic() + _SWEEP_SECONDS
+        while not self._stopping:
+            self._turn()
+            if self._watches.failure:
+                next_sweep = min(next_sweep, time.monotonic() + _BLIND_SWEEP_SECONDS)
+            dues = [] if self._paused else [keeper.due for keeper in self._keepers.values()]
+            self._sleep(min([next_sweep, *dues]))
+            if time.monotonic() >= next_sweep:
+                next_sweep, self._rescan = time.monotonic() + _SWEEP_SECONDS, True
+                for keeper in self._keepers.values():
+                    keeper.sweep()
+        self._watches.close()
+        self._journal.note("stopped")
+
+    def _turn(self) -> None:
+        self._follow_pause()
+        changed = self._rescan
+        if self._rescan:
+            self._rescan = False
+            self._find_workspaces()
+            self._publish_status()
+        started = time.monotonic()
+        for keeper in sorted(self._keepers.values(), key=lambda keeper: keeper.due):
+            if keeper.due <= started and not (self._stopping or state.pause_flag().exists()):
+                self._run(keeper)
+                changed = True
+        if changed:
+            self._follow_needs()
+            self._watches.update(self._interests())
+            self._publish_status()
+
+    def _run(self, keeper: Keeper) -> None:
+        lacked, needed = keeper.lacking, keeper.needs
+        keeper.run()
+        for identity, need in keeper.needs.items():
+            new_wants = identity in needed and need.wants - needed[identity].wants
+            if identity in self._pollers and (keeper.lacking - lacked or new_wants):
+                self._follow_needs()
+                self._pollers[identity].fetch_soon()
+
+    def _follow_pause(self) -> None:
+        paused, self._paused = self._paused, state.pause_flag().exists()
+        if paused != self._paused:
+            self._journal.note("paused" if self._paused else "resumed")
+            for poller in self._pollers.values():
+                poller.poll_now()
+            self._stir_all()
+
+    def _find_workspaces(self) -> None:
+        heard = Collector()
+        with events.listening(heard):
+            found = {records.path_of(record.workspace): record for record in records.every()}
+        self._warn_once({*heard.warnings, *filter(None, [self._watches.failure])})
+        self._keepers = {
+            path: self._keepers.get(path) or Keeper(record, self._journal, self._ring)
+            for path, record in found.items()
+        }
+
+    def _follow_needs(self) -> None:
+        needs = fetching.combine(keeper.needs for keeper in self._keepers.values())
+        for identity in self._pollers.keys() - needs.keys():
+            self._pollers.pop(identity).stop()
+        for identity, need in needs.items():
+            if identity in self._pollers:
+                self._pollers[identity].need = need
+            else:
+                fetched = partial(self._fetched, identity)
+                self._pollers[identity] = Poller(need, self._interval, self._journal, fetched)
+
+    def _interests(self) -> Iterator[Interest]:
+        yield Interest(records.folder(), False, self._record_changed)
+        yield Interest(state.folder(), False, self._flag_changed)
+        yield Interest(folders.config().resolve(), False, self._config_changed)
+        for keeper in self._keepers.values():
+            yield from keeper.interests()
+        for poller in self._pollers.values():
+            yield from poller.interests()
+
+    def _fetched(self, identity: str) -> None:
+        for keeper in list(self._keepers.values()):
+            if identity in keeper.needs:
+                keeper.stir()
+
+    def _record_changed(self, path: str | None) -> None:
+        if path is None or path.endswith(".json"):
+            keeper = self._keepers.get(Path(path)) if path and os.path.exists(path) else None
+            if keeper:
+                keeper.notice()
+            else:
+                self._rescan = True
+                self._ring()
+
+    def _flag_changed(self, path: str | None) -> None:
+        if path in (None, str(state.pause_flag())):
+            self._ring()
+
+    def _config_changed(self, path: str | None) -> None:
+        if path is None or os.path.basename(path) == config.FILE:
+            for keeper in list(self._keepers.values()):
+                keeper.notice()
+
+    def _stir_all(self) -> None:
+        for keeper in self._keepers.values():
+            keeper.stir()
+
+    def _publish_status(self) -> None:
+        status = {
+            "pid": os.getpid(),
+            "version": skillsync.__version__,
+            "started": self._started,
+            "interval": self._interval,
+            "problems": {
+                str(keeper.record.workspace.root): keeper.problem
+                for keeper in self._keepers.values()
+                if keeper.problem
+            },
+        }
+        if status != self._published:
+            with suppress(OSError):  # a full disk is tried again at the next turn
+                formats.write_json(state.report(), status)
+                self._published = status
+
+    def _warn_once(self, warnings: set[str]) -> None:
+        for text in warnings - self._warned:
+            self._journal.warn(text)
+        self._warned = warnings
+
+    def _sleep(self, until: float) -> None:
+        with suppress(queue.Empty):
+            self._bell.get(timeout=max(until - time.monotonic(), 0))
+            while True:
+                self._bell.get_nowait()
+
+    def _ring(self) -> None:
+        self._bell.put(None)
+
+    def _stop(self, number: int, frame: object) -> None:
+        self._stopping = True
+        self._ring()

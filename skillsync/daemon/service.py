@@ -1,0 +1,128 @@
+"""Installing the daemon as a service that starts at login."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager, suppress
+from pathlib import Path
+
+from skillsync.daemon import control, service_files, state
+from skillsync.daemon.service_files import Manager
+from skillsync.git import transport
+from skillsync.git.source import Source
+from skillsync.registry import config
+from skillsync.support import events, files, folders
+from skillsync.support.errors import Error
+from skillsync.workspace import fetching, records
+
+# Where things are, and nothing secret or tied to one login.
+_CARRIED = (
+    *("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"),
+    *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "SKILLSYNC_TIMEOUT"),
+)
+
+
+class NoServiceManager(Error):
+    """This machine, or this login, has no systemd or launchd to ask."""
+
+
+def enable(interval: float, *, check: bool = True, dry_run: bool = False) -> Path:
+    manager = service_files.manager()
+    own = {key: os.environ[key] for key in _CARRIED if key in os.environ} | folders.overrides()
+    given = _given_by(manager)
+    if check:
+        _check_fetching({"HOME": str(Path.home()), **given, **own})
+    if dry_run:
+        return manager.file
+    if manager.file.exists():
+        with suppress(NoServiceManager):
+            _call(manager.disable)
+    control.stop()
+    files.replace(manager.file, service_files.render(manager, control.command(interval), own))
+    for step in manager.enable:
+        _call(step)
+    if not control.wait_until(lambda: state.running() is not None):
+        raise Error(f"{manager.name} did not start the daemon", "See `skillsync daemon logs`.")
+    return manager.file
+
+
+def disable(*, dry_run: bool = False) -> Path | None:
+    """The file that was removed, if it was enabled."""
+    manager = service_files.manager()
+    if not manager.file.exists():
+        return None
+    if not dry_run:
+        with suppress(NoServiceManager):  # it may not be loaded
+            _call(manager.disable)
+        control.stop()
+        manager.file.unlink(missing_ok=True)
+        for step in manager.after_removal:
+            with suppress(NoServiceManager):
+                _call(step)
+    return manager.file
+
+
+def is_enabled() -> bool:
+    return service_files.manager().file.exists()
+
+
+def _given_by(manager: Manager) -> dict[str, str]:
+    shown = _call(manager.show_environment)
+    if manager.name == "launchd":
+        # launchd gives each agent the login's own SSH agent, and `getenv` does not always say so.
+        own = os.environ.get("SSH_AUTH_SOCK", "")
+        socket = shown.strip() or (own if "com.apple.launchd" in own else "")
+        return {"SSH_AUTH_SOCK": socket} if socket else {}
+    return dict(line.split("=", 1) for line in shown.splitlines() if "=" in line)
+
+
+def _check_fetching(environment: dict[str, str]) -> None:
+    sources = _remote_sources()
+    with _as_the_service(environment):
+        for source in sources:
+            try:
+                transport.heads(source)
+            except Error as error:
+                raise Error(
+                    f"the service cannot fetch without your shell's environment: {error.message}",
+                    "Use a credential helper, a key that needs no passphrase, or an agent that "
+                    "the service can see; or pass --no-check.",
+                ) from None
+
+
+def _remote_sources() -> list[Source]:
+    found = {source.identity: source for source in config.load().registries.values()}
+    for record in records.every():
+        with suppress(Error):
+            found |= {key: need.source for key, need in fetching.needs_of(record.workspace).items()}
+    return [source for source in found.values() if source.path is None]
+
+
+@contextmanager
+def _as_the_service(environment: dict[str, str]) -> Iterator[None]:
+    shell = dict(os.environ)
+    with chdir(Path.home()), events.listening(events.Listener()):
+        os.environ.clear()
+        os.environ.update(environment)
+        try:
+            yield
+        finally:
+            os.environ.clear()
+            os.environ.update(shell)
+
+
+def _call(command: list[str]) -> str:
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+        )
+    except FileNotFoundError:
+        cause = "it is not installed"
+    else:
+        if done.returncode == 0:
+            return done.stdout
+        cause = " ".join(done.stderr.split())
+    raise NoServiceManager(
+        f"`{' '.join(command)}` failed: {cause}",
+        "`skillsync daemon start` runs it until you log out.",
+    )

@@ -1,0 +1,36 @@
+"""The files through which the daemon and its commands know of each other."""
+
+from pathlib import Path
+from typing import Any
+
+from skillsync.support import folders, formats, locks
+
+_HINT = "Delete that file; the daemon writes it again."
+
+
+def folder() -> Path:
+    return folders.data() / "daemon"
+
+
+def lock() -> Path:
+    return folder() / "lock"
+
+
+def pause_flag() -> Path:
+    return folder() / "paused"
+
+
+def log() -> Path:
+    return folder() / "daemon.log"
+
+
+def report() -> Path:
+    return folder() / "status.json"
+
+
+def running() -> dict[str, Any] | None:
+    """What the running daemon last said of itself. The lock, not the file, says that it runs."""
+    if not locks.is_held(lock()):
+        return None
+    table = formats.read(report(), _HINT)
+    return table.data if table else {}
