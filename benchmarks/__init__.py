@@ -1,1 +1,1 @@
-"""Benchmarks: `python -m benchmarks.install` and `python -m benchmarks.scale`."""
+"""Benchmarks: `python -m benchmarks.NAME`, for `install`, `scale`, `daemon` and `soak`."""

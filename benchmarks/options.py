@@ -1,4 +1,4 @@
-"""Command-line options that both benchmarks take."""
+"""Command-line options that the benchmarks share."""
 
 import argparse
 import shutil
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
-def common_parser(description: str | None, *, rounds: int) -> argparse.ArgumentParser:
+def basic_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "--skillsync",
@@ -19,14 +19,19 @@ def common_parser(description: str | None, *, rounds: int) -> argparse.ArgumentP
         help="the executable to measure (default: the one beside this Python)",
     )
     parser.add_argument(
-        "--rounds", type=_positive, default=rounds, help="timed rounds (default: %(default)s)"
-    )
-    parser.add_argument(
         "--timeout",
-        type=_positive,
+        type=positive,
         default=600,
         metavar="SECONDS",
         help="a command that takes longer has failed (default: %(default)s)",
+    )
+    return parser
+
+
+def common_parser(description: str | None, *, rounds: int) -> argparse.ArgumentParser:
+    parser = basic_parser(description)
+    parser.add_argument(
+        "--rounds", type=positive, default=rounds, help="timed rounds (default: %(default)s)"
     )
     parser.add_argument(
         "--registries",
@@ -49,7 +54,7 @@ def _executable(text: str) -> Path:
     raise argparse.ArgumentTypeError(f"{text} is not an executable; install skillsync first")
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if text.isdecimal() and int(text) > 0:
         return int(text)
     raise argparse.ArgumentTypeError(f"{text} is not a positive whole number")

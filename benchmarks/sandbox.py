@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +33,7 @@ class Sandbox:
     def __init__(self, root: Path, proxy: str, timeout: float) -> None:
         self.project = root / "project"
         self.home = root / "home"
+        self.log = root / "log"
         self._report = root / "report"
         self._timeout = timeout
         self._env = _environment(self.home, root / "tmp", proxy)
@@ -44,9 +45,27 @@ class Sandbox:
     def run(self, *command: str) -> Run:
         # Otherwise a command that calls fsync pays for what the one before it left unwritten.
         os.sync()
+        output = self.call(*command, under=(*STOPWATCH, str(self._report)))
+        seconds, peak_bytes = self._report.read_text().split()
+        return Run(float(seconds), int(peak_bytes), output)
+
+    def start(self, *command: str) -> subprocess.Popen[bytes]:
+        """Start a command that keeps running, with all that it prints in `self.log`."""
+        with self.log.open("ab") as log:
+            return subprocess.Popen(
+                command,
+                cwd=self.project,
+                env=self._env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+
+    def call(self, *command: str, cwd: Path | None = None, under: Sequence[str] = ()) -> str:
+        """Run a command unmeasured, and return its output as soon as it exits."""
         with subprocess.Popen(
-            [*STOPWATCH, str(self._report), *command],
-            cwd=self.project,
+            [*under, *command],
+            cwd=cwd or self.project,
             env=self._env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -64,8 +83,7 @@ class Sandbox:
         if process.returncode:
             last_words = " ".join((errors.strip() or output).split())[-300:]
             raise RunError(f"`{command[1]}` exited with {process.returncode}: {last_words}")
-        seconds, peak_bytes = self._report.read_text().split()
-        return Run(float(seconds), int(peak_bytes), output)
+        return output
 
 
 @contextmanager
@@ -74,6 +92,16 @@ def sandbox(timeout: float) -> Iterator[Sandbox]:
         # Bound but not listening, so telemetry and update checks are refused at once.
         proxy.bind(("127.0.0.1", 0))
         yield Sandbox(Path(root).resolve(), f"http://127.0.0.1:{proxy.getsockname()[1]}", timeout)
+
+
+def leave_root(module: str) -> None:
+    """Root ignores file modes, so start the benchmark again as an ordinary user."""
+    if os.geteuid() == 0:
+        as_user = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+        try:
+            os.execvp("unshare", [*as_user, sys.executable, "-m", module, *sys.argv[1:]])
+        except FileNotFoundError:
+            sys.exit("Run this as an ordinary user, or install `unshare`.")
 
 
 def _environment(home: Path, temporary: Path, proxy: str) -> dict[str, str]:

@@ -24,6 +24,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/{repository.relative_to(self.root)}"
         self.repository = repository
         self.bytes_sent = 0
+        self.down = False
         self.lock = threading.Lock()
 
 
@@ -44,6 +45,9 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
+        if self.server.down:
+            self.send_error(503)
+            return
         # A file, not a pipe, so that a long request cannot deadlock against its reply.
         with tempfile.TemporaryFile() as request:
             length = request.write(self._body())

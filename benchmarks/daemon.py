@@ -1,0 +1,107 @@
+"""Time how soon the daemon delivers a publish and undoes an edit, and weigh it idle. Linux only.
+
+Exits with 1 if a command fails or a copy never comes right.
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import median
+
+from benchmarks import idle
+from benchmarks.colleague import Colleague
+from benchmarks.latency import SKILLS, Fleet, by_daemon, by_hand
+from benchmarks.options import basic_parser, positive
+from benchmarks.process import Daemon
+from benchmarks.report import machine, paragraph, progress, table, verdict
+from benchmarks.sandbox import RunError, leave_root, sandbox
+from benchmarks.server import serve
+
+HEADER = ("Registry", "Change", "Workspaces", "Daemon", "By hand", "Ratio", "Target", "Result")
+PUBLISH_TARGET = 1.0
+EDIT_TARGET = 0.5
+
+
+def main() -> int:
+    options = _parse_options()
+    leave_root("benchmarks.daemon")
+    paragraph(machine(options.skillsync))
+    paragraph(
+        f"Seconds: median (worst) of {options.rounds} rounds, from the exit of `publish`, or from "
+        f"the edit, until the last copy is right. A workspace has {len(SKILLS)} skills. The remote "
+        f"registry is on loopback, polled every {options.interval} s. By hand is the run time of "
+        "`skillsync sync`, with `--all` for a publish to many workspaces, and no daemon. The "
+        "ratio is of the medians; the target applies to the worst."
+    )
+    latencies, costs = [], []
+    try:
+        for kind in ("local", "remote"):
+            with _fleet(kind, options) as fleet:
+                for count in sorted({1, options.workspaces}):
+                    progress(f"A {kind} registry, workspaces: {count}")
+                    fleet.grow(count)
+                    latencies += _latencies(kind, fleet, options)
+                progress("Idling")
+                costs += [[kind, *row] for row in idle.measure(fleet, options.idle)]
+    except RunError as error:
+        paragraph(f"**Failed:** {error}")
+        return 1
+    table(HEADER, latencies)
+    paragraph(f"Idle, with {options.workspaces} workspaces:")
+    table(idle.HEADER, costs)
+    return 0
+
+
+def _parse_options() -> argparse.Namespace:
+    parser = basic_parser(__doc__)
+    for flag, default, meaning in (
+        ("--rounds", 10, "timed rounds"),
+        ("--workspaces", 50, "workspaces on the busy machine"),
+        ("--interval", 3, "seconds between polls while latency is timed"),
+        ("--idle", 120, "seconds to idle, at the daemon's default interval"),
+    ):
+        parser.add_argument(
+            flag, type=positive, default=default, help=f"{meaning} (default: %(default)s)"
+        )
+    return parser.parse_args()
+
+
+@contextmanager
+def _fleet(kind: str, options: argparse.Namespace) -> Iterator[Fleet]:
+    with sandbox(options.timeout) as box, sandbox(options.timeout) as elsewhere:
+        colleague = Colleague(options.skillsync, elsewhere, "skills", SKILLS)
+        with serve(colleague.repository) as server:
+            url = server.url if kind == "remote" else str(colleague.repository)
+            box.call(str(options.skillsync), "registry", "add", "team", url)
+            yield Fleet(str(options.skillsync), box, colleague, url, [])
+
+
+def _latencies(kind: str, fleet: Fleet, options: argparse.Namespace) -> list[list[str]]:
+    count, rounds = len(fleet.workspaces), options.rounds
+    wait = options.interval if kind == "remote" else 0
+    # A local registry keeps the long default interval, so only watching can meet its target.
+    arguments = ("--interval", str(wait)) if wait else ()
+    with Daemon(options.skillsync, fleet.box, *arguments) as daemon:
+        daemon.settle()
+        published = by_daemon(fleet.publish, rounds, wait)
+        undone = by_daemon(fleet.edit, rounds, 0)
+    synced = by_hand(fleet, fleet.publish, rounds, everywhere=count > 1)
+    repaired = by_hand(fleet, fleet.edit, rounds, everywhere=False)
+    return [
+        [kind, "Publish", str(count), *_judge(published, synced, wait + PUBLISH_TARGET)],
+        [kind, "Edit", str(count), *_judge(undone, repaired, EDIT_TARGET)],
+    ]
+
+
+def _judge(seconds: list[float], baseline: list[float], target: float) -> list[str]:
+    return [
+        *(f"{median(one):.3f} ({max(one):.3f})" for one in (seconds, baseline)),
+        f"{median(seconds) / median(baseline):.2f}",
+        f"under {target:g}",
+        verdict(max(seconds) < target),
+    ]
+
+
+if __name__ == "__main__":
+    sys.exit(main())

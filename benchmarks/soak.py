@@ -1,0 +1,93 @@
+"""Keep the daemon under publishes, edits, branch switches, outages and `kill -9`. Linux only.
+
+Exits with 1 if work is lost, a reader sees half a skill, a workspace does not converge, or the
+daemon grows. The seed chooses the actions; how they interleave with the daemon is up to timing.
+"""
+
+import argparse
+import sys
+
+from benchmarks import audit
+from benchmarks.churn import Churn
+from benchmarks.options import basic_parser, positive
+from benchmarks.process import Daemon, Usage
+from benchmarks.reader import Reader
+from benchmarks.report import machine, paragraph, progress, table, verdict
+from benchmarks.sandbox import RunError, leave_root
+from benchmarks.world import DROPPED, World, world
+
+# Shares of the time. Growth is judged from the end of the second, once the daemon is warm.
+STRETCHES = ((0.5, True), (0.1, False), (0.2, False), (0.2, False))
+
+
+def main() -> int:
+    options = _parse_options()
+    leave_root("benchmarks.soak")
+    paragraph(machine(options.skillsync))
+    try:
+        with world(options.skillsync, options.timeout) as made:
+            violations = _soak(made, options)
+    except RunError as error:
+        paragraph(f"**Failed:** {error}")
+        return 1
+    table(
+        ("Check", "Violations", "Result"),
+        ([check, f"{len(found):,}", verdict(not found)] for check, found in violations.items()),
+    )
+    for check, found in violations.items():
+        if found:
+            paragraph(f"**{check}:** {'; '.join(list(dict.fromkeys(found))[:5])}")
+    return 1 if any(violations.values()) else 0
+
+
+def _parse_options() -> argparse.Namespace:
+    parser = basic_parser(__doc__)
+    parser.add_argument("--minutes", type=positive, default=10, help="(default: %(default)s)")
+    parser.add_argument("--seed", type=int, default=1, help="(default: %(default)s)")
+    return parser.parse_args()
+
+
+def _soak(made: World, options: argparse.Namespace) -> dict[str, list[str]]:
+    unconverged: list[str] = []
+    usages: dict[str, Usage] = {}
+    with (
+        Daemon(options.skillsync, made.box, "--interval", "1") as daemon,
+        Reader({copy: copy.name != DROPPED for copy in made.wanted()}) as reader,
+    ):
+        churn, minute = Churn(made, daemon, options.seed), 0.0
+        for share, kills in STRETCHES:
+            churn.run(share * options.minutes * 60, kills=kills)
+            minute += share * options.minutes
+            unconverged += audit.unconverged(made)
+            if not kills:
+                usages[f"{minute:.1f}"] = audit.at_rest(daemon)
+            progress(f"Minute {minute:.1f} of {options.minutes}")
+
+    paragraph(
+        f"{options.minutes} minutes with seed {options.seed}, {len(made.branches)} workspaces of "
+        f"{len(made.authors)} skills, kills in the first half only. The reader read a skill "
+        f"{reader.reads:,} times, {reader.overtaken:,} of them while it was being swapped out."
+    )
+    table(("Action", "Times"), ([what, f"{n:,}"] for what, n in sorted(churn.counts.items())))
+    table(
+        ("Minute", "RSS, MB", "Threads", "Descriptors"),
+        (
+            [minute, f"{usage.rss_bytes / 1e6:.1f}", str(usage.threads), str(usage.descriptors)]
+            for minute, usage in usages.items()
+        ),
+    )
+    first, *_, last = usages.values()
+    growth = f"No more threads or descriptors, RSS within {audit.MEMORY_SLACK - 1:.0%}"
+    return {
+        "No missing, partial or mixed skill is read": reader.faults,
+        "Every edit is in a rescue or on disk": audit.lost_edits(made, churn.edits),
+        "Every saved file is still there": audit.lost_files(churn.saved),
+        "Every workspace converges after each stretch": unconverged,
+        "`git status` stays clean": audit.dirty(made),
+        "The daemon logs no traceback": audit.bugs(made),
+        growth: audit.growth(first, last),
+    }
+
+
+if __name__ == "__main__":
+    sys.exit(main())
