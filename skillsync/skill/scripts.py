@@ -58,10 +58,19 @@ _EXTENSIONS = frozenset(
 )
 # Each names commands for some program to run.
 _COMMAND_FILES = frozenset(
-    {"skill.toml", "makefile", "justfile", "package.json", ".mcp.json", "mcp.json", "hooks.json"}
+    {
+        "skill.toml",
+        "makefile",
+        "justfile",
+        "package.json",
+        ".mcp.json",
+        "mcp.json",
+        "hooks.json",
+        "plugin.json",
+    }
 )
 _KEYS = ("allowed-tools", "allowed_tools", "allowedtools", "tools", "hooks", "mcpservers", "mcp")
-_INLINE_COMMAND = re.compile(r"(?<![^\s(\[>*_\"':])!`[^`\n]+`|^\s*```!", re.MULTILINE)
+_INLINE_COMMAND = re.compile(r"(?<![^\s(\[>*_\"':])!`[^`]+`|```!")
 
 
 def evidence(package: Package) -> str | None:
