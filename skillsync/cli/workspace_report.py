@@ -85,6 +85,7 @@ def _as_json(step: Step, report: Report) -> dict[str, object]:
         "action": step.action,
         "ahead": step.name in report.ahead,
         "held": report.held.get(step.name),
+        "yanked": report.yanked.get(step.name),
         "previous_revision": before and before.revision,
         "rescues": [rescue.id for rescue in report.rescues if rescue.origin == step.path],
     }

@@ -27,6 +27,10 @@ def may_contact(source: Source, mine: Config) -> bool:
     return added or _path(source).exists() or mine.trusts(source)
 
 
+def unused(address: str) -> str:
+    return f"you have not used {address} yet; run `skillsync install` if you want it"
+
+
 def outage(source: Source) -> Outage | None:
     table = formats.read(_path(source), _HINT)
     since = table.get("stale_since", str) if table else None

@@ -89,7 +89,8 @@ class Contents:
         source = self._pool.reachable(written)
         mirror = snapshots.store(source)
         try:
-            snapshots.fetch(source, {pin.commit for pin in pins if pin.commit})
+            if not snapshots.fetch(source, {pin.commit for pin in pins if pin.commit}):
+                self._pool.open(written)
             if pins and mirror.exists():
                 with cache.locked(mirror.path.parent):
                     objects = _objects(mirror)

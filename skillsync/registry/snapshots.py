@@ -12,15 +12,18 @@ def store(source: Source) -> Mirror:
     return Mirror(source, cache.folder(source) / "pins.git")
 
 
-def fetch(source: Source, commits: Collection[str]) -> None:
+def fetch(source: Source, commits: Collection[str]) -> bool:
     """Fetch `commits`, and with them the branch's newest commit, to learn what is yanked.
+
+    False says that a known yank is no longer listed. Only history tells whether it was undone or
+    lost in a rewrite, so it is still remembered.
 
     Raises MissingRef when the host serves only whole branches, or a commit is gone.
     """
     tip = _tip(source)
     news = [tip] if tip and tip != yanks.load(source).commit else []
     if not (commits or news):
-        return
+        return True
     from skillsync.git.objects import Objects
 
     mirror = store(source)
@@ -33,8 +36,9 @@ def fetch(source: Source, commits: Collection[str]) -> None:
             node = objects.node(objects.commit(commit).tree, policy.FILE)
             if node and node.kind != "submodule" and not objects.has(node.handle):
                 mirror.fetch_blobs([node.handle])
-            # Without history, an undone yank cannot be told from a branch that was rewritten.
-            policy.learn(source, objects, commit, forget=True)
+            if policy.learn(source, objects, commit, forget=False).commit != commit:
+                return False
+    return True
 
 
 def _tip(source: Source) -> str | None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from skillsync.skill import package, paths, pin
@@ -14,6 +15,7 @@ _NOTICE = (
     "Managed by skillsync, which undoes edits made here. To change this skill, run "
     "`skillsync edit {0}`, make the change, then run `skillsync publish {0}`."
 )
+_NO_CONTENT = Fingerprint(False, 0, "0" * 64)
 
 
 class Marker(NamedTuple):
@@ -22,6 +24,17 @@ class Marker(NamedTuple):
     """What was written, so that an edit is told from an update with no cache or network."""
     editing: tuple[str, ...] | None = None
     """Set while a person edits the copy, to what the skill had saved there before they began."""
+
+    def claiming(self, extra: Iterable[str]) -> "Marker":
+        """A marker under which those paths count as edited, so a repair rescues and drops them."""
+        files = {**self.files, **dict.fromkeys(extra, _NO_CONTENT)}
+        return Marker(self.pin._replace(sha256=package.digest(files)), files)
+
+    @property
+    def unclaimed(self) -> Pin:
+        """The pin as it was before `claiming`."""
+        files = {path: one for path, one in self.files.items() if one != _NO_CONTENT}
+        return self.pin._replace(sha256=package.digest(files))
 
 
 def render(marker: Marker) -> bytes:

@@ -1,11 +1,12 @@
 """Opening an installed copy for a person to edit, and closing it again."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from skillsync.registry import cache
-from skillsync.skill import marker, names, package, paths
+from skillsync.skill import marker, names, paths
 from skillsync.skill.marker import Marker
-from skillsync.skill.package import Fingerprint
 from skillsync.support import files, words
 from skillsync.support.errors import Error, NotFound
 from skillsync.workspace import plan, rescue, restore, session, sync, target_choice, targets
@@ -13,14 +14,22 @@ from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.plan import Step
 from skillsync.workspace.session import Report, Session
+from skillsync.workspace.staging import Staging
 
-_NO_CONTENT = Fingerprint(False, 0, "0" * 64)
+
+@contextmanager
+def opened(workspace: Workspace, *, dry_run: bool) -> Iterator[Session]:
+    """A crash may have left the copy, or part of it, in the staging area."""
+    with session.opened(workspace, dry_run=dry_run) as stored:
+        if stored.manifest.exists and not dry_run:
+            stored.recover(target_choice.for_sync(stored), Report(stored.manifest))
+        yield stored
 
 
 def begin(
     workspace: Workspace, typed: str, target: str | None, *, rescued: bool, dry_run: bool = False
 ) -> tuple[Manifest, Step]:
-    with session.opened(workspace, dry_run=dry_run) as stored:
+    with opened(workspace, dry_run=dry_run) as stored:
         step = _choose(stored, names.normalize(typed), target)
         assert step.installed is not None and step.found is not None
         saved = _last_rescue(workspace, step.name) if rescued else None
@@ -30,10 +39,10 @@ def begin(
             # The edit keeps its own base, so publishing merges it with what came after.
             base = restore.marker_of(saved) or step.installed
             own = base.editing if base.editing is not None else restore.saved_files(saved) or ()
-            opened = base._replace(editing=tuple(sorted({*own, *_saved_by_skill(step)})))
-            restore.put_back(saved, step.path, workspace.root, opened)
+            reopened = base._replace(editing=tuple(sorted({*own, *_saved_by_skill(step)})))
+            restore.put_back(saved, step.path, workspace.root, reopened)
             return stored.manifest, step
-        write_marker(step.path, step.installed._replace(editing=_saved_by_skill(step)))
+        write_marker(workspace, step, step.installed._replace(editing=_saved_by_skill(step)))
         for path in (step.path / name for name in step.installed.files):
             if path.is_file() and path.resolve() == path:
                 path.chmod(path.stat().st_mode & 0o777 | 0o200)
@@ -44,18 +53,15 @@ def begin(
 def discard(
     workspace: Workspace, typed: str, target: str | None, *, dry_run: bool = False
 ) -> Report:
-    with session.opened(workspace, dry_run=dry_run) as stored:
+    with opened(workspace, dry_run=dry_run) as stored:
         step = _choose(stored, names.normalize(typed), target)
         assert step.installed is not None and step.found is not None
         if dry_run:
             return Report(stored.manifest, [step._replace(action="repair")] * (step.state != "ok"))
         if step.installed.editing is not None:
-            # The person's new files go with their edit, unlike the skill's own. A marker that
-            # claims them makes the swap rescue and remove them like any other changed file.
+            # The person's new files go with their edit, unlike the skill's own.
             added = [path for path in step.found.foreign if path not in step.installed.editing]
-            claimed = {**step.installed.files, **dict.fromkeys(added, _NO_CONTENT)}
-            pin = step.installed.pin._replace(sha256=package.digest(claimed))
-            write_marker(step.path, Marker(pin, claimed))
+            write_marker(workspace, step, step.installed.claiming(added))
         options = sync.Options(only=[step.name], discard=True, cached=False)
         return sync.within(stored, options).report
 
@@ -71,8 +77,30 @@ def copies(stored: Session, name: str | None = None) -> list[Step]:
     return [step._replace(wanted=step.installed.pin) for step in steps if step.installed]
 
 
-def write_marker(folder: Path, content: Marker) -> None:
-    files.replace(folder / paths.MARKER, marker.render(content))
+def saved_files(step: Step) -> list[str]:
+    """What the skill had saved in its copy, less any path that a merge has since published."""
+    assert step.installed is not None
+    published = step.installed.files
+    folders = {above for path in published for above in paths.parents(path)}
+    found, pending = [], list(_saved_by_skill(step))
+    while pending:
+        path = pending.pop()
+        if path in folders and (step.path / path).is_dir():
+            pending += [f"{path}/{name}" for name in plan.listed(step.path / path)]
+        elif path not in published:
+            found.append(path)
+    return sorted(found)
+
+
+def write_marker(workspace: Workspace, step: Step, content: Marker) -> None:
+    """Drafted outside the copy, where a crash would leave the draft to be published."""
+    staging = Staging(step.target.path, workspace.root)
+    try:
+        draft = Path(staging.scratch(paths.MARKER))
+        files.create(draft, marker.render(content), 0o444, durable=True)
+        draft.replace(step.path / paths.MARKER)
+    finally:
+        staging.close()
 
 
 def _saved_by_skill(step: Step) -> tuple[str, ...]:
@@ -100,7 +128,8 @@ def _choose(stored: Session, name: str, target: str | None) -> Step:
 
 
 def _last_rescue(workspace: Workspace, name: str) -> rescue.Rescue:
-    saved = rescue.find(name, workspace.root)
-    if saved.name != name:
-        raise NotFound(f"{name} has no rescued edit", "See `skillsync rescue list`.")
-    return saved
+    """Another workspace's skill of this name may be a different one."""
+    for saved in rescue.every():
+        if (saved.name, saved.workspace) == (name, workspace.root):
+            return saved
+    raise NotFound(f"{name} has no rescued edit here", "See `skillsync rescue list`.")

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
+from pathlib import Path
 
 from skillsync.registry import catalogue
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
 from skillsync.skill import marker
+from skillsync.skill.marker import Marker
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
 from skillsync.workspace import lock as locks
-from skillsync.workspace import newest, standing
+from skillsync.workspace import newest, standing, survey
 from skillsync.workspace.gate import Gate
 from skillsync.workspace.lock import Entry
 from skillsync.workspace.manifest import Subscription, Want
@@ -23,10 +26,14 @@ from skillsync.workspace.standing import Withdrawals
 from skillsync.workspace.supply import Supply
 from skillsync.workspace.targets import Target
 
+_OFF_BRANCH = "its locked commit is not in the registry's history; `skillsync update` follows that"
+
 
 @dataclass
 class Course:
     pins: dict[str, Pin] = field(default_factory=dict)
+    vetted: list[Pin] = field(default_factory=list)
+    """The pins that the gate let through, unlike those that were merely found in place."""
     stand_ins: dict[str, StandIn] = field(default_factory=dict)
     held: dict[str, str] = field(default_factory=dict)
     yanked: dict[str, str] = field(default_factory=dict)
@@ -46,12 +53,14 @@ class _Request:
 
 
 class Follower:
-    def __init__(self, stored: Session, supply: Supply, targets: list[Target]) -> None:
+    def __init__(
+        self, stored: Session, supply: Supply, targets: list[Target], withdrawals: Withdrawals
+    ) -> None:
         self._stored = stored
-        self._manifest = manifest = stored.manifest
+        self._manifest = stored.manifest
         self._supply = supply
         self._targets = targets
-        self._withdrawals = Withdrawals(manifest, stored.config)
+        self._withdrawals = withdrawals
         self._gate = Gate(stored, supply, self._withdrawals)
         self._outlook = outlook = Outlook(stored, supply, self._gate)
         self._moving = outlook.moving
@@ -69,7 +78,9 @@ class Follower:
     def _requests(self) -> dict[str, _Request]:
         manifest, stored = self._manifest, self._stored
         found = {name: _Request(name, w, w.request(name)) for name, w in manifest.skills.items()}
-        earlier = [Entry(one.pin, one.requested, {}) for one in stored.record.stand_ins.values()]
+        # One that stood in for a lock entry leaves with that entry.
+        arrived = (one for one in stored.record.stand_ins.values() if one.base is None)
+        earlier = [Entry(one.pin, one.requested, {}) for one in arrived]
         extras = [e for e in earlier if self._moving and e.pin.name not in stored.lock.entries]
         known = [
             (e.pin.name, locks.covering(e, manifest))
@@ -79,16 +90,22 @@ class Follower:
             (name, one) for one, members in self._outlook.members.items() for name in members or ()
         ]
         for name, one in (*known, *arrivals):
-            if one and name not in found:
+            if one and (name not in found or self._passes_to(one, found[name])):
                 found[name] = _Request(name, Want(one.registry), one.label, one)
         return found
 
+    def _passes_to(self, other: Subscription, request: _Request) -> bool:
+        """A skill that leaves one subscription goes on following through another."""
+        first = request.subscription
+        members = self._outlook.members[first] if first else None
+        left = members is not None and request.name not in members
+        return left and other.registry == request.want.registry
+
     def _settle(self, request: _Request) -> None:
-        name, course, entry = (
-            request.name,
-            self._course,
-            self._stored.lock.entries.get(request.name),
-        )
+        name, course = request.name, self._course
+        entry = self._stored.lock.entries.get(name)
+        if entry is None and not self._moving:
+            self._hold(name, "it is not in the lock; run `skillsync install`")
         answers = entry and (not self._moving or locks.answers(entry, self._manifest))
         base = entry.pin if entry and answers else None
         previous = self._previous(name)
@@ -101,17 +118,29 @@ class Follower:
             if self._passes(pin):
                 course.pins[name] = pin
                 if pin != (entry and entry.pin):
-                    forced = not self._moving or bool(request.want.which and self._yank(base))
-                    requested = request.requested
+                    forced = self._is_forced(request.want, pin, base)
                     course.stand_ins[name] = StandIn(
-                        pin, standing.base_of(entry), requested, forced
+                        pin, standing.base_of(entry), request.requested, forced
                     )
                 return
-        on_disk = self._on_disk(name)
-        if reason := self._yank(on_disk):
-            course.yanked[name] = reason
-        elif on_disk:
-            course.untouched.add(name)
+        self._leave(request)
+
+    def _is_forced(self, want: Want, pin: Pin, base: Pin | None) -> bool:
+        if base is None or not self._yank(base):
+            return not self._moving
+        later = (pin.revision or 0) > (base.revision or 0)
+        return not (self._moving and later and want.which is None)
+
+    def _leave(self, request: _Request) -> None:
+        """With nowhere to go, a copy is kept in repair. It is not ahead, so it is no stand-in."""
+        on_disk = self._on_disk(request.name)
+        if on_disk is None:
+            return
+        ours = self._manifest.is_at(request.want.registry, on_disk.registry)
+        if ours and self._moving and self._passes(on_disk):
+            self._course.pins[request.name] = on_disk
+        else:
+            self._course.untouched.add(request.name)
 
     def _candidates(
         self, request: _Request, base: Pin | None, previous: Pin | None
@@ -120,14 +149,14 @@ class Follower:
         here = previous or base
         if self._moving and (best := self._newest(request, base, here)):
             yield best
-        yield from filter(None, (previous, base))
-        if here and self._yank(here):
-            yield from self._neighbours(request, here)
-            return
-        # What the lock now names is held back, so the old copy is still kept in repair.
-        on_disk = self._on_disk(request.name) if self._moving else None
-        if on_disk and self._manifest.is_at(request.want.registry, on_disk.registry):
-            yield on_disk
+        yield from filter(None, [previous])
+        nearby = self._neighbours(request, here) if here and self._yank(here) else iter(())
+        if base and not self._yank(base):
+            floor = base.revision
+            yield from takewhile(lambda pin: floor and (pin.revision or 0) > floor, nearby)
+            yield base
+        else:
+            yield from nearby
 
     def _newest(self, request: _Request, base: Pin | None, here: Pin | None) -> Pin | None:
         name, want = request.name, request.want
@@ -145,12 +174,8 @@ class Follower:
             )
             if fixed and here:
                 return None
-            if (
-                base
-                and base.revision
-                and not self._yank(base)
-                and self._is_behind(registry, revision, base)
-            ):
+            if base and not self._yank(base) and self._is_behind(registry, revision, base):
+                self._hold(name, _OFF_BRANCH)
                 return None
             known = (pin for pin in (base, here) if pin and newest.is_same(revision, pin))
             return next(known, None) or self._pin(request, revision)
@@ -181,8 +206,8 @@ class Follower:
         return request.want._replace(folder=skill.location or None)
 
     def _is_behind(self, registry: Registry, revision: Revision, base: Pin) -> bool:
-        """A pulled lock can be newer than the last fetch."""
-        if registry.index.position(base.commit or "") is not None:
+        """A pulled lock can be newer than the last fetch, or older than a rewrite."""
+        if not base.revision or registry.index.position(base.commit or "") is not None:
             return False
         self._course.lacking.add(f"the commit of {base.name} {base.label}")
         return revision.tree != base.tree
@@ -190,6 +215,9 @@ class Follower:
     def _neighbours(self, request: _Request, yanked: Pin) -> Iterator[Pin]:
         """The revisions around a yanked one that its entry allows: earlier ones first."""
         want, name = request.want, request.name
+        blocked = self._outlook.blocked[want.registry]
+        if self._gate.stranger(self._manifest.address(want.registry)):
+            return
         try:
             source = self._manifest.source(want.registry)
             registry = self._outlook.open(want.registry)
@@ -199,8 +227,10 @@ class Follower:
         except (NotFound, catalogue.Ambiguous, RemoteError):
             return
         history = registry.history(last)
-        at = next((n for n, one in enumerate(history) if one.tree == yanked.tree), len(history))
-        for revision in (*history[at + 1 :], *reversed(history[:at])):
+        at = next((n for n, one in enumerate(history) if one.tree == yanked.tree), 0)
+        for revision in (*history[at:], *reversed(history[:at])):
+            if blocked and revision.tree not in self._stored.record.approved:
+                continue  # a yank is no way in for a rewritten history
             usable = revision.tree and not revision.problem and not registry.yank_of(revision)
             if usable and newest.is_within(revision, want.which):
                 try:
@@ -220,7 +250,9 @@ class Follower:
         except Error as error:
             objection = error.message
             self._course.lacking.add(objection)
-        if objection and pin != self._on_disk(pin.name):
+        if objection is None:
+            self._course.vetted.append(pin)
+        elif not self._is_here(pin):
             self._hold(pin.name, objection)
             return False
         return True
@@ -236,13 +268,20 @@ class Follower:
         )
 
     def _on_disk(self, name: str) -> Pin | None:
-        for target in self._targets:
+        return next((found.unclaimed for _, found in self._markers(name)), None)
+
+    def _is_here(self, pin: Pin) -> bool:
+        """A marker can arrive with a pull, so only the files show that nothing new would come."""
+        seen = (survey.take(at, m.files) for at, m in self._markers(pin.name) if m.pin == pin)
+        return any(not (one.edited or one.missing) for one in seen)
+
+    def _markers(self, name: str) -> Iterator[tuple[Path, Marker]]:
+        for folder in (target.path / name for target in self._targets):
             try:
-                if found := marker.read(target.path / name, name):
-                    return found.pin
+                if found := marker.read(folder, name):
+                    yield folder, found
             except Error:
                 continue
-        return None
 
     def _pin(self, request: _Request, revision: Revision) -> Pin:
         name = request.want.registry

@@ -37,7 +37,7 @@ class Gate:
     def stranger(self, address: str) -> str | None:
         if contact.may_contact(self._withdrawals.source(address), self._config):
             return None
-        return f"you have not used {address} yet; run `skillsync install` if you want it"
+        return contact.unused(address)
 
     def _doubt(self, pin: Pin) -> str | None:
         source = self._withdrawals.source(pin.registry)

@@ -71,19 +71,18 @@ class _Run:
         if options.frozen and not options.offline:
             self._ask_about_yanks()
         # Fetching may have brought news of a yank.
-        if (now := self._standing(record)) != first:
+        now = self._standing(record)
+        if (now.pins, now.yanked) != (first.pins, first.yanked):
             self._plan(now, former)
-        if options.frozen and now.yanked:
-            raise Error(
-                "; ".join(now.yanked.values()),
-                "Run `skillsync update` and commit the lock, or pass --allow-yanked.",
-            )
+        if options.frozen:
+            verdicts.check_frozen(now)
         report.problems += verdicts.of_steps(report, self._goal.insisted, frozen=options.frozen)
         report.problems += verdicts.of_yanks(now, self._only, report.manifest)
         report.ahead = {name: one.pin for name, one in now.stand_ins.items() if not one.forced}
-        report.held = record.held
+        report.problems += verdicts.of_damage(now.damage, fails=False)
+        report.held, report.yanked = self._still_held(record), now.yanked
         if not options.dry_run:
-            self._save(replace(record, stand_ins=now.stand_ins), now.pins)
+            self._save(replace(record, stand_ins=now.stand_ins, held=report.held), now.pins)
             stored.apply(report, self._supply, now.pins, targets, former)
         return report
 
@@ -119,17 +118,29 @@ class _Run:
             return replace(
                 record, frozen=True, frozen_targets=own, stand_ins={}, held={}, followed=followed
             )
-        unsettled = {problem.name for problem in self._report.problems if problem.fails}
+        unsettled = {problem.name for problem in self._report.problems}
         decided = {*goal.refresh, *goal.chosen, *(self._only or ())} - unsettled
         if any(name.endswith("*") for name in unsettled):
             decided &= self._lock.entries.keys()
         return replace(
             record,
             frozen=False,
-            stand_ins={name: one for name, one in record.stand_ins.items() if name not in decided},
+            # A forced one lapses by itself once the lock has left the yanked revision.
+            stand_ins={
+                n: one for n, one in record.stand_ins.items() if one.forced or n not in decided
+            },
             held={name: why for name, why in record.held.items() if name not in decided},
             followed=followed,
         )
+
+    def _still_held(self, record: Record) -> dict[str, str]:
+        """Installing by hand takes what a pulled lock brought, and makes use of its sources."""
+        if not record.held or self._only is not None:
+            return record.held
+        wanted, approved = self._goal.manifest, set(record.approved)
+        taken = {s.name for s in self._report.steps if s.wanted and s.wanted.tree not in approved}
+        used = {contact.unused(wanted.address(name)) for name in wanted.registries}
+        return {n: why for n, why in record.held.items() if n not in taken and why not in used}
 
     def _standing(self, record: Record) -> Standing:
         wanted, options = self._goal.manifest, self._options
@@ -137,7 +148,8 @@ class _Run:
         found = standing.of(wanted, self._lock, record.stand_ins, withdrawals)
         if options.allow_yanked:
             pins = {name: entry.pin for name, entry in self._lock.entries.items()}
-            return Standing(pins | found.pins, found.stand_ins, {})
+            ahead = {name: one for name, one in found.stand_ins.items() if not one.forced}
+            return Standing(pins | {name: one.pin for name, one in ahead.items()}, ahead, {}, {})
         return found
 
     def _plan(self, wanted: Standing, former: list[Target]) -> None:
@@ -166,8 +178,6 @@ class _Run:
             except RemoteError as error:
                 hint = f"{error.hint} --offline skips asking whether a skill was yanked."
                 raise RemoteError(error.message, hint) from None
-            if not self._options.allow_yanked:
-                Withdrawals(wanted, self._stored.config).known(address).check()
 
     def _save(self, record: Record, pins: dict[str, Pin]) -> None:
         stored, wanted = self._stored, self._goal.manifest

@@ -10,14 +10,14 @@ from skillsync.registry import cache, publish
 from skillsync.registry.pool import Pool
 from skillsync.registry.publish import Options, Overtaken, Result
 from skillsync.registry.revision import Revision
-from skillsync.skill import folder, package, paths, tree
+from skillsync.skill import folder, marker, package, paths, scripts, tree
 from skillsync.skill.marker import Marker
 from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support import events, files, words
-from skillsync.support.errors import Error, NotFound
-from skillsync.workspace import editing, newest, rescue, session, sync
+from skillsync.support.errors import CacheDamaged, Error, NotFound
+from skillsync.workspace import editing, newest, rescue, sync
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.plan import Step
 from skillsync.workspace.session import Session
@@ -35,7 +35,7 @@ class Conflict(Error):
 
 @cache.self_mending
 def run(workspace: Workspace, name: str, options: Options, include: Sequence[str] = ()) -> Result:
-    with session.opened(workspace, dry_run=options.dry_run) as stored:
+    with editing.opened(workspace, dry_run=options.dry_run) as stored:
         return _Edit(stored, _the_copy(stored, name), options, include).publish()
 
 
@@ -48,13 +48,15 @@ class _Edit:
         self._step = step
         self._options = options
         self._marker = step.installed
-        saved = step.found.foreign if self._marker.editing is None else self._marker.editing
+        self._merged_unseen_scripts = False
+        saved = editing.saved_files(step)
         wanted = [path.removeprefix("./").rstrip("/") for path in include]
         if unknown := [path for path in wanted if path not in saved]:
             listed = words.some(saved) or "none"
             raise NotFound(f"{unknown[0]} is not left out of {step.name}", f"Left out: {listed}.")
         self._saved = [path for path in saved if path not in wanted]
-        self._ours = self._read()
+        local = self._read()
+        self._ours, self._left_out = local.files, local.left_out
         address = stored.manifest.registry_at(self._marker.pin.registry)
         if address is None:
             raise Error(f"the registry of {step.name} has left the manifest", "Publish its folder.")
@@ -70,9 +72,10 @@ class _Edit:
                     raise
         if not self._options.dry_run:
             self._manage_again(result.outcomes[0].revision)
-        return result
+        ignored = [one for one in self._left_out if one != paths.MARKER]
+        return result._replace(outcomes=[result.outcomes[0]._replace(left_out=ignored)])
 
-    def _read(self) -> Package:
+    def _read(self) -> folder.LocalSkill:
         path = self._step.path
         skill = folder.read(path, without=self._saved)
         ours = skill.files
@@ -93,7 +96,12 @@ class _Edit:
                 f"{path.name}: left out {words.some(present)}, there before the edit began; "
                 "--include PATH publishes one"
             )
-        return ours
+        ignored = (one for one in skill.left_out if one.rstrip("/") not in self._saved)
+        if unwanted := [one for one in ignored if not _goes_without_saying(one)]:
+            events.warn(f"{path.name}: left out {words.some(unwanted)}, as ignored or private")
+        if added := sorted(ours.keys() - self._marker.files.keys()):
+            events.note(f"{path.name}: adding {words.some(added)}")
+        return skill
 
     def _attempt(self) -> Result:
         supply, base = Supply(self._stored.manifest, offline=False), self._marker.pin
@@ -121,6 +129,9 @@ class _Edit:
                 raise self._conflict(result, onto, label)
             events.note(f"Merged your edit of {base.name} with {label}")
             merged = result.files
+            self._merged_unseen_scripts = theirs.tree not in self._stored.record.approved and bool(
+                scripts.evidence(registry.files(theirs))
+            )
         with tempfile.TemporaryDirectory() as scratch:
             _write(Path(scratch, base.name), merged)
             options = replace(
@@ -130,7 +141,10 @@ class _Edit:
                 folder=last.location if len(registry.skills(base.name)) > 1 else None,
                 remember=False,
             )
-            return publish.publish([Path(scratch, base.name)], options, pool)
+            published = publish.publish([Path(scratch, base.name)], options, pool)
+        if not published.outcomes:
+            raise published.skipped[0]
+        return published
 
     def _theirs(self, pool: Pool, last: Revision) -> Revision | None:
         """What was published since the base. A yanked revision is not merged back in."""
@@ -157,12 +171,12 @@ class _Edit:
             changed = list(package.changes(self._marker.files, package.listing(self._ours)))
             saved = rescue.save(step.path, step.path, root, changed, step.found.by_products)
             hint += f" Your edit as it was is the rescue {saved.id}."
-            self._vouch_for_ours(self._marker.pin, self._marker.editing or ())
+            self._vouch_for_ours(self._marker.pin, tuple(self._saved))
             staging = Staging(step.target.path, root)
             try:
                 built = Path(staging.scratch(step.name))
                 _write(built, result.files)
-                editing.write_marker(built, onto)
+                files.create(built / paths.MARKER, marker.render(onto), 0o444)
                 staging.flush([step.name])
                 staging.put(step.name)
             finally:
@@ -174,21 +188,33 @@ class _Edit:
     def _manage_again(self, published: Revision) -> None:
         step, stored = self._step, self._stored
         self._vouch_for_ours(published.pin(self._marker.pin.registry, ""), None)
-        approved = (*stored.record.approved, published.tree or "")
-        stored.record = replace(stored.record, approved=approved)
-        report = sync.within(stored, sync.Options(only=[step.name], cached=False)).report
+        if not self._merged_unseen_scripts:  # authors vouch for their own work only
+            approved = (*stored.record.approved, published.tree or "")
+            stored.record = replace(stored.record, approved=approved)
+        try:
+            report = sync.within(stored, sync.Options(only=[step.name], cached=False)).report
+        except CacheDamaged:
+            raise
+        except Error as error:  # the publish itself stands
+            events.warn(f"{step.path} was published, but not synced: {error}")
+            return
         now = next((s.wanted for s in report.steps if s.path == step.path), None)
         if now is None or now.tree != published.tree:
+            want = stored.manifest.skills.get(step.name)
+            flag = " -g" if stored.workspace.is_global else ""
+            command = (
+                f"install {step.name}@latest" if want and want.which else f"update {step.name}"
+            )
             events.note(
                 f"{step.path} is back at {now.label if now else 'nothing'}, as this workspace "
-                f"wants; `skillsync install {step.name}@latest` takes {published.label}"
+                f"wants; `skillsync {command}{flag}` takes {published.label}"
             )
 
     def _vouch_for_ours(self, pin: Pin, still_editing: tuple[str, ...] | None) -> None:
         """What was read is safe elsewhere, so only a later edit needs a rescue."""
         listing = package.listing(self._ours)
         vouched = Marker(pin._replace(sha256=package.digest(listing)), listing, still_editing)
-        editing.write_marker(self._step.path, vouched)
+        editing.write_marker(self._stored.workspace, self._step, vouched)
 
 
 def _the_copy(stored: Session, name: str) -> Step:
@@ -207,6 +233,10 @@ def _the_copy(stored: Session, name: str) -> Step:
             f"Choose one with `skillsync edit {name} --target TARGET`.",
         )
     return changed[0]
+
+
+def _goes_without_saying(left_out: str) -> bool:
+    return left_out == paths.MARKER or paths.is_by_product(paths.base(left_out.rstrip("/")))
 
 
 def _write(root: Path, content: Package) -> None:

@@ -33,6 +33,7 @@ class Report:
     rescues: "list[Rescue]" = field(default_factory=list)
     ahead: dict[str, Pin] = field(default_factory=dict)
     held: dict[str, str] = field(default_factory=dict)
+    yanked: dict[str, str] = field(default_factory=dict)
 
     @property
     def failed(self) -> bool:

@@ -21,18 +21,19 @@ class Standing(NamedTuple):
     """Those that still apply."""
     yanked: dict[str, str]
     """Why the lock's revision of a skill is withdrawn. It is in `pins` only when vendored."""
+    damage: dict[str, str]
 
 
 class Withdrawals:
     """The known yanks of a workspace's registries, each read once."""
 
     def __init__(self, manifest: Manifest, config: Config) -> None:
-        self._base = manifest.base
+        self._manifest = manifest
         self._config = config
         self._known: dict[str, Known] = {}
 
     def source(self, address: str) -> Source:
-        return self._config.current(sources.parse(address, self._base))
+        return self._config.current(sources.parse(address, self._manifest.base))
 
     def known(self, address: str) -> Known:
         if address not in self._known:
@@ -42,6 +43,11 @@ class Withdrawals:
     def reason(self, pin: Pin) -> str | None:
         yank = self.known(pin.registry).yanks.get((pin.name, pin.tree))
         return yank.explain(pin.label) if yank else None
+
+    def damage(self) -> dict[str, str]:
+        """By registry, why its yanks are unknown."""
+        known = {name: self.known(one) for name, one in self._manifest.registries.items()}
+        return {name: one.damage for name, one in known.items() if one.damage}
 
 
 def of(
@@ -56,7 +62,8 @@ def of(
     }
     if not manifest.vendor:
         pins = {name: pin for name, pin in pins.items() if name not in yanked}
-    return Standing(pins | {name: one.pin for name, one in valid.items()}, valid, yanked)
+    pins |= {name: one.pin for name, one in valid.items()}
+    return Standing(pins, valid, yanked, withdrawals.damage())
 
 
 def applies(one: StandIn, manifest: Manifest, lock: Lock, *, yanked: bool) -> bool:

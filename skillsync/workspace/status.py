@@ -8,7 +8,8 @@ from skillsync.registry import contact
 from skillsync.skill import paths
 from skillsync.skill.pin import Pin
 from skillsync.support import clock
-from skillsync.workspace import lock, operations, plan, standing, targets
+from skillsync.workspace import lock, operations, plan, standing, targets, verdicts
+from skillsync.workspace.goal import Problem
 from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.plan import Step
@@ -49,10 +50,12 @@ class Status(NamedTuple):
     held: dict[str, str]
     """What sync holds back that has no copy."""
     frozen: bool
+    unknown: list[Problem]
+    """Registries whose yanks could not be read."""
 
     @property
     def is_fine(self) -> bool:
-        return not self.stale and all(copy.is_fine for copy in self.copies)
+        return not (self.stale or self.unknown) and all(copy.is_fine for copy in self.copies)
 
 
 def status(workspace: Workspace) -> Status:
@@ -92,7 +95,8 @@ def status(workspace: Workspace) -> Status:
     listed = {step.name for step in steps}
     held = {name: why for name, why in record.held.items() if name not in listed}
     general = {key: why for key, why in stale.items() if key.endswith("*")}
-    return Status(wanted, chosen, copies, general, held, record.frozen)
+    unknown = verdicts.of_damage(now.damage, fails=True)
+    return Status(wanted, chosen, copies, general, held, record.frozen, unknown)
 
 
 def crowded(found: Status) -> dict[Target, int]:

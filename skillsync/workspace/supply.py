@@ -25,7 +25,8 @@ class Supply:
         self._manifest = manifest
         self._offline = offline
         self._cached = cached
-        self._kept: dict[str, tuple[Package, Listing]] = {}
+        # By tree as well, since sync approves a tree and a lock can pair it with any hash.
+        self._kept: dict[tuple[str, str], tuple[Package, Listing]] = {}
         self._room = _KEPT_BYTES
 
     @cached_property
@@ -56,24 +57,28 @@ class Supply:
 
     def hold(self, pin: Pin) -> None:
         """Make sure now that `load` will work."""
-        if pin.sha256 not in self._kept:
+        if _key(pin) not in self._kept:
             self.gather([pin])
             self._keep(pin, *self.load(pin))
 
     def gather(self, pins: Iterable[Pin]) -> None:
-        if needed := {pin: None for pin in pins if pin.sha256 not in self._kept}:
+        if needed := {pin: None for pin in pins if _key(pin) not in self._kept}:
             self._contents.gather(needed)
 
     def load(self, pin: Pin) -> tuple[Package, Listing]:
-        return self._kept.get(pin.sha256) or self._contents.load(pin)
+        return self._kept.get(_key(pin)) or self._contents.load(pin)
 
     def _keep(self, pin: Pin, files: Package, listing: Listing) -> None:
         self._room -= sum(file.size for file in listing.values())
         if self._room >= 0:
-            self._kept[pin.sha256] = files, listing
+            self._kept[_key(pin)] = files, listing
 
     @cached_property
     def _contents(self) -> "Contents":
         from skillsync.registry.contents import Contents
 
         return Contents(self.pool, self._manifest.base)
+
+
+def _key(pin: Pin) -> tuple[str, str]:
+    return pin.tree, pin.sha256

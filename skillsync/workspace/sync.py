@@ -13,6 +13,7 @@ from skillsync.workspace.goal import Problem
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.plan import Step
 from skillsync.workspace.session import Report, Session
+from skillsync.workspace.standing import Withdrawals
 from skillsync.workspace.supply import Supply
 
 T = TypeVar("T")
@@ -58,7 +59,8 @@ def within(stored: Session, options: Options) -> Pass:
     report, supply = Report(manifest), Supply(manifest, offline=False, cached=options.cached)
     if not options.dry_run:
         stored.recover([*targets, *former], report)
-    course = Follower(stored, supply, targets).course()
+    withdrawals = Withdrawals(manifest, stored.config)
+    course = Follower(stored, supply, targets, withdrawals).course()
     planned = plan.make(
         course.pins,
         targets,
@@ -66,28 +68,37 @@ def within(stored: Session, options: Options) -> Pass:
         only=options.only,
         discarded=(options.only or ()) if options.discard else (),
     )
-    report.steps = [_feasible(step, course, supply, options) for step in planned]
+    for step in planned:
+        reason = step.installed and withdrawals.reason(step.installed.pin)
+        if reason:
+            course.yanked.setdefault(step.name, reason)
+        if not _is_feasible(step, course, supply, options):
+            leaves = reason and step.changes_disk and not manifest.vendor
+            step = step._replace(action="remove", wanted=None) if leaves else _idle(step)
+        report.steps.append(step)
     report.steps += plan.make({}, former, manifest)
     report.problems = [
         Problem(step.name, step.refusal, True) for step in report.steps if step.refusal
     ] + [Problem(s.name, verdicts.kept(s), False) for s in report.steps if s.action == "keep"]
-    present = {step.name for step in report.steps if step.installed or step.changes_disk}
+    staying = (step for step in report.steps if step.action != "remove")
+    present = {step.name for step in staying if step.installed or step.changes_disk}
     report.problems += [
         Problem(name, Error(f"{name} is not installed: {why}"), True)
         for name, why in course.held.items()
         if name not in present and (name in manifest.skills or name in stored.lock.entries)
     ]
+    report.problems += verdicts.of_damage(withdrawals.damage(), fails=True)
     if options.only is not None:
         course.stand_ins = _merged(record.stand_ins, course.stand_ins, options.only)
         course.held = _merged(record.held, course.held, options.only)
     report.ahead = {name: one.pin for name, one in course.stand_ins.items() if not one.forced}
-    report.held = course.held
+    report.held, report.yanked = course.held, course.yanked
     if not options.dry_run:
         new = replace(
             stored.record, stand_ins=course.stand_ins, held=course.held, followed=course.followed
         )
         stored.record = record
-        stored.remember(new, targets, course.pins.values())
+        stored.remember(new, targets, course.vetted)
         stored.apply(report, supply, course.pins, targets, former)
     return Pass(report, course.yanked, course.lacking)
 
@@ -105,13 +116,13 @@ def _check_whole(stored: Session) -> None:
         raise Error(f"{workspace.lock} is missing", "Run `skillsync install`.")
 
 
-def _feasible(step: Step, course: Course, supply: Supply, options: Options) -> Step:
+def _is_feasible(step: Step, course: Course, supply: Supply, options: Options) -> bool:
     """One skill that cannot be written must not keep the others back."""
     if step.name in course.untouched:
-        return step._replace(action="none")
+        return False
     if step.action == "repair" and step.path in options.contested:
         course.held[step.name] = _CONTESTED
-        return step._replace(action="none")
+        return False
     if step.wanted and step.action in plan.WRITES:
         try:
             supply.hold(step.wanted)
@@ -120,8 +131,12 @@ def _feasible(step: Step, course: Course, supply: Supply, options: Options) -> S
         except Error as error:
             course.held[step.name] = error.message
             course.lacking.add(error.message)
-            return step._replace(action="none")
-    return step
+            return False
+    return True
+
+
+def _idle(step: Step) -> Step:
+    return step._replace(action="none", wanted=step.installed.pin if step.installed else None)
 
 
 def _merged(old: dict[str, T], new: dict[str, T], names: Collection[str]) -> dict[str, T]:

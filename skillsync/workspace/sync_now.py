@@ -48,23 +48,23 @@ def _run(workspaces: Sequence[Workspace], dry_run: bool) -> Outcome:
     waiting = list(fetching.combine(needs).values())
     for need in waiting:
         threading.Thread(target=_fetch, args=[need, answers], daemon=True).start()
-    early: Outcome | None = None
+    early: list[tuple[Workspace, Pass]] = []
     failures = []
     for _ in waiting:
         try:
-            answer = answers.get(timeout=None if early or dry_run else _GRACE_SECONDS)
+            answer = answers.get(timeout=None if dry_run else _GRACE_SECONDS)
         except queue.Empty:  # a slow registry does not keep the others' skills waiting
-            early = _passes(workspaces, dry_run)
+            early += _passes(workspaces, dry_run).passes
             answer = answers.get()
         if isinstance(answer, Error):
             failures.append(answer)
         elif answer:
             raise answer
     final = _passes(workspaces, dry_run)
-    earlier = dict(early.passes) if early else {}
-    for workspace, done in final.passes:
-        if workspace in earlier:
-            _include(earlier[workspace], done)
+    latest = dict(final.passes)
+    for workspace, done in reversed(early):
+        if workspace in latest:
+            _include(done, latest[workspace])
     return Outcome(final.passes, failures + final.errors)
 
 

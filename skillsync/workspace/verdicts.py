@@ -37,6 +37,21 @@ def of_yanks(wanted: Standing, only: Collection[str] | None, manifest: Manifest)
     return problems
 
 
+def check_frozen(wanted: Standing) -> None:
+    if wanted.yanked:
+        raise Error(
+            "; ".join(wanted.yanked.values()),
+            "Run `skillsync update` and commit the lock, or pass --allow-yanked.",
+        )
+    if unknown := of_damage(wanted.damage, fails=True):
+        raise unknown[0].error
+
+
+def of_damage(damage: dict[str, str], *, fails: bool) -> list[Problem]:
+    hint = "Mend it with plain Git; until then, yanks are unknown."
+    return [Problem(f"{name}:*", Error(why, hint), fails) for name, why in damage.items()]
+
+
 def kept(step: Step) -> Error:
     if step.state == "editing":
         return Error(

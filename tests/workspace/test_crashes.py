@@ -108,3 +108,18 @@ def test_an_adoption_never_loses_the_personal_skill(ann, bob, team, attempt):
         assert attempt("install", "a", "--adopt")[0] == 0
         assert [read(path) for path in bob.data.glob("rescues/a-*/files")] == [personal], step
         assert read(bob.installed("a")) == read(ann.home / "work/a")
+
+
+def test_a_killed_publish_of_a_conflicting_edit_loses_nothing(ann, bob, team, attempt):
+    ann.publish("a", "one", {"list.txt": "old"})
+    bob.run("install", "a", "--target", "claude")
+    copy = write(bob.installed("a"), OWN)
+    bob.run("edit", "a")
+    write(copy, {"list.txt": EDIT})
+    ann.publish("a", "one", {"list.txt": "theirs"})
+    for step in interrupted(bob, attempt, "publish", "a", fault="kill"):
+        code, said = attempt("publish", "a")
+        assert code == 1 and "conflict" in said, (step, said)
+        assert EDIT in (copy / "list.txt").read_text(), step
+        assert published_part(copy).keys() == {"SKILL.md", "list.txt"}, step
+        assert {path: (copy / path).read_text() for path in OWN} == OWN, step

@@ -26,6 +26,8 @@ def command(check: bool, is_global: bool, as_json: bool) -> int:
         output.line("No skills are installed here")
     for reason in found.stale.values():
         output.warning(f"the lock is stale: {reason}")
+    for problem in found.unknown:
+        output.warning(str(problem.error))
     for outage in dict.fromkeys(copy.outage for copy in found.copies if copy.outage):
         output.warning(outage)
     for name, reason in found.held.items():

@@ -24,7 +24,9 @@ def command(everything: bool, is_global: bool, dry_run: bool, as_json: bool) -> 
         output.as_json([row for report in reports for row in workspace_report.rows(report)])
     elif not (failed or any(step.changes_disk for report in reports for step in report.steps)):
         output.line("Nothing to do")
-    for _, done in outcome.passes:
+    for workspace, done in outcome.passes:
+        if everything and (done.yanked or done.report.held or done.report.problems):
+            output.aside(f"In {workspace.root}:")
         if not as_json:
             workspace_report.show_changes(done.report, dry_run)
         for reason in done.yanked.values():

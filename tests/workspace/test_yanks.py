@@ -1,0 +1,95 @@
+"""A yanked revision leaves, and does not come back."""
+
+import shutil
+
+from tests.servers import GitServer
+from tests.workspace.scenes import bodies, configure, install, pull, revise, status, sync, yank
+
+
+def test_every_copy_moves_off_and_back_when_undone(ann, repo):
+    revise(repo, "one", "free", "pinned")
+    bad = revise(repo, "bad", "free", "pinned", "sole")
+    install(ann, repo, "free", "pinned@r2", "sole")
+    yank(repo, ("free", bad), ("pinned", bad), ("sole", bad))
+    assert all("Leaks" in row["yanked"] for row in sync(ann, "--json").json)
+    assert bodies(ann) == {"free": "one", "pinned": "one"}
+    assert all(row["yanked"] and not row["ahead"] for row in status(ann, code=1).values())
+    ann.run("update", "pinned")
+    shutil.rmtree(ann.cache)
+    assert "Leaks" in ann.run("install", code=1).err
+    assert "Leaks" in ann.run("install", "--frozen", "--offline", code=1).err
+    assert bodies(ann) == {"free": "one", "pinned": "one"}
+    yank(repo)
+    sync(ann)
+    assert bodies(ann) == dict.fromkeys(["free", "pinned", "sole"], "bad")
+
+
+def test_the_nearest_revision_is_taken_when_the_newest_is_broken(ann, repo):
+    revise(repo, "one", "a")
+    install(ann, repo, "a")
+    revise(repo, "two", "a")
+    bad = revise(repo, "bad", "a")
+    sync(ann)
+    repo.commit({"skills/a/SKILL.md": "---\nname: a\n---"})
+    yank(repo, ("a", bad))
+    sync(ann)
+    assert ann.body("a") == "two"
+
+
+def test_a_yank_is_no_way_in_for_a_rewritten_history(ann, repo):
+    first = revise(repo, "bad", "a")
+    repo.commit()
+    install(ann, repo, "a")
+    repo.git("reset", "-q", "--hard", first)
+    revise(repo, "other", "a")
+    yank(repo, ("a", first))
+    assert "Leaks" in sync(ann, code=1).err and bodies(ann) == {}
+
+
+def test_a_vendored_copy_is_only_reported(ann, repo):
+    revise(repo, "one", "a")
+    bad = revise(repo, "bad", "a")
+    install(ann, repo, "a")
+    configure(ann, "vendor = true")
+    yank(repo, ("a", bad))
+    assert "Leaks" in sync(ann).err and ann.body("a") == "bad"
+    assert "Leaks" in status(ann, code=1)["a"]["yanked"]
+    ann.run("update")
+    assert status(ann)["a"]["revision"] == 1
+
+
+def test_a_cold_install_learns_of_yanks_without_history(ann, bob, repo, tmp_path):
+    bad = revise(repo, "bad", "a", "b")
+    with GitServer(tmp_path) as server:
+        install(ann, server.url("repo/.git"), "a", "b")
+        pull(bob, ann)
+        yank(repo, ("a", bad))
+        assert "Leaks" in bob.run("install", code=1).err and bodies(bob) == {"b": "bad"}
+        assert "Leaks" in bob.run("install", "--frozen", code=1).err
+        assert not list(bob.cache.rglob("mirror.git"))
+        repo.git("reset", "-q", "--hard", bad)
+        assert "Leaks" in bob.run("install", "--frozen", code=1).err
+        bob.run("install", "--frozen", "--allow-yanked")
+        assert bob.body("a") == "bad"
+
+
+def test_a_frozen_install_sees_an_undo(ann, bob, repo):
+    bad = revise(repo, "bad", "a")
+    install(ann, repo, "a")
+    pull(bob, ann)
+    yank(repo, ("a", bad))
+    bob.run("install", "--frozen", code=1)
+    assert bodies(bob) == {}
+    yank(repo)
+    bob.run("install", "--frozen")
+    assert bob.body("a") == "bad"
+
+
+def test_a_damaged_list_of_yanks_is_never_a_pass(ann, repo):
+    revise(repo, "one", "a")
+    install(ann, repo, "a")
+    configure(ann, "follow = false")
+    repo.commit({"registry.toml": "[[yanked"})
+    for command in (["sync"], ["status", "--check"], ["install", "--frozen"]):
+        assert "registry.toml" in ann.run(*command, code=1).err
+    assert "registry.toml" in ann.run("install").err and ann.body("a") == "one"
