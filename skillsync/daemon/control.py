@@ -12,12 +12,13 @@ from typing import Any
 
 from skillsync.daemon import state
 from skillsync.registry import contact
-from skillsync.support import folders
+from skillsync.support import events, folders, locks
 from skillsync.support.errors import Error
 from skillsync.workspace import fetching, records
 
 DEFAULT_INTERVAL = 30.0
 _PATIENCE_SECONDS = 30
+_FACTS = ("pid", "version", "started", "interval", "warning")
 
 
 def command(interval: float) -> list[str]:
@@ -27,7 +28,8 @@ def command(interval: float) -> list[str]:
 
 def start(interval: float) -> bool:
     """False if it was already running."""
-    if state.running() is not None:
+    warn_if_paused()
+    if pid() is not None:
         return False
     child = subprocess.Popen(
         command(interval),
@@ -38,7 +40,7 @@ def start(interval: float) -> bool:
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
-    wait_until(lambda: child.poll() is not None or pid() == child.pid)
+    wait_until(lambda: child.poll() is not None or _announced() == child.pid)
     if pid() is None:
         raise Error("the daemon did not start", "Run `skillsync daemon run` to see why.")
     return pid() == child.pid
@@ -46,13 +48,12 @@ def start(interval: float) -> bool:
 
 def stop() -> bool:
     """False if it was not running."""
-    wait_until(lambda: state.running() != {})  # one that is starting has not yet said who it is
     running = pid()
     if running is None:
         return False
     with suppress(ProcessLookupError):
         os.kill(running, signal.SIGTERM)
-    if not wait_until(lambda: state.running() is None or pid() not in (running, None)):
+    if not wait_until(lambda: state.running() is None or _announced() not in (running, None)):
         raise Error(f"the daemon, process {running}, has not stopped", f"Try `kill -9 {running}`.")
     return True
 
@@ -62,25 +63,40 @@ def set_paused(paused: bool) -> None:
     state.folder().mkdir(parents=True, exist_ok=True)
     if paused:
         state.pause_flag().touch()
+        with locks.holding(state.pass_lock(), "the workspaces"):
+            pass
     else:
         state.pause_flag().unlink(missing_ok=True)
 
 
+def warn_if_paused() -> None:
+    if state.pause_flag().exists():
+        events.warn("the daemon is paused, and changes nothing until `skillsync daemon resume`")
+
+
 def pid() -> int | None:
+    wait_until(lambda: state.running() != {})  # one that is starting has not yet said who it is
+    return _announced()
+
+
+def _announced() -> int | None:
     found = (state.running() or {}).get("pid")
     return found if isinstance(found, int) and found > 1 else None
 
 
 def status() -> dict[str, Any]:
+    pid()
     running, workspaces, needs = state.running(), [], []
     problems = (running or {}).get("problems", {})
     for record in records.every():
         root = record.workspace.root
-        problem = problems.get(str(root)) if root.exists() else "it is not there now"
+        problem = problems.get(str(root))
+        if not os.path.exists(record.workspace.manifest):
+            problem = "it has no manifest now" if os.path.exists(root) else "it is not there now"
         workspaces.append(
             {"path": str(root), "frozen": record.frozen, "held": record.held, "problem": problem}
         )
-        with suppress(Error):
+        with suppress(Error, OSError):
             needs.append(fetching.needs_of(record.workspace))
     registries = []
     for need in fetching.combine(needs).values():
@@ -89,7 +105,7 @@ def status() -> dict[str, Any]:
     return {
         "running": running is not None,
         "paused": state.pause_flag().exists(),
-        **{key: (running or {}).get(key) for key in ("pid", "version", "started", "interval")},
+        **{key: (running or {}).get(key) for key in _FACTS},
         "workspaces": workspaces,
         "registries": registries,
     }

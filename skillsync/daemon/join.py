@@ -34,11 +34,15 @@ def join(
 
 
 def _keep_in_sync() -> None:
+    if service.is_enabled() and control.pid():  # it finds the new skills by itself
+        control.warn_if_paused()
+        return
     try:
         events.note(f"The daemon now starts at login ({service.enable(control.DEFAULT_INTERVAL)})")
     except Error as error:
         control.start(control.DEFAULT_INTERVAL)
+        outlook = "may not work at the next" if service.is_enabled() else "will not start again at"
         events.warn(
-            f"the daemon is running, but will not start again at login: {error.message}. "
+            f"the daemon is running, but {outlook} login: {error.message}. "
             "`skillsync daemon enable` tries that again."
         )

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 
 from skillsync.daemon import state
@@ -47,8 +48,12 @@ class Collector(Listener):
 
 def lines() -> list[str]:
     files = (state.log().with_name(f"{state.log().name}.1"), state.log())
-    texts = (file.read_text(errors="replace") for file in files if file.exists())
-    return [line for text in texts for line in text.splitlines()]
+    found = []
+    for file in files:
+        with suppress(FileNotFoundError):
+            # The last piece is empty, or a line that is still being written.
+            found += file.read_text("utf-8", "replace").split("\n")[:-1]
+    return found
 
 
 def added(before: list[str], after: list[str]) -> list[str]:

@@ -7,10 +7,9 @@ import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from skillsync.daemon import patience
+from skillsync.daemon import footprint, patience, yielding
 from skillsync.daemon.journal import Collector, Journal
 from skillsync.daemon.watching import Interest
-from skillsync.skill import paths
 from skillsync.support import events, locks
 from skillsync.support.errors import Error
 from skillsync.workspace import fetching, records, sync
@@ -39,9 +38,9 @@ class Keeper:
         self._first_event = self._last_event = 0.0
         self._pending = True
         self._timer = math.inf
-        self._unsure_since: float | None = None
-        self._last_activity = 0.0
+        self._doubt = patience.Doubt()
         self._relevant: frozenset[str] = frozenset()
+        self._swept: frozenset[str] = frozenset()
         self._signature: int | None = None
         self._repaired: set[Path] = set()
         self._said: set[str] = set()
@@ -52,13 +51,17 @@ class Keeper:
         return min(settled if self._pending else math.inf, self._timer)
 
     def interests(self) -> Iterator[Interest]:
-        yield Interest(self.record.workspace.root, False, self._notice_in_root)
+        workspace = self.record.workspace
+        for folder in {Path(path).parent for path in footprint.documents(workspace)}:
+            yield Interest(folder, False, self._notice_in_root)
         for target in self.record.targets:
             yield Interest(target, True, self.notice)
+            # A folder that is moved, as to the trash, says so only to its parent.
+            yield Interest(target.parent, False, self.notice)
 
     def notice(self, path: str | None = None) -> None:
         if path is None or path in self._relevant:
-            self._last_event = time.monotonic()
+            self._last_event = self._doubt.last_activity = time.monotonic()
             if not self._pending:
                 self._first_event, self._pending = self._last_event, True
                 self._wake()
@@ -70,13 +73,13 @@ class Keeper:
 
     def sweep(self) -> None:
         """Events can be lost, so what a pass saw is compared now and then, by `stat` alone."""
-        if self._signature is None or self._signature != self._sign(math.inf):
-            self.stir()
+        if self._signature is None or self._signature != footprint.signature(self._swept):
+            self.notice()
 
     def run(self) -> None:
         self._pending, self._timer = False, math.inf
         heard, started = Collector(), time.time_ns() - _CLOCK_SLACK_NS
-        self._signature, self.problem = None, None
+        self._signature, known = None, self._relevant
         try:
             with events.listening(heard):
                 self._attempt(heard, started)
@@ -87,44 +90,49 @@ class Keeper:
             self.problem = str(error)
         except Exception:  # noqa: BLE001 - one workspace's bug must not stop the others
             self.problem = f"a bug in skillsync: {traceback.format_exc(limit=-4)}"
-        self._relevant |= self._own_paths()
+        self._relevant |= footprint.frame(self.record)
+        if not self._relevant <= known:
+            self.notice()  # events on the new paths were dropped until now
         self._log(heard)
 
     def _attempt(self, heard: Collector, started: int) -> None:
         self.record = records.load(self.record.workspace)
-        if self._must_wait():
+        workspace = self.record.workspace
+        read = yielding.mark(self.record)
+        if self._must_wait(read):
             heard.warnings += self._said
             return
-        workspace = self.record.workspace
         if self.record.is_deleted:
             records.forget(self.record)
             heard.note("deleted, so it is forgotten")
         if not workspace.manifest.exists():  # unmounted, or on a branch without skills
-            self.needs = {}
+            self.needs, self.problem = {}, None
             return
         self.needs = fetching.needs_of(workspace)
         contested = self._allowance.exhausted()
-        done = sync.run(workspace, sync.Options(by_hand=False, contested=contested))
+        done = yielding.run(workspace, sync.Options(by_hand=False, contested=contested), read)
         self.record, self.lacking = records.load(workspace), done.lacking
         self._timer = min(contested.values(), default=math.inf)
-        self._relevant = self._own_paths().union(
-            *(_paths(step, deep=step.path not in contested) for step in done.report.steps)
+        steps, frame = done.report.steps, footprint.frame(self.record)
+        # Copies that are left alone cause no pass as they are written.
+        kept = [step for step in steps if step.action == "keep"]
+        left = {step.path for step in kept} | {
+            step.path for step in steps if step.path in contested and step.state == "modified"
+        }
+        self._relevant = frame.union(footprint.copies(steps, left))
+        self._swept = self._relevant.union(
+            footprint.copies(kept),
+            footprint.settings(workspace),
         )
-        self._signature = self._sign(started)
+        self._signature = footprint.signature(self._swept, started)
         self._account(done, heard)
 
-    def _must_wait(self) -> bool:
-        now = time.monotonic()
+    def _must_wait(self, read: int | None) -> bool:
         if patience.git_is_working(self.record.workspace.root):
-            self._timer = now + _RETRY_SECONDS
-            return True
-        if not patience.looks_unfinished(self.record):
-            self._unsure_since = None
-            return False
-        self._unsure_since = self._unsure_since or now
-        ready = max(self._unsure_since, self._last_activity) + patience.UNSURE_SECONDS
-        self._timer = ready if ready > now else math.inf
-        return ready > now
+            self._timer = time.monotonic() + _RETRY_SECONDS
+        else:
+            self._timer = self._doubt.lasts_until(self.record, read) or math.inf
+        return self._timer != math.inf
 
     def _account(self, done: Pass, heard: Collector) -> None:
         report = done.report
@@ -134,6 +142,7 @@ class Keeper:
         for copy in repaired & (self._repaired | {saved.origin for saved in report.rescues}):
             self._allowance.spend(copy)
         self._repaired = repaired
+        self.problem = next((str(p.error) for p in report.problems if p.fails), None)
         if changes:
             self.notice()  # to learn the new copies' files, and catch a write that raced the swap
         heard.notes += [_describe(step) for step in changes]
@@ -142,33 +151,9 @@ class Keeper:
 
     def _notice_in_root(self, path: str | None) -> None:
         root = self.record.workspace.root
-        # An empty folder that is still emptying, or a file that is still growing, is not settled.
-        if path is None or path in self._relevant or not os.path.lexists(path):
-            self._last_activity = time.monotonic()
+        if path and not os.path.lexists(path):  # the workspace may be being deleted
+            self._doubt.last_activity = time.monotonic()
         self.notice(None if path == str(root) else path)
-
-    def _own_paths(self) -> frozenset[str]:
-        workspace, targets = self.record.workspace, self.record.targets
-        inside = (p for target in targets for p in target.parents if workspace.root in p.parents)
-        ignores = (target / ".gitignore" for target in targets)
-        return frozenset(
-            map(str, (workspace.manifest, workspace.lock, *targets, *inside, *ignores))
-        )
-
-    def _sign(self, settled_before: float) -> int | None:
-        """None when something changed too lately to be sure that the pass saw it."""
-        marks = []
-        for path in self._relevant:
-            try:
-                found = os.lstat(path)
-            except OSError:
-                continue
-            # A folder's time moves with whatever the skill saves in it.
-            changed = found.st_ctime_ns if found.st_mode & 0o100000 else 0
-            if changed >= settled_before:
-                return None
-            marks.append((path, found.st_ino, changed))
-        return hash(frozenset(marks))
 
     def _log(self, heard: Collector) -> None:
         root = self.record.workspace.root
@@ -178,14 +163,6 @@ class Keeper:
         for text in heard.notes:
             self._journal.note(f"{root}: {text}")
         self._said = set(warnings)
-
-
-def _paths(step: Step, *, deep: bool) -> Iterator[str]:
-    """What we wrote, and so not what a skill saves beside it."""
-    yield from (str(step.path), f"{step.path}/{paths.MARKER}")
-    if deep and step.installed and step.action != "keep":
-        for file in step.installed.files:
-            yield from (f"{step.path}/{path}" for path in (file, *paths.parents(file)))
 
 
 def _describe(step: Step) -> str:

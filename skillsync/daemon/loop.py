@@ -28,7 +28,7 @@ _LOCK_ATTEMPTS = 10
 
 
 def run(interval: float, echo: Callable[[str], None] | None = None) -> None:
-    """Until SIGTERM or SIGINT."""
+    """Until a signal asks it to stop."""
     os.environ.update(folders.overrides())
     os.chdir(Path.home())  # no project's Git settings apply, and no disk is kept busy
     gc.set_threshold(700)
@@ -36,11 +36,11 @@ def run(interval: float, echo: Callable[[str], None] | None = None) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         _become_the_only_one(stack)
-        stack.callback(state.report().unlink, missing_ok=True)
         stack.callback(transport.stop_all)
         journal = Journal(echo)
         with events.listening(journal):
-            _Daemon(interval, journal).serve()
+            if _Daemon(interval, journal).serve() == signal.SIGINT:
+                raise KeyboardInterrupt
 
 
 def _become_the_only_one(stack: ExitStack) -> None:
@@ -60,21 +60,38 @@ class _Daemon:
         self._started = clock.now()
         # Unlike an Event, this may be signalled from a signal handler.
         self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
-        self._stopping = False
+        self._stopping: int | None = None
+        self._lock = state.lock().stat()
         self._paused = False
         self._rescan = True
         self._keepers: dict[Path, Keeper] = {}
         self._pollers: dict[str, Poller] = {}
         self._watches = Watches()
+        self._damaged: list[str] = []
         self._warned: set[str] = set()
         self._published: object = None
 
-    def serve(self) -> None:
+    def serve(self) -> int | None:
+        """The signal that ended it."""
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under `nohup`
+            signal.signal(signal.SIGHUP, self._stop)
         self._journal.note(f"skillsync {skillsync.__version__} started as process {os.getpid()}")
+        try:
+            self._work()
+        finally:
+            for poller in self._pollers.values():
+                poller.stop()
+            self._watches.close()
+        state.report().unlink(missing_ok=True)
+        self._journal.note("stopped")
+        return self._stopping
+
+    def _work(self) -> None:
         next_sweep = time.monotonic() + _SWEEP_SECONDS
         while not self._stopping:
+            self._check_lock()
             self._turn()
             if self._watches.failure:
                 next_sweep = min(next_sweep, time.monotonic() + _BLIND_SWEEP_SECONDS)
@@ -84,8 +101,13 @@ class _Daemon:
                 next_sweep, self._rescan = time.monotonic() + _SWEEP_SECONDS, True
                 for keeper in self._keepers.values():
                     keeper.sweep()
-        self._watches.close()
-        self._journal.note("stopped")
+
+    def _check_lock(self) -> None:
+        """Without its lock file, this daemon could not be stopped, nor a second kept out."""
+        with suppress(OSError):
+            if os.path.samestat(self._lock, state.lock().stat()):
+                return
+        raise Error(f"{state.lock()} was deleted", "Run `skillsync daemon start`.")
 
     def _turn(self) -> None:
         self._follow_pause()
@@ -96,21 +118,24 @@ class _Daemon:
             self._publish_status()
         started = time.monotonic()
         for keeper in sorted(self._keepers.values(), key=lambda keeper: keeper.due):
-            if keeper.due <= started and not (self._stopping or state.pause_flag().exists()):
+            if keeper.due <= started and not (self._stopping or self._paused):
                 self._run(keeper)
                 changed = True
         if changed:
             self._follow_needs()
             self._watches.update(self._interests())
+            self._warn_once()
             self._publish_status()
 
     def _run(self, keeper: Keeper) -> None:
-        lacked, needed = keeper.lacking, keeper.needs
-        keeper.run()
-        for identity, need in keeper.needs.items():
-            new_wants = identity in needed and need.wants - needed[identity].wants
-            if identity in self._pollers and (keeper.lacking - lacked or new_wants):
-                self._follow_needs()
+        lacked = keeper.lacking
+        with locks.holding(state.pass_lock(), "the daemon"):
+            self._follow_pause()
+            if not self._paused:
+                keeper.run()
+        if keeper.lacking - lacked:
+            self._follow_needs()
+            for identity in keeper.needs:
                 self._pollers[identity].fetch_soon()
 
     def _follow_pause(self) -> None:
@@ -125,7 +150,7 @@ class _Daemon:
         heard = Collector()
         with events.listening(heard):
             found = {records.path_of(record.workspace): record for record in records.every()}
-        self._warn_once({*heard.warnings, *filter(None, [self._watches.failure])})
+        self._damaged = heard.warnings
         self._keepers = {
             path: self._keepers.get(path) or Keeper(record, self._journal, self._ring)
             for path, record in found.items()
@@ -137,7 +162,7 @@ class _Daemon:
             self._pollers.pop(identity).stop()
         for identity, need in needs.items():
             if identity in self._pollers:
-                self._pollers[identity].need = need
+                self._pollers[identity].follow(need)
             else:
                 fetched = partial(self._fetched, identity)
                 self._pollers[identity] = Poller(need, self._interval, self._journal, fetched)
@@ -157,6 +182,8 @@ class _Daemon:
                 keeper.stir()
 
     def _record_changed(self, path: str | None) -> None:
+        if path is None:
+            self._notice_all()
         if path is None or path.endswith(".json"):
             keeper = self._keepers.get(Path(path)) if path and os.path.exists(path) else None
             if keeper:
@@ -166,13 +193,16 @@ class _Daemon:
                 self._ring()
 
     def _flag_changed(self, path: str | None) -> None:
-        if path in (None, str(state.pause_flag())):
+        if path in (None, str(state.pause_flag()), str(state.lock())):
             self._ring()
 
     def _config_changed(self, path: str | None) -> None:
         if path is None or os.path.basename(path) == config.FILE:
-            for keeper in list(self._keepers.values()):
-                keeper.notice()
+            self._notice_all()
+
+    def _notice_all(self) -> None:
+        for keeper in list(self._keepers.values()):
+            keeper.notice()
 
     def _stir_all(self) -> None:
         for keeper in self._keepers.values():
@@ -184,6 +214,7 @@ class _Daemon:
             "version": skillsync.__version__,
             "started": self._started,
             "interval": self._interval,
+            "warning": self._watches.failure,
             "problems": {
                 str(keeper.record.workspace.root): keeper.problem
                 for keeper in self._keepers.values()
@@ -195,7 +226,8 @@ class _Daemon:
                 formats.write_json(state.report(), status)
                 self._published = status
 
-    def _warn_once(self, warnings: set[str]) -> None:
+    def _warn_once(self) -> None:
+        warnings = {*self._damaged, *filter(None, [self._watches.failure])}
         for text in warnings - self._warned:
             self._journal.warn(text)
         self._warned = warnings
@@ -210,5 +242,5 @@ class _Daemon:
         self._bell.put(None)
 
     def _stop(self, number: int, frame: object) -> None:
-        self._stopping = True
+        self._stopping = number
         self._ring()

@@ -1,13 +1,17 @@
 """When to leave a workspace, or one copy in it, alone for a while."""
 
+import math
+import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from skillsync.workspace import lock, manifest
 from skillsync.workspace.records import Record
 
 _STUCK_GIT_SECONDS = 60
-UNSURE_SECONDS = 1.5
+_UNSURE_SECONDS = 1.5
+_LONGEST_DOUBT = 60
 _REPAIRS = 10
 _SECONDS_A_REPAIR = 300
 
@@ -24,15 +28,43 @@ def git_is_working(root: Path) -> bool:
     return age is not None and age < _STUCK_GIT_SECONDS
 
 
-def looks_unfinished(record: Record) -> bool:
-    """Whether a file may be half written, or the workspace half deleted."""
-    workspace = record.workspace
-    if not workspace.manifest.exists():
-        return True
-    locked = lock.load(workspace.lock)
-    if locked.entries and not all(target.exists() for target in record.targets):
-        return True
-    return not locked.exists or bool(lock.stale(locked, manifest.load(workspace.manifest)))
+class Doubt:
+    """Whether a file may be half written, or the workspace half deleted, and for how long."""
+
+    def __init__(self) -> None:
+        self.last_activity = time.monotonic()
+        self._since: float | None = None
+        self._mark: int | None = None
+        self._marked_at = 0.0
+
+    def lasts_until(self, record: Record, mark: int | None) -> float | None:
+        """`mark` changes whenever the manifest, the lock or a target is replaced."""
+        now, latest = time.monotonic(), -math.inf
+        if mark != self._mark:
+            self._mark, self._marked_at = mark, now
+        workspace = record.workspace
+        locked = lock.load(workspace.lock) if workspace.manifest.exists() else None
+        if not (locked and locked.exists) or lock.stale(locked, manifest.load(workspace.manifest)):
+            latest = self._marked_at
+        if locked and locked.entries and not all(target.exists() for target in record.targets):
+            latest = max(latest, self.last_activity, now - _seconds_idle(workspace.root))
+        self._since = self._since or now
+        ready = min(latest + _UNSURE_SECONDS, self._since + _LONGEST_DOUBT)
+        if ready > now:
+            return ready
+        self._since = None
+        return None
+
+
+def _seconds_idle(root: Path) -> float:
+    """`rm -rf` can take a target early, then spend long in a folder that nobody watches."""
+    latest = -math.inf
+    with suppress(OSError), os.scandir(root) as entries:
+        for entry in entries:
+            with suppress(OSError):
+                if entry.is_dir(follow_symlinks=False):
+                    latest = max(latest, entry.stat().st_ctime)
+    return abs(time.time() - latest)
 
 
 class Allowance:

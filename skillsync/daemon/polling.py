@@ -1,12 +1,14 @@
 """One thread for each registry, so that one that hangs delays no other."""
 
+import os
 import random
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
-from skillsync.daemon import state
+from skillsync.daemon import footprint, state
 from skillsync.daemon.journal import Journal
 from skillsync.daemon.watching import Interest
 from skillsync.git import transport
@@ -44,11 +46,19 @@ class Poller:
         self._forced = False
         self._failures = 0
         self._refused = False
+        self._recorded = False
         threading.Thread(target=self._run, name=f"poll {need.source.name}", daemon=True).start()
 
     def stop(self) -> None:
         self._stopped = True
         self._wake.set()
+
+    def follow(self, need: Need) -> None:
+        before, self.need = self.need, need
+        if need.source != before.source:  # another transport, which has not failed yet
+            self._wake.set()
+        if need.wants - before.wants:
+            self.fetch_soon()
 
     def fetch_soon(self) -> None:
         """A workspace lacks something. That is no reason to cut a back-off short."""
@@ -57,44 +67,64 @@ class Poller:
             self._wake.set()
 
     def poll_now(self, path: str | None = None) -> None:
-        if not (path or "").endswith((".lock", "/index")):
-            self._wake.set()
+        self._wake.set()
 
     def interests(self) -> Iterator[Interest]:
         source = self.need.source
         if source.path is None:
             return
-        root = source.path.resolve()
-        if source.is_plain_folder:
+        root = Path(os.path.realpath(source.path))
+        try:
+            is_plain = source.is_plain_folder
+        except OSError:  # the poll reports it
+            return
+        if is_plain:
             yield Interest(root, True, self.poll_now)
             return
-        git_dir = root / ".git" if (root / ".git").is_dir() else root
-        yield Interest(git_dir, False, self.poll_now)
-        yield Interest(git_dir / "refs/heads", True, self.poll_now)
-        yield Interest(git_dir / "reftable", False, self.poll_now)
+        git_dir = root / ".git" if os.path.isdir(root / ".git") else root
+        yield Interest(git_dir, False, self._notice_in_git)
+        yield Interest(git_dir / "refs/heads", True, self._notice_in_git)
+        yield Interest(git_dir / "reftable", False, self._notice_in_git)
+
+    def _notice_in_git(self, path: str | None) -> None:
+        if not (path or "").endswith((".lock", "/index")):
+            self._wake.set()
 
     def _run(self) -> None:
         while not self._stopped:
-            self._wake.clear()
             started = time.monotonic()
             if not state.pause_flag().exists():
                 self._attempt()
             spent = 0 if self._failures else time.monotonic() - started
             wait = delay(self._interval, self._failures, refused=self._refused) - spent
-            if self._wake.wait(max(wait, self._interval / 10)):
+            self._rest(time.monotonic() + max(wait, self._interval / 10))
+            self._wake.clear()
+
+    def _rest(self, until: float) -> None:
+        while (left := until - time.monotonic()) > 0:
+            if self._wake.wait(min(left, self._interval)):
                 time.sleep(_SETTLE_SECONDS)
+                return
+            # A command that got through shows that the credentials have been mended.
+            with suppress(Error, OSError):
+                if self._refused and self._recorded and not contact.outage(self.need.source):
+                    return
 
     def _attempt(self) -> None:
         source = self.need.source
         try:
             self._poll()
         except Exception as error:  # noqa: BLE001 - the thread must outlive any one failure
+            if self._stopped:  # we ended the transfer ourselves
+                return
             known = error if isinstance(error, Error) else Error(f"{source}: {error!r}")
             if not self._failures:
                 self._journal.warn(str(known))
             self._failures, self._refused = self._failures + 1, isinstance(error, AccessDenied)
+            self._recorded = False
             with suppress(Error, OSError):
                 contact.failed(source, known)
+                self._recorded = True
         else:
             if self._failures:
                 self._journal.note(f"{source} answers again")
@@ -113,10 +143,10 @@ class Poller:
             fetching.fetch(need)
             self._seen = current
             self._changed()
+        contact.answered(need.source)
 
     def _heads(self) -> object:
         source = self.need.source
         if source.path and source.is_plain_folder:
-            found = [(path, path.lstat().st_ctime_ns) for path in source.path.rglob("*")]
-            return hash(frozenset(found))
+            return footprint.signature(map(str, source.path.rglob("*")))
         return transport.heads(source)

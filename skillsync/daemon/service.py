@@ -12,7 +12,7 @@ from skillsync.git import transport
 from skillsync.git.source import Source
 from skillsync.registry import config
 from skillsync.support import events, files, folders
-from skillsync.support.errors import Error
+from skillsync.support.errors import AccessDenied, Error
 from skillsync.workspace import fetching, records
 
 # Where things are, and nothing secret or tied to one login.
@@ -20,6 +20,7 @@ _CARRIED = (
     *("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"),
     *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "SKILLSYNC_TIMEOUT"),
 )
+_PATIENCE_SECONDS = 120
 
 
 class NoServiceManager(Error):
@@ -34,15 +35,20 @@ def enable(interval: float, *, check: bool = True, dry_run: bool = False) -> Pat
         _check_fetching({"HOME": str(Path.home()), **given, **own})
     if dry_run:
         return manager.file
+    control.warn_if_paused()
+    running = state.running() or {}
     if manager.file.exists():
         with suppress(NoServiceManager):
             _call(manager.disable)
     control.stop()
     files.replace(manager.file, service_files.render(manager, control.command(interval), own))
-    for step in manager.enable:
-        _call(step)
-    if not control.wait_until(lambda: state.running() is not None):
-        raise Error(f"{manager.name} did not start the daemon", "See `skillsync daemon logs`.")
+    try:
+        _start(manager)
+    except Error:
+        disable()  # or `status` would say that it starts at login
+        if "interval" in running:
+            control.start(running["interval"])
+        raise
     return manager.file
 
 
@@ -66,6 +72,13 @@ def is_enabled() -> bool:
     return service_files.manager().file.exists()
 
 
+def _start(manager: Manager) -> None:
+    for step in manager.enable:
+        _call(step)
+    if not control.wait_until(lambda: bool(state.running())):
+        raise Error(f"{manager.name} did not start the daemon", "See `skillsync daemon logs`.")
+
+
 def _given_by(manager: Manager) -> dict[str, str]:
     shown = _call(manager.show_environment)
     if manager.name == "launchd":
@@ -77,17 +90,27 @@ def _given_by(manager: Manager) -> dict[str, str]:
 
 
 def _check_fetching(environment: dict[str, str]) -> None:
-    sources = _remote_sources()
-    with _as_the_service(environment):
-        for source in sources:
-            try:
-                transport.heads(source)
-            except Error as error:
-                raise Error(
-                    f"the service cannot fetch without your shell's environment: {error.message}",
-                    "Use a credential helper, a key that needs no passphrase, or an agent that "
-                    "the service can see; or pass --no-check.",
-                ) from None
+    for source in _remote_sources():
+        error = _failure(source, environment)
+        if error is None:
+            continue
+        if not isinstance(error, AccessDenied) and _failure(source, dict(os.environ)):
+            raise Error(error.message, f"{error.hint} Or pass --no-check.")
+        raise Error(
+            f"the service cannot fetch without your shell's environment or a prompt: "
+            f"{error.message}",
+            "Use a credential helper, a key that needs no passphrase, or an agent that "
+            "the service can see; or pass --no-check.",
+        )
+
+
+def _failure(source: Source, environment: dict[str, str]) -> Error | None:
+    try:
+        with _as_the_service(environment):
+            transport.heads(source)
+    except Error as error:
+        return error
+    return None
 
 
 def _remote_sources() -> list[Source]:
@@ -114,14 +137,21 @@ def _as_the_service(environment: dict[str, str]) -> Iterator[None]:
 def _call(command: list[str]) -> str:
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=False,
+            timeout=_PATIENCE_SECONDS,
         )
     except FileNotFoundError:
         cause = "it is not installed"
+    except subprocess.TimeoutExpired:
+        cause = "it did not answer"
     else:
         if done.returncode == 0:
             return done.stdout
-        cause = " ".join(done.stderr.split())
+        cause = " ".join(done.stderr.split()) or f"exit status {done.returncode}"
     raise NoServiceManager(
         f"`{' '.join(command)}` failed: {cause}",
         "`skillsync daemon start` runs it until you log out.",

@@ -16,6 +16,11 @@ def lock() -> Path:
     return folder() / "lock"
 
 
+def pass_lock() -> Path:
+    """Held during each pass, so that `pause` can wait for the one under way."""
+    return folder() / "pass"
+
+
 def pause_flag() -> Path:
     return folder() / "paused"
 

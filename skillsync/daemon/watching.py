@@ -1,5 +1,6 @@
 """File events, as hints. Watches are kept in step with folders that come, go and are swapped."""
 
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -41,6 +42,15 @@ class _Watch(kinds.FileSystemEventHandler):
                 tell(path)
 
 
+class _Complaints(logging.Handler):
+    """watchdog only logs that it has no room for a folder that appeared under a watched one."""
+
+    heard = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.heard = True
+
+
 class Watches:
     def __init__(self) -> None:
         if sys.platform == "linux":
@@ -50,6 +60,8 @@ class Watches:
             InotifyMoveEventGrouper.delay = _PAIRING_SECONDS
         self.failure: str | None = None
         self._watches: dict[tuple[Path, bool], _Watch] = {}
+        self._complaints = _Complaints(logging.WARNING)
+        logging.getLogger("watchdog").addHandler(self._complaints)
         self._observer = Observer()
         self._observer.start()
 
@@ -61,9 +73,11 @@ class Watches:
         for interest in interests:
             wanted.setdefault((interest.folder, interest.recursive), []).append(interest.tell)
         alive = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
+        partial, self._complaints.heard = self._complaints.heard, False
         for key, watch in list(self._watches.items()):
             if (
-                key not in wanted
+                (partial and key[1])
+                or key not in wanted
                 or watch.handle not in alive
                 or watch.identity != _identity(key[0])
             ):

@@ -1,3 +1,4 @@
+import math
 import time
 from typing import Any
 
@@ -6,10 +7,21 @@ import click
 from skillsync.cli import options, output
 from skillsync.daemon import control, journal, service
 
+
+def _chosen_interval(ctx: click.Context, param: click.Parameter, value: float | None) -> float:
+    """The option may come before the subcommand."""
+    if value is None:
+        outer = ctx.parent.params if ctx.parent else {}
+        return float(outer.get("interval", control.DEFAULT_INTERVAL))
+    if math.isnan(value):
+        raise click.BadParameter("it is not a number")
+    return value
+
+
 _interval = click.option(
     "--interval",
     type=click.FloatRange(0.1, 86400),
-    default=control.DEFAULT_INTERVAL,
+    callback=_chosen_interval,
     metavar="SECONDS",
     help=f"How often to ask each remote registry. [default: {control.DEFAULT_INTERVAL:g}]",
 )
@@ -89,6 +101,8 @@ def status(as_json: bool) -> int:
 @options.as_json
 def logs(lines: int, follow: bool, as_json: bool) -> None:
     """Show what the daemon has done."""
+    if follow and as_json:
+        raise click.UsageError("--json prints one array, so it cannot be used with --follow")
     shown = journal.lines()
     if as_json:
         entries = (line.partition(" ") for line in shown[-lines:])
@@ -130,15 +144,18 @@ def _show(found: dict[str, Any]) -> None:
     ]
     facts += ["paused"] * found["paused"] + ["starts at login"] * found["enabled"]
     output.line("; ".join(facts))
+    if found["warning"]:
+        output.line(found["warning"])
+    fine = "ok" if found["running"] and not found["paused"] else "not checked"
     workspaces = [
-        (one["path"], one["problem"] or _held(one["held"]) or ("frozen" if one["frozen"] else "ok"))
+        (one["path"], one["problem"] or _held(one["held"]) or ("frozen" if one["frozen"] else fine))
         for one in found["workspaces"]
     ]
     output.table(("WORKSPACE", "STATE"), workspaces, cut=False)
     registries = [
         (
             one["source"],
-            f"stale since {one['stale_since']}: {one['problem']}" if one["problem"] else "ok",
+            f"stale since {one['stale_since']}: {one['problem']}" if one["problem"] else fine,
         )
         for one in found["registries"]
     ]
