@@ -111,7 +111,7 @@ class _Daemon:
 
     def _turn(self) -> None:
         self._follow_pause()
-        changed = self._rescan
+        rescanned, ran = self._rescan, False
         if self._rescan:
             self._rescan = False
             self._find_workspaces()
@@ -120,12 +120,14 @@ class _Daemon:
         for keeper in sorted(self._keepers.values(), key=lambda keeper: keeper.due):
             if keeper.due <= started and not (self._stopping or self._paused):
                 self._run(keeper)
-                changed = True
-        if changed:
+                ran = True
+        if rescanned or ran:
             self._follow_needs()
             self._watches.update(self._interests())
             self._warn_once()
             self._publish_status()
+        if ran and all(keeper.due > started + 1 for keeper in self._keepers.values()):
+            gc.collect()  # a pass leaves its packs and indexes open, in reference cycles
 
     def _run(self, keeper: Keeper) -> None:
         lacked = keeper.lacking

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -52,6 +53,8 @@ def test_every_kind_of_damage_is_undone_and_nothing_loops(ann, tmp_path):
         barrier(repo, ann.installed("b"))
         eventually(lambda: "update b" in ann.daemon_log())
         falls_asleep(child)
+        opened = Path(f"/proc/{child.pid}/fd").glob("*")
+        assert not [file for file in opened if ann.cache in file.readlink().parents]
         before, log = snapshot(copy), ann.daemon_log()
         write(ann.installed("b"), {"notes/saved.txt": "mine", "node_modules/x/y.js": ""})
         barrier(repo, ann.installed("b"))
