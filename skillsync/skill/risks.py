@@ -1,0 +1,18 @@
+"""What in a change to a skill deserves a second look."""
+
+from skillsync.skill import declared, package, scripts
+from skillsync.skill.package import Package
+from skillsync.support import words
+
+
+def changed_scripts(old: Package, new: Package) -> list[str]:
+    changed = package.changes(old, new)
+    return [path for path in changed if path in new and scripts.evidence({path: new[path]})]
+
+
+def describe(old: Package, new: Package) -> str | None:
+    granted = sorted(declared.tools(new) - declared.tools(old))
+    changed = changed_scripts(old, new)
+    remarks = [f"changes what can run: {words.some(changed)}"] * bool(changed)
+    remarks += [f"newly grants the tools {words.some(granted)}"] * bool(granted)
+    return ", and ".join(remarks) or None
