@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from skillsync.git import local, process
@@ -24,17 +25,13 @@ def identity() -> str:
     return re.sub(r" -?\d+ [-+]\d+\s*$", "", line)
 
 
-def create(git_dir: Path, tree: str, parent: str | None, message: str) -> str:
+def create(git_dir: Path, tree: str, parents: Iterable[str | None], message: str) -> str:
     settings = process.user_settings(_SETTINGS)
     signed = _signs(settings)
     try:
+        options = ["-S"] * signed + [word for one in parents if one for word in ("-p", one)]
         return process.run(
-            *(
-                "commit-tree",
-                *(["-S"] if signed else []),
-                *(["-p", parent] if parent else []),
-                tree,
-            ),
+            *("commit-tree", *options, tree),
             git_dir=git_dir,
             settings=[*settings, ("i18n.commitEncoding", "UTF-8")],
             stdin=message.replace("\0", "").encode(errors="replace"),
@@ -54,7 +51,7 @@ def try_signing() -> str:
         return "commits are not signed"
     with tempfile.TemporaryDirectory() as scratch:
         local.create_bare(Path(scratch))
-        create(Path(scratch), local.EMPTY_TREE, None, "Test\n")
+        create(Path(scratch), local.EMPTY_TREE, [], "Test\n")
     return "a test commit was signed"
 
 

@@ -97,7 +97,7 @@ _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
         "Check the network. Commands that only read can use the cache, with --offline.",
     ),
 )
-_NOISE = re.compile(r"hint:|Done$|To |(remote: *)?(Total|Enumerating|Delta|$)|.*\d+% \(")
+_NOISE = re.compile(r"hint:|Done$|To |(remote: *)?(Total|Enumerating|Delta|Resolving|$)|.*\d+% \(")
 
 
 def without_address(source: Source, output: str) -> str:

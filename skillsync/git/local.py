@@ -1,8 +1,10 @@
 """Repositories on this machine that are not ours: registries and projects."""
 
+import os
 from pathlib import Path
 
 from skillsync.git import process
+from skillsync.support.errors import Error
 
 DEFAULT_BRANCH = "main"
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -27,3 +29,27 @@ def is_tracked(file: Path) -> bool:
 
 def version() -> tuple[int, ...]:
     return tuple(int(part) for part in process.run("version").split()[2].split(".")[:2])
+
+
+def resolve(git_dir: Path | None, ref: str) -> str | None:
+    """The commit that `ref` names, in the current repository unless another is given."""
+    arguments = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    return process.run(*arguments, git_dir=git_dir, accept=(0, 1)).strip() or None
+
+
+def is_ancestor(older: str, newer: str) -> bool:
+    """Unlike pygit2 on borrowed objects, Git knows where a shallow clone ends."""
+    return process.run("merge-base", older, newer, accept=(0, 1)).strip() == older
+
+
+def enclosing(folder: Path) -> Path:
+    """The Git folder that holds the objects of the repository around `folder`."""
+    try:
+        return (folder / process.run("rev-parse", "--git-common-dir", cwd=folder).strip()).resolve()
+    except process.GitFailed:
+        raise Error(f"{folder} is not in a Git repository", "Run this in a checkout.") from None
+
+
+def hooks_folder(git_dir: Path) -> Path:
+    chosen = process.run("config", "--path", "core.hooksPath", git_dir=git_dir, accept=(0, 1))
+    return Path(os.path.abspath(git_dir / (chosen.strip() or "hooks")))

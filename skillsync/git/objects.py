@@ -16,6 +16,7 @@ from skillsync.git.tree_diff import Entry
 from skillsync.skill import limits, paths
 from skillsync.skill.package import Package
 from skillsync.skill.tree import Kind, Node
+from skillsync.support import words
 from skillsync.support.errors import BadSkill, CacheDamaged, Error
 
 _KINDS: dict[int, Kind] = {
@@ -90,6 +91,28 @@ class Objects:
                 parents = commit.parent_ids
                 commit = self._repo[parents[0]].peel(pygit2.Commit) if parents else None
         return chain[::-1], commit is not None
+
+    def merge_base(self, first: str, second: str) -> str | None:
+        with self._reading():
+            found = self._repo.merge_base(first, second)
+        return str(found) if found else None
+
+    def merge(self, ours: str, theirs: str) -> str:
+        """The tree that merging two commits gives."""
+        with self._reading():
+            merged = self._repo.merge_commits(ours, theirs)
+        if merged.conflicts:
+            listed = {side.path for sides in merged.conflicts for side in sides if side}
+            raise Error(
+                f"it conflicts with what was published since, in {words.some(sorted(listed))}",
+                "Its author can bring those changes in and propose it again.",
+            )
+        with self._writing():
+            return str(merged.write_tree(self._repo))
+
+    def may_hold(self, tree: str, name: str) -> bool:
+        """False when no entry has this name in any case. Faster than listing a large folder."""
+        return f" {name}\0".encode() in self._raw_tree(tree).lower()
 
     def merged_in(self, merge: Commit) -> list[Commit]:
         """The ordinary commits that a merge brought, oldest first."""

@@ -39,7 +39,7 @@ class Refs(NamedTuple):
 
     def default_branch(self, source: Source) -> str | None:
         """None for an empty repository. A bare one's HEAD often names a branch never pushed."""
-        branches = [b for b in self.branches if not b.startswith("skillsync/")]
+        branches = [b for b in self.branches if not b.startswith(("skillsync/", "proposals/"))]
         for candidate in (self.head, "main", "master"):
             if candidate in branches:
                 return candidate
@@ -57,6 +57,7 @@ def call(
     git_dir: Path | None = None,
     stdin: bytes = b"",
     meanwhile: Callable[[], None] | None = None,
+    heard: Callable[[str], None] | None = None,
 ) -> str:
     """Run a git command whose remote is `REMOTE`, and give up when it falls silent."""
     if source.path and not source.path.exists():
@@ -85,6 +86,8 @@ def call(
     if child.returncode:
         rejected = "\n".join(line for line in stdout.splitlines() if line.startswith("!"))
         raise failures.explain(source, f"{stderr}\n{rejected}")
+    if heard:
+        heard(stderr)
     return stdout
 
 

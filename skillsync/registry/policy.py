@@ -1,4 +1,4 @@
-"""`registry.toml`: a registry's withdrawn revisions and collections."""
+"""`registry.toml`: a registry's withdrawn revisions and collections, and the table of its roles."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -8,6 +8,7 @@ from skillsync.registry import yanks
 from skillsync.registry.yanks import Known, Yank
 from skillsync.support import formats, text
 from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.formats import Table
 
 if TYPE_CHECKING:
     from skillsync.git.objects import Objects
@@ -21,11 +22,16 @@ class Policy(NamedTuple):
     yanks: dict[tuple[str, str | None], Yank]
     collections: dict[str, tuple[str, ...]]
     content: str
+    table: Table
 
 
 def at(objects: "Objects", commit: str | None, label: str) -> Policy:
     """`label` names the registry in messages."""
-    node = objects.node(objects.commit(commit).tree, FILE) if commit else None
+    return in_tree(objects, objects.commit(commit).tree if commit else None, label)
+
+
+def in_tree(objects: "Objects", tree: str | None, label: str) -> Policy:
+    node = objects.node(tree, FILE) if tree else None
     if node is None:
         return parse("", label)
     if node.kind not in ("file", "executable") or objects.size(node.handle) > MAX_BYTES:
@@ -43,7 +49,9 @@ def in_folder(folder: Path) -> Policy:
 def parse(content: str, label: str) -> Policy:
     table = formats.parse(content, f"{FILE} in {label}", _HINT, numbered=False, syntax="toml")
     collections = table.table("collections")
-    return Policy(yanks.read(table), {n: collections.strings(n) for n in collections.data}, content)
+    return Policy(
+        yanks.read(table), {n: collections.strings(n) for n in collections.data}, content, table
+    )
 
 
 def learn(source: Source, objects: "Objects", commit: str, *, forget: bool) -> Known:

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from skillsync.git import commits
+from skillsync.git.forge import Review
 from skillsync.registry import cache, destination, drafts, placement, receipts, which, write
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.drafts import Draft
 from skillsync.registry.pool import Pool
 from skillsync.registry.receipts import Receipt, Receipts, Request
 from skillsync.registry.revision import Revision
-from skillsync.registry.write import Change
+from skillsync.registry.write import Change, Mode
 from skillsync.support import events, words
 from skillsync.support.errors import CacheDamaged, Error, UsageError
 
@@ -28,6 +29,7 @@ class Options:
     replace: bool = False
     request_id: str | None = None
     dry_run: bool = False
+    propose: bool | None = None
     remember: bool = True
     """Whether each folder's next publish starts from this one."""
 
@@ -43,6 +45,12 @@ class Outcome(NamedTuple):
     left_out: Sequence[str] = ()
     mended: Sequence[str] = ()
 
+    def as_proposed(self) -> "Outcome":
+        """It has no number until it is merged."""
+        if self.action in ("unchanged", "unpublished"):
+            return self
+        return self._replace(revision=self.revision._replace(number=None))
+
     def as_json(self, registry: str) -> dict[str, Any]:
         return self.revision.as_json(registry) | {
             "action": self.action,
@@ -56,6 +64,7 @@ class Result(NamedTuple):
     registry: Registry
     outcomes: list[Outcome]
     skipped: Sequence[Error] = ()
+    review: Review | None = None
 
 
 @cache.self_mending
@@ -73,7 +82,7 @@ def publish(folders: Sequence[Path], options: Options, pool: Pool | None = None)
         destination.prepare(registry, dry_run=options.dry_run)
     publication = _Publication(registry, ready, options, author)
     outcomes = publication.run()
-    return Result(registry, outcomes, skipped + publication.refused)
+    return Result(registry, outcomes, skipped + publication.refused, publication.review)
 
 
 class _Decision(NamedTuple):
@@ -88,6 +97,7 @@ class _Publication:
         self, registry: Registry, ready: list[Draft], options: Options, author: str
     ) -> None:
         self.refused: list[Error] = []
+        self.review: Review | None = None
         self._registry = registry
         self._drafts = ready
         self._options = options
@@ -103,11 +113,16 @@ class _Publication:
         self._announced: set[tuple[str, str | None]] = set()
 
     def run(self) -> list[Outcome]:
-        made = write.commit(self._registry, self._prepare, dry_run=self._options.dry_run)
+        mode = Mode(self._options.dry_run, self._options.propose)
+        made, self.review = write.commit(self._registry, self._prepare, mode)
         if self._answered:
             return self._replay(*self._answered)
         outcomes = [self._outcome(decision, made) for decision in self._decisions]
         done = [(d.draft, o.revision) for d, o in zip(self._decisions, outcomes, strict=True)]
+        if self.review:
+            if self._options.remember and not self._options.dry_run:
+                self._receipts.save_proposed({d.candidate.folder: d.tree for d, _ in done})
+            return [outcome.as_proposed() for outcome in outcomes]
         self._remember(done, None if made else self._request)
         return outcomes
 
@@ -176,6 +191,8 @@ class _Publication:
         if self._options.base:
             base = which.exactly(self._registry, current, self._options.base).revision
             return base.id == current.id
+        if current.tree == self._receipts.last_proposed(draft.candidate.folder):
+            return True
         last = self._receipts.last(draft.candidate.folder, draft.name)
         # The later of the folder's last publish and its last install is what it started from.
         installed_since = last is None or last.marker != draft.marker

@@ -14,6 +14,8 @@ _MOST_TWINS = 64
 
 def skill_file(objects: Objects, folder: str) -> tuple[str, Node] | None:
     """The file that makes the tree `folder` a skill."""
+    if not objects.may_hold(folder, paths.SKILL_FILE.lower()):
+        return None
     exact = objects.node(folder, paths.SKILL_FILE)
     if exact and exact.kind != "folder":
         return paths.SKILL_FILE, exact

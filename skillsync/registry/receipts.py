@@ -51,6 +51,16 @@ class Receipts:
         tree = self._table.table("folders").table(key).get(name, str)
         return Receipt(name, tree, self._table.table("markers").get(key, str)) if tree else None
 
+    def last_proposed(self, folder: Path) -> str | None:
+        return self._table.table("proposed").get(str(folder.resolve()), str)
+
+    def save_proposed(self, trees: Mapping[Path, str]) -> None:
+        """Once a proposal is merged, it is what its folder's next publish starts from."""
+        with locks.holding(locks.path_for(self._path), str(self._path)):
+            data = self._read()
+            added = {str(folder.resolve()): tree for folder, tree in trees.items()}
+            formats.write_json(self._path, data | {"proposed": data.get("proposed", {}) | added})
+
     def answered(self, request: Request) -> tuple[str, bool] | None:
         """The commit at which `request` was answered, and whether the request made it."""
         made = self._registry.index.request(request.key)
@@ -73,6 +83,7 @@ class Receipts:
                 key = str(folder.resolve())
                 data["folders"][key] = {name: tree}
                 data["markers"].pop(key, None)
+                data.get("proposed", {}).pop(key, None)
                 if marker:
                     data["markers"][key] = marker
             if idle:

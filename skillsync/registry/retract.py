@@ -5,13 +5,13 @@ from skillsync.git.source import Source
 from skillsync.registry import cache, placement, publish, which, write
 from skillsync.registry.pool import Pool
 from skillsync.registry.publish import Outcome, Result
-from skillsync.registry.write import Change
+from skillsync.registry.write import Change, Mode
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import NotFound, UsageError
 
 
 @cache.self_mending
-def revert(reference: Reference, message: str | None, *, dry_run: bool = False) -> Result:
+def revert(reference: Reference, message: str | None, mode: Mode) -> Result:
     if reference.which is None:
         raise UsageError(
             f"say which revision of {reference.name} to bring back",
@@ -37,14 +37,17 @@ def revert(reference: Reference, message: str | None, *, dry_run: bool = False) 
         placement.check_name(registry, last.name, old.tree or "", trees)
         return Change(trees, write.message(message, f"Revert {old.name} to {old.label}"))
 
-    if made := write.commit(registry, prepare, dry_run=dry_run):
+    made, review = write.commit(registry, prepare, mode)
+    if review:
+        return Result(registry, [outcomes[0].as_proposed()], review=review)
+    if made:
         name = outcomes[0].revision.name
         outcomes[:] = [Outcome("reverted", publish.at_commit(registry, name, made))]
     return Result(registry, outcomes)
 
 
 @cache.self_mending
-def unpublish(references: list[Reference], message: str | None, *, dry_run: bool = False) -> Result:
+def unpublish(references: list[Reference], message: str | None, mode: Mode) -> Result:
     if any(reference.which for reference in references):
         raise UsageError(
             "unpublish removes a whole skill, not one revision",
@@ -70,8 +73,8 @@ def unpublish(references: list[Reference], message: str | None, *, dry_run: bool
         trees = dict.fromkeys(place for skill in skills for place in skill.locations)
         return Change(trees, write.message(message, default))
 
-    write.commit(registry, prepare, dry_run=dry_run)
-    return Result(registry, outcomes)
+    review = write.commit(registry, prepare, mode).review
+    return Result(registry, outcomes, review=review)
 
 
 def writable(pool: Pool, reference: Reference) -> Source:

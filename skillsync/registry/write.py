@@ -1,4 +1,4 @@
-"""The one path for every write to a registry: build the commit, then push it."""
+"""The one path for every write to a registry: build the commit, judge it, push or propose it."""
 
 import random
 import time
@@ -6,12 +6,18 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from skillsync.git import checkout, commits, transport
-from skillsync.git.failures import PushRaced
+from skillsync.git import checkout, commits, forge, transport
+from skillsync.git.failures import PushRaced, PushRefused
+from skillsync.git.forge import Review
 from skillsync.git.source import Source
+from skillsync.registry.access.judge import Judge
+from skillsync.registry.access.roles import Role
 from skillsync.registry.catalogue import Registry
+from skillsync.skill import names
+from skillsync.support import folders
 from skillsync.support.errors import Error
 
+PROPOSALS = "proposals/"
 _PATIENCE_SECONDS = 300
 _FUTILE_ATTEMPTS = 8
 
@@ -21,28 +27,36 @@ class Change(NamedTuple):
     """Whole folders to replace, or with None to remove."""
     message: str
     files: Mapping[str, bytes] = MappingProxyType({})
+    merges: str | None = None
+    """A second parent."""
 
 
-def commit(
-    registry: Registry, prepare: Callable[[], Change | None], *, dry_run: bool = False
-) -> str | None:
-    """`prepare` judges the registry as it stands, and runs again whenever someone gets in first."""
+class Mode(NamedTuple):
+    dry_run: bool = False
+    propose: bool | None = None
+    """None leaves it to `review` in the registry's policy."""
+
+
+class Written(NamedTuple):
+    commit: str | None = None
+    """Set when the branch itself has changed."""
+    review: Review | None = None
+
+
+def commit(registry: Registry, prepare: Callable[[], Change | None], mode: Mode) -> Written:
+    """`prepare` looks at the registry as it stands, and runs again if someone gets in first."""
     if registry.is_plain_folder:
         raise Error(
             f"{registry.source} is a plain folder, which keeps no history",
             "Make a registry of it with `skillsync init PATH --from FOLDER`.",
         )
-    if dry_run:
-        _rehearse(registry, prepare())
-        return None
-    checkout.mend(registry.mirror)
-    deadline, attempt, futile, branch = time.monotonic() + _PATIENCE_SECONDS, 0, 0, None
+    if not mode.dry_run:
+        checkout.mend(registry.mirror)
+    deadline, attempt, futile = time.monotonic() + _PATIENCE_SECONDS, 0, 0
     while change := prepare():
-        branch = branch or branch_of(registry.source)
         parent = registry.tip
-        made = commits.create(registry.mirror.path, _tree(registry, change), parent, change.message)
         try:
-            checkout.push(registry.mirror, parent, made, branch)
+            return _attempt(registry, change, mode)
         except PushRaced:
             attempt += 1
             time.sleep(random.uniform(0, min(0.05 * 2**attempt, 2)))
@@ -51,26 +65,63 @@ def commit(
             futile = futile + 1 if registry.tip == parent else 0
             if futile >= _FUTILE_ATTEMPTS or time.monotonic() > deadline:
                 raise
-        else:
-            registry.advance(parent, made)
-            return made
-    return None
+    return Written()
+
+
+def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
+    objects, parent, person = registry.objects, registry.tip, commits.identity()
+    root = objects.commit(parent).tree if parent else None
+    tree = objects.graft(root, change.trees, change.files)
+    verdict = Judge(objects, lambda: registry.index, registry.source.name).weigh(root, tree)
+    propose = verdict.roles.review if mode.propose is None else mode.propose
+    verdict.enforce(person, at_most=Role.READER if propose else Role.OWNER)
+    if registry.source.path and not registry.source.path.exists():
+        return Written()  # a dry run does not make the personal registry
+    branch = branch_of(registry.source)
+    if propose:
+        return Written(review=_propose(registry, change, tree, branch, person, mode.dry_run))
+    if mode.dry_run:
+        checkout.rehearse(registry.mirror, parent, tree, branch)
+        return Written()
+    made = commits.create(registry.mirror.path, tree, [parent, change.merges], change.message)
+    try:
+        checkout.push(registry.mirror, parent, made, branch)
+    except PushRefused as error:
+        if "fetch first" in error.message:  # the guard saw the race before Git did
+            raise PushRaced(error.message, "Try again.") from None
+        hint = "" if change.merges else " Or pass --propose to send it for review."
+        raise PushRefused(error.message, error.hint + hint) from None
+    registry.advance(parent, made)
+    return Written(made)
+
+
+def _propose(
+    registry: Registry, change: Change, tree: str, target: str, person: str, dry_run: bool
+) -> Review:
+    if registry.tip is None:
+        raise Error(f"{registry.name} is empty, so nothing can be proposed", "Publish directly.")
+    title = change.message.partition("\n")[0]
+    slug = names.normalize(title)[:40].strip("-") or "change"
+    # Named by its content, so that a retry finds the proposal that it already made.
+    content = sorted(change.trees.items()) or tree
+    review = Review(f"{PROPOSALS}{slug}-{folders.key(person, content)[:7]}", None)
+    ref = f"refs/heads/{review.branch}"
+    existing = transport.list_refs(registry.source, ref).ids.get(ref)
+    if (
+        existing
+        and registry.objects.has(existing)
+        and registry.objects.merge_base(registry.tip, existing) == existing
+    ):
+        # That one was merged and left behind, and its change has since been undone.
+        review, existing = Review(f"{review.branch}-{registry.tip[:7]}", None), None
+    if dry_run or existing:
+        return review
+    made = commits.create(registry.mirror.path, tree, [registry.tip], change.message)
+    return forge.push_for_review(registry.mirror, made, review.branch, target, title)
 
 
 def message(given: str | None, default: str) -> str:
     return f"{(given or '').strip() or default}\n"
-
-
-def _tree(registry: Registry, change: Change) -> str:
-    root = registry.objects.commit(registry.tip).tree if registry.tip else None
-    return registry.objects.graft(root, change.trees, change.files)
-
-
-def _rehearse(registry: Registry, change: Change | None) -> None:
-    path = registry.source.path
-    if change and (path is None or path.exists()):  # a dry run does not make the personal one
-        branch = branch_of(registry.source)
-        checkout.rehearse(registry.mirror, registry.tip, _tree(registry, change), branch)
 
 
 def branch_of(source: Source) -> str:

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import tomlkit
 
 from skillsync.git import commits
+from skillsync.git.forge import Review
 from skillsync.registry import cache, policy, retract, which, write
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.pool import Pool
 from skillsync.registry.revision import Revision
-from skillsync.registry.write import Change
+from skillsync.registry.write import Change, Mode
 from skillsync.skill.reference import Reference
 from skillsync.support import clock, formats, text
 from skillsync.support.errors import Error, UsageError
@@ -19,10 +20,11 @@ class Result(NamedTuple):
     registry: Registry
     revision: Revision
     changed: bool
+    review: Review | None
 
 
 @cache.self_mending
-def yank(reference: Reference, reason: str | None, *, dry_run: bool = False) -> Result:
+def yank(reference: Reference, reason: str | None, mode: Mode) -> Result:
     """With no `reason`, undo the yank."""
     if reference.which is None:
         raise UsageError(
@@ -54,8 +56,8 @@ def yank(reference: Reference, reason: str | None, *, dry_run: bool = False) -> 
         message = f"Undo the yank of {title}\n" if reason is None else f"Yank {title}\n\n{reason}\n"
         return Change({}, message, {policy.FILE: tomlkit.dumps(document).encode(errors="replace")})
 
-    write.commit(registry, prepare, dry_run=dry_run)
-    return Result(registry, revision, changed)
+    review = write.commit(registry, prepare, mode).review
+    return Result(registry, revision, changed, review)
 
 
 def _add(document: Any, revision: Revision, reason: str, author: str) -> None:

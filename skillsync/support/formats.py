@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -65,6 +65,11 @@ class Table:
 
     def wrong(self, key: str, why: str) -> Error:
         return Error(f"{self._path}: `{self._at}{key}` {why}", self._hint)
+
+    def refuse_typos(self, known: Collection[str], but: Collection[str] = ()) -> None:
+        for key in self.data.keys() - {*known, *but}:
+            if guess := words.did_you_mean(key.lower(), known):
+                raise self.wrong(key, f"is not a key ({guess.strip()})")
 
     def warn_of_typos(self, known: Iterable[str]) -> None:
         """Unknown keys are kept for later releases, but a near miss is worth a word."""

@@ -1,0 +1,30 @@
+"""Reading the objects of a repository that is not ours, whatever its refs and owner."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from skillsync.git.mirror import Mirror
+from skillsync.git.objects import Objects
+from skillsync.git.source import Source
+from skillsync.support.errors import CacheDamaged, Error
+
+
+@contextmanager
+def objects(*stores: Path) -> Iterator[Objects]:
+    """`stores` are `objects` folders. Whatever is written goes to a scratch repository."""
+    with tempfile.TemporaryDirectory(prefix="skillsync-") as scratch:
+        path = Path(scratch, "view.git")
+        Mirror(Source(scratch), path).lay_out()
+        (path / "objects/info").mkdir()
+        listed = b"".join(os.fsencode(store.resolve()) + b"\n" for store in stores)
+        (path / "objects/info/alternates").write_bytes(listed)
+        try:
+            yield Objects(path)
+        except CacheDamaged as error:
+            raise Error(
+                f"an object that is needed cannot be read ({error.__cause__ or 'it is damaged'})",
+                "Use a whole clone, neither shallow nor partial, of a SHA-1 repository.",
+            ) from None

@@ -1,0 +1,75 @@
+"""Pushing a branch for review, and opening its pull request where Git alone can."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from skillsync.git import transport
+from skillsync.git.mirror import Mirror
+from skillsync.support.errors import Error
+
+_LINK = re.compile(r"remote:.*?(https?://\S+/(?:pulls?|compare|merge_requests|pull-requests)/\S*)")
+_OPENED = re.compile(r"/(pulls?|merge_requests)/\d+$")
+_GITEA_INVITES = "Create a new pull request for"
+
+
+class Review(NamedTuple):
+    branch: str
+    url: str | None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether `url` is the pull request, not the page that makes one."""
+        return bool(self.url and _OPENED.search(self.url))
+
+
+def push_for_review(mirror: Mirror, commit: str, branch: str, target: str, title: str) -> Review:
+    # GitLab acts on these options, and other hosts ignore them.
+    gitlab = ("create", f"target={target}", "remove_source_branch")
+    refspec = f"{commit}:refs/heads/{branch}"
+    try:
+        said = _push(mirror, refspec, *(f"--push-option=merge_request.{one}" for one in gitlab))
+    except Error as error:
+        if "does not support push options" not in error.message:
+            raise
+        said = _push(mirror, refspec)
+    review = Review(branch, _link(said))
+    if _GITEA_INVITES in said:
+        with suppress(Error):  # the link will do
+            review = _open_on_gitea(mirror, commit, review, target, title)
+    return review
+
+
+def delete_branch(mirror: Mirror, branch: str, commit: str) -> None:
+    """Only if it is still at `commit`."""
+    ref = f"refs/heads/{branch}"
+    _push(mirror, f":{ref}", f"--force-with-lease={ref}:{commit}")
+
+
+def _open_on_gitea(mirror: Mirror, commit: str, review: Review, target: str, title: str) -> Review:
+    topic = review.branch.rpartition("/")[2]
+    # Proposing the same change again replaces this user's own request for it.
+    options = (f"topic={topic}", f"title={title}", "force-push=true")
+    said = _push(mirror, f"{commit}:refs/for/{target}", *(f"--push-option={o}" for o in options))
+    opened = review._replace(url=_link(said))
+    if not opened.is_open:
+        return review
+    with suppress(Error):
+        delete_branch(mirror, review.branch, commit)
+    return opened
+
+
+def _push(mirror: Mirror, refspec: str, *options: str) -> str:
+    said: list[str] = []
+    transport.call(
+        mirror.source,
+        *("push", "--porcelain", "--progress", "--no-follow-tags", "--no-recurse-submodules"),
+        *(*options, transport.REMOTE, refspec),
+        git_dir=mirror.path,
+        heard=said.append,
+    )
+    return "".join(said)
+
+
+def _link(said: str) -> str | None:
+    return next(iter(_LINK.findall(said)), None)

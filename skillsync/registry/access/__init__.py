@@ -1,0 +1,1 @@
+"""Internal: who may change what. One rule, asked by publish, by the guard and by `check`."""

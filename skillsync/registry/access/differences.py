@@ -1,0 +1,54 @@
+"""What differs between two trees of a registry, as skills and as everything else."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skillsync.git.objects import Objects
+from skillsync.registry import policy, reader
+from skillsync.skill import paths
+
+
+class SkillChange(NamedTuple):
+    path: str
+    before: str | None
+    after: str | None
+
+
+class Differences(NamedTuple):
+    skills: list[SkillChange]
+    others: list[str]
+    """Files outside skills, but for the policy."""
+
+
+def between(objects: Objects, before: str | None, after: str | None) -> Differences:
+    found = Differences([], [])
+    for one in _walk(objects, "", before, after, Counter()):
+        if isinstance(one, SkillChange):
+            found.skills.append(one)
+        elif one != policy.FILE:
+            found.others.append(one)
+    return found
+
+
+def _walk(
+    objects: Objects, path: str, before: str | None, after: str | None, visits: Counter[str]
+) -> Iterator[SkillChange | str]:
+    if before == after:
+        return
+    if not reader.may_enter(path, f"{before} {after}", visits):
+        yield path  # what cannot be looked into is treated as the most guarded kind
+        return
+    old, new = (
+        tree if tree and reader.skill_file(objects, tree) else None for tree in (before, after)
+    )
+    if old or new:
+        yield SkillChange(path, old, new)
+        # A folder that becomes or stops being a skill takes in, or lets out, all that it holds.
+        before, after = None if old else before, None if new else after
+    for name, entries in objects.changed(before, after).items():
+        inner = paths.join(path, name)
+        if any(entry and not entry[0] for entry in entries):
+            yield inner
+        was, now = (entry[1] if entry and entry[0] else None for entry in entries)
+        yield from _walk(objects, inner, was, now, visits)

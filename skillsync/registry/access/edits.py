@@ -1,0 +1,205 @@
+"""Changing the roles, groups and allowed findings in `registry.toml`."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import tomlkit
+
+from skillsync.git import commits
+from skillsync.git.forge import Review
+from skillsync.registry import cache, placement, policy, write
+from skillsync.registry.access import roles
+from skillsync.registry.access.roles import EVERYONE, GROUP, Grant, Role, Roles
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.pool import Pool
+from skillsync.registry.write import Change, Mode
+from skillsync.support import clock, events, formats, text, words
+from skillsync.support.errors import Error, NotFound, UsageError
+
+_WORD = re.compile(r"\w[\w.-]*")
+
+
+class Context(NamedTuple):
+    document: Any
+    known: Roles
+    author: str
+
+
+Edit = Callable[[Context], str]
+"""Changes the document, and returns the commit's subject."""
+
+
+class Result(NamedTuple):
+    registry: Registry
+    summary: str
+    changed: bool
+    review: Review | None
+
+
+def open_registry(name: str | None) -> Registry:
+    pool = Pool()
+    return pool.open(pool.source(name) if name else pool.default())
+
+
+@cache.self_mending
+def apply(registry_name: str | None, edit: Edit, mode: Mode) -> Result:
+    author, registry = commits.identity(), open_registry(registry_name)
+    summary, changed = "", False
+
+    def prepare() -> Change | None:
+        nonlocal summary, changed
+        current = registry.policy()
+        document = tomlkit.parse(text.unix_lines(current.content))
+        before = document.unwrap()
+        summary = edit(Context(document, roles.read(current.table), author))
+        changed = document.unwrap() != before
+        document.setdefault("format", formats.FORMAT)
+        content = tomlkit.dumps(document).encode(errors="replace")
+        return Change({}, f"{summary}\n", {policy.FILE: content}) if changed else None
+
+    written = write.commit(registry, prepare, mode)
+    return Result(registry, summary, changed, written.review)
+
+
+def grant(who: str, role: Role, folder: str, logins: Sequence[str] = ()) -> Edit:
+    def edit(context: Context) -> str:
+        new = Grant(subject(context.known, who), role, placement.clean_folder(folder))
+        wanted = [new]
+        if context.known.is_open:
+            first = Grant(context.known.person(context.author), Role.OWNER, "")
+            wanted = [first] + [new] * ((new.who, new.folder) != (first.who, ""))
+            events.note(f"This is the first grant, so {first.who} becomes an owner of the root")
+        if logins:
+            login(new.who, logins)(context)
+        for one in wanted:
+            if one not in context.known.grants:
+                _drop_grants(context, one.who, one.folder)
+                entry = {"who": one.who, "role": str(one.role), "folder": one.folder or "."}
+                _append(context.document, "grants", entry)
+        return f"Make {new.who} {role.with_article} of {roles.place(new.folder)}"
+
+    return edit
+
+
+def revoke(who: str, folder: str | None) -> Edit:
+    """With no folder, every grant to `who`."""
+
+    def edit(context: Context) -> str:
+        name = subject(context.known, who)
+        place = None if folder is None else placement.clean_folder(folder)
+        if not _drop_grants(context, name, place):
+            where = "" if place is None else f" on {roles.place(place)}"
+            raise NotFound(f"{name} has no grant{where}", "See `skillsync access list`.")
+        return f"Revoke the role of {name}{'' if place is None else f' on {roles.place(place)}'}"
+
+    return edit
+
+
+def login(email: str, logins: Sequence[str], *, remove: bool = False) -> Edit:
+    def edit(context: Context) -> str:
+        person, names = _email(email), [name.removeprefix("@").lower() for name in logins]
+        if wrong := [name for name in names if not _WORD.fullmatch(name)]:
+            raise UsageError(f"{wrong[0]!r} is not a login", "Give the name used on the forge.")
+        people = context.document.setdefault("people", tomlkit.table())
+        key = next((key for key in people if key.lower() == person), person)
+        _update(people, key, context.known.logins.get(person, ()), names, remove)
+        return f"{'Remove' if remove else 'Record'} the login {words.some(names)} of {person}"
+
+    return edit
+
+
+def group(
+    name: str, emails: Sequence[str], team: str | None = None, *, remove: bool = False
+) -> Edit:
+    def edit(context: Context) -> str:
+        key, members = name.removeprefix(GROUP), [_email(context.known.person(e)) for e in emails]
+        if not _WORD.fullmatch(key) or (team and not re.fullmatch(r"@?[\w.-]+(/[\w.-]+)+", team)):
+            raise UsageError(
+                "that cannot name a group or a team", "Use `platform`, `@acme/platform`."
+            )
+        known = context.known.groups.get(key)
+        if remove and known is None:
+            raise NotFound(f"there is no group {key}", "See `skillsync access list`.")
+        groups = context.document.setdefault("groups", tomlkit.table(is_super_table=True))
+        if remove and not members:
+            _drop_grants(context, GROUP + key, None)
+            del groups[key]
+            return f"Remove the group {key}"
+        table = groups.setdefault(key, tomlkit.table())
+        _update(table, "members", known.members if known else (), members, remove)
+        if team:
+            table["team"] = f"@{team.removeprefix('@')}"
+        return f"Change the group {key}"
+
+    return edit
+
+
+def delegate(identity: str, *, remove: bool = False) -> Edit:
+    def edit(context: Context) -> str:
+        _update(context.document, "delegates", context.known.delegates, [identity], remove)
+        return f"{'Remove' if remove else 'Add'} the delegate {identity}"
+
+    return edit
+
+
+def allow(finding: str, folder: str, reason: str) -> Edit:
+    def edit(context: Context) -> str:
+        place = placement.clean_folder(folder)
+        if not re.fullmatch("[0-9a-f]{16}", finding) or not reason.strip():
+            raise UsageError("give a finding's id and a reason", "`skillsync audit` shows the ids.")
+        if not context.known.allows(finding, place):
+            entry = {"finding": finding, "folder": place or ".", "reason": reason}
+            _append(
+                context.document, "allowed", entry | {"by": context.author, "date": clock.now()}
+            )
+        return f"Allow the finding {finding} in {roles.place(place)}"
+
+    return edit
+
+
+def subject(known: Roles, who: str) -> str:
+    """`who` as a grant names it."""
+    if who.lower() in (EVERYONE, "*"):
+        return EVERYONE
+    if who.removeprefix(GROUP) in known.groups:
+        return GROUP + who.removeprefix(GROUP)
+    if not roles.is_email(person := known.person(who)):
+        raise Error(
+            f"{who} is not an email, a recorded login, a group or `everyone`",
+            "Groups are made with `skillsync access group add NAME EMAIL...`.",
+        )
+    return person
+
+
+def _email(text: str) -> str:
+    if not roles.is_email(text):
+        raise UsageError(f"{text!r} is not an email address", "People are named by their email.")
+    return text.lower()
+
+
+def _drop_grants(context: Context, who: str, folder: str | None) -> int:
+    """Grants that this edit has added come after those that `known` describes."""
+    listed = context.document.get("grants", [])
+    fitting = [
+        position
+        for position, one in enumerate(context.known.grants)
+        if one.who == who and folder in (None, one.folder)
+    ]
+    for position in reversed(fitting):
+        del listed[position]
+    return len(fitting)
+
+
+def _append(document: Any, key: str, entry: dict[str, str]) -> None:
+    if key not in document:
+        document[key] = tomlkit.aot()
+    document[key].append(entry)
+
+
+def _update(table: Any, key: str, old: Sequence[str], names: Sequence[str], remove: bool) -> None:
+    new = (
+        [one for one in old if one not in names] if remove else list(dict.fromkeys([*old, *names]))
+    )
+    if new != list(old):
+        table[key] = new

@@ -1,0 +1,202 @@
+"""Judging a push on the server, by who really pushed."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from skillsync.git import borrowed, local
+from skillsync.git.objects import Objects
+from skillsync.registry import history, index, policy
+from skillsync.registry.access import judge, roles
+from skillsync.registry.access.demands import Demand
+from skillsync.registry.access.judge import Judge, Verdict
+from skillsync.registry.access.roles import Role
+from skillsync.registry.index import Index
+from skillsync.support.errors import CacheDamaged, Error
+
+# Logins, not Gitea's or GitLab's emails, which their users may be able to set unverified.
+IDENTITIES = ("GITEA_PUSHER_NAME", "GL_USERNAME", "GL_USER", "SKILLSYNC_USER", "REMOTE_USER")
+PROPOSALS = "refs/heads/proposals/"
+_OUTCOMES = "refs/skillsync/outcomes/"
+_PROFILES = "refs/heads/skillsync/agents"
+
+
+class Update(NamedTuple):
+    old: str | None
+    new: str | None
+    ref: str
+
+
+def refusals(
+    lines: str, git_dir: Path, branch: str, variables: tuple[str, ...], env: Mapping[str, str]
+) -> list[str]:
+    """`lines` and `env` are a pre-receive hook's. Raises when the push cannot be judged."""
+    pusher = next((env[name] for name in variables or IDENTITIES if env.get(name)), None)
+    # The pushed objects are in quarantine, outside the repository's own.
+    stores = [Path(path) for path in [env.get("GIT_QUARANTINE_PATH")] if path] + [
+        git_dir / "objects"
+    ]
+    updates = [_update(line) for line in lines.splitlines() if line]
+    if env.get("GITEA_INTERNAL_PUSH") == "true":  # its own copy of a branch that was judged
+        updates = [update for update in updates if not update.ref.startswith("refs/pull/")]
+    with borrowed.objects(*stores) as objects:
+        guard = _Guard(objects, git_dir, branch, pusher)
+        found = [f"{update.ref}: {reason}" for update in updates for reason in guard.judge(update)]
+    if found and pusher is None and not guard.roles.is_open:
+        found.append(
+            f"the server did not say who is pushing, in {' or '.join(variables or IDENTITIES)}"
+        )
+    return found
+
+
+def prepare(git_dir: Path, branch: str) -> None:
+    """Read the history once, so that no push has to."""
+    with borrowed.objects(git_dir / "objects") as objects:
+        _Guard(objects, git_dir, branch, None).index()
+
+
+def _update(line: str) -> Update:
+    old, new, ref = line.split(" ", 2)
+    return Update(old if old.strip("0") else None, new if new.strip("0") else None, ref)
+
+
+class _Guard:
+    def __init__(self, objects: Objects, git_dir: Path, branch: str, pusher: str | None) -> None:
+        self._objects = objects
+        self._git_dir = git_dir
+        self._ref = f"refs/heads/{branch}"
+        self._pusher = pusher
+        self._name = git_dir.resolve().name.removesuffix(".git") or git_dir.resolve().parent.name
+        self._tip = local.resolve(git_dir, self._ref)
+        self.roles = roles.read(policy.at(objects, self._tip, self._name).table)
+
+    def index(self) -> Index:
+        path = self._git_dir / f"skillsync-index-{index.VERSION}.sqlite"
+        try:
+            kept = Index(path)
+            history.catch_up(kept, self._objects, self._tip, self._name)
+        except Error as error:  # slower without it, but no less strict
+            if isinstance(error, CacheDamaged):
+                with suppress(OSError):
+                    os.unlink(path)
+            kept = Index(None)
+            history.catch_up(kept, self._objects, self._tip, self._name)
+        return kept
+
+    def judge(self, update: Update) -> Iterator[str]:
+        if update.ref == self._ref:
+            yield from self._branch(update)
+        elif update.ref.startswith((PROPOSALS, "refs/for/")):
+            yield from self._proposal(update)
+        elif update.ref.startswith("refs/tags/"):
+            yield from self._require(Demand(Role.OWNER, "", "changing a tag"), self._pusher)
+        elif update.ref.startswith(_OUTCOMES):
+            yield from self._outcomes(update)
+        elif update.ref == _PROFILES:
+            yield from self._profiles(update)
+        else:
+            yield f"no rule allows this ref; for review, push to {PROPOSALS}NAME"
+
+    def _branch(self, update: Update) -> Iterator[str]:
+        if update.old != self._tip:  # Git would refuse too, and the client tries again
+            yield "it has moved; fetch first"
+            return
+        weigher = Judge(self._objects, self.index, self._name)
+        for step in self._steps(update):
+            if isinstance(step, str):
+                yield step
+                return
+            before, commit = step
+            verdict = weigher.weigh(before, self._tree(commit))
+            person = self._acting(commit, verdict.roles)
+            reasons = verdict.reasons([person or ""])
+            if verdict.roles.is_open and verdict.after.role(person, "") < Role.OWNER:
+                reasons.append(
+                    f"the first grant must make {person or 'its pusher'} an owner of the root; "
+                    "if that is a login, first run `skillsync access login EMAIL LOGIN`"
+                )
+            yield from (f"commit {commit[:7]}: {reason}" for reason in reasons)
+            if reasons:  # later commits would be judged by a policy that this one may have forged
+                return
+
+    def _steps(self, update: Update) -> Iterator[tuple[str | None, str] | str]:
+        """Each new first-parent commit with the tree before it, or why there are none."""
+        if update.new is None:
+            yield "it cannot be deleted"
+            return
+        chain, continues = self._objects.first_parents(update.new, update.old)
+        if update.old and not continues:
+            yield "its tip must stay on the first-parent chain; rebase, as with `git pull --rebase`"
+            return
+        before = self._tree(update.old) if update.old else None
+        for commit in chain:
+            yield before, commit
+            before = self._tree(commit)
+
+    def _proposal(self, update: Update) -> Iterator[str]:
+        person = self._acting(update.new, self.roles) if update.new else self._pusher
+        if not self._is_reader(person):
+            yield judge.explain(self.roles, Demand(Role.READER, "", "proposing"), person)
+            return
+        if update.old and not self.roles.is_open:
+            author = self.roles.person(self._objects.commit(update.old).author)
+            if author != self.roles.person(person or "") and self._weigh(update.old).unmet(
+                [person or ""]
+            ):
+                yield f"only {author}, or someone who could accept it, may change this proposal"
+        if update.new:
+            yield from self._weigh(update.new).reasons([person or ""], at_most=Role.READER)
+
+    def _weigh(self, commit: str) -> Verdict:
+        base = self._objects.merge_base(self._tip, commit) if self._tip else None
+        before, current = (self._tree(one) if one else None for one in (base, self._tip))
+        return Judge(self._objects, self.index, self._name).weigh(
+            before, self._tree(commit), current
+        )
+
+    def _outcomes(self, update: Update) -> Iterator[str]:
+        owner = update.ref.removeprefix(_OUTCOMES).partition("/")[0].lower()
+        person = self._acting(update.new, self.roles) if update.new else self._pusher
+        if not self.roles.is_open and not (
+            self._is_reader(person) and self.roles.person(person or "") == owner
+        ):
+            yield f"only {owner}, as a reader, may record outcomes there"
+
+    def _profiles(self, update: Update) -> Iterator[str]:
+        for step in self._steps(update):
+            if isinstance(step, str):
+                yield step
+                return
+            before, commit = step
+            for demand in self._profile_demands(before, self._tree(commit)):
+                yield from self._require(demand, self._acting(commit, self.roles))
+
+    def _profile_demands(self, before: str | None, after: str) -> Iterator[Demand]:
+        yield Demand(Role.NONE, "", "changing profiles")
+        for name, entries in self._objects.changed(before, after).items():
+            if name != "agents" or any(entry and not entry[0] for entry in entries):
+                yield Demand(Role.OWNER, "", f"changing {name} among the profiles")
+                continue
+            for agent in self._objects.changed(*(entry and entry[1] for entry in entries)):
+                yield Demand(Role.EDITOR, f"agents/{agent}", f"changing the profile of {agent}")
+
+    def _require(self, demand: Demand, person: str | None) -> Iterator[str]:
+        if self.roles.role(person, demand.folder) < demand.role or not self._is_reader(person):
+            yield judge.explain(
+                self.roles, demand._replace(role=max(demand.role, Role.READER)), person
+            )
+
+    def _is_reader(self, person: str | None) -> bool:
+        folders = [grant.folder for grant in self.roles.grants] or [""]
+        return any(self.roles.role(person, folder) for folder in folders)
+
+    def _acting(self, commit: str, known: roles.Roles) -> str | None:
+        """The pusher; or, only for a delegate, the person whom it names as the author."""
+        if self._pusher and known.is_delegate(self._pusher):
+            return self._objects.commit(commit).author
+        return self._pusher
+
+    def _tree(self, commit: str) -> str:
+        return self._objects.commit(commit).tree

@@ -1,0 +1,146 @@
+"""The one rule: a change is judged by the policy as it stood before that change."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from skillsync.git.objects import Objects
+from skillsync.registry import policy, reader
+from skillsync.registry.access import differences, roles
+from skillsync.registry.access.demands import Demand, Demands
+from skillsync.registry.access.differences import SkillChange
+from skillsync.registry.access.roles import Role, Roles
+from skillsync.registry.index import Index
+from skillsync.skill import findings, paths
+from skillsync.skill.findings import Finding
+from skillsync.support import words
+from skillsync.support.errors import BadSkill, Error
+
+_MOST_REASONS = 10
+
+
+class Refused(Error):
+    """The registry's policy forbids a change."""
+
+
+class Verdict(NamedTuple):
+    roles: Roles
+    """As they stood before."""
+    after: Roles
+    demands: list[Demand]
+    findings: list[tuple[str, Finding]]
+    """New and not allowed, each with its skill's folder."""
+
+    def unmet(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[Demand]:
+        """The demands that none of `people` meets."""
+        lowered = (one._replace(role=min(one.role, at_most)) for one in self.demands)
+        return [
+            demand
+            for demand in dict.fromkeys(lowered)
+            if all(self.roles.role(person, demand.folder) < demand.role for person in people)
+        ]
+
+    def reasons(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[str]:
+        found = [explain(self.roles, one, people[0]) for one in self.unmet(people, at_most=at_most)]
+        found += [
+            f"{finding._replace(file=paths.join(folder, finding.file))}; remove it, or have "
+            f"an owner run `skillsync access allow {finding.id} --folder {folder or '.'} "
+            "--reason TEXT`"
+            for folder, finding in self.findings
+        ]
+        if (self.roles.grants or self.after.grants) and not self.after.holders(Role.OWNER, ""):
+            found.append("the last owner of the root cannot be removed; grant another first")
+        return found
+
+    def enforce(self, person: str, *, at_most: Role = Role.OWNER) -> None:
+        if reasons := self.reasons([person], at_most=at_most):
+            may_propose = not self.reasons([person], at_most=Role.READER)
+            hint = (
+                "Pass --propose to send it for review." if may_propose else "Nothing was changed."
+            )
+            more = len(reasons) - _MOST_REASONS
+            raise Refused(
+                "; ".join(reasons[:_MOST_REASONS] + [f"and {more} more"] * (more > 0)), hint
+            )
+
+
+class Judge:
+    def __init__(self, objects: Objects, index: Callable[[], Index], name: str) -> None:
+        self._objects = objects
+        self._name = name
+        self._demands = Demands(objects, index, name)
+
+    def weigh(self, before: str | None, after: str, current: str | None = None) -> Verdict:
+        """Of root trees. `current` holds the policy in force, when that is newer than `before`."""
+        old, new = (policy.in_tree(self._objects, tree, self._name) for tree in (before, after))
+        old_roles, new_roles = roles.read(old.table), roles.read(new.table)
+        in_force = (
+            roles.read(policy.in_tree(self._objects, current, self._name).table)
+            if current
+            else old_roles
+        )
+        found, demands = differences.between(self._objects, before, after), []
+        if not in_force.is_open:
+            self._demands.note(found)
+            demands = [
+                *self._demands.of_files(found),
+                *self._demands.of_policy(old, new, old_roles, new_roles),
+            ]
+        moved = {change.before for change in found.skills}
+        flagged = [
+            (change.path, finding)
+            for change in found.skills
+            if change.after not in moved
+            for finding in self._new_findings(change)
+            if not (
+                new_roles.allows(finding.id, change.path)
+                or in_force.allows(finding.id, change.path)
+            )
+        ]
+        return Verdict(
+            in_force, new_roles if old.content != new.content else in_force, demands, flagged
+        )
+
+    def _new_findings(self, change: SkillChange) -> Iterable[Finding]:
+        found = self._findings(change.after)
+        known = {finding.id for finding in self._findings(change.before)} if found else set()
+        return [finding for finding in found if finding.id not in known]
+
+    def _findings(self, handle: str | None) -> list[Finding]:
+        if handle is None:
+            return []
+        files = self._demands.load(handle)
+        return findings.scan(files) if files is not None else list(self._loosely(handle))
+
+    def _loosely(self, handle: str) -> Iterator[Finding]:
+        """A skill that can never be installed can still leak a credential."""
+        try:
+            for path, node in self._objects.leaves(handle).items():
+                if (
+                    node.kind in ("file", "executable")
+                    and self._objects.size(node.handle) < 1 << 24
+                ):
+                    yield from findings.scan_file(path, self._objects.read(node.handle))
+        except BadSkill:
+            return
+
+
+def explain(known: Roles, demand: Demand, person: str | None) -> str:
+    has = known.role(person, demand.folder)
+    who = known.person(person) if person else "an unknown pusher"
+    helpers = [
+        one for holder in known.holders(demand.role, demand.folder) for one in known.people(holder)
+    ]
+    return (
+        f"{demand.action} needs {demand.role.with_article} of {roles.place(demand.folder)}, "
+        f"and {who} {f'is {has.with_article}' if has else 'has no role'} there "
+        f"(ask {words.some(dict.fromkeys(helpers), 5)})"
+    )
+
+
+def index_of_tree(objects: Objects, tree: str | None, name: str) -> Index:
+    """The skills of one tree, for when there is no index of the history."""
+    index = Index(None)
+    with index.writing():
+        for skill in reader.discover(objects, tree, "", name) if tree else ():
+            index.place(skill.path, index.add_revision(skill))
+    return index

@@ -1,0 +1,93 @@
+"""Reading the roles: what one person may do with a skill, and the same rules as CODEOWNERS."""
+
+import re
+from typing import NamedTuple
+
+from skillsync.registry import cache, policy
+from skillsync.registry.access import edits, roles
+from skillsync.registry.access.demands import Demands
+from skillsync.registry.access.roles import EVERYONE, GROUP, Grant, Role, Roles
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.pool import Pool
+from skillsync.registry.revision import Revision
+from skillsync.skill.reference import Reference
+from skillsync.support.errors import Error
+
+_HEADER = "# Generated from registry.toml by `skillsync access codeowners`. The last match wins."
+
+
+class Explanation(NamedTuple):
+    person: str
+    skill: Revision
+    role: Role
+    grants: list[Grant]
+    scripts: str | None
+    needs: dict[str, Role]
+    """The role for each action."""
+    owners: list[str]
+    is_open: bool
+
+
+@cache.self_mending
+def roles_of(registry_name: str | None) -> Roles:
+    return roles.read(edits.open_registry(registry_name).policy().table)
+
+
+@cache.self_mending
+def explain(registry_name: str | None, who: str, reference: Reference) -> Explanation:
+    pool = Pool()
+    registry, skill = pool.find(
+        reference, pool.source(registry_name) if registry_name else pool.default()
+    )
+    known, path = roles.read(registry.policy().table), skill.location
+    sign = _demands(registry).has_scripts(skill.tree) if skill.tree else None
+    change = Role.OWNER if sign else Role.EDITOR
+    needs = {"use": Role.READER, "propose": Role.READER}
+    needs |= dict.fromkeys(("publish", "revert", "unpublish"), change)
+    needs |= dict.fromkeys(("add scripts", "yank", "grant"), Role.OWNER)
+    owners = [one for holder in known.holders(Role.OWNER, path) for one in known.people(holder)]
+    return Explanation(
+        *(known.person(who), skill, known.role(who, path), known.applying(who, path), sign),
+        *(needs, list(dict.fromkeys(owners)), known.is_open),
+    )
+
+
+@cache.self_mending
+def codeowners(registry_name: str | None) -> str:
+    registry = edits.open_registry(registry_name)
+    known, demands = roles.read(registry.policy().table), _demands(registry)
+    if known.is_open:
+        raise Error(f"{registry.name} has no grants", "Start with `skillsync access grant`.")
+    rules = [("*", Role.OWNER, "")]
+    for folder in sorted({grant.folder for grant in known.grants} - {""}):
+        rules.append((_pattern(folder), Role.EDITOR, folder))
+    # An editor of the root reviews skills, but not the files beside them.
+    if any(grant.role == Role.EDITOR and not grant.folder for grant in known.grants):
+        loose = (p for skill in registry.skills() for p in skill.locations if p)
+        rules += [(_pattern(path), Role.EDITOR, path) for path in loose]
+    for skill in registry.skills():
+        if skill.tree and demands.has_scripts(skill.tree):
+            rules += [(_pattern(path), Role.OWNER, path) for path in skill.locations if path]
+    rules += [(f"/{policy.FILE}", Role.OWNER, ""), ("CODEOWNERS", Role.OWNER, "")]
+    lines = (" ".join([pattern, *_handles(known, role, path)]) for pattern, role, path in rules)
+    return "\n".join([_HEADER, *lines, ""])
+
+
+def _handles(known: Roles, role: Role, path: str) -> list[str]:
+    holders, handles = known.holders(role, path), []
+    for who in [] if EVERYONE in holders else holders:  # a line with no owner needs no review
+        team = known.groups[who.removeprefix(GROUP)].team if who.startswith(GROUP) else None
+        logins = ((known.logins.get(email), email) for email in known.people(who))
+        handles += (
+            [team] if team else [f"@{login[0]}" if login else email for login, email in logins]
+        )
+    return list(dict.fromkeys(re.sub(r"\s", "", handle) for handle in handles))
+
+
+def _pattern(folder: str) -> str:
+    """CODEOWNERS can escape only a space, so `?` stands for any other special character."""
+    return "/" + re.sub(r"[^\w./@+ -]", "?", folder).replace(" ", "\\ ") + "/"
+
+
+def _demands(registry: Registry) -> Demands:
+    return Demands(registry.objects, lambda: registry.index, registry.source.name)

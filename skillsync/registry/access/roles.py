@@ -1,0 +1,170 @@
+"""The roles in `registry.toml`: who is what, on which folders."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+from skillsync.skill import paths
+from skillsync.support.formats import Table
+
+EVERYONE = "everyone"
+GROUP = "group:"
+
+
+class Role(IntEnum):
+    NONE = 0
+    READER = 1
+    EDITOR = 2
+    OWNER = 3
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+    @property
+    def with_article(self) -> str:
+        return f"{'a' if self is Role.READER else 'an'} {self}"
+
+
+NAMES = {str(role): role for role in Role if role}
+
+
+class Grant(NamedTuple):
+    who: str
+    role: Role
+    folder: str
+
+
+class Group(NamedTuple):
+    members: tuple[str, ...]
+    team: str | None
+    """Its name on the forge, as `@org/team`."""
+
+
+class Allowance(NamedTuple):
+    finding: str
+    folder: str
+    reason: str
+    by: str | None
+
+
+@dataclass(frozen=True)
+class Roles:
+    grants: tuple[Grant, ...]
+    logins: dict[str, tuple[str, ...]]
+    """By email."""
+    groups: dict[str, Group]
+    delegates: tuple[str, ...]
+    allowed: tuple[Allowance, ...]
+    review: bool
+
+    @property
+    def is_open(self) -> bool:
+        return not self.grants
+
+    def person(self, identity: str) -> str:
+        """The email of whoever has this login, email or `Name <email>`; else the login itself."""
+        plain = identity.rpartition("<")[2].removesuffix(">").strip().removeprefix("@").lower()
+        return next((email for email, logins in self.logins.items() if plain in logins), plain)
+
+    def is_delegate(self, identity: str) -> bool:
+        return self.person(identity) in map(self.person, self.delegates)
+
+    def applying(self, identity: str, path: str) -> list[Grant]:
+        person = self.person(identity)
+        return [
+            grant
+            for grant in self.grants
+            if paths.within(path, grant.folder)
+            and (grant.who == EVERYONE or person in self.people(grant.who))
+        ]
+
+    def role(self, identity: str | None, path: str) -> Role:
+        if self.is_open:
+            return Role.OWNER
+        found = self.applying(identity, path) if identity else []
+        return max((grant.role for grant in found), default=Role.NONE)
+
+    def holders(self, role: Role, path: str) -> list[str]:
+        """Who has `role` or more there, nearest folder first."""
+        fitting = [g for g in self.grants if g.role >= role and paths.within(path, g.folder)]
+        nearest = sorted(fitting, key=lambda grant: -len(grant.folder))
+        return list(dict.fromkeys(grant.who for grant in nearest if self.people(grant.who)))
+
+    def people(self, who: str) -> tuple[str, ...]:
+        return self.groups[who.removeprefix(GROUP)].members if who.startswith(GROUP) else (who,)
+
+    def allows(self, finding: str, path: str) -> Allowance | None:
+        fitting = (a for a in self.allowed if a.finding == finding and paths.within(path, a.folder))
+        return next(fitting, None)
+
+
+def read(table: Table) -> Roles:
+    # Here a misspelt key would silently open the registry, or widen a grant to the root.
+    table.refuse_typos(("grants", "groups", "people", "delegates", "review"), but=("yanked",))
+    people, groups = table.table("people"), table.table("groups")
+    logins = {
+        _email(people, email, email): tuple(
+            n.removeprefix("@").lower() for n in people.strings(email)
+        )
+        for email in people.data
+    }
+    every = [login for known in logins.values() for login in set(known)]
+    if (
+        len(every) != len(set(every))
+        or len(logins) != len(people.data)
+        or any("@" in n for n in every)
+    ):
+        raise table.wrong("people", "must give each person once, and each login to one person")
+    known = {name: _group(groups.table(name)) for name in groups.data}
+    return Roles(
+        tuple(_grant(one, known) for one in table.tables("grants")),
+        logins,
+        known,
+        table.strings("delegates"),
+        tuple(
+            Allowance(
+                one.need("finding", str), _folder(one), one.need("reason", str), one.get("by", str)
+            )
+            for one in table.tables("allowed")
+        ),
+        bool(table.get("review", bool)),
+    )
+
+
+def is_email(text: str) -> bool:
+    user, _, host = text.partition("@")
+    return bool(user and host) and text.isprintable() and not set(text) & set(" <>,:")
+
+
+def place(folder: str) -> str:
+    return f"{folder}/" if folder else "the root"
+
+
+def _group(table: Table) -> Group:
+    members = tuple(_email(table, "members", member) for member in table.strings("members"))
+    return Group(members, table.get("team", str))
+
+
+def _grant(table: Table, groups: dict[str, Group]) -> Grant:
+    table.refuse_typos(("who", "role", "folder"))
+    who, role = table.need("who", str), table.need("role", str)
+    if role not in NAMES:
+        raise table.wrong("role", f"is {role!r}, not reader, editor or owner")
+    if who.startswith(GROUP) and who.removeprefix(GROUP) not in groups:
+        raise table.wrong("who", f"names {who}, which is not under [groups]")
+    if who != EVERYONE and not who.startswith(GROUP):
+        who = _email(table, "who", who)
+    return Grant(who, NAMES[role], _folder(table))
+
+
+def _folder(table: Table) -> str:
+    parts = (table.get("folder", str) or "").split("/")
+    if ".." in parts:
+        raise table.wrong("folder", "must be a path from the registry's root")
+    return "/".join(part for part in parts if part not in ("", "."))
+
+
+def _email(table: Table, key: str, text: str) -> str:
+    if not is_email(text):
+        raise table.wrong(key, f"holds {text!r}, which is not an email address")
+    return text.lower()

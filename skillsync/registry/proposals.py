@@ -1,0 +1,163 @@
+"""Reviewing proposals on a registry that has no forge. Each is a branch under `proposals/`."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillsync.git import commits, forge, transport
+from skillsync.git.objects import Commit
+from skillsync.registry import cache, write
+from skillsync.registry.access import differences, edits
+from skillsync.registry.access.judge import Judge, Verdict
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.write import PROPOSALS, Change, Mode
+from skillsync.skill import diff, paths, risks, tree
+from skillsync.skill.diff import FileDiff
+from skillsync.skill.package import File, Package
+from skillsync.support import clock, events, files, folders, words
+from skillsync.support.errors import BadSkill, Error, NotFound
+
+
+class Proposal(NamedTuple):
+    registry: Registry
+    id: str
+    commit: Commit
+    base: str | None
+    """The tree that it started from."""
+
+    @property
+    def title(self) -> str:
+        return self.commit.message.partition("\n")[0]
+
+    def weigh(self) -> Verdict:
+        registry = self.registry
+        current = registry.objects.commit(registry.tip).tree if registry.tip else None
+        judge = Judge(registry.objects, lambda: registry.index, registry.source.name)
+        return judge.weigh(self.base, self.commit.tree, current)
+
+    def as_json(self) -> dict[str, Any]:
+        changed = differences.between(self.registry.objects, self.base, self.commit.tree)
+        return {
+            "id": self.id,
+            "registry": self.registry.name,
+            "branch": PROPOSALS + self.id,
+            "commit": self.commit.id,
+            "author": self.commit.author,
+            "date": clock.spell(self.commit.time),
+            "message": self.commit.message.strip(),
+            "skills": [change.path for change in changed.skills],
+        }
+
+
+@cache.self_mending
+def pending(registry_name: str | None) -> list[Proposal]:
+    registry = edits.open_registry(registry_name)
+    found = (_read(registry, id, tip) for id, tip in _tips(registry).items())
+    return sorted(filter(None, found), key=lambda proposal: proposal.commit.time)
+
+
+@cache.self_mending
+def show(registry_name: str | None, wanted: str) -> tuple[Proposal, list[FileDiff], list[str]]:
+    """With its patch, and what a reviewer should look at twice."""
+    proposal = _find(edits.open_registry(registry_name), wanted)
+    objects, remarks = proposal.registry.objects, []
+    sides: tuple[Package, Package] = ({}, {})
+    changed = differences.between(objects, proposal.base, proposal.commit.tree)
+    for change in changed.skills:
+        try:
+            old, new = (tree.load(objects, handle) if handle else {} for handle in change[1:])
+        except BadSkill as error:
+            remarks.append(f"{change.path} cannot be shown or installed: {error.message}")
+            continue
+        for side, package in zip(sides, (old, new), strict=True):
+            side.update({paths.join(change.path, path): file for path, file in package.items()})
+        remarks += [f"{change.path} {remark}" for remark in [risks.describe(old, new)] if remark]
+    for path in (*changed.others, "registry.toml"):
+        for side, root in zip(sides, (proposal.base, proposal.commit.tree), strict=True):
+            node = objects.node(root, path) if root else None
+            if node and node.kind in ("file", "executable", "link"):
+                side[path] = File(objects.read(node.handle), node.kind == "executable")
+    files.replace(_seen(proposal), proposal.commit.id.encode())
+    return proposal, diff.compare(*sides), remarks
+
+
+@cache.self_mending
+def accept(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> Proposal:
+    """A merge, so that the history credits the proposal's author."""
+    proposal = _find(edits.open_registry(registry_name), wanted)
+    registry, commit = proposal.registry, proposal.commit
+    if _seen(proposal).exists() and _seen(proposal).read_text() != commit.id:
+        raise Error(
+            f"{proposal.id} has changed since you looked at it",
+            f"Run `skillsync proposals show {proposal.id}` again.",
+        )
+
+    def prepare() -> Change | None:
+        tip = registry.tip
+        if tip and registry.objects.merge_base(tip, commit.id) == commit.id:
+            return None
+        merged = registry.objects.merge(tip, commit.id) if tip else commit.tree
+        return Change({"": merged}, f"Merge proposal {proposal.id}\n", merges=commit.id)
+
+    write.commit(registry, prepare, Mode(dry_run, propose=False))
+    if not dry_run:
+        try:
+            _close(proposal)
+        except Error as error:
+            events.warn(f"it is merged, but its branch remains: {error.message}")
+    return proposal
+
+
+@cache.self_mending
+def reject(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> Proposal:
+    """Its author may withdraw it; anyone else needs the role to accept it."""
+    person, proposal = commits.identity(), _find(edits.open_registry(registry_name), wanted)
+    verdict = proposal.weigh()
+    is_own = verdict.roles.person(person) == verdict.roles.person(proposal.commit.author)
+    if not is_own and verdict.unmet([person]):
+        reasons = verdict._replace(findings=[]).reasons([person])
+        raise Error("; ".join(reasons), "Only they, or its author, can reject it.")
+    if not dry_run:
+        _close(proposal)
+    return proposal
+
+
+def _close(proposal: Proposal) -> None:
+    forge.delete_branch(proposal.registry.mirror, PROPOSALS + proposal.id, proposal.commit.id)
+    with suppress(FileNotFoundError):
+        _seen(proposal).unlink()
+
+
+def _find(registry: Registry, wanted: str) -> Proposal:
+    tips, wanted = _tips(registry), wanted.removeprefix(PROPOSALS)
+    fitting = [wanted] if wanted in tips else [id for id in tips if wanted and wanted in id]
+    if len(fitting) > 1:
+        raise Error(f"{wanted} fits {words.some(fitting)}", "Give more of its id.")
+    proposal = _read(registry, fitting[0], tips[fitting[0]]) if fitting else None
+    if proposal is None:
+        raise NotFound(
+            f"{registry.name} has no open proposal {wanted}", "See `skillsync proposals list`."
+        )
+    return proposal
+
+
+def _tips(registry: Registry) -> dict[str, str]:
+    prefix = f"refs/heads/{PROPOSALS}"
+    ids = {} if registry.is_plain_folder else transport.list_refs(registry.source, f"{prefix}*").ids
+    return {ref.removeprefix(prefix): tip for ref, tip in ids.items() if ref.startswith(prefix)}
+
+
+def _read(registry: Registry, id: str, tip: str) -> Proposal | None:
+    """None for one that is already merged."""
+    objects = registry.objects
+    if not objects.has(tip):
+        with cache.locked(registry.cache):
+            tip = registry.mirror.fetch(f"refs/heads/{PROPOSALS}{id}") or tip
+    base = objects.merge_base(registry.tip, tip) if registry.tip else None
+    if base == tip:
+        return None
+    return Proposal(registry, id, objects.commit(tip), objects.commit(base).tree if base else None)
+
+
+def _seen(proposal: Proposal) -> Path:
+    return proposal.registry.cache / "reviewed" / folders.key(proposal.id)
