@@ -27,6 +27,7 @@ SECTIONS = {
     ),
     "Read a registry": ("list", "show", "diff"),
     "Write skills": ("new", "validate", "edit", "revert", "yank", "unpublish"),
+    "Roles and review": ("access", "proposals", "audit", "guard", "check"),
     "Set up": ("join", "init", "registry", "doctor", "cache", "completion"),
 }
 _OS_HINTS = {

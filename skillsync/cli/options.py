@@ -36,3 +36,15 @@ collections = click.option(
     multiple=True,
     help="A named set of skills in the registry's registry.toml.",
 )
+propose = click.option(
+    "--propose/--no-propose",
+    default=None,
+    help="Push a branch for review instead. [default: as the registry says]",
+)
+registry = click.option(
+    "--registry",
+    "--to",
+    metavar="REGISTRY",
+    shell_complete=complete.registries,
+    help="A registry's name or URL. [default: your default]",
+)

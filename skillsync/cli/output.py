@@ -13,6 +13,8 @@ import click
 # Controls, the bidirectional overrides that reorder what is shown, and bytes that were not text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
+_PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
 
 def safe(text: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
@@ -55,6 +57,11 @@ def content(data: bytes) -> None:
         click.echo(safe(data.decode(errors="backslashreplace")), nl=False)
     else:
         click.echo(data, nl=False)
+
+
+def patch(text: str) -> None:
+    for row in text.removesuffix("\n").split("\n"):
+        line(row, fg=_PATCH_COLOURS.get(row[:1]), bold=row.startswith("diff "))
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]], *, cut: bool = True) -> None:

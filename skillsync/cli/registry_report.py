@@ -1,6 +1,7 @@
 """Showing what publish, revert and unpublish did."""
 
 from skillsync.cli import output
+from skillsync.git.forge import Review
 from skillsync.registry.publish import Outcome, Result
 
 _SENTENCES = {
@@ -18,12 +19,14 @@ def show(result: Result, as_json: bool, dry_run: bool) -> int:
 
 def show_all(results: list[Result], as_json: bool, dry_run: bool) -> int:
     """Returns the exit code."""
-    outcomes = [(one, result.registry.name) for result in results for one in result.outcomes]
+    outcomes = [(one, result) for result in results for one in result.outcomes]
     if as_json:
-        output.as_json([outcome.as_json(name) for outcome, name in outcomes])
+        output.as_json([_as_json(outcome, result) for outcome, result in outcomes])
     else:
-        for outcome, name in outcomes:
-            output.line(_sentence(outcome, name, dry_run))
+        for outcome, result in outcomes:
+            output.line(_sentence(outcome, result, dry_run))
+        for result in results:
+            show_review(result.review, dry_run)
     return max(map(show_skipped, results), default=0)
 
 
@@ -33,8 +36,30 @@ def show_skipped(result: Result) -> int:
     return 1 if result.skipped else 0
 
 
-def _sentence(outcome: Outcome, registry: str, dry_run: bool) -> str:
+def show_review(review: Review | None, dry_run: bool) -> None:
+    if review is None or dry_run:
+        return
+    if review.url:
+        output.line(f"{'Review it' if review.is_open else 'Open its pull request'} at {review.url}")
+    else:
+        id = review.branch.partition("/")[2]
+        output.line(f"It is on the branch {review.branch}: `skillsync proposals show {id}`")
+
+
+def review_json(review: Review | None) -> dict[str, object]:
+    return {"proposal": review and {"id": review.branch.partition("/")[2], **review._asdict()}}
+
+
+def _as_json(outcome: Outcome, result: Result) -> dict[str, object]:
+    review = None if outcome.action == "unchanged" else result.review
+    return outcome.as_json(result.registry.name) | review_json(review)
+
+
+def _sentence(outcome: Outcome, result: Result, dry_run: bool) -> str:
     skill = outcome.revision
-    where = f"{registry} ({skill.location or '.'})"
+    where = f"{result.registry.name} ({skill.location or '.'})"
+    if result.review and outcome.action != "unchanged":
+        what = "unpublishing" if outcome.action == "unpublished" else "a revision of"
+        return f"{'Would propose' if dry_run else 'Proposed'} {what} {skill.name} in {where}"
     sentence = _SENTENCES[outcome.action][dry_run].format(f"{skill.name} {skill.label}", where)
     return f"{sentence}, replayed from the first request" if outcome.replayed else sentence

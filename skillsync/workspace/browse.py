@@ -36,7 +36,7 @@ def pool(*, offline: bool = False, stale_ok: bool = True) -> Pool:
 @cache.self_mending
 def skills(scope: Scope, folder: str | None = None) -> list[Found]:
     usable = []
-    for registry in _registries(scope):
+    for registry in registries(scope):
         for skill in registry.skills(folder=folder):
             try:
                 allowed = which.choose(registry, skill, None).revision
@@ -65,7 +65,7 @@ def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntr
     if text is None:
         entries = [
             Found(registry, revision)
-            for registry in _registries(scope)
+            for registry in registries(scope)
             for revision in registry.recent(most)
         ]
         if len({entry.registry for entry in entries}) > 1:
@@ -143,7 +143,7 @@ def _is_folder(text: str, preferred: bool) -> bool:
     return spelled and Path(text).is_dir()
 
 
-def _registries(scope: Scope) -> list[Registry]:
+def registries(scope: Scope) -> list[Registry]:
     known = pool(offline=scope.offline)
     return [known.open(known.source(scope.source))] if scope.source else known.open_all()
 

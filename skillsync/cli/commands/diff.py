@@ -1,10 +1,8 @@
 import click
 
 from skillsync.cli import complete, options, output
-from skillsync.skill import diff
+from skillsync.skill import diff, risks
 from skillsync.workspace import browse
-
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command("diff")
@@ -22,10 +20,12 @@ def command(
     """
     (old_label, old), (new_label, new) = browse.sides(browse.Scope(source, offline), first, second)
     changes = diff.compare(old, new)
+    if remark := risks.describe(old, new):
+        output.warning(f"{new_label} {remark}")
     if as_json:
-        output.as_json([change._asdict() for change in changes])
+        scripts = risks.changed_scripts(old, new)
+        output.as_json([one._asdict() | {"script": one.path in scripts} for one in changes])
         return
     output.aside(f"{old_label} -> {new_label}{'' if changes else ': no differences'}")
     for change in changes:
-        for line in change.patch.removesuffix("\n").split("\n"):
-            output.line(line, fg=_COLOURS.get(line[:1]), bold=line.startswith("diff "))
+        output.patch(change.patch)

@@ -25,6 +25,7 @@ from skillsync.workspace.publish_edits import Conflict
     help="With NAME, also publish a file that was there before the edit.",
 )
 @click.option("--request-id", metavar="ID", help="Make a retry replay the first result.")
+@options.propose
 @options.is_global
 @options.dry_run
 @options.as_json
@@ -38,6 +39,7 @@ def command(
     replace: bool,
     include: tuple[str, ...],
     request_id: str | None,
+    propose: bool | None,
     is_global: bool,
     dry_run: bool,
     as_json: bool,
@@ -47,7 +49,7 @@ def command(
     DIR is the current folder unless given. NAME is an installed skill, whose edit is merged with
     anything published meanwhile. With no registry set up, a personal one is made on this machine.
     """
-    chosen = Options(message, folder, to, base, replace, request_id, dry_run)
+    chosen = Options(message, folder, to, base, replace, request_id, dry_run, propose)
     results, errors = publishing.run(
         arguments, chosen, changed=changed, is_global=is_global, include=include
     )

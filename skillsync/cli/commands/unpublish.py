@@ -2,18 +2,24 @@ import click
 
 from skillsync.cli import complete, options, registry_report
 from skillsync.registry import retract
+from skillsync.registry.write import Mode
 from skillsync.skill import reference
 
 
 @click.command("unpublish")
 @click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=complete.skills)
 @options.message
+@options.propose
 @options.dry_run
 @options.as_json
-def command(names: tuple[str, ...], message: str | None, dry_run: bool, as_json: bool) -> int:
+def command(
+    names: tuple[str, ...], message: str | None, propose: bool | None, dry_run: bool, as_json: bool
+) -> int:
     """Remove skills from a registry. Their history stays.
 
     Locks that name them still install, and `revert` brings one back.
     """
-    result = retract.unpublish([reference.parse(name) for name in names], message, dry_run=dry_run)
+    result = retract.unpublish(
+        [reference.parse(name) for name in names], message, Mode(dry_run, propose)
+    )
     return registry_report.show(result, as_json, dry_run)

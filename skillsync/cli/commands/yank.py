@@ -1,7 +1,8 @@
 import click
 
-from skillsync.cli import complete, options, output
+from skillsync.cli import complete, options, output, registry_report
 from skillsync.registry import yank
+from skillsync.registry.write import Mode
 from skillsync.skill import reference
 
 
@@ -9,20 +10,33 @@ from skillsync.skill import reference
 @click.argument("wanted", metavar="NAME@WHICH", shell_complete=complete.skills)
 @click.option("--reason", metavar="TEXT", help="Why, for everyone who is moved off it.")
 @click.option("--undo", is_flag=True, help="Allow the revision again.")
+@options.propose
 @options.dry_run
 @options.as_json
-def command(wanted: str, reason: str | None, undo: bool, dry_run: bool, as_json: bool) -> None:
+def command(
+    wanted: str, reason: str | None, undo: bool, propose: bool | None, dry_run: bool, as_json: bool
+) -> None:
     """Withdraw a revision from every workspace, pinned or not."""
     reason = (reason or "").strip() or None
     if undo == bool(reason):
         raise click.UsageError("Give either --reason TEXT or --undo.")
-    registry, revision, changed = yank.yank(reference.parse(wanted), reason, dry_run=dry_run)
+    registry, revision, changed, review = yank.yank(
+        reference.parse(wanted), reason, Mode(dry_run, propose)
+    )
     if as_json:
-        output.as_json(revision.as_json(registry.name) | {"yanked": reason, "changed": changed})
+        output.as_json(
+            revision.as_json(registry.name)
+            | {"yanked": reason, "changed": changed}
+            | registry_report.review_json(review)
+        )
         return
     title = f"{revision.name} {revision.label} in {registry.name}"
     if not changed:
         output.line(f"{title} is {'not' if undo else 'already'} yanked")
+    elif review:
+        verb = "Would propose" if dry_run else "Proposed"
+        output.line(f"{verb} {'allowing' if undo else 'yanking'} {title}")
+        registry_report.show_review(review, dry_run)
     elif undo:
         output.line(f"{'Would allow' if dry_run else 'Allowed'} {title} again")
     else:

@@ -1,0 +1,221 @@
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillsync.cli import complete, options, output, registry_report
+from skillsync.registry.access import edits, reports, roles
+from skillsync.registry.access.edits import Edit
+from skillsync.registry.write import Mode
+from skillsync.skill import reference
+from skillsync.support import files
+
+_folder = click.option(
+    "--folder", metavar="FOLDER", default=".", help="With all below it. [default: the root]"
+)
+
+
+def _writes(make_edit: Callable[..., Edit]) -> Callable[..., None]:
+    """Turns a function that describes an edit into a command that makes it."""
+
+    @options.registry
+    @options.propose
+    @options.dry_run
+    @options.as_json
+    @wraps(make_edit)
+    def run(
+        registry: str | None, propose: bool | None, dry_run: bool, as_json: bool, **given: Any
+    ) -> None:
+        result = edits.apply(registry, make_edit(**given), Mode(dry_run, propose))
+        if as_json:
+            facts = {
+                "registry": result.registry.name,
+                "message": result.summary,
+                "changed": result.changed,
+            }
+            output.as_json(facts | registry_report.review_json(result.review))
+            return
+        state = (
+            "Already so"
+            if not result.changed
+            else "Would do"
+            if dry_run
+            else "Proposed"
+            if result.review
+            else "Done"
+        )
+        output.line(f"{state} in {result.registry.name}: {result.summary}")
+        registry_report.show_review(result.review, dry_run)
+
+    return run
+
+
+@click.group("access")
+def command() -> None:
+    """Say who may change which folders of a registry."""
+
+
+@command.command("grant")
+@click.argument("who")
+@click.argument("role", type=click.Choice(list(roles.NAMES)))
+@_folder
+@click.option(
+    "--login", "logins", metavar="LOGIN", multiple=True, help="Their name on the Git server."
+)
+@_writes
+def grant(who: str, role: str, folder: str, logins: tuple[str, ...]) -> Edit:
+    """Give a role to an email, a group or `everyone`.
+
+    The first grant also makes you an owner of the root.
+    """
+    return edits.grant(who, roles.NAMES[role], folder, logins)
+
+
+@command.command("revoke")
+@click.argument("who")
+@click.option("--folder", metavar="FOLDER", help="Only the grant on this folder. [default: all]")
+@_writes
+def revoke(who: str, folder: str | None) -> Edit:
+    """Take a role away."""
+    return edits.revoke(who, folder)
+
+
+@command.command("login")
+@click.argument("email")
+@click.argument("logins", metavar="LOGIN...", nargs=-1, required=True)
+@click.option("--remove", is_flag=True, help="Forget these logins.")
+@_writes
+def login(email: str, logins: tuple[str, ...], remove: bool) -> Edit:
+    """Record the names by which the Git server knows a person."""
+    return edits.login(email, logins, remove=remove)
+
+
+@command.group("group")
+def group() -> None:
+    """Name sets of people."""
+
+
+@group.command("add")
+@click.argument("name")
+@click.argument("emails", metavar="[EMAIL]...", nargs=-1)
+@click.option("--team", metavar="@ORG/TEAM", help="Its name on the forge, for CODEOWNERS.")
+@_writes
+def add_to_group(name: str, emails: tuple[str, ...], team: str | None) -> Edit:
+    """Make a group, or add people to it."""
+    return edits.group(name, emails, team)
+
+
+@group.command("remove")
+@click.argument("name")
+@click.argument("emails", metavar="[EMAIL]...", nargs=-1)
+@_writes
+def remove_from_group(name: str, emails: tuple[str, ...]) -> Edit:
+    """Remove people from a group, or with none the group and its grants."""
+    return edits.group(name, emails, remove=True)
+
+
+@command.command("delegate")
+@click.argument("identity")
+@click.option("--remove", is_flag=True, help="Stop it being one.")
+@_writes
+def delegate(identity: str, remove: bool) -> Edit:
+    """Let an account push on behalf of each commit's author."""
+    return edits.delegate(identity, remove=remove)
+
+
+@command.command("allow")
+@click.argument("finding")
+@_folder
+@click.option("--reason", metavar="TEXT", required=True, help="Why, for the record.")
+@_writes
+def allow(finding: str, folder: str, reason: str) -> Edit:
+    """Allow one finding of the content checks."""
+    return edits.allow(finding, folder, reason)
+
+
+@command.command("list")
+@options.registry
+@options.as_json
+def list_grants(registry: str | None, as_json: bool) -> None:
+    """List the grants."""
+    known = reports.roles_of(registry)
+    rows = [
+        {
+            "who": one.who,
+            "role": str(one.role),
+            "folder": one.folder or ".",
+            "logins": list(known.logins.get(one.who, ())),
+            "members": list(known.people(one.who)) if one.who.startswith(roles.GROUP) else [],
+        }
+        for one in sorted(known.grants, key=lambda grant: (grant.folder, -grant.role, grant.who))
+    ]
+    if as_json:
+        output.as_json(rows)
+        return
+    if not rows:
+        output.line("There are no grants, so the registry is open to whoever can push")
+    cells = [
+        (r["folder"], r["role"], r["who"], ", ".join([*r["logins"], *r["members"]])) for r in rows
+    ]
+    output.table(("FOLDER", "ROLE", "WHO", "LOGINS OR MEMBERS"), cells, cut=False)
+    for name in known.delegates:
+        output.line(f"Delegate: {name}")
+
+
+@command.command("explain")
+@click.argument("who")
+@click.argument("skill", shell_complete=complete.skills)
+@options.registry
+@options.as_json
+def explain(who: str, skill: str, registry: str | None, as_json: bool) -> None:
+    """Say what a person may do with a skill, and why."""
+    found = reports.explain(registry, who, reference.parse(skill))
+    may = {action: found.role >= role for action, role in found.needs.items()}
+    grants = [{"who": g.who, "role": str(g.role), "folder": g.folder or "."} for g in found.grants]
+    if as_json:
+        facts = {"who": found.person, "name": found.skill.name, "path": found.skill.location}
+        facts |= {"role": str(found.role)}
+        output.as_json(
+            facts | {"grants": grants, "scripts": found.scripts, "may": may, "owners": found.owners}
+        )
+        return
+    standing = f"is {found.role.with_article} of" if found.role else "has no role on"
+    output.line(f"{found.person} {standing} {roles.place(found.skill.location)}")
+    if found.is_open:
+        output.line("  because the registry has no grants")
+    for one in found.grants:
+        output.line(f"  because {one.who} is {one.role.with_article} of {roles.place(one.folder)}")
+    if found.scripts:
+        output.line(f"The skill has scripts: {found.scripts}")
+    for verb, wanted in (("May", True), ("May not", False)):
+        if actions := [action for action, allowed in may.items() if allowed is wanted]:
+            output.line(f"{verb}: {', '.join(actions)}")
+    if found.owners:
+        output.line(f"Owners: {', '.join(found.owners)}")
+
+
+@command.command("codeowners")
+@click.option(
+    "-o",
+    "--output",
+    "file",
+    metavar="FILE",
+    default="CODEOWNERS",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Or - for stdout. [default: CODEOWNERS]",
+)
+@options.registry
+def codeowners(file: Path, registry: str | None) -> None:
+    """Write a CODEOWNERS file from the roles."""
+    content = reports.codeowners(registry)
+    if str(file) == "-":
+        output.line(content.rstrip())
+        return
+    if file.exists() and not file.read_bytes().startswith(content.partition("\n")[0].encode()):
+        raise click.ClickException(
+            f"{file} was not written by skillsync. Move it aside, or use -o."
+        )
+    files.replace(file, content.encode())
+    output.line(f"Wrote {file}; commit it to the registry")

@@ -1,0 +1,85 @@
+import click
+
+from skillsync.cli import options, output
+from skillsync.registry import proposals
+from skillsync.registry.access import roles
+from skillsync.registry.proposals import Proposal
+from skillsync.support import clock
+
+_id = click.argument("wanted", metavar="ID")
+
+
+@click.group("proposals")
+def command() -> None:
+    """Review proposed changes, where there is no forge."""
+
+
+@command.command("list")
+@options.registry
+@options.as_json
+def list_proposals(registry: str | None, as_json: bool) -> None:
+    """List open proposals, oldest first."""
+    found = proposals.pending(registry)
+    if as_json:
+        output.as_json([one.as_json() for one in found])
+    elif found:
+        rows = [
+            (p.id, output.person(p.commit.author), clock.spell(p.commit.time), p.title)
+            for p in found
+        ]
+        output.table(("ID", "AUTHOR", "DATE", "TITLE"), rows)
+    else:
+        output.line("There is no open proposal")
+
+
+@command.command("show")
+@_id
+@options.registry
+@options.as_json
+def show(wanted: str, registry: str | None, as_json: bool) -> None:
+    """Show a proposal's changes, and who can accept it. Part of an ID will do."""
+    proposal, changes, remarks = proposals.show(registry, wanted)
+    verdict = proposal.weigh()
+    needs = [f"{d.role.with_article} of {roles.place(d.folder)}" for d in verdict.demands]
+    remarks += [f"{folder}/{finding}" for folder, finding in verdict.findings]
+    if as_json:
+        diffs = [change._asdict() for change in changes]
+        output.as_json(proposal.as_json() | {"needs": needs, "remarks": remarks, "changes": diffs})
+        return
+    output.line(f"{proposal.id} by {proposal.commit.author}", bold=True)
+    output.line(f"{proposal.commit.message.strip()}\n")
+    if needs:
+        output.line(f"Accepting needs {' and '.join(dict.fromkeys(needs))}\n")
+    for change in changes:
+        output.patch(change.patch)
+    for remark in remarks:
+        output.warning(remark)
+
+
+@command.command("accept")
+@_id
+@options.registry
+@options.dry_run
+@options.as_json
+def accept(wanted: str, registry: str | None, dry_run: bool, as_json: bool) -> None:
+    """Merge a proposal. Its author keeps the credit."""
+    proposal = proposals.accept(registry, wanted, dry_run=dry_run)
+    _show(proposal, "Would accept" if dry_run else "Accepted", as_json)
+
+
+@command.command("reject")
+@_id
+@options.registry
+@options.dry_run
+@options.as_json
+def reject(wanted: str, registry: str | None, dry_run: bool, as_json: bool) -> None:
+    """Delete a proposal's branch."""
+    proposal = proposals.reject(registry, wanted, dry_run=dry_run)
+    _show(proposal, "Would reject" if dry_run else "Rejected", as_json)
+
+
+def _show(proposal: Proposal, verb: str, as_json: bool) -> None:
+    if as_json:
+        output.as_json(proposal.as_json())
+    else:
+        output.line(f"{verb} {proposal.id} ({proposal.commit.id[:7]}) by {proposal.commit.author}")
