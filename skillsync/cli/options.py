@@ -48,3 +48,10 @@ registry = click.option(
     shell_complete=complete.registries,
     help="A registry's name or URL. [default: your default]",
 )
+allow_findings = click.option(
+    "--allow-finding",
+    "allow_findings",
+    metavar="ID",
+    multiple=True,
+    help="Accept hidden text that was found in an untrusted skill.",
+)

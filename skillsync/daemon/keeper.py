@@ -110,7 +110,7 @@ class Keeper:
             return
         self.needs = fetching.needs_of(workspace)
         contested = self._allowance.exhausted()
-        done = yielding.run(workspace, sync.Options(by_hand=False, contested=contested), read)
+        done = yielding.run(self.record, sync.Options(by_hand=False, contested=contested), read)
         self.record, self.lacking = records.load(workspace), done.lacking
         self._timer = min(contested.values(), default=math.inf)
         steps, frame = done.report.steps, footprint.frame(self.record)

@@ -31,7 +31,7 @@ class Contents:
 
     def gather(self, pins: Iterable[Pin]) -> None:
         by_registry: dict[str, list[Pin]] = {}
-        for pin in pins:
+        for pin in (pin for pin in pins if pin not in self._homes):
             by_registry.setdefault(pin.registry, []).append(pin)
         for registry, group in by_registry.items():
             self._gather(sources.parse(registry, self._base), group)

@@ -62,7 +62,9 @@ def learn(source: Source, objects: "Objects", commit: str, *, forget: bool) -> K
     except CacheDamaged:
         raise
     except Error as error:
-        new = Known(old.yanks, commit, f"{error.message}. {error.hint}".removesuffix(f". {_HINT}"))
+        # After a rewrite, the old commit stays, so that a mended file cannot drop a yank unseen.
+        read_at = commit if forget or not old.yanks else old.commit
+        new = Known(old.yanks, read_at, f"{error.message}. {error.hint}".removesuffix(f". {_HINT}"))
     else:
         lingering = not forget and old.yanks.keys() - found.keys()
         new = Known(old.yanks | found, old.commit) if lingering else Known(found, commit)

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from skillsync.registry import cache
-from skillsync.skill import marker, names, paths
-from skillsync.skill.marker import Marker
-from skillsync.support import files, words
+from skillsync.skill import names
+from skillsync.support import words
 from skillsync.support.errors import Error, NotFound
-from skillsync.workspace import plan, rescue, restore, session, sync, target_choice, targets
+from skillsync.workspace import (
+    open_copy,
+    plan,
+    rescue,
+    restore,
+    session,
+    sync,
+    target_choice,
+    targets,
+)
 from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.plan import Step
 from skillsync.workspace.session import Report, Session
-from skillsync.workspace.staging import Staging
 
 
 @contextmanager
@@ -39,10 +45,12 @@ def begin(
             # The edit keeps its own base, so publishing merges it with what came after.
             base = restore.marker_of(saved) or step.installed
             own = base.editing if base.editing is not None else restore.saved_files(saved) or ()
-            reopened = base._replace(editing=tuple(sorted({*own, *_saved_by_skill(step)})))
+            reopened = base._replace(editing=tuple(sorted({*own, *open_copy.saved_by_skill(step)})))
             restore.put_back(saved, step.path, workspace.root, reopened)
             return stored.manifest, step
-        write_marker(workspace, step, step.installed._replace(editing=_saved_by_skill(step)))
+        open_copy.write_marker(
+            workspace, step, step.installed._replace(editing=open_copy.saved_by_skill(step))
+        )
         for path in (step.path / name for name in step.installed.files):
             if path.is_file() and path.resolve() == path:
                 path.chmod(path.stat().st_mode & 0o777 | 0o200)
@@ -61,7 +69,7 @@ def discard(
         if step.installed.editing is not None:
             # The person's new files go with their edit, unlike the skill's own.
             added = [path for path in step.found.foreign if path not in step.installed.editing]
-            write_marker(workspace, step, step.installed.claiming(added))
+            open_copy.write_marker(workspace, step, step.installed.claiming(added))
         options = sync.Options(only=[step.name], discard=True, cached=False)
         return sync.within(stored, options).report
 
@@ -75,37 +83,6 @@ def copies(stored: Session, name: str | None = None) -> list[Step]:
     chosen = target_choice.for_sync(stored)
     steps = plan.make({}, chosen, stored.manifest, only=[name] if name else None)
     return [step._replace(wanted=step.installed.pin) for step in steps if step.installed]
-
-
-def saved_files(step: Step) -> list[str]:
-    """What the skill had saved in its copy, less any path that a merge has since published."""
-    assert step.installed is not None
-    published = step.installed.files
-    folders = {above for path in published for above in paths.parents(path)}
-    found, pending = [], list(_saved_by_skill(step))
-    while pending:
-        path = pending.pop()
-        if path in folders and (step.path / path).is_dir():
-            pending += [f"{path}/{name}" for name in plan.listed(step.path / path)]
-        elif path not in published:
-            found.append(path)
-    return sorted(found)
-
-
-def write_marker(workspace: Workspace, step: Step, content: Marker) -> None:
-    """Drafted outside the copy, where a crash would leave the draft to be published."""
-    staging = Staging(step.target.path, workspace.root)
-    try:
-        draft = Path(staging.scratch(paths.MARKER))
-        files.create(draft, marker.render(content), 0o444, durable=True)
-        draft.replace(step.path / paths.MARKER)
-    finally:
-        staging.close()
-
-
-def _saved_by_skill(step: Step) -> tuple[str, ...]:
-    assert step.installed is not None and step.found is not None
-    return tuple(step.found.foreign) if step.installed.editing is None else step.installed.editing
 
 
 def _choose(stored: Session, name: str, target: str | None) -> Step:

@@ -29,6 +29,7 @@ class Options:
     adopt: bool = False
     dry_run: bool = False
     allow_yanked: bool = False
+    allow_findings: Sequence[str] = ()
 
 
 @cache.self_mending
@@ -44,7 +45,8 @@ class _Run:
         wanted, self._lock = stored.manifest, stored.lock
         if not options.frozen:
             wanted, self._lock = moves.follow(wanted, self._lock, stored.config)
-        self._supply = Supply(wanted, offline=options.offline)
+        self._allowed = tuple(sorted({*stored.record.allowed_findings, *options.allow_findings}))
+        self._supply = Supply(wanted, offline=options.offline, allowed=self._allowed)
         goal = aim(stored, wanted, self._lock, self._supply)
         self._choice = target_choice.choose(
             stored.workspace, goal.manifest, options.targets, stored.config, only=options.frozen
@@ -81,6 +83,7 @@ class _Run:
         report.ahead = {name: one.pin for name, one in now.stand_ins.items() if not one.forced}
         report.problems += verdicts.of_damage(now.damage, fails=False)
         report.held, report.yanked = self._still_held(record), now.yanked
+        self._look_over()
         if not options.dry_run:
             self._save(replace(record, stand_ins=now.stand_ins, held=report.held), now.pins)
             stored.apply(report, self._supply, now.pins, targets, former)
@@ -107,7 +110,7 @@ class _Run:
 
     def _record(self) -> Record:
         """What a person has just decided supersedes what sync did or held back."""
-        record, goal = self._stored.record, self._goal
+        record, goal = replace(self._stored.record, allowed_findings=self._allowed), self._goal
         followed = dict(record.followed)
         for source in goal.manifest.sources().values():
             registry = self._supply.opened(source)
@@ -167,6 +170,17 @@ class _Run:
         self._report.steps = steps + plan.make({}, former, manifest)
         verdicts.of_steps(self._report, self._goal.insisted, frozen=self._options.frozen)
         self._supply.gather(s.wanted for s in steps if s.wanted and s.action in plan.WRITES)
+
+    def _look_over(self) -> None:
+        """Before anything is saved, since a tampered or deceitful skill stops the command."""
+        writes = [step for step in self._report.steps if step.action in plan.WRITES]
+        for pin in dict.fromkeys(step.wanted for step in writes):
+            assert pin is not None
+            self._supply.hold(pin)
+        if any(step.action == "update" for step in writes):
+            from skillsync.workspace import screening
+
+            screening.point_out_risks(writes, self._supply)
 
     def _ask_about_yanks(self) -> None:
         wanted = self._goal.manifest

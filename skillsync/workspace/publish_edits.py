@@ -17,7 +17,7 @@ from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support import events, files, words
 from skillsync.support.errors import CacheDamaged, Error, NotFound
-from skillsync.workspace import editing, newest, rescue, sync
+from skillsync.workspace import editing, newest, open_copy, rescue, sync
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.plan import Step
 from skillsync.workspace.session import Session
@@ -49,7 +49,7 @@ class _Edit:
         self._options = options
         self._marker = step.installed
         self._merged_unseen_scripts = False
-        saved = editing.saved_files(step)
+        saved = open_copy.saved_files(step)
         wanted = [path.removeprefix("./").rstrip("/") for path in include]
         if unknown := [path for path in wanted if path not in saved]:
             listed = words.some(saved) or "none"
@@ -70,7 +70,9 @@ class _Edit:
             except Overtaken:
                 if attempt == _ATTEMPTS:
                     raise
-        if not self._options.dry_run:
+        if result.review and not self._options.dry_run:
+            self._leave_open()
+        elif not self._options.dry_run:
             self._manage_again(result.outcomes[0].revision)
         ignored = [one for one in self._left_out if one != paths.MARKER]
         return result._replace(outcomes=[result.outcomes[0]._replace(left_out=ignored)])
@@ -185,6 +187,12 @@ class _Edit:
             f"your edit of {step.name} conflicts with {label} ({listed})", hint, excerpts
         )
 
+    def _leave_open(self) -> None:
+        """Until the proposal is merged, this copy is the only place where its author can use it."""
+        opened = self._marker._replace(editing=tuple(self._saved))
+        open_copy.write_marker(self._stored.workspace, self._step, opened)
+        events.note(f"{self._step.path} keeps your edit until the proposal is merged")
+
     def _manage_again(self, published: Revision) -> None:
         step, stored = self._step, self._stored
         self._vouch_for_ours(published.pin(self._marker.pin.registry, ""), None)
@@ -214,7 +222,7 @@ class _Edit:
         """What was read is safe elsewhere, so only a later edit needs a rescue."""
         listing = package.listing(self._ours)
         vouched = Marker(pin._replace(sha256=package.digest(listing)), listing, still_editing)
-        editing.write_marker(self._stored.workspace, self._step, vouched)
+        open_copy.write_marker(self._stored.workspace, self._step, vouched)
 
 
 def _the_copy(stored: Session, name: str) -> Step:

@@ -41,6 +41,7 @@ class Record:
     """The last commit followed in each registry, by which a rewritten branch is noticed."""
     approved: tuple[str, ...] = ()
     """Trees that have been installed here, oldest first."""
+    allowed_findings: tuple[str, ...] = ()
     data: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property
@@ -72,6 +73,7 @@ def save(record: Record) -> None:
         "held": record.held,
         "followed": record.followed,
         "approved": list(record.approved),
+        "allowed_findings": list(record.allowed_findings),
     }
     formats.write_json(path_of(workspace), record.data | known)
 
@@ -120,6 +122,7 @@ def read(path: Path) -> Record | None:
         _texts(table.table("held")),
         _texts(table.table("followed")),
         table.strings("approved"),
+        table.strings("allowed_findings"),
         table.data,
     )
 

@@ -1,9 +1,10 @@
 """A workspace's way to its registries. One with nothing to do never loads any of that."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from skillsync.git import source as sources
 from skillsync.git.source import Source
 from skillsync.skill import package
 from skillsync.skill.package import Listing, Package
@@ -21,7 +22,17 @@ _KEPT_BYTES = 64 << 20
 
 
 class Supply:
-    def __init__(self, manifest: Manifest, *, offline: bool, cached: bool = False) -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        *,
+        offline: bool,
+        cached: bool = False,
+        allowed: Collection[str] = (),
+    ) -> None:
+        """`allowed` are the findings that this user has accepted."""
+        self._allowed = allowed
+        self._trusted: dict[str, bool] = {}
         self._manifest = manifest
         self._offline = offline
         self._cached = cached
@@ -41,6 +52,7 @@ class Supply:
         files = registry.package(revision)
         listing = package.listing(files)
         pin = revision.pin(address, package.digest(listing))
+        self._screen(pin, files)
         if pointers := package.lfs_pointers(files):
             events.warn(
                 f"{pin.name} keeps {words.some(pointers)} in Git LFS; "
@@ -66,7 +78,20 @@ class Supply:
             self._contents.gather(needed)
 
     def load(self, pin: Pin) -> tuple[Package, Listing]:
-        return self._kept.get(_key(pin)) or self._contents.load(pin)
+        if kept := self._kept.get(_key(pin)):
+            return kept
+        files, listing = self._contents.load(pin)
+        self._screen(pin, files)
+        return files, listing
+
+    def _screen(self, pin: Pin, files: Package) -> None:
+        if pin.registry not in self._trusted:
+            mine, source = self.pool.config, sources.parse(pin.registry, self._manifest.base)
+            self._trusted[pin.registry] = mine.trusts(mine.current(source))
+        if not self._trusted[pin.registry]:
+            from skillsync.workspace import screening
+
+            screening.check_untrusted(pin, files, self._allowed)
 
     def _keep(self, pin: Pin, files: Package, listing: Listing) -> None:
         self._room -= sum(file.size for file in listing.values())

@@ -34,6 +34,8 @@ def take(root: str | Path, files: Listing, *, writable: bool | None = None) -> S
     while pending:
         folder, location = pending.pop()
         try:
+            if os.stat(location).st_mode & 0o700 != 0o700:
+                result.wrong_mode.append(folder or ".")
             with os.scandir(location) as scan:
                 entries = list(scan)
         except (FileNotFoundError, PermissionError):

@@ -1,13 +1,21 @@
 """One pass over a workspace from the cache: repair, and move ahead. The lock is never written."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from skillsync.registry import cache
 from skillsync.support.errors import CacheDamaged, Error
-from skillsync.workspace import operations, plan, session, target_choice, verdicts
+from skillsync.workspace import (
+    landed,
+    operations,
+    plan,
+    screening,
+    session,
+    target_choice,
+    verdicts,
+)
 from skillsync.workspace.follow import Course, Follower
 from skillsync.workspace.goal import Problem
 from skillsync.workspace.place import Workspace
@@ -15,6 +23,7 @@ from skillsync.workspace.plan import Step
 from skillsync.workspace.session import Report, Session
 from skillsync.workspace.standing import Withdrawals
 from skillsync.workspace.supply import Supply
+from skillsync.workspace.targets import Target
 
 T = TypeVar("T")
 
@@ -33,6 +42,8 @@ class Options:
     """Whether to undo edits that `on_edit = "keep"` would leave."""
     contested: Collection[Path] = ()
     """Copies whose edits are not to be undone this time."""
+    before_writing: Callable[[], None] = lambda: None
+    """May raise, to give the pass up."""
 
 
 class Pass(NamedTuple):
@@ -56,38 +67,17 @@ def within(stored: Session, options: Options) -> Pass:
     former = (
         stored.former_targets(targets) if options.only is None and not stored.record.frozen else []
     )
-    report, supply = Report(manifest), Supply(manifest, offline=False, cached=options.cached)
+    report, allowed = Report(manifest), record.allowed_findings
+    supply = Supply(manifest, offline=False, cached=options.cached, allowed=allowed)
     if not options.dry_run:
         stored.recover([*targets, *former], report)
     withdrawals = Withdrawals(manifest, stored.config)
     course = Follower(stored, supply, targets, withdrawals).course()
-    planned = plan.make(
-        course.pins,
-        targets,
-        manifest,
-        only=options.only,
-        discarded=(options.only or ()) if options.discard else (),
-    )
-    for step in planned:
-        reason = step.installed and withdrawals.reason(step.installed.pin)
-        if reason:
-            course.yanked.setdefault(step.name, reason)
-        if not _is_feasible(step, course, supply, options):
-            leaves = reason and step.changes_disk and not manifest.vendor
-            step = step._replace(action="remove", wanted=None) if leaves else _idle(step)
-        report.steps.append(step)
+    _plan(stored, report, course, supply, targets, withdrawals, options)
     report.steps += plan.make({}, former, manifest)
-    report.problems = [
-        Problem(step.name, step.refusal, True) for step in report.steps if step.refusal
-    ] + [Problem(s.name, verdicts.kept(s), False) for s in report.steps if s.action == "keep"]
-    staying = (step for step in report.steps if step.action != "remove")
-    present = {step.name for step in staying if step.installed or step.changes_disk}
-    report.problems += [
-        Problem(name, Error(f"{name} is not installed: {why}"), True)
-        for name, why in course.held.items()
-        if name not in present and (name in manifest.skills or name in stored.lock.entries)
-    ]
+    report.problems = _problems(stored, report, course)
     report.problems += verdicts.of_damage(withdrawals.damage(), fails=True)
+    screening.point_out_risks(report.steps, supply)
     if options.only is not None:
         course.stand_ins = _merged(record.stand_ins, course.stand_ins, options.only)
         course.held = _merged(record.held, course.held, options.only)
@@ -98,9 +88,50 @@ def within(stored: Session, options: Options) -> Pass:
             stored.record, stand_ins=course.stand_ins, held=course.held, followed=course.followed
         )
         stored.record = record
+        options.before_writing()
         stored.remember(new, targets, course.vetted)
+        options.before_writing()
         stored.apply(report, supply, course.pins, targets, former)
     return Pass(report, course.yanked, course.lacking)
+
+
+def _plan(
+    stored: Session,
+    report: Report,
+    course: Course,
+    supply: Supply,
+    targets: list[Target],
+    withdrawals: Withdrawals,
+    options: Options,
+) -> None:
+    manifest, discarded = stored.manifest, (options.only or ()) if options.discard else ()
+    planned = plan.make(course.pins, targets, manifest, only=options.only, discarded=discarded)
+    opened = [step for step in planned if step.state == "editing" and not options.dry_run]
+    if [step for step in opened if landed.close(stored, step, supply)]:
+        planned = plan.make(course.pins, targets, manifest, only=options.only, discarded=discarded)
+    for step in planned:
+        reason = step.installed and withdrawals.reason(step.installed.pin)
+        if reason:
+            course.yanked.setdefault(step.name, reason)
+        if not _is_feasible(step, course, supply, options):
+            leaves = reason and step.changes_disk and not manifest.vendor
+            step = step._replace(action="remove", wanted=None) if leaves else _idle(step)
+        report.steps.append(step)
+
+
+def _problems(stored: Session, report: Report, course: Course) -> list[Problem]:
+    problems = [Problem(step.name, step.refusal, True) for step in report.steps if step.refusal]
+    problems += [
+        Problem(s.name, verdicts.kept(s), False) for s in report.steps if s.action == "keep"
+    ]
+    staying = (step for step in report.steps if step.action != "remove")
+    present = {step.name for step in staying if step.installed or step.changes_disk}
+    wanted = {*stored.manifest.skills, *stored.lock.entries} - present
+    return problems + [
+        Problem(name, Error(f"{name} is not installed: {why}"), True)
+        for name, why in course.held.items()
+        if name in wanted
+    ]
 
 
 def _check_whole(stored: Session) -> None:

@@ -34,6 +34,8 @@ def test_status_sees_every_kind_of_change_and_install_undoes_it(ann, bob, copy):
         (lambda: (copy / "run.sh").chmod(0o444), "modified"),
         (lambda: (copy / "SKILL.md").chmod(0o644), "modified"),
         (lambda: write(copy, {"docs/x.md": Path("../SKILL.md")}), "modified"),
+        (lambda: (copy / "docs").chmod(0o555), "modified"),
+        (lambda: copy.chmod(0o555), "modified"),
         (lambda: shutil.rmtree(copy), "missing"),
     ]:
         damage()

@@ -14,6 +14,7 @@ from skillsync.workspace.pipeline import Options
 @options.is_global
 @click.option("--frozen", is_flag=True, help="Install exactly the lock, and fail if it is stale.")
 @click.option("--allow-yanked", is_flag=True, help="Install locked revisions even if yanked.")
+@options.allow_findings
 @options.offline
 @options.adopt
 @options.dry_run
@@ -27,6 +28,7 @@ def command(
     is_global: bool,
     frozen: bool,
     allow_yanked: bool,
+    allow_findings: tuple[str, ...],
     offline: bool,
     adopt: bool,
     dry_run: bool,
@@ -37,7 +39,7 @@ def command(
     REF is [REGISTRY:][FOLDER/]NAME[@WHICH], a URL, a ./path, or FOLDER/* to subscribe to a folder.
     With no REF, the installed copies are made to match the lock.
     """
-    chosen = Options(targets, frozen, offline, adopt, dry_run, allow_yanked)
+    chosen = Options(targets, frozen, offline, adopt, dry_run, allow_yanked, allow_findings)
     workspace = place.find(is_global=is_global)
     report = operations.install(
         workspace, chosen, references, everything=everything, source=source, collections=collections

@@ -8,6 +8,7 @@ from skillsync.workspace.pipeline import Options
 @click.command("update")
 @click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete.installed)
 @options.is_global
+@options.allow_findings
 @options.offline
 @options.adopt
 @options.dry_run
@@ -15,13 +16,14 @@ from skillsync.workspace.pipeline import Options
 def command(
     names: tuple[str, ...],
     is_global: bool,
+    allow_findings: tuple[str, ...],
     offline: bool,
     adopt: bool,
     dry_run: bool,
     as_json: bool,
 ) -> int:
     """Move skills to the newest that the manifest allows."""
-    chosen = Options(offline=offline, adopt=adopt, dry_run=dry_run)
+    chosen = Options(offline=offline, adopt=adopt, dry_run=dry_run, allow_findings=allow_findings)
     report = operations.update(place.find(is_global=is_global), chosen, names)
     idle = "Nothing newer in the cache" if offline else "Nothing to update"
     return workspace_report.show(report, dry_run, as_json, idle + " ({skills})")

@@ -1,0 +1,53 @@
+"""Taking back an edited copy once the registry holds its edit, as after a merged proposal."""
+
+from skillsync.git import merge
+from skillsync.registry.catalogue import Registry
+from skillsync.skill import folder, package, tree
+from skillsync.skill.marker import Marker
+from skillsync.skill.package import Package
+from skillsync.skill.pin import Pin
+from skillsync.support import events
+from skillsync.support.errors import CacheDamaged, Error
+from skillsync.workspace import open_copy
+from skillsync.workspace.plan import Step
+from skillsync.workspace.session import Session
+from skillsync.workspace.supply import Supply
+
+
+def close(stored: Session, step: Step, supply: Supply) -> bool:
+    """Whether the open copy of `step` is now managed again."""
+    assert step.installed is not None
+    base = step.installed.pin
+    name = stored.manifest.registry_at(base.registry)
+    registry = supply.opened(stored.manifest.source(name)) if name else None
+    if registry is None or step.wanted is None or step.wanted.tree == base.tree:
+        return False
+    try:
+        ours = folder.read(step.path, without=open_copy.saved_files(step)).files
+        if not _is_contained(registry, base, ours):
+            return False
+    except CacheDamaged:
+        raise
+    except Error:
+        return False
+    listing = package.listing(ours)
+    vouched = Marker(base._replace(sha256=package.digest(listing)), listing)
+    open_copy.write_marker(stored.workspace, step, vouched)
+    events.note(f"Your edit of {step.name} is in {registry.name}, so {step.path} is managed again")
+    return True
+
+
+def _is_contained(registry: Registry, base: Pin, ours: Package) -> bool:
+    """Whether merging the edit into some later revision would change nothing."""
+    if not registry.objects.has(base.tree):
+        return False
+    before = tree.load(registry.objects, base.tree)
+    for revision in registry.index.revisions(base.name) if ours != before else ():
+        if revision.tree == base.tree:
+            break
+        if revision.tree:
+            theirs = registry.files(revision)
+            merged = merge.packages(before, ours, theirs, revision.label)
+            if not merged.conflicts and merged.files == theirs:
+                return True
+    return False

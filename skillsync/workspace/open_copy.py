@@ -1,0 +1,42 @@
+"""A copy that is open for editing: what in it is the skill's own, and rewriting its marker."""
+
+from pathlib import Path
+
+from skillsync.skill import marker, paths
+from skillsync.skill.marker import Marker
+from skillsync.support import files
+from skillsync.workspace import plan
+from skillsync.workspace.place import Workspace
+from skillsync.workspace.plan import Step
+from skillsync.workspace.staging import Staging
+
+
+def saved_files(step: Step) -> list[str]:
+    """What the skill had saved in its copy, less any path that a merge has since published."""
+    assert step.installed is not None
+    published = step.installed.files
+    folders = {above for path in published for above in paths.parents(path)}
+    found, pending = [], list(saved_by_skill(step))
+    while pending:
+        path = pending.pop()
+        if path in folders and (step.path / path).is_dir():
+            pending += [f"{path}/{name}" for name in plan.listed(step.path / path)]
+        elif path not in published:
+            found.append(path)
+    return sorted(found)
+
+
+def write_marker(workspace: Workspace, step: Step, content: Marker) -> None:
+    """Drafted outside the copy, where a crash would leave the draft to be published."""
+    staging = Staging(step.target.path, workspace.root)
+    try:
+        draft = Path(staging.scratch(paths.MARKER))
+        files.create(draft, marker.render(content), 0o444, durable=True)
+        draft.replace(step.path / paths.MARKER)
+    finally:
+        staging.close()
+
+
+def saved_by_skill(step: Step) -> tuple[str, ...]:
+    assert step.installed is not None and step.found is not None
+    return tuple(step.found.foreign) if step.installed.editing is None else step.installed.editing
