@@ -16,8 +16,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs Node 22 and npm, for the real agents, and sshd.
+# Needs Node 22 and npm for the real agents, and sshd, gitea and actionlint on PATH.
 test-outside: $(VENV)/.installed-dev
+	$(BIN)/python -m pip install --quiet pre-commit
 	npm install --prefix tests/outside --no-audit --no-fund
 	$(BIN)/pytest -q tests/outside
 
@@ -25,6 +26,9 @@ test-outside: $(VENV)/.installed-dev
 bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.install
 	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.guard
+	$(BIN)/python -m benchmarks.daemon
+	$(BIN)/python -m benchmarks.soak
 
 docs: $(VENV)/.installed
 	$(BIN)/python scripts/command_reference.py > docs/commands.md

@@ -17,7 +17,7 @@ from skillsync.daemon.keeper import Keeper
 from skillsync.daemon.polling import Poller
 from skillsync.daemon.watching import Interest, Watches
 from skillsync.git import transport
-from skillsync.registry import config
+from skillsync.registry import cache, config
 from skillsync.support import clock, events, folders, formats, locks
 from skillsync.support.errors import Error
 from skillsync.workspace import fetching, records
@@ -135,10 +135,12 @@ class _Daemon:
             self._follow_pause()
             if not self._paused:
                 keeper.run()
-        if keeper.lacking - lacked:
+        if keeper.lacking:
             self._follow_needs()
-            for identity in keeper.needs:
-                self._pollers[identity].fetch_soon()
+            for poller in (self._pollers[identity] for identity in keeper.needs):
+                # What a fetch did not supply is not asked for again, unless the cache has gone.
+                if keeper.lacking - lacked or not cache.folder(poller.need.source).exists():
+                    poller.fetch_soon()
 
     def _follow_pause(self) -> None:
         paused, self._paused = self._paused, state.pause_flag().exists()

@@ -140,7 +140,10 @@ class Poller:
             or current != self._seen
             or not cache.folder(need.source).exists()
         ):
-            fetching.fetch(need)
+            try:
+                fetching.fetch(need)
+            except (Error, OSError):  # it has just answered, so the cache may have been deleted
+                fetching.fetch(need)
             self._seen = current
             self._changed()
         contact.answered(need.source)

@@ -3,24 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
-from pathlib import Path
 
 from skillsync.registry import catalogue
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
-from skillsync.skill import marker
-from skillsync.skill.marker import Marker
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
 from skillsync.workspace import lock as locks
-from skillsync.workspace import newest, standing, survey
+from skillsync.workspace import newest, on_disk, requests, standing
 from skillsync.workspace.gate import Gate
-from skillsync.workspace.lock import Entry
-from skillsync.workspace.manifest import Subscription, Want
+from skillsync.workspace.manifest import Want
 from skillsync.workspace.outlook import Outlook
 from skillsync.workspace.records import StandIn
+from skillsync.workspace.requests import Request
 from skillsync.workspace.session import Session
 from skillsync.workspace.standing import Withdrawals
 from skillsync.workspace.supply import Supply
@@ -44,14 +41,6 @@ class Course:
     """What a fetch might supply, in words."""
 
 
-@dataclass
-class _Request:
-    name: str
-    want: Want
-    requested: str
-    subscription: Subscription | None = None
-
-
 class Follower:
     def __init__(
         self, stored: Session, supply: Supply, targets: list[Target], withdrawals: Withdrawals
@@ -67,41 +56,15 @@ class Follower:
         self._course = Course(held=outlook.held, followed=outlook.followed, lacking=outlook.lacking)
 
     def course(self) -> Course:
-        requests = self._requests()
-        for request in requests.values():
+        wanted = requests.gather(self._stored, self._outlook)
+        for request in wanted.values():
             self._settle(request)
         if not self._moving:  # the lock alone decides, whatever the manifest has dropped
-            for name in self._stored.lock.entries.keys() - requests.keys():
+            for name in self._stored.lock.entries.keys() - wanted.keys():
                 self._course.untouched.add(name)
         return self._course
 
-    def _requests(self) -> dict[str, _Request]:
-        manifest, stored = self._manifest, self._stored
-        found = {name: _Request(name, w, w.request(name)) for name, w in manifest.skills.items()}
-        # One that stood in for a lock entry leaves with that entry.
-        arrived = (one for one in stored.record.stand_ins.values() if one.base is None)
-        earlier = [Entry(one.pin, one.requested, {}) for one in arrived]
-        extras = [e for e in earlier if self._moving and e.pin.name not in stored.lock.entries]
-        known = [
-            (e.pin.name, locks.covering(e, manifest))
-            for e in (*stored.lock.entries.values(), *extras)
-        ]
-        arrivals = [
-            (name, one) for one, members in self._outlook.members.items() for name in members or ()
-        ]
-        for name, one in (*known, *arrivals):
-            if one and (name not in found or self._passes_to(one, found[name])):
-                found[name] = _Request(name, Want(one.registry), one.label, one)
-        return found
-
-    def _passes_to(self, other: Subscription, request: _Request) -> bool:
-        """A skill that leaves one subscription goes on following through another."""
-        first = request.subscription
-        members = self._outlook.members[first] if first else None
-        left = members is not None and request.name not in members
-        return left and other.registry == request.want.registry
-
-    def _settle(self, request: _Request) -> None:
+    def _settle(self, request: Request) -> None:
         name, course = request.name, self._course
         entry = self._stored.lock.entries.get(name)
         if entry is None and not self._moving:
@@ -131,19 +94,19 @@ class Follower:
         later = (pin.revision or 0) > (base.revision or 0)
         return not (self._moving and later and want.which is None)
 
-    def _leave(self, request: _Request) -> None:
+    def _leave(self, request: Request) -> None:
         """With nowhere to go, a copy is kept in repair. It is not ahead, so it is no stand-in."""
-        on_disk = self._on_disk(request.name)
-        if on_disk is None:
+        found = on_disk.pin_of(request.name, self._targets)
+        if found is None:
             return
-        ours = self._manifest.is_at(request.want.registry, on_disk.registry)
-        if ours and self._moving and self._passes(on_disk):
-            self._course.pins[request.name] = on_disk
+        ours = self._manifest.is_at(request.want.registry, found.registry)
+        if ours and self._moving and self._passes(found):
+            self._course.pins[request.name] = found
         else:
             self._course.untouched.add(request.name)
 
     def _candidates(
-        self, request: _Request, base: Pin | None, previous: Pin | None
+        self, request: Request, base: Pin | None, previous: Pin | None
     ) -> Iterator[Pin]:
         """Best first, and lazily, since each costs reading a skill."""
         here = previous or base
@@ -158,7 +121,7 @@ class Follower:
         else:
             yield from nearby
 
-    def _newest(self, request: _Request, base: Pin | None, here: Pin | None) -> Pin | None:
+    def _newest(self, request: Request, base: Pin | None, here: Pin | None) -> Pin | None:
         name, want = request.name, request.want
         if blockage := self._outlook.blocked[want.registry]:
             self._hold(name, blockage)
@@ -191,7 +154,7 @@ class Follower:
             self._hold(name, error.message)
             return None
 
-    def _narrowed(self, request: _Request, here: Pin | None) -> Want:
+    def _narrowed(self, request: Request, here: Pin | None) -> Want:
         """A subscribed skill is the one that the subscription takes in, not a namesake."""
         members = self._outlook.members[request.subscription] if request.subscription else None
         if members is None:
@@ -212,7 +175,7 @@ class Follower:
         self._course.lacking.add(f"the commit of {base.name} {base.label}")
         return revision.tree != base.tree
 
-    def _neighbours(self, request: _Request, yanked: Pin) -> Iterator[Pin]:
+    def _neighbours(self, request: Request, yanked: Pin) -> Iterator[Pin]:
         """The revisions around a yanked one that its entry allows: earlier ones first."""
         want, name = request.want, request.name
         blocked = self._outlook.blocked[want.registry]
@@ -252,7 +215,7 @@ class Follower:
             self._course.lacking.add(objection)
         if objection is None:
             self._course.vetted.append(pin)
-        elif not self._is_here(pin):
+        elif not on_disk.holds(pin, self._targets):
             self._hold(pin.name, objection)
             return False
         return True
@@ -267,23 +230,7 @@ class Follower:
             else None
         )
 
-    def _on_disk(self, name: str) -> Pin | None:
-        return next((found.unclaimed for _, found in self._markers(name)), None)
-
-    def _is_here(self, pin: Pin) -> bool:
-        """A marker can arrive with a pull, so only the files show that nothing new would come."""
-        seen = (survey.take(at, m.files) for at, m in self._markers(pin.name) if m.pin == pin)
-        return any(not (one.edited or one.missing) for one in seen)
-
-    def _markers(self, name: str) -> Iterator[tuple[Path, Marker]]:
-        for folder in (target.path / name for target in self._targets):
-            try:
-                if found := marker.read(folder, name):
-                    yield folder, found
-            except Error:
-                continue
-
-    def _pin(self, request: _Request, revision: Revision) -> Pin:
+    def _pin(self, request: Request, revision: Revision) -> Pin:
         name = request.want.registry
         return self._supply.pin(self._outlook.open(name), revision, self._manifest.address(name))
 

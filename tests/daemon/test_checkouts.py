@@ -60,10 +60,11 @@ def test_a_pass_gives_way_to_a_checkout_that_overtakes_it(ann, tmp_path, monkeyp
         ann.git("checkout", "-q", "old")
         return make(*args, **options)
 
-    read = yielding.mark(records.load(workspace))
+    record = records.load(workspace)
+    read = yielding.mark(record)
     monkeypatch.setattr(plan, "make", overtaken)
     with pytest.raises(locks.Busy):
-        yielding.run(workspace, sync.Options(by_hand=False), read)
+        yielding.run(record, sync.Options(by_hand=False), read)
     assert ann.git("status", "--porcelain") == rescued(ann) == ""
 
 

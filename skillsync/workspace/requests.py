@@ -1,0 +1,40 @@
+"""Which skills sync looks after: those named, those subscribed to, and new arrivals."""
+
+from typing import NamedTuple
+
+from skillsync.workspace import lock
+from skillsync.workspace.lock import Entry
+from skillsync.workspace.manifest import Subscription, Want
+from skillsync.workspace.outlook import Outlook
+from skillsync.workspace.session import Session
+
+
+class Request(NamedTuple):
+    name: str
+    want: Want
+    requested: str
+    subscription: Subscription | None = None
+
+
+def gather(stored: Session, outlook: Outlook) -> dict[str, Request]:
+    manifest, locked = stored.manifest, stored.lock.entries
+    found = {name: Request(name, w, w.request(name)) for name, w in manifest.skills.items()}
+    # One that stood in for a lock entry leaves with that entry.
+    extras = [
+        Entry(one.pin, one.requested, {})
+        for name, one in stored.record.stand_ins.items()
+        if one.base is None and outlook.moving and name not in locked
+    ]
+    known = [(e.pin.name, lock.covering(e, manifest)) for e in (*locked.values(), *extras)]
+    arrivals = [(name, one) for one, members in outlook.members.items() for name in members or ()]
+    for name, one in (*known, *arrivals):
+        if one and (name not in found or _passes_to(one, found[name], outlook)):
+            found[name] = Request(name, Want(one.registry), one.label, one)
+    return found
+
+
+def _passes_to(other: Subscription, request: Request, outlook: Outlook) -> bool:
+    """A skill that leaves one subscription goes on following through another."""
+    members = outlook.members[request.subscription] if request.subscription else None
+    left = members is not None and request.name not in members
+    return left and other.registry == request.want.registry
