@@ -1,6 +1,5 @@
 """Repositories on this machine that are not ours: registries and projects."""
 
-import os
 from pathlib import Path
 
 from skillsync.git import process
@@ -52,4 +51,4 @@ def enclosing(folder: Path) -> Path:
 
 def hooks_folder(git_dir: Path) -> Path:
     chosen = process.run("config", "--path", "core.hooksPath", git_dir=git_dir, accept=(0, 1))
-    return Path(os.path.abspath(git_dir / (chosen.strip() or "hooks")))
+    return (git_dir / (chosen.strip() or "hooks")).resolve()

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.git import borrowed, local
-from skillsync.registry.access import judge
+from skillsync.git.objects import Objects
+from skillsync.registry import history
 from skillsync.registry.access.judge import Judge, Verdict
+from skillsync.registry.index import Index
 from skillsync.support import events
 from skillsync.support.errors import Error
 
@@ -28,13 +30,18 @@ def check(base: str, head: str, person: str | None, approvers: Sequence[str]) ->
     with borrowed.objects(git_dir / "objects") as objects:
         before = objects.commit(old).tree
         after = objects.commit(new).tree if local.is_ancestor(old, new) else objects.merge(old, new)
-        verdict = Judge(objects, lambda: judge.index_of_tree(objects, before, name), name).weigh(
-            before, after
-        )
+        verdict = Judge(objects, lambda: _index(objects, old, name), name).weigh(before, after)
         if person is None:
             person = objects.commit(new).author
             events.warn(f"judging as {person}, which is only what the commit claims; pass --as")
     return Result(verdict, [person, *approvers])
+
+
+def _index(objects: Objects, tip: str, name: str) -> Index:
+    """Of the whole history: a name's last holder and a pinned dependency are not in the tip."""
+    index = Index(None)
+    history.catch_up(index, objects, tip, name)
+    return index
 
 
 def _commit(ref: str) -> str:

@@ -1,5 +1,6 @@
 """The roles that a change needs."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from skillsync.support import words
 from skillsync.support.errors import BadSkill, UsageError
 
 _DELEGATED_KEYS = ("grants", "yanked", "allowed", "format")
+# A revision, a version or a range. A commit or a branch can be a proposal that nobody accepted.
+_ON_THE_BRANCH = re.compile(r"r[0-9]+|[0-9]{1,3}|([\^~<>=*]|v?[0-9]+\.)[^/]*")
 
 
 class Demand(NamedTuple):
@@ -33,7 +36,8 @@ class Demands:
         self._objects = objects
         self._open_index = index
         self._root_name = root_name
-        self._since: list[Revision] = []
+        self._unread: list[SkillChange] = []
+        self._since: dict[str, list[Revision]] = {}
 
     def of_files(self, found: Differences) -> Iterator[Demand]:
         if found.others:
@@ -45,8 +49,7 @@ class Demands:
 
     def note(self, found: Differences) -> None:
         """Before `of_files`, since skills that arrive together can depend on each other."""
-        arrived = (self._read(change.after, change.path) for change in found.skills)
-        self._since += filter(None, arrived)
+        self._unread += found.skills
 
     def of_policy(self, old: Policy, new: Policy, before: Roles, after: Roles) -> Iterator[Demand]:
         if old.content == new.content:
@@ -82,44 +85,70 @@ class Demands:
         if sign := next(filter(None, signs), None):
             yield Demand(Role.OWNER, change.path, f"{doing}, which has scripts ({sign}),")
         elif reached := self._scripts_reached(change):
-            yield Demand(
-                Role.OWNER, change.path, f"{doing}, which now requires {reached}, with scripts,"
-            )
+            yield Demand(Role.OWNER, change.path, f"{doing}, which now requires {reached},")
         else:
             yield Demand(Role.EDITOR, change.path, doing)
-        if new and not (old and old.name == new.name):
+        if new and not self._keeps_name(old, new):
             # Workspaces ask by name, so taking one is a change to whoever holds or held it.
             role = Role.OWNER if sign else Role.EDITOR
             for home in self._homes(new.name):
                 if home != change.path:
                     yield Demand(role, home, f"using the name {new.name}, which belongs to {home},")
 
+    def _keeps_name(self, old: Revision | None, new: Revision) -> bool:
+        if old and old.problem:  # it kept its earlier name, whatever its SKILL.md claimed
+            old = self._index.at(old.path)
+        return old is not None and old.name == new.name
+
     def _scripts_reached(self, change: SkillChange) -> str | None:
-        pending = list(self._requirements(change.after) - self._requirements(change.before))
+        pending = sorted(self._requirements(change.after) - self._requirements(change.before))
         seen = set(pending)
         while pending:
-            try:
-                wanted = reference.parse(pending.pop())
-            except UsageError:
-                continue
-            # A constraint can pick any revision that there has been.
-            known = self._index.revisions if wanted.which else self._index.placed
-            lately = (one for one in self._since if one.name == wanted.name)
-            for handle in {one.tree for one in (*known(wanted.name), *lately) if one.tree}:
+            written = pending.pop()
+            handles = self._candidates(written)
+            if handles is None:
+                return f"{written}, which cannot be checked for scripts"
+            for handle in handles:
                 if self.has_scripts(handle):
-                    return wanted.name
+                    return f"{written}, with scripts"
                 further = self._requirements(handle) - seen
-                pending += further
+                pending += sorted(further)
                 seen |= further
         return None
 
+    def _candidates(self, requirement: str) -> list[str] | None:
+        """The trees that it could resolve to, or None if they may lie off this branch."""
+        try:
+            wanted = reference.parse(requirement)
+        except UsageError:
+            return None
+        if wanted.registry or (wanted.which and not _ON_THE_BRANCH.fullmatch(wanted.which)):
+            return None
+        # A constraint can pick any revision that there has been.
+        known = self._index.revisions if wanted.which else self._index.placed
+        found = (*known(wanted.name), *self._lately(wanted.name))
+        return sorted({one.tree for one in found if one.tree})
+
     def _homes(self, name: str, handle: str | None = None) -> list[str]:
         """Where skills of this name are, or last were; with `handle`, those that have had it."""
-        ends = [*self._index.placed(name), *self._index.unpublished(name)]
+        lately = self._lately(name)
+        ends = [*self._index.placed(name), *self._index.unpublished(name), *lately]
         if handle and len(ends) > 1:
-            had = {one.path for one in self._index.revisions(name) if one.tree == handle}
-            ends = [end for end in ends if end.location in had] or ends
+            had = {
+                one.path for one in (*self._index.revisions(name), *lately) if one.tree == handle
+            }
+            # Otherwise one of them has moved since, and could be any of these.
+            if had and had <= {end.path for end in ends}:
+                ends = [end for end in ends if end.path in had]
         return list(dict.fromkeys(end.location for end in ends))
+
+    def _lately(self, name: str) -> list[Revision]:
+        """What the changes have brought, which the index does not know."""
+        for change in self._unread:
+            if skill := self._read(change.after, change.path):
+                self._since.setdefault(skill.name, []).append(skill)
+        self._unread.clear()
+        return self._since.get(name, [])
 
     def _requirements(self, handle: str | None) -> set[str]:
         return declared.requirements((self.load(handle) if handle else None) or {})

@@ -7,6 +7,15 @@ from typing import NamedTuple
 from skillsync.git.objects import Objects
 from skillsync.registry import policy, reader
 from skillsync.skill import paths
+from skillsync.skill.tree import Node
+
+# A Git host obeys these, so a SKILL.md placed around them must not make them an editor's.
+_HOSTS = (".github", ".gitlab", ".gitea", ".forgejo")
+_HOST_FILES = (
+    *(paths.join(folder, "CODEOWNERS") for folder in ("", "docs", *_HOSTS)),
+    *(f"{folder}/workflows" for folder in _HOSTS),
+    ".gitlab-ci.yml",
+)
 
 
 class SkillChange(NamedTuple):
@@ -18,7 +27,7 @@ class SkillChange(NamedTuple):
 class Differences(NamedTuple):
     skills: list[SkillChange]
     others: list[str]
-    """Files outside skills, but for the policy."""
+    """Files outside skills, and those that the host obeys. Not the text of the policy."""
 
 
 def between(objects: Objects, before: str | None, after: str | None) -> Differences:
@@ -28,7 +37,20 @@ def between(objects: Objects, before: str | None, after: str | None) -> Differen
             found.skills.append(one)
         elif one != policy.FILE:
             found.others.append(one)
+    folders = {change.path for change in found.skills}
+    for path in _HOST_FILES:
+        if not folders.isdisjoint(("", paths.parent(path), path)):
+            old, new = _nodes(objects, path, before, after)
+            if old != new and path not in found.others:
+                found.others.append(path)
+    old, new = _nodes(objects, policy.FILE, before, after)
+    if old and new and old.kind != new.kind:
+        found.others.append(policy.FILE)
     return found
+
+
+def _nodes(objects: Objects, path: str, *trees: str | None) -> list[Node | None]:
+    return [objects.node(tree, path) if tree else None for tree in trees]
 
 
 def _walk(

@@ -33,7 +33,7 @@ def refusals(
     lines: str, git_dir: Path, branch: str, variables: tuple[str, ...], env: Mapping[str, str]
 ) -> list[str]:
     """`lines` and `env` are a pre-receive hook's. Raises when the push cannot be judged."""
-    pusher = next((env[name] for name in variables or IDENTITIES if env.get(name)), None)
+    pusher = _pusher(variables or IDENTITIES, env)
     # The pushed objects are in quarantine, outside the repository's own.
     stores = [Path(path) for path in [env.get("GIT_QUARANTINE_PATH")] if path] + [
         git_dir / "objects"
@@ -43,18 +43,31 @@ def refusals(
         updates = [update for update in updates if not update.ref.startswith("refs/pull/")]
     with borrowed.objects(*stores) as objects:
         guard = _Guard(objects, git_dir, branch, pusher)
-        found = [f"{update.ref}: {reason}" for update in updates for reason in guard.judge(update)]
+        try:
+            found = guard.reasons(updates)
+        except CacheDamaged:  # a damaged index must not refuse every push from now on
+            guard.drop_index()
+            found = guard.reasons(updates)
     if found and pusher is None and not guard.roles.is_open:
-        found.append(
-            f"the server did not say who is pushing, in {' or '.join(variables or IDENTITIES)}"
-        )
+        names = " or ".join(variables or IDENTITIES)
+        found.insert(0, f"the server did not say who is pushing, in {names}")
     return found
 
 
-def prepare(git_dir: Path, branch: str) -> None:
-    """Read the history once, so that no push has to."""
+def prepare(git_dir: Path, branch: str, *, dry_run: bool) -> roles.Roles:
+    """Read the roles, and the history so that no push has to."""
     with borrowed.objects(git_dir / "objects") as objects:
-        _Guard(objects, git_dir, branch, None).index()
+        guard = _Guard(objects, git_dir, branch, None)
+        if not dry_run:
+            guard.index()
+        return guard.roles
+
+
+def _pusher(variables: tuple[str, ...], env: Mapping[str, str]) -> str | None:
+    # Gitea gives the name of the repository's owner for a push with a deploy key.
+    if env.get("GITEA_DEPLOY_KEY_ID", "0") not in ("", "0"):
+        variables = tuple(name for name in variables if not name.startswith("GITEA_PUSHER_"))
+    return next((env[name] for name in variables if env.get(name)), None)
 
 
 def _update(line: str) -> Update:
@@ -70,22 +83,36 @@ class _Guard:
         self._pusher = pusher
         self._name = git_dir.resolve().name.removesuffix(".git") or git_dir.resolve().parent.name
         self._tip = local.resolve(git_dir, self._ref)
+        if self._tip is None and local.resolve(git_dir, "HEAD"):  # no policy would mean open
+            raise Error(
+                f"{self._name} has no branch {branch} to guard",
+                "Run `skillsync guard install` on the server, with the registry's branch.",
+            )
+        self._index_file = git_dir / f"skillsync-index-{index.VERSION}.sqlite"
         self.roles = roles.read(policy.at(objects, self._tip, self._name).table)
 
     def index(self) -> Index:
-        path = self._git_dir / f"skillsync-index-{index.VERSION}.sqlite"
         try:
-            kept = Index(path)
-            history.catch_up(kept, self._objects, self._tip, self._name)
+            kept = Index(self._index_file)
+            if kept.tip()[1] != self._tip:
+                # A racing push may have moved both, and going back would reread all history.
+                tip = local.resolve(self._git_dir, self._ref)
+                history.catch_up(kept, self._objects, tip, self._name)
         except Error as error:  # slower without it, but no less strict
             if isinstance(error, CacheDamaged):
-                with suppress(OSError):
-                    os.unlink(path)
+                self.drop_index()
             kept = Index(None)
             history.catch_up(kept, self._objects, self._tip, self._name)
         return kept
 
-    def judge(self, update: Update) -> Iterator[str]:
+    def drop_index(self) -> None:
+        with suppress(OSError):
+            os.unlink(self._index_file)
+
+    def reasons(self, updates: list[Update]) -> list[str]:
+        return [f"{update.ref}: {reason}" for update in updates for reason in self._judge(update)]
+
+    def _judge(self, update: Update) -> Iterator[str]:
         if update.ref == self._ref:
             yield from self._branch(update)
         elif update.ref.startswith((PROPOSALS, "refs/for/")):
@@ -97,7 +124,7 @@ class _Guard:
         elif update.ref == _PROFILES:
             yield from self._profiles(update)
         else:
-            yield f"no rule allows this ref; for review, push to {PROPOSALS}NAME"
+            yield f"no rule allows this ref; push to {self._ref}, or for review to {PROPOSALS}NAME"
 
     def _branch(self, update: Update) -> Iterator[str]:
         if update.old != self._tip:  # Git would refuse too, and the client tries again
@@ -112,11 +139,9 @@ class _Guard:
             verdict = weigher.weigh(before, self._tree(commit))
             person = self._acting(commit, verdict.roles)
             reasons = verdict.reasons([person or ""])
-            if verdict.roles.is_open and verdict.after.role(person, "") < Role.OWNER:
-                reasons.append(
-                    f"the first grant must make {person or 'its pusher'} an owner of the root; "
-                    "if that is a login, first run `skillsync access login EMAIL LOGIN`"
-                )
+            # It changes no file, but its message and the parents that it brings become history.
+            if not verdict.demands and verdict.roles.highest(person) < Role.EDITOR:
+                reasons.append("even a commit that changes nothing needs an editor of some folder")
             yield from (f"commit {commit[:7]}: {reason}" for reason in reasons)
             if reasons:  # later commits would be judged by a policy that this one may have forged
                 return
@@ -140,7 +165,8 @@ class _Guard:
         if not self._is_reader(person):
             yield judge.explain(self.roles, Demand(Role.READER, "", "proposing"), person)
             return
-        if update.old and not self.roles.is_open:
+        # Unweighed for the root's owners, who must be able to delete one that cannot be read.
+        if update.old and self.roles.role(person, "") < Role.OWNER:
             author = self.roles.person(self._objects.commit(update.old).author)
             if author != self.roles.person(person or "") and self._weigh(update.old).unmet(
                 [person or ""]
@@ -189,8 +215,7 @@ class _Guard:
             )
 
     def _is_reader(self, person: str | None) -> bool:
-        folders = [grant.folder for grant in self.roles.grants] or [""]
-        return any(self.roles.role(person, folder) for folder in folders)
+        return self.roles.highest(person) >= Role.READER
 
     def _acting(self, commit: str, known: roles.Roles) -> str | None:
         """The pusher; or, only for a delegate, the person whom it names as the author."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from skillsync.git import local, transport
 from skillsync.git.source import Source
 from skillsync.registry.access import guard
-from skillsync.support import files
+from skillsync.support import events, files
 from skillsync.support.errors import Error
 
 _SIGNATURE = "# Written by `skillsync guard install`."
@@ -32,13 +32,19 @@ def install(
     git_dir, hook = _locate(repository)
     source = Source(str(git_dir))
     known = transport.list_refs(source, "HEAD", "refs/heads/*").default_branch(source)
+    branch = (branch or "").removeprefix("refs/heads/")
     branch = branch or known or local.head_branch(git_dir) or local.DEFAULT_BRANCH
     theirs = os.path.lexists(hook) and not _is_ours(hook)
     if theirs and os.path.lexists(hook.with_name(_KEPT)):
         raise Error(f"both {hook} and {_KEPT} exist", "Combine them into one, and try again.")
+    roles = guard.prepare(git_dir, branch, dry_run=dry_run)
+    if not roles.is_open and not roles.root_logins():
+        events.warn(
+            "no owner of the root has a login. Unless the server knows people by email, none can "
+            "push: uninstall the guard, run `skillsync access login EMAIL LOGIN`, and install it"
+        )
     if dry_run:
         return hook, branch
-    guard.prepare(git_dir, branch)
     named = [f"--identity={name}" for name in identities]
     command = shlex.join(
         [sys.executable, "-P", "-m", "skillsync", "guard", "run", f"--branch={branch}", *named]
@@ -71,7 +77,7 @@ def _locate(repository: Path) -> tuple[Path, Path]:
     hooks = local.hooks_folder(git_dir)
     if not hooks.is_relative_to(git_dir):
         raise Error(
-            f"core.hooksPath gives this repository the hooks in {hooks}, which others may share",
+            f"core.hooksPath or a link puts the hooks in {hooks}, which others may share",
             "Call `skillsync guard run --branch BRANCH` from the pre-receive hook there.",
         )
     # Gitea and Forgejo rewrite the hook itself, and run everything in this folder.

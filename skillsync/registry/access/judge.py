@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from skillsync.git.objects import Objects
-from skillsync.registry import policy, reader
+from skillsync.registry import policy
 from skillsync.registry.access import differences, roles
 from skillsync.registry.access.demands import Demand, Demands
 from skillsync.registry.access.differences import SkillChange
@@ -47,9 +47,30 @@ class Verdict(NamedTuple):
             "--reason TEXT`"
             for folder, finding in self.findings
         ]
-        if (self.roles.grants or self.after.grants) and not self.after.holders(Role.OWNER, ""):
-            found.append("the last owner of the root cannot be removed; grant another first")
-        return found
+        return [*found, *self._lockouts(people)]
+
+    def _lockouts(self, people: Sequence[str]) -> Iterator[str]:
+        before, after = self.roles, self.after
+        if before == after or (before.is_open and after.is_open):
+            return
+        if before.is_open:
+            if all(after.role(person, "") < Role.OWNER for person in people):
+                yield (
+                    f"the first grant must make {people[0] or 'its pusher'} an owner of the root; "
+                    "if that is a login, first run `skillsync access login EMAIL LOGIN`"
+                )
+        elif not after.holders(Role.OWNER, ""):
+            yield "the last owner of the root cannot be removed; grant another first"
+        # Where the server gives logins, an owner who has none can never push.
+        elif (
+            roles.is_login(people[0])
+            and (logins := before.root_logins())
+            and all(after.role(login, "") < Role.OWNER for login in logins)
+        ):
+            yield (
+                "the last login of an owner of the root cannot be removed; "
+                "first record another with `skillsync access login EMAIL LOGIN`"
+            )
 
     def enforce(self, person: str, *, at_most: Role = Role.OWNER) -> None:
         if reasons := self.reasons([person], at_most=at_most):
@@ -79,8 +100,8 @@ class Judge:
             else old_roles
         )
         found, demands = differences.between(self._objects, before, after), []
+        self._demands.note(found)
         if not in_force.is_open:
-            self._demands.note(found)
             demands = [
                 *self._demands.of_files(found),
                 *self._demands.of_policy(old, new, old_roles, new_roles),
@@ -135,12 +156,3 @@ def explain(known: Roles, demand: Demand, person: str | None) -> str:
         f"and {who} {f'is {has.with_article}' if has else 'has no role'} there "
         f"(ask {words.some(dict.fromkeys(helpers), 5)})"
     )
-
-
-def index_of_tree(objects: Objects, tree: str | None, name: str) -> Index:
-    """The skills of one tree, for when there is no index of the history."""
-    index = Index(None)
-    with index.writing():
-        for skill in reader.discover(objects, tree, "", name) if tree else ():
-            index.place(skill.path, index.add_revision(skill))
-    return index

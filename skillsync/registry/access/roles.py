@@ -84,11 +84,26 @@ class Roles:
         found = self.applying(identity, path) if identity else []
         return max((grant.role for grant in found), default=Role.NONE)
 
+    def highest(self, identity: str | None) -> Role:
+        """On any folder."""
+        folders = {"", *(grant.folder for grant in self.grants)}
+        return max(self.role(identity, folder) for folder in folders)
+
     def holders(self, role: Role, path: str) -> list[str]:
         """Who has `role` or more there, nearest folder first."""
         fitting = [g for g in self.grants if g.role >= role and paths.within(path, g.folder)]
         nearest = sorted(fitting, key=lambda grant: -len(grant.folder))
         return list(dict.fromkeys(grant.who for grant in nearest if self.people(grant.who)))
+
+    def root_logins(self) -> set[str]:
+        """The logins by which an owner of the root is known."""
+        owners = {one for who in self.holders(Role.OWNER, "") for one in self.people(who)}
+        return {
+            login
+            for email, logins in self.logins.items()
+            if email in owners or EVERYONE in owners
+            for login in logins
+        }
 
     def people(self, who: str) -> tuple[str, ...]:
         return self.groups[who.removeprefix(GROUP)].members if who.startswith(GROUP) else (who,)
@@ -134,6 +149,10 @@ def read(table: Table) -> Roles:
 def is_email(text: str) -> bool:
     user, _, host = text.partition("@")
     return bool(user and host) and text.isprintable() and not set(text) & set(" <>,:")
+
+
+def is_login(identity: str) -> bool:
+    return bool(identity) and "@" not in identity.removeprefix("@")
 
 
 def place(folder: str) -> str:
