@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import tomlkit
+from tomlkit.items import Table
 
 from skillsync.git import commits
 from skillsync.git.forge import Review
@@ -18,6 +19,7 @@ from skillsync.support import clock, events, formats, text, words
 from skillsync.support.errors import Error, NotFound, UsageError
 
 _WORD = re.compile(r"\w[\w.-]*")
+_GONE = "skillsync: remove this header"
 
 
 class Context(NamedTuple):
@@ -53,9 +55,9 @@ def apply(registry_name: str | None, edit: Edit, mode: Mode) -> Result:
         document = tomlkit.parse(text.unix_lines(current.content))
         before = document.unwrap()
         summary = edit(Context(document, roles.read(current.table), author))
-        changed = document.unwrap() != before
+        changed = tomlkit.parse(_render(document)).unwrap() != before
         document.setdefault("format", formats.FORMAT)
-        content = tomlkit.dumps(document).encode(errors="replace")
+        content = _render(document).encode(errors="replace")
         return Change({}, f"{summary}\n", {policy.FILE: content}) if changed else None
 
     written = write.commit(registry, prepare, mode)
@@ -68,16 +70,14 @@ def grant(who: str, role: Role, folder: str, logins: Sequence[str] = ()) -> Edit
         wanted = [new]
         if context.known.is_open:
             first = Grant(context.known.person(context.author), Role.OWNER, "")
-            wanted = [first] + [new] * ((new.who, new.folder) != (first.who, ""))
+            new = first if (new.who, new.folder) == (first.who, "") else new
+            wanted = list(dict.fromkeys([first, new]))
             events.note(f"This is the first grant, so {first.who} becomes an owner of the root")
         if logins:
             login(new.who, logins)(context)
         for one in wanted:
-            if one not in context.known.grants:
-                _drop_grants(context, one.who, one.folder)
-                entry = {"who": one.who, "role": str(one.role), "folder": one.folder or "."}
-                _append(context.document, "grants", entry)
-        return f"Make {new.who} {role.with_article} of {roles.place(new.folder)}"
+            _set_grant(context, one)
+        return f"Make {new.who} {new.role.with_article} of {roles.place(new.folder)}"
 
     return edit
 
@@ -103,7 +103,7 @@ def login(email: str, logins: Sequence[str], *, remove: bool = False) -> Edit:
             raise UsageError(f"{wrong[0]!r} is not a login", "Give the name used on the forge.")
         people = context.document.setdefault("people", tomlkit.table())
         key = next((key for key in people if key.lower() == person), person)
-        _update(people, key, context.known.logins.get(person, ()), names, remove)
+        _update(people, key, names, remove, lambda name: name.removeprefix("@").lower())
         return f"{'Remove' if remove else 'Record'} the login {words.some(names)} of {person}"
 
     return edit
@@ -124,10 +124,10 @@ def group(
         groups = context.document.setdefault("groups", tomlkit.table(is_super_table=True))
         if remove and not members:
             _drop_grants(context, GROUP + key, None)
-            del groups[key]
+            _remove(groups, key)
             return f"Remove the group {key}"
         table = groups.setdefault(key, tomlkit.table())
-        _update(table, "members", known.members if known else (), members, remove)
+        _update(table, "members", members, remove, str.lower)
         if team:
             table["team"] = f"@{team.removeprefix('@')}"
         return f"Change the group {key}"
@@ -137,7 +137,7 @@ def group(
 
 def delegate(identity: str, *, remove: bool = False) -> Edit:
     def edit(context: Context) -> str:
-        _update(context.document, "delegates", context.known.delegates, [identity], remove)
+        _update(context.document, "delegates", [identity], remove, context.known.person)
         return f"{'Remove' if remove else 'Add'} the delegate {identity}"
 
     return edit
@@ -178,17 +178,45 @@ def _email(text: str) -> str:
     return text.lower()
 
 
+def _set_grant(context: Context, grant: Grant) -> None:
+    positions = _positions(context.known, grant.who, grant.folder)
+    if not positions:
+        entry = {"who": grant.who, "role": str(grant.role), "folder": grant.folder or "."}
+        _append(context.document, "grants", entry)
+        return
+    context.document["grants"][positions[0]]["role"] = str(grant.role)
+    for position in reversed(positions[1:]):
+        _remove(context.document["grants"], position)
+
+
 def _drop_grants(context: Context, who: str, folder: str | None) -> int:
-    """Grants that this edit has added come after those that `known` describes."""
-    listed = context.document.get("grants", [])
-    fitting = [
+    positions = _positions(context.known, who, folder)
+    for position in reversed(positions):
+        _remove(context.document["grants"], position)
+    return len(positions)
+
+
+def _positions(known: Roles, who: str, folder: str | None) -> list[int]:
+    return [
         position
-        for position, one in enumerate(context.known.grants)
+        for position, one in enumerate(known.grants)
         if one.who == who and folder in (None, one.folder)
     ]
-    for position in reversed(fitting):
-        del listed[position]
-    return len(fitting)
+
+
+def _remove(parent: Any, key: str | int) -> None:
+    """To tomlkit, the comments above the next table are part of this one, so it is only emptied."""
+    table = parent[key]
+    if not isinstance(table, Table) or table.is_super_table():
+        del parent[key]
+        return
+    for name in list(table):
+        del table[name]
+    table.comment(_GONE)
+
+
+def _render(document: Any) -> str:
+    return re.sub(rf"(?m)^.*# {_GONE}\n?", "", tomlkit.dumps(document))
 
 
 def _append(document: Any, key: str, entry: dict[str, str]) -> None:
@@ -197,9 +225,16 @@ def _append(document: Any, key: str, entry: dict[str, str]) -> None:
     document[key].append(entry)
 
 
-def _update(table: Any, key: str, old: Sequence[str], names: Sequence[str], remove: bool) -> None:
-    new = (
-        [one for one in old if one not in names] if remove else list(dict.fromkeys([*old, *names]))
-    )
-    if new != list(old):
-        table[key] = new
+def _update(
+    table: Any, key: str, names: Sequence[str], remove: bool, plain: Callable[[str], str]
+) -> None:
+    """In place, for the sake of the list's comments. `plain` gives the form that is compared."""
+    for name in names:
+        found = [at for at, one in enumerate(table.get(key, [])) if plain(one) == plain(name)]
+        if remove:
+            for position in reversed(found):
+                del table[key][position]
+        elif key not in table:
+            table[key] = [name]
+        elif not found:
+            table[key].append(name)
