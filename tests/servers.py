@@ -14,12 +14,14 @@ class GitServer:
 
     `login` ("user:password") and `hang` may be changed while it runs. `requests` lists each
     "METHOD path", and `sent` counts the bytes of the answers. With `tls`, Git trusts the server
-    when GIT_SSL_CAINFO names `certificate`.
+    when GIT_SSL_CAINFO names `certificate`. With `users` (passwords by name), each of them may log
+    in, and is Git's REMOTE_USER.
     """
 
-    def __init__(self, root, *, login=None, tls=False):
+    def __init__(self, root, *, login=None, tls=False, users=None):
         self.root = Path(root)
         self.login = login
+        self.users = users or {}
         self.hang = False
         self.requests = []
         self.sent = 0
@@ -65,7 +67,9 @@ class _Handler(BaseHTTPRequestHandler):
         expected = f"Basic {base64.b64encode((host.login or '').encode()).decode()}"
         if host.hang:
             host.closing.wait()
-        elif host.login and self.headers.get("Authorization") != expected:
+        elif (host.login and self.headers.get("Authorization") != expected) or (
+            host.users and not self._user()
+        ):
             self._answer({"Status": "401", "WWW-Authenticate": 'Basic realm="git"'}, b"")
         else:
             head, _, content = self._backend(body).partition(b"\r\n\r\n")
@@ -76,6 +80,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+    def _user(self):
+        given = self.headers.get("Authorization", "").removeprefix("Basic ")
+        name, _, password = base64.b64decode(given).decode().partition(":")
+        return name if self.server.host.users.get(name) == password else None
 
     def _body(self):
         if self.headers.get("Transfer-Encoding") != "chunked":
@@ -94,7 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
             "GIT_PROJECT_ROOT": str(self.server.host.root),
             "GIT_HTTP_EXPORT_ALL": "1",
             "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
-            "REMOTE_USER": "someone",
+            "REMOTE_USER": self._user() if self.server.host.users else "someone",
             "REQUEST_METHOD": self.command,
             "PATH_INFO": path,
             "QUERY_STRING": query,

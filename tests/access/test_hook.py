@@ -1,0 +1,58 @@
+"""Installing the guard, and publishing through it."""
+
+from tests.access.world import email, grant
+from tests.harness import finish, skill_md, snapshot, write
+
+THEIRS = "#!/bin/sh\ncat > seen\ntest ! -e closed\n"
+
+
+def test_an_earlier_hook_is_kept_and_restored(world):
+    write(world.bare, {"hooks/pre-receive": THEIRS, "closed": ""})
+    before = snapshot(world.bare)
+    assert "Would guard" in world.run("guard", "install", world.bare, "--dry-run").out
+    assert snapshot(world.bare) == before
+    for _ in range(2):
+        assert "Guarding the branch main" in world.run("guard", "install", world.bare).out
+    made = world.work.commit({"team/fresh/SKILL.md": skill_md("fresh")})
+    assert "needs an editor" in world.push("reader")
+    assert not (world.bare / "seen").exists()
+    assert "declined" in world.push("editor")
+    assert (world.bare / "seen").read_text() == f"{world.base} {made} refs/heads/main\n"
+    assert "Removed" in world.run("guard", "uninstall", world.bare).out
+    assert "no guard" in world.run("guard", "uninstall", world.bare).out
+    assert [hook.read_text() for hook in (world.bare / "hooks").iterdir()] == [THEIRS]
+
+
+def test_a_branch_that_is_not_there_is_refused(world):
+    ran = world.run("guard", "install", world.bare, "--branch", "mian")
+    assert (ran.code, "has no branch mian" in ran.err) == (1, True)
+
+
+def test_hooks_that_may_be_shared_are_left_alone(world):
+    shared = (world.bare / "hooks").rename(world.folder / "shared")
+    (world.bare / "hooks").symlink_to(shared)
+    assert "others may share" in world.run("guard", "install", world.bare).err
+
+
+def test_installing_warns_of_owners_without_a_login(world):
+    assert not world.run("guard", "install", world.bare).err
+    world.given({"registry.toml": grant(email("root"), "owner")})
+    assert "no owner of the root has a login" in world.run("guard", "install", world.bare).err
+
+
+def test_racing_publishers_all_land(world, machine):
+    people = {name: machine(name) for name in ("owner", "root")} | {"editor": world.machine}
+    racing = [
+        one.start("publish", one.skill(f"by-{name}"), "--to", world.url(name), "--folder", "team")
+        for name, one in people.items()
+    ]
+    for child in racing:
+        finish(child)
+    added = world.machine.git("diff", "--name-only", world.base, "main", cwd=world.bare)
+    assert added.split() == [f"team/by-{name}/SKILL.md" for name in sorted(people)]
+
+
+def test_a_push_that_lost_a_race_is_told_to_fetch(world):
+    stale = world.base
+    world.given({"README.md": "Newer\n"})
+    assert "fetch first" in world.guard("root", old=stale)
