@@ -6,14 +6,20 @@ from typing import Any
 from skillsync.skill import front_matter, package
 from skillsync.skill.package import Package
 
-_TOOL = re.compile(r"[^\s,()]+(?:\([^()]*\))?")
+_TOOL = re.compile(r"""[^\s,()\[\]"']+(?:\((?:[^()]|\([^()]*+\))*+\))?""")
+_TOOL_KEYS = ("allowed-tools", "allowed_tools", "allowedtools", "tools")
 
 
 def tools(files: Package) -> set[str]:
-    fields = _fields(files)
-    granted = (fields.get(key) for key in ("allowed-tools", "allowed_tools", "tools"))
-    listed = [item for value in granted for item in (value if isinstance(value, list) else [value])]
+    granted = (value for key, value in _fields(files).items() if key.lower() in _TOOL_KEYS)
+    listed = [item for value in granted for item in _items(value)]
     return {tool for item in listed if isinstance(item, str) for tool in _TOOL.findall(item)}
+
+
+def _items(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return [name for name, state in value.items() if str(state).lower() != "false"]
+    return value if isinstance(value, list) else [value]
 
 
 def requirements(files: Package) -> set[str]:

@@ -14,8 +14,10 @@ _GAP = r"(?:\s|\\[rn]|[\"'+])"
 _CREDENTIALS = (
     ("an AWS access key", "AKIA", r"\bAKIA[A-Z2-7]{16}\b"),
     ("an AWS access key", "ASIA", r"\bASIA[A-Z2-7]{16}\b"),
-    ("an AWS secret key", "aws_sec", r"aws_secret_access_key[\"']? *[=:] *[\"']?[\w/+]{40}\b"),
-    ("an AWS secret key", "AWS_SEC", r"AWS_SECRET_ACCESS_KEY[\"']? *[=:] *[\"']?[\w/+]{40}\b"),
+    *(
+        ("an AWS secret key", name, rf"{name}[\"']? *[=:] *[\"']?[\w/+]{{40}}(?![\w/+])")
+        for name in ("aws_secret_access_key", "AWS_SECRET_ACCESS_KEY", "SecretAccessKey")
+    ),
     *(("a GitHub token", f"gh{c}_", rf"\bgh{c}_[A-Za-z0-9]{{36,}}") for c in "pousr"),
     ("a GitHub token", "github_pat_", r"github_pat_\w{60,}"),
     ("a GitLab token", "glpat-", r"glpat-[\w-]{20,}"),
@@ -28,13 +30,16 @@ _CREDENTIALS = (
     ("an npm token", "npm_", r"npm_[A-Za-z0-9]{36}"),
     ("a PyPI token", "pypi-AgE", r"pypi-AgE[\w-]{60,}"),
     ("a Hugging Face token", "hf_", r"\bhf_[A-Za-z]{34}\b"),
-    ("a password in a URL", "@", r"://[\w.-]{1,64}:(?=[a-z\d]*[A-Z])(?=[A-Za-z]*\d)\w{20,64}@"),
+    ("a password in a URL", "@", r"://[\w.-]{0,64}:(?=[a-z\d]*[A-Z])(?=[A-Za-z]*\d)\w{20,64}@"),
     (
         "a private key",
         "PRIVATE KEY",
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
         rf"(?:{_GAP}{{1,99}}+[\w-]{{1,20}}: [^\n\\]{{1,80}}+){{0,4}}+"
-        rf"(?:{_GAP}{{0,99}}+[A-Za-z0-9+/=]{{32,}}+){{1,200}}",
+        # Documentation shows a key's first line, which is much the same in all, and an ellipsis.
+        rf"(?=(?:{_GAP}{{0,99}}+[A-Za-z0-9+/=]){{56}})"
+        rf"(?:{_GAP}{{0,99}}+[A-Za-z0-9+/=]{{32,}}+){{1,200}}+"
+        rf"(?!{_GAP}{{0,99}}+(?:\.\.\.|\xe2\x80\xa6))",
     ),
 )
 _PLACEHOLDER = "example|sample|placeholder|your[_-]|redacted|changeme|xxxxxx|000000"
@@ -44,15 +49,23 @@ _RUN_BYTES = (string.ascii_letters + string.digits + "_-/+").encode()
 _RUNS = bytes(ord("x") if byte in _RUN_BYTES else ord(" ") for byte in range(256))
 _RUN = b"x" * 20
 
-_ZERO_WIDTH = "\u180e\u200b-\u200f\u2060-\u2064\ufeff\ufe00-\ufe0f\U000e0100-\U000e01ef"
-_SUSPECT = f"[{_ZERO_WIDTH}\u202a-\u202e\u2066-\u2068\U000e0000-\U000e007f]+"
+_ASCII = bytes(range(128))
+_ZERO_WIDTH = (
+    "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u2060-\u2064\u206a-\u206f"
+    "\u3164\ufe00-\ufe0f\ufeff\uffa0\U0001d173-\U0001d17a\U000e0100-\U000e01ef"
+)
 _HIDDEN = {
     "a bidirectional override": "[\u202d\u202e]",
     "a bidirectional control": "[\u202a\u202b\u2066-\u2068]",
     "invisible tag characters": "[\U000e0000-\U000e007f]+",
     "a run of zero-width characters": f"[{_ZERO_WIDTH}]{{3,}}",
 }
-_FLAG = "\U0001f3f4[\U000e0030-\U000e0039\U000e0061-\U000e007a]{3,6}\U000e007f"
+_ANY_HIDDEN = "|".join(_HIDDEN.values())
+# The only tag sequences that are emoji. Others look like a black flag, and can spell anything.
+_FLAGS = "|".join(
+    "\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in region) + "\U000e007f"
+    for region in ("gbeng", "gbsct", "gbwls")
+)
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 
 
@@ -75,11 +88,21 @@ def scan(package: Package) -> list[Finding]:
 def scan_file(path: str, data: bytes) -> list[Finding]:
     if encoding := text.marked_encoding(data):
         data = data.decode(encoding, "replace").encode()
-    # One NUL must not exempt instructions, but fonts and images are full of false runs.
-    if b"\0" in data[:8000] and not (path.lower().endswith((".md", ".txt")) or data.isascii()):
-        return []
-    found = {one.id: one for one in (*_credentials(path, data), *_hidden(path, data))}
-    return sorted(found.values(), key=lambda finding: finding.line)
+    found = list(_hidden_in_name(path))
+    if not _is_binary(path, data):
+        found += [*_credentials(path, data), *_hidden(path, data)]
+    return sorted(dict.fromkeys(found), key=lambda finding: finding.line)
+
+
+def _is_binary(path: str, data: bytes) -> bool:
+    """One NUL must not exempt instructions or code, but fonts and images are full of false runs."""
+    if b"\0" not in data[:8000] or path.lower().endswith((".md", ".txt")):
+        return False
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return True
+    return False
 
 
 def _credentials(path: str, data: bytes) -> Iterator[Finding]:
@@ -96,13 +119,25 @@ def _credentials(path: str, data: bytes) -> Iterator[Finding]:
                 yield Finding(_id(path, secret), "credential", what, path, line)
 
 
+def _hidden_in_name(path: str) -> Iterator[Finding]:
+    for found in _hidden(path, path.encode(errors="replace")):
+        yield found._replace(what=f"{found.what} in its name")
+
+
 def _hidden(path: str, data: bytes) -> Iterator[Finding]:
-    if data.isascii():
+    # Most text is nearly all ASCII, so what is left without it is quick to search.
+    if data.isascii() or not re.search(
+        _ANY_HIDDEN, data.translate(None, _ASCII).decode(errors="replace")
+    ):
         return
-    content = re.sub(_FLAG, "", data.decode(errors="replace"))
-    if not re.search("|".join(_HIDDEN.values()), " ".join(re.findall(_SUSPECT, content))):
-        return
-    for number, line in enumerate(content.split("\n"), 1):
+    content = re.sub(_FLAGS, "\U0001f3f4", data.decode(errors="replace"))
+    search, number, end = re.compile(_ANY_HIDDEN).search, 1, 0
+    while match := search(content, end):
+        start = content.rfind("\n", 0, match.start()) + 1
+        number += content.count("\n", end, start)
+        end = content.find("\n", start)
+        end = len(content) if end < 0 else end
+        line = content[start:end]
         for what, pattern in _HIDDEN.items():
             # Hebrew and Arabic need embeddings and isolates, though never overrides.
             needed = what == "a bidirectional control" and re.search(_RIGHT_TO_LEFT, line)

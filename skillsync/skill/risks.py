@@ -6,8 +6,12 @@ from skillsync.support import words
 
 
 def changed_scripts(old: Package, new: Package) -> list[str]:
-    changed = package.changes(old, new)
-    return [path for path in changed if path in new and scripts.evidence({path: new[path]})]
+    """Added, changed or removed."""
+    return [
+        path
+        for path in package.changes(old, new)
+        if any(path in side and scripts.evidence({path: side[path]}) for side in (new, old))
+    ]
 
 
 def describe(old: Package, new: Package) -> str | None:

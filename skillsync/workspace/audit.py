@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from skillsync.registry import cache, config
 from skillsync.registry.access import roles
-from skillsync.registry.pool import Found
-from skillsync.skill import findings, folder
+from skillsync.registry.pool import Found, Pool
+from skillsync.skill import findings, folder, paths
 from skillsync.skill.findings import Finding
 from skillsync.skill.package import Package
 from skillsync.support import events
-from skillsync.support.errors import BadSkill, Error
+from skillsync.support.errors import BadSkill, Error, RemoteError
 from skillsync.workspace import browse
 from skillsync.workspace.browse import Scope
 
@@ -42,7 +42,7 @@ class Audit(NamedTuple):
 def audit(scope: Scope, arguments: Sequence[str]) -> Audit:
     """Of folders and references, or with none of every skill in the registries."""
     result = Audit([], [], [])
-    folders = [Path(one) for one in arguments if Path(one).is_dir()]
+    folders = [Path(one) for one in arguments if _is_local(one)]
     for path in (path for start in folders for path in _skills_under(start)):
         try:
             skill = folder.read(path)
@@ -53,17 +53,39 @@ def audit(scope: Scope, arguments: Sequence[str]) -> Audit:
         result.rows.extend(
             Row(skill.summary.name, str(path), f) for f in findings.scan(skill.files)
         )
-    for reference in (one for one in arguments if not Path(one).is_dir()):
-        _add(result, *browse.show(scope, reference))
-    everything = (
-        [] if arguments else [Found(r, s) for r in browse.registries(scope) for s in r.skills()]
-    )
+    # What the cache holds may be out of date, so unlike a listing this does not make do with it.
+    pool = browse.pool(offline=scope.offline, stale_ok=False)
+    for reference in (one for one in arguments if not _is_local(one)):
+        found, files = browse.show(scope, reference)
+        pool.open(found.registry.source)
+        _add(result, found, files)
+    everything = [] if arguments else list(_all_skills(pool, scope, result.unchecked))
     for found in events.track("Auditing", everything):
         try:
             _add(result, found, found.registry.files(found.revision))
         except BadSkill as error:
             result.unchecked.append(error)
     return result
+
+
+def _all_skills(pool: Pool, scope: Scope, unchecked: list[Error]) -> Iterator[Found]:
+    for source in [pool.source(scope.source)] if scope.source else pool.known() or [pool.default()]:
+        try:
+            registry = pool.open(source)
+        except RemoteError as error:
+            unchecked.append(error)
+        else:
+            yield from (Found(registry, skill) for skill in registry.skills())
+
+
+def _is_local(argument: str) -> bool:
+    """A folder that holds no skill does not hide a skill of the same name."""
+    path = Path(argument)
+    if argument.startswith((".", "/")):
+        return True
+    return (path.is_dir() or paths.is_skill_file(path.name)) and (
+        path.exists() and bool(folder.discover(path))
+    )
 
 
 def _skills_under(start: Path) -> Iterator[Path]:
@@ -76,11 +98,9 @@ def _skills_under(start: Path) -> Iterator[Path]:
 def _add(result: Audit, found: Found, files: Package) -> None:
     registry, skill = found
     result.checked.append(skill.name)
-    for finding in findings.scan(files):
-        trusted = config.load().trusts(registry.source)
-        allowance = (
-            roles.read(registry.policy().table).allows(finding.id, skill.location)
-            if trusted
-            else None
-        )
+    flagged = findings.scan(files)
+    trusted = flagged and config.load().trusts(registry.source)
+    known = roles.read(registry.policy().table) if trusted else None
+    for finding in flagged:
+        allowance = known.allows(finding.id, skill.location) if known else None
         result.rows.append(Row(skill.name, skill.location, finding, allowance and allowance.reason))

@@ -1,7 +1,7 @@
 import click
 
 from skillsync.cli import complete, options, output
-from skillsync.skill import diff, risks
+from skillsync.skill import diff, findings, risks
 from skillsync.workspace import browse
 
 
@@ -22,6 +22,8 @@ def command(
     changes = diff.compare(old, new)
     if remark := risks.describe(old, new):
         output.warning(f"{new_label} {remark}")
+    for finding in findings.scan({one.path: new[one.path] for one in changes if one.path in new}):
+        output.warning(f"in {new_label}, {finding}")  # a patch does not show what is invisible
     if as_json:
         scripts = risks.changed_scripts(old, new)
         output.as_json([one._asdict() | {"script": one.path in scripts} for one in changes])
