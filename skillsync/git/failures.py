@@ -18,12 +18,16 @@ class PushRefused(Error):
     """The host's rules turned a push down."""
 
 
+class RuleRefused(PushRefused):
+    """A hook or branch protection did, so review may be the way in."""
+
+
 _CREDENTIALS = "Check that `git ls-remote` works for that URL; skillsync uses Git's credentials."
 _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
     # First, since a hook may say anything at all.
     (
-        r"hook declined|protected branch|not allowed to push|GH0\d\d",
-        PushRefused,
+        r"hook declined|protected branch|not allowed to push|GH0\d\d|must use a pull request",
+        RuleRefused,
         "{} refused the push",
         "Mend what it objects to, or ask the registry's owners.",
     ),

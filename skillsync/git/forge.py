@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from skillsync.git import transport
 from skillsync.git.mirror import Mirror
+from skillsync.git.source import redact
 from skillsync.support.errors import Error
 
-_LINK = re.compile(r"remote:.*?(https?://\S+/(?:pulls?|compare|merge_requests|pull-requests)/\S*)")
+_LINK = re.compile(r"https?://\S+/(?:pulls?|compare|merge_requests|pull-requests)[/?][!-~]*")
 _OPENED = re.compile(r"/(pulls?|merge_requests)/\d+$")
 _GITEA_INVITES = "Create a new pull request for"
 
@@ -47,7 +48,7 @@ def delete_branch(mirror: Mirror, branch: str, commit: str) -> None:
 
 
 def _open_on_gitea(mirror: Mirror, commit: str, review: Review, target: str, title: str) -> Review:
-    topic = review.branch.rpartition("/")[2]
+    topic = review.branch.rpartition("-")[2]  # the part that a new message does not change
     # Proposing the same change again replaces this user's own request for it.
     options = (f"topic={topic}", f"title={title}", "force-push=true")
     said = _push(mirror, f"{commit}:refs/for/{target}", *(f"--push-option={o}" for o in options))
@@ -72,4 +73,5 @@ def _push(mirror: Mirror, refspec: str, *options: str) -> str:
 
 
 def _link(said: str) -> str | None:
-    return next(iter(_LINK.findall(said)), None)
+    lines = (line for line in said.splitlines() if line.startswith("remote:"))
+    return next((redact(link) for line in lines for link in _LINK.findall(line)), None)

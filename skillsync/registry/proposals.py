@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 
 from skillsync.git import commits, forge, transport
 from skillsync.git.objects import Commit
-from skillsync.registry import cache, write
-from skillsync.registry.access import differences, edits
+from skillsync.registry import cache, reader, write
+from skillsync.registry.access import differences, edits, roles
 from skillsync.registry.access.judge import Judge, Verdict
+from skillsync.registry.access.roles import Role
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.write import PROPOSALS, Change, Mode
 from skillsync.skill import diff, paths, risks, tree
 from skillsync.skill.diff import FileDiff
 from skillsync.skill.package import File, Package
 from skillsync.support import clock, events, files, folders, words
-from skillsync.support.errors import BadSkill, Error, NotFound
+from skillsync.support.errors import BadSkill, CacheDamaged, Error, NotFound
 
 
 class Proposal(NamedTuple):
@@ -30,6 +31,7 @@ class Proposal(NamedTuple):
         return self.commit.message.partition("\n")[0]
 
     def weigh(self) -> Verdict:
+        """Raises for one that would leave the policy unreadable."""
         registry = self.registry
         current = registry.objects.commit(registry.tip).tree if registry.tip else None
         judge = Judge(registry.objects, lambda: registry.index, registry.source.name)
@@ -49,6 +51,15 @@ class Proposal(NamedTuple):
         }
 
 
+class Shown(NamedTuple):
+    proposal: Proposal
+    changes: list[FileDiff]
+    needs: list[str]
+    """The roles that accepting it needs."""
+    remarks: list[str]
+    """What a reviewer should look at twice."""
+
+
 @cache.self_mending
 def pending(registry_name: str | None) -> list[Proposal]:
     registry = edits.open_registry(registry_name)
@@ -57,8 +68,7 @@ def pending(registry_name: str | None) -> list[Proposal]:
 
 
 @cache.self_mending
-def show(registry_name: str | None, wanted: str) -> tuple[Proposal, list[FileDiff], list[str]]:
-    """With its patch, and what a reviewer should look at twice."""
+def show(registry_name: str | None, wanted: str) -> Shown:
     proposal = _find(edits.open_registry(registry_name), wanted)
     objects, remarks = proposal.registry.objects, []
     sides: tuple[Package, Package] = ({}, {})
@@ -77,8 +87,24 @@ def show(registry_name: str | None, wanted: str) -> tuple[Proposal, list[FileDif
             node = objects.node(root, path) if root else None
             if node and node.kind in ("file", "executable", "link"):
                 side[path] = File(objects.read(node.handle), node.kind == "executable")
+            elif node and node.kind != "folder":
+                remarks.append(f"{path} is not an ordinary file, and cannot be shown")
+    needs, objections = _judged(proposal)
     files.replace(_seen(proposal), proposal.commit.id.encode())
-    return proposal, diff.compare(*sides), remarks
+    return Shown(proposal, diff.compare(*sides), needs, list(dict.fromkeys(remarks + objections)))
+
+
+def _judged(proposal: Proposal) -> tuple[list[str], list[str]]:
+    """The roles that it needs, and what would refuse it whoever accepts."""
+    try:
+        verdict = proposal.weigh()
+        needs = [f"{d.role.with_article} of {roles.place(d.folder)}" for d in verdict.demands]
+        found = [str(f._replace(file=paths.join(place, f.file))) for place, f in verdict.findings]
+    except CacheDamaged:
+        raise
+    except Error as error:
+        return [], [f"it cannot be accepted: {error.message}"]
+    return list(dict.fromkeys(needs)), found
 
 
 @cache.self_mending
@@ -97,6 +123,7 @@ def accept(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> 
         if tip and registry.objects.merge_base(tip, commit.id) == commit.id:
             return None
         merged = registry.objects.merge(tip, commit.id) if tip else commit.tree
+        _check_names(registry, merged)
         return Change({"": merged}, f"Merge proposal {proposal.id}\n", merges=commit.id)
 
     write.commit(registry, prepare, Mode(dry_run, propose=False))
@@ -112,14 +139,33 @@ def accept(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> 
 def reject(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> Proposal:
     """Its author may withdraw it; anyone else needs the role to accept it."""
     person, proposal = commits.identity(), _find(edits.open_registry(registry_name), wanted)
-    verdict = proposal.weigh()
-    is_own = verdict.roles.person(person) == verdict.roles.person(proposal.commit.author)
-    if not is_own and verdict.unmet([person]):
-        reasons = verdict._replace(findings=[]).reasons([person])
-        raise Error("; ".join(reasons), "Only they, or its author, can reject it.")
+    known = roles.read(proposal.registry.policy().table)
+    is_own = known.person(person) == known.person(proposal.commit.author)
+    # These two need no verdict, so a proposal that cannot be judged can still be removed.
+    if not is_own and known.role(person, "") < Role.OWNER:
+        verdict = proposal.weigh()
+        if verdict.unmet([person]):
+            reasons = verdict._replace(findings=[]).reasons([person])
+            raise Error("; ".join(reasons), "Only they, or its author, can reject it.")
     if not dry_run:
         _close(proposal)
     return proposal
+
+
+def _check_names(registry: Registry, merged: str) -> None:
+    """Someone may have taken a name, in another folder, while the proposal waited."""
+    objects = registry.objects
+    current = objects.commit(registry.tip).tree if registry.tip else None
+    changed = differences.between(objects, current, merged).skills
+    places = {change.path for change in changed}
+    for path, before, after in changed:
+        skill = after and not before and reader.read(objects, after, path, registry.source.name)
+        for rival in registry.skills(skill.name) if skill else ():
+            if rival.tree != after and not places.issuperset(rival.locations):
+                raise Error(
+                    f"{rival.author} has published another {rival.name}, in {rival.location}",
+                    "The proposal's author can rename it, or propose it as a revision of that one.",
+                )
 
 
 def _close(proposal: Proposal) -> None:
@@ -131,14 +177,14 @@ def _close(proposal: Proposal) -> None:
 def _find(registry: Registry, wanted: str) -> Proposal:
     tips, wanted = _tips(registry), wanted.removeprefix(PROPOSALS)
     fitting = [wanted] if wanted in tips else [id for id in tips if wanted and wanted in id]
-    if len(fitting) > 1:
-        raise Error(f"{wanted} fits {words.some(fitting)}", "Give more of its id.")
-    proposal = _read(registry, fitting[0], tips[fitting[0]]) if fitting else None
-    if proposal is None:
+    found = [proposal for id in fitting if (proposal := _read(registry, id, tips[id]))]
+    if len(found) > 1:
+        raise Error(f"{wanted} fits {words.some(p.id for p in found)}", "Give more of its id.")
+    if not found:
         raise NotFound(
             f"{registry.name} has no open proposal {wanted}", "See `skillsync proposals list`."
         )
-    return proposal
+    return found[0]
 
 
 def _tips(registry: Registry) -> dict[str, str]:

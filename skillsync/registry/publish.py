@@ -120,8 +120,10 @@ class _Publication:
         outcomes = [self._outcome(decision, made) for decision in self._decisions]
         done = [(d.draft, o.revision) for d, o in zip(self._decisions, outcomes, strict=True)]
         if self.review:
+            changed = {d.draft.candidate.folder: d.draft.tree for d in self._decisions if d.places}
+            self._remember([one for one in done if one[0].candidate.folder not in changed], None)
             if self._options.remember and not self._options.dry_run:
-                self._receipts.save_proposed({d.candidate.folder: d.tree for d, _ in done})
+                self._receipts.save_proposed(changed)
             return [outcome.as_proposed() for outcome in outcomes]
         self._remember(done, None if made else self._request)
         return outcomes
@@ -191,7 +193,8 @@ class _Publication:
         if self._options.base:
             base = which.exactly(self._registry, current, self._options.base).revision
             return base.id == current.id
-        if current.tree == self._receipts.last_proposed(draft.candidate.folder):
+        merged = self._last_merged(draft, current)
+        if merged and self._is_newest(merged, current):
             return True
         last = self._receipts.last(draft.candidate.folder, draft.name)
         # The later of the folder's last publish and its last install is what it started from.
@@ -202,7 +205,17 @@ class _Publication:
             and destination.is_origin(self._registry, draft.installed)
         ):
             return self._is_newest(draft.installed.tree, current)
+        if merged:
+            return False
         return self._is_newest(last.tree, current) if last else None
+
+    def _last_merged(self, draft: Draft, current: Revision) -> str | None:
+        """The tree of the folder's latest proposal that has become a revision."""
+        for tree, tip in self._receipts.proposed(draft.candidate.folder):
+            since = self._registry.index.position(tip) or 0
+            if any(r.tree == tree and r.position > since for r in self._registry.history(current)):
+                return tree
+        return None
 
     def _is_newest(self, tree: str, current: Revision) -> bool:
         """A yanked revision is nobody's work to keep."""

@@ -11,6 +11,7 @@ from skillsync.support import folders, formats, locks
 from skillsync.support.errors import Error
 
 _HINT = "Move that file aside; skillsync then forgets what each folder last published."
+_MOST_PROPOSED = 20
 
 
 class Request(NamedTuple):
@@ -51,14 +52,20 @@ class Receipts:
         tree = self._table.table("folders").table(key).get(name, str)
         return Receipt(name, tree, self._table.table("markers").get(key, str)) if tree else None
 
-    def last_proposed(self, folder: Path) -> str | None:
-        return self._table.table("proposed").get(str(folder.resolve()), str)
+    def proposed(self, folder: Path) -> list[tuple[str, str]]:
+        """Each tree that it has proposed, newest first, with the registry's tip at the time."""
+        entries = self._table.table("proposed").tables(str(folder.resolve()))
+        return [(entry.need("tree", str), entry.need("tip", str)) for entry in entries]
 
     def save_proposed(self, trees: Mapping[Path, str]) -> None:
         """Once a proposal is merged, it is what its folder's next publish starts from."""
         with locks.holding(locks.path_for(self._path), str(self._path)):
             data = self._read()
-            added = {str(folder.resolve()): tree for folder, tree in trees.items()}
+            added = {}
+            for folder, tree in trees.items():
+                entries = dict.fromkeys([(tree, self._registry.tip), *self.proposed(folder)])
+                kept = list(entries)[:_MOST_PROPOSED]
+                added[str(folder.resolve())] = [{"tree": t, "tip": tip} for t, tip in kept]
             formats.write_json(self._path, data | {"proposed": data.get("proposed", {}) | added})
 
     def answered(self, request: Request) -> tuple[str, bool] | None:

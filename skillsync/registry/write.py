@@ -1,25 +1,27 @@
 """The one path for every write to a registry: build the commit, judge it, push or propose it."""
 
 import random
+import re
 import time
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
 from skillsync.git import checkout, commits, forge, transport
-from skillsync.git.failures import PushRaced, PushRefused
+from skillsync.git.failures import PushRaced, RuleRefused
 from skillsync.git.forge import Review
 from skillsync.git.source import Source
-from skillsync.registry.access.judge import Judge
+from skillsync.registry.access.judge import Judge, Refused
 from skillsync.registry.access.roles import Role
 from skillsync.registry.catalogue import Registry
 from skillsync.skill import names
-from skillsync.support import folders
+from skillsync.support import files, folders
 from skillsync.support.errors import Error
 
 PROPOSALS = "proposals/"
 _PATIENCE_SECONDS = 300
 _FUTILE_ATTEMPTS = 8
+_DATE = re.compile(rb'\bdate = "[^"\n]*"')
 
 
 class Change(NamedTuple):
@@ -74,7 +76,12 @@ def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
     tree = objects.graft(root, change.trees, change.files)
     verdict = Judge(objects, lambda: registry.index, registry.source.name).weigh(root, tree)
     propose = verdict.roles.review if mode.propose is None else mode.propose
-    verdict.enforce(person, at_most=Role.READER if propose else Role.OWNER)
+    try:
+        verdict.enforce(person, at_most=Role.READER if propose else Role.OWNER)
+    except Refused as error:
+        if change.merges:
+            raise Refused(error.message, "The proposal stays open.") from None
+        raise
     if registry.source.path and not registry.source.path.exists():
         return Written()  # a dry run does not make the personal registry
     branch = branch_of(registry.source)
@@ -86,11 +93,11 @@ def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
     made = commits.create(registry.mirror.path, tree, [parent, change.merges], change.message)
     try:
         checkout.push(registry.mirror, parent, made, branch)
-    except PushRefused as error:
+    except RuleRefused as error:
         if "fetch first" in error.message:  # the guard saw the race before Git did
             raise PushRaced(error.message, "Try again.") from None
-        hint = "" if change.merges else " Or pass --propose to send it for review."
-        raise PushRefused(error.message, error.hint + hint) from None
+        hint = " Or pass --propose to send it for review." if parent and not change.merges else ""
+        raise RuleRefused(error.message, error.hint + hint) from None
     registry.advance(parent, made)
     return Written(made)
 
@@ -100,24 +107,42 @@ def _propose(
 ) -> Review:
     if registry.tip is None:
         raise Error(f"{registry.name} is empty, so nothing can be proposed", "Publish directly.")
+    key = _key(registry, registry.tip, change, person)
+    waiting, taken = _earlier(registry, registry.tip, key)
+    link = registry.cache / "proposed" / key
+    if waiting:
+        return Review(waiting, (link.exists() and link.read_text(errors="replace")) or None)
     title = change.message.partition("\n")[0]
     slug = names.normalize(title)[:40].strip("-") or "change"
-    # Named by its content, so that a retry finds the proposal that it already made.
-    content = sorted(change.trees.items()) or tree
-    review = Review(f"{PROPOSALS}{slug}-{folders.key(person, content)[:7]}", None)
-    ref = f"refs/heads/{review.branch}"
-    existing = transport.list_refs(registry.source, ref).ids.get(ref)
-    if (
-        existing
-        and registry.objects.has(existing)
-        and registry.objects.merge_base(registry.tip, existing) == existing
-    ):
-        # That one was merged and left behind, and its change has since been undone.
-        review, existing = Review(f"{review.branch}-{registry.tip[:7]}", None), None
-    if dry_run or existing:
-        return review
+    # One that was merged may have been left behind, and its change undone since.
+    branch = f"{PROPOSALS}{slug}-{f'{registry.tip[:7]}-' if taken else ''}{key}"
+    if dry_run:
+        return Review(branch, None)
     made = commits.create(registry.mirror.path, tree, [registry.tip], change.message)
-    return forge.push_for_review(registry.mirror, made, review.branch, target, title)
+    review = forge.push_for_review(registry.mirror, made, branch, target, title)
+    files.replace(link, (review.url or "").encode())  # the host says it only once
+    return review
+
+
+def _key(registry: Registry, tip: str, change: Change, person: str) -> str:
+    """Who replaces what with what: the same for a retry, and new after a conflicting change."""
+    root = registry.objects.commit(tip).tree
+    undated = {path: _DATE.sub(b"", data) for path, data in change.files.items()}
+    wanted = sorted({**change.trees, **undated}.items())
+    replaced = [registry.objects.node(root, path) for path, _ in wanted]
+    return folders.key(person, wanted, [node and node.handle for node in replaced])[:7]
+
+
+def _earlier(registry: Registry, tip: str, key: str) -> tuple[str | None, bool]:
+    """The branch on which this change still waits, and whether any branch has its key."""
+    objects = registry.objects
+    ids = transport.list_refs(registry.source, f"refs/heads/{PROPOSALS}*-{key}").ids
+    waiting = (
+        ref.removeprefix("refs/heads/")
+        for ref, id in ids.items()
+        if not (objects.has(id) and objects.merge_base(tip, id) == id)
+    )
+    return next(waiting, None), bool(ids)
 
 
 def message(given: str | None, default: str) -> str:

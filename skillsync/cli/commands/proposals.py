@@ -2,7 +2,6 @@ import click
 
 from skillsync.cli import options, output
 from skillsync.registry import proposals
-from skillsync.registry.access import roles
 from skillsync.registry.proposals import Proposal
 from skillsync.support import clock
 
@@ -38,10 +37,7 @@ def list_proposals(registry: str | None, as_json: bool) -> None:
 @options.as_json
 def show(wanted: str, registry: str | None, as_json: bool) -> None:
     """Show a proposal's changes, and who can accept it. Part of an ID will do."""
-    proposal, changes, remarks = proposals.show(registry, wanted)
-    verdict = proposal.weigh()
-    needs = [f"{d.role.with_article} of {roles.place(d.folder)}" for d in verdict.demands]
-    remarks += [f"{folder}/{finding}" for folder, finding in verdict.findings]
+    proposal, changes, needs, remarks = proposals.show(registry, wanted)
     if as_json:
         diffs = [change._asdict() for change in changes]
         output.as_json(proposal.as_json() | {"needs": needs, "remarks": remarks, "changes": diffs})
@@ -49,7 +45,7 @@ def show(wanted: str, registry: str | None, as_json: bool) -> None:
     output.line(f"{proposal.id} by {proposal.commit.author}", bold=True)
     output.line(f"{proposal.commit.message.strip()}\n")
     if needs:
-        output.line(f"Accepting needs {' and '.join(dict.fromkeys(needs))}\n")
+        output.line(f"Accepting needs {' and '.join(needs)}\n")
     for change in changes:
         output.patch(change.patch)
     for remark in remarks:
