@@ -10,10 +10,12 @@ from skillsync.registry.access.roles import EVERYONE, GROUP, Grant, Role, Roles
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.pool import Pool
 from skillsync.registry.revision import Revision
+from skillsync.skill import paths
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import Error
 
 _HEADER = "# Generated from registry.toml by `skillsync access codeowners`. The last match wins."
+_ENFORCEMENT = (f"/{policy.FILE}", "/.github/workflows/", "CODEOWNERS")
 
 
 class Explanation(NamedTuple):
@@ -59,8 +61,10 @@ def codeowners(registry_name: str | None) -> str:
     if known.is_open:
         raise Error(f"{registry.name} has no grants", "Start with `skillsync access grant`.")
     rules = [("*", Role.OWNER, "")]
+    places = {path for skill in registry.skills() for path in skill.locations}
     for folder in sorted({grant.folder for grant in known.grants} - {""}):
-        rules.append((_pattern(folder), Role.EDITOR, folder))
+        if places.isdisjoint(paths.parents(folder)):  # a grant inside a skill gives nothing
+            rules.append((_pattern(folder), Role.EDITOR, folder))
     # An editor of the root reviews skills, but not the files beside them.
     if any(grant.role == Role.EDITOR and not grant.folder for grant in known.grants):
         loose = (p for skill in registry.skills() for p in skill.locations if p)
@@ -68,7 +72,7 @@ def codeowners(registry_name: str | None) -> str:
     for skill in registry.skills():
         if skill.tree and demands.has_scripts(skill.tree):
             rules += [(_pattern(path), Role.OWNER, path) for path in skill.locations if path]
-    rules += [(f"/{policy.FILE}", Role.OWNER, ""), ("CODEOWNERS", Role.OWNER, "")]
+    rules += [(pattern, Role.OWNER, "") for pattern in _ENFORCEMENT]
     lines = (" ".join([pattern, *_handles(known, role, path)]) for pattern, role, path in rules)
     return "\n".join([_HEADER, *lines, ""])
 
@@ -79,7 +83,9 @@ def _handles(known: Roles, role: Role, path: str) -> list[str]:
         team = known.groups[who.removeprefix(GROUP)].team if who.startswith(GROUP) else None
         logins = ((known.logins.get(email), email) for email in known.people(who))
         handles += (
-            [team] if team else [f"@{login[0]}" if login else email for login, email in logins]
+            [f"@{team.removeprefix('@')}"]
+            if team
+            else [f"@{login[0]}" if login else email for login, email in logins]
         )
     return list(dict.fromkeys(re.sub(r"\s", "", handle) for handle in handles))
 
