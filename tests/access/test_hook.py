@@ -1,5 +1,6 @@
 """Installing the guard, and publishing through it."""
 
+from skillsync.registry.index import Index
 from tests.access.world import email, grant
 from tests.harness import finish, skill_md, snapshot, write
 
@@ -50,6 +51,13 @@ def test_racing_publishers_all_land(world, machine):
         finish(child)
     added = world.machine.git("diff", "--name-only", world.base, "main", cwd=world.bare)
     assert added.split() == [f"team/by-{name}/SKILL.md" for name in sorted(people)]
+
+
+def test_the_index_keeps_up_even_when_no_push_needs_it(world):
+    world.given({"README.md": "Newer\n"})
+    world.work.commit({"README.md": "Newest\n"})
+    assert not world.guard("root")
+    assert Index(next(world.bare.glob("*.sqlite"))).tip()[1] == world.base
 
 
 def test_a_push_that_lost_a_race_is_told_to_fetch(world):

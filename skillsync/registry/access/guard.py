@@ -93,16 +93,20 @@ class _Guard:
 
     def index(self) -> Index:
         try:
-            kept = Index(self._index_file)
-            if kept.tip()[1] != self._tip:
-                # A racing push may have moved both, and going back would reread all history.
-                tip = local.resolve(self._git_dir, self._ref)
-                history.catch_up(kept, self._objects, tip, self._name)
+            return self._kept_index()
         except Error as error:  # slower without it, but no less strict
             if isinstance(error, CacheDamaged):
                 self.drop_index()
-            kept = Index(None)
-            history.catch_up(kept, self._objects, self._tip, self._name)
+        passing = Index(None)
+        history.catch_up(passing, self._objects, self._tip, self._name)
+        return passing
+
+    def _kept_index(self) -> Index:
+        kept = Index(self._index_file)
+        if kept.tip()[1] != self._tip:
+            # A racing push may have moved both, and going back would reread all history.
+            tip = local.resolve(self._git_dir, self._ref)
+            history.catch_up(kept, self._objects, tip, self._name)
         return kept
 
     def drop_index(self) -> None:
@@ -130,6 +134,8 @@ class _Guard:
         if update.old != self._tip:  # Git would refuse too, and the client tries again
             yield "it has moved; fetch first"
             return
+        with suppress(Error):  # few pushes need it, and none should pay for all those before
+            self._kept_index()
         weigher = Judge(self._objects, self.index, self._name)
         for step in self._steps(update):
             if isinstance(step, str):
