@@ -1,6 +1,5 @@
 """Private bare repositories in the cache, and fetching into them."""
 
-import importlib
 import os
 import re
 from collections.abc import Iterable
@@ -10,7 +9,7 @@ from pathlib import Path
 from skillsync.git import failures, process, transport
 from skillsync.git.failures import MissingRef, PushRaced, PushRefused
 from skillsync.git.source import Source
-from skillsync.support import files, folders
+from skillsync.support import files, folders, preload
 from skillsync.support.errors import AccessDenied, CacheDamaged, Error
 
 # Written by hand, which is faster than `git init` and always gives SHA-1 and plain ref files,
@@ -145,7 +144,8 @@ class Mirror:
         )
 
     def _call(self, *args: str, stdin: bytes = b"") -> None:
-        meanwhile = None if any(self.path.glob("objects/pack/*.pack")) else _import_readers
+        preload.expect("skillsync.git.objects")
+        meanwhile = None if any(self.path.glob("objects/pack/*.pack")) else preload.now
         try:
             transport.call(self.source, *args, git_dir=self.path, stdin=stdin, meanwhile=meanwhile)
         except (AccessDenied, PushRefused):
@@ -162,12 +162,6 @@ class Mirror:
         if len(packs) > _MOST_PACKS:
             with suppress(process.GitFailed):
                 process.run("repack", "-adkq", "--no-write-bitmap-index", git_dir=self.path)
-
-
-def _import_readers() -> None:
-    """What follows a first fetch takes about as long to import as the fetch takes to arrive."""
-    for module in ("skillsync.git.objects", "skillsync.skill.summary", "tomlkit", "ctypes"):
-        importlib.import_module(module)
 
 
 def _ref(name: str) -> str:

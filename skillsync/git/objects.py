@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pygit2
 from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag, SortMode
 
-from skillsync.git import tree_diff
+from skillsync.git import tree_diff, tree_edit
 from skillsync.git.read_ahead import ReadAhead
 from skillsync.git.tree_diff import Entry
 from skillsync.skill import limits, paths
@@ -193,7 +193,7 @@ class Objects:
                 )
                 for path, file in package.items()
             }
-            return str(self._edit(None, blobs))
+            return str(tree_edit.edit(self._repo, None, blobs))
 
     def graft(
         self,
@@ -211,27 +211,8 @@ class Objects:
             }
             for path, data in (files or {}).items():
                 edits[path] = self._repo.create_blob(data), FileMode.BLOB
-            edited = self._edit(self._tree(root) if root else None, edits)
+            edited = tree_edit.edit(self._repo, self._tree(root) if root else None, edits)
             return str(edited or self._repo.TreeBuilder().write())
-
-    def _edit(
-        self, base: pygit2.Tree | None, edits: Mapping[str, tuple[pygit2.Oid, FileMode] | None]
-    ) -> pygit2.Oid | None:
-        builder = self._repo.TreeBuilder(base) if base is not None else self._repo.TreeBuilder()
-        here = {path: entry for path, entry in edits.items() if "/" not in path}
-        for name, below in _by_first_folder(edits.keys() - here.keys()).items():
-            old = base[name] if base is not None and name in base else None
-            new = self._edit(
-                old if isinstance(old, pygit2.Tree) else None,
-                {path: edits[f"{name}/{path}"] for path in below},
-            )
-            here[name] = (new, FileMode.TREE) if new else None
-        for name, entry in here.items():
-            if entry:
-                builder.insert(name, *entry)
-            elif builder.get(name) is not None:
-                builder.remove(name)
-        return builder.write() if len(builder) else None
 
     def _read(self, id: str, expected: ObjectType) -> bytes:
         # libgit2 verifies with the collision-detecting SHA-1, which git already ran on arrival.
@@ -284,14 +265,6 @@ def _id(kind: int, data: bytes) -> str:
     digest = hashlib.sha1(f"{ObjectType(kind).name.lower()} {len(data)}\0".encode())
     digest.update(data)
     return digest.hexdigest()
-
-
-def _by_first_folder(nested: Iterable[str]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for path in nested:
-        first, _, rest = path.partition("/")
-        groups.setdefault(first, []).append(rest)
-    return groups
 
 
 def _commit(commit: pygit2.Commit) -> Commit:

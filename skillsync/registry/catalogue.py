@@ -15,7 +15,7 @@ from skillsync.registry.yanks import Known, Yank
 from skillsync.skill import names, package, paths, tree
 from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
-from skillsync.support import folders
+from skillsync.support import folders, preload
 from skillsync.support.errors import BadSkill, CacheDamaged, Error, RemoteError
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ class Registry:
     def refresh(self, *, offline: bool = False, whole: bool = False) -> None:
         """`whole` says that every skill is about to be installed."""
         self.offline = offline
+        preload.expect("skillsync.registry.history")
         with cache.locked(self.cache):
             if self.is_plain_folder:
                 self._read_folder()

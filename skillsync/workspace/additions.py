@@ -13,7 +13,7 @@ from skillsync.registry.yanks import Yanked
 from skillsync.skill import reference
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
-from skillsync.support import events
+from skillsync.support import events, preload
 from skillsync.support.errors import BadSkill, Error, NotFound, UsageError
 from skillsync.workspace import newest
 from skillsync.workspace.goal import Goal, Problem
@@ -22,11 +22,14 @@ from skillsync.workspace.manifest import Manifest, Subscription, Want
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.supply import Supply
 
+_NEXT_STEPS = ("resolve", "screening", "manifest_writer", "apply")
+
 
 class Additions:
     def __init__(
         self, workspace: Workspace, manifest: Manifest, lock: Lock, supply: Supply
     ) -> None:
+        preload.expect(*(f"skillsync.workspace.{module}" for module in _NEXT_STEPS))
         self.skipped: list[Problem] = []
         self._workspace = workspace
         self._manifest = manifest

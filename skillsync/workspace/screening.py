@@ -35,6 +35,8 @@ def point_out_risks(steps: Iterable[Step], supply: "Supply") -> None:
         new, listing = supply.load(step.wanted)
         # Only whether a file differs matters, except for the old front matter.
         old = {p: new[p] for p, file in step.installed.files.items() if listing.get(p) == file}
+        for path in step.installed.files.keys() - new.keys():
+            old[path] = File(b"", step.installed.files[path].executable)
         if (name := package.skill_file(new)) and name not in old:
             with suppress(OSError):
                 intact = step.found is not None and name not in step.found.edited

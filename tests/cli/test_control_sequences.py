@@ -33,6 +33,7 @@ def test_no_command_passes_them_to_a_terminal(ann, repo):
     check("show", "a", "--file", "SKILL.md", *source)
     check("show", "b", *source, code=1)
     check("diff", "a", *source)
+    ann.run("registry", "trust", repo)
     check("install", "a", *source)
     write(ann.installed("a"), {NASTY: "stray"})
     check("status")

@@ -12,8 +12,8 @@ def test_workspaces_come_and_go(ann, tmp_path):
     install(ann, repo, "a", cwd=away)
     [record] = ann.data.glob("workspaces/*.json")
     record.write_text(json.dumps(json.loads(record.read_text()) | {"mount": str(away.parent)}))
+    away.rename(tmp_path / "unplugged")
     with ann.daemon():
-        away.rename(tmp_path / "unplugged")
         install(ann, repo, "a")
         install(ann, repo, "a", cwd=doomed)
         barrier(repo, doomed / ".claude/skills/a")
