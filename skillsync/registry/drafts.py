@@ -1,6 +1,6 @@
 """Reading and validating the folders that are to be published."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,12 +47,14 @@ def candidates(starts: Iterable[Path]) -> list[Candidate]:
     return list(found.values())
 
 
-def read(found: list[Candidate], objects: Objects, skipped: list[Error]) -> list[Draft]:
+def read(
+    found: list[Candidate], objects: Objects, skipped: list[Error], keep: Collection[str] = ()
+) -> list[Draft]:
     """One draft a name, with its content written to `objects`."""
     by_name: dict[str, list[Draft]] = {}
     for candidate in events.track("Reading skills", found):
         try:
-            draft = _draft(candidate, objects)
+            draft = _draft(candidate, objects, keep)
             by_name.setdefault(draft.name, []).append(draft)
         except BadSkill as error:
             refuse(candidate, error, skipped)
@@ -65,8 +67,8 @@ def refuse(candidate: Candidate, error: Error, skipped: list[Error]) -> None:
     skipped.append(error)
 
 
-def _draft(candidate: Candidate, objects: Objects) -> Draft:
-    report, skill = checks.check(candidate.folder)
+def _draft(candidate: Candidate, objects: Objects, keep: Collection[str]) -> Draft:
+    report, skill = checks.check(candidate.folder, keep=keep)
     if skill is None or report.errors:
         raise BadSkill("; ".join(str(error).rstrip(".") for error in report.errors), _MEND)
     about = skill.summary

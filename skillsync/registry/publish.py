@@ -1,6 +1,6 @@
 """Publishing folders as new revisions, in one commit."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -30,6 +30,8 @@ class Options:
     request_id: str | None = None
     dry_run: bool = False
     propose: bool | None = None
+    keep: Collection[str] = ()
+    """Files to publish whatever the ignore rules say."""
     remember: bool = True
     """Whether each folder's next publish starts from this one."""
 
@@ -77,7 +79,7 @@ def publish(folders: Sequence[Path], options: Options, pool: Pool | None = None)
     author = commits.identity()
     registry = destination.choose(pool or Pool(), options.to, [c.folder for c in candidates])
     skipped: list[Error] = []
-    ready = drafts.read(candidates, registry.objects, skipped)
+    ready = drafts.read(candidates, registry.objects, skipped, options.keep)
     if ready:
         destination.prepare(registry, dry_run=options.dry_run)
     publication = _Publication(registry, ready, options, author)

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -60,9 +60,11 @@ def validate(start: Path, *, strict: bool = False) -> list[Report]:
     return reports
 
 
-def check(path: Path, *, strict: bool = False) -> tuple[Report, LocalSkill | None]:
+def check(
+    path: Path, *, strict: bool = False, keep: Collection[str] = ()
+) -> tuple[Report, LocalSkill | None]:
     try:
-        skill = folder.read(path)
+        skill = folder.read(path, keep=keep)
     except BadSkill as error:
         return Report(path, None, [Finding("error", str(path), None, str(error))]), None
     name = package.skill_file(skill.files) or paths.SKILL_FILE

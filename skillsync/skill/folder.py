@@ -68,9 +68,12 @@ def discover(start: Path) -> list[Path]:
     return sorted(found)
 
 
-def read(folder: Path, without: Collection[str] = ()) -> LocalSkill:
-    """Raises BadSkill for unsafe paths and limits. Front matter problems are in the summary."""
-    disk = _Disk(folder, without)
+def read(folder: Path, without: Collection[str] = (), keep: Collection[str] = ()) -> LocalSkill:
+    """Raises BadSkill for unsafe paths and limits. Front matter problems are in the summary.
+
+    The files in `keep` are already published, so no ignore rule drops them.
+    """
+    disk = _Disk(folder, without, keep)
     try:
         files = tree.load(disk, str(folder))
     except OSError as error:
@@ -109,7 +112,9 @@ def _defines_skill(path: Path) -> bool:
 class _Disk:
     """A folder as a `Tree`, without junk or what its own ignore files name."""
 
-    def __init__(self, root: Path, without: Collection[str]) -> None:
+    def __init__(self, root: Path, without: Collection[str], keep: Collection[str]) -> None:
+        self._keep = {*keep, *(above for path in keep for above in paths.parents(path))}
+        self._unwanted: set[str] = set()
         self._without = without
         self.left_out: list[str] = []
         self._root = root.resolve()
@@ -122,11 +127,7 @@ class _Disk:
             for entry in entries:
                 kind = _kind(entry.stat(follow_symlinks=False).st_mode)
                 shown = paths.join(path, entry.name) + ("/" if kind == "folder" else "")
-                if (
-                    paths.is_junk(entry.name)
-                    or shown.rstrip("/") in self._without
-                    or self._ignored(shown)
-                ):
+                if self._leaves_out(shown):
                     self.left_out.append(shown)
                 else:
                     kept.append((entry.name, Node(kind, entry.path)))
@@ -152,6 +153,13 @@ class _Disk:
                     raise BadSkill(f"{shown} is over the limit of {most} KiB", "Shorten it.")
                 content = text.unix_lines(os.fsdecode(text.without_mark(file.read_bytes())))
                 self._rules.setdefault(path, []).extend(ignore.parse(content))
+
+    def _leaves_out(self, shown: str) -> bool:
+        path = shown.rstrip("/")
+        inherited = paths.parent(path) in self._unwanted
+        if inherited or paths.is_junk(paths.base(path)) or self._ignored(shown):
+            self._unwanted.add(path)
+        return path in self._without or (path in self._unwanted and path not in self._keep)
 
     def _ignored(self, shown: str) -> bool:
         if not self._rules or paths.is_skill_file(shown):

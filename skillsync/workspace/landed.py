@@ -23,7 +23,7 @@ def close(stored: Session, step: Step, supply: Supply) -> bool:
     if registry is None or step.wanted is None or step.wanted.tree == base.tree:
         return False
     try:
-        ours = folder.read(step.path, without=open_copy.saved_files(step)).files
+        ours = folder.read(step.path, open_copy.saved_files(step), step.installed.files).files
         if not _is_contained(registry, base, ours):
             return False
     except CacheDamaged:

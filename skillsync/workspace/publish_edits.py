@@ -79,7 +79,7 @@ class _Edit:
 
     def _read(self) -> folder.LocalSkill:
         path = self._step.path
-        skill = folder.read(path, without=self._saved)
+        skill = folder.read(path, without=self._saved, keep=self._marker.files)
         ours = skill.files
         if unresolved := [name for name, file in ours.items() if merge.has_markers(file.data)]:
             raise Error(
@@ -141,6 +141,7 @@ class _Edit:
                 to=str(registry.source),
                 base=last.label if last.tree else None,
                 folder=last.location if len(registry.skills(base.name)) > 1 else None,
+                keep=merged,
                 remember=False,
             )
             published = publish.publish([Path(scratch, base.name)], options, pool)

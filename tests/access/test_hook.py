@@ -1,5 +1,7 @@
 """Installing the guard, and publishing through it."""
 
+from pathlib import Path
+
 from skillsync.registry.index import Index
 from tests.access.world import email, grant
 from tests.harness import finish, skill_md, snapshot, write
@@ -64,3 +66,18 @@ def test_a_push_that_lost_a_race_is_told_to_fetch(world):
     stale = world.base
     world.given({"README.md": "Newer\n"})
     assert "fetch first" in world.guard("root", old=stale)
+
+
+def test_an_earlier_hook_still_finds_its_name_and_its_neighbours(world):
+    hooks = {
+        "dispatch": '#!/bin/sh\nexec "$(dirname "$0")/$(basename "$0").d/check"\n',
+        "pre-receive": Path("dispatch"),
+        "pre-receive.d/check": "#!/bin/sh\necho the freeze is on >&2\nexit 1\n",
+    }
+    write(world.bare / "hooks", hooks)
+    assert world.run("guard", "install", world.bare, "--json").json["branch"] == "main"
+    world.work.commit({"team/fresh/SKILL.md": skill_md("fresh")})
+    assert "the freeze is on" in world.push("editor")
+    world.run("guard", "uninstall", world.bare)
+    assert (world.bare / "hooks/pre-receive").readlink() == Path("dispatch")
+    assert not (world.bare / "hooks.before-skillsync").exists()

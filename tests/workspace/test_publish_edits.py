@@ -92,3 +92,14 @@ def test_the_users_own_pinned_copy_is_published_and_keeps_its_pin(ann, team):
     assert "a@latest -g" in ann.run("publish", "-g", "a").err
     assert "mine" in published(ann, team)["SKILL.md"]
     assert (copy / "SKILL.md").read_text() == skill_md("a", "one")
+
+
+def test_files_that_were_committed_despite_the_ignore_rules_stay_published(ann, repo):
+    shipped = {"SKILL.md": skill_md("a"), ".gitignore": "dist/\n", "dist/app.txt": "built"}
+    repo.commit({f"a/{path}": text for path, text in shipped.items()})
+    ann.run("install", "a", "--from", repo)
+    ann.run("edit", "a")
+    write(ann.installed("a"), {"SKILL.md": skill_md("a", "better"), "dist/local.txt": "mine"})
+    ann.run("publish", "a")
+    assert read(repo.path / "a").keys() == shipped.keys()
+    assert "better" in (repo.path / "a/SKILL.md").read_text()

@@ -2,6 +2,7 @@
 
 import shutil
 
+from tests.harness import eventually
 from tests.servers import GitServer
 from tests.workspace.scenes import bodies, configure, install, pull, revise, status, sync, yank
 
@@ -93,3 +94,19 @@ def test_a_damaged_list_of_yanks_is_never_a_pass(ann, repo):
     for command in (["sync"], ["status", "--check"], ["install", "--frozen"]):
         assert "registry.toml" in ann.run(*command, code=1).err
     assert "registry.toml" in ann.run("install").err and ann.body("a") == "one"
+
+
+def test_the_command_moves_even_a_frozen_workspace_and_can_be_undone(ann, bob, team):
+    for body in ("one", "bad"):
+        ann.publish("a", body)
+    bob.run("install", "a")
+    bob.run("install", "--frozen")
+    ann.run("yank", "a@r2", code=2)
+    with bob.daemon():
+        ann.run("yank", "a@r2", "--reason", "Leaks")
+        eventually(lambda: bob.body("a") == "one")
+        assert [entry["yanked"] for entry in ann.json("log", "a")] == ["Leaks", None]
+        assert ann.json("list")[0]["revision"] == 1
+        assert ann.json("yank", "a@r2", "--undo")["changed"]
+        eventually(lambda: bob.body("a") == "bad")
+    assert not ann.json("yank", "a@r2", "--undo")["changed"]

@@ -30,20 +30,28 @@ def command() -> None:
 )
 @_identity
 @options.dry_run
+@options.as_json
 def install(
-    repository: Path, branch: str | None, identities: tuple[str, ...], dry_run: bool
+    repository: Path, branch: str | None, identities: tuple[str, ...], dry_run: bool, as_json: bool
 ) -> None:
     """Set the pre-receive hook, keeping any that is there."""
     path, guarded = hook.install(repository, branch, identities, dry_run=dry_run)
+    if as_json:
+        output.as_json({"hook": str(path), "branch": guarded})
+        return
     output.line(f"{'Would guard' if dry_run else 'Guarding'} the branch {guarded} with {path}")
 
 
 @command.command("uninstall")
 @_repository
 @options.dry_run
-def uninstall(repository: Path, dry_run: bool) -> None:
+@options.as_json
+def uninstall(repository: Path, dry_run: bool, as_json: bool) -> None:
     """Remove the hook, and put back the one before it."""
     path = hook.uninstall(repository, dry_run=dry_run)
+    if as_json:
+        output.as_json({"hook": path and str(path)})
+        return
     verb = "Would remove" if dry_run else "Removed"
     output.line(f"{verb} the guard from {path}" if path else "There is no guard")
 

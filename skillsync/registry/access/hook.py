@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from skillsync.git import local, transport
@@ -12,13 +13,13 @@ from skillsync.support import events, files
 from skillsync.support.errors import Error
 
 _SIGNATURE = "# Written by `skillsync guard install`."
-_KEPT = "pre-receive.before-skillsync"
+_KEPT = "hooks.before-skillsync"
 _SCRIPT = """\
 #!/bin/sh
 {signature}
 updates=$(cat)
 printf '%s\\n' "$updates" | {command} || exit 1
-kept="$(dirname "$0")/{kept}"
+kept="$(dirname "$0")/../{kept}/pre-receive"
 if [ -x "$kept" ]; then
     printf '%s\\n' "$updates" | "$kept" "$@"
 fi
@@ -35,8 +36,8 @@ def install(
     branch = (branch or "").removeprefix("refs/heads/")
     branch = branch or known or local.head_branch(git_dir) or local.DEFAULT_BRANCH
     theirs = os.path.lexists(hook) and not _is_ours(hook)
-    if theirs and os.path.lexists(hook.with_name(_KEPT)):
-        raise Error(f"both {hook} and {_KEPT} exist", "Combine them into one, and try again.")
+    if theirs and os.path.lexists(_kept(hook)):
+        raise Error(f"both {hook} and {_kept(hook)} exist", "Combine them into one, and try again.")
     roles = guard.prepare(git_dir, branch, dry_run=dry_run)
     if not roles.is_open and not roles.root_logins():
         events.warn(
@@ -54,8 +55,8 @@ def install(
         draft, os.fsencode(_SCRIPT.format(signature=_SIGNATURE, command=command, kept=_KEPT))
     )
     draft.chmod(0o755)
-    if theirs:  # linked, not moved, so that no push finds the repository without a hook
-        os.link(hook, hook.with_name(_KEPT), follow_symlinks=False)
+    if theirs:
+        _keep(hook, draft)
     draft.replace(hook)
     return hook, branch
 
@@ -65,9 +66,29 @@ def uninstall(repository: Path, *, dry_run: bool = False) -> Path | None:
     if not _is_ours(hook):
         return None
     if not dry_run:
-        kept = hook.with_name(_KEPT)
+        kept = _kept(hook)
         kept.replace(hook) if os.path.lexists(kept) else hook.unlink()
+        for link in filter(Path.is_symlink, kept.parent.glob("*")):
+            link.unlink()
+        with suppress(OSError):
+            kept.parent.rmdir()
     return hook
+
+
+def _kept(hook: Path) -> Path:
+    return hook.parent.with_name(_KEPT) / hook.name
+
+
+def _keep(hook: Path, draft: Path) -> None:
+    """Hooks dispatch on their own name and look for their neighbours, so both stay as they were."""
+    kept = _kept(hook)
+    kept.parent.mkdir(exist_ok=True)
+    for neighbour in hook.parent.iterdir():
+        link = kept.with_name(neighbour.name)
+        if neighbour not in (hook, draft) and not os.path.lexists(link):
+            link.symlink_to(Path("..", hook.parent.name, neighbour.name))
+    # Linked, not moved, so that no push finds the repository without a hook.
+    os.link(hook, kept, follow_symlinks=False)
 
 
 def _locate(repository: Path) -> tuple[Path, Path]:
