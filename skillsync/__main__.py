@@ -1,12 +1,14 @@
 """The process around the command line."""
 
 import gc
+import os
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
     # Start-up and installs make many long-lived objects and few cycles: collecting as often as
-    # usual, and once more at exit, costs a tenth of a short command.
+    # usual costs a tenth of a short command.
     gc.set_threshold(200_000)
     try:
         from skillsync.cli.main import run
@@ -14,8 +16,11 @@ def main() -> None:
         code = run(sys.argv[1:])
     except KeyboardInterrupt:
         code = 130
-    gc.freeze()
-    sys.exit(code)
+    # Everything durable is written by now, so tearing the interpreter down would only take time.
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(code)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -61,9 +62,13 @@ class Objects:
 
     def expect_to_read(self, commit: str) -> None:
         """Say that most of a commit's files are about to be read."""
-        if hasattr(os, "pread"):
+
+        def start() -> None:
             with suppress(OSError):
                 self._ahead = ReadAhead(self._path, commit)
+
+        if hasattr(os, "pread"):
+            threading.Thread(target=start, daemon=True).start()
 
     def has(self, id: str) -> bool:
         with self._reading():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import yaml
@@ -49,13 +50,12 @@ class _NotMapping(_Unreadable):
 
 def parse(data: bytes) -> FrontMatter:
     """Never raises: what cannot be read becomes a fatal problem."""
-    result = FrontMatter()
+    problems: list[Problem] = []
     try:
-        block, first_line = _split(data, result.problems)
-        _load(block, first_line, result)
+        read = _load(*_split(data, problems))
     except _Unreadable as error:
-        return FrontMatter(problems=[*result.problems, error.problem])
-    return result
+        return FrontMatter(problems=[*problems, error.problem])
+    return FrontMatter(read.fields, read.lines, problems + read.problems)
 
 
 def _decode(data: bytes, problems: list[Problem]) -> str:
@@ -100,7 +100,9 @@ def _split(data: bytes, problems: list[Problem]) -> tuple[str, int]:
     return _CONTROLS.sub("\ufffd", block), first_line
 
 
-def _load(block: str, first_line: int, result: FrontMatter) -> None:
+@lru_cache(maxsize=64)
+def _load(block: str, first_line: int) -> FrontMatter:
+    """Most revisions leave the front matter as it was, so the result is shared: never change it."""
     try:
         read = _Builder(block, first_line).build()
     except (yaml.YAMLError, _NotMapping) as error:
@@ -112,8 +114,7 @@ def _load(block: str, first_line: int, result: FrontMatter) -> None:
         unquoted = isinstance(read.fields.get("description"), dict | list)
         if unquoted or any(key[:1].isspace() for key in read.fields):
             read = _load_mended(block, first_line, None)
-    result.fields, result.lines = read.fields, read.lines
-    result.problems += read.problems
+    return read
 
 
 def _load_mended(block: str, first_line: int, error: Exception | None) -> FrontMatter:
