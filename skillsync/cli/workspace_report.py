@@ -21,8 +21,9 @@ def show(report: Report, dry_run: bool, as_json: bool, idle: str) -> int:
     """`idle` is what to say when nothing needed doing. Returns the exit code."""
     if as_json:
         output.as_json(rows(report))
-    elif any(step.changes_disk for step in report.steps):
+    elif report.relocked or any(step.changes_disk for step in report.steps):
         show_changes(report, dry_run)
+        _show_relocked(report, dry_run)
     elif not report.failed:
         kept = {step.name for step in report.steps if step.action == "none"}
         output.line(idle.format(skills=words.count(len(kept), "skill")))
@@ -56,6 +57,16 @@ def show_asides(report: Report, dry_run: bool) -> None:
         output.error(error.message, error.hint) if fails else output.warning(str(error))
 
 
+def _show_relocked(report: Report, dry_run: bool) -> None:
+    """A copy that sync has already moved needs only its lock entry."""
+    said = {step.name for step in report.steps if step.changes_disk}
+    for name, pin in report.relocked.items():
+        if name not in said and pin:
+            output.line(f"{'Would lock' if dry_run else 'Locked'} {name} {pin.label}")
+        elif name not in said:
+            output.line(f"{'Would drop' if dry_run else 'Dropped'} {name} from the lock")
+
+
 def _lines(changes: list[Step], dry_run: bool) -> list[str]:
     places = {step.target: output.path(step.target.path) for step in changes}
     described = sorted(
@@ -83,6 +94,7 @@ def _as_json(step: Step, report: Report) -> dict[str, object]:
     before = step.installed.pin if step.installed else None
     return status.as_json(step, report.manifest, step.wanted or before) | {
         "action": step.action,
+        "relocked": step.name in report.relocked,
         "ahead": step.name in report.ahead,
         "held": report.held.get(step.name),
         "yanked": report.yanked.get(step.name),

@@ -19,8 +19,6 @@ def join(
     source, mine = sources.parse(url, Path.cwd()), config.load()
     name = name or mine.name_of(source) or config.free_name(source, mine.registries)
     entry = manage.add(name, url, public=False, offline=False, dry_run=options.dry_run)
-    if not options.dry_run:
-        manage.trust(entry.name, trusted=True)
     report = operations.install(
         place.find(is_global=True),
         options,
@@ -28,6 +26,9 @@ def join(
         source=str(entry.source),
         collections=collections,
     )
+    if not options.dry_run:
+        manage.trust(entry.name, trusted=True)
+        events.note(f"The registry {entry.name} is added and trusted")
     if daemon and not options.dry_run:
         _keep_in_sync()
     return report

@@ -10,6 +10,10 @@ class MissingRef(RemoteError):
     """The registry answered, but has no such branch, tag or object."""
 
 
+class NoDefaultBranch(Error):
+    """The registry has several branches, and nothing says which is its own."""
+
+
 class PushRaced(Error):
     """Someone else pushed first."""
 
@@ -111,6 +115,8 @@ def without_address(source: Source, output: str) -> str:
 
 def explain(source: Source, output: str) -> Error:
     lines = [line.strip() for line in re.split(r"[\r\n]", output)]
+    if any(line.startswith("remote: skillsync: ") for line in lines):  # the guard says it best
+        lines = [line.removeprefix("remote: ") for line in lines if line.startswith("remote: ")]
     said = redact("; ".join(line for line in lines if not _NOISE.match(line))[:1000])
     for pattern, kind, message, hint in _CAUSES:
         if re.search(pattern, without_address(source, output), re.IGNORECASE):

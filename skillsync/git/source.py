@@ -73,6 +73,11 @@ class Source:
         return f"{self.repository}#{self.branch}:{self.folder}{self.tree}".removesuffix("#:")
 
     @property
+    def whole(self) -> "Source":
+        """The same repository, at its default branch and root."""
+        return replace(self, branch="", folder="", tree="")
+
+    @property
     def name(self) -> str:
         return self.repository.rpartition("/")[2].removesuffix(".git")
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from skillsync.git import failures, local, process
 from skillsync.git.source import Source
 from skillsync.support import events
-from skillsync.support.errors import Error, RemoteError
+from skillsync.support.errors import RemoteError
 
 # Not `origin`, for which people have settings of their own.
 REMOTE = "skillsync"
@@ -44,7 +44,7 @@ class Refs(NamedTuple):
             if candidate in branches:
                 return candidate
         if len(branches) > 1:
-            raise Error(
+            raise failures.NoDefaultBranch(
                 f"{source.location} has no default branch",
                 f"Name one, as in {source.location}#{branches[0]}.",
             )

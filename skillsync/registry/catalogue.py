@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
-from skillsync.registry import cache, index, policy, yanks
-from skillsync.registry.index import Index
+from skillsync.registry import cache, policy, yanks
 from skillsync.registry.policy import Policy
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Known, Yank
@@ -20,6 +19,7 @@ from skillsync.support.errors import BadSkill, CacheDamaged, Error, RemoteError
 
 if TYPE_CHECKING:
     from skillsync.git.objects import Objects
+    from skillsync.registry.index import Index
 
 
 class Ambiguous(Error):
@@ -37,8 +37,11 @@ class Registry:
         self.is_plain_folder = source.is_plain_folder
         self.cache = cache.folder(source)
         self.mirror = Mirror(source, self.cache / "mirror.git")
-        self.index = Index(None)
         self.known = Known({})
+
+    @cached_property
+    def index(self) -> "Index":
+        return _open_index(None)
 
     @cached_property
     def objects(self) -> "Objects":
@@ -74,8 +77,8 @@ class Registry:
             return
         self.offline = True
         if _index_path(self.source).exists() and self.mirror.exists():
-            self.index = Index(_index_path(self.source))
-            self.tip, self.known = self.index.tip()[1], yanks.load(self.source)
+            self.index = _open_index(_index_path(self.source))
+            self.tip, self.known = self.index.tip()[1], yanks.applying(self.source)
         if self.tip is None:
             raise RemoteError(f"{self.source} has not been fetched yet", "Check the network.")
 
@@ -83,7 +86,8 @@ class Registry:
         """Forget any yank that only a since rewritten branch listed."""
         if self.tip and self.known.commit != self.tip:
             with cache.locked(self.cache):
-                self.known = policy.learn(self.source, self.objects, self.tip, forget=True)
+                policy.learn(self.source, self.objects, self.tip, forget=True)
+                self.known = yanks.applying(self.source)
 
     def policy(self) -> Policy:
         if self.is_plain_folder and self.source.path:
@@ -189,17 +193,18 @@ class Registry:
         raise CacheDamaged(str(self.cache), f"the index is wrong about {revision.name}")
 
     def _read_up_to(self, fetched: str | None) -> None:
-        self.index = Index(_index_path(self.source))
+        self.index = _open_index(_index_path(self.source))
         self.tip = fetched
         if self.index.tip()[1] != fetched:
             from skillsync.registry import history
 
             self.tip = self.objects.commit(fetched).id if fetched else None
             history.catch_up(self.index, self.objects, self.tip, self.source.name)
-        self.known = yanks.load(self.source)
+        self.known = yanks.applying(self.source)
         if self.tip and self.known.commit != self.tip:
             continues = self.index.position(self.known.commit or "") is not None
-            self.known = policy.learn(self.source, self.objects, self.tip, forget=continues)
+            policy.learn(self.source, self.objects, self.tip, forget=continues)
+            self.known = yanks.applying(self.source)
 
     def _read_folder(self) -> None:
         from skillsync.registry import plain_folder
@@ -212,7 +217,7 @@ def cached_names(source: Source) -> list[str]:
     """The skills last seen in a registry, without waiting for it or for a lock."""
     if not _index_path(source).exists():
         return []
-    placed = Index(_index_path(source)).placed()
+    placed = _open_index(_index_path(source)).placed()
     return [skill.name for skill in placed if paths.within(skill.location, source.folder)]
 
 
@@ -241,7 +246,15 @@ def ambiguous(name: str, found: list[tuple[Registry, Revision]]) -> Ambiguous:
     return Ambiguous(f"{name} fits different skills: {listed}", "Name one of them in full.")
 
 
+def _open_index(path: Path | None) -> "Index":
+    from skillsync.registry.index import Index
+
+    return Index(path)
+
+
 def _index_path(source: Source) -> Path:
+    from skillsync.registry import index
+
     return cache.folder(source) / f"index-{index.VERSION}-{folders.key(source.branch)}.sqlite"
 
 

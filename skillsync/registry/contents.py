@@ -1,11 +1,12 @@
 """Getting the exact files that a lock names, with as little network as will do."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillsync.git import source as sources
-from skillsync.git.failures import MissingRef
+from skillsync.git.failures import MissingRef, NoDefaultBranch
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
 from skillsync.registry import cache, snapshots
@@ -100,6 +101,9 @@ class Contents:
         except MissingRef:  # the host serves only whole branches, or a commit is gone
             self._pool.open(written)
         self._asked.add(source.identity)
+        if source.branch:
+            with suppress(NoDefaultBranch):
+                self.ask_about_yanks(written.whole)
 
     def _find_by_content(self, source: Source, pin: Pin) -> None:
         registry = self._pool.open(source)

@@ -110,7 +110,13 @@ def move(name: str, written: str, *, dry_run: bool = False) -> Entry:
         )
     if new.branch or new.folder or new.repository == old.repository:
         raise UsageError(f"{new} is not another repository", "Give the URL of an empty one.")
+    if new.path and not new.path.exists():
+        events.note(f"{new} does not exist, so it is made as a repository on this machine")
     _push_everything(old, new, dry_run)
+    if any(old.path.glob("hooks/pre-receive")):
+        events.warn(
+            f"hooks do not move: set them up at {new} too, as with `skillsync guard install`"
+        )
     if not dry_run:
         receipts.follow_move(old.repository, new.repository)
     with _editing(dry_run) as mine:

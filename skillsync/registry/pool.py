@@ -1,12 +1,14 @@
 """The registries that one command can see, each asked at most once."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.git import source as sources
 from skillsync.git import transport
+from skillsync.git.failures import NoDefaultBranch
 from skillsync.git.source import Source
 from skillsync.registry import catalogue, config, contact, which
 from skillsync.registry.catalogue import Registry
@@ -167,6 +169,9 @@ class Pool:
             registry.recall()
             return registry
         try:
+            if settled.branch and not (self.offline and not settled.path):
+                with suppress(NoDefaultBranch):
+                    self.open(settled.whole)  # for its yanks
             registry.refresh(offline=self.offline and not settled.path, whole=whole)
             if not registry.offline:
                 contact.answered(settled)

@@ -45,6 +45,14 @@ def load(source: Source) -> Known:
     return Known(read(table), table.get("commit", str), table.get("damage", str))
 
 
+def applying(source: Source) -> Known:
+    """A yank on the default branch also binds those who follow another branch or a tag."""
+    own = load(source)
+    if not source.branch:
+        return own
+    return own._replace(yanks=load(source.whole).yanks | own.yanks)
+
+
 def save(source: Source, known: Known) -> None:
     """The caller holds the registry's cache lock."""
     listed: list[dict[str, Any]] = [yank._asdict() for yank in known.yanks.values()]

@@ -136,6 +136,8 @@ class Follower:
                 here,
             )
             if fixed and here:
+                if not registry.skills(name) and registry.unpublished(name):
+                    self._hold(name, f"it was unpublished, and stays at the pinned {here.label}")
                 return None
             if base and not self._yank(base) and self._is_behind(registry, revision, base):
                 self._hold(name, _OFF_BRANCH)

@@ -77,12 +77,13 @@ class _Run:
         if (now.pins, now.yanked) != (first.pins, first.yanked):
             self._plan(now, former)
         if options.frozen:
-            verdicts.check_frozen(now)
+            verdicts.check_frozen(now, report.manifest)
         report.problems += verdicts.of_steps(report, self._goal.insisted, frozen=options.frozen)
         report.problems += verdicts.of_yanks(now, self._only, report.manifest)
         report.ahead = {name: one.pin for name, one in now.stand_ins.items() if not one.forced}
         report.problems += verdicts.of_damage(now.damage, fails=False)
         report.held, report.yanked = self._still_held(record), now.yanked
+        report.relocked = self._relocked()
         self._look_over()
         if not options.dry_run:
             self._save(replace(record, stand_ins=now.stand_ins, held=report.held), now.pins)
@@ -170,6 +171,11 @@ class _Run:
         self._report.steps = steps + plan.make({}, former, manifest)
         verdicts.of_steps(self._report, self._goal.insisted, frozen=self._options.frozen)
         self._supply.gather(s.wanted for s in steps if s.wanted and s.action in plan.WRITES)
+
+    def _relocked(self) -> dict[str, Pin | None]:
+        before, after = self._stored.lock.entries, self._lock.entries
+        changed = (name for name in {**before, **after} if before.get(name) != after.get(name))
+        return {name: after[name].pin if name in after else None for name in changed}
 
     def _look_over(self) -> None:
         """Before anything is saved, since a tampered or deceitful skill stops the command."""

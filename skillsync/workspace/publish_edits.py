@@ -110,6 +110,8 @@ class _Edit:
         pool: Pool = supply.pool
         registry = pool.open(self._source)
         last = newest.last_entry(pool, self._source, Reference(base.name), base)
+        if yank := registry.known.yanks.get((base.name, base.tree)):
+            events.warn(f"your edit starts from a withdrawn revision: {yank.explain(base.label)}")
         merged = self._ours
         theirs = self._theirs(pool, last)
         if theirs and not self._options.replace:

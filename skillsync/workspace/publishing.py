@@ -10,11 +10,12 @@ from skillsync.skill import folder, marker, names
 from skillsync.support.errors import Error, UsageError
 from skillsync.workspace import browse, editing, place, publish_edits
 from skillsync.workspace.place import Workspace
+from skillsync.workspace.plan import Step
 from skillsync.workspace.session import Session
 
 
 def run(
-    arguments: Sequence[Path],
+    arguments: Sequence[str],
     options: Options,
     *,
     changed: bool = False,
@@ -25,7 +26,7 @@ def run(
     if changed and arguments:
         raise UsageError("--changed takes no folder or name", "Leave out one or the other.")
     here = place.find(is_global=is_global)
-    meanings = {path: _installed(path, here) for path in arguments or [Path()] * (not changed)}
+    meanings = {Path(one): _installed(one, here) for one in arguments or ["."] * (not changed)}
     copies = (
         [(here, name) for name in _edited(here)] if changed else [*filter(None, meanings.values())]
     )
@@ -51,20 +52,38 @@ def run(
     return results, errors
 
 
-def _installed(argument: Path, here: Workspace) -> tuple[Workspace, str] | None:
+def _installed(typed: str, here: Workspace) -> tuple[Workspace, str] | None:
     """An open copy's path names an installed skill, as does a word that is no skill's folder."""
-    name = names.normalize(argument.resolve().name)
-    is_open = _is_open(argument, name)
-    is_word = len(argument.parts) == 1 and not argument.is_absolute() and argument.name != ".."
-    if not (
-        is_open or (name and is_word and not (argument.exists() and folder.discover(argument)))
-    ):
+    path = Path(typed)
+    name = names.normalize(path.resolve().name)
+    is_open = _is_open(path, name)
+    if not (is_open or (name and "/" not in typed and typed not in (".", ".."))):
         return None
-    for workspace in dict.fromkeys([here, place.find(is_global=True)]):
-        found = editing.copies(Session(workspace), name) if workspace.manifest.exists() else []
-        if any(step.path == argument.resolve() or not is_open for step in found):
-            return workspace, name
-    return None
+    found = [
+        (workspace, step)
+        for workspace in dict.fromkeys([here, place.find(is_global=True)])
+        for step in _copies(workspace, name)
+        if step.path == path.resolve() or not is_open
+    ]
+    if not is_open and path.exists() and folder.discover(path):
+        if opened := [step.path for _, step in found if step.state == "editing"]:
+            raise Error(
+                f"{typed} is both a folder here and the edited copy {opened[0]}",
+                f"Say which: `skillsync publish ./{typed}` or `skillsync publish {opened[0]}`.",
+            )
+        return None
+    edited = [workspace for workspace, step in found if editing.is_edited(step)]
+    return ((edited or [found[0][0]])[0], name) if found else None
+
+
+def _copies(workspace: Workspace, name: str) -> list[Step]:
+    """A project that is broken has no bearing on publishing a folder."""
+    try:
+        return editing.copies(Session(workspace), name) if workspace.manifest.exists() else []
+    except Error:
+        if Path(name).exists():
+            return []
+        raise
 
 
 def _edited(workspace: Workspace) -> list[str]:

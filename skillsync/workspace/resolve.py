@@ -182,7 +182,8 @@ class _Resolver:
                 self._skip(name, error)
 
     def _skip(self, name: str, error: Error) -> None:
-        self._problems.append(Problem(name, Error(f"skipped {error.message}", error.hint), False))
+        lead = f"skipped {name}:" if isinstance(error, Yanked) else "skipped"
+        self._problems.append(Problem(name, Error(f"{lead} {error.message}", error.hint), False))
 
     def _check_same_source(
         self, name: str, subscription: Subscription, offered: list[Revision]

@@ -32,6 +32,8 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
     rescues: "list[Rescue]" = field(default_factory=list)
     ahead: dict[str, Pin] = field(default_factory=dict)
+    relocked: dict[str, Pin | None] = field(default_factory=dict)
+    """The lock entries that changed; None for one that went."""
     held: dict[str, str] = field(default_factory=dict)
     yanked: dict[str, str] = field(default_factory=dict)
 

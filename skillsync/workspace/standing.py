@@ -37,7 +37,7 @@ class Withdrawals:
 
     def known(self, address: str) -> Known:
         if address not in self._known:
-            self._known[address] = yanks.load(self.source(address))
+            self._known[address] = yanks.applying(self.source(address))
         return self._known[address]
 
     def reason(self, pin: Pin) -> str | None:

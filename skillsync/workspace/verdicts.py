@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from skillsync.support import words
 from skillsync.support.errors import Error
 from skillsync.workspace.goal import Problem
 from skillsync.workspace.manifest import Manifest
@@ -32,16 +33,17 @@ def of_yanks(wanted: Standing, only: Collection[str] | None, manifest: Manifest)
             stand_in = wanted.stand_ins.get(name)
             effect = "" if manifest.vendor else "; it is not installed"
             effect = f"; {stand_in.pin.label} stands in" if stand_in else effect
-            hint = f"Lock another with `skillsync update {name}` or `skillsync install {name}@rN`."
+            hint = f"Lock another revision with `skillsync {_relock(name, manifest)}`."
             problems.append(Problem(name, Error(reason + effect, hint), stand_in is None))
     return problems
 
 
-def check_frozen(wanted: Standing) -> None:
+def check_frozen(wanted: Standing, manifest: Manifest) -> None:
     if wanted.yanked:
+        commands = words.some(f"`skillsync {_relock(name, manifest)}`" for name in wanted.yanked)
         raise Error(
             "; ".join(wanted.yanked.values()),
-            "Run `skillsync update` and commit the lock, or pass --allow-yanked.",
+            f"Run {commands} and commit the lock, or pass --allow-yanked.",
         )
     if unknown := of_damage(wanted.damage, fails=True):
         raise unknown[0].error
@@ -62,6 +64,12 @@ def kept(step: Step) -> Error:
         f'{step.path} is edited, and on_edit = "keep" leaves it alone',
         f"Run `skillsync publish {step.name}`, or `skillsync edit {step.name} --discard`.",
     )
+
+
+def _relock(name: str, manifest: Manifest) -> str:
+    """`update` cannot take a skill off the revision that the manifest asks for."""
+    want = manifest.skills.get(name)
+    return f"install {name}@latest" if want and want.which else f"update {name}"
 
 
 def _check_not_the_source(step: Step, wanted: Manifest) -> None:

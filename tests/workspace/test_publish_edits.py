@@ -1,5 +1,8 @@
 """Editing an installed copy, and publishing it."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from tests.harness import read, skill_md, snapshot, write
@@ -103,3 +106,17 @@ def test_files_that_were_committed_despite_the_ignore_rules_stay_published(ann, 
     ann.run("publish", "a")
     assert read(repo.path / "a").keys() == shipped.keys()
     assert "better" in (repo.path / "a/SKILL.md").read_text()
+
+
+def test_a_name_means_the_copy_that_is_edited_and_never_silently_a_folder(ann, team):
+    ann.publish("a")
+    ann.run("install", "a")
+    ann.run("install", "-g", "a")
+    copy = write(Path(ann.run("edit", "-g", "a").out.strip()), {"SKILL.md": skill_md("a", "two")})
+    write(ann.project, {"a/SKILL.md": skill_md("a", "an old folder")})
+    assert str(copy) in ann.run("publish", "a", code=1).err
+    assert ann.json("publish", "./a", "--dry-run")[0]["action"] == "updated"
+    shutil.rmtree(ann.project / "a")
+    ann.run("yank", "a@r1", "--reason", "Leaks")
+    assert "starts from a withdrawn revision" in ann.run("publish", "a").err
+    assert "two" in ann.run("show", "a").out

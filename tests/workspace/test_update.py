@@ -155,3 +155,21 @@ def test_a_workspace_follows_a_registry_move_and_keeps_its_pins(ann, tmp_path):
     ann.publish("a", "three")
     ann.run("update")
     assert body(ann) == "three"
+
+
+def test_locking_what_sync_has_already_moved_is_reported(ann, team):
+    ann.publish("a")
+    ann.run("install", "a")
+    ann.publish("a", "two")
+    ann.run("sync")
+    assert ann.run("update", "--dry-run").out == "Would lock a r2\n"
+    assert ann.run("update").out == "Locked a r2\n"
+    assert ann.run("update").out.startswith("Nothing to update")
+
+
+def test_sync_reports_a_pinned_skill_that_was_unpublished(ann, team):
+    ann.publish("a")
+    ann.run("install", "a@r1")
+    ann.run("unpublish", "a")
+    assert "it was unpublished" in ann.run("sync").err
+    assert ann.installed("a").is_dir()

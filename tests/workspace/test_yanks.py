@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.harness import eventually
 from tests.servers import GitServer
 from tests.workspace.scenes import bodies, configure, install, pull, revise, status, sync, yank
@@ -110,3 +112,29 @@ def test_the_command_moves_even_a_frozen_workspace_and_can_be_undone(ann, bob, t
         assert ann.json("yank", "a@r2", "--undo")["changed"]
         eventually(lambda: bob.body("a") == "bad")
     assert not ann.json("yank", "a@r2", "--undo")["changed"]
+
+
+@pytest.mark.parametrize("kind", ["tag", "branch"])
+def test_a_yank_binds_a_source_that_names_another_ref(ann, bob, repo, kind):
+    revise(repo, "one", "a")
+    bad = revise(repo, "bad", "a")
+    repo.git(kind, "stable")
+    ann.run("install", "a", "--from", f"{repo}#stable")
+    yank(repo, ("a", bad))
+    for name in ("skillsync.toml", "skillsync.lock"):
+        shutil.copy(ann.project / name, bob.project)
+    for person in (ann, bob):
+        assert "Leaks" in person.run("install", "--frozen", code=1).err
+    ann.run("sync")
+    assert ann.body("a") == "one"
+
+
+def test_the_hint_for_a_yanked_pin_is_a_command_that_works(ann, repo):
+    bad = revise(repo, "bad", "a")
+    revise(repo, "two", "a")
+    install(ann, repo, "a@r1")
+    yank(repo, ("a", bad))
+    assert "`skillsync install a@latest`" in ann.run("install", "--frozen", code=1).err
+    ann.run("install", "a@latest")
+    ann.run("install", "--frozen")
+    assert ann.body("a") == "two"

@@ -41,6 +41,6 @@ def command(
         output.as_json(status.as_json(step, manifest, step.wanted) | {"state": "editing"})
         return 0
     output.line(str(step.path))
-    if not dry_run:
-        output.aside(f"When it works, run `skillsync publish {step.name}`")
+    publish = f"skillsync publish {'-g ' * is_global}{step.name}"
+    output.aside("Dry run: it is not opened" if dry_run else f"When it works, run `{publish}`")
     return 0

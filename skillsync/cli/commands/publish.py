@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import click
 
 from skillsync.cli import complete, options, output, registry_report
@@ -9,7 +7,7 @@ from skillsync.workspace.publish_edits import Conflict
 
 
 @click.command("publish")
-@click.argument("arguments", metavar="[DIR|NAME]...", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("arguments", metavar="[DIR|NAME]...", nargs=-1, type=click.Path())
 @options.message
 @click.option("--changed", is_flag=True, help="Publish every edited copy in the workspace.")
 @click.option("--folder", metavar="FOLDER", help="Where a new skill goes. [default: skills]")
@@ -30,7 +28,7 @@ from skillsync.workspace.publish_edits import Conflict
 @options.dry_run
 @options.as_json
 def command(
-    arguments: tuple[Path, ...],
+    arguments: tuple[str, ...],
     message: str | None,
     changed: bool,
     folder: str | None,
