@@ -41,7 +41,7 @@ def test_no_command_passes_them_to_a_terminal(ann, repo):
     check("outdated")
     check("update")
     check("validate", "--strict", repo, code=1)
-    check("publish", repo, code=1)
+    check("publish", repo.path / "b", code=1)
     piped = ann.run("show", "a", "--file", "SKILL.md", *source)
     assert piped.out == skill("a", "three")
 

@@ -28,10 +28,11 @@ def test_the_first_publish_fills_an_empty_checkout(ann, repo):
 def test_the_files_follow_and_unrelated_work_stays(ann, work):
     write(work.path, {"README": "Staged", "skills/a/notes": "Untracked"})
     work.git("add", "README")
-    write(work.path, {"README": "Edited"})
+    # Of another length, since Git's stat cache counts only whole seconds.
+    write(work.path, {"README": "Edited again"})
     publish(ann, work)
     assert work.git("status", "--porcelain").splitlines() == ["MM README", "?? skills/a/notes"]
-    assert (work.path / "README").read_text() == "Edited"
+    assert (work.path / "README").read_text() == "Edited again"
     assert not (work.path / "skills/a/old.txt").exists()
 
 

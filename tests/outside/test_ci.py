@@ -17,11 +17,14 @@ def run(*command, **options):
 def test_actionlint_accepts_the_examples(tmp_path):
     actionlint = shutil.which("actionlint")
     assert actionlint, "put actionlint on the PATH; conda-forge has it"
-    examples = sorted((ROOT / "docs/ci").glob("*.yml"))
+    examples = sorted(path for path in ROOT.glob("docs/ci/*.yml") if "gitlab" not in path.name)
     done = run(actionlint, *examples)
     assert done.returncode == 0, done.stdout
 
-    write(tmp_path, {"broken.yml": examples[0].read_text().replace("secrets.", "secret.")})
+    write(
+        tmp_path,
+        {"broken.yml": (ROOT / "docs/ci/install.yml").read_text().replace("secrets.", "secret.")},
+    )
     assert 'undefined variable "secret"' in run(actionlint, tmp_path / "broken.yml").stdout
 
 
