@@ -11,11 +11,11 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.history import SAMPLE, History, invent
-from benchmarks.options import common_parser, registry_store
+from benchmarks.options import registry_store
 from benchmarks.report import machine, paragraph, progress, table, timing, verdict
 from benchmarks.repository import build, git
 from benchmarks.sandbox import RunError, Sandbox, sandbox
-from benchmarks.scale import LAYOUTS, SMALL
+from benchmarks.scale import LAYOUTS, SMALL, parse_options
 
 TARGET_SECONDS = 0.5
 TEAMS = 100
@@ -23,7 +23,7 @@ PUSHER = "pusher@example.com"
 
 
 def main() -> int:
-    options = _parse_options()
+    options = parse_options(__doc__)
     paragraph(machine(options.skillsync))
     paragraph(
         f"Seconds for `git push` of one commit to a local bare repository with {TEAMS + 2} grants: "
@@ -44,21 +44,6 @@ def main() -> int:
                 paragraph(f"**Failed:** {error}")
                 sound = False
     return 0 if sound else 1
-
-
-def _parse_options() -> argparse.Namespace:
-    parser = common_parser(__doc__, rounds=15)
-    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
-    parser.add_argument(
-        "--skills",
-        type=int,
-        default=10_000,
-        help="skills in the registry, which gets twice as many commits (default: %(default)s)",
-    )
-    options = parser.parse_args()
-    if options.skills < SMALL.skills:
-        parser.error(f"--skills must be at least {SMALL.skills}")
-    return options
 
 
 def _measure(history: History, original: Path, box: Sandbox, options: argparse.Namespace) -> None:

@@ -23,7 +23,7 @@ MEMORY_TARGET = 300_000_000
 
 
 def main() -> int:
-    options = _parse_options()
+    options = parse_options(__doc__)
     paragraph(machine(options.skillsync))
     paragraph(
         f"Warm times are seconds: median (fastest to slowest) of {options.rounds} interleaved "
@@ -43,8 +43,8 @@ def main() -> int:
     return 0 if sound else 1
 
 
-def _parse_options() -> argparse.Namespace:
-    parser = common_parser(__doc__, rounds=15)
+def parse_options(description: str | None) -> argparse.Namespace:
+    parser = common_parser(description, rounds=15)
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
     parser.add_argument(
         "--skills",
