@@ -147,7 +147,7 @@ class Keeper:
             self.notice()  # to learn the new copies' files, and catch a write that raced the swap
         heard.notes += [_describe(step) for step in changes]
         heard.warnings += [f"{name} is held: {why}" for name, why in report.held.items()]
-        heard.warnings += [*done.yanked.values(), *(str(p.error) for p in report.problems)]
+        heard.warnings += [*done.report.yanked.values(), *(str(p.error) for p in report.problems)]
 
     def _notice_in_root(self, path: str | None) -> None:
         root = self.record.workspace.root

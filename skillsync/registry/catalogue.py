@@ -36,7 +36,7 @@ class Registry:
         self.offline = False
         self.is_plain_folder = source.is_plain_folder
         self.cache = cache.folder(source)
-        self.mirror = Mirror(source, self.cache / "mirror.git")
+        self.mirror = full_mirror(source)
         self.known = Known({})
 
     @cached_property
@@ -147,6 +147,10 @@ class Registry:
             chain.append(known[previous])
         return chain
 
+    def next_number(self, last: Revision | None) -> int:
+        """What the revision after `last` will be called. With none, it is a new skill's first."""
+        return max(one.number or 0 for one in self.history(last)) + 1 if last else 1
+
     def recent(self, most: int | None) -> list[Revision]:
         """Entries of every skill's history, newest first."""
         folder = self.source.folder
@@ -211,6 +215,10 @@ class Registry:
 
         assert self.source.path is not None
         plain_folder.take(self.source.path, self.index, self.objects)
+
+
+def full_mirror(source: Source) -> Mirror:
+    return Mirror(source, cache.folder(source) / "mirror.git")
 
 
 def cached_names(source: Source) -> list[str]:

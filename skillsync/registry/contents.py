@@ -10,6 +10,7 @@ from skillsync.git.failures import MissingRef, NoDefaultBranch
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
 from skillsync.registry import cache, snapshots
+from skillsync.registry.catalogue import full_mirror
 from skillsync.registry.pool import Pool
 from skillsync.skill import package, tree
 from skillsync.skill.package import Listing, Package
@@ -53,14 +54,14 @@ class Contents:
         source = self._pool.reachable(written)
         if source.is_plain_folder or source.identity in self._asked or self._pool.opened(written):
             return
-        if _full(source).exists() or source.tree:
+        if full_mirror(source).exists() or source.tree:
             self._pool.open(written)
         else:
             self._fetch_snapshots(written, [])
 
     def _gather(self, written: Source, pins: list[Pin]) -> None:
         source = self._pool.reachable(written)
-        full, partial = _full(source), snapshots.store(source)
+        full, partial = full_mirror(source), snapshots.store(source)
         pins = self._not_in(partial, self._not_in(full, pins, whole=True))
         offline = self._pool.cached or (self._pool.offline and not source.path)
         if pins and offline and not full.exists() and not source.is_plain_folder:
@@ -122,10 +123,6 @@ class Contents:
                 f"files; `skillsync update {pin.name}` records their new commit"
             )
         self._homes[pin] = registry.objects
-
-
-def _full(source: Source) -> Mirror:
-    return Mirror(source, cache.folder(source) / "mirror.git")
 
 
 def _objects(mirror: Mirror) -> "Objects":

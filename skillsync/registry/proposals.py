@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from skillsync.git import commits, forge, transport
 from skillsync.git.objects import Commit
-from skillsync.registry import cache, reader, write
+from skillsync.registry import cache, policy, reader, write
 from skillsync.registry.access import differences, edits, roles
 from skillsync.registry.access.judge import Judge, Verdict
 from skillsync.registry.access.roles import Role
@@ -82,7 +82,7 @@ def show(registry_name: str | None, wanted: str) -> Shown:
         for side, package in zip(sides, (old, new), strict=True):
             side.update({paths.join(change.path, path): file for path, file in package.items()})
         remarks += [f"{change.path} {remark}" for remark in [risks.describe(old, new)] if remark]
-    for path in (*changed.others, "registry.toml"):
+    for path in (*changed.others, policy.FILE):
         for side, root in zip(sides, (proposal.base, proposal.commit.tree), strict=True):
             node = objects.node(root, path) if root else None
             if node and node.kind in ("file", "executable", "link"):

@@ -250,9 +250,8 @@ class _Publication:
         elif made:
             revision = at_commit(self._registry, draft.name, made)
         else:
-            earlier = self._registry.unpublished(draft.name)
-            history = self._registry.history(current or earlier[0]) if current or earlier else []
-            number = max((one.number or 0 for one in history), default=0) + 1
+            last = current or next(iter(self._registry.unpublished(draft.name)), None)
+            number = self._registry.next_number(last)
             revision = Revision(
                 *(draft.name, places[0], draft.tree, draft.description, draft.version),
                 number=number,

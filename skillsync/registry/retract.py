@@ -30,7 +30,7 @@ def revert(reference: Reference, message: str | None, mode: Mode) -> Result:
             return None
         if last.tree is None:
             placement.check_free(registry, last.path)
-        number = max(one.number or 0 for one in registry.history(last)) + 1
+        number = registry.next_number(last)
         expected = old._replace(number=number, commit=None, time=None, authors=(author,))
         outcomes[:] = [Outcome("reverted", expected._replace(locations=(last.location,)))]
         trees = dict.fromkeys(last.locations or [last.path], old.tree)

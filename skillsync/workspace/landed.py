@@ -2,8 +2,7 @@
 
 from skillsync.git import merge
 from skillsync.registry.catalogue import Registry
-from skillsync.skill import folder, package, tree
-from skillsync.skill.marker import Marker
+from skillsync.skill import folder, tree
 from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.support import events
@@ -30,9 +29,7 @@ def close(stored: Session, step: Step, supply: Supply) -> bool:
         raise
     except Error:
         return False
-    listing = package.listing(ours)
-    vouched = Marker(base._replace(sha256=package.digest(listing)), listing)
-    open_copy.write_marker(stored.workspace, step, vouched)
+    open_copy.vouch(stored.workspace, step, base, ours, None)
     events.note(f"Your edit of {step.name} is in {registry.name}, so {step.path} is managed again")
     return True
 

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from skillsync.skill import marker, paths
+from skillsync.skill import marker, package, paths
 from skillsync.skill.marker import Marker
+from skillsync.skill.package import Package
+from skillsync.skill.pin import Pin
 from skillsync.support import files
 from skillsync.workspace import plan
 from skillsync.workspace.place import Workspace
@@ -35,6 +37,15 @@ def write_marker(workspace: Workspace, step: Step, content: Marker) -> None:
         draft.replace(step.path / paths.MARKER)
     finally:
         staging.close()
+
+
+def vouch(
+    workspace: Workspace, step: Step, pin: Pin, safe: Package, editing: tuple[str, ...] | None
+) -> None:
+    """Record `safe`, which is kept elsewhere, as written, so only a later edit needs a rescue."""
+    listing = package.listing(safe)
+    vouched = Marker(pin._replace(sha256=package.digest(listing)), listing, editing)
+    write_marker(workspace, step, vouched)
 
 
 def saved_by_skill(step: Step) -> tuple[str, ...]:

@@ -189,12 +189,10 @@ class _Run:
             screening.point_out_risks(writes, self._supply)
 
     def _ask_about_yanks(self) -> None:
-        wanted = self._goal.manifest
+        withdrawals = Withdrawals(self._goal.manifest, self._stored.config)
         for address in {entry.pin.registry for entry in self._lock.entries.values()}:
             try:
-                self._supply.ask_about_yanks(
-                    Withdrawals(wanted, self._stored.config).source(address)
-                )
+                self._supply.ask_about_yanks(withdrawals.source(address))
             except RemoteError as error:
                 hint = f"{error.hint} --offline skips asking whether a skill was yanked."
                 raise RemoteError(error.message, hint) from None

@@ -13,7 +13,6 @@ from skillsync.registry.revision import Revision
 from skillsync.skill import folder, marker, package, paths, scripts, tree
 from skillsync.skill.marker import Marker
 from skillsync.skill.package import Package
-from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support import events, files, words
 from skillsync.support.errors import CacheDamaged, Error, NotFound
@@ -176,7 +175,9 @@ class _Edit:
             changed = list(package.changes(self._marker.files, package.listing(self._ours)))
             saved = rescue.save(step.path, step.path, root, changed, step.found.by_products)
             hint += f" Your edit as it was is the rescue {saved.id}."
-            self._vouch_for_ours(self._marker.pin, tuple(self._saved))
+            open_copy.vouch(
+                self._stored.workspace, step, self._marker.pin, self._ours, onto.editing
+            )
             staging = Staging(step.target.path, root)
             try:
                 built = Path(staging.scratch(step.name))
@@ -198,7 +199,8 @@ class _Edit:
 
     def _manage_again(self, published: Revision) -> None:
         step, stored = self._step, self._stored
-        self._vouch_for_ours(published.pin(self._marker.pin.registry, ""), None)
+        pin = published.pin(self._marker.pin.registry, "")
+        open_copy.vouch(stored.workspace, step, pin, self._ours, None)
         if not self._merged_unseen_scripts:  # authors vouch for their own work only
             approved = (*stored.record.approved, published.tree or "")
             stored.record = replace(stored.record, approved=approved)
@@ -220,12 +222,6 @@ class _Edit:
                 f"{step.path} is back at {now.label if now else 'nothing'}, as this workspace "
                 f"wants; `skillsync {command}{flag}` takes {published.label}"
             )
-
-    def _vouch_for_ours(self, pin: Pin, still_editing: tuple[str, ...] | None) -> None:
-        """What was read is safe elsewhere, so only a later edit needs a rescue."""
-        listing = package.listing(self._ours)
-        vouched = Marker(pin._replace(sha256=package.digest(listing)), listing, still_editing)
-        open_copy.write_marker(self._stored.workspace, self._step, vouched)
 
 
 def _the_copy(stored: Session, name: str) -> Step:

@@ -48,7 +48,6 @@ class Options:
 
 class Pass(NamedTuple):
     report: Report
-    yanked: dict[str, str]
     lacking: set[str]
 
 
@@ -92,7 +91,7 @@ def within(stored: Session, options: Options) -> Pass:
         stored.remember(new, targets, course.vetted)
         options.before_writing()
         stored.apply(report, supply, course.pins, targets, former)
-    return Pass(report, course.yanked, course.lacking)
+    return Pass(report, course.lacking)
 
 
 def _plan(

@@ -25,11 +25,11 @@ def command(everything: bool, is_global: bool, dry_run: bool, as_json: bool) -> 
     elif not (failed or any(step.changes_disk for report in reports for step in report.steps)):
         output.line("Nothing to do")
     for workspace, done in outcome.passes:
-        if everything and (done.yanked or done.report.held or done.report.problems):
+        if everything and (done.report.yanked or done.report.held or done.report.problems):
             output.aside(f"In {workspace.root}:")
         if not as_json:
             workspace_report.show_changes(done.report, dry_run)
-        for reason in done.yanked.values():
+        for reason in done.report.yanked.values():
             output.warning(reason)
         workspace_report.show_asides(done.report, dry_run)
     for error in outcome.errors:
