@@ -1,4 +1,53 @@
-"""Keep a team's agent skills in Git. Every submodule is internal and may change."""
+"""Keep a team's agent skills in Git.
 
-__all__ = ["__version__"]
+The names in `__all__` are the public API. Every submodule is internal and may change.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillsync.api.library import apply, get, log, outcome, publish, save, search
+    from skillsync.api.library import list_skills as list
+    from skillsync.api.values import Copy, Package, Skill
+    from skillsync.api.workspaces import Workspace
+    from skillsync.support.errors import Error, NotFound
+
 __version__ = "0.1.0"
+__all__ = [
+    "Copy",
+    "Error",
+    "NotFound",
+    "Package",
+    "Skill",
+    "Workspace",
+    "__version__",
+    "apply",
+    "get",
+    "list",
+    "log",
+    "outcome",
+    "publish",
+    "save",
+    "search",
+]
+
+# Loaded on first use, since the command line starts by importing this package.
+_HOMES = {
+    "api.library": ("apply", "get", "list", "log", "outcome", "publish", "save", "search"),
+    "api.values": ("Copy", "Package", "Skill"),
+    "api.workspaces": ("Workspace",),
+    "support.errors": ("Error", "NotFound"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        import importlib
+
+        for home, names in _HOMES.items():
+            if name in names:
+                module = importlib.import_module(f"{__name__}.{home}")
+                return getattr(module, "list_skills" if name == "list" else name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> object:
+        return __all__

@@ -26,6 +26,7 @@ SECTIONS = {
         "import",
     ),
     "Read a registry": ("list", "show", "diff"),
+    "Find, use and rate": ("search", "apply", "outcome", "stats", "save"),
     "Write skills": ("new", "validate", "edit", "revert", "yank", "unpublish"),
     "Roles and review": ("access", "proposals", "audit", "guard", "check"),
     "Set up": ("join", "init", "registry", "doctor", "cache", "completion"),

@@ -41,6 +41,9 @@ propose = click.option(
     default=None,
     help="Push a branch for review instead. [default: as the registry says]",
 )
+to = click.option(
+    "--to", metavar="REGISTRY", shell_complete=complete.registries, help="A registry's name or URL."
+)
 registry = click.option(
     "--registry",
     "--to",

@@ -6,9 +6,12 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from skillsync.registry.outcomes.tally import Tally
 
 # Controls, the bidirectional overrides that reorder what is shown, and bytes that were not text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -91,6 +94,20 @@ def path(location: Path) -> str:
 
 def person(author: str | None) -> str:
     return (author or "").partition(" <")[0]
+
+
+def rate(tally: "Tally") -> str:
+    """Never 100% with a failure, nor 0% with a success."""
+    if tally.rate is None:
+        return ""
+    return (
+        f"{min(max(round(tally.rate * 100), bool(tally.successes)), 100 - bool(tally.failures))}%"
+    )
+
+
+def record(tally: "Tally") -> tuple[int | None, str]:
+    """The cells for uses and success, empty for a skill never used."""
+    return tally.uses or None, rate(tally)
 
 
 def _cell(value: object) -> str:

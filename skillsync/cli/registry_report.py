@@ -52,7 +52,7 @@ def review_json(review: Review | None) -> dict[str, object]:
 
 def _as_json(outcome: Outcome, result: Result) -> dict[str, object]:
     review = None if outcome.action == "unchanged" else result.review
-    return outcome.as_json(result.registry.name) | review_json(review)
+    return outcome.as_json(result.registry) | review_json(review)
 
 
 def _sentence(outcome: Outcome, result: Result, dry_run: bool) -> str:

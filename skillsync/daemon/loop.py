@@ -12,11 +12,13 @@ from pathlib import Path
 
 import skillsync
 from skillsync.daemon import state
+from skillsync.daemon.counting import Counter
 from skillsync.daemon.journal import Collector, Journal
 from skillsync.daemon.keeper import Keeper
 from skillsync.daemon.polling import Poller
 from skillsync.daemon.watching import Interest, Watches
 from skillsync.git import transport
+from skillsync.git.source import Source
 from skillsync.registry import cache, config
 from skillsync.support import clock, events, folders, formats, locks
 from skillsync.support.errors import Error
@@ -78,9 +80,11 @@ class _Daemon:
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under `nohup`
             signal.signal(signal.SIGHUP, self._stop)
         self._journal.note(f"skillsync {skillsync.__version__} started as process {os.getpid()}")
+        counter = Counter(self._interval, self._journal, self._followed)
         try:
             self._work()
         finally:
+            counter.stop()
             for poller in self._pollers.values():
                 poller.stop()
             self._watches.close()
@@ -170,6 +174,9 @@ class _Daemon:
             else:
                 fetched = partial(self._fetched, identity)
                 self._pollers[identity] = Poller(need, self._interval, self._journal, fetched)
+
+    def _followed(self) -> list[Source]:
+        return [poller.need.source for poller in list(self._pollers.values())]
 
     def _interests(self) -> Iterator[Interest]:
         yield Interest(records.folder(), False, self._record_changed)

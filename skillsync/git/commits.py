@@ -45,6 +45,14 @@ def create(git_dir: Path, tree: str, parents: Iterable[str | None], message: str
         ) from None
 
 
+def unattended(git_dir: Path, tree: str, message: str, author: str) -> str:
+    """A commit with no parent and no signature, which nobody is there to unlock a key for."""
+    env = _as("AUTHOR", author) | _as("COMMITTER", author)
+    return process.run(
+        "commit-tree", tree, git_dir=git_dir, env=env, stdin=message.encode()
+    ).strip()
+
+
 def try_signing() -> str:
     """Sign a throwaway commit, if commits are to be signed, and say how it went."""
     if not _signs(process.user_settings(_SETTINGS)):
@@ -53,6 +61,11 @@ def try_signing() -> str:
         local.create_bare(Path(scratch))
         create(Path(scratch), local.EMPTY_TREE, [], "Test\n")
     return "a test commit was signed"
+
+
+def _as(role: str, person: str) -> dict[str, str]:
+    name, _, email = person.removesuffix(">").rpartition("<")
+    return {f"GIT_{role}_NAME": name.strip() or email, f"GIT_{role}_EMAIL": email}
 
 
 def _signs(settings: list[tuple[str, str]]) -> bool:

@@ -30,7 +30,8 @@ _CREDENTIALS = "Check that `git ls-remote` works for that URL; skillsync uses Gi
 _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
     # First, since a hook may say anything at all.
     (
-        r"hook declined|protected branch|not allowed to push|GH0\d\d|must use a pull request",
+        r"hook declined|protected branch|not allowed to push|GH0\d\d|must use a pull request"
+        r"|hidden ref",
         RuleRefused,
         "{} refused the push",
         "Mend what it objects to, or ask the registry's owners.",
@@ -55,7 +56,7 @@ _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
     ),
     (
         r"fetch first|non-fast-forward|cannot lock ref|failed to update ref|failed to lock"
-        r"|incorrect old value|reference already exists",
+        r"|incorrect old value|reference already exists|\(stale info\)",
         PushRaced,
         "{} changed during the push",
         "Try again.",

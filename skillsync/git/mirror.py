@@ -42,6 +42,7 @@ _LOCAL_DAMAGE = re.compile(
     r"|inflate|unable to read|could not read [0-9a-f]{40}",
     re.IGNORECASE,
 )
+_NO_BLOBS = "--filter=blob:none"
 _MOST_PACKS = 50
 
 
@@ -109,11 +110,14 @@ class Mirror:
     def fetch_snapshots(self, commits: Iterable[str]) -> None:
         """Fetch commits without their history, and without file contents if the host allows."""
         self.create()
-        self._fetch_by_id(commits, "--depth=1")
+        self._fetch_by_id(commits, _NO_BLOBS, "--depth=1")
 
     def fetch_blobs(self, blobs: Iterable[str]) -> None:
-        self._fetch_by_id(blobs)
+        self._fetch_by_id(blobs, _NO_BLOBS)
         self._tidy()
+
+    def fetch_commits(self, commits: Iterable[str]) -> None:
+        self._fetch_by_id(commits)
 
     def push(self, commit: str, branch: str, *options: str) -> None:
         """Never forces. Raises PushRaced when the branch has moved."""
@@ -138,7 +142,7 @@ class Mirror:
         if self.source.path:
             options += ("--upload-pack=git -c uploadpack.allowFilter=true upload-pack",)
         self._call(
-            *("-c", "fetch.negotiationAlgorithm=noop", *_FETCH, "--filter=blob:none", "--stdin"),
+            *("-c", "fetch.negotiationAlgorithm=noop", *_FETCH, "--stdin"),
             *(*options, transport.REMOTE),
             stdin="".join(f"{one}\n" for one in ids).encode(),
         )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
@@ -178,6 +178,13 @@ class Registry:
             return package.changes(*(self.objects.leaves(t) if t else {} for t in trees))
         except BadSkill:
             return {}
+
+    def as_json(self, revision: Revision) -> dict[str, Any]:
+        """With the counts that are known here."""
+        from skillsync.registry.outcomes.scores import Scores
+
+        counted = Scores(self.source, self).skill(revision).tally
+        return revision.as_json(self.name) | counted.as_json()
 
     def describe(self, revision: Revision) -> str:
         return f"{revision.name} ({self.name}:{revision.location or '.'})"

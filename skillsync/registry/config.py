@@ -14,7 +14,7 @@ from skillsync.support.errors import Error, UsageError
 
 FILE = "config.toml"
 _HINT = "Mend that file, or move it aside and add your registries again."
-_KEYS = ("format", "default", "registries", "trusted", "allowed_targets", "moved")
+_KEYS = ("format", "default", "registries", "trusted", "allowed_targets", "moved", "share_outcomes")
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
@@ -26,6 +26,7 @@ class Config:
     allowed_targets: list[str] = field(default_factory=list)
     moved: dict[str, Source] = field(default_factory=dict)
     """Where `registry move` took a repository, by its old location."""
+    share_outcomes: bool = True
 
     def named(self, name: str) -> Source:
         if name not in self.registries:
@@ -121,6 +122,7 @@ def _read(path: Path) -> Config:
         [source("trusted", one) for one in table.strings("trusted")],
         list(table.strings("allowed_targets")),
         source_table("moved"),
+        table.get("share_outcomes", bool) is not False,
     )
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from skillsync.git.objects import Objects
 from skillsync.skill import checks, folder, marker, package, paths, tree
 from skillsync.skill.pin import Pin
+from skillsync.skill.traits import Traits
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, Error
 
@@ -29,6 +30,7 @@ class Draft(NamedTuple):
     installed: Pin | None
     left_out: list[str]
     mended: list[str]
+    traits: Traits
 
     @property
     def marker(self) -> str | None:
@@ -85,9 +87,16 @@ def _draft(candidate: Candidate, objects: Objects, keep: Collection[str]) -> Dra
     except Error as error:
         raise BadSkill(error.message, f"Remove {paths.MARKER} to publish anyway.") from None
     return Draft(
-        *(candidate, about.name, objects.write_package(files)),
-        *(package.digest(package.listing(files)), about.description, about.version),
-        *(installed.pin if installed else None, skill.left_out, mended),
+        candidate,
+        about.name,
+        objects.write_package(files),
+        package.digest(package.listing(files)),
+        about.description,
+        about.version,
+        installed.pin if installed else None,
+        skill.left_out,
+        mended,
+        about.traits,
     )
 
 

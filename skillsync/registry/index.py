@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from skillsync.registry.revision import Revision
+from skillsync.skill import traits
 from skillsync.support.errors import CacheDamaged, Error
 
 # Part of the file's name: raise it when the schema or the reading of history changes.
-VERSION = 1
+VERSION = 2
 
 _SCHEMA = """
 BEGIN;
@@ -20,7 +21,8 @@ CREATE TABLE IF NOT EXISTS requests (
 CREATE TABLE IF NOT EXISTS revisions (
     name TEXT NOT NULL, path TEXT NOT NULL, tree TEXT, description TEXT NOT NULL, version TEXT,
     problem TEXT, number INTEGER, commit_id TEXT, authors TEXT NOT NULL, time INTEGER,
-    message TEXT NOT NULL, id INTEGER PRIMARY KEY, previous INTEGER, position INTEGER NOT NULL);
+    message TEXT NOT NULL, id INTEGER PRIMARY KEY, previous INTEGER, position INTEGER NOT NULL,
+    traits TEXT);
 CREATE INDEX IF NOT EXISTS revisions_by_name ON revisions (name);
 CREATE TABLE IF NOT EXISTS places (
     path TEXT PRIMARY KEY, revision INTEGER NOT NULL) WITHOUT ROWID;
@@ -106,8 +108,8 @@ class Index:
     def add_revision(self, revision: Revision) -> int:
         row = (*revision[:8], "\n".join(revision.authors), revision.time, revision.message)
         added = self._db.execute(
-            "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)",
-            (*row, revision.previous, revision.position),
+            "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?)",
+            (*row, revision.previous, revision.position, revision.traits.dump()),
         )
         assert added.lastrowid is not None
         return added.lastrowid
@@ -122,25 +124,26 @@ class Index:
         try:
             return self._db.execute(sql, values).fetchall()
         except sqlite3.DatabaseError as error:
-            raise self._explain(error) from error
+            raise explain(error, self._folder) from error
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            raise self._explain(error) from error
+            raise explain(error, self._folder) from error
 
-    def _explain(self, error: sqlite3.DatabaseError) -> Error:
-        code = getattr(error, "sqlite_errorname", "")
-        if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_BUSY")):
-            return Error(
-                f"cannot write the index in {self._folder}: {error}",
-                "Check the free space and permissions there.",
-            )
-        return CacheDamaged(self._folder, error)
+
+def explain(error: sqlite3.DatabaseError, folder: str) -> Error:
+    code = getattr(error, "sqlite_errorname", "")
+    if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_BUSY")):
+        return Error(
+            f"cannot write the index in {folder}: {error}",
+            "Check the free space and permissions there.",
+        )
+    return CacheDamaged(folder, error)
 
 
 def _revision(row: Any, locations: tuple[str, ...] = ()) -> Revision:
     authors = tuple(row[8].split("\n")) if row[8] else ()
-    return Revision._make((*row[:8], authors, *row[9:], locations))
+    return Revision._make((*row[:8], authors, *row[9:-1], traits.load(row[-1]), locations))

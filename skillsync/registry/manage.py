@@ -12,11 +12,12 @@ from skillsync.git import local, transport
 from skillsync.git import source as sources
 from skillsync.git.failures import PushRaced
 from skillsync.git.source import Source
-from skillsync.registry import cache, config, receipts
+from skillsync.registry import cache, config, receipts, suggested
 from skillsync.registry.config import Config
+from skillsync.registry.outcomes import ledger, sheet
 from skillsync.registry.pool import Pool
 from skillsync.support import events
-from skillsync.support.errors import Error, UsageError
+from skillsync.support.errors import Error, RemoteError, UsageError
 
 
 class Entry(NamedTuple):
@@ -66,6 +67,31 @@ def add(name: str, written: str, *, public: bool, offline: bool, dry_run: bool =
         pool.open(source)
     with _editing(dry_run) as mine:
         return _add(mine, name, source, trusted=not public)
+
+
+@cache.self_mending
+def add_suggested(*, offline: bool, dry_run: bool = False) -> list[Entry]:
+    """Add as public those that answer. One that the user already has stays as it is."""
+    pool, answering = Pool(offline=offline), {}
+    if pool.config.default is None:
+        raise Error(
+            "a public registry would become your default, where `publish` writes",
+            "First add your own with `skillsync registry add NAME URL`, or publish a skill.",
+        )
+    for name, source in suggested.SOURCES.items():
+        try:
+            if not offline and not pool.config.name_of(source):
+                pool.open(source)
+            answering[name] = source
+        except RemoteError as error:
+            events.warn(f"left out {name}: {error.message}")
+    if not answering:
+        raise RemoteError(
+            "no suggested registry could be read",
+            "Check the network, or add them unchecked with --offline.",
+        )
+    with _editing(dry_run) as mine:
+        return [_add_beside(mine, name, source) for name, source in answering.items()]
 
 
 def remove(name: str, *, dry_run: bool = False) -> Entry:
@@ -119,6 +145,7 @@ def move(name: str, written: str, *, dry_run: bool = False) -> Entry:
         )
     if not dry_run:
         receipts.follow_move(old.repository, new.repository)
+        ledger.follow_move(old, new)
     with _editing(dry_run) as mine:
         for other, view in mine.registries.items():
             if view.repository == old.repository:
@@ -151,7 +178,11 @@ def _push_everything(old: Source, new: Source, dry_run: bool) -> None:
         raise occupied
     git_dir = old.path / ".git" if (old.path / ".git").exists() else old.path
     push = ("push", "--porcelain", "--progress", "--atomic", *["--dry-run"] * dry_run)
-    refspecs = ("refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
+    refspecs = (
+        "refs/heads/*:refs/heads/*",
+        "refs/tags/*:refs/tags/*",
+        f"{sheet.REFS}*:{sheet.REFS}*",
+    )
     try:
         transport.call(new, *push, transport.REMOTE, *refspecs, git_dir=git_dir)
     except PushRaced:
@@ -186,6 +217,16 @@ def _add(mine: Config, name: str, source: Source, *, trusted: bool) -> Entry:
     # Adding again must not quietly trust what was added as public.
     if not known or not trusted:
         mine.set_trust(source, trusted)
+    return _entry(mine, name)
+
+
+def _add_beside(mine: Config, wanted: str, source: Source) -> Entry:
+    """Add `source` without changing the default, the trust or any name."""
+    name = mine.name_of(source)
+    if name is None:
+        numbered = (f"{wanted}-{number}" for number in range(2, len(mine.registries) + 2))
+        name = next(one for one in (wanted, *numbered) if one not in mine.registries)
+        mine.registries[name] = source
     return _entry(mine, name)
 
 

@@ -28,4 +28,5 @@ def _read(path: Path, place: str, objects: Objects) -> Revision:
     about = skill.summary
     problem = about.fatal(package.skill_file(skill.files) or "")
     tree = objects.write_package(skill.files)
-    return Revision(about.name, place, tree, about.description, about.version, problem)
+    facts = (about.description, about.version, problem)
+    return Revision(about.name, place, tree, *facts, traits=about.traits)

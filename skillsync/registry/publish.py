@@ -34,6 +34,8 @@ class Options:
     """Files to publish whatever the ignore rules say."""
     remember: bool = True
     """Whether each folder's next publish starts from this one."""
+    new: bool = False
+    """Whether a name that is taken is refused."""
 
 
 class Overtaken(Error):
@@ -53,8 +55,8 @@ class Outcome(NamedTuple):
             return self
         return self._replace(revision=self.revision._replace(number=None))
 
-    def as_json(self, registry: str) -> dict[str, Any]:
-        return self.revision.as_json(registry) | {
+    def as_json(self, registry: Registry) -> dict[str, Any]:
+        return registry.as_json(self.revision) | {
             "action": self.action,
             "replayed": self.replayed,
             "left_out": list(self.left_out),
@@ -176,6 +178,11 @@ class _Publication:
             placement.check_free(registry, place)
             placement.check_name(registry, draft.name, draft.tree, [place])
             return _Decision(draft, None, (place,))
+        if self._options.new:
+            raise Error(
+                f"the name {draft.name} is taken, by {current.label} of {current.author}",
+                "Choose another name, or pass --replace to publish over it.",
+            )
         if yank := registry.known.yanks.get((draft.name, draft.tree)):
             raise Error(yank.explain("with this content"), "Change it, or undo the yank first.")
         if drafts.same_content(draft, registry.objects, current.tree or ""):
@@ -256,6 +263,7 @@ class _Publication:
                 *(draft.name, places[0], draft.tree, draft.description, draft.version),
                 number=number,
                 authors=(self._author,),
+                traits=draft.traits,
             )
         return Outcome(action, revision, False, draft.left_out, draft.mended)
 

@@ -46,9 +46,8 @@ def read(objects: Objects, folder: str, path: str, root_name: str) -> Revision |
     except BadSkill as error:
         return Revision(summary.read(b"", fallback).name, path, folder, problem=str(error))
     about = summary.read(data, fallback)
-    return Revision(
-        about.name, path, folder, about.description, about.version, about.fatal(found[0])
-    )
+    facts = (about.description, about.version, about.fatal(found[0]))
+    return Revision(about.name, path, folder, *facts, traits=about.traits)
 
 
 def discover(objects: Objects, folder: str, path: str, root_name: str) -> Iterator[Revision]:

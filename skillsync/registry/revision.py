@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from skillsync.skill import pin
 from skillsync.skill.pin import Pin
+from skillsync.skill.traits import NONE, Traits
 from skillsync.support import clock
 
 
@@ -26,6 +27,7 @@ class Revision(NamedTuple):
     previous: int | None = None
     position: int = 0
     """The place of `commit` on the first-parent chain."""
+    traits: Traits = NONE
     locations: tuple[str, ...] = ()
     """Where the skill is now. Identical twins have several."""
 
@@ -65,4 +67,7 @@ class Revision(NamedTuple):
             "author": self.author,
             "authors": list(self.authors),
             "date": self.date,
+            "tags": list(self.traits.tags),
+            "category": self.traits.category,
+            "params": list(self.traits.params),
         }

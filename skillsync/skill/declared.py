@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from skillsync.skill import front_matter, package
+from skillsync.skill import front_matter, package, traits
 from skillsync.skill.package import Package
 
 _TOOL = re.compile(r"""[^\s,()\[\]"']+(?:\((?:[^()]|\([^()]*+\))*+\))?""")
@@ -24,12 +24,7 @@ def _items(value: Any) -> list[Any]:
 
 def requirements(files: Package) -> set[str]:
     """The references under `metadata.requires`. A top-level `requires` means something else."""
-    metadata = _fields(files).get("metadata")
-    value = metadata.get("requires") if isinstance(metadata, dict) else None
-    listed = [
-        item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)
-    ]
-    return {part.strip() for item in listed for part in item.split(",") if part.strip()}
+    return set(traits.read(_fields(files)).requires)
 
 
 def _fields(files: Package) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from skillsync.skill.summary import Summary
 from skillsync.skill.tree import Kind, Node
 from skillsync.support import events, text
 from skillsync.support.errors import BadSkill, Error
+from skillsync.support.files import create
 
 _IGNORE_FILES = (".gitignore", ".skillignore")
 
@@ -88,6 +89,12 @@ def read(folder: Path, without: Collection[str] = (), keep: Collection[str] = ()
         )
     about = summary.read(files[name].data, os.path.basename(os.path.abspath(folder)))
     return LocalSkill(folder, files, about, sorted(disk.left_out))
+
+
+def write(root: Path, content: Package) -> None:
+    for path, file in content.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        create(root / path, file.data, 0o755 if file.executable else 0o644)
 
 
 def _children(folder: Path, start: Path) -> list[Path]:

@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from skillsync.skill import front_matter, limits, names, paths
+from skillsync.skill import front_matter, limits, names, paths, traits
 from skillsync.skill.front_matter import FrontMatter, Problem
+from skillsync.skill.traits import Traits
 from skillsync.support import text
 
 OPENING_BYTES = 64
@@ -16,6 +17,10 @@ class Summary(NamedTuple):
     version: str | None
     problems: tuple[Problem, ...]
     front: FrontMatter
+
+    @property
+    def traits(self) -> Traits:
+        return traits.read(self.front.fields)
 
     def fatal(self, file: str = paths.SKILL_FILE) -> str | None:
         """Why the skill cannot be used, if it cannot."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skillsync.git import source as sources
 from skillsync.git.source import Source
 from skillsync.registry import cache, which
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.pool import Found, Pool
+from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
 from skillsync.skill import reference
 from skillsync.skill.package import Package
@@ -17,20 +18,54 @@ from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, Error, NotFound, UsageError
 from skillsync.workspace import manifest, place
 
+if TYPE_CHECKING:
+    from skillsync.registry.outcomes.scores import Score
+
 
 class Scope(NamedTuple):
     source: str | None = None
     offline: bool = False
+    person: str | None = None
+    """Whom a server is answering. None is the user at this machine."""
+
+    def pool(self, *, cached: bool = False) -> Pool:
+        return pool(offline=self.offline, cached=cached)
+
+
+class Rated(NamedTuple):
+    registry: Registry
+    revision: Revision
+    score: "Score"
+
+    def as_json(self) -> dict[str, Any]:
+        return self.revision.as_json(self.registry.name) | self.score.tally.as_json()
 
 
 class LogEntry(NamedTuple):
     found: Found
     files: dict[str, str]
 
+    def as_json(self) -> dict[str, Any]:
+        from skillsync.registry.outcomes.scores import Scores
 
-def pool(*, offline: bool = False, stale_ok: bool = True) -> Pool:
+        registry, revision = self.found
+        yank = registry.yank_of(revision)
+        return (
+            revision.as_json(registry.name)
+            | Scores(registry.source).revision(revision).as_json()
+            | {
+                "yanked": yank and yank.reason,
+                "action": "published" if revision.tree else "unpublished",
+                "message": revision.message,
+                "files": list(self.files),
+                "changes": self.files,
+            }
+        )
+
+
+def pool(*, offline: bool = False, stale_ok: bool = True, cached: bool = False) -> Pool:
     project = manifest.load(place.find().manifest).sources()
-    return Pool(project, offline=offline, stale_ok=stale_ok)
+    return Pool(project, offline=offline, stale_ok=stale_ok, cached=cached)
 
 
 @cache.self_mending
@@ -52,8 +87,8 @@ def skills(scope: Scope, folder: str | None = None) -> list[Found]:
 
 @cache.self_mending
 def show(scope: Scope, text: str) -> tuple[Found, Package]:
-    known = pool(offline=scope.offline)
-    found = _read(known, *_address(known, scope, text))
+    known = scope.pool()
+    found = lookup(known, scope, text)
     if found.revision.problem:
         events.warn(f"{found.registry.describe(found.revision)}: {found.revision.problem}")
     return found, found.registry.files(found.revision)
@@ -71,8 +106,8 @@ def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntr
         if len({entry.registry for entry in entries}) > 1:
             entries.sort(key=lambda entry: entry.revision.time or 0, reverse=True)
     else:
-        known = pool(offline=scope.offline)
-        wanted, source = _address(known, scope, text)
+        known = scope.pool()
+        wanted, source = address(known, scope, text)
         registry, last = (
             _read(known, wanted, source) if wanted.which else known.find(wanted, source)
         )
@@ -86,7 +121,7 @@ def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntr
 @cache.self_mending
 def sides(scope: Scope, first: str, second: str | None) -> Sequence[tuple[str, Package]]:
     """The labelled old and new side of a diff. One reference shows what that revision changed."""
-    known = pool(offline=scope.offline)
+    known = scope.pool()
     if second is not None:
         return [_side(known, scope, first, False), _side(known, scope, second, True)]
     if _is_folder(first, False):
@@ -98,10 +133,27 @@ def sides(scope: Scope, first: str, second: str | None) -> Sequence[tuple[str, P
         except NotFound:
             published = ("nothing", {})
         return [published, (label, files)]
-    registry, new = _read(known, *_address(known, scope, first))
+    registry, new = lookup(known, scope, first)
     old = next((one for one in registry.history(new)[1:] if one.tree), None)
     before = (f"{old.name}@{old.label}", registry.files(old)) if old else ("nothing", {})
     return [before, (f"{new.name}@{new.label}", registry.files(new))]
+
+
+def rated(found: Sequence[Found], *, ask: bool) -> list[Rated]:
+    """With `ask`, the team's counts are fetched first."""
+    from skillsync.registry.outcomes import scores
+
+    records = {registry: scores.of(registry, ask=ask) for registry in {f.registry for f in found}}
+    return [Rated(registry, skill, records[registry].skill(skill)) for registry, skill in found]
+
+
+def newest(registry: Registry, listed: Revision) -> Found:
+    """A listed skill's last revision, yanked or not."""
+    return Found(registry, registry.index.at(listed.location) or listed)
+
+
+def lookup(known: Pool, scope: Scope, text: str) -> Found:
+    return _read(known, *address(known, scope, text))
 
 
 def file_of(found: Found, files: Package, path: str) -> bytes:
@@ -134,7 +186,7 @@ def _side(known: Pool, scope: Scope, text: str, prefer_folder: bool) -> tuple[st
             raise Error(f"{text}: {error.message}", error.hint) from None
     if text.startswith(("./", "../", "/")) and not Path(text.partition("#")[0]).is_dir():
         raise Error(f"{text} is not a folder", "Give a folder that holds a SKILL.md.")
-    registry, revision = _read(known, *_address(known, scope, text))
+    registry, revision = lookup(known, scope, text)
     return f"{revision.name}@{revision.label}", registry.files(revision)
 
 
@@ -144,11 +196,11 @@ def _is_folder(text: str, preferred: bool) -> bool:
 
 
 def registries(scope: Scope) -> list[Registry]:
-    known = pool(offline=scope.offline)
+    known = scope.pool()
     return [known.open(known.source(scope.source))] if scope.source else known.open_all()
 
 
-def _address(known: Pool, scope: Scope, text: str) -> tuple[Reference, Source | None]:
+def address(known: Pool, scope: Scope, text: str) -> tuple[Reference, Source | None]:
     if not sources.looks_like_source(text):
         return reference.parse(text), known.source(scope.source) if scope.source else None
     source = known.source(text)

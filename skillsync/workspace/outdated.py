@@ -9,7 +9,7 @@ from skillsync.registry.yanks import Yanked
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
-from skillsync.workspace import lock, manifest, newest, operations, subscriptions
+from skillsync.workspace import lock, manifest, newest, operations, status, subscriptions
 from skillsync.workspace.manifest import Manifest, Want
 from skillsync.workspace.place import Workspace
 
@@ -26,12 +26,13 @@ class Row(NamedTuple):
     latest: Revision | None = None
     error: Error | None = None
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, wanted: Manifest) -> dict[str, Any]:
         shown = self.latest or Revision(self.name, "", None)
         known = shown.as_json(self.registry) | (self.locked.as_json() if self.locked else {})
         allowed = self.wanted.number if self.wanted else self.locked and self.locked.revision
         return known | {
             "registry": self.registry,
+            **status.usage(wanted, self.registry, self.name),
             "status": self.verdict,
             "wanted": allowed,
             "latest": self.latest and self.latest.number,

@@ -12,7 +12,6 @@ from skillsync.registry.publish import Options, Overtaken, Result
 from skillsync.registry.revision import Revision
 from skillsync.skill import folder, marker, package, paths, scripts, tree
 from skillsync.skill.marker import Marker
-from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
 from skillsync.support import events, files, words
 from skillsync.support.errors import CacheDamaged, Error, NotFound
@@ -136,7 +135,7 @@ class _Edit:
                 scripts.evidence(registry.files(theirs))
             )
         with tempfile.TemporaryDirectory() as scratch:
-            _write(Path(scratch, base.name), merged)
+            folder.write(Path(scratch, base.name), merged)
             options = replace(
                 self._options,
                 to=str(registry.source),
@@ -181,7 +180,7 @@ class _Edit:
             staging = Staging(step.target.path, root)
             try:
                 built = Path(staging.scratch(step.name))
-                _write(built, result.files)
+                folder.write(built, result.files)
                 files.create(built / paths.MARKER, marker.render(onto), 0o444)
                 staging.flush([step.name])
                 staging.put(step.name)
@@ -244,12 +243,6 @@ def _the_copy(stored: Session, name: str) -> Step:
 
 def _goes_without_saying(left_out: str) -> bool:
     return left_out == paths.MARKER or paths.is_by_product(paths.base(left_out.rstrip("/")))
-
-
-def _write(root: Path, content: Package) -> None:
-    for path, file in content.items():
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        files.create(root / path, file.data, 0o755 if file.executable else 0o644)
 
 
 def _marked(data: bytes) -> str:

@@ -40,6 +40,16 @@ class Copy(NamedTuple):
     def is_fine(self) -> bool:
         return self.step.state == "ok" and not (self.off or self.yanked)
 
+    def as_json(self, manifest: Manifest) -> dict[str, Any]:
+        return as_json(self.step, manifest, self.pin) | {
+            "state": self.step.state,
+            "stale": self.off or self.outage,
+            "ahead": self.ahead,
+            "held": self.held,
+            "yanked": self.yanked,
+            "locked_revision": self.locked and self.locked.revision,
+        }
+
 
 class Status(NamedTuple):
     manifest: Manifest
@@ -128,17 +138,28 @@ def _outages(stored: Session) -> dict[str, str]:
 def as_json(step: Step, wanted: Manifest, pin: Pin | None) -> dict[str, Any]:
     """A copy as a skill object. `pin` is the revision to describe it by."""
     known = pin.as_json() if pin else dict.fromkeys(Pin._fields) | {"authors": []}
-    found = step.found
+    found, registry = step.found, pin and wanted.registry_at(pin.registry)
     return known | {
+        **usage(wanted, registry, step.name),
         "name": step.name,
         "description": _description(step.path),
-        "registry": pin and (wanted.registry_at(pin.registry) or pin.registry),
+        "registry": pin and (registry or pin.registry),
         "target": step.target.name,
         "location": str(step.path),
         "changed": found.changed if found else [],
         "foreign": found.foreign if found else [],
         "problem": str(step.refusal) if step.refusal else None,
     }
+
+
+def usage(wanted: Manifest, registry: str | None, name: str) -> dict[str, Any]:
+    from skillsync.registry.outcomes.scores import Scores
+    from skillsync.registry.outcomes.tally import Tally
+
+    known = registry and registry in wanted.registries
+    return (
+        Scores(wanted.source(registry)).named(name) if registry and known else Tally()
+    ).as_json()
 
 
 def _off_the_lock(step: Step) -> str | None:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from skillsync.git import transport
+from skillsync.git.source import Source
+from skillsync.support import events
 from skillsync.support.errors import Error
 from skillsync.workspace import fetching, records, sync
 from skillsync.workspace.fetching import Need
@@ -35,8 +37,9 @@ def every_workspace() -> list[Workspace]:
 def run(workspaces: Sequence[Workspace], *, dry_run: bool = False) -> Outcome:
     try:
         return _run(workspaces, dry_run)
-    finally:
+    except BaseException:
         transport.stop_all()
+        raise
 
 
 def _run(workspaces: Sequence[Workspace], dry_run: bool) -> Outcome:
@@ -61,11 +64,25 @@ def _run(workspaces: Sequence[Workspace], dry_run: bool) -> Outcome:
         elif answer:
             raise answer
     final = _passes(workspaces, dry_run)
+    if not dry_run:
+        _share([need.source for need in waiting])
     latest = dict(final.passes)
     for workspace, done in reversed(early):
         if workspace in latest:
             _include(done, latest[workspace])
     return Outcome(final.passes, failures + final.errors)
+
+
+def _share(followed: list[Source]) -> None:
+    """Counts are a courtesy: they wait for the skills, and never fail a sync."""
+    from skillsync.workspace import using
+
+    try:
+        for result in using.share(followed, asked=False):
+            if isinstance(result, Error):
+                events.warn(result.message)
+    except Error as error:
+        events.warn(str(error))
 
 
 def _fetch(need: Need, answers: "queue.SimpleQueue[BaseException | None]") -> None:

@@ -17,7 +17,7 @@ from tests.harness import skill_md, write
     ],
 )
 def test_a_new_skill_meets_the_spec(tmp_path, wanted, description, name, read_back):
-    folder = template.create(wanted, tmp_path, description)
+    folder = scaffold.create(wanted, tmp_path, description)
     report, _ = checks.check(folder, strict=True)
     assert (folder.name, report.summary.description, report.findings) == (name, read_back, [])
     assert skills_ref.validate(folder) == []
@@ -35,7 +35,7 @@ def test_a_new_skill_meets_the_spec(tmp_path, wanted, description, name, read_ba
 )
 def test_new_refuses_and_leaves_nothing(tmp_path, wanted, description, cause):
     with pytest.raises(Error, match=cause):
-        template.create(wanted, tmp_path, description)
+        scaffold.create(wanted, tmp_path, description)
     assert not list(tmp_path.iterdir())
 
 

@@ -22,7 +22,7 @@ def command(path: Path, folder: Path | None, name: str | None, dry_run: bool, as
     result = None
     if folder and not dry_run:
         result = publish.publish([folder], publish.Options(to=entry.name))
-    skills = [outcome.as_json(entry.name) for outcome in result.outcomes] if result else []
+    skills = [outcome.as_json(result.registry) for outcome in result.outcomes] if result else []
     if as_json:
         output.as_json(entry.as_json() | {"skills": skills})
     else:

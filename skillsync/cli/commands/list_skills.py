@@ -3,36 +3,53 @@ from collections import Counter
 import click
 
 from skillsync.cli import options, output
-from skillsync.workspace import browse
+from skillsync.workspace import browse, ranking
 
 
 @click.command("list")
 @click.option("--folder", metavar="FOLDER", help="Only skills under this folder of the registry.")
+@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only skills with this tag.")
+@click.option("--category", metavar="CATEGORY", help="Only skills in this category.")
+@click.option(
+    "--order",
+    type=click.Choice(ranking.ORDERS),
+    default="name",
+    help="Reliability is a lower confidence bound on the success rate. [default: name]",
+)
 @options.source
 @options.offline
 @options.as_json
-def command(folder: str | None, source: str | None, offline: bool, as_json: bool) -> None:
+def command(
+    folder: str | None,
+    tags: tuple[str, ...],
+    category: str | None,
+    order: str,
+    source: str | None,
+    offline: bool,
+    as_json: bool,
+) -> None:
     """List the skills in your registries."""
-    found = browse.skills(browse.Scope(source, offline), folder)
+    scope = browse.Scope(source, offline)
+    found = ranking.skills(scope, folder=folder, tags=tags, category=category, order=order)
     if as_json:
-        output.as_json([skill.as_json(registry.name) for registry, skill in found])
+        output.as_json([skill.as_json() for skill in found])
         return
     if not found:
-        output.aside(
-            f"No skills{f' under {folder}' if folder else ''}; `skillsync publish` adds one"
-        )
+        which = f"{f' under {folder}' if folder else ''}{' fit' if tags or category else ''}"
+        output.aside(f"No skills{which}; `skillsync publish` adds one")
         return
-    several = len({registry for registry, _ in found}) > 1
-    names = Counter((registry, skill.name) for registry, skill in found)
+    several = len({registry for registry, *_ in found}) > 1
+    names = Counter((registry, skill.name) for registry, skill, _ in found)
     output.table(
-        ("SKILL", "REGISTRY", "REVISION", "VERSION", "AUTHOR", "DESCRIPTION"),
+        ("SKILL", "REGISTRY", "REVISION", "VERSION", "AUTHOR", "USES", "SUCCESS", "DESCRIPTION"),
         [
             (
                 skill.location if names[registry, skill.name] > 1 else skill.name,
                 registry.name if several else None,
                 skill.label if skill.commit else None,
-                *(skill.version, output.person(skill.author), skill.description),
+                *(skill.version, output.person(skill.author), *output.record(score.tally)),
+                skill.description,
             )
-            for registry, skill in found
+            for registry, skill, score in found
         ],
     )

@@ -3,7 +3,6 @@ import click
 from skillsync.cli import complete, options, output
 from skillsync.support import words
 from skillsync.workspace import browse
-from skillsync.workspace.browse import LogEntry
 
 _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 
@@ -23,7 +22,8 @@ def command(
     """
     entries = browse.log(browse.Scope(source, offline), name, limit)
     if as_json:
-        output.as_json([_as_json(entry) for entry in entries])
+        browse.rated([entry.found for entry in entries], ask=True)
+        output.as_json([entry.as_json() for entry in entries])
         return
     if not entries:
         output.aside("Nothing has been published yet")
@@ -38,15 +38,3 @@ def command(
         if files and revision.tree:
             body.append(words.some((f"{_SIGNS[how]}{path}" for path, how in files.items()), 12))
         output.line("\n    ".join([f"  {byline}", *body]))
-
-
-def _as_json(entry: LogEntry) -> dict[str, object]:
-    registry, revision = entry.found
-    yank = registry.yank_of(revision)
-    return revision.as_json(registry.name) | {
-        "yanked": yank and yank.reason,
-        "action": "published" if revision.tree else "unpublished",
-        "message": revision.message,
-        "files": list(entry.files),
-        "changes": entry.files,
-    }

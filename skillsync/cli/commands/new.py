@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from skillsync.cli import options, output
-from skillsync.skill import template
+from skillsync.skill import scaffold
 
 
 @click.command("new")
@@ -16,7 +16,7 @@ def command(name: str, description: str | None, as_json: bool) -> None:
 
     The folder is made here, or under a path given with the name: skills/code-review.
     """
-    folder = template.create(name, Path(), description)
+    folder = scaffold.create(name, Path(), description)
     if as_json:
         output.as_json({"name": folder.name, "path": str(folder.absolute())})
         return

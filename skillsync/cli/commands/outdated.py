@@ -1,7 +1,7 @@
 import click
 
 from skillsync.cli import options, output
-from skillsync.workspace import outdated, place
+from skillsync.workspace import manifest, outdated, place
 
 
 @click.command("outdated")
@@ -12,9 +12,11 @@ def command(is_global: bool, as_json: bool) -> int:
 
     Exits 1 only when a registry could not be asked.
     """
-    rows = outdated.outdated(place.find(is_global=is_global))
+    workspace = place.find(is_global=is_global)
+    rows = outdated.outdated(workspace)
     if as_json:
-        output.as_json([row.as_json() for row in rows])
+        wanted = manifest.load(workspace.manifest)
+        output.as_json([row.as_json(wanted) for row in rows])
     elif rows:
         output.table(
             ("SKILL", "STATUS", "LOCKED", "LATEST", "AUTHOR", "MESSAGE"),

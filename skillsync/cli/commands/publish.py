@@ -1,6 +1,6 @@
 import click
 
-from skillsync.cli import complete, options, output, registry_report
+from skillsync.cli import options, output, registry_report
 from skillsync.registry.publish import Options
 from skillsync.workspace import publishing
 from skillsync.workspace.publish_edits import Conflict
@@ -11,9 +11,7 @@ from skillsync.workspace.publish_edits import Conflict
 @options.message
 @click.option("--changed", is_flag=True, help="Publish every edited copy in the workspace.")
 @click.option("--folder", metavar="FOLDER", help="Where a new skill goes. [default: skills]")
-@click.option(
-    "--to", metavar="REGISTRY", shell_complete=complete.registries, help="A registry's name or URL."
-)
+@options.to
 @click.option("--base", metavar="rN", help="The revision that your changes started from.")
 @click.option("--replace", is_flag=True, help="Replace whatever was published meanwhile.")
 @click.option(

@@ -25,7 +25,8 @@ def command(
         listed = [
             {"path": p, "size": len(f.data), "executable": f.executable} for p, f in files.items()
         ]
-        output.as_json(skill.as_json(registry.name) | {"files": listed} | _content(data))
+        rated = browse.rated([found], ask=True)[0]
+        output.as_json(rated.as_json() | {"files": listed} | _content(data))
     elif path:
         output.content(data)
     else:
@@ -36,6 +37,9 @@ def command(
             "Author": ", ".join(skill.authors),
             "Date": skill.date,
             "Commit": skill.commit,
+            "Tags": ", ".join(skill.traits.tags),
+            "Category": skill.traits.category,
+            "Params": ", ".join(skill.traits.params),
             "Files": words.some(files, 30),
         }
         for key, value in facts.items():

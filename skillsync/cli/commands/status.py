@@ -3,7 +3,6 @@ import click
 from skillsync.cli import options, output
 from skillsync.support import words
 from skillsync.workspace import place, status
-from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.status import Copy
 
 
@@ -18,7 +17,7 @@ def command(check: bool, is_global: bool, as_json: bool) -> int:
     workspace = place.find(is_global=is_global)
     found = status.status(workspace)
     if as_json:
-        output.as_json([_as_json(copy, found.manifest) for copy in found.copies])
+        output.as_json([copy.as_json(found.manifest) for copy in found.copies])
     elif found.copies:
         header = ("SKILL", "REVISION", "AUTHOR", "TARGET", "STATE", "NOTES")
         output.table(header, [_row(copy) for copy in found.copies], cut=False)
@@ -72,15 +71,3 @@ def _row(copy: Copy) -> tuple[object, ...]:
         step.state,
         "; ".join(str(n) for n in notes if n),
     )
-
-
-def _as_json(copy: Copy, manifest: Manifest) -> dict[str, object]:
-    step = copy.step
-    return status.as_json(step, manifest, copy.pin) | {
-        "state": step.state,
-        "stale": copy.off or copy.outage,
-        "ahead": copy.ahead,
-        "held": copy.held,
-        "yanked": copy.yanked,
-        "locked_revision": copy.locked and copy.locked.revision,
-    }

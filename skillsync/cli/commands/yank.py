@@ -25,7 +25,7 @@ def command(
     )
     if as_json:
         output.as_json(
-            revision.as_json(registry.name)
+            registry.as_json(revision)
             | {"yanked": reason, "changed": changed}
             | registry_report.review_json(review)
         )

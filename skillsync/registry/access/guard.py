@@ -14,12 +14,12 @@ from skillsync.registry.access.demands import Demand
 from skillsync.registry.access.judge import Judge, Verdict
 from skillsync.registry.access.roles import Role
 from skillsync.registry.index import Index
+from skillsync.registry.outcomes import sheet
 from skillsync.support.errors import CacheDamaged, Error
 
 # Logins, not Gitea's or GitLab's emails, which their users may be able to set unverified.
 IDENTITIES = ("GITEA_PUSHER_NAME", "GL_USERNAME", "GL_USER", "SKILLSYNC_USER", "REMOTE_USER")
 PROPOSALS = "refs/heads/proposals/"
-_OUTCOMES = "refs/skillsync/outcomes/"
 _PROFILES = "refs/heads/skillsync/agents"
 
 
@@ -123,7 +123,7 @@ class _Guard:
             yield from self._proposal(update)
         elif update.ref.startswith("refs/tags/"):
             yield from self._require(Demand(Role.OWNER, "", "changing a tag"), self._pusher)
-        elif update.ref.startswith(_OUTCOMES):
+        elif update.ref.startswith(sheet.REFS):
             yield from self._outcomes(update)
         elif update.ref == _PROFILES:
             yield from self._profiles(update)
@@ -189,7 +189,7 @@ class _Guard:
         )
 
     def _outcomes(self, update: Update) -> Iterator[str]:
-        owner = update.ref.removeprefix(_OUTCOMES).partition("/")[0].lower()
+        owner = sheet.owner(update.ref)
         person = self._acting(update.new, self.roles) if update.new else self._pusher
         if not self.roles.is_open and not (
             self._is_reader(person) and self.roles.person(person or "") == owner

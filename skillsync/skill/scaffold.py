@@ -3,6 +3,7 @@
 import math
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 import yaml
@@ -15,11 +16,6 @@ _DESCRIPTION = "Say what this skill does and when an agent should use it."
 # YAML readers take these, like a bare `123`, for something other than text.
 _NOT_TEXT = ("true", "false", "yes", "no", "y", "n", "on", "off", "null")
 _TEXT = """\
----
-name: {name}
-description: {description}
----
-
 # {title}
 
 ## When to use it
@@ -36,22 +32,13 @@ Describe the requests that call for this skill.
 def create(wanted: str, parent: Path, description: str | None = None) -> Path:
     """`wanted` may start with the path of an existing folder, as in `skills/code-review`."""
     parent, name = parent / Path(wanted).parent, names.normalize(Path(wanted).name)
-    description = " ".join((description or "").split())
-    if not names.is_valid(name):
-        raise UsageError(f"{wanted!r} cannot be a skill's name", "Use a few words: code-review.")
-    for key, value in (("name", name), ("description", description)):
-        if len(value) > (most := checks.SPEC_LENGTHS[key]):
-            raise UsageError(f"the {key} has {len(value):,} characters", f"Shorten it to {most:,}.")
+    head = front_matter(Path(wanted).name, (description or "").strip() or _DESCRIPTION, {})
     if not parent.is_dir():
         raise Error(f"{parent} is not a folder", "Create it first, or leave `/` out of the name.")
     folder = parent / name
     if os.path.lexists(folder):
         raise Error(f"{folder} already exists", "Choose another name, or edit that folder.")
-    content = _TEXT.format(
-        name=name if name[0].isalpha() and name not in _NOT_TEXT else f'"{name}"',
-        description=_quoted(description) if description else _DESCRIPTION,
-        title=name.replace("-", " ").capitalize(),
-    )
+    content = f"{head}\n" + _TEXT.format(title=name.replace("-", " ").capitalize())
     folder.mkdir()
     try:
         files.create(folder / paths.SKILL_FILE, content.encode(), 0o666)
@@ -59,6 +46,22 @@ def create(wanted: str, parent: Path, description: str | None = None) -> Path:
         shutil.rmtree(folder, ignore_errors=True)
         raise
     return folder
+
+
+def front_matter(wanted: str, description: str, metadata: Mapping[str, str]) -> str:
+    name, description = names.normalize(wanted), " ".join(description.split())
+    if not names.is_valid(name):
+        raise UsageError(f"{wanted!r} cannot be a skill's name", "Use a few words: code-review.")
+    for key, value in (("name", name), ("description", description)):
+        if len(value) > (most := checks.SPEC_LENGTHS[key]):
+            raise UsageError(f"the {key} has {len(value):,} characters", f"Shorten it to {most:,}.")
+    lines = [
+        f"name: {name if name[0].isalpha() and name not in _NOT_TEXT else _quoted(name)}",
+        f"description: {description if description == _DESCRIPTION else _quoted(description)}",
+        *["metadata:"] * bool(metadata),
+        *(f"  {key}: {_quoted(value)}" for key, value in metadata.items()),
+    ]
+    return "\n".join(["---", *lines, "---", ""])
 
 
 def _quoted(value: str) -> str:

@@ -1,0 +1,159 @@
+"""Reading and writing registries. `registry` is a registry's name, a Git URL or a path."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from skillsync.api.logs import logged, logger
+from skillsync.api.values import Package, Skill, build
+from skillsync.registry import drafts, saving
+from skillsync.registry import publish as publishing
+from skillsync.registry.outcomes import sharing
+from skillsync.registry.publish import Options, Result
+from skillsync.skill import front_matter, package, traits
+from skillsync.support.errors import Error, UsageError
+from skillsync.workspace import browse, ranking, searching, using
+from skillsync.workspace.browse import Rated, Scope
+from skillsync.workspace.ranking import Order
+
+
+@logged
+def publish(
+    path: str | os.PathLike[str],
+    *,
+    message: str | None = None,
+    folder: str | None = None,
+    registry: str | None = None,
+    replace: bool = False,
+    request_id: str | None = None,
+) -> Skill:
+    """Publish one skill's folder. Its `revision` is None while it waits for review."""
+    found = drafts.candidates([Path(path)])
+    if len(found) > 1:
+        raise UsageError(f"{path} holds {len(found)} skills", "Publish each one's own folder.")
+    options = Options(message, folder, registry, replace=replace, request_id=request_id)
+    return _published(publishing.publish([found[0].folder], options))
+
+
+@logged
+def save(
+    name: str,
+    description: str,
+    template: str,
+    *,
+    tags: Sequence[str] = (),
+    category: str | None = None,
+    params: Sequence[str] | None = None,
+    replace: bool = False,
+    folder: str | None = None,
+    registry: str | None = None,
+) -> Skill:
+    """Publish a procedure. Each `{placeholder}` becomes a parameter, or only those in `params`."""
+    chosen = None if params is None else _several(params)
+    written = saving.Template(name, description, template, _several(tags), category, chosen)
+    return _published(saving.save(written, Options(None, folder, registry, replace=replace)))
+
+
+@logged
+def get(ref: str, *, registry: str | None = None, offline: bool = False) -> Package:
+    """A skill and its files. `ref` is `[REGISTRY:][FOLDER/]NAME[@WHICH]`."""
+    found, files = browse.show(Scope(registry, offline), ref)
+    return build(
+        Package,
+        browse.rated([found], ask=True)[0].as_json(),
+        message=found.revision.message,
+        text=front_matter.body(files[package.skill_file(files) or ""].data),
+        files={path: file.data for path, file in files.items()},
+        executables=frozenset(path for path, file in files.items() if file.executable),
+    )
+
+
+@logged
+def list_skills(
+    *,
+    tags: Sequence[str] = (),
+    category: str | None = None,
+    folder: str | None = None,
+    order: Order = "name",
+    registry: str | None = None,
+    offline: bool = False,
+) -> list[Skill]:
+    """The current skills that have all of `tags`."""
+    if order not in ranking.ORDERS:
+        raise UsageError(f"{order!r} is not an order", f"Use {', '.join(ranking.ORDERS)}.")
+    scope = Scope(registry, offline)
+    found = ranking.skills(
+        scope, folder=folder, tags=_several(tags), category=category, order=order
+    )
+    return [*map(_rated, found)]
+
+
+@logged
+def search(
+    text: str,
+    *,
+    tags: Sequence[str] = (),
+    category: str | None = None,
+    folder: str | None = None,
+    limit: int = 10,
+    registry: str | None = None,
+    offline: bool = False,
+) -> list[Skill]:
+    """The best matches for any text, best first."""
+    if limit < 1:
+        raise UsageError(f"the limit is {limit}", "Ask for at least one skill.")
+    query = searching.Query(text, _several(tags), category, folder, limit)
+    return [*map(_rated, searching.search(Scope(registry, offline), query))]
+
+
+@logged
+def log(name: str, *, registry: str | None = None, offline: bool = False) -> list[Skill]:
+    """A skill's revisions, newest first, each with its own counts."""
+    entries = [e for e in browse.log(Scope(registry, offline), name) if e.found.revision.tree]
+    browse.rated([entry.found for entry in entries[:1]], ask=True)
+    return [build(Skill, entry.as_json()) for entry in entries]
+
+
+@logged
+def apply(
+    ref: str,
+    params: Mapping[str, object] | None = None,
+    *,
+    registry: str | None = None,
+    offline: bool = False,
+) -> str:
+    """A skill's text with its parameters filled in."""
+    values = {key: str(value) for key, value in (params or {}).items()}
+    return using.apply(Scope(registry, offline), ref, values)[1]
+
+
+@logged
+def outcome(ref: str, *, success: bool, push: bool = False, registry: str | None = None) -> Skill:
+    """Record a use of the revision last applied or installed, and return that revision.
+
+    A push that fails is only a warning: the next one shares the count.
+    """
+    used = using.record(Scope(registry), ref, success=bool(success))
+    sharing.tell(used.source)
+    for result in using.share([], asked=True) if push else ():
+        if isinstance(result, Error):
+            logger.warning("%s", result)
+    return build(Skill, used.as_json(), message=used.revision.message)
+
+
+def _several(items: Sequence[str]) -> tuple[str, ...]:
+    """A lone string is one item, not its letters."""
+    return traits.listed(items if isinstance(items, str) else [*items])
+
+
+def _rated(found: Rated) -> Skill:
+    return build(Skill, found.as_json(), message=found.revision.message)
+
+
+def _published(result: Result) -> Skill:
+    if not result.outcomes:
+        raise result.skipped[0]
+    if result.review:
+        logger.info("proposed for review: %s", result.review.url or result.review.branch)
+    revision = result.outcomes[0].revision
+    return build(Skill, result.registry.as_json(revision), message=revision.message)

@@ -1,0 +1,68 @@
+"""A workspace, for a program."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from skillsync.api.logs import logged, logger
+from skillsync.api.values import Copy, build
+from skillsync.support.errors import Error
+from skillsync.workspace import operations, place, status, sync_now
+from skillsync.workspace.pipeline import Options
+from skillsync.workspace.session import Report
+
+
+class Workspace:
+    """The project around `path`, or with `user` the user's own workspace, as `-g` is."""
+
+    def __init__(self, path: str | os.PathLike[str] = ".", *, user: bool = False) -> None:
+        if not os.path.isdir(path):
+            raise Error(f"{path} is not a folder", "Give a folder in the project.")
+        self._place = place.find(is_global=user, start=Path(path))
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self.root)!r})"
+
+    @property
+    def root(self) -> Path:
+        """The folder of the manifest and the lock."""
+        return self._place.root
+
+    @logged
+    def install(
+        self,
+        *refs: str,
+        registry: str | None = None,
+        targets: Sequence[str] = (),
+        frozen: bool = False,
+        offline: bool = False,
+    ) -> list[Copy]:
+        """Install and lock `refs`, or with none make the copies match the lock."""
+        chosen = [targets] if isinstance(targets, str) else targets
+        options = Options(chosen, frozen, offline)
+        _check([operations.install(self._place, options, refs, source=registry)], [])
+        return self.status()
+
+    @logged
+    def sync(self) -> list[Copy]:
+        """Repair the copies, move them to the newest allowed, and share outcomes."""
+        done = sync_now.run([self._place])
+        _check([one.report for _, one in done.passes], done.errors)
+        return self.status()
+
+    @logged
+    def status(self) -> list[Copy]:
+        """Every copy. Changes nothing, and asks no registry."""
+        found = status.status(self._place)
+        rows = ((copy, copy.as_json(found.manifest)) for copy in found.copies)
+        return [build(Copy, facts, location=copy.step.path) for copy, facts in rows]
+
+
+def _check(reports: list[Report], errors: list[Error]) -> None:
+    """What makes the command exit 1 raises here, once all that could be done is done."""
+    problems = [problem for report in reports for problem in report.problems]
+    failures = [*errors, *(problem.error for problem in problems if problem.fails)]
+    for error in (*failures[1:], *(problem.error for problem in problems if not problem.fails)):
+        logger.warning("%s", error)
+    if failures:
+        raise failures[0]

@@ -1,0 +1,56 @@
+import click
+
+from skillsync.cli import options, output, reading, registry_report
+from skillsync.registry import saving
+from skillsync.registry.publish import Options
+from skillsync.skill import limits, traits
+
+
+@click.command("save")
+@click.option("--name", required=True, metavar="NAME", help="The skill's name.")
+@click.option("--description", required=True, metavar="TEXT", help="When an agent should use it.")
+@click.option("--template", metavar="TEXT", help="The procedure, or - for standard input.")
+@click.option("--template-file", metavar="FILE", help="Read the procedure from a file.")
+@click.option("--tags", metavar="A,B", multiple=True, help="Tags to find it by.")
+@click.option("--category", metavar="CATEGORY", help="A category to find it by.")
+@click.option("--params", metavar="A,B", help="Take only these placeholders as parameters.")
+@click.option("--replace", is_flag=True, help="Publish over the skill that has this name.")
+@click.option("--folder", metavar="FOLDER", help="Where a new skill goes. [default: skills]")
+@options.to
+@options.message
+@options.propose
+@options.dry_run
+@options.as_json
+def command(
+    name: str,
+    description: str,
+    template: str | None,
+    template_file: str | None,
+    tags: tuple[str, ...],
+    category: str | None,
+    params: str | None,
+    replace: bool,
+    folder: str | None,
+    to: str | None,
+    message: str | None,
+    propose: bool | None,
+    dry_run: bool,
+    as_json: bool,
+) -> int:
+    """Publish a procedure as a skill, in one step.
+
+    Each {placeholder} in it becomes a parameter for `skillsync apply`.
+    """
+    if (template is None) == (template_file is None):
+        raise click.UsageError("Give either --template or --template-file.")
+    if template is None or template == "-":
+        template = reading.text(template_file or "-", limits.SKILL_FILE_BYTES)
+    chosen = None if params is None else traits.listed(params)
+    result = saving.save(
+        saving.Template(name, description, template, tags, category, chosen),
+        Options(message, folder, to, replace=replace, dry_run=dry_run, propose=propose),
+    )
+    code = registry_report.show(result, as_json, dry_run)
+    if not as_json and (found := result.outcomes[0].revision.traits.params):
+        output.line(f"Parameters: {', '.join(found)}")
+    return code

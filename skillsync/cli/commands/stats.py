@@ -1,0 +1,78 @@
+import sys
+
+import click
+
+from skillsync.cli import complete, options, output
+from skillsync.registry.outcomes.trend import Point, Trend
+from skillsync.workspace import browse, ranking
+
+_BAR = 20
+_RECENT = 12
+
+
+@click.command("stats")
+@click.argument("name", required=False, shell_complete=complete.skills)
+@options.source
+@options.offline
+@options.as_json
+def command(name: str | None, source: str | None, offline: bool, as_json: bool) -> None:
+    """Show how often skills worked, by revision.
+
+    A revision that is significantly worse than the one before is flagged.
+    """
+    scope = browse.Scope(source, offline)
+    trends = ranking.trends(scope, name)
+    qualified = len(scope.pool().known()) > 1
+    if as_json:
+        output.as_json([_as_json(trend, qualified) for trend in trends])
+        return
+    if not trends:
+        output.aside("No use is recorded yet; `skillsync outcome NAME --success` records one")
+    elif name:
+        header = ("REVISION", "AUTHOR", "DATE", "USES", "SUCCESS", "CHART", "NOTES")
+        output.table(header, [_row(point) for point in trends[0].points], cut=False)
+    else:
+        rows = [
+            (t.last.name, t.last.label, *output.record(t.score.tally), _spark(t)) for t in trends
+        ]
+        output.table(("SKILL", "REVISION", "USES", "SUCCESS", "BY REVISION"), rows, cut=False)
+    for trend in trends:
+        if (point := trend.regression) and point.worse_than:
+            output.line(
+                f"\n{trend.last.name} {point.revision.label} is significantly worse than "
+                f"{point.worse_than.label}. To go back:\n"
+                f"  {trend.revert_command(qualified=qualified)}"
+            )
+
+
+def _row(point: Point) -> tuple[object, ...]:
+    revision, rate = point.revision, point.tally.rate
+    full, empty = _marks("█░", "#.")
+    bar = None if rate is None else (full * round(rate * _BAR)).ljust(_BAR, empty)
+    notes = (
+        point.worse_than and f"worse than {point.worse_than.label}",
+        point.same_as and f"same content as {point.same_as.label}",
+        point.yanked and "yanked",
+    )
+    return (
+        *(revision.label, output.person(revision.author), (revision.date or "")[:10]),
+        *(point.tally.uses, output.rate(point.tally), bar),
+        ", ".join(str(note) for note in notes if note),
+    )
+
+
+def _spark(trend: Trend) -> str:
+    unused, *levels = _marks("·▁▂▃▄▅▆▇█", "-_.:=+*%#")
+    rates = (point.tally.rate for point in trend.points[-_RECENT:])
+    return "".join(unused if r is None else levels[round(r * (len(levels) - 1))] for r in rates)
+
+
+def _marks(blocks: str, plain: str) -> list[str]:
+    return list(blocks if (sys.stdout.encoding or "").lower().startswith("utf") else plain)
+
+
+def _as_json(trend: Trend, qualified: bool) -> dict[str, object]:
+    return browse.Rated(trend.registry, trend.last, trend.score).as_json() | {
+        "revisions": [point.as_json(trend.registry.name) for point in trend.points],
+        "revert": trend.revert_command(qualified=qualified),
+    }

@@ -1,0 +1,52 @@
+"""Refs beside the branch that each hold one small file, and no history."""
+
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from skillsync.git import commits, transport
+from skillsync.git.mirror import Mirror
+from skillsync.git.objects import Objects
+from skillsync.git.source import Source
+from skillsync.support.errors import BadSkill, CacheDamaged
+
+
+def read(source: Source, ids: Collection[str], name: str, most: int) -> dict[str, bytes | None]:
+    """The file `name` in each commit; None where there is none of at most `most` bytes."""
+    with _scratch(source) as mirror:
+        mirror.fetch_commits(set(ids))
+        objects = Objects(mirror.path)
+        return {id: _file(objects, id, name, most) for id in ids}
+
+
+def replace(source: Source, ref: str, old: str | None, name: str, data: bytes, author: str) -> str:
+    """Raises PushRaced unless the ref is still at `old`."""
+    with _scratch(source) as mirror:
+        tree = Objects(mirror.path).graft(None, {}, {name: data})
+        commit = commits.unattended(mirror.path, tree, f"Update {name}\n", author)
+        transport.call(
+            source,
+            *("push", "--porcelain", "--no-follow-tags", "--no-recurse-submodules"),
+            *(f"--force-with-lease={ref}:{old or ''}", transport.REMOTE, f"{commit}:{ref}"),
+            git_dir=mirror.path,
+        )
+    return commit
+
+
+@contextmanager
+def _scratch(source: Source) -> Iterator[Mirror]:
+    """Not the registry's mirror, where many refs and their old commits would slow installs."""
+    with tempfile.TemporaryDirectory(prefix="skillsync-") as folder:
+        mirror = Mirror(source, Path(folder, "scratch.git"))
+        mirror.lay_out()
+        yield mirror
+
+
+def _file(objects: Objects, id: str, name: str, most: int) -> bytes | None:
+    try:
+        node = objects.node(objects.commit(id).tree, name)
+        fits = node and node.kind == "file" and objects.size(node.handle) <= most
+        return objects.read(node.handle) if node and fits else None
+    except (CacheDamaged, BadSkill):  # a ref can point at any object
+        return None

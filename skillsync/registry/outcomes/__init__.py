@@ -1,0 +1,1 @@
+"""Whether skills worked: counted on each machine, and shared through the registry."""

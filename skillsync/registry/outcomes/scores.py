@@ -1,0 +1,92 @@
+"""Each skill's record: the team's counts as last fetched, with this machine's own."""
+
+import os
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillsync.git.source import Source
+from skillsync.registry.outcomes import ledger, tally, team
+from skillsync.registry.outcomes.sheet import add
+from skillsync.registry.outcomes.tally import Tally
+from skillsync.registry.revision import Revision
+from skillsync.support import events
+from skillsync.support.errors import CacheDamaged, Error
+
+if TYPE_CHECKING:
+    from skillsync.registry.catalogue import Registry
+
+_ByName = dict[str, dict[str, Tally]]
+
+
+class Score(NamedTuple):
+    tally: Tally = Tally()
+    reliability: float = 0
+
+
+class Scores:
+    def __init__(self, source: Source, registry: "Registry | None" = None) -> None:
+        self._registry = registry
+        self._by_name = _read(source, _stamp(ledger.path(source)), _stamp(team.path(source)))
+
+    def named(self, name: str) -> Tally:
+        return tally.total(self._by_name.get(name, {}).values())
+
+    def revision(self, revision: Revision) -> Tally:
+        return self._by_name.get(revision.name, {}).get(revision.tree or "", Tally())
+
+    def skill(self, revision: Revision) -> Score:
+        """Over all revisions, unless this one has proved different: then it is ranked alone."""
+        by_tree = self._by_name.get(revision.name)
+        if not by_tree:
+            return Score()
+        own = self.revision(revision)
+        rest = tally.total(by_tree[tree] for tree in self._others(revision, set(by_tree)))
+        whole = tally.total([own, rest])
+        differs = tally.is_worse(own, rest) or tally.is_worse(rest, own)
+        return Score(whole, (own if differs else whole).lower_bound)
+
+    def _others(self, revision: Revision, trees: set[str]) -> set[str]:
+        """Two skills can share a name, and neither is judged by the other's record."""
+        trees.discard(revision.tree or "")
+        registry = self._registry
+        if trees and registry and len(namesakes := registry.index.placed(revision.name)) > 1:
+            theirs = {old.tree for skill in namesakes for old in registry.history(skill)}
+            trees -= theirs - {old.tree for old in registry.history(revision)}
+        return trees
+
+
+def of(registry: "Registry", *, ask: bool) -> Scores:
+    if ask and not registry.offline:
+        from skillsync.registry.outcomes import sharing
+
+        try:
+            sharing.pull(registry.source)
+        except CacheDamaged:
+            raise
+        except Error as error:
+            events.warn(f"the counts of uses may be out of date: {error.message}")
+    return Scores(registry.source, registry)
+
+
+@lru_cache(maxsize=16)
+def _read(source: Source, *stamps: object) -> _ByName:
+    mine, by_name = ledger.load(source), _ByName()
+    try:
+        theirs = team.totals(source, without=mine.writers)
+    except CacheDamaged as error:  # commands that only mention the counts must not fail of them
+        events.warn(f"{error.message}; the team's counts are missing until they are next fetched")
+        team.path(source).unlink(missing_ok=True)
+        theirs = {}
+    for (name, tree), counted in add(theirs, mine.counts()).items():
+        by_name.setdefault(name, {})[tree] = counted
+    return by_name
+
+
+def _stamp(path: os.PathLike[str]) -> object:
+    try:
+        with open(path, "rb") as file:
+            found = os.fstat(file.fileno())
+            # SQLite counts its commits in the header, which a coarse clock would miss.
+            return path, found.st_ino, found.st_ctime_ns, found.st_size, file.read(28)
+    except FileNotFoundError:
+        return None

@@ -1,0 +1,148 @@
+"""Exchanging counts with a registry. Each writer replaces only its own ref."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from skillsync.git import commits, side_refs, transport
+from skillsync.git.failures import MissingRef, PushRaced, PushRefused
+from skillsync.git.source import Source
+from skillsync.registry import cache
+from skillsync.registry.outcomes import ledger, sheet, team
+from skillsync.registry.outcomes.ledger import Writer
+from skillsync.registry.outcomes.sheet import Counts, Sheet
+from skillsync.registry.pool import Pool
+from skillsync.support import events, locks
+from skillsync.support.errors import AccessDenied, Error
+
+SETTING = "share_outcomes"
+_ATTEMPTS = 8
+
+
+class Shared(NamedTuple):
+    source: Source
+    sent: int
+    kept: int
+    obstacle: str | None
+    """Why they are kept."""
+
+
+class _Kept(Error):
+    """The counts are not to leave this machine."""
+
+
+def pull(source: Source) -> dict[str, str]:
+    """Read the refs that have changed. Returns the commit of every ref."""
+    try:
+        return _pull(source)
+    except MissingRef:  # one was replaced between the listing and the fetch
+        return _pull(source)
+
+
+@cache.self_mending
+def exchange(source: Source, *, asked: bool = False) -> Shared:
+    """Unless a person `asked`, nothing goes to a registry that they do not trust."""
+    before, obstacle = ledger.load(source), None
+    if not (before.unshared or before.writers):
+        pull(source)
+        return Shared(source, 0, 0, None)
+    with locks.holding(locks.path_for(("sharing", source.repository)), "the same registry"):
+        refs = pull(source)
+        try:
+            _push_all(source, refs, asked)
+        except (_Kept, PushRefused, AccessDenied) as error:
+            obstacle = error.message
+        with ledger.editing(source) as mine:
+            mine.obstacle, mine.told = obstacle, mine.told and bool(obstacle)
+    return Shared(source, max(before.unshared - mine.unshared, 0), mine.unshared, obstacle)
+
+
+def tell(source: Source) -> None:
+    """Say once, to a person, that their counts stay here."""
+    if (known := ledger.load(source)).obstacle and not known.told:
+        with ledger.editing(source) as mine:
+            events.warn(f"your outcomes for {source.name} stay on this machine: {mine.obstacle}")
+            mine.told = True
+
+
+def _pull(source: Source) -> dict[str, str]:
+    if source.is_plain_folder:
+        return {}
+    listed = transport.list_refs(source, f"{sheet.REFS}*").ids
+    refs = {r: id for r, id in listed.items() if r.startswith(sheet.REFS) and r.isprintable()}
+    seen = team.seen(source)
+    changed = {ref: id for ref, id in refs.items() if seen.get(ref) != id}
+    sheets = _fetch(source, changed) if changed else {}
+    if own := sheets.keys() & ledger.load(source).writers.keys():
+        with ledger.editing(source) as mine:
+            for ref in own:
+                mine.saw(ref, sheets[ref])
+    if changed or seen.keys() - refs.keys():
+        read: dict[str, tuple[str, Counts]] = {r: (refs[r], s.counts) for r, s in sheets.items()}
+        team.store(source, read, seen.keys() - refs.keys())
+    return refs
+
+
+def _fetch(source: Source, refs: dict[str, str]) -> dict[str, Sheet]:
+    files, sheets = side_refs.read(source, refs.values(), sheet.FILE, sheet.MAX_BYTES), {}
+    for ref, id in refs.items():
+        try:
+            sheets[ref] = sheet.parse(files[id])
+        except Error as error:
+            events.warn(f"skipped the outcomes on {ref}: {str(error)[:300]}")
+            sheets[ref] = Sheet({})
+    return sheets
+
+
+def _push_all(source: Source, refs: dict[str, str], asked: bool) -> None:
+    mine = ledger.load(source)
+    if not (mine.unshared or mine.writers.keys() - refs.keys()):
+        return
+    _check_wanted(source, asked)
+    authors = {person: person or _me() for person in mine.open}
+    refusals: dict[str, Error] = {}
+    for _ in range(_ATTEMPTS):
+        with ledger.editing(source) as mine:
+            for person, author in authors.items():
+                mine.seal(person, author)
+        due = [r for r, w in mine.writers.items() if (w.batch or r not in refs)]
+        if not (due := [ref for ref in due if ref not in refusals]):
+            break
+        try:
+            for ref in due:
+                try:
+                    refs[ref] = _push(source, ref, refs.get(ref), mine.writers[ref])
+                except PushRefused as error:  # one person's refusal keeps nobody else's back
+                    refusals[ref] = error
+        except PushRaced:
+            refs = pull(source)
+    if refusals:
+        raise next(iter(refusals.values()))
+
+
+def _push(source: Source, ref: str, old: str | None, writer: Writer) -> str:
+    whole = writer.whole
+    commit = side_refs.replace(source, ref, old, sheet.FILE, whole.render(), writer.author)
+    with ledger.editing(source) as mine:
+        mine.saw(ref, whole)
+    with suppress(Error):  # it only saves reading our own ref back
+        team.store(source, {ref: (commit, whole.counts)}, ())
+    return commit
+
+
+def _check_wanted(source: Source, asked: bool) -> None:
+    pool = Pool()
+    if source.is_plain_folder:
+        raise _Kept("it is a plain folder")
+    if not pool.config.share_outcomes:
+        raise _Kept(f"your config has {SETTING} = false")
+    if not (asked or pool.config.trusts(source)):
+        raise _Kept("you do not trust it; `skillsync outcome --push` shares them anyway")
+    if pool.open(source.whole).policy().table.get(SETTING, bool) is False:
+        raise _Kept(f"its registry.toml has {SETTING} = false")
+
+
+def _me() -> str:
+    try:
+        return commits.identity()
+    except Error as error:
+        raise _Kept("Git does not know your name and email") from error

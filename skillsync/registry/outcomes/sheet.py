@@ -1,0 +1,104 @@
+"""`outcomes.json`: one writer's totals, which is all that ever leaves a machine."""
+
+import json
+import re
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
+
+from skillsync.registry.outcomes.tally import Tally, total
+from skillsync.skill import names
+from skillsync.support import formats
+from skillsync.support.errors import Error
+from skillsync.support.formats import Table
+
+REFS = "refs/skillsync/outcomes/"
+FILE = "outcomes.json"
+MAX_BYTES = 4 << 20
+MAX_COUNT = 10**9
+_REMEMBERED_BATCHES = 50
+_TREE = re.compile("[0-9a-f]{40}")
+
+Counts = dict[tuple[str, str], Tally]
+"""By name and tree."""
+
+
+class Sheet(NamedTuple):
+    counts: Counts
+    batches: tuple[str, ...] = ()
+    """The random ids of the latest additions, by which a push that was cut off is recognised."""
+
+    def plus(self, batch: str, counts: Counts) -> "Sheet":
+        if batch in self.batches:
+            return self
+        return Sheet(add(self.counts, counts), (*self.batches, batch)[-_REMEMBERED_BATCHES:])
+
+    def at_least(self, other: "Sheet") -> "Sheet":
+        """Counts only grow, so a ref that was deleted or rolled back loses nothing."""
+        counts = dict(other.counts)
+        for key, tally in self.counts.items():
+            counts[key] = Tally(*map(max, tally, counts.get(key, tally)))
+        batches = tuple(dict.fromkeys((*other.batches, *self.batches)))
+        return Sheet(counts, batches[-_REMEMBERED_BATCHES:])
+
+    def as_json(self) -> dict[str, Any]:
+        return {"counts": spell(self.counts), "batches": list(self.batches)}
+
+    def render(self) -> bytes:
+        return json.dumps({"format": formats.FORMAT, **self.as_json()}, indent=1).encode() + b"\n"
+
+
+def add(*several: Counts) -> Counts:
+    summed: Counts = {}
+    for counts in several:
+        for key, tally in counts.items():
+            summed[key] = total([summed[key], tally]) if key in summed else tally
+    return summed
+
+
+def ref(email: str, machine: str) -> str:
+    # Git forbids some characters in a ref, and dots in some places.
+    spelled = re.sub(r"^\.|\.(?=\.|lock$|$)|~", _escape, quote(email.lower(), safe="@+"))
+    return f"{REFS}{spelled}/{machine}"
+
+
+def owner(ref: str) -> str:
+    return unquote(ref.removeprefix(REFS).partition("/")[0]).lower()
+
+
+def parse(data: bytes | None) -> Sheet:
+    if data is None:
+        raise Error(f"it holds no {FILE} of at most {MAX_BYTES >> 20} MiB")
+    content = data.decode(errors="replace")
+    return read(formats.parse(content, FILE, "", numbered=True, syntax="json"))
+
+
+def read(table: Table) -> Sheet:
+    table.need("counts", dict)
+    return Sheet(read_counts(table.table("counts")), table.strings("batches"))
+
+
+def read_counts(table: Table) -> Counts:
+    counts: Counts = {}
+    for name in table.data:
+        for tree, pair in table.need(name, dict).items():
+            if not (names.is_valid(name) and _TREE.fullmatch(tree) and _is_pair(pair)):
+                raise table.wrong(name[:80], f"needs two counts of 0 to {MAX_COUNT:,} a tree id")
+            counts[name, tree] = Tally(*pair)
+    return counts
+
+
+def spell(counts: Counts) -> dict[str, dict[str, list[int]]]:
+    spelled: dict[str, dict[str, list[int]]] = {}
+    for (name, tree), tally in sorted(counts.items()):
+        spelled.setdefault(name, {})[tree] = list(tally)
+    return spelled
+
+
+def _is_pair(pair: object) -> bool:
+    if not isinstance(pair, list) or len(pair) != 2:
+        return False
+    return all(type(count) is int and 0 <= count <= MAX_COUNT for count in pair)
+
+
+def _escape(found: re.Match[str]) -> str:
+    return f"%{ord(found[0]):02X}"

@@ -1,0 +1,59 @@
+"""Successes and failures, and what can be concluded from them."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_Z = 1.96
+SIGNIFICANCE = 0.05
+
+
+class Tally(NamedTuple):
+    successes: int = 0
+    failures: int = 0
+
+    @property
+    def uses(self) -> int:
+        return self.successes + self.failures
+
+    @property
+    def rate(self) -> float | None:
+        return self.successes / self.uses if self.uses else None
+
+    @property
+    def lower_bound(self) -> float:
+        """Wilson's, at 95%: 0.21 for 1 of 1, and 0.78 for 86 of 100."""
+        if not self.successes:
+            return 0
+        spread = _Z * math.sqrt(self.successes * self.failures / self.uses + _Z**2 / 4)
+        return (self.successes + _Z**2 / 2 - spread) / (self.uses + _Z**2)
+
+    def as_json(self) -> dict[str, int | float | None]:
+        return {
+            "uses": self.uses,
+            "successes": self.successes,
+            "failures": self.failures,
+            "success_rate": self.rate,
+        }
+
+
+def total(tallies: Iterable[Tally]) -> Tally:
+    return Tally(*map(sum, zip(*tallies, strict=True)))
+
+
+def is_worse(new: Tally, old: Tally) -> bool:
+    """By Fisher's exact test, one-sided, which holds for a handful of uses too."""
+    if not (new.uses and old.uses) or new.successes * old.uses >= old.successes * new.uses:
+        return False
+    (a, b), (c, d) = new, old
+    term = math.exp(_ways(a, b) + _ways(c, d) - _ways(a + c, b + d))
+    chance = 0.0
+    while term > 1e-12 * chance and chance < SIGNIFICANCE:
+        chance += term
+        term *= a * d / ((b + 1) * (c + 1))
+        a, b, c, d = a - 1, b + 1, c + 1, d - 1
+    return chance < SIGNIFICANCE
+
+
+def _ways(first: int, second: int) -> float:
+    return math.lgamma(first + second + 1) - math.lgamma(first + 1) - math.lgamma(second + 1)

@@ -1,0 +1,32 @@
+"""Saving a procedure as a skill, in one step."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from skillsync.registry import uploads
+from skillsync.registry.pool import Pool
+from skillsync.registry.publish import Options, Result
+from skillsync.skill import paths, templates, traits
+from skillsync.skill.package import File
+
+
+class Template(NamedTuple):
+    name: str
+    description: str
+    text: str
+    tags: Sequence[str] = ()
+    category: str | None = None
+    params: Sequence[str] | None = None
+    """None takes every placeholder."""
+
+
+def save(template: Template, options: Options, pool: Pool | None = None) -> Result:
+    data = templates.write(
+        *(template.name, template.description, template.text),
+        tags=traits.listed(list(template.tags)),
+        category=template.category,
+        params=template.params,
+    )
+    only_new = replace(options, new=not options.replace)
+    return uploads.publish_files({paths.SKILL_FILE: File(data)}, only_new, pool)

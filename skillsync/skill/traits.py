@@ -1,0 +1,58 @@
+"""What skillsync reads under `metadata`: tags, a category, parameters and dependencies."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from skillsync.skill import names
+
+
+class Traits(NamedTuple):
+    tags: tuple[str, ...] = ()
+    category: str | None = None
+    params: tuple[str, ...] = ()
+    requires: tuple[str, ...] = ()
+
+    def fits(self, tags: Sequence[str], category: str | None) -> bool:
+        """Whether it has all of `tags`, and that category."""
+        if category is not None and _plain(category) != _plain(self.category or ""):
+            return False
+        return not tags or {*map(_plain, tags)} <= {*map(_plain, self.tags)}
+
+    def dump(self) -> str | None:
+        return json.dumps(self) if any(self) else None
+
+
+NONE = Traits()
+
+
+def read(fields: Mapping[str, Any]) -> Traits:
+    """Many skills put tags and a category at the top level. `requires` means more there."""
+    found = fields.get("metadata")
+    metadata = found if isinstance(found, dict) else {}
+    category = metadata.get("category") or fields.get("category")
+    return Traits(
+        listed(metadata.get("tags") or fields.get("tags")),
+        (category.strip() or None) if isinstance(category, str) else None,
+        listed(metadata.get("params")),
+        listed(metadata.get("requires")),
+    )
+
+
+def load(dumped: str | None) -> Traits:
+    if dumped is None:
+        return NONE
+    tags, category, params, requires = json.loads(dumped)
+    return Traits(tuple(tags), category, tuple(params), tuple(requires))
+
+
+def listed(value: Any) -> tuple[str, ...]:
+    """The distinct items of `a, b`, or of a list."""
+    texts = (one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str))
+    items = (item.strip() for text in texts for item in text.replace("\uff0c", ",").split(","))
+    return tuple(dict.fromkeys(filter(None, items)))
+
+
+def _plain(label: str) -> str:
+    """`Data Science` is `data-science`, but `C++` is not `C#`."""
+    return names.normalize(label.replace("+", "plus").replace("#", "sharp"))

@@ -1,0 +1,140 @@
+"""Using a skill from where the user stands: applying it, and recording whether it worked."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from skillsync.git import source as sources
+from skillsync.git.source import Source
+from skillsync.registry import cache, contact
+from skillsync.registry.outcomes import ledger, sharing
+from skillsync.registry.outcomes.ledger import ME, Applied
+from skillsync.registry.outcomes.scores import Scores
+from skillsync.registry.outcomes.sharing import Shared
+from skillsync.registry.pool import Found, Pool
+from skillsync.registry.revision import Revision
+from skillsync.skill import front_matter, marker, package, paths, reference, templates
+from skillsync.skill.reference import Reference
+from skillsync.support.errors import Error, NotFound, RemoteError
+from skillsync.workspace import browse, manifest, place, targets
+from skillsync.workspace.browse import Scope
+
+
+class Used(NamedTuple):
+    source: Source
+    registry: str
+    revision: Revision
+
+    def as_json(self) -> dict[str, Any]:
+        counted = Scores(self.source).named(self.revision.name)
+        return self.revision.as_json(self.registry) | counted.as_json()
+
+
+@cache.self_mending
+def apply(scope: Scope, text: str, values: Mapping[str, str]) -> tuple[Found, str]:
+    known = scope.pool()
+    found = known.resolve(*browse.address(known, scope, text))
+    registry, revision = found
+    files = registry.package(revision)
+    body = front_matter.body(files[package.skill_file(files) or ""].data)
+    filled = templates.fill(revision.name, body, revision.traits.params, values)
+    with ledger.editing(registry.source) as mine:
+        last = Applied(revision.tree or "", time.time_ns())
+        mine.applied.setdefault(scope.person or ME, {})[revision.name] = last
+    return found, filled
+
+
+@cache.self_mending
+def record(scope: Scope, text: str, *, success: bool, dry_run: bool = False) -> Used:
+    used = _meant(scope, text)
+    if not dry_run:
+        with ledger.editing(used.source) as mine:
+            name, tree = used.revision.name, used.revision.tree or ""
+            mine.record(scope.person or ME, name, tree, success=success)
+    return used
+
+
+def share(also: list[Source], *, asked: bool) -> Iterator[Shared | Error]:
+    """Exchange counts with `also`, and with every registry for which some are waiting."""
+    pool = Pool()
+    waiting = [s for s in ledger.waiting() if asked or contact.may_contact(s, pool.config)]
+    down = {source.repository for source in also if not asked and contact.outage(source)}
+    reachable = (pool.reachable(s) for s in (*also, *waiting) if s.repository not in down)
+    for source in {source.repository: source for source in reachable}.values():
+        try:
+            yield sharing.exchange(source, asked=asked)
+        except Error as error:
+            yield Error(f"outcomes were not shared: {error.message}", error.hint)
+        sharing.tell(source)
+
+
+def sharers(scope: Scope) -> list[Source]:
+    """The registries here whose counts are worth fetching."""
+    known = scope.pool()
+    if scope.source:
+        return [known.source(scope.source)]
+    return [source for source in known.known() if known.config.trusts(source)]
+
+
+def waiting() -> list[Shared | Error]:
+    return [Shared(source, 0, ledger.load(source).unshared, None) for source in ledger.waiting()]
+
+
+def _meant(scope: Scope, text: str) -> Used:
+    """The revision last applied or installed, else the newest. The cache is asked first."""
+    known = scope.pool(cached=True)
+    wanted = None if sources.looks_like_source(text) else reference.parse(text)
+    if wanted and not wanted.which:
+        named = wanted.registry or scope.source
+        only = known.source(named).repository if named else None
+        uses = [*_applied(known, wanted, scope.person or ME), *_installed(known, wanted, scope)]
+        uses = [
+            (when, used)
+            for when, used in uses
+            if only in (None, used.source.repository)
+            and (not wanted.folder or f"/{wanted.folder}/" in f"/{used.revision.location}")
+        ]
+        if uses:
+            return max(uses, key=lambda use: use[0])[1]
+    if any(source.path is None for source in known.known()):
+        with suppress(NotFound, RemoteError):
+            return _used(browse.lookup(known, scope, text))
+    return _used(browse.lookup(scope.pool(), scope, text))
+
+
+def _applied(known: Pool, wanted: Reference, person: str) -> Iterator[tuple[int, Used]]:
+    for source in known.known():
+        if last := ledger.load(source).applied.get(person, {}).get(wanted.name):
+            yield last.nanoseconds, _described(known, source, Revision(wanted.name, "", last.tree))
+
+
+def _installed(known: Pool, wanted: Reference, scope: Scope) -> Iterator[tuple[int, Used]]:
+    """The project's copy, else the user's own."""
+    for workspace in () if scope.person else (place.find(), place.find(is_global=True)):
+        chosen = manifest.load(workspace.manifest).targets or targets.defaults(workspace)
+        for target in targets.resolve(workspace, chosen):
+            if found := marker.read(target.path / wanted.name, wanted.name):
+                pin = found.pin
+                source = known.reachable(sources.parse(pin.registry, workspace.root))
+                revision = Revision(
+                    *(pin.name, pin.path, pin.tree, "", pin.version, None),
+                    *(pin.revision, pin.commit, pin.authors),
+                )
+                when = os.stat(target.path / pin.name / paths.MARKER).st_mtime_ns
+                yield when, _described(known, source, revision)
+                return
+
+
+def _described(known: Pool, source: Source, sketch: Revision) -> Used:
+    """With whatever more the cache knows of that content."""
+    with suppress(RemoteError):
+        for revision in known.open(source).index.revisions(sketch.name):
+            if revision.tree == sketch.tree and sketch.commit in (None, revision.commit):
+                return Used(source, known.name_of(source) or str(source), revision)
+    return Used(source, known.name_of(source) or str(source), sketch)
+
+
+def _used(found: Found) -> Used:
+    return Used(found.registry.source, found.registry.name, found.revision)
