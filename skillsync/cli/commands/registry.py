@@ -13,14 +13,28 @@ def command() -> None:
 
 
 @command.command("add")
-@click.argument("name")
-@click.argument("source")
+@click.argument("name", required=False)
+@click.argument("source", required=False)
+@click.option("--suggested", is_flag=True, help="Add a few well-known public registries instead.")
 @click.option("--public", is_flag=True, help="Do not trust it: strangers publish there.")
 @click.option("--offline", is_flag=True, help="Add it without checking that it can be read.")
 @options.dry_run
 @options.as_json
-def add(name: str, source: str, public: bool, offline: bool, dry_run: bool, as_json: bool) -> None:
+def add(
+    name: str | None,
+    source: str | None,
+    suggested: bool,
+    public: bool,
+    offline: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
     """Add a Git URL, owner/repo or folder. The first is the default."""
+    if suggested and name is None:
+        _add_suggested(offline, dry_run, as_json)
+        return
+    if suggested or name is None or source is None:
+        raise click.UsageError("Give either NAME and SOURCE, or --suggested.")
     entry = manage.add(name, source, public=public, offline=offline, dry_run=dry_run)
     _show(entry, f"Added {entry.name}: {entry.source}", dry_run, as_json)
 
@@ -81,6 +95,17 @@ def move(name: str, url: str, dry_run: bool, as_json: bool) -> None:
     """
     entry = manage.move(name, url, dry_run=dry_run)
     _show(entry, f"Moved {name} to {entry.source}", dry_run, as_json)
+
+
+def _add_suggested(offline: bool, dry_run: bool, as_json: bool) -> None:
+    before = {entry.name for entry in manage.entries()}
+    entries = manage.add_suggested(offline=offline, dry_run=dry_run)
+    if as_json:
+        output.as_json([entry.as_json() for entry in entries])
+        return
+    for entry in entries:
+        verb = "Already added" if entry.name in before else "Added"
+        _show(entry, f"{verb} {entry.name}: {entry.source} ({_notes(entry)})", dry_run, as_json)
 
 
 def _show(entry: Entry, sentence: str, dry_run: bool, as_json: bool) -> None:

@@ -1,0 +1,115 @@
+"""Public skills and labelled queries, and scratch registries that hold them."""
+
+import argparse
+import gzip
+import json
+import os
+import random
+import tarfile
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.repository import git
+from skillsync.git.source import Source
+from skillsync.registry.catalogue import Registry
+from skillsync.skill import front_matter, summary
+
+SETS = ("skillsbench", "toole")
+
+
+class Skill(NamedTuple):
+    name: str
+    description: str
+    body: str
+
+
+class Labelled(NamedTuple):
+    query: str
+    relevant: list[str]
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    def data_folder(text: str) -> Path:
+        if not Path(text, "search").is_dir():
+            raise argparse.ArgumentTypeError(f"{text} has no search/; see docs/benchmarks.md")
+        return Path(text)
+
+    made = argparse.ArgumentParser(description=description)
+    made.add_argument("data", type=data_folder, help="a folder with search/ and skill-repos/")
+    return made
+
+
+def labelled_skills(data: Path, name: str) -> list[Skill]:
+    return [Skill(*map(row.get, Skill._fields)) for row in _rows(data, f"{name}-skills")]
+
+
+def labelled_queries(data: Path, name: str) -> list[Labelled]:
+    return [Labelled(row["query"], row["relevant"]) for row in _rows(data, f"{name}-queries")]
+
+
+def real_skills(data: Path) -> list[Skill]:
+    found = {}
+    for archive in sorted(data.glob("skill-repos/*.tar.gz")):
+        with tarfile.open(archive) as tar:
+            for member in tar:
+                if member.isfile() and member.name.endswith("/SKILL.md"):
+                    content = tar.extractfile(member).read()
+                    about = summary.read(content, Path(member.name).parent.name)
+                    found[about.name] = Skill(
+                        about.name, about.description, front_matter.body(content)
+                    )
+    return [skill for skill in found.values() if skill.description]
+
+
+def grown(real: list[Skill], count: int) -> list[Skill]:
+    """Variants of real skills: a third of each body's paragraphs come from another skill.
+
+    Each has one made-up word, shared with four others, since copying leaves no word rare.
+    """
+    chance, made = random.Random(1), []
+    for number in range(count):
+        skill, other = real[number % len(real)], chance.choice(real).body.split("\n\n")
+        parts = [
+            chance.choice(other) if chance.random() < 1 / 3 else part
+            for part in skill.body.split("\n\n")
+        ]
+        body = "\n\n".join([*parts, rare_word(number)])
+        made.append(Skill(f"{skill.name}-v{number}", skill.description, body))
+    return made
+
+
+def rare_word(number: int) -> str:
+    return f"codename{number // 5}x"
+
+
+@contextmanager
+def registry_of(skills: Iterable[Skill]) -> Iterator[Registry]:
+    """A real registry, fetched into a scratch cache."""
+    with tempfile.TemporaryDirectory(prefix="skillsync-search-") as scratch:
+        for kind in ("CONFIG", "DATA", "CACHE"):
+            os.environ[f"SKILLSYNC_{kind}_DIR"] = str(Path(scratch, kind.lower()))
+        repository = Path(scratch, "skills.git")
+        git(repository, "init", "--quiet", "--bare", "--initial-branch=main")
+        commit(repository, skills, first=True)
+        registry = Registry(Source(str(repository)), "bench")
+        registry.refresh()
+        yield registry
+
+
+def commit(repository: Path, skills: Iterable[Skill], *, first: bool = False) -> None:
+    stream = [b"commit refs/heads/main\ncommitter A <a@example.com> 1600000000 +0000\ndata 0\n"]
+    stream += [] if first else [b"from refs/heads/main^0\n"]
+    for name, description, body in skills:
+        said = json.dumps(description, ensure_ascii=False)
+        data = f'---\nname: "{name}"\ndescription: {said}\n---\n{body}'.encode()
+        path = f"{name[:3]}/{name}/SKILL.md".encode()
+        stream.append(b"M 100644 inline %b\ndata %d\n%b\n" % (path, len(data), data))
+    git(repository, "fast-import", "--quiet", "--depth=0", stdin=b"".join(stream))
+
+
+def _rows(data: Path, name: str) -> list[dict]:
+    with gzip.open(data / "search" / f"{name}.jsonl.gz", "rt", encoding="utf-8") as file:
+        return [json.loads(line) for line in file]

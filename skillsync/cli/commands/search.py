@@ -1,0 +1,81 @@
+import re
+from collections import Counter
+
+import click
+
+from skillsync.cli import options, output
+from skillsync.workspace import browse, searching
+
+_OPTION = re.compile(r"-h|--|--[a-z][a-z-]*(=.*)?", re.DOTALL)
+
+
+class _Search(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A pasted list or front matter starts with a dash; a space before it keeps it text."""
+        valued = {
+            name
+            for one in self.params
+            if isinstance(one, click.Option) and not one.is_flag
+            for name in one.opts
+        }
+        marked = [
+            f" {word}"
+            if word[:1] == "-" and not (_OPTION.fullmatch(word) or last in valued)
+            else word
+            for last, word in zip(["", *args], args, strict=False)
+        ]
+        return super().parse_args(ctx, marked)
+
+
+@click.command("search", cls=_Search)
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only skills with this tag.")
+@click.option("--category", metavar="CATEGORY", help="Only skills in this category.")
+@click.option("--folder", metavar="FOLDER", help="Only skills under this folder of the registry.")
+@click.option(
+    "--limit",
+    type=click.IntRange(min=1),
+    default=10,
+    metavar="N",
+    help="Show at most this many. [default: 10]",
+)
+@options.source
+@options.offline
+@options.as_json
+def command(
+    words: tuple[str, ...],
+    tags: tuple[str, ...],
+    category: str | None,
+    folder: str | None,
+    limit: int,
+    source: str | None,
+    offline: bool,
+    as_json: bool,
+) -> None:
+    """Find skills by a word, a question or a whole pasted task."""
+    query = searching.Query(" ".join(words), tags, category, folder, limit)
+    hits = searching.search(browse.Scope(source, offline), query)
+    if as_json:
+        output.as_json([hit.as_json() for hit in hits])
+    if not hits:
+        more = "; `skillsync registry add --suggested` adds well-known public registries"
+        output.aside(f"No skill matches{more if searching.could_suggest() else ''}")
+    elif not as_json:
+        _table(hits)
+
+
+def _table(hits: list[browse.Rated]) -> None:
+    names = Counter((hit.registry, hit.revision.name) for hit in hits)
+    output.table(
+        ("SKILL", "REGISTRY", "REVISION", "AUTHOR", "PARAMS", "USES", "SUCCESS", "DESCRIPTION"),
+        [
+            (
+                skill.location if names[registry, skill.name] > 1 else skill.name,
+                registry.name,
+                skill.label if skill.commit else None,
+                *(output.person(skill.author), ",".join(skill.traits.params)),
+                *(score.tally.uses, output.rate(score.tally), skill.description),
+            )
+            for registry, skill, score in hits
+        ],
+    )

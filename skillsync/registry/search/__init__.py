@@ -1,0 +1,1 @@
+"""Full-text search of skills."""

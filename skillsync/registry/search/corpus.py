@@ -1,0 +1,54 @@
+"""Which skills of a registry can be found, and keeping their text in the store."""
+
+from collections.abc import Mapping
+
+from skillsync.registry import reader, which
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.revision import Revision
+from skillsync.registry.search import terms
+from skillsync.registry.search.store import Key, Store, Text
+from skillsync.registry.yanks import Yanked
+from skillsync.skill import front_matter, limits, tree
+from skillsync.support import events
+
+BODY_CHARACTERS = 1_000_000
+
+
+def usable(registry: Registry) -> dict[Key, Revision]:
+    """What `list` shows: each skill at its newest revision that is not yanked, unless broken."""
+    found: dict[Key, Revision] = {}
+    for skill in registry.skills():
+        if registry.yank_of(skill):
+            try:
+                allowed = which.choose(registry, skill, None).revision
+            except Yanked:
+                continue
+            skill = allowed._replace(locations=skill.locations)
+        if not skill.problem:
+            twin = found.get(key := (skill.name, skill.tree))
+            found[key] = (
+                twin._replace(locations=twin.locations + skill.locations) if twin else skill
+            )
+    return found
+
+
+def bring_in_line(store: Store, registry: Registry, skills: Mapping[Key, Revision]) -> None:
+    """Only the skills that the store lacks are read."""
+    ids = store.ids()
+    for id in sorted(ids[key] for key in ids.keys() - skills.keys()):
+        store.remove(id)
+    new = [key for key in skills if key not in ids]
+    for key in events.track("Indexing for search", new):
+        store.add(key, _text(registry, skills[key]))
+    if len(new) > len(ids):
+        store.compact()
+
+
+def _text(registry: Registry, skill: Revision) -> Text:
+    assert skill.tree is not None
+    file = reader.skill_file(registry.objects, skill.tree)
+    most = limits.SKILL_FILE_BYTES
+    data = tree.read_file(registry.objects, skill.tree, *file, most) if file else b""
+    tags = " ".join([*skill.traits.tags, skill.traits.category or ""])
+    parts = (skill.name, skill.description, tags, front_matter.body(data)[:BODY_CHARACTERS])
+    return Text(*map(terms.of_skill, parts))

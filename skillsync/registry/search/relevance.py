@@ -1,0 +1,91 @@
+"""BM25, summed term by term so that a query's common words cost little."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
+from typing import NamedTuple
+
+from skillsync.registry.search.store import Field, Store
+
+# A body that dwells on a word (BM25 levels off at 2.2) stays below a description that has it once.
+_FIELDS: dict[Field, float] = {"heads": 1.0, "bodies": 1 / 3}
+
+# Budgets, in matching rows. Scoring a row costs about ten times as much as passing over it.
+_SCORED_AT_LEAST = 1_000
+_SCORED_PER_TERM = 100
+_SCORED_AT_MOST = 8_000
+_PASSED_OVER = 40_000
+_CONTENDERS = 100
+
+
+class Rarity(NamedTuple):
+    """How many of `total` skills have each term."""
+
+    total: int
+    found: Mapping[tuple[Field, str], int]
+
+    def idf(self, field: Field, term: str) -> float:
+        """A word is never rarer in bodies than in heads, or a passing mention could win."""
+        found = max(self.found.get((field, term), 0), self.found.get(("heads", term), 0))
+        return math.log(1 + (self.total - found + 0.5) / (found + 0.5))
+
+
+def rarity(store: Store, total: int, terms: Iterable[str]) -> Rarity:
+    pairs = ((field, term) for term in terms for field in _FIELDS) if total else ()
+    return Rarity(total, {pair: found for pair in pairs if (found := store.count(*pair))})
+
+
+def pooled(parts: Iterable[Rarity]) -> Rarity:
+    """As if the registries were one, which makes their scores comparable."""
+    total, found = 0, Counter[tuple[Field, str]]()
+    for part in parts:
+        total += part.total
+        found.update(part.found)
+    return Rarity(total, found)
+
+
+def scores(
+    store: Store,
+    said: Mapping[str, int],
+    own: Rarity,
+    shared: Rarity,
+    admits: Callable[[int], object],
+    wanted: int,
+) -> dict[int, float]:
+    """Relevance by id, for at least `wanted` admitted skills if so many match.
+
+    The most telling terms choose the contenders. Once the budget is spent, the others only add to
+    the contenders' scores, and the least telling are dropped.
+    """
+    weights = {
+        (field, term): _FIELDS[field] * shared.idf(field, term) * (1 + math.log(said[term]))
+        for field, term in own.found
+    }
+    totals: dict[int, float] = defaultdict(float)
+
+    def add(pair: tuple[Field, str], among: list[int] | None = None) -> None:
+        weight = weights[pair]
+        for id, strength in store.strengths(*pair, own.found[pair], own.total, among):
+            totals[id] += weight * strength
+
+    budget = min(_SCORED_AT_LEAST + _SCORED_PER_TERM * len(said), _SCORED_AT_MOST)
+    postponed: list[tuple[Field, str]] = []
+    for pair in sorted(weights, key=weights.__getitem__, reverse=True):
+        short = not postponed and len(list(islice(filter(admits, totals), wanted))) < wanted
+        if short or own.found[pair] <= budget:
+            budget -= own.found[pair]
+            add(pair)
+        else:
+            postponed.append(pair)
+    if not postponed:
+        return totals
+    ranked = sorted(totals, key=totals.__getitem__, reverse=True)
+    contenders = list(islice(filter(admits, ranked), wanted + _CONTENDERS))
+    budget = _PASSED_OVER
+    for pair in postponed:
+        budget -= own.found[pair] + 10 * _CONTENDERS
+        if budget < 0:
+            break
+        add(pair, contenders)
+    return {id: totals[id] for id in contenders}

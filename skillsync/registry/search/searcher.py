@@ -1,0 +1,161 @@
+"""Searching one registry."""
+
+import threading
+from collections.abc import Callable
+from functools import cache as remembered
+from typing import TypeVar
+
+from skillsync.registry import cache, catalogue
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.outcomes.scores import Scores
+from skillsync.registry.revision import Revision
+from skillsync.registry.search import corpus, ranking, relevance, terms
+from skillsync.registry.search.query import Query
+from skillsync.registry.search.ranking import Hit
+from skillsync.registry.search.relevance import Rarity
+from skillsync.registry.search.store import VERSION, Store
+from skillsync.support import events, folders
+from skillsync.support.errors import CacheDamaged
+
+T = TypeVar("T")
+Visible = Callable[[str], bool]
+
+
+class Searcher:
+    """Open it once and share it between threads, which take turns.
+
+    Each query first catches up with the registry as last refreshed. A plain folder has no tip to
+    tell that by, so call `update` after refreshing one.
+    """
+
+    def __init__(self, registry: Registry) -> None:
+        self.registry = registry
+        view = folders.key(registry.source.branch, registry.source.folder)
+        self.path = registry.cache / f"search-{VERSION}-{view}.sqlite"
+        self._turn = threading.Lock()
+        self._store: Store | None = None
+        self._seen: object = None
+        self._skills: dict[int, Revision] = {}
+        self._named: dict[str, list[int]] = {}
+
+    def update(self) -> None:
+        """Catch up now, so that no query has to."""
+        if self.registry.is_plain_folder:
+            with self._turn:
+                self._seen = None
+        self._read(lambda store: None)
+
+    def close(self) -> None:
+        with self._turn:
+            self._close()
+
+    def rarity(self, text: str) -> Rarity:
+        said = terms.of_query(text)
+        return self._read(lambda store: relevance.rarity(store, len(self._skills), said))
+
+    def search(
+        self,
+        query: Query,
+        scores: Scores,
+        *,
+        visible: Visible | None = None,
+        rarity: Rarity | None = None,
+    ) -> list[Hit]:
+        """The best hits, best first. `visible` is asked about paths, before the limit applies.
+
+        Hits from several registries can be compared when each is given their pooled `rarity`.
+        """
+        said, name = terms.of_query(query.text), terms.as_name(query.text)
+
+        def run(store: Store) -> list[Hit]:
+            admitted, limit = self._admitting(query, visible), min(query.limit, len(self._skills))
+            if limit < 1:
+                return []
+            own = relevance.rarity(store, len(self._skills), said)
+            found = relevance.scores(store, said, own, rarity or own, admitted, limit)
+            exact = self._named.get(name, [])
+            others = sorted(found.keys() - exact, key=found.__getitem__, reverse=True)
+            hits: list[Hit] = []
+            for id in (*exact, *others):
+                value = found.get(id, 0.0)
+                out_of_reach = len(hits) >= limit and (
+                    value * (1 + ranking.LIFT) < hits[limit - 1].relevance
+                )
+                if out_of_reach and id not in exact:
+                    break
+                if skill := admitted(id):
+                    hits.append(Hit(self.registry, skill, scores.skill(skill), value, id in exact))
+            return ranking.best(hits, limit)
+
+        return self._read(run)
+
+    def _admitting(self, query: Query, visible: Visible | None) -> Callable[[int], Revision | None]:
+        """The skill of an id, with only its visible locations, if it passes the filters."""
+
+        def shown(skill: Revision | None) -> Revision | None:
+            if skill is None or visible is None:
+                return skill
+            locations = tuple(filter(visible, skill.locations))
+            return skill._replace(locations=locations) if locations else None
+
+        inside = None
+        if query.folder:
+            seen = list(filter(None, map(shown, self._skills.values())))
+            inside = {skill.locations for skill in catalogue.in_folder(seen, query.folder)}
+
+        @remembered
+        def admitted(id: int) -> Revision | None:
+            skill = shown(self._skills.get(id))
+            if skill is None or (inside is not None and skill.locations not in inside):
+                return None
+            return skill if skill.traits.fits(query.tags, query.category) else None
+
+        return admitted
+
+    def _read(self, action: Callable[[Store], T]) -> T:
+        with self._turn:
+            try:
+                return self._attempt(action)
+            except CacheDamaged as error:
+                # Trying without this one file first spares the mirror, which may be all that
+                # someone offline has. Damage elsewhere is raised again, for `self_mending`.
+                events.warn(f"{error.message}; rebuilding its search index")
+                self._close()
+                with cache.locked(self.registry.cache):
+                    self.path.unlink(missing_ok=True)
+                return self._attempt(action)
+
+    def _attempt(self, action: Callable[[Store], T]) -> T:
+        if self._store is None or not self._store.is_current():
+            self._close()
+            if not self.path.parent.is_dir() and self.registry.tip:
+                raise CacheDamaged(str(self.registry.cache), "it was deleted")
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._store = Store(self.path)
+        store, state = self._store, (self.registry.tip, self.registry.known.yanks)
+        with store.reading() as version:
+            if self._seen == (state, version):
+                return action(store)
+            self._seen = None
+            skills, ids = corpus.usable(self.registry), store.ids()
+            if ids.keys() == skills.keys():
+                self._remember({ids[key]: skill for key, skill in skills.items()})
+                self._seen = state, version
+                return action(store)
+        # The query shares the transaction, or another process could write in between.
+        with store.writing() as version:
+            corpus.bring_in_line(store, self.registry, skills)
+            self._remember({id: skills[key] for key, id in store.ids().items()})
+            result = action(store)
+        self._seen = state, version
+        return result
+
+    def _remember(self, skills: dict[int, Revision]) -> None:
+        self._skills, self._named = skills, {}
+        for id, skill in skills.items():
+            self._named.setdefault(skill.name, []).append(id)
+
+    def _close(self) -> None:
+        if self._store:
+            self._store.close()
+        self._store = self._seen = None

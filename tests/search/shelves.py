@@ -1,0 +1,28 @@
+"""Registries to search."""
+
+from skillsync.git import source as sources
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.outcomes import scores
+from skillsync.registry.search.query import Query
+
+
+def skill(path, description, body="", **metadata):
+    extra = "".join(f'  {key}: "{value}"\n' for key, value in metadata.items())
+    head = f'name: {path.rpartition("/")[2]}\ndescription: "{description}"\n'
+    head += f"metadata:\n{extra}" if extra else ""
+    return {f"{path}/SKILL.md": f"---\n{head}---\n{body}\n"}
+
+
+def opened(repo, view=""):
+    registry = Registry(sources.parse(f"{repo}{view}", repo.path), "team")
+    registry.refresh()
+    return registry
+
+
+def hits(searcher, text, visible=None, **filters):
+    unused = scores.of(searcher.registry, ask=False)
+    return searcher.search(Query(text, **filters), unused, visible=visible)
+
+
+def found(searcher, text, visible=None, **filters):
+    return [hit.revision.name for hit in hits(searcher, text, visible, **filters)]
