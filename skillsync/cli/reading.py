@@ -10,6 +10,8 @@ from skillsync.support.errors import Error
 def text(path: str, most: int) -> str:
     """`-` is standard input."""
     shown = "standard input" if path == "-" else path
+    if not path or (path == "-" and sys.stdin is None):
+        raise Error(f"{shown or 'a file without a name'} cannot be read", "Give a file's path.")
     with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
         data = file.read(most + 1)
     if len(data) > most:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from skillsync.registry import uploads
 from skillsync.registry.pool import Pool
 from skillsync.registry.publish import Options, Result
-from skillsync.skill import paths, templates, traits
+from skillsync.skill import front_matter, paths, templates, traits
 from skillsync.skill.package import File
+from skillsync.support import events
 
 
 class Template(NamedTuple):
@@ -26,7 +27,12 @@ def save(template: Template, options: Options, pool: Pool | None = None) -> Resu
         *(template.name, template.description, template.text),
         tags=traits.listed(list(template.tags)),
         category=template.category,
-        params=template.params,
+        params=None if template.params is None else traits.listed(list(template.params)),
     )
+    if "description" in front_matter.parse(template.text.encode()).fields:
+        events.warn(
+            "the template has front matter of its own, which stays in its text; "
+            "`skillsync publish` takes a whole SKILL.md"
+        )
     only_new = replace(options, new=not options.replace)
     return uploads.publish_files({paths.SKILL_FILE: File(data)}, only_new, pool)

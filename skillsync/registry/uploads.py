@@ -18,12 +18,7 @@ from skillsync.support.errors import BadSkill, Error
 def publish_files(content: Package, options: Options, pool: Pool | None = None) -> Result:
     content = {path: file for path, file in content.items() if path != paths.MARKER}
     _check_paths(content)
-    main = package.skill_file(content)
-    if main is None:
-        raise BadSkill("there is no SKILL.md among the files", "Add one, at the top level.")
-    name = summary.read(content[main].data, "").name
-    if name == "unnamed" and not summary.read(content[main].data, name).fatal():
-        raise BadSkill("SKILL.md has no `name`", "Add one to its front matter.")
+    name = _name(content)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, name)
         folder.write(root, content)
@@ -37,6 +32,22 @@ def publish_files(content: Package, options: Options, pool: Pool | None = None) 
         except Error as error:
             error.message, error.hint = plain(error.message), plain(error.hint)
             raise
+
+
+def _name(content: Package) -> str:
+    """There is no folder whose name could stand in for a missing one."""
+    main = package.skill_file(content)
+    if main is None:
+        raise BadSkill("there is no SKILL.md among the files", "Add one, at the top level.")
+    if len(content[main].data) > limits.SKILL_FILE_BYTES:
+        most = limits.SKILL_FILE_BYTES >> 20
+        raise BadSkill(f"{main} is over the limit of {most} MiB", "Move detail to references.")
+    about = summary.read(content[main].data, "")
+    if about.front.fields and not about.front.fields.get("name"):
+        raise BadSkill(f"{main} has no `name`", "Add one to its front matter.")
+    if problem := about.fatal(main):
+        raise BadSkill(problem, "Mend that and publish again.")
+    return about.name
 
 
 def _check_paths(content: Package) -> None:
@@ -53,12 +64,21 @@ def _check_paths(content: Package) -> None:
 
 
 class _Reworded(events.Listener):
+    """Stays as interactive as the caller, or Git could not ask for a password."""
+
     def __init__(self, inner: events.Listener, reword: Callable[[str], str]) -> None:
         self._inner = inner
         self._reword = reword
+        self.interactive = inner.interactive
 
     def note(self, text: str) -> None:
         self._inner.note(self._reword(text))
 
     def warn(self, text: str) -> None:
         self._inner.warn(self._reword(text))
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        self._inner.progress(label, done, total)
+
+    def confirm(self, question: str) -> bool:
+        return self._inner.confirm(self._reword(question))

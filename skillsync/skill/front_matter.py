@@ -19,7 +19,9 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TOO_DEEP = f"YAML is nested over the limit of {limits.YAML_DEPTH} levels; flatten it"
 _UNKNOWN_ALIAS = "an unknown alias"
 _COMMENT = re.compile(r"[ \t]+#[^ ]")
-_HEAD = re.compile(r"\s*+-{3,}[ \t]*\n.*?^-{3,}[ \t]*$\n{0,2}", re.DOTALL | re.MULTILINE)
+_HEAD = re.compile(
+    r"\s*+-{3,}+[^\S\r\n]*+[\r\n].*?(?<=[\r\n])-{3,}+[^\S\r\n]*+(?:(?:\r\n?|\n){1,2}|\Z)", re.DOTALL
+)
 _NULLS = ("", "~", "null", "Null", "NULL")
 # YAML forbids these, but one in a description should not cost the whole skill.
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -62,7 +64,7 @@ def parse(data: bytes) -> FrontMatter:
 def body(data: bytes) -> str:
     """The text after the front matter, without the blank line that follows it."""
     content = data.decode(text.marked_encoding(data) or "utf-8", "replace").lstrip("\ufeff")
-    found = _HEAD.match(content := text.unix_lines(content))
+    found = _HEAD.match(content)
     return content[found.end() :] if found else content
 
 

@@ -66,4 +66,6 @@ def front_matter(wanted: str, description: str, metadata: Mapping[str, str]) -> 
 
 def _quoted(value: str) -> str:
     text = value.encode(errors="replace").decode()
-    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).strip()
+    quoted = yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf)
+    # The spec's reference parser ends the front matter at `---`, even within quotes.
+    return quoted.strip().replace("---", r"--\x2d")

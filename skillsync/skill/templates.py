@@ -8,13 +8,14 @@ from skillsync.support import words
 from skillsync.support.errors import Error, UsageError
 
 MOST_PARAMS = 200
-_NAME = r"[^\W\d][\w-]{0,63}"
+_LONGEST_NAME = 64
+_NOT_UTF8 = re.compile("[\ud800-\udfff]")
 # `${x}`, `%{x}`, `\{x}` and `{{x}}` belong to a shell, curl, LaTeX or another template language.
-_PLACEHOLDER = re.compile(rf"\{{\{{{_NAME}\}}\}}|(?<![$%\\])\{{({_NAME})\}}")
+_BRACED = re.compile(r"\{\{[^{}]++\}\}|(?<![$%\\])\{([^{}]++)\}")
 
 
 def placeholders(text: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, _PLACEHOLDER.findall(text))))
+    return tuple(filter(_is_name, dict.fromkeys(_BRACED.findall(text))))
 
 
 def write(
@@ -27,10 +28,13 @@ def write(
     params: Sequence[str] | None = None,
 ) -> bytes:
     """A SKILL.md. `params` narrows the placeholders to those that are meant as such."""
-    for what, value in (("description", description), ("template", text)):
-        if not value.strip():
+    required = {"name": name, "description": description, "template": text}
+    for what, value in (required | {"tag": "".join(tags), "category": category or ""}).items():
+        if what in required and not value.strip():
             raise UsageError(f"the {what} is empty", "Give some text.")
-    if len(text) > limits.SKILL_FILE_BYTES:
+        if _NOT_UTF8.search(value):
+            raise UsageError(f"the {what} is not valid UTF-8", "Convert it to UTF-8.")
+    if len(text.encode()) > limits.SKILL_FILE_BYTES:
         most = limits.SKILL_FILE_BYTES >> 20
         raise Error(f"the template is over the limit of {most} MiB", "Publish it as a folder.")
     found = placeholders(text)
@@ -47,10 +51,7 @@ def write(
         )
     metadata = {"tags": ", ".join(tags), "category": category, "params": ", ".join(declared)}
     head = scaffold.front_matter(name, description, {k: v for k, v in metadata.items() if v})
-    try:
-        return f"{head}\n{text}".encode()
-    except UnicodeEncodeError:
-        raise UsageError("the template is not valid UTF-8", "Save it as UTF-8.") from None
+    return f"{head}\n{text}".encode()
 
 
 def fill(name: str, text: str, declared: Sequence[str], values: Mapping[str, str]) -> str:
@@ -65,4 +66,9 @@ def fill(name: str, text: str, declared: Sequence[str], values: Mapping[str, str
             f"{name} {' and '.join(causes)}",
             f"{guess}It takes {words.some(declared, 20) or 'no parameters'}.",
         )
-    return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), text)
+    return _BRACED.sub(lambda found: values.get(found[1], found[0]), text)
+
+
+def _is_name(word: str) -> bool:
+    """A regular expression's word would lack the vowel marks of Hindi and Thai."""
+    return len(word) <= _LONGEST_NAME and (word[:1] + word[1:].replace("-", "_")).isidentifier()

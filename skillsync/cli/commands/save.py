@@ -1,9 +1,11 @@
+import os
+
 import click
 
 from skillsync.cli import options, output, reading, registry_report
 from skillsync.registry import saving
 from skillsync.registry.publish import Options
-from skillsync.skill import limits, traits
+from skillsync.skill import limits
 
 
 @click.command("save")
@@ -13,7 +15,9 @@ from skillsync.skill import limits, traits
 @click.option("--template-file", metavar="FILE", help="Read the procedure from a file.")
 @click.option("--tags", metavar="A,B", multiple=True, help="Tags to find it by.")
 @click.option("--category", metavar="CATEGORY", help="A category to find it by.")
-@click.option("--params", metavar="A,B", help="Take only these placeholders as parameters.")
+@click.option(
+    "--params", metavar="A,B", multiple=True, help="Take only these placeholders as parameters."
+)
 @click.option("--replace", is_flag=True, help="Publish over the skill that has this name.")
 @click.option("--folder", metavar="FOLDER", help="Where a new skill goes. [default: skills]")
 @options.to
@@ -28,7 +32,7 @@ def command(
     template_file: str | None,
     tags: tuple[str, ...],
     category: str | None,
-    params: str | None,
+    params: tuple[str, ...],
     replace: bool,
     folder: str | None,
     to: str | None,
@@ -41,16 +45,24 @@ def command(
 
     Each {placeholder} in it becomes a parameter for `skillsync apply`.
     """
-    if (template is None) == (template_file is None):
-        raise click.UsageError("Give either --template or --template-file.")
-    if template is None or template == "-":
-        template = reading.text(template_file or "-", limits.SKILL_FILE_BYTES)
-    chosen = None if params is None else traits.listed(params)
+    text = _text(template, template_file)
     result = saving.save(
-        saving.Template(name, description, template, tags, category, chosen),
+        saving.Template(name, description, text, tags, category, params or None),
         Options(message, folder, to, replace=replace, dry_run=dry_run, propose=propose),
     )
     code = registry_report.show(result, as_json, dry_run)
     if not as_json and (found := result.outcomes[0].revision.traits.params):
         output.line(f"Parameters: {', '.join(found)}")
     return code
+
+
+def _text(template: str | None, file: str | None) -> str:
+    if template is None and file is not None:
+        return reading.text(file, limits.SKILL_FILE_BYTES)
+    if template is None or file is not None:
+        raise click.UsageError("Give either --template or --template-file.")
+    if template == "-":
+        return reading.text("-", limits.SKILL_FILE_BYTES)
+    if os.path.isfile(template):
+        raise click.UsageError(f"{template} is a file. To read it, use --template-file.")
+    return template
