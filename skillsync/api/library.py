@@ -1,23 +1,24 @@
-"""Reading and writing registries. `registry` is a registry's name, a Git URL or a path."""
+"""Reading and writing registries. `registry` is a registry's name, a Git URL or a path, as text."""
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from skillsync.api.logs import logged, logger
+from skillsync.api.edge import public
 from skillsync.api.values import Package, Skill, build
-from skillsync.registry import drafts, saving
+from skillsync.registry import cache, drafts, saving
 from skillsync.registry import publish as publishing
 from skillsync.registry.outcomes import sharing
 from skillsync.registry.publish import Options, Result
 from skillsync.skill import front_matter, package, traits
+from skillsync.support import events
 from skillsync.support.errors import Error, UsageError
 from skillsync.workspace import browse, ranking, searching, using
 from skillsync.workspace.browse import Rated, Scope
 from skillsync.workspace.ranking import Order
 
 
-@logged
+@public
 def publish(
     path: str | os.PathLike[str],
     *,
@@ -35,7 +36,7 @@ def publish(
     return _published(publishing.publish([found[0].folder], options))
 
 
-@logged
+@public
 def save(
     name: str,
     description: str,
@@ -44,17 +45,19 @@ def save(
     tags: Sequence[str] = (),
     category: str | None = None,
     params: Sequence[str] | None = None,
-    replace: bool = False,
+    message: str | None = None,
     folder: str | None = None,
     registry: str | None = None,
+    replace: bool = False,
 ) -> Skill:
     """Publish a procedure. Each `{placeholder}` becomes a parameter, or only those in `params`."""
     chosen = None if params is None else _several(params)
     written = saving.Template(name, description, template, _several(tags), category, chosen)
-    return _published(saving.save(written, Options(None, folder, registry, replace=replace)))
+    return _published(saving.save(written, Options(message, folder, registry, replace=replace)))
 
 
-@logged
+@public
+@cache.self_mending
 def get(ref: str, *, registry: str | None = None, offline: bool = False) -> Package:
     """A skill and its files. `ref` is `[REGISTRY:][FOLDER/]NAME[@WHICH]`."""
     found, files = browse.show(Scope(registry, offline), ref)
@@ -68,7 +71,7 @@ def get(ref: str, *, registry: str | None = None, offline: bool = False) -> Pack
     )
 
 
-@logged
+@public
 def list_skills(
     *,
     tags: Sequence[str] = (),
@@ -88,7 +91,7 @@ def list_skills(
     return [*map(_rated, found)]
 
 
-@logged
+@public
 def search(
     text: str,
     *,
@@ -100,21 +103,20 @@ def search(
     offline: bool = False,
 ) -> list[Skill]:
     """The best matches for any text, best first."""
-    if limit < 1:
-        raise UsageError(f"the limit is {limit}", "Ask for at least one skill.")
     query = searching.Query(text, _several(tags), category, folder, limit)
     return [*map(_rated, searching.search(Scope(registry, offline), query))]
 
 
-@logged
-def log(name: str, *, registry: str | None = None, offline: bool = False) -> list[Skill]:
+@public
+@cache.self_mending
+def log(ref: str, *, registry: str | None = None, offline: bool = False) -> list[Skill]:
     """A skill's revisions, newest first, each with its own counts."""
-    entries = [e for e in browse.log(Scope(registry, offline), name) if e.found.revision.tree]
+    entries = [e for e in browse.log(Scope(registry, offline), ref) if e.found.revision.tree]
     browse.rated([entry.found for entry in entries[:1]], ask=True)
     return [build(Skill, entry.as_json()) for entry in entries]
 
 
-@logged
+@public
 def apply(
     ref: str,
     params: Mapping[str, object] | None = None,
@@ -127,17 +129,19 @@ def apply(
     return using.apply(Scope(registry, offline), ref, values)[1]
 
 
-@logged
+@public
 def outcome(ref: str, *, success: bool, push: bool = False, registry: str | None = None) -> Skill:
     """Record a use of the revision last applied or installed, and return that revision.
 
     A push that fails is only a warning: the next one shares the count.
     """
+    if success not in (True, False):
+        raise UsageError(f"success is {success!r}", "Give True or False.")
     used = using.record(Scope(registry), ref, success=bool(success))
     sharing.tell(used.source)
     for result in using.share([], asked=True) if push else ():
         if isinstance(result, Error):
-            logger.warning("%s", result)
+            events.warn(str(result))
     return build(Skill, used.as_json(), message=used.revision.message)
 
 
@@ -154,6 +158,6 @@ def _published(result: Result) -> Skill:
     if not result.outcomes:
         raise result.skipped[0]
     if result.review:
-        logger.info("proposed for review: %s", result.review.url or result.review.branch)
+        events.note(f"proposed for review: {result.review.url or result.review.branch}")
     revision = result.outcomes[0].revision
     return build(Skill, result.registry.as_json(revision), message=revision.message)

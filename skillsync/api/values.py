@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Skill:
-    """One revision of a skill. The fields are the keys of the command line's `--json`."""
+    """One revision of a skill. The fields are named as in the command line's `--json`."""
 
     name: str
     description: str
@@ -54,8 +54,7 @@ class Copy:
     author: str | None
     target: str
     location: Path
-    state: str
-    """`ok`, `modified`, `missing` or `editing`."""
+    state: Literal["ok", "modified", "missing", "editing"]
     ahead: bool
     held: str | None
     yanked: str | None

@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from skillsync.api.logs import logged, logger
+from skillsync.api.edge import public
 from skillsync.api.values import Copy, build
+from skillsync.support import events
 from skillsync.support.errors import Error
 from skillsync.workspace import operations, place, status, sync_now
 from skillsync.workspace.pipeline import Options
@@ -15,6 +16,7 @@ from skillsync.workspace.session import Report
 class Workspace:
     """The project around `path`, or with `user` the user's own workspace, as `-g` is."""
 
+    @public
     def __init__(self, path: str | os.PathLike[str] = ".", *, user: bool = False) -> None:
         if not os.path.isdir(path):
             raise Error(f"{path} is not a folder", "Give a folder in the project.")
@@ -28,7 +30,7 @@ class Workspace:
         """The folder of the manifest and the lock."""
         return self._place.root
 
-    @logged
+    @public
     def install(
         self,
         *refs: str,
@@ -43,14 +45,14 @@ class Workspace:
         _check([operations.install(self._place, options, refs, source=registry)], [])
         return self.status()
 
-    @logged
+    @public
     def sync(self) -> list[Copy]:
         """Repair the copies, move them to the newest allowed, and share outcomes."""
         done = sync_now.run([self._place])
         _check([one.report for _, one in done.passes], done.errors)
         return self.status()
 
-    @logged
+    @public
     def status(self) -> list[Copy]:
         """Every copy. Changes nothing, and asks no registry."""
         found = status.status(self._place)
@@ -63,6 +65,6 @@ def _check(reports: list[Report], errors: list[Error]) -> None:
     problems = [problem for report in reports for problem in report.problems]
     failures = [*errors, *(problem.error for problem in problems if problem.fails)]
     for error in (*failures[1:], *(problem.error for problem in problems if not problem.fails)):
-        logger.warning("%s", error)
+        events.warn(str(error))
     if failures:
         raise failures[0]

@@ -1,0 +1,53 @@
+"""Around every call: messages go to the `skillsync` logger, and failures become public errors."""
+
+import functools
+import gc
+import itertools
+import logging
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from skillsync.git.source import redact
+from skillsync.support import events
+from skillsync.support.errors import Error, NotFound
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_CALLS_A_SWEEP = 16
+_calls = itertools.count(1)
+
+_logger = logging.getLogger("skillsync")
+# Without a handler, Python prints warnings to stderr.
+_logger.addHandler(logging.NullHandler())
+
+
+class _Log(events.Listener):
+    def note(self, text: str) -> None:
+        _logger.info("%s", redact(text))
+
+    def warn(self, text: str) -> None:
+        _logger.warning("%s", redact(text))
+
+
+def public(function: Callable[P, T]) -> Callable[P, T]:
+    """Internal kinds of error stay inside: they may change, and not all of them pickle."""
+
+    @functools.wraps(function)
+    def run(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            with events.listening(_Log()):
+                return function(*args, **kwargs)
+        except Error as error:
+            kind = NotFound if isinstance(error, NotFound) else Error
+            raise kind(redact(error.message), redact(error.hint)) from None
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise Error(f"{where}{error.strerror or error}", "Mend that and try again.") from error
+        finally:
+            # pygit2 and sqlite3 keep their files open in reference cycles, which a program with
+            # a large heap may not collect before it runs out of descriptors.
+            if next(_calls) % _CALLS_A_SWEEP == 0:
+                gc.collect()
+
+    return run
