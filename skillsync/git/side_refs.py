@@ -15,7 +15,14 @@ from skillsync.support.errors import BadSkill, CacheDamaged
 def read(source: Source, ids: Collection[str], name: str, most: int) -> dict[str, bytes | None]:
     """The file `name` in each commit; None where there is none of at most `most` bytes."""
     with _scratch(source) as mirror:
-        mirror.fetch_commits(set(ids))
+        # A ref may point at anything, so leave history behind, and large files if the host allows.
+        transport.call(
+            source,
+            *("fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--stdin"),
+            *("--depth=1", f"--filter=blob:limit={most + 1}", transport.REMOTE),
+            git_dir=mirror.path,
+            stdin="".join(f"{id}\n" for id in set(ids)).encode(),
+        )
         objects = Objects(mirror.path)
         return {id: _file(objects, id, name, most) for id in ids}
 

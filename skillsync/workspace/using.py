@@ -56,18 +56,19 @@ def record(scope: Scope, text: str, *, success: bool, dry_run: bool = False) -> 
     return used
 
 
-def share(also: list[Source], *, asked: bool) -> Iterator[Shared | Error]:
-    """Exchange counts with `also`, and with every registry for which some are waiting."""
+def share(also: list[Source], *, asked: bool, only: bool = False) -> Iterator[Shared | Error]:
+    """Exchange counts with `also` and, unless `only`, every registry for which some are waiting."""
     pool = Pool()
-    waiting = [s for s in ledger.waiting() if asked or contact.may_contact(s, pool.config)]
+    others = [] if only else ledger.waiting()
+    waiting = [source for source in others if asked or contact.may_contact(source, pool.config)]
     down = {source.repository for source in also if not asked and contact.outage(source)}
     reachable = (pool.reachable(s) for s in (*also, *waiting) if s.repository not in down)
     for source in {source.repository: source for source in reachable}.values():
         try:
             yield sharing.exchange(source, asked=asked)
+            sharing.tell(source)
         except Error as error:
             yield Error(f"outcomes were not shared: {error.message}", error.hint)
-        sharing.tell(source)
 
 
 def sharers(scope: Scope) -> list[Source]:
@@ -78,34 +79,37 @@ def sharers(scope: Scope) -> list[Source]:
     return [source for source in known.known() if known.config.trusts(source)]
 
 
-def waiting() -> list[Shared | Error]:
-    return [Shared(source, 0, ledger.load(source).unshared, None) for source in ledger.waiting()]
+def waiting(scope: Scope) -> list[Shared | Error]:
+    chosen = sharers(scope) if scope.source else ledger.waiting()
+    return [Shared(source, 0, ledger.load(source).unshared, None) for source in chosen]
 
 
 def _meant(scope: Scope, text: str) -> Used:
     """The revision last applied or installed, else the newest. The cache is asked first."""
     known = scope.pool(cached=True)
     wanted = None if sources.looks_like_source(text) else reference.parse(text)
+    named = (wanted.registry or scope.source) if wanted else None
+    searched = [known.source(named)] if named else known.known()
     if wanted and not wanted.which:
-        named = wanted.registry or scope.source
-        only = known.source(named).repository if named else None
-        uses = [*_applied(known, wanted, scope.person or ME), *_installed(known, wanted, scope)]
+        applied = _applied(known, searched, wanted, scope.person or ME)
         uses = [
             (when, used)
-            for when, used in uses
-            if only in (None, used.source.repository)
+            for when, used in (*applied, *_installed(known, wanted, scope))
+            if (not named or used.source.repository == searched[0].repository)
             and (not wanted.folder or f"/{wanted.folder}/" in f"/{used.revision.location}")
         ]
         if uses:
             return max(uses, key=lambda use: use[0])[1]
-    if any(source.path is None for source in known.known()):
+    if any(source.path is None for source in searched):
         with suppress(NotFound, RemoteError):
             return _used(browse.lookup(known, scope, text))
     return _used(browse.lookup(scope.pool(), scope, text))
 
 
-def _applied(known: Pool, wanted: Reference, person: str) -> Iterator[tuple[int, Used]]:
-    for source in known.known():
+def _applied(
+    known: Pool, searched: list[Source], wanted: Reference, person: str
+) -> Iterator[tuple[int, Used]]:
+    for source in map(known.reachable, searched):
         if last := ledger.load(source).applied.get(person, {}).get(wanted.name):
             yield last.nanoseconds, _described(known, source, Revision(wanted.name, "", last.tree))
 

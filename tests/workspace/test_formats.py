@@ -33,14 +33,16 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     write(ann.installed("b"), {"SKILL.md": "edit"})
     ann.run("uninstall", "b")
     ann.run("publish", ann.home / "work/a", "--request-id", "idle")
-    ann.run("registry", "move", "team", tmp_path / "moved.git")
+    ann.run("registry", "move", "team", moved := tmp_path / "moved.git")
     ann.run("yank", "b@r1", "--reason", "Wrong")
-    write(
-        ann.home,
-        {"registry.toml": ann.git("show", "HEAD:registry.toml", cwd=tmp_path / "moved.git")},
-    )
+    write(ann.home, {"registry.toml": ann.git("show", "HEAD:registry.toml", cwd=moved)})
     ann.publish("c")
+    ann.run("apply", "c")
+    ann.run("outcome", "c", "--success")
     ann.run("sync")
+    ref = ann.git("for-each-ref", "--format=%(refname)", "refs/skillsync", cwd=moved)
+    write(ann.home, {"outcomes.json": ann.git("show", f"{ref}:outcomes.json", cwd=moved)})
+    files |= {"outcomes": ann.home / "outcomes.json", "ledger": next(ann.data.glob("outcomes/*"))}
     ann.run("edit", "a")
     with ann.daemon():
         shutil.copy(ann.data / "daemon/status.json", ann.home)

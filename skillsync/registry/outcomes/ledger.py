@@ -25,8 +25,11 @@ _HINT = "Mend that file, or move it aside to give up the counts that were not ye
 
 
 class Writer(NamedTuple):
+    person: str
     author: str
     shared: Sheet
+    commit: str | None = None
+    """The one that was seen to hold just what `shared` does."""
     batch: str | None = None
     counts: Counts = {}  # noqa: RUF012 - replaced, never changed
 
@@ -69,19 +72,31 @@ class Ledger:
 
     def seal(self, person: str, author: str) -> None:
         """Make a batch of the open counts, unless an earlier one is still in doubt."""
-        ref = sheet.ref(author.rpartition("<")[2].removesuffix(">"), self.machine)
-        writer = self.writers.get(ref, Writer(author, Sheet({})))
-        if writer.batch is None and person in self.open:
-            batch = os.urandom(8).hex()
-            self.writers[ref] = Writer(author, writer.shared, batch, self.open.pop(person))
+        ref = self.ref(author)
+        known = self.writers.get(ref, Writer(person, author, Sheet({})))
+        if known.batch is None and person in self.open:
+            batch, counts = os.urandom(8).hex(), self.open.pop(person)
+            self.writers[ref] = Writer(person, author, known.shared, known.commit, batch, counts)
 
-    def saw(self, ref: str, held: Sheet) -> None:
+    def unseal(self, ref: str) -> None:
+        """Only for a batch that the registry is known to have refused."""
+        writer = self.writers.pop(ref)
+        if writer.batch:
+            self.open[writer.person] = sheet.add(self.open.get(writer.person, {}), writer.counts)
+        if writer.shared.counts:
+            self.writers[ref] = writer._replace(batch=None, counts={})
+
+    def saw(self, ref: str, commit: str, held: Sheet) -> None:
         """Take in what the registry holds on one of our own refs."""
         writer = self.writers[ref]
         if writer.batch in held.batches:
-            self.writers[ref] = Writer(writer.author, held.at_least(writer.whole))
-        else:
-            self.writers[ref] = writer._replace(shared=held.at_least(writer.shared))
+            writer = writer._replace(shared=writer.whole, batch=None, counts={})
+        shared = held.at_least(writer.shared)
+        intact = shared.counts == held.counts
+        self.writers[ref] = writer._replace(shared=shared, commit=commit if intact else None)
+
+    def ref(self, author: str) -> str:
+        return sheet.ref(author.rpartition("<")[2].removesuffix(">"), self.machine)
 
 
 def load(source: Source) -> Ledger:
@@ -142,8 +157,10 @@ def _read(table: Table) -> Ledger:
 
 def _writer(table: Table) -> Writer:
     return Writer(
+        table.get("person", str) or ME,
         table.need("author", str),
         sheet.read(table.table("shared")),
+        table.get("commit", str),
         table.get("batch", str),
         sheet.read_counts(table.table("counts")),
     )

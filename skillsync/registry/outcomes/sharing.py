@@ -8,7 +8,7 @@ from skillsync.git.failures import MissingRef, PushRaced, PushRefused
 from skillsync.git.source import Source
 from skillsync.registry import cache
 from skillsync.registry.outcomes import ledger, sheet, team
-from skillsync.registry.outcomes.ledger import Writer
+from skillsync.registry.outcomes.ledger import Ledger, Writer
 from skillsync.registry.outcomes.sheet import Counts, Sheet
 from skillsync.registry.pool import Pool
 from skillsync.support import events, locks
@@ -70,12 +70,14 @@ def _pull(source: Source) -> dict[str, str]:
     listed = transport.list_refs(source, f"{sheet.REFS}*").ids
     refs = {r: id for r, id in listed.items() if r.startswith(sheet.REFS) and r.isprintable()}
     seen = team.seen(source)
-    changed = {ref: id for ref, id in refs.items() if seen.get(ref) != id}
+    # The ledger is asked too, since it may have been copied or restored without the cache.
+    own = {ref: writer.commit for ref, writer in ledger.load(source).writers.items()}
+    changed = {r: id for r, id in refs.items() if seen.get(r) != id or own.get(r, id) != id}
     sheets = _fetch(source, changed) if changed else {}
-    if own := sheets.keys() & ledger.load(source).writers.keys():
+    if sheets.keys() & own.keys():
         with ledger.editing(source) as mine:
-            for ref in own:
-                mine.saw(ref, sheets[ref])
+            for ref in sheets.keys() & mine.writers.keys():
+                mine.saw(ref, refs[ref], sheets[ref])
     if changed or seen.keys() - refs.keys():
         read: dict[str, tuple[str, Counts]] = {r: (refs[r], s.counts) for r, s in sheets.items()}
         team.store(source, read, seen.keys() - refs.keys())
@@ -95,35 +97,53 @@ def _fetch(source: Source, refs: dict[str, str]) -> dict[str, Sheet]:
 
 def _push_all(source: Source, refs: dict[str, str], asked: bool) -> None:
     mine = ledger.load(source)
-    if not (mine.unshared or mine.writers.keys() - refs.keys()):
+    if not (mine.open or _due(mine, refs)):
         return
     _check_wanted(source, asked)
-    authors = {person: person or _me() for person in mine.open}
+    people = {*mine.open, *(writer.person for writer in mine.writers.values() if writer.batch)}
+    authors = {person: person or _me() for person in people}
     refusals: dict[str, Error] = {}
     for _ in range(_ATTEMPTS):
         with ledger.editing(source) as mine:
+            for ref in refusals.keys() & mine.writers.keys():
+                author = authors.get(mine.writers[ref].person)
+                if author and mine.ref(author) != ref:  # the email has been put right since
+                    mine.unseal(ref)
             for person, author in authors.items():
                 mine.seal(person, author)
-        due = [r for r, w in mine.writers.items() if (w.batch or r not in refs)]
-        if not (due := [ref for ref in due if ref not in refusals]):
-            break
+        if any(refs.get(ref) not in (None, w.commit) for ref, w in mine.writers.items()):
+            refs = pull(source)  # never replace what has not been read
+            mine = ledger.load(source)
+        due = _due(mine, refs)
+        if due <= refusals.keys():
+            if due:
+                raise refusals[min(due)]
+            return
         try:
-            for ref in due:
+            for ref in due - refusals.keys():
                 try:
                     refs[ref] = _push(source, ref, refs.get(ref), mine.writers[ref])
                 except PushRefused as error:  # one person's refusal keeps nobody else's back
                     refusals[ref] = error
         except PushRaced:
             refs = pull(source)
-    if refusals:
-        raise next(iter(refusals.values()))
+    if _due(ledger.load(source), refs):
+        raise Error(
+            f"your ref in {source.location} kept changing, or is locked",
+            f"Try again. If it lasts, look there for a stale .lock file under {sheet.REFS}.",
+        )
+
+
+def _due(mine: Ledger, refs: dict[str, str]) -> set[str]:
+    """The refs with a batch to add, and those that were deleted, spoilt or rolled back."""
+    return {ref for ref, w in mine.writers.items() if w.batch or refs.get(ref, "") != w.commit}
 
 
 def _push(source: Source, ref: str, old: str | None, writer: Writer) -> str:
     whole = writer.whole
     commit = side_refs.replace(source, ref, old, sheet.FILE, whole.render(), writer.author)
     with ledger.editing(source) as mine:
-        mine.saw(ref, whole)
+        mine.saw(ref, commit, whole)
     with suppress(Error):  # it only saves reading our own ref back
         team.store(source, {ref: (commit, whole.counts)}, ())
     return commit

@@ -16,6 +16,7 @@ FILE = "outcomes.json"
 MAX_BYTES = 4 << 20
 MAX_COUNT = 10**9
 _REMEMBERED_BATCHES = 50
+_LONGEST_OWNER = 240  # it becomes a folder's name
 _TREE = re.compile("[0-9a-f]{40}")
 
 Counts = dict[tuple[str, str], Tally]
@@ -57,7 +58,8 @@ def add(*several: Counts) -> Counts:
 
 def ref(email: str, machine: str) -> str:
     # Git forbids some characters in a ref, and dots in some places.
-    spelled = re.sub(r"^\.|\.(?=\.|lock$|$)|~", _escape, quote(email.lower(), safe="@+"))
+    quoted = quote(email.lower(), safe="@+", errors="replace")[:_LONGEST_OWNER] or "unknown"
+    spelled = re.sub(r"^\.|\.(?=\.|lock$|$)|~", _escape, quoted)
     return f"{REFS}{spelled}/{machine}"
 
 
@@ -90,7 +92,7 @@ def read_counts(table: Table) -> Counts:
 def spell(counts: Counts) -> dict[str, dict[str, list[int]]]:
     spelled: dict[str, dict[str, list[int]]] = {}
     for (name, tree), tally in sorted(counts.items()):
-        spelled.setdefault(name, {})[tree] = list(tally)
+        spelled.setdefault(name, {})[tree] = [min(count, MAX_COUNT) for count in tally]
     return spelled
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 _Z = 1.96
-SIGNIFICANCE = 0.05
+# Under 5%. 0 of 3 against 3 of 3 is exactly 5%, and rounding must not decide that.
+SIGNIFICANCE = 0.05 - 1e-9
 
 
 class Tally(NamedTuple):
