@@ -15,11 +15,12 @@ from benchmarks import search_data
 from benchmarks.options import positive
 from benchmarks.report import megabytes, paragraph, progress, table, verdict
 from benchmarks.search_baseline import Baseline
-from benchmarks.search_data import Skill
+from benchmarks.search_data import Labelled, Skill
 from skillsync.registry.outcomes import scores
 from skillsync.registry.search import relevance
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.searcher import Searcher
+from skillsync.skill import names
 
 TARGETS = {"A rare keyword": 1, "Five words": 10, "A pasted task": 100}
 
@@ -32,16 +33,18 @@ def main() -> int:
     if not real:
         parser.error(f"{options.data} has no skills in skill-repos/*.tar.gz")
     progress("Building the registry")
-    skills = search_data.grown(real, options.skills)
+    needles = search_data.labelled_skills(options.data, "skillsbench")
+    tasks = search_data.labelled_queries(options.data, "skillsbench")
+    skills = search_data.grown(real, options.skills) + needles
     paragraph(
-        f"{len(skills):,} skills grown from {len(real)}, with "
+        f"{options.skills:,} skills grown from {len(real)}, and {len(needles)} labelled ones: "
         f"{megabytes(sum(len(skill.body) for skill in skills))} MB of text; "
         f"SQLite {sqlite3.sqlite_version}. Each query is asked once. Times are milliseconds."
     )
     with search_data.registry_of(skills) as registry, closing(Searcher(registry)) as searcher:
         build = _milliseconds(searcher.update)
         size = megabytes(searcher.path.stat().st_size)
-        _compare(searcher, Baseline(skills), _queries(options.data, real, len(skills)))
+        _compare(searcher, Baseline(skills), _queries(real, options.skills), tasks)
         search_data.commit(Path(registry.source.location), [skills[0]._replace(body="quokka")])
         registry.refresh()
         update = _milliseconds(searcher.update)
@@ -57,7 +60,7 @@ def main() -> int:
     return 0
 
 
-def _queries(data: Path, real: list[Skill], count: int) -> dict[str, list[str]]:
+def _queries(real: list[Skill], count: int) -> dict[str, list[str]]:
     chance = random.Random(2)
     descriptions = [words for one in real if len(words := re.findall(r"\w+", one.description)) > 5]
     runs = [
@@ -66,37 +69,43 @@ def _queries(data: Path, real: list[Skill], count: int) -> dict[str, list[str]]:
     return {
         "A rare keyword": [search_data.rare_word(chance.randrange(count)) for _ in range(100)],
         "Five words": [" ".join(words[start : start + 5]) for words, start in runs],
-        "A pasted task": [one.query for one in search_data.labelled_queries(data, "skillsbench")],
     }
 
 
-def _compare(searcher: Searcher, baseline: Baseline, queries: dict[str, list[str]]) -> None:
+def _compare(
+    searcher: Searcher, baseline: Baseline, queries: dict[str, list[str]], tasks: list[Labelled]
+) -> None:
     unused = scores.of(searcher.registry, ask=False)
 
     def search(text: str) -> list[str]:
         hits = searcher.search(Query(text), unused)
         return [hit.revision.name for hit in hits] or sys.exit(f"Nothing was found for {text!r}.")
 
+    def first_hits(ask: Callable[[str], list[str]]) -> str:
+        right = (
+            names.normalize(ask(task.query)[0]) in map(names.normalize, task.relevant)
+            for task in tasks
+        )
+        return f"{mean(right):.2f}"
+
     rows = []
-    for kind, texts in queries.items():
+    for kind, texts in (queries | {"A pasted task": [task.query for task in tasks]}).items():
         progress(kind)
         ours, theirs = [], []
         for text in texts:
             ours.append(_milliseconds(search, text))
             theirs.append(_milliseconds(baseline.search, text))
-        first = [search(text)[0] for text in texts]
-        with mock.patch.multiple(relevance, _SCORED_AT_LEAST=10**9, _SCORED_AT_MOST=10**9):
-            same = mean(name == search(text)[0] for name, text in zip(first, texts, strict=True))
-        slow = quantiles(ours, n=20)[-1]
-        rows.append(
-            [
-                *(kind, f"{median(ours):.2f}", f"{slow:.2f}", f"{median(theirs):.2f}"),
-                *(f"{median(ours) / median(theirs):.2f}", f"{same:.0%}"),
-                f"under {TARGETS[kind]}: {verdict(median(ours) < TARGETS[kind])}",
-            ]
-        )
-    header = ("Query", "Median", "95th percentile", "Baseline", "Ratio")
-    table((*header, "Same first hit as with no budget", "Target"), rows)
+        figures = median(ours), quantiles(ours, n=20)[-1], median(theirs)
+        target = f"under {TARGETS[kind]}: {verdict(median(ours) < TARGETS[kind])}"
+        ratio = f"{median(ours) / median(theirs):.2f}"
+        rows.append([kind, *(f"{figure:.2f}" for figure in figures), ratio, target])
+    table(("Query", "Median", "95th percentile", "Baseline", "Ratio", "Target"), rows)
+    with mock.patch.multiple(relevance, _SCORED_AT_LEAST=10**9, _SCORED_AT_MOST=10**9):
+        unbounded = first_hits(search)
+    paragraph(
+        f"Hit@1 of the pasted tasks: {first_hits(search)}; with no budget {unbounded}; "
+        f"the baseline {first_hits(baseline.search)}."
+    )
 
 
 def _milliseconds(action: Callable[..., object], *args: str) -> float:

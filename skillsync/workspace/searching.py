@@ -11,7 +11,7 @@ from skillsync.registry.search.query import Query
 from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.searcher import Searcher
 from skillsync.support import events
-from skillsync.support.errors import UsageError
+from skillsync.support.errors import Error, UsageError
 from skillsync.workspace import browse
 
 __all__ = ["Query", "could_suggest", "search"]
@@ -24,6 +24,12 @@ def search(scope: browse.Scope, query: Query) -> list[browse.Rated]:
         raise UsageError(f"the limit is {query.limit}", "Ask for at least one skill.")
     if len(query.text) > terms.QUERY_CHARACTERS:
         events.warn(f"only the first {terms.QUERY_CHARACTERS:,} characters are searched for")
+    if not scope.source and not browse.pool().known():
+        raise Error(
+            "no registry is set up",
+            "Run `skillsync registry add NAME URL`, or `skillsync registry add --suggested` for "
+            "well-known public ones.",
+        )
     mine = config.load()
     company: list[Hit] = []
     public: list[Hit] = []

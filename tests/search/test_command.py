@@ -7,6 +7,7 @@ from tests.search.shelves import skill
 
 def test_hits_say_where_they_are_from_and_outlast_the_registry(ann, repo):
     repo.commit(skill("vote", "Majority voting", "Ask {n} models.", params="n", tags="ml"))
+    assert "--suggested" in ann.run("search", "vote", code=1).err
     ann.run("registry", "add", "team", repo)
     header, row = ann.run("search", "- [ ] which", "votes", "--tag", "ml").out.splitlines()
     assert header.split()[:6] == ["SKILL", "REGISTRY", "REVISION", "AUTHOR", "PARAMS", "USES"]

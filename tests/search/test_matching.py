@@ -94,7 +94,7 @@ def test_a_word_past_the_budget_still_orders_the_contenders(repo, monkeypatch):
     repo.commit(files | skill("c", "Common") | skill("d", "Common"))
     searcher = Searcher(opened(repo))
     whole = hits(searcher, "zebra common", limit=2)
-    monkeypatch.setattr(relevance, "_SCORED_AT_MOST", 0)
+    monkeypatch.setattr(relevance, "_SCORED_AT_MOST", 2)
     assert [hit.revision.name for hit in whole] == ["b", "a"]
     assert hits(searcher, "zebra common", limit=2) == whole
 

@@ -12,11 +12,11 @@ from skillsync.registry.search.store import Field, Store
 _FIELDS: dict[Field, float] = {"heads": 1.0, "bodies": 1 / 3}
 
 # Budgets, in matching rows. Scoring a row costs about ten times as much as passing over it.
-_SCORED_AT_LEAST = 1_000
+_SCORED_AT_LEAST = 400
 _SCORED_PER_TERM = 100
-_SCORED_AT_MOST = 8_000
-_PASSED_OVER = 40_000
-_CONTENDERS = 100
+_SCORED_AT_MOST = 6_000
+_PASSED_PER_SCORED = 10
+_CONTENDERS = 40
 
 
 class Rarity(NamedTuple):
@@ -69,7 +69,7 @@ def scores(
         for id, strength in store.strengths(*pair, own.found[pair], own.total, among):
             totals[id] += weight * strength
 
-    budget = min(_SCORED_AT_LEAST + _SCORED_PER_TERM * len(said), _SCORED_AT_MOST)
+    allowance = budget = min(_SCORED_AT_LEAST + _SCORED_PER_TERM * len(said), _SCORED_AT_MOST)
     postponed: list[tuple[Field, str]] = []
     for pair in sorted(weights, key=weights.__getitem__, reverse=True):
         short = not postponed and len(list(islice(filter(admits, totals), wanted))) < wanted
@@ -82,10 +82,9 @@ def scores(
         return totals
     ranked = sorted(totals, key=totals.__getitem__, reverse=True)
     contenders = list(islice(filter(admits, ranked), wanted + _CONTENDERS))
-    budget = _PASSED_OVER
+    budget = _PASSED_PER_SCORED * allowance
     for pair in postponed:
-        budget -= own.found[pair] + 10 * _CONTENDERS
-        if budget < 0:
-            break
-        add(pair, contenders)
+        if budget > 0:
+            budget -= own.found[pair] + _PASSED_PER_SCORED * min(own.found[pair], _CONTENDERS)
+            add(pair, contenders)
     return {id: totals[id] for id in contenders}

@@ -62,6 +62,7 @@ class Store:
     def reading(self) -> Iterator[int]:
         """Yields a number that changes whenever another connection writes."""
         with self._guarded(), self._db:
+            self._db.execute("PRAGMA cache_size = -16000")
             self._db.execute("BEGIN")
             yield self._db.execute("PRAGMA data_version").fetchone()[0]
 
