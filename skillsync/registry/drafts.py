@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.git.objects import Objects
-from skillsync.skill import checks, folder, marker, package, paths, tree
+from skillsync.registry.revision import Revision
+from skillsync.skill import checks, declared, folder, marker, package, paths, tree
 from skillsync.skill.pin import Pin
 from skillsync.skill.traits import Traits
 from skillsync.support import events, words
@@ -31,6 +32,10 @@ class Draft(NamedTuple):
     left_out: list[str]
     mended: list[str]
     traits: Traits
+
+    def as_revision(self, place: str, number: int, author: str) -> Revision:
+        facts = (self.name, place, self.tree, self.description, self.version)
+        return Revision(*facts, number=number, authors=(author,), traits=self.traits)
 
     @property
     def marker(self) -> str | None:
@@ -96,7 +101,7 @@ def _draft(candidate: Candidate, objects: Objects, keep: Collection[str]) -> Dra
         installed.pin if installed else None,
         skill.left_out,
         mended,
-        about.traits,
+        declared.every_trait(files),
     )
 
 

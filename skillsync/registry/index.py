@@ -11,7 +11,7 @@ from skillsync.skill import traits
 from skillsync.support.errors import CacheDamaged, Error
 
 # Part of the file's name: raise it when the schema or the reading of history changes.
-VERSION = 2
+VERSION = 3
 
 _SCHEMA = """
 BEGIN;

@@ -5,7 +5,7 @@ from pathlib import Path
 from skillsync.git.objects import Objects
 from skillsync.registry.index import Index
 from skillsync.registry.revision import Revision
-from skillsync.skill import folder, package, summary
+from skillsync.skill import declared, folder, package, summary
 from skillsync.support import events
 from skillsync.support.errors import BadSkill
 
@@ -29,4 +29,4 @@ def _read(path: Path, place: str, objects: Objects) -> Revision:
     problem = about.fatal(package.skill_file(skill.files) or "")
     tree = objects.write_package(skill.files)
     facts = (about.description, about.version, problem)
-    return Revision(about.name, place, tree, *facts, traits=about.traits)
+    return Revision(about.name, place, tree, *facts, traits=declared.every_trait(skill.files))

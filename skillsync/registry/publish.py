@@ -7,13 +7,24 @@ from typing import Any, Literal, NamedTuple
 
 from skillsync.git import commits
 from skillsync.git.forge import Review
-from skillsync.registry import cache, destination, drafts, placement, receipts, which, write
+from skillsync.registry import (
+    cache,
+    destination,
+    drafts,
+    fitness,
+    labels,
+    placement,
+    receipts,
+    which,
+    write,
+)
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.drafts import Draft
 from skillsync.registry.pool import Pool
 from skillsync.registry.receipts import Receipt, Receipts, Request
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import Change, Mode
+from skillsync.skill.versions import Part
 from skillsync.support import events, words
 from skillsync.support.errors import CacheDamaged, Error, UsageError
 
@@ -36,6 +47,7 @@ class Options:
     """Whether each folder's next publish starts from this one."""
     new: bool = False
     """Whether a name that is taken is refused."""
+    bump: Part | None = None
 
 
 class Overtaken(Error):
@@ -110,7 +122,9 @@ class _Publication:
         self._receipts = Receipts(registry)
         self._request = None
         if options.request_id is not None:
-            trees = {draft.name: draft.tree for draft in ready}
+            # A retry finds the label already raised in the folder.
+            sent = [labels.labelled(registry, d, "0") for d in ready] if options.bump else ready
+            trees = {draft.name: draft.tree + (options.bump or "") for draft in sent}
             self._request = receipts.request(options.request_id, author, trees)
         self._answered: tuple[str, bool] | None = None
         self._decisions: list[_Decision] = []
@@ -123,6 +137,9 @@ class _Publication:
             return self._replay(*self._answered)
         outcomes = [self._outcome(decision, made) for decision in self._decisions]
         done = [(d.draft, o.revision) for d, o in zip(self._decisions, outcomes, strict=True)]
+        if self._options.bump and self._options.remember and not self._options.dry_run:
+            for draft, _ in done:
+                labels.write_back(draft)
         if self.review:
             changed = {d.draft.candidate.folder: d.draft.tree for d in self._decisions if d.places}
             self._remember([one for one in done if one[0].candidate.folder not in changed], None)
@@ -152,9 +169,11 @@ class _Publication:
                 raise
             except Error as error:
                 drafts.refuse(draft.candidate, error, self.refused)
-        changed = [decision for decision in self._decisions if decision.places]
+        changed = self._fit_changes()
         if not changed:
             return None
+        for draft, current, _ in changed:
+            labels.warn_if_reused(self._registry, draft, current)
         self._announce_blind_replacements(changed)
         names = [decision.draft.name for decision in changed]
         what = words.some(names) if len(names) <= 3 else words.count(len(names), "skill")
@@ -163,9 +182,28 @@ class _Publication:
         trees = {place: d.draft.tree for d in changed for place in d.places}
         return Change(trees, message + trailer)
 
+    def _fit_changes(self) -> list[_Decision]:
+        """Leaving one skill out can leave another without its dependency, so this repeats."""
+        while True:
+            changed = {d.draft.name: d for d in self._decisions if d.places}
+            pairs = [(self._expected(decision), decision.current) for decision in changed.values()]
+            unfit = dict(fitness.objections(self._registry, pairs))
+            if not unfit:
+                return list(changed.values())
+            for name, error in unfit.items():
+                drafts.refuse(changed[name].draft.candidate, error, self.refused)
+                self._decisions.remove(changed[name])
+
+    def _expected(self, decision: _Decision) -> Revision:
+        draft, current, places = decision
+        last = current or next(iter(self._registry.unpublished(draft.name)), None)
+        return draft.as_revision(places[0], self._registry.next_number(last), self._author)
+
     def _decide(self, draft: Draft) -> _Decision:
         registry = self._registry
         current = placement.holder(registry, draft.name, self._folder)
+        if self._options.bump:
+            draft = labels.bumped(registry, draft, current, self._options.bump)
         if current is None:
             if gone := registry.unpublished(draft.name):
                 events.warn(f"this brings back {draft.name}, which {gone[0].author} unpublished")
@@ -257,14 +295,7 @@ class _Publication:
         elif made:
             revision = at_commit(self._registry, draft.name, made)
         else:
-            last = current or next(iter(self._registry.unpublished(draft.name)), None)
-            number = self._registry.next_number(last)
-            revision = Revision(
-                *(draft.name, places[0], draft.tree, draft.description, draft.version),
-                number=number,
-                authors=(self._author,),
-                traits=draft.traits,
-            )
+            revision = self._expected(decision)
         return Outcome(action, revision, False, draft.left_out, draft.mended)
 
     def _replay(self, commit: str, made: bool) -> list[Outcome]:
@@ -274,7 +305,11 @@ class _Publication:
                 (
                     known
                     for known in _up_to(registry, draft.name, commit)
-                    if known.tree and drafts.same_content(draft, registry.objects, known.tree)
+                    if known.tree
+                    and (
+                        self._options.bump
+                        or drafts.same_content(draft, registry.objects, known.tree)
+                    )
                 ),
                 None,
             )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from skillsync.git.objects import Objects
 from skillsync.registry.revision import Revision
 from skillsync.skill import limits, names, paths, summary, tree
+from skillsync.skill.traits import CONTRACT_BYTES, CONTRACT_FILE
 from skillsync.skill.tree import Node
 from skillsync.support.errors import BadSkill
 
@@ -47,7 +48,19 @@ def read(objects: Objects, folder: str, path: str, root_name: str) -> Revision |
         return Revision(summary.read(b"", fallback).name, path, folder, problem=str(error))
     about = summary.read(data, fallback)
     facts = (about.description, about.version, about.fatal(found[0]))
-    return Revision(about.name, path, folder, *facts, traits=about.traits)
+    return Revision(
+        about.name, path, folder, *facts, traits=about.traits.with_steps(_contract(objects, folder))
+    )
+
+
+def _contract(objects: Objects, folder: str) -> bytes | None:
+    node = objects.may_hold(folder, CONTRACT_FILE) and objects.node(folder, CONTRACT_FILE)
+    try:
+        return (
+            tree.read_file(objects, folder, CONTRACT_FILE, node, CONTRACT_BYTES) if node else None
+        )
+    except BadSkill:
+        return None
 
 
 def discover(objects: Objects, folder: str, path: str, root_name: str) -> Iterator[Revision]:

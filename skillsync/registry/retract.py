@@ -3,11 +3,13 @@
 from skillsync.git import commits
 from skillsync.git.source import Source
 from skillsync.registry import cache, placement, publish, which, write
+from skillsync.registry.dependencies import vetting
 from skillsync.registry.pool import Pool
 from skillsync.registry.publish import Outcome, Result
 from skillsync.registry.write import Change, Mode
 from skillsync.skill.reference import Reference
-from skillsync.support.errors import NotFound, UsageError
+from skillsync.support import events
+from skillsync.support.errors import CacheDamaged, Error, NotFound, UsageError
 
 
 @cache.self_mending
@@ -32,6 +34,8 @@ def revert(reference: Reference, message: str | None, mode: Mode) -> Result:
             placement.check_free(registry, last.path)
         number = registry.next_number(last)
         expected = old._replace(number=number, commit=None, time=None, authors=(author,))
+        if old.traits.requires:
+            vetting.Arrivals(registry, [expected]).closure(old.name)
         outcomes[:] = [Outcome("reverted", expected._replace(locations=(last.location,)))]
         trees = dict.fromkeys(last.locations or [last.path], old.tree)
         placement.check_name(registry, last.name, old.tree or "", trees)
@@ -47,7 +51,9 @@ def revert(reference: Reference, message: str | None, mode: Mode) -> Result:
 
 
 @cache.self_mending
-def unpublish(references: list[Reference], message: str | None, mode: Mode) -> Result:
+def unpublish(
+    references: list[Reference], message: str | None, mode: Mode, *, force: bool = False
+) -> Result:
     if any(reference.which for reference in references):
         raise UsageError(
             "unpublish removes a whole skill, not one revision",
@@ -68,6 +74,12 @@ def unpublish(references: list[Reference], message: str | None, mode: Mode) -> R
                 f"{gone[0].name} was already unpublished by {gone[0].author}",
                 f"`skillsync revert {gone[0].name}@rN` brings it back.",
             )
+        try:
+            vetting.check_unneeded(registry, skills)
+        except Error as error:
+            if not force or isinstance(error, CacheDamaged):
+                raise
+            events.warn(error.message)
         outcomes[:] = [Outcome("unpublished", skill) for skill in skills]
         default = f"Unpublish {', '.join(skill.name for skill in skills)}"
         trees = dict.fromkeys(place for skill in skills for place in skill.locations)

@@ -74,14 +74,60 @@ def choose_off_branch(registry: Registry, name: str, which: str) -> Choice | Non
     return Choice(found, commit[1]) if commit and found else None
 
 
-def _by_version(history: list[Revision], which: str) -> Revision | None:
-    labelled = [revision for revision in history if revision.version and revision.tree]
+def by_version(history: list[Revision], which: str) -> list[Revision]:
+    """The newest revision of each label that fits, best first.
+
+    That is by version, except that one which a revert undid is taken only as a last resort.
+    """
+    labelled = {r.version: r for r in reversed(history) if r.version and r.tree}
     if not labelled:
+        return []
+    from skillsync.skill import versions
+
+    standing = _not_undone(history)
+
+    def merit(label: str) -> tuple[object, ...]:
+        revision, version = labelled[label], versions.parse(label)
+        order = version.precedence_key if version else ()
+        return versions.spells(which, label), revision.tree in standing, order, revision.position
+
+    fitting = (label for label in labelled if versions.allows(which, label))
+    return [labelled[label] for label in sorted(fitting, key=merit, reverse=True)]
+
+
+def newest_release(history: list[Revision]) -> Revision:
+    """A pre-release only when there is nothing else."""
+    if not history[0].version:
+        return history[0]
+    from skillsync.skill import versions
+
+    released = (
+        r for r in history if not (versions.is_prerelease(r.version) and versions.caret(r.version))
+    )
+    return next(released, history[0])
+
+
+def compatible(registry: Registry, newest: Revision) -> str | None:
+    """The caret range that a bare name stands for, if the skill is labelled."""
+    if not newest.version:
         return None
     from skillsync.skill import versions
 
-    labels = versions.select(which, (revision.version or "" for revision in labelled))
-    return next((revision for revision in labelled if revision.version in labels), None)
+    usable = [r for r in registry.history(newest) if r.tree and not registry.yank_of(r)]
+    return versions.caret(newest_release(usable or [newest]).version)
+
+
+def _not_undone(history: list[Revision]) -> set[str | None]:
+    oldest = {revision.tree: n for n, revision in enumerate(history) if revision.tree}
+    kept, position = set(), 0
+    while position < len(history):
+        kept.add(tree := history[position].tree)
+        position = oldest.get(tree or "", position) + 1
+    return kept
+
+
+def _by_version(history: list[Revision], which: str) -> Revision | None:
+    return next(iter(by_version(history, which)), None)
 
 
 def _commit(registry: Registry, which: str) -> tuple[str, bool] | None:

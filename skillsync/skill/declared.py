@@ -23,8 +23,12 @@ def _items(value: Any) -> list[Any]:
 
 
 def requirements(files: Package) -> set[str]:
-    """The references under `metadata.requires`. A top-level `requires` means something else."""
-    return set(traits.read(_fields(files)).requires)
+    return set(every_trait(files).requires)
+
+
+def every_trait(files: Package) -> traits.Traits:
+    contract = files.get(traits.CONTRACT_FILE)
+    return traits.read(_fields(files)).with_steps(contract and contract.data)
 
 
 def _fields(files: Package) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """What skillsync reads under `metadata`: tags, a category, parameters and dependencies."""
 
 import json
+import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from skillsync.skill import names
+from skillsync.support import text
 
 
 class Traits(NamedTuple):
@@ -19,11 +21,24 @@ class Traits(NamedTuple):
             return False
         return not tags or {*map(_plain, tags)} <= {*map(_plain, self.tags)}
 
+    def with_steps(self, contract: bytes | None) -> "Traits":
+        """The steps in a skill.toml are dependencies too. Its faults are reported elsewhere."""
+        if contract is None or len(contract) > CONTRACT_BYTES:
+            return self
+        try:
+            steps = tomllib.loads(text.unix_lines(text.decode(contract))).get("steps")
+        except (ValueError, RecursionError):
+            return self
+        more = (s.strip() for s in steps if isinstance(s, str)) if isinstance(steps, list) else ()
+        return self._replace(requires=tuple(dict.fromkeys((*self.requires, *more))))
+
     def dump(self) -> str | None:
         return json.dumps(self) if any(self) else None
 
 
 NONE = Traits()
+CONTRACT_FILE = "skill.toml"
+CONTRACT_BYTES = 1 << 20
 
 
 def read(fields: Mapping[str, Any]) -> Traits:
@@ -49,7 +64,7 @@ def load(dumped: str | None) -> Traits:
 def listed(value: Any) -> tuple[str, ...]:
     """The distinct items of `a, b`, or of a list."""
     texts = (one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str))
-    items = (item.strip() for text in texts for item in text.replace("\uff0c", ",").split(","))
+    items = (item.strip() for one in texts for item in one.replace("\uff0c", ",").split(","))
     return tuple(dict.fromkeys(filter(None, items)))
 
 

@@ -1,13 +1,18 @@
 """Version labels and npm-style ranges."""
 
 import re
-from collections.abc import Iterable
+from functools import lru_cache
+from typing import Literal
 
 from semantic_version import NpmSpec, Version
 
+Part = Literal["major", "minor", "patch"]
 _LABEL = re.compile(r"[vV]?([0-9]{1,9})(\.[0-9]{1,9})?(\.[0-9]{1,9})?([-+][0-9A-Za-z.+-]+)?")
+_LOOSE = re.compile(r"(?<![\w.+-])[vV](?=[0-9])|(?<=[\^~<>=]) +[vV]?")
+_LONGEST_RANGE = 200
 
 
+@lru_cache(maxsize=4096)
 def parse(label: str) -> Version | None:
     """Reads `1.2` and `v1` as 1.2.0 and 1.0.0."""
     found = _LABEL.fullmatch(label)
@@ -20,14 +25,47 @@ def parse(label: str) -> Version | None:
         return None
 
 
-def select(which: str, labels: Iterable[str]) -> set[str]:
-    """The labels that spell the version `which`, or else the highest version in that range."""
-    parsed = {label: parse(label) for label in labels}
-    exact = parse(which)
-    if same := {label for label, v in parsed.items() if label == which or (v and v == exact)}:
-        return same
+def spells(which: str, label: str) -> bool:
+    return which == label or (parse(label) is not None and parse(label) == parse(which))
+
+
+@lru_cache(maxsize=65536)
+def allows(which: str, label: str) -> bool:
+    """A range takes in a pre-release only when it names one of the same version."""
+    if spells(which, label):
+        return True
+    version, spec = parse(label), _range(which)
+    return version is not None and spec is not None and bool(spec.match(version))
+
+
+def is_constraint(which: str) -> bool:
+    """A version or a range, unlike a revision, a commit, a tag or a branch."""
+    if re.fullmatch("[0-9a-f]{4,40}", which):
+        return False
+    return parse(which) is not None or _range(which) is not None
+
+
+def is_prerelease(label: str | None) -> bool:
+    version = parse(label or "")
+    return bool(version and version.prerelease)
+
+
+def caret(label: str | None) -> str | None:
+    """The range of what is compatible with `label`, if that is a version."""
+    version = parse(label or "")
+    # A date reads as a pre-release of its year, and promises nothing about the next one.
+    if version is None or re.fullmatch(r"[0-9]{4}-[0-9-]+", label or ""):
+        return None
+    return f"^{version.truncate('prerelease')}"
+
+
+def bump(version: Version, part: Part) -> str:
+    return str(getattr(version, f"next_{part}")())
+
+
+@lru_cache(maxsize=4096)
+def _range(which: str) -> NpmSpec | None:
     try:
-        best = NpmSpec(which).select(version for version in parsed.values() if version)
+        return NpmSpec(_LOOSE.sub("", which)) if len(which) <= _LONGEST_RANGE else None
     except (ValueError, AttributeError):  # NpmSpec raises the latter for a malformed `a - b`
-        return set()
-    return {label for label, version in parsed.items() if best and version == best}
+        return None

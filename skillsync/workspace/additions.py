@@ -9,6 +9,7 @@ from skillsync.git.source import Source
 from skillsync.registry import config
 from skillsync.registry.catalogue import Ambiguous, Registry
 from skillsync.registry.revision import Revision
+from skillsync.registry.which import compatible
 from skillsync.registry.yanks import Yanked
 from skillsync.skill import reference
 from skillsync.skill.pin import Pin
@@ -115,6 +116,9 @@ class Additions:
             self._insisted.add(wanted.name)
             return
         registry, revision = self._pool.resolve(wanted, source)
+        if not (wanted.which or want) and (caret := compatible(registry, revision)):
+            wanted = wanted._replace(which=caret)
+            registry, revision = self._pool.resolve(wanted, registry.source)
         self.add(registry, revision, wanted.which)
         self._insisted.add(revision.name)
 

@@ -70,7 +70,7 @@ def discard(
             # The person's new files go with their edit, unlike the skill's own.
             added = [path for path in step.found.foreign if path not in step.installed.editing]
             open_copy.write_marker(workspace, step, step.installed.claiming(added))
-        options = sync.Options(only=[step.name], discard=True, cached=False)
+        options = sync.Options(only=[step.name], discarded=[step.name], cached=False)
         return sync.within(stored, options).report
 
 

@@ -1,7 +1,6 @@
 """Where sync wants each skill: the newest allowed, else where it is, else off a yank."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import takewhile
 
 from skillsync.registry import catalogue
@@ -13,6 +12,7 @@ from skillsync.skill.reference import Reference
 from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
 from skillsync.workspace import lock as locks
 from skillsync.workspace import newest, on_disk, requests, standing
+from skillsync.workspace.course import Course
 from skillsync.workspace.gate import Gate
 from skillsync.workspace.manifest import Want
 from skillsync.workspace.outlook import Outlook
@@ -24,21 +24,6 @@ from skillsync.workspace.supply import Supply
 from skillsync.workspace.targets import Target
 
 _OFF_BRANCH = "its locked commit is not in the registry's history; `skillsync update` follows that"
-
-
-@dataclass
-class Course:
-    pins: dict[str, Pin] = field(default_factory=dict)
-    vetted: list[Pin] = field(default_factory=list)
-    """The pins that the gate let through, unlike those that were merely found in place."""
-    stand_ins: dict[str, StandIn] = field(default_factory=dict)
-    held: dict[str, str] = field(default_factory=dict)
-    yanked: dict[str, str] = field(default_factory=dict)
-    untouched: set[str] = field(default_factory=set)
-    """Skills with no revision to go to, whose copies are left as they are."""
-    followed: dict[str, str] = field(default_factory=dict)
-    lacking: set[str] = field(default_factory=set)
-    """What a fetch might supply, in words."""
 
 
 class Follower:
@@ -53,12 +38,20 @@ class Follower:
         self._gate = Gate(stored, supply, self._withdrawals)
         self._outlook = outlook = Outlook(stored, supply, self._gate)
         self._moving = outlook.moving
+        self._was: dict[str, Pin] = {}
         self._course = Course(held=outlook.held, followed=outlook.followed, lacking=outlook.lacking)
 
     def course(self) -> Course:
         wanted = requests.gather(self._stored, self._outlook)
         for request in wanted.values():
             self._settle(request)
+        course = self._course
+        moves = self._moving or course.stand_ins
+        if moves and locks.has_graph(standing.entries(self._stored.lock, course.stand_ins)):
+            from skillsync.workspace.follow_graph import Bender
+
+            bender = Bender(self._stored, self._supply, self._outlook, self._gate)
+            bender.bend(course, wanted, {n: p for n, p in self._was.items() if self._passes(p)})
         if not self._moving:  # the lock alone decides, whatever the manifest has dropped
             for name in self._stored.lock.entries.keys() - wanted.keys():
                 self._course.untouched.add(name)
@@ -72,6 +65,8 @@ class Follower:
         answers = entry and (not self._moving or locks.answers(entry, self._manifest))
         base = entry.pin if entry and answers else None
         previous = self._previous(name)
+        if here := previous or base:
+            self._was[name] = here
         if withdrawn := next(filter(None, map(self._yank, (previous, base))), None):
             course.yanked[name] = withdrawn
         if self._manifest.vendor and withdrawn:
@@ -82,8 +77,9 @@ class Follower:
                 course.pins[name] = pin
                 if pin != (entry and entry.pin):
                     forced = self._is_forced(request.want, pin, base)
+                    requires = standing.requirements(self._stored, self._supply, pin)
                     course.stand_ins[name] = StandIn(
-                        pin, standing.base_of(entry), request.requested, forced
+                        pin, standing.base_of(entry), request.requested, forced, requires
                     )
                 return
         self._leave(request)
@@ -110,7 +106,8 @@ class Follower:
     ) -> Iterator[Pin]:
         """Best first, and lazily, since each costs reading a skill."""
         here = previous or base
-        if self._moving and (best := self._newest(request, base, here)):
+        by_itself = self._moving and request.requested != locks.DEPENDENCY
+        if by_itself and (best := self._newest(request, base, here)):
             yield best
         yield from filter(None, [previous])
         nearby = self._neighbours(request, here) if here and self._yank(here) else iter(())

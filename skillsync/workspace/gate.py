@@ -17,7 +17,7 @@ class Gate:
         self._withdrawals = withdrawals
         self._trusted: dict[str, bool] = {}
 
-    def objection(self, pin: Pin) -> str | None:
+    def objection(self, pin: Pin, *, advise: bool = True) -> str | None:
         """Why `pin` must wait for a person. Raises when its files cannot be had."""
         if reason := self._withdrawals.reason(pin):
             return reason
@@ -28,10 +28,8 @@ class Gate:
         self._supply.hold(pin)
         doubt = self._doubt(pin)
         if doubt and (sign := scripts.evidence(self._supply.load(pin)[0])):
-            return (
-                f"{pin.label} has scripts ({sign}) and {doubt}; "
-                f"review `skillsync diff {pin.name}`, then run `skillsync update {pin.name}`"
-            )
+            advice = f"; review `skillsync diff {pin.name}`, then run `skillsync update {pin.name}`"
+            return f"{pin.label} has scripts ({sign}) and {doubt}{advice * advise}"
         return None
 
     def stranger(self, address: str) -> str | None:

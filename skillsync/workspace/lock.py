@@ -1,5 +1,6 @@
 """`skillsync.lock`: exactly what the manifest resolved to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,9 +9,10 @@ from skillsync.git import source as sources
 from skillsync.skill import pin
 from skillsync.skill.pin import Pin
 from skillsync.support import files, flat_toml, formats
-from skillsync.support.errors import UsageError
+from skillsync.support.errors import BadSkill, UsageError
 from skillsync.workspace.manifest import Manifest, Subscription
 
+DEPENDENCY = "(dependency)"
 _HINT = "Restore it from Git, or delete it and run `skillsync install` to lock the newest skills."
 _HEADER = "# Written by skillsync. Commit this file; change it with `skillsync update`.\n"
 
@@ -18,8 +20,13 @@ _HEADER = "# Written by skillsync. Commit this file; change it with `skillsync u
 class Entry(NamedTuple):
     pin: Pin
     requested: str
-    """The manifest's entry, or a subscription's label."""
+    """The manifest's entry, a subscription's label, or `DEPENDENCY`."""
     unknown: dict[str, Any]
+    requires: tuple[str, ...] = ()
+
+    @property
+    def is_dependency(self) -> bool:
+        return self.requested == DEPENDENCY
 
 
 class Followed(NamedTuple):
@@ -63,8 +70,10 @@ def load(path: Path) -> Lock:
         locked = pin.read(block)
         if locked.name in entries:
             raise block.wrong("name", f"lists {locked.name} twice")
-        unknown = _without(block.data, *Pin._fields, "requested")
-        entries[locked.name] = Entry(locked, block.need("requested", str), unknown)
+        unknown = _without(block.data, *Pin._fields, "requested", "dependencies")
+        entries[locked.name] = Entry(
+            locked, block.need("requested", str), unknown, requirements(block)
+        )
     subscriptions = tuple(
         Followed(
             one.need("registry", str),
@@ -95,6 +104,7 @@ def save(path: Path, lock: Lock) -> None:
         blocks.append("[[subscription]]\n" + flat_toml.lines(values | one.unknown))
     for _, entry in sorted(lock.entries.items()):
         values = entry.pin.as_json() | {"requested": entry.requested}
+        values["dependencies"] = list(entry.requires) or None
         blocks.append("[[skill]]\n" + flat_toml.lines(values | entry.unknown))
     files.replace(path, "\n".join(blocks).encode())
 
@@ -109,6 +119,10 @@ def stale(lock: Lock, manifest: Manifest) -> dict[str, str]:
         elif not answers(entry, manifest):
             changed = name in manifest.skills
             reasons[name] = f"its manifest entry {'has changed' if changed else 'is gone'}"
+    if has_graph(lock.entries):
+        from skillsync.workspace import needed
+
+        reasons = needed.faults(lock.entries) | reasons
     for subscription in manifest.subscriptions:
         if lock.followed(manifest, subscription) is None:
             reasons[f"{subscription.registry}:*"] = (
@@ -124,7 +138,26 @@ def answers(entry: Entry, manifest: Manifest) -> bool:
     if want := manifest.skills.get(name):
         same_request = entry.requested == want.request(name)
         return same_request and manifest.is_at(want.registry, entry.pin.registry)
+    if entry.is_dependency:
+        return manifest.registry_at(entry.pin.registry) is not None
     return covering(entry, manifest) is not None
+
+
+def has_graph(entries: Mapping[str, Entry]) -> bool:
+    """Without one, none of the code for dependencies is even loaded."""
+    return any(entry.requires or entry.is_dependency for entry in entries.values())
+
+
+def requirements(table: formats.Table) -> tuple[str, ...]:
+    written = table.strings("dependencies")
+    if written:
+        from skillsync.skill import needs
+
+        try:
+            [*map(needs.parse, written)]
+        except BadSkill as error:
+            raise table.wrong("dependencies", f"is wrong: {error.message}") from None
+    return written
 
 
 def covering(entry: Entry, manifest: Manifest) -> Subscription | None:

@@ -58,7 +58,7 @@ def is_within(revision: Revision, wanted: str | None) -> bool:
         return True
     from skillsync.skill import versions
 
-    return bool(revision.version and versions.select(wanted, [revision.version]))
+    return bool(revision.version and versions.allows(wanted, revision.version))
 
 
 def _descends(registry: Registry, end: Revision, locked: Pin) -> bool:

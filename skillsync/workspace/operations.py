@@ -45,14 +45,20 @@ def install(
     return pipeline.run(workspace, aim, options)
 
 
-def update(workspace: Workspace, options: Options, names: Sequence[str] = ()) -> Report:
+def update(
+    workspace: Workspace, options: Options, names: Sequence[str] = (), *, latest: bool = False
+) -> Report:
     def aim(stored: Session, manifest: Manifest, lock: Lock, supply: Supply) -> Goal:
         require_manifest(workspace, manifest)
         known = _known(stored)
+        chosen = _installed(names, known)
+        if latest:
+            from skillsync.workspace import widening
+
+            manifest = widening.to_latest(manifest, lock, supply, chosen)
         if not names:
             renewed = frozenset(one.key for one in manifest.subscriptions)
             return Goal(manifest, refresh=frozenset(known), renewed=renewed)
-        chosen = _installed(names, known)
         return Goal(manifest, only=chosen, refresh=chosen)
 
     return pipeline.run(workspace, aim, options)

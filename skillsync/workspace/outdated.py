@@ -3,13 +3,16 @@
 from typing import Any, Literal, NamedTuple
 
 from skillsync.registry import cache, which
+from skillsync.registry.dependencies.offers import Offers
 from skillsync.registry.pool import Pool
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
+from skillsync.skill import needs, versions
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
 from skillsync.workspace import lock, manifest, newest, operations, status, subscriptions
+from skillsync.workspace.lock import Lock
 from skillsync.workspace.manifest import Manifest, Want
 from skillsync.workspace.place import Workspace
 
@@ -36,6 +39,8 @@ class Row(NamedTuple):
             "status": self.verdict,
             "wanted": allowed,
             "latest": self.latest and self.latest.number,
+            "wanted_version": self.wanted.version if self.wanted else known["version"],
+            "latest_version": self.latest and self.latest.version,
             "problem": self.error and str(self.error),
         }
 
@@ -51,7 +56,7 @@ def outdated(workspace: Workspace) -> list[Row]:
     for name, entry in locked.entries.items():
         want = wanted.skills.get(name) or Want(wanted.registry_at(entry.pin.registry) or "")
         if row := _check(pool, wanted, want, entry.pin):
-            rows.append(row)
+            rows.append(_as_required(pool, wanted, locked, row))
     for subscription in wanted.subscriptions:
         name = subscription.registry
         try:
@@ -73,6 +78,21 @@ def outdated(workspace: Workspace) -> list[Row]:
         ]
         rows += [Row(skill.name, name, "new", None, skill, skill) for skill in usable]
     return rows
+
+
+def _as_required(pool: Pool, wanted: Manifest, locked: Lock, row: Row) -> Row:
+    """The ranges of the skills that require one bind it as the manifest's does."""
+    asked = (needs.parse(one) for entry in locked.entries.values() for one in entry.requires)
+    binding = [need for need in asked if need.name == row.name and need.which]
+    if not (binding and row.wanted and row.locked):
+        return row
+    if (want := wanted.skills.get(row.name)) and want.which and versions.is_constraint(want.which):
+        binding.append(needs.Need(row.name, want.folder, want.which))
+    offered = Offers(pool.open(wanted.source(row.registry))).for_all(binding)
+    best = next((r for r in offered if all(n.allows(r.number, r.version) for n in binding)), None)
+    if best is None or best.tree == row.locked.tree:
+        return row._replace(verdict="pinned", wanted=None)
+    return row._replace(wanted=best)
 
 
 def _check(pool: Pool, wanted: Manifest, want: Want, pin: Pin) -> Row | None:

@@ -69,6 +69,10 @@ class _Run:
         if not options.dry_run:
             stored.recover([*targets, *former], report)
         first = self._standing(record)
+        if self._only is not None:  # skills that sync moved together go back together
+            before = stored.record.stand_ins.items()
+            linked = {n for n, one in before if one.requires or one.requested == lock.DEPENDENCY}
+            self._only |= linked - first.stand_ins.keys()
         self._plan(first, former)
         if options.frozen and not options.offline:
             self._ask_about_yanks()
@@ -101,7 +105,7 @@ class _Run:
                 "Run `skillsync install` and commit the lock.",
             )
         self._lock = replace(locked, exists=True)
-        if stale or goal.refresh or goal.renewed or goal.chosen:
+        if stale or goal.refresh or goal.renewed or goal.chosen or goal.dropped:
             from skillsync.workspace import resolve
 
             self._lock, problems, touched = resolve.resolve(goal, locked, self._supply)

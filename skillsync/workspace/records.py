@@ -11,6 +11,7 @@ from skillsync.skill.pin import Pin
 from skillsync.support import events, folders, formats
 from skillsync.support.errors import Error
 from skillsync.support.formats import Table
+from skillsync.workspace import lock
 from skillsync.workspace.place import Workspace
 
 _HINT = "Delete that file; `skillsync install` in its workspace writes it again."
@@ -25,6 +26,7 @@ class StandIn(NamedTuple):
     requested: str
     forced: bool = False
     """Chosen only because the lock's revision is yanked."""
+    requires: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ def save(record: Record) -> None:
     stand_ins = {
         name: one.pin.as_json()
         | {"base": one.base, "requested": one.requested, "forced": one.forced}
+        | ({"dependencies": list(one.requires)} if one.requires else {})
         for name, one in record.stand_ins.items()
     }
     known = {
@@ -137,7 +140,8 @@ def path_of(workspace: Workspace) -> Path:
 
 def _stand_in(table: Table) -> StandIn:
     forced = bool(table.get("forced", bool))
-    return StandIn(pin.read(table), table.get("base", str), table.need("requested", str), forced)
+    base, requested = table.get("base", str), table.need("requested", str)
+    return StandIn(pin.read(table), base, requested, forced, lock.requirements(table))
 
 
 def _texts(table: Table) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Which skills sync looks after: those named, those subscribed to, and new arrivals."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from skillsync.workspace import lock
@@ -30,7 +31,20 @@ def gather(stored: Session, outlook: Outlook) -> dict[str, Request]:
     for name, one in (*known, *arrivals):
         if one and (name not in found or _passes_to(one, found[name], outlook)):
             found[name] = Request(name, Want(one.registry), one.label, one)
+    every = (*locked.values(), *extras)
+    for entry in (one for one in every if one.is_dependency and one.pin.name not in found):
+        if registry := manifest.registry_at(entry.pin.registry):
+            name = entry.pin.name
+            found[name] = Request(name, Want(registry, _range(name, every)), lock.DEPENDENCY)
     return found
+
+
+def _range(name: str, entries: Iterable[Entry]) -> str | None:
+    """What binds a stand-in for a yanked dependency."""
+    from skillsync.skill import needs
+
+    asked = (needs.parse(written) for entry in entries for written in entry.requires)
+    return next((need.which for need in asked if need.name == name and need.which), None)
 
 
 def _passes_to(other: Subscription, request: Request, outlook: Outlook) -> bool:

@@ -21,7 +21,7 @@ class Resolution(NamedTuple):
     lock: Lock
     problems: list[Problem]
     touched: set[str]
-    """The skills that renewed subscriptions hold or held."""
+    """The skills that renewed subscriptions hold or held, and dependencies."""
 
 
 def resolve(goal: Goal, old: Lock, supply: Supply) -> Resolution:
@@ -47,6 +47,8 @@ class _Resolver:
         for name in sorted((self._goal.only or frozenset()) & self._goal.refresh):
             self._lock_arrival(name)
         followed = [self._follow(one) for one in self._manifest.subscriptions]
+        if locks.has_graph(self._entries):
+            self._complete()
         if self._rewritten:
             events.warn(
                 f"the registry's history was rewritten: the commit locked for "
@@ -56,15 +58,29 @@ class _Resolver:
         lock = replace(self._old, entries=self._entries, subscriptions=kept, exists=True)
         return Resolution(lock, self._problems, self._touched)
 
+    def _complete(self) -> None:
+        from skillsync.workspace import needed, resolve_graph
+
+        old, wanted = self._old.entries, self._entries
+        self._entries, problems = resolve_graph.complete(self._goal, old, wanted, self._supply)
+        self._problems += problems
+        self._touched |= {n for n in {**old, **self._entries} if old.get(n) != self._entries.get(n)}
+        chosen = [name for name in self._goal.only or () if name in self._entries]
+        self._touched |= needed.reached(self._entries, chosen)
+
     def _resolve_one(self, name: str) -> None:
         old, want = self._entries.get(name), self._manifest.skills.get(name)
         if want is None:
             assert old is not None
+            if old.is_dependency:
+                return
             subscription = locks.covering(old, self._manifest) or self._hand_over(name)
             if subscription and name in self._goal.refresh - self._renewing(subscription):
                 self._refresh(name, Want(subscription.registry))
         elif pin := self._goal.chosen.get(name):
-            self._entries[name] = Entry(pin, want.request(name), old.unknown if old else {})
+            self._entries[name] = Entry(
+                pin, want.request(name), old.unknown if old else {}, self._supply.requires[pin.tree]
+            )
         elif old is None or not locks.answers(old, self._manifest):
             source = self._manifest.source(want.registry)
             choice = newest.allowed(self._supply.pool, source, name, want, None)
@@ -169,7 +185,7 @@ class _Resolver:
             events.warn(f"{subscription} holds no skills yet")
         for name, namesakes in events.track("Resolving", members.items()):
             try:
-                if name in self._entries or name in self._manifest.skills:
+                if self._is_taken(name, subscription):
                     self._check_same_source(name, subscription, namesakes)
                     continue
                 skill = catalogue.only_one(registry, namesakes)
@@ -180,6 +196,13 @@ class _Resolver:
                 self._touched.add(name)
             except (BadSkill, Ambiguous, Yanked) as error:
                 self._skip(name, error)
+
+    def _is_taken(self, name: str, subscription: Subscription) -> bool:
+        """One that is here only as a dependency passes to a subscription that takes it in."""
+        held = self._entries.get(name)
+        if held and held.is_dependency:
+            return not self._manifest.is_at(subscription.registry, held.pin.registry)
+        return bool(held) or name in self._manifest.skills
 
     def _skip(self, name: str, error: Error) -> None:
         lead = f"skipped {name}:" if isinstance(error, Yanked) else "skipped"
@@ -201,9 +224,13 @@ class _Resolver:
         old, registry = self._entries.get(revision.name), self._open(registry_name)
         if old and self._manifest.is_at(registry_name, old.pin.registry):
             if newest.is_same(revision, old.pin):
-                self._entries[revision.name] = old._replace(requested=requested)
+                self._entries[revision.name] = old._replace(
+                    requested=requested, requires=revision.traits.requires
+                )
                 return
             if old.pin.revision and registry.index.position(old.pin.commit or "") is None:
                 self._rewritten.append(revision.name)
         pin = self._supply.pin(registry, revision, self._manifest.address(registry_name))
-        self._entries[revision.name] = Entry(pin, requested, old.unknown if old else {})
+        self._entries[revision.name] = Entry(
+            pin, requested, old.unknown if old else {}, revision.traits.requires
+        )

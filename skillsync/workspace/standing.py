@@ -1,7 +1,7 @@
 """Which revision each copy should be, from what is already known: the lock, sync's moves, yanks."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillsync.git import source as sources
 from skillsync.git.source import Source
@@ -14,6 +14,10 @@ from skillsync.workspace.lock import Entry, Lock
 from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.records import StandIn
 
+if TYPE_CHECKING:
+    from skillsync.workspace.session import Session
+    from skillsync.workspace.supply import Supply
+
 
 class Standing(NamedTuple):
     pins: dict[str, Pin]
@@ -22,6 +26,8 @@ class Standing(NamedTuple):
     yanked: dict[str, str]
     """Why the lock's revision of a skill is withdrawn. It is in `pins` only when vendored."""
     damage: dict[str, str]
+    unneeded: frozenset[str] = frozenset()
+    """Locked dependencies that the revisions standing in do without."""
 
 
 class Withdrawals:
@@ -60,16 +66,48 @@ def of(
         for name, one in stand_ins.items()
         if applies(one, manifest, lock, yanked=name in yanked) and not withdrawals.reason(one.pin)
     }
+    unneeded = frozenset[str]()
+    if valid and locks.has_graph(entries(lock, valid)):
+        valid, unneeded = _consistent(lock, valid)
+        pins = {name: pin for name, pin in pins.items() if name not in unneeded}
+        yanked = {name: why for name, why in yanked.items() if name not in unneeded}
     if not manifest.vendor:
         pins = {name: pin for name, pin in pins.items() if name not in yanked}
     pins |= {name: one.pin for name, one in valid.items()}
-    return Standing(pins, valid, yanked, withdrawals.damage())
+    return Standing(pins, valid, yanked, withdrawals.damage(), unneeded)
+
+
+def entries(lock: Lock, stand_ins: Mapping[str, StandIn]) -> dict[str, Entry]:
+    standing = {n: Entry(one.pin, one.requested, {}, one.requires) for n, one in stand_ins.items()}
+    return lock.entries | standing
+
+
+def requirements(stored: "Session", supply: "Supply", pin: Pin) -> tuple[str, ...]:
+    for known in (stored.lock.entries.get(pin.name), stored.record.stand_ins.get(pin.name)):
+        if known and known.pin.tree == pin.tree:
+            return known.requires
+    return supply.requires.get(pin.tree, ())
+
+
+def _consistent(lock: Lock, valid: dict[str, StandIn]) -> tuple[dict[str, StandIn], frozenset[str]]:
+    """Skills that sync moved together lapse together."""
+    from skillsync.workspace import needed
+
+    while True:
+        merged = entries(lock, valid)
+        ends = {end for name, need in needed.broken(merged) for end in (name, need.name)}
+        lapsed = {name for name in ends if name in valid and not valid[name].forced}
+        if not lapsed:
+            unneeded = frozenset(merged.keys() - needed.reached(merged))
+            return {name: one for name, one in valid.items() if name not in unneeded}, unneeded
+        valid = {name: one for name, one in valid.items() if name not in lapsed}
 
 
 def applies(one: StandIn, manifest: Manifest, lock: Lock, *, yanked: bool) -> bool:
     permitted = yanked and not manifest.vendor if one.forced else manifest.follow
+    is_extra = one.requested == locks.DEPENDENCY and one.base is None
     return (
-        permitted
+        (permitted or is_extra)
         and one.base == base_of(lock.entries.get(one.pin.name))
         and locks.answers(Entry(one.pin, one.requested, {}), manifest)
     )

@@ -82,7 +82,7 @@ def status(workspace: Workspace) -> Status:
         Step(target, name, "install", "missing", None)
         for target in chosen
         for name in {**wanted.skills, **locked.entries}
-        if (target, name) not in seen
+        if (target, name) not in seen and name not in now.unneeded
     ]
     stale, outages = lock.stale(locked, wanted), _outages(stored)
     copies = []

@@ -39,6 +39,8 @@ class Supply:
         # By tree as well, since sync approves a tree and a lock can pair it with any hash.
         self._kept: dict[tuple[str, str], tuple[Package, Listing]] = {}
         self._room = _KEPT_BYTES
+        self.requires: dict[str, tuple[str, ...]] = {}
+        """By tree, for each revision that has been pinned."""
 
     @cached_property
     def pool(self) -> "Pool":
@@ -59,6 +61,7 @@ class Supply:
                 "the pointers are installed, not the content"
             )
         self._keep(pin, files, listing)
+        self.requires[pin.tree] = revision.traits.requires
         return pin
 
     def opened(self, source: Source) -> "Registry | None":

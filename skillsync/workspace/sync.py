@@ -13,10 +13,12 @@ from skillsync.workspace import (
     plan,
     screening,
     session,
+    standing,
     target_choice,
     verdicts,
 )
-from skillsync.workspace.follow import Course, Follower
+from skillsync.workspace.course import Course
+from skillsync.workspace.follow import Follower
 from skillsync.workspace.goal import Problem
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.plan import Step
@@ -38,8 +40,8 @@ class Options:
     """Whether to read the cache alone, which something else keeps fresh."""
     dry_run: bool = False
     only: Collection[str] | None = None
-    discard: bool = False
-    """Whether to undo edits that `on_edit = "keep"` would leave."""
+    discarded: Collection[str] = ()
+    """Skills whose edits are undone even where `on_edit = "keep"` would leave them."""
     contested: Collection[Path] = ()
     """Copies whose edits are not to be undone this time."""
     before_writing: Callable[[], None] = lambda: None
@@ -72,6 +74,8 @@ def within(stored: Session, options: Options) -> Pass:
         stored.recover([*targets, *former], report)
     withdrawals = Withdrawals(manifest, stored.config)
     course = Follower(stored, supply, targets, withdrawals).course()
+    if options.only is not None:
+        options = replace(options, only=_with_dependencies(stored, course, options.only))
     _plan(stored, report, course, supply, targets, withdrawals, options)
     report.steps += plan.make({}, former, manifest)
     report.problems = _problems(stored, report, course)
@@ -94,6 +98,13 @@ def within(stored: Session, options: Options) -> Pass:
     return Pass(report, course.lacking)
 
 
+def _with_dependencies(stored: Session, course: Course, names: Collection[str]) -> set[str]:
+    from skillsync.workspace import needed
+
+    entries = standing.entries(stored.lock, course.stand_ins)
+    return needed.reached(entries, list(names))
+
+
 def _plan(
     stored: Session,
     report: Report,
@@ -103,7 +114,7 @@ def _plan(
     withdrawals: Withdrawals,
     options: Options,
 ) -> None:
-    manifest, discarded = stored.manifest, (options.only or ()) if options.discard else ()
+    manifest, discarded = stored.manifest, options.discarded
     planned = plan.make(course.pins, targets, manifest, only=options.only, discarded=discarded)
     opened = [step for step in planned if step.state == "editing" and not options.dry_run]
     if [step for step in opened if landed.close(stored, step, supply)]:

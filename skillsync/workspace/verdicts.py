@@ -69,7 +69,8 @@ def kept(step: Step) -> Error:
 def _relock(name: str, manifest: Manifest) -> str:
     """`update` cannot take a skill off the revision that the manifest asks for."""
     want = manifest.skills.get(name)
-    return f"install {name}@latest" if want and want.which else f"update {name}"
+    exact = want and want.which and want.which[0] not in "^~<>"
+    return f"install {name}@latest" if exact else f"update {name}"
 
 
 def _check_not_the_source(step: Step, wanted: Manifest) -> None:

@@ -1,6 +1,8 @@
 import click
 
 from skillsync.cli import options, output
+from skillsync.registry.revision import Revision
+from skillsync.skill.pin import Pin
 from skillsync.workspace import manifest, outdated, place
 
 
@@ -19,11 +21,12 @@ def command(is_global: bool, as_json: bool) -> int:
         output.as_json([row.as_json(wanted) for row in rows])
     elif rows:
         output.table(
-            ("SKILL", "STATUS", "LOCKED", "LATEST", "AUTHOR", "MESSAGE"),
+            ("SKILL", "STATUS", "LOCKED", "ALLOWED", "LATEST", "AUTHOR", "MESSAGE"),
             [
                 (
-                    *(row.name, row.verdict, row.locked and row.locked.label),
-                    row.latest and row.latest.label,
+                    *(row.name, row.verdict, _label(row.locked)),
+                    (row.wanted and row.wanted != row.latest and _label(row.wanted)) or None,
+                    _label(row.latest),
                     row.latest and output.person(row.latest.author),
                     row.latest and row.latest.message.partition("\n")[0],
                 )
@@ -35,4 +38,10 @@ def command(is_global: bool, as_json: bool) -> int:
     unknown = dict.fromkeys(row.error for row in rows if row.verdict == "unknown")
     for error in filter(None, unknown):
         output.error(error.message, error.hint)
+    if any(row.latest and row.latest.version and row.wanted != row.latest for row in rows):
+        output.aside("`skillsync update --latest` moves the manifest's ranges to the latest")
     return int(bool(unknown))
+
+
+def _label(one: Pin | Revision | None) -> str | None:
+    return one and f"{one.label} {one.version or ''}"

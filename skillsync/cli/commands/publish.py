@@ -2,6 +2,7 @@ import click
 
 from skillsync.cli import options, output, registry_report
 from skillsync.registry.publish import Options
+from skillsync.skill.versions import Part
 from skillsync.workspace import publishing
 from skillsync.workspace.publish_edits import Conflict
 
@@ -20,6 +21,11 @@ from skillsync.workspace.publish_edits import Conflict
     multiple=True,
     help="With NAME, also publish a file that was there before the edit.",
 )
+@click.option(
+    "--bump",
+    type=click.Choice(["major", "minor", "patch"]),
+    help="Raise the version label, in the folder too.",
+)
 @click.option("--request-id", metavar="ID", help="Make a retry replay the first result.")
 @options.propose
 @options.is_global
@@ -34,6 +40,7 @@ def command(
     base: str | None,
     replace: bool,
     include: tuple[str, ...],
+    bump: Part | None,
     request_id: str | None,
     propose: bool | None,
     is_global: bool,
@@ -45,7 +52,7 @@ def command(
     DIR is the current folder unless given. NAME is an installed skill, whose edit is merged with
     anything published meanwhile. With no registry set up, a personal one is made on this machine.
     """
-    chosen = Options(message, folder, to, base, replace, request_id, dry_run, propose)
+    chosen = Options(message, folder, to, base, replace, request_id, dry_run, propose, bump=bump)
     results, errors = publishing.run(
         arguments, chosen, changed=changed, is_global=is_global, include=include
     )

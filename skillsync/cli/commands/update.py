@@ -7,6 +7,7 @@ from skillsync.workspace.pipeline import Options
 
 @click.command("update")
 @click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete.installed)
+@click.option("--latest", is_flag=True, help="Cross major versions, rewriting the ranges.")
 @options.is_global
 @options.allow_findings
 @options.offline
@@ -15,6 +16,7 @@ from skillsync.workspace.pipeline import Options
 @options.as_json
 def command(
     names: tuple[str, ...],
+    latest: bool,
     is_global: bool,
     allow_findings: tuple[str, ...],
     offline: bool,
@@ -24,6 +26,6 @@ def command(
 ) -> int:
     """Move skills to the newest that the manifest allows."""
     chosen = Options(offline=offline, adopt=adopt, dry_run=dry_run, allow_findings=allow_findings)
-    report = operations.update(place.find(is_global=is_global), chosen, names)
+    report = operations.update(place.find(is_global=is_global), chosen, names, latest=latest)
     idle = "Nothing newer in the cache" if offline else "Nothing to update"
     return workspace_report.show(report, dry_run, as_json, idle + " ({skills})")

@@ -1,0 +1,62 @@
+"""The terms in which a graph of dependencies is solved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from skillsync.registry.revision import Revision
+from skillsync.skill.needs import Need
+from skillsync.skill.pin import Pin
+from skillsync.support.errors import Error
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """One revision: from a registry's history, or as a lock has it."""
+
+    registry: str
+    origin: Revision | Pin
+    number: int | None
+    requires: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.origin.name
+
+    def __str__(self) -> str:
+        label = self.origin.version or (self.origin.label if self.number else "")
+        return f"{self.name} {label}".strip()
+
+
+def of_revision(registry: str, revision: Revision) -> Node:
+    return Node(registry, revision, revision.number, revision.traits.requires)
+
+
+def of_pin(registry: str, pin: Pin, requires: tuple[str, ...]) -> Node:
+    return Node(registry, pin, pin.revision, requires)
+
+
+class Slot(NamedTuple):
+    """What is known of a name before solving."""
+
+    preferred: Node | None
+    """Tried first."""
+    held: Node | None
+    """What it has been so far."""
+    moves: Literal["freely", "if needed", "never"]
+    own: Need | None = None
+    """Set for a skill that is wanted for its own sake."""
+
+
+class Ask(NamedTuple):
+    need: Need
+    registry: str
+    by: Node | None
+
+
+class Unmet(Error):
+    def __init__(self, message: str, hint: str, name: str, suspects: Sequence[str]) -> None:
+        """`suspects` are the skills that lead to `name`, nearest first."""
+        super().__init__(message, hint)
+        self.name = name
+        self.suspects = suspects

@@ -1,0 +1,47 @@
+"""The revisions that a registry offers for a needed name, best first."""
+
+from collections.abc import Sequence
+
+from skillsync.registry import catalogue, which
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill import reference
+from skillsync.skill.needs import Need
+from skillsync.skill.reference import Reference
+
+
+class Offers:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._usable: dict[tuple[str, str | None], list[Revision] | None] = {}
+        self._ranked: dict[Need, list[Revision]] = {}
+
+    def history(self, need: Need) -> list[Revision] | None:
+        """Newest first, without the yanked and the broken. None when there is no such skill."""
+        key, registry = (need.name, need.folder), self._registry
+        if key not in self._usable:
+            found = registry.matches(Reference(need.name, folder=need.folder))
+            found = [skill for skill in found if skill.name == need.name]
+            every = registry.history(catalogue.only_one(registry, found)) if found else []
+            usable = [r for r in every if r.tree and not (r.problem or registry.yank_of(r))]
+            self._usable[key] = usable if found else None
+        return self._usable[key]
+
+    def for_all(self, needs: Sequence[Need]) -> list[Revision]:
+        """By the strictest of `needs`; the caller checks the others."""
+        strictest = max(needs, key=lambda need: ((need.which or " ")[0] == "r", bool(need.which)))
+        folder = next((need.folder for need in needs if need.folder), None)
+        need = strictest._replace(folder=folder)
+        if need not in self._ranked:
+            self._ranked[need] = self._rank(need.which, self.history(need) or [])
+        return self._ranked[need]
+
+    def _rank(self, wanted: str | None, history: list[Revision]) -> list[Revision]:
+        if number := reference.revision_number(wanted or ""):
+            return [revision for revision in history if revision.number == number]
+        if wanted or not history:
+            return which.by_version(history, wanted or "*")
+        # Without labels, nothing says that an older revision would do as well.
+        newest = which.newest_release(history)
+        older = which.by_version(history, "*") if newest.version else []
+        return [newest, *(revision for revision in older if revision is not newest)]

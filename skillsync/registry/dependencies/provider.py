@@ -1,0 +1,139 @@
+"""Answering resolvelib's questions. No registry is opened while the preferred revisions fit."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from resolvelib import AbstractProvider
+
+from skillsync.registry.catalogue import Ambiguous
+from skillsync.registry.dependencies import graph
+from skillsync.registry.dependencies.graph import Ask, Node, Slot, Unmet
+from skillsync.registry.dependencies.offers import Offers
+from skillsync.registry.revision import Revision
+from skillsync.skill import needs
+from skillsync.support.errors import BadSkill
+
+OffersOf = Callable[[str], Offers | None]
+"""None for a registry from which nothing may be taken now."""
+
+
+class Provider(AbstractProvider[Ask, Node, str]):
+    def __init__(
+        self,
+        slots: Mapping[str, Slot],
+        offers: OffersOf,
+        banned: Collection[tuple[str, str | None]],
+        waived: Collection[str],
+    ) -> None:
+        self._slots = slots
+        self._offers = offers
+        self._banned = banned
+        self._waived = waived
+        self._nodes: dict[tuple[str, int], Node] = {}
+        self._asks: dict[Node, list[Ask]] = {}
+        self._tried: set[str] = set()
+        self._wanted_by: dict[str, dict[str, None]] = {}
+        self._depths: dict[str, int] = {}
+
+    def identify(self, requirement_or_candidate: Ask | Node) -> str:
+        one = requirement_or_candidate
+        return one.name if isinstance(one, Node) else one.need.name
+
+    def get_preference(
+        self,
+        identifier: str,
+        resolutions: Any,
+        candidates: Any,
+        information: Any,
+        backtrack_causes: Sequence[Any],
+    ) -> tuple[bool, int, str]:
+        """Those in a conflict first; then parents before what they need."""
+        blamed = any(cause.requirement.need.name == identifier for cause in backtrack_causes)
+        return not blamed, self._depths.get(identifier, 0), identifier
+
+    def find_matches(
+        self,
+        identifier: str,
+        requirements: Mapping[str, Iterator[Ask]],
+        incompatibilities: Mapping[str, Iterator[Node]],
+    ) -> Callable[[], Iterator[Node]]:
+        asks, refused = list(requirements[identifier]), set(incompatibilities[identifier])
+        return lambda: (
+            node
+            for node in self._candidates(identifier, asks)
+            if node not in refused
+            and (node.name, node.origin.tree) not in self._banned
+            and all(self.is_satisfied_by(ask, node) for ask in asks)
+        )
+
+    def is_satisfied_by(self, requirement: Ask, candidate: Node) -> bool:
+        return candidate.registry == requirement.registry and requirement.need.allows(
+            candidate.number, candidate.origin.version
+        )
+
+    def get_dependencies(self, candidate: Node) -> list[Ask]:
+        if candidate not in self._asks:
+            asks = self._read(candidate)
+            for ask in asks:
+                name = ask.need.name
+                self._wanted_by.setdefault(name, {})[candidate.name] = None
+                below = self._depths.get(candidate.name, 0) + 1
+                self._depths[name] = max(self._depths.get(name, 0), below)
+            # An older revision that lacks the dependency is no quiet way round a missing one.
+            if candidate.name not in self._tried:
+                self._tried.add(candidate.name)
+                self._check_present(asks)
+            self._asks[candidate] = asks
+        return self._asks[candidate]
+
+    def unmet(self, message: str, hint: str, name: str, first: Iterable[str] = ()) -> Unmet:
+        suspects = list(dict.fromkeys(first))
+        for known in suspects or [name]:
+            suspects += [one for one in self._wanted_by.get(known, ()) if one not in suspects]
+        return Unmet(message, hint, name, [*suspects, name])
+
+    def _read(self, node: Node) -> list[Ask]:
+        try:
+            asks = [Ask(needs.parse(written), node.registry, node) for written in node.requires]
+        except BadSkill as error:
+            message = f"{node} has a wrong dependency: {error.message}"
+            raise self.unmet(message, error.hint, node.name, [node.name]) from None
+        return [ask for ask in asks if ask.need.name not in self._waived]
+
+    def _check_present(self, asks: list[Ask]) -> None:
+        for need, registry, by in (ask for ask in asks if ask.need.name not in self._slots):
+            offers, parents = self._offers(registry), [by.name] if by else []
+            try:
+                if offers is None or offers.history(need) is not None:
+                    continue
+            except Ambiguous as error:
+                message = f"{by} requires {need}, but {error.message}"
+                raise self.unmet(message, "Name its folder too.", need.name, parents) from None
+            message = f"{by} requires {need}, which is not in {registry}"
+            hint = f"Publish {need.name} there, or take it out of the dependencies."
+            raise self.unmet(message, hint, need.name, parents)
+
+    def _candidates(self, name: str, asks: list[Ask]) -> Iterator[Node]:
+        slot = self._slots.get(name, Slot(None, None, "freely"))
+        if slot.preferred:
+            yield slot.preferred
+        is_needed = any(ask.by for ask in asks)
+        if asks and (slot.moves == "freely" or (slot.moves == "if needed" and is_needed)):
+            home = slot.preferred.registry if slot.own and slot.preferred else asks[0].registry
+            offers = self._offers(home)
+            wanted = [ask.need for ask in asks] + ([slot.own] if slot.own else [])
+            for revision in offers.for_all(wanted) if offers else ():
+                if not slot.own or slot.own.allows(revision.number, revision.version):
+                    node = self._node(home, revision, slot)
+                    yield from [node] if node is not slot.preferred else []
+        if slot.held and not slot.preferred:
+            yield slot.held
+
+    def _node(self, registry: str, revision: Revision, slot: Slot) -> Node:
+        for known in filter(None, (slot.preferred, slot.held)):
+            same = (known.origin.tree, known.number) == (revision.tree, revision.number)
+            if same and known.registry == registry:
+                return known
+        if (registry, revision.id) not in self._nodes:
+            self._nodes[registry, revision.id] = graph.of_revision(registry, revision)
+        return self._nodes[registry, revision.id]

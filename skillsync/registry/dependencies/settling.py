@@ -1,0 +1,60 @@
+"""Solving a whole workspace, where one skill's trouble must not keep the others back."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
+
+from skillsync.registry.dependencies import solving
+from skillsync.registry.dependencies.graph import Node, Slot, Unmet
+from skillsync.registry.dependencies.provider import OffersOf
+
+
+class Settled(NamedTuple):
+    nodes: dict[str, Node]
+    """Every skill that is wanted or needed."""
+    troubles: dict[str, Unmet]
+    """Those that stay as they were, or out, and why."""
+
+
+def settle(
+    known: Mapping[str, Slot],
+    offers: OffersOf,
+    objection: Callable[[Node], str | None],
+    essential: Collection[str] = (),
+) -> Settled:
+    """`objection` judges each newly chosen revision. Raises if an `essential` one cannot move."""
+    slots, troubles = dict(known), dict[str, Unmet]()
+    banned: dict[tuple[str, str | None], str] = {}
+    waived: set[str] = set()
+    while True:
+        try:
+            nodes = solving.solve(slots, offers, banned, waived)
+        except Unmet as error:
+            culprit = _culprit(error, slots)
+            if culprit in essential or (culprit is None and error.name in waived):
+                raise
+            troubles.setdefault(culprit or error.name, error)
+            if culprit is None:  # it was so before, and nothing that changed is to blame
+                waived.add(error.name)
+            elif held := slots[culprit].held:
+                slots[culprit] = Slot(held, held, "never", slots[culprit].own)
+            else:
+                del slots[culprit]
+            continue
+        fresh = [n for n in nodes.values() if n.name not in slots or n not in slots[n.name][:2]]
+        refused = {(n.name, n.origin.tree): why for n in fresh if (why := objection(n))}
+        if not refused:
+            kept = {n: s.preferred or s.held for n, s in slots.items() if s.own or n in waived}
+            return Settled({name: node for name, node in kept.items() if node} | nodes, troubles)
+        banned |= refused
+
+
+def _culprit(error: Unmet, slots: Mapping[str, Slot]) -> str | None:
+    """The nearest suspect that is changing, and first one whose own needs are."""
+    changing = {n: slots[n] for n in error.suspects if n in slots}
+    changing = {name: slot for name, slot in changing.items() if slot.preferred is not slot.held}
+
+    def needs_the_same(name: str) -> bool:
+        new, old = changing[name][:2]
+        return bool(new and old and new.requires == old.requires)
+
+    return min(changing, key=needs_the_same, default=None)

@@ -1,0 +1,61 @@
+"""Version labels at publish: raising one, and noticing one that is used again."""
+
+from semantic_version import Version
+
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.drafts import Draft
+from skillsync.registry.revision import Revision
+from skillsync.skill import package, paths, relabel, summary, tree, versions
+from skillsync.skill.versions import Part
+from skillsync.support import events, files
+from skillsync.support.errors import BadSkill
+
+
+def bumped(registry: Registry, draft: Draft, current: Revision | None, part: Part) -> Draft:
+    """From the higher of the folder's label and the registry's, and past any that is taken."""
+    if draft.version and versions.parse(draft.version) is None:
+        raise BadSkill(
+            f"{draft.name} is labelled {draft.version!r}, which is not a version",
+            "Write one such as 1.2.0, or leave out --bump.",
+        )
+    known = (versions.parse(one or "") for one in (draft.version, current and current.version))
+    label = versions.bump(max(filter(None, known), default=Version("0.0.0")), part)
+    taken = {versions.parse(old.version or "") for old in _history(registry, current)}
+    while Version(label) in taken:
+        label = versions.bump(Version(label), part)
+    return labelled(registry, draft, label)
+
+
+def labelled(registry: Registry, draft: Draft, label: str) -> Draft:
+    content = tree.load(registry.objects, draft.tree)
+    data = relabel.relabel(content[paths.SKILL_FILE].data, label)
+    content[paths.SKILL_FILE] = content[paths.SKILL_FILE]._replace(data=data)
+    return draft._replace(
+        tree=registry.objects.write_package(content),
+        sha256=package.digest(package.listing(content)),
+        version=summary.read(data, draft.name).version,
+    )
+
+
+def write_back(draft: Draft) -> None:
+    """So that the folder's next publish does not take the label back."""
+    folder, label = draft.candidate.folder, (draft.version or "").lstrip("vV")
+    try:
+        file = next(path for path in sorted(folder.iterdir()) if paths.is_skill_file(path.name))
+        files.replace(file.resolve(), relabel.relabel(file.read_bytes(), label))
+    except (BadSkill, OSError, StopIteration):
+        events.warn(f"{draft.name} is published as {label}; write that version in {folder} too")
+
+
+def warn_if_reused(registry: Registry, draft: Draft, current: Revision | None) -> None:
+    earlier = _history(registry, current) if draft.version else []
+    same = (old for old in earlier if versions.spells(draft.version or "", old.version or ""))
+    if (old := next(same, None)) and old.tree != draft.tree:
+        events.warn(
+            f"{draft.name} {draft.version} is already {old.label}, with other content, and will "
+            "now mean this; --bump patch gives it a version of its own"
+        )
+
+
+def _history(registry: Registry, current: Revision | None) -> list[Revision]:
+    return [old for old in registry.history(current) if old.tree] if current else []

@@ -1,0 +1,104 @@
+"""Bending sync's course to what skills require. A skill moves with its dependencies, or waits."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from skillsync.registry.dependencies import settling
+from skillsync.registry.dependencies.graph import Node, Slot
+from skillsync.registry.dependencies.offers import Offers
+from skillsync.registry.revision import Revision
+from skillsync.skill.pin import Pin
+from skillsync.support.errors import CacheDamaged, Error, RemoteError
+from skillsync.workspace import resolve_graph, standing
+from skillsync.workspace.course import Course
+from skillsync.workspace.gate import Gate
+from skillsync.workspace.lock import DEPENDENCY
+from skillsync.workspace.outlook import Outlook
+from skillsync.workspace.records import StandIn
+from skillsync.workspace.requests import Request
+from skillsync.workspace.session import Session
+from skillsync.workspace.supply import Supply
+
+
+class Bender:
+    def __init__(self, stored: Session, supply: Supply, outlook: Outlook, gate: Gate) -> None:
+        self._stored = stored
+        self._manifest = stored.manifest
+        self._supply = supply
+        self._outlook = outlook
+        self._gate = gate
+        self._offers = cache(self._open)
+        self._pins: dict[Node, Pin] = {}
+
+    def bend(self, course: Course, wanted: Mapping[str, Request], was: Mapping[str, Pin]) -> None:
+        """`was` has the revision that each skill can stay at."""
+        slots = {
+            n: self._slot(course, wanted[n], pin, was.get(n)) for n, pin in course.pins.items()
+        }
+        nodes, troubles = settling.settle(slots, self._offers, self._objection)
+        for name in slots.keys() - nodes.keys():
+            del course.pins[name]
+            course.stand_ins.pop(name, None)
+            if name in troubles and name in self._stored.lock.entries:
+                course.untouched.add(name)
+            course.held.pop(name, None)
+        for name, node in nodes.items():
+            pin = node.origin if isinstance(node.origin, Pin) else self._pins[node]
+            if pin != course.pins.get(name):
+                self._take(course, pin, wanted[name].requested if name in wanted else DEPENDENCY)
+                course.vetted += [pin] if node in self._pins else []
+        # What waits or goes was never installed, so it must not count as approved.
+        course.vetted[:] = [pin for pin in course.vetted if course.pins.get(pin.name) == pin]
+        for name, error in troubles.items():
+            course.held[name] = f"{error.message}; `skillsync update {name}` tries it by hand"
+
+    def _slot(self, course: Course, request: Request, pin: Pin, was: Pin | None) -> Slot:
+        node, stand_in = self._node(pin), course.stand_ins.get(pin.name)
+        own, is_open = resolve_graph.own_need(pin.name, self._manifest.skills.get(pin.name))
+        mine = None if request.requested == DEPENDENCY else own
+        held = node if was == pin else was and self._node(was)
+        if not self._outlook.moving or (stand_in and stand_in.forced and mine):
+            return Slot(node, node, "never", mine)
+        if not (is_open and self._is_on_branch(node)):
+            return Slot(node, held, "never", mine)
+        return Slot(node, held, "freely", mine) if mine else Slot(None, node, "freely")
+
+    def _take(self, course: Course, pin: Pin, requested: str) -> None:
+        entry = self._stored.lock.entries.get(pin.name)
+        course.pins[pin.name] = pin
+        course.untouched.discard(pin.name)
+        course.stand_ins.pop(pin.name, None)
+        if pin != (entry and entry.pin):
+            requires = standing.requirements(self._stored, self._supply, pin)
+            base = standing.base_of(entry)
+            course.stand_ins[pin.name] = StandIn(pin, base, requested, False, requires)
+
+    def _node(self, pin: Pin) -> Node:
+        requires = standing.requirements(self._stored, self._supply, pin)
+        return resolve_graph.node_of(self._manifest, pin, requires)
+
+    def _is_on_branch(self, node: Node) -> bool:
+        """A pulled lock can be newer than the cache, whose newest would be a step back."""
+        if self._offers(node.registry) is None:
+            return False
+        index, commit = self._outlook.open(node.registry).index, node.origin.commit
+        return commit is None or index.position(commit) is not None
+
+    def _open(self, registry: str) -> Offers | None:
+        if self._outlook.blocked.get(registry, True):
+            return None
+        try:
+            return Offers(self._outlook.open(registry))
+        except RemoteError:
+            return None
+
+    def _objection(self, node: Node) -> str | None:
+        assert isinstance(node.origin, Revision)
+        registry, address = self._outlook.open(node.registry), self._manifest.address(node.registry)
+        try:
+            self._pins[node] = self._supply.pin(registry, node.origin, address)
+            return self._gate.objection(self._pins[node], advise=False)
+        except CacheDamaged:
+            raise
+        except Error as error:
+            return error.message

@@ -1,0 +1,101 @@
+"""Completing a lock with what its skills require, and dropping what nothing does."""
+
+from functools import cache
+
+from skillsync.registry.dependencies import graph, settling
+from skillsync.registry.dependencies.graph import Node, Slot
+from skillsync.registry.dependencies.offers import Offers
+from skillsync.registry.revision import Revision
+from skillsync.skill import versions
+from skillsync.skill.needs import Need
+from skillsync.skill.pin import Pin
+from skillsync.support import events, words
+from skillsync.support.errors import BadSkill, Error
+from skillsync.workspace import lock as locks
+from skillsync.workspace import needed
+from skillsync.workspace.goal import Goal, Problem
+from skillsync.workspace.lock import DEPENDENCY, Entry
+from skillsync.workspace.manifest import Manifest, Want
+from skillsync.workspace.supply import Supply
+
+
+def complete(
+    goal: Goal, old: dict[str, Entry], new: dict[str, Entry], supply: Supply
+) -> tuple[dict[str, Entry], list[Problem]]:
+    """`new` has each wanted skill at the revision that it would take if it needed nothing."""
+    manifest = goal.manifest
+    pins: dict[Node, Pin] = {}
+
+    @cache
+    def offers(registry: str) -> Offers | None:
+        known = registry in manifest.registries
+        return Offers(supply.pool.open(manifest.source(registry))) if known else None
+
+    def objection(node: Node) -> str | None:
+        assert isinstance(node.origin, Revision)
+        registry = supply.pool.open(manifest.source(node.registry))
+        try:
+            pins[node] = supply.pin(registry, node.origin, manifest.address(node.registry))
+        except BadSkill as error:
+            return str(error)
+        return None
+
+    slots = {name: _slot(goal, old.get(name), new.get(name)) for name in {**old, **new}}
+    asked = {n for n in manifest.skills if n not in old or not locks.answers(old[n], manifest)}
+    nodes, troubles = settling.settle(slots, offers, objection, asked | goal.insisted)
+    entries = {}
+    for name, node in nodes.items():
+        pin = node.origin if isinstance(node.origin, Pin) else pins[node]
+        known = new.get(name) or old.get(name)
+        wanted = name in new and (name in old or name not in troubles)
+        requested = new[name].requested if wanted else DEPENDENCY
+        entries[name] = Entry(pin, requested, known.unknown if known else {}, node.requires)
+        if name in new and requested != DEPENDENCY and name not in troubles:
+            _note_held_back(new[name].pin, pin)
+    _check_dropped(goal, old, entries)
+    return entries, [_problem(name, error, old.get(name)) for name, error in troubles.items()]
+
+
+def own_need(name: str, want: Want | None) -> tuple[Need, bool]:
+    """What the manifest asks of a skill, and whether that leaves any choice."""
+    which = want.which if want else None
+    return Need(name, want and want.folder, which), not which or versions.is_constraint(which)
+
+
+def node_of(manifest: Manifest, pin: Pin, requires: tuple[str, ...]) -> Node:
+    return graph.of_pin(manifest.registry_at(pin.registry) or pin.registry, pin, requires)
+
+
+def _slot(goal: Goal, old: Entry | None, new: Entry | None) -> Slot:
+    held = old and node_of(goal.manifest, old.pin, old.requires)
+    if new is None or new.is_dependency:
+        return Slot(None if held and held.name in goal.refresh else held, held, "freely")
+    same = old and (old.pin, old.requires) == (new.pin, new.requires)
+    preferred = held if same else node_of(goal.manifest, new.pin, new.requires)
+    own, is_open = own_need(new.pin.name, goal.manifest.skills.get(new.pin.name))
+    named = not same or goal.only is None or own.name in goal.only
+    return Slot(
+        preferred, held, "never" if not is_open else "freely" if named else "if needed", own
+    )
+
+
+def _note_held_back(best: Pin, taken: Pin) -> None:
+    if best != taken:
+        events.note(
+            f"Taking {taken.name} {taken.version or taken.label}, not {best.version or best.label},"
+            f" to fit the others; see `skillsync why {taken.name}`"
+        )
+
+
+def _check_dropped(goal: Goal, old: dict[str, Entry], entries: dict[str, Entry]) -> None:
+    for name in sorted(goal.dropped & entries.keys()):
+        roots = (n for n, entry in entries.items() if not entry.is_dependency)
+        users = words.some(n for n in roots if name in needed.reached(entries, [n]))
+        if name not in old or old[name].is_dependency:
+            raise Error(f"{name} is here because {users} requires it", "Uninstall that instead.")
+        events.note(f"{name} stays, as a dependency of {users}")
+
+
+def _problem(name: str, error: Error, old: Entry | None) -> Problem:
+    lead = f"{name} stays at {old.pin.label}" if old else f"skipped {name}"
+    return Problem(name, Error(f"{lead}: {error.message}", error.hint), old is not None)

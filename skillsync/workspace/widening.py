@@ -1,0 +1,35 @@
+"""`update --latest`: moving the manifest's ranges to the newest release."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from skillsync.registry import which
+from skillsync.skill import versions
+from skillsync.support import events
+from skillsync.support.errors import NotFound
+from skillsync.workspace import newest
+from skillsync.workspace.lock import Lock
+from skillsync.workspace.manifest import Manifest
+from skillsync.workspace.supply import Supply
+
+
+def to_latest(manifest: Manifest, lock: Lock, supply: Supply, named: Collection[str]) -> Manifest:
+    """A pin to a revision, commit, tag or branch is let go only when its skill is named."""
+    skills = dict(manifest.skills)
+    for name, want in manifest.skills.items():
+        if not want.which or not (name in named if named else versions.is_constraint(want.which)):
+            continue
+        source, entry = manifest.source(want.registry), lock.entries.get(name)
+        try:
+            free = want._replace(which=None)
+            last = newest.allowed(supply.pool, source, name, free, entry and entry.pin).revision
+        except NotFound:  # the update reports it
+            continue
+        caret = which.compatible(supply.pool.open(source), last)
+        within = caret and want.which[0] in "^>" and versions.allows(want.which, caret[1:])
+        # Someone who asked for a pre-release is ahead of the newest release, not behind it.
+        ahead = entry and entry.pin.tree == last.tree
+        if not (within or ahead):
+            skills[name] = want._replace(which=caret)
+            events.note(f"{name}: {want.which} becomes {caret or '*'}")
+    return replace(manifest, skills=skills)
