@@ -4,6 +4,7 @@ import functools
 import gc
 import itertools
 import logging
+import os
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
@@ -13,6 +14,7 @@ from skillsync.support.errors import Error, NotFound
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Registry = str | os.PathLike[str] | None
 
 _CALLS_A_SWEEP = 16
 _calls = itertools.count(1)
@@ -28,6 +30,11 @@ class _Log(events.Listener):
 
     def warn(self, text: str) -> None:
         _logger.warning("%s", redact(text))
+
+
+def as_text(registry: Registry) -> str | None:
+    """A `Path` is never taken for a name or for `owner/repo`."""
+    return os.path.abspath(registry) if isinstance(registry, os.PathLike) else registry
 
 
 def public(function: Callable[P, T]) -> Callable[P, T]:

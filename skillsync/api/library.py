@@ -1,10 +1,10 @@
-"""Reading and writing registries. `registry` is a registry's name, a Git URL or a path, as text."""
+"""Reading and writing registries. `registry` is a registry's name, a Git URL or a path."""
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from skillsync.api.edge import public
+from skillsync.api.edge import Registry, as_text, public
 from skillsync.api.values import Package, Skill, build
 from skillsync.registry import cache, drafts, saving
 from skillsync.registry import publish as publishing
@@ -24,7 +24,7 @@ def publish(
     *,
     message: str | None = None,
     folder: str | None = None,
-    registry: str | None = None,
+    registry: Registry = None,
     replace: bool = False,
     request_id: str | None = None,
 ) -> Skill:
@@ -32,7 +32,7 @@ def publish(
     found = drafts.candidates([Path(path)])
     if len(found) > 1:
         raise UsageError(f"{path} holds {len(found)} skills", "Publish each one's own folder.")
-    options = Options(message, folder, registry, replace=replace, request_id=request_id)
+    options = Options(message, folder, as_text(registry), replace=replace, request_id=request_id)
     return _published(publishing.publish([found[0].folder], options))
 
 
@@ -47,20 +47,22 @@ def save(
     params: Sequence[str] | None = None,
     message: str | None = None,
     folder: str | None = None,
-    registry: str | None = None,
+    registry: Registry = None,
     replace: bool = False,
 ) -> Skill:
     """Publish a procedure. Each `{placeholder}` becomes a parameter, or only those in `params`."""
     chosen = None if params is None else _several(params)
     written = saving.Template(name, description, template, _several(tags), category, chosen)
-    return _published(saving.save(written, Options(message, folder, registry, replace=replace)))
+    return _published(
+        saving.save(written, Options(message, folder, as_text(registry), replace=replace))
+    )
 
 
 @public
 @cache.self_mending
-def get(ref: str, *, registry: str | None = None, offline: bool = False) -> Package:
+def get(ref: str, *, registry: Registry = None, offline: bool = False) -> Package:
     """A skill and its files. `ref` is `[REGISTRY:][FOLDER/]NAME[@WHICH]`."""
-    found, files = browse.show(Scope(registry, offline), ref)
+    found, files = browse.show(Scope(as_text(registry), offline), ref)
     return build(
         Package,
         browse.rated([found], ask=True)[0].as_json(),
@@ -78,13 +80,13 @@ def list_skills(
     category: str | None = None,
     folder: str | None = None,
     order: Order = "name",
-    registry: str | None = None,
+    registry: Registry = None,
     offline: bool = False,
 ) -> list[Skill]:
     """The current skills that have all of `tags`."""
     if order not in ranking.ORDERS:
         raise UsageError(f"{order!r} is not an order", f"Use {', '.join(ranking.ORDERS)}.")
-    scope = Scope(registry, offline)
+    scope = Scope(as_text(registry), offline)
     found = ranking.skills(
         scope, folder=folder, tags=_several(tags), category=category, order=order
     )
@@ -99,19 +101,21 @@ def search(
     category: str | None = None,
     folder: str | None = None,
     limit: int = 10,
-    registry: str | None = None,
+    registry: Registry = None,
     offline: bool = False,
 ) -> list[Skill]:
     """The best matches for any text, best first."""
     query = searching.Query(text, _several(tags), category, folder, limit)
-    return [*map(_rated, searching.search(Scope(registry, offline), query))]
+    return [*map(_rated, searching.search(Scope(as_text(registry), offline), query))]
 
 
 @public
 @cache.self_mending
-def log(ref: str, *, registry: str | None = None, offline: bool = False) -> list[Skill]:
+def log(ref: str, *, registry: Registry = None, offline: bool = False) -> list[Skill]:
     """A skill's revisions, newest first, each with its own counts."""
-    entries = [e for e in browse.log(Scope(registry, offline), ref) if e.found.revision.tree]
+    entries = [
+        e for e in browse.log(Scope(as_text(registry), offline), ref) if e.found.revision.tree
+    ]
     browse.rated([entry.found for entry in entries[:1]], ask=True)
     return [build(Skill, entry.as_json()) for entry in entries]
 
@@ -121,23 +125,23 @@ def apply(
     ref: str,
     params: Mapping[str, object] | None = None,
     *,
-    registry: str | None = None,
+    registry: Registry = None,
     offline: bool = False,
 ) -> str:
     """A skill's text with its parameters filled in."""
     values = {key: str(value) for key, value in (params or {}).items()}
-    return using.apply(Scope(registry, offline), ref, values)[1]
+    return using.apply(Scope(as_text(registry), offline), ref, values)[1]
 
 
 @public
-def outcome(ref: str, *, success: bool, push: bool = False, registry: str | None = None) -> Skill:
+def outcome(ref: str, *, success: bool, push: bool = False, registry: Registry = None) -> Skill:
     """Record a use of the revision last applied or installed, and return that revision.
 
     A push that fails is only a warning: the next one shares the count.
     """
     if success not in (True, False):
         raise UsageError(f"success is {success!r}", "Give True or False.")
-    used = using.record(Scope(registry), ref, success=bool(success))
+    used = using.record(Scope(as_text(registry)), ref, success=bool(success))
     sharing.tell(used.source)
     for result in using.share([], asked=True) if push else ():
         if isinstance(result, Error):

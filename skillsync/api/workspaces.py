@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from skillsync.api.edge import public
+from skillsync.api.edge import Registry, as_text, public
 from skillsync.api.values import Copy, build
 from skillsync.support import events
 from skillsync.support.errors import Error
@@ -34,7 +34,7 @@ class Workspace:
     def install(
         self,
         *refs: str,
-        registry: str | None = None,
+        registry: Registry = None,
         targets: Sequence[str] = (),
         frozen: bool = False,
         offline: bool = False,
@@ -42,7 +42,7 @@ class Workspace:
         """Install and lock `refs`, or with none make the copies match the lock."""
         chosen = [targets] if isinstance(targets, str) else targets
         options = Options(chosen, frozen, offline)
-        _check([operations.install(self._place, options, refs, source=registry)], [])
+        _check([operations.install(self._place, options, refs, source=as_text(registry))], [])
         return self.status()
 
     @public

@@ -1,6 +1,10 @@
 import os
 import subprocess
 
+import pytest
+
+from skillsync.cli import reading
+from skillsync.support.errors import Error
 from tests.harness import finish, write
 
 
@@ -50,7 +54,8 @@ def test_templates_in_files(ann, team):
     ann.run(*saving("a", "--template-file", "notepad.txt"))
     assert ann.json("apply", "a", "-p", "x=1")["text"] == "Café 1\nTwo\n"
 
-    assert "line 2 is not UTF-8" in ann.run(*saving("b", "--template-file", "ansi.txt"), code=1).err
+    with pytest.raises(Error, match="line 2 is not UTF-8"):
+        reading.text(str(ann.project / "ansi.txt"), 100)
     assert "use --template-file" in ann.run(*saving("b", "--template", "ansi.txt"), code=2).err
     piped = ann.start(*saving("b", "--template", "-", "--dry-run"), stdin=subprocess.PIPE)
     out, err = piped.communicate(b"---\ndescription: d\n---\n{y}")
