@@ -11,6 +11,7 @@ from skillsync.skill.folder import LocalSkill
 from skillsync.skill.summary import Summary
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, Error
+from skillsync.support.formats import TooNew
 
 _WRONG_CASE = "some agents miss it; rename it to SKILL.md"
 _SPEC_KEYS = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
@@ -87,10 +88,36 @@ def check(
                 Finding("warning", file, lines.get(key, 1), message)
                 for key, message in _not_text(skill.summary.front.fields)
             ]
+    if "skill.toml" in skill.files:
+        findings += _in_contract(path, skill)
     if pointers := package.lfs_pointers(skill.files):
         cause = f"{words.some(pointers)}: a Git LFS pointer, not the content; run `git lfs pull`"
         findings.append(Finding("warning", str(path), None, cause))
     return Report(path, skill.summary, findings), skill
+
+
+class _Warnings(events.Listener):
+    def __init__(self) -> None:
+        self.heard: list[str] = []
+
+    def warn(self, text: str) -> None:
+        self.heard.append(text)
+
+
+def _in_contract(path: Path, skill: LocalSkill) -> Iterator[Finding]:
+    from skillsync.skill import contract
+
+    def finding(severity: Literal["error", "warning"], text: str) -> Finding:
+        message = text.removeprefix(contract.FILE).removeprefix(":").strip()
+        return Finding(severity, str(path / contract.FILE), None, message)
+
+    warnings = _Warnings()
+    try:
+        with events.listening(warnings):
+            contract.read(skill.files)
+    except Error as error:
+        yield finding("error", str(error) if isinstance(error, TooNew) else error.message)
+    yield from (finding("warning", text) for text in warnings.heard)
 
 
 def _departures(skill: LocalSkill, strict: bool) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,103 @@
+"""What publishing asks of a skill that runs: keep its promises, and have steps that fit."""
+
+from collections.abc import Callable, Iterator
+
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill import (
+    contract,
+    contract_chain,
+    contract_series,
+    package,
+    schema_compare,
+    summary,
+    versions,
+)
+from skillsync.skill.contract import Contract
+from skillsync.skill.contract_chain import Link
+from skillsync.skill.package import Package
+from skillsync.support import events, words
+from skillsync.support.errors import CacheDamaged, Error
+
+
+def check(
+    registry: Registry,
+    files: Package,
+    version: str | None,
+    current: Revision | None,
+    step: Callable[[str], Package],
+) -> None:
+    """`step` gives the files of a dependency, direct or not. Raises to refuse `files`."""
+    text = files[package.skill_file(files) or ""].data
+    name = current.name if current else summary.read(text, "this skill").name
+    new = contract_chain.expand(_link(name, files), lambda _, ref: _link(ref.name, step(ref.name)))
+    if new.steps:
+        contract_chain.check([new])
+    history = registry.history(current) if current else []
+    usable = [one for one in history if one.tree and not (one.problem or registry.yank_of(one))]
+    promised = _promised(usable, version)
+    if promised and (broken := list(_breaks(_contract(registry, promised), new))):
+        before_one = version and versions.parse(version) and not contract_series.of(version).major
+        other = " (before 1.0, `--bump minor` will do)" if before_one else ""
+        raise Error(
+            f"{name} would break those who run {promised.version or promised.label}: "
+            f"{words.some(broken, 5)}",
+            f"Publish it with `--bump major`{other}, or keep the old contract.",
+        )
+    if usable and new.contract.state and _contract(registry, usable[0]).state:
+        start, end = contract_series.of(usable[0].version), contract_series.of(version)
+        if start < end and new.contract.state.route(start, end) is None:
+            events.warn(
+                f"{name} {version} will refuse the state that {usable[0].label} wrote; add "
+                f'[[state.migrations]] with from = "{start}" and to = "{end}" to {contract.FILE}'
+            )
+
+
+def _link(name: str, files: Package) -> Link[None]:
+    return Link(name, contract.read(files, name), None)
+
+
+def _promised(history: list[Revision], label: str | None) -> Revision | None:
+    """The revision whose users would be moved to this one without asking."""
+    version = versions.parse(label) if label else None
+    if version is None:
+        last = next(iter(history), None)
+        return last if last and label in (None, last.version) else None
+    releases = []
+    for one in history:
+        other = versions.parse(one.version) if one.version else None
+        # A pre-release promises nothing, and no caret range leads from one 0.0.x to another.
+        if (
+            other is None
+            or other.prerelease
+            or (other != version and other < versions.parse("0.1"))
+        ):
+            continue
+        if contract_series.of(one.version) == contract_series.of(label) and (
+            other.truncate() <= version.truncate() or one is history[0]
+        ):
+            releases.append((other.truncate(), one))
+    return max(releases, key=lambda release: release[0])[1] if releases else None
+
+
+def _contract(registry: Registry, revision: Revision) -> Contract:
+    """One that cannot be read never ran, so it promised nothing."""
+    try:
+        with events.listening(events.Listener()):
+            return contract.read(registry.files(revision))
+    except CacheDamaged:
+        raise
+    except Error:
+        return Contract()
+
+
+def _breaks(old: Contract, new: Link[None]) -> Iterator[str]:
+    if old.runs and not new.contract.runs:
+        yield "it no longer has an entry point"
+        return
+    if old.entry and not old.state and any(link.contract.state for link in new.walk()):
+        yield "it now keeps state, so it needs a key"
+    if old.input is not None and new.input is not None:
+        yield from schema_compare.input_breaks(old.input, new.input)
+    if old.output is not None:
+        yield from schema_compare.output_breaks(old.output, new.output or {})

@@ -1,0 +1,30 @@
+"""Series: the versions that promise to get along, as all of 2.x do, or all of 0.3.x."""
+
+import re
+from typing import NamedTuple
+
+_WRITTEN = re.compile(r"([0-9]{1,9})|0\.([0-9]{1,9})")
+
+
+class Series(NamedTuple):
+    major: int = 0
+    minor: int = 0
+    """Counts only before 1.0, as it does for a caret range."""
+
+    def __str__(self) -> str:
+        return f"0.{self.minor}" if self.minor else str(self.major)
+
+
+def of(label: str | None) -> Series:
+    """No label, or one that is not a version, comes before every other."""
+    from skillsync.skill import versions
+
+    version = versions.parse(label) if label else None
+    if version is None:
+        return Series()
+    return Series(version.major, 0 if version.major else version.minor)
+
+
+def parse(written: str) -> Series | None:
+    found = _WRITTEN.fullmatch(written)
+    return Series(int(found[1] or 0), int(found[2] or 0)) if found else None
