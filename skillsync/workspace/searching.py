@@ -24,7 +24,7 @@ def search(scope: browse.Scope, query: Query) -> list[browse.Rated]:
         raise UsageError(f"the limit is {query.limit}", "Ask for at least one skill.")
     if len(query.text) > terms.QUERY_CHARACTERS:
         events.warn(f"only the first {terms.QUERY_CHARACTERS:,} characters are searched for")
-    if not scope.source and not browse.pool().known():
+    if not scope.source and not scope.pool().known():
         raise Error(
             "no registry is set up",
             "Run `skillsync registry add NAME URL`, or `skillsync registry add --suggested` for "
