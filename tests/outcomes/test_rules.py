@@ -17,6 +17,11 @@ AUTHOR = "Ann <ann@example.com>"
 KEY = ("a", "1" * 40)
 
 
+def read(mine, history, version):
+    for ref in mine.writers:
+        mine.saw(ref, str(version), history[version])
+
+
 @pytest.mark.parametrize("twins", [1, 2])
 def test_no_order_of_events_loses_or_repeats_a_count(twins):
     """Pushes land late, unheard or never; reads are stale; a copied ledger uses the same ref."""
@@ -24,10 +29,6 @@ def test_no_order_of_events_loses_or_repeats_a_count(twins):
         rng, truth = random.Random(seed), Tally()
         ledgers = [Ledger("there", "machine") for _ in range(twins)]
         ref, history, flying = ledgers[0].ref(AUTHOR), [Sheet({})], []
-
-        def read(mine, version, ref=ref, history=history):
-            if ref in mine.writers:
-                mine.saw(ref, str(version), history[version])
 
         for _ in range(60):
             mine, event, newest = rng.choice(ledgers), rng.randrange(5), len(history) - 1
@@ -38,9 +39,9 @@ def test_no_order_of_events_loses_or_repeats_a_count(twins):
             elif event == 1:
                 mine.seal(ME, AUTHOR)
             elif event == 2:
-                read(mine, rng.randint(0, newest))
+                read(mine, history, rng.randint(0, newest))
             elif event == 3 and ref in mine.writers:
-                read(mine, newest)
+                read(mine, history, newest)
                 flying.append((newest, mine.writers[ref].whole))
             elif event == 4 and flying:
                 lease, sent = flying.pop(rng.randrange(len(flying)))
@@ -50,10 +51,10 @@ def test_no_order_of_events_loses_or_repeats_a_count(twins):
                 assert mine.counts().get(KEY, Tally()) == truth, seed
         for mine in ledgers * 2:
             mine.seal(ME, AUTHOR)
-            read(mine, len(history) - 1)
+            read(mine, history, len(history) - 1)
             if ref in mine.writers:
                 history.append(mine.writers[ref].whole)
-                read(mine, len(history) - 1)
+                read(mine, history, len(history) - 1)
         assert history[-1].counts.get(KEY, Tally()) == truth, seed
         assert not any(mine.unshared for mine in ledgers), seed
 

@@ -1,6 +1,7 @@
 """What travels, who may send it, and what is made of other people's refs."""
 
 import json
+import random
 
 import pytest
 
@@ -136,6 +137,11 @@ def test_bad_refs_are_skipped_with_a_warning_and_gone_ones_forgotten(ann):
         assert ann.sees() == {"a": (4, 1)}
     ann.there("update-ref", "-d", REFS + "good")
     assert ann.sees() == {}
+
+
+def test_a_sheet_over_the_limit_is_not_downloaded(ann, host):
+    ann.plant("huge", random.Random(0).randbytes(2_200_000).hex())
+    assert "at most 4 MiB" in log_in(ann, host).do("list").err and host.sent < 20_000
 
 
 def test_the_daemon_shares_without_a_workspace_and_fetches_with_one(ann, bob):

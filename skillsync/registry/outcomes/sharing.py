@@ -1,5 +1,6 @@
 """Exchanging counts with a registry. Each writer replaces only its own ref."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -104,13 +105,7 @@ def _push_all(source: Source, refs: dict[str, str], asked: bool) -> None:
     authors = {person: person or _me() for person in people}
     refusals: dict[str, Error] = {}
     for _ in range(_ATTEMPTS):
-        with ledger.editing(source) as mine:
-            for ref in refusals.keys() & mine.writers.keys():
-                author = authors.get(mine.writers[ref].person)
-                if author and mine.ref(author) != ref:  # the email has been put right since
-                    mine.unseal(ref)
-            for person, author in authors.items():
-                mine.seal(person, author)
+        mine = _seal(source, authors, refusals)
         if any(refs.get(ref) not in (None, w.commit) for ref, w in mine.writers.items()):
             refs = pull(source)  # never replace what has not been read
             mine = ledger.load(source)
@@ -132,6 +127,17 @@ def _push_all(source: Source, refs: dict[str, str], asked: bool) -> None:
             f"your ref in {source.location} kept changing, or is locked",
             f"Try again. If it lasts, look there for a stale .lock file under {sheet.REFS}.",
         )
+
+
+def _seal(source: Source, authors: dict[str, str], refused: Collection[str]) -> Ledger:
+    with ledger.editing(source) as mine:
+        for ref in mine.writers.keys() & refused:
+            author = authors.get(mine.writers[ref].person)
+            if author and mine.ref(author) != ref:  # the email has been put right since
+                mine.unseal(ref)
+        for person, author in authors.items():
+            mine.seal(person, author)
+    return mine
 
 
 def _due(mine: Ledger, refs: dict[str, str]) -> set[str]:
