@@ -11,13 +11,30 @@ from skillsync.workspace import browse
 @click.command("show")
 @click.argument("reference", metavar="REF", shell_complete=complete.skills)
 @click.option("--file", "path", metavar="PATH", help="Print one file of the skill, exactly.")
+@click.option(
+    "--definition",
+    is_flag=True,
+    help="Print as JSON what `run` would take and give, for a program or an agent.",
+)
 @options.source
 @options.offline
 @options.as_json
 def command(
-    reference: str, path: str | None, source: str | None, offline: bool, as_json: bool
+    reference: str,
+    path: str | None,
+    definition: bool,
+    source: str | None,
+    offline: bool,
+    as_json: bool,
 ) -> None:
     """Show a skill: its revision, its files and its SKILL.md."""
+    if definition:
+        if path:
+            raise click.UsageError("Give --definition or --file, not both.")
+        from skillsync.runtime import finder
+
+        output.as_json(finder.definition(browse.Scope(source, offline), reference))
+        return
     found, files = browse.show(browse.Scope(source, offline), reference)
     registry, skill = found
     data = browse.file_of(found, files, path or package.skill_file(files) or "")

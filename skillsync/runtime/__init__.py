@@ -1,0 +1,1 @@
+"""Running and composing skills, and the state that they keep."""

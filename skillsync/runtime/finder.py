@@ -1,0 +1,120 @@
+"""Which revision a reference means to `run`: the locked one where there is one."""
+
+from collections.abc import Callable, Sequence
+from functools import cache as remembered
+from typing import Any, NamedTuple
+
+from skillsync.git import source as sources
+from skillsync.registry import cache
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.revision import Revision
+from skillsync.runtime import trust
+from skillsync.runtime.locked import Locked
+from skillsync.runtime.unit import Unit
+from skillsync.skill import contract, contract_chain, package, summary
+from skillsync.skill.contract_chain import Link
+from skillsync.skill.reference import Reference
+from skillsync.support.errors import NotFound
+from skillsync.workspace import browse, place
+from skillsync.workspace.browse import Scope
+
+
+class Located(NamedTuple):
+    unit: Unit
+    step: "Callable[[Reference], Link[Located]]"
+    """Finds one of its steps where it was itself found, so that they were resolved together."""
+
+
+Step = Link[Located]
+
+
+@cache.self_mending
+def find(scope: Scope, references: Sequence[str]) -> list[Step]:
+    """Each skill with all its steps, read and verified. Nothing of them is run."""
+    finder = _Finder(scope)
+    found = {text: finder.find(text) for text in dict.fromkeys(references)}
+    return [found[text] for text in references]
+
+
+def definition(scope: Scope, text: str) -> dict[str, Any]:
+    """What a program needs in order to call the revision that `run` would choose."""
+    [link] = find(scope, [text])
+    about, links = link.skill.unit.about, list(link.walk())
+    return {
+        "name": link.name,
+        "description": about.description,
+        "version": about.version,
+        "category": about.traits.category,
+        "tools": list(dict.fromkeys(tool for one in links for tool in one.contract.tools)),
+        "input_schema": link.input,
+        "output_schema": link.output,
+        "runnable": link.contract.runs,
+        "stateful": any(one.contract.state for one in links),
+        "steps": [str(step) for step in link.contract.steps],
+    }
+
+
+class _Finder:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._pool = scope.pool()
+        # A server answers for its registries, not for the folder that it was started in.
+        places = () if scope.person else (place.find(), place.find(is_global=True))
+        self._locks = [
+            Locked(one, self._pool) for one in dict.fromkeys(places) if one.lock.exists()
+        ]
+
+    def find(self, text: str) -> Step:
+        return contract_chain.expand(self._first(text), lambda above, ref: above.step(ref))
+
+    def _first(self, text: str) -> Step:
+        wanted, source = browse.address(self._pool, self._scope, text)
+        if wanted.registry:
+            source = self._pool.named(wanted.registry)
+        # A path or a URL means what is there now, as an author trying a change expects.
+        for lock in () if sources.looks_like_source(text) else self._locks:
+            if unit := lock.find(wanted, source):
+                return self._from_lock(lock, unit)
+        registry, revision = self._pool.resolve(wanted, source)
+        return self._from_registry(registry, revision, remembered(lambda: _all(registry, revision)))
+
+    def _from_lock(self, lock: Locked, unit: Unit) -> Step:
+        def step(wanted: Reference) -> Step:
+            if found := lock.find(wanted._replace(folder=None), unit.source):
+                return self._from_lock(lock, found)
+            raise NotFound(
+                f"{unit.name} has the step {wanted}, which {lock.path} does not hold",
+                f"Run `skillsync update {unit.name}` to lock its steps.",
+            )
+
+        return _link(unit, step)
+
+    def _from_registry(
+        self, registry: Registry, revision: Revision, needed: Callable[[], dict[str, Revision]]
+    ) -> Step:
+        def step(wanted: Reference) -> Step:
+            for lock in self._locks:
+                if found := lock.find(wanted, registry.source):
+                    return self._from_lock(lock, found)
+            if wanted.name not in needed():
+                raise NotFound(
+                    f"{revision.name} has the step {wanted}, which is not in {registry.name}",
+                    f"Publish it there, or choose another revision of {revision.name}.",
+                )
+            return self._from_registry(registry, needed()[wanted.name], needed)
+
+        registry.known.check()
+        name, files = revision.name, registry.package(revision)
+        about = summary.read(files[package.skill_file(files) or ""].data, name)
+        doubt = trust.doubt(self._pool, registry.source, name, revision.tree, seen=False)
+        return _link(Unit(name, revision.label, registry.source, files, about, doubt), step)
+
+
+def _link(unit: Unit, step: Callable[[Reference], Step]) -> Step:
+    return Link(unit.name, contract.read(unit.files, str(unit)), Located(unit, remembered(step)))
+
+
+def _all(registry: Registry, revision: Revision) -> dict[str, Revision]:
+    from skillsync.registry.dependencies import solving
+
+    return solving.closure(registry, revision)

@@ -1,0 +1,128 @@
+"""A workspace's locked skills, to be run. Its lock and copies may have come with a clone."""
+
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from skillsync.git.mirror import Mirror
+from skillsync.git.objects import Objects
+from skillsync.git.source import Source
+from skillsync.registry import contact, yanks
+from skillsync.registry.contents import Contents
+from skillsync.registry.pool import Pool
+from skillsync.runtime import trust
+from skillsync.runtime.unit import Unit
+from skillsync.skill import marker, package, paths, reference, summary, versions
+from skillsync.skill.package import File, Package
+from skillsync.skill.pin import Pin
+from skillsync.skill.reference import Reference
+from skillsync.support import events
+from skillsync.support.errors import Error, RemoteError
+from skillsync.workspace import standing, survey, targets
+from skillsync.workspace.place import Workspace
+from skillsync.workspace.session import Session
+from skillsync.workspace.standing import Withdrawals
+
+
+class Locked:
+    def __init__(self, workspace: Workspace, pool: Pool) -> None:
+        self._stored = stored = Session(workspace)
+        self._pool = pool
+        self._contents = Contents(pool, stored.manifest.base)
+        self._withdrawals = Withdrawals(stored.manifest, stored.config)
+        now = standing.of(stored.manifest, stored.lock, stored.record.stand_ins, self._withdrawals)
+        # A yanked pin stays, to be refused: leaving it out would run some other revision.
+        self._pins = {name: entry.pin for name, entry in stored.lock.entries.items()} | now.pins
+
+    @property
+    def path(self) -> Path:
+        return self._stored.workspace.lock
+
+    def find(self, wanted: Reference, source: Source | None) -> Unit | None:
+        """The locked revision, if it is one that `wanted` could mean."""
+        pin = self._pins.get(wanted.name)
+        if pin is None or not _answers(pin, wanted):
+            return None
+        home = self._withdrawals.source(pin.registry)
+        if source and self._pool.config.current(source).identity != home.identity:
+            return None
+        self._check_not_yanked(pin, home)
+        files = self._files(pin, home)
+        name = package.skill_file(files)
+        about = summary.read(files[name].data if name else b"", paths.base(pin.path) or home.name)
+        if about.name != pin.name:
+            raise Error(
+                f"{self.path} locks {pin.name} to files that are not that skill",
+                f"Restore it from Git, or run `skillsync update {pin.name}`.",
+            )
+        seen = pin.revision is not None and pin.tree in self._stored.record.approved
+        doubt = trust.doubt(self._pool, home, pin.name, pin.tree, seen=seen)
+        self._check_known_yanks(pin, home)  # again, as either step may have fetched
+        return Unit(pin.name, pin.label, home, files, about, doubt)
+
+    def _check_not_yanked(self, pin: Pin, home: Source) -> None:
+        if contact.may_contact(home, self._pool.config) and (home.path or not self._pool.offline):
+            try:
+                self._contents.ask_about_yanks(home)
+            except RemoteError as error:
+                events.warn(f"any new yanks are unknown: {error.message}")
+        self._check_known_yanks(pin, home)
+
+    def _check_known_yanks(self, pin: Pin, home: Source) -> None:
+        known = yanks.applying(home)
+        if yank := known.yanks.get((pin.name, pin.tree)):
+            raise yanks.Yanked(
+                yank.explain(pin.label),
+                f"Run `skillsync sync` for a stand-in, or `skillsync update {pin.name}`.",
+            )
+        if known.damage:
+            events.warn(f"any new yanks are unknown: {known.damage}")
+
+    def _files(self, pin: Pin, home: Source) -> Package:
+        try:
+            self._contents.gather([pin])
+        except RemoteError:
+            if copy := self._intact_copy(pin, home):
+                return copy
+            raise
+        return self._contents.load(pin)[0]
+
+    def _intact_copy(self, pin: Pin, home: Source) -> Package | None:
+        workspace = self._stored.workspace
+        named = self._stored.manifest.targets or targets.defaults(workspace)
+        folders = [target.path for target in targets.resolve(workspace, named)]
+        for folder in (one / pin.name for one in (*folders, *self._stored.record.targets)):
+            with suppress(Error, OSError):
+                found = marker.read(folder, pin.name)
+                if found is None or found.pin.sha256 != pin.sha256:
+                    continue
+                # This also keeps a forged marker from naming a link, or a path outside.
+                if (seen := survey.take(folder, found.files)).edited or seen.missing:
+                    continue
+                files = {
+                    path: File((folder / path).read_bytes(), file.executable)
+                    for path, file in found.files.items()
+                }
+                if _tree_id(files, home) == pin.tree:
+                    return files
+        return None
+
+
+def _answers(pin: Pin, wanted: Reference) -> bool:
+    if wanted.folder and f"/{wanted.folder}/" not in f"/{pin.path}":
+        return False
+    if wanted.which in (None, "*"):
+        return True
+    assert wanted.which is not None
+    if number := reference.revision_number(wanted.which):
+        return number == pin.revision
+    at_commit = len(wanted.which) >= 7 and (pin.commit or "").startswith(wanted.which)
+    return at_commit or bool(pin.version and versions.allows(wanted.which, pin.version))
+
+
+def _tree_id(files: Package, home: Source) -> str:
+    """Trust and yanks go by tree, and a lock can pair a tree with the hash of any files."""
+    with tempfile.TemporaryDirectory(prefix="skillsync-") as scratch:
+        mirror = Mirror(home, Path(scratch, "objects.git"))
+        mirror.lay_out()
+        return Objects(mirror.path).write_package(files)

@@ -1,0 +1,138 @@
+"""One program, run to its end or to a limit. Nothing that it started outlives it."""
+
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, NamedTuple, cast
+
+from skillsync.skill.schema_json import MAX_BYTES
+from skillsync.support.errors import Error
+
+_CHUNK = 1 << 16
+_KEPT_STDERR = 8 << 10
+_POLL_SECONDS = 0.05
+# Its stdin closes when this process dies, however that happens and whichever thread was waiting.
+_WATCHDOG = ("/bin/sh", "-c", 'read -r group || exit; read -r _; kill -s KILL -- "-$group"')
+
+
+class Ended(NamedTuple):
+    stdout: bytes
+    stderr: str
+    """Only its end."""
+    code: int
+    limit: str | None
+    """`time` or `output`, if that is what ended it."""
+
+
+def run(
+    arguments: Sequence[str], folder: Path, env: Mapping[str, str], stdin: bytes, seconds: float
+) -> Ended:
+    """Raises OSError when the program cannot be started."""
+    if os.name != "posix":
+        raise Error("running skills needs process groups", "Use Linux, macOS or WSL.")
+    deadline = time.monotonic() + seconds
+    with _grouped(arguments, folder, env) as child, _Pipes(child, stdin) as pipes:
+        limit = None
+        while limit is None and child.poll() is None:
+            left = deadline - time.monotonic()
+            if left <= 0:
+                limit = "time"
+            elif pipes.get_map():
+                # Briefly, since a grandchild can hold the pipes open after the child has ended.
+                pipes.pump(min(left, _POLL_SECONDS))
+                limit = "output" if pipes.overflowed else None
+            else:
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(left)
+        _kill_group(child)
+        while not pipes.overflowed and time.monotonic() < deadline + 1 and pipes.pump(0):
+            pass
+        limit = limit or ("output" if pipes.overflowed else None)
+        stderr = pipes.stderr.decode(errors="replace")
+        return Ended(bytes(pipes.stdout), stderr, child.wait(), limit)
+
+
+@contextmanager
+def _grouped(
+    arguments: Sequence[str], folder: Path, env: Mapping[str, str]
+) -> "Iterator[subprocess.Popen[bytes]]":
+    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+    with subprocess.Popen(
+        _WATCHDOG, 0, stdin=pipe, stdout=nowhere, stderr=nowhere, env={}, start_new_session=True
+    ) as watchdog:
+        assert watchdog.stdin is not None
+        with subprocess.Popen(
+            arguments,
+            bufsize=0,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            cwd=folder,
+            env=env,
+            start_new_session=True,
+        ) as child:
+            try:
+                watchdog.stdin.write(b"%d\n" % child.pid)
+                yield child
+            finally:
+                _kill_group(child)
+                watchdog.kill()
+
+
+def _kill_group(child: "subprocess.Popen[bytes]") -> None:
+    # macOS answers "not permitted" for a group of only zombies.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGKILL)
+
+
+class _Pipes(selectors.DefaultSelector):
+    """A child's three streams, moved along together so that neither side waits on a full pipe."""
+
+    def __init__(self, child: "subprocess.Popen[bytes]", stdin: bytes) -> None:
+        super().__init__()
+        assert child.stdin and child.stdout and child.stderr
+        self.stdout, self.stderr = bytearray(), bytearray()
+        self._stderr_size = 0
+        self._unsent = memoryview(stdin)
+        os.set_blocking(child.stdin.fileno(), False)
+        self.register(child.stdin, selectors.EVENT_WRITE, self._send)
+        self.register(child.stdout, selectors.EVENT_READ, self._take_stdout)
+        self.register(child.stderr, selectors.EVENT_READ, self._take_stderr)
+
+    @property
+    def overflowed(self) -> bool:
+        return max(len(self.stdout), self._stderr_size) > MAX_BYTES
+
+    def pump(self, seconds: float) -> bool:
+        """Whether anything moved."""
+        ready = self.select(seconds)
+        for key, _ in ready:
+            if not key.data(key.fd):
+                self.unregister(key.fileobj)
+                cast(IO[bytes], key.fileobj).close()
+        return bool(ready)
+
+    def _send(self, descriptor: int) -> bool:
+        try:
+            self._unsent = self._unsent[os.write(descriptor, self._unsent[:_CHUNK]) :]
+        except BlockingIOError:
+            pass
+        except BrokenPipeError:  # a program need not read its input
+            return False
+        return bool(self._unsent)
+
+    def _take_stdout(self, descriptor: int) -> bool:
+        chunk = os.read(descriptor, _CHUNK)
+        self.stdout += chunk
+        return bool(chunk)
+
+    def _take_stderr(self, descriptor: int) -> bool:
+        chunk = os.read(descriptor, _CHUNK)
+        self._stderr_size += len(chunk)
+        self.stderr = (self.stderr + chunk)[-_KEPT_STDERR:]
+        return bool(chunk)

@@ -1,0 +1,161 @@
+"""Running skills, alone or in a row. Never prints, and is safe in several threads at once."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from skillsync.runtime import finder, migrations, store, trust
+from skillsync.runtime.call import call
+from skillsync.runtime.finder import Step
+from skillsync.runtime.store import Saved, Slot
+from skillsync.skill import contract, contract_chain, schema_json
+from skillsync.support import words
+from skillsync.support.errors import Error, UsageError
+from skillsync.workspace.browse import Scope
+
+DEFAULT_SECONDS = 60
+_AUTHOR = "Tell the skill's author."
+
+
+class Options(NamedTuple):
+    key: str | None = None
+    consent: bool = False
+    """To run skills that are not trusted."""
+    timeout: float | None = None
+    """For each program, in place of what the skills declare."""
+
+
+def run(scope: Scope, references: Sequence[str], value: Any, options: Options) -> Any:
+    """The last skill's output."""
+    return execute(prepare(scope, references), value, options)
+
+
+def prepare(scope: Scope, references: Sequence[str]) -> list[Step]:
+    """Find every step and see that they can fit, running nothing."""
+    if not 0 < len(references) <= contract.MOST_STEPS:
+        raise UsageError(
+            f"{words.count(len(references), 'skill')} cannot be run in a row",
+            f"Name from 1 to {contract.MOST_STEPS}.",
+        )
+    steps = finder.find(scope, references)
+    contract_chain.check(steps)
+    return steps
+
+
+def execute(steps: Sequence[Step], value: Any, options: Options) -> Any:
+    """State is saved only when every step has succeeded, and then all of it together."""
+    every = [one for step in steps for one in step.walk()]
+    stateful = [step for step in every if step.contract.state]
+    _check_options(options, stateful)
+    try:
+        value = schema_json.loads(schema_json.dumps(value))
+    except ValueError as error:
+        raise Error(f"the input is not JSON: {error}", "Mend it and try again.") from None
+    if not options.consent:
+        trust.require_consent(step.skill.unit for step in every)
+    current = _Run(options)
+    with store.holding(map(current.slot, stateful)):
+        current.recall(stateful)
+        output = current.row(steps, value, "", None)
+        if stateful:
+            store.write(current.states.values())
+    return output
+
+
+def _check_options(options: Options, stateful: Sequence[Step]) -> None:
+    if options.timeout is not None and not contract.is_timeout(options.timeout):
+        raise UsageError(
+            f"{options.timeout!r} cannot be a time limit",
+            f"Give a number of seconds, up to {contract.MOST_SECONDS:,}.",
+        )
+    if options.key is not None:
+        store.check_key(options.key)
+    elif stateful:
+        raise UsageError(
+            f"{stateful[0].name} keeps state, so it needs a key",
+            "Say whose with --key KEY (key= in Python), such as a user's id.",
+        )
+
+
+class _Run:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._started = False
+        self.states: dict[Slot, Saved] = {}
+
+    def slot(self, step: Step) -> Slot:
+        return Slot(step.skill.unit.source.repository, step.name, self._options.key or "")
+
+    def recall(self, stateful: Sequence[Step]) -> None:
+        """Read the states, and refuse now what a later step would refuse."""
+        for slot in set(map(self.slot, stateful)):
+            self.states |= {one.slot: one for one in store.read(*slot[1:]) if one.slot == slot}
+        versions = {slot: saved.version for slot, saved in self.states.items()}
+        for step in stateful:
+            slot, unit = self.slot(step), step.skill.unit
+            if slot in versions and step.contract.state:
+                migrations.needed(unit, step.contract.state, versions[slot])
+            versions[slot] = unit.about.version
+
+    def row(self, steps: Sequence[Step], value: Any, within: str, deadline: float | None) -> Any:
+        for number, step in enumerate(steps, 1):
+            place = f"step {number} of {within or len(steps)}"
+            who = f"{step.name} ({place})" if within or len(steps) > 1 else step.name
+            value = self._one(step, value, who, deadline)
+        return value
+
+    def _one(self, step: Step, value: Any, who: str, deadline: float | None) -> Any:
+        shown = f"`skillsync show {step.name} --definition`"
+        hint = "The step before gave it that; see" if self._started else "See what it takes with"
+        _validate(step.contract.input, value, f"the input of {who}", f"{hint} {shown}.")
+        if step.steps:
+            if step.contract.timeout:
+                own = time.monotonic() + step.contract.timeout
+                deadline = min(own, deadline or own)
+            output = self.row(step.steps, value, step.name, deadline)
+        elif step.contract.state:
+            output = self._with_state(step, value, who, deadline)
+        else:
+            output = self._call(step, step.contract.entry, value, who, deadline)
+        _validate(step.contract.output, output, f"the output of {who}", _AUTHOR)
+        return output
+
+    def _with_state(self, step: Step, value: Any, who: str, deadline: float | None) -> Any:
+        declared, unit, slot = step.contract.state, step.skill.unit, self.slot(step)
+        assert declared is not None
+        saved = self.states.get(slot) or Saved(slot, unit.about.version, declared.initial)
+        state, route = saved.value, migrations.needed(unit, declared, saved.version)
+        for one in route:
+            if one.entry:
+                migrating = f"the migration of {who} from {one.start} to {one.end}"
+                state = self._call(step, one.entry, state, migrating, deadline)
+        if route:
+            _validate(declared.schema, state, f"the migrated state of {who}", _AUTHOR)
+        reply = self._call(
+            step, step.contract.entry, {"input": value, "state": state}, who, deadline
+        )
+        if not (isinstance(reply, dict) and reply.keys() == {"output", "state"}):
+            raise Error(
+                f"{who} keeps state, but did not print just `output` and `state`",
+                'It must print {"output": ..., "state": ...}.',
+            )
+        _validate(declared.schema, reply["state"], f"the new state of {who}", _AUTHOR)
+        self.states[slot] = Saved(slot, unit.about.version, reply["state"])
+        return reply["output"]
+
+    def _call(
+        self, step: Step, entry: Sequence[str], value: Any, who: str, deadline: float | None
+    ) -> Any:
+        seconds = step.contract.timeout or DEFAULT_SECONDS
+        if deadline is not None:
+            seconds = min(seconds, max(deadline - time.monotonic(), 0))
+        self._started = True
+        return call(step.skill.unit, entry, value, self._options.timeout or seconds, who)
+
+
+def _validate(declared: Any, value: Any, what: str, hint: str) -> None:
+    if declared is not None:
+        from skillsync.skill import schema
+
+        if wrong := schema.violation(declared, value):
+            raise Error(f"{what} is not valid: {wrong}", hint)

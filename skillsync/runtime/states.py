@@ -1,0 +1,65 @@
+"""Showing and clearing state. Neither asks a registry: the skill may be long gone from it."""
+
+from typing import Any
+
+from skillsync.runtime import store
+from skillsync.runtime.store import Saved, Slot
+from skillsync.skill import reference
+from skillsync.support import words
+from skillsync.support.errors import UsageError
+from skillsync.workspace.browse import Scope
+
+
+def show(scope: Scope, text: str | None, key: str | None) -> list[dict[str, Any]]:
+    name, repository = _meant(scope, text, key)
+    found = [one for one in store.read(name, key) if repository in (None, one.slot.registry)]
+    names = _names(scope)
+    return [_slot_json(one.slot, names) | _saved_json(one) for one in found]
+
+
+def clear(scope: Scope, text: str, key: str | None, *, dry_run: bool) -> list[dict[str, Any]]:
+    """With no `key`, every key's. A run in progress finishes first."""
+    name, repository = _meant(scope, text, key)
+    found = [
+        slot
+        for slot in store.slots(name or "")
+        if repository in (None, slot.registry) and key in (None, slot.key)
+    ]
+    names = _names(scope)
+    if len(homes := sorted({names.get(slot.registry, slot.registry) for slot in found})) > 1:
+        raise UsageError(
+            f"skills named {name} have state from {words.some(homes)}",
+            "Choose one with --from SOURCE.",
+        )
+    for slot in () if dry_run else found:
+        store.delete(slot)
+    return [_slot_json(slot, names) for slot in found]
+
+
+def _meant(scope: Scope, text: str | None, key: str | None) -> tuple[str | None, str | None]:
+    if key is not None:
+        store.check_key(key)
+    wanted = None if text is None else reference.parse(text)
+    if wanted and wanted.which:
+        raise UsageError(f"every revision of {wanted.name} shares its state", "Leave out the @.")
+    named = (wanted.registry if wanted else None) or scope.source
+    pool = scope.pool(cached=True)
+    repository = pool.config.current(pool.source(named)).repository if named else None
+    return wanted.name if wanted else None, repository
+
+
+def _names(scope: Scope) -> dict[str, str]:
+    pool = scope.pool(cached=True)
+    return {one.repository: pool.name_of(one) or str(one) for one in reversed(pool.known())}
+
+
+def _slot_json(slot: Slot, names: dict[str, str]) -> dict[str, Any]:
+    return {
+        "name": slot.skill,
+        "registry": names.get(slot.registry, slot.registry),
+        "key": slot.key,
+    }
+
+
+def _saved_json(saved: Saved) -> dict[str, Any]:
+    return {"version": saved.version, "updated": saved.updated, "state": saved.value}

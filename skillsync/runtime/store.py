@@ -1,0 +1,178 @@
+"""Where skills' state is kept: one SQLite file in the data folder, a row a skill and key."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillsync.registry import config
+from skillsync.skill import schema_json
+from skillsync.support import clock, files, folders, locks
+from skillsync.support.errors import Error, UsageError
+from skillsync.support.formats import TooNew
+
+FORMAT = 1
+_KEY_BYTES = 1024
+_WAIT_SECONDS = 60
+_HINT = "Restore it from a backup, or move it aside to start every skill afresh."
+_TABLE = """CREATE TABLE state (
+    registry TEXT NOT NULL, skill TEXT NOT NULL, key TEXT NOT NULL,
+    version TEXT, updated TEXT NOT NULL, value TEXT NOT NULL,
+    PRIMARY KEY (skill, key, registry));
+    CREATE INDEX by_registry ON state (registry)"""
+# If both homes of a registry have a row, the later one is the one in use.
+_MOVE = """DELETE FROM state AS a WHERE registry = :old AND EXISTS (SELECT 1 FROM state AS b
+    WHERE (b.skill, b.key, b.registry) = (a.skill, a.key, :new) AND b.updated > a.updated)"""
+
+
+class Slot(NamedTuple):
+    registry: str
+    """The repository, the same by every transport."""
+    skill: str
+    key: str
+
+
+class Saved(NamedTuple):
+    slot: Slot
+    version: str | None
+    """Of the revision that wrote it."""
+    value: Any
+    updated: str = ""
+
+
+def path() -> Path:
+    return folders.data() / "state.sqlite"
+
+
+def check_key(key: str) -> None:
+    try:
+        fits = isinstance(key, str) and "\0" not in key and 0 < len(key.encode()) <= _KEY_BYTES
+    except UnicodeEncodeError:
+        fits = False
+    if not fits:
+        raise UsageError(
+            f"{key!r:.60} cannot be a key", f"Use text of 1 to {_KEY_BYTES:,} bytes, such as an id."
+        )
+
+
+@contextmanager
+def holding(slots: Iterable[Slot]) -> Iterator[None]:
+    """Always taken in one order, so that two chains cannot each hold what the other wants.
+
+    The database is not locked while a skill runs, so other keys go on. The registry is no part
+    of a lock's name, since it may move meanwhile.
+    """
+    with ExitStack() as stack:
+        for skill, key in sorted({(slot.skill, slot.key) for slot in slots}):
+            lock = locks.path_for(("state", skill, key))
+            stack.enter_context(locks.holding(lock, f"the state of {skill}"))
+        yield
+
+
+def read(skill: str | None = None, key: str | None = None) -> list[Saved]:
+    if not os.path.lexists(path()):
+        return []
+    given = {name: value for name, value in (("skill", skill), ("key", key)) if value is not None}
+    where = " AND ".join(f"{name} = :{name}" for name in given) or "1"
+    query = f"SELECT registry, skill, key, version, value, updated FROM state WHERE {where}"
+    with _opened() as database:
+        rows = database.execute(f"{query} ORDER BY skill, key, registry", given).fetchall()
+    return [Saved(Slot(*row[:3]), row[3], _value(row), row[5]) for row in rows]
+
+
+def slots(skill: str) -> list[Slot]:
+    """Without reading their values, so that a damaged one can be cleared."""
+    if not os.path.lexists(path()):
+        return []
+    query = "SELECT registry, skill, key FROM state WHERE skill = ? ORDER BY key, registry"
+    with _opened() as database:
+        return [Slot(*row) for row in database.execute(query, (skill,))]
+
+
+def write(states: Iterable[Saved]) -> None:
+    """All or none. The caller holds their slots."""
+    now = clock.now()
+    rows = [(*one.slot, one.version, now, schema_json.dumps(one.value).decode()) for one in states]
+    with _opened() as database, _changing(database):
+        database.executemany("INSERT OR REPLACE INTO state VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+
+def delete(slot: Slot) -> None:
+    with holding([slot]), _opened() as database:
+        database.execute("DELETE FROM state WHERE registry = ? AND skill = ? AND key = ?", slot)
+
+
+def follow_moves() -> None:
+    """Any use does this too, but the config forgets a move once the old place is reused."""
+    if os.path.lexists(path()):
+        with _opened():
+            pass
+
+
+def _value(row: tuple[Any, ...]) -> Any:
+    try:
+        return schema_json.loads(row[4])
+    except (ValueError, TypeError, AttributeError) as error:
+        raise Error(
+            f"the state of {row[1]} for the key {row[2]!r} is damaged: {error}",
+            f"Restore {path()} from a backup, or run `skillsync state clear {row[1]} --key KEY`.",
+        ) from None
+
+
+@contextmanager
+def _opened() -> Iterator[sqlite3.Connection]:
+    file = path()
+    if not os.path.lexists(file):
+        _create(file)
+    try:
+        with closing(sqlite3.connect(file, _WAIT_SECONDS, isolation_level=None)) as database:
+            database.execute("PRAGMA secure_delete = ON")
+            number = database.execute("PRAGMA user_version").fetchone()[0]
+            if number > FORMAT:
+                raise TooNew(
+                    f"{file} is in format {number}, and this skillsync reads up to {FORMAT}",
+                    "Please upgrade skillsync.",
+                )
+            if number < FORMAT:
+                raise Error(f"{file} is damaged: it has no format number", _HINT)
+            _follow_moves(database)
+            yield database
+    except sqlite3.OperationalError as error:
+        hint = "Check the disk's space and the file's permissions, then try again."
+        raise Error(f"{file} cannot be used: {error}", hint) from None
+    except sqlite3.DatabaseError as error:
+        raise Error(f"{file} is damaged: {error}", _HINT) from None
+
+
+def _create(file: Path) -> None:
+    """Whole and private before it has its name, so that an empty file is known for damage."""
+    with locks.holding(locks.path_for(file), str(file)):
+        if os.path.lexists(file):
+            return
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.executescript(f"{_TABLE}; PRAGMA user_version = {FORMAT}")
+            content = database.serialize()
+        draft = file.with_suffix(".draft")
+        draft.unlink(missing_ok=True)
+        files.create(draft, content, 0o600, durable=True)
+        draft.rename(file)
+
+
+def _follow_moves(database: sqlite3.Connection) -> None:
+    for old, new in config.load().moved.items():
+        if database.execute("SELECT 1 FROM state WHERE registry = ?", (old,)).fetchone():
+            homes = {"old": old, "new": new.repository}
+            with _changing(database):
+                database.execute(_MOVE, homes)
+                database.execute(
+                    "UPDATE OR REPLACE state SET registry = :new WHERE registry = :old", homes
+                )
+
+
+@contextmanager
+def _changing(database: sqlite3.Connection) -> Iterator[None]:
+    database.execute("BEGIN IMMEDIATE")
+    with database:
+        yield

@@ -1,0 +1,21 @@
+"""One revision of a skill, with its verified files, ready to run."""
+
+from typing import NamedTuple
+
+from skillsync.git.source import Source
+from skillsync.skill.package import Package
+from skillsync.skill.summary import Summary
+
+
+class Unit(NamedTuple):
+    name: str
+    label: str
+    source: Source
+    files: Package
+    about: Summary
+    """From its own SKILL.md, since a lock can claim any version."""
+    doubt: str | None
+    """Why running it needs consent."""
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.about.version or self.label}"
