@@ -9,6 +9,7 @@ from typing import Any
 
 from skillsync.git import source as sources
 from skillsync.git.source import Source
+from skillsync.registry import suggested
 from skillsync.support import files, folders, formats, locks, text, words
 from skillsync.support.errors import Error, UsageError
 
@@ -48,6 +49,13 @@ class Config:
     def trusts(self, source: Source) -> bool:
         trusted = self.trusted + _read(folders.system_config() / FILE).trusted
         return any(one.repository == source.repository for one in trusted)
+
+    def only_suggested(self, source: Source) -> bool:
+        """A suggested registry is chosen only by name, until the user trusts it."""
+        return suggested.includes(source) and not self.trusts(source)
+
+    def first_own(self) -> str | None:
+        return next((n for n, s in self.registries.items() if not self.only_suggested(s)), None)
 
     def set_trust(self, source: Source, trusted: bool) -> None:
         self.trusted = [one for one in self.trusted if one.repository != source.repository]
@@ -113,10 +121,10 @@ def _read(path: Path) -> Config:
         return {name: source(key, inner.need(name, str)) for name in inner.data}
 
     registries = source_table("registries")
-    default = table.get("default", str) or next(iter(registries), None)
+    default = table.get("default", str) or None
     if default is not None and default not in registries:
         raise table.wrong("default", f"names {default}, which is not under [registries]")
-    return Config(
+    config = Config(
         registries,
         default,
         [source("trusted", one) for one in table.strings("trusted")],
@@ -124,6 +132,8 @@ def _read(path: Path) -> Config:
         source_table("moved"),
         table.get("share_outcomes", bool) is not False,
     )
+    config.default = default or config.first_own()
+    return config
 
 
 def _values(config: Config) -> dict[str, Any]:

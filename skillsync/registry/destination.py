@@ -67,7 +67,7 @@ def _create_personal(source: Source) -> None:
             draft = Path(f"{source.location}.new")
             local.create_bare(draft)
             draft.rename(source.location)
-        if not mine.registries:
+        if mine.default is None and PERSONAL not in mine.registries:
             mine.registries[PERSONAL], mine.default = source, PERSONAL
             mine.moved.pop(source.repository, None)
             mine.set_trust(source, True)

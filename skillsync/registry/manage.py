@@ -73,11 +73,6 @@ def add(name: str, written: str, *, public: bool, offline: bool, dry_run: bool =
 def add_suggested(*, offline: bool, dry_run: bool = False) -> list[Entry]:
     """Add as public those that answer. One that the user already has stays as it is."""
     pool, answering = Pool(offline=offline), {}
-    if pool.config.default is None:
-        raise Error(
-            "a public registry would become your default, where `publish` writes",
-            "First add your own with `skillsync registry add NAME URL`, or publish a skill.",
-        )
     for name, source in suggested.SOURCES.items():
         try:
             if not offline and not pool.config.name_of(source):
@@ -102,7 +97,7 @@ def remove(name: str, *, dry_run: bool = False) -> Entry:
         if all(other.repository != entry.source.repository for other in mine.registries.values()):
             mine.set_trust(entry.source, False)
         if mine.default == name:
-            mine.default = next(iter(mine.registries), None)
+            mine.default = mine.first_own()
             if mine.default:
                 events.note(f"The default registry is now {mine.default}")
     return entry

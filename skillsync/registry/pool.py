@@ -1,6 +1,6 @@
 """The registries that one command can see, each asked at most once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -56,10 +56,10 @@ class Pool:
         return list(unique.values())
 
     def default(self) -> Source:
-        if known := self.known():
-            return known[0]
+        if own := self._own():
+            return own[0]
         raise Error(
-            "no registry is set up",
+            f"no registry {'of your own ' * bool(self.known())}is set up",
             "Run `skillsync registry add NAME URL`, pass --from SOURCE, or publish a first skill.",
         )
 
@@ -114,15 +114,17 @@ class Pool:
 
     def open_all(self) -> list[Registry]:
         """Every known registry that answers. Only when none does is that an error."""
-        self.default()
+        return self._open_each(self.known() or [self.default()], self._stale_ok or self.offline)
+
+    def _open_each(self, wanted: list[Source], make_do: bool) -> list[Registry]:
         opened, failures = [], []
-        for source in self.known():
+        for source in wanted:
             try:
                 opened.append(self.open(source))
             except RemoteError as error:
                 failures.append(error)
         # Unless told to make do, a name must not quietly come to mean another registry's skill.
-        if failures and not (opened and (self._stale_ok or self.offline)):
+        if failures and not (opened and make_do):
             more = " Or name a registry, as in REGISTRY:NAME." if opened else ""
             raise RemoteError(failures[0].message, failures[0].hint + more)
         for failure in failures:
@@ -131,36 +133,47 @@ class Pool:
 
     def find(self, reference: Reference, source: Source | None = None) -> Found:
         """The newest entry in the history of the one skill that fits, perhaps its unpublishing."""
-        registries = self._searched(reference, source)
-        for unpublished in (False, True):
-            found: dict[object, Found] = {}
-            for registry in registries:
-                for skill in registry.matches(reference, unpublished=unpublished):
-                    found.setdefault(skill.tree or skill.commit, Found(registry, skill))
-            usable = [one for one in found.values() if not one.revision.problem]
-            if len(candidates := usable or list(found.values())) > 1:
-                raise catalogue.ambiguous(reference.name, list(candidates))
-            if candidates:
-                return candidates[0]
-        raise _not_found(reference, registries)
+        searched: list[Registry] = []
+        for registries in self._searched(reference, source):
+            if found := _find_in(registries, reference):
+                return found
+            searched += registries
+        raise _not_found(reference, searched)
 
     def resolve(self, reference: Reference, source: Source | None = None) -> Found:
         try:
             registry, last = self.find(reference, source)
         except NotFound:
-            for registry in self._searched(reference, source) if reference.which else ():
+            for registry in next(self._searched(reference, source)) if reference.which else ():
                 choice = which.choose_off_branch(registry, reference.name, reference.which or "")
                 if choice:
                     return Found(registry, choice.revision)
             raise
         return Found(registry, which.choose(registry, last, reference.which).revision)
 
-    def _searched(self, reference: Reference, source: Source | None) -> list[Registry]:
+    def _searched(self, reference: Reference, source: Source | None) -> Iterator[list[Registry]]:
+        """The suggested registries come last, and are not contacted unless it comes to that."""
         if reference.registry:
             source = self.named(reference.registry)
         if source is None and not self.known() and reference.folder:
             raise _not_found(reference, [])
-        return [self.open(source)] if source else self.open_all()
+        if source:
+            yield [self.open(source)]
+            return
+        own = self._own() if self.known() else [self.default()]
+        if own:
+            yield self._open_each(own, self._stale_ok or self.offline)
+        if others := [one for one in self.known() if one not in own]:
+            yield self._open_each(others, True)
+
+    def _own(self) -> list[Source]:
+        chosen = [self.config.named(self.config.default)] if self.config.default else []
+        named = {one.identity for one in (*chosen, *self._project.values())}
+        return [
+            one
+            for one in self.known()
+            if one.identity in named or not self.config.only_suggested(one)
+        ]
 
     def _refreshed(self, source: Source, whole: bool) -> Registry:
         settled = transport.settle(self.reachable(source), offline=self.offline)
@@ -181,6 +194,20 @@ class Pool:
             events.warn(f"answering from the cache, which may be out of date: {error.message}")
             registry.refresh(offline=True)
         return registry
+
+
+def _find_in(registries: list[Registry], reference: Reference) -> Found | None:
+    for unpublished in (False, True):
+        found: dict[object, Found] = {}
+        for registry in registries:
+            for skill in registry.matches(reference, unpublished=unpublished):
+                found.setdefault(skill.tree or skill.commit, Found(registry, skill))
+        usable = [one for one in found.values() if not one.revision.problem]
+        if len(candidates := usable or list(found.values())) > 1:
+            raise catalogue.ambiguous(reference.name, list(candidates))
+        if candidates:
+            return candidates[0]
+    return None
 
 
 def _not_found(reference: Reference, registries: list[Registry]) -> NotFound:

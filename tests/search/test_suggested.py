@@ -39,6 +39,14 @@ def test_those_that_answer_are_added_as_public_and_searched_last(ann, repo):
         assert "either NAME and SOURCE" in ann.run("registry", "add", *wrong, code=2).err
 
 
-def test_they_never_become_the_default(ann):
-    assert "your own" in ann.run("registry", "add", "--suggested", "--offline", code=1).err
-    assert listed(ann) == {}
+def test_they_neither_become_the_default_nor_take_a_name(ann):
+    on_github(ann, "anthropics/skills", skill("review", "Theirs") | skill("extra", "Theirs"))
+    ann.run("registry", "add", "--suggested", "--offline")
+    assert "of your own" in ann.run("install", "--all", code=1).err
+    ann.publish("review", "Ours")
+    assert listed(ann)["personal"] == (True, True)
+    assert "left out" not in ann.run("install", "review").err
+    assert ann.body("review") == "Ours"
+    assert "left out" in ann.run("install", "extra").err
+    ann.run("registry", "remove", "personal")
+    assert set(listed(ann).values()) == {(False, False)}
