@@ -29,6 +29,7 @@ bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.guard
 	$(BIN)/python -m benchmarks.daemon
 	$(BIN)/python -m benchmarks.soak
+	$(BIN)/python -m benchmarks.outcomes
 
 docs: $(VENV)/.installed
 	$(BIN)/python scripts/command_reference.py > docs/commands.md

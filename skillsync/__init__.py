@@ -5,8 +5,10 @@ The names in `__all__` are the public API. Every submodule is internal and may c
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from skillsync.api.entry_point import entry
     from skillsync.api.library import apply, get, log, outcome, publish, save, search
     from skillsync.api.library import list_skills as list
+    from skillsync.api.pipelines import Pipeline, compose, run
     from skillsync.api.values import Copy, Package, Skill
     from skillsync.api.workspaces import Workspace
     from skillsync.support.errors import Error, NotFound
@@ -17,22 +19,28 @@ __all__ = [
     "Error",
     "NotFound",
     "Package",
+    "Pipeline",
     "Skill",
     "Workspace",
     "__version__",
     "apply",
+    "compose",
+    "entry",
     "get",
     "list",
     "log",
     "outcome",
     "publish",
+    "run",
     "save",
     "search",
 ]
 
 # Loaded on first use, since the command line starts by importing this package.
 _HOMES = {
+    "api.entry_point": ("entry",),
     "api.library": ("apply", "get", "list", "log", "outcome", "publish", "save", "search"),
+    "api.pipelines": ("Pipeline", "compose", "run"),
     "api.values": ("Copy", "Package", "Skill"),
     "api.workspaces": ("Workspace",),
     "support.errors": ("Error", "NotFound"),

@@ -32,6 +32,7 @@ SECTIONS = {
     "Run": ("run", "state"),
     "Write skills": ("new", "validate", "edit", "revert", "yank", "unpublish"),
     "Roles and review": ("access", "proposals", "audit", "guard", "check"),
+    "Serve agents and people": ("setup", "mcp", "serve", "token"),
     "Set up": ("join", "init", "registry", "doctor", "cache", "completion"),
 }
 _OS_HINTS = {

@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+from pathlib import Path
+
 import click
 
 from skillsync.cli import complete
@@ -50,6 +52,12 @@ registry = click.option(
     metavar="REGISTRY",
     shell_complete=complete.registries,
     help="A registry's name or URL. [default: your default]",
+)
+tokens = click.option(
+    "--tokens",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file of tokens, which replicas share. [default: in your data folder]",
 )
 allow_findings = click.option(
     "--allow-finding",

@@ -42,12 +42,11 @@ def show_review(review: Review | None, dry_run: bool) -> None:
     if review.url:
         output.line(f"{'Review it' if review.is_open else 'Open its pull request'} at {review.url}")
     else:
-        id = review.branch.partition("/")[2]
-        output.line(f"It is on the branch {review.branch}: `skillsync proposals show {id}`")
+        output.line(f"It is on the branch {review.branch}: `skillsync proposals show {review.id}`")
 
 
 def review_json(review: Review | None) -> dict[str, object]:
-    return {"proposal": review and {"id": review.branch.partition("/")[2], **review._asdict()}}
+    return {"proposal": review and review.as_json()}
 
 
 def _as_json(outcome: Outcome, result: Result) -> dict[str, object]:

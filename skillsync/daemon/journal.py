@@ -32,20 +32,6 @@ class Journal(Listener):
         self.note(f"warning: {text}")
 
 
-class Collector(Listener):
-    """Holds what one pass says, so that what every pass would repeat is logged once."""
-
-    def __init__(self) -> None:
-        self.notes: list[str] = []
-        self.warnings: list[str] = []
-
-    def note(self, text: str) -> None:
-        self.notes.append(text)
-
-    def warn(self, text: str) -> None:
-        self.warnings.append(text)
-
-
 def lines() -> list[str]:
     files = (state.log().with_name(f"{state.log().name}.1"), state.log())
     found = []

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from skillsync.daemon import footprint, patience, yielding
-from skillsync.daemon.journal import Collector, Journal
+from skillsync.daemon.journal import Journal
 from skillsync.daemon.watching import Interest
 from skillsync.support import events, locks
 from skillsync.support.errors import Error
+from skillsync.support.events import Collector
 from skillsync.workspace import fetching, records, sync
 from skillsync.workspace.fetching import Need
 from skillsync.workspace.plan import Step

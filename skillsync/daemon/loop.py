@@ -13,7 +13,7 @@ from pathlib import Path
 import skillsync
 from skillsync.daemon import state
 from skillsync.daemon.counting import Counter
-from skillsync.daemon.journal import Collector, Journal
+from skillsync.daemon.journal import Journal
 from skillsync.daemon.keeper import Keeper
 from skillsync.daemon.polling import Poller
 from skillsync.daemon.watching import Interest, Watches
@@ -22,6 +22,7 @@ from skillsync.git.source import Source
 from skillsync.registry import cache, config
 from skillsync.support import clock, events, folders, formats, locks
 from skillsync.support.errors import Error
+from skillsync.support.events import Collector
 from skillsync.workspace import fetching, records
 
 _SWEEP_SECONDS = 60

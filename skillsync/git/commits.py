@@ -1,8 +1,11 @@
 """Making commits as the user, signed when their settings say so."""
 
+import os
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from skillsync.git import local, process
@@ -12,8 +15,23 @@ _SETTINGS = r"^(user\.|author\.|committer\.|gpg\.|commit\.gpgsign$)"
 _NO_GUESSING = ("user.useConfigOnly", "true")
 
 
+_acting_for: ContextVar[str | None] = ContextVar("acting_for", default=None)
+
+
+@contextmanager
+def acting_for(person: str | None) -> Iterator[None]:
+    """Make `person` the author, and the subject of the roles. The user stays the committer."""
+    token = _acting_for.set(person)
+    try:
+        yield
+    finally:
+        _acting_for.reset(token)
+
+
 def identity() -> str:
     """The user as `Name <email>`. Git's guess from the host name credits nobody, so is refused."""
+    if person := _acting_for.get():
+        return person
     try:
         line = process.run("var", "GIT_AUTHOR_IDENT", settings=[_NO_GUESSING])
     except process.GitFailed:
@@ -34,6 +52,7 @@ def create(git_dir: Path, tree: str, parents: Iterable[str | None], message: str
             *("commit-tree", *options, tree),
             git_dir=git_dir,
             settings=[*settings, ("i18n.commitEncoding", "UTF-8")],
+            env=_on_behalf(settings),
             stdin=message.replace("\0", "").encode(errors="replace"),
         ).strip()
     except process.GitFailed as error:
@@ -61,6 +80,14 @@ def try_signing() -> str:
         local.create_bare(Path(scratch))
         create(Path(scratch), local.EMPTY_TREE, [], "Test\n")
     return "a test commit was signed"
+
+
+def _on_behalf(settings: list[tuple[str, str]]) -> dict[str, str]:
+    person = _acting_for.get()
+    if person is None:
+        return {}
+    known = "GIT_COMMITTER_EMAIL" in os.environ or any(k.endswith(".email") for k, _ in settings)
+    return _as("AUTHOR", person) | ({} if known else _as("COMMITTER", person))
 
 
 def _as(role: str, person: str) -> dict[str, str]:

@@ -23,6 +23,13 @@ class Review(NamedTuple):
         """Whether `url` is the pull request, not the page that makes one."""
         return bool(self.url and _OPENED.search(self.url))
 
+    @property
+    def id(self) -> str:
+        return self.branch.partition("/")[2]
+
+    def as_json(self) -> dict[str, str | None]:
+        return {"id": self.id, "branch": self.branch, "url": self.url}
+
 
 def push_for_review(mirror: Mirror, commit: str, branch: str, target: str, title: str) -> Review:
     # GitLab acts on these options, and other hosts ignore them.

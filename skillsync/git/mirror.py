@@ -116,9 +116,6 @@ class Mirror:
         self._fetch_by_id(blobs, _NO_BLOBS)
         self._tidy()
 
-    def fetch_commits(self, commits: Iterable[str]) -> None:
-        self._fetch_by_id(commits)
-
     def push(self, commit: str, branch: str, *options: str) -> None:
         """Never forces. Raises PushRaced when the branch has moved."""
         self._call(

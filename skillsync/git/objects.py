@@ -236,11 +236,12 @@ class Objects:
 
     def _raw_tree(self, id: str) -> bytes:
         """One commit's new tree is the next one's old."""
-        if id not in self._recent:
-            if len(self._recent) >= _RECENT_TREES:
-                del self._recent[next(iter(self._recent))]
-            self._recent[id] = self._read(id, ObjectType.TREE)
-        return self._recent[id]
+        raw = self._recent.get(id)
+        if raw is None:
+            for old in list(self._recent)[:-_RECENT_TREES]:  # a server's threads share this
+                self._recent.pop(old, None)
+            raw = self._recent[id] = self._read(id, ObjectType.TREE)
+        return raw
 
     def _tree(self, id: str) -> pygit2.Tree:
         found = self._repo[id]

@@ -34,6 +34,8 @@ class Registry:
         self.name = name
         self.tip: str | None = None
         self.offline = False
+        self.branch_only = False
+        """Whether tags, other branches and their commits are out of reach."""
         self.is_plain_folder = source.is_plain_folder
         self.cache = cache.folder(source)
         self.mirror = full_mirror(source)

@@ -44,6 +44,22 @@ class Index:
             self._db.execute("PRAGMA synchronous = OFF")
             self._db.executescript(_SCHEMA)
 
+    def copy(self) -> "Index":
+        """In memory, where no later commit changes it."""
+        frozen = Index(None)
+        with self._guarded():
+            self._db.backup(frozen._db)
+        return frozen
+
+    def touched(self) -> dict[int, list[str]]:
+        """By position, the places of the commits that changed more than one skill."""
+        sql = """SELECT position, path FROM revisions WHERE position IN
+            (SELECT position FROM revisions GROUP BY position HAVING count(*) > 1)"""
+        places: dict[int, list[str]] = {}
+        for position, path in self._query(sql):
+            places.setdefault(position, []).append(path)
+        return places
+
     def tip(self) -> tuple[int, str | None]:
         rows = self._query("SELECT position, id FROM commits ORDER BY position DESC LIMIT 1")
         return rows[0] if rows else (0, None)

@@ -69,7 +69,12 @@ def pending(registry_name: str | None) -> list[Proposal]:
 
 @cache.self_mending
 def show(registry_name: str | None, wanted: str) -> Shown:
-    proposal = _find(edits.open_registry(registry_name), wanted)
+    shown = describe(_find(edits.open_registry(registry_name), wanted))
+    files.replace(_seen(shown.proposal), shown.proposal.commit.id.encode())
+    return shown
+
+
+def describe(proposal: Proposal) -> Shown:
     objects, remarks = proposal.registry.objects, []
     sides: tuple[Package, Package] = ({}, {})
     changed = differences.between(objects, proposal.base, proposal.commit.tree)
@@ -90,7 +95,6 @@ def show(registry_name: str | None, wanted: str) -> Shown:
             elif node and node.kind != "folder":
                 remarks.append(f"{path} is not an ordinary file, and cannot be shown")
     needs, objections = _judged(proposal)
-    files.replace(_seen(proposal), proposal.commit.id.encode())
     return Shown(proposal, diff.compare(*sides), needs, list(dict.fromkeys(remarks + objections)))
 
 
@@ -109,14 +113,18 @@ def _judged(proposal: Proposal) -> tuple[list[str], list[str]]:
 
 @cache.self_mending
 def accept(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> Proposal:
-    """A merge, so that the history credits the proposal's author."""
     proposal = _find(edits.open_registry(registry_name), wanted)
-    registry, commit = proposal.registry, proposal.commit
-    if _seen(proposal).exists() and _seen(proposal).read_text() != commit.id:
+    if _seen(proposal).exists() and _seen(proposal).read_text() != proposal.commit.id:
         raise Error(
             f"{proposal.id} has changed since you looked at it",
             f"Run `skillsync proposals show {proposal.id}` again.",
         )
+    return merge(proposal, dry_run=dry_run)
+
+
+def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
+    """A merge, so that the history credits the proposal's author."""
+    registry, commit = proposal.registry, proposal.commit
 
     def prepare() -> Change | None:
         tip = registry.tip
@@ -137,8 +145,12 @@ def accept(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> 
 
 @cache.self_mending
 def reject(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> Proposal:
-    """Its author may withdraw it; anyone else needs the role to accept it."""
-    person, proposal = commits.identity(), _find(edits.open_registry(registry_name), wanted)
+    return withdraw(_find(edits.open_registry(registry_name), wanted), dry_run=dry_run)
+
+
+def withdraw(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
+    """Its author may; anyone else needs the role to accept it."""
+    person = commits.identity()
     known = roles.read(proposal.registry.policy().table)
     is_own = known.person(person) == known.person(proposal.commit.author)
     # These two need no verdict, so a proposal that cannot be judged can still be removed.

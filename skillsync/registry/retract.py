@@ -2,7 +2,7 @@
 
 from skillsync.git import commits
 from skillsync.git.source import Source
-from skillsync.registry import cache, placement, publish, which, write
+from skillsync.registry import cache, placement, replay, which, write
 from skillsync.registry.dependencies import vetting
 from skillsync.registry.pool import Pool
 from skillsync.registry.publish import Outcome, Result
@@ -46,7 +46,7 @@ def revert(reference: Reference, message: str | None, mode: Mode) -> Result:
         return Result(registry, [outcomes[0].as_proposed()], review=review)
     if made:
         name = outcomes[0].revision.name
-        outcomes[:] = [Outcome("reverted", publish.at_commit(registry, name, made))]
+        outcomes[:] = [Outcome("reverted", replay.at_commit(registry, name, made))]
     return Result(registry, outcomes)
 
 

@@ -5,10 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from skillsync.registry import uploads
-from skillsync.registry.pool import Pool
 from skillsync.registry.publish import Options, Result
 from skillsync.skill import front_matter, paths, templates, traits
-from skillsync.skill.package import File
+from skillsync.skill.package import File, Package
 from skillsync.support import events
 
 
@@ -22,7 +21,11 @@ class Template(NamedTuple):
     """None takes every placeholder."""
 
 
-def save(template: Template, options: Options, pool: Pool | None = None) -> Result:
+def save(template: Template, options: Options) -> Result:
+    return uploads.publish_files(*prepared(template, options))
+
+
+def prepared(template: Template, options: Options) -> tuple[Package, Options]:
     data = templates.write(
         *(template.name, template.description, template.text),
         tags=traits.listed(list(template.tags)),
@@ -34,5 +37,4 @@ def save(template: Template, options: Options, pool: Pool | None = None) -> Resu
             "the template has front matter of its own, which stays in its text; "
             "`skillsync publish` takes a whole SKILL.md"
         )
-    only_new = replace(options, new=not options.replace)
-    return uploads.publish_files({paths.SKILL_FILE: File(data)}, only_new, pool)
+    return {paths.SKILL_FILE: File(data)}, replace(options, new=not options.replace)

@@ -18,7 +18,7 @@ from skillsync.support.errors import BadSkill, Error
 def publish_files(content: Package, options: Options, pool: Pool | None = None) -> Result:
     content = {path: file for path, file in content.items() if path != paths.MARKER}
     _check_paths(content)
-    name = _name(content)
+    name = name_of(content)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, name)
         folder.write(root, content)
@@ -34,7 +34,7 @@ def publish_files(content: Package, options: Options, pool: Pool | None = None) 
             raise
 
 
-def _name(content: Package) -> str:
+def name_of(content: Package) -> str:
     """There is no folder whose name could stand in for a missing one."""
     main = package.skill_file(content)
     if main is None:

@@ -27,7 +27,7 @@ def choose(registry: Registry, last: Revision, which: str | None) -> Choice:
     yank = registry.yank_of(first.revision)
     if yank is None:
         return first
-    usable = [one for one in registry.history(last) if one.tree and not registry.yank_of(one)]
+    usable = _usable(registry, last)
     if first.fixed or first.revision.number is None:
         other = None
     elif which and _by_version([first.revision], which):
@@ -67,7 +67,7 @@ def exactly(registry: Registry, last: Revision, which: str | None) -> Choice:
 
 def choose_off_branch(registry: Registry, name: str, which: str) -> Choice | None:
     """For a skill that the registry's own branch has never held."""
-    commit = _commit(registry, which)
+    commit = None if registry.branch_only else _commit(registry, which)
     found = _find_in(registry, commit[0], name, None) if commit else None
     if found and (yank := registry.yank_of(found)):
         raise Yanked(yank.explain(found.label), "Choose another revision.")
@@ -95,8 +95,8 @@ def by_version(history: list[Revision], which: str) -> list[Revision]:
     return [labelled[label] for label in sorted(fitting, key=merit, reverse=True)]
 
 
-def newest_release(history: list[Revision]) -> Revision:
-    """A pre-release only when there is nothing else."""
+def latest_of(history: list[Revision]) -> Revision:
+    """The newest release, unless that is a fix to a lower version; a pre-release if no other."""
     if not history[0].version:
         return history[0]
     from skillsync.skill import versions
@@ -104,7 +104,22 @@ def newest_release(history: list[Revision]) -> Revision:
     released = (
         r for r in history if not (versions.is_prerelease(r.version) and versions.caret(r.version))
     )
-    return next(released, history[0])
+    release = next(released, history[0])
+    caret = versions.caret(release.version)
+    return (_by_version(history, f">={caret[1:]}") if caret else None) or release
+
+
+def latest(registry: Registry, newest: Revision) -> Revision:
+    return latest_of(_usable(registry, newest) or [newest]) if newest.version else newest
+
+
+def is_undone(registry: Registry, newest: Revision, tree: str) -> bool:
+    """Whether a yank or a revert has taken this content back."""
+    return tree not in _not_undone(_usable(registry, newest))
+
+
+def _usable(registry: Registry, last: Revision) -> list[Revision]:
+    return [one for one in registry.history(last) if one.tree and not registry.yank_of(one)]
 
 
 def compatible(registry: Registry, newest: Revision) -> str | None:
@@ -113,8 +128,7 @@ def compatible(registry: Registry, newest: Revision) -> str | None:
         return None
     from skillsync.skill import versions
 
-    usable = [r for r in registry.history(newest) if r.tree and not registry.yank_of(r)]
-    return versions.caret(newest_release(usable or [newest]).version)
+    return versions.caret(latest(registry, newest).version)
 
 
 def _not_undone(history: list[Revision]) -> set[str | None]:
@@ -134,9 +148,11 @@ def _commit(registry: Registry, which: str) -> tuple[str, bool] | None:
     if registry.is_plain_folder:
         return None
     if re.fullmatch("[0-9a-f]{4,40}", which) and (found := registry.objects.find_commit(which)):
-        return found, True
+        return (
+            None if registry.branch_only and not registry.index.position(found) else (found, True)
+        )
     name = which.removeprefix("ref:")
-    if not _REF_NAME.fullmatch(name) or ".." in name:
+    if registry.branch_only or not _REF_NAME.fullmatch(name) or ".." in name:
         return None
     attempts = [(f"refs/tags/{name}", True), (f"refs/heads/{name}", False)]
     if re.fullmatch("[0-9a-f]{40}", name):

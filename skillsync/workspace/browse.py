@@ -27,9 +27,11 @@ class Scope(NamedTuple):
     offline: bool = False
     person: str | None = None
     """Whom a server is answering. None is the user at this machine."""
+    served: Pool | None = None
+    """All that a server lets them see."""
 
     def pool(self, *, cached: bool = False) -> Pool:
-        return pool(offline=self.offline, cached=cached)
+        return self.served or pool(offline=self.offline, cached=cached)
 
 
 class Rated(NamedTuple):

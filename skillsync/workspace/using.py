@@ -40,9 +40,10 @@ def apply(scope: Scope, text: str, values: Mapping[str, str]) -> tuple[Found, st
     files = registry.package(revision)
     body = front_matter.body(files[package.skill_file(files) or ""].data)
     filled = templates.fill(revision.name, body, revision.traits.params, values)
-    with ledger.editing(registry.source) as mine:
-        last = Applied(revision.tree or "", time.time_ns())
-        mine.applied.setdefault(scope.person or ME, {})[revision.name] = last
+    if not scope.served:  # another replica would not know of it
+        with ledger.editing(registry.source) as mine:
+            last = Applied(revision.tree or "", time.time_ns())
+            mine.applied.setdefault(ME, {})[revision.name] = last
     return found, filled
 
 
@@ -90,11 +91,11 @@ def _meant(scope: Scope, text: str) -> Used:
     wanted = None if sources.looks_like_source(text) else reference.parse(text)
     named = (wanted.registry or scope.source) if wanted else None
     searched = [known.source(named)] if named else known.known()
-    if wanted and not wanted.which:
-        applied = _applied(known, searched, wanted, scope.person or ME)
+    if wanted and not (wanted.which or scope.served):
+        applied = _applied(known, searched, wanted)
         uses = [
             (when, used)
-            for when, used in (*applied, *_installed(known, wanted, scope))
+            for when, used in (*applied, *_installed(known, wanted))
             if (not named or used.source.repository == searched[0].repository)
             and (not wanted.folder or f"/{wanted.folder}/" in f"/{used.revision.location}")
         ]
@@ -106,17 +107,15 @@ def _meant(scope: Scope, text: str) -> Used:
     return _used(browse.lookup(scope.pool(), scope, text))
 
 
-def _applied(
-    known: Pool, searched: list[Source], wanted: Reference, person: str
-) -> Iterator[tuple[int, Used]]:
+def _applied(known: Pool, searched: list[Source], wanted: Reference) -> Iterator[tuple[int, Used]]:
     for source in map(known.reachable, searched):
-        if last := ledger.load(source).applied.get(person, {}).get(wanted.name):
+        if last := ledger.load(source).applied.get(ME, {}).get(wanted.name):
             yield last.nanoseconds, _described(known, source, Revision(wanted.name, "", last.tree))
 
 
-def _installed(known: Pool, wanted: Reference, scope: Scope) -> Iterator[tuple[int, Used]]:
+def _installed(known: Pool, wanted: Reference) -> Iterator[tuple[int, Used]]:
     """The project's copy, else the user's own."""
-    for workspace in () if scope.person else (place.find(), place.find(is_global=True)):
+    for workspace in (place.find(), place.find(is_global=True)):
         chosen = manifest.load(workspace.manifest).targets or targets.defaults(workspace)
         for target in targets.resolve(workspace, chosen):
             if found := marker.read(target.path / wanted.name, wanted.name):

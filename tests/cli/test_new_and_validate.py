@@ -1,7 +1,7 @@
 import pytest
 import skills_ref
 
-from skillsync.skill import checks, template
+from skillsync.skill import checks, scaffold
 from skillsync.support.errors import Error
 from tests.harness import skill_md, write
 

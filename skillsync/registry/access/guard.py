@@ -167,6 +167,8 @@ class _Guard:
             before = self._tree(commit)
 
     def _proposal(self, update: Update) -> Iterator[str]:
+        if update.new is None and self._pusher and self.roles.is_delegate(self._pusher):
+            return  # a deletion has no author to judge, and a delegate could name any
         person = self._acting(update.new, self.roles) if update.new else self._pusher
         if not self._is_reader(person):
             yield judge.explain(self.roles, Demand(Role.READER, "", "proposing"), person)

@@ -1,0 +1,22 @@
+import gc
+
+import click
+
+from skillsync.hosting import extra
+
+
+@click.command("mcp")
+@click.option("--read-only", is_flag=True, help="Leave out the tools that write.")
+@click.option("--allow-run", is_flag=True, help="Add run_skill, which runs trusted skills' code.")
+def command(read_only: bool, allow_run: bool) -> None:
+    """Serve your registries to an agent, over MCP on stdio.
+
+    `skillsync setup` registers this with an agent.
+    """
+    if read_only and allow_run:
+        raise click.UsageError("A skill that runs can write, so choose one of the two.")
+    extra.require("mcp")
+    from skillsync.server.mcp import assembly
+
+    gc.set_threshold(10_000)
+    assembly.run_on_stdio(read_only=read_only, allow_run=allow_run)

@@ -1,0 +1,37 @@
+"""A registry at one commit, with the roles of that commit. Reading it waits for nothing."""
+
+import copy
+
+from skillsync.hosting.view import View
+from skillsync.registry.access import roles
+from skillsync.registry.access.roles import Role
+from skillsync.registry.catalogue import Registry
+
+
+class Snapshot:
+    def __init__(self, live: Registry) -> None:
+        """Raises when the roles cannot be read, since nothing may be shown without them."""
+        self.registry = frozen = copy.copy(live)
+        frozen.index, frozen.objects = live.index.copy(), live.objects
+        frozen.tip, frozen.offline, frozen.branch_only = frozen.index.tip()[1], True, True
+        self.roles = roles.read(frozen.policy().table)
+        self._touched = {} if self.roles.is_open else frozen.index.touched()
+        self._views: dict[tuple[str, ...], View] = {}
+        self._folders: dict[str, tuple[str, ...]] = {}
+
+    def view(self, person: str | None) -> View:
+        """None is the server's own user, who can clone the registry anyway."""
+        folders = self._readable(person) if person and not self.roles.is_open else ("",)
+        if folders not in self._views:
+            prefixes = tuple(f"{folder}/" for folder in folders)
+            visible = None if "" in folders else lambda path: f"{path}/".startswith(prefixes)
+            self._views[folders] = View(self.registry, visible, self._touched)
+        return self._views[folders]
+
+    def _readable(self, person: str) -> tuple[str, ...]:
+        if person not in self._folders:
+            granted = sorted({grant.folder for grant in self.roles.grants})
+            self._folders[person] = tuple(
+                folder for folder in granted if self.roles.role(person, folder) >= Role.READER
+            )
+        return self._folders[person]

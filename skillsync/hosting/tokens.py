@@ -1,0 +1,170 @@
+"""Bearer tokens. The file holds only their hashes, so reading it gives no access."""
+
+import hashlib
+import os
+import re
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillsync.registry.access import roles
+from skillsync.support import clock, files, folders, formats, locks
+from skillsync.support.errors import Error, NotFound, UsageError
+from skillsync.support.formats import Table
+
+PREFIX = "sksy_"
+_HINT = "Restore that file, or move it aside and create the tokens again."
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "y": 31536000}
+_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z")
+
+
+class Token(NamedTuple):
+    id: str
+    email: str
+    name: str
+    created: str
+    expires: str | None
+
+    @property
+    def author(self) -> str:
+        return f"{self.name} <{self.email}>"
+
+    @property
+    def expired(self) -> bool:
+        return self.expires is not None and self.expires <= clock.now()
+
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict() | {"expired": self.expired}
+
+
+def default_file() -> Path:
+    return folders.data() / "tokens.json"
+
+
+def link_of(secret: str) -> str:
+    """A key that may stand in a URL: it only downloads skills, and lapses with its token."""
+    return _hash(f"link {secret}")[:40]
+
+
+def create(
+    path: Path, email: str, name: str | None = None, lifetime: str | None = None
+) -> tuple[Token, str]:
+    """The token, and its secret, which is never seen again."""
+    if not roles.is_email(email):
+        raise UsageError(f"{email!r} is not an email address", "Give the one that roles name.")
+    name = (name or email.partition("@")[0]).strip()
+    if not name.isprintable() or set(name) & set("<>") or not any(map(str.isalnum, name)):
+        raise UsageError(f"{name!r} cannot be an author's name", "Give a plain one with --name.")
+    expires = clock.spell(time.time() + _seconds(lifetime)) if lifetime is not None else None
+    token = Token(secrets.token_hex(4), email.lower(), name, clock.now(), expires)
+    secret = PREFIX + secrets.token_hex(32)
+    with _editing(path) as entries:
+        hashes = {"sha256": _hash(secret), "link_sha256": _hash(link_of(secret))}
+        entries.append(token._asdict() | hashes)
+    return token, secret
+
+
+def every(path: Path) -> list[Token]:
+    return [_token(entry) for entry in _entries(formats.read(path, _HINT))]
+
+
+def revoke(path: Path, which: str) -> list[Token]:
+    """By id, by the token itself, or all of one person's by email."""
+    with _editing(path) as entries:
+        doomed = [
+            entry
+            for entry in entries
+            if which.lower() in (entry["id"], entry["email"]) or entry["sha256"] == _hash(which)
+        ]
+        if not doomed:
+            raise NotFound(f"{path} has no such token", "See `skillsync token list`.")
+        entries[:] = [entry for entry in entries if entry not in doomed]
+    return [_token(Table(entry, path, _HINT)) for entry in doomed]
+
+
+class Keyring:
+    """Follows the file as it changes. Once tokens are required, losing the file admits nobody."""
+
+    def __init__(self, path: Path, *, required: bool) -> None:
+        self.path = path
+        self._required = required
+        self._stamp: object = None
+        self._known: dict[tuple[str, str], Token] = {}
+
+    @property
+    def required(self) -> bool:
+        self._required = self._required or os.path.lexists(self.path)
+        return self._required
+
+    def holder(self, secret: str) -> Token | None:
+        return self._find("sha256", secret)
+
+    def link_holder(self, link: str) -> Token | None:
+        return self._find("link_sha256", link)
+
+    def _find(self, kind: str, secret: str) -> Token | None:
+        """Raises for a damaged file."""
+        try:
+            found = os.stat(self.path)
+        except FileNotFoundError:
+            return None
+        if (stamp := (found.st_ino, found.st_ctime_ns, found.st_size)) != self._stamp:
+            self._known = {
+                (key, entry.need(key, str)): _token(entry)
+                for entry in _entries(formats.read(self.path, _HINT))
+                for key in ("sha256", "link_sha256")
+            }
+            self._stamp = stamp
+        token = self._known.get((kind, _hash(secret)))
+        return None if token is None or token.expired else token
+
+
+@contextmanager
+def _editing(path: Path) -> Iterator[list[dict[str, Any]]]:
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # The folder's lock binds administrators on other machines that share it, where it can.
+    with locks.holding_folder(path.parent):
+        table = formats.read(path, _HINT)
+        entries = [entry.data for entry in _entries(table)]
+        yield entries
+        formats.write_json(path, (table.data if table else {}) | {"tokens": entries})
+        if table is None:
+            path.chmod(0o600)
+            files.flush(path)
+
+
+def _entries(table: Table | None) -> list[Table]:
+    entries = table.tables("tokens") if table else []
+    for entry in entries:
+        _token(entry), entry.need("sha256", str)
+    return entries
+
+
+def _token(entry: Table) -> Token:
+    expires = entry.get("expires", str)
+    if expires is not None and not _TIME.fullmatch(expires):
+        raise entry.wrong("expires", "must be a time such as 2030-01-31T00:00:00Z")
+    texts = (entry.need(key, str) for key in ("id", "email", "name", "created"))
+    id, email, name, created = texts
+    return Token(id, email, name, created, expires)
+
+
+def _seconds(lifetime: str) -> int:
+    found = re.fullmatch(r"([1-9][0-9]{0,5})([smhdwy])", lifetime.strip())
+    if found is None:
+        raise UsageError(f"{lifetime!r} is not a lifetime", "Give one such as 12h, 30d or 1y.")
+    return int(found[1]) * _SECONDS[found[2]]
+
+
+def _hash(secret: str) -> str:
+    """The secrets are random and long, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def check_outside(path: Path, registry: Path | None) -> None:
+    if registry and path.resolve().is_relative_to(registry.resolve()):
+        raise Error(f"{path} is inside the registry", "Keep the tokens somewhere else.")

@@ -1,0 +1,1 @@
+"""MCP and HTTP: thin adapters over `hosting`. Everything here needs the `server` extra."""

@@ -1,0 +1,41 @@
+"""Which tools a server has."""
+
+import logging
+
+from mcp.server import MCPServer
+
+import skillsync
+from skillsync.hosting.desk import Desk
+from skillsync.server.mcp import local, reading, writing
+from skillsync.server.mcp.extension import Served
+from skillsync.server.mcp.toolbox import DeskOf, Toolbox
+
+_INSTRUCTIONS = (
+    "The team's shared skills. Before working out a procedure, call search_skills. Tell the person "
+    "which skill, revision and author you used, then call record_outcome. Publish only when asked. "
+    'get_skill("skillsync") explains the whole loop.'
+)
+
+
+def build(desk_of: DeskOf, *, stdio: bool, read_only: bool, allow_run: bool = False) -> MCPServer:
+    # Otherwise the SDK installs a handler that wraps every line to a narrow column.
+    logging.basicConfig(level=logging.WARNING, format="%(name)s: %(message)s")
+    server = MCPServer(
+        "skillsync",
+        instructions=_INSTRUCTIONS,
+        version=skillsync.__version__,
+        extensions=[Served(desk_of, local=stdio)],
+        log_level="WARNING",
+        subscriptions=False,
+    )
+    tools = Toolbox(server, desk_of, local=stdio)
+    reading.register(tools)
+    if not read_only:
+        writing.register(tools)
+        if stdio:
+            local.register(tools, allow_run=allow_run)
+    return server
+
+
+def run_on_stdio(*, read_only: bool, allow_run: bool) -> None:
+    build(lambda _: Desk(), stdio=True, read_only=read_only, allow_run=allow_run).run("stdio")

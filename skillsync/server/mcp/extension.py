@@ -1,0 +1,120 @@
+"""The official Skills extension: `skills/list`, `skills/get` and `skill://` resources."""
+
+import base64
+import mimetypes
+from collections.abc import Callable
+from typing import Any, TypeVar
+from urllib.parse import unquote
+
+from mcp.extensions.skills import types
+from mcp.extensions.skills.catalog import SkillCatalog
+from mcp.extensions.skills.server import Skills
+from mcp.shared.exceptions import MCPError
+from mcp.types import (
+    INVALID_PARAMS,
+    BlobResourceContents,
+    ReadResourceRequestParams,
+    ReadResourceResult,
+    TextResourceContents,
+)
+
+from skillsync.git.source import redact
+from skillsync.hosting import builtin
+from skillsync.hosting.desk import Desk
+from skillsync.server import work
+from skillsync.server.mcp import shapes
+from skillsync.server.mcp.toolbox import DeskOf
+from skillsync.skill import paths
+from skillsync.skill.package import Package
+from skillsync.support.errors import BadSkill, Error, NotFound
+
+T = TypeVar("T")
+
+_SCHEME = "skill://"
+_PAGE = 50
+
+
+class Served(Skills):
+    """Read from Git for each request, since a registry is too large for the SDK's catalogue."""
+
+    def __init__(self, desk_of: DeskOf, *, local: bool) -> None:
+        super().__init__(list_skills=self._list, get_skill=self._get)
+        self._desk_of = desk_of
+        self._local = local
+
+    async def read_resource(
+        self, ctx: Any, params: ReadResourceRequestParams
+    ) -> ReadResourceResult | None:
+        if not params.uri.startswith(_SCHEME):
+            return None
+        return await self._ask(ctx, lambda desk: _read(desk, params.uri))
+
+    async def _list(
+        self, ctx: Any, params: types.ListSkillsRequestParams
+    ) -> types.ListSkillsResult:
+        return await self._ask(ctx, lambda desk: _page(desk, params.cursor))
+
+    async def _get(self, ctx: Any, params: types.GetSkillRequestParams) -> types.GetSkillResult:
+        name = _split(params.uri)[0]
+        skill = await self._ask(ctx, lambda desk: _entry(name, _files(desk, name)))
+        if skill is None or skill.uri != params.uri:
+            cause = "its front matter does not follow the spec; use the get_skill tool"
+            raise MCPError(code=INVALID_PARAMS, message=f"{params.uri} is not served: {cause}")
+        return types.GetSkillResult(skill=skill)
+
+    async def _ask(self, ctx: Any, job: Callable[[Desk], T]) -> T:
+        try:
+            return (await work.run(lambda: job(self._desk_of(ctx.request)), slow=self._local))[0]
+        except Error as error:
+            raise MCPError(code=INVALID_PARAMS, message=redact(str(error))) from None
+
+
+def _page(desk: Desk, cursor: str | None) -> types.ListSkillsResult:
+    """A name that fits two different skills has no URI."""
+    by_name: dict[str, list[Any]] = {}
+    for skill in desk.skills():
+        by_name.setdefault(skill.revision.name, []).append(skill)
+    by_name.pop(builtin.NAME, None)
+    single = [same[0] for same in by_name.values() if len({s.revision.tree for s in same}) == 1]
+    shown, following = shapes.page(single, cursor, _PAGE)
+    entries = [] if cursor else [_entry(builtin.NAME, builtin.files())]
+    for registry, revision, _ in shown:
+        try:
+            entries.append(_entry(revision.name, registry.package(revision)))
+        except BadSkill:
+            continue
+    return types.ListSkillsResult(skills=list(filter(None, entries)), next_cursor=following)
+
+
+def _entry(name: str, files: Package) -> types.Skill | None:
+    """None for a skill that the extension's stricter rules do not admit."""
+    try:
+        catalogue = SkillCatalog({f"{name}/{path}": file.data for path, file in files.items()})
+    except ValueError:
+        return None
+    return catalogue.skills.get(f"{_SCHEME}{name}/{paths.SKILL_FILE}")
+
+
+def _read(desk: Desk, uri: str) -> ReadResourceResult:
+    name, path = _split(uri)
+    file = _files(desk, name).get(path)
+    if file is None:
+        raise NotFound(f"{name} has no file {path}")
+    kind = "text/markdown" if path.endswith(".md") else mimetypes.guess_type(path)[0]
+    try:
+        text = file.data.decode()
+    except UnicodeDecodeError:
+        blob = base64.b64encode(file.data).decode()
+        return ReadResourceResult(
+            contents=[BlobResourceContents(uri=uri, mime_type=kind, blob=blob)]
+        )
+    return ReadResourceResult(contents=[TextResourceContents(uri=uri, mime_type=kind, text=text)])
+
+
+def _files(desk: Desk, name: str) -> Package:
+    return builtin.files() if name == builtin.NAME else desk.open(name).files
+
+
+def _split(uri: str) -> tuple[str, str]:
+    name, _, path = uri.removeprefix(_SCHEME).partition("/")
+    return name, unquote(path)

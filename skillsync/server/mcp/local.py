@@ -1,0 +1,54 @@
+"""The tools that act on this machine, and so exist only on stdio."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from skillsync.hosting.desk import Desk, named
+from skillsync.runtime import running
+from skillsync.server.mcp import shapes
+from skillsync.server.mcp.shapes import Name
+from skillsync.server.mcp.toolbox import Toolbox
+from skillsync.support import events
+from skillsync.workspace import operations, place, status
+from skillsync.workspace.pipeline import Options
+
+
+def register(tools: Toolbox, *, allow_run: bool) -> None:
+    tools.add(install_skill, shapes.Installed, writes=True)
+    if allow_run:
+        tools.add(run_skill, shapes.Ran, writes=True, destructive=True)
+
+
+def install_skill(
+    desk: Desk,
+    name: Name,
+    user: Annotated[bool, Field(description="For all of the person's projects.")] = False,
+) -> dict[str, Any]:
+    """Install a skill and its dependencies into this project, where agents read them, and record
+    it in skillsync.toml and skillsync.lock. A skill that the person wrote is never overwritten."""
+    report = operations.install(place.find(is_global=user), Options(), [named(name)])
+    for problem in report.problems:
+        if problem.fails:
+            raise problem.error
+        events.warn(str(problem.error))
+    return {
+        "copies": [
+            status.as_json(step, report.manifest, step.wanted) | {"action": step.action}
+            for step in report.steps
+        ]
+    }
+
+
+def run_skill(
+    desk: Desk,
+    name: Name,
+    input: Annotated[
+        dict[str, Any] | list[Any] | None, Field(description="As its schema says.")
+    ] = None,
+    key: Annotated[str | None, Field(description="Whose state a stateful skill uses.")] = None,
+) -> dict[str, Any]:
+    """Run a skill that has an entry point, on this machine, and return its JSON output. Its
+    skill.toml, from get_skill, has the schemas. Only skills that the person trusts are run."""
+    value = {} if input is None else input
+    return {"output": running.run(desk.scope, [named(name)], value, running.Options(key))}

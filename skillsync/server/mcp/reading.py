@@ -1,0 +1,135 @@
+"""The tools that only read."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from skillsync.hosting import builtin, parcels
+from skillsync.hosting.desk import Desk
+from skillsync.registry.outcomes.tally import Tally
+from skillsync.registry.revision import Revision
+from skillsync.registry.search.query import Query
+from skillsync.server.mcp import shapes
+from skillsync.server.mcp.shapes import Cursor, Folder, Limit, Name, Tags
+from skillsync.server.mcp.toolbox import Toolbox
+from skillsync.skill import package, paths, summary
+from skillsync.skill.package import Package
+from skillsync.workspace import browse
+from skillsync.workspace.ranking import Order
+
+_LISTED = 200
+_DEEPEST_SEARCH = 1000
+_WRITE = (
+    "To keep this skill, write each of `files`, and `marker`, under .claude/skills/{0}/ (Claude "
+    "Code) or .agents/skills/{0}/ (other agents): `content` as UTF-8 exactly, `content_base64` "
+    "decoded, and mode 755 where `executable`. Do the same for its `dependencies`. Do not "
+    "overwrite a folder that has no .skillsync.json. In a project with a skillsync.toml, use "
+    "install_skill or `skillsync install {0}` instead, which also locks it."
+)
+_MORE = (
+    " This answer is not the whole skill. Fetch each file in `listing`, and .skillsync.json, with "
+    'get_skill(name="{0}", path=PATH); pass a file\'s `next_offset` as `offset` for the rest of it.'
+)
+
+
+def register(tools: Toolbox) -> None:
+    tools.add(search_skills, shapes.Skills)
+    tools.add(list_skills, shapes.Skills)
+    tools.add(get_skill, shapes.Fetched)
+    tools.add(skill_history, shapes.History)
+    tools.add(apply_skill, shapes.Applied)
+
+
+def search_skills(
+    desk: Desk,
+    query: Annotated[str, Field(description="Any text: a keyword, or the whole task.")],
+    tags: Tags = None,
+    category: str | None = None,
+    folder: Folder = None,
+    limit: Limit = 10,
+    cursor: Cursor = None,
+) -> dict[str, Any]:
+    """Find the team's skills for a task, best first. Do this before working out a procedure."""
+    most = min(shapes.start_of(cursor) + limit + 1, _DEEPEST_SEARCH)
+    found = desk.search(Query(query, tags or (), category, folder, most))
+    shown, following = shapes.page(found, cursor, limit)
+    return {"skills": [skill.as_json() for skill in shown], "next_cursor": following}
+
+
+def list_skills(
+    desk: Desk,
+    folder: Folder = None,
+    tags: Tags = None,
+    category: str | None = None,
+    order: Order = "name",
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> dict[str, Any]:
+    """List the team's skills, a page at a time, with their authors and how often they worked."""
+    shown, following = shapes.page(desk.skills(folder, tags or (), category, order), cursor, limit)
+    return {"skills": [skill.as_json() for skill in shown], "next_cursor": following}
+
+
+def get_skill(
+    desk: Desk,
+    name: Name,
+    path: Annotated[str | None, Field(description="Fetch only this file.")] = None,
+    offset: Annotated[int, Field(ge=0, description="With `path`, the byte to start at.")] = 0,
+    cursor: Cursor = None,
+    max_bytes: Annotated[int, Field(ge=1000, le=16 << 20)] = parcels.ROOM,
+) -> dict[str, Any]:
+    """Fetch a skill's files, with its revision and author, and how to write them where agents
+    read them. A skill over `max_bytes` gives its SKILL.md and a listing: fetch the rest by `path`.
+    The skill named `skillsync` explains how to work with these tools."""
+    facts, files, marker = _builtin() if name == builtin.NAME else _published(desk, name)
+    whole = path is None and parcels.fits(files | marker, max_bytes)
+    chosen = list(files) if whole else [path or package.skill_file(files) or ""]
+    listing, following = shapes.page(
+        [] if whole or path else parcels.listing(files), cursor, _LISTED
+    )
+    exact = f"{name.partition('@')[0]}@r{facts['revision']}" if facts["revision"] else name
+    start = offset if path else 0
+    with_marker = marker and not path and parcels.fits(marker, max_bytes // (1 if whole else 4))
+    return facts | {
+        "files": [parcels.portion(files | marker, one, start, max_bytes) for one in chosen],
+        "complete": whole,
+        "listing": listing,
+        "next_cursor": following,
+        "marker": parcels.portion(marker, paths.MARKER, 0, max_bytes) if with_marker else None,
+        "instructions": _WRITE.format(facts["name"]) + ("" if whole else _MORE.format(exact)),
+    }
+
+
+def skill_history(
+    desk: Desk, name: Name, limit: Limit = 20, cursor: Cursor = None
+) -> dict[str, Any]:
+    """Who changed a skill, when and why, newest first, with each revision's record."""
+    entries = desk.history(name, shapes.start_of(cursor) + limit + 1)
+    browse.rated([entry.found for entry in entries[:1]], ask=True)
+    shown, following = shapes.page(entries, cursor, limit)
+    return {"revisions": [entry.as_json() for entry in shown], "next_cursor": following}
+
+
+def apply_skill(
+    desk: Desk,
+    name: Name,
+    params: Annotated[
+        dict[str, str | int | float] | None,
+        Field(description="A value for each of the skill's `params`."),
+    ] = None,
+) -> dict[str, Any]:
+    """A skill's instructions with its parameters filled in. Afterwards, call record_outcome."""
+    found, text = desk.apply(name, {key: str(value) for key, value in (params or {}).items()})
+    return found.registry.as_json(found.revision) | {"text": text}
+
+
+def _published(desk: Desk, name: str) -> tuple[dict[str, Any], Package, Package]:
+    skill, files, requires = desk.open(name)
+    return skill.as_json() | {"dependencies": requires}, files, parcels.marker_of(skill, files)
+
+
+def _builtin() -> tuple[dict[str, Any], Package, Package]:
+    files = builtin.files()
+    about = summary.read(files[paths.SKILL_FILE].data, builtin.NAME)
+    facts = Revision(about.name, "", None, about.description).as_json("") | Tally().as_json()
+    return facts | {"registry": None, "dependencies": []}, files, {}

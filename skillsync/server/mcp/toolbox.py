@@ -1,0 +1,60 @@
+"""Registering plain functions as tools: each gets a desk, a thread, and its errors put in words."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from skillsync.git.source import redact
+from skillsync.hosting.desk import Desk
+from skillsync.server import work
+from skillsync.support.errors import Error
+
+DeskOf = Callable[[Any], Desk]
+"""From the HTTP request, or None on stdio."""
+
+
+class Toolbox:
+    def __init__(self, server: MCPServer, desk_of: DeskOf, *, local: bool) -> None:
+        self._server = server
+        self._desk_of = desk_of
+        self._local = local
+
+    def add(
+        self,
+        tool: Callable[..., dict[str, Any]],
+        result: type,
+        *,
+        writes: bool = False,
+        destructive: bool = False,
+        slow: bool | None = None,
+    ) -> None:
+        """`tool` takes a desk first. Its docstring is what the agent reads."""
+        waits = self._local or (writes if slow is None else slow)
+
+        async def call(context: Context, **arguments: Any) -> dict[str, Any]:
+            request = context.request_context.request
+            try:
+                done, notes = await work.run(
+                    lambda: tool(self._desk_of(request), **arguments), slow=waits
+                )
+            except (Error, OSError) as error:
+                raise ToolError(redact(str(error))) from None
+            return done | {"notes": [redact(note) for note in notes[:20]]}
+
+        _, *own = inspect.signature(tool).parameters.values()
+        first = inspect.Parameter("context", own[0].kind, annotation=Context)
+        vars(call)["__signature__"] = inspect.Signature([first, *own], return_annotation=result)
+        call.__annotations__ = {p.name: p.annotation for p in (first, *own)} | {"return": result}
+        call.__name__ = tool.__name__
+        hints = ToolAnnotations(
+            read_only_hint=not writes,
+            destructive_hint=destructive,
+            idempotent_hint=not writes,
+            open_world_hint=False,
+        )
+        self._server.add_tool(call, description=inspect.getdoc(tool), annotations=hints)

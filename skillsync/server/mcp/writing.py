@@ -1,0 +1,81 @@
+"""The tools that change a registry."""
+
+import threading
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from skillsync.hosting import parcels
+from skillsync.hosting.desk import Desk
+from skillsync.hosting.parcels import Content
+from skillsync.registry.publish import Options, Result
+from skillsync.registry.saving import Template
+from skillsync.server.mcp import shapes
+from skillsync.server.mcp.shapes import Name
+from skillsync.server.mcp.toolbox import Toolbox
+
+_Folder = Annotated[str | None, Field(description="Where a new skill goes; by default, skills.")]
+_Propose = Annotated[bool | None, Field(description="Send it for review instead.")]
+
+
+def register(tools: Toolbox) -> None:
+    tools.add(publish_skill, shapes.Published, writes=True)
+    tools.add(save_skill, shapes.Published, writes=True)
+    tools.add(record_outcome, shapes.Recorded, writes=True, slow=False)
+
+
+def publish_skill(
+    desk: Desk,
+    files: Annotated[
+        list[Content], Field(description="The whole skill, with SKILL.md at the top.")
+    ],
+    folder: _Folder = None,
+    request_id: Annotated[
+        str | None, Field(description="Any unique text. A retry with it replays the first result.")
+    ] = None,
+    message: Annotated[str | None, Field(description="Why, for the history.")] = None,
+    base: Annotated[
+        str | None,
+        Field(description="The revision that you changed, as rN, so that no newer one is lost."),
+    ] = None,
+    propose: _Propose = None,
+) -> dict[str, Any]:
+    """Publish a new skill, or a new revision of one, to the whole team, in the person's name.
+    Call this only when the person asks to share a skill, never on your own initiative."""
+    options = Options(message, folder, base=base, request_id=request_id, propose=propose)
+    return _described(desk.publish(parcels.unpack(files), options))
+
+
+def save_skill(
+    desk: Desk,
+    name: str,
+    description: Annotated[str, Field(description="What it does, and when to use it.")],
+    template: Annotated[str, Field(description="The procedure. Each {word} becomes a parameter.")],
+    tags: list[str] | None = None,
+    category: str | None = None,
+    params: Annotated[
+        list[str] | None, Field(description="Take only these placeholders as parameters.")
+    ] = None,
+    replace: Annotated[bool, Field(description="Publish over the skill of this name.")] = False,
+    folder: _Folder = None,
+    propose: _Propose = None,
+) -> dict[str, Any]:
+    """Publish a procedure that worked as a skill for the whole team, in one step.
+    Call this only when the person asks to save or share it."""
+    written = Template(name, description, template, tags or (), category, params)
+    return _described(desk.save(written, Options(None, folder, replace=replace, propose=propose)))
+
+
+def record_outcome(desk: Desk, name: Name, success: bool) -> dict[str, Any]:
+    """Record, once for each use, whether a skill worked. Name the revision that you used, as
+    NAME@rN. Only the count is shared."""
+    used = desk.record(name, success=success)
+    threading.Thread(target=desk.share, daemon=True).start()
+    return used.as_json() | {"success": success}
+
+
+def _described(result: Result) -> dict[str, Any]:
+    if not result.outcomes:
+        raise result.skipped[0]
+    review = result.review and result.review.as_json()
+    return result.outcomes[0].as_json(result.registry) | {"proposal": review}

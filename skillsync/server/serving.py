@@ -1,0 +1,105 @@
+"""The team server: MCP and the catalogue on one port."""
+
+import gc
+import signal
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+import uvicorn
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+
+from skillsync.hosting import tokens
+from skillsync.hosting.shelf import Shelf
+from skillsync.hosting.tokens import Keyring
+from skillsync.server import door, web
+from skillsync.server.door import Door, Site
+from skillsync.server.mcp import assembly
+from skillsync.server.settings import MAX_REQUEST_BYTES, Settings, is_loopback
+from skillsync.support.errors import Error
+
+_GRACE_SECONDS = 30
+
+
+def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str], None]) -> None:
+    """Until SIGTERM or Ctrl-C. Requests under way are finished first."""
+    keyring = _keyring(settings)
+    with _bound(settings) as listener:
+        site = Site(settings, Shelf(settings.registry), keyring)
+        tokens.check_outside(keyring.path, site.shelf.source.path)
+        config = uvicorn.Config(
+            Door(_application(site), site, log),
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            ws="none",
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        server = uvicorn.Server(config)
+        gc.collect()
+        gc.freeze()
+        gc.set_threshold(10_000)
+        # uvicorn raises the signal again once it has stopped, and there is more to finish.
+        signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
+        with site.shelf.following(settings.interval):
+            host, port = listener.getsockname()[:2]
+            ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+            server.run([listener])
+
+
+def _application(site: Site) -> Starlette:
+    tools = assembly.build(door.desk_of, stdio=False, read_only=site.settings.read_only)
+    # With no sessions, any replica can answer any request. The door checks Host and Origin.
+    transport = tools.streamable_http_app(
+        json_response=True,
+        stateless_http=True,
+        max_request_body_size=MAX_REQUEST_BYTES,
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        async with tools.session_manager.run():
+            yield
+
+    routes = [Route(door.HEALTH, _health), *transport.routes, Mount("", web.application())]
+    return Starlette(routes=routes, lifespan=lifespan)
+
+
+async def _health(request: Request) -> Response:
+    """A stale replica still answers, and taking it out would not bring the Git host back."""
+    since = request.scope["site"].shelf.stale_since
+    return JSONResponse({"status": "stale" if since else "ok", "stale_since": since})
+
+
+def _keyring(settings: Settings) -> Keyring:
+    path = (settings.tokens or tokens.default_file()).absolute()
+    flag = f" --tokens {settings.tokens}" if settings.tokens else ""
+    hint = f"Create one with `skillsync token create EMAIL{flag}`."
+    if settings.tokens and not path.exists():
+        raise Error(f"there is no {path}", hint)
+    if not (tokens.every(path) or is_loopback(settings.host)):
+        raise Error(f"without tokens, anyone who reaches {settings.host} could publish", hint)
+    return Keyring(path, required=path.exists())
+
+
+def _bound(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    # asyncio turns off Nagle's delay only on a socket that names its protocol.
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((settings.host, settings.port))
+        listener.listen(2048)
+    except OSError as error:
+        listener.close()
+        raise Error(
+            f"cannot listen on {settings.host}:{settings.port}: {error.strerror}",
+            "Choose another --host or --port.",
+        ) from None
+    return listener

@@ -1,0 +1,7 @@
+"""The web catalogue."""
+
+from starlette.applications import Starlette
+
+
+def application() -> Starlette:
+    return Starlette()
