@@ -86,7 +86,7 @@ class OnlyView(Pool):
 
     def __init__(self, view: View) -> None:
         self.config = Config()
-        self.offline = self.cached = True
+        self.offline = self.cached = self._stale_ok = True
         self._project = {}
         self._view = view
 
