@@ -1,8 +1,6 @@
 """Around every call: messages go to the `skillsync` logger, and failures become public errors."""
 
 import functools
-import gc
-import itertools
 import logging
 import os
 from collections.abc import Callable
@@ -15,9 +13,6 @@ from skillsync.support.errors import Error, NotFound
 P = ParamSpec("P")
 T = TypeVar("T")
 Registry = str | os.PathLike[str] | None
-
-_CALLS_A_SWEEP = 16
-_calls = itertools.count(1)
 
 _logger = logging.getLogger("skillsync")
 # Without a handler, Python prints warnings to stderr.
@@ -51,10 +46,5 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
             raise Error(f"{where}{error.strerror or error}", "Mend that and try again.") from error
-        finally:
-            # pygit2 and sqlite3 keep their files open in reference cycles, which a program with
-            # a large heap may not collect before it runs out of descriptors.
-            if next(_calls) % _CALLS_A_SWEEP == 0:
-                gc.collect()
 
     return run

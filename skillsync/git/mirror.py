@@ -80,7 +80,7 @@ class Mirror:
         try:
             value = (self.path / _ref(name)).read_text(errors="replace").strip()
         except FileNotFoundError:
-            return None
+            return self._packed(_ref(name))
         if not re.fullmatch("[0-9a-f]{40}", value):
             raise CacheDamaged(str(self.path.parent), "a ref is unreadable")
         return value
@@ -122,6 +122,14 @@ class Mirror:
             *("push", "--porcelain", "--progress", "--no-follow-tags", "--no-recurse-submodules"),
             *(*options, transport.REMOTE, f"{commit}:refs/heads/{branch}"),
         )
+
+    def _packed(self, ref: str) -> str | None:
+        """We never pack refs, but someone who runs `git gc` on every repository does."""
+        with suppress(FileNotFoundError):
+            listed = (self.path / "packed-refs").read_text(errors="replace")
+            if found := re.search(f"^([0-9a-f]{{40}}) {ref}$", listed, re.MULTILINE):
+                return found[1]
+        return None
 
     def _fetch(self, refspec: str) -> None:
         try:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import threading
+import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -59,6 +60,8 @@ class Objects:
             flags = RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE
             self._repo = pygit2.Repository(str(path), flags)
             self._odb = self._repo.odb
+        # A repository is in a cycle with its own parts, and would keep its packs open.
+        weakref.finalize(self, self._repo.free).atexit = False
 
     def expect_to_read(self, commit: str) -> None:
         """Say that most of a commit's files are about to be read."""

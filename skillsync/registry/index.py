@@ -1,6 +1,7 @@
 """The SQLite index of one branch's history. It lives in the cache and is rebuilt at will."""
 
 import sqlite3
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,6 +42,8 @@ class Index:
             self._db = sqlite3.connect(
                 path or ":memory:", timeout=600, isolation_level=None, check_same_thread=False
             )
+            # The connection is in a cycle with its own statements, and would stay open.
+            weakref.finalize(self, self._db.close).atexit = False
             self._db.execute("PRAGMA synchronous = OFF")
             self._db.executescript(_SCHEMA)
 

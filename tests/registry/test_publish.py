@@ -91,3 +91,9 @@ def test_sixteen_racing_publishers_all_land_without_force(machine, ann, team):
     assert [finish(child).err for child in racing] == [""] * 16
     assert len(files(ann, team)) == 16
     assert ann.git("rev-list", "--count", "HEAD", cwd=team) == "16"
+
+
+def test_a_mirror_whose_refs_were_packed_still_publishes(ann, team):
+    ann.publish("a")
+    ann.git("--git-dir", next(ann.cache.glob("registries/*/mirror.git")), "gc", "-q")
+    assert ann.publish("a", "two")["revision"] == 2

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from skillsync.git.objects import Objects
@@ -32,7 +32,7 @@ class Demands:
     """For successive changes to one registry. `index` is as it stood before the first of them."""
 
     def __init__(self, objects: Objects, index: Callable[[], Index], root_name: str) -> None:
-        self.load = lru_cache(maxsize=4)(self._load)
+        self.load = lru_cache(maxsize=4)(partial(_load, objects))
         self._objects = objects
         self._open_index = index
         self._root_name = root_name
@@ -156,12 +156,13 @@ class Demands:
     def _read(self, handle: str | None, path: str) -> Revision | None:
         return reader.read(self._objects, handle, path, self._root_name) if handle else None
 
-    def _load(self, handle: str) -> Package | None:
-        try:
-            return tree.load(self._objects, handle)
-        except BadSkill:
-            return None
-
     @cached_property
     def _index(self) -> Index:
         return self._open_index()
+
+
+def _load(objects: Objects, handle: str) -> Package | None:
+    try:
+        return tree.load(objects, handle)
+    except BadSkill:
+        return None
