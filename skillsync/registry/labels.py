@@ -1,5 +1,7 @@
 """Version labels at publish: raising one, and noticing one that is used again."""
 
+from pathlib import Path
+
 from semantic_version import Version
 
 from skillsync.registry.catalogue import Registry
@@ -13,14 +15,16 @@ from skillsync.support.errors import BadSkill
 
 def bumped(registry: Registry, draft: Draft, current: Revision | None, part: Part) -> Draft:
     """From the higher of the folder's label and the registry's, and past any that is taken."""
-    if draft.version and versions.parse(draft.version) is None:
+    if draft.version and versions.caret(draft.version) is None:
         raise BadSkill(
             f"{draft.name} is labelled {draft.version!r}, which is not a version",
             "Write one such as 1.2.0, or leave out --bump.",
         )
-    known = (versions.parse(one or "") for one in (draft.version, current and current.version))
+    history = _history(registry, draft, current)
+    labels = (draft.version, history[0].version if history else None)
+    known = (versions.parse(one) for one in labels if one and versions.caret(one))
     label = versions.bump(max(filter(None, known), default=Version("0.0.0")), part)
-    taken = {versions.parse(old.version or "") for old in _history(registry, current)}
+    taken = {versions.parse(old.version or "") for old in history}
     while Version(label) in taken:
         label = versions.bump(Version(label), part)
     return labelled(registry, draft, label)
@@ -37,18 +41,18 @@ def labelled(registry: Registry, draft: Draft, label: str) -> Draft:
     )
 
 
-def write_back(draft: Draft) -> None:
+def write_back(folder: Path, published: Revision) -> None:
     """So that the folder's next publish does not take the label back."""
-    folder, label = draft.candidate.folder, (draft.version or "").lstrip("vV")
+    label = (published.version or "").lstrip("vV")
     try:
         file = next(path for path in sorted(folder.iterdir()) if paths.is_skill_file(path.name))
         files.replace(file.resolve(), relabel.relabel(file.read_bytes(), label))
     except (BadSkill, OSError, StopIteration):
-        events.warn(f"{draft.name} is published as {label}; write that version in {folder} too")
+        events.warn(f"{published.name} is published as {label}; write that version in {folder} too")
 
 
 def warn_if_reused(registry: Registry, draft: Draft, current: Revision | None) -> None:
-    earlier = _history(registry, current) if draft.version else []
+    earlier = _history(registry, draft, current) if draft.version else []
     same = (old for old in earlier if versions.spells(draft.version or "", old.version or ""))
     if (old := next(same, None)) and old.tree != draft.tree:
         events.warn(
@@ -57,5 +61,7 @@ def warn_if_reused(registry: Registry, draft: Draft, current: Revision | None) -
         )
 
 
-def _history(registry: Registry, current: Revision | None) -> list[Revision]:
-    return [old for old in registry.history(current) if old.tree] if current else []
+def _history(registry: Registry, draft: Draft, current: Revision | None) -> list[Revision]:
+    """A skill that comes back has its old labels too."""
+    last = current or next(iter(registry.unpublished(draft.name)), None)
+    return [old for old in registry.history(last) if old.tree] if last else []

@@ -1,9 +1,8 @@
 """Publishing folders as new revisions, in one commit."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 from skillsync.git import commits
 from skillsync.git.forge import Review
@@ -14,73 +13,21 @@ from skillsync.registry import (
     fitness,
     labels,
     placement,
-    receipts,
-    which,
+    replay,
     write,
 )
+from skillsync.registry.bases import Bases
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.drafts import Draft
 from skillsync.registry.pool import Pool
+from skillsync.registry.publish_terms import Action, Options, Outcome, Overtaken, Result
 from skillsync.registry.receipts import Receipt, Receipts, Request
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import Change, Mode
-from skillsync.skill.versions import Part
 from skillsync.support import events, words
 from skillsync.support.errors import CacheDamaged, Error, UsageError
 
-Action = Literal["created", "updated", "unchanged", "reverted", "unpublished"]
-
-
-@dataclass(frozen=True)
-class Options:
-    message: str | None = None
-    folder: str | None = None
-    to: str | None = None
-    base: str | None = None
-    replace: bool = False
-    request_id: str | None = None
-    dry_run: bool = False
-    propose: bool | None = None
-    keep: Collection[str] = ()
-    """Files to publish whatever the ignore rules say."""
-    remember: bool = True
-    """Whether each folder's next publish starts from this one."""
-    new: bool = False
-    """Whether a name that is taken is refused."""
-    bump: Part | None = None
-
-
-class Overtaken(Error):
-    """Someone has published since the base."""
-
-
-class Outcome(NamedTuple):
-    action: Action
-    revision: Revision
-    replayed: bool = False
-    left_out: Sequence[str] = ()
-    mended: Sequence[str] = ()
-
-    def as_proposed(self) -> "Outcome":
-        """It has no number until it is merged."""
-        if self.action in ("unchanged", "unpublished"):
-            return self
-        return self._replace(revision=self.revision._replace(number=None))
-
-    def as_json(self, registry: Registry) -> dict[str, Any]:
-        return registry.as_json(self.revision) | {
-            "action": self.action,
-            "replayed": self.replayed,
-            "left_out": list(self.left_out),
-            "mended": list(self.mended),
-        }
-
-
-class Result(NamedTuple):
-    registry: Registry
-    outcomes: list[Outcome]
-    skipped: Sequence[Error] = ()
-    review: Review | None = None
+__all__ = ["Options", "Outcome", "Overtaken", "Result", "publish"]
 
 
 @cache.self_mending
@@ -120,12 +67,8 @@ class _Publication:
         self._author = author
         self._folder = None if options.folder is None else placement.clean_folder(options.folder)
         self._receipts = Receipts(registry)
-        self._request = None
-        if options.request_id is not None:
-            # A retry finds the label already raised in the folder.
-            sent = [labels.labelled(registry, d, "0") for d in ready] if options.bump else ready
-            trees = {draft.name: draft.tree + (options.bump or "") for draft in sent}
-            self._request = receipts.request(options.request_id, author, trees)
+        self._bases = Bases(registry, self._receipts, options.base)
+        self._request = replay.request(registry, ready, options, author)
         self._answered: tuple[str, bool] | None = None
         self._decisions: list[_Decision] = []
         self._announced: set[tuple[str, str | None]] = set()
@@ -137,9 +80,7 @@ class _Publication:
             return self._replay(*self._answered)
         outcomes = [self._outcome(decision, made) for decision in self._decisions]
         done = [(d.draft, o.revision) for d, o in zip(self._decisions, outcomes, strict=True)]
-        if self._options.bump and self._options.remember and not self._options.dry_run:
-            for draft, _ in done:
-                labels.write_back(draft)
+        self._relabel(done)
         if self.review:
             changed = {d.draft.candidate.folder: d.draft.tree for d in self._decisions if d.places}
             self._remember([one for one in done if one[0].candidate.folder not in changed], None)
@@ -148,6 +89,12 @@ class _Publication:
             return [outcome.as_proposed() for outcome in outcomes]
         self._remember(done, None if made else self._request)
         return outcomes
+
+    def _relabel(self, done: list[tuple[Draft, Revision]]) -> None:
+        for draft, revision in done if self._options.bump else ():
+            events.note(f"{draft.name}: version {revision.version}")
+            if self._options.remember and not self._options.dry_run:
+                labels.write_back(draft.candidate.folder, revision)
 
     def _remember(self, done: list[tuple[Draft, Revision]], idle: Request | None) -> None:
         if done and self._options.remember and not self._options.dry_run:
@@ -225,7 +172,7 @@ class _Publication:
             raise Error(yank.explain("with this content"), "Change it, or undo the yank first.")
         if drafts.same_content(draft, registry.objects, current.tree or ""):
             return _Decision(draft, current, ())
-        if not self._options.replace and self._is_based_on(draft, current) is False:
+        if not self._options.replace and self._bases.is_current(draft, current) is False:
             raise Overtaken(
                 f"{current.author} has published {draft.name} {current.label} since the revision "
                 f"that {draft.candidate.folder} started from",
@@ -235,49 +182,13 @@ class _Publication:
         placement.check_name(registry, draft.name, draft.tree, current.locations)
         return _Decision(draft, current, current.locations)
 
-    def _is_based_on(self, draft: Draft, current: Revision) -> bool | None:
-        """None when the base is unknown."""
-        if self._options.base:
-            base = which.exactly(self._registry, current, self._options.base).revision
-            return base.id == current.id
-        merged = self._last_merged(draft, current)
-        if merged and self._is_newest(merged, current):
-            return True
-        last = self._receipts.last(draft.candidate.folder, draft.name)
-        # The later of the folder's last publish and its last install is what it started from.
-        installed_since = last is None or last.marker != draft.marker
-        if (
-            draft.installed
-            and installed_since
-            and destination.is_origin(self._registry, draft.installed)
-        ):
-            return self._is_newest(draft.installed.tree, current)
-        if merged:
-            return False
-        return self._is_newest(last.tree, current) if last else None
-
-    def _last_merged(self, draft: Draft, current: Revision) -> str | None:
-        """The tree of the folder's latest proposal that has become a revision."""
-        for tree, tip in self._receipts.proposed(draft.candidate.folder):
-            since = self._registry.index.position(tip) or 0
-            if any(r.tree == tree and r.position > since for r in self._registry.history(current)):
-                return tree
-        return None
-
-    def _is_newest(self, tree: str, current: Revision) -> bool:
-        """A yanked revision is nobody's work to keep."""
-        for revision in self._registry.history(current):
-            if revision.tree == tree or not self._registry.yank_of(revision):
-                return revision.tree == tree
-        return False
-
     def _announce_blind_replacements(self, changed: list[_Decision]) -> None:
         replaced = [
             current
             for draft, current, _ in changed
             if current
             and (current.name, current.tree) not in self._announced
-            and not self._is_based_on(draft, current)
+            and not self._bases.is_current(draft, current)
         ]
         self._announced |= {(current.name, current.tree) for current in replaced}
         for current in replaced:
@@ -293,7 +204,7 @@ class _Publication:
         if not places and current:
             revision = current
         elif made:
-            revision = at_commit(self._registry, draft.name, made)
+            revision = replay.at_commit(self._registry, draft.name, made)
         else:
             revision = self._expected(decision)
         return Outcome(action, revision, False, draft.left_out, draft.mended)
@@ -301,42 +212,21 @@ class _Publication:
     def _replay(self, commit: str, made: bool) -> list[Outcome]:
         registry, outcomes, unrecorded = self._registry, [], []
         for draft in self._drafts:
-            revision = next(
-                (
-                    known
-                    for known in _up_to(registry, draft.name, commit)
-                    if known.tree
-                    and (
-                        self._options.bump
-                        or drafts.same_content(draft, registry.objects, known.tree)
-                    )
-                ),
-                None,
+            first = replay.outcome(
+                registry, draft, commit, made=made, bumped=bool(self._options.bump)
             )
-            if revision is None:
+            if first is None:
                 cause = f"{draft.name} was refused the first time that this --request-id was used"
                 self.refused.append(Error(cause, "Use a new id to try it again."))
                 continue
-            action: Action = "unchanged"
-            if made and revision.commit == commit:
-                action = "updated" if registry.index.tree_of(revision.previous) else "created"
-            outcomes.append(Outcome(action, revision, True, draft.left_out, draft.mended))
+            outcomes.append(first)
             # The first attempt may have died after its push, or have run on another machine.
-            is_current = any(skill.id == revision.id for skill in registry.skills(draft.name))
+            is_current = any(skill.id == first.revision.id for skill in registry.skills(draft.name))
             if is_current or not self._receipts.last(draft.candidate.folder, draft.name):
-                unrecorded.append((draft, revision))
+                unrecorded.append((draft, first.revision))
+        self._relabel(unrecorded)
         self._remember(unrecorded, None)
         return outcomes
-
-
-def at_commit(registry: Registry, name: str, commit: str) -> Revision:
-    """The newest entry for `name` as of `commit`."""
-    return _up_to(registry, name, commit)[0]
-
-
-def _up_to(registry: Registry, name: str, commit: str) -> list[Revision]:
-    position = registry.index.position(commit) or 0
-    return [known for known in registry.index.revisions(name) if known.position <= position]
 
 
 def _as_argument(folder: Path) -> str:

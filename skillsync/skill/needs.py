@@ -42,6 +42,14 @@ def parse(written: str) -> Need:
     return Need(name, folder, which)
 
 
+def check(owner: str, requires: Iterable[str]) -> None:
+    try:
+        for written in requires:
+            parse(written)
+    except BadSkill as error:
+        raise BadSkill(f"{owner} has a wrong dependency: {error.message}", error.hint) from None
+
+
 def reach(roots: Iterable[str], requires: Callable[[str], Iterable[str]]) -> set[str]:
     """The roots, and every name that they need, however indirectly."""
     reached = set(roots)

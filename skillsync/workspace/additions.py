@@ -18,7 +18,7 @@ from skillsync.support import events, preload
 from skillsync.support.errors import BadSkill, Error, NotFound, UsageError
 from skillsync.workspace import newest
 from skillsync.workspace.goal import Goal, Problem
-from skillsync.workspace.lock import Lock
+from skillsync.workspace.lock import Entry, Lock
 from skillsync.workspace.manifest import Manifest, Subscription, Want
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.supply import Supply
@@ -116,7 +116,7 @@ class Additions:
             self._insisted.add(wanted.name)
             return
         registry, revision = self._pool.resolve(wanted, source)
-        if not (wanted.which or want) and (caret := compatible(registry, revision)):
+        if not (wanted.which or want) and (caret := _caret(registry, revision, old)):
             wanted = wanted._replace(which=caret)
             registry, revision = self._pool.resolve(wanted, registry.source)
         self.add(registry, revision, wanted.which)
@@ -190,3 +190,12 @@ class Additions:
             "from this manifest; `skillsync registry move NAME URL` shares a registry"
         )
         return str(source)
+
+
+def _caret(registry: Registry, revision: Revision, old: Entry | None) -> str | None:
+    """One that is here as a dependency keeps to the major version that its dependents need."""
+    if not (old and old.is_dependency and old.pin.version):
+        return compatible(registry, revision)
+    from skillsync.skill import versions
+
+    return versions.caret(old.pin.version)

@@ -35,7 +35,7 @@ class Bender:
         slots = {
             n: self._slot(course, wanted[n], pin, was.get(n)) for n, pin in course.pins.items()
         }
-        nodes, troubles = settling.settle(slots, self._offers, self._objection)
+        nodes, troubles, objections = settling.settle(slots, self._offers, self._objection)
         for name in slots.keys() - nodes.keys():
             del course.pins[name]
             course.stand_ins.pop(name, None)
@@ -45,12 +45,15 @@ class Bender:
         for name, node in nodes.items():
             pin = node.origin if isinstance(node.origin, Pin) else self._pins[node]
             if pin != course.pins.get(name):
+                if name in slots and slots[name].own:
+                    best = course.pins[name].label
+                    course.held[name] = f"{best} does not fit the others; see `skillsync tree`"
                 self._take(course, pin, wanted[name].requested if name in wanted else DEPENDENCY)
                 course.vetted += [pin] if node in self._pins else []
         # What waits or goes was never installed, so it must not count as approved.
         course.vetted[:] = [pin for pin in course.vetted if course.pins.get(pin.name) == pin]
-        for name, error in troubles.items():
-            course.held[name] = f"{error.message}; `skillsync update {name}` tries it by hand"
+        for name, why in (objections | {n: error.message for n, error in troubles.items()}).items():
+            course.held[name] = f"{why}; `skillsync update {name}` tries it by hand"
 
     def _slot(self, course: Course, request: Request, pin: Pin, was: Pin | None) -> Slot:
         node, stand_in = self._node(pin), course.stand_ins.get(pin.name)

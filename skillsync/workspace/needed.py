@@ -1,6 +1,6 @@
 """The graph of what is locked or stands in, which needs no registry to read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from skillsync.skill import needs
@@ -14,6 +14,29 @@ def reached(entries: Mapping[str, "Entry"], roots: list[str] | None = None) -> s
     if roots is None:
         roots = [name for name, entry in entries.items() if not entry.is_dependency]
     return needs.reach(roots, lambda name: entries[name].requires if name in entries else ())
+
+
+def users(entries: Mapping[str, "Entry"], name: str) -> list[str]:
+    """The wanted skills that lead to `name`."""
+    wanted = (one for one, entry in entries.items() if not entry.is_dependency and one != name)
+    return [one for one in wanted if name in reached(entries, [one])]
+
+
+def updated_with(
+    locked: Mapping[str, "Entry"], now: Mapping[str, "Entry"], names: Collection[str]
+) -> set[str]:
+    """Their dependencies, and any skill whose move by sync brought or moved one of them."""
+    moved = (
+        n for n, entry in now.items() if n not in locked or locked[n].requires != entry.requires
+    )
+    roots = [*names, *(n for n in moved if not reached(now, [n]).isdisjoint(names))]
+    below = (reached(now, roots) | reached(locked, roots)) & now.keys()
+    return {*roots, *(name for name in below if now[name].is_dependency)}
+
+
+def linked(*graphs: Mapping[str, "Entry"]) -> set[str]:
+    """Every skill that requires another, or is required."""
+    return {n for one in graphs for n in reached(one, [p for p, e in one.items() if e.requires])}
 
 
 def broken(entries: Mapping[str, "Entry"]) -> Iterator[tuple[str, Need]]:

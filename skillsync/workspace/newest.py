@@ -23,7 +23,10 @@ def allowed(pool: Pool, source: Source, name: str, want: Want, locked: Pin | Non
         if want.which and (choice := which.choose_off_branch(registry, name, want.which)):
             return choice
         raise
-    return which.choose(registry, last, want.which)
+    # A range must not hide that the skill is gone, or is so broken that it has no label.
+    lost = last.tree is None or (last.problem and not last.version and not registry.yank_of(last))
+    is_range = (want.which or " ")[0] in "^~<>"
+    return which.choose(registry, last, None if lost and locked and is_range else want.which)
 
 
 def last_entry(pool: Pool, source: Source, reference: Reference, locked: Pin | None) -> Revision:

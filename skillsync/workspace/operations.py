@@ -6,9 +6,9 @@ from dataclasses import replace
 from skillsync.skill import reference
 from skillsync.support import words
 from skillsync.support.errors import Error, NotFound, UsageError
-from skillsync.workspace import pipeline
+from skillsync.workspace import pipeline, standing
 from skillsync.workspace.goal import Goal
-from skillsync.workspace.lock import Entry, Lock, covering
+from skillsync.workspace.lock import Entry, Lock, covering, has_graph
 from skillsync.workspace.manifest import Manifest, Subscription
 from skillsync.workspace.pipeline import Options
 from skillsync.workspace.place import Workspace
@@ -59,6 +59,10 @@ def update(
         if not names:
             renewed = frozenset(one.key for one in manifest.subscriptions)
             return Goal(manifest, refresh=frozenset(known), renewed=renewed)
+        if has_graph(now := _as_synced(stored, lock)):
+            from skillsync.workspace import needed
+
+            chosen = frozenset(needed.updated_with(lock.entries, now, chosen))
         return Goal(manifest, only=chosen, refresh=chosen)
 
     return pipeline.run(workspace, aim, options)
@@ -94,6 +98,7 @@ def uninstall(
         extras = (Entry(one.pin, one.requested, {}) for one in stored.record.stand_ins.values())
         entries = (*lock.entries.values(), *extras)
         only = gone | {entry.pin.name for entry in entries if covering(entry, manifest) in ended}
+        _check_unneeded(_as_synced(stored, lock), gone, only)
         return Goal(replace(smaller, registries=kept), only=only, dropped=gone)
 
     return pipeline.run(workspace, aim, options)
@@ -107,6 +112,25 @@ def require_manifest(workspace: Workspace, manifest: Manifest) -> None:
             f"there is no {workspace.manifest}",
             f"Start one with `skillsync install {flag}NAME`, or --all.{other}",
         )
+
+
+def _as_synced(stored: Session, lock: Lock) -> dict[str, Entry]:
+    withdrawals = standing.Withdrawals(stored.manifest, stored.config)
+    now = standing.of(stored.manifest, lock, stored.record.stand_ins, withdrawals)
+    return standing.entries(lock, now.stand_ins)
+
+
+def _check_unneeded(
+    entries: dict[str, Entry], named: frozenset[str], leaving: frozenset[str]
+) -> None:
+    for name in sorted(n for n in named if n in entries and entries[n].is_dependency):
+        from skillsync.workspace import needed
+
+        if users := [user for user in needed.users(entries, name) if user not in leaving]:
+            raise Error(
+                f"{name} is here as a dependency of {words.some(users)}",
+                f"It leaves with `skillsync uninstall {' '.join(users)}`.",
+            )
 
 
 def _known(stored: Session) -> set[str]:

@@ -28,6 +28,8 @@ class Row(NamedTuple):
     """What `update` would take, when that is not the locked revision."""
     latest: Revision | None = None
     error: Error | None = None
+    bound: bool = False
+    """Whether another skill's range keeps it from the latest."""
 
     def as_json(self, wanted: Manifest) -> dict[str, Any]:
         shown = self.latest or Revision(self.name, "", None)
@@ -83,8 +85,15 @@ def outdated(workspace: Workspace) -> list[Row]:
 def _as_required(pool: Pool, wanted: Manifest, locked: Lock, row: Row) -> Row:
     """The ranges of the skills that require one bind it as the manifest's does."""
     asked = (needs.parse(one) for entry in locked.entries.values() for one in entry.requires)
-    binding = [need for need in asked if need.name == row.name and need.which]
-    if not (binding and row.wanted and row.locked):
+    required = [need for need in asked if need.name == row.name and need.which]
+    binding = list(required)
+    if locked.entries[row.name].is_dependency:
+        binding.append(needs.Need(row.name))
+    if not (binding and row.locked and row.latest):
+        return row
+    latest = row.latest
+    row = row._replace(bound=not all(n.allows(latest.number, latest.version) for n in required))
+    if not row.wanted:
         return row
     if (want := wanted.skills.get(row.name)) and want.which and versions.is_constraint(want.which):
         binding.append(needs.Need(row.name, want.folder, want.which))
@@ -103,7 +112,10 @@ def _check(pool: Pool, wanted: Manifest, want: Want, pin: Pin) -> Row | None:
         if allowed.number:
             latest = newest.last_entry(pool, source, Reference(pin.name, folder=want.folder), pin)
             if latest.tree:
-                latest = which.choose(pool.open(source), latest, None).revision
+                registry = pool.open(source)
+                latest = which.choose(registry, latest, None).revision
+                if want.which and not versions.is_prerelease(allowed.version):
+                    latest = which.latest(registry, latest)
     except NotFound as error:
         return row._replace(
             verdict="yanked" if isinstance(error, Yanked) else "removed", error=error

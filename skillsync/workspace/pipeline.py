@@ -69,10 +69,7 @@ class _Run:
         if not options.dry_run:
             stored.recover([*targets, *former], report)
         first = self._standing(record)
-        if self._only is not None:  # skills that sync moved together go back together
-            before = stored.record.stand_ins.items()
-            linked = {n for n, one in before if one.requires or one.requested == lock.DEPENDENCY}
-            self._only |= linked - first.stand_ins.keys()
+        self._take_in_dependencies(first)
         self._plan(first, former)
         if options.frozen and not options.offline:
             self._ask_about_yanks()
@@ -112,6 +109,20 @@ class _Run:
             self._report.problems += problems
             if self._only is not None:
                 self._only |= touched
+
+    def _take_in_dependencies(self, now: Standing) -> None:
+        """A named skill comes with what it needs; those that sync moved together lapse together."""
+        before = standing.entries(self._stored.lock, self._stored.record.stand_ins)
+        after = standing.entries(self._lock, now.stand_ins)
+        if self._only is None or not (lock.has_graph(before) or lock.has_graph(after)):
+            return
+        from skillsync.workspace import needed
+
+        lapsed = self._stored.record.stand_ins.keys() - now.stand_ins.keys()
+        roots = [*self._only, *(lapsed & needed.linked(before, after))]
+        self._only = needed.reached(after, roots) | now.unneeded
+        insisted = needed.reached(after, list(self._goal.insisted))
+        self._goal = replace(self._goal, insisted=frozenset(insisted))
 
     def _record(self) -> Record:
         """What a person has just decided supersedes what sync did or held back."""

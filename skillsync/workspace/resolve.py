@@ -21,7 +21,7 @@ class Resolution(NamedTuple):
     lock: Lock
     problems: list[Problem]
     touched: set[str]
-    """The skills that renewed subscriptions hold or held, and dependencies."""
+    """The skills that renewed subscriptions hold or held, and those that the graph changed."""
 
 
 def resolve(goal: Goal, old: Lock, supply: Supply) -> Resolution:
@@ -59,14 +59,12 @@ class _Resolver:
         return Resolution(lock, self._problems, self._touched)
 
     def _complete(self) -> None:
-        from skillsync.workspace import needed, resolve_graph
+        from skillsync.workspace import resolve_graph
 
         old, wanted = self._old.entries, self._entries
         self._entries, problems = resolve_graph.complete(self._goal, old, wanted, self._supply)
         self._problems += problems
         self._touched |= {n for n in {**old, **self._entries} if old.get(n) != self._entries.get(n)}
-        chosen = [name for name in self._goal.only or () if name in self._entries]
-        self._touched |= needed.reached(self._entries, chosen)
 
     def _resolve_one(self, name: str) -> None:
         old, want = self._entries.get(name), self._manifest.skills.get(name)

@@ -42,7 +42,7 @@ def complete(
 
     slots = {name: _slot(goal, old.get(name), new.get(name)) for name in {**old, **new}}
     asked = {n for n in manifest.skills if n not in old or not locks.answers(old[n], manifest)}
-    nodes, troubles = settling.settle(slots, offers, objection, asked | goal.insisted)
+    nodes, troubles, objections = settling.settle(slots, offers, objection, asked | goal.insisted)
     entries = {}
     for name, node in nodes.items():
         pin = node.origin if isinstance(node.origin, Pin) else pins[node]
@@ -52,7 +52,10 @@ def complete(
         entries[name] = Entry(pin, requested, known.unknown if known else {}, node.requires)
         if name in new and requested != DEPENDENCY and name not in troubles:
             _note_held_back(new[name].pin, pin)
-    _check_dropped(goal, old, entries)
+    for why in objections.values():
+        events.warn(f"passed over {why}")
+    for name in sorted(goal.dropped & entries.keys()):
+        events.note(f"{name} stays, as a dependency of {words.some(needed.users(entries, name))}")
     return entries, [_problem(name, error, old.get(name)) for name, error in troubles.items()]
 
 
@@ -85,15 +88,6 @@ def _note_held_back(best: Pin, taken: Pin) -> None:
             f"Taking {taken.name} {taken.version or taken.label}, not {best.version or best.label},"
             f" to fit the others; see `skillsync why {taken.name}`"
         )
-
-
-def _check_dropped(goal: Goal, old: dict[str, Entry], entries: dict[str, Entry]) -> None:
-    for name in sorted(goal.dropped & entries.keys()):
-        roots = (n for n, entry in entries.items() if not entry.is_dependency)
-        users = words.some(n for n in roots if name in needed.reached(entries, [n]))
-        if name not in old or old[name].is_dependency:
-            raise Error(f"{name} is here because {users} requires it", "Uninstall that instead.")
-        events.note(f"{name} stays, as a dependency of {users}")
 
 
 def _problem(name: str, error: Error, old: Entry | None) -> Problem:

@@ -52,6 +52,10 @@ class Supply:
         """Check a revision's files and hash them, keeping them for the install that follows."""
         registry.known.check()
         files = registry.package(revision)
+        if revision.traits.requires:
+            from skillsync.skill import needs
+
+            needs.check(f"{revision.name} {revision.label}", revision.traits.requires)
         listing = package.listing(files)
         pin = revision.pin(address, package.digest(listing))
         self._screen(pin, files)

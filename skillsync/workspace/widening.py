@@ -25,11 +25,19 @@ def to_latest(manifest: Manifest, lock: Lock, supply: Supply, named: Collection[
             last = newest.allowed(supply.pool, source, name, free, entry and entry.pin).revision
         except NotFound:  # the update reports it
             continue
-        caret = which.compatible(supply.pool.open(source), last)
+        registry = supply.pool.open(source)
+        caret = which.compatible(registry, last)
         within = caret and want.which[0] in "^>" and versions.allows(want.which, caret[1:])
         # Someone who asked for a pre-release is ahead of the newest release, not behind it.
-        ahead = entry and entry.pin.tree == last.tree
-        if not (within or ahead):
+        ahead = entry and _is_above(entry.pin.version, caret)
+        if not (
+            within or (entry and ahead and not which.is_undone(registry, last, entry.pin.tree))
+        ):
             skills[name] = want._replace(which=caret)
             events.note(f"{name}: {want.which} becomes {caret or '*'}")
     return replace(manifest, skills=skills)
+
+
+def _is_above(label: str | None, caret: str | None) -> bool:
+    mine, latest = versions.parse(label or ""), versions.parse((caret or "")[1:])
+    return bool(mine and latest and mine > latest)

@@ -47,7 +47,7 @@ def test_the_lock_names_the_commit_tree_and_documented_hash(ann, team):
         "sha256": hashlib.sha256(line.encode()).hexdigest(),
         "author": ann.author,
         "authors": [ann.author],
-        "requested": "a",
+        "requested": "a@^1.2.0",
     }
 
 

@@ -11,7 +11,7 @@ def test_each_copy_moves_as_far_as_its_entry_allows(ann, repo):
     names = ["free", "pinned", "ranged", "branch", "gone", "broken"]
     revise(repo, "one", *names, version="1.0.0")
     repo.git("branch", "next")
-    install(ann, repo, "free", "pinned@r1", "ranged@^1", "branch@next", "gone", "broken")
+    install(ann, repo, "free@latest", "pinned@r1", "ranged@^1", "branch@next", "gone", "broken")
     repo.git("switch", "-q", "next")
     revise(repo, "side", "branch")
     repo.git("switch", "-q", "main")

@@ -16,8 +16,8 @@ def command(is_global: bool, as_json: bool) -> int:
     """
     workspace = place.find(is_global=is_global)
     rows = outdated.outdated(workspace)
+    wanted = manifest.load(workspace.manifest)
     if as_json:
-        wanted = manifest.load(workspace.manifest)
         output.as_json([row.as_json(wanted) for row in rows])
     elif rows:
         output.table(
@@ -38,8 +38,13 @@ def command(is_global: bool, as_json: bool) -> int:
     unknown = dict.fromkeys(row.error for row in rows if row.verdict == "unknown")
     for error in filter(None, unknown):
         output.error(error.message, error.hint)
-    if any(row.latest and row.latest.version and row.wanted != row.latest for row in rows):
-        output.aside("`skillsync update --latest` moves the manifest's ranges to the latest")
+    behind = [row for row in rows if row.latest and row.latest.version and row.wanted != row.latest]
+    ranged = {name for name, want in wanted.skills.items() if want.which}
+    for row in behind:
+        if row.bound:
+            output.aside(f"`skillsync why {row.name}` shows which skills hold it back")
+    if free := [row.name for row in behind if row.name in ranged and not row.bound]:
+        output.aside(f"`skillsync update --latest {' '.join(free)}` takes the latest")
     return int(bool(unknown))
 
 

@@ -52,6 +52,8 @@ class Ask(NamedTuple):
     need: Need
     registry: str
     by: Node | None
+    itself: bool = False
+    """Asks for `by` and no other revision, so that a choice stands until it is backtracked."""
 
 
 class Unmet(Error):

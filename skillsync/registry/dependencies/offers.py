@@ -42,6 +42,6 @@ class Offers:
         if wanted or not history:
             return which.by_version(history, wanted or "*")
         # Without labels, nothing says that an older revision would do as well.
-        newest = which.newest_release(history)
+        newest = which.latest_of(history)
         older = which.by_version(history, "*") if newest.version else []
         return [newest, *(revision for revision in older if revision is not newest)]

@@ -3,21 +3,22 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from resolvelib import AbstractProvider
+from resolvelib import AbstractProvider, BaseReporter
 
 from skillsync.registry.catalogue import Ambiguous
 from skillsync.registry.dependencies import graph
 from skillsync.registry.dependencies.graph import Ask, Node, Slot, Unmet
 from skillsync.registry.dependencies.offers import Offers
 from skillsync.registry.revision import Revision
-from skillsync.skill import needs
+from skillsync.skill import needs, paths
+from skillsync.skill.needs import Need
 from skillsync.support.errors import BadSkill
 
 OffersOf = Callable[[str], Offers | None]
 """None for a registry from which nothing may be taken now."""
 
 
-class Provider(AbstractProvider[Ask, Node, str]):
+class Provider(AbstractProvider[Ask, Node, str], BaseReporter[Ask, Node, str]):
     def __init__(
         self,
         slots: Mapping[str, Slot],
@@ -25,6 +26,8 @@ class Provider(AbstractProvider[Ask, Node, str]):
         banned: Collection[tuple[str, str | None]],
         waived: Collection[str],
     ) -> None:
+        self.strict = False
+        """Whether a choice is changed only by backtracking, and never in place."""
         self._slots = slots
         self._offers = offers
         self._banned = banned
@@ -32,6 +35,7 @@ class Provider(AbstractProvider[Ask, Node, str]):
         self._nodes: dict[tuple[str, int], Node] = {}
         self._asks: dict[Node, list[Ask]] = {}
         self._tried: set[str] = set()
+        self._contested: set[str] = set()
         self._wanted_by: dict[str, dict[str, None]] = {}
         self._depths: dict[str, int] = {}
 
@@ -67,9 +71,21 @@ class Provider(AbstractProvider[Ask, Node, str]):
         )
 
     def is_satisfied_by(self, requirement: Ask, candidate: Node) -> bool:
-        return candidate.registry == requirement.registry and requirement.need.allows(
-            candidate.number, candidate.origin.version
+        if requirement.itself:
+            return candidate is requirement.by
+        need = requirement.need
+        return (
+            candidate.registry == requirement.registry
+            and need.allows(candidate.number, candidate.origin.version)
+            and (need.folder is None or self._is_in_folder(need, candidate))
         )
+
+    def _is_in_folder(self, need: Need, node: Node) -> bool:
+        """A namesake will not do, but the same skill from before a move will."""
+        if paths.within(node.origin.path, need.folder or ""):
+            return True
+        offers = self._offers(node.registry)
+        return not offers or any(r.tree == node.origin.tree for r in offers.history(need) or ())
 
     def get_dependencies(self, candidate: Node) -> list[Ask]:
         if candidate not in self._asks:
@@ -84,7 +100,21 @@ class Provider(AbstractProvider[Ask, Node, str]):
                 self._tried.add(candidate.name)
                 self._check_present(asks)
             self._asks[candidate] = asks
-        return self._asks[candidate]
+        # A revision that is bound to fail is cheapest when it fails on its first need.
+        asks = sorted(self._asks[candidate], key=lambda ask: ask.need.name not in self._contested)
+        if self.strict:
+            asks.append(Ask(Need(candidate.name), candidate.registry, candidate, itself=True))
+        return asks
+
+    def rejecting_candidate(self, criterion: Any, candidate: Node) -> None:
+        self._contested.add(criterion.information[0].requirement.need.name)
+
+    def is_solved(self, nodes: Mapping[str, Node]) -> bool:
+        asks = (ask for node in nodes.values() for ask in self.get_dependencies(node))
+        return all(
+            ask.need.name in nodes and self.is_satisfied_by(ask, nodes[ask.need.name])
+            for ask in asks
+        )
 
     def unmet(self, message: str, hint: str, name: str, first: Iterable[str] = ()) -> Unmet:
         suspects = list(dict.fromkeys(first))
@@ -94,14 +124,14 @@ class Provider(AbstractProvider[Ask, Node, str]):
 
     def _read(self, node: Node) -> list[Ask]:
         try:
-            asks = [Ask(needs.parse(written), node.registry, node) for written in node.requires]
+            needs.check(str(node), node.requires)
         except BadSkill as error:
-            message = f"{node} has a wrong dependency: {error.message}"
-            raise self.unmet(message, error.hint, node.name, [node.name]) from None
+            raise self.unmet(error.message, error.hint, node.name, [node.name]) from None
+        asks = (Ask(needs.parse(written), node.registry, node) for written in node.requires)
         return [ask for ask in asks if ask.need.name not in self._waived]
 
     def _check_present(self, asks: list[Ask]) -> None:
-        for need, registry, by in (ask for ask in asks if ask.need.name not in self._slots):
+        for need, registry, by, _ in (ask for ask in asks if ask.need.name not in self._slots):
             offers, parents = self._offers(registry), [by.name] if by else []
             try:
                 if offers is None or offers.history(need) is not None:

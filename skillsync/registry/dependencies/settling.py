@@ -13,6 +13,8 @@ class Settled(NamedTuple):
     """Every skill that is wanted or needed."""
     troubles: dict[str, Unmet]
     """Those that stay as they were, or out, and why."""
+    objections: dict[str, str]
+    """Why the best revision of a skill was passed over."""
 
 
 def settle(
@@ -44,7 +46,9 @@ def settle(
         refused = {(n.name, n.origin.tree): why for n in fresh if (why := objection(n))}
         if not refused:
             kept = {n: s.preferred or s.held for n, s in slots.items() if s.own or n in waived}
-            return Settled({name: node for name, node in kept.items() if node} | nodes, troubles)
+            nodes = {name: node for name, node in kept.items() if node} | nodes
+            passed = {name: why for (name, _), why in reversed(banned.items()) if name in nodes}
+            return Settled(nodes, troubles, passed)
         banned |= refused
 
 

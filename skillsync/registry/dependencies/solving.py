@@ -4,7 +4,7 @@ import graphlib
 from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 
-from resolvelib import BaseReporter, ResolutionImpossible, ResolutionTooDeep, Resolver
+from resolvelib import ResolutionImpossible, ResolutionTooDeep, Resolver
 
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.dependencies import graph
@@ -41,9 +41,9 @@ def solve(
         if slot.own and slot.preferred and slot.preferred.requires and name not in waived
     ]
     try:
-        nodes = Resolver(provider, BaseReporter()).resolve(roots, _MOST_ROUNDS).mapping
+        nodes = _resolve(provider, roots)
     except ResolutionImpossible as error:
-        asks = [cause.requirement for cause in error.causes]
+        asks = [cause.requirement for cause in error.causes if not cause.requirement.itself]
         raise _conflict(provider, asks, slots, offers, banned) from None
     except ResolutionTooDeep:
         names = [root.need.name for root in roots]
@@ -52,7 +52,7 @@ def solve(
         )
         raise Unmet(message, "Narrow their ranges.", names[0], names) from None
     edges = {
-        name: [ask.need.name for ask in provider.get_dependencies(node)]
+        name: [ask.need.name for ask in provider.get_dependencies(node) if not ask.itself]
         for name, node in nodes.items()
     }
     try:
@@ -61,7 +61,27 @@ def solve(
         cycle = error.args[1][::-1]
         message = f"these skills require each other in a cycle: {' -> '.join(cycle)}"
         raise provider.unmet(message, "Take one of those out.", cycle[0], cycle) from None
-    return dict(nodes)
+    return nodes
+
+
+def _resolve(provider: Provider, roots: list[Ask]) -> dict[str, Node]:
+    """resolvelib replaces a choice in place, which gives the newest revisions but is not exact.
+
+    It forgets the needs of a choice that it may then keep, and keeps the limits of one that it
+    drops. So a wrong answer, or none, gets a second search that only backtracks.
+    """
+    resolver, failure = Resolver(provider, provider), None
+    try:
+        nodes = resolver.resolve(roots, _MOST_ROUNDS).mapping
+        if provider.is_solved(nodes):
+            return dict(nodes)
+    except ResolutionImpossible as error:
+        failure = error
+    provider.strict = True
+    try:
+        return dict(resolver.resolve(roots, _MOST_ROUNDS).mapping)
+    except (ResolutionImpossible, ResolutionTooDeep) as error:
+        raise failure or error from None
 
 
 def _conflict(

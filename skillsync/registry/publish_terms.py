@@ -1,0 +1,65 @@
+"""What a publish is asked to do, and what it reports."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from skillsync.git.forge import Review
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill.versions import Part
+from skillsync.support.errors import Error
+
+Action = Literal["created", "updated", "unchanged", "reverted", "unpublished"]
+
+
+@dataclass(frozen=True)
+class Options:
+    message: str | None = None
+    folder: str | None = None
+    to: str | None = None
+    base: str | None = None
+    replace: bool = False
+    request_id: str | None = None
+    dry_run: bool = False
+    propose: bool | None = None
+    keep: Collection[str] = ()
+    """Files to publish whatever the ignore rules say."""
+    remember: bool = True
+    """Whether each folder's next publish starts from this one."""
+    new: bool = False
+    """Whether a name that is taken is refused."""
+    bump: Part | None = None
+
+
+class Overtaken(Error):
+    """Someone has published since the base."""
+
+
+class Outcome(NamedTuple):
+    action: Action
+    revision: Revision
+    replayed: bool = False
+    left_out: Sequence[str] = ()
+    mended: Sequence[str] = ()
+
+    def as_proposed(self) -> "Outcome":
+        """It has no number until it is merged."""
+        if self.action in ("unchanged", "unpublished"):
+            return self
+        return self._replace(revision=self.revision._replace(number=None))
+
+    def as_json(self, registry: Registry) -> dict[str, Any]:
+        return registry.as_json(self.revision) | {
+            "action": self.action,
+            "replayed": self.replayed,
+            "left_out": list(self.left_out),
+            "mended": list(self.mended),
+        }
+
+
+class Result(NamedTuple):
+    registry: Registry
+    outcomes: list[Outcome]
+    skipped: Sequence[Error] = ()
+    review: Review | None = None
