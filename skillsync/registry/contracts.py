@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from skillsync.registry.catalogue import Registry
+from skillsync.registry.dependencies import solving
 from skillsync.registry.revision import Revision
 from skillsync.skill import (
     contract,
@@ -36,15 +37,15 @@ def check(
     history = registry.history(current) if current else []
     usable = [one for one in history if one.tree and not (one.problem or registry.yank_of(one))]
     promised = _promised(usable, version)
-    if promised and (broken := list(_breaks(_contract(registry, promised), new))):
-        before_one = version and versions.parse(version) and not contract_series.of(version).major
+    if promised and (broken := list(_breaks(_published(registry, promised), new))):
+        before_one = contract_series.version(version) and not contract_series.of(version).major
         other = " (before 1.0, `--bump minor` will do)" if before_one else ""
         raise Error(
             f"{name} would break those who run {promised.version or promised.label}: "
             f"{words.some(broken, 5)}",
             f"Publish it with `--bump major`{other}, or keep the old contract.",
         )
-    if usable and new.contract.state and _contract(registry, usable[0]).state:
+    if usable and new.contract.state and _published(registry, usable[0]).contract.state:
         start, end = contract_series.of(usable[0].version), contract_series.of(version)
         if start < end and new.contract.state.route(start, end) is None:
             events.warn(
@@ -59,43 +60,43 @@ def _link(name: str, files: Package) -> Link[None]:
 
 def _promised(history: list[Revision], label: str | None) -> Revision | None:
     """The revision whose users would be moved to this one without asking."""
-    version = versions.parse(label) if label else None
+    version = contract_series.version(label)
     if version is None:
         last = next(iter(history), None)
         return last if last and label in (None, last.version) else None
     releases = []
     for one in history:
-        other = versions.parse(one.version) if one.version else None
-        # A pre-release promises nothing, and no caret range leads from one 0.0.x to another.
-        if (
-            other is None
-            or other.prerelease
-            or (other != version and other < versions.parse("0.1"))
-        ):
+        other = contract_series.version(one.version)
+        if other is None or other.prerelease:  # a pre-release promises nothing
             continue
-        if contract_series.of(one.version) == contract_series.of(label) and (
-            other.truncate() <= version.truncate() or one is history[0]
-        ):
+        # A label that goes back within a series still replaces the current revision.
+        earlier, later = sorted([other.truncate(), version.truncate()])
+        if (other <= version or one is history[0]) and versions.allows(f"^{earlier}", str(later)):
             releases.append((other.truncate(), one))
     return max(releases, key=lambda release: release[0])[1] if releases else None
 
 
-def _contract(registry: Registry, revision: Revision) -> Contract:
-    """One that cannot be read never ran, so it promised nothing."""
+def _published(registry: Registry, revision: Revision) -> Link[None]:
+    """What cannot be read or resolved does not run, so it promises nothing."""
+    found = Link(revision.name, Contract(), None)
     try:
         with events.listening(events.Listener()):
-            return contract.read(registry.files(revision))
+            found = _link(revision.name, registry.files(revision))
+            needed = solving.closure(registry, revision) if found.contract.steps else {}
+            return contract_chain.expand(
+                found, lambda _, ref: _link(ref.name, registry.files(needed[ref.name]))
+            )
     except CacheDamaged:
         raise
     except Error:
-        return Contract()
+        return found
 
 
-def _breaks(old: Contract, new: Link[None]) -> Iterator[str]:
-    if old.runs and not new.contract.runs:
+def _breaks(old: Link[None], new: Link[None]) -> Iterator[str]:
+    if old.contract.runs and not new.contract.runs:
         yield "it no longer has an entry point"
         return
-    if old.entry and not old.state and any(link.contract.state for link in new.walk()):
+    if (old.contract.entry or old.steps) and new.is_stateful and not old.is_stateful:
         yield "it now keeps state, so it needs a key"
     if old.input is not None and new.input is not None:
         yield from schema_compare.input_breaks(old.input, new.input)

@@ -16,6 +16,7 @@ from skillsync.support.errors import Error
 
 _RELAYED_LINES = 40
 _QUOTED_LINES = 3
+_OWN = "Check its `#!` line, and that programs may run from the temporary folder (TMPDIR)."
 _PROTOCOL = "An entry point prints one JSON value on stdout, and anything else on stderr."
 
 
@@ -33,8 +34,7 @@ def call(unit: Unit, entry: Sequence[str], value: Any, seconds: float, who: str)
         try:
             ended = process.run(arguments, root, env, stdin, seconds)
         except OSError as error:
-            own = entry[0].startswith("./")
-            hint = "Check its `#!` line." if own else f"Install {entry[0]}, or put it on the PATH."
+            hint = _OWN if entry[0].startswith("./") else f"Install {entry[0]}, or mend the PATH."
             raise Error(f"{who} cannot start {entry[0]}: {error.strerror}", hint) from None
     said = [line.rstrip()[:500] for line in ended.stderr.splitlines() if line.strip()]
     failure = _failure(ended, seconds)

@@ -49,7 +49,7 @@ def definition(scope: Scope, text: str) -> dict[str, Any]:
         "input_schema": link.input,
         "output_schema": link.output,
         "runnable": link.contract.runs,
-        "stateful": any(one.contract.state for one in links),
+        "stateful": link.is_stateful,
         "steps": [str(step) for step in link.contract.steps],
     }
 

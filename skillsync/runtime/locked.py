@@ -41,7 +41,7 @@ class Locked:
     def find(self, wanted: Reference, source: Source | None) -> Unit | None:
         """The locked revision, if it is one that `wanted` could mean."""
         pin = self._pins.get(wanted.name)
-        if pin is None or not _answers(pin, wanted):
+        if pin is None or not (self._is_in(pin, wanted.folder) and _answers(pin, wanted.which)):
             return None
         home = self._withdrawals.source(pin.registry)
         if source and self._pool.config.current(source).identity != home.identity:
@@ -59,6 +59,11 @@ class Locked:
         doubt = trust.doubt(self._pool, home, pin.name, pin.tree, seen=seen)
         self._check_known_yanks(pin, home)  # again, as either step may have fetched
         return Unit(pin.name, pin.label, home, files, about, doubt)
+
+    def _is_in(self, pin: Pin, folder: str | None) -> bool:
+        """The pin has the path at its commit; the manifest may know where it has moved since."""
+        want = self._stored.manifest.skills.get(pin.name)
+        return not folder or f"/{folder}/" in f"/{pin.path}" or bool(want and want.folder == folder)
 
     def _check_not_yanked(self, pin: Pin, home: Source) -> None:
         if contact.may_contact(home, self._pool.config) and (home.path or not self._pool.offline):
@@ -108,16 +113,13 @@ class Locked:
         return None
 
 
-def _answers(pin: Pin, wanted: Reference) -> bool:
-    if wanted.folder and f"/{wanted.folder}/" not in f"/{pin.path}":
-        return False
-    if wanted.which in (None, "*"):
+def _answers(pin: Pin, which: str | None) -> bool:
+    if which is None or which == "*":
         return True
-    assert wanted.which is not None
-    if number := reference.revision_number(wanted.which):
+    if number := reference.revision_number(which):
         return number == pin.revision
-    at_commit = len(wanted.which) >= 7 and (pin.commit or "").startswith(wanted.which)
-    return at_commit or bool(pin.version and versions.allows(wanted.which, pin.version))
+    at_commit = len(which) >= 7 and (pin.commit or "").startswith(which)
+    return at_commit or bool(pin.version and versions.allows(which, pin.version))
 
 
 def _tree_id(files: Package, home: Source) -> str:

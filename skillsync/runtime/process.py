@@ -1,5 +1,6 @@
 """One program, run to its end or to a limit. Nothing that it started outlives it."""
 
+import errno
 import os
 import selectors
 import signal
@@ -16,6 +17,7 @@ from skillsync.support.errors import Error
 _CHUNK = 1 << 16
 _KEPT_STDERR = 8 << 10
 _POLL_SECONDS = 0.05
+_BUSY_SECONDS = 2
 # Its stdin closes when this process dies, however that happens and whichever thread was waiting.
 _WATCHDOG = ("/bin/sh", "-c", 'read -r group || exit; read -r _; kill -s KILL -- "-$group"')
 
@@ -66,22 +68,36 @@ def _grouped(
         _WATCHDOG, 0, stdin=pipe, stdout=nowhere, stderr=nowhere, env={}, start_new_session=True
     ) as watchdog:
         assert watchdog.stdin is not None
-        with subprocess.Popen(
-            arguments,
-            bufsize=0,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            cwd=folder,
-            env=env,
-            start_new_session=True,
-        ) as child:
+        with _start(arguments, folder, env) as child:
             try:
                 watchdog.stdin.write(b"%d\n" % child.pid)
                 yield child
             finally:
                 _kill_group(child)
                 watchdog.kill()
+
+
+def _start(
+    arguments: Sequence[str], folder: Path, env: Mapping[str, str]
+) -> "subprocess.Popen[bytes]":
+    pipe, patience = subprocess.PIPE, time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            return subprocess.Popen(
+                arguments,
+                0,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                cwd=folder,
+                env=env,
+                start_new_session=True,
+            )
+        except OSError as error:
+            # A child that another thread forked while we wrote the program holds it until its exec.
+            if error.errno != errno.ETXTBSY or time.monotonic() > patience:
+                raise
+            time.sleep(0.01)
 
 
 def _kill_group(child: "subprocess.Popen[bytes]") -> None:

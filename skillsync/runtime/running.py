@@ -89,7 +89,8 @@ class _Run:
     def recall(self, stateful: Sequence[Step]) -> None:
         """Read the states, and refuse now what a later step would refuse."""
         for slot in set(map(self.slot, stateful)):
-            self.states |= {one.slot: one for one in store.read(*slot[1:]) if one.slot == slot}
+            if saved := store.recall(slot):
+                self.states[slot] = saved
         versions = {slot: saved.version for slot, saved in self.states.items()}
         for step in stateful:
             slot, unit = self.slot(step), step.skill.unit

@@ -82,6 +82,17 @@ def read(skill: str | None = None, key: str | None = None) -> list[Saved]:
     return [Saved(Slot(*row[:3]), row[3], _value(row), row[5]) for row in rows]
 
 
+def recall(slot: Slot) -> Saved | None:
+    """Its registry may have moved since the caller found the skill."""
+    found, moved = read(slot.skill, slot.key), config.load().moved
+
+    def home(registry: str) -> str:
+        return moved[registry].repository if registry in moved else registry
+
+    here = (one for one in found if home(one.slot.registry) == home(slot.registry))
+    return next((one._replace(slot=slot) for one in here), None)
+
+
 def slots(skill: str) -> list[Slot]:
     """Without reading their values, so that a damaged one can be cleared."""
     if not os.path.lexists(path()):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from skillsync.skill import folder, front_matter, package, paths
+from skillsync.skill import folder, front_matter, package, paths, traits
 from skillsync.skill.folder import LocalSkill
 from skillsync.skill.summary import Summary
 from skillsync.support import events, words
@@ -88,7 +88,7 @@ def check(
                 Finding("warning", file, lines.get(key, 1), message)
                 for key, message in _not_text(skill.summary.front.fields)
             ]
-    if "skill.toml" in skill.files:
+    if traits.CONTRACT_FILE in skill.files:
         findings += _in_contract(path, skill)
     if pointers := package.lfs_pointers(skill.files):
         cause = f"{words.some(pointers)}: a Git LFS pointer, not the content; run `git lfs pull`"

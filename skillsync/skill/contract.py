@@ -3,15 +3,15 @@
 import posixpath
 from typing import Any, NamedTuple
 
-from skillsync.skill import contract_series, reference, schema_json
+from skillsync.skill import contract_series, needs, schema_json, traits
 from skillsync.skill.contract_series import Series
 from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
 from skillsync.support import formats, text, words
-from skillsync.support.errors import Error, UsageError
+from skillsync.support.errors import BadSkill, Error
 from skillsync.support.formats import Table
 
-FILE = "skill.toml"
+FILE = traits.CONTRACT_FILE
 PYTHON = "{python}"
 MOST_SECONDS = 24 * 3600
 MOST_STEPS = 100
@@ -132,12 +132,9 @@ def _steps(table: Table) -> tuple[Reference, ...]:
     if "steps" in table.data and not 0 < len(written) <= MOST_STEPS:
         raise table.wrong("steps", f"must list from 1 to {MOST_STEPS} skills")
     try:
-        steps = tuple(map(reference.parse, written))
-    except UsageError as error:
+        return tuple(Reference(n.name, None, n.folder, n.which) for n in map(needs.parse, written))
+    except BadSkill as error:
         raise table.wrong("steps", f"is wrong: {error.message}") from None
-    if foreign := next((step for step in steps if step.registry), None):
-        raise table.wrong("steps", f"names {foreign}, but steps come from the skill's own registry")
-    return steps
 
 
 def _schema(table: Table, key: str, files: Package) -> Any:

@@ -34,6 +34,10 @@ class Link(Generic[T]):
         own = self.contract.output
         return self.steps[-1].output if own is None and self.steps else own
 
+    @property
+    def is_stateful(self) -> bool:
+        return any(link.contract.state for link in self.walk())
+
     def walk(self) -> Iterator["Link[T]"]:
         yield self
         for step in self.steps:

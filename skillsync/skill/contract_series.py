@@ -3,6 +3,10 @@
 import re
 from typing import NamedTuple
 
+from semantic_version import Version
+
+from skillsync.skill import versions
+
 _WRITTEN = re.compile(r"([0-9]{1,9})|0\.([0-9]{1,9})")
 
 
@@ -15,14 +19,15 @@ class Series(NamedTuple):
         return f"0.{self.minor}" if self.minor else str(self.major)
 
 
+def version(label: str | None) -> Version | None:
+    """None also for a date, which only looks like one."""
+    return versions.parse(label) if label and versions.caret(label) else None
+
+
 def of(label: str | None) -> Series:
     """No label, or one that is not a version, comes before every other."""
-    from skillsync.skill import versions
-
-    version = versions.parse(label) if label else None
-    if version is None:
-        return Series()
-    return Series(version.major, 0 if version.major else version.minor)
+    found = version(label)
+    return Series(found.major, 0 if found.major else found.minor) if found else Series()
 
 
 def parse(written: str) -> Series | None:
