@@ -32,7 +32,7 @@ def main() -> int:
     paragraph(machine(options.skillsync))
     paragraph(
         f"Seconds for the whole command: median (fastest to slowest) of {options.rounds} "
-        "interleaved rounds. The baseline is `list`, which reads the same registry and solves nothing."
+        "interleaved rounds. The baseline is `list`, which opens the registry and solves nothing."
     )
     rows, program = [], str(options.skillsync)
     for graph in GRAPHS:

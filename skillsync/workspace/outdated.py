@@ -91,7 +91,7 @@ def _as_required(pool: Pool, wanted: Manifest, locked: Lock, row: Row) -> Row:
         binding.append(needs.Need(row.name))
     if not (binding and row.locked and row.latest):
         return row
-    latest = row.latest
+    latest, tree = row.latest, row.locked.tree
     row = row._replace(bound=not all(n.allows(latest.number, latest.version) for n in required))
     if not row.wanted:
         return row
@@ -99,7 +99,7 @@ def _as_required(pool: Pool, wanted: Manifest, locked: Lock, row: Row) -> Row:
         binding.append(needs.Need(row.name, want.folder, want.which))
     offered = Offers(pool.open(wanted.source(row.registry))).for_all(binding)
     best = next((r for r in offered if all(n.allows(r.number, r.version) for n in binding)), None)
-    if best is None or best.tree == row.locked.tree:
+    if best is None or best.tree == tree:
         return row._replace(verdict="pinned", wanted=None)
     return row._replace(wanted=best)
 

@@ -3,7 +3,7 @@
 from functools import cache
 
 from skillsync.registry.dependencies import graph, settling
-from skillsync.registry.dependencies.graph import Node, Slot
+from skillsync.registry.dependencies.graph import Node, Slot, Unmet
 from skillsync.registry.dependencies.offers import Offers
 from skillsync.registry.revision import Revision
 from skillsync.skill import versions
@@ -42,7 +42,16 @@ def complete(
 
     slots = {name: _slot(goal, old.get(name), new.get(name)) for name in {**old, **new}}
     asked = {n for n in manifest.skills if n not in old or not locks.answers(old[n], manifest)}
-    nodes, troubles, objections = settling.settle(slots, offers, objection, asked | goal.insisted)
+    try:
+        nodes, troubles, objections = settling.settle(
+            slots, offers, objection, asked | goal.insisted
+        )
+    except Unmet as error:
+        unnamed = [n for n in error.suspects[:-1] if n in slots and slots[n].moves == "if needed"]
+        if unnamed:
+            advice = f"`skillsync update {' '.join(unnamed)}` may bring a revision that fits."
+            raise Error(error.message, f"{error.hint} Or {advice}") from None
+        raise
     entries = {}
     for name, node in nodes.items():
         pin = node.origin if isinstance(node.origin, Pin) else pins[node]
@@ -52,8 +61,8 @@ def complete(
         entries[name] = Entry(pin, requested, known.unknown if known else {}, node.requires)
         if name in new and requested != DEPENDENCY and name not in troubles:
             _note_held_back(new[name].pin, pin)
-    for why in objections.values():
-        events.warn(f"passed over {why}")
+    for name, why in objections.items():
+        events.warn(f"passed over a newer {name}: {why}")
     for name in sorted(goal.dropped & entries.keys()):
         events.note(f"{name} stays, as a dependency of {words.some(needed.users(entries, name))}")
     return entries, [_problem(name, error, old.get(name)) for name, error in troubles.items()]

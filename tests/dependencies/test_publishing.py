@@ -96,12 +96,14 @@ def test_a_bump_is_made_once_and_reaches_the_folder(desk):
     assert "not a version" in refused.err
 
 
-def test_a_bump_that_loses_a_race_goes_past_the_winner(desk, bob, team, monkeypatch):
+def test_a_bump_that_loses_a_race_goes_past_the_winner(desk, bob, monkeypatch):
+    team = bob.home / "team.git"
+    bob.git("init", "-q", "--bare", team)
     real, rivals = labels.bumped, ["1.1.0"]
 
     def overtaken(*arguments):
         if rivals:
-            bob.publish("pdf", version=rivals.pop())
+            bob.run("publish", bob.skill("pdf", version=rivals.pop()), "--to", team)
         return real(*arguments)
 
     monkeypatch.setattr(labels, "bumped", overtaken)

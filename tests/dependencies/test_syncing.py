@@ -47,6 +47,7 @@ def test_a_new_skill_can_need_what_sync_has_moved(desk):
     desk("uninstall", "slides")
     move(desk)
     desk.push("charts 1.0.0 pdf@^2")
+    desk.follow(desk("install", "charts", code=1).err)
     desk("install", "charts")
     assert desk.copies() == desk.locked() == MOVED | {"charts": "1.0.0"}
     desk("uninstall", "report", "charts")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from skillsync.registry.dependencies import solving
 from skillsync.registry.dependencies.graph import Node, Slot, Unmet
 from skillsync.registry.dependencies.provider import OffersOf
+from skillsync.skill import needs
 
 
 class Settled(NamedTuple):
@@ -27,6 +28,7 @@ def settle(
     slots, troubles = dict(known), dict[str, Unmet]()
     banned: dict[tuple[str, str | None], str] = {}
     waived: set[str] = set()
+    blocked: dict[str, tuple[Node, str]] = {}
     while True:
         try:
             nodes = solving.solve(slots, offers, banned, waived)
@@ -47,9 +49,25 @@ def settle(
         if not refused:
             kept = {n: s.preferred or s.held for n, s in slots.items() if s.own or n in waived}
             nodes = {name: node for name, node in kept.items() if node} | nodes
-            passed = {name: why for (name, _), why in reversed(banned.items()) if name in nodes}
+            passed = {
+                n: why for n, (best, why) in blocked.items() if nodes.get(n, best) is not best
+            }
             return Settled(nodes, troubles, passed)
         banned |= refused
+        blocked = _leading_to(refused, nodes) | blocked
+
+
+def _leading_to(
+    refused: Mapping[tuple[str, str | None], str], nodes: Mapping[str, Node]
+) -> dict[str, tuple[Node, str]]:
+    """Each revision that is refused or needs one that is, and why."""
+    found = {}
+    for name, node in nodes.items():
+        below = needs.reach([name], lambda one: nodes[one].requires if one in nodes else ())
+        for (other, _), why in refused.items():
+            if other in below:
+                found[name] = node, why if other == name else f"{node} needs {other}: {why}"
+    return found
 
 
 def _culprit(error: Unmet, slots: Mapping[str, Slot]) -> str | None:
