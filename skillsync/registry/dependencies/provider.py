@@ -1,6 +1,8 @@
 """Answering resolvelib's questions. No registry is opened while the preferred revisions fit."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import repeat
 from typing import Any
 
 from resolvelib import AbstractProvider, BaseReporter
@@ -16,6 +18,7 @@ from skillsync.support.errors import BadSkill
 
 OffersOf = Callable[[str], Offers | None]
 """None for a registry from which nothing may be taken now."""
+_UNKNOWN = Slot(None, None, "freely")
 
 
 class Provider(AbstractProvider[Ask, Node, str], BaseReporter[Ask, Node, str]):
@@ -28,6 +31,8 @@ class Provider(AbstractProvider[Ask, Node, str], BaseReporter[Ask, Node, str]):
     ) -> None:
         self.strict = False
         """Whether a choice is changed only by backtracking, and never in place."""
+        # resolvelib checks every choice against every need again, twice a round.
+        self.is_satisfied_by = cache(self.is_satisfied_by)  # type: ignore[method-assign]
         self._slots = slots
         self._offers = offers
         self._banned = banned
@@ -67,7 +72,7 @@ class Provider(AbstractProvider[Ask, Node, str], BaseReporter[Ask, Node, str]):
             for node in self._candidates(identifier, asks)
             if node not in refused
             and (node.name, node.origin.tree) not in self._banned
-            and all(self.is_satisfied_by(ask, node) for ask in asks)
+            and all(map(self.is_satisfied_by, reversed(asks), repeat(node)))
         )
 
     def is_satisfied_by(self, requirement: Ask, candidate: Node) -> bool:
@@ -144,7 +149,7 @@ class Provider(AbstractProvider[Ask, Node, str], BaseReporter[Ask, Node, str]):
             raise self.unmet(message, hint, need.name, parents)
 
     def _candidates(self, name: str, asks: list[Ask]) -> Iterator[Node]:
-        slot = self._slots.get(name, Slot(None, None, "freely"))
+        slot = self._slots.get(name, _UNKNOWN)
         if slot.preferred:
             yield slot.preferred
         is_needed = any(ask.by for ask in asks)
@@ -154,16 +159,16 @@ class Provider(AbstractProvider[Ask, Node, str], BaseReporter[Ask, Node, str]):
             wanted = [ask.need for ask in asks] + ([slot.own] if slot.own else [])
             for revision in offers.for_all(wanted) if offers else ():
                 if not slot.own or slot.own.allows(revision.number, revision.version):
-                    node = self._node(home, revision, slot)
-                    yield from [node] if node is not slot.preferred else []
+                    node = self._nodes.get((home, revision.id)) or self._node(home, revision, slot)
+                    if node is not slot.preferred:
+                        yield node
         if slot.held and not slot.preferred:
             yield slot.held
 
     def _node(self, registry: str, revision: Revision, slot: Slot) -> Node:
-        for known in filter(None, (slot.preferred, slot.held)):
-            same = (known.origin.tree, known.number) == (revision.tree, revision.number)
-            if same and known.registry == registry:
-                return known
-        if (registry, revision.id) not in self._nodes:
-            self._nodes[registry, revision.id] = graph.of_revision(registry, revision)
-        return self._nodes[registry, revision.id]
+        identity = registry, revision.tree, revision.number
+        known = filter(None, (slot.preferred, slot.held))
+        same = (one for one in known if (one.registry, one.origin.tree, one.number) == identity)
+        node = next(same, None) or graph.of_revision(registry, revision)
+        self._nodes[registry, revision.id] = node
+        return node
