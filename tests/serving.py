@@ -1,0 +1,97 @@
+"""A real `skillsync serve` on a free loopback port."""
+
+import http.client
+import json
+import tempfile
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+
+@dataclass
+class Answer:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    @property
+    def text(self):
+        return self.body.decode()
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+class Server:
+    """Runs as `machine` inside a `with` block, and must end cleanly, having met no bug.
+
+    It starts at once, so that several can start side by side; `with` waits until it listens.
+    """
+
+    def __init__(self, machine, *args, interval=0.2, env=None):
+        self.machine = machine
+        handle, self._log = tempfile.mkstemp(".log", "serve", machine.home)
+        with open(handle, "wb") as log:
+            self.process = machine.start(
+                "serve", "--port", 0, "--interval", interval, *args, stderr=log, env=env
+            )
+
+    def __enter__(self):
+        said = self.process.stdout.readline().decode()
+        assert said.startswith("Serving on "), self.log
+        self.port = urlsplit(said.split()[-1]).port
+        self.url = f"http://127.0.0.1:{self.port}"
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def stop(self):
+        self.process.terminate()
+        try:
+            assert self.process.wait(60) == 0, self.log
+        finally:
+            self.process.kill()
+            self.process.stdout.close()
+        assert "Traceback" not in self.log and "a bug in skillsync" not in self.log, self.log
+
+    @property
+    def log(self):
+        with open(self._log) as log:
+            return log.read()
+
+    def request(self, path, body=None, *, token=None, headers=None, method=None):
+        """GET, or POST when there is a body. Redirects are not followed."""
+        bearer = {"Authorization": f"Bearer {token}"} if token else {}
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        try:
+            method = method or ("GET" if body is None else "POST")
+            connection.request(method, path, body, bearer | (headers or {}))
+            answer = connection.getresponse()
+            return Answer(answer.status, answer.headers, answer.read())
+        finally:
+            connection.close()
+
+    def rpc(self, method, params=None, *, token=None, headers=None):
+        """One MCP request, without the SDK, which takes a second to import."""
+        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}}
+        kinds = {"Content-Type": "application/json", "Accept": "application/json"}
+        return self.request(
+            "/mcp", json.dumps(message), token=token, headers=kinds | (headers or {})
+        )
+
+    def attempt(self, token, tool, /, **arguments):
+        """A tool's whole result, failed or not."""
+        answer = self.rpc("tools/call", {"name": tool, "arguments": arguments}, token=token)
+        assert answer.status == 200, answer.text
+        return answer.json["result"]
+
+    def call(self, token, tool, /, **arguments):
+        result = self.attempt(token, tool, **arguments)
+        assert not result.get("isError"), result["content"][0]["text"]
+        return result["structuredContent"]
+
+    def refusal(self, token, tool, /, **arguments):
+        result = self.attempt(token, tool, **arguments)
+        assert result.get("isError"), result
+        return result["content"][0]["text"]
