@@ -30,6 +30,7 @@ bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.daemon
 	$(BIN)/python -m benchmarks.soak
 	$(BIN)/python -m benchmarks.outcomes
+	$(BIN)/python -m benchmarks.resolve
 
 docs: $(VENV)/.installed
 	$(BIN)/python scripts/command_reference.py > docs/commands.md

@@ -5,6 +5,7 @@ The names in `__all__` are the public API. Every submodule is internal and may c
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from skillsync.api.agents import Context, context
     from skillsync.api.entry_point import entry
     from skillsync.api.library import apply, get, log, outcome, publish, save, search
     from skillsync.api.library import list_skills as list
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Context",
     "Copy",
     "Error",
     "NotFound",
@@ -25,6 +27,7 @@ __all__ = [
     "__version__",
     "apply",
     "compose",
+    "context",
     "entry",
     "get",
     "list",
@@ -38,6 +41,7 @@ __all__ = [
 
 # Loaded on first use, since the command line starts by importing this package.
 _HOMES = {
+    "api.agents": ("Context", "context"),
     "api.entry_point": ("entry",),
     "api.library": ("apply", "get", "list", "log", "outcome", "publish", "save", "search"),
     "api.pipelines": ("Pipeline", "compose", "run"),

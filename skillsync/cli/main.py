@@ -33,6 +33,7 @@ SECTIONS = {
     "Write skills": ("new", "validate", "edit", "revert", "yank", "unpublish"),
     "Roles and review": ("access", "proposals", "audit", "guard", "check"),
     "Serve agents and people": ("setup", "mcp", "serve", "token"),
+    "Long-lived agents": ("agent", "context"),
     "Set up": ("join", "init", "registry", "doctor", "cache", "completion"),
 }
 _OS_HINTS = {

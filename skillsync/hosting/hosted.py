@@ -5,12 +5,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from skillsync.git import commits
+from skillsync.hosting.crew import Crew
 from skillsync.hosting.desk import Desk
-from skillsync.hosting.shelf import Shelf
 from skillsync.hosting.view import OnlyView
-from skillsync.registry import placement, proposals, uploads
-from skillsync.registry.access import differences, judge
-from skillsync.registry.access.demands import Demand
+from skillsync.registry import placement, proposals, uploads, which
+from skillsync.registry.access import differences, roles
 from skillsync.registry.access.judge import Refused
 from skillsync.registry.access.roles import Role
 from skillsync.registry.dependencies import solving
@@ -28,8 +27,13 @@ from skillsync.workspace.using import Used
 class HostedDesk(Desk):
     """`person` is `Name <email>`. None, on a server without tokens, is the user who runs it."""
 
-    def __init__(self, shelf: Shelf, person: str | None, *, read_only: bool = False) -> None:
-        self.shelf = shelf
+    def __init__(
+        self, crew: Crew, person: str | None, agent: str | None, *, read_only: bool
+    ) -> None:
+        self.crew = crew
+        self.shelf = crew.shelf
+        self.agent = agent
+        """The one agent that this person's token stands for."""
         self.person = person
         self.read_only = read_only
         self._look()
@@ -113,11 +117,16 @@ class HostedDesk(Desk):
         held = view.skills(name)
         place = held[0].location if held else placement.new_place(view, name, folder)
         if not view.visible(place):
-            demand = Demand(Role.EDITOR, paths.parent(place), f"publishing {name}")
-            raise Refused(judge.explain(self.roles, demand, self.person), "Choose another folder.")
+            # Naming those to ask, as `publish` does, would tell a real folder from none.
+            raise Refused(
+                f"you have no role in {roles.place(paths.parent(place))}",
+                "Choose another folder, or ask an owner of the registry for a role.",
+            )
         ends = (*whole.index.placed(name), *whole.index.unpublished(name))
         if not all(view.visible(end.location) for end in ends):
             raise Refused(f"the name {name} is not available", "Choose another.")
+        if held and options.base:
+            which.exactly(view, held[0], options.base)
         if (traits := declared.every_trait(files)).requires:
             solving.closure(view, Revision(name, place, None, traits=traits))
 

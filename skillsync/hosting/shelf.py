@@ -13,10 +13,11 @@ from skillsync.registry.catalogue import Registry
 from skillsync.registry.outcomes import ledger, sharing
 from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.pool import Pool
+from skillsync.registry.search import corpus
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.searcher import Searcher
-from skillsync.support import clock, events
-from skillsync.support.errors import Error
+from skillsync.support import clock, events, files
+from skillsync.support.errors import CacheDamaged, Error
 from skillsync.workspace.browse import Rated
 
 _GATHER_SECONDS = 0.2
@@ -38,8 +39,11 @@ class Shelf:
         """Taken for a push, so that this server's writers do not race each other."""
         self._swapping = threading.Lock()
         self._searching = threading.Lock()
+        self._mending = threading.Lock()
         self._counted = threading.Event()
         self._stopped = threading.Event()
+        self.changed = threading.Event()
+        """Set at each new snapshot, for whoever builds on it."""
         self._seen: object = None
         self._searcher: Searcher | None = None
         self.snapshot: Snapshot
@@ -50,6 +54,14 @@ class Shelf:
         self._take(offline=offline)
 
     def search(self, person: str | None, query: Query) -> list[Rated]:
+        snapshot = self.snapshot
+        try:
+            return self._search(person, query)
+        except CacheDamaged:
+            self._mend(snapshot.registry)
+            return self._search(person, query)
+
+    def _search(self, person: str | None, query: Query) -> list[Rated]:
         with self._searching:  # so that the roles and the skills are of one commit
             assert self._searcher is not None
             view = self.snapshot.view(person)
@@ -120,12 +132,24 @@ class Shelf:
         with self._swapping:
             if (state := _state(live)) == self._seen:
                 return
-            snapshot = Snapshot(live)
+            snapshot = Snapshot(live, self._mend)
+            skills = corpus.usable(snapshot.registry)  # the slow part, while searches go on
             with self._searching:
                 self._searcher = self._searcher or Searcher(snapshot.registry)
-                self.snapshot, self._searcher.registry = snapshot, snapshot.registry
-                self._searcher.update()
+                self.snapshot = snapshot
+                self._searcher.move_to(snapshot.registry, skills)
             self._seen = state
+
+    def _mend(self, failed: Registry) -> Registry:
+        """Once, however many readers find the damage."""
+        with self._mending:
+            if self.snapshot.registry is failed:
+                self._take()  # enough, if the cache was deleted
+            if self.snapshot.registry is failed:
+                with cache.locked(failed.cache):
+                    files.remove(failed.cache)
+                self._take()
+            return self.snapshot.registry
 
 
 def _state(live: Registry) -> object:

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from skillsync.agent import definition
+from skillsync.git import commits
 from skillsync.registry.access import roles
 from skillsync.support import clock, files, folders, formats, locks
 from skillsync.support.errors import Error, NotFound, UsageError
@@ -27,6 +29,7 @@ class Token(NamedTuple):
     name: str
     created: str
     expires: str | None
+    agent: str | None
 
     @property
     def author(self) -> str:
@@ -50,16 +53,24 @@ def link_of(secret: str) -> str:
 
 
 def create(
-    path: Path, email: str, name: str | None = None, lifetime: str | None = None
+    path: Path,
+    email: str | None,
+    name: str | None = None,
+    lifetime: str | None = None,
+    agent: str | None = None,
 ) -> tuple[Token, str]:
-    """The token, and its secret, which is never seen again."""
+    """The token, and its secret, which is never seen again. With no `email`, it is the user's."""
+    if email is None:
+        own_name, _, email = commits.identity().removesuffix(">").rpartition(" <")
+        name = name or own_name
+    agent = None if agent is None else definition.checked_id(agent)
     if not roles.is_email(email):
         raise UsageError(f"{email!r} is not an email address", "Give the one that roles name.")
     name = (name or email.partition("@")[0]).strip()
     if not name.isprintable() or set(name) & set("<>") or not any(map(str.isalnum, name)):
         raise UsageError(f"{name!r} cannot be an author's name", "Give a plain one with --name.")
     expires = clock.spell(time.time() + _seconds(lifetime)) if lifetime is not None else None
-    token = Token(secrets.token_hex(4), email.lower(), name, clock.now(), expires)
+    token = Token(secrets.token_hex(4), email.lower(), name, clock.now(), expires, agent)
     secret = PREFIX + secrets.token_hex(32)
     with _editing(path) as entries:
         hashes = {"sha256": _hash(secret), "link_sha256": _hash(link_of(secret))}
@@ -150,14 +161,17 @@ def _token(entry: Table) -> Token:
         raise entry.wrong("expires", "must be a time such as 2030-01-31T00:00:00Z")
     texts = (entry.need(key, str) for key in ("id", "email", "name", "created"))
     id, email, name, created = texts
-    return Token(id, email, name, created, expires)
+    return Token(id, email, name, created, expires, entry.get("agent", str))
 
 
 def _seconds(lifetime: str) -> int:
     found = re.fullmatch(r"([1-9][0-9]{0,5})([smhdwy])", lifetime.strip())
-    if found is None:
-        raise UsageError(f"{lifetime!r} is not a lifetime", "Give one such as 12h, 30d or 1y.")
-    return int(found[1]) * _SECONDS[found[2]]
+    seconds = int(found[1]) * _SECONDS[found[2]] if found else 0
+    if not 0 < seconds <= 100 * _SECONDS["y"]:
+        raise UsageError(
+            f"{lifetime!r} is not a lifetime", "Give one such as 12h, 30d or 1y, up to 100y."
+        )
+    return seconds
 
 
 def _hash(secret: str) -> str:

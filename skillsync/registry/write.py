@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from skillsync.git import checkout, commits, forge, transport
 from skillsync.git.failures import PushRaced, RuleRefused
@@ -17,6 +17,8 @@ from skillsync.registry.catalogue import Registry
 from skillsync.skill import names
 from skillsync.support import files, folders
 from skillsync.support.errors import Error
+
+T = TypeVar("T")
 
 PROPOSALS = "proposals/"
 _PATIENCE_SECONDS = 300
@@ -54,20 +56,32 @@ def commit(registry: Registry, prepare: Callable[[], Change | None], mode: Mode)
         )
     if not mode.dry_run:
         checkout.mend(registry.mirror)
-    deadline, attempt, futile = time.monotonic() + _PATIENCE_SECONDS, 0, 0
-    while change := prepare():
-        parent = registry.tip
+
+    def attempt() -> Written:
+        change = prepare()
+        return _attempt(registry, change, mode) if change else Written()
+
+    def look_again() -> str | None:
+        registry.refresh()
+        return registry.tip
+
+    return racing(attempt, look_again, registry.tip)
+
+
+def racing(attempt: Callable[[], T], look_again: Callable[[], str | None], tip: str | None) -> T:
+    """Try until nobody pushes first. `look_again` fetches the branch, and returns its tip."""
+    deadline, tries, futile = time.monotonic() + _PATIENCE_SECONDS, 0, 0
+    while True:
         try:
-            return _attempt(registry, change, mode)
+            return attempt()
         except PushRaced:
-            attempt += 1
-            time.sleep(random.uniform(0, min(0.05 * 2**attempt, 2)))
-            registry.refresh()
+            tries += 1
+            time.sleep(random.uniform(0, min(0.05 * 2**tries, 2)))
+            before, tip = tip, look_again()
             # A branch that refuses us without moving is stuck, not busy.
-            futile = futile + 1 if registry.tip == parent else 0
+            futile = futile + 1 if tip == before else 0
             if futile >= _FUTILE_ATTEMPTS or time.monotonic() > deadline:
                 raise
-    return Written()
 
 
 def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:

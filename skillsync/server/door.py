@@ -6,7 +6,7 @@ import socket
 import time
 from collections.abc import Callable
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -14,9 +14,11 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from skillsync.hosting import tokens
+from skillsync.hosting.crew import Crew
 from skillsync.hosting.hosted import HostedDesk
 from skillsync.hosting.shelf import Shelf
-from skillsync.hosting.tokens import Keyring, Token
+from skillsync.hosting.tokens import PREFIX, Keyring, Token
 from skillsync.server.settings import MAX_REQUEST_BYTES, Settings, is_loopback
 from skillsync.support.errors import Error
 
@@ -24,6 +26,7 @@ HEALTH = "/healthz"
 COOKIE = "skillsync_token"
 LINKS = "/link/"
 _FOR_PROGRAMS = ("/mcp", "/v1/")
+_SECRET = re.compile(f"(^{LINKS}|{PREFIX})[^/]*")
 _TOO_LARGE = f"the request is over the limit of {MAX_REQUEST_BYTES >> 20} MiB"
 
 
@@ -42,9 +45,11 @@ class Site(NamedTuple):
     settings: Settings
     shelf: Shelf
     keyring: Keyring
+    crew: Crew
 
     def desk(self, token: Token | None) -> HostedDesk:
-        return HostedDesk(self.shelf, token and token.author, read_only=self.settings.read_only)
+        person, agent = (token.author, token.agent) if token else (None, None)
+        return HostedDesk(self.crew, person, agent, read_only=self.settings.read_only)
 
 
 def desk_of(request: HTTPConnection) -> HostedDesk:
@@ -124,7 +129,9 @@ class Door:
         if not keyring.required:
             return Caller(None, None, True)
         scheme, _, secret = headers.get("authorization", "").partition(" ")
-        secret = secret.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", "")
+        secret = secret.strip() if scheme.lower() == "bearer" else ""
+        if not secret.startswith(tokens.PREFIX):  # the other header may hold an upstream's key
+            secret = headers.get("x-api-key", secret)
         if not secret and not for_programs:
             secret = HTTPConnection(scope).cookies.get(COOKIE, "")
         token = keyring.holder(secret)
@@ -155,9 +162,9 @@ def _limited(receive: Receive) -> Receive:
 
 
 def _line(scope: Scope, status: int, seconds: float) -> str:
-    """Without the query, which can hold a task's text, or a link's key."""
+    """Without the query, which can hold a task's text, and without any key."""
     caller: Caller | None = scope.get("caller")
     who = caller.token.email if caller and caller.token else "-"
-    path = re.sub(f"^{LINKS}[^/]*", f"{LINKS}...", scope["path"])[:200]
+    path = quote(_SECRET.sub(r"\1...", scope["path"])[:200], "/@:", errors="replace")
     address = (scope.get("client") or "-")[0]
     return f"{address} {who} {scope['method']} {path} {status or '-'} {seconds * 1000:.0f}ms"

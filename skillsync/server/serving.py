@@ -4,7 +4,7 @@ import gc
 import signal
 import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
 import uvicorn
 from mcp.server.transport_security import TransportSecuritySettings
@@ -12,27 +12,49 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
+from starlette.types import ASGIApp
 
 from skillsync.hosting import tokens
+from skillsync.hosting.crew import Crew
+from skillsync.hosting.learning import Learner
 from skillsync.hosting.shelf import Shelf
 from skillsync.hosting.tokens import Keyring
 from skillsync.server import door, web
 from skillsync.server.door import Door, Site
+from skillsync.server.gateway import Gateway
 from skillsync.server.mcp import assembly
 from skillsync.server.settings import MAX_REQUEST_BYTES, Settings, is_loopback
+from skillsync.server.upstream import Upstream
 from skillsync.support.errors import Error
 
 _GRACE_SECONDS = 30
+_NO_GATEWAY = door.refusal(404, "this server was started without --upstream")
 
 
 def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str], None]) -> None:
     """Until SIGTERM or Ctrl-C. Requests under way are finished first."""
     keyring = _keyring(settings)
+    upstream = (
+        Upstream(settings.upstream, settings.upstream_key_env)
+        if settings.upstream is not None
+        else None
+    )
     with _bound(settings) as listener:
-        site = Site(settings, Shelf(settings.registry), keyring)
+        shelf = Shelf(settings.registry)
+        site = Site(settings, shelf, keyring, Crew(shelf))
+        learner = upstream and Learner(
+            site.crew,
+            settings.learn_model,
+            settings.learn_every,
+            upstream.post,
+            read_only=settings.read_only,
+        )
+        gateway = (
+            Gateway(upstream, site.crew, learner, log) if upstream and learner else _NO_GATEWAY
+        )
         tokens.check_outside(keyring.path, site.shelf.source.path)
         config = uvicorn.Config(
-            Door(_application(site), site, log),
+            Door(_application(site, gateway), site, log),
             log_level="warning",
             access_log=False,
             server_header=False,
@@ -46,13 +68,14 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
         gc.set_threshold(10_000)
         # uvicorn raises the signal again once it has stopped, and there is more to finish.
         signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
-        with site.shelf.following(settings.interval):
+        with shelf.following(settings.interval), learner.running() if learner else nullcontext():
+            shelf.repeat("follow the agents", site.crew.refresh, settings.interval, shelf.changed)
             host, port = listener.getsockname()[:2]
             ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
             server.run([listener])
 
 
-def _application(site: Site) -> Starlette:
+def _application(site: Site, gateway: ASGIApp) -> Starlette:
     tools = assembly.build(door.desk_of, stdio=False, read_only=site.settings.read_only)
     # With no sessions, any replica can answer any request. The door checks Host and Origin.
     transport = tools.streamable_http_app(
@@ -67,7 +90,12 @@ def _application(site: Site) -> Starlette:
         async with tools.session_manager.run():
             yield
 
-    routes = [Route(door.HEALTH, _health), *transport.routes, Mount("", web.application())]
+    routes = [
+        Route(door.HEALTH, _health),
+        *transport.routes,
+        Route("/v1/{rest:path}", gateway),
+        Mount("", web.application()),
+    ]
     return Starlette(routes=routes, lifespan=lifespan)
 
 
@@ -83,8 +111,10 @@ def _keyring(settings: Settings) -> Keyring:
     hint = f"Create one with `skillsync token create EMAIL{flag}`."
     if settings.tokens and not path.exists():
         raise Error(f"there is no {path}", hint)
-    if not (tokens.every(path) or is_loopback(settings.host)):
-        raise Error(f"without tokens, anyone who reaches {settings.host} could publish", hint)
+    # A name means a proxy, which opens even a loopback port to others.
+    outside = [name for name in (settings.host, *settings.names) if not is_loopback(name)]
+    if not tokens.every(path) and outside:
+        raise Error(f"without tokens, anyone who reaches {outside[0]} could publish", hint)
     return Keyring(path, required=path.exists())
 
 

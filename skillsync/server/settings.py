@@ -18,6 +18,10 @@ class Settings:
     """The host names by which clients may reach it."""
     interval: float
     read_only: bool
+    upstream: str | None
+    upstream_key_env: str | None
+    learn_model: str | None
+    learn_every: int
 
 
 def is_loopback(host: str) -> bool:

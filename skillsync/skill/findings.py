@@ -27,6 +27,7 @@ _CREDENTIALS = (
     ("an OpenAI key", "sk-", r"sk-(?<!\wsk-)(?:(?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{48})"),
     ("a Stripe key", "k_live_", r"[sr]k_live_[A-Za-z0-9]{24,}"),
     ("a Google API key", "AIza", r"\bAIza[\w-]{35}(?![\w+/])"),
+    ("a skillsync token", "sksy_", r"sksy_[0-9a-f]{64}"),
     ("an npm token", "npm_", r"npm_[A-Za-z0-9]{36}"),
     ("a PyPI token", "pypi-AgE", r"pypi-AgE[\w-]{60,}"),
     ("a Hugging Face token", "hf_", r"\bhf_[A-Za-z]{34}\b"),

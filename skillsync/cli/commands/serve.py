@@ -40,6 +40,17 @@ class _Log(events.Listener):
     help="How often to ask the registry for news.",
 )
 @click.option("--read-only", is_flag=True, help="Leave out everything that writes.")
+@click.option("--upstream", metavar="URL", help="Be a gateway, at /v1/, to this model service.")
+@click.option("--upstream-key-env", metavar="VAR", help="The variable that holds its key.")
+@click.option("--learn-model", metavar="MODEL", help="Let agents learn, by asking this model.")
+@click.option(
+    "--learn-every",
+    type=click.IntRange(1),
+    default=5,
+    metavar="N",
+    show_default=True,
+    help="Completions between two such questions.",
+)
 def command(
     host: str,
     port: int,
@@ -48,11 +59,19 @@ def command(
     names: tuple[str, ...],
     interval: float,
     read_only: bool,
+    upstream: str | None,
+    upstream_key_env: str | None,
+    learn_model: str | None,
+    learn_every: int,
 ) -> None:
-    """Serve a registry to a team: MCP, and a web catalogue.
+    """Serve a registry to a team: MCP, a catalogue, a gateway.
 
     MCP is at /mcp and the catalogue at /. Once a token has been created, every request needs one.
     """
+    if upstream is None and (upstream_key_env or learn_model):
+        raise click.UsageError("--upstream-key-env and --learn-model go with --upstream.")
+    if read_only and learn_model:
+        raise click.UsageError("Learning writes to the registry, so it cannot be --read-only.")
     extra.require("serve")
     from skillsync.server import serving
 
@@ -64,6 +83,10 @@ def command(
         names=names,
         interval=interval,
         read_only=read_only,
+        upstream=upstream,
+        upstream_key_env=upstream_key_env,
+        learn_model=learn_model,
+        learn_every=learn_every,
     )
     with events.listening(log := _Log()):
         serving.serve(settings, lambda url: output.line(f"Serving on {url}"), log.note)

@@ -12,16 +12,24 @@ def command() -> None:
 
 
 @command.command("create")
-@click.argument("email")
+@click.argument("email", required=False)
+@click.option("--agent", metavar="ID", help="Make it this agent's, with the roles of EMAIL or you.")
 @click.option("--name", metavar="NAME", help="The person's name, for their commits.")
 @click.option("--expires", metavar="LIFETIME", help="Such as 12h, 30d or 1y. [default: never]")
 @options.tokens
 @options.as_json
 def create(
-    email: str, name: str | None, expires: str | None, tokens: Path | None, as_json: bool
+    email: str | None,
+    agent: str | None,
+    name: str | None,
+    expires: str | None,
+    tokens: Path | None,
+    as_json: bool,
 ) -> None:
     """Print a new bearer token for a person. It is shown only once."""
-    token, secret = store.create(tokens or store.default_file(), email, name, expires)
+    if email is None and agent is None:
+        raise click.UsageError("Give the person's EMAIL, or --agent ID.")
+    token, secret = store.create(tokens or store.default_file(), email, name, expires, agent)
     if as_json:
         output.as_json(token.as_json() | {"token": secret})
     else:
@@ -39,10 +47,16 @@ def list_tokens(tokens: Path | None, as_json: bool) -> None:
         output.as_json([token.as_json() for token in found])
     elif found:
         rows = [
-            (one.id, one.author, one.created, "expired" if one.expired else one.expires or "never")
+            (
+                one.id,
+                one.author,
+                one.agent,
+                one.created,
+                "expired" if one.expired else one.expires or "never",
+            )
             for one in found
         ]
-        output.table(("ID", "PERSON", "CREATED", "EXPIRES"), rows)
+        output.table(("ID", "PERSON", "AGENT", "CREATED", "EXPIRES"), rows)
     else:
         output.aside("There are no tokens; `skillsync token create EMAIL` makes one")
 

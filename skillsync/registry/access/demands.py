@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from skillsync.git.objects import Objects
 from skillsync.registry import policy, reader
+from skillsync.registry.access import agents
 from skillsync.registry.access.differences import Differences, SkillChange
 from skillsync.registry.access.roles import Role, Roles
 from skillsync.registry.index import Index
 from skillsync.registry.policy import Policy
 from skillsync.registry.revision import Revision
-from skillsync.skill import declared, reference, scripts, tree
+from skillsync.skill import declared, paths, reference, scripts, tree
 from skillsync.skill.package import Package
 from skillsync.support import words
 from skillsync.support.errors import BadSkill, UsageError
@@ -40,10 +41,11 @@ class Demands:
         self._since: dict[str, list[Revision]] = {}
 
     def of_files(self, found: Differences) -> Iterator[Demand]:
-        if found.others:
-            yield Demand(
-                Role.OWNER, "", f"changing {words.some(found.others, 3)}, outside any skill,"
-            )
+        homes = {path: agents.home_of(path) for path in found.others}
+        if loose := [path for path, home in homes.items() if home is None]:
+            yield Demand(Role.OWNER, "", f"changing {words.some(loose, 3)}, outside any skill,")
+        for home in dict.fromkeys(filter(None, homes.values())):
+            yield Demand(Role.EDITOR, home, f"changing the agent {paths.base(home)}")
         for change in found.skills:
             yield from self._of_skill(change)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from skillsync.git import borrowed, local
 from skillsync.git.objects import Objects
 from skillsync.registry import history, index, policy
-from skillsync.registry.access import judge, roles
+from skillsync.registry.access import agents, judge, roles
 from skillsync.registry.access.demands import Demand
 from skillsync.registry.access.judge import Judge, Verdict
 from skillsync.registry.access.roles import Role
@@ -20,7 +20,7 @@ from skillsync.support.errors import CacheDamaged, Error
 # Logins, not Gitea's or GitLab's emails, which their users may be able to set unverified.
 IDENTITIES = ("GITEA_PUSHER_NAME", "GL_USERNAME", "GL_USER", "SKILLSYNC_USER", "REMOTE_USER")
 PROPOSALS = "refs/heads/proposals/"
-_PROFILES = "refs/heads/skillsync/agents"
+_PROFILES = f"refs/heads/{agents.BRANCH}"
 
 
 class Update(NamedTuple):
@@ -210,11 +210,11 @@ class _Guard:
     def _profile_demands(self, before: str | None, after: str) -> Iterator[Demand]:
         yield Demand(Role.NONE, "", "changing profiles")
         for name, entries in self._objects.changed(before, after).items():
-            if name != "agents" or any(entry and not entry[0] for entry in entries):
+            if name != agents.FOLDER or any(entry and not entry[0] for entry in entries):
                 yield Demand(Role.OWNER, "", f"changing {name} among the profiles")
                 continue
             for agent in self._objects.changed(*(entry and entry[1] for entry in entries)):
-                yield Demand(Role.EDITOR, f"agents/{agent}", f"changing the profile of {agent}")
+                yield Demand(Role.EDITOR, agents.home(agent), f"changing the profile of {agent}")
 
     def _require(self, demand: Demand, person: str | None) -> Iterator[str]:
         if self.roles.role(person, demand.folder) < demand.role or not self._is_reader(person):

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from skillsync.git.objects import Objects
 from skillsync.registry import policy
-from skillsync.registry.access import differences, roles
+from skillsync.registry.access import agents, differences, roles
 from skillsync.registry.access.demands import Demand, Demands
 from skillsync.registry.access.differences import SkillChange
 from skillsync.registry.access.roles import Role, Roles
 from skillsync.registry.index import Index
 from skillsync.skill import findings, paths
 from skillsync.skill.findings import Finding
+from skillsync.skill.tree import Node
 from skillsync.support import words
 from skillsync.support.errors import BadSkill, Error
 
@@ -107,19 +108,43 @@ class Judge:
                 *self._demands.of_policy(old, new, old_roles, new_roles),
             ]
         moved = {change.before for change in found.skills}
-        flagged = [
+        new_findings = [
             (change.path, finding)
             for change in found.skills
             if change.after not in moved
             for finding in self._new_findings(change)
-            if not (
-                new_roles.allows(finding.id, change.path)
-                or in_force.allows(finding.id, change.path)
-            )
+        ]
+        new_findings += self._in_agents(found.others, before, after)
+        flagged = [
+            (place, finding)
+            for place, finding in new_findings
+            if not (new_roles.allows(finding.id, place) or in_force.allows(finding.id, place))
         ]
         return Verdict(
             in_force, new_roles if old.content != new.content else in_force, demands, flagged
         )
+
+    def _in_agents(
+        self, changed: list[str], before: str | None, after: str
+    ) -> Iterator[tuple[str, Finding]]:
+        """A model reads an agent's files as it reads a skill."""
+        for path in changed:
+            if home := agents.home_of(path):
+                old, new = (
+                    self._in_file(
+                        path.removeprefix(f"{home}/"),
+                        (root and self._objects.node(root, path)) or None,
+                    )
+                    for root in (before, after)
+                )
+                known = {finding.id for finding in old}
+                yield from ((home, finding) for finding in new if finding.id not in known)
+
+    def _in_file(self, path: str, node: Node | None) -> list[Finding]:
+        is_file = node and node.kind in ("file", "executable")
+        if not (node and is_file and self._objects.size(node.handle) < 1 << 24):
+            return []
+        return findings.scan_file(path, self._objects.read(node.handle))
 
     def _new_findings(self, change: SkillChange) -> Iterable[Finding]:
         found = self._findings(change.after)
@@ -136,11 +161,7 @@ class Judge:
         """A skill that can never be installed can still leak a credential."""
         try:
             for path, node in self._objects.leaves(handle).items():
-                if (
-                    node.kind in ("file", "executable")
-                    and self._objects.size(node.handle) < 1 << 24
-                ):
-                    yield from findings.scan_file(path, self._objects.read(node.handle))
+                yield from self._in_file(path, node)
         except BadSkill:
             return
 

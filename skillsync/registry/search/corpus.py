@@ -32,15 +32,17 @@ def usable(registry: Registry) -> dict[Key, Revision]:
     return found
 
 
-def bring_in_line(store: Store, registry: Registry, skills: Mapping[Key, Revision]) -> None:
-    """Only the skills that the store lacks are read."""
-    ids = store.ids()
-    for id in sorted(ids[key] for key in ids.keys() - skills.keys()):
+def bring_in_line(
+    store: Store, registry: Registry, skills: Mapping[Key, Revision], ids: dict[Key, int]
+) -> None:
+    """Only the skills that the store lacks are read. `ids` are the store's, and are kept so."""
+    held = len(ids)
+    for id in sorted([ids.pop(key) for key in ids.keys() - skills.keys()]):
         store.remove(id)
     new = [key for key in skills if key not in ids]
     for key in events.track("Indexing for search", new):
-        store.add(key, _text(registry, skills[key]))
-    if len(new) > len(ids):
+        ids[key] = store.add(key, _text(registry, skills[key]))
+    if len(new) > held:
         store.compact()
 
 

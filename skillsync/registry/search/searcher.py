@@ -1,7 +1,7 @@
 """Searching one registry."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache as remembered
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from skillsync.registry.search import corpus, ranking, relevance, terms
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.relevance import Rarity
-from skillsync.registry.search.store import VERSION, Store
+from skillsync.registry.search.store import VERSION, Key, Store
 from skillsync.support import events, folders
 from skillsync.support.errors import CacheDamaged
 
@@ -35,6 +35,7 @@ class Searcher:
         self._turn = threading.Lock()
         self._store: Store | None = None
         self._seen: object = None
+        self._usable: tuple[object, Mapping[Key, Revision]] = (None, {})
         self._skills: dict[int, Revision] = {}
         self._named: dict[str, list[int]] = {}
 
@@ -44,6 +45,12 @@ class Searcher:
             with self._turn:
                 self._seen = None
         self._read(lambda store: None)
+
+    def move_to(self, registry: Registry, skills: Mapping[Key, Revision]) -> None:
+        """Catch up with a later state of the registry, whose `corpus.usable` is `skills`."""
+        with self._turn:
+            self.registry, self._usable = registry, ((registry.tip, registry.known.yanks), skills)
+        self.update()
 
     def close(self) -> None:
         with self._turn:
@@ -137,15 +144,18 @@ class Searcher:
             if self._seen == (state, version):
                 return action(store)
             self._seen = None
-            skills, ids = corpus.usable(self.registry), store.ids()
+            skills = self._usable[1] if self._usable[0] == state else corpus.usable(self.registry)
+            ids = store.ids()
             if ids.keys() == skills.keys():
                 self._remember({ids[key]: skill for key, skill in skills.items()})
                 self._seen = state, version
                 return action(store)
         # The query shares the transaction, or another process could write in between.
+        read = version
         with store.writing() as version:
-            corpus.bring_in_line(store, self.registry, skills)
-            self._remember({id: skills[key] for key, id in store.ids().items()})
+            ids = ids if version == read else store.ids()
+            corpus.bring_in_line(store, self.registry, skills, ids)
+            self._remember({id: skills[key] for key, id in ids.items()})
             result = action(store)
         self._seen = state, version
         return result

@@ -55,6 +55,11 @@ def of_query(text: str) -> dict[str, int]:
     return dict(said.most_common(MOST_TERMS))
 
 
+def telling(text: str) -> set[str]:
+    """The distinct words, without the commonest."""
+    return set(_WORD.findall(_plain(text, singles=False))) - _COMMON
+
+
 def as_name(text: str) -> str:
     """The skill name that the whole query spells, if it could be one."""
     return names.normalize(_spell_signs(text.lower())) if len(text) <= limits.NAME_BYTES else ""

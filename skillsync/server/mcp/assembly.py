@@ -6,7 +6,7 @@ from mcp.server import MCPServer
 
 import skillsync
 from skillsync.hosting.desk import Desk
-from skillsync.server.mcp import local, reading, writing
+from skillsync.server.mcp import agents, local, reading, writing
 from skillsync.server.mcp.extension import Served
 from skillsync.server.mcp.toolbox import DeskOf, Toolbox
 
@@ -30,6 +30,7 @@ def build(desk_of: DeskOf, *, stdio: bool, read_only: bool, allow_run: bool = Fa
     )
     tools = Toolbox(server, desk_of, local=stdio)
     reading.register(tools)
+    agents.register(tools, read_only=read_only)
     if not read_only:
         writing.register(tools)
         if stdio:

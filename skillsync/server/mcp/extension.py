@@ -32,6 +32,8 @@ T = TypeVar("T")
 
 _SCHEME = "skill://"
 _PAGE = 50
+_MOST_PAGES = 100
+"""The SDK's client gives up on a longer listing."""
 
 
 class Served(Skills):
@@ -76,7 +78,7 @@ def _page(desk: Desk, cursor: str | None) -> types.ListSkillsResult:
         by_name.setdefault(skill.revision.name, []).append(skill)
     by_name.pop(builtin.NAME, None)
     single = [same[0] for same in by_name.values() if len({s.revision.tree for s in same}) == 1]
-    shown, following = shapes.page(single, cursor, _PAGE)
+    shown, following = shapes.page(single, cursor, max(_PAGE, len(single) // _MOST_PAGES + 1))
     entries = [] if cursor else [_entry(builtin.NAME, builtin.files())]
     for registry, revision, _ in shown:
         try:

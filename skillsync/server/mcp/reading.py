@@ -14,6 +14,7 @@ from skillsync.server.mcp.shapes import Cursor, Folder, Limit, Name, Tags
 from skillsync.server.mcp.toolbox import Toolbox
 from skillsync.skill import package, paths, summary
 from skillsync.skill.package import Package
+from skillsync.support.errors import UsageError
 from skillsync.workspace import browse
 from skillsync.workspace.ranking import Order
 
@@ -82,16 +83,20 @@ def get_skill(
     read them. A skill over `max_bytes` gives its SKILL.md and a listing: fetch the rest by `path`.
     The skill named `skillsync` explains how to work with these tools."""
     facts, files, marker = _builtin() if name == builtin.NAME else _published(desk, name)
-    whole = path is None and parcels.fits(files | marker, max_bytes)
-    chosen = list(files) if whole else [path or package.skill_file(files) or ""]
+    if offset and not path:
+        raise UsageError("`offset` is a place in one file", "Give its `path` too.")
+    whole = not path and parcels.fits(files | marker, max_bytes)
+    if whole or path:
+        chosen = [path.removeprefix("./")] if path else list(files)
+    else:
+        chosen = [] if cursor else [package.skill_file(files) or ""]
     listing, following = shapes.page(
         [] if whole or path else parcels.listing(files), cursor, _LISTED
     )
     exact = f"{name.partition('@')[0]}@r{facts['revision']}" if facts["revision"] else name
-    start = offset if path else 0
     with_marker = marker and not path and parcels.fits(marker, max_bytes // (1 if whole else 4))
     return facts | {
-        "files": [parcels.portion(files | marker, one, start, max_bytes) for one in chosen],
+        "files": [parcels.portion(files | marker, one, offset, max_bytes) for one in chosen],
         "complete": whole,
         "listing": listing,
         "next_cursor": following,

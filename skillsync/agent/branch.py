@@ -1,0 +1,162 @@
+"""The orphan branch that holds what agents have learned and reported."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+from skillsync.agent import profile
+from skillsync.agent.profile import Profile
+from skillsync.git import commits, transport
+from skillsync.git.objects import Commit, Objects
+from skillsync.registry import cache, write
+from skillsync.registry.access import agents, judge, roles
+from skillsync.registry.access.demands import Demand
+from skillsync.registry.access.judge import Refused
+from skillsync.registry.access.roles import Role
+from skillsync.registry.catalogue import Registry
+from skillsync.support import formats
+from skillsync.support.errors import Error
+from skillsync.support.formats import Table
+
+Trigger = Literal["seed", "manual", "accumulation"]
+PROFILE, OBSERVATIONS, HEARTBEAT = "profile.json", "observations.json", "heartbeat.json"
+_REF = f"refs/heads/{agents.BRANCH}"
+_TRAILER = "Skillsync-Trigger"
+_MAX_BYTES = 8 << 20
+_HINT = f"Mend it with plain Git, on the branch {agents.BRANCH}."
+
+
+class Heartbeat(NamedTuple):
+    status: str = "ok"
+    note: str | None = None
+    date: str | None = None
+
+
+class Observation(NamedTuple):
+    text: str
+    author: str
+    date: str
+
+
+class Update(NamedTuple):
+    commit: Commit
+    trigger: str
+    profile: Profile
+
+
+class Records:
+    """The branch at one commit, or before it has any."""
+
+    def __init__(self, objects: Objects, tip: str | None) -> None:
+        self.tip = tip
+        self._objects = objects
+        self.root = objects.commit(tip).tree if tip else None
+
+    def handle(self, path: str) -> str | None:
+        node = self._objects.node(self.root, path) if self.root else None
+        return node and node.handle
+
+    def profile(self, id: str) -> Profile:
+        table = self.table(id, PROFILE)
+        return profile.read(table) if table else Profile()
+
+    def heartbeat(self, id: str) -> Heartbeat:
+        table = self.table(id, HEARTBEAT)
+        if table is None:
+            return Heartbeat()
+        return Heartbeat(table.need("status", str), table.get("note", str), table.get("date", str))
+
+    def observations(self, id: str) -> list[Observation]:
+        table = self.table(id, OBSERVATIONS)
+        listed = table.tables("observations") if table else []
+        return [Observation(*(one.need(key, str) for key in Observation._fields)) for one in listed]
+
+    def history(self, id: str) -> Iterator[Update]:
+        """The updates of the profile, newest first. One that cannot be read is passed over."""
+        path, here = f"{agents.home(id)}/{PROFILE}", self
+        while here.tip and here.handle(path):
+            commit = self._objects.commit(here.tip)
+            before = Records(self._objects, commit.parents[0] if commit.parents else None)
+            if before.handle(path) != here.handle(path):
+                trigger = re.findall(rf"^{_TRAILER}: (\w+)$", commit.message, re.MULTILINE)
+                try:
+                    found = here.profile(id)
+                except Error:
+                    found = None
+                yield from [Update(commit, (trigger or ["manual"])[-1], found)] if found else []
+            here = before
+
+    def table(self, id: str, name: str) -> Table | None:
+        path = f"{agents.home(id)}/{name}"
+        node = self._objects.node(self.root, path) if self.root else None
+        if node is None:
+            return None
+        if node.kind != "file" or self._objects.size(node.handle) > _MAX_BYTES:
+            raise Error(f"{path} is not a file of at most {_MAX_BYTES >> 20} MiB", _HINT)
+        content = self._objects.read(node.handle).decode("utf-8-sig", "replace")
+        return formats.parse(content, path, _HINT, numbered=True, syntax="json")
+
+
+def cached(registry: Registry) -> Records:
+    return Records(registry.objects, registry.mirror.tip(_REF))
+
+
+def fetch(registry: Registry) -> Records:
+    if registry.is_plain_folder:
+        raise Error(
+            f"{registry.source} is a plain folder, which cannot hold agents",
+            "Make a registry of it with `skillsync init PATH --from FOLDER`.",
+        )
+    tip = transport.list_refs(registry.source, _REF).ids.get(_REF)
+    if tip and tip != registry.mirror.tip(_REF):
+        with cache.locked(registry.cache):
+            tip = registry.mirror.fetch(_REF)
+    return Records(registry.objects, tip)
+
+
+def check_editor(registry: Registry, id: str) -> None:
+    known, person = roles.read(registry.policy().table), commits.identity()
+    demand = Demand(Role.EDITOR, agents.home(id), f"changing the profile of {id}")
+    if known.role(person, demand.folder) < demand.role:
+        raise Refused(judge.explain(known, demand, person), "Nothing was changed.")
+
+
+def commit(
+    registry: Registry,
+    id: str,
+    change: Callable[[Records], Mapping[str, bytes]],
+    subject: str,
+    trigger: Trigger,
+    *,
+    dry_run: bool = False,
+) -> tuple[Records, bool]:
+    """The branch afterwards, and whether it changed. `change` runs again if someone is first."""
+    check_editor(registry, id)
+    records = fetch(registry)
+
+    def attempt() -> tuple[Records, bool]:
+        files = {f"{agents.home(id)}/{name}": data for name, data in change(records).items()}
+        if not files:
+            return records, False
+        tree = registry.objects.graft(records.root, {}, files)
+        message = f"{subject}\n\n{_TRAILER}: {trigger}\n"
+        made = commits.create(registry.mirror.path, tree, [records.tip], message)
+        if not dry_run:
+            registry.mirror.push(made, agents.BRANCH)
+            with cache.locked(registry.cache):
+                if registry.mirror.tip(_REF) == records.tip:
+                    registry.mirror.set_tip(_REF, made)
+        return Records(registry.objects, made), True
+
+    def look_again() -> str | None:
+        nonlocal records
+        records = fetch(registry)
+        return records.tip
+
+    return write.racing(attempt, look_again, records.tip)
+
+
+def render(data: Mapping[str, Any]) -> bytes:
+    text = json.dumps({"format": formats.FORMAT, **data}, indent=1, ensure_ascii=False)
+    return f"{text}\n".encode(errors="replace")

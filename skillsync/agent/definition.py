@@ -1,0 +1,111 @@
+"""What people wrote for an agent, in `agents/<id>/`. A part that cannot be read is left out."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from skillsync.git.objects import Objects
+from skillsync.registry.access import agents
+from skillsync.skill import names, paths
+from skillsync.support import formats, text
+from skillsync.support.errors import BadSkill, Error, UsageError
+
+BUDGETS = MappingProxyType(
+    {
+        "total": 4000,
+        "soul": 800,
+        "memory": 1200,
+        "skill": 600,
+        "heartbeat": 100,
+        "workspace": 800,
+        "reference_titles": 200,
+        "reference": 800,
+    }
+)
+FILE_BYTES = 1 << 20
+_ALL_BYTES = 16 << 20
+_MOST_TOKENS = 200_000
+_HINT = "Mend it in the registry."
+
+
+class Settings(NamedTuple):
+    role: str = ""
+    goal: str = ""
+    skills: tuple[str, ...] = ()
+    budgets: Mapping[str, int] = BUDGETS
+    learn: bool = True
+
+
+class Definition(NamedTuple):
+    files: dict[str, str]
+    settings: Settings
+    problems: list[str]
+
+    @property
+    def soul(self) -> str:
+        """A role and a goal stand in for a missing SOUL.md."""
+        facts = (("Role", self.settings.role), ("Goal", self.settings.goal))
+        written = self.files.get(agents.SOUL, "").strip()
+        return written or "\n".join(f"{key}: {value}" for key, value in facts if value)
+
+    def under(self, folder: str) -> dict[str, str]:
+        inside = (path for path in sorted(self.files) if path.startswith(f"{folder}/"))
+        return {path.removeprefix(f"{folder}/"): self.files[path] for path in inside}
+
+
+def checked_id(written: str) -> str:
+    id = names.normalize(written[:1000])
+    if not names.is_valid(id) or "/" in written:
+        raise UsageError(f"{written[:80]!r} is not an agent's id", "Use a few words: support-bot.")
+    return id
+
+
+def read(objects: Objects, tree: str | None, id: str) -> Definition:
+    files: dict[str, str] = {}
+    problems: list[str] = []
+    try:
+        leaves = objects.leaves(tree) if tree else {}
+    except BadSkill as error:
+        return Definition({}, Settings(learn=False), [f"{agents.home(id)}: {error.message}"])
+    spelled = {name.lower(): name for name in (agents.SOUL, agents.MEMORY, agents.SETTINGS)}
+    room = _ALL_BYTES
+    # The three files come first, so that a huge archive cannot crowd them out.
+    for path in sorted(filter(agents.is_part, leaves), key=lambda path: ("/" in path, path)):
+        if paths.base(path).startswith("."):
+            continue
+        node = leaves[path]
+        try:
+            if node.kind not in ("file", "executable"):
+                raise ValueError("it is not a regular file")
+            if (size := objects.size(node.handle)) > min(FILE_BYTES, room):
+                raise ValueError(
+                    f"the limits are {FILE_BYTES >> 20} MiB a file, {_ALL_BYTES >> 20} in all"
+                )
+            content, room = text.unix_lines(text.decode(objects.read(node.handle))), room - size
+            files.setdefault(spelled.get(path.lower(), path), content)
+        except ValueError as error:
+            problems.append(f"{agents.home(id)}/{path} is left out: {error}")
+    # Settings that cannot be read may be the ones that opt out of learning.
+    unread = agents.SETTINGS in map(str.lower, leaves) and agents.SETTINGS not in files
+    try:
+        settings = Settings(learn=False) if unread else parse(files.get(agents.SETTINGS, ""), id)
+    except Error as error:
+        settings = Settings(learn=False)
+        problems.append(error.message)
+    return Definition(files, settings, problems)
+
+
+def parse(content: str, id: str) -> Settings:
+    path = f"{agents.home(id)}/{agents.SETTINGS}"
+    table = formats.parse(content, path, _HINT, numbered=False, syntax="toml")
+    table.refuse_typos(("format", *Settings._fields))
+    written, budgets = table.table("budgets"), dict(BUDGETS)
+    written.refuse_typos(BUDGETS)
+    for name in BUDGETS.keys() & written.data.keys():
+        budgets[name] = written.need(name, int)
+        if not 0 <= budgets[name] <= _MOST_TOKENS:
+            raise written.wrong(name, f"must be from 0 to {_MOST_TOKENS:,}")
+    role, goal = ((table.get(key, str) or "").strip() for key in ("role", "goal"))
+    return Settings(
+        role, goal, table.strings("skills"), budgets, table.get("learn", bool) is not False
+    )

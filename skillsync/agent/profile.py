@@ -1,0 +1,112 @@
+"""An agent's profile, as a plain value."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from skillsync.agent import hygiene
+from skillsync.support import events, formats, words
+from skillsync.support.errors import Error, NotFound
+from skillsync.support.formats import Table
+
+LISTS = {"core_knowledge": 100, "learned_patterns": 20, "project_context": 10, "standards": 10}
+"""With how many each keeps. The oldest go first."""
+PATTERNS = "learned_patterns"
+_MOST_FORGOTTEN = 200
+
+
+@dataclass(frozen=True)
+class Profile:
+    domain: str = ""
+    lists: Mapping[str, tuple[str, ...]] = field(default_factory=lambda: dict.fromkeys(LISTS, ()))
+    version: int = 0
+    completions: Mapping[str, int] = field(default_factory=dict)
+    """By the server that counted them. Each only grows, so none is counted twice."""
+    forgotten: tuple[str, ...] = ()
+    """Hashes of patterns that are not to be learned again."""
+    data: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "domain": self.domain,
+            **{name: list(items) for name, items in self.lists.items()},
+            "total_completions": sum(self.completions.values()),
+            "version": self.version,
+        }
+
+    def render(self) -> bytes:
+        private = {"completions": dict(self.completions), "forgotten": list(self.forgotten)}
+        data = {"format": formats.FORMAT, **self.data, **self.as_json(), **private}
+        return (json.dumps(data, indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
+
+    def merged(self, domain: str | None, additions: Mapping[str, Sequence[str]]) -> "Profile":
+        lists = dict(self.lists)
+        for name, texts in additions.items():
+            items = {hygiene.key(item): item for item in lists[name]}
+            for text in map(hygiene.clean, texts):
+                items.setdefault(hygiene.key(text), text)
+            lists[name] = tuple(items.values())[-LISTS[name] :]
+            if gone := len(items) - len(lists[name]):
+                events.note(f"{name} keeps {LISTS[name]}, so its oldest {gone} made room")
+        again = {_mark(text) for text in additions.get(PATTERNS, ())}
+        return replace(
+            self,
+            domain=self.domain if domain is None else hygiene.clean(domain, 120),
+            lists=lists,
+            forgotten=tuple(mark for mark in self.forgotten if mark not in again),
+        )
+
+    def learned(self, patterns: Sequence[str]) -> "Profile":
+        known, fresh = [item for items in self.lists.values() for item in items], list[str]()
+        for text in (text for text in patterns if _mark(text) not in self.forgotten):
+            if not any(hygiene.is_echo(text, old) for old in (*known, *fresh)):
+                fresh.append(text)
+        return self.merged(None, {PATTERNS: fresh})
+
+    def counted(self, counter: str, total: int) -> "Profile":
+        if total <= self.completions.get(counter, 0):
+            return self
+        return replace(self, completions={**self.completions, counter: total})
+
+    def without(self, wanted: Sequence[str]) -> "Profile":
+        """Each is an item of any list, a part of just one, or a pattern's number."""
+        doomed = [*map(self._find, wanted)]
+        lists = {
+            name: tuple(i for i in items if i not in doomed) for name, items in self.lists.items()
+        }
+        forgotten = tuple(dict.fromkeys((*self.forgotten, *map(_mark, doomed))))[-_MOST_FORGOTTEN:]
+        return replace(self, lists=lists, forgotten=forgotten)
+
+    def _find(self, wanted: str) -> str:
+        numbered = {str(number): text for number, text in enumerate(self.lists[PATTERNS], 1)}
+        if wanted in numbered:
+            return numbered[wanted]
+        items = {hygiene.key(item): item for items in self.lists.values() for item in items}
+        key = hygiene.key(wanted)
+        part = len(key) > 2 and not key.isdigit()
+        found = [items[key]] if key in items else [v for k, v in items.items() if part and key in k]
+        if len(found) > 1:
+            raise Error(f"{wanted!r} fits {words.some(map(repr, found), 3)}", "Give more of it.")
+        if not found:
+            raise NotFound(
+                f"the profile has nothing like {wanted!r}", "See `skillsync agent show`."
+            )
+        return found[0]
+
+
+def read(table: Table) -> Profile:
+    counts = table.table("completions")
+    return Profile(
+        table.get("domain", str) or "",
+        {name: table.strings(name) for name in LISTS},
+        table.need("version", int),
+        {counter: counts.need(counter, int) for counter in counts.data},
+        table.strings("forgotten"),
+        table.data,
+    )
+
+
+def _mark(text: str) -> str:
+    return hashlib.sha256(hygiene.key(text).encode(errors="replace")).hexdigest()[:16]

@@ -1,0 +1,40 @@
+"""Agents as `--json` and the MCP tools give them."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from skillsync.agent.profile import Profile
+from skillsync.agent.roster import Agent, Roster
+from skillsync.support import clock, events
+from skillsync.support.errors import CacheDamaged, Error
+
+
+def shown(agent: Agent) -> dict[str, Any]:
+    return {
+        "id": agent.id,
+        **agent.profile.as_json(),
+        "heartbeat": agent.heartbeat._asdict(),
+        "files": sorted(agent.definition.files),
+    }
+
+
+def listed(roster: Roster, ids: Iterable[str]) -> list[dict[str, Any]]:
+    return [{"id": id, **_profile(roster, id).as_json()} for id in ids]
+
+
+def history(roster: Roster, written: str) -> Iterator[dict[str, Any]]:
+    """Newest first."""
+    id = roster.find(written)
+    for commit, trigger, profile in roster.records.history(id):
+        facts = {"commit": commit.id, "author": commit.author, "date": clock.spell(commit.time)}
+        yield {"id": id, **profile.as_json(), "trigger": trigger, **facts}
+
+
+def _profile(roster: Roster, id: str) -> Profile:
+    try:
+        return roster.records.profile(id)
+    except CacheDamaged:
+        raise
+    except Error as error:
+        events.warn(error.message)
+        return Profile()

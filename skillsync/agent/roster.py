@@ -1,0 +1,127 @@
+"""The agents of a registry at one moment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from skillsync.agent import branch, definition
+from skillsync.agent.branch import Heartbeat, Observation, Records
+from skillsync.agent.definition import Definition
+from skillsync.agent.profile import Profile
+from skillsync.registry import catalogue, which
+from skillsync.registry.access import agents
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill import names, reference
+from skillsync.support import events, words
+from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
+from skillsync.workspace.browse import Scope
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Agent:
+    id: str
+    definition: Definition
+    profile: Profile
+    heartbeat: Heartbeat
+    observations: list[Observation]
+    attached: list[Revision]
+    problems: list[str]
+    """The layers that were left out, and why."""
+
+
+class Roster:
+    def __init__(
+        self,
+        registry: Registry,
+        records: Records,
+        *,
+        stale: bool = False,
+        visible: Callable[[str], bool] | None = None,
+    ) -> None:
+        """`visible` is asked about an agent's folder."""
+        self.registry = registry
+        self.records = records
+        self.stale = stale
+        self._visible = visible or (lambda _: True)
+        self._root = registry.objects.commit(registry.tip).tree if registry.tip else None
+
+    def ids(self) -> list[str]:
+        objects, found = self.registry.objects, set[str]()
+        for root in filter(None, (self._root, self.records.root)):
+            if (node := objects.node(root, agents.FOLDER)) and node.kind == "folder":
+                found.update(name for name, _ in objects.children(node.handle))
+        return sorted(filter(self.has, found))
+
+    def has(self, id: str) -> bool:
+        if not (names.is_valid(id) and self._visible(agents.home(id))):
+            return False
+        tree = self.tree(id)
+        inside = self.registry.objects.children(tree) if tree else []
+        written = any(agents.is_part(name + "/x" * (n.kind == "folder")) for name, n in inside)
+        return written or self.records.handle(agents.home(id)) is not None
+
+    def tree(self, id: str) -> str | None:
+        """A skill that happens to sit in `agents/` is a skill."""
+        home = agents.home(id)
+        node = self.registry.objects.node(self._root, home) if self._root else None
+        is_folder = node and node.kind == "folder" and not self.registry.index.at(home)
+        return node.handle if node and is_folder else None
+
+    def find(self, written: str) -> str:
+        id = definition.checked_id(written)
+        if not self.has(id):
+            raise NotFound(
+                f"there is no agent {id} in {self.registry.name}",
+                f"{words.did_you_mean(id, self.ids())}`skillsync agent seed` makes one.",
+            )
+        return id
+
+    def load(self, written: str) -> Agent:
+        id = self.find(written)
+        defined = definition.read(self.registry.objects, self.tree(id), id)
+        problems = list(defined.problems)
+
+        def layer(read: Callable[[str], T], argument: str, absent: T) -> T:
+            try:
+                return read(argument)
+            except CacheDamaged:
+                raise
+            except Error as error:
+                problems.append(error.message)
+                return absent
+
+        attached = [
+            layer(self._attached, one, list[Revision]()) for one in defined.settings.skills[:100]
+        ]
+        return Agent(
+            id,
+            defined,
+            layer(self.records.profile, id, Profile()),
+            layer(self.records.heartbeat, id, Heartbeat()),
+            layer(self.records.observations, id, []),
+            [skill for found in attached for skill in found],
+            problems,
+        )
+
+    def _attached(self, written: str) -> list[Revision]:
+        wanted = reference.parse(written)
+        found = [] if wanted.registry else self.registry.matches(wanted)
+        if not found:
+            raise NotFound(f"the attached skill {written} is not in {self.registry.name}")
+        last = catalogue.only_one(self.registry, found)
+        return [which.choose(self.registry, last, wanted.which).revision]
+
+
+def of(scope: Scope) -> Roster:
+    """An unreachable registry answers from the cache."""
+    pool = scope.pool()
+    registry = pool.open(pool.source(scope.source) if scope.source else pool.default())
+    if not registry.offline:
+        try:
+            return Roster(registry, branch.fetch(registry))
+        except RemoteError as error:
+            events.warn(f"profiles come from the cache: {error.message}")
+    return Roster(registry, branch.cached(registry), stale=not scope.offline)

@@ -1,0 +1,244 @@
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+import click
+
+from skillsync.agent import definition, edits, reports, roster
+from skillsync.agent.edits import Done, Editor
+from skillsync.agent.profile import LISTS, PATTERNS
+from skillsync.cli import options, output, reading, registry_report
+from skillsync.hosting import agent_desk
+from skillsync.hosting.desk import Desk
+from skillsync.registry import cache
+from skillsync.registry.write import Mode
+from skillsync.workspace.browse import Scope
+
+_id = click.argument("id")
+
+
+def _reads(function: Callable[..., Any]) -> Callable[..., Any]:
+    return options.registry(options.offline(options.as_json(cache.self_mending(function))))
+
+
+def _writes(function: Callable[..., Any]) -> Callable[..., Any]:
+    return options.registry(options.dry_run(options.as_json(cache.self_mending(function))))
+
+
+@click.group("agent")
+def command() -> None:
+    """Keep agents' identities and what they have learned."""
+
+
+@command.command("seed")
+@_id
+@click.option("--soul", required=True, metavar="FILE", help="Its SOUL.md, or - for standard input.")
+@click.option("--domain", metavar="TEXT", help="What it works on. [default: from the soul]")
+@options.propose
+@_writes
+def seed(
+    id: str,
+    soul: str,
+    domain: str | None,
+    propose: bool | None,
+    registry: str | None,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Create an agent from its soul, or replace its soul."""
+    text = reading.text(soul, definition.FILE_BYTES)
+    _report(
+        Editor(registry, id, Mode(dry_run, propose)).seed(text, domain), "seed", dry_run, as_json
+    )
+
+
+@command.command("show")
+@_id
+@_reads
+def show(id: str, registry: str | None, offline: bool, as_json: bool) -> None:
+    """Show an agent's profile."""
+    facts = reports.shown(agent_desk.load(Desk(Scope(registry, offline)), id)[0])
+    if as_json:
+        output.as_json(facts)
+        return
+    output.line(f"{facts['id']}, version {facts['version']}", bold=True)
+    lines = {
+        "Domain": facts["domain"],
+        "Completions": str(facts["total_completions"]),
+        "Heartbeat": _beat(facts["heartbeat"]),
+        "Files": ", ".join(facts["files"]),
+    }
+    for key, value in lines.items():
+        if value:
+            output.line(f"{key + ':':<13}{' '.join(value.split())}")
+    for name in (name for name in LISTS if facts[name]):
+        output.line(f"\n{name.replace('_', ' ').capitalize()}", bold=True)
+        for number, item in enumerate(facts[name], 1):
+            output.line(f"{f'{number}.' if name == PATTERNS else '-':>4} {' '.join(item.split())}")
+
+
+@command.command("list")
+@_reads
+def list_agents(registry: str | None, offline: bool, as_json: bool) -> None:
+    """List the agents."""
+    found = roster.of(Scope(registry, offline))
+    rows = reports.listed(found, found.ids())
+    if as_json:
+        output.as_json(rows)
+    elif rows:
+        cells = [
+            (r["id"], r["version"], r["total_completions"], len(r[PATTERNS]), r["domain"])
+            for r in rows
+        ]
+        output.table(("AGENT", "VERSION", "COMPLETIONS", "PATTERNS", "DOMAIN"), cells)
+    else:
+        output.aside("There are no agents; `skillsync agent seed ID --soul FILE` makes one")
+
+
+@command.command("history")
+@_id
+@click.option("-n", "--limit", type=click.IntRange(1), metavar="N", help="Only the newest N.")
+@_reads
+def history(id: str, limit: int | None, registry: str | None, offline: bool, as_json: bool) -> None:
+    """Show each version of a profile, and what triggered it."""
+    updates = list(
+        islice(reports.history(roster.of(Scope(registry, offline)), id), limit and limit + 1)
+    )
+    if as_json:
+        output.as_json(updates[:limit])
+        return
+    if not updates:
+        output.aside("Its profile has not been updated yet")
+    for new, old in list(zip(updates, [*updates[1:], {}], strict=False))[:limit]:
+        output.line(f"version {new['version']}  {new['trigger']}  {new['author']}  {new['date']}")
+        for key in ("domain", "total_completions"):
+            if new[key] and new[key] != old.get(key):
+                output.line(f"    {key}: {' '.join(str(new[key]).split())}")
+        for name in LISTS:
+            for sign, ours, theirs in (("+", new, old), ("-", old, new)):
+                for item in (i for i in ours.get(name, ()) if i not in theirs.get(name, ())):
+                    output.line(f"    {sign} {name}: {' '.join(item.split())}")
+
+
+@command.command("update")
+@_id
+@click.option("--domain", metavar="TEXT", help="What it works on.")
+@click.option("--knowledge", "core_knowledge", metavar="TEXT", multiple=True, help="A core fact.")
+@click.option("--pattern", "learned_patterns", metavar="TEXT", multiple=True, help="A pattern.")
+@click.option(
+    "--context", "project_context", metavar="TEXT", multiple=True, help="Project context."
+)
+@click.option("--standard", "standards", metavar="TEXT", multiple=True, help="A standard to keep.")
+@_writes
+def update(
+    id: str,
+    domain: str | None,
+    registry: str | None,
+    dry_run: bool,
+    as_json: bool,
+    **additions: tuple[str, ...],
+) -> None:
+    """Merge items into a profile, without duplicates."""
+    _report(
+        Editor(registry, id, Mode(dry_run)).update(domain, additions), "update", dry_run, as_json
+    )
+
+
+@command.command("forget")
+@_id
+@click.argument("patterns", metavar="PATTERN...", nargs=-1, required=True)
+@_writes
+def forget(
+    id: str, patterns: tuple[str, ...], registry: str | None, dry_run: bool, as_json: bool
+) -> None:
+    """Take a bad pattern out, and never learn it again.
+
+    PATTERN is its number in `agent show`, or enough of its text. Any other item can go by its text.
+    """
+    _report(
+        Editor(registry, id, Mode(dry_run)).update(None, {}, patterns), "update", dry_run, as_json
+    )
+
+
+@command.command("remember")
+@_id
+@click.argument("text")
+@_writes
+def remember(id: str, text: str, registry: str | None, dry_run: bool, as_json: bool) -> None:
+    """Add an observation to the archive that prompts search."""
+    done = Editor(registry, id, Mode(dry_run)).remember(text)
+    _report(done, "add to the archive of", dry_run, as_json)
+
+
+@command.command("heartbeat")
+@_id
+@click.option("--status", type=click.Choice(edits.STATUSES), help="Report this. Without it, show.")
+@click.option("--note", metavar="TEXT", help="What is wrong, for the agent to know.")
+@_writes
+def heartbeat(
+    id: str,
+    status: str | None,
+    note: str | None,
+    registry: str | None,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Report or show an agent's health.
+
+    While it is degraded, its context says so in one line.
+    """
+    if status:
+        done = Editor(registry, id, Mode(dry_run)).beat(status, note)
+        _report(done, "record the heartbeat of", dry_run, as_json)
+        return
+    if note:
+        raise click.UsageError("--note goes with --status.")
+    found = roster.of(Scope(registry))
+    beat = found.records.heartbeat(found.find(id))._asdict()
+    output.as_json(beat) if as_json else output.line(_beat(beat))
+
+
+@command.command("promote")
+@_id
+@click.option("--name", metavar="NAME", help="The skill's name. [default: ID-patterns]")
+@click.option("--folder", metavar="FOLDER", help="Where a new skill goes. [default: skills]")
+@_writes
+def promote(
+    id: str,
+    name: str | None,
+    folder: str | None,
+    registry: str | None,
+    dry_run: bool,
+    as_json: bool,
+) -> int:
+    """Propose the learned patterns as a skill, for review."""
+    result = edits.promote(registry, id, name, folder, dry_run=dry_run)
+    return registry_report.show(result, as_json, dry_run)
+
+
+def _beat(beat: dict[str, Any]) -> str:
+    since = f" since {beat['date']}" if beat["date"] else ""
+    return " ".join(
+        f"{beat['status']}{since}{': ' * bool(beat['note'])}{beat['note'] or ''}".split()
+    )
+
+
+_PAST = {
+    "seed": "Seeded",
+    "update": "Updated",
+    "add to the archive of": "Added to the archive of",
+    "record the heartbeat of": "Recorded the heartbeat of",
+}
+
+
+def _report(done: Done, action: str, dry_run: bool, as_json: bool) -> None:
+    if as_json:
+        output.as_json(done.as_json())
+    elif done.review:
+        output.line(f"{'Would propose' if dry_run else 'Proposed'} the soul of {done.id}")
+        registry_report.show_review(done.review, dry_run)
+    elif done.changed:
+        version = f", version {done.profile.version}" * (action in ("seed", "update"))
+        output.line(f"{f'Would {action}' if dry_run else _PAST[action]} {done.id}{version}")
+    else:
+        output.line(f"Unchanged: {done.id} already has that")

@@ -1,0 +1,72 @@
+"""Reading and changing agents for whoever is at a desk, under the roles on `agents/<id>`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from skillsync.agent import context, definition, roster
+from skillsync.agent.context import Assembler, Context
+from skillsync.agent.edits import Editor
+from skillsync.agent.roster import Agent, Roster
+from skillsync.hosting.desk import Desk
+from skillsync.hosting.hosted import HostedDesk
+from skillsync.registry import cache
+from skillsync.registry.access import agents
+from skillsync.registry.access.judge import Refused
+from skillsync.registry.write import Mode
+from skillsync.support import events
+from skillsync.support.errors import Error
+
+
+def roster_of(desk: Desk) -> Roster:
+    if not isinstance(desk, HostedDesk):
+        return roster.of(desk.scope)
+    return Roster(
+        desk.view,
+        desk.crew.records,
+        stale=desk.crew.is_stale,
+        visible=lambda home: _may_see(desk, home),
+    )
+
+
+@cache.self_mending
+def load(desk: Desk, written: str) -> tuple[Agent, Roster]:
+    found = roster_of(desk)
+    agent = found.load(written)
+    for problem in agent.problems:
+        events.warn(problem)
+    return agent, found
+
+
+def context_of(desk: Desk, written: str, prompt: str) -> Context:
+    agent, found = load(desk, written)
+    return Assembler(agent).build(prompt, [context.STALE] * found.stale)
+
+
+@contextmanager
+def editing(desk: Desk, written: str, mode: Mode) -> Iterator[Editor]:
+    if not isinstance(desk, HostedDesk):
+        yield Editor(desk.scope.source, written, mode)
+        return
+    with desk.writing():
+        check(desk, definition.checked_id(written))
+        yield Editor(desk.shelf.written, written, mode)
+    with suppress(Error):  # the write stands, and the next poll brings it
+        desk.crew.refresh(offline=True)
+
+
+def check(desk: HostedDesk, id: str) -> None:
+    """It says the same whether or not there is such an agent."""
+    if not _may_see(desk, agents.home(id)):
+        cause = (
+            f"it is for the agent {desk.agent}"
+            if desk.agent not in (None, id)
+            else "it has no role there"
+        )
+        raise Refused(
+            f"this token cannot use {agents.home(id)}: {cause}", "Ask the registry's owners."
+        )
+
+
+def _may_see(desk: HostedDesk, home: str) -> bool:
+    own = desk.agent is None or home == agents.home(desk.agent)
+    return own and (desk.view.visible is None or desk.view.visible(home))

@@ -1,0 +1,82 @@
+"""The index of a snapshot, whole and as one reader may see it."""
+
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from skillsync.registry.index import Index
+from skillsync.registry.revision import Revision
+
+Visible = Callable[[str], bool]
+
+
+class Frozen(Index):
+    """A copy that never changes, for many threads."""
+
+    def __init__(self, live: Index) -> None:
+        self._copy = live.copy()  # it closes the connection when it is dropped
+        vars(self).update(vars(self._copy))
+        # From Python 3.12, threads that share a connection corrupt each other's statements.
+        self._turn = threading.Lock()
+        self._every = super().placed()
+
+    def placed(self, name: str | None = None) -> list[Revision]:
+        return super().placed(name) if name else list(self._every)
+
+    @cached_property
+    def batches(self) -> dict[int, list[str]]:
+        """As `touched`. A skill that has left its place could be anywhere, so it has the root."""
+        held = {skill.location for skill in self._every}
+        return {
+            position: [place if place in held else "" for place in places]
+            for position, places in self.touched().items()
+        }
+
+    def _query(self, sql: str, *values: object) -> list[Any]:
+        with self._turn:
+            return super()._query(sql, *values)
+
+
+class Masked(Index):
+    def __init__(self, whole: Frozen, visible: Visible) -> None:
+        self._whole = whole
+        self._visible = visible
+        self._mixed = {at for at, places in whole.batches.items() if not all(map(visible, places))}
+
+    def placed(self, name: str | None = None) -> list[Revision]:
+        return [self.plain(r) for r in self._whole.placed(name) if self._visible(r.location)]
+
+    def at(self, path: str) -> Revision | None:
+        found = self._whole.at(path) if self._visible(path) else None
+        return found and self.plain(found)
+
+    def places_under(self, folder: str) -> list[str]:
+        return list(filter(self._visible, self._whole.places_under(folder)))
+
+    def unpublished(self, name: str) -> list[Revision]:
+        return [self.plain(r) for r in self._whole.unpublished(name) if self._visible(r.path)]
+
+    def revisions(self, name: str | None = None, most: int = -1) -> list[Revision]:
+        """A skill's history goes back only as far as it has been in folders open to the reader."""
+        known = {revision.id: revision for revision in self._whole.revisions(name)}
+        ends = self.placed(name)
+        for gone in {revision.name for revision in known.values() if revision.tree is None}:
+            ends += self.unpublished(gone)
+        shown = {end.id: end for end in ends}
+        for end in ends:
+            earlier = known.get(end.previous or 0)
+            while earlier and earlier.id not in shown and self._visible(earlier.path):
+                shown[earlier.id] = self.plain(earlier)
+                earlier = known.get(earlier.previous or 0)
+        return [shown[id] for id in sorted(shown, reverse=True)][: None if most < 0 else most]
+
+    def plain(self, revision: Revision) -> Revision:
+        """Without the message of a commit to a hidden folder, or the path of one."""
+        if not self._visible(revision.path):  # it has been moved or copied here, unchanged
+            return revision._replace(path=revision.location, message="")
+        hide = revision.message and revision.position in self._mixed
+        return revision._replace(message="") if hide else revision
+
+    def _query(self, sql: str, *values: object) -> list[Any]:
+        return self._whole._query(sql, *values)

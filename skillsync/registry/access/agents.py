@@ -1,0 +1,24 @@
+"""Where agents live in a registry, which is all that the roles need to know of them."""
+
+FOLDER = "agents"
+BRANCH = "skillsync/agents"
+SOUL, MEMORY, SETTINGS = "SOUL.md", "MEMORY.md", "agent.toml"
+ARCHIVE, WORKSPACE, REFERENCES = "memory", "workspace", "references"
+
+
+def home(id: str) -> str:
+    return f"{FOLDER}/{id}"
+
+
+def is_part(inner: str) -> bool:
+    """Whether a path within an agent's folder is one that skillsync reads."""
+    first, _, rest = inner.partition("/")
+    if rest:
+        return first in (ARCHIVE, WORKSPACE, REFERENCES)
+    return first.lower() in (SOUL.lower(), MEMORY.lower(), SETTINGS)
+
+
+def home_of(path: str) -> str | None:
+    """The folder of the agent that a file belongs to."""
+    parts = path.split("/", 2)
+    return home(parts[1]) if len(parts) == 3 and parts[0] == FOLDER and is_part(parts[2]) else None

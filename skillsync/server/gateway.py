@@ -1,0 +1,178 @@
+"""The gateway at /v1/: check roles, inject, forward. Nothing of ours fails a completion."""
+
+import json
+from collections.abc import Callable
+from typing import NamedTuple
+from urllib.parse import quote
+
+import anyio
+import httpx2
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import Receive, Scope, Send
+
+from skillsync.agent import definition
+from skillsync.agent.context import Context
+from skillsync.agent.profile import PATTERNS, Profile
+from skillsync.hosting import agent_desk, dialects, learning
+from skillsync.hosting.crew import Crew
+from skillsync.hosting.dialects import Dialect
+from skillsync.hosting.hosted import HostedDesk
+from skillsync.hosting.learning import Completed, Learner
+from skillsync.registry.access.judge import Refused
+from skillsync.server import door, upstream
+from skillsync.server.upstream import Headers, Upstream
+from skillsync.support.errors import Error
+
+AGENT_HEADER = "x-skillsync-agent"
+_LARGE_BYTES = 256 << 10
+_PRINTABLE = "".join(map(chr, range(32, 127))).replace("%", "")
+# The first two are the server's own. A cookie would land on the catalogue's origin.
+_NOT_RETURNED = (b"date", b"server", b"set-cookie")
+
+
+class _Injected(NamedTuple):
+    body: bytes
+    prompt: str = ""
+    headers: tuple[tuple[bytes, bytes], ...] = ()
+
+
+class Gateway:
+    def __init__(
+        self, service: Upstream, crew: Crew, learner: Learner, log: Callable[[str], None]
+    ) -> None:
+        self._upstream = service
+        self._crew = crew
+        self._learner = learner
+        self._log = log
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            desk = door.desk_of(request)
+            agent = _agent(desk, request.headers.get(AGENT_HEADER))
+            injected = _Injected(await request.body())
+        except Error as error:
+            status = 403 if isinstance(error, Refused) else 400
+            await door.refusal(status, str(error))(scope, receive, send)
+            return
+        except ClientDisconnect:
+            return
+        dialect = (
+            dialects.PATHS.get(scope["path"].rstrip("/")) if request.method == "POST" else None
+        )
+        headers = self._upstream.headers(scope["headers"], anthropic=dialect == "messages")
+        call = None
+        if agent and dialect:
+            injected = await self._inject(desk, agent, dialect, injected.body)
+            if agent in self._crew.ready:
+                keys = upstream.credentials(headers)
+                call = Completed(agent, desk.person, dialect, injected.prompt, b"", keys)
+        if call and self._learner.listens_to(call.agent, call.person):  # which must read the answer
+            headers = [(name, value) for name, value in headers if name != b"accept-encoding"]
+        await self._forward(request, send, headers, injected, call)
+
+    async def _inject(
+        self, desk: HostedDesk, agent: str, dialect: Dialect, body: bytes
+    ) -> _Injected:
+        def injected() -> _Injected:
+            parsed, profile = json.loads(body), self._crew.ready[agent].agent.profile
+            prompt = dialects.prompt_of(parsed)
+            context = self._crew.context(agent, prompt, desk.view.visible)
+            changed = dialects.inject(dialect, parsed, context.text) if context.text else body
+            return _Injected(changed, prompt, _described(profile, context))
+
+        try:
+            large = len(body) > _LARGE_BYTES
+            return await anyio.to_thread.run_sync(injected) if large else injected()
+        except Exception as error:  # noqa: BLE001 - the completion goes on without its context
+            cause = type(error).__name__ if agent in self._crew.ready else "no such agent"
+            self._log(f"no context was injected for {agent}: {cause}")
+            return _Injected(body, "", ((b"x-skillsync-skipped", cause.encode()),))
+
+    async def _forward(
+        self,
+        request: Request,
+        send: Send,
+        headers: Headers,
+        body: _Injected,
+        call: Completed | None,
+    ) -> None:
+        scope, receive = request.scope, request.receive
+        target = scope["raw_path"] + (
+            b"?" + scope["query_string"] if scope["query_string"] else b""
+        )
+        try:
+            outgoing = self._upstream.request(request.method, target, headers, body.body)
+        except (ValueError, httpx2.InvalidURL) as error:
+            await door.refusal(400, str(error))(scope, receive, send)
+            return
+        async with anyio.create_task_group() as tasks:
+
+            async def hang_up_with_the_caller() -> None:
+                while (await receive())["type"] != "http.disconnect":
+                    pass
+                tasks.cancel_scope.cancel()
+
+            tasks.start_soon(hang_up_with_the_caller)
+            try:
+                response = await self._upstream.client.send(outgoing, stream=True)
+            except httpx2.HTTPError as error:
+                self._failed(call)
+                message = f"the upstream did not answer ({type(error).__name__})"
+                await door.refusal(502, message)(scope, receive, send)
+            else:
+                await self._relay(response, send, body, call)
+            tasks.cancel_scope.cancel()
+
+    async def _relay(
+        self, response: httpx2.Response, send: Send, body: _Injected, call: Completed | None
+    ) -> None:
+        passed = [h for h in upstream.end_to_end(response.headers.raw) if h[0] not in _NOT_RETURNED]
+        headers = [*passed, *body.headers, (b"content-security-policy", b"sandbox")]
+        status, kept, broken = response.status_code, bytearray(), False
+        keeps = call and self._learner.listens_to(call.agent, call.person)
+        try:
+            await send({"type": "http.response.start", "status": status, "headers": headers})
+            async for chunk in response.aiter_raw():
+                if keeps and len(kept) < learning.KEPT_BYTES:
+                    kept += chunk
+                await send({"type": "http.response.body", "body": chunk, "more_body": True})
+            await send({"type": "http.response.body"})
+        except httpx2.HTTPError:
+            broken = True  # left unfinished, the response ends as the upstream's did: cut off
+        finally:
+            # A client often hangs up once it has the last event, and that still was a completion.
+            if broken or status >= 500 or status == 429:
+                self._failed(call)
+            elif call and response.is_success:
+                self._learner.completed(call._replace(response=bytes(kept)))
+            with anyio.CancelScope(shield=True):
+                await response.aclose()
+
+    def _failed(self, call: Completed | None) -> None:
+        if call:
+            self._crew.upstream_failed(call.agent)
+
+
+def _agent(desk: HostedDesk, claimed: str | None) -> str | None:
+    """With tokens, only the token says which agent is calling."""
+    id = definition.checked_id(claimed) if claimed else desk.agent
+    if desk.person and id != desk.agent:
+        raise Refused(
+            f"this token is not for the agent {id}", "See `skillsync token create --agent`."
+        )
+    if id:
+        agent_desk.check(desk, id)
+    return id
+
+
+def _described(profile: Profile, context: Context) -> tuple[tuple[bytes, bytes], ...]:
+    facts = {
+        "skill-domain": quote(profile.domain[:200].strip(), _PRINTABLE, errors="replace"),
+        "skill-version": profile.version,
+        "skill-patterns": len(profile.lists[PATTERNS]),
+        **{f"tokens-{name}": part.tokens for name, part in context.attributes.items()},
+        "tokens-total": context.tokens,
+        "cut": ",".join(name for name, part in context.attributes.items() if part.cut) or "none",
+    }
+    return tuple((f"x-skillsync-{name}".encode(), str(v).encode()) for name, v in facts.items())

@@ -1,0 +1,209 @@
+"""The tools for agents' profiles and attributes."""
+
+from itertools import islice
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from skillsync.agent import reports
+from skillsync.hosting import agent_desk, parcels
+from skillsync.hosting.desk import Desk
+from skillsync.registry.access import agents
+from skillsync.registry.write import Mode
+from skillsync.server.mcp import shapes
+from skillsync.server.mcp.shapes import Cursor, Limit, Noted, Proposed
+from skillsync.server.mcp.toolbox import Toolbox
+from skillsync.skill.package import File
+from skillsync.support.errors import UsageError
+
+_Id = Annotated[str, Field(max_length=200, description="The agent's id.")]
+_Texts = Annotated[list[str] | None, Field(max_length=100, description="One sentence each.")]
+_Attribute = Literal["soul", "memory", "settings", "archive", "workspace", "reference", "heartbeat"]
+_Path = Annotated[str | None, Field(description="A file of the archive, workspace or references.")]
+_FILES = {"soul": agents.SOUL, "memory": agents.MEMORY, "settings": agents.SETTINGS}
+_FOLDERS = {
+    "archive": agents.ARCHIVE,
+    "workspace": agents.WORKSPACE,
+    "reference": agents.REFERENCES,
+}
+
+
+class Profile(TypedDict):
+    id: str
+    domain: str
+    core_knowledge: list[str]
+    learned_patterns: list[str]
+    project_context: list[str]
+    standards: list[str]
+    total_completions: int
+    version: int
+
+
+class Shown(Profile, Noted):
+    heartbeat: dict[str, str | None]
+    files: list[str]
+
+
+class Changed(Profile, Noted):
+    changed: bool
+    proposal: Proposed | None
+
+
+class Profiles(Noted):
+    agents: list[Profile]
+    next_cursor: str | None
+
+
+class Update(Profile):
+    trigger: str
+    commit: str
+    author: str
+    date: str
+
+
+class Updates(Noted):
+    updates: list[Update]
+    next_cursor: str | None
+
+
+class Attribute(Noted):
+    content: str | None
+    next_offset: int | None
+    paths: list[str]
+
+
+class Part(TypedDict):
+    tokens: int
+    cut: bool
+
+
+class Block(Noted):
+    text: str
+    tokens: int
+    attributes: dict[str, Part]
+
+
+def register(tools: Toolbox, *, read_only: bool) -> None:
+    tools.add(get_agent_skill, Shown)
+    tools.add(list_agent_skills, Profiles)
+    tools.add(get_agent_skill_history, Updates)
+    tools.add(get_agent_attribute, Attribute)
+    tools.add(get_agent_context, Block)
+    if not read_only:
+        for tool in (update_agent_skill, seed_agent, set_agent_attribute, remember_observation):
+            tools.add(tool, Changed, writes=True)
+
+
+def get_agent_skill(desk: Desk, agent_id: _Id) -> dict[str, Any]:
+    """An agent's profile: its domain, knowledge, learned patterns and standards."""
+    return reports.shown(agent_desk.load(desk, agent_id)[0])
+
+
+def list_agent_skills(desk: Desk, limit: Limit = 20, cursor: Cursor = None) -> dict[str, Any]:
+    """The agents that have a profile or a definition."""
+    roster = agent_desk.roster_of(desk)
+    ids, following = shapes.page(roster.ids(), cursor, limit)
+    return {"agents": reports.listed(roster, ids), "next_cursor": following}
+
+
+def get_agent_skill_history(
+    desk: Desk, agent_id: _Id, limit: Limit = 10, cursor: Cursor = None
+) -> dict[str, Any]:
+    """Each version of an agent's profile, newest first, with who or what made it."""
+    updates = reports.history(agent_desk.roster_of(desk), agent_id)
+    shown, following = shapes.page(
+        [*islice(updates, shapes.start_of(cursor) + limit + 1)], cursor, limit
+    )
+    return {"updates": list(shown), "next_cursor": following}
+
+
+def get_agent_attribute(
+    desk: Desk,
+    agent_id: _Id,
+    attribute: _Attribute,
+    path: _Path = None,
+    offset: Annotated[int, Field(ge=0, description="The last `next_offset`.")] = 0,
+) -> dict[str, Any]:
+    """Read one of an agent's files. For a folder without `path`, list its files."""
+    agent = agent_desk.load(desk, agent_id)[0]
+    found: dict[str, Any] = {"content": None, "next_offset": None, "paths": []}
+    if attribute == "heartbeat":
+        return found | {"content": ": ".join(filter(None, agent.heartbeat[:2]))}
+    if attribute in _FOLDERS and not path:
+        return found | {"paths": list(agent.definition.under(_FOLDERS[attribute]))}
+    name = _file(attribute, path)
+    if (content := agent.definition.files.get(name)) is None:
+        return found
+    return found | parcels.portion({name: File(content.encode())}, name, offset, parcels.ROOM)
+
+
+def get_agent_context(desk: Desk, agent_id: _Id, prompt: str = "") -> dict[str, Any]:
+    """The block of context that an agent gets for a prompt, with what matches it in its archive."""
+    return agent_desk.context_of(desk, agent_id, prompt).as_json()
+
+
+def update_agent_skill(
+    desk: Desk,
+    agent_id: _Id,
+    domain: str | None = None,
+    core_knowledge: _Texts = None,
+    learned_patterns: _Texts = None,
+    project_context: _Texts = None,
+    standards: _Texts = None,
+    forget: Annotated[
+        list[str] | None, Field(description="Items to take out, by their text.")
+    ] = None,
+) -> dict[str, Any]:
+    """Merge items into an agent's profile, without duplicates. Anyone who can clone the registry
+    can read them, so leave out anything private."""
+    additions = {
+        "core_knowledge": core_knowledge or (),
+        "learned_patterns": learned_patterns or (),
+        "project_context": project_context or (),
+        "standards": standards or (),
+    }
+    with agent_desk.editing(desk, agent_id, Mode()) as editor:
+        return editor.update(domain, additions, forget or ()).as_json()
+
+
+def seed_agent(
+    desk: Desk,
+    agent_id: _Id,
+    soul: Annotated[str, Field(description="SOUL.md: who the agent is, in under 800 tokens.")],
+    domain: str | None = None,
+    propose: bool | None = None,
+) -> dict[str, Any]:
+    """Create an agent, or replace its soul. Call this only when the person asks."""
+    with agent_desk.editing(desk, agent_id, Mode(propose=propose)) as editor:
+        return editor.seed(soul, domain).as_json()
+
+
+def set_agent_attribute(
+    desk: Desk,
+    agent_id: _Id,
+    attribute: _Attribute,
+    content: Annotated[
+        str, Field(description="Empty removes a file. A heartbeat is `ok` or `degraded: NOTE`.")
+    ],
+    path: _Path = None,
+    propose: bool | None = None,
+) -> dict[str, Any]:
+    """Replace one of an agent's files, under the registry's roles, or report its health."""
+    with agent_desk.editing(desk, agent_id, Mode(propose=propose)) as editor:
+        if attribute == "heartbeat":
+            status, _, note = content.partition(":")
+            return editor.beat(status.strip(), note.strip() or None).as_json()
+        return editor.set_file(_file(attribute, path), content or None).as_json()
+
+
+def remember_observation(desk: Desk, agent_id: _Id, text: str) -> dict[str, Any]:
+    """Add an observation to an agent's archive. It comes back when a later prompt matches it."""
+    with agent_desk.editing(desk, agent_id, Mode()) as editor:
+        return editor.remember(text).as_json()
+
+
+def _file(attribute: str, path: str | None) -> str:
+    if (attribute in _FOLDERS) != bool(path):
+        raise UsageError(f"{attribute} {'takes no' if path else 'needs a'} `path`", "Try again.")
+    return f"{_FOLDERS[attribute]}/{path}" if path else _FILES[attribute]
