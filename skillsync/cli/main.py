@@ -36,6 +36,7 @@ SECTIONS = {
     "Long-lived agents": ("agent", "context"),
     "Set up": ("join", "init", "registry", "doctor", "cache", "completion"),
 }
+_HIDDEN = ("session-start",)
 _OS_HINTS = {
     errno.ENOSPC: "Free some disk space and run the command again.",
     errno.EDQUOT: "Free some disk space and run the command again.",
@@ -49,14 +50,15 @@ class _Commands(click.Group):
         return [name for names in SECTIONS.values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in (*self.list_commands(ctx), *_HIDDEN):
             return None
         module = {"import": "import_lock", "list": "list_skills"}.get(cmd_name, cmd_name)
+        module = module.replace("-", "_")
         command: click.Command = importlib.import_module(f"skillsync.cli.commands.{module}").command
         return command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        if args[0] not in self.list_commands(ctx) and not ctx.resilient_parsing:
+        if args[0] not in (*self.list_commands(ctx), *_HIDDEN) and not ctx.resilient_parsing:
             from skillsync.support import words
 
             guess = words.did_you_mean(args[0], self.list_commands(ctx))
