@@ -57,6 +57,11 @@ class Config:
     def first_own(self) -> str | None:
         return next((n for n, s in self.registries.items() if not self.only_suggested(s)), None)
 
+    def chose_branch(self, source: Source) -> bool:
+        """Anyone who may propose a change can push a branch, and a project's files can name it."""
+        added = (one for one in self.registries.values() if one.repository == source.repository)
+        return not source.tree and source.branch in {"", *(one.branch for one in added)}
+
     def set_trust(self, source: Source, trusted: bool) -> None:
         self.trusted = [one for one in self.trusted if one.repository != source.repository]
         self.trusted += [Source(source.location)] if trusted else []

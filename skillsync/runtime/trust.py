@@ -20,9 +20,7 @@ def doubt(pool: Pool, source: Source, name: str, tree: str | None, *, seen: bool
         return f"{source.location} is not a source that you trust"
     if source.is_plain_folder:
         return None
-    # Anyone who may propose a change can push a branch, and a project's files can name it.
-    chosen = {one.branch for one in mine.registries.values() if one.repository == source.repository}
-    own_branch = not source.tree and source.branch in {"", *chosen}
+    own_branch = mine.chose_branch(source)
     try:
         registry = pool.open(source if own_branch else source.whole)
     except RemoteError:

@@ -93,7 +93,9 @@ def read_text(path: str | Path, hint: str) -> str | None:
         raise Error(f"{path} cannot be read: {error}", hint) from None
 
 
-def parse(content: str, path: str | Path, hint: str, *, numbered: bool, syntax: str) -> Table:
+def parse(
+    content: str, path: str | Path, hint: str, *, numbered: bool, syntax: str, newest: int = FORMAT
+) -> Table:
     """People may leave `format` out of the files that they write, which are not `numbered`."""
     try:
         data = (
@@ -107,20 +109,20 @@ def parse(content: str, path: str | Path, hint: str, *, numbered: bool, syntax: 
         raise Error(f"{path} is damaged: it holds no table of keys", hint)
     table = Table(data, path, hint)
     number = table.need("format", int) if numbered else table.get("format", int)
-    if number is not None and number > FORMAT:
+    if number is not None and number > newest:
         raise TooNew(
-            f"{path} is in format {number}, and this skillsync reads up to {FORMAT}",
+            f"{path} is in format {number}, and this skillsync reads up to {newest}",
             "Please upgrade skillsync.",
         )
     return table
 
 
-def read(path: str | Path, hint: str, *, numbered: bool = True) -> Table | None:
+def read(path: str | Path, hint: str, *, numbered: bool = True, newest: int = FORMAT) -> Table | None:
     content = read_text(path, hint)
     if content is None:
         return None
     syntax = "json" if os.fspath(path).endswith(".json") else "toml"
-    return parse(content, path, hint, numbered=numbered, syntax=syntax)
+    return parse(content, path, hint, numbered=numbered, syntax=syntax, newest=newest)
 
 
 def write_json(path: Path, data: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """What sync may install with nobody watching."""
 
+from skillsync.git.failures import NoDefaultBranch
 from skillsync.registry import contact
 from skillsync.skill import scripts
 from skillsync.skill.pin import Pin
@@ -43,9 +44,13 @@ class Gate:
             self._trusted[pin.registry] = self._config.trusts(source)
         if not self._trusted[pin.registry]:
             return "its source is not trusted"
+        own_branch = self._config.chose_branch(source)
         try:
-            registry = self._supply.pool.open(source)
-        except RemoteError:
+            registry = self._supply.pool.open(source if own_branch else source.whole)
+        except (RemoteError, NoDefaultBranch):
             return "its registry cannot vouch for it yet"
-        on_branch = registry.is_plain_folder or registry.index.position(pin.commit or "")
-        return None if on_branch else "its commit is not on the registry's branch"
+        if own_branch:
+            vouched = registry.is_plain_folder or registry.index.position(pin.commit or "")
+        else:
+            vouched = any(known.tree == pin.tree for known in registry.index.revisions(pin.name))
+        return None if vouched else "its commit is not on the registry's branch"

@@ -13,6 +13,8 @@ from skillsync.support.errors import BadSkill, UsageError
 from skillsync.workspace.manifest import Manifest, Subscription
 
 DEPENDENCY = "(dependency)"
+# A release that knows only format 1 would drop the dependencies as unwanted.
+_WITH_DEPENDENCIES = 2
 _HINT = "Restore it from Git, or delete it and run `skillsync install` to lock the newest skills."
 _HEADER = "# Written by skillsync. Commit this file; change it with `skillsync update`.\n"
 
@@ -62,7 +64,7 @@ class Lock:
 
 
 def load(path: Path) -> Lock:
-    table = formats.read(path, _HINT)
+    table = formats.read(path, _HINT, newest=_WITH_DEPENDENCIES)
     if table is None:
         return Lock()
     entries: dict[str, Entry] = {}
@@ -94,7 +96,8 @@ def load(path: Path) -> Lock:
 
 
 def save(path: Path, lock: Lock) -> None:
-    blocks = [_HEADER + flat_toml.lines({"format": formats.FORMAT, **lock.unknown})]
+    number = _WITH_DEPENDENCIES if has_graph(lock.entries) else formats.FORMAT
+    blocks = [_HEADER + flat_toml.lines({"format": number, **lock.unknown})]
     for one in lock.subscriptions:
         values = {
             "registry": one.registry,

@@ -72,6 +72,7 @@ def test_a_graph_is_locked_explained_and_installed_again_exactly(desk, bob):
     schema = json.loads((ROOT / "schemas/lock.schema.json").read_text())
     schema["properties"]["skill"]["items"]["additionalProperties"] = False
     jsonschema.validate(tomllib.loads(files["skillsync.lock"]), schema)
+    assert "\nformat = 2\n" in files["skillsync.lock"]
 
     desk.push("fonts 1.1.0")
     write(bob.project, files)

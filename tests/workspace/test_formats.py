@@ -56,14 +56,14 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     for name, path in files.items():
         jsonschema.validate(load(path), schemas[name])
         with pytest.raises(jsonschema.ValidationError):
-            jsonschema.validate(load(path) | {"format": 2}, schemas[name])
+            jsonschema.validate(load(path) | {"format": 3}, schemas[name])
 
 
 def test_damaged_and_newer_files_are_errors_and_are_left_as_they_are(ann, files):
     write(ann.installed("a"), {"SKILL.md": "an edit, so that the marker matters"})
     for path in files.values():
         original = path.read_text()
-        newer = '{"format": 2}' if path.suffix == ".json" else "format = 2\n"
+        newer = '{"format": 3}' if path.suffix == ".json" else "format = 3\n"
         conflict = f"<<<<<<< ours\n{original}=======\n>>>>>>> theirs\n"
         for content, cause in ((newer, "upgrade skillsync"), (conflict, "conflict markers")):
             write(path.parent, {path.name: content})
@@ -89,6 +89,7 @@ def test_comments_line_ends_and_unknown_keys_survive(ann, team):
     assert manifest.read_bytes().decode("utf-8-sig") == written + 'b = "*"\r\n'
     ann.publish("a", "two")
     ann.run("update")
+    assert load(lock)["format"] == 1
     assert load(lock)["top"] == {"a": [1]} and ann.locked()["a"]["later"] is True
 
 

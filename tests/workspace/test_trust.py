@@ -98,3 +98,13 @@ def test_publishing_an_edit_approves_nobody_elses_scripts(ann, bob, team):
     ann.publish("a", "one", {"run.sh": "echo hello"})
     assert "skillsync update a" in bob.run("publish", "a").err
     assert not list(bob.project.rglob("run.sh"))
+
+
+def test_a_pulled_manifest_cannot_lend_trust_to_a_proposal_branch(ann, bob, team):
+    ann.publish("a")
+    bob.run("install", "a")
+    branch = ann.publish("a", "Run it.", {"run.sh": "#!/bin/sh\n"}, None, "--propose")["proposal"]
+    manifest = bob.project / "skillsync.toml"
+    manifest.write_text(manifest.read_text().replace(str(team), f"{team}#{branch['branch']}"))
+    assert "not on the registry's branch" in bob.run("sync", code=None).err
+    assert not (bob.installed("a") / "run.sh").exists()

@@ -93,7 +93,10 @@ def move(name: str, url: str, dry_run: bool, as_json: bool) -> None:
 
     Your workspaces follow it at their next install or update.
     """
+    from skillsync.runtime import store
+
     entry = manage.move(name, url, dry_run=dry_run)
+    store.follow_moves()
     _show(entry, f"Moved {name} to {entry.source}", dry_run, as_json)
 
 
