@@ -19,7 +19,7 @@ _UNSURE = "The sync did not complete, so these may be out of date; `skillsync sy
 
 
 def write(workspaces: Sequence[Workspace], *, current: bool) -> str:
-    rows = []
+    rows: list[str] = []
     for workspace in workspaces:
         try:
             rows += _rows(workspace)

@@ -36,11 +36,12 @@ class Settings:
 
     def get(self, keys: Keys) -> Any:
         """None for what is not there."""
-        value = self._document.data
+        value: Any = self._document.data
         for depth, key in enumerate(keys):
-            if not isinstance(value, dict if isinstance(key, str) else list):
-                kind = "a table of keys" if isinstance(key, str) else "a list"
-                raise self._damaged(f"{_spell(keys[:depth])} is not {kind}")
+            kind, called = (dict, "a table of keys") if isinstance(key, str) else (list, "a list")
+            fits = isinstance(value, kind)
+            if not fits:
+                raise self._damaged(f"{_spell(keys[:depth])} is not {called}")
             if key not in (value if isinstance(key, str) else range(len(value))):
                 return None
             if (value := value[key]) is None:

@@ -64,10 +64,8 @@ class SkillCopy:
     def remove(self) -> None:
         self._file.unlink(missing_ok=True)
         self._receipt.unlink()
-        # An empty skills folder would still count as a default target.
-        with suppress(OSError):
+        with suppress(OSError):  # the person's files are in it
             self.path.rmdir()
-            self.path.parent.rmdir()
 
     def _holds_anything(self) -> bool:
         return any(not name.endswith(".skillsync-draft") for name in os.listdir(self.path))

@@ -1,0 +1,150 @@
+"""Real agents reach the server after `setup`, and so does the MCP Inspector.
+
+Run with `npm install --prefix tests/outside && pytest tests/outside`.
+"""
+
+import json
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from tests.outside import test_agents
+from tests.outside.test_agents import (
+    EXAMPLES,
+    HERE,
+    NAMES,
+    SKILLSYNC,
+    TIMEOUT,
+    Machine,
+    agent,
+    without_network,
+)
+
+machine = test_agents.machine
+
+LISTED = {
+    # Claude Code checks a server's health only in a folder that a person has trusted.
+    "claude": r"skillsync: .* -m skillsync mcp",
+    "codex": r"skillsync .* enabled",
+    "gemini": r"skillsync: .* - Connected",
+    "opencode": r"skillsync +connected",
+}
+
+
+def said(machine: Machine, name: str, *args: str) -> str:
+    """Both streams, without colours: the agents differ in which they use."""
+    output = machine.run("sh", "-c", '"$@" 2>&1', "sh", *agent(name, *args))
+    return re.sub(r"\x1b\[[0-9;]*m", "", output)
+
+
+def publish_examples(machine: Machine) -> None:
+    machine.run(SKILLSYNC, "init", machine.home / "team.git", "--from", EXAMPLES)
+
+
+@pytest.fixture
+def elsewhere(machine: Machine) -> Machine:
+    """The agent's PATH lacks skillsync."""
+    path = [one for one in machine.env["PATH"].split(":") if one != str(SKILLSYNC.parent)]
+    return replace(machine, env=machine.env | {"PATH": ":".join(path)})
+
+
+@pytest.mark.parametrize("name", LISTED)
+def test_an_agent_lists_the_server_until_undo(elsewhere: Machine, name: str) -> None:
+    elsewhere.run(SKILLSYNC, "setup", name)
+    assert re.search(LISTED[name], said(elsewhere, name, "mcp", "list"))
+    if name != "claude":
+        skill = elsewhere.home / ".agents/skills/skillsync/SKILL.md"
+        assert getattr(test_agents, name)(elsewhere) == [("skillsync", skill)]
+    elsewhere.run(SKILLSYNC, "setup", name, "--undo")
+    assert "skillsync" not in said(elsewhere, name, "mcp", "list")
+
+
+@pytest.mark.parametrize(
+    ("name", "variable"),
+    [
+        ("claude", "CLAUDE_CONFIG_DIR"),
+        ("codex", "CODEX_HOME"),
+        ("gemini", "GEMINI_CLI_HOME"),
+        ("opencode", "XDG_CONFIG_HOME"),
+    ],
+)
+def test_an_agent_with_a_moved_folder(elsewhere: Machine, name: str, variable: str) -> None:
+    elsewhere.env[variable] = str(elsewhere.home / "moved here")
+    elsewhere.run(SKILLSYNC, "setup", name)
+    assert re.search(LISTED[name], said(elsewhere, name, "mcp", "list"))
+
+
+def test_codex_starts_the_server(elsewhere: Machine) -> None:
+    """`codex mcp list` only reads the settings."""
+    elsewhere.run(SKILLSYNC, "setup", "codex")
+    with test_agents.codex_server(elsewhere) as server:
+        test_agents.ask(server, "initialize", clientInfo={"name": "tests", "version": "0"})
+        test_agents.send(server, method="initialized")
+        [found] = test_agents.ask(server, "mcpServerStatus/list")["data"]
+    assert found["name"] == "skillsync"
+    assert {"search_skills", "get_skill"} <= set(found["tools"])
+
+
+def test_claude_runs_the_hook_and_connects(elsewhere: Machine) -> None:
+    publish_examples(elsewhere)
+    elsewhere.run(SKILLSYNC, "install", NAMES[0])
+    elsewhere.run(SKILLSYNC, "setup", "claude")
+    copy = elsewhere.project / ".claude/skills" / NAMES[0] / "SKILL.md"
+    copy.unlink()
+    # With no login the session ends at its first request, after the hooks have run.
+    command = agent("claude", "-p", "Hello", "--output-format", "stream-json", "--verbose")
+    lines = elsewhere.run("sh", "-c", '"$@" || true', "sh", *command).splitlines()
+    events = {one.get("subtype"): one for one in map(json.loads, lines)}
+    assert events["hook_response"]["outcome"] == "success"
+    told = json.loads(events["hook_response"]["stdout"])["hookSpecificOutput"]["additionalContext"]
+    assert f'- {NAMES[0]} r1 by "Ada" (project)' in told
+    assert {"skillsync", NAMES[0]} <= set(events["init"]["skills"])
+    [server] = events["init"]["mcp_servers"]
+    assert (server["name"], server["status"]) == ("skillsync", "connected")
+    assert "mcp__skillsync__search_skills" in events["init"]["tools"]
+
+
+def assert_inspects(machine: Machine, *command: str) -> None:
+    tools = json.loads(machine.run(*command, "--method", "tools/list"))["tools"]
+    assert {"search_skills", "get_skill", "publish_skill"} <= {tool["name"] for tool in tools}
+    call = ("--method", "tools/call", "--tool-name", "get_skill", "--tool-arg", f"name={NAMES[0]}")
+    skill = json.loads(machine.run(*command, *call))["structuredContent"]
+    files = {file["path"]: file.get("content") for file in skill["files"]}
+    assert files["SKILL.md"] == (EXAMPLES / "skills" / NAMES[0] / "SKILL.md").read_text()
+
+
+def test_the_inspector_over_stdio(elsewhere: Machine) -> None:
+    publish_examples(elsewhere)
+    elsewhere.run(SKILLSYNC, "setup", "claude")
+    chosen = ("--config", str(elsewhere.home / ".claude.json"), "--server", "skillsync")
+    assert_inspects(elsewhere, *agent("mcp-inspector", "--cli", *chosen))
+
+
+def test_the_inspector_over_http(machine: Machine) -> None:
+    """The two share a network that has only loopback, where one can be made."""
+    publish_examples(machine)
+    machine.env.update(dict.fromkeys(("no_proxy", "NO_PROXY"), "127.0.0.1"))
+    token = machine.run(SKILLSYNC, "token", "create", "ada@example.com").strip()
+    fence = without_network() if shutil.which("ip") and shutil.which("nsenter") else ()
+    loopback = (*fence, "sh", "-c", 'ip link set lo up && exec "$@"', "sh") if fence else ()
+    with subprocess.Popen(
+        [*loopback, SKILLSYNC, "serve", "--port", "0"],
+        cwd=machine.project,
+        env=machine.env,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
+        try:
+            assert server.stdout
+            url = server.stdout.readline().split()[-1].rstrip("/") + "/mcp"
+            as_user = ("--user", "--preserve-credentials") if "-rn" in fence else ()
+            beside = ("nsenter", "--target", str(server.pid), "--net", *as_user) if fence else ()
+            inspector = (*beside, str(HERE / "node_modules/.bin/mcp-inspector"), "--cli", url)
+            header = f"Authorization: Bearer {token}"
+            assert_inspects(machine, *inspector, "--transport", "http", "--header", header)
+        finally:
+            server.terminate()
+            server.wait(TIMEOUT)
