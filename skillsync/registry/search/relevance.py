@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from skillsync.registry.search.store import Field, Store
+from skillsync.registry.search.postings import Postings
+from skillsync.registry.search.store import Field
 
 # A body that dwells on a word (BM25 levels off at 2.2) stays below a description that has it once.
 _FIELDS: dict[Field, float] = {"heads": 1.0, "bodies": 1 / 3}
@@ -31,9 +32,10 @@ class Rarity(NamedTuple):
         return math.log(1 + (self.total - found + 0.5) / (found + 0.5))
 
 
-def rarity(store: Store, total: int, terms: Iterable[str]) -> Rarity:
+def rarity(postings: Postings, terms: Iterable[str]) -> Rarity:
+    total = postings.total
     pairs = ((field, term) for term in terms for field in _FIELDS) if total else ()
-    return Rarity(total, {pair: found for pair in pairs if (found := store.count(*pair))})
+    return Rarity(total, {pair: found for pair in pairs if (found := postings.count(*pair))})
 
 
 def pooled(parts: Iterable[Rarity]) -> Rarity:
@@ -46,7 +48,7 @@ def pooled(parts: Iterable[Rarity]) -> Rarity:
 
 
 def scores(
-    store: Store,
+    postings: Postings,
     said: Mapping[str, int],
     own: Rarity,
     shared: Rarity,
@@ -66,7 +68,7 @@ def scores(
 
     def add(pair: tuple[Field, str], among: list[int] | None = None) -> None:
         weight = weights[pair]
-        for id, strength in store.strengths(*pair, own.found[pair], own.total, among):
+        for id, strength in postings.strengths(*pair, among):
             totals[id] += weight * strength
 
     allowance = budget = min(_SCORED_AT_LEAST + _SCORED_PER_TERM * len(said), _SCORED_AT_MOST)

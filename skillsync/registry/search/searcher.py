@@ -10,6 +10,7 @@ from skillsync.registry.catalogue import Registry
 from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.revision import Revision
 from skillsync.registry.search import corpus, ranking, relevance, terms
+from skillsync.registry.search.postings import Postings
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.relevance import Rarity
@@ -34,6 +35,7 @@ class Searcher:
         self.path = registry.cache / f"search-{VERSION}-{view}.sqlite"
         self._turn = threading.Lock()
         self._store: Store | None = None
+        self._postings: Postings
         self._seen: object = None
         self._usable: tuple[object, Mapping[Key, Revision]] = (None, {})
         self._skills: dict[int, Revision] = {}
@@ -44,7 +46,7 @@ class Searcher:
         if self.registry.is_plain_folder:
             with self._turn:
                 self._seen = None
-        self._read(lambda store: None)
+        self._read(lambda postings: None)
 
     def move_to(self, registry: Registry, skills: Mapping[Key, Revision]) -> None:
         """Catch up with a later state of the registry, whose `corpus.usable` is `skills`."""
@@ -58,7 +60,7 @@ class Searcher:
 
     def rarity(self, text: str) -> Rarity:
         said = terms.of_query(text)
-        return self._read(lambda store: relevance.rarity(store, len(self._skills), said))
+        return self._read(lambda postings: relevance.rarity(postings, said))
 
     def search(
         self,
@@ -74,12 +76,12 @@ class Searcher:
         """
         said, name = terms.of_query(query.text), terms.as_name(query.text)
 
-        def run(store: Store) -> list[Hit]:
+        def run(postings: Postings) -> list[Hit]:
             admitted, limit = self._admitting(query, visible), min(query.limit, len(self._skills))
             if limit < 1:
                 return []
-            own = relevance.rarity(store, len(self._skills), said)
-            found = relevance.scores(store, said, own, rarity or own, admitted, limit)
+            own = relevance.rarity(postings, said)
+            found = relevance.scores(postings, said, own, rarity or own, admitted, limit)
             exact = self._named.get(name, [])
             others = sorted(found.keys() - exact, key=found.__getitem__, reverse=True)
             hits: list[Hit] = []
@@ -119,7 +121,7 @@ class Searcher:
 
         return admitted
 
-    def _read(self, action: Callable[[Store], T]) -> T:
+    def _read(self, action: Callable[[Postings], T]) -> T:
         with self._turn:
             try:
                 return self._attempt(action)
@@ -132,7 +134,7 @@ class Searcher:
                     self.path.unlink(missing_ok=True)
                 return self._attempt(action)
 
-    def _attempt(self, action: Callable[[Store], T]) -> T:
+    def _attempt(self, action: Callable[[Postings], T]) -> T:
         if self._store is None or not self._store.is_current():
             self._close()
             if not self.path.parent.is_dir() and self.registry.tip:
@@ -142,25 +144,26 @@ class Searcher:
         store, state = self._store, (self.registry.tip, self.registry.known.yanks)
         with store.reading() as version:
             if self._seen == (state, version):
-                return action(store)
+                return action(self._postings)
             self._seen = None
             skills = self._usable[1] if self._usable[0] == state else corpus.usable(self.registry)
             ids = store.ids()
             if ids.keys() == skills.keys():
-                self._remember({ids[key]: skill for key, skill in skills.items()})
+                self._remember(store, {ids[key]: skill for key, skill in skills.items()})
                 self._seen = state, version
-                return action(store)
+                return action(self._postings)
         # The query shares the transaction, or another process could write in between.
         read = version
         with store.writing() as version:
             ids = ids if version == read else store.ids()
             corpus.bring_in_line(store, self.registry, skills, ids)
-            self._remember({id: skills[key] for key, id in ids.items()})
-            result = action(store)
+            self._remember(store, {id: skills[key] for key, id in ids.items()})
+            result = action(self._postings)
         self._seen = state, version
         return result
 
-    def _remember(self, skills: dict[int, Revision]) -> None:
+    def _remember(self, store: Store, skills: dict[int, Revision]) -> None:
+        self._postings = Postings(store, len(skills))
         self._skills, self._named = skills, {}
         for id, skill in skills.items():
             self._named.setdefault(skill.name, []).append(id)

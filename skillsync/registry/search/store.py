@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from skillsync.support.errors import CacheDamaged, Error
 
@@ -76,8 +76,10 @@ class Store:
             yield self._db.execute("PRAGMA data_version").fetchone()[0]
 
     def ids(self) -> dict[Key, int]:
-        rows = self._db.execute("SELECT name, tree, id FROM skills") if self._is_laid_out() else ()
-        return {(name, tree): id for name, tree, id in rows}
+        if not self._is_laid_out():
+            return {}
+        names, trees, ids = self._columns("SELECT name a, tree b, id c FROM skills", "abc")
+        return dict(zip(zip(names, trees, strict=True), ids, strict=True))
 
     def add(self, key: Key, text: Text) -> int:
         id = self._db.execute("INSERT INTO skills VALUES (NULL, ?, ?)", key).lastrowid
@@ -108,18 +110,28 @@ class Store:
 
     def strengths(
         self, field: Field, term: str, found: int, total: int, among: Collection[int] | None = None
-    ) -> list[tuple[int, float]]:
-        """BM25 without its IDF, for each skill that has `term`, as `found` of `total` do.
+    ) -> tuple[list[int], list[float]]:
+        """Rising ids, and BM25 without IDF, of the skills that have `term`, as `found` of `total` do.
 
         FTS5's IDF is next to nothing for a word in half of the skills, as most words of a small
         registry are, and it cannot be shared between registries. So it is divided out.
         """
         idf = math.log((total - found + 0.5) / (found + 0.5))
-        sql = f"SELECT rowid, {_BM25[field]} / ? FROM {field} WHERE {field} MATCH ?"
+        sql = f"SELECT rowid a, {_BM25[field]} / ? b FROM {field} WHERE {field} MATCH ?"
         if among is not None:
             # Without the plus, FTS5 starts afresh for each id, and counts the matches each time.
             sql += f" AND +rowid IN ({','.join(map(str, among))})"
-        return self._db.execute(sql, (-idf if idf > 0 else -1e-6, f'"{term}"')).fetchall()
+        ids, strengths = self._columns(
+            f"{sql} ORDER BY rowid", "ab", -idf if idf > 0 else -1e-6, f'"{term}"'
+        )
+        return ids, strengths
+
+    def _columns(self, sql: str, names: str, *values: object) -> list[list[Any]]:
+        """As one row, since a thread waits its turn for the interpreter again after each row."""
+        gathered = ", ".join(f"json_group_array({name})" for name in names)
+        # Without a LIMIT, SQLite merges the two queries, and bm25 cannot be used in an aggregate.
+        row = self._db.execute(f"SELECT {gathered} FROM ({sql} LIMIT -1)", values).fetchone()
+        return [json.loads(column) for column in row]
 
     def _write(self, command: str | None, id: int, text: Text) -> None:
         sql = "INSERT INTO heads (heads, rowid, name, description, tags) VALUES (?, ?, ?, ?, ?)"

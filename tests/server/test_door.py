@@ -1,0 +1,100 @@
+"""Who gets in: tokens, names, origins and sizes."""
+
+import http.client
+import json
+import time
+from contextlib import closing, suppress
+from unittest import mock
+
+import pytest
+
+from skillsync.hosting import tokens
+from skillsync.server.settings import MAX_REQUEST_BYTES
+from skillsync.support import clock
+from skillsync.support.errors import UsageError
+from tests.harness import eventually
+
+
+def status(server, token, **headers):
+    return server.rpc("tools/list", token=token, headers=headers).status
+
+
+def test_tokens_count_from_creation_to_revocation_and_are_never_written(replicas, company, ann):
+    file, (one, two) = ("--tokens", company.tokens), replicas
+    made = ann.json("token", "create", "Eve@example.com", "--expires", "30d", *file)
+    secret = made.pop("token")
+    assert status(one, secret) == status(two, secret) == 200
+    assert status(one, None) == status(one, secret[:-1]) == 401
+    assert one.rpc("tools/list").headers["WWW-Authenticate"].startswith("Bearer")
+    stored = company.tokens.read_text()
+    assert status(one, json.loads(stored)["tokens"][-1]["sha256"]) == 401
+    assert secret[5:] not in stored and company.tokens.stat().st_mode & 0o777 == 0o600
+    assert ann.json("token", "list", *file)[-1] == made and made["email"] == "eve@example.com"
+
+    assert made["id"] in ann.run("token", "revoke", "eve@example.com", *file).out
+    assert status(one, secret) == status(two, secret) == 401
+
+    one.request(f"/mcp/{secret}/x%0Aforged?token={secret}")
+    eventually(lambda: "GET /mcp/sksy_.../x%0Aforged 401" in one.log)
+    assert "eve@example.com POST /mcp 200" in one.log and secret[5:] not in one.log
+
+
+def test_a_token_expires_without_the_file_changing(tmp_path):
+    token, secret = tokens.create(tmp_path / "t.json", "eve@example.com", lifetime="2h")
+    keyring = tokens.Keyring(tmp_path / "t.json", required=True)
+    for hours, holder in ((1.9, token), (2.1, None)):
+        with mock.patch.object(clock, "now", return_value=clock.spell(time.time() + hours * 3600)):
+            assert keyring.holder(secret) == keyring.link_holder(tokens.link_of(secret)) == holder
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        ("eve", None, None),
+        ("eve@example.com", "Eve <root@example.com>", None),
+        ("eve@example.com", "Eve\nRoot", None),
+        *(("eve@example.com", None, lifetime) for lifetime in ("", "0d", "soon", "9999y")),
+    ],
+)
+def test_a_bad_token_is_not_made(tmp_path, asked):
+    with pytest.raises(UsageError):
+        tokens.create(tmp_path / "t.json", *asked)
+    assert not (tmp_path / "t.json").exists()
+
+
+def test_a_damaged_or_deleted_file_admits_nobody(server, company):
+    token, good = company.token["ann"], company.tokens.read_text()
+    try:
+        for damaged in ("", good[:-20], '{"format": 2}', good.replace("null", '"soon"')):
+            company.tokens.write_text(damaged)
+            assert status(server, token) == status(server, None) == 503
+        company.tokens.unlink()
+        assert status(server, token) == status(server, None) == 401
+    finally:
+        company.tokens.write_text(good)
+        company.tokens.chmod(0o600)
+    assert status(server, token) == 200
+
+
+def test_host_and_origin_are_checked(server, company):
+    token = company.token["ann"]
+    for host in ("localhost:1", "[::1]", "Skills.Example.com"):
+        assert status(server, token, Host=host) == 200
+    for host in ("other.example", "localhost.other.example", "a@localhost", "192.0.2.1", ""):
+        assert status(server, token, Host=host) == 421
+    for origin in (server.url, "https://skills.example.com"):
+        assert status(server, token, Origin=origin) == 200
+    for origin in ("https://other.example", "null", "http://127.0.0.1:1"):
+        assert status(server, token, Origin=origin) == 403
+    assert server.request("/healthz", headers={"Host": "other.example"}).status == 200
+
+
+def test_a_large_request_is_refused_whether_or_not_it_says_so(server, company):
+    token = company.token["ann"]
+    assert status(server, token, **{"Content-Length": str(MAX_REQUEST_BYTES + 1)}) == 413
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    chunks = (b" " * (1 << 20) for _ in range((MAX_REQUEST_BYTES >> 20) + 1))
+    with closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)) as connection:
+        with suppress(ConnectionError):
+            connection.request("POST", "/mcp", chunks, headers)
+        assert connection.getresponse().status == 413

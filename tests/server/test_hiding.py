@@ -1,0 +1,104 @@
+"""On a server, a reader role keeps a skill secret."""
+
+import json
+
+import pytest
+
+from skillsync.support.errors import NotFound
+from tests.access.world import requiring
+from tests.server.company import CANARY, VAULT, files
+
+SHOWN = ["freed", "needy", "plain", "stayed", "twin"]
+
+
+def questions(name):
+    yield "get_skill", {"name": name}
+    yield "get_skill", {"name": name, "path": "nothing.txt"}
+    yield "skill_history", {"name": name}
+    yield "apply_skill", {"name": name}
+
+
+def test_nothing_that_can_be_asked_shows_the_canary(server, company):
+    asked = [("list_skills", {"order": order}) for order in ("name", "updated", "uses")]
+    asked += [("search_skills", {"query": text}) for text in ("common", "plan", "twin", "ledger")]
+    ends = ("", "@r1", "@r2", "@first", "@side", f"@{company.first}", f"@{company.aside}")
+    names = [name + end for name in ("plain", "freed") for end in ends]
+    for name in (*names, *SHOWN, "zebrafinc-plan", "zebrafinc-moved", "ledger"):
+        asked += questions(name)
+
+    def everything(person):
+        token = company.token[person]
+        said = [server.attempt(token, tool, **arguments) for tool, arguments in asked]
+        return [json.dumps(one) for one in (*said, server.rpc("skills/list", token=token).json)]
+
+    assert [one for one in everything("ann") if CANARY in one] == []
+    assert sum(CANARY in one for one in everything("root")) > 20
+
+
+def test_a_hidden_skill_answers_as_a_missing_one(server, company):
+    token = company.token["ann"]
+
+    def answers(word):
+        names = [f"{word}-{end}" for end in ("plan", "gone", "moved", "plan@r1", "moved@r1")]
+        names += [f"{word}-plan@first", f"{word}-plan@{company.first}", f"{word}-aside@side"]
+        names += [f"{word}-aside@{company.aside}", f"team:{word}-vault/{word}-plan"]
+        asked = [question for name in names for question in questions(name)]
+        needy = [{"path": "SKILL.md", "content": requiring("new", f"{word}-plan")}]
+        asked += [
+            ("record_outcome", {"name": f"{word}-plan", "success": True}),
+            ("search_skills", {"query": word}),
+            ("search_skills", {"query": f"{word}-plan", "folder": f"{word}-vault"}),
+            ("list_skills", {"folder": f"{word}-vault"}),
+            ("publish_skill", {"files": files("new"), "folder": f"{word}-vault"}),
+            ("publish_skill", {"files": files("new"), "folder": f"{word}-vault/{word}-plan"}),
+            ("publish_skill", {"files": needy, "folder": "open"}),
+        ]
+        said = [server.attempt(token, tool, **arguments) for tool, arguments in asked]
+        uri = {"uri": f"skill://{word}-plan/SKILL.md"}
+        said += [server.rpc(one, uri, token=token).json for one in ("skills/get", "resources/read")]
+        assert all("error" in one for one in said[-2:])
+        return [json.dumps(one).replace(word, "WORD") for one in said]
+
+    assert answers(CANARY) == answers("woodpigeon")
+
+
+def test_pages_and_histories_hold_just_what_is_open(server, company):
+    def call(tool, person="reader", **arguments):
+        return server.call(company.token[person], tool, **arguments)
+
+    found, cursor = [], None
+    for last in (False, True):
+        page = call("search_skills", query="common", limit=2, cursor=cursor)
+        found += [skill["name"] for skill in page["skills"]]
+        cursor = page["next_cursor"]
+        assert (cursor is None) == last
+    assert sorted(found) == ["freed", "plain", "stayed", "twin"]
+    assert set(SHOWN) <= {skill["name"] for skill in call("list_skills")["skills"]}
+    assert call("list_skills", "nobody")["skills"] == []
+    history = call("skill_history", name="plain")["revisions"]
+    assert [one["message"] for one in history] == ["Say it again", ""]
+    [freed] = call("skill_history", name="freed")["revisions"]
+    assert (freed["revision"], freed["changes"]) == (2, {"SKILL.md": "added"})
+    assert call("get_skill", name="needy")["dependencies"] == ["plain"]
+    assert call("get_skill", "root", name="needy")["dependencies"] == ["plain", "ledger"]
+    assert call("get_skill", name=f"plain@{company.first}")["revision"] == 1
+
+
+def test_publishing_gives_away_only_that_a_name_is_taken(server, company):
+    def refusal(name, **more):
+        return server.refusal(company.token["ann"], "publish_skill", files=files(name), **more)
+
+    said = refusal("ledger", folder="open")
+    assert "the name ledger is not available" in said and CANARY not in said
+    assert VAULT not in refusal(f"{CANARY}-gone", folder="open")
+    assert refusal("plain", base="side") == refusal("plain", base="none").replace("none", "side")
+
+
+def test_diffs_and_trends_start_where_the_reader_can_see(desk):
+    [change] = desk("reader").changes("freed")
+    assert change.path == "SKILL.md" and CANARY not in repr(change)
+    assert CANARY in repr(desk("root").changes("freed"))
+    assert [point.revision.number for point in desk("reader").trend("freed").points] == [2]
+    for ask in (desk("reader").changes, desk("reader").trend):
+        with pytest.raises(NotFound, match="there is no skill ledger"):
+            ask("ledger")

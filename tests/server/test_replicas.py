@@ -1,0 +1,88 @@
+"""Writing through servers that share only a Git remote and a tokens file."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from skillsync.registry.access.judge import Refused
+from skillsync.registry.publish import Options
+from skillsync.skill.package import File
+from skillsync.support.errors import Error, NotFound
+from tests.access.world import author
+from tests.harness import eventually, skill_md
+from tests.server.company import CANARY, VAULT, files
+
+
+def test_replicas_publishing_at_once_lose_nothing_and_see_each_other(replicas, company):
+    one, two = replicas
+    jobs = {"r-a": (one, "ann"), "r-b": (two, "bob"), "r-c": (one, "bob"), "r-d": (two, "ann")}
+
+    def publish(name, server, person, request):
+        sent = {"files": files(name), "folder": "open", "request_id": request}
+        return server.call(company.token[person], "publish_skill", **sent)
+
+    def listed(server):
+        skills = server.call(company.token["reader"], "list_skills")["skills"]
+        return {s["name"]: (s["successes"], s["failures"]) for s in skills if s["name"] in jobs}
+
+    ids = dict(zip(jobs, ("first", "first", "second", "second"), strict=True))
+    with ThreadPoolExecutor() as pool:
+        made = list(pool.map(lambda name: publish(name, *jobs[name], ids[name]), jobs))
+    for result, (name, (_, person)) in zip(made, jobs.items(), strict=True):
+        assert (result["action"], result["replayed"]) == ("created", False)
+        credit = company.git("log", "--format=%H %an <%ae> %ce", "main", "--", f"open/{name}")
+        assert credit == f"{result['commit']} {author(person)} server@example.com"
+
+    again = publish("r-a", two, "ann", "first")
+    assert (again["replayed"], again["commit"]) == (True, made[0]["commit"])
+    reused = {"files": files("r-a", "Other."), "request_id": "first"}
+    assert "already used" in two.refusal(company.token["ann"], "publish_skill", **reused)
+
+    one.call(company.token["reader"], "record_outcome", name="r-a@r1", success=True)
+    two.call(company.token["bob"], "record_outcome", name="r-a", success=False)
+    expected = dict.fromkeys(jobs, (0, 0)) | {"r-a": (1, 1)}
+    eventually(lambda: listed(one) == listed(two) == expected)
+    refs = company.git("for-each-ref", "--format=%(refname)", "refs/skillsync/outcomes")
+    assert "/reader@example.com/" in refs and "/bob@example.com/" in refs
+
+
+def test_roles_bases_and_checks_hold_as_they_do_for_publish(server, company):
+    before = company.git("rev-parse", "main")
+
+    def refusal(person, sent, **more):
+        return server.refusal(company.token[person], "publish_skill", files=sent, **more)
+
+    script = {"path": "run.sh", "content": "#!/bin/sh\n", "executable": True}
+    assert "needs an editor" in refusal("reader", files("plain"))
+    assert "needs an owner" in refusal("ann", [*files("plain"), script])
+    assert "has published plain r2 since" in refusal("ann", files("plain"), base="r1")
+    assert "'..'" in refusal("ann", [*files("plain"), {"path": "../x", "content": ""}])
+    assert company.git("rev-parse", "main") == before
+
+
+def test_proposals_are_settled_behind_the_guard(desk, company):
+    def propose(person, name, folder="open"):
+        package = {"SKILL.md": File(skill_md(name).encode())}
+        return desk(person).publish(package, Options(folder=folder, propose=True))
+
+    assert propose("reader", "wanted").review and propose("reader", "unwanted").review
+    propose("root", f"{CANARY}-idea", VAULT)
+    wanted, unwanted = sorted(desk("ann").proposals(), key=lambda one: "unwanted" in one.id)
+    [hidden] = [one for one in desk("root").proposals() if CANARY in one.id]
+    with pytest.raises(NotFound):
+        desk("ann").proposal(hidden.id)
+    assert not desk("reader").may_accept(wanted)
+    with pytest.raises(Refused, match="needs an editor"):
+        desk("reader").accept(wanted.id, wanted.commit.id)
+    with pytest.raises(Refused, match="read-only"):
+        desk("ann", read_only=True).accept(wanted.id, wanted.commit.id)
+    with pytest.raises(Error, match="has changed since"):
+        desk("ann").accept(wanted.id, unwanted.commit.id)
+
+    desk("ann").accept(wanted.id, wanted.commit.id)
+    desk("bob").reject(unwanted.id, unwanted.commit.id)
+
+    assert desk("reader").open("wanted").skill.revision.author == author("reader")
+    assert company.git("log", "-1", "--format=%ae", "main") == "ann@example.com"
+    left = company.git("for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/proposals")
+    assert left == hidden.id

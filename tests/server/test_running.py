@@ -1,0 +1,139 @@
+"""Starting, carrying on through trouble, and stopping."""
+
+import gc
+import operator
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from unittest import mock
+
+import pytest
+
+from skillsync.cli import main
+from skillsync.hosting.crew import Crew
+from skillsync.hosting.hosted import HostedDesk
+from skillsync.hosting.shelf import Shelf
+from skillsync.hosting.snapshot import Snapshot
+from skillsync.registry.publish import Options
+from skillsync.registry.saving import Template
+from skillsync.registry.search.query import Query
+from tests.harness import eventually, write
+from tests.server.company import files
+from tests.serving import Server
+
+
+def desk_of(crew):
+    return HostedDesk(crew, "Bob <bob@example.com>", None, read_only=False)
+
+
+@pytest.fixture
+def here(ann, team):
+    with mock.patch.dict(os.environ, ann.env, clear=True):
+        yield
+
+
+def test_a_server_that_others_could_reach_needs_tokens(here, ann, capsys):
+    for args, said in (
+        (["--host", "0.0.0.0"], "without tokens, anyone who reaches 0.0.0.0"),
+        (["--allow-host", "skills.example.com"], "without tokens, anyone who reaches skills"),
+        (["--tokens", str(ann.home / "none.json")], "there is no"),
+    ):
+        with mock.patch("socket.socket.bind", side_effect=AssertionError("it went on to listen")):
+            assert main.run(["serve", "--port", "0", *args]) == 1
+        assert said in (err := capsys.readouterr().err) and "skillsync token create" in err
+
+
+def test_without_the_extra_the_commands_say_how_to_get_it(ann):
+    code = (
+        "import sys; sys.modules.update(dict.fromkeys(['mcp', 'starlette', 'pydantic']));"
+        "from skillsync.cli.main import run;"
+        "print([run(one.split()) for one in ('mcp', 'serve', 'token list')])"
+    )
+    done = subprocess.run([sys.executable, "-c", code], env=ann.env, capture_output=True, text=True)
+    assert done.stdout == "[1, 1, 0]\n" and done.stderr.count("pip install '.[server]'") == 2
+
+
+def test_a_server_outlives_its_host_and_finishes_a_push_before_stopping(ann, team):
+    ann.publish("a")
+    held, go, away = ann.home / "held", ann.home / "go", team.with_name("away")
+    hook = f"#!/bin/sh\ntouch {held}\nuntil [ -e {go} ]; do sleep 0.02; done\n"
+    with Server(ann) as server, ThreadPoolExecutor() as pool:
+
+        def reads():
+            [hit] = server.call(None, "search_skills", query="a")["skills"]
+            return server.call(None, "get_skill", name=hit["name"])["revision"] == 1
+
+        def health():
+            answer = server.request("/healthz")
+            assert answer.status == 200
+            return answer.json["status"]
+
+        team.rename(away)
+        eventually(lambda: health() == "stale")
+        assert reads() and server.refusal(None, "publish_skill", files=files("b"))
+        away.rename(team)
+        eventually(lambda: health() == "ok")
+
+        write(team, {"hooks/pre-receive": hook})
+        try:
+            pushing = pool.submit(server.call, None, "publish_skill", files=files("b"))
+            eventually(held.exists)
+            assert reads()
+            server.call(None, "record_outcome", name="a", success=True)
+            server.process.terminate()
+
+            def is_closed():
+                with suppress(ConnectionError):
+                    return not server.request("/healthz")
+                return True
+
+            eventually(is_closed)
+        finally:
+            go.touch()
+        assert pushing.result()["commit"] == ann.git("rev-parse", "main", cwd=team)
+        assert server.process.wait(60) == 0
+    assert "ann@example.com" in ann.git("for-each-ref", "refs/skillsync/outcomes", cwd=team)
+
+
+def test_readers_mend_a_deleted_or_damaged_cache_without_waiting_for_a_poll(here, ann):
+    crew = Crew(Shelf(None))
+    desk_of(crew).save(Template("a", "Alpha.", "Do it."), Options())
+    desk = desk_of(crew)
+    asks = (
+        lambda: b"Do it." in desk.open("a").files["SKILL.md"].data,
+        lambda: desk.search(Query("alpha"))[0].revision.name == "a",
+    )
+    for ask in asks:
+        shutil.rmtree(ann.cache)
+        with ThreadPoolExecutor() as pool:
+            assert all(pool.map(operator.call, [ask] * 3))
+    desk_of(crew).save(Template("b", "Beta.", "Do that."), Options())
+    for path in ann.cache.glob("registries/*/mirror.git/objects/??/*"):
+        write(path.parent, {path.name: "spoilt"})
+    assert b"Do that." in desk_of(crew).open("b").files["SKILL.md"].data
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it counts /proc/self/fd")
+def test_polls_and_publishes_leave_nothing_behind(here):
+    crew = Crew(Shelf(None))
+
+    def after(rounds):
+        for number in rounds:
+            desk = desk_of(crew)
+            desk.save(Template("a", "Alpha.", f"Do {number}."), Options(replace=True))
+            assert desk.open("a").skill.revision.number == number and desk.search(Query("alpha"))
+            crew.shelf.refresh()
+        descriptors = len(os.listdir("/proc/self/fd"))
+        gc.collect()
+        return descriptors, sum(type(one) is Snapshot for one in gc.get_objects())
+
+    gc.collect()
+    gc.disable()  # a server collects rarely
+    try:
+        early, late = after(range(1, 3)), after(range(3, 9))
+    finally:
+        gc.enable()
+    assert late[0] <= early[0] and late[1] <= early[1]
