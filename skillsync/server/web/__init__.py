@@ -1,7 +1,23 @@
 """The web catalogue."""
 
+from pathlib import Path
+
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+
+from skillsync.server.web import browsing, index, pages, publishing, reviewing, signing, skill
+from skillsync.server.web.safety import Hardened
+from skillsync.support.errors import Error
 
 
 def application() -> Starlette:
-    return Starlette()
+    parts = (browsing, index, skill, publishing, reviewing, signing)
+    static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    return Starlette(
+        routes=[*(route for part in parts for route in part.ROUTES), static],
+        middleware=[Middleware(Hardened)],
+        exception_handlers=dict.fromkeys((Error, OSError, HTTPException), pages.failure),
+    )

@@ -1,0 +1,31 @@
+"""A skill's files as a zip."""
+
+import io
+import stat
+import zipfile
+
+from skillsync.skill import package, paths
+from skillsync.skill.package import Package
+
+_UNIX = 3
+
+
+def exact(files: Package) -> bytes:
+    """The same bytes on every machine. Compression would differ between builds of zlib."""
+    return _zipped(files, "", zipfile.ZIP_STORED)
+
+
+def in_folder(files: Package, name: str) -> bytes:
+    """For a person to unpack."""
+    return _zipped(files, name, zipfile.ZIP_DEFLATED)
+
+
+def _zipped(files: Package, folder: str, method: int) -> bytes:
+    main, buffer = package.skill_file(files), io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path, file in sorted(files.items()):
+            entry = zipfile.ZipInfo(paths.join(folder, paths.SKILL_FILE if path == main else path))
+            entry.create_system = _UNIX
+            entry.external_attr = (stat.S_IFREG | (0o755 if file.executable else 0o644)) << 16
+            archive.writestr(entry, file.data, method, compresslevel=1)
+    return buffer.getvalue()

@@ -1,0 +1,93 @@
+"""The front page: search, folders and tags."""
+
+from collections import Counter
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from starlette.requests import Request
+from starlette.routing import Route
+
+from skillsync.hosting.hosted import HostedDesk
+from skillsync.hosting.view import View
+from skillsync.registry.search.query import Query
+from skillsync.server.web import links, pages
+from skillsync.server.web.pages import Page
+from skillsync.skill import paths
+from skillsync.support.errors import UsageError
+
+_ORDERS = {"name": "Name", "updated": "Newest", "uses": "Most used", "reliability": "Most reliable"}
+_PER_PAGE = 30
+_MOST_HITS = 300
+_MOST_FOLDERS = 100
+_FEW_FOLDERS = 20
+_MOST_LABELS = 20
+
+
+class _Facets(NamedTuple):
+    total: int
+    folders: dict[str, int]
+    tags: list[str]
+    categories: list[tuple[str, int]]
+
+
+_facets: WeakKeyDictionary[View, _Facets] = WeakKeyDictionary()
+
+
+def _front(request: Request, desk: HostedDesk) -> Page:
+    given, page = request.query_params, pages.number(request)
+    text, tags = given.get("q", "").strip(), given.getlist("tag")[:_MOST_LABELS]
+    folder, category = given.get("folder") or None, given.get("category") or None
+    if (order := given.get("order") or "name") not in _ORDERS:
+        raise UsageError(f"there is no order {order}", f"Choose from {', '.join(_ORDERS)}.")
+    end = page * _PER_PAGE
+    if text:
+        found = desk.search(Query(text, tags, category, folder, min(end + 1, _MOST_HITS)))
+    else:
+        found = desk.skills(folder, tags, category, order)
+    facets = _facets.get(desk.view) or _facets.setdefault(desk.view, _count(desk))
+    return Page(
+        "front",
+        skills=[(one, links.of(desk.view, one.revision)) for one in found[end - _PER_PAGE : end]],
+        total=len(found),
+        page=page,
+        more=len(found) > end,
+        text=text,
+        folder=folder,
+        tags=tags,
+        category=category,
+        order=order,
+        orders=_ORDERS,
+        facets=facets,
+        folders=_unfolded(facets.folders, folder or ""),
+        notes=[],  # broken skills are skipped, which is no news to someone browsing
+    )
+
+
+def _count(desk: HostedDesk) -> _Facets:
+    skills = [one.revision for one in desk.skills()]
+    folders = Counter(
+        folder
+        for skill in skills
+        for folder in {above for place in skill.locations for above in paths.parents(place)}
+    )
+    tags = Counter(tag.lower() for skill in skills for tag in skill.traits.tags)
+    categories = Counter(s.traits.category.lower() for s in skills if s.traits.category)
+    return _Facets(
+        len(skills),
+        dict(sorted(folders.items(), key=lambda pair: pair[0].split("/"))),
+        sorted(tag for tag, _ in tags.most_common(_MOST_LABELS)),
+        sorted(categories.most_common(_MOST_LABELS)),
+    )
+
+
+def _unfolded(folders: dict[str, int], current: str) -> list[tuple[str, int]]:
+    """All of a small tree. Of a large one, the way to `current`, with as much beside it as fits."""
+    if len(folders) <= _FEW_FOLDERS:
+        return list(folders.items())
+    near = [folder for folder in folders if paths.within(current, paths.parent(folder))]
+    nearest = sorted(near, key=lambda f: (not paths.within(current, f), -f.count("/"), -folders[f]))
+    kept = set(nearest[:_MOST_FOLDERS])
+    return [(folder, folders[folder]) for folder in near if folder in kept]
+
+
+ROUTES = [Route("/", pages.reading(_front))]

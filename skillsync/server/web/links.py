@@ -1,0 +1,37 @@
+"""The addresses of a skill's pages."""
+
+from typing import NamedTuple
+from urllib.parse import quote, urlencode
+
+from starlette.requests import Request
+
+from skillsync.hosting.view import View
+from skillsync.registry.revision import Revision
+from skillsync.skill.reference import Reference
+
+
+class Address(NamedTuple):
+    name: str
+    place: str | None = None
+    """Only where two skills share the name."""
+    rev: str | None = None
+
+    @property
+    def reference(self) -> str:
+        return str(Reference(self.name, None, self.place, self.rev))
+
+    def at(self, rev: str | None) -> "Address":
+        return self._replace(rev=rev)
+
+    def url(self, *parts: str) -> str:
+        query = urlencode({k: v for k, v in (("in", self.place), ("rev", self.rev)) if v})
+        return quote("/".join(("/skills", self.name, *parts))) + (f"?{query}" if query else "")
+
+
+def asked(request: Request) -> Address:
+    given = request.query_params
+    return Address(request.path_params["name"], given.get("in") or None, given.get("rev") or None)
+
+
+def of(view: View, skill: Revision) -> Address:
+    return Address(skill.name, skill.location if len(view.skills(skill.name)) > 1 else None)

@@ -1,0 +1,119 @@
+"""Rendering pages off the event loop, and failures as pages."""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from skillsync.git.source import redact
+from skillsync.hosting.hosted import HostedDesk
+from skillsync.registry.access.judge import Refused
+from skillsync.registry.access.roles import Role
+from skillsync.server import door, work
+from skillsync.server.web import safety, wording
+from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters.update(wording.FILTERS)
+_STATUSES = {NotFound: 404, Refused: 403, RemoteError: 502, CacheDamaged: 503}
+_TITLES = {
+    403: "That is not allowed",
+    404: "Nothing here",
+    413: "That is too large",
+    502: "The Git host did not answer",
+    503: "The server is in trouble",
+}
+
+
+class Page:
+    def __init__(self, template: str, status: int = 200, /, **values: Any) -> None:
+        self.template = template
+        self.status = status
+        self.values = values
+
+
+Reader = Callable[[Request, HostedDesk], Page | Response]
+
+
+def reading(reader: Reader, *, slow: bool = False) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        made, notes = await work.run(lambda: reader(request, door.desk_of(request)), slow=slow)
+        return await render(request, made, notes) if isinstance(made, Page) else made
+
+    return endpoint
+
+
+async def render(request: Request, page: Page, notes: list[str]) -> Response:
+    def text() -> bytes:
+        values = _surroundings(request) | {"notes": [redact(note) for note in notes[:20]]}
+        template = _TEMPLATES.get_template(f"{page.template}.html")
+        return template.render(values | page.values).encode(errors="replace")
+
+    response = HTMLResponse((await work.run(text))[0], page.status)
+    if page.status == 401:
+        response.headers["WWW-Authenticate"] = 'Bearer realm="skillsync"'
+    safety.remember_visitor(request, response)
+    return response
+
+
+async def failure(request: Request, error: Exception) -> Response:
+    if not isinstance(error, HTTPException):
+        status, (message, hint) = status_of(error), wording.explained(error)
+    elif error.status_code == 404:
+        status, message, hint = 404, "There is no page at this address.", ""
+    else:
+        status, message, hint = error.status_code, wording.sentence(error.detail), ""
+    if "/.well-known/" in request.url.path or request.url.path.startswith(door.LINKS):
+        return door.refusal(status, f"{message} {hint}".strip())
+    if status == 401:
+        back = _address(request) if request.method == "GET" else "/"
+        return await render(request, Page("sign_in", 401, back=back, refused=False), [])
+    title = _TITLES.get(status, "That did not work")
+    page = Page("failure", status, code=status, title=title, message=message, hint=hint)
+    return await render(request, page, [])
+
+
+def status_of(error: Exception) -> int:
+    fitting = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    return next(fitting, 400 if isinstance(error, Error) else 503)
+
+
+def number(request: Request) -> int:
+    """Of the page, from 1."""
+    written = request.query_params.get("page", "")
+    return int(written) if re.fullmatch("[1-9][0-9]{0,5}", written) else 1
+
+
+def _address(request: Request, **changes: object) -> str:
+    """This page's, with other parameters."""
+    kept = [pair for pair in request.query_params.multi_items() if pair[0] not in changes]
+    query = urlencode(kept + [(k, v) for k, v in changes.items() if v], doseq=True)
+    return quote(request.scope["path"]) + (f"?{query}" if query else "")
+
+
+def _surroundings(request: Request) -> dict[str, Any]:
+    caller, site = request.scope["caller"], request.scope["site"]
+    desk = site.desk(caller.token) if caller.admitted else None
+    role = desk.highest_role if desk else Role.NONE
+    return {
+        "registry": desk and desk.view.name,
+        "person": caller.token,
+        "may_propose": role >= Role.READER and not site.settings.read_only,
+        "may_publish": role >= Role.EDITOR and not site.settings.read_only,
+        "stale_since": desk and site.shelf.stale_since,
+        "csrf": safety.form_token(request),
+        "here": lambda **changes: _address(request, **changes),
+        "query": request.query_params.get("q", ""),
+    }

@@ -1,0 +1,138 @@
+"""Untrusted Markdown as HTML that loads nothing from elsewhere and runs nothing."""
+
+import posixpath
+import re
+import time
+from collections import Counter
+from collections.abc import Collection
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup
+
+from skillsync.server.web import wording
+from skillsync.server.web.links import Address
+from skillsync.skill import paths
+
+MOST_CHARACTERS = 512 << 10
+PICTURES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+}
+"""Not SVG, which can hold a script."""
+_CPU_SECONDS = 1.0
+_MOST_TOKENS = 100_000
+_MOST_PICTURES = 50
+_MOST_LINK_CHARACTERS = 1 << 20
+_ELSEWHERE = re.compile("https?://|mailto:", re.IGNORECASE)
+
+
+class Home(NamedTuple):
+    """Where a text lives, for its relative links."""
+
+    address: Address
+    path: str
+    files: Collection[str]
+
+
+class _TooMuch(Exception):
+    pass
+
+
+def picture_type(path: str) -> str | None:
+    return PICTURES.get(posixpath.splitext(path)[1].lower())
+
+
+def render(text: str, home: Home) -> Markup | None:
+    """None for a text that would take too long, or come out too large."""
+    if len(text) > MOST_CHARACTERS:
+        return None
+    env = {"until": time.thread_time() + _CPU_SECONDS, "steps": 0}
+    try:
+        tokens = _PARSER.parse(wording.revealed(text), env)
+        _Tamer(home).blocks(tokens)
+    except (_TooMuch, RecursionError):
+        return None
+    return Markup(_PARSER.renderer.render(tokens, _PARSER.options, env))
+
+
+def _on_budget(state: Any, *_: object) -> bool:
+    """A rule that matches nothing, and is asked first at every step."""
+    state.env["steps"] += 1
+    late = state.env["steps"] % 16 == 0 and time.thread_time() > state.env["until"]
+    if late or len(state.tokens) > _MOST_TOKENS:
+        raise _TooMuch
+    return False
+
+
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_PARSER.block.ruler.before(
+    "table", "budget", _on_budget, {"alt": ["paragraph", "reference", "blockquote", "list"]}
+)
+_PARSER.inline.ruler.before("text", "budget", _on_budget)
+
+
+class _Tamer:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._slugs: Counter[str] = Counter()
+        self._pictures = 0
+        self._link_characters = 0
+
+    def blocks(self, tokens: list[Token]) -> None:
+        for position, token in enumerate(tokens):
+            if token.type in ("heading_open", "heading_close"):  # the page has its own h1
+                token.tag = f"h{min(int(token.tag[1]) + 1, 6)}"
+            if token.type == "heading_open":
+                token.attrs["id"] = self._slug(tokens[position + 1])
+            if style := token.attrs.pop("style", None):  # the content policy forbids it
+                token.attrs["class"] = str(style).removeprefix("text-align:")
+            if token.children:
+                token.children = [new for old in token.children for new in self._inline(old)]
+
+    def _slug(self, heading: Token) -> str:
+        """As GitHub makes them, with a prefix so that none is an id of the page."""
+        text = "".join(child.content for child in heading.children or ())
+        slug = re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-")
+        self._slugs[slug] += 1
+        return f"md-{slug}" + (f"-{self._slugs[slug] - 1}" if self._slugs[slug] > 1 else "")
+
+    def _inline(self, token: Token) -> list[Token]:
+        # One long definition can be referred to many times.
+        self._link_characters += sum(len(str(value)) for value in token.attrs.values())
+        if self._link_characters > _MOST_LINK_CHARACTERS:
+            raise _TooMuch
+        if token.type == "link_open":
+            token.attrs = self._link(str(token.attrs["href"]))
+        if token.type != "image":
+            return [token]
+        source = str(token.attrs["src"])
+        path = self._path(source)
+        self._pictures += 1
+        if path in self._home.files and picture_type(path) and self._pictures <= _MOST_PICTURES:
+            token.attrs |= {"src": self._home.address.url("raw", path), "loading": "lazy"}
+            return [token]
+        label = Token("text", "", 0, content=f"Image: {token.content or source}")
+        return [Token("link_open", "a", 1, self._link(source)), label, Token("link_close", "a", -1)]
+
+    def _link(self, target: str) -> dict[str, str | int | float]:
+        if _ELSEWHERE.match(target):
+            return {"href": target, "rel": "nofollow noreferrer"}
+        fragment = unquote(target.partition("#")[2]).lower()
+        anchor = f"#md-{quote(fragment)}" if fragment else ""
+        if target.startswith("#"):
+            return {"href": anchor or "#"}
+        if (path := self._path(target)) in self._home.files:
+            return {"href": self._home.address.url("files", path) + anchor}
+        if target.endswith("/") and any(paths.within(file, path) for file in self._home.files):
+            return {"href": self._home.address.url("files")}
+        return {"class": "dead", "title": f"Not in this skill: {unquote(target)}"}
+
+    def _path(self, target: str) -> str:
+        written = unquote(re.split("[?#]", target, maxsplit=1)[0])
+        return posixpath.normpath(posixpath.join(paths.parent(self._home.path), written))

@@ -1,0 +1,51 @@
+"""Proposals: reading, accepting and rejecting them."""
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from skillsync.hosting.hosted import HostedDesk
+from skillsync.server import door, work
+from skillsync.server.web import pages, patches, safety
+from skillsync.server.web.pages import Page
+from skillsync.support.errors import UsageError
+
+_DONE = {"accept": "The proposal is accepted.", "reject": "The proposal is closed."}
+
+
+def _waiting(request: Request, desk: HostedDesk) -> Page:
+    return Page(
+        "proposals",
+        proposals=[(one, one.as_json()["skills"]) for one in desk.proposals()],
+        done=_DONE.get(request.query_params.get("done", "")),
+    )
+
+
+def _one(request: Request, desk: HostedDesk) -> Page | Response:
+    shown = desk.proposal(request.path_params["id"])
+    if "patch" in request.query_params:
+        return patches.download(shown.changes, shown.proposal.commit.id[:7])
+    return Page(
+        "proposal",
+        shown=shown,
+        patches=patches.laid_out(shown.changes),
+        may_accept=desk.may_accept(shown.proposal),
+    )
+
+
+async def _decide(request: Request) -> Response:
+    desk = door.desk_of(request)
+    async with safety.form(request) as sent:
+        verdict, commit = safety.field(sent, "verdict"), safety.field(sent, "commit")
+    if verdict not in _DONE:
+        raise UsageError("the form has no verdict", "Choose Accept or Reject.")
+    settle = desk.accept if verdict == "accept" else desk.reject
+    await work.run(lambda: settle(request.path_params["id"], commit), slow=True)
+    return RedirectResponse(f"/proposals?done={verdict}", 303)
+
+
+ROUTES = [
+    Route("/proposals", pages.reading(_waiting, slow=True)),
+    Route("/proposals/{id:path}", pages.reading(_one, slow=True)),
+    Route("/proposals/{id:path}", _decide, methods=["POST"]),
+]

@@ -1,0 +1,93 @@
+"""What keeps skills' text and other sites from acting as the reader: headers, and form tokens."""
+
+import hmac
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import quote
+
+from starlette.datastructures import FormData, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_VISITOR = "skillsync_visitor"
+_COOKIE_SECONDS = 30 * 86400
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
+    "img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    # With no-referrer, our own forms would send `Origin: null`, which the door refuses.
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class Hardened:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                if "etag" in headers:
+                    headers.setdefault("Cache-Control", "private, no-cache")
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        await self._app(scope, receive, with_headers)
+
+
+def attachment(data: bytes, name: str, kind: str = "application/octet-stream") -> Response:
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        "Content-Security-Policy": "default-src 'none'; sandbox",
+    }
+    return Response(data, headers=headers, media_type=kind)
+
+
+def is_https(request: Request) -> bool:
+    """Whoever lies about this spoils only their own cookie."""
+    claims = (request.headers.get(name, "") for name in ("x-forwarded-proto", "origin"))
+    return any(claim.startswith("https") for claim in (request.url.scheme, *claims))
+
+
+def set_cookie(request: Request, response: Response, name: str, value: str) -> None:
+    """An empty value deletes it. Lax, so that a link from a chat opens signed in."""
+    seconds, secure = _COOKIE_SECONDS if value else 0, is_https(request)
+    response.set_cookie(name, value, seconds, secure=secure, httponly=True, samesite="lax")
+
+
+def form_token(request: Request) -> str:
+    """Made from what only this browser holds, so any replica can check it."""
+    key = request.scope["caller"].secret or request.cookies.get(_VISITOR)
+    key = key or request.scope.setdefault(_VISITOR, secrets.token_hex(16))
+    return hmac.new(key.encode(errors="replace"), b"form", "sha256").hexdigest()
+
+
+def remember_visitor(request: Request, response: Response) -> None:
+    if _VISITOR in request.scope:
+        set_cookie(request, response, _VISITOR, request.scope[_VISITOR])
+
+
+@asynccontextmanager
+async def form(request: Request, *, files: int = 0) -> AsyncIterator[FormData]:
+    """The only way in which a form is read."""
+    stale = HTTPException(403, "That form has expired, or came from another site. Load it again.")
+    if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+        raise stale
+    async with request.form(max_files=files, max_fields=16, max_part_size=16 << 10) as sent:
+        given = field(sent, "csrf").encode(errors="replace")
+        if not hmac.compare_digest(given, form_token(request).encode()):
+            raise stale
+        yield sent
+
+
+def field(sent: FormData, name: str) -> str:
+    value = sent.get(name)
+    return value.strip() if isinstance(value, str) else ""

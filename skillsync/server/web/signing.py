@@ -1,0 +1,42 @@
+"""Signing in with a token, and out."""
+
+import re
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from skillsync.server import door
+from skillsync.server.web import pages, safety
+from skillsync.server.web.pages import Page
+
+# To a browser, `//host` and `/\host` are other sites.
+_OURS = re.compile(r"/(?![/\\])[!-~]*")
+
+
+async def _sign_in(request: Request) -> Response:
+    if request.method != "POST":
+        door.desk_of(request)
+        return RedirectResponse("/", 303)
+    async with safety.form(request) as sent:
+        secret, back = safety.field(sent, "token"), safety.field(sent, "back")
+    back = back if _OURS.fullmatch(back) else "/"
+    if request.scope["site"].keyring.holder(secret) is None:
+        return await pages.render(request, Page("sign_in", 401, back=back, refused=True), [])
+    response = RedirectResponse(back, 303)
+    safety.set_cookie(request, response, door.COOKIE, secret)
+    return response
+
+
+async def _sign_out(request: Request) -> Response:
+    door.desk_of(request)
+    async with safety.form(request):
+        response = RedirectResponse("/", 303)
+    safety.set_cookie(request, response, door.COOKIE, "")
+    return response
+
+
+ROUTES = [
+    Route("/sign-in", _sign_in, methods=["GET", "POST"]),
+    Route("/sign-out", _sign_out, methods=["POST"]),
+]

@@ -1,0 +1,44 @@
+// Conveniences only: every page works without them.
+"use strict";
+
+for (const element of document.querySelectorAll("[data-scripted]")) element.hidden = false;
+
+document.addEventListener("keydown", (event) => {
+  const search = document.getElementById("search");
+  const busy = event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input");
+  if (event.key !== "/" || busy || !search) return;
+  event.preventDefault();
+  search.focus();
+  search.select();
+});
+
+for (const button of document.querySelectorAll("[data-copy]")) {
+  button.addEventListener("click", async () => {
+    const code = button.previousElementSibling;
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      button.textContent = "Copied";
+    } catch {
+      // Plain HTTP has no clipboard.
+      getSelection().selectAllChildren(code);
+      button.textContent = "Selected";
+    }
+    setTimeout(() => (button.textContent = "Copy"), 1500);
+  });
+}
+
+const choosers = [...document.querySelectorAll("input[type=file]")];
+for (const chooser of choosers) {
+  chooser.addEventListener("change", () => {
+    for (const other of choosers) {
+      other.setCustomValidity("");
+      if (other !== chooser) other.value = "";
+    }
+    const { mostFiles, mostBytes } = chooser.form.dataset;
+    const bytes = [...chooser.files].reduce((sum, file) => sum + file.size, 0);
+    if (chooser.files.length > mostFiles || bytes > mostBytes) {
+      chooser.setCustomValidity("That is over the limit. Leave some files out, or zip them.");
+      chooser.reportValidity();
+    }
+  });
+}

@@ -1,0 +1,73 @@
+"""Values as a page shows them."""
+
+import re
+import time
+from collections.abc import Callable
+from typing import Any
+
+from markupsafe import Markup, escape
+
+from skillsync.git.source import redact
+from skillsync.support import words
+from skillsync.support.errors import CacheDamaged, Error
+
+# These draw nothing or reorder their neighbours, so an agent would read what a reviewer cannot.
+_UNSEEN = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\U000e0000-\U000e007f]"
+    "|\r(?!\n|$)"
+)
+_IN_THE_FORM = {
+    "--replace": 'To publish over it, choose the files again and tick "Replace".',
+    "--propose": 'To ask for it, choose the files again and tick "Send for review".',
+}
+
+
+def explained(error: Exception) -> tuple[str, str]:
+    """What happened, and the next step. The server's own paths are not for its readers."""
+    if isinstance(error, CacheDamaged) or not isinstance(error, Error):
+        return "The server cannot use its own files.", "Tell whoever runs it."
+    hint = next((said for flag, said in _IN_THE_FORM.items() if flag in error.hint), error.hint)
+    return sentence(redact(error.message)), redact(hint).removesuffix("See `skillsync list`.")
+
+
+def sentence(text: str) -> str:
+    """Only a plain word is capitalised, since a name must stay as it is."""
+    opens_plainly = re.match("(the|there|this|that|no|it|you|a|an|publishing) ", text)
+    return (text[0].upper() + text[1:] if opens_plainly else text).removesuffix(".") + "."
+
+
+def revealed(text: str) -> str:
+    return _UNSEEN.sub(lambda found: f"\u27e8U+{ord(found[0]):04X}\u27e9", text)
+
+
+def _with_code(text: str) -> Markup:
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _size(count: int) -> str:
+    if count < 1024:
+        return f"{count} B"
+    return f"{count / 1024:.1f} KiB" if count < 1 << 20 else f"{count / (1 << 20):.1f} MiB"
+
+
+def _day(seconds: int | None) -> str:
+    try:
+        return time.strftime("%d %b %Y", time.gmtime(seconds or 0)).lstrip("0").replace(" ", "\xa0")
+    except (OverflowError, OSError, ValueError):  # a commit can claim any date
+        return "an unknown date"
+
+
+def _percent(rate: float) -> str:
+    """Never 0% or 100% by rounding."""
+    return f"{min(max(round(rate * 100), int(rate > 0)), 100 - (rate < 1))}%"
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "count": words.count,
+    "day": _day,
+    "name": lambda author: (author or "").partition(" <")[0] or author or "unknown",
+    "percent": _percent,
+    "revealed": revealed,
+    "size": _size,
+    "with_code": _with_code,
+}
