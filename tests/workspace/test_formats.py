@@ -50,6 +50,8 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     files |= {"yanks": next(ann.data.glob("yanks/*")), "source": next(ann.data.glob("sources/*"))}
     files["rescue"] = next(ann.data.glob("rescues/*/rescue.json"))
     files["published"] = next(ann.data.glob("published/*"))
+    ann.run("setup", "codex")
+    files["setup"] = ann.home / ".agents/skills/skillsync/.skillsync-setup.json"
     files["skill"] = ROOT / "example-repo/skills/flaky-tests/skill.toml"
     schemas = {path.name.split(".")[0]: load(path) for path in (ROOT / "schemas").iterdir()}
     assert schemas.keys() == files.keys()
