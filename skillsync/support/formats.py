@@ -117,7 +117,9 @@ def parse(
     return table
 
 
-def read(path: str | Path, hint: str, *, numbered: bool = True, newest: int = FORMAT) -> Table | None:
+def read(
+    path: str | Path, hint: str, *, numbered: bool = True, newest: int = FORMAT
+) -> Table | None:
     content = read_text(path, hint)
     if content is None:
         return None
