@@ -15,15 +15,15 @@ from skillsync.registry.access.demands import Demand
 from skillsync.registry.access.judge import Refused
 from skillsync.registry.access.roles import Role
 from skillsync.registry.catalogue import Registry
-from skillsync.support import formats
-from skillsync.support.errors import Error
+from skillsync.support import events, formats, text
+from skillsync.support.errors import CacheDamaged, Error
 from skillsync.support.formats import Table
 
 Trigger = Literal["seed", "manual", "accumulation"]
 PROFILE, OBSERVATIONS, HEARTBEAT = "profile.json", "observations.json", "heartbeat.json"
 _REF = f"refs/heads/{agents.BRANCH}"
 _TRAILER = "Skillsync-Trigger"
-_MAX_BYTES = 8 << 20
+_MAX_BYTES = 32 << 20
 _HINT = f"Mend it with plain Git, on the branch {agents.BRANCH}."
 
 
@@ -61,6 +61,16 @@ class Records:
         table = self.table(id, PROFILE)
         return profile.read(table) if table else Profile()
 
+    def profile_or_empty(self, id: str) -> Profile:
+        """For a report that is about more than this profile."""
+        try:
+            return self.profile(id)
+        except CacheDamaged:
+            raise
+        except Error as error:
+            events.warn(error.message)
+            return Profile()
+
     def heartbeat(self, id: str) -> Heartbeat:
         table = self.table(id, HEARTBEAT)
         if table is None:
@@ -81,10 +91,11 @@ class Records:
             if before.handle(path) != here.handle(path):
                 trigger = re.findall(rf"^{_TRAILER}: (\w+)$", commit.message, re.MULTILINE)
                 try:
-                    found = here.profile(id)
-                except Error:
-                    found = None
-                yield from [Update(commit, (trigger or ["manual"])[-1], found)] if found else []
+                    yield Update(commit, (trigger or ["manual"])[-1], here.profile(id))
+                except CacheDamaged:
+                    raise
+                except Error as error:
+                    events.warn(f"commit {commit.id[:7]} is passed over: {error.message}")
             here = before
 
     def table(self, id: str, name: str) -> Table | None:
@@ -94,8 +105,19 @@ class Records:
             return None
         if node.kind != "file" or self._objects.size(node.handle) > _MAX_BYTES:
             raise Error(f"{path} is not a file of at most {_MAX_BYTES >> 20} MiB", _HINT)
-        content = self._objects.read(node.handle).decode("utf-8-sig", "replace")
-        return formats.parse(content, path, _HINT, numbered=True, syntax="json")
+        try:
+            content = text.decode(self._objects.read(node.handle))
+            table = formats.parse(content, path, _HINT, numbered=True, syntax="json")
+            if "\\ud" in content.lower():  # JSON can spell half a character, which UTF-8 cannot
+                json.dumps(table.data, ensure_ascii=False).encode()
+        except ValueError as error:
+            raise Error(f"{path} is damaged: {error}", _HINT) from None
+        return table
+
+    def data(self, id: str, name: str) -> dict[str, Any]:
+        """With the keys of later releases, which a writer keeps."""
+        table = self.table(id, name)
+        return table.data if table else {}
 
 
 def cached(registry: Registry) -> Records:
@@ -158,5 +180,5 @@ def commit(
 
 
 def render(data: Mapping[str, Any]) -> bytes:
-    text = json.dumps({"format": formats.FORMAT, **data}, indent=1, ensure_ascii=False)
-    return f"{text}\n".encode(errors="replace")
+    content = json.dumps({"format": formats.FORMAT, **data}, indent=1, ensure_ascii=False)
+    return f"{content}\n".encode(errors="replace")

@@ -5,11 +5,12 @@ in another order: what is the same for every prompt first, so that prompt caches
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from skillsync.agent import layers, passages, recall
-from skillsync.agent.passages import Passage, Text
+from skillsync.agent.branch import Heartbeat
+from skillsync.agent.passages import Text
 from skillsync.agent.roster import Agent
 
 STALE = "its registry cannot be reached, so this context may be out of date"
@@ -35,12 +36,14 @@ class Assembler:
         self.agent = agent
         defined = agent.definition
         self._caps = caps = defined.settings.budgets
-        self._soul = soul_text(defined.soul)
+        self._soul = defined.soul_text
         self._memory = lru_cache(8)(layers.memory(defined, caps["memory"]).within)
         self._archive = layers.archive(agent, caps["memory"])
         self._skill = lru_cache(32)(lambda shown, room: layers.skill(agent, shown, room))
         self._workspace = lru_cache(32)(layers.Workspace(defined, caps["workspace"]).within)
-        self._titles = layers.reference_titles(defined, caps["reference_titles"])
+        self._titles = lru_cache(32)(
+            layers.reference_titles(defined, caps["reference_titles"]).within
+        )
         self._references = layers.references(defined, caps["reference"])
 
     def build(
@@ -50,24 +53,25 @@ class Assembler:
         visible: Callable[[str], bool] | None = None,
     ) -> Context:
         """`troubles` are what the caller knows to be degraded. `visible` is asked about skills."""
-        words, left = recall.words_of_prompt(prompt), self._caps["total"] - self._soul.tokens
+        words, caps = recall.words_of_prompt(prompt), self._caps
+        left = caps["total"] - self._soul.tokens
 
-        def take(name: str, fill: Callable[[int], Text], spent: int = 0) -> Text:
+        def take(cap: int, fill: Callable[[int], Text]) -> Text:
             nonlocal left
-            part = fill(min(self._caps[name] - spent, left))
-            left -= part.tokens
+            part = fill(min(cap, left))
+            # Once the total has cost one attribute anything, those below it get nothing.
+            left = 0 if part.cut and left < cap else left - part.tokens
             return part
 
         shown = tuple(s for s in self.agent.attached if visible is None or visible(s.location))
-        memory = take("memory", self._memory)
-        found = take(
-            "memory", lambda room: self._archive.within(words, room, evidence=1), memory.tokens
-        )
-        skill = take("skill", lambda room: self._skill(shown, room))
-        heartbeat = take("heartbeat", self._heartbeat(troubles).within)
-        workspace = take("workspace", self._workspace)
-        titles = take("reference_titles", self._titles.within)
-        content = take("reference", lambda room: self._references.within(words, room, evidence=2))
+        memory = take(caps["memory"], self._memory)
+        spare = 0 if memory.cut else caps["memory"] - memory.tokens
+        found = take(spare, partial(self._archive.within, words))
+        skill = take(caps["skill"], partial(self._skill, shown))
+        heartbeat = take(caps["heartbeat"], partial(_heartbeat, self.agent.heartbeat, (*troubles,)))
+        workspace = take(caps["workspace"], self._workspace)
+        titles = take(caps["reference_titles"], self._titles)
+        content = take(caps["reference"], partial(self._references.within, words))
         laid_out = (self._soul, memory, skill, workspace, titles, found, content, heartbeat)
         return Context(
             "".join(part.text for part in laid_out).rstrip("\n"),
@@ -81,14 +85,9 @@ class Assembler:
             },
         )
 
-    def _heartbeat(self, troubles: Sequence[str]) -> Passage:
-        reported = self.agent.heartbeat
-        causes = [reported.note or "as reported"] * (reported.status != "ok") + list(troubles)
-        line = (
-            " ".join(f"[Agent Heartbeat] Degraded: {'; '.join(causes)}".split()) if causes else ""
-        )
-        return Passage("", line, self._caps["heartbeat"])
 
-
-def soul_text(soul: str) -> Text:
-    return passages.whole(f"[Agent Soul]\n{soul.strip()}\n\n" if soul.strip() else "")
+@lru_cache(256)
+def _heartbeat(reported: Heartbeat, troubles: tuple[str, ...], room: int) -> Text:
+    causes = [*troubles, *[reported.note or "as reported"] * (reported.status != "ok")]
+    line = f"[Agent Heartbeat] Degraded: {'; '.join(causes)}"
+    return passages.line(line, room) if causes else Text()

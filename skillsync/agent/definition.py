@@ -1,12 +1,15 @@
 """What people wrote for an agent, in `agents/<id>/`. A part that cannot be read is left out."""
 
+import re
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+from skillsync.agent import passages
+from skillsync.agent.passages import Text
 from skillsync.git.objects import Objects
 from skillsync.registry.access import agents
-from skillsync.skill import names, paths
+from skillsync.skill import names
 from skillsync.support import formats, text
 from skillsync.support.errors import BadSkill, Error, UsageError
 
@@ -25,6 +28,8 @@ BUDGETS = MappingProxyType(
 FILE_BYTES = 1 << 20
 _ALL_BYTES = 16 << 20
 _MOST_TOKENS = 200_000
+_MOST_SKILLS = 100
+_UNFIT = re.compile("[\x00-\x1f\ud800-\udfff]")
 _HINT = "Mend it in the registry."
 
 
@@ -48,6 +53,17 @@ class Definition(NamedTuple):
         written = self.files.get(agents.SOUL, "").strip()
         return written or "\n".join(f"{key}: {value}" for key, value in facts if value)
 
+    @property
+    def soul_text(self) -> Text:
+        return passages.whole(f"[Agent Soul]\n{self.soul}\n\n" if self.soul else "")
+
+    def excess(self, id: str) -> str | None:
+        """What is wrong with a soul that is too long."""
+        tokens, budgets = self.soul_text.tokens, self.settings.budgets
+        if tokens <= (most := min(budgets["soul"], budgets["total"])):
+            return None
+        return f"the soul of {id} is about {tokens:,} tokens, over its budget of {most:,}"
+
     def under(self, folder: str) -> dict[str, str]:
         inside = (path for path in sorted(self.files) if path.startswith(f"{folder}/"))
         return {path.removeprefix(f"{folder}/"): self.files[path] for path in inside}
@@ -58,6 +74,10 @@ def checked_id(written: str) -> str:
     if not names.is_valid(id) or "/" in written:
         raise UsageError(f"{written[:80]!r} is not an agent's id", "Use a few words: support-bot.")
     return id
+
+
+def is_hidden(path: str) -> bool:
+    return "/." in f"/{path}"
 
 
 def read(objects: Objects, tree: str | None, id: str) -> Definition:
@@ -71,10 +91,12 @@ def read(objects: Objects, tree: str | None, id: str) -> Definition:
     room = _ALL_BYTES
     # The three files come first, so that a huge archive cannot crowd them out.
     for path in sorted(filter(agents.is_part, leaves), key=lambda path: ("/" in path, path)):
-        if paths.base(path).startswith("."):
+        if is_hidden(path):
             continue
         node = leaves[path]
         try:
+            if _UNFIT.search(path):
+                raise ValueError("its name is not plain text")
             if node.kind not in ("file", "executable"):
                 raise ValueError("it is not a regular file")
             if (size := objects.size(node.handle)) > min(FILE_BYTES, room):
@@ -84,7 +106,8 @@ def read(objects: Objects, tree: str | None, id: str) -> Definition:
             content, room = text.unix_lines(text.decode(objects.read(node.handle))), room - size
             files.setdefault(spelled.get(path.lower(), path), content)
         except ValueError as error:
-            problems.append(f"{agents.home(id)}/{path} is left out: {error}")
+            shown = _UNFIT.sub("?", path)
+            problems.append(f"{agents.home(id)}/{shown} is left out: {error}")
     # Settings that cannot be read may be the ones that opt out of learning.
     unread = agents.SETTINGS in map(str.lower, leaves) and agents.SETTINGS not in files
     try:
@@ -105,7 +128,7 @@ def parse(content: str, id: str) -> Settings:
         budgets[name] = written.need(name, int)
         if not 0 <= budgets[name] <= _MOST_TOKENS:
             raise written.wrong(name, f"must be from 0 to {_MOST_TOKENS:,}")
+    if len(skills := table.strings("skills")) > _MOST_SKILLS:
+        raise table.wrong("skills", f"is over the limit of {_MOST_SKILLS}")
     role, goal = ((table.get(key, str) or "").strip() for key in ("role", "goal"))
-    return Settings(
-        role, goal, table.strings("skills"), budgets, table.get("learn", bool) is not False
-    )
+    return Settings(role, goal, skills, budgets, table.get("learn", bool) is not False)

@@ -4,23 +4,22 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from skillsync.agent import branch, context, definition, hygiene, roster, seeding
+from skillsync.agent import branch, definition, files, hygiene, seeding
 from skillsync.agent.branch import Heartbeat, Observation, Records, Trigger
 from skillsync.agent.profile import PATTERNS, Profile
 from skillsync.agent.roster import Roster
 from skillsync.git import commits
 from skillsync.git.forge import Review
-from skillsync.registry import destination, uploads, write
+from skillsync.registry import destination, uploads
 from skillsync.registry.access import agents
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.pool import Pool
 from skillsync.registry.publish import Options, Result
-from skillsync.registry.write import Change, Mode
+from skillsync.registry.write import Mode
 from skillsync.skill import paths, scaffold
 from skillsync.skill.package import File
 from skillsync.support import clock, events
-from skillsync.support.errors import BadSkill, Error, NotFound, UsageError
-from skillsync.workspace.browse import Scope
+from skillsync.support.errors import NotFound, UsageError
 
 STATUSES = ("ok", "degraded")
 MOST_OBSERVATIONS = 2000
@@ -48,6 +47,7 @@ class Editor:
         """`registry` is a name or a URL; None is where a publish would go."""
         self.id = definition.checked_id(written)
         self._mode = mode
+        self._to = registry
         self._registry: Registry = destination.choose(Pool(), registry, [])
         destination.prepare(self._registry, dry_run=mode.dry_run)
 
@@ -55,15 +55,18 @@ class Editor:
         """Seeding again replaces the soul, and keeps all that was learned."""
         if not soul.strip():
             raise UsageError("the soul is empty", "Say who the agent is and what it is for.")
-        Profile().merged(domain, {})
+        domain = domain and hygiene.clean(domain, hygiene.DOMAIN_CHARACTERS)
         written = self._write(agents.SOUL, soul, f"Seed the agent {self.id}")
 
         def seeded(old: Profile) -> Profile:
-            return old.merged(domain or old.domain or seeding.domain(soul), seeding.lists(soul))
+            named = replace(old, domain=domain or old.domain or seeding.domain(soul) or "")
+            return named.reseeded(seeding.lists(soul))
 
-        if written.review or (self._mode.dry_run and not self._registry.tip):
+        if written.review:
             events.note("Its profile is seeded when you run this again, once the soul is in place")
             return written
+        if not self._registry.tip:  # a dry run, perhaps of a registry that is yet to be made
+            return Done(self.id, replace(seeded(Profile()), version=1), True)
         done = self._change(seeded, f"Seed {self.id}", "seed", first=True)
         return done._replace(changed=done.changed or written.changed)
 
@@ -99,14 +102,15 @@ class Editor:
         self._existing()
 
         def change(records: Records) -> dict[str, bytes]:
-            if hygiene.key(new.text) in (
-                hygiene.key(o.text) for o in records.observations(self.id)
-            ):
+            known = {hygiene.key(old.text) for old in records.observations(self.id)}
+            if hygiene.key(new.text) in known:
                 return {}
-            table = records.table(self.id, branch.OBSERVATIONS)
-            data = table.data if table else {}
-            kept = [*data.get("observations", ()), new._asdict()][-MOST_OBSERVATIONS:]
-            return {branch.OBSERVATIONS: branch.render(data | {"observations": kept})}
+            data = records.data(self.id, branch.OBSERVATIONS)
+            listed = [*(data.get("observations") or ()), new._asdict()]
+            if len(listed) > MOST_OBSERVATIONS:
+                events.note(f"An agent keeps {MOST_OBSERVATIONS:,}, so its oldest made room")
+            kept = {"observations": listed[-MOST_OBSERVATIONS:]}
+            return {branch.OBSERVATIONS: branch.render(data | kept)}
 
         return self._commit(change, f"Remember an observation of {self.id}", "manual")
 
@@ -118,13 +122,31 @@ class Editor:
         self._existing()
 
         def change(records: Records) -> dict[str, bytes]:
-            same = records.heartbeat(self.id)[:2] == new[:2]
-            return {} if same else {branch.HEARTBEAT: branch.render(new._asdict())}
+            if records.heartbeat(self.id)[:2] == new[:2]:
+                return {}
+            data = records.data(self.id, branch.HEARTBEAT) | new._asdict()
+            return {branch.HEARTBEAT: branch.render(data)}
 
         return self._commit(change, f"Report {self.id} as {status}", "manual")
 
-    def _existing(self) -> None:
-        Roster(self._registry, branch.fetch(self._registry)).find(self.id)
+    def promote(self, name: str | None, folder: str | None) -> Result:
+        """Always a proposal, whatever the registry's rules: people decide what the team follows."""
+        id, profile = self.id, self._existing().profile(self.id)
+        if not profile.lists[PATTERNS]:
+            raise NotFound(f"{id} has learned no patterns yet", f"See `skillsync agent show {id}`.")
+        field = profile.domain.rstrip(".") or "its field"
+        about = f"Patterns that the agent {id} learned. Use for tasks in {field}."
+        head = scaffold.front_matter(name or f"{id}-patterns", about, {})
+        body = "".join(f"- {pattern}\n" for pattern in profile.lists[PATTERNS])
+        skill = File(f"{head}\n# Patterns learned by {id}\n\n{body}".encode())
+        message = f"Promote the patterns that {id} learned"
+        options = Options(message, folder, self._to, dry_run=self._mode.dry_run, propose=True)
+        return uploads.publish_files({paths.SKILL_FILE: skill}, options)
+
+    def _existing(self) -> Records:
+        records = branch.fetch(self._registry)
+        Roster(self._registry, records).find(self.id)
+        return records
 
     def _change(
         self,
@@ -147,85 +169,9 @@ class Editor:
         records, changed = branch.commit(
             self._registry, self.id, change, subject, trigger, dry_run=self._mode.dry_run
         )
-        return Done(self.id, records.profile(self.id), changed)
+        return Done(self.id, records.profile_or_empty(self.id), changed)
 
     def _write(self, path: str, content: str | None, subject: str) -> Done:
-        registry, full, data = (
-            self._registry,
-            f"{agents.home(self.id)}/{path}",
-            _data(path, content),
-        )
-        changed = False
-
-        def prepare() -> Change | None:
-            nonlocal changed
-            objects = registry.objects
-            root = objects.commit(registry.tip).tree if registry.tip else None
-            _check_place(registry, root, full)
-            change = (
-                Change({full: None}, f"{subject}\n")
-                if data is None
-                else Change({}, f"{subject}\n", {full: data})
-            )
-            after = objects.graft(root, change.trees, change.files)
-            changed = after != root
-            if changed and path in (agents.SOUL, agents.SETTINGS):
-                node = objects.node(after, agents.home(self.id))
-                self._check_soul(definition.read(objects, node and node.handle, self.id))
-            return change if changed else None
-
-        if path == agents.SETTINGS:
-            definition.parse(content or "", self.id)
-        review = write.commit(registry, prepare, self._mode).review
-        return Done(self.id, branch.cached(registry).profile(self.id), changed, review)
-
-    def _check_soul(self, defined: definition.Definition) -> None:
-        tokens, most = context.soul_text(defined.soul).tokens, defined.settings.budgets["soul"]
-        if tokens > most:
-            raise Error(
-                f"the soul of {self.id} is about {tokens:,} tokens, over its budget of {most:,}",
-                "It is never cut, so shorten it, or raise budgets.soul in agent.toml.",
-            )
-
-
-def promote(
-    registry: str | None, written: str, name: str | None, folder: str | None, *, dry_run: bool
-) -> Result:
-    """Always a proposal, whatever the registry's rules: a person decides what the team follows."""
-    found = roster.of(Scope(registry))
-    id = found.find(written)
-    profile = found.records.profile(id)
-    if not profile.lists[PATTERNS]:
-        raise NotFound(f"{id} has learned no patterns yet", f"See `skillsync agent show {id}`.")
-    about = (
-        f"Patterns that the agent {id} learned. Use for tasks in {profile.domain or 'its field'}."
-    )
-    body = "".join(f"- {pattern}\n" for pattern in profile.lists[PATTERNS])
-    head = scaffold.front_matter(name or f"{id}-patterns", about, {})
-    files = {paths.SKILL_FILE: File(f"{head}\n# Patterns learned by {id}\n\n{body}".encode())}
-    message = f"Promote the patterns that {id} learned"
-    options = Options(message, folder, registry, dry_run=dry_run, propose=True)
-    return uploads.publish_files(files, options)
-
-
-def _data(path: str, content: str | None) -> bytes | None:
-    try:
-        for part in path.split("/"):
-            paths.check_folder("", [part])
-        if not agents.is_part(path) or paths.is_skill_file(paths.base(path)) or path.count("/") > 8:
-            raise BadSkill("it is not a file that an agent has")
-        data = None if content is None else content.encode()
-    except (BadSkill, UnicodeEncodeError) as error:
-        raise UsageError(
-            f"{path[:80]!r} cannot be written: {error}", "Choose a plain name."
-        ) from None
-    if data and len(data) > definition.FILE_BYTES:
-        raise Error(f"{path} is over the limit of {definition.FILE_BYTES >> 20} MiB", "Split it.")
-    return data
-
-
-def _check_place(registry: Registry, root: str | None, path: str) -> None:
-    for place in ("", *paths.parents(path), path) if root else ():
-        node = registry.objects.node(root or "", place)
-        if registry.index.at(place) or (node and (node.kind == "folder") == (place == path)):
-            raise Error(f"{place or 'the root'} is in the way of {path}", "Choose another name.")
+        changed, review = files.commit(self._registry, self.id, path, content, subject, self._mode)
+        profile = branch.cached(self._registry).profile_or_empty(self.id)
+        return Done(self.id, profile, changed, review)

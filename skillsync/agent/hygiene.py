@@ -7,12 +7,23 @@ from skillsync.skill import findings
 from skillsync.support.errors import Error, UsageError
 
 ITEM_CHARACTERS = 300
+DOMAIN_CHARACTERS = 120
 # A model retells a conversation loosely, so this is warier than the checks on skills.
-_LOOSE_SECRET = re.compile(
-    r"(?i:pass(?:word|wd|phrase)|secret|token|api[ _-]?key|bearer)[\"'`]?(?: is | ?[=:] ?| )[\"'`]?"
-    r"(?=[^\s\"'`]{0,60}[0-9])(?=[^\s\"'`]{0,60}[A-Za-z])[^\s\"'`]{7,}"
-    r"|\bsk-[\w-]{16,}|://[^\s/:@]+:[^\s/@]+@|\beyJ[\w-]{10,}\.[\w-]{10,}"
-    r"|\b(?=[A-Za-z]*[0-9])(?=[a-z0-9]*[A-Z])(?=[A-Z0-9]*[a-z])[A-Za-z0-9]{32,}"
+_NAMED = re.compile(
+    r"(?:(pass(?:word|wd|phrase))|secret|token|(?:api|access)[ _-]?key|bearer)[\"'`]?"
+    r"( is | ?[=:] ?| )[\"'`]?(?=([^\s\"'`]{6,}))",
+    re.IGNORECASE,
+)
+_UNNAMED = re.compile(
+    r"\bsk-(?=[\w-]*[0-9])[\w-]{16,}|\beyJ[\w-]{10,}\.[\w-]{10,}"
+    r"|://[^\s/:@]+:(?![$<{%*]|(?i:pass(?:word)?|pwd?|secret|token)@)[^\s/@]+@"
+    r"|\b(?=(?:[A-Za-z]*+[0-9]++){3})(?=[a-z0-9]*[A-Z])(?=[A-Z0-9]*[a-z])[A-Za-z0-9]{32,}"
+)
+# What advice says after those words: a variable, a placeholder, a length, an algorithm.
+_NO_VALUE = re.compile(
+    r"[$<{%]|[A-Z][A-Z0-9]*_[A-Z0-9_]+\W*$|[0-9]{1,4}[-+]?[a-z]+\W*$|[\w.]+[(\[]"
+    r"|(?i:argon2|pbkdf2|sha-?[0-9]|base(?:32|64)|utf-?[0-9]|oauth ?2|aes-?[0-9]|rsa-?[0-9]|md5"
+    r"|(?:ed|x)25519|[hre]s(?:256|384|512)|[a-z]{1,2}[0-9]{3}k|1password|uuid|v?[0-9]+\.[0-9])"
 )
 
 
@@ -26,10 +37,19 @@ def clean(text: str, most: int = ITEM_CHARACTERS) -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in line):
         raise UsageError("a text has control characters or invalid UTF-8", "Remove them.")
     found = findings.scan_file("profile.txt", line.encode())
-    if found or _LOOSE_SECRET.search(line):
+    if found or _UNNAMED.search(line) or any(map(_is_value, _NAMED.finditer(line))):
         what = found[0].what if found else "what looks like a credential"
         raise Error(f"a text has {what}", "Leave it out: anyone with the registry can read this.")
     return line
+
+
+def _is_value(named: re.Match[str]) -> bool:
+    password, link, value = named.groups()
+    if _NO_VALUE.match(value):
+        return False
+    # A name such as k8s-prod-db has digits too, but only in short words.
+    parts = [value] if password and link != " " else re.split(r"[-_./:,]", value)
+    return any(len(part) >= 6 and re.search("[0-9]", part) and part.isascii() for part in parts)
 
 
 def key(text: str) -> str:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from skillsync.agent import passages
+from skillsync.agent import governance, markdown, passages
 from skillsync.agent.definition import Definition
 from skillsync.agent.passages import CUT, Passage, Text
 from skillsync.agent.profile import PATTERNS
@@ -14,8 +16,8 @@ from skillsync.agent.roster import Agent
 from skillsync.registry.access import agents
 from skillsync.registry.revision import Revision
 
-_RULES = re.compile(r"govern|rule|polic|constraint|guardrail|\bmust\b|\bnever\b|\balways\b", re.I)
-_ENTRY = re.compile(r"\n\s*\n|\n(?=[-*] )")
+_PROSE = ("", ".md", ".markdown", ".mdx", ".txt")
+_MOST_ENTRIES = 8
 _CHUNK_CHARACTERS = 1500
 _LABELS = {
     "core_knowledge": "Core knowledge",
@@ -25,55 +27,59 @@ _LABELS = {
 }
 
 
+class Entry(NamedTuple):
+    title: str
+    """Only matched."""
+    heading: str
+    """Only shown."""
+    text: str
+
+
 class Library:
     """Entries of which only those that match a prompt are used."""
 
-    def __init__(self, heading: str, entries: Sequence[tuple[str, str, str]], most: int) -> None:
-        """Each entry is a title to match, a heading to show, and a text."""
+    def __init__(self, heading: str, entries: Sequence[Entry], most: int, *, evidence: int) -> None:
         self._heading = passages.whole(f"{heading}\n")
-        self._recall = Recall([(title, text) for title, _, text in entries])
-        self._passages = [Passage(shown, text, most) for _, shown, text in entries]
+        self._evidence = evidence
+        self._recall = Recall([(entry.title, entry.text) for entry in entries])
+        self._passage = lru_cache(None)(
+            lambda n: Passage(entries[n].heading, entries[n].text, most)
+        )
 
-    def within(self, words: set[str], room: int, *, evidence: int) -> Text:
+    def within(self, words: set[str], room: int) -> Text:
         taken = self._heading
-        for number in self._recall.best(words, 8, evidence=evidence):
-            taken = taken.then(self._passages[number].within(room - taken.tokens))
+        for number in self._recall.best(words, _MOST_ENTRIES, evidence=self._evidence):
+            taken = taken.then(self._passage(number).within(room - taken.tokens))
+            if taken.cut:
+                break
         return taken if taken.text != self._heading.text else Text(cut=taken.cut)
 
 
 def memory(defined: Definition, most: int) -> Passage:
-    """Governance rules come before facts, wherever the file has them, and so are cut last."""
-    rules: list[str] = []
-    facts: list[str] = []
-    rules_level = 0
-    for title, text in passages.sections(defined.files.get(agents.MEMORY, "")):
-        level = len(text) - len(text.lstrip("#"))
-        if not (rules_level and level > rules_level and not re.search("fact", title, re.I)):
-            rules_level = level if _RULES.search(title) else 0
-        if text.strip().partition("\n")[2] or not title or level > 1:
-            (rules if rules_level else facts).append(text.strip())
-    return Passage("[Agent Memory]", "\n\n".join(rules + facts), most)
+    text = governance.rules_first(defined.files.get(agents.MEMORY, ""))
+    return Passage("[Agent Memory]", text, most)
 
 
 def archive(agent: Agent, most: int) -> Library:
     entries = [
-        (title, "", entry.strip())
-        for text in agent.definition.under(agents.ARCHIVE).values()
-        for title, section in passages.sections(text)
-        for entry in _ENTRY.split(section.partition("\n")[2] if title else section)
-        if entry.strip()
+        Entry(f"{_stem(name)} {title}", f"({title or _stem(name)})", chunk)
+        for name, text in agent.definition.under(agents.ARCHIVE).items()
+        for title, body in _sections(name, text)
+        for block in markdown.blocks(body)
+        for chunk in _chunks(block)
     ]
-    entries += [("", "", f"{one.date[:10]}: {one.text}") for one in agent.observations]
-    return Library("[Agent Memory: related entries]", entries, most)
+    entries += [Entry("", f"({one.date[:10]})", one.text) for one in agent.observations]
+    return Library("[Agent Memory: related entries]", entries, most, evidence=1)
 
 
 def skill(agent: Agent, attached: Sequence[Revision], room: int) -> Text:
     """The lists take turns, newest patterns first, so that no long list crowds out the others."""
-    profile, soul = agent.profile, agent.definition.soul
+    profile = agent.profile
     groups = {
-        label: [" ".join(item.split()) for item in profile.lists[name] if item not in soul]
+        label: [" ".join(item.split()) for item in profile.beyond_soul(name)]
         for name, label in _LABELS.items()
     } | {"Attached skills": [_attached(one) for one in attached]}
+    groups = {label: [*dict.fromkeys(items)] for label, items in groups.items()}
     domain = f"Domain: {' '.join(profile.domain.split())}\n" if profile.domain else ""
     if not (domain or any(groups.values())):
         return Text()
@@ -93,7 +99,7 @@ def skill(agent: Agent, attached: Sequence[Revision], room: int) -> Text:
     if spent > room or not (domain or chosen):
         return CUT
     lists = (
-        f"{label}:\n" + "".join(f"- {i}\n" for i in dict.fromkeys(items) if i in chosen[label])
+        f"{label}:\n" + "".join(f"- {i}\n" for i in items if i in chosen[label])
         for label, items in groups.items()
         if label in chosen
     )
@@ -105,8 +111,9 @@ class Workspace:
 
     def __init__(self, defined: Definition, most: int) -> None:
         files = defined.under(agents.WORKSPACE)
-        self._files = [Passage(f"--- {name} ---", text, most) for name, text in files.items()]
-        self._sizes = [len(text) for text in files.values()]
+        written = {name: text for name, text in files.items() if text.strip()}
+        self._files = [Passage(f"--- {name} ---", text, most) for name, text in written.items()]
+        self._sizes = [file.tokens for file in self._files]
 
     def within(self, room: int) -> Text:
         head = passages.whole("[Agent Workspace]\n")
@@ -128,32 +135,47 @@ def reference_titles(defined: Definition, most: int) -> Passage:
 
 
 def references(defined: Definition, most: int) -> Library:
-    entries = [
-        (f"{PurePosixPath(name).stem} {_title(name, text)} {title}", f"--- {name} ---", chunk)
-        for name, text in defined.under(agents.REFERENCES).items()
-        for title, chunk in _chunks(text)
-    ]
-    return Library("[Agent References: related content]", entries, most)
-
-
-def _chunks(text: str) -> Iterator[tuple[str, str]]:
     """A short document is one entry; a long one is found section by section."""
-    if len(text) <= _CHUNK_CHARACTERS:
-        yield "", text
-        return
-    for title, section in passages.sections(text):
-        chunk = ""
-        for paragraph in section.split("\n\n"):
-            if len(chunk) + len(paragraph) > _CHUNK_CHARACTERS and chunk.count("```") % 2 == 0:
-                yield title, chunk
-                chunk = ""
-            chunk += f"{paragraph}\n\n"
-        yield title, chunk
+    entries = []
+    for name, text in defined.under(agents.REFERENCES).items():
+        about = f"{_stem(name)} {_title(name, text)}"
+        parts = _sections(name, text) if len(text) > _CHUNK_CHARACTERS else [("", text)]
+        entries += [
+            Entry(f"{about} {title}", f"--- {name}{': ' * bool(title)}{title} ---", chunk)
+            for title, body in parts
+            for chunk in _chunks(body)
+        ]
+    return Library("[Agent References: related content]", entries, most, evidence=2)
+
+
+def _sections(name: str, text: str) -> list[tuple[str, str]]:
+    """In code and data, `#` starts a comment."""
+    if PurePosixPath(name).suffix.lower() not in _PROSE:
+        return [("", text)]
+    return [(section.title, section.body) for section in markdown.sections(text)]
+
+
+def _chunks(text: str) -> Iterator[str]:
+    """Small enough to be shown whole, so that what matched is not what gets cut."""
+    lines, size, fence = list[str](), 0, ""
+    for line in text.split("\n"):
+        full = size > (_CHUNK_CHARACTERS if line.strip() else _CHUNK_CHARACTERS * 2 // 3)
+        if full and not fence and len(text) > _CHUNK_CHARACTERS:
+            yield "\n".join(lines)
+            lines, size = [], 0
+        fence, size = markdown.fence_after(line, fence), size + len(line) + 1
+        lines.append(line)
+    if "".join(lines).strip():
+        yield "\n".join(lines)
 
 
 def _title(name: str, text: str) -> str:
-    found = re.search(r"^#+ +(\S.{0,100})", text[:2000], re.MULTILINE)
-    return found[1].strip() if found else re.sub("[-_]", " ", PurePosixPath(name).stem)
+    titles = (title for title, _ in _sections(name, text[:2000]) if title)
+    return next(titles, _stem(name))[:100]
+
+
+def _stem(name: str) -> str:
+    return re.sub("[-_]+(?![0-9])", " ", PurePosixPath(name).stem)
 
 
 def _attached(skill: Revision) -> str:

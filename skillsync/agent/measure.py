@@ -1,19 +1,29 @@
-"""Estimating tokens without a vocabulary. It errs high, and two texts joined never cost more."""
+"""Estimating tokens without a vocabulary. Two texts joined never cost more than they did apart.
+
+The weights, in twentieths of a token, follow cl100k, which spends more than its successor does:
+`python -m benchmarks.tokens` compares them.
+"""
 
 import re
 
-# Each match is one token. Single spaces are free, as they join the word that follows.
-_TOKEN = re.compile(
-    r"[A-Z]?[a-z]{1,6}|[A-Z]{1,3}|[0-9]{1,2}| {2,8}|[\t\n\r]|[!-/:-@\[-`{-~]{1,2}|[\x00-\x1f\x7f]"
+_WEIGHTS = (
+    (re.compile(r"[A-Z]?[a-z]{1,8}|[A-Z]{1,2}|\n{1,2}|\t{1,4}|[\x00-\x08\x0b-\x1f\x7f]"), 20),
+    (re.compile(r"[0-9]{1,3}"), 24),
+    (re.compile(r"[!-/:-@\[-`{-~]{1,3}"), 16),
+    # Rare in English and in code, so a sign of what no vocabulary knows: base64, other languages.
+    (re.compile(r"[jqzJQZ]"), 20),
 )
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
 def count(text: str) -> int:
-    plain = len(_TOKEN.findall(text))
-    return plain if text.isascii() else plain + sum(map(_foreign, _NOT_ASCII.findall(text)))
+    cost = text.count(" ") + sum(weight * len(kind.findall(text)) for kind, weight in _WEIGHTS)
+    if not text.isascii():
+        cost += sum(map(_foreign, _NOT_ASCII.findall(text)))
+    return -(-cost // 20)
 
 
-def _foreign(run: str) -> int:
-    """Vocabularies spell what they lack in bytes: about one token for every two."""
-    return (len(run.encode(errors="replace")) + 1) // 2 + sum(c > "\uffff" for c in run)
+def _foreign(character: str) -> int:
+    if "\u0400" <= character <= "\u045f":  # Cyrillic
+        return 11
+    return 20 if character < "\u0800" else 27 if character <= "\uffff" else 60

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from skillsync.agent import measure
+from skillsync.agent import markdown, measure
 
 _LONG_LINE = 160
+_SHORTEST_LINE = 26
 _SENTENCE = re.compile(r".+?(?:[.!?;] +|[\u3002\uff01\uff1f\uff1b]|\Z)", re.DOTALL)
-_WORDS = re.compile(r".{1,120}(?: +|\Z)|.{1,40}", re.DOTALL)
-_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
+_WORDS = re.compile(r".{1,80}(?: |\Z)|.{1,40}", re.DOTALL)
 
 
 class Text(NamedTuple):
@@ -28,6 +28,17 @@ CUT = Text(cut=True)
 
 def whole(text: str) -> Text:
     return Text(text, measure.count(text))
+
+
+def line(text: str, room: int) -> Text:
+    """One line and a blank one, shortened if it must be, but never to its first few words."""
+    text = " ".join(text.split())
+    if (found := whole(f"{text}\n\n")).tokens <= room:
+        return found
+    lengths = range(_SHORTEST_LINE, min(len(text), 8 * room))
+    fitting = bisect_right(lengths, room, key=lambda n: measure.count(f"{text[:n]} [cut]\n\n"))
+    shortened = whole(f"{text[: lengths[fitting - 1]]} [cut]\n\n") if fitting else Text()
+    return shortened.then(CUT)
 
 
 class Passage:
@@ -50,6 +61,7 @@ class Passage:
             costs.append(measure.count(piece))
             spent += costs[-1]
         self._totals = list(accumulate(costs))
+        self.tokens = self._heading.tokens + spent + 1
 
     def within(self, room: int) -> Text:
         """With a blank line after it. A heading never stands without any of its body."""
@@ -69,41 +81,25 @@ class Passage:
         return self._heading.then(body).then(ending).then(Text("\n", 1))
 
 
-def sections(text: str) -> Iterator[tuple[str, str]]:
-    """Each Markdown heading's title with its text, the heading's line included."""
-    title, lines, fence = "", list[str](), ""
-    for line in text.splitlines(keepends=True):
-        if not fence and (found := re.match(r"#{1,6} +(.*)", line)):
-            if "".join(lines).strip():
-                yield title, "".join(lines)
-            title, lines = found[1].strip(" #"), []
-        fence = _fence_after(line, fence)
-        lines.append(line)
-    if "".join(lines).strip():
-        yield title, "".join(lines)
-
-
 def _pieces(body: str) -> Iterator[tuple[str, str | None]]:
     """Each piece, and what would have to follow to stop there; None where it would mislead."""
     fence = ""
     for match in re.finditer(r"[^\n]*\n", body):
-        line, opened = match[0], not fence
-        fence = _fence_after(line, fence)
+        last, was_outside = match[0], not fence
+        fence = markdown.fence_after(last, fence)
         closing = f"{fence}\n[cut]\n" if fence else "[cut]\n"
-        if len(line) > _LONG_LINE:
-            *parts, line = _parts(line)
-            yield from ((part, f"\n{closing}") for part in parts)
-        leads_on = not line.strip() or (opened and (fence or match[0].startswith("#")))
-        yield line, None if leads_on else closing
+        leads_on = not last.strip() or (was_outside and (fence or last.startswith("#")))
+        if len(last) > _LONG_LINE:
+            *parts, last = _parts(last)
+            # Half of a line that opens or closes code would do neither.
+            ending = f"\n{closing}" if was_outside == (not fence) else None
+            yield from ((part, ending) for part in parts)
+        is_label = not fence and last.rstrip("*_ \n").endswith((":", "\uff1a"))
+        yield last, None if leads_on or is_label else closing
+    if fence:  # left open, it would take in all that follows
+        yield f"{fence}\n", None
 
 
 def _parts(line: str) -> Iterator[str]:
     for sentence in _SENTENCE.findall(line):
-        yield from _WORDS.findall(sentence) if len(sentence) > 3 * _LONG_LINE else [sentence]
-
-
-def _fence_after(line: str, fence: str) -> str:
-    found = _FENCE.match(line)
-    if found and fence:
-        return "" if found[1].startswith(fence) else fence
-    return found[1][:12] if found else fence
+        yield from _WORDS.findall(sentence) if len(sentence) > 2 * _LONG_LINE else [sentence]

@@ -26,6 +26,8 @@ class Profile:
     """By the server that counted them. Each only grows, so none is counted twice."""
     forgotten: tuple[str, ...] = ()
     """Hashes of patterns that are not to be learned again."""
+    seeded: tuple[str, ...] = ()
+    """Hashes of the items that were copied from the soul."""
     data: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     def as_json(self) -> dict[str, Any]:
@@ -37,9 +39,24 @@ class Profile:
         }
 
     def render(self) -> bytes:
-        private = {"completions": dict(self.completions), "forgotten": list(self.forgotten)}
+        private = {key: getattr(self, key) for key in ("completions", "forgotten", "seeded")}
         data = {"format": formats.FORMAT, **self.data, **self.as_json(), **private}
         return (json.dumps(data, indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
+
+    def beyond_soul(self, name: str) -> list[str]:
+        """The soul speaks for itself: a copy would repeat it, or outlive an edit to it."""
+        return [item for item in self.lists[name] if _mark(item) not in self.seeded]
+
+    def reseeded(self, copies: Mapping[str, Sequence[str]]) -> "Profile":
+        """They replace those of an earlier soul, and push nothing else out."""
+        lists, seeded = {}, list[str]()
+        for name, most in LISTS.items():
+            own = self.beyond_soul(name)
+            taken = {*map(_mark, own)}
+            new = {_mark(text): text for text in copies.get(name, ()) if _mark(text) not in taken}
+            marks = [*new][: max(most - len(own), 0)]
+            lists[name], seeded = (*(new[mark] for mark in marks), *own), seeded + marks
+        return replace(self, lists=lists, seeded=tuple(seeded))
 
     def merged(self, domain: str | None, additions: Mapping[str, Sequence[str]]) -> "Profile":
         lists = dict(self.lists)
@@ -50,12 +67,16 @@ class Profile:
             lists[name] = tuple(items.values())[-LISTS[name] :]
             if gone := len(items) - len(lists[name]):
                 events.note(f"{name} keeps {LISTS[name]}, so its oldest {gone} made room")
-        again = {_mark(text) for text in additions.get(PATTERNS, ())}
+        again = {_mark(text) for texts in additions.values() for text in texts}
+        copies = {_mark(item) for items in lists.values() for item in items} - again
         return replace(
             self,
-            domain=self.domain if domain is None else hygiene.clean(domain, 120),
+            domain=self.domain
+            if domain is None
+            else hygiene.clean(domain, hygiene.DOMAIN_CHARACTERS),
             lists=lists,
             forgotten=tuple(mark for mark in self.forgotten if mark not in again),
+            seeded=tuple(mark for mark in self.seeded if mark in copies),
         )
 
     def learned(self, patterns: Sequence[str]) -> "Profile":
@@ -72,11 +93,12 @@ class Profile:
 
     def without(self, wanted: Sequence[str]) -> "Profile":
         """Each is an item of any list, a part of just one, or a pattern's number."""
-        doomed = [*map(self._find, wanted)]
+        doomed = [_mark(self._find(text)) for text in wanted]
         lists = {
-            name: tuple(i for i in items if i not in doomed) for name, items in self.lists.items()
+            name: tuple(item for item in items if _mark(item) not in doomed)
+            for name, items in self.lists.items()
         }
-        forgotten = tuple(dict.fromkeys((*self.forgotten, *map(_mark, doomed))))[-_MOST_FORGOTTEN:]
+        forgotten = tuple(dict.fromkeys((*self.forgotten, *doomed)))[-_MOST_FORGOTTEN:]
         return replace(self, lists=lists, forgotten=forgotten)
 
     def _find(self, wanted: str) -> str:
@@ -88,10 +110,12 @@ class Profile:
         part = len(key) > 2 and not key.isdigit()
         found = [items[key]] if key in items else [v for k, v in items.items() if part and key in k]
         if len(found) > 1:
-            raise Error(f"{wanted!r} fits {words.some(map(repr, found), 3)}", "Give more of it.")
+            raise Error(
+                f"{wanted[:80]!r} fits {words.some(map(repr, found), 3)}", "Give more of it."
+            )
         if not found:
             raise NotFound(
-                f"the profile has nothing like {wanted!r}", "See `skillsync agent show`."
+                f"the profile has nothing like {wanted[:80]!r}", "See `skillsync agent show`."
             )
         return found[0]
 
@@ -104,6 +128,7 @@ def read(table: Table) -> Profile:
         table.need("version", int),
         {counter: counts.need(counter, int) for counter in counts.data},
         table.strings("forgotten"),
+        table.strings("seeded"),
         table.data,
     )
 

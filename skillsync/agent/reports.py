@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from skillsync.agent.profile import Profile
 from skillsync.agent.roster import Agent, Roster
-from skillsync.support import clock, events
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support import clock
 
 
 def shown(agent: Agent) -> dict[str, Any]:
@@ -19,7 +17,7 @@ def shown(agent: Agent) -> dict[str, Any]:
 
 
 def listed(roster: Roster, ids: Iterable[str]) -> list[dict[str, Any]]:
-    return [{"id": id, **_profile(roster, id).as_json()} for id in ids]
+    return [{"id": id, **roster.records.profile_or_empty(id).as_json()} for id in ids]
 
 
 def history(roster: Roster, written: str) -> Iterator[dict[str, Any]]:
@@ -28,13 +26,3 @@ def history(roster: Roster, written: str) -> Iterator[dict[str, Any]]:
     for commit, trigger, profile in roster.records.history(id):
         facts = {"commit": commit.id, "author": commit.author, "date": clock.spell(commit.time)}
         yield {"id": id, **profile.as_json(), "trigger": trigger, **facts}
-
-
-def _profile(roster: Roster, id: str) -> Profile:
-    try:
-        return roster.records.profile(id)
-    except CacheDamaged:
-        raise
-    except Error as error:
-        events.warn(error.message)
-        return Profile()

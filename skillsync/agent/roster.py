@@ -49,19 +49,21 @@ class Roster:
         self._root = registry.objects.commit(registry.tip).tree if registry.tip else None
 
     def ids(self) -> list[str]:
-        objects, found = self.registry.objects, set[str]()
-        for root in filter(None, (self._root, self.records.root)):
-            if (node := objects.node(root, agents.FOLDER)) and node.kind == "folder":
-                found.update(name for name, _ in objects.children(node.handle))
-        return sorted(filter(self.has, found))
+        return sorted(filter(self.has, self._folders()))
 
     def has(self, id: str) -> bool:
         if not (names.is_valid(id) and self._visible(agents.home(id))):
             return False
-        tree = self.tree(id)
-        inside = self.registry.objects.children(tree) if tree else []
-        written = any(agents.is_part(name + "/x" * (n.kind == "folder")) for name, n in inside)
-        return written or self.records.handle(agents.home(id)) is not None
+        return self._is_written(id) or self.records.handle(agents.home(id)) is not None
+
+    def misnamed(self) -> list[str]:
+        """A remark on each folder that would be an agent's under another name."""
+        return [
+            f"{agents.home(name)} is not read; rename it to {names.normalize(name) or 'an id'}"
+            for name in sorted(self._folders())
+            if not names.is_valid(name) and self._visible(agents.home(name))
+            if self._is_written(name)
+        ]
 
     def tree(self, id: str) -> str | None:
         """A skill that happens to sit in `agents/` is a skill."""
@@ -73,6 +75,8 @@ class Roster:
     def find(self, written: str) -> str:
         id = definition.checked_id(written)
         if not self.has(id):
+            for remark in self.misnamed():
+                events.warn(remark)
             raise NotFound(
                 f"there is no agent {id} in {self.registry.name}",
                 f"{words.did_you_mean(id, self.ids())}`skillsync agent seed` makes one.",
@@ -83,6 +87,8 @@ class Roster:
         id = self.find(written)
         defined = definition.read(self.registry.objects, self.tree(id), id)
         problems = list(defined.problems)
+        if excess := defined.excess(id):
+            problems.append(f"{excess}, so its other attributes give way")
 
         def layer(read: Callable[[str], T], argument: str, absent: T) -> T:
             try:
@@ -93,9 +99,7 @@ class Roster:
                 problems.append(error.message)
                 return absent
 
-        attached = [
-            layer(self._attached, one, list[Revision]()) for one in defined.settings.skills[:100]
-        ]
+        attached = [layer(self._attached, one, list[Revision]()) for one in defined.settings.skills]
         return Agent(
             id,
             defined,
@@ -105,6 +109,14 @@ class Roster:
             [skill for found in attached for skill in found],
             problems,
         )
+
+    def _folders(self) -> set[str]:
+        roots = filter(None, (self._root, self.records.root))
+        return {name for root in roots for name in agents.folders(self.registry.objects, root)}
+
+    def _is_written(self, id: str) -> bool:
+        tree = self.tree(id)
+        return tree is not None and agents.has_parts(self.registry.objects, tree)
 
     def _attached(self, written: str) -> list[Revision]:
         wanted = reference.parse(written)

@@ -1,9 +1,11 @@
 """A first profile, from what a SOUL.md says of the agent."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
-from skillsync.agent import hygiene, passages
+from skillsync.agent import hygiene, markdown
+from skillsync.agent.markdown import ITEM
 from skillsync.support.errors import Error
 
 _HEADINGS = {
@@ -11,32 +13,32 @@ _HEADINGS = {
     "standards": "standard|principle|rules|guideline|values",
     "project_context": "project|context",
 }
-_BULLET = re.compile(r"^\s*(?:[-*+]|\d+[.)]) +(.+)", re.MULTILINE)
-_DOMAIN = re.compile(r"^[\s*_-]*(?:domain|role)[*_]*:[*_]* *(.+)", re.IGNORECASE | re.MULTILINE)
+_DOMAIN = re.compile(r"^[ \t*_-]*(?:domain|role)[*_]*:[*_]*+ *(.+)", re.I | re.MULTILINE)
+_FILE_NAME = re.compile(r"^soul(?:\.md)?\b\W*", re.I)
 
 
 def domain(soul: str) -> str | None:
     """From a `Domain:` or `Role:` line or section, else the title."""
-    sections = list(passages.sections(soul))
-    bodies = (
-        text.partition("\n")[2] for title, text in sections if title.lower() in ("domain", "role")
-    )
-    titles = [title for title, _ in sections[:1] if title.lower() not in ("soul", "soul.md")]
+    sections = list(markdown.sections(soul, labels=True))
+    bodies = (one.body for one in sections if one.title.lower() in ("domain", "role"))
     firsts = (body.strip().partition("\n")[0] for body in bodies)
-    return next(iter(_usable([*_DOMAIN.findall(soul), *firsts, *titles], 120)), None)
+    titles = [_FILE_NAME.sub("", one.title) for one in sections[:1] if one.title]
+    titles = [title for title in titles if sections[0].headings[0].level == 1]
+    found = _usable([*_DOMAIN.findall(soul), *firsts, *titles], hygiene.DOMAIN_CHARACTERS)
+    return next(iter(found), None)
 
 
 def lists(soul: str) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for title, text in passages.sections(soul):
-        if name := next((n for n, p in _HEADINGS.items() if re.search(p, title, re.I)), None):
-            found.setdefault(name, []).extend(
-                _usable(_BULLET.findall(text), hygiene.ITEM_CHARACTERS)
-            )
+    for section in markdown.sections(soul, labels=True):
+        names = (name for name, sign in _HEADINGS.items() if re.search(sign, section.title, re.I))
+        if name := next(names, None):
+            items = (b[m.end() :] for b in markdown.blocks(section.body) if (m := ITEM.match(b)))
+            found.setdefault(name, []).extend(_usable(items, hygiene.ITEM_CHARACTERS))
     return found
 
 
-def _usable(texts: list[str], most: int) -> list[str]:
+def _usable(texts: Iterable[str], most: int) -> list[str]:
     usable = []
     for text in texts:
         with suppress(Error):  # it is still in the soul

@@ -12,6 +12,7 @@ from skillsync.hosting import agent_desk
 from skillsync.hosting.desk import Desk
 from skillsync.registry import cache
 from skillsync.registry.write import Mode
+from skillsync.support import events
 from skillsync.workspace.browse import Scope
 
 _id = click.argument("id")
@@ -83,6 +84,8 @@ def list_agents(registry: str | None, offline: bool, as_json: bool) -> None:
     """List the agents."""
     found = roster.of(Scope(registry, offline))
     rows = reports.listed(found, found.ids())
+    for remark in found.misnamed():
+        events.warn(remark)
     if as_json:
         output.as_json(rows)
     elif rows:
@@ -212,7 +215,7 @@ def promote(
     as_json: bool,
 ) -> int:
     """Propose the learned patterns as a skill, for review."""
-    result = edits.promote(registry, id, name, folder, dry_run=dry_run)
+    result = Editor(registry, id, Mode(dry_run)).promote(name, folder)
     return registry_report.show(result, as_json, dry_run)
 
 

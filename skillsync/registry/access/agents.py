@@ -1,5 +1,7 @@
 """Where agents live in a registry, which is all that the roles need to know of them."""
 
+from skillsync.git.objects import Objects
+
 FOLDER = "agents"
 BRANCH = "skillsync/agents"
 SOUL, MEMORY, SETTINGS = "SOUL.md", "MEMORY.md", "agent.toml"
@@ -16,6 +18,18 @@ def is_part(inner: str) -> bool:
     if rest:
         return first in (ARCHIVE, WORKSPACE, REFERENCES)
     return first.lower() in (SOUL.lower(), MEMORY.lower(), SETTINGS)
+
+
+def folders(objects: Objects, root: str) -> dict[str, str]:
+    """The tree of each folder in `agents/`, by its name."""
+    node = objects.node(root, FOLDER)
+    inside = objects.children(node.handle) if node and node.kind == "folder" else []
+    return {name: child.handle for name, child in inside if child.kind == "folder"}
+
+
+def has_parts(objects: Objects, tree: str) -> bool:
+    inside = objects.children(tree)
+    return any(is_part(name + "/x" * (node.kind == "folder")) for name, node in inside)
 
 
 def home_of(path: str) -> str | None:

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from skillsync.registry import cache, policy
-from skillsync.registry.access import edits, roles
+from skillsync.registry.access import agents, edits, roles
 from skillsync.registry.access.demands import Demands
 from skillsync.registry.access.roles import EVERYONE, GROUP, Grant, Role, Roles
 from skillsync.registry.catalogue import Registry
@@ -65,16 +65,22 @@ def codeowners(registry_name: str | None) -> str:
     for folder in sorted({grant.folder for grant in known.grants} - {""}):
         if places.isdisjoint(paths.parents(folder)):  # a grant inside a skill gives nothing
             rules.append((_pattern(folder), Role.EDITOR, folder))
-    # An editor of the root reviews skills, but not the files beside them.
+    # An editor of the root reviews skills and agents, but not the files beside them.
     if any(grant.role == Role.EDITOR and not grant.folder for grant in known.grants):
         loose = (p for skill in registry.skills() for p in skill.locations if p)
-        rules += [(_pattern(path), Role.EDITOR, path) for path in loose]
+        rules += [(_pattern(path), Role.EDITOR, path) for path in (*loose, *_agents(registry))]
     for skill in registry.skills():
         if skill.tree and demands.has_scripts(skill.tree):
             rules += [(_pattern(path), Role.OWNER, path) for path in skill.locations if path]
     rules += [(pattern, Role.OWNER, "") for pattern in _ENFORCEMENT]
     lines = (" ".join([pattern, *_handles(known, role, path)]) for pattern, role, path in rules)
     return "\n".join([_HEADER, *lines, ""])
+
+
+def _agents(registry: Registry) -> list[str]:
+    objects = registry.objects
+    found = agents.folders(objects, objects.commit(registry.tip).tree) if registry.tip else {}
+    return [agents.home(id) for id, tree in found.items() if agents.has_parts(objects, tree)]
 
 
 def _handles(known: Roles, role: Role, path: str) -> list[str]:

@@ -152,7 +152,7 @@ def update_agent_skill(
     project_context: _Texts = None,
     standards: _Texts = None,
     forget: Annotated[
-        list[str] | None, Field(description="Items to take out, by their text.")
+        list[str] | None, Field(max_length=100, description="Items to take out, by their text.")
     ] = None,
 ) -> dict[str, Any]:
     """Merge items into an agent's profile, without duplicates. Anyone who can clone the registry

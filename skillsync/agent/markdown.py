@@ -1,0 +1,78 @@
+"""As much of Markdown as it takes to find headings, paragraphs and code."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_FENCE = re.compile(r"[ \t]*(`{3,}+(?!.*`)|~{3,}+)(.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|(?=[^\x00-\x7f]))(\S.{0,200})$")
+_UNDERLINE = re.compile(r"(={3,}|-{3,})[ \t]*$")
+_LABEL = re.compile(r"(?:\*\*|__|\[)(\w[^*\]]{0,40})(?:\*\*|__|\]):?$|(\w[\w &/]{0,40})[:\uff1a]$")
+ITEM = re.compile(r"(?:[-*+\u2022]|\d{1,3}[.)])[ \t]+")
+
+
+class Heading(NamedTuple):
+    level: int
+    title: str
+    line: str
+
+
+class Section(NamedTuple):
+    headings: tuple[Heading, ...]
+    """Its own comes last, after those that it is under."""
+    body: str
+
+    @property
+    def title(self) -> str:
+        return self.headings[-1].title if self.headings else ""
+
+
+def sections(text: str, *, labels: bool = False) -> Iterator[Section]:
+    """With `labels`, a line such as `**Rules**` or `Rules:` is a heading of the lowest level."""
+    headings, body, fence = tuple[Heading, ...](), list[str](), ""
+    for line in _FRONT_MATTER.sub("", text).split("\n"):
+        if not fence and (found := _heading(line, body, labels)):
+            if found.line != line:
+                body.pop()
+            if headings or "".join(body).strip():
+                yield Section(headings, "\n".join(body).strip("\n"))
+            headings, body = (*(one for one in headings if one.level < found.level), found), []
+        else:
+            fence = fence_after(line, fence)
+            body.append(line)
+    if headings or "".join(body).strip():
+        yield Section(headings, "\n".join(body).strip("\n"))
+
+
+def blocks(body: str) -> Iterator[str]:
+    """Paragraphs and list items, each with its code, what is indented under it, and its gap."""
+    block, fence = list[str](), ""
+    for line in body.split("\n"):
+        starts = line[:1].strip() and not (fence or _FENCE.match(line))
+        if starts and block and (ITEM.match(line) or not block[-1].strip()):
+            yield "\n".join(block) + "\n"
+            block = []
+        fence = fence_after(line, fence)
+        block.append(line)
+    if "".join(block).strip():
+        yield "\n".join([*block, *[fence] * bool(fence)]) + "\n"
+
+
+def fence_after(line: str, fence: str) -> str:
+    """The code fence that is open after `line`, given the one that was open before it."""
+    found = _FENCE.match(line)
+    if found and fence:
+        return "" if found[1].startswith(fence) and not found[2].strip() else fence
+    return found[1] if found else fence
+
+
+def _heading(line: str, above: list[str], labels: bool) -> Heading | None:
+    if found := _HEADING.match(line):
+        return Heading(len(found[1]), found[2].rstrip(" \t#"), line)
+    if above and _UNDERLINE.match(line) and re.fullmatch(r"[^\W\d].{0,80}", above[-1]):
+        is_alone = len(above) == 1 or not above[-2].strip()
+        level = 1 if line[0] == "=" else 2
+        return Heading(level, above[-1].strip(), f"{'#' * level} {above[-1]}") if is_alone else None
+    found = _LABEL.match(line.rstrip()) if labels else None
+    return found and Heading(7, (found[1] or found[2]).rstrip(":"), line)
