@@ -77,9 +77,12 @@ def _offered(desk: HostedDesk, only: str | None) -> list[Revision]:
 
 
 def _digest(view: View, skill: Revision) -> str | None:
+    placed = view.index.at(skill.location)
+    if placed is None or placed.tree != skill.tree:
+        # It stands in for a yanked revision, so it is checked where it was committed.
+        skill = skill._replace(locations=())
     try:
-        # A listed skill may stand in for a yanked one, so it is checked where it was committed.
-        files = view.package(skill._replace(locations=()))
+        files = view.package(skill)
     except BadSkill:
         return None
     return hashlib.sha256(archives.exact(files)).hexdigest()
