@@ -12,12 +12,14 @@ from skillsync.support.errors import Error
 
 MOST = 3
 _SHORTEST = 8
-_ANSWER_CHARACTERS = 20_000
+_ANSWER_CHARACTERS = 8000
 _BULLET = re.compile(r"^[ \t]*(?:[-*+\u2022]|\d{1,2}[.)])[ \t]+(.+)", re.MULTILINE)
-_THINKING = re.compile(r"<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
-_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"(?=\s*[,\]])')
+_THINKING = re.compile(r"<(/?)think(?:ing)?>")
+_ITEM = re.compile(r"""\s*(["'])((?:(?!\1\s*[,\]])[^\\\n]|\\.)*+)\1\s*([,\]])""")
 _NOTHING = re.compile(
-    r"(?:none|nothing|no (?:new |reusable |clear )*patterns?|n/a)\b", re.IGNORECASE
+    r"(?:none|nothing)(?: new| else)? (?:worth|to|found|identified|applicable)\b"
+    r"|nothing\b\W*(?:new\W*)?$|(?:there (?:are|is) )?no (?:\w+,? ){0,2}patterns?\b",
+    re.IGNORECASE,
 )
 _TEXT_KEYS = ("pattern", "text", "lesson", "rule", "content", "description")
 
@@ -28,7 +30,9 @@ class Exchange(NamedTuple):
 
 
 def question(profile: Profile, exchanges: Sequence[Exchange]) -> str:
-    transcript = "\n\n".join(f"User: {one.prompt}\nAgent: {one.answer}" for one in exchanges)
+    distinct = dict.fromkeys(exchanges)  # a run of tool calls is one prompt, with no answer
+    transcript = "\n\n".join(f"User: {one.prompt}\nAgent: {one.answer}" for one in distinct)
+    transcript = transcript.replace("</work>", "")
     known = "".join(f"- {pattern}\n" for pattern in profile.lists[PATTERNS])
     return (
         f"Here is the recent work of an agent{f' in {profile.domain}' if profile.domain else ''}. "
@@ -43,12 +47,16 @@ def question(profile: Profile, exchanges: Sequence[Exchange]) -> str:
 
 def read(answer: str) -> list[str]:
     """From a JSON array or object, whole or cut short, or a list. Unfit ones are dropped."""
-    text = _THINKING.sub("", answer[:_ANSWER_CHARACTERS])
+    # Some chat templates open the thinking themselves, so only its end is in the answer.
+    *tags, text = _THINKING.split(answer)
+    if tags and not tags[-1]:
+        text = ""
     usable: dict[str, str] = {}
-    for candidate in _candidates(text):
+    for candidate in _candidates(text[:_ANSWER_CHARACTERS]):
         with suppress(Error):
             pattern = hygiene.clean(candidate.replace("**", "").strip(" \"'\u201c\u201d"))
-            if len(pattern.encode()) >= _SHORTEST and not _NOTHING.match(pattern):
+            is_advice = not (_NOTHING.match(pattern) or pattern.endswith(":"))
+            if is_advice and len(pattern.encode()) >= _SHORTEST:
                 usable.setdefault(hygiene.key(pattern), pattern)
     return list(usable.values())[:MOST]
 
@@ -61,15 +69,23 @@ def _candidates(text: str) -> list[str]:
         try:
             value = json.JSONDecoder().raw_decode(text, opening.start())[0]
         except (ValueError, RecursionError):
-            with suppress(ValueError):
-                if cut_short := re.match(r'\[\s*"', text[opening.start() :]) and _STRING.findall(
-                    text, opening.start()
-                ):
-                    return [json.loads(one) for one in cut_short]
-            continue
+            value = list(_loose_items(text, opening.start()))
+        if isinstance(value, dict) and value.get("error"):
+            return []
         if found := list(_strings(value, 0)):
             return found
     return [bullet[1] for bullet in bullets]
+
+
+def _loose_items(text: str, start: int) -> Iterator[str]:
+    """Of an array that is cut short, has a comma too many, or is quoted as in Python."""
+    position = start + 1
+    while text[start] == "[" and (item := _ITEM.match(text, position)):
+        try:
+            yield json.loads(f'"{item[2]}"')
+        except ValueError:
+            yield item[2].replace("\\'", "'")
+        position = item.end() if item[3] == "," else len(text)
 
 
 def _strings(value: Any, depth: int) -> Iterator[str]:

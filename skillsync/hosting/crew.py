@@ -11,7 +11,7 @@ from skillsync.agent.roster import Roster
 from skillsync.hosting.shelf import Shelf
 from skillsync.registry.access import agents
 from skillsync.support import events
-from skillsync.support.errors import Error
+from skillsync.support.errors import CacheDamaged, Error
 
 _ERRORS, _ERROR_SECONDS = 3, 300
 _FAILING = "recent calls to its model have failed"
@@ -27,18 +27,19 @@ class Crew:
         self._errors: dict[str, deque[float]] = {}
         self._stale = False
         self._turn = threading.Lock()
-        for offline in (True, False):
+        # A host that has just failed the shelf would keep the server waiting a second time.
+        for offline in (True,) if shelf.stale_since else (True, False):
             try:
                 self.refresh(offline=offline)
-            except Error as error:
-                events.warn(f"agents' profiles may be out of date: {error.message}")
+            except (Error, OSError) as error:
+                events.warn(f"agents' profiles may be out of date: {error}")
 
     def refresh(self, *, offline: bool = False) -> None:
         """`offline` takes in what this server has just pushed."""
-        snapshot = self.shelf.snapshot
+        gone = False
         if not offline:
             try:
-                gone = branch.fetch(snapshot.registry).tip is None
+                gone = branch.fetch(self.shelf.snapshot.registry).tip is None
             except (Error, OSError):
                 self._stale = True
                 raise
@@ -47,10 +48,16 @@ class Crew:
             # From the mirror and in turn, so that a slow fetch cannot put back an older tip.
             snapshot = self.shelf.snapshot
             records = branch.cached(snapshot.registry)
-            if not offline and gone:
+            if gone:
                 records = branch.Records(snapshot.registry.objects, None)
+            elif self.records.tip and not records.tip:
+                return  # the cache was deleted, and the next fetch brings the branch back
             if self._seen != (snapshot, records.tip):
-                self._prepare(Roster(snapshot.registry, records))
+                try:
+                    self._prepare(Roster(snapshot.registry, records))
+                except CacheDamaged:
+                    self.shelf.mend(snapshot.registry)
+                    raise
                 self.records, self._seen = records, (snapshot, records.tip)
 
     def context(self, id: str, prompt: str, visible: Callable[[str], bool] | None) -> Context:
@@ -79,6 +86,8 @@ class Crew:
                 ready[id] = (
                     old if old and stamps[id] == self._stamps.get(id) else _load(roster, id, old)
                 )
+            except CacheDamaged:
+                raise
             except Exception as error:  # noqa: BLE001 - one agent must not cost the others theirs
                 events.warn(f"the agent {id} cannot be read: {error}")
                 stamps.pop(id)

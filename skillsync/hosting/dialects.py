@@ -1,6 +1,7 @@
 """The three completion APIs: where context goes in a request, and where the words are."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Literal
@@ -12,6 +13,8 @@ PATHS: dict[str, Dialect] = {
     "/v1/messages": "messages",
 }
 _ANSWER_TOKENS = 400
+_DECODE = json.JSONDecoder().raw_decode
+_BETWEEN = re.compile(r"[ \t\r\n,:]*")
 
 
 def prompt_of(request: dict[str, Any]) -> str:
@@ -27,25 +30,22 @@ def prompt_of(request: dict[str, Any]) -> str:
     return next(filter(None, said), "")
 
 
-def inject(dialect: Dialect, request: dict[str, Any], context: str) -> bytes:
+def inject(dialect: Dialect, request: str, context: str) -> str:
     """After the caller's own instructions, whose place in a prompt cache it leaves alone.
 
-    Many chat templates take only one system message, so it joins the one that is there. Raises
-    for a request of another shape, which is for the upstream to refuse.
+    It is spliced into the text, which must be a JSON object, so that numbers and all else stay as
+    they were written. Many chat templates take only one system message, so it joins the one that
+    is there. Raises for a request of another shape, which is for the upstream to refuse.
     """
-    if dialect == "chat":
-        first, *rest = request["messages"]
-        if first["role"] in ("system", "developer"):
-            lead = [first | {"content": _joined(first["content"], context)}]
-        else:
-            lead = [{"role": "system", "content": context}, first]
-        changed = request | {"messages": [*lead, *rest]}
-    else:
+    start = request.index("{")
+    if dialect != "chat":
         key = "system" if dialect == "messages" else "instructions"
-        changed = request | {key: _joined(request.get(key), context)}
-    # A lone surrogate can only be inside a string, where this spells it as JSON does.
-    text = json.dumps(changed, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    return text.encode(errors="backslashreplace")
+        return _joined(request, start, key, context)
+    messages, opening, _ = _member(request, start, "messages")
+    if messages[0]["role"] in ("system", "developer"):
+        return _joined(request, request.index("{", opening), "content", context)
+    added = _spelled({"role": "system", "content": context})
+    return f"{request[: opening + 1]}{added},{request[opening + 1 :]}"
 
 
 def answer_of(body: bytes) -> str:
@@ -69,10 +69,42 @@ def question(dialect: Dialect, model: str, text: str) -> tuple[str, dict[str, An
     return path, {"model": model, "messages": [{"role": "user", "content": text}], **limit}
 
 
-def _joined(own: Any, context: str) -> Any:
+def _joined(text: str, start: int, key: str, context: str) -> str:
+    """With `context` at the end of a member of the object that opens at `start`."""
+    own, first, end = _member(text, start, key)
+    if not end:
+        return f'{text[: start + 1]}"{key}":{_spelled(context)},{text[start + 1 :]}'
+    if own in (None, ""):
+        return text[:first] + _spelled(context) + text[end:]
     if isinstance(own, list):
-        return [*own, {"type": "text", "text": context}]
-    return context if own in (None, "") else own + f"\n\n{context}"
+        added = "," * bool(own) + _spelled({"type": "text", "text": context})
+    elif isinstance(own, str):
+        added = _spelled(f"\n\n{context}")[1:-1]
+    else:
+        raise TypeError(f"{key} is not text")
+    return text[: end - 1] + added + text[end - 1 :]
+
+
+def _member(text: str, start: int, wanted: str) -> tuple[Any, int, int]:
+    """Its value, and where that starts and ends. Of two with one key, parsers take the last."""
+
+    def following(position: int) -> int:
+        gap = _BETWEEN.match(text, position)
+        return gap.end() if gap else position
+
+    found, end = (None, 0, 0), start + 1
+    if text[following(end)] == "}":
+        raise ValueError("the object is empty")
+    while text[at := following(end)] != "}":
+        key, end = _DECODE(text, at)
+        value, end = _DECODE(text, at := following(end))
+        if key == wanted:
+            found = value, at, end
+    return found
+
+
+def _spelled(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"))
 
 
 def _text(content: Any) -> str:

@@ -5,12 +5,15 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from typing import Any, NamedTuple
 
 from skillsync.agent import patterns
 from skillsync.agent.edits import Editor
 from skillsync.agent.patterns import Exchange
+from skillsync.agent.profile import LISTS, PATTERNS
 from skillsync.git import commits
+from skillsync.git.failures import PushRaced
 from skillsync.hosting import dialects
 from skillsync.hosting.completions import Completions
 from skillsync.hosting.crew import Crew
@@ -20,14 +23,14 @@ from skillsync.registry.access import agents
 from skillsync.registry.access.roles import Role
 from skillsync.registry.write import Mode
 from skillsync.support import events
-from skillsync.support.errors import Error
+from skillsync.support.errors import Error, RemoteError
 
 KEPT_BYTES = 256 << 10
 """Of a response. Its text is read out of it only if it comes to learning."""
 _KEPT_CHARACTERS = 1500
 _MOST_EXCHANGES = 10
 _QUEUE = 32
-_SAVE_SECONDS, _PUSH_SECONDS = 1, 300
+_SAVE_SECONDS, _RETRY_SECONDS, _PUSH_SECONDS, _PARTING_SECONDS = 1, 30, 300, 5
 
 Post = Callable[[str, dict[str, Any], Mapping[str, str]], bytes]
 """Sends a request to a path of the upstream, with credentials. Raises Error."""
@@ -38,11 +41,15 @@ class Completed(NamedTuple):
     person: str | None
     dialect: Dialect
     prompt: str
-    response: bytes
     credentials: Mapping[str, str]
+    studied: bool
+    """Whether the agent learns from it."""
+    response: bytes = b""
 
 
 class Learner:
+    """Asking and committing each have a thread, so that neither's host can hold up the other."""
+
     def __init__(
         self, crew: Crew, model: str | None, every: int, post: Post, *, read_only: bool
     ) -> None:
@@ -53,11 +60,15 @@ class Learner:
         self._post = post
         self._counts = Completions(crew.shelf.source)
         self._recent: dict[str, deque[Completed]] = {}
+        self._rounds: dict[str, int] = {}
         self._authors: dict[str, str | None] = {}
         self._lessons: queue.Queue[list[Completed]] = queue.Queue(_QUEUE)
-        self._due = threading.Event()
-        self._pushing = threading.Lock()
+        self._found: dict[tuple[str, str | None], list[str]] = {}
+        """Patterns that wait for their commit, by agent and author."""
+        self._asking, self._committing = threading.Event(), threading.Event()
+        self._finding, self._pushing = threading.Lock(), threading.Lock()
         self._dropped = 0
+        self._abandoned = False
 
     def listens_to(self, id: str, person: str | None) -> bool:
         """Learning changes the profile, so it needs the role to do that."""
@@ -67,35 +78,51 @@ class Learner:
 
     def completed(self, one: Completed) -> None:
         """Never waits. When the queue is full, a lesson is dropped and the count is not."""
-        count = self._counts.add(one.agent)
-        if self._may_edit(one.agent, one.person):
-            self._authors[one.agent] = one.person
-        if not self.listens_to(one.agent, one.person):
+        id, count = one.agent, self._counts.add(one.agent)
+        if self._may_edit(id, one.person):
+            self._authors[id] = one.person
+        if not one.studied:
             return
-        recent = self._recent.setdefault(one.agent, deque(maxlen=_MOST_EXCHANGES))
+        recent = self._recent.setdefault(id, deque(maxlen=_MOST_EXCHANGES))
         recent.append(one._replace(prompt=one.prompt[-_KEPT_CHARACTERS:]))
-        if count % self._every == 0:
+        # The Nth itself may have been a reader's, or that of a server with the same data folder.
+        if self._rounds.setdefault(id, (count - 1) // self._every) != count // self._every:
+            self._rounds[id] = count // self._every
             try:
-                self._lessons.put_nowait(list(self._recent.pop(one.agent)))
+                self._lessons.put_nowait(list(self._recent.pop(id)))
             except queue.Full:
                 self._dropped += 1
-            self._due.set()
+            self._asking.set()
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        shelf = self._crew.shelf
-        with suppress(Error, OSError):  # the thread that saves reports it
-            self._counts.save(self._pushed)
-        shelf.repeat("save the counts of completions", self._save, _SAVE_SECONDS, threading.Event())
-        shelf.repeat("push the counts of completions", self._push, _PUSH_SECONDS, threading.Event())
-        shelf.repeat("learn", self._learn, 1, self._due)
+        repeat, never = self._crew.shelf.repeat, threading.Event()
+        self._saved()
+        repeat("save the counts of completions", self._save, _SAVE_SECONDS, never)
+        if not self._read_only:
+            repeat("push the counts of completions", self._push, _PUSH_SECONDS, never)
+        if self._model:
+            repeat("learn", self._learn, _RETRY_SECONDS, self._asking)
+            repeat("commit what was learned", self._keep, _RETRY_SECONDS, self._committing)
         try:
             yield
         finally:
-            try:
-                self._push()
-            except (Error, OSError) as error:
-                events.warn(f"some counts of completions wait for the next start: {error}")
+            self._part()
+
+    def _part(self) -> None:
+        def finish() -> None:
+            for job in (self._save,) if self._read_only else (self._save, self._keep, self._push):
+                try:
+                    job()
+                except (Error, OSError) as error:
+                    events.warn(f"not all that agents counted and learned was stored: {error}")
+
+        last = threading.Thread(target=copy_context().run, args=[finish], daemon=True)
+        last.start()
+        last.join(_PARTING_SECONDS)
+        self._abandoned = True
+        if last.is_alive():
+            events.warn("the registry is slow, so counts of completions wait for the next start")
 
     def _may_edit(self, id: str, person: str | None) -> bool:
         roles = self._crew.shelf.snapshot.roles
@@ -109,20 +136,11 @@ class Learner:
         if not self._counts.is_saved:
             self._counts.save(self._pushed)
 
-    def _push(self) -> None:
-        failures = []
-        for id, total in self._counts.save(self._pushed).items():
-            if (
-                not self._read_only
-                and id in self._crew.ready
-                and total > self._pushed(id, self._counts.counter)
-            ):
-                try:
-                    self._commit(id, self._authors.get(id), [])
-                except Error as error:
-                    failures.append(error)
-        if failures:
-            raise failures[0]
+    def _saved(self) -> dict[str, int]:
+        """Only what is on disk is pushed, or a restart could count it twice."""
+        with suppress(Error, OSError):  # the thread that saves reports it
+            return self._counts.save(self._pushed)
+        return {}
 
     def _learn(self) -> None:
         while not self._lessons.empty():
@@ -131,11 +149,12 @@ class Learner:
             try:
                 found = self._ask(lesson)
             except Error as error:
-                events.warn(f"{last.agent} learned nothing this time: {error.message}")
-            self._commit(last.agent, last.person, found)
-        if dropped := self._dropped:
-            self._dropped -= dropped
-            events.warn(f"learning is behind, and passed over {dropped} of its turns")
+                events.warn(f"{last.agent} learned nothing this time: {error}")
+            self._hold((last.agent, last.person), found)
+            self._committing.set()
+            if dropped := self._dropped:
+                self._dropped -= dropped
+                events.warn(f"learning is behind, and passed over {dropped} of its turns")
 
     def _ask(self, lesson: Sequence[Completed]) -> list[str]:
         last = lesson[-1]
@@ -149,10 +168,40 @@ class Learner:
         path, request = dialects.question(last.dialect, self._model, text)
         return patterns.read(dialects.answer_of(self._post(path, request, last.credentials)))
 
+    def _hold(self, whose: tuple[str, str | None], found: Sequence[str]) -> None:
+        with self._finding:
+            waiting = dict.fromkeys((*self._found.get(whose, ()), *found))
+            self._found[whose] = list(waiting)[-LISTS[PATTERNS] :]
+
+    def _keep(self) -> None:
+        """Patterns outlast an outage of the Git host, but not a refusal."""
+        with self._pushing:
+            with self._finding:
+                taken, self._found = self._found, {}
+            for (id, person), found in taken.items():
+                try:
+                    self._commit(id, person, found)
+                except (Error, OSError) as error:
+                    if isinstance(error, RemoteError | PushRaced):
+                        self._hold((id, person), found)
+                    events.warn(f"cannot commit what {id} learned: {error}")
+
+    def _push(self) -> None:
+        with self._pushing:
+            for id, total in self._saved().items():
+                if id in self._crew.ready and total > self._pushed(id, self._counts.counter):
+                    author = self._authors.get(id)
+                    try:
+                        self._commit(id, author if self._may_edit(id, author) else None, [])
+                    except (Error, OSError) as error:
+                        events.warn(f"cannot push the count of {id}'s completions: {error}")
+
     @cache.self_mending
     def _commit(self, id: str, person: str | None, found: Sequence[str]) -> None:
-        with self._pushing, commits.acting_for(person):
-            total = self._counts.save(self._pushed).get(id, 0)
+        if self._abandoned:  # a Git started now would outlive the server
+            return
+        total = self._saved().get(id, 0)
+        with commits.acting_for(person):
             editor = Editor(self._crew.shelf.written, id, Mode())
             editor.accumulate(found, self._counts.counter, total)
-            self._crew.refresh(offline=True)
+        self._crew.refresh(offline=True)

@@ -24,10 +24,9 @@ from skillsync.server.upstream import Headers, Upstream
 from skillsync.support.errors import Error
 
 AGENT_HEADER = "x-skillsync-agent"
+_PLAIN = (b"accept-encoding", b"identity")
 _LARGE_BYTES = 256 << 10
 _PRINTABLE = "".join(map(chr, range(32, 127))).replace("%", "")
-# The first two are the server's own. A cookie would land on the catalogue's origin.
-_NOT_RETURNED = (b"date", b"server", b"set-cookie")
 
 
 class _Injected(NamedTuple):
@@ -66,19 +65,22 @@ class Gateway:
             injected = await self._inject(desk, agent, dialect, injected.body)
             if agent in self._crew.ready:
                 keys = upstream.credentials(headers)
-                call = Completed(agent, desk.person, dialect, injected.prompt, b"", keys)
-        if call and self._learner.listens_to(call.agent, call.person):  # which must read the answer
-            headers = [(name, value) for name, value in headers if name != b"accept-encoding"]
+                studied = self._learner.listens_to(agent, desk.person)
+                call = Completed(agent, desk.person, dialect, injected.prompt, keys, studied)
+        if call and call.studied:  # so that the answer can be read
+            headers = [header for header in headers if header[0] != _PLAIN[0]] + [_PLAIN]
         await self._forward(request, send, headers, injected, call)
 
     async def _inject(
         self, desk: HostedDesk, agent: str, dialect: Dialect, body: bytes
     ) -> _Injected:
         def injected() -> _Injected:
-            parsed, profile = json.loads(body), self._crew.ready[agent].agent.profile
-            prompt = dialects.prompt_of(parsed)
+            profile, text = self._crew.ready[agent].agent.profile, body.decode("utf-8-sig")
+            prompt = dialects.prompt_of(json.loads(text))
             context = self._crew.context(agent, prompt, desk.view.visible)
-            changed = dialects.inject(dialect, parsed, context.text) if context.text else body
+            changed = body
+            if context.text:
+                changed = dialects.inject(dialect, text, context.text).encode()
             return _Injected(changed, prompt, _described(profile, context))
 
         try:
@@ -121,25 +123,24 @@ class Gateway:
                 message = f"the upstream did not answer ({type(error).__name__})"
                 await door.refusal(502, message)(scope, receive, send)
             else:
-                await self._relay(response, send, body, call)
+                passed = [*upstream.returned(response, scope["headers"]), *body.headers]
+                await self._relay(response, passed, send, call)
             tasks.cancel_scope.cancel()
 
     async def _relay(
-        self, response: httpx2.Response, send: Send, body: _Injected, call: Completed | None
+        self, response: httpx2.Response, headers: Headers, send: Send, call: Completed | None
     ) -> None:
-        passed = [h for h in upstream.end_to_end(response.headers.raw) if h[0] not in _NOT_RETURNED]
-        headers = [*passed, *body.headers, (b"content-security-policy", b"sandbox")]
         status, kept, broken = response.status_code, bytearray(), False
-        keeps = call and self._learner.listens_to(call.agent, call.person)
         try:
             await send({"type": "http.response.start", "status": status, "headers": headers})
             async for chunk in response.aiter_raw():
-                if keeps and len(kept) < learning.KEPT_BYTES:
+                if call and call.studied and len(kept) < learning.KEPT_BYTES:
                     kept += chunk
                 await send({"type": "http.response.body", "body": chunk, "more_body": True})
             await send({"type": "http.response.body"})
-        except httpx2.HTTPError:
+        except httpx2.HTTPError as error:
             broken = True  # left unfinished, the response ends as the upstream's did: cut off
+            self._log(f"the upstream broke off its answer ({type(error).__name__})")
         finally:
             # A client often hangs up once it has the last event, and that still was a completion.
             if broken or status >= 500 or status == 429:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import unquote
@@ -19,9 +20,14 @@ _HOP_BY_HOP = frozenset(
 )
 _CREDENTIALS = (b"authorization", b"x-api-key", b"api-key")
 _NOT_SENT = frozenset((b"host", b"content-length", b"expect", b"cookie"))
+# The first two are this server's own, and the rest would bind the catalogue's origin.
+_NOT_RETURNED = frozenset(b"date server set-cookie alt-svc strict-transport-security".split())
+_VERSION = re.compile(rb"/v\d+(?:alpha|beta)?\d*(?:/|$)")
 # A model may think for minutes before its first byte.
 _TIMEOUT = httpx2.Timeout(None, connect=15)
-_LEARNING_SECONDS = 120
+# Many servers close an idle connection after 5 s, and a request that crosses with that is lost.
+_LIMITS = httpx2.Limits(max_keepalive_connections=100, keepalive_expiry=4)
+_LEARNING_SECONDS, _LEARNING_BYTES = 120, 1 << 20
 
 
 class Upstream:
@@ -30,7 +36,8 @@ class Upstream:
             base = httpx2.URL(url)
         except httpx2.InvalidURL:
             base = httpx2.URL()
-        if base.scheme not in ("http", "https") or not base.host or base.userinfo or base.query:
+        is_address = re.fullmatch(rb"[\w.:-]+", base.raw_host) and (base.port or 0) < 1 << 16
+        if base.scheme not in ("http", "https") or not is_address or base.userinfo or base.query:
             raise UsageError(
                 "--upstream must be an http or https URL, without credentials or a query",
                 "Give one such as https://api.openai.com, and its key with --upstream-key-env.",
@@ -41,8 +48,8 @@ class Upstream:
                 "the variable that --upstream-key-env names holds no key", "Export it first."
             )
         self._base = base
-        self._prefix = base.raw_path.rstrip(b"/").removesuffix(b"/v1")
-        self.client = httpx2.AsyncClient(limits=httpx2.Limits(max_keepalive_connections=100))
+        self._path = base.raw_path.rstrip(b"/?")
+        self.client = httpx2.AsyncClient(limits=_LIMITS)
 
     def request(self, method: str, target: bytes, headers: Headers, body: bytes) -> httpx2.Request:
         """`target` is the path and query as they came. Raises ValueError if it leaves /v1/."""
@@ -51,38 +58,63 @@ class Upstream:
             raise ValueError("the path must stay under /v1/")
         if tokens.PREFIX in unquote(target):
             raise ValueError("send the token in a header, never in the URL")
-        extensions = {"target": self._prefix + target, "timeout": _TIMEOUT.as_dict()}
-        url = self._base.copy_with(raw_path=self._prefix + target)
+        target = self._located(target)
+        extensions = {"target": target, "timeout": _TIMEOUT.as_dict()}
+        url = self._base.copy_with(raw_path=target)
         return httpx2.Request(method, url, headers=headers, content=body, extensions=extensions)
 
     def headers(self, received: Headers, *, anthropic: bool) -> Headers:
         """Our tokens, cookies and own headers stay here. A configured key replaces the caller's."""
         sent = [
             (name, value)
-            for name, value in end_to_end(received)
+            for name, value in _end_to_end(received)
             if name not in _NOT_SENT
-            and not name.startswith(b"x-skillsync-")
-            and tokens.PREFIX.encode() not in value
+            and tokens.PREFIX.encode() not in name + value
             and not (self._key and name in _CREDENTIALS)
         ]
-        if self._key and (anthropic or any(name == b"anthropic-version" for name, _ in received)):
-            sent.append((b"x-api-key", self._key.encode()))
-        elif self._key:
-            sent.append((b"authorization", f"Bearer {self._key}".encode()))
+        if self._key:
+            # Services differ in the header that they read, and a client made for one knows which.
+            names = {name for name, _ in received}
+            usual = b"x-api-key" if anthropic or b"anthropic-version" in names else b"authorization"
+            for name in [name for name in _CREDENTIALS if name in names] or [usual]:
+                scheme = "Bearer " if name == b"authorization" else ""
+                sent.append((name, f"{scheme}{self._key}".encode()))
         return sent
 
     def post(self, path: str, request: dict[str, Any], credentials: Mapping[str, str]) -> bytes:
         """For learning, from a thread."""
-        url = self._base.copy_with(raw_path=self._prefix + path.encode())
+        url = self._base.copy_with(raw_path=self._located(path.encode()))
+        body, deadline = b"", time.monotonic() + _LEARNING_SECONDS
         try:
-            response = httpx2.post(
-                url, json=request, headers=credentials, timeout=_LEARNING_SECONDS
-            )
+            with httpx2.stream(
+                "POST", url, json=request, headers=credentials, timeout=_LEARNING_SECONDS
+            ) as response:
+                if not response.is_success:
+                    raise Error(
+                        f"the upstream answered {response.status_code}", "Check --learn-model."
+                    )
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    if len(body) > _LEARNING_BYTES or time.monotonic() > deadline:
+                        raise Error("the upstream's answer does not end", "Check --learn-model.")
         except (httpx2.HTTPError, ValueError) as error:
             raise Error(f"the upstream did not answer ({type(error).__name__})") from None
-        if not response.is_success:
-            raise Error(f"the upstream answered {response.status_code}; check --learn-model")
-        return response.content
+        return body
+
+    def _located(self, target: bytes) -> bytes:
+        """An OpenAI base URL holds its version, as /v1beta/openai does. Anthropic's holds none."""
+        if _VERSION.search(self._path) and not target.startswith(b"/v1/messages"):
+            return self._path + target.removeprefix(b"/v1")
+        return self._path.removesuffix(b"/v1") + target
+
+
+def returned(response: httpx2.Response, received: Headers) -> Headers:
+    """The upstream's headers that go on to the caller, who sent `received`."""
+    # A client that follows a redirect to another host drops `Authorization`, but not `x-api-key`.
+    exposed = any(n != b"authorization" and tokens.PREFIX.encode() in v for n, v in received)
+    withheld = _NOT_RETURNED | {b"location"} if exposed else _NOT_RETURNED
+    passed = [header for header in _end_to_end(response.headers.raw) if header[0] not in withheld]
+    return [*passed, (b"content-security-policy", b"sandbox")]
 
 
 def credentials(sent: Headers) -> dict[str, str]:
@@ -90,8 +122,8 @@ def credentials(sent: Headers) -> dict[str, str]:
     return {name.decode(): value.decode("latin-1") for name, value in sent if name in wanted}
 
 
-def end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+def _end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
     lowered = [(name.lower(), value) for name, value in headers]
     listed = (value.lower().split(b",") for name, value in lowered if name == b"connection")
     local = _HOP_BY_HOP.union(name.strip() for names in listed for name in names)
-    return [(name, value) for name, value in lowered if name not in local]
+    return [h for h in lowered if h[0] not in local and not h[0].startswith(b"x-skillsync-")]

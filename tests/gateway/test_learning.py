@@ -1,0 +1,181 @@
+"""Counting completions and learning from them, in real servers behind the real guard."""
+
+import gzip
+import itertools
+import json
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+import pytest
+
+from skillsync.hosting import learning
+from skillsync.hosting.crew import Crew
+from skillsync.hosting.learning import Completed, Learner
+from skillsync.hosting.shelf import Shelf
+from tests.gateway.model import TEXT
+from tests.gateway.office import BRANCH, KEY, Office, chat, context
+from tests.harness import eventually, write
+from tests.servers import GitServer
+
+LOCKS, PLANS = "Check for locks before a migration", "Read the query plan first"
+COMPLETED = Completed("bot", None, "chat", "A task", {}, studied=True)
+
+
+def learned(office, id, total):
+    eventually(lambda: office.profile(id)["total_completions"] == total)
+    return office.profile(id)["learned_patterns"]
+
+
+def saved(machine, id):
+    files = list(machine.data.glob("completions/*.json"))
+    return json.loads(files[0].read_text())["agents"].get(id) if files else None
+
+
+def test_every_nth_completion_teaches_and_no_teacher_fails_one(server, office, model):
+    token, total = office.token("pupil"), 0
+
+    def lesson(path="/v1/chat/completions", **fields):
+        nonlocal total
+        for stream in (False, True):
+            total += 1
+            answer = chat(server, token, f"Task {total}", path=path, stream=stream, **fields)
+            assert answer.status == 200
+        return learned(office, "pupil", total)
+
+    model.teach(json.dumps([LOCKS, "The password is hunter22x", f"Log in with {token}"]))
+    assert lesson(headers={"Accept-Encoding": "gzip"}) == [LOCKS]
+    assert model.seen[0].headers["accept-encoding"] == "identity"
+    (asked,) = model.asked
+    question = asked.json["messages"][0]["content"]
+    assert f"User: Task 1\nAgent: {TEXT}\n\nUser: Task 2\nAgent: {TEXT}\n" in question
+    assert "You are pupil" not in question and asked.headers["authorization"] == f"Bearer {KEY}"
+    commit = office.git("log", "-1", "--format=%ae%n%B", BRANCH, "--", "agents/pupil")
+    assert commit.startswith("ann@example.com\n") and commit.endswith("Trigger: accumulation")
+
+    model.teach(f"- {LOCKS.upper()}!\n- Always check for locks before a migration\n- {PLANS}")
+    assert lesson("/v1/messages") == [LOCKS, PLANS]
+    question = model.asked[1].json["messages"][0]["content"]
+    assert f"- {LOCKS}\n" in question and question.count(TEXT) == 2 and "Task 2" not in question
+    assert model.asked[1].target == "/v1/messages" and model.asked[1].json["max_tokens"]
+
+    model.teacher = lambda call: call.answer(b'["Advice in an error"]', 500)
+    assert lesson("/v1/responses") == [LOCKS, PLANS] and "answered 500" in server.log
+    assert model.asked[2].json["input"].count(TEXT) == 2
+    model.teacher = lambda call: call.answer(gzip.compress(b"garbage"))
+    assert lesson() == [LOCKS, PLANS]
+    model.teacher = lambda call: (call.begin(), [call.chunk(b" " * 99999) for _ in range(999)])
+    assert lesson() == [LOCKS, PLANS] and "does not end" in server.log
+    assert f"Learned patterns:\n- {LOCKS}\n- {PLANS}" in context(server, model, token)
+
+
+def test_who_is_counted_but_not_studied(server, open_server, office, model):
+    for _ in range(5):
+        chat(open_server, headers={"X-Skillsync-Agent": "other"})
+    for token in (office.token("private"), office.token("odd", "reader")):
+        for _ in range(2):
+            chat(server, token, headers={"Accept-Encoding": "gzip"})
+        assert model.seen[-1].headers["accept-encoding"] == "gzip"
+    model.script = lambda call: call.answer(status=400)
+    chat(server, office.token("private"))
+    model.script = None
+    chat(server, office.token("odd"), "The editor's")  # the reader's took the turn that was due
+    chat(server, office.token("odd"), "The editor's")
+    learned(office, "odd", 4)
+    assert ["Hello" in one.body.decode() for one in model.asked] == [False]
+    assert saved(server.machine, "private") == 2
+    eventually(lambda: saved(open_server.machine, "other") == 5)
+
+
+def test_two_replicas_lose_no_update(server, office, model):
+    token, numbers = office.token("twin"), itertools.count()
+    model.teacher = lambda call: call.complete(f'["Pattern n{next(numbers)}"]')
+    with office.serve(office.machine("second"), model, "--learn-every", 2) as second:
+        with ThreadPoolExecutor(2) as pool:
+            statuses = pool.map(lambda one: chat(one, token).status, [server, second] * 6)
+            assert set(statuses) == {200}
+        eventually(lambda: len(office.profile("twin")["learned_patterns"]) == 6)
+    assert sorted(learned(office, "twin", 12)) == [f"Pattern n{n}" for n in range(6)]
+    assert sorted(office.profile("twin")["completions"].values()) == [6, 6]
+
+
+def test_counts_survive_a_kill_a_stop_and_a_push_that_hangs(tmp_path, model):
+    with GitServer(tmp_path / "host", users={"server": "secret"}) as host:
+        office = Office(tmp_path, host)
+        token, machine = office.token("tally"), office.machine("server")
+        first = office.serve(machine, model).__enter__()
+        with first.process:
+            try:
+                for _ in range(3):
+                    chat(first, token)
+                eventually(lambda: saved(machine, "tally") == 3)
+            finally:
+                first.process.kill()
+
+        model.teach(json.dumps([LOCKS]))
+        with office.serve(machine, model, env={"SKILLSYNC_TIMEOUT": "600"}) as second:
+            eventually(lambda: "cannot push the count" in second.log)  # the server has no role
+            host.hang, asked = True, len(host.requests)
+            chat(second, token)
+            assert not model.asked
+            chat(second, token)
+            eventually(lambda: model.asked and len(host.requests) > asked)
+            assert chat(second, token).status == 200
+        assert "wait for the next start" in second.log and saved(machine, "tally") == 6
+
+        host.hang, released = False, threading.Event()
+        model.teacher = lambda call: (released.wait(60), call.die())
+        with office.serve(machine, model) as third:
+            assert [chat(third, token).status for _ in range(4)] == [200] * 4
+            eventually(lambda: len(model.asked) == 2)
+            assert chat(third, token).status == 200
+        released.set()
+        assert office.profile("tally")["total_completions"] == 11
+
+
+@pytest.fixture
+def crew(ann, repo, team):
+    repo.commit({"agents/bot/SOUL.md": "You help."})
+    repo.git("push", "-q", team, "main")
+    with mock.patch.dict(os.environ, ann.env, clear=True):
+        shelf = Shelf(None)
+        with shelf.following(60):
+            yield Crew(shelf)
+
+
+def answering(text):
+    return json.dumps({"content": text}).encode()
+
+
+def test_a_full_queue_drops_lessons_but_no_counts_and_the_oldest_patterns_go(crew):
+    asked, released = [], threading.Event()
+
+    def post(*_):
+        asked.append(f"Pattern n{len(asked)}")
+        released.wait(30)
+        return answering(f"- {asked[-1]}")
+
+    learner = Learner(crew, "m", 1, post, read_only=False)
+    with learner.running():
+        learner.completed(COMPLETED)
+        eventually(lambda: asked)
+        for _ in range(99):
+            learner.completed(COMPLETED)
+        released.set()
+        eventually(lambda: "Pattern n32" in crew.context("bot", "", None).text)
+    profile = crew.ready["bot"].agent.profile.as_json()
+    assert (len(asked), profile["total_completions"]) == (33, 100)
+    assert profile["learned_patterns"] == asked[-20:]
+
+
+def test_patterns_outlast_an_outage_and_need_no_counts(crew, ann, team, monkeypatch):
+    monkeypatch.setattr(learning, "_RETRY_SECONDS", 0.1)
+    write(ann.data, {"completions": "A file in the folder's way"})
+    learner = Learner(crew, "m", 1, lambda *_: answering(f"- {LOCKS}"), read_only=False)
+    with mock.patch("skillsync.support.events.warn") as warn, learner.running():
+        away = team.rename(team.with_name("away"))
+        learner.completed(COMPLETED)
+        eventually(lambda: "cannot commit what bot learned" in repr(warn.mock_calls))
+        away.rename(team)
+        eventually(lambda: LOCKS in crew.context("bot", "", None).text)
