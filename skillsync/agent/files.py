@@ -2,6 +2,7 @@
 
 from skillsync.agent import definition
 from skillsync.git.forge import Review
+from skillsync.git.objects import Objects
 from skillsync.registry import write
 from skillsync.registry.access import agents
 from skillsync.registry.catalogue import Registry
@@ -32,13 +33,17 @@ def commit(
         after = objects.graft(root, change.trees, change.files)
         changed = after != root
         if changed and path in (agents.SOUL, agents.SETTINGS):
-            node = objects.node(after, agents.home(id))
-            if excess := definition.read(objects, node and node.handle, id).excess(id):
-                raise Error(excess, "It is never cut: shorten it, or raise budgets in agent.toml.")
+            check_soul(objects, after, id)
         return change if changed else None
 
     review = write.commit(registry, prepare, mode).review
     return changed, review
+
+
+def check_soul(objects: Objects, root: str, id: str) -> None:
+    node = objects.node(root, agents.home(id))
+    if excess := definition.read(objects, node and node.handle, id).excess(id):
+        raise Error(excess, "It is never cut: shorten it, or raise budgets in agent.toml.")
 
 
 def _data(path: str, content: str | None) -> bytes | None:

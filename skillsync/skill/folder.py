@@ -91,6 +91,11 @@ def read(folder: Path, without: Collection[str] = (), keep: Collection[str] = ()
     return LocalSkill(folder, files, about, sorted(disk.left_out))
 
 
+def load(folder: Path) -> Package:
+    """The files of a folder that is not a skill, under the same rules and limits."""
+    return tree.load(_Disk(folder, (), ()), str(folder))
+
+
 def write(root: Path, content: Package) -> None:
     for path, file in content.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,8 @@ def test_init_makes_a_bare_registry_filled_from_a_folder(ann):
     made = ann.json("init", "team.git", "--from", ROOT / "example-repo")
     assert (made["name"], made["default"], made["trusted"]) == ("team", True, True)
     assert len(made["skills"]) == len(list(ROOT.glob("example-repo/**/SKILL.md")))
-    assert ann.git("-C", "team.git", "rev-list", "--count", "main") == "1"
+    assert ann.git("-C", "team.git", "rev-list", "--count", "main", "--", "skills") == "1"
+    assert made["agents"] == ["on-call"]
 
 
 def test_init_refuses_a_used_folder_and_a_url(ann):

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from skillsync.agent import arrivals
 from skillsync.cli import options, output, registry_report
 from skillsync.registry import drafts, manage, publish
 from skillsync.support import words
@@ -10,7 +11,11 @@ from skillsync.support import words
 @click.command("init")
 @click.argument("path", type=click.Path(path_type=Path))
 @click.option(
-    "--from", "folder", metavar="DIR", type=click.Path(path_type=Path), help="Skills to start with."
+    "--from",
+    "folder",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="Skills and agents to start with.",
 )
 @click.option("--name", metavar="NAME", help="What to call it. [default: the folder's name]")
 @options.dry_run
@@ -18,15 +23,18 @@ from skillsync.support import words
 def command(path: Path, folder: Path | None, name: str | None, dry_run: bool, as_json: bool) -> int:
     """Make a registry, a bare Git repository, and add it."""
     found = drafts.candidates([folder]) if folder else []
+    agents = arrivals.read(folder) if folder else {}
     entry = manage.init(path, name, dry_run=dry_run)
     result = None
     if folder and not dry_run:
         result = publish.publish([folder], publish.Options(to=entry.name))
+        agents = arrivals.commit(entry.name, agents)
     skills = [outcome.as_json(result.registry) for outcome in result.outcomes] if result else []
     if as_json:
-        output.as_json(entry.as_json() | {"skills": skills})
+        output.as_json(entry.as_json() | {"skills": skills, "agents": list(agents)})
     else:
         count = words.count(len(found if dry_run else skills), "skill")
+        count += f" and {words.count(len(agents), 'agent')}" * bool(agents)
         verb = "Would set up" if dry_run else "Set up"
         output.line(
             f"{verb} the registry {entry.name} at {entry.source}" + f" with {count}" * bool(folder)
