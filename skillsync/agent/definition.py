@@ -123,6 +123,10 @@ def parse(content: str, id: str) -> Settings:
     table = formats.parse(content, path, _HINT, numbered=False, syntax="toml")
     table.refuse_typos(("format", *Settings._fields))
     written, budgets = table.table("budgets"), dict(BUDGETS)
+    # Ignored, `learn = false` at the end of the file would leave learning on.
+    for header in ("budgets", "agent"):
+        for key in (key for key in Settings._fields if key in table.table(header).data):
+            raise table.table(header).wrong(key, f"belongs at the top, above [{header}]")
     written.refuse_typos(BUDGETS)
     for name in BUDGETS.keys() & written.data.keys():
         budgets[name] = written.need(name, int)

@@ -114,7 +114,7 @@ class Editor:
 
         return self._commit(change, f"Remember an observation of {self.id}", "manual")
 
-    def beat(self, status: str, note: str | None) -> Done:
+    def beat(self, status: str, note: str | None) -> tuple[Done, Heartbeat]:
         """Only a change of state is a commit, so it can be reported as often as one likes."""
         if status not in STATUSES:
             raise UsageError(f"{status[:40]!r} is not a status", f"Use {' or '.join(STATUSES)}.")
@@ -127,7 +127,8 @@ class Editor:
             data = records.data(self.id, branch.HEARTBEAT) | new._asdict()
             return {branch.HEARTBEAT: branch.render(data)}
 
-        return self._commit(change, f"Report {self.id} as {status}", "manual")
+        done = self._commit(change, f"Report {self.id} as {status}", "manual")
+        return done, new if done.changed else branch.cached(self._registry).heartbeat(self.id)
 
     def promote(self, name: str | None, folder: str | None) -> Result:
         """Always a proposal, whatever the registry's rules: people decide what the team follows."""

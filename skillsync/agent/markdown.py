@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 _FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _FENCE = re.compile(r"[ \t]*(`{3,}+(?!.*`)|~{3,}+)(.*)")
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|(?=[^\x00-\x7f]))(\S.{0,200})$")
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t\xa0\u3000]+|(?=[^\x00-\x7f]))(\S.{0,200})$")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})[ \t]*$")
 _LABEL = re.compile(r"(?:\*\*|__|\[)(\w[^*\]]{0,40})(?:\*\*|__|\]):?$|(\w[\w &/]{0,40})[:\uff1a]$")
-ITEM = re.compile(r"(?:[-*+\u2022]|\d{1,3}[.)])[ \t]+")
+ITEM = re.compile(r"(?:[-*+\u2022]|\d{1,3}[.)])[ \t\xa0\u3000]+")
 
 
 class Heading(NamedTuple):

@@ -53,6 +53,13 @@ registry = click.option(
     shell_complete=complete.registries,
     help="A registry's name or URL. [default: your default]",
 )
+registry_to_read = click.option(
+    "--registry",
+    "--from",
+    metavar="REGISTRY",
+    shell_complete=complete.registries,
+    help="A registry's name or URL. [default: your default]",
+)
 tokens = click.option(
     "--tokens",
     metavar="FILE",

@@ -19,7 +19,7 @@ _id = click.argument("id")
 
 
 def _reads(function: Callable[..., Any]) -> Callable[..., Any]:
-    return options.registry(options.offline(options.as_json(cache.self_mending(function))))
+    return options.registry_to_read(options.offline(options.as_json(cache.self_mending(function))))
 
 
 def _writes(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -190,15 +190,21 @@ def heartbeat(
 
     While it is degraded, its context says so in one line.
     """
-    if status:
-        done = Editor(registry, id, Mode(dry_run)).beat(status, note)
-        _report(done, "record the heartbeat of", dry_run, as_json)
-        return
-    if note:
+    if note and not status:
         raise click.UsageError("--note goes with --status.")
-    found = roster.of(Scope(registry))
-    beat = found.records.heartbeat(found.find(id))._asdict()
-    output.as_json(beat) if as_json else output.line(_beat(beat))
+    if status:
+        done, beat = Editor(registry, id, Mode(dry_run)).beat(status, note)
+        id, changed = done.id, done.changed
+    else:
+        found = roster.of(Scope(registry))
+        id, changed = found.find(id), False
+        beat = found.records.heartbeat(id)
+    if as_json:
+        output.as_json({"id": id, **beat._asdict(), "changed": changed})
+    elif status:
+        _report(done, "record the heartbeat of", dry_run, as_json)
+    else:
+        output.line(_beat(beat._asdict()))
 
 
 @command.command("promote")

@@ -11,7 +11,7 @@ from skillsync.workspace.browse import Scope
 @click.option(
     "--prompt", default="", metavar="TEXT", help="What it is about to be asked; - for stdin."
 )
-@options.registry
+@options.registry_to_read
 @options.offline
 @options.as_json
 def command(id: str, prompt: str, registry: str | None, offline: bool, as_json: bool) -> None:

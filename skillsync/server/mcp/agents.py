@@ -193,7 +193,7 @@ def set_agent_attribute(
     with agent_desk.editing(desk, agent_id, Mode(propose=propose)) as editor:
         if attribute == "heartbeat":
             status, _, note = content.partition(":")
-            return editor.beat(status.strip(), note.strip() or None).as_json()
+            return editor.beat(status.strip(), note.strip() or None)[0].as_json()
         return editor.set_file(_file(attribute, path), content or None).as_json()
 
 
