@@ -1,16 +1,17 @@
 """Compare the token estimate with real tokenizers, on samples that every checkout can build.
 
-Needs `pip install 'tokenizers<1' tiktoken`, which download each vocabulary once. Translations are
-those of Git and GLib, from this machine's message catalogues; a missing language is left out.
+Needs `pip install llama-models mistral-common 'tokenizers<1'`. The first two hold their makers'
+vocabularies, and the last downloads from Hugging Face. Translations are those of Git and GLib, from
+this machine's message catalogues; a missing language is left out.
 """
 
 import argparse
 import base64
 import gettext
 import hashlib
-import importlib
 import json
 from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
 from pathlib import Path
 from random import Random
 
@@ -18,7 +19,10 @@ from benchmarks.report import paragraph, table
 from skillsync.agent import measure
 
 ROOT = Path(__file__).resolve().parent.parent
-TOKENIZERS = ("o200k_base", "cl100k_base", "HuggingFaceTB/SmolLM2-360M-Instruct")
+TOKENIZERS = (
+    *("llama3", "llama4", "tekken"),
+    *("HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2"),
+)
 LANGUAGES = {
     "Chinese": "zh_CN",
     "Chinese, traditional": "zh_TW",
@@ -35,7 +39,7 @@ CHARACTERS, WINDOW = 60_000, 2000
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "tokenizers", nargs="*", default=TOKENIZERS, help="tiktoken's names, or Hugging Face's"
+        "tokenizers", nargs="*", default=TOKENIZERS, help="llama3, llama4, tekken or OWNER/MODEL"
     )
     names = parser.parse_args().tokenizers
     counters = [counter(name) for name in names]
@@ -44,15 +48,19 @@ def main() -> None:
         f"in brackets, the lowest for any {WINDOW:,} characters."
     )
     rows = [(kind, *(_ratios(text, one) for one in counters)) for kind, text in samples()]
-    table(("Text", *names), rows)
+    table(("Text", *(name.rpartition("/")[2] for name in names)), rows)
 
 
 def counter(name: str) -> Callable[[str], int]:
-    if "/" not in name:
-        encoding = importlib.import_module("tiktoken").get_encoding(name)
-        return lambda text: len(encoding.encode_ordinary(text))
-    tokenizer = importlib.import_module("tokenizers").Tokenizer.from_pretrained(name)
-    return lambda text: len(tokenizer.encode(text, add_special_tokens=False).ids)
+    if "/" in name:
+        tokenizer = import_module("tokenizers").Tokenizer.from_pretrained(name)
+        return lambda text: len(tokenizer.encode(text, add_special_tokens=False).ids)
+    if name == "tekken":
+        mistral = import_module("mistral_common.tokens.tokenizers.mistral").MistralTokenizer
+        tokenizer = mistral.v3(is_tekken=True).instruct_tokenizer.tokenizer
+    else:
+        tokenizer = import_module(f"llama_models.{name}.tokenizer").Tokenizer.get_instance()
+    return lambda text: len(tokenizer.encode(text, bos=False, eos=False))
 
 
 def samples() -> Iterator[tuple[str, str]]:
