@@ -53,6 +53,13 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     ann.run("setup", "codex")
     files["setup"] = ann.home / ".agents/skills/skillsync/.skillsync-setup.json"
     files["skill"] = ROOT / "example-repo/skills/flaky-tests/skill.toml"
+    files["agent"] = ROOT / "example-repo/agents/on-call/agent.toml"
+    ann.run("agent", "seed", "a", "--soul", files["agent"].with_name("SOUL.md"))
+    ann.run("agent", "remember", "a", "A fact")
+    ann.run("agent", "heartbeat", "a", "--status", "degraded")
+    for name in ("profile", "observations", "heartbeat"):
+        files[name] = ann.home / f"{name}.json"
+        files[name].write_text(ann.git("show", f"skillsync/agents:agents/a/{name}.json", cwd=moved))
     schemas = {path.name.split(".")[0]: load(path) for path in (ROOT / "schemas").iterdir()}
     assert schemas.keys() == files.keys()
     for name, path in files.items():
