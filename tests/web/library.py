@@ -17,7 +17,7 @@ TOOL = {
 HOSTILE = {
     "SKILL.md": f"---\nname: hostile\ndescription: {SCRIPT} {'x' * 1100}\nmetadata:\n"
     f'  version: <script>\n  tags: a"><script>\n---\n\n{SCRIPT}\n\n[Press](javascript:alert(1)) '
-    f"![Pixel](http://127.0.0.1:9/pixel.png) ![Drawing](a.svg)\n\n| a |\n|--:|\n| {'w' * 300} |\n",
+    f"![Pixel](http://x.invalid/pixel.png) ![Drawing](a.svg)\n\n| a |\n|--:|\n| {'w' * 300} |\n",
     "a.svg": f'<svg xmlns="http://www.w3.org/2000/svg">{SCRIPT}</svg>',
     "a.html": SCRIPT,
     '"><script>?#%é.txt': "safe\u202eevil",

@@ -47,6 +47,8 @@ def test_publishing_loses_nobodys_work(library, visit):
     assert library.git("show", "HEAD:team/upload/a/b.txt") == "b"
 
     lone = {"SKILL (1).md": skill_md("upload", "Two.")}
+    same = {path: data for path, data in folder.items() if path != "x/.env"}
+    assert "Nothing changed" in words(ann.submit("/publish", files=same, folder="team"))
     taken = ann.submit("/publish", 400, files=lone, message="Kept")
     assert 'tick "Replace"' in words(taken) and 'value="Kept"' in taken.text
     revise = next(link for link in links(ann.get("/skills/upload")) if "base=r1" in link)

@@ -11,13 +11,16 @@ from tests.web.client import Visitor, links, listed, unzipped, words
 from tests.web.library import HOSTILE, PICTURE, SCRIPT, TOOL
 
 WELL_KNOWN = "/.well-known/agent-skills/"
+NOT_SHOWN = ("ledger", "lodger")
+"""One that is hidden, and one that does not exist."""
 
 
 def test_folders_tags_search_and_pages(visit):
     root = visit("root")
     first = root.get("/?folder=many")
     assert listed(first) == ["café", *(f"f{n:02}" for n in range(29))]
-    assert "/?folder=many&page=2" in links(first) and "ops 1" in words(first)
+    assert "/?folder=many&page=2" in links(first) and "Page 1 of 2" in words(first)
+    assert "ops 1" in words(first) and "Delivery 1" in words(first)
     assert listed(root.get("/?folder=many&page=2")) == ["f29", "f30", "twin"]
     assert listed(root.get("/?order=updated&page=x")).index("tool") < 4
     for query in ("tag=ops&tag=K8s", "category=delivery", "q=deploying", "folder=team/ops"):
@@ -56,10 +59,11 @@ def test_history_diffs_and_yanks(visit):
     root = visit("root")
     history = words(root.get("/skills/review/history"))
     assert "r3 Say harmful yanked: Wrong" in history
-    assert "r1 Say first Read r1 Ann <ann@example.com>" in history
+    assert "r1 Say first Ann <ann@example.com>" in history
     assert "6 \u2212 First. 6 + Second." in words(root.get("/skills/review/changes?rev=r2"))
     assert "\n-First.\n+Second.\n" in root.get("/skills/review/changes?rev=r2&patch=1").text
     assert "Second." in words(root.get("/skills/review"))
+    assert "/publish?skill=review&base=r3&folder=team" in links(root.get("/skills/review"))
     assert "Download zip" not in words(root.get("/skills/review?rev=r3"))
     assert "was yanked" in words(root.get("/skills/review/download?rev=r3", 400))
     assert "unpublished Tidy up" in words(root.get("/skills/gone/history"))
@@ -120,7 +124,7 @@ def test_a_link_only_downloads_and_lapses(library, visit):
     token, secret = tokens.create(library.tokens, "reader@example.com")
     key = tokens.link_of(secret)
     page = Visitor(stranger.server, secret).get("/skills/tool")
-    assert f"npx skills add {stranger.server.url}/link/{key}/skills/tool" in words(page)
+    assert f"DO_NOT_TRACK=1 npx skills add {stranger.server.url}/link/{key}/skills/" in words(page)
     assert secret not in page.text
     base = f"/link/{key}/skills/tool{WELL_KNOWN}"
     stranger.get(base + stranger.get(base + "index.json").json["skills"][0]["url"])
@@ -148,5 +152,11 @@ def test_no_link_leads_a_reader_to_a_hidden_skill(tmp_path):
                 assert CANARY.encode() not in answer.body, path
                 if "html" in answer.headers["Content-Type"]:
                     waiting |= set(links(answer)) - seen
+            index = reader.get(WELL_KNOWN + "index.json").json["skills"]
+            assert [one["name"] for one in index] == ["freed", "needy", "plain", "stayed", "twin"]
+            assert all(CANARY.encode() not in reader.get(WELL_KNOWN + e["url"]).body for e in index)
+            for tab in ("", "/files", "/raw/SKILL.md", "/download", "/history", "/outcomes"):
+                hidden, absent = (words(reader.get(f"/skills/{n}{tab}", 404)) for n in NOT_SHOWN)
+                assert hidden == absent.replace(*NOT_SHOWN[::-1])
             assert "/skills/freed/changes?rev=r2&patch=1" in seen and "/publish" not in seen
             assert "read-only" in words(reader.get("/publish", 403))

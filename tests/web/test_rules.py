@@ -31,12 +31,20 @@ HOME = prose.Home(Address("a"), "docs/x.md", {"SKILL.md", "docs/a b.png", "docs/
         ("[a](JaVa&#83;cript:x)", "<p>[a](JaVaScript:x)</p>"),
         ("<!-- do harm -->", "&lt;!-- do harm --&gt;"),
         ("a\U000e0041", "a\u27e8U+E0041\u27e9"),
+        ("a&#x202e;", "a\u27e8U+202E\u27e9"),
+        ("> [!WARNING]\n> Hot", '<blockquote class="warning" data-alert="Warning">\n<p>\nHot'),
+        ("- [x] Done", '<li class="task">\u2611 Done'),
         ("# Main\n# Main", '<h2 id="md-main">Main</h2>\n<h2 id="md-main-1">'),
         ("|a|\n|-:|", '<th class="right">'),
     ],
 )
 def test_markdown(text, html):
-    assert html in prose.render(text, HOME)
+    assert html in prose.render(text, HOME).html
+
+
+def test_the_outline_is_of_second_level_headings():
+    outline = prose.render("# A\n## Run `it`\n### C\n##\n## Run it", HOME).outline
+    assert outline == [("md-run-it", "Run it"), ("md-run-it-1", "Run it")]
 
 
 def test_markdown_is_bounded():

@@ -1,6 +1,8 @@
 """The front page: search, folders and tags."""
 
+import math
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -26,7 +28,7 @@ _MOST_LABELS = 20
 class _Facets(NamedTuple):
     total: int
     folders: dict[str, int]
-    tags: list[str]
+    tags: list[tuple[str, int]]
     categories: list[tuple[str, int]]
 
 
@@ -51,6 +53,7 @@ def _front(request: Request, desk: HostedDesk) -> Page:
         total=len(found),
         page=page,
         more=len(found) > end,
+        last=None if text else math.ceil(len(found) / _PER_PAGE),
         text=text,
         folder=folder,
         tags=tags,
@@ -70,14 +73,19 @@ def _count(desk: HostedDesk) -> _Facets:
         for skill in skills
         for folder in {above for place in skill.locations for above in paths.parents(place)}
     )
-    tags = Counter(tag.lower() for skill in skills for tag in skill.traits.tags)
-    categories = Counter(s.traits.category.lower() for s in skills if s.traits.category)
     return _Facets(
         len(skills),
         dict(sorted(folders.items(), key=lambda pair: pair[0].split("/"))),
-        sorted(tag for tag, _ in tags.most_common(_MOST_LABELS)),
-        sorted(categories.most_common(_MOST_LABELS)),
+        _commonest(tag for skill in skills for tag in skill.traits.tags),
+        _commonest(skill.traits.category for skill in skills if skill.traits.category),
     )
+
+
+def _commonest(labels: Iterable[str]) -> list[tuple[str, int]]:
+    """Case does not tell labels apart, and each is shown as it was first written."""
+    spelling: dict[str, str] = {}
+    counts = Counter(spelling.setdefault(label.lower(), label) for label in labels)
+    return sorted(counts.most_common(_MOST_LABELS), key=lambda pair: pair[0].lower())
 
 
 def _unfolded(folders: dict[str, int], current: str) -> list[tuple[str, int]]:

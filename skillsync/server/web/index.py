@@ -1,5 +1,6 @@
 """The discovery index and its archives: for a caller, or for whoever holds a download link."""
 
+import shlex
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -20,12 +21,13 @@ T = TypeVar("T")
 _turn = RunVar[anyio.Lock]("turn")
 
 
-def url(request: Request, name: str) -> str:
-    """What `skills add` takes to install one skill. It cannot send a token."""
+def command(request: Request, name: str) -> str:
+    """`skills add` cannot send a token, and its telemetry would report the link used instead."""
     secret = request.scope["caller"].secret
     link = f"{door.LINKS}{tokens.link_of(secret)}" if secret else ""
     scheme = "https" if safety.is_https(request) else "http"
-    return f"{scheme}://{request.url.netloc}{link}/skills/{name}"
+    url = f"{scheme}://{request.url.netloc}{link}/skills/{name}"
+    return f"DO_NOT_TRACK=1 npx skills add {shlex.quote(url)}"
 
 
 async def _index(request: Request) -> Response:

@@ -30,6 +30,8 @@ _MOST_TOKENS = 100_000
 _MOST_PICTURES = 50
 _MOST_LINK_CHARACTERS = 1 << 20
 _ELSEWHERE = re.compile("https?://|mailto:", re.IGNORECASE)
+_ALERT = re.compile(r"\[!(note|tip|important|warning|caution)\]", re.IGNORECASE)
+_BOXES = {"[ ] ": "\u2610 ", "[x] ": "\u2611 ", "[X] ": "\u2611 "}
 
 
 class Home(NamedTuple):
@@ -40,6 +42,12 @@ class Home(NamedTuple):
     files: Collection[str]
 
 
+class Prose(NamedTuple):
+    html: Markup
+    outline: list[tuple[str, str]]
+    """The id and text of each second-level heading."""
+
+
 class _TooMuch(Exception):
     pass
 
@@ -48,17 +56,20 @@ def picture_type(path: str) -> str | None:
     return PICTURES.get(posixpath.splitext(path)[1].lower())
 
 
-def render(text: str, home: Home) -> Markup | None:
+def render(text: str, home: Home) -> Prose | None:
     """None for a text that would take too long, or come out too large."""
     if len(text) > MOST_CHARACTERS:
         return None
     env = {"until": time.thread_time() + _CPU_SECONDS, "steps": 0}
+    tamer = _Tamer(home)
     try:
         tokens = _PARSER.parse(wording.revealed(text), env)
-        _Tamer(home).blocks(tokens)
+        tamer.blocks(tokens)
     except (_TooMuch, RecursionError):
         return None
-    return Markup(_PARSER.renderer.render(tokens, _PARSER.options, env))
+    html = _PARSER.renderer.render(tokens, _PARSER.options, env)
+    # Again, since an entity such as &#x202e; has only now become a character.
+    return Prose(Markup(wording.revealed(html)), tamer.outline)
 
 
 def _on_budget(state: Any, *_: object) -> bool:
@@ -77,8 +88,21 @@ _PARSER.block.ruler.before(
 _PARSER.inline.ruler.before("text", "budget", _on_budget)
 
 
+def _decorate(container: Token, first: Token) -> None:
+    """GitHub's alerts and task lists."""
+    if first.type != "text":
+        return
+    if container.type == "blockquote_open" and (alert := _ALERT.match(first.content)):
+        container.attrs |= {"class": alert[1].lower(), "data-alert": alert[1].title()}
+        first.content = first.content[alert.end() :]
+    elif container.type == "list_item_open" and (box := _BOXES.get(first.content[:4])):
+        container.attrs["class"] = "task"
+        first.content = box + first.content[4:]
+
+
 class _Tamer:
     def __init__(self, home: Home) -> None:
+        self.outline: list[tuple[str, str]] = []
         self._home = home
         self._slugs: Counter[str] = Counter()
         self._pictures = 0
@@ -89,18 +113,25 @@ class _Tamer:
             if token.type in ("heading_open", "heading_close"):  # the page has its own h1
                 token.tag = f"h{min(int(token.tag[1]) + 1, 6)}"
             if token.type == "heading_open":
-                token.attrs["id"] = self._slug(tokens[position + 1])
+                self._anchor(token, tokens[position + 1])
+            if token.type in ("fence", "code_block", "table_open"):  # so that keys can scroll it
+                token.attrs["tabindex"] = 0
+            if token.type == "inline" and position > 1 and token.children:
+                _decorate(tokens[position - 2], token.children[0])
             if style := token.attrs.pop("style", None):  # the content policy forbids it
                 token.attrs["class"] = str(style).removeprefix("text-align:")
             if token.children:
                 token.children = [new for old in token.children for new in self._inline(old)]
 
-    def _slug(self, heading: Token) -> str:
+    def _anchor(self, opening: Token, heading: Token) -> None:
         """As GitHub makes them, with a prefix so that none is an id of the page."""
         text = "".join(child.content for child in heading.children or ())
         slug = re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-")
         self._slugs[slug] += 1
-        return f"md-{slug}" + (f"-{self._slugs[slug] - 1}" if self._slugs[slug] > 1 else "")
+        anchor = f"md-{slug}" + (f"-{self._slugs[slug] - 1}" if self._slugs[slug] > 1 else "")
+        opening.attrs["id"] = anchor
+        if opening.tag == "h3" and text.strip():
+            self.outline.append((anchor, text))
 
     def _inline(self, token: Token) -> list[Token]:
         # One long definition can be referred to many times.

@@ -74,15 +74,15 @@ def _publish(desk: HostedDesk, parts: list[tuple[str, bytes]], filled: _Filled) 
     if "\0" in filled.message:
         raise UsageError("the message holds a NUL character", "Remove it.")
     earlier = _current_files(desk, name, filled.folder)
+    files = upload.over(earlier)
     options = Options(
         filled.message or None,
         filled.folder or None,
         base=filled.base or None,
         replace=bool(filled.replace),
-        new=not (filled.replace or filled.base),
+        new=not (filled.replace or filled.base or files == earlier),  # a reload sends it again
         propose=True if filled.propose else None,
     )
-    files = upload.over(earlier)
     try:
         result = desk.publish(files, options)
         if not result.outcomes:

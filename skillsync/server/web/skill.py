@@ -43,14 +43,20 @@ def _overview(request: Request, desk: HostedDesk) -> Page:
         **frame,
         tally=skill.score.tally,
         main=main,
-        html=prose.render(body, prose.Home(frame["address"], main, files)),
+        prose=prose.render(body, prose.Home(frame["address"], main, files)),
         plain=body[: prose.MOST_CHARACTERS],
         files=files,
         scripts=risks.changed_scripts({}, files),
         requires=[(one, Address(*needs.parse(one)[:2])) for one in requires],
         install=shlex.join(["skillsync", "install", frame["address"].reference]),
-        add=listed and shlex.join(["npx", "skills", "add", index.url(request, revision.name)]),
+        add=listed and index.command(request, revision.name),
+        base=_base(desk, address, revision).label,
     )
+
+
+def _base(desk: HostedDesk, address: Address, shown: Revision) -> Revision:
+    """What an upload from this page replaces. A yanked revision is no reason to refuse it."""
+    return shown if address.rev else browse.newest(desk.view, shown).revision
 
 
 def _files(request: Request, desk: HostedDesk) -> Page:
@@ -70,16 +76,17 @@ def _files(request: Request, desk: HostedDesk) -> Page:
 def _file(request: Request, desk: HostedDesk) -> Page:
     revision, files, path, data = _opened_file(request, desk)
     frame, content = _frame(desk, links.asked(request), revision), _as_text(data)
-    is_markdown, html = path.lower().endswith(".md") and content is not None, None
+    is_markdown, formatted = path.lower().endswith(".md") and content is not None, None
     if is_markdown and "source" not in request.query_params:
-        html = prose.render(front_matter.body(data), prose.Home(frame["address"], path, files))
+        home = prose.Home(frame["address"], path, files)
+        formatted = prose.render(front_matter.body(data), home)
     return Page(
         "file",
         **frame,
         path=path,
         file=files[path],
         content=content,
-        html=html,
+        prose=formatted,
         is_markdown=is_markdown,
         is_picture=bool(prose.picture_type(path)),
     )

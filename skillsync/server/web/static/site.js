@@ -12,6 +12,17 @@ document.addEventListener("keydown", (event) => {
   search.select();
 });
 
+// The arrows step from the search box through the list below it.
+const stops = [...document.querySelectorAll("#search, .links h2 a")];
+document.addEventListener("keydown", (event) => {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  const at = stops.indexOf(event.target);
+  const busy = event.ctrlKey || event.metaKey || event.altKey || event.isComposing;
+  if (!step || busy || at < 0 || !stops[at + step]) return;
+  event.preventDefault();
+  stops[at + step].focus();
+});
+
 for (const button of document.querySelectorAll("[data-copy]")) {
   button.addEventListener("click", async () => {
     const code = button.previousElementSibling;
@@ -24,6 +35,15 @@ for (const button of document.querySelectorAll("[data-copy]")) {
       button.textContent = "Selected";
     }
     setTimeout(() => (button.textContent = "Copy"), 1500);
+  });
+}
+
+// A push can take seconds, and a second click would report that the first one got in its way.
+for (const form of document.querySelectorAll("form.card[method=post]")) {
+  form.addEventListener("submit", (event) => {
+    if (form.ariaBusy) return event.preventDefault();
+    form.ariaBusy = "true";
+    setTimeout(() => (form.ariaBusy = null), 10000);
   });
 }
 
