@@ -52,6 +52,9 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     files["published"] = next(ann.data.glob("published/*"))
     ann.run("setup", "codex")
     files["setup"] = ann.home / ".agents/skills/skillsync/.skillsync-setup.json"
+    files["tokens"] = ann.data / "tokens.json"
+    for more in ([], ["--expires", "1d", "--agent", "helper"]):
+        ann.run("token", "create", "bob@example.com", *more)
     files["skill"] = ROOT / "example-repo/skills/flaky-tests/skill.toml"
     files["agent"] = ROOT / "example-repo/agents/on-call/agent.toml"
     ann.run("agent", "seed", "a", "--soul", files["agent"].with_name("SOUL.md"))
