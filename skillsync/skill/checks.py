@@ -83,6 +83,12 @@ def check(
             Finding(lenient, file, lines.get(key, 1), message)
             for key, message in _departures(skill, strict)
         ]
+        if prose := traits.prose_in_requires(skill.summary.front.fields):
+            cause = (
+                f"`metadata.requires` installs nothing, as {prose[:60]!r} is not a skill's name; "
+                'list skills as in "pdf@^1.2, style-guide", and other needs under `compatibility`'
+            )
+            findings.append(Finding("warning", file, lines.get("metadata", 1), cause))
         if strict:
             findings += [
                 Finding("warning", file, lines.get(key, 1), message)

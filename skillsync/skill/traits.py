@@ -1,8 +1,9 @@
 """What skillsync reads under `metadata`: tags, a category, parameters and dependencies."""
 
 import json
+import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from skillsync.skill import names
@@ -32,6 +33,13 @@ class Traits(NamedTuple):
         more = (s.strip() for s in steps if isinstance(s, str)) if isinstance(steps, list) else ()
         return self._replace(requires=tuple(dict.fromkeys((*self.requires, *more))))
 
+    def without(self, unwanted: Collection[str]) -> "Traits":
+        """Less the dependencies of those names."""
+        if not (unwanted and self.requires):
+            return self
+        kept = (one for one in self.requires if required_name(one) not in unwanted)
+        return self._replace(requires=tuple(kept))
+
     def dump(self) -> str | None:
         return json.dumps(self) if any(self) else None
 
@@ -39,6 +47,7 @@ class Traits(NamedTuple):
 NONE = Traits()
 CONTRACT_FILE = "skill.toml"
 CONTRACT_BYTES = 1 << 20
+_NAMED = re.compile(r"(?:[\w-]+:)?(?:[\w.-]+/)*(\w[\w\x80-\U0010ffff-]*)\s*(@.*)?", re.DOTALL)
 
 
 def read(fields: Mapping[str, Any]) -> Traits:
@@ -50,8 +59,26 @@ def read(fields: Mapping[str, Any]) -> Traits:
         listed(metadata.get("tags") or fields.get("tags")),
         (category.strip() or None) if isinstance(category, str) else None,
         listed(metadata.get("params")),
-        listed(metadata.get("requires")),
+        () if prose_in_requires(fields) else listed(metadata.get("requires")),
     )
+
+
+def prose_in_requires(fields: Mapping[str, Any]) -> str | None:
+    """The item by which `metadata.requires` is a note for people, as it is in many public skills.
+
+    One `NAME@RANGE` says that skills are meant, so that a slip beside it is an error.
+    """
+    metadata = fields.get("metadata")
+    items = listed(metadata.get("requires")) if isinstance(metadata, dict) else ()
+    shapes = {item: _NAMED.fullmatch(item) for item in items}
+    if any(shape and shape[2] for shape in shapes.values()):
+        return None
+    return next((item for item, shape in shapes.items() if not shape), None)
+
+
+def required_name(written: str) -> str:
+    shape = _NAMED.fullmatch(written)
+    return names.normalize(shape[1] if shape else written)
 
 
 def load(dumped: str | None) -> Traits:

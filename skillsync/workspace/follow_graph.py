@@ -91,7 +91,7 @@ class Bender:
         if self._outlook.blocked.get(registry, True):
             return None
         try:
-            return Offers(self._outlook.open(registry))
+            return Offers(self._outlook.open(registry), self._manifest.without)
         except RemoteError:
             return None
 

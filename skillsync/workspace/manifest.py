@@ -23,6 +23,7 @@ _KEYS = (
     "follow",
     "vendor",
     "on_edit",
+    "without",
 )
 
 
@@ -70,6 +71,8 @@ class Manifest:
     follow: bool = True
     vendor: bool = False
     keep_edits: bool = False
+    without: tuple[str, ...] = ()
+    """Names that are passed over where a skill requires them."""
 
     def source(self, registry: str) -> Source:
         return _parse(self.registries[registry], self.base)
@@ -113,6 +116,7 @@ def load(path: Path) -> Manifest:
         follow=table.get("follow", bool) is not False and not vendor,
         vendor=vendor,
         keep_edits=on_edit == "keep",
+        without=tuple(map(names.normalize, table.strings("without"))),
     )
 
 

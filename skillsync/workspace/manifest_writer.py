@@ -20,6 +20,8 @@ def save(path: Path, old: Manifest, new: Manifest) -> None:
     document = tomlkit.parse(text.unix_lines(content or _NEW))
     if new.targets != old.targets:
         _set_list(document, "targets", new.targets)
+    if new.without != old.without:
+        _set_list(document, "without", new.without)
     for name in _changed(old.registries, new.registries):
         _set(_section(document, "registries"), name, new.registries.get(name))
     spelled = {names.normalize(key): key for key in document.get("skills", {})}

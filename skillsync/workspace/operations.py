@@ -31,6 +31,9 @@ def install(
             "--frozen installs exactly the lock, so it cannot add skills",
             "Add them without --frozen and commit the lock.",
         )
+    if options.without and not adding:
+        raise UsageError("--without goes with skills to install", "Name them, or pass --all.")
+    without = [reference.parse(text).name for text in options.without]
 
     def aim(stored: Session, manifest: Manifest, lock: Lock, supply: Supply) -> Goal:
         if not adding:
@@ -42,7 +45,7 @@ def install(
         additions.add_all(references, source, collections, everything=everything)
         return additions.goal()
 
-    return pipeline.run(workspace, aim, options)
+    return pipeline.run(workspace, aim, replace(options, without=without))
 
 
 def update(

@@ -30,6 +30,7 @@ class Options:
     dry_run: bool = False
     allow_yanked: bool = False
     allow_findings: Sequence[str] = ()
+    without: Sequence[str] = ()
 
 
 @cache.self_mending
@@ -45,6 +46,7 @@ class _Run:
         wanted, self._lock = stored.manifest, stored.lock
         if not options.frozen:
             wanted, self._lock = moves.follow(wanted, self._lock, stored.config)
+        wanted = replace(wanted, without=tuple(dict.fromkeys((*wanted.without, *options.without))))
         self._allowed = tuple(sorted({*stored.record.allowed_findings, *options.allow_findings}))
         self._supply = Supply(wanted, offline=options.offline, allowed=self._allowed)
         goal = aim(stored, wanted, self._lock, self._supply)

@@ -220,15 +220,12 @@ class _Resolver:
 
     def _take(self, registry_name: str, revision: Revision, requested: str) -> None:
         old, registry = self._entries.get(revision.name), self._open(registry_name)
+        requires = revision.traits.without(self._manifest.without).requires
         if old and self._manifest.is_at(registry_name, old.pin.registry):
             if newest.is_same(revision, old.pin):
-                self._entries[revision.name] = old._replace(
-                    requested=requested, requires=revision.traits.requires
-                )
+                self._entries[revision.name] = old._replace(requested=requested, requires=requires)
                 return
             if old.pin.revision and registry.index.position(old.pin.commit or "") is None:
                 self._rewritten.append(revision.name)
         pin = self._supply.pin(registry, revision, self._manifest.address(registry_name))
-        self._entries[revision.name] = Entry(
-            pin, requested, old.unknown if old else {}, revision.traits.requires
-        )
+        self._entries[revision.name] = Entry(pin, requested, old.unknown if old else {}, requires)

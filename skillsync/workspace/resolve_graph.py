@@ -28,8 +28,9 @@ def complete(
 
     @cache
     def offers(registry: str) -> Offers | None:
-        known = registry in manifest.registries
-        return Offers(supply.pool.open(manifest.source(registry))) if known else None
+        if registry not in manifest.registries:
+            return None
+        return Offers(supply.pool.open(manifest.source(registry)), manifest.without)
 
     def objection(node: Node) -> str | None:
         assert isinstance(node.origin, Revision)
@@ -47,6 +48,8 @@ def complete(
             slots, offers, objection, asked | goal.insisted
         )
     except Unmet as error:
+        if error.absent:
+            raise Error(error.message, _hint(error)) from None
         unnamed = [n for n in error.suspects[:-1] if n in slots and slots[n].moves == "if needed"]
         if unnamed:
             advice = f"`skillsync update {' '.join(unnamed)}` may bring a revision that fits."
@@ -99,6 +102,12 @@ def _note_held_back(best: Pin, taken: Pin) -> None:
         )
 
 
-def _problem(name: str, error: Error, old: Entry | None) -> Problem:
+def _hint(error: Unmet) -> str:
+    """Skills that were written for other tools list programs there, such as `git`."""
+    flags = " ".join(f"--without {name}" for name in error.absent)
+    return error.hint + f" If no skill is meant, pass `{flags}` to `install`." * bool(flags)
+
+
+def _problem(name: str, error: Unmet, old: Entry | None) -> Problem:
     lead = f"{name} stays at {old.pin.label}" if old else f"skipped {name}"
-    return Problem(name, Error(f"{lead}: {error.message}", error.hint), old is not None)
+    return Problem(name, Error(f"{lead}: {error.message}", _hint(error)), old is not None)

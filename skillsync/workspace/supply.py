@@ -52,10 +52,11 @@ class Supply:
         """Check a revision's files and hash them, keeping them for the install that follows."""
         registry.known.check()
         files = registry.package(revision)
-        if revision.traits.requires:
+        requires = revision.traits.without(self._manifest.without).requires
+        if requires:
             from skillsync.skill import needs
 
-            needs.check(f"{revision.name} {revision.label}", revision.traits.requires)
+            needs.check(f"{revision.name} {revision.label}", requires)
         listing = package.listing(files)
         pin = revision.pin(address, package.digest(listing))
         self._screen(pin, files)
@@ -65,7 +66,7 @@ class Supply:
                 "the pointers are installed, not the content"
             )
         self._keep(pin, files, listing)
-        self.requires[pin.tree] = revision.traits.requires
+        self.requires[pin.tree] = requires
         return pin
 
     def opened(self, source: Source) -> "Registry | None":

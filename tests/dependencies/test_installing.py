@@ -154,6 +154,25 @@ def test_a_lock_from_before_dependencies_holds_until_update(desk):
     assert desk.copies() == desk.locked() == {"report": "1.0.0", "pdf": "1.0.0"}
 
 
+def test_requirements_that_are_no_skills_keep_nothing_from_installing(desk):
+    notes = ["python>=3.8", "gh CLI, git", "Node.js 22+, npm", "@acme/cli", "https://a.example/b"]
+    desk.push("pdf 1.0.0", *(f"note{n} 1.0.0 {note}" for n, note in enumerate(notes)))
+    assert not desk("install", "--all").err.count("skipped") and len(desk.copies()) == 6
+    assert "installs nothing" in desk("publish", desk.folder("a", "1", "python>=3.8, pdf")).err
+    assert "gh-cli, which is" in desk("publish", desk.folder("b", "1", "pdf@1, gh CLI"), code=1).err
+    desk("uninstall", "--all")
+    desk.push("हिंदी 1.0.0", "tool 1.0.0 Git, pdf, हिंदी, jq", "top 1.0.0 tool, env:TOKEN")
+    assert "`--without git --without jq`" in desk("install", "tool", code=1).err
+    desk("install", "--without", "git", code=2)
+    desk("install", "top", "--without", "git", "--without", "jq", "--without", "TOKEN")
+    desk.push("tool 1.1.0 git, jq", "top 1.1.0 tool, git")
+    desk("sync")
+    assert desk.copies() == {"top": "1.1.0", "tool": "1.1.0"}
+    desk("update")
+    desk("install", "--frozen")
+    assert desk.is_at_rest() and desk.copies() == desk.locked() == {"top": "1.1.0", "tool": "1.1.0"}
+
+
 def test_plain_skills_load_none_of_this(desk):
     desk.repo.commit({"skills/plain/SKILL.md": skill_md("plain")})
     for arguments in (["install", "plain"], ["install"]):

@@ -14,6 +14,12 @@ from skillsync.workspace.pipeline import Options
 @options.is_global
 @click.option("--frozen", is_flag=True, help="Install exactly the lock, and fail if it is stale.")
 @click.option("--allow-yanked", is_flag=True, help="Install locked revisions even if yanked.")
+@click.option(
+    "--without",
+    metavar="NAME",
+    multiple=True,
+    help="Pass over NAME where a skill requires it, from now on. Repeatable.",
+)
 @options.allow_findings
 @options.offline
 @options.adopt
@@ -28,6 +34,7 @@ def command(
     is_global: bool,
     frozen: bool,
     allow_yanked: bool,
+    without: tuple[str, ...],
     allow_findings: tuple[str, ...],
     offline: bool,
     adopt: bool,
@@ -39,7 +46,9 @@ def command(
     REF is [REGISTRY:][FOLDER/]NAME[@WHICH], a URL, a ./path, or FOLDER/* to subscribe to a folder.
     With no REF, the installed copies are made to match the lock.
     """
-    chosen = Options(targets, frozen, offline, adopt, dry_run, allow_yanked, allow_findings)
+    chosen = Options(
+        targets, frozen, offline, adopt, dry_run, allow_yanked, allow_findings, without
+    )
     workspace = place.find(is_global=is_global)
     report = operations.install(
         workspace, chosen, references, everything=everything, source=source, collections=collections

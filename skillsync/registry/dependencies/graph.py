@@ -62,3 +62,5 @@ class Unmet(Error):
         super().__init__(message, hint)
         self.name = name
         self.suspects = suspects
+        self.absent: Sequence[str] = ()
+        """What the nearest suspect requires that its registry does not have."""

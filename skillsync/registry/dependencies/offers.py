@@ -1,6 +1,6 @@
 """The revisions that a registry offers for a needed name, best first."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from skillsync.registry import catalogue, which
 from skillsync.registry.catalogue import Registry
@@ -11,8 +11,10 @@ from skillsync.skill.reference import Reference
 
 
 class Offers:
-    def __init__(self, registry: Registry) -> None:
+    def __init__(self, registry: Registry, without: Collection[str] = ()) -> None:
+        """No revision on offer requires a name of `without`."""
         self._registry = registry
+        self._without = without
         self._usable: dict[tuple[str, str | None], list[Revision] | None] = {}
         self._ranked: dict[Need, list[Revision]] = {}
 
@@ -24,6 +26,8 @@ class Offers:
             found = [skill for skill in found if skill.name == need.name]
             every = registry.history(catalogue.only_one(registry, found)) if found else []
             usable = [r for r in every if r.tree and not (r.problem or registry.yank_of(r))]
+            if self._without:
+                usable = [r._replace(traits=r.traits.without(self._without)) for r in usable]
             self._usable[key] = usable if found else None
         return self._usable[key]
 

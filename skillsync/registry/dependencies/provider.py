@@ -14,6 +14,7 @@ from skillsync.registry.dependencies.offers import Offers
 from skillsync.registry.revision import Revision
 from skillsync.skill import needs, paths
 from skillsync.skill.needs import Need
+from skillsync.support import words
 from skillsync.support.errors import BadSkill
 
 OffersOf = Callable[[str], Offers | None]
@@ -136,17 +137,25 @@ class Provider(AbstractProvider[Ask, Node, str], BaseReporter[Ask, Node, str]):
         return [ask for ask in asks if ask.need.name not in self._waived]
 
     def _check_present(self, asks: list[Ask]) -> None:
+        absent: list[Need] = []
         for need, registry, by, _ in (ask for ask in asks if ask.need.name not in self._slots):
             offers, parents = self._offers(registry), [by.name] if by else []
             try:
-                if offers is None or offers.history(need) is not None:
-                    continue
+                if offers and offers.history(need) is None:
+                    absent.append(need)
             except Ambiguous as error:
                 message = f"{by} requires {need}, but {error.message}"
                 raise self.unmet(message, "Name its folder too.", need.name, parents) from None
-            message = f"{by} requires {need}, which is not in {registry}"
-            hint = f"Publish {need.name} there, or take it out of the dependencies."
-            raise self.unmet(message, hint, need.name, parents)
+        if absent:
+            verb, them = ("is", "it") if len(absent) == 1 else ("are", "them")
+            unmet = self.unmet(
+                f"{by} requires {words.some(map(str, absent))}, which {verb} not in {registry}",
+                f"Publish {them} there, or take {them} out of the dependencies.",
+                absent[0].name,
+                parents,
+            )
+            unmet.absent = [need.name for need in absent]
+            raise unmet
 
     def _candidates(self, name: str, asks: list[Ask]) -> Iterator[Node]:
         slot = self._slots.get(name, _UNKNOWN)
