@@ -8,7 +8,7 @@ from skillsync.git import source as sources
 from skillsync.registry import cache
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.revision import Revision
-from skillsync.runtime import trust
+from skillsync.runtime import origin, trust
 from skillsync.runtime.locked import Locked
 from skillsync.runtime.unit import Unit
 from skillsync.skill import contract, contract_chain, package, summary
@@ -23,6 +23,8 @@ class Located(NamedTuple):
     unit: Unit
     step: "Callable[[Reference], Link[Located]]"
     """Finds one of its steps where it was itself found, so that they were resolved together."""
+    origin: str
+    """Which of the skills of that name owns the state. Only for one that has any."""
 
 
 Step = Link[Located]
@@ -87,7 +89,7 @@ class _Finder:
                 f"Run `skillsync update {unit.name}` to lock its steps.",
             )
 
-        return _link(unit, step)
+        return self._link(unit, step)
 
     def _from_registry(
         self, registry: Registry, revision: Revision, needed: Callable[[], dict[str, Revision]]
@@ -107,11 +109,13 @@ class _Finder:
         name, files = revision.name, registry.package(revision)
         about = summary.read(files[package.skill_file(files) or ""].data, name)
         doubt = trust.doubt(self._pool, registry.source, name, revision.tree, seen=False)
-        return _link(Unit(name, revision.label, registry.source, files, about, doubt), step)
+        place = registry.source, revision.path, revision.tree
+        return self._link(Unit(name, revision.label, *place, files, about, doubt), step)
 
-
-def _link(unit: Unit, step: Callable[[Reference], Step]) -> Step:
-    return Link(unit.name, contract.read(unit.files, str(unit)), Located(unit, remembered(step)))
+    def _link(self, unit: Unit, step: Callable[[Reference], Step]) -> Step:
+        terms = contract.read(unit.files, str(unit))
+        owner = origin.of(self._pool, unit) if terms.state else ""
+        return Link(unit.name, terms, Located(unit, remembered(step), owner))
 
 
 def _all(registry: Registry, revision: Revision) -> dict[str, Revision]:

@@ -58,7 +58,7 @@ class Locked:
         seen = pin.revision is not None and pin.tree in self._stored.record.approved
         doubt = trust.doubt(self._pool, home, pin.name, pin.tree, seen=seen)
         self._check_known_yanks(pin, home)  # again, as either step may have fetched
-        return Unit(pin.name, pin.label, home, files, about, doubt)
+        return Unit(pin.name, pin.label, home, pin.path, pin.tree, files, about, doubt)
 
     def _is_in(self, pin: Pin, folder: str | None) -> bool:
         """The pin has the path at its commit; the manifest may know where it has moved since."""

@@ -84,7 +84,8 @@ class _Run:
         self.states: dict[Slot, Saved] = {}
 
     def slot(self, step: Step) -> Slot:
-        return Slot(step.skill.unit.source.repository, step.name, self._options.key or "")
+        found = step.skill
+        return Slot(found.unit.source.repository, found.origin, step.name, self._options.key or "")
 
     def recall(self, stateful: Sequence[Step]) -> None:
         """Read the states, and refuse now what a later step would refuse."""
@@ -108,7 +109,7 @@ class _Run:
     def _one(self, step: Step, value: Any, who: str, deadline: float | None) -> Any:
         shown = f"`skillsync show {step.name} --definition`"
         hint = "The step before gave it that; see" if self._started else "See what it takes with"
-        _validate(step.contract.input, value, f"the input of {who}", f"{hint} {shown}.")
+        self._validate(step, step.contract.input, value, f"the input of {who}", f"{hint} {shown}.")
         if step.steps:
             if step.contract.timeout:
                 own = time.monotonic() + step.contract.timeout
@@ -118,7 +119,7 @@ class _Run:
             output = self._with_state(step, value, who, deadline)
         else:
             output = self._call(step, step.contract.entry, value, who, deadline)
-        _validate(step.contract.output, output, f"the output of {who}", _AUTHOR)
+        self._validate(step, step.contract.output, output, f"the output of {who}", _AUTHOR)
         return output
 
     def _with_state(self, step: Step, value: Any, who: str, deadline: float | None) -> Any:
@@ -131,7 +132,7 @@ class _Run:
                 migrating = f"the migration of {who} from {one.start} to {one.end}"
                 state = self._call(step, one.entry, state, migrating, deadline)
         if route:
-            _validate(declared.schema, state, f"the migrated state of {who}", _AUTHOR)
+            self._validate(step, declared.schema, state, f"the migrated state of {who}", _AUTHOR)
         reply = self._call(
             step, step.contract.entry, {"input": value, "state": state}, who, deadline
         )
@@ -140,7 +141,7 @@ class _Run:
                 f"{who} keeps state, but did not print just `output` and `state`",
                 'It must print {"output": ..., "state": ...}.',
             )
-        _validate(declared.schema, reply["state"], f"the new state of {who}", _AUTHOR)
+        self._validate(step, declared.schema, reply["state"], f"the new state of {who}", _AUTHOR)
         self.states[slot] = Saved(slot, unit.about.version, reply["state"])
         return reply["output"]
 
@@ -153,10 +154,18 @@ class _Run:
         self._started = True
         return call(step.skill.unit, entry, value, self._options.timeout or seconds, who)
 
+    def _validate(self, step: Step, declared: Any, value: Any, what: str, hint: str) -> None:
+        if declared is None:
+            return
+        from skillsync.skill import schema_timed
 
-def _validate(declared: Any, value: Any, what: str, hint: str) -> None:
-    if declared is not None:
-        from skillsync.skill import schema
-
-        if wrong := schema.violation(declared, value):
+        seconds = self._options.timeout or step.contract.timeout or DEFAULT_SECONDS
+        try:
+            wrong = schema_timed.violation(declared, value, seconds)
+        except TimeoutError:
+            raise Error(
+                f"checking {what} was stopped at its time limit of {seconds:g} s",
+                "Allow more with --timeout, or tell the skill's author: a `pattern` may be slow.",
+            ) from None
+        if wrong:
             raise Error(f"{what} is not valid: {wrong}", hint)

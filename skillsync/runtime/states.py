@@ -1,5 +1,6 @@
 """Showing and clearing state. Neither asks a registry: the skill may be long gone from it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from skillsync.runtime import store
@@ -11,32 +12,35 @@ from skillsync.workspace.browse import Scope
 
 
 def show(scope: Scope, text: str | None, key: str | None) -> list[dict[str, Any]]:
-    name, repository = _meant(scope, text, key)
-    found = [one for one in store.read(name, key) if repository in (None, one.slot.registry)]
+    name, fits = _meant(scope, text, key)
+    found = [one for one in store.read(name, key) if fits(one.slot)]
     names = _names(scope)
     return [_slot_json(one.slot, names) | _saved_json(one) for one in found]
 
 
 def clear(scope: Scope, text: str, key: str | None, *, dry_run: bool) -> list[dict[str, Any]]:
     """With no `key`, every key's. A run in progress finishes first."""
-    name, repository = _meant(scope, text, key)
-    found = [
-        slot
-        for slot in store.slots(name or "")
-        if repository in (None, slot.registry) and key in (None, slot.key)
-    ]
+    name, fits = _meant(scope, text, key)
+    found = [slot for slot in store.slots(name or "") if fits(slot) and key in (None, slot.key)]
     names = _names(scope)
     if len(homes := sorted({names.get(slot.registry, slot.registry) for slot in found})) > 1:
         raise UsageError(
             f"skills named {name} have state from {words.some(homes)}",
             "Choose one with --from SOURCE.",
         )
+    if len(origins := sorted({slot.origin for slot in found})) > 1:
+        raise UsageError(
+            f"skills named {name} have state: those first published in {words.some(origins)}",
+            f"Choose one, as in {origins[-1]}/{name}.",
+        )
     for slot in () if dry_run else found:
         store.delete(slot)
     return [_slot_json(slot, names) for slot in found]
 
 
-def _meant(scope: Scope, text: str | None, key: str | None) -> tuple[str | None, str | None]:
+def _meant(
+    scope: Scope, text: str | None, key: str | None
+) -> tuple[str | None, Callable[[Slot], bool]]:
     if key is not None:
         store.check_key(key)
     wanted = None if text is None else reference.parse(text)
@@ -45,7 +49,13 @@ def _meant(scope: Scope, text: str | None, key: str | None) -> tuple[str | None,
     named = (wanted.registry if wanted else None) or scope.source
     pool = scope.pool(cached=True)
     repository = pool.config.current(pool.source(named)).repository if named else None
-    return wanted.name if wanted else None, repository
+    folder = wanted.folder if wanted else None
+
+    def fits(slot: Slot) -> bool:
+        is_there = not folder or f"/{folder}/" in f"/{slot.origin}/"
+        return is_there and repository in (None, slot.registry)
+
+    return wanted.name if wanted else None, fits
 
 
 def _names(scope: Scope) -> dict[str, str]:
@@ -57,6 +67,7 @@ def _slot_json(slot: Slot, names: dict[str, str]) -> dict[str, Any]:
     return {
         "name": slot.skill,
         "registry": names.get(slot.registry, slot.registry),
+        "origin": slot.origin,
         "key": slot.key,
     }
 

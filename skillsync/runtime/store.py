@@ -18,18 +18,23 @@ _KEY_BYTES = 1024
 _WAIT_SECONDS = 60
 _HINT = "Restore it from a backup, or move it aside to start every skill afresh."
 _TABLE = """CREATE TABLE state (
-    registry TEXT NOT NULL, skill TEXT NOT NULL, key TEXT NOT NULL,
+    registry TEXT NOT NULL, origin TEXT NOT NULL, skill TEXT NOT NULL, key TEXT NOT NULL,
     version TEXT, updated TEXT NOT NULL, value TEXT NOT NULL,
-    PRIMARY KEY (skill, key, registry));
+    PRIMARY KEY (skill, key, registry, origin));
     CREATE INDEX by_registry ON state (registry)"""
 # If both homes of a registry have a row, the later one is the one in use.
 _MOVE = """DELETE FROM state AS a WHERE registry = :old AND EXISTS (SELECT 1 FROM state AS b
-    WHERE (b.skill, b.key, b.registry) = (a.skill, a.key, :new) AND b.updated > a.updated)"""
+    WHERE (b.skill, b.key, b.registry, b.origin) = (a.skill, a.key, :new, a.origin)
+    AND b.updated > a.updated)"""
+_SLOT = "registry, origin, skill, key"
+_ORDER = "ORDER BY skill, key, registry, origin"
 
 
 class Slot(NamedTuple):
     registry: str
     """The repository, the same by every transport."""
+    origin: str
+    """Where in it the skill was first published: namesakes differ in that, and a move keeps it."""
     skill: str
     key: str
 
@@ -76,10 +81,10 @@ def read(skill: str | None = None, key: str | None = None) -> list[Saved]:
         return []
     given = {name: value for name, value in (("skill", skill), ("key", key)) if value is not None}
     where = " AND ".join(f"{name} = :{name}" for name in given) or "1"
-    query = f"SELECT registry, skill, key, version, value, updated FROM state WHERE {where}"
+    query = f"SELECT {_SLOT}, version, value, updated FROM state WHERE {where}"
     with _opened() as database:
-        rows = database.execute(f"{query} ORDER BY skill, key, registry", given).fetchall()
-    return [Saved(Slot(*row[:3]), row[3], _value(row), row[5]) for row in rows]
+        rows = database.execute(f"{query} {_ORDER}", given).fetchall()
+    return [_saved(Slot(*row[:4]), *row[4:]) for row in rows]
 
 
 def recall(slot: Slot) -> Saved | None:
@@ -90,14 +95,14 @@ def recall(slot: Slot) -> Saved | None:
         return moved[registry].repository if registry in moved else registry
 
     here = (one for one in found if home(one.slot.registry) == home(slot.registry))
-    return next((one._replace(slot=slot) for one in here), None)
+    return next((one._replace(slot=slot) for one in here if one.slot.origin == slot.origin), None)
 
 
 def slots(skill: str) -> list[Slot]:
     """Without reading their values, so that a damaged one can be cleared."""
     if not os.path.lexists(path()):
         return []
-    query = "SELECT registry, skill, key FROM state WHERE skill = ? ORDER BY key, registry"
+    query = f"SELECT {_SLOT} FROM state WHERE skill = ? {_ORDER}"
     with _opened() as database:
         return [Slot(*row) for row in database.execute(query, (skill,))]
 
@@ -107,12 +112,12 @@ def write(states: Iterable[Saved]) -> None:
     now = clock.now()
     rows = [(*one.slot, one.version, now, schema_json.dumps(one.value).decode()) for one in states]
     with _opened() as database, _changing(database):
-        database.executemany("INSERT OR REPLACE INTO state VALUES (?, ?, ?, ?, ?, ?)", rows)
+        database.executemany("INSERT OR REPLACE INTO state VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 def delete(slot: Slot) -> None:
     with holding([slot]), _opened() as database:
-        database.execute("DELETE FROM state WHERE registry = ? AND skill = ? AND key = ?", slot)
+        database.execute(f"DELETE FROM state WHERE ({_SLOT}) = (?, ?, ?, ?)", slot)
 
 
 def follow_moves() -> None:
@@ -122,13 +127,14 @@ def follow_moves() -> None:
             pass
 
 
-def _value(row: tuple[Any, ...]) -> Any:
+def _saved(slot: Slot, version: str | None, value: Any, updated: str) -> Saved:
     try:
-        return schema_json.loads(row[4])
+        return Saved(slot, version, schema_json.loads(value), updated)
     except (ValueError, TypeError, AttributeError) as error:
         raise Error(
-            f"the state of {row[1]} for the key {row[2]!r} is damaged: {error}",
-            f"Restore {path()} from a backup, or run `skillsync state clear {row[1]} --key KEY`.",
+            f"the state of {slot.skill} for the key {slot.key!r} is damaged: {error}",
+            f"Restore {path()} from a backup, "
+            f"or run `skillsync state clear {slot.skill} --key KEY`.",
         ) from None
 
 

@@ -11,6 +11,8 @@ class Unit(NamedTuple):
     name: str
     label: str
     source: Source
+    path: str
+    tree: str | None
     files: Package
     about: Summary
     """From its own SKILL.md, since a lock can claim any version."""

@@ -16,6 +16,7 @@ PYTHON = "{python}"
 MOST_SECONDS = 24 * 3600
 MOST_STEPS = 100
 _MOST_BYTES = 1 << 20
+_INITIAL_SECONDS = 5
 _KEYS = ("format", "entry", "tools", "steps", "input", "output", "timeout", "state")
 _HINT = "Mend that file; `skillsync validate` checks it."
 
@@ -172,9 +173,13 @@ def _state(table: Table, files: Package) -> State:
     except ValueError as error:
         raise table.wrong("initial", f"is not JSON: {error}") from None
     if shape is not None:
-        from skillsync.skill import schema
+        from skillsync.skill import schema_timed
 
-        if wrong := schema.violation(shape, initial):
+        try:
+            wrong = schema_timed.violation(shape, initial, _INITIAL_SECONDS)
+        except TimeoutError:
+            wrong = f"checking it took over {_INITIAL_SECONDS} s"
+        if wrong:
             raise table.wrong("initial", f"does not fit `state.schema`: {wrong}")
     migrations = tuple(_migration(one, files) for one in table.tables("migrations"))
     if len({one[:2] for one in migrations}) < len(migrations):

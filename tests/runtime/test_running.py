@@ -3,6 +3,7 @@
 import os
 import select
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -41,7 +42,7 @@ def test_the_command_takes_input_three_ways_and_exports_a_definition(here):
     publish(here, "fourfold", 'steps = ["double@^1", "double@^1"]', "2.1.0")
     write(here.project, {"in.json": '\ufeff{"n": 2}'})
     assert here.run("run", "double", "fourfold", "--input", '{"n": 1}').json == {"n": 8}
-    assert here.json("run", "double", "--input", "@in.json") == {"n": 4}
+    assert here.json("run", "double", "--input", "@~/project/in.json") == {"n": 4}
     with open(here.project / "in.json") as file:
         assert here.run("run", "double", "--input", "-", stdin=file).json == {"n": 4}
     assert "not JSON" in here.run("run", "double", "--input", "{n: 1}", code=1).err
@@ -113,6 +114,20 @@ def test_each_way_of_failing_is_told_apart(here):
     publish(here, "b", 'entry = ["no-such-program"]')
     assert "b cannot start no-such-program" in refused(run, "b")
     assert "cannot be a time limit" in refused(run, "a", timeout=float("nan"))
+
+
+def test_a_pattern_that_backtracks_is_stopped_in_any_thread(here, monkeypatch):
+    slow, endless = 'pattern = "^(é+)+$"\n', "é" * 80 + "!"
+    publish(here, "a", f"{shell('cat')}[input]\n{slow}")
+    with ThreadPoolExecutor() as threads:
+        for call in (run, lambda *args, **options: threads.submit(run, *args, **options).result()):
+            said = refused(call, "a", endless, timeout=0.1)
+            assert "checking the input of a was stopped at its time limit of 0.1 s" in said
+            assert "'é!' does not match" in refused(call, "a", "é!") and call("a", "é") == "é"
+    assert signal.getsignal(signal.SIGVTALRM) == signal.SIG_DFL
+    monkeypatch.setattr("skillsync.skill.contract._INITIAL_SECONDS", 0.1)
+    remembering = f'{shell("cat")}[state]\ninitial = "{endless}"\nschema.{slow}'
+    assert "took over 0.1 s" in refused(publish, here, "b", remembering)
 
 
 def test_no_grandchild_outlives_a_step(here):

@@ -1,5 +1,6 @@
 """State: private, whole, never lost, and carried across major versions."""
 
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -8,7 +9,7 @@ import skillsync
 from skillsync.registry import manage
 from skillsync.runtime import states, store
 from skillsync.workspace.browse import Scope
-from tests.harness import eventually, finish
+from tests.harness import eventually, finish, skill_md
 from tests.runtime.kit import (
     COUNT,
     migration,
@@ -108,6 +109,7 @@ def test_state_is_shown_cleared_and_moved_by_registry_and_key(here, tmp_path):
     assert shown == {
         "name": "a",
         "registry": "team",
+        "origin": "skills/a",
         "key": "k",
         "version": "1.0.0",
         "state": {"n": 3},
@@ -119,6 +121,32 @@ def test_state_is_shown_cleared_and_moved_by_registry_and_key(here, tmp_path):
     assert "--all" in here.run("state", "clear", "a", code=2).err
     assert "for 1 key" in here.run("state", "clear", "team:a", "--key", "k").out
     assert [run("a", key=key) for key in ("k", odd)] == [1, 2]
+
+
+def test_namesakes_keep_their_own_state_and_a_move_keeps_it(here, repo):
+    def push(folder, body):
+        files = {"SKILL.md": skill_md("a", body), "skill.toml": stateful()}
+        repo.commit({f"{folder}/a/{name}": content for name, content in files.items()})
+
+    def count(ref, **options):
+        return run(ref, key="k", source=str(repo), consent=True, **options)
+
+    push("ops", "One")
+    push("web", "Other")
+    assert [count("ops/a"), count("ops/a"), count("web/a")] == [1, 2, 1]
+    repo.git("mv", "ops", "infra")
+    repo.commit()
+    push("infra", "Moved")
+    assert [count("infra/a@r1"), count("infra/a"), count("web/a")] == [3, 4, 2]
+    skillsync.Workspace().install("infra/a", registry=str(repo))
+    assert count("a") == 5 and "ORIGIN" in here.run("state", "show").out
+    shutil.rmtree(here.cache)
+    away = repo.path.rename(repo.path.with_name("away"))
+    assert "does not exist" in refused(run, "a", key="k", consent=True)
+    away.rename(repo.path)
+    assert "as in web/a/a" in refused(states.clear, Scope(), "a", "k", dry_run=False)
+    states.clear(Scope(), "web/a/a", "k", dry_run=False)
+    assert [count("infra/a"), count("web/a")] == [6, 1]
 
 
 def test_a_newer_or_damaged_store_is_an_error_and_is_left_alone(here):

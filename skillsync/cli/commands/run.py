@@ -1,3 +1,4 @@
+import os
 import signal
 from types import FrameType
 from typing import Any
@@ -59,7 +60,8 @@ def command(
 
 def _input(given: str) -> Any:
     is_file = given == "-" or given.startswith("@")
-    text = reading.text(given.removeprefix("@"), schema_json.MAX_BYTES) if is_file else given
+    path = os.path.expanduser(given.removeprefix("@"))  # no shell expands a ~ after the @
+    text = reading.text(path, schema_json.MAX_BYTES) if is_file else given
     try:
         return schema_json.loads(text)
     except ValueError as error:

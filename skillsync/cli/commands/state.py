@@ -24,7 +24,10 @@ def show(name: str | None, key: str | None, source: str | None, as_json: bool) -
     if as_json:
         output.as_json(found)
     elif found:
-        columns = ("name", "registry", "key", "version", "updated")
+        columns = ["name", "registry", "origin", "key", "version", "updated"]
+        skills = {(one["name"], one["registry"], one["origin"]) for one in found}
+        if len(skills) == len({skill[:2] for skill in skills}):  # it only tells namesakes apart
+            columns.remove("origin")
         rows = [
             (*(one[column] for column in columns), json.dumps(one["state"], ensure_ascii=False))
             for one in found
