@@ -6,7 +6,9 @@ from unittest import mock
 
 import pygit2
 
+from skillsync.git import source
 from skillsync.hosting import tokens
+from skillsync.hosting.completions import Completions
 from skillsync.registry.access import hook
 from tests.access.world import email, grant
 from tests.harness import Machine, Repo
@@ -92,6 +94,15 @@ class Office:
         stored = pygit2.Repository(self.bare).revparse_single(BRANCH).tree
         empty = {"learned_patterns": [], "total_completions": 0}
         return empty | (json.loads(stored[path].data) if path in stored else {})
+
+
+def counted(machine, registry):
+    """The file of counts that one completion leaves on `machine`."""
+    with mock.patch.dict(os.environ, machine.env, clear=True):
+        counts = Completions(source.parse(str(registry), machine.home))
+        counts.add("a")
+        counts.save(lambda *_: 0)
+    return next(machine.data.glob("completions/*.json"))
 
 
 def chat(server, token=None, prompt="Hello", *, headers=None, path=CHAT, **fields):

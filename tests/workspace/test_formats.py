@@ -7,6 +7,7 @@ import tomllib
 import jsonschema
 import pytest
 
+from tests.gateway.office import counted
 from tests.harness import MARKER, ROOT, write
 
 
@@ -63,6 +64,7 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     for name in ("profile", "observations", "heartbeat"):
         files[name] = ann.home / f"{name}.json"
         files[name].write_text(ann.git("show", f"skillsync/agents:agents/a/{name}.json", cwd=moved))
+    files["completions"] = counted(ann, moved)
     schemas = {path.name.split(".")[0]: load(path) for path in (ROOT / "schemas").iterdir()}
     assert schemas.keys() == files.keys()
     for name, path in files.items():
