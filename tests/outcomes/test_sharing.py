@@ -60,7 +60,7 @@ def test_the_guard_admits_a_reader_once_their_email_is_right(ann, host, registry
     assert "only ann@home.example" in ann.push().err and not ann.refs()
     ann.git("config", "--global", "user.email", "ann@example.com")
     done = ann.push()
-    assert (done.err, ann.shared()) == ("", 2) and "Shared 2 outcomes" in done.out
+    assert (done.err, ann.shared()) == ("", 2) and "Shared 2 outcomes with team" in done.out
 
 
 def test_someone_who_cannot_push_is_told_once_though_the_daemon_met_it_first(ann, host):

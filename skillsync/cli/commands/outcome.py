@@ -68,7 +68,8 @@ def _push_only(scope: browse.Scope, dry_run: bool, as_json: bool) -> int:
 
 
 def _show(result: sharing.Shared) -> None:
+    name = sharing.name_of(result.source)
     if result.sent:
-        output.line(f"Shared {words.count(result.sent, 'outcome')} with {result.source.name}")
+        output.line(f"Shared {words.count(result.sent, 'outcome')} with {name}")
     if result.kept:
-        output.line(f"Kept here: {words.count(result.kept, 'outcome')} for {result.source.name}")
+        output.line(f"Kept here: {words.count(result.kept, 'outcome')} for {name}")
