@@ -1,7 +1,8 @@
 """What an agent or a page may ask, answered from the registries of the user at this machine."""
 
+import threading
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skillsync.git import source as sources
 from skillsync.registry import saving, uploads
@@ -16,7 +17,6 @@ from skillsync.support import events
 from skillsync.support.errors import BadSkill, Error, UsageError
 from skillsync.workspace import browse, ranking, searching, using
 from skillsync.workspace.browse import LogEntry, Rated, Scope
-from skillsync.workspace.using import Used
 
 
 class Opened(NamedTuple):
@@ -62,13 +62,11 @@ class Desk:
     def apply(self, text: str, values: Mapping[str, str]) -> tuple[Found, str]:
         return using.apply(self.scope, named(text), values)
 
-    def record(self, text: str, *, success: bool) -> Used:
-        return using.record(self.scope, named(text), success=success)
-
-    def share(self) -> None:
-        for result in using.share([], asked=False):
-            if isinstance(result, Error):
-                events.warn(result.message)
+    def record(self, text: str, *, success: bool) -> dict[str, Any]:
+        """The skill, with its counts. They are shared in the background."""
+        used = using.record(self.scope, named(text), success=success)
+        threading.Thread(target=_share, daemon=True).start()
+        return used.as_json()
 
     def publish(self, files: Package, options: Options) -> Result:
         return uploads.publish_files(files, options)
@@ -86,6 +84,12 @@ def named(text: str) -> str:
         )
     reference.parse(text)
     return text
+
+
+def _share() -> None:
+    for result in using.share([], asked=False):
+        if isinstance(result, Error):
+            events.warn(result.message)
 
 
 def _is_there(found: Found, written: str) -> bool:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import Any
 
 from skillsync.git import commits
 from skillsync.hosting.crew import Crew
-from skillsync.hosting.desk import Desk
+from skillsync.hosting.desk import Desk, named
 from skillsync.hosting.view import OnlyView
 from skillsync.registry import placement, proposals, uploads, which
 from skillsync.registry.access import differences, roles
@@ -20,8 +21,8 @@ from skillsync.registry.search.query import Query
 from skillsync.skill import declared, paths
 from skillsync.skill.package import Package
 from skillsync.support.errors import CacheDamaged, Error, NotFound
+from skillsync.workspace import using
 from skillsync.workspace.browse import Rated, Scope
-from skillsync.workspace.using import Used
 
 
 class HostedDesk(Desk):
@@ -45,12 +46,11 @@ class HostedDesk(Desk):
     def search(self, query: Query) -> list[Rated]:
         return self.shelf.search(self.person, query)
 
-    def record(self, text: str, *, success: bool) -> Used:
+    def record(self, text: str, *, success: bool) -> dict[str, Any]:
         self._check_writable()
-        return super().record(text, success=success)
-
-    def share(self) -> None:
+        used = using.record(self.scope, named(text), success=success)
         self.shelf.counted()
+        return self.view.as_json(used.revision)
 
     def publish(self, files: Package, options: Options) -> Result:
         with self.writing():

@@ -11,7 +11,6 @@ from skillsync.hosting.snapshot import Snapshot
 from skillsync.registry import cache
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.outcomes import ledger, sharing
-from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.pool import Pool
 from skillsync.registry.search import corpus
 from skillsync.registry.search.query import Query
@@ -45,6 +44,7 @@ class Shelf:
         self.changed = threading.Event()
         """Set at each new snapshot, for whoever builds on it."""
         self._seen: object = None
+        self._counts = object()
         self._searcher: Searcher | None = None
         self.snapshot: Snapshot
         self._take(stale_ok=True)
@@ -58,17 +58,18 @@ class Shelf:
         try:
             return self._search(person, query)
         except CacheDamaged:
-            self._mend(snapshot.registry)
+            self.mend(snapshot.registry)
             return self._search(person, query)
 
     def _search(self, person: str | None, query: Query) -> list[Rated]:
         with self._searching:  # so that the roles and the skills are of one commit
             assert self._searcher is not None
             view = self.snapshot.view(person)
-            hits = self._searcher.search(query, Scores(view.source, view), visible=view.visible)
+            hits = self._searcher.search(query, view.scores(), visible=view.visible)
         return [Rated(view, view.shown(hit.revision), hit.score) for hit in hits]
 
     def counted(self) -> None:
+        self._counts = object()
         self._counted.set()
 
     @contextmanager
@@ -119,8 +120,11 @@ class Shelf:
         self.stale_since = None
 
     def _share(self) -> None:
-        if obstacle := sharing.exchange(self.source, asked=True).obstacle:
-            raise Error(obstacle)
+        try:
+            if obstacle := sharing.exchange(self.source, asked=True).obstacle:
+                raise Error(obstacle)
+        finally:
+            self._counts = object()
 
     @cache.self_mending
     def _take(self, *, stale_ok: bool = False, offline: bool = False) -> None:
@@ -132,15 +136,16 @@ class Shelf:
         with self._swapping:
             if (state := _state(live)) == self._seen:
                 return
-            snapshot = Snapshot(live, self._mend)
+            snapshot = Snapshot(live, self.mend, lambda: self._counts)
             skills = corpus.usable(snapshot.registry)  # the slow part, while searches go on
             with self._searching:
                 self._searcher = self._searcher or Searcher(snapshot.registry)
                 self.snapshot = snapshot
                 self._searcher.move_to(snapshot.registry, skills)
             self._seen = state
+            self.changed.set()
 
-    def _mend(self, failed: Registry) -> Registry:
+    def mend(self, failed: Registry) -> Registry:
         """Once, however many readers find the damage."""
         with self._mending:
             if self.snapshot.registry is failed:

@@ -3,20 +3,20 @@
 import copy
 
 from skillsync.hosting.masking import Frozen
-from skillsync.hosting.view import Mend, View
+from skillsync.hosting.view import Counts, Mend, View
 from skillsync.registry.access import roles
 from skillsync.registry.access.roles import Role
 from skillsync.registry.catalogue import Registry
 
 
 class Snapshot:
-    def __init__(self, live: Registry, mend: Mend) -> None:
+    def __init__(self, live: Registry, mend: Mend, counts: Counts) -> None:
         """Raises when the roles cannot be read, since nothing may be shown without them."""
         self.registry = frozen = copy.copy(live)
         frozen.index, frozen.objects = Frozen(live.index), live.objects
         frozen.tip, frozen.offline, frozen.branch_only = frozen.index.tip()[1], True, True
         self.roles = roles.read(frozen.policy().table)
-        self._mend = mend
+        self._mend, self._counts = mend, counts
         self._views: dict[tuple[str, ...], View] = {}
         self._folders: dict[str, tuple[str, ...]] = {}
 
@@ -26,7 +26,7 @@ class Snapshot:
         if folders not in self._views:
             prefixes = tuple(f"{folder}/" for folder in folders)
             visible = None if "" in folders else lambda path: f"{path}/".startswith(prefixes)
-            self._views[folders] = View(self.registry, visible, self._mend)
+            self._views[folders] = View(self.registry, visible, self._mend, self._counts)
         return self._views[folders]
 
     def _readable(self, person: str) -> tuple[str, ...]:

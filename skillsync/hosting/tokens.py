@@ -151,7 +151,7 @@ def _editing(path: Path) -> Iterator[list[dict[str, Any]]]:
 def _entries(table: Table | None) -> list[Table]:
     entries = table.tables("tokens") if table else []
     for entry in entries:
-        _token(entry), entry.need("sha256", str)
+        _token(entry), entry.need("sha256", str), entry.need("link_sha256", str)
     return entries
 
 

@@ -8,6 +8,7 @@ from skillsync.hosting.masking import Frozen, Masked, Visible
 from skillsync.registry import catalogue
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.config import Config
+from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.pool import Pool
 from skillsync.registry.revision import Revision
 from skillsync.skill.package import Package
@@ -15,14 +16,20 @@ from skillsync.support.errors import CacheDamaged, NotFound, UsageError
 
 Mend = Callable[[Registry], Registry]
 """From a snapshot's registry whose cache has failed, to that of a sound one."""
+Counts = Callable[[], object]
+"""Gives something new whenever the counts of outcomes may have changed."""
 
 
 class View(Registry):
-    def __init__(self, whole: Registry, visible: Visible | None, mend: Mend) -> None:
+    def __init__(
+        self, whole: Registry, visible: Visible | None, mend: Mend, counts: Counts
+    ) -> None:
         vars(self).update(vars(whole))
         self.visible = visible
         self._whole = whole
         self._mend = mend
+        self._scores: tuple[object, Scores] | None = None
+        self._counts = counts
         if visible:
             assert isinstance(whole.index, Frozen)
             self.index = Masked(whole.index, visible)
@@ -47,6 +54,21 @@ class View(Registry):
         except CacheDamaged:
             self.objects = self._mend(self._whole).objects
             return super().changed_files(revision)
+
+    def foreign_trees(self, revision: Revision) -> set[str | None]:
+        """The uses of a hidden namesake or a hidden revision are hidden too."""
+        foreign = super().foreign_trees(revision)
+        if self.visible:
+            every = {one.tree for one in self._whole.index.revisions(revision.name)}
+            foreign |= every - {one.tree for one in self.index.revisions(revision.name)}
+        return foreign
+
+    def scores(self) -> Scores:
+        """Looking at their files for each request would be a twentieth of its work."""
+        kept, now = self._scores, self._counts()
+        if kept is None or kept[0] is not now:
+            kept = self._scores = now, super().scores()
+        return kept[1]
 
     def shown(self, revision: Revision) -> Revision:
         """A visible revision that was found some other way than through this view."""

@@ -20,6 +20,7 @@ from skillsync.support.errors import BadSkill, CacheDamaged, Error, RemoteError
 if TYPE_CHECKING:
     from skillsync.git.objects import Objects
     from skillsync.registry.index import Index
+    from skillsync.registry.outcomes.scores import Scores
 
 
 class Ambiguous(Error):
@@ -181,12 +182,21 @@ class Registry:
         except BadSkill:
             return {}
 
-    def as_json(self, revision: Revision) -> dict[str, Any]:
-        """With the counts that are known here."""
+    def foreign_trees(self, revision: Revision) -> set[str | None]:
+        """Two skills can share a name, and neither is judged by the other's record."""
+        if len(namesakes := self.index.placed(revision.name)) < 2:
+            return set()
+        theirs = {old.tree for skill in namesakes for old in self.history(skill)}
+        return theirs - {old.tree for old in self.history(revision)}
+
+    def scores(self) -> "Scores":
+        """The counts that are known here."""
         from skillsync.registry.outcomes.scores import Scores
 
-        counted = Scores(self.source, self).skill(revision).tally
-        return revision.as_json(self.name) | counted.as_json()
+        return Scores(self.source, self)
+
+    def as_json(self, revision: Revision) -> dict[str, Any]:
+        return revision.as_json(self.name) | self.scores().skill(revision).tally.as_json()
 
     def describe(self, revision: Revision) -> str:
         return f"{revision.name} ({self.name}:{revision.location or '.'})"

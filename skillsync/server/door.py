@@ -167,4 +167,5 @@ def _line(scope: Scope, status: int, seconds: float) -> str:
     who = caller.token.email if caller and caller.token else "-"
     path = quote(_SECRET.sub(r"\1...", scope["path"])[:200], "/@:", errors="replace")
     address = (scope.get("client") or "-")[0]
-    return f"{address} {who} {scope['method']} {path} {status or '-'} {seconds * 1000:.0f}ms"
+    line = f"{address} {who} {scope['method']} {path} {status or '-'} {seconds * 1000:.0f}ms"
+    return f"{line} {scope['tool']}" if "tool" in scope else line

@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from skillsync.registry.revision import Revision
-from skillsync.registry.search import ranking, relevance
+from skillsync.registry.search import postings, ranking, relevance
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.searcher import Searcher
 from tests.search.shelves import found, hits, opened, skill
@@ -87,6 +87,25 @@ def test_filters_and_visibility_come_before_the_limit(repo, monkeypatch):
     assert found(searcher, "s1", visible) == found(searcher, "twin", visible, folder="secret") == []
     assert [hit.revision.locations for hit in hits(searcher, "twin", visible)] == [("z/twin",)]
     assert found(Searcher(opened(repo, "#:open")), "backup") == ["faint"]
+
+
+@pytest.mark.parametrize("few", [0, 300])
+def test_hidden_skills_do_not_sway_the_order_nor_does_asking_again(repo, monkeypatch, few):
+    monkeypatch.setattr(postings, "_FEW_ROWS", few)
+    files = skill("open/a", "Apple") | skill("open/b", "Berry") | skill("open/c", "Berry")
+    for number in range(8):
+        files |= skill(f"secret/s{number}", "Apple")
+    repo.commit(files)
+    searcher = Searcher(opened(repo))
+
+    def visible(path):
+        return path.startswith("open/")
+
+    for budget in (1000, *[0] * 6):
+        monkeypatch.setattr(relevance, "_SCORED_AT_MOST", budget)
+        assert found(searcher, "apple berry", limit=2) == ["b", "c"]
+        assert found(searcher, "apple berry", visible) == ["a", "b", "c"]
+        assert found(searcher, "apple berry s7", limit=1) == ["s7"]
 
 
 def test_a_word_past_the_budget_still_orders_the_contenders(repo, monkeypatch):

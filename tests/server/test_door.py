@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import time
 from contextlib import closing, suppress
 from unittest import mock
@@ -37,6 +38,14 @@ def test_tokens_count_from_creation_to_revocation_and_are_never_written(replicas
     one.request(f"/mcp/{secret}/x%0Aforged?token={secret}")
     eventually(lambda: "GET /mcp/sksy_.../x%0Aforged 401" in one.log)
     assert "eve@example.com POST /mcp 200" in one.log and secret[5:] not in one.log
+
+
+def test_the_log_names_the_tool_but_not_what_it_was_asked(server, company):
+    server.call(company.token["bob"], "search_skills", query="a private task")
+    server.refusal(company.token["bob"], "get_skill", name="private")
+    said = r"bob@example.com POST /mcp 200 \d+ms (search_skills|get_skill failed)\n"
+    eventually(lambda: len(set(re.findall(said, server.log))) == 2)
+    assert "private" not in server.log
 
 
 def test_a_token_expires_without_the_file_changing(tmp_path):

@@ -84,6 +84,21 @@ def test_pages_and_histories_hold_just_what_is_open(server, company):
     assert call("get_skill", name=f"plain@{company.first}")["revision"] == 1
 
 
+def test_counts_leave_out_the_uses_of_a_hidden_revision(server, company):
+    def uses(person):
+        token = company.token[person]
+        [hit] = server.call(token, "search_skills", query="freed")["skills"]
+        listed = server.call(token, "list_skills", order="uses")["skills"]
+        got = server.call(token, "get_skill", name="freed")
+        return {one["uses"] for one in (hit, got, *listed) if one["name"] == "freed"}
+
+    def record(person, name):
+        return server.call(company.token[person], "record_outcome", name=name, success=True)["uses"]
+
+    assert (record("root", "freed@r1"), record("ann", "freed")) == (1, 1)
+    assert (uses("root"), uses("ann")) == ({2}, {1})
+
+
 def test_publishing_gives_away_only_that_a_name_is_taken(server, company):
     def refusal(name, **more):
         return server.refusal(company.token["ann"], "publish_skill", files=files(name), **more)

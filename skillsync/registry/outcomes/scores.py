@@ -46,13 +46,8 @@ class Scores:
         return Score(whole, (own if differs else whole).lower_bound)
 
     def _others(self, revision: Revision, trees: set[str]) -> set[str]:
-        """Two skills can share a name, and neither is judged by the other's record."""
         trees.discard(revision.tree or "")
-        registry = self._registry
-        if trees and registry and len(namesakes := registry.index.placed(revision.name)) > 1:
-            theirs = {old.tree for skill in namesakes for old in registry.history(skill)}
-            trees -= theirs - {old.tree for old in registry.history(revision)}
-        return trees
+        return trees - self._registry.foreign_trees(revision) if trees and self._registry else trees
 
 
 def of(registry: "Registry", *, ask: bool) -> Scores:
@@ -65,7 +60,7 @@ def of(registry: "Registry", *, ask: bool) -> Scores:
             raise
         except Error as error:
             events.warn(f"the counts of uses may be out of date: {error.message}")
-    return Scores(registry.source, registry)
+    return registry.scores()
 
 
 @lru_cache(maxsize=16)

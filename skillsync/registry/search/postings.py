@@ -2,42 +2,76 @@
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Set
 from functools import lru_cache
+from typing import Protocol
 
 from skillsync.registry.search.store import Field, Store
 
-_MOST_ROWS = 2_000_000
-"""At 16 bytes each."""
 _MOST_TERMS = 20_000
+_MOST_ROWS = 4_000_000
+"""At 16 bytes each."""
+_FEW_ROWS = 300
+_REPEATS = 4
+"""Scoring every skill that has a common term costs about as much as scoring a few this often."""
+
+Rows = Iterable[tuple[int, float]]
 
 
-class Postings:
+class Postings(Protocol):
+    @property
+    def total(self) -> int: ...
+    def count(self, field: Field, term: str) -> int: ...
+    def strengths(self, field: Field, term: str, among: Collection[int] | None = None) -> Rows: ...
+
+
+class Whole:
     """Good until the store is next written."""
 
     def __init__(self, store: Store, total: int) -> None:
-        self.total = total
-        self.count = lru_cache(_MOST_TERMS)(store.count)
-        self._store = store
-        self._asked: dict[tuple[Field, str], tuple[array[int], array[float]] | None] = {}
+        self.store, self.total = store, total
+        self._count = lru_cache(_MOST_TERMS)(store.count)
+        self._asked = Counter[tuple[Field, str]]()
+        self._kept: dict[tuple[Field, str], tuple[array[int], array[float]]] = {}
         self._rows = 0
 
-    def strengths(
-        self, field: Field, term: str, among: Collection[int] | None = None
-    ) -> Iterable[tuple[int, float]]:
-        """Scoring every skill that has a term costs more than a few, so it waits for a repeat."""
+    def count(self, field: Field, term: str) -> int:
+        return self._count(field, term)
+
+    def strengths(self, field: Field, term: str, among: Collection[int] | None = None) -> Rows:
         if self._rows > _MOST_ROWS or len(self._asked) > _MOST_TERMS:
-            self._asked, self._rows = {}, 0
-        key, found = (field, term), self.count(field, term)
-        if among is not None and key not in self._asked:
-            self._asked[key] = None
-            return zip(*self._store.strengths(*key, found, self.total, among), strict=True)
-        if (kept := self._asked.get(key)) is None:
-            every = self._store.strengths(*key, found, self.total)
-            kept = self._asked[key] = array("q", every[0]), array("d", every[1])
+            self._asked, self._kept, self._rows = Counter(), {}, 0
+        if (key := (field, term)) not in self._kept:
+            self._asked[key] += 1
+            found = self.count(*key)
+            if among is not None and found > _FEW_ROWS and self._asked[key] < _REPEATS:
+                return zip(*self.store.strengths(*key, found, self.total, among), strict=True)
+            every = self.store.strengths(*key, found, self.total)
+            self._kept[key] = array("q", every[0]), array("d", every[1])
             self._rows += found
-        ids, strengths = kept
+        ids, strengths = self._kept[key]
         if among is None:
             return zip(ids, strengths, strict=True)
         places = ((id, bisect_left(ids, id)) for id in among)
         return [(id, strengths[at]) for id, at in places if at < len(ids) and ids[at] == id]
+
+
+class Part:
+    """As if there were only these skills, or the order of hits would tell the others' words."""
+
+    def __init__(self, whole: Whole, ids: Set[int]) -> None:
+        @lru_cache(_MOST_TERMS // 10)
+        def count(field: Field, term: str) -> int:
+            return sum(map(ids.__contains__, whole.store.holders(field, term)))
+
+        self.total = len(ids)
+        self._whole, self._ids, self._count = whole, ids, count
+
+    def count(self, field: Field, term: str) -> int:
+        return self._count(field, term)
+
+    def strengths(self, field: Field, term: str, among: Collection[int] | None = None) -> Rows:
+        if among is None and self.total <= _FEW_ROWS:
+            among = self._ids
+        return [row for row in self._whole.strengths(field, term, among) if row[0] in self._ids]

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 from functools import cache as remembered
+from functools import lru_cache, partial
 from typing import TypeVar
 
 from skillsync.registry import cache, catalogue
@@ -10,7 +11,7 @@ from skillsync.registry.catalogue import Registry
 from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.revision import Revision
 from skillsync.registry.search import corpus, ranking, relevance, terms
-from skillsync.registry.search.postings import Postings
+from skillsync.registry.search.postings import Part, Postings, Whole
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.relevance import Rarity
@@ -20,6 +21,8 @@ from skillsync.support.errors import CacheDamaged
 
 T = TypeVar("T")
 Visible = Callable[[str], bool]
+
+_MOST_PARTS = 64
 
 
 class Searcher:
@@ -35,7 +38,8 @@ class Searcher:
         self.path = registry.cache / f"search-{VERSION}-{view}.sqlite"
         self._turn = threading.Lock()
         self._store: Store | None = None
-        self._postings: Postings
+        self._postings: Whole
+        self._part: Callable[[Visible], Part]
         self._seen: object = None
         self._usable: tuple[object, Mapping[Key, Revision]] = (None, {})
         self._skills: dict[int, Revision] = {}
@@ -70,7 +74,7 @@ class Searcher:
         visible: Visible | None = None,
         rarity: Rarity | None = None,
     ) -> list[Hit]:
-        """The best hits, best first. `visible` is asked about paths, before the limit applies.
+        """The best hits, best first. `visible` is asked about paths; the rest count for nothing.
 
         Hits from several registries can be compared when each is given their pooled `rarity`.
         """
@@ -80,6 +84,8 @@ class Searcher:
             admitted, limit = self._admitting(query, visible), min(query.limit, len(self._skills))
             if limit < 1:
                 return []
+            if visible:
+                postings = self._part(visible)
             own = relevance.rarity(postings, said)
             found = relevance.scores(postings, said, own, rarity or own, admitted, limit)
             exact = self._named.get(name, [])
@@ -163,7 +169,8 @@ class Searcher:
         return result
 
     def _remember(self, store: Store, skills: dict[int, Revision]) -> None:
-        self._postings = Postings(store, len(skills))
+        self._postings = Whole(store, len(skills))
+        self._part = lru_cache(_MOST_PARTS)(partial(_part, self._postings, skills))
         self._skills, self._named = skills, {}
         for id, skill in skills.items():
             self._named.setdefault(skill.name, []).append(id)
@@ -172,3 +179,7 @@ class Searcher:
         if self._store:
             self._store.close()
         self._store = self._seen = None
+
+
+def _part(whole: Whole, skills: Mapping[int, Revision], visible: Visible) -> Part:
+    return Part(whole, {id for id, skill in skills.items() if any(map(visible, skill.locations))})

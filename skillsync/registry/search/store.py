@@ -108,10 +108,14 @@ class Store:
         sql = f"SELECT count(*) FROM {field} WHERE {field} MATCH ?"
         return int(self._db.execute(sql, (f'"{term}"',)).fetchone()[0])
 
+    def holders(self, field: Field, term: str) -> list[int]:
+        sql = f"SELECT rowid a FROM {field} WHERE {field} MATCH ?"
+        return self._columns(sql, "a", f'"{term}"')[0]
+
     def strengths(
         self, field: Field, term: str, found: int, total: int, among: Collection[int] | None = None
     ) -> tuple[list[int], list[float]]:
-        """Rising ids, and BM25 without IDF, of the skills that have `term`, as `found` of `total` do.
+        """Rising ids and BM25 without IDF, of the skills with `term`, as `found` of `total` are.
 
         FTS5's IDF is next to nothing for a word in half of the skills, as most words of a small
         registry are, and it cannot be shared between registries. So it is divided out.

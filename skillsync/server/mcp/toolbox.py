@@ -31,6 +31,7 @@ class Toolbox:
         *,
         writes: bool = False,
         destructive: bool = False,
+        open_world: bool = False,
         slow: bool | None = None,
     ) -> None:
         """`tool` takes a desk first. Its docstring is what the agent reads."""
@@ -38,12 +39,15 @@ class Toolbox:
 
         async def call(context: Context, **arguments: Any) -> dict[str, Any]:
             request = context.request_context.request
+            noted = {} if request is None else request.scope  # for the request log
+            noted["tool"] = f"{tool.__name__} failed"
             try:
                 done, notes = await work.run(
                     lambda: tool(self._desk_of(request), **arguments), slow=waits
                 )
             except (Error, OSError) as error:
                 raise ToolError(redact(str(error))) from None
+            noted["tool"] = tool.__name__
             return done | {"notes": [redact(note) for note in notes[:20]]}
 
         _, *own = inspect.signature(tool).parameters.values()
@@ -55,6 +59,6 @@ class Toolbox:
             read_only_hint=not writes,
             destructive_hint=destructive,
             idempotent_hint=not writes,
-            open_world_hint=False,
+            open_world_hint=open_world,
         )
         self._server.add_tool(call, description=inspect.getdoc(tool), annotations=hints)

@@ -1,6 +1,5 @@
 """The tools that change a registry."""
 
-import threading
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -69,9 +68,7 @@ def save_skill(
 def record_outcome(desk: Desk, name: Name, success: bool) -> dict[str, Any]:
     """Record, once for each use, whether a skill worked. Name the revision that you used, as
     NAME@rN. Only the count is shared."""
-    used = desk.record(name, success=success)
-    threading.Thread(target=desk.share, daemon=True).start()
-    return used.as_json() | {"success": success}
+    return desk.record(name, success=success) | {"success": success}
 
 
 def _described(result: Result) -> dict[str, Any]:
