@@ -219,8 +219,11 @@ def test_the_policy_would_stop_a_script_that_got_through(servers, browser):
         page.goto(servers["open"].url)
         with page.expect_console_message(lambda said: "Content Security Policy" in said.text):
             page.evaluate(
-                """() => document.body.append(
-                  Object.assign(document.createElement("script"), {text: "document.title='ran'"}))"""
+                """() => {
+                  const script = document.createElement("script");
+                  script.text = "document.title = 'ran'";
+                  document.body.append(script);
+                }"""
             )
         assert page.title() != "ran"
 

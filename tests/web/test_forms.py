@@ -88,6 +88,9 @@ def test_proposals(library, visit):
     good, bad = propose("wanted"), propose("unwanted")
     assert {good, bad} <= set(links(root.get("/proposals")))
     assert "Nothing is waiting" in words(visit("ann").get("/proposals"))
+    for outsider in (visit("ann"), visit("nobody")):
+        outsider.get(good, 404)
+        outsider.get(f"{good}?patch=1", 404)
     shown = words(root.get(good))
     assert "changes what can run: run.sh" in shown and "1 + #!/bin/sh" in shown
     assert words(reader.get(good)).endswith("Withdraw")
