@@ -60,7 +60,8 @@ class Assembler:
             nonlocal left
             part = fill(min(cap, left))
             # Once the total has cost one attribute anything, those below it get nothing.
-            left = 0 if part.cut and left < cap else left - part.tokens
+            squeezed = part.cut and left < cap and part != fill(cap)
+            left = 0 if squeezed else left - part.tokens
             return part
 
         shown = tuple(s for s in self.agent.attached if visible is None or visible(s.location))
@@ -71,7 +72,7 @@ class Assembler:
         heartbeat = take(caps["heartbeat"], partial(_heartbeat, self.agent.heartbeat, (*troubles,)))
         workspace = take(caps["workspace"], self._workspace)
         titles = take(caps["reference_titles"], self._titles)
-        content = take(caps["reference"], partial(self._references.within, words))
+        content = self._references.within(words, min(caps["reference"], left))
         laid_out = (self._soul, memory, skill, workspace, titles, found, content, heartbeat)
         return Context(
             "".join(part.text for part in laid_out).rstrip("\n"),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 _FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -65,6 +66,12 @@ def fence_after(line: str, fence: str) -> str:
     if found and fence:
         return "" if found[1].startswith(fence) and not found[2].strip() else fence
     return found[1] if found else fence
+
+
+def open_fence(text: str) -> str:
+    """The code fence that is still open at the end."""
+    lines = text.split("\n") if "```" in text or "~~~" in text else []
+    return reduce(lambda fence, line: fence_after(line, fence), lines, "")
 
 
 def _heading(line: str, above: list[str], labels: bool) -> Heading | None:

@@ -3,11 +3,13 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
+from functools import lru_cache
 from typing import NamedTuple
 
 from skillsync.agent import markdown, measure
 
+_MOST_CHARACTERS = 20
+"""To a token. Nothing is cheaper than a space."""
 _LONG_LINE = 160
 _SHORTEST_LINE = 26
 _SENTENCE = re.compile(r".+?(?:[.!?;] +|[\u3002\uff01\uff1f\uff1b]|\Z)", re.DOTALL)
@@ -46,45 +48,39 @@ class Passage:
 
     def __init__(self, heading: str, body: str, most: int) -> None:
         body = body.strip("\n").rstrip()
-        self._heading = whole(f"{heading}\n" if heading else "")
-        self._pieces: list[str] = []
-        self._endings: list[Text | None] = []
-        self._complete = True
-        costs: list[int] = []
-        spent = 0
-        for piece, ending in _pieces(f"{body}\n") if body else ():
-            if spent > most:
-                self._complete = False
-                break
-            self._pieces.append(piece)
-            self._endings.append(None if ending is None else whole(ending))
-            costs.append(measure.count(piece))
-            spent += costs[-1]
-        self._totals = list(accumulate(costs))
-        self.tokens = self._heading.tokens + spent + 1
+        self._heading = f"{heading}\n" if heading else ""
+        self._body = body and f"{body}\n"[: _MOST_CHARACTERS * (most + 1)]
+        self._whole = Text()
+        if body:
+            fence = markdown.open_fence(self._body)  # left open, it would take in all that follows
+            closing = fence and f"{fence}\n"
+            self._whole = whole(f"{self._heading}{self._body}{closing}\n")
+        self.tokens = self._whole.tokens
 
     def within(self, room: int) -> Text:
         """With a blank line after it. A heading never stands without any of its body."""
-        if not self._pieces:
-            return Text()
-        left = room - self._heading.tokens - 1
-        if self._complete and self._totals[-1] <= left:
-            return self._first(len(self._pieces), Text())
-        for count in range(bisect_right(self._totals, left), 0, -1):
-            ending = self._endings[count - 1]
-            if ending and self._totals[count - 1] + ending.tokens <= left:
-                return self._first(count, ending).then(CUT)
-        return CUT
+        if self.tokens <= room or not self._body:
+            return self._whole
+        spent, length, best = measure.count(self._heading) + 1, 0, None
+        for piece, ending in _pieces(self._body):
+            spent, length = spent + measure.count(piece), length + len(piece)
+            if spent > room:
+                break
+            if ending and spent + _cost(ending) <= room:
+                best = length, ending, spent + _cost(ending)
+        if best is None:
+            return CUT
+        length, ending, tokens = best
+        return Text(f"{self._heading}{self._body[:length]}{ending}\n", tokens, cut=True)
 
-    def _first(self, count: int, ending: Text) -> Text:
-        body = Text("".join(self._pieces[:count]), self._totals[count - 1])
-        return self._heading.then(body).then(ending).then(Text("\n", 1))
+
+_cost = lru_cache(64)(measure.count)
 
 
 def _pieces(body: str) -> Iterator[tuple[str, str | None]]:
     """Each piece, and what would have to follow to stop there; None where it would mislead."""
     fence = ""
-    for match in re.finditer(r"[^\n]*\n", body):
+    for match in re.finditer(r"[^\n]*\n|[^\n]+", body):
         last, was_outside = match[0], not fence
         fence = markdown.fence_after(last, fence)
         closing = f"{fence}\n[cut]\n" if fence else "[cut]\n"
@@ -96,8 +92,6 @@ def _pieces(body: str) -> Iterator[tuple[str, str | None]]:
             yield from ((part, ending) for part in parts)
         is_label = not fence and last.rstrip("*_ \n").endswith((":", "\uff1a"))
         yield last, None if leads_on or is_label else closing
-    if fence:  # left open, it would take in all that follows
-        yield f"{fence}\n", None
 
 
 def _parts(line: str) -> Iterator[str]:

@@ -2,14 +2,17 @@
 
 import math
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache, reduce
 
 from skillsync.registry.search import terms
 
-_PROMPT_END = 600
-_MOST_POSTINGS = 1000
+_END_BYTES = 600
+_MANY_WORDS = 50
+_MOST_POSTINGS = 500
+_TALLY = 512
 _SHARE_OF_BEST = 0.4
 _ENDINGS = (
     re.compile(r"(?<=\w{3})(?<![su])s$"),
@@ -37,40 +40,50 @@ _EMPTY = re.compile(
 
 def words_of_prompt(prompt: str) -> set[str]:
     """A long prompt says what it wants at its start or its end."""
-    if len(prompt) > 2 * _PROMPT_END:
-        prompt = f"{prompt[:_PROMPT_END]} {prompt[-_PROMPT_END:]}"
-    return _words(prompt)
+    if len(prompt) > 2 * _END_BYTES:
+        prompt = prompt[: _END_BYTES + 1] + prompt[-_END_BYTES:]
+    if len(data := prompt.encode(errors="replace")) > 2 * _END_BYTES:
+        prompt = b" ".join((data[:_END_BYTES], data[-_END_BYTES:])).decode(errors="ignore")
+    found = terms.telling(prompt)
+    # Pairs of characters have no stem, and among so many it is harmless to keep the empty ones.
+    pairs = {word for word in found if word >= "\u3400"} if len(found) > _MANY_WORDS else set()
+    return (pairs | set(map(_telling, found - pairs))) - {""}
 
 
 class Recall:
     def __init__(self, entries: Sequence[tuple[str, str]]) -> None:
         """Each entry is a title and a text."""
-        self._count = len(entries)
-        self._postings: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        found: dict[str, list[int]] = defaultdict(list)
         for number, (title, text) in enumerate(entries):
             titled = _words(title)
-            for word in titled | _words(text):
-                self._postings[word].append((number, 2 if word in titled else 1))
+            for word in (*titled, *(titled | _words(text))):  # so a word of the title counts twice
+                found[word].append(number)
+        spread = {word: len({*numbers}) for word, numbers in found.items()}
+        rarest_first = sorted(found, key=lambda word: (spread[word], word))
+        self._ranks = {word: rank for rank, word in enumerate(rarest_first)}
+        self._postings = [array("I", found[word]) for word in rarest_first]
+        # One addition keeps both an entry's score and, in the low bits, its count of words.
+        rarities = (math.log(1 + len(entries) / spread[word]) for word in rarest_first)
+        self._gains = array("I", (round(100 * rarity) * _TALLY + 1 for rarity in rarities))
 
     def best(self, words: set[str], most: int, *, evidence: int) -> list[int]:
         """Those that share `evidence` words with the prompt, a word of the title being two."""
-        scores: dict[int, float] = defaultdict(float)
-        shared: dict[int, int] = defaultdict(int)
+        scores: dict[int, int] = {}
         room = _MOST_POSTINGS
-        for word in sorted(
-            words & self._postings.keys(), key=lambda w: (len(self._postings[w]), w)
-        ):
-            postings = self._postings[word]
-            rarity = math.log(1 + self._count / len(postings))
-            for number, weight in postings[-room:]:
-                scores[number] += rarity * weight
-                shared[number] += weight
+        for rank in sorted([rank for rank in map(self._ranks.get, words) if rank is not None]):
+            postings, gain = self._postings[rank], self._gains[rank]
+            for number in postings[-room:]:
+                scores[number] = scores.get(number, 0) + gain
             if (room := room - len(postings)) <= 0:
                 break
         needed = min(evidence, len(words))
-        fitting = [number for number in scores if shared[number] >= needed]
-        ranked = sorted(fitting, key=lambda number: (-scores[number], -number))[:most]
-        return [n for n in ranked if scores[n] >= _SHARE_OF_BEST * scores[ranked[0]]]
+        fitting = [score for score in scores.values() if score % _TALLY >= needed]
+        if not fitting:
+            return []
+        top = sorted(fitting)[-most:]
+        least = max(top[0], _SHARE_OF_BEST * top[-1])
+        ranked = [(s, n) for n, s in scores.items() if s >= least and s % _TALLY >= needed]
+        return [number for _, number in sorted(ranked, reverse=True)[:most]]
 
 
 def _words(text: str) -> set[str]:

@@ -4,7 +4,7 @@ import re
 
 import pygit2
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from skillsync.agent import definition, governance, measure, seeding
@@ -52,6 +52,15 @@ def assembler(files, budgets=None, lists=None, heartbeat=None):
     degraded=st.booleans(),
     prompt=st.sampled_from(("", "deploy the cache", "数据库迁移")),
 )
+@example(
+    files=dict.fromkeys(("SOUL.md", *FILES), "")
+    | {"MEMORY.md": PIECES[0], "workspace/b.py": PIECES[0] * 60 + "word " * 60},
+    total=288,
+    caps={"workspace": 279},
+    patterns=0,
+    degraded=False,
+    prompt="",
+)
 def test_the_budget(files, total, caps, patterns, degraded, prompt):
     lists = {PATTERNS: tuple(f"Pattern {n} " + "is long " * n for n in range(patterns))}
     beat = Heartbeat("degraded", "It is slow. " * patterns) if degraded else None
@@ -66,7 +75,8 @@ def test_the_budget(files, total, caps, patterns, degraded, prompt):
     assert all(parts[name].tokens <= caps[name] for name in PRIORITY[1:])
     squeezed = [name for name in PRIORITY if parts[name].text != roomy.attributes[name].text]
     if squeezed:
-        assert parts[squeezed[0]].cut and roomy.tokens > total
+        # Active files share their room, so with less of it they can be cut in other places.
+        assert parts[squeezed[0]].cut and (roomy.tokens > total or squeezed[0] == "workspace")
         assert not any(parts[name].text for name in PRIORITY[PRIORITY.index(squeezed[0]) + 1 :])
 
 
@@ -114,6 +124,20 @@ def test_cuts_fall_at_boundaries(text, ending):
     for room in range(40, 55):
         built = assembler({"workspace/a.md": text}, {"workspace": room}).build()
         assert built.text.endswith(ending)
+
+
+def test_a_rare_word_finds_its_entry_among_thousands_from_either_end_of_a_prompt():
+    archive = "".join(f"- The deploy of build {n} passed\n" for n in range(1000, 3000))
+    ready = assembler({"memory/log.md": f"- A deploy broke Kafka\n- 缓存失效\n{archive}"})
+    filler = "deploy build passed 数据 " * 999
+    for prompt in ("kafka deploy", f"kafka {filler}", f"{filler} kafka\ud800"):
+        assert "broke Kafka" in ready.build(prompt).text
+    chinese = "".join(map(chr, range(0x5000, 0x5400)))
+    assert "缓存失效" in ready.build(f"{chinese}缓存").text
+
+
+def test_code_that_was_left_open_is_closed():
+    assert assembler({"workspace/a.md": "~~~\ncode"}).build().text.endswith("code\n~~~")
 
 
 @pytest.mark.parametrize(
