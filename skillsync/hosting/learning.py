@@ -148,6 +148,7 @@ class Learner:
             last, found = lesson[-1], list[str]()
             try:
                 found = self._ask(lesson)
+                events.note(f"usable patterns from the completions of {last.agent}: {len(found)}")
             except Error as error:
                 events.warn(f"{last.agent} learned nothing this time: {error}")
             self._hold((last.agent, last.person), found)

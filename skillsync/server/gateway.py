@@ -105,7 +105,7 @@ class Gateway:
         )
         try:
             outgoing = self._upstream.request(request.method, target, headers, body.body)
-        except (ValueError, httpx2.InvalidURL) as error:
+        except ValueError as error:
             await door.refusal(400, str(error))(scope, receive, send)
             return
         async with anyio.create_task_group() as tasks:

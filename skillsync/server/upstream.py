@@ -27,7 +27,7 @@ _VERSION = re.compile(rb"/v\d+(?:alpha|beta)?\d*(?:/|$)")
 _TIMEOUT = httpx2.Timeout(None, connect=15)
 # Many servers close an idle connection after 5 s, and a request that crosses with that is lost.
 _LIMITS = httpx2.Limits(max_keepalive_connections=100, keepalive_expiry=4)
-_LEARNING_SECONDS, _LEARNING_BYTES = 120, 1 << 20
+_LEARNING_SECONDS, _LEARNING_BYTES = 600, 1 << 20
 
 
 class Upstream:
@@ -58,10 +58,9 @@ class Upstream:
             raise ValueError("the path must stay under /v1/")
         if tokens.PREFIX in unquote(target):
             raise ValueError("send the token in a header, never in the URL")
-        target = self._located(target)
-        extensions = {"target": target, "timeout": _TIMEOUT.as_dict()}
-        url = self._base.copy_with(raw_path=target)
-        return httpx2.Request(method, url, headers=headers, content=body, extensions=extensions)
+        # In a URL it would be parsed, which is slow, and spelled anew.
+        more = {"target": self._located(target), "timeout": _TIMEOUT.as_dict()}
+        return httpx2.Request(method, self._base, headers=headers, content=body, extensions=more)
 
     def headers(self, received: Headers, *, anthropic: bool) -> Headers:
         """Our tokens, cookies and own headers stay here. A configured key replaces the caller's."""

@@ -122,15 +122,17 @@ def test_counts_survive_a_kill_a_stop_and_a_push_that_hangs(tmp_path, model):
             chat(second, token)
             eventually(lambda: model.asked and len(host.requests) > asked)
             assert chat(second, token).status == 200
-        assert "wait for the next start" in second.log and saved(machine, "tally") == 6
+            second.process.terminate()  # it waits for that push while the next one starts
+            eventually(lambda: saved(machine, "tally") == 6)
 
-        host.hang, released = False, threading.Event()
-        model.teacher = lambda call: (released.wait(60), call.die())
-        with office.serve(machine, model) as third:
-            assert [chat(third, token).status for _ in range(4)] == [200] * 4
-            eventually(lambda: len(model.asked) == 2)
-            assert chat(third, token).status == 200
-        released.set()
+            host.hang, released = False, threading.Event()
+            model.teacher = lambda call: (released.wait(60), call.die())
+            with office.serve(machine, model) as third:
+                assert [chat(third, token).status for _ in range(4)] == [200] * 4
+                eventually(lambda: len(model.asked) == 2)
+                assert chat(third, token).status == 200
+            released.set()
+        assert "wait for the next start" in second.log
         assert office.profile("tally")["total_completions"] == 11
 
 

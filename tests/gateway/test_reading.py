@@ -101,7 +101,8 @@ def test_the_prompt_is_what_the_user_last_said():
 def test_the_upstream_is_the_base_url_that_a_client_would_be_given(base, openai, anthropic):
     service = Upstream(f"http://[::1]:1{base}", None)
     for prefix, path in ((openai, "/models"), (anthropic, "/messages")):
-        assert service.request("GET", f"/v1{path}".encode(), [], b"").url.path == prefix + path
+        request = service.request("GET", f"/v1{path}".encode(), [], b"")
+        assert request.extensions["target"].decode() == prefix + path
 
 
 def test_the_key_goes_in_the_header_that_the_caller_used(monkeypatch):
