@@ -16,14 +16,14 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs Node 22 and npm for the real agents, and sshd, gitea and actionlint on PATH.
+# Needs Node 22 and npm for the real agents, and chromium, sshd, gitea and actionlint on PATH.
 test-outside: $(VENV)/.installed-dev
-	$(BIN)/python -m pip install --quiet pre-commit
+	$(BIN)/python -m pip install --quiet playwright pre-commit
 	npm install --prefix tests/outside --no-audit --no-fund
 	$(BIN)/pytest -q tests/outside
 
 # Needs Node 22 and npm, for the peers.
-bench: $(VENV)/.installed
+bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.install
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.guard
@@ -31,6 +31,9 @@ bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.soak
 	$(BIN)/python -m benchmarks.outcomes
 	$(BIN)/python -m benchmarks.resolve
+	$(BIN)/python -m benchmarks.server
+	$(BIN)/python -m benchmarks.context
+	$(BIN)/python -m benchmarks.gateway
 
 docs: $(VENV)/.installed
 	$(BIN)/python scripts/command_reference.py > docs/commands.md
