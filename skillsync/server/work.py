@@ -1,10 +1,13 @@
 """Running the core off the event loop. What may wait for a Git host has threads of its own."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
 from concurrent import futures
+from contextlib import suppress
 from contextvars import copy_context
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import anyio
 from anyio.lowlevel import RunVar
@@ -14,10 +17,12 @@ from skillsync.support.events import Collector
 
 T = TypeVar("T")
 
-_THREADS = {False: 4, True: 16}
+_READERS, _SLOW = 4, 16
 _BRIEF_SECONDS = 0.02
-_turns = {slow: RunVar[asyncio.Semaphore](f"slow={slow}") for slow in _THREADS}
-_readers = futures.ThreadPoolExecutor(_THREADS[False], "reader")
+_slow = RunVar[anyio.CapacityLimiter]("slow")
+_readers = futures.ThreadPoolExecutor(_READERS, "reader")
+_waiting = deque[tuple[Callable[[], Any], futures.Future[Any]]]()
+_busy: set[futures.Future[None]] = set()
 
 
 async def run(job: Callable[[], T], *, slow: bool = False) -> tuple[T, list[str]]:
@@ -27,16 +32,38 @@ async def run(job: Callable[[], T], *, slow: bool = False) -> tuple[T, list[str]
         with events.listening(collector := Collector()):
             return job(), list(dict.fromkeys(collector.warnings + collector.notes))
 
-    if _turns[slow].get(None) is None:
-        _turns[slow].set(asyncio.Semaphore(_THREADS[slow]))
-    async with _turns[slow].get():
-        if slow:
-            return await anyio.to_thread.run_sync(heard)
-        # Side by side, the loop and a reader trade the interpreter at every system call and
-        # halve each other's speed. So the loop stands still, unless the job proves long.
-        future = _readers.submit(copy_context().run, heard)
-        try:
-            future.exception(_BRIEF_SECONDS)
-        except TimeoutError:
-            await anyio.to_thread.run_sync(futures.wait, [future])
-        return future.result()
+    if slow:
+        if _slow.get(None) is None:
+            _slow.set(anyio.CapacityLimiter(_SLOW))
+        return await anyio.to_thread.run_sync(heard, limiter=_slow.get())
+    future = futures.Future[tuple[T, list[str]]]()
+    _waiting.append((partial(copy_context().run, heard), future))
+    try:
+        await asyncio.sleep(0)  # so that this turn's requests cross to a thread together
+    finally:
+        _hand_over()
+    return future.result() if future.done() else await asyncio.wrap_future(future)
+
+
+def _hand_over() -> None:
+    """Side by side, the loop and a reader trade the interpreter at every system call and halve
+    each other's speed. So the loop stands still. A job that proves long is left to its thread.
+    """
+    while left := len(_waiting):
+        _busy.difference_update([one for one in _busy if one.done()])
+        _busy.add(reader := _readers.submit(_drain))
+        if len(_busy) > _READERS:
+            return
+        while not futures.wait([reader], _BRIEF_SECONDS).done and len(_waiting) < left:
+            left = len(_waiting)
+
+
+def _drain() -> None:
+    with suppress(IndexError):
+        while True:
+            job, future = _waiting.popleft()
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(job())
+                except BaseException as error:  # noqa: BLE001 - raised again where it is awaited
+                    future.set_exception(error)

@@ -91,7 +91,7 @@ def test_filters_and_visibility_come_before_the_limit(repo, monkeypatch):
 
 @pytest.mark.parametrize("few", [0, 300])
 def test_hidden_skills_do_not_sway_the_order_nor_does_asking_again(repo, monkeypatch, few):
-    monkeypatch.setattr(postings, "_FEW_ROWS", few)
+    monkeypatch.setattr(postings, "_FEW_SKILLS", few)
     files = skill("open/a", "Apple") | skill("open/b", "Berry") | skill("open/c", "Berry")
     for number in range(8):
         files |= skill(f"secret/s{number}", "Apple")
@@ -101,7 +101,7 @@ def test_hidden_skills_do_not_sway_the_order_nor_does_asking_again(repo, monkeyp
     def visible(path):
         return path.startswith("open/")
 
-    for budget in (1000, *[0] * 6):
+    for budget in (1000, *[0] * postings._REPEATS):
         monkeypatch.setattr(relevance, "_SCORED_AT_MOST", budget)
         assert found(searcher, "apple berry", limit=2) == ["b", "c"]
         assert found(searcher, "apple berry", visible) == ["a", "b", "c"]

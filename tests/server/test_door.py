@@ -3,6 +3,7 @@
 import http.client
 import json
 import re
+import socket
 import time
 from contextlib import closing, suppress
 from unittest import mock
@@ -10,6 +11,7 @@ from unittest import mock
 import pytest
 
 from skillsync.hosting import tokens
+from skillsync.server.door import Door
 from skillsync.server.settings import MAX_REQUEST_BYTES
 from skillsync.support import clock
 from skillsync.support.errors import UsageError
@@ -96,6 +98,19 @@ def test_host_and_origin_are_checked(server, company):
     for origin in ("https://other.example", "null", "http://127.0.0.1:1"):
         assert status(server, token, Origin=origin) == 403
     assert server.request("/healthz", headers={"Host": "other.example"}).status == 200
+
+
+def test_off_loopback_an_address_is_a_name_too():
+    site = mock.Mock(
+        settings=mock.Mock(host="0.0.0.0", names=()), keyring=mock.Mock(required=False)
+    )
+
+    def refusal(host):
+        scope = {"path": "/", "headers": [(b"host", host.encode())]}
+        return Door(None, site, print)._refuse(scope)
+
+    assert [refusal(host) for host in ("192.0.2.1:80", socket.gethostname())] == [None, None]
+    assert refusal("other.example").status_code == 421
 
 
 def test_a_large_request_is_refused_whether_or_not_it_says_so(server, company):

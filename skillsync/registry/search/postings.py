@@ -12,8 +12,8 @@ from skillsync.registry.search.store import Field, Store
 _MOST_TERMS = 20_000
 _MOST_ROWS = 4_000_000
 """At 16 bytes each."""
-_FEW_ROWS = 300
-_REPEATS = 4
+_FEW_SKILLS = 300
+_REPEATS = 10
 """Scoring every skill that has a common term costs about as much as scoring a few this often."""
 
 Rows = Iterable[tuple[int, float]]
@@ -45,7 +45,7 @@ class Whole:
         if (key := (field, term)) not in self._kept:
             self._asked[key] += 1
             found = self.count(*key)
-            if among is not None and found > _FEW_ROWS and self._asked[key] < _REPEATS:
+            if among is not None and self._asked[key] < _REPEATS:
                 return zip(*self.store.strengths(*key, found, self.total, among), strict=True)
             every = self.store.strengths(*key, found, self.total)
             self._kept[key] = array("q", every[0]), array("d", every[1])
@@ -72,6 +72,6 @@ class Part:
         return self._count(field, term)
 
     def strengths(self, field: Field, term: str, among: Collection[int] | None = None) -> Rows:
-        if among is None and self.total <= _FEW_ROWS:
+        if among is None and self.total <= _FEW_SKILLS:
             among = self._ids
         return [row for row in self._whole.strengths(field, term, among) if row[0] in self._ids]
