@@ -13,6 +13,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from statistics import median, quantiles
 from typing import NamedTuple
@@ -24,7 +25,9 @@ from benchmarks.repository import git
 from benchmarks.search_data import Skill
 
 TARGET_MILLISECONDS = 100
+PAUSE_SECONDS = 0.25
 PROTOCOL = "2026-07-28"
+OWNER, READER = "owner@example.com", "reader@example.com"
 SKILLSYNC = [sys.executable, "-m", "skillsync"]
 
 
@@ -67,6 +70,15 @@ class Client:
             sys.exit(f"{call.tool} {call.arguments} was answered wrongly: {answer[:500]!r}")
 
 
+class Load(NamedTuple):
+    label: str
+    client: Client
+    """Not yet connected."""
+    calls: Callable[[], Call]
+    paced: bool = False
+    write: bool = False
+
+
 def main() -> int:
     if sys.argv[1:] == ["--baseline"]:
         return _serve_nothing()
@@ -84,44 +96,73 @@ def main() -> int:
         git(registry, "init", "--quiet", "--bare", "--initial-branch=main")
         search_data.commit(registry, skills, first=True)
         env = {"PATH": os.environ["PATH"], "HOME": scratch, "GIT_CONFIG_NOSYSTEM": "1"}
-        create = [*SKILLSYNC, "token", "create", "reader@example.com"]
-        token = subprocess.run(create, env=env, capture_output=True, text=True).stdout.strip()
+        readable = _grant(registry, skills)
+        tokens = [
+            subprocess.run(
+                [*SKILLSYNC, "token", "create", email], env=env, capture_output=True, check=True
+            ).stdout.decode()
+            for email in (OWNER, READER)
+        ]
+        progress("Starting the server, which indexes it")
         serve = [*SKILLSYNC, "serve", "--port", "0", "--registry", f"file://{registry}"]
         nothing = [sys.executable, "-m", "benchmarks.team_server", "--baseline"]
         with _running(serve, env, home) as ours, _running(nothing, env, home) as theirs:
-            compare(ours, theirs, token, registry, skills, options.clients, options.seconds)
+            owner, reader = (Client(ours, token.strip()) for token in tokens)
+            _slow_pushes(registry, options.seconds / 2)
+            idle, mixed = lambda: Call("nothing", {}, b"done"), _mixed(skills)
+            loads = [
+                Load("Baseline, flat out", Client(theirs, ""), idle),
+                Load("Flat out", owner, mixed),
+                Load("Flat out, half hidden", reader, _mixed(readable)),
+                Load("Flat out, slow push", owner, mixed, write=True),
+                Load("Paced", owner, mixed, paced=True),
+                Load("Paced, slow push", owner, mixed, paced=True, write=True),
+            ]
+            compare(loads, options.clients, options.seconds)
+    paragraph(
+        f"{len(skills):,} skills; {options.clients} clients, for {options.seconds} s a load. "
+        f"Paced ones pause {PAUSE_SECONDS} s on average between calls. The Git host holds a push "
+        f"for {options.seconds / 2:g} s. No call failed. Times are milliseconds."
+    )
     return 0
 
 
-def compare(
-    ours: int, theirs: int, token: str, registry: Path, skills: list, clients: int, seconds: int
-) -> None:
-    mixed, rows = _mixed(skills), []
-
-    def measure(label: str, port: int, calls: Callable[[], Call], write: bool = False) -> None:
-        progress(label)
-        times = asyncio.run(_load(port, token, calls, clients, seconds, write))
+def compare(loads: list[Load], clients: int, seconds: int) -> None:
+    """The first is the baseline."""
+    rows, baseline = [], None
+    for load in loads:
+        progress(load.label)
+        times = asyncio.run(_run(load, clients, seconds))
         rate = f"{sum(map(len, times.values())) / seconds:.0f}"
         for tool, taken in sorted(times.items()):
             p95 = quantiles(taken, n=20)[-1]
             figures = (f"{figure:.0f}" for figure in (median(taken), p95, max(taken)))
-            ratio = p95 / float(rows[0][4]) if rows else 1
-            met = verdict(p95 < TARGET_MILLISECONDS) if rows else ""
-            rows.append([label, f"`{tool}`", rate, *figures, f"{ratio:.1f}", met])
-
-    measure("Baseline", theirs, lambda: Call("nothing", {}, b"done"))
-    measure("Reading", ours, mixed)
-    hook = registry / "hooks/pre-receive"
-    hook.parent.mkdir(exist_ok=True)
-    hook.write_text(f"#!/bin/sh\nsleep {seconds / 2}\n")
-    hook.chmod(0o755)
-    measure("With a slow push", ours, mixed, write=True)
-    paragraph(
-        f"{len(skills):,} skills; {clients} clients that never pause, for {seconds} s a load. "
-        f"The push takes {seconds / 2:g} s. Every answer was right. Times are milliseconds."
-    )
+            met = verdict(p95 < TARGET_MILLISECONDS) if baseline else ""
+            baseline = baseline or p95
+            rows.append([load.label, f"`{tool}`", rate, *figures, f"{p95 / baseline:.1f}", met])
     header = ("Load", "Tool", "All calls a second", "Median", "p95", "Most", "p95 ÷ baseline")
     table((*header, f"p95 under {TARGET_MILLISECONDS}"), rows)
+
+
+def _grant(registry: Path, skills: list[Skill]) -> list[Skill]:
+    """Open every other folder to the reader, and return the skills there."""
+    folders = sorted({skill.name[:3] for skill in skills})[::2]
+    grants = [(OWNER, "owner", ""), *((READER, "reader", folder) for folder in folders)]
+    lines = (f'[[grants]]\nwho = "{w}"\nrole = "{r}"\nfolder = "{f}"\n' for w, r, f in grants)
+    policy = f"format = 1\n{''.join(lines)}".encode()
+    stream = (
+        b"commit refs/heads/main\ncommitter A <a@example.com> 1600000000 +0000\ndata 0\n"
+        b"from refs/heads/main^0\nM 100644 inline registry.toml\ndata %d\n%b\n"
+    )
+    git(registry, "fast-import", "--quiet", stdin=stream % (len(policy), policy))
+    return [skill for skill in skills if skill.name[:3] in folders]
+
+
+def _slow_pushes(registry: Path, seconds: float) -> None:
+    hook = registry / "hooks/pre-receive"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text(f"#!/bin/sh\nsleep {seconds}\n")
+    hook.chmod(0o755)
 
 
 def _mixed(skills: list[Skill]) -> Callable[[], Call]:
@@ -136,30 +177,35 @@ def _mixed(skills: list[Skill]) -> Callable[[], Call]:
             return Call("get_skill", {"name": name}, f'"name":"{name}"'.encode())
         start = chance.randrange(len(words))
         query = " ".join(words[start : start + chance.randint(1, 3)])
-        return Call("search_skills", {"query": query}, b'"skills":[')
+        return Call("search_skills", {"query": query}, b'"skills":[{')
 
     return call
 
 
-async def _load(
-    port: int, token: str, calls: Callable[[], Call], clients: int, seconds: int, write: bool
-) -> dict[str, list[float]]:
+async def _run(load: Load, clients: int, seconds: int) -> dict[str, list[float]]:
     times, end = defaultdict(list), time.monotonic() + seconds
 
-    async def read() -> None:
-        async with Client(port, token) as client:
-            while (start := time.monotonic()) < end:
-                await client.ask(call := calls())
+    async def read(chance: random.Random) -> None:
+        async with copy(load.client) as client:
+            while time.monotonic() < end:
+                if load.paced:
+                    await asyncio.sleep(chance.uniform(0, 2 * PAUSE_SECONDS))
+                start = time.monotonic()
+                await client.ask(call := load.calls())
                 times[call.tool].append(1000 * (time.monotonic() - start))
 
     async def publish() -> None:
         name = f"pushed-{time.time_ns()}"
         skill = {"name": name, "description": "Slow to arrive.", "template": "Wait."}
-        async with Client(port, token) as client:
+        async with copy(load.client) as client:
             await client.ask(Call("save_skill", skill, b'"created"'))
-            await client.ask(Call("search_skills", {"query": name}, name.encode()))
+            if time.monotonic() > end:
+                progress("The publish outlasted the readers; raise --seconds to cover all of it")
+            await client.ask(Call("search_skills", {"query": name}, f'"name":"{name}"'.encode()))
 
-    await asyncio.gather(*(read() for _ in range(clients)), *([publish()] if write else []))
+    await asyncio.gather(
+        *(read(random.Random(n)) for n in range(clients)), *([publish()] if load.write else [])
+    )
     return times
 
 
