@@ -11,7 +11,7 @@ from skillsync.registry.search import terms
 
 _END_BYTES = 600
 _MANY_WORDS = 50
-_MOST_POSTINGS = 500
+_MOST_POSTINGS = 250
 _TALLY = 512
 _SHARE_OF_BEST = 0.4
 _ENDINGS = (
