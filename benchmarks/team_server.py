@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from copy import copy
 from pathlib import Path
 from statistics import median, quantiles
@@ -72,8 +73,8 @@ class Client:
 
 class Load(NamedTuple):
     label: str
-    client: Client
-    """Not yet connected."""
+    doors: list[Client]
+    """Not yet connected. The clients are shared out among them."""
     calls: Callable[[], Call]
     paced: bool = False
     write: bool = False
@@ -96,27 +97,39 @@ def main() -> int:
         git(registry, "init", "--quiet", "--bare", "--initial-branch=main")
         search_data.commit(registry, skills, first=True)
         env = {"PATH": os.environ["PATH"], "HOME": scratch, "GIT_CONFIG_NOSYSTEM": "1"}
+        env["SKILLSYNC_CACHE_DIR"] = str(home / "cache")
+        file = ["--tokens", str(home / "tokens.json")]
         readable = _grant(registry, skills)
         tokens = [
             subprocess.run(
-                [*SKILLSYNC, "token", "create", email], env=env, capture_output=True, check=True
+                [*SKILLSYNC, "token", "create", email, *file],
+                env=env,
+                capture_output=True,
+                check=True,
             ).stdout.decode()
             for email in (OWNER, READER)
         ]
         progress("Starting the server, which indexes it")
-        serve = [*SKILLSYNC, "serve", "--port", "0", "--registry", f"file://{registry}"]
+        serve = [*SKILLSYNC, "serve", "--port", "0", "--registry", f"file://{registry}", *file]
         nothing = [sys.executable, "-m", "benchmarks.team_server", "--baseline"]
-        with _running(serve, env, home) as ours, _running(nothing, env, home) as theirs:
-            owner, reader = (Client(ours, token.strip()) for token in tokens)
+        with ExitStack() as stack:
+            ours, theirs = (stack.enter_context(_running(c, env, home)) for c in (serve, nothing))
+            # A copy of the cache spares the second replica the indexing.
+            own = {f"SKILLSYNC_{kind}_DIR": f"{home}/second/{kind}" for kind in ("CACHE", "DATA")}
+            shutil.copytree(home / "cache", own["SKILLSYNC_CACHE_DIR"])
+            second = stack.enter_context(_running(serve, env | own, home))
+            owner, reader = ([Client(ours, token.strip())] for token in tokens)
+            both = [*owner, Client(second, tokens[0].strip())]
             _slow_pushes(registry, options.seconds / 2)
             idle, mixed = lambda: Call("nothing", {}, b"done"), _mixed(skills)
             loads = [
-                Load("Baseline, flat out", Client(theirs, ""), idle),
-                Load("Flat out", owner, mixed),
-                Load("Flat out, half hidden", reader, _mixed(readable)),
-                Load("Flat out, slow push", owner, mixed, write=True),
+                Load("Baseline, flat out", [Client(theirs, "")], idle),
                 Load("Paced", owner, mixed, paced=True),
+                Load("Paced, half hidden", reader, _mixed(readable), paced=True),
                 Load("Paced, slow push", owner, mixed, paced=True, write=True),
+                Load("Flat out", owner, mixed),
+                Load("Flat out, slow push", owner, mixed, write=True),
+                Load("Flat out, two replicas", both, mixed),
             ]
             compare(loads, options.clients, options.seconds)
     paragraph(
@@ -185,8 +198,9 @@ def _mixed(skills: list[Skill]) -> Callable[[], Call]:
 async def _run(load: Load, clients: int, seconds: int) -> dict[str, list[float]]:
     times, end = defaultdict(list), time.monotonic() + seconds
 
-    async def read(chance: random.Random) -> None:
-        async with copy(load.client) as client:
+    async def read(number: int) -> None:
+        chance = random.Random(number)
+        async with copy(load.doors[number % len(load.doors)]) as client:
             while time.monotonic() < end:
                 if load.paced:
                     await asyncio.sleep(chance.uniform(0, 2 * PAUSE_SECONDS))
@@ -197,15 +211,13 @@ async def _run(load: Load, clients: int, seconds: int) -> dict[str, list[float]]
     async def publish() -> None:
         name = f"pushed-{time.time_ns()}"
         skill = {"name": name, "description": "Slow to arrive.", "template": "Wait."}
-        async with copy(load.client) as client:
+        async with copy(load.doors[0]) as client:
             await client.ask(Call("save_skill", skill, b'"created"'))
             if time.monotonic() > end:
                 progress("The publish outlasted the readers; raise --seconds to cover all of it")
             await client.ask(Call("search_skills", {"query": name}, f'"name":"{name}"'.encode()))
 
-    await asyncio.gather(
-        *(read(random.Random(n)) for n in range(clients)), *([publish()] if load.write else [])
-    )
+    await asyncio.gather(*map(read, range(clients)), *([publish()] if load.write else []))
     return times
 
 
