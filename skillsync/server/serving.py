@@ -3,6 +3,7 @@
 import gc
 import signal
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
 
@@ -66,6 +67,8 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
         gc.collect()
         gc.freeze()
         gc.set_threshold(10_000)
+        # While a new commit is read in, a request waits this long after each system call.
+        sys.setswitchinterval(0.0005)
         # uvicorn raises the signal again once it has stopped, and there is more to finish.
         signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
         with shelf.following(settings.interval), learner.running() if learner else nullcontext():
