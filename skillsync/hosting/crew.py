@@ -1,13 +1,15 @@
 """A server's agents, held ready in memory so that no completion waits for Git."""
 
+import copy
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 
 from skillsync.agent import branch, context
 from skillsync.agent.context import Assembler, Context
-from skillsync.agent.roster import Roster
+from skillsync.agent.roster import Agent, Roster
 from skillsync.hosting.shelf import Shelf
 from skillsync.registry.access import agents
 from skillsync.support import events
@@ -99,4 +101,13 @@ def _load(roster: Roster, id: str, old: Assembler | None) -> Assembler:
     agent = roster.load(id)
     for problem in set(agent.problems) - set(old.agent.problems if old else ()):
         events.warn(problem)
-    return old if old and old.agent == agent else Assembler(agent)
+    if old is None or _uncounted(old.agent) != _uncounted(agent):
+        return Assembler(agent)
+    # A busy agent's counts move all the time, and indexing its archive anew would slow its calls.
+    kept = copy.copy(old)
+    kept.agent = agent
+    return kept
+
+
+def _uncounted(agent: Agent) -> Agent:
+    return replace(agent, profile=replace(agent.profile, version=0, completions={}))

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Dialect = Literal["chat", "responses", "messages"]
 PATHS: dict[str, Dialect] = {
@@ -17,35 +17,48 @@ _DECODE = json.JSONDecoder().raw_decode
 _BETWEEN = re.compile(r"[ \t\r\n,:]*")
 
 
-def prompt_of(request: dict[str, Any]) -> str:
-    """What the user last said. A turn of tool results is not that."""
-    turns = request.get("messages", request.get("input"))
-    if not isinstance(turns, list):
-        return _text(turns)
-    said = (
-        _text(t.get("content"))
-        for t in turns[::-1]
-        if isinstance(t, dict) and t.get("role") == "user"
-    )
-    return next(filter(None, said), "")
+class _Member(NamedTuple):
+    value: Any
+    start: int
+    end: int
 
 
-def inject(dialect: Dialect, request: str, context: str) -> str:
-    """After the caller's own instructions, whose place in a prompt cache it leaves alone.
+class Body:
+    """A request, parsed once. One of another shape raises, and is for the upstream to refuse."""
 
-    It is spliced into the text, which must be a JSON object, so that numbers and all else stay as
-    they were written. Many chat templates take only one system message, so it joins the one that
-    is there. Raises for a request of another shape, which is for the upstream to refuse.
-    """
-    start = request.index("{")
-    if dialect != "chat":
-        key = "system" if dialect == "messages" else "instructions"
-        return _joined(request, start, key, context)
-    messages, opening, _ = _member(request, start, "messages")
-    if messages[0]["role"] in ("system", "developer"):
-        return _joined(request, request.index("{", opening), "content", context)
-    added = _spelled({"role": "system", "content": context})
-    return f"{request[: opening + 1]}{added},{request[opening + 1 :]}"
+    def __init__(self, dialect: Dialect, text: str) -> None:
+        self._dialect, self._text = dialect, text
+        self._members = _members(text, _following(text, 0))
+
+    @property
+    def prompt(self) -> str:
+        """What the user last said. A turn of tool results is not that."""
+        member = self._members.get("input" if self._dialect == "responses" else "messages")
+        if not (member and isinstance(member.value, list)):
+            return _text(member and member.value)
+        said = (
+            _text(turn.get("content"))
+            for turn in reversed(member.value)
+            if isinstance(turn, dict) and turn.get("role") == "user"
+        )
+        return next(filter(None, said), "")
+
+    def with_context(self, context: str) -> str:
+        """After the caller's own instructions, whose place in a prompt cache it leaves alone.
+
+        It is spliced into the text, so that numbers and all else stay as they were written. Many
+        chat templates take only one system message, so it joins the one that is there.
+        """
+        text = self._text
+        if self._dialect != "chat":
+            key = "system" if self._dialect == "messages" else "instructions"
+            return _joined(text, _following(text, 0), key, self._members.get(key), context)
+        messages, opening, _ = self._members["messages"]
+        if messages[0]["role"] in ("system", "developer"):
+            first = _following(text, opening + 1)
+            return _joined(text, first, "content", _members(text, first).get("content"), context)
+        added = _spelled({"role": "system", "content": context})
+        return f"{text[: opening + 1]}{added},{text[opening + 1 :]}"
 
 
 def answer_of(body: bytes) -> str:
@@ -59,6 +72,19 @@ def answer_of(body: bytes) -> str:
     return "".join(pieces)
 
 
+def is_cut(body: bytes) -> bool:
+    """Whether a response that is not streamed ends at a limit on its tokens."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(body):
+            case (
+                {"choices": [{"finish_reason": "length"}, *_]}
+                | {"status": "incomplete"}
+                | {"stop_reason": "max_tokens"}
+            ):
+                return True
+    return False
+
+
 def question(dialect: Dialect, model: str, text: str) -> tuple[str, dict[str, Any]]:
     """A path and a request, in the dialect that the upstream is known to speak."""
     path = next(path for path, spoken in PATHS.items() if spoken == dialect)
@@ -69,38 +95,37 @@ def question(dialect: Dialect, model: str, text: str) -> tuple[str, dict[str, An
     return path, {"model": model, "messages": [{"role": "user", "content": text}], **limit}
 
 
-def _joined(text: str, start: int, key: str, context: str) -> str:
+def _joined(text: str, start: int, key: str, member: _Member | None, context: str) -> str:
     """With `context` at the end of a member of the object that opens at `start`."""
-    own, first, end = _member(text, start, key)
-    if not end:
+    if member is None:
         return f'{text[: start + 1]}"{key}":{_spelled(context)},{text[start + 1 :]}'
+    own, first, end = member
     if own in (None, ""):
-        return text[:first] + _spelled(context) + text[end:]
+        return f"{text[:first]}{_spelled(context)}{text[end:]}"
     if isinstance(own, list):
         added = "," * bool(own) + _spelled({"type": "text", "text": context})
     elif isinstance(own, str):
         added = _spelled(f"\n\n{context}")[1:-1]
     else:
         raise TypeError(f"{key} is not text")
-    return text[: end - 1] + added + text[end - 1 :]
+    return f"{text[: end - 1]}{added}{text[end - 1 :]}"
 
 
-def _member(text: str, start: int, wanted: str) -> tuple[Any, int, int]:
-    """Its value, and where that starts and ends. Of two with one key, parsers take the last."""
-
-    def following(position: int) -> int:
-        gap = _BETWEEN.match(text, position)
-        return gap.end() if gap else position
-
-    found, end = (None, 0, 0), start + 1
-    if text[following(end)] == "}":
-        raise ValueError("the object is empty")
-    while text[at := following(end)] != "}":
+def _members(text: str, start: int) -> dict[str, _Member]:
+    """Of the object that opens at `start`. Of two with one key, parsers take the last."""
+    members, end = {}, start + 1
+    while text[start] == "{" and text[at := _following(text, end)] != "}":
         key, end = _DECODE(text, at)
-        value, end = _DECODE(text, at := following(end))
-        if key == wanted:
-            found = value, at, end
-    return found
+        value, end = _DECODE(text, at := _following(text, end))
+        members[key] = _Member(value, at, end)
+    if not members:
+        raise ValueError("there is no object with members")
+    return members
+
+
+def _following(text: str, position: int) -> int:
+    gap = _BETWEEN.match(text, position)
+    return gap.end() if gap else position
 
 
 def _spelled(value: Any) -> str:

@@ -167,7 +167,8 @@ class Learner:
         ]
         text = patterns.question(self._crew.ready[last.agent].agent.profile, exchanges)
         path, request = dialects.question(last.dialect, self._model, text)
-        return patterns.read(dialects.answer_of(self._post(path, request, last.credentials)))
+        response = self._post(path, request, last.credentials)
+        return patterns.read(dialects.answer_of(response), cut=dialects.is_cut(response))
 
     def _hold(self, whose: tuple[str, str | None], found: Sequence[str]) -> None:
         with self._finding:

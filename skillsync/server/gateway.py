@@ -1,6 +1,5 @@
 """The gateway at /v1/: check roles, inject, forward. Nothing of ours fails a completion."""
 
-import json
 from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import quote
@@ -75,12 +74,11 @@ class Gateway:
         self, desk: HostedDesk, agent: str, dialect: Dialect, body: bytes
     ) -> _Injected:
         def injected() -> _Injected:
-            profile, text = self._crew.ready[agent].agent.profile, body.decode("utf-8-sig")
-            prompt = dialects.prompt_of(json.loads(text))
+            profile = self._crew.ready[agent].agent.profile
+            parsed = dialects.Body(dialect, body.decode("utf-8-sig"))
+            prompt = parsed.prompt
             context = self._crew.context(agent, prompt, desk.view.visible)
-            changed = body
-            if context.text:
-                changed = dialects.inject(dialect, text, context.text).encode()
+            changed = parsed.with_context(context.text).encode() if context.text else body
             return _Injected(changed, prompt, _described(profile, context))
 
         try:

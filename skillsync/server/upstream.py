@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
@@ -84,10 +85,9 @@ class Upstream:
         """For learning, from a thread."""
         url = self._base.copy_with(raw_path=self._located(path.encode()))
         body, deadline = b"", time.monotonic() + _LEARNING_SECONDS
+        self._asker.cookies.clear()  # the last lesson may have been another caller's
         try:
-            with httpx2.stream(
-                "POST", url, json=request, headers=credentials, timeout=_LEARNING_SECONDS
-            ) as response:
+            with self._asker.stream("POST", url, json=request, headers=credentials) as response:
                 if not response.is_success:
                     raise Error(
                         f"the upstream answered {response.status_code}", "Check --learn-model."
@@ -99,6 +99,12 @@ class Upstream:
         except (httpx2.HTTPError, ValueError) as error:
             raise Error(f"the upstream did not answer ({type(error).__name__})") from None
         return body
+
+    @cached_property
+    def _asker(self) -> httpx2.Client:
+        """One for all lessons, since loading the certificates takes tens of milliseconds."""
+        once = httpx2.Limits(max_keepalive_connections=0)
+        return httpx2.Client(limits=once, timeout=_LEARNING_SECONDS)
 
     def _located(self, target: bytes) -> bytes:
         """An OpenAI base URL holds its version, as /v1beta/openai does. Anthropic's holds none."""

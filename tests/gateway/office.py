@@ -106,7 +106,8 @@ def counted(machine, registry):
 
 
 def chat(server, token=None, prompt="Hello", *, headers=None, path=CHAT, **fields):
-    request = {"model": "m", "messages": [{"role": "user", "content": prompt}]} | fields
+    key = "input" if path == "/v1/responses" else "messages"
+    request = {"model": "m", key: [{"role": "user", "content": prompt}]} | fields
     return server.request(path, json.dumps(request), token=token, headers=headers)
 
 

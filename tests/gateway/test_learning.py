@@ -21,6 +21,11 @@ from tests.servers import GitServer
 
 LOCKS, PLANS = "Check for locks before a migration", "Read the query plan first"
 COMPLETED = Completed("bot", None, "chat", "A task", {}, studied=True)
+STALL_ONCE = """#!/bin/sh
+mv "$0" stalled
+for _ in $(seq 600); do [ -e stalled ] && sleep 0.2; done
+exit 1
+"""
 
 
 def learned(office, id, total):
@@ -116,22 +121,26 @@ def test_counts_survive_a_kill_a_stop_and_a_push_that_hangs(tmp_path, model):
         model.teach(json.dumps([LOCKS]))
         with office.serve(machine, model, env={"SKILLSYNC_TIMEOUT": "600"}) as second:
             eventually(lambda: "cannot push the count" in second.log)  # the server has no role
-            host.hang, asked = True, len(host.requests)
+            hook, stalled = office.bare / "hooks/update", office.bare / "stalled"
+            hook.write_text(STALL_ONCE)
+            hook.chmod(0o755)
             chat(second, token)
             assert not model.asked
             chat(second, token)
-            eventually(lambda: model.asked and len(host.requests) > asked)
+            eventually(stalled.exists)
             assert chat(second, token).status == 200
             second.process.terminate()  # it waits for that push while the next one starts
             eventually(lambda: saved(machine, "tally") == 6)
 
-            host.hang, released = False, threading.Event()
+            released = threading.Event()
             model.teacher = lambda call: (released.wait(60), call.die())
             with office.serve(machine, model) as third:
                 assert [chat(third, token).status for _ in range(4)] == [200] * 4
                 eventually(lambda: len(model.asked) == 2)
                 assert chat(third, token).status == 200
             released.set()
+            second.process.wait(60)
+            stalled.unlink()
         assert "wait for the next start" in second.log
         assert office.profile("tally")["total_completions"] == 11
 

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 import pytest
 
+from skillsync.server.upstream import Upstream
 from tests.gateway.office import CHAT, KEY, ODD_DOMAIN, chat, context
 from tests.harness import eventually
 
@@ -79,6 +80,7 @@ def test_a_request_that_takes_no_context_goes_on_without(open_server, model):
     model.script = lambda call: call.answer()
     good = ODD_JSON.encode() % b""
     bodies = (b"", b"[]", b"{}", b'{"messages":[]}', b'{"messages":"x"}', b"[" * 9999, b"\xff")
+    bodies += (b"[%b]" % good, good[:-1])
     for agent, body in (*(("dba", one) for one in (*bodies, gzip.compress(good))), ("new", good)):
         answer = open_server.request(CHAT, body, headers={"X-Skillsync-Agent": agent})
         assert (answer.status, model.seen[-1].body, [*ours(answer)]) == (200, body, ["skipped"])
@@ -102,6 +104,12 @@ def test_our_tokens_and_cookies_stay_here_and_the_upstreams_stay_there(server, o
     for target in (f"/v1/models?key={token}", "/v1/../admin", "/v1/%2e%2e/admin", "/v1/..\\admin"):
         assert server.request(target, token=token).status == 400
     assert len(model.seen) == 1 and token not in server.log and KEY not in server.log
+
+
+def test_with_no_key_configured_the_callers_own_passes_beside_our_token():
+    service, ours = Upstream("http://127.0.0.1:1", None), b"Bearer sksy_1"
+    for token, own in (b"authorization", b"x-api-key"), (b"x-api-key", b"authorization"):
+        assert service.headers([(token, ours), (own, b"k")], anthropic=False) == [(own, b"k")]
 
 
 def test_only_the_token_names_the_agent_and_the_roles_bind_it(server, office, model):

@@ -44,6 +44,8 @@ JSON = st.recursive(
         ("- Nothing worth keeping\n- No new patterns.\n- None found", []),
         ("- Nothing ships on a Friday", ["Nothing ships on a Friday"]),
         ('{"error": "Rate limit exceeded"}', []),
+        (f'Here they are:\n```json\n[\n  "{A}",\n  "{A}",\n]\n```', [A]),
+        (f"{' ' * 7985}\n- {A}", []),
         ("[]", []),
         ("I cannot help with that.", []),
         ("[" * 99_999, []),
@@ -53,6 +55,21 @@ JSON = st.recursive(
 )
 def test_patterns_are_read_tolerantly_and_only_fit_ones_are_kept(answer, expected):
     assert patterns.read(answer) == expected
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        {"choices": [{"finish_reason": "length"}]},
+        {"status": "incomplete"},
+        {"stop_reason": "max_tokens"},
+    ],
+)
+def test_the_item_in_which_a_model_was_stopped_is_not_a_pattern(end):
+    cut = dialects.is_cut(json.dumps(end).encode())
+    assert patterns.read(f"* {A}\n* When it is used to", cut=cut) == [A]
+    assert patterns.read(f"* {A}\n* {B}\n\nThese are", cut=cut) == [A, B]
+    assert not dialects.is_cut(b'{"stop_reason": "end_turn"}')
 
 
 @given(
@@ -73,19 +90,20 @@ def test_context_joins_the_callers_instructions_and_changes_nothing_else(own, te
     }
     for dialect, key in zip(shapes, ("content", "instructions", "system"), strict=True):
         request = json.dumps(shapes[dialect]({} if own is ... else {key: own}), indent=indent)
-        changed = dialects.inject(dialect, f" {request}\n", text)
+        changed = dialects.Body(dialect, f" {request}\n").with_context(text)
         assert json.loads(changed) == shapes[dialect]({key: joined})
 
 
 def test_of_two_equal_keys_the_last_counts_however_it_is_spelled():
-    changed = dialects.inject("messages", '{"system":"a","\\u0073ystem":"b"}', "c")
+    changed = dialects.Body("messages", '{"system":"a","\\u0073ystem":"b"}').with_context("c")
     assert changed == '{"system":"a","\\u0073ystem":"b\\n\\nc"}'
 
 
 def test_the_prompt_is_what_the_user_last_said():
     result = {"role": "user", "content": [{"type": "tool_result", "content": "Output"}]}
     turns = [{"role": "user", "content": "Old"}, {"role": "user", "content": [BLOCK]}, result, 7]
-    assert dialects.prompt_of({"messages": turns}) == dialects.prompt_of({"input": "Own"}) == "Own"
+    for dialect, request in (("messages", {"messages": turns}), ("responses", {"input": "Own"})):
+        assert dialects.Body(dialect, json.dumps(request)).prompt == "Own"
 
 
 @pytest.mark.parametrize(
