@@ -1,5 +1,6 @@
 """A registry as one reader may see it. All reading goes through the index, which is masked."""
 
+import weakref
 from collections.abc import Callable
 from functools import cached_property
 
@@ -67,7 +68,8 @@ class View(Registry):
         """Looking at their files for each request would be a twentieth of its work."""
         kept, now = self._scores, self._counts()
         if kept is None or kept[0] is not now:
-            kept = self._scores = now, super().scores()
+            # In a cycle, an old view would keep its index and packs until the next collection.
+            kept = self._scores = now, Scores(self.source, weakref.proxy(self))
         return kept[1]
 
     def shown(self, revision: Revision) -> Revision:

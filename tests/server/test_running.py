@@ -8,6 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -17,6 +18,7 @@ from skillsync.hosting.crew import Crew
 from skillsync.hosting.hosted import HostedDesk
 from skillsync.hosting.shelf import Shelf
 from skillsync.hosting.snapshot import Snapshot
+from skillsync.hosting.view import View
 from skillsync.registry.publish import Options
 from skillsync.registry.saving import Template
 from skillsync.registry.search.query import Query
@@ -117,7 +119,7 @@ def test_readers_mend_a_deleted_or_damaged_cache_without_waiting_for_a_poll(here
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it counts /proc/self/fd")
-def test_polls_and_publishes_leave_nothing_behind(here):
+def test_polls_and_publishes_leave_nothing_behind(here, ann):
     crew = Crew(Shelf(None))
 
     def after(rounds):
@@ -126,9 +128,14 @@ def test_polls_and_publishes_leave_nothing_behind(here):
             desk.save(Template("a", "Alpha.", f"Do {number}."), Options(replace=True))
             assert desk.open("a").skill.revision.number == number and desk.search(Query("alpha"))
             crew.shelf.refresh()
-        descriptors = len(os.listdir("/proc/self/fd"))
+        # Only this test's, since the replicas of other tests keep polling a host in this process.
+        descriptors = 0
+        for link in Path("/proc/self/fd").iterdir():
+            with suppress(FileNotFoundError):
+                descriptors += link.readlink().is_relative_to(ann.cache)
+        views = sum(type(one) is View for one in gc.get_objects())
         gc.collect()
-        return descriptors, sum(type(one) is Snapshot for one in gc.get_objects())
+        return descriptors, views, sum(type(one) is Snapshot for one in gc.get_objects())
 
     gc.collect()
     gc.disable()  # a server collects rarely
@@ -136,4 +143,4 @@ def test_polls_and_publishes_leave_nothing_behind(here):
         early, late = after(range(1, 3)), after(range(3, 9))
     finally:
         gc.enable()
-    assert late[0] <= early[0] and late[1] <= early[1]
+    assert all(map(operator.le, late, early)), (early, late)
