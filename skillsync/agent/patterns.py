@@ -16,6 +16,7 @@ _ANSWER_CHARACTERS = 8000
 _BULLET = re.compile(r"^[ \t]*(?:[-*+\u2022]|\d{1,2}[.)])[ \t]+(.+)", re.MULTILINE)
 _THINKING = re.compile(r"<(/?)think(?:ing)?>")
 _ITEM = re.compile(r"""\s*(["'])((?:(?!\1\s*[,\]])[^\\\n]|\\.)*+)\1\s*([,\]])""")
+_OBJECTS = re.compile(r"\s*[\[,]\s*(?=\{)")
 _NOTHING = re.compile(
     r"(?:none|nothing)(?: new| else)? (?:worth|to|found|identified|applicable)\b"
     r"|nothing\b\W*(?:new\W*)?$|(?:there (?:are|is) )?no (?:\w+,? ){0,2}patterns?\b",
@@ -71,6 +72,8 @@ def _candidates(text: str, cut: bool) -> list[str]:
         try:
             value = json.JSONDecoder().raw_decode(text, opening.start())[0]
         except (ValueError, RecursionError):
+            if _OBJECTS.match(text, opening.start()):  # what is nested in half of one is no pattern
+                return list(_strings(list(_whole_objects(text, opening.start())), 0))
             value = list(_loose_items(text, opening.start()))
         if isinstance(value, dict) and value.get("error"):
             return []
@@ -88,6 +91,13 @@ def _loose_items(text: str, start: int) -> Iterator[str]:
         except ValueError:
             yield item[2].replace("\\'", "'")
         position = item.end() if item[3] == "," else len(text)
+
+
+def _whole_objects(text: str, position: int) -> Iterator[Any]:
+    with suppress(ValueError, RecursionError):
+        while following := _OBJECTS.match(text, position):
+            value, position = json.JSONDecoder().raw_decode(text, following.end())
+            yield value
 
 
 def _strings(value: Any, depth: int) -> Iterator[str]:

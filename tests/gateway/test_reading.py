@@ -31,6 +31,8 @@ JSON = st.recursive(
         (json.dumps({"1": A, "2": B}), [A, B]),
         (f'{{"patterns": ["{A}", "{B}", "Cut sh', [A, B]),
         (f'["{A}",]', [A]),
+        (f'[{{"name": "locking", "description": "{A}"}},\n {{"text": "{B}"}}, {{"te', [A, B]),
+        ('[{"name": "locking", "parameters": {"description": "When to apply it"}, "de', []),
         (f"['{A}', '{B}']", [A, B]),
         (f"Patterns:\n1. **{A}**\n2) Things to avoid:\n  \u2022 {B}\r\n", [A, B]),
         ('- Pass ["--dry-run", "--verbose"] first', ['Pass ["--dry-run", "--verbose"] first']),
