@@ -60,6 +60,7 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
             access_log=False,
             server_header=False,
             ws="none",
+            http="h11",  # httptools, which is taken if installed, puts no limit on headers
             timeout_keep_alive=75,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )

@@ -13,10 +13,10 @@ _MOST_TERMS = 20_000
 _MOST_ROWS = 4_000_000
 """At 16 bytes each."""
 _FEW_SKILLS = 300
-_REPEATS = 10
+_REPEATS = 7
 """Scoring every skill that has a common term costs about as much as scoring a few this often."""
 
-Rows = Iterable[tuple[int, float]]
+Rows = Iterable[tuple[int, int]]
 
 
 class Postings(Protocol):
@@ -33,7 +33,7 @@ class Whole:
         self.store, self.total = store, total
         self._count = lru_cache(_MOST_TERMS)(store.count)
         self._asked = Counter[tuple[Field, str]]()
-        self._kept: dict[tuple[Field, str], tuple[array[int], array[float]]] = {}
+        self._kept: dict[tuple[Field, str], tuple[array[int], array[int]]] = {}
         self._rows = 0
 
     def count(self, field: Field, term: str) -> int:
@@ -48,7 +48,7 @@ class Whole:
             if among is not None and self._asked[key] < _REPEATS:
                 return zip(*self.store.strengths(*key, found, self.total, among), strict=True)
             every = self.store.strengths(*key, found, self.total)
-            self._kept[key] = array("q", every[0]), array("d", every[1])
+            self._kept[key] = array("q", every[0]), array("q", every[1])
             self._rows += found
         ids, strengths = self._kept[key]
         if among is None:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from skillsync.registry.search.postings import Postings
-from skillsync.registry.search.store import Field
+from skillsync.registry.search.store import UNIT, Field
 
 # A body that dwells on a word (BM25 levels off at 2.2) stays below a description that has it once.
 _FIELDS: dict[Field, float] = {"heads": 1.0, "bodies": 1 / 3}
@@ -67,7 +67,7 @@ def scores(
     totals: dict[int, float] = defaultdict(float)
 
     def add(pair: tuple[Field, str], among: list[int] | None = None) -> None:
-        weight = weights[pair]
+        weight = weights[pair] * UNIT
         for id, strength in postings.strengths(*pair, among):
             totals[id] += weight * strength
 

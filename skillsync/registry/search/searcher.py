@@ -106,6 +106,8 @@ class Searcher:
 
     def _admitting(self, query: Query, visible: Visible | None) -> Callable[[int], Revision | None]:
         """The skill of an id, with only its visible locations, if it passes the filters."""
+        if not (visible or query.folder or query.tags) and query.category is None:
+            return self._skills.get
 
         def shown(skill: Revision | None) -> Revision | None:
             if skill is None or visible is None:

@@ -14,6 +14,9 @@ from skillsync.support.errors import CacheDamaged, Error
 # Part of the file's name: raise it when the schema or `terms.of_skill` changes.
 VERSION = 1
 
+UNIT = 2**-24
+"""Of a strength. Spelling a fraction as JSON and reading it back costs half as much as scoring."""
+
 Field = Literal["heads", "bodies"]
 Key = tuple[str, str | None]
 """A skill's name and tree."""
@@ -114,20 +117,20 @@ class Store:
 
     def strengths(
         self, field: Field, term: str, found: int, total: int, among: Collection[int] | None = None
-    ) -> tuple[list[int], list[float]]:
+    ) -> tuple[list[int], list[int]]:
         """Rising ids and BM25 without IDF, of the skills with `term`, as `found` of `total` are.
 
         FTS5's IDF is next to nothing for a word in half of the skills, as most words of a small
         registry are, and it cannot be shared between registries. So it is divided out.
         """
         idf = math.log((total - found + 0.5) / (found + 0.5))
-        sql = f"SELECT rowid a, {_BM25[field]} / ? b FROM {field} WHERE {field} MATCH ?"
+        strength = f"CAST({_BM25[field]} / ? AS INTEGER)"
+        sql = f"SELECT rowid a, {strength} b FROM {field} WHERE {field} MATCH ?"
         if among is not None:
             # Without the plus, FTS5 starts afresh for each id, and counts the matches each time.
             sql += f" AND +rowid IN ({','.join(map(str, among))})"
-        ids, strengths = self._columns(
-            f"{sql} ORDER BY rowid", "ab", -idf if idf > 0 else -1e-6, f'"{term}"'
-        )
+        divisor = -UNIT * (idf if idf > 0 else 1e-6)
+        ids, strengths = self._columns(f"{sql} ORDER BY rowid", "ab", divisor, f'"{term}"')
         return ids, strengths
 
     def _columns(self, sql: str, names: str, *values: object) -> list[list[Any]]:
