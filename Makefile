@@ -31,7 +31,6 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.soak
 	$(BIN)/python -m benchmarks.outcomes
 	$(BIN)/python -m benchmarks.resolve
-	$(BIN)/python -m benchmarks.server
 	$(BIN)/python -m benchmarks.context
 	$(BIN)/python -m benchmarks.gateway
 
