@@ -4,6 +4,7 @@ Reads one JSON request a line and answers each with the exit code. Forking saves
 """
 
 import errno
+import gc
 import importlib
 import json
 import os
@@ -11,7 +12,10 @@ import pkgutil
 import signal
 import sys
 
-import skillsync
+import skillsync.git
+import skillsync.registry
+import skillsync.skill
+import skillsync.workspace
 from skillsync.cli.main import run
 from skillsync.workspace import syscalls
 
@@ -51,8 +55,15 @@ def attempt(arguments, fault=None, at=0, can_exchange=True):
 
 
 def serve():
-    for module in pkgutil.walk_packages(skillsync.__path__, "skillsync."):
-        importlib.import_module(module.name)
+    # Not the server's libraries, which would make every fork several times dearer.
+    for folder in (skillsync.workspace, skillsync.registry, skillsync.git, skillsync.skill):
+        for module in pkgutil.walk_packages(folder.__path__, f"{folder.__name__}."):
+            importlib.import_module(module.name)
+    for command in ("install", "update", "status", "publish"):
+        importlib.import_module(f"skillsync.cli.commands.{command}")
+    gc.collect()
+    gc.freeze()
+    gc.disable()
     for line in sys.stdin:
         request = json.loads(line)
         if (child := os.fork()) == 0:

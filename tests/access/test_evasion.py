@@ -124,7 +124,8 @@ def test_an_empty_commit_needs_an_editor(world):
         ("elsewhere:theirs", "cannot be checked"),
         ("theirs@ref:proposals/mine", "cannot be checked"),
         ("theirs@1234abc", "cannot be checked"),
-        ("team/*", "cannot be checked"),
+        ("team/*, prose@^1.2", "cannot be checked"),
+        ("team/*", None),  # a note, which installs nothing
     ],
 )
 def test_a_new_dependency(world, requirement, refusal):
