@@ -4,7 +4,9 @@ Room is given out in order of priority, so what is cut is cut in reverse. The bl
 in another order: what is the same for every prompt first, so that prompt caches keep working.
 """
 
+import copy
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -64,7 +66,8 @@ class Assembler:
             left = 0 if squeezed else left - part.tokens
             return part
 
-        shown = tuple(s for s in self.agent.attached if visible is None or visible(s.location))
+        attached = self.agent.attached
+        shown = tuple(s for s in attached if visible is None or all(map(visible, s.locations)))
         memory = take(caps["memory"], self._memory)
         spare = 0 if memory.cut else caps["memory"] - memory.tokens
         found = take(spare, partial(self._archive.within, words))
@@ -85,6 +88,19 @@ class Assembler:
                 "reference": titles.then(content),
             },
         )
+
+
+def prepared(agent: Agent, old: Assembler | None) -> Assembler:
+    """`old`'s work, if it still holds. A busy agent's counts move often, and indexing is slow."""
+    if old is None or _uncounted(old.agent) != _uncounted(agent):
+        return Assembler(agent)
+    kept = copy.copy(old)
+    kept.agent = agent
+    return kept
+
+
+def _uncounted(agent: Agent) -> Agent:
+    return replace(agent, profile=replace(agent.profile, version=0, completions={}))
 
 
 @lru_cache(256)

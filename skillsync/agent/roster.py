@@ -28,6 +28,7 @@ class Agent:
     heartbeat: Heartbeat
     observations: list[Observation]
     attached: list[Revision]
+    """The `locations` of each are where that revision was, and where the skill is now."""
     problems: list[str]
     """The layers that were left out, and why."""
 
@@ -124,7 +125,8 @@ class Roster:
         if not found:
             raise NotFound(f"the attached skill {written} is not in {self.registry.name}")
         last = catalogue.only_one(self.registry, found)
-        return [which.choose(self.registry, last, wanted.which).revision]
+        chosen = which.choose(self.registry, last, wanted.which).revision
+        return [chosen._replace(locations=(chosen.location, last.location))]
 
 
 def of(scope: Scope) -> Roster:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 
 from skillsync.agent import context, definition, roster
 from skillsync.agent.context import Assembler, Context
@@ -39,7 +40,15 @@ def load(desk: Desk, written: str) -> tuple[Agent, Roster]:
 
 def context_of(desk: Desk, written: str, prompt: str) -> Context:
     agent, found = load(desk, written)
-    return Assembler(agent).build(prompt, [context.STALE] * found.stale)
+    last = _last(agent.id, desk.scope.source, desk.scope.person)
+    last[0] = assembler = context.prepared(agent, last[0])
+    return assembler.build(prompt, [context.STALE] * found.stale)
+
+
+@lru_cache(8)
+def _last(id: str, registry: str | None, person: str | None) -> list[Assembler | None]:
+    """A program asks before each of its completions, and the agent has seldom changed."""
+    return [None]
 
 
 @contextmanager
@@ -48,13 +57,25 @@ def editing(desk: Desk, written: str, mode: Mode) -> Iterator[Editor]:
         yield Editor(desk.scope.source, written, mode)
         return
     with desk.writing():
-        check(desk, definition.checked_id(written))
+        _check(desk, definition.checked_id(written))
         yield Editor(desk.shelf.written, written, mode)
     with suppress(Error):  # the write stands, and the next poll brings it
         desk.crew.refresh(offline=True)
 
 
-def check(desk: HostedDesk, id: str) -> None:
+def calling(desk: HostedDesk, claimed: str | None) -> str | None:
+    """The agent that a completion is for. With tokens, only the token says which."""
+    id = definition.checked_id(claimed) if claimed else desk.agent
+    if desk.person and id != desk.agent:
+        raise Refused(
+            f"this token is not for the agent {id}", "See `skillsync token create --agent`."
+        )
+    if id:
+        _check(desk, id)
+    return id
+
+
+def _check(desk: HostedDesk, id: str) -> None:
     """It says the same whether or not there is such an agent."""
     if not _may_see(desk, agents.home(id)):
         cause = (

@@ -1,15 +1,13 @@
 """A server's agents, held ready in memory so that no completion waits for Git."""
 
-import copy
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 
 from skillsync.agent import branch, context
 from skillsync.agent.context import Assembler, Context
-from skillsync.agent.roster import Agent, Roster
+from skillsync.agent.roster import Roster
 from skillsync.hosting.shelf import Shelf
 from skillsync.registry.access import agents
 from skillsync.support import events
@@ -38,6 +36,14 @@ class Crew:
 
     def refresh(self, *, offline: bool = False) -> None:
         """`offline` takes in what this server has just pushed."""
+        registry = self.shelf.snapshot.registry
+        try:
+            self._refresh(offline)
+        except CacheDamaged:
+            self.shelf.mend(registry)
+            self._refresh(offline)
+
+    def _refresh(self, offline: bool) -> None:
         gone = False
         if not offline:
             try:
@@ -55,11 +61,7 @@ class Crew:
             elif self.records.tip and not records.tip:
                 return  # the cache was deleted, and the next fetch brings the branch back
             if self._seen != (snapshot, records.tip):
-                try:
-                    self._prepare(Roster(snapshot.registry, records))
-                except CacheDamaged:
-                    self.shelf.mend(snapshot.registry)
-                    raise
+                self._prepare(Roster(snapshot.registry, records))
                 self.records, self._seen = records, (snapshot, records.tip)
 
     def context(self, id: str, prompt: str, visible: Callable[[str], bool] | None) -> Context:
@@ -101,13 +103,4 @@ def _load(roster: Roster, id: str, old: Assembler | None) -> Assembler:
     agent = roster.load(id)
     for problem in set(agent.problems) - set(old.agent.problems if old else ()):
         events.warn(problem)
-    if old is None or _uncounted(old.agent) != _uncounted(agent):
-        return Assembler(agent)
-    # A busy agent's counts move all the time, and indexing its archive anew would slow its calls.
-    kept = copy.copy(old)
-    kept.agent = agent
-    return kept
-
-
-def _uncounted(agent: Agent) -> Agent:
-    return replace(agent, profile=replace(agent.profile, version=0, completions={}))
+    return context.prepared(agent, old)

@@ -13,8 +13,14 @@ PATHS: dict[str, Dialect] = {
     "/v1/messages": "messages",
 }
 _ANSWER_TOKENS = 400
-_DECODE = json.JSONDecoder().raw_decode
+# No number's value is used, and Python refuses an integer of over 4,300 digits.
+_DECODE = json.JSONDecoder(parse_int=float).raw_decode
+_MISREAD = (ValueError, LookupError, TypeError, RecursionError)
 _BETWEEN = re.compile(r"[ \t\r\n,:]*")
+
+
+class Unfit(Exception):
+    """A request of another shape, which is for the upstream to refuse."""
 
 
 class _Member(NamedTuple):
@@ -24,11 +30,15 @@ class _Member(NamedTuple):
 
 
 class Body:
-    """A request, parsed once. One of another shape raises, and is for the upstream to refuse."""
+    """A request, parsed once. Raises Unfit."""
 
-    def __init__(self, dialect: Dialect, text: str) -> None:
-        self._dialect, self._text = dialect, text
-        self._members = _members(text, _following(text, 0))
+    def __init__(self, dialect: Dialect, body: bytes) -> None:
+        self._dialect = dialect
+        try:
+            self._text = text = body.decode("utf-8-sig")
+            self._members = _members(text, _following(text, 0))
+        except _MISREAD:
+            raise Unfit from None
 
     @property
     def prompt(self) -> str:
@@ -49,6 +59,12 @@ class Body:
         It is spliced into the text, so that numbers and all else stay as they were written. Many
         chat templates take only one system message, so it joins the one that is there.
         """
+        try:
+            return self._spliced(context)
+        except _MISREAD:
+            raise Unfit from None
+
+    def _spliced(self, context: str) -> str:
         text = self._text
         if self._dialect != "chat":
             key = "system" if self._dialect == "messages" else "instructions"
@@ -88,6 +104,8 @@ def is_cut(body: bytes) -> bool:
 def question(dialect: Dialect, model: str, text: str) -> tuple[str, dict[str, Any]]:
     """A path and a request, in the dialect that the upstream is known to speak."""
     path = next(path for path, spoken in PATHS.items() if spoken == dialect)
+    # A client that cuts text by UTF-16 units leaves half a character, which cannot be sent.
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if dialect == "responses":
         return path, {"model": model, "input": text, "store": False}
     # Chat models disagree about what the limit is called, and refuse the other name.

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote_to_bytes
 
 import anyio
 import httpx2
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
-from skillsync.agent import definition
 from skillsync.agent.context import Context
 from skillsync.agent.profile import PATTERNS, Profile
 from skillsync.hosting import agent_desk, dialects, learning
@@ -24,6 +23,7 @@ from skillsync.support.errors import Error
 
 AGENT_HEADER = "x-skillsync-agent"
 _PLAIN = (b"accept-encoding", b"identity")
+_CHECKSUMS = frozenset((b"content-md5", b"content-digest", b"repr-digest", b"digest"))
 _LARGE_BYTES = 256 << 10
 _PRINTABLE = "".join(map(chr, range(32, 127))).replace("%", "")
 
@@ -47,7 +47,7 @@ class Gateway:
         request = Request(scope, receive)
         try:
             desk = door.desk_of(request)
-            agent = _agent(desk, request.headers.get(AGENT_HEADER))
+            agent = agent_desk.calling(desk, _claimed(request))
             injected = _Injected(await request.body())
         except Error as error:
             status = 403 if isinstance(error, Refused) else 400
@@ -61,7 +61,10 @@ class Gateway:
         headers = self._upstream.headers(scope["headers"], anthropic=dialect == "messages")
         call = None
         if agent and dialect:
-            injected = await self._inject(desk, agent, dialect, injected.body)
+            body = injected.body
+            injected = await self._inject(request, desk, agent, dialect, body)
+            if injected.body is not body:
+                headers = [header for header in headers if header[0] not in _CHECKSUMS]
             if agent in self._crew.ready:
                 keys = upstream.credentials(headers)
                 studied = self._learner.listens_to(agent, desk.person)
@@ -71,11 +74,11 @@ class Gateway:
         await self._forward(request, send, headers, injected, call)
 
     async def _inject(
-        self, desk: HostedDesk, agent: str, dialect: Dialect, body: bytes
+        self, request: Request, desk: HostedDesk, agent: str, dialect: Dialect, body: bytes
     ) -> _Injected:
         def injected() -> _Injected:
             profile = self._crew.ready[agent].agent.profile
-            parsed = dialects.Body(dialect, body.decode("utf-8-sig"))
+            parsed = dialects.Body(dialect, body)
             prompt = parsed.prompt
             context = self._crew.context(agent, prompt, desk.view.visible)
             changed = parsed.with_context(context.text).encode() if context.text else body
@@ -85,7 +88,7 @@ class Gateway:
             large = len(body) > _LARGE_BYTES
             return await anyio.to_thread.run_sync(injected) if large else injected()
         except Exception as error:  # noqa: BLE001 - the completion goes on without its context
-            cause = type(error).__name__ if agent in self._crew.ready else "no such agent"
+            cause = _cause(error, request) if agent in self._crew.ready else "no such agent"
             self._log(f"no context was injected for {agent}: {cause}")
             return _Injected(body, "", ((b"x-skillsync-skipped", cause.encode()),))
 
@@ -153,16 +156,20 @@ class Gateway:
             self._crew.upstream_failed(call.agent)
 
 
-def _agent(desk: HostedDesk, claimed: str | None) -> str | None:
-    """With tokens, only the token says which agent is calling."""
-    id = definition.checked_id(claimed) if claimed else desk.agent
-    if desk.person and id != desk.agent:
-        raise Refused(
-            f"this token is not for the agent {id}", "See `skillsync token create --agent`."
-        )
-    if id:
-        agent_desk.check(desk, id)
-    return id
+def _claimed(request: Request) -> str:
+    """An id may be in any script, and most clients send only ASCII in a header."""
+    written = request.headers.get(AGENT_HEADER, "")
+    try:
+        return unquote_to_bytes(written.encode("latin-1")).decode()
+    except UnicodeError:
+        return written
+
+
+def _cause(error: Exception, request: Request) -> str:
+    if not isinstance(error, dialects.Unfit):
+        return f"a bug in skillsync ({type(error).__name__})"
+    is_compressed = request.headers.get("content-encoding", "identity") != "identity"
+    return "the body is compressed" if is_compressed else "the body is not this API's JSON"
 
 
 def _described(profile: Profile, context: Context) -> tuple[tuple[bytes, bytes], ...]:

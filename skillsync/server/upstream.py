@@ -50,7 +50,13 @@ class Upstream:
             )
         self._base = base
         self._path = base.raw_path.rstrip(b"/?")
-        self.client = httpx2.AsyncClient(limits=_LIMITS)
+        try:
+            self.client = httpx2.AsyncClient(limits=_LIMITS)
+        except (ImportError, ValueError, httpx2.InvalidURL):  # its text may hold a password
+            raise Error(
+                "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY cannot be used for --upstream",
+                "Give an http or https one, or unset it. For SOCKS, install the socksio package.",
+            ) from None
 
     def request(self, method: str, target: bytes, headers: Headers, body: bytes) -> httpx2.Request:
         """`target` is the path and query as they came. Raises ValueError if it leaves /v1/."""

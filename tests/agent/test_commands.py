@@ -6,6 +6,7 @@ import shutil
 from unittest import mock
 
 import skillsync
+from skillsync.agent import layers
 from tests.harness import ROOT, finish, skill_md, write
 
 BRANCH = "skillsync/agents"
@@ -34,6 +35,19 @@ def test_the_example_agent(run, ann):
     with mock.patch.dict(os.environ, ann.env, clear=True):
         context = skillsync.context("on-call", registry="team", offline=True)
     assert (context.text, context.tokens) == (plain.json["text"], plain.json["tokens"])
+
+
+def test_a_program_that_asks_again_indexes_only_what_has_changed(run, ann, team):
+    seed(run)
+    with (
+        mock.patch.dict(os.environ, ann.env, clear=True),
+        mock.patch.object(layers, "archive", wraps=layers.archive) as indexed,
+    ):
+        skillsync.context("bot")
+        indexed.reset_mock()
+        assert "flaky" not in skillsync.context("bot", "zebra").text and not indexed.called
+        run("agent", "remember", "bot", "The zebra is flaky")
+        assert "flaky" in skillsync.context("bot", "zebra").text
 
 
 def test_init_takes_only_agents_files_and_replaces_no_agent(run, ann):

@@ -32,7 +32,7 @@ def profile(domain, *patterns):
     return json.dumps({"format": 1, "version": 7, "domain": domain, "learned_patterns": patterns})
 
 
-FILES = {f"agents/{id}/SOUL.md": f"You are {id}.\n" for id in (*AGENTS, "private")} | {
+FILES = {f"agents/{id}/SOUL.md": f"You are {id}.\n" for id in (*AGENTS, "private", "café")} | {
     "registry.toml": POLICY,
     "agents/dba/MEMORY.md": "## Rules\n- Never drop a table.\n",
     "agents/dba/memory/past.md": "The vacuum of 2019 took nine hours.\n",

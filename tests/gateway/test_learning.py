@@ -10,13 +10,19 @@ from unittest import mock
 
 import pytest
 
+from skillsync.agent import branch
+from skillsync.agent.edits import Editor
 from skillsync.hosting import learning
+from skillsync.hosting.completions import Completions
 from skillsync.hosting.crew import Crew
 from skillsync.hosting.learning import Completed, Learner
 from skillsync.hosting.shelf import Shelf
+from skillsync.registry import manage
+from skillsync.registry.write import Mode
+from skillsync.support.errors import CacheDamaged
 from tests.gateway.model import TEXT
 from tests.gateway.office import BRANCH, KEY, Office, chat, context
-from tests.harness import eventually, write
+from tests.harness import eventually, skill_md, write
 from tests.servers import GitServer
 
 LOCKS, PLANS = "Check for locks before a migration", "Read the query plan first"
@@ -45,7 +51,7 @@ def test_every_nth_completion_teaches_and_no_teacher_fails_one(server, office, m
         nonlocal total
         for stream in (False, True):
             total += 1
-            answer = chat(server, token, f"Task {total}", path=path, stream=stream, **fields)
+            answer = chat(server, token, f"Task {total}\ud83d", path=path, stream=stream, **fields)
             assert answer.status == 200
         return learned(office, "pupil", total)
 
@@ -54,7 +60,7 @@ def test_every_nth_completion_teaches_and_no_teacher_fails_one(server, office, m
     assert model.seen[0].headers["accept-encoding"] == "identity"
     (asked,) = model.asked
     question = asked.json["messages"][0]["content"]
-    assert f"User: Task 1\nAgent: {TEXT}\n\nUser: Task 2\nAgent: {TEXT}\n" in question
+    assert f"User: Task 1\ufffd\nAgent: {TEXT}\n\nUser: Task 2\ufffd\nAgent: {TEXT}\n" in question
     assert "You are pupil" not in question and asked.headers["authorization"] == f"Bearer {KEY}"
     commit = office.git("log", "-1", "--format=%ae%n%B", BRANCH, "--", "agents/pupil")
     assert commit.startswith("ann@example.com\n") and commit.endswith("Trigger: accumulation")
@@ -190,3 +196,38 @@ def test_patterns_outlast_an_outage_and_need_no_counts(crew, ann, team, monkeypa
         eventually(lambda: "cannot commit what bot learned" in repr(warn.mock_calls))
         away.rename(team)
         eventually(lambda: LOCKS in crew.context("bot", "", None).text)
+
+
+def test_counts_that_were_not_pushed_follow_a_registry_that_moves(crew, ann):
+    before = Completions(crew.shelf.source)
+    before.add("bot")
+    before.save(lambda *_: 0)
+    moved = manage.move("team", str(ann.home / "moved.git"), dry_run=False).source
+    for source in (moved, crew.shelf.source):
+        after = Completions(source)
+        assert (after.save(lambda *_: 0), after.counter) == ({"bot": 1}, before.counter)
+
+
+def test_a_damaged_copy_of_the_agents_branch_is_fetched_again(crew, ann):
+    Editor(None, "bot", Mode()).update("Tea", {})
+    crew.refresh()
+    for tip in ann.cache.rglob("refs/tips/*"):
+        if tip.read_text().strip() == crew.records.tip:
+            tip.write_text("")
+    with pytest.raises(CacheDamaged):
+        branch.cached(crew.shelf.snapshot.registry)
+    crew.refresh()
+    assert crew.context("bot", "", None).text.endswith("Domain: Tea")
+
+
+def test_a_pinned_skill_that_moved_to_a_hidden_folder_is_hidden(crew, repo, team):
+    repo.commit({"open/vault/SKILL.md": skill_md("vault")})
+    repo.git("mv", "open", "closed")
+    repo.commit({"agents/bot/agent.toml": 'skills = ["vault@r1"]'})
+    repo.commit({"closed/vault/more.md": "More"})
+    repo.git("push", "-q", team, "main")
+    crew.shelf.refresh()
+    crew.refresh()
+    for folders in (("open", "closed"), ("open",), ("closed",)):
+        text = crew.context("bot", "", lambda path, open=folders: path.startswith(open)).text
+        assert ("vault r1" in text) == (len(folders) == 2)

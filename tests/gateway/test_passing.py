@@ -15,7 +15,8 @@ from tests.gateway.office import CHAT, KEY, ODD_DOMAIN, chat, context
 from tests.harness import eventually
 
 ODD_JSON = (
-    '{ "n" :1.10000000000000000001e400, "é":"\\ud83d", "n":-0.0,\n"messages":[ %s'
+    '{ "n" :1.10000000000000000001e400, "é":"\\ud83d", "n":-0.0,\n'
+    f'"seed":{"9" * 5000},"messages":[ %s'
     '{"role":"user","content":"hi"} ] }'
 )
 AS_DBA = {"X-Skillsync-Agent": "dba"}
@@ -55,7 +56,10 @@ def test_all_else_passes_byte_for_byte(open_server, model, method, target, body,
 
 
 def test_context_is_the_only_change_and_the_headers_describe_it(open_server, office, model):
-    answer = open_server.request(CHAT, ODD_JSON.encode() % b"", headers=AS_DBA)
+    model.script = lambda call: call.answer()
+    summed = AS_DBA | {"Content-MD5": "of the body as it was"}
+    answer = open_server.request(CHAT, ODD_JSON.encode() % b"", headers=summed)
+    assert "content-md5" not in model.seen[0].headers
     built = open_server.machine.json("context", "dba", "--prompt", "hi", "--registry", office.bare)
     added = json.dumps({"role": "system", "content": built["text"]}, separators=(",", ":"))
     assert model.seen[0].body.decode() == ODD_JSON.replace("[ %s", f"[{added}, ")
@@ -76,15 +80,25 @@ def test_a_domain_stays_text_in_its_header(open_server, model):
     assert unquote(ours(answer)["skill-domain"]) == ODD_DOMAIN and "x-evil" not in answer.headers
 
 
+def test_an_id_may_be_in_any_script(open_server, model):
+    for spelled in ("caf%C3%A9", "café".encode().decode("latin-1"), "café"):
+        chat(open_server, headers={"X-Skillsync-Agent": spelled})
+        assert model.seen[-1].json["messages"][0]["content"].endswith("You are café.")
+
+
 def test_a_request_that_takes_no_context_goes_on_without(open_server, model):
     model.script = lambda call: call.answer()
     good = ODD_JSON.encode() % b""
     bodies = (b"", b"[]", b"{}", b'{"messages":[]}', b'{"messages":"x"}', b"[" * 9999, b"\xff")
     bodies += (b"[%b]" % good, good[:-1])
-    for agent, body in (*(("dba", one) for one in (*bodies, gzip.compress(good))), ("new", good)):
-        answer = open_server.request(CHAT, body, headers={"X-Skillsync-Agent": agent})
-        assert (answer.status, model.seen[-1].body, [*ours(answer)]) == (200, body, ["skipped"])
-    assert ours(answer) == {"skipped": "no such agent"}
+    for body, headers, cause in (
+        *((one, AS_DBA, "the body is not this API's JSON") for one in bodies),
+        (gzip.compress(good), AS_DBA | {"Content-Encoding": "gzip"}, "the body is compressed"),
+        (good, {"X-Skillsync-Agent": "new"}, "no such agent"),
+    ):
+        answer = open_server.request(CHAT, body, headers=headers | {"Content-MD5": "x"})
+        assert (answer.status, model.seen[-1].body, ours(answer)) == (200, body, {"skipped": cause})
+        assert model.seen[-1].headers["content-md5"] == "x"
 
 
 def test_our_tokens_and_cookies_stay_here_and_the_upstreams_stay_there(server, office, model):

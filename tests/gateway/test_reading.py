@@ -92,12 +92,12 @@ def test_context_joins_the_callers_instructions_and_changes_nothing_else(own, te
     }
     for dialect, key in zip(shapes, ("content", "instructions", "system"), strict=True):
         request = json.dumps(shapes[dialect]({} if own is ... else {key: own}), indent=indent)
-        changed = dialects.Body(dialect, f" {request}\n").with_context(text)
+        changed = dialects.Body(dialect, f" {request}\n".encode()).with_context(text)
         assert json.loads(changed) == shapes[dialect]({key: joined})
 
 
 def test_of_two_equal_keys_the_last_counts_however_it_is_spelled():
-    changed = dialects.Body("messages", '{"system":"a","\\u0073ystem":"b"}').with_context("c")
+    changed = dialects.Body("messages", b'{"system":"a","\\u0073ystem":"b"}').with_context("c")
     assert changed == '{"system":"a","\\u0073ystem":"b\\n\\nc"}'
 
 
@@ -105,7 +105,7 @@ def test_the_prompt_is_what_the_user_last_said():
     result = {"role": "user", "content": [{"type": "tool_result", "content": "Output"}]}
     turns = [{"role": "user", "content": "Old"}, {"role": "user", "content": [BLOCK]}, result, 7]
     for dialect, request in (("messages", {"messages": turns}), ("responses", {"input": "Own"})):
-        assert dialects.Body(dialect, json.dumps(request)).prompt == "Own"
+        assert dialects.Body(dialect, json.dumps(request).encode()).prompt == "Own"
 
 
 @pytest.mark.parametrize(
@@ -150,4 +150,10 @@ def test_a_wrong_upstream_or_key_is_refused_without_being_repeated(monkeypatch):
     for url, key in (*((url, None) for url in urls), *(("http://127.0.0.1", key) for key in keys)):
         with pytest.raises(Error, match="--upstream") as raised:
             Upstream(url, key)
+        assert "secret" not in str(raised.value)
+    for proxy in ("ftp://u:secret@127.0.0.1:1", "http://127.0.0.1:secret"):
+        monkeypatch.setenv("all_proxy", proxy)
+        monkeypatch.setenv("no_proxy", "localhost")
+        with pytest.raises(Error, match="ALL_PROXY") as raised:
+            Upstream("http://127.0.0.1:1", None)
         assert "secret" not in str(raised.value)
