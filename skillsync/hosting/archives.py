@@ -1,11 +1,13 @@
 """A skill's files as a zip."""
 
 import io
+import json
 import stat
 import zipfile
 
+from skillsync.registry.revision import Revision
 from skillsync.skill import package, paths
-from skillsync.skill.package import Package
+from skillsync.skill.package import File, Package
 
 _UNIX = 3
 
@@ -15,9 +17,11 @@ def exact(files: Package) -> bytes:
     return _zipped(files, "", zipfile.ZIP_STORED)
 
 
-def in_folder(files: Package, name: str) -> bytes:
-    """For a person to unpack."""
-    return _zipped(files, name, zipfile.ZIP_DEFLATED)
+def in_folder(files: Package, skill: Revision) -> bytes:
+    """For a person to unpack. It has a stamp, not a marker, so that no sync takes it for ours."""
+    about = {"name": skill.name, "revision": skill.number, "tree": skill.tree}
+    stamp = File(f"{json.dumps(about, indent=2)}\n".encode())
+    return _zipped(files | {paths.STAMP: stamp}, skill.name, zipfile.ZIP_DEFLATED)
 
 
 def _zipped(files: Package, folder: str, method: int) -> bytes:

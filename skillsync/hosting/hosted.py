@@ -9,7 +9,7 @@ from skillsync.git import commits
 from skillsync.hosting.crew import Crew
 from skillsync.hosting.desk import Desk, named
 from skillsync.hosting.view import OnlyView
-from skillsync.registry import placement, proposals, uploads, which
+from skillsync.registry import placement, policy, proposals, reader, uploads, which
 from skillsync.registry.access import differences, roles
 from skillsync.registry.access.judge import Refused
 from skillsync.registry.access.roles import Role
@@ -43,6 +43,17 @@ class HostedDesk(Desk):
     def highest_role(self) -> Role:
         return self.roles.highest(self.person) if self.person else Role.OWNER
 
+    @property
+    def own_folder(self) -> str:
+        """Where this person has the most say, when that is not everywhere."""
+        person, folders = self.person, sorted({"", *(grant.folder for grant in self.roles.grants)})
+        return max(folders, key=lambda folder: self.roles.role(person, folder)) if person else ""
+
+    def check_welcome(self) -> None:
+        self._check_writable()
+        if self.highest_role < Role.READER:
+            raise Refused("you have no role in this registry", "Ask one of its owners for one.")
+
     def search(self, query: Query) -> list[Rated]:
         return self.shelf.search(self.person, query)
 
@@ -64,7 +75,10 @@ class HostedDesk(Desk):
         return list(filter(self._concerns, proposals.pending(self.shelf.written)))
 
     def proposal(self, id: str) -> Shown:
-        return proposals.describe(self._proposal(id))
+        shown = proposals.describe(self._proposal(id))
+        if self._meets_hidden(shown.proposal):
+            return shown._replace(needs=["a role in a folder that you cannot see"])
+        return shown
 
     def may_accept(self, proposal: Proposal) -> bool:
         if self.person is None or self.roles.role(self.person, "") is Role.OWNER:
@@ -79,7 +93,12 @@ class HostedDesk(Desk):
     def accept(self, id: str, commit: str) -> None:
         """`commit` is the one that was shown."""
         with self.writing():
-            proposals.merge(self._proposal(id, commit))
+            if self._meets_hidden(proposal := self._proposal(id, commit)):
+                raise Refused(
+                    "accepting it takes a role in a folder that you cannot see",
+                    "Ask an owner of the registry.",
+                )
+            proposals.merge(proposal)
 
     def reject(self, id: str, commit: str) -> None:
         with self.writing():
@@ -90,9 +109,13 @@ class HostedDesk(Desk):
         """As this person, by the newest roles; afterwards they see what they wrote."""
         self._check_writable()
         with self.shelf.writing, commits.acting_for(self.person):
-            self.shelf.refresh()
-            self._look()
-            yield
+            try:
+                self.shelf.refresh()
+                self._look()
+                yield
+            except Error as error:  # a registry that has no name is called by its address
+                error.message = error.message.replace(str(self.shelf.source), self.view.name)
+                raise
             with suppress(Error):  # the write stands, and the next poll brings it
                 self.shelf.refresh(offline=True)
             self._look()
@@ -118,25 +141,55 @@ class HostedDesk(Desk):
         place = held[0].location if held else placement.new_place(view, name, folder)
         if not view.visible(place):
             # Naming those to ask, as `publish` does, would tell a real folder from none.
+            own = f", such as {self.own_folder}" if self.own_folder else ""
             raise Refused(
                 f"you have no role in {roles.place(paths.parent(place))}",
-                "Choose another folder, or ask an owner of the registry for a role.",
+                f"Choose another folder{own}, or ask an owner of the registry for a role.",
             )
-        ends = (*whole.index.placed(name), *whole.index.unpublished(name))
-        if not all(view.visible(end.location) for end in ends):
+        if self._is_hidden(name):
             raise Refused(f"the name {name} is not available", "Choose another.")
         if held and options.base:
             which.exactly(view, held[0], options.base)
         if (traits := declared.every_trait(files)).requires:
-            solving.closure(view, Revision(name, place, None, traits=traits))
+            arriving = Revision(name, place, None, traits=traits)
+            solving.closure(view, arriving)
+            try:
+                solving.closure(whole, arriving)
+            except CacheDamaged:
+                raise
+            except Error:
+                raise Refused(
+                    f"what {name} requires is not the same for everyone",
+                    "Write each as FOLDER/NAME, or ask an owner of the registry.",
+                ) from None
+
+    def _is_hidden(self, name: str) -> bool:
+        """Whether a skill of this name is, or was last, in a folder that this person cannot see."""
+        ends = (*self._whole.index.placed(name), *self._whole.index.unpublished(name))
+        visible = self.view.visible
+        return visible is not None and not all(visible(end.location) for end in ends)
+
+    def _meets_hidden(self, proposal: Proposal) -> bool:
+        """While it waited, a hidden skill may have taken its name, or its own may have moved."""
+        objects = proposal.registry.objects
+        skills = (
+            reader.read(objects, tree, path, self.shelf.source.name)
+            for path, *sides in differences.between(
+                objects, proposal.base, proposal.commit.tree
+            ).skills
+            for tree in filter(None, sides)
+        )
+        return any(skill and self._is_hidden(skill.name) for skill in skills)
 
     def _concerns(self, proposal: Proposal) -> bool:
         if self.person is None:
             return True
-        changed = differences.between(
-            proposal.registry.objects, proposal.base, proposal.commit.tree
-        )
+        objects, trees = proposal.registry.objects, (proposal.base, proposal.commit.tree)
+        changed = differences.between(objects, *trees)
         places = [change.path for change in changed.skills] + changed.others
+        old, new = (tree and objects.node(tree, policy.FILE) for tree in trees)
+        if old != new:  # the lines around its change can name any folder
+            places.append(policy.FILE)
         if self.view.visible and not all(map(self.view.visible, places or [""])):
             return False
         is_own = self.roles.person(proposal.commit.author) == self.roles.person(self.person)

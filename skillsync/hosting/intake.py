@@ -1,6 +1,7 @@
 """Making a package of what a browser uploads: a SKILL.md, a zip, or the files of a folder."""
 
 import io
+import json
 import stat
 import zipfile
 import zlib
@@ -23,6 +24,8 @@ class Upload(NamedTuple):
     files: Package
     has_modes: bool
     """Only a zip made on Unix says which files are executable."""
+    origin: str | None
+    """The tree that these files started from, if they were downloaded or installed."""
 
     def over(self, earlier: Package) -> Package:
         """Failing that, a file keeps the mode that it had, and a new one goes by its `#!`."""
@@ -40,12 +43,20 @@ def read(sent: Sequence[tuple[str, bytes]]) -> Upload:
         raise UsageError("no file was chosen", "Choose a SKILL.md, a zip or a folder.")
     name, data = sent[0]
     if len(sent) > 1 or "/" in name:
-        return Upload(_rooted((path, File(content)) for path, content in sent), False)
+        return _upload(_rooted((path, File(content)) for path, content in sent), False)
     if name.lower().endswith(".zip") or data.startswith(b"PK\x03\x04"):
         return _unzip(data)
     if not name.lower().endswith(".md"):
         raise UsageError(f"{name} is neither Markdown nor a zip", "Choose a SKILL.md or a zip.")
-    return Upload({paths.SKILL_FILE: File(data)}, False)
+    return _upload({paths.SKILL_FILE: File(data)}, False)
+
+
+def _upload(files: Package, has_modes: bool) -> Upload:
+    origin = None
+    for name in (paths.STAMP, paths.MARKER):
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            origin = str(json.loads(files.pop(name).data)["tree"])
+    return Upload(files, has_modes, origin)
 
 
 def _unzip(data: bytes) -> Upload:
@@ -60,7 +71,9 @@ def _unzip(data: bytes) -> Upload:
             files = _rooted((_name(entry), _extract(archive, entry)) for entry in entries)
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError):
         raise BadSkill("the zip is damaged, or is not a zip", _AGAIN) from None
-    return Upload(files, all(entry.create_system == _UNIX for entry in entries))
+    # Some libraries claim Unix and give no modes. From a Windows drive, every file is executable.
+    stated = all(entry.create_system == _UNIX and entry.external_attr >> 16 for entry in entries)
+    return _upload(files, stated and not all(file.executable for file in files.values()))
 
 
 def _check(entries: list[zipfile.ZipInfo]) -> None:
@@ -97,7 +110,11 @@ def _name(entry: zipfile.ZipInfo) -> str:
 
 
 def _is_clutter(path: str) -> bool:
-    return path.endswith("/") or any(p == ".git" or paths.is_by_product(p) for p in path.split("/"))
+    """macOS keeps a file's attributes in `._NAME` wherever it cannot attach them."""
+    return path.endswith("/") or any(
+        part in (".git", "desktop.ini") or part.startswith("._") or paths.is_by_product(part)
+        for part in path.split("/")
+    )
 
 
 def _rooted(sent: Iterable[tuple[str, File]]) -> Package:

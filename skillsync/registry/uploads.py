@@ -9,19 +9,22 @@ from pathlib import Path
 from skillsync.registry import publish
 from skillsync.registry.pool import Pool
 from skillsync.registry.publish import Options, Result
-from skillsync.skill import folder, limits, package, paths, summary
+from skillsync.skill import folder, limits, marker, package, paths, summary
 from skillsync.skill.package import Package
 from skillsync.support import events
 from skillsync.support.errors import BadSkill, Error
 
 
 def publish_files(content: Package, options: Options, pool: Pool | None = None) -> Result:
+    sent = content.get(paths.MARKER)
     content = {path: file for path, file in content.items() if path != paths.MARKER}
     _check_paths(content)
     name = name_of(content)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, name)
         folder.write(root, content)
+        if sent:
+            _keep_marker(root, sent.data)
 
         def plain(text: str) -> str:
             return text.replace(scratch + os.sep, "")
@@ -48,6 +51,15 @@ def name_of(content: Package) -> str:
     if problem := about.fatal(main):
         raise BadSkill(problem, "Mend that and publish again.")
     return about.name
+
+
+def _keep_marker(root: Path, data: bytes) -> None:
+    """It tells `publish` which revision these files started from. A damaged one tells nothing."""
+    (root / paths.MARKER).write_bytes(data)
+    try:
+        marker.read(root, root.name)
+    except Error:
+        (root / paths.MARKER).unlink()
 
 
 def _check_paths(content: Package) -> None:

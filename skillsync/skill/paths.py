@@ -10,6 +10,7 @@ from skillsync.support.errors import BadSkill
 SKILL_FILE = "SKILL.md"
 MARKER = ".skillsync.json"
 STAGING = ".skillsync-staging"
+STAMP = ".skillsync-download.json"
 
 _BY_PRODUCTS = frozenset(
     {
@@ -39,7 +40,7 @@ def is_junk(name: str) -> bool:
     """Whether a file or folder of this name is never published."""
     if name == ".env" or name.startswith(".env."):
         return not name.endswith(_ENV_TEMPLATES)
-    return name in (".git", MARKER) or name.startswith(STAGING) or is_by_product(name)
+    return name in (".git", MARKER, STAMP) or name.startswith(STAGING) or is_by_product(name)
 
 
 def is_skill_file(name: str) -> bool:

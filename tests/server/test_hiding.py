@@ -4,8 +4,12 @@ import json
 
 import pytest
 
+from skillsync.registry.access.judge import Refused
+from skillsync.registry.publish import Options
+from skillsync.skill.package import File
 from skillsync.support.errors import NotFound
 from tests.access.world import requiring
+from tests.harness import skill_md
 from tests.server.company import CANARY, VAULT, files
 
 SHOWN = ["freed", "needy", "plain", "stayed", "twin"]
@@ -117,3 +121,36 @@ def test_diffs_and_trends_start_where_the_reader_can_see(desk):
     for ask in (desk("reader").changes, desk("reader").trend):
         with pytest.raises(NotFound, match="there is no skill ledger"):
             ask("ledger")
+
+
+def test_a_hidden_namesake_and_the_policy_stay_out_of_proposals_and_refusals(desk, company):
+    def push(changes, branch="main"):
+        work.git("fetch", "-q", company.bare, "main")
+        work.git("switch", "-q", "--detach", "FETCH_HEAD")
+        work.commit(changes, "Change it")
+        company.git("fetch", "-q", work, f"HEAD:refs/heads/{branch}")
+
+    def skill(text):
+        return {"SKILL.md": File(text.encode())}
+
+    work, options = company.work, Options(folder="open", propose=True)
+    id = desk("reader").publish(skill(skill_md("rival")), options).review.id
+    push(
+        {f"{VAULT}/{name}/SKILL.md": skill_md(name, "Other.") for name in ("rival", "pair")}
+        | {"open/pair/SKILL.md": skill_md("pair")}
+    )
+    policy = company.git("show", "main:registry.toml") + "\n# A remark.\n"
+    push({"registry.toml": policy, "open/extra/SKILL.md": skill_md("extra")}, "proposals/policy")
+    try:
+        with pytest.raises(Refused, match="Write each as FOLDER/NAME") as unclear:
+            desk("ann").publish(skill(requiring("pairing", "pair")), options)
+        shown = desk("reader").proposal(id)
+        with pytest.raises(Refused, match="that you cannot see") as taken:
+            desk("reader").accept(id, shown.proposal.commit.id)
+        assert CANARY not in f"{shown.needs} {shown.remarks} {unclear.value} {taken.value}"
+        assert CANARY in str(desk("root").proposal(id).needs)
+        assert CANARY in repr(desk("root").proposal("policy").changes)
+        with pytest.raises(NotFound):
+            desk("ann").proposal("policy")
+    finally:
+        company.git("branch", "-D", f"proposals/{id}", "proposals/policy")

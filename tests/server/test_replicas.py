@@ -56,8 +56,22 @@ def test_roles_bases_and_checks_hold_as_they_do_for_publish(server, company):
     assert "needs an editor" in refusal("reader", files("plain"))
     assert "needs an owner" in refusal("ann", [*files("plain"), script])
     assert "has published plain r2 since" in refusal("ann", files("plain"), base="r1")
+    marker = server.call(company.token["ann"], "get_skill", name="plain@r1")["marker"]
+    stale = refusal("ann", [*files("plain"), marker])
+    assert "has published plain r2 since" in stale and stale.endswith("give it as `base`.")
+    assert refusal("reader", files("plain")).endswith("Pass `propose` to send it for review.")
+    assert "another folder, such as open," in refusal("ann", files("astray"))
     assert "'..'" in refusal("ann", [*files("plain"), {"path": "../x", "content": ""}])
     assert company.git("rev-parse", "main") == before
+
+
+def test_an_agent_is_told_of_the_files_that_it_left_out(server, company):
+    def publish(sent, **more):
+        return server.call(company.token["root"], "publish_skill", files=sent, **more)["notes"]
+
+    publish([*files("trimmed"), {"path": "notes.txt", "content": "Kept"}], folder="tools")
+    [note] = publish(files("trimmed"), base="r1")
+    assert note.startswith("this removed notes.txt")
 
 
 def test_proposals_are_settled_behind_the_guard(desk, company):

@@ -1,7 +1,7 @@
 """Signing in, publishing and reviewing."""
 
 from tests.harness import skill_md
-from tests.web.client import links, words, zipped
+from tests.web.client import links, unzipped, words, zipped
 
 
 def test_signing_in_and_out(library, visit):
@@ -58,6 +58,17 @@ def test_publishing_loses_nobodys_work(library, visit):
     late = {"upload.zip": zipped({"upload/SKILL.md": skill_md("upload", "Three.")})}
     assert "has published upload since r1" in words(ann.submit(revise, 400, files=late))
     assert "Published upload r3" in words(ann.submit(revise, files=late, replace="on"))
+
+    def upload(visitor, body, status=200):
+        link = next(link for link in links(visitor.get("/skills/upload")) if "base=" in link)
+        edited = copy | {"upload/SKILL.md": skill_md("upload", body)}
+        return words(visitor.submit(link, status, files=edited, folder="team"))
+
+    copy = {path: one[0] for path, one in unzipped(ann.get("/skills/upload/download").body).items()}
+    assert "upload r4" in upload(ann, "Four.") and "upload r5" in upload(ann, "Five.")
+    stale = upload(visit("root"), "Six.", 400)
+    assert "Your copy is of r3, and Ann <ann@example.com> has published r5 since" in stale
+    assert library.git("ls-tree", "--name-only", "HEAD:team/upload") == "SKILL.md"
 
 
 def test_refused_uploads_say_why(library, visit):

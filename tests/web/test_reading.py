@@ -4,6 +4,7 @@ import hashlib
 import re
 
 from skillsync.hosting import tokens
+from skillsync.skill.paths import STAMP
 from tests.server.company import CANARY, Company
 from tests.servers import GitServer
 from tests.serving import Server
@@ -49,7 +50,7 @@ def test_a_skill_with_its_files(visit):
     assert "has no file" in words(root.get("/skills/tool/raw/../../registry.toml", 404))
     files = unzipped(root.get("/skills/tool/download").body)
     assert {path: mode for path, (_, mode) in files.items()} == {
-        f"tool/{path}": 0o755 if path == "run.sh" else 0o644 for path in TOOL
+        f"tool/{path}": 0o755 if path == "run.sh" else 0o644 for path in (*TOOL, STAMP)
     }
     assert listed(root.get("/skills/twin", 300)) == ["many/twin", "team/twin"]
     assert "install team/twin/twin" in words(root.get("/skills/twin?in=team/twin"))

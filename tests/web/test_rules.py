@@ -8,6 +8,7 @@ import zipfile
 import pytest
 
 from skillsync.hosting import archives, intake
+from skillsync.registry.revision import Revision
 from skillsync.server.web import patches, prose
 from skillsync.server.web.links import Address
 from skillsync.skill import diff
@@ -74,13 +75,22 @@ def test_an_archive_depends_only_on_the_files_and_comes_back_whole():
     with zipfile.ZipFile(io.BytesIO(archives.exact(files))) as archive:
         found = {(e.date_time, e.compress_type) for e in archive.infolist()}
     assert found == {((1980, 1, 1, 0, 0, 0), zipfile.ZIP_STORED)}
-    assert intake.read([("a.zip", archives.in_folder(files, "a"))]).over({}) == files
+    back = intake.read([("a.zip", archives.in_folder(files, Revision("a", "a", "its-tree")))])
+    assert (back.over({}), back.origin) == (files, "its-tree")
 
 
 def test_zips_from_other_systems():
     windows = zipped({entry(f"a\\{name}", 0, 0): "#!" for name in ("SKILL.md", "b\\new", "old")})
     modes = intake.read([("a.zip", windows)]).over(dict.fromkeys(["old", "SKILL.md"], File(b"")))
     assert [path for path, file in modes.items() if file.executable] == ["b/new"]
+    for mode in (0o100777, 0):
+        sent = {entry("SKILL.md", mode): "", entry("run", mode): "#!"}
+        for one in sent:
+            one.external_attr |= 0x20  # or zipfile would make up a mode
+        modes = intake.read([("a.zip", zipped(sent))]).over({})
+        assert [path for path, file in modes.items() if file.executable] == ["run"]
+    stick = ("a/SKILL.md", "a/._SKILL.md", "._a", "a/desktop.ini", "a/.skillsync.json")
+    assert intake.read([(path, b"[]") for path in stick]).files.keys() == {"SKILL.md"}
     mac = zipped({"a/SKILL.md": "", "__MACOSX/a/._SKILL.md": "", ".DS_Store": "", "a/XX": ""})
     assert list(intake.read([("a.zip", mac.replace(b"XX", "é".encode()))]).files) == [
         "SKILL.md",

@@ -24,9 +24,9 @@ _WRITE = (
     "To keep this skill, write each of `files`, and `marker`, under .claude/skills/{0}/ (Claude "
     "Code) or .agents/skills/{0}/ (other agents): `content` as UTF-8 exactly, `content_base64` "
     "decoded. Make them read-only, or they count as edited: mode 444, or 555 where `executable`. "
-    "Do the same for its `dependencies`. Do not "
-    "overwrite a folder that has no .skillsync.json. In a project with a skillsync.toml, use "
-    "install_skill or `skillsync install {0}` instead, which also locks it."
+    "Do the same for its `dependencies`. Do not overwrite a folder that has no .skillsync.json. "
+    "In a project with a skillsync.toml, the next sync would remove such a copy, so there use "
+    "`skillsync install {0}`, or install_skill if you have it."
 )
 _MORE = (
     " This answer is not the whole skill. Fetch each file in `listing`, and .skillsync.json, with "

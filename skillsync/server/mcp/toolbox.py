@@ -1,6 +1,7 @@
 """Registering plain functions as tools: each gets a desk, a thread, and its errors put in words."""
 
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,9 @@ from skillsync.support.errors import Error
 
 DeskOf = Callable[[Any], Desk]
 """From the HTTP request, or None on stdio."""
+
+_COMMANDS = {"`skillsync list`": "list_skills", r"`skillsync log [^`]+`": "skill_history"}
+_OPTION = re.compile("`[^`]*`|(?<![^ ])--([a-z-]+)")
 
 
 class Toolbox:
@@ -36,6 +40,8 @@ class Toolbox:
     ) -> None:
         """`tool` takes a desk first. Its docstring is what the agent reads."""
         waits = self._local or (writes if slow is None else slow)
+        _, *own = inspect.signature(tool).parameters.values()
+        takes = {parameter.name for parameter in own}
 
         async def call(context: Context, **arguments: Any) -> dict[str, Any]:
             request = context.request_context.request
@@ -46,11 +52,10 @@ class Toolbox:
                     lambda: tool(self._desk_of(request), **arguments), slow=waits
                 )
             except (Error, OSError) as error:
-                raise ToolError(redact(str(error))) from None
+                raise ToolError(_for_agents(redact(str(error)), takes)) from None
             noted["tool"] = tool.__name__
             return done | {"notes": [redact(note) for note in notes[:20]]}
 
-        _, *own = inspect.signature(tool).parameters.values()
         first = inspect.Parameter("context", own[0].kind, annotation=Context)
         vars(call)["__signature__"] = inspect.Signature([first, *own], return_annotation=result)
         call.__annotations__ = {p.name: p.annotation for p in (first, *own)} | {"return": result}
@@ -62,3 +67,15 @@ class Toolbox:
             open_world_hint=open_world,
         )
         self._server.add_tool(call, description=inspect.getdoc(tool), annotations=hints)
+
+
+def _for_agents(text: str, takes: set[str]) -> str:
+    """The core speaks of commands and options, and an agent may have only tools and arguments."""
+
+    def spelled(found: re.Match[str]) -> str:
+        argument = (found[1] or "").replace("-", "_")
+        return f"`{argument}`" if argument in takes else found[0]
+
+    for command, tool in _COMMANDS.items():
+        text = re.sub(command, tool, text)
+    return _OPTION.sub(spelled, text)

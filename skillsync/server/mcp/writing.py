@@ -7,11 +7,12 @@ from pydantic import Field
 from skillsync.hosting import parcels
 from skillsync.hosting.desk import Desk
 from skillsync.hosting.parcels import Content
-from skillsync.registry.publish import Options, Result
+from skillsync.registry.publish import Options, Overtaken, Result
 from skillsync.registry.saving import Template
 from skillsync.server.mcp import shapes
 from skillsync.server.mcp.shapes import Name
 from skillsync.server.mcp.toolbox import Toolbox
+from skillsync.support import events, words
 
 _Folder = Annotated[str | None, Field(description="Where a new skill goes; by default, skills.")]
 _Propose = Annotated[bool | None, Field(description="Send it for review instead.")]
@@ -26,7 +27,8 @@ def register(tools: Toolbox) -> None:
 def publish_skill(
     desk: Desk,
     files: Annotated[
-        list[Content], Field(description="The whole skill, with SKILL.md at the top.")
+        list[Content],
+        Field(description="The whole skill, with SKILL.md at the top. A file left out is removed."),
     ],
     folder: _Folder = None,
     request_id: Annotated[
@@ -42,7 +44,11 @@ def publish_skill(
     """Publish a new skill, or a new revision of one, to the whole team, in the person's name.
     Call this only when the person asks to share a skill, never on your own initiative."""
     options = Options(message, folder, base=base, request_id=request_id, propose=propose)
-    return _described(desk.publish(parcels.unpack(files), options))
+    try:
+        return _described(desk.publish(parcels.unpack(files), options))
+    except Overtaken as error:
+        error.hint = "Fetch that revision, make your change to it, and give it as `base`."
+        raise
 
 
 def save_skill(
@@ -74,5 +80,9 @@ def record_outcome(desk: Desk, name: Name, success: bool) -> dict[str, Any]:
 def _described(result: Result) -> dict[str, Any]:
     if not result.outcomes:
         raise result.skipped[0]
-    review = result.review and result.review.as_json()
-    return result.outcomes[0].as_json(result.registry) | {"proposal": review}
+    outcome, review = result.outcomes[0], result.review and result.review.as_json()
+    if outcome.action == "updated" and not review:
+        changes = result.registry.changed_files(outcome.revision)
+        if removed := [path for path, change in changes.items() if change == "removed"]:
+            events.warn(f"this removed {words.some(removed)}, which the revision before it had")
+    return outcome.as_json(result.registry) | {"proposal": review}

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from skillsync.hosting import archives, discovery
+from skillsync.hosting import archives, discovery, submitting
 from skillsync.hosting.hosted import HostedDesk
 from skillsync.registry.catalogue import Ambiguous
 from skillsync.registry.pool import Found
@@ -50,13 +50,8 @@ def _overview(request: Request, desk: HostedDesk) -> Page:
         requires=[(one, Address(*needs.parse(one)[:2])) for one in requires],
         install=shlex.join(["skillsync", "install", frame["address"].reference]),
         add=listed and index.command(request, revision.name),
-        base=_base(desk, address, revision).label,
+        base=submitting.base(desk, revision, chosen=bool(address.rev)).label,
     )
-
-
-def _base(desk: HostedDesk, address: Address, shown: Revision) -> Revision:
-    """What an upload from this page replaces. A yanked revision is no reason to refuse it."""
-    return shown if address.rev else browse.newest(desk.view, shown).revision
 
 
 def _files(request: Request, desk: HostedDesk) -> Page:
@@ -103,7 +98,7 @@ def _download(request: Request, desk: HostedDesk) -> Response:
     revision = skill.revision
     if yank := desk.view.yank_of(revision):
         raise Error(yank.explain(revision.label), "Choose another revision from its history.")
-    data = archives.in_folder(files, revision.name)
+    data = archives.in_folder(files, revision)
     return safety.attachment(data, f"{revision.name}-{revision.label}.zip", "application/zip")
 
 

@@ -16,7 +16,10 @@ _UNSEEN = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\U000e0000-\U000e007f]"
     "|\r(?!\n|$)"
 )
+_FOLDER = re.compile("^--folder|(?<=with )--folder")
 _IN_THE_FORM = {
+    "fresh download": 'Bring their changes into a fresh download, or tick "Replace" to undo them.',
+    "out --folder": "Empty the folder box to revise that skill, or give yours another name.",
     "--replace": 'To publish over it, choose the files again and tick "Replace".',
     "--propose": 'To ask for it, choose the files again and tick "Send for review".',
 }
@@ -27,12 +30,15 @@ def explained(error: Exception) -> tuple[str, str]:
     if isinstance(error, CacheDamaged) or not isinstance(error, Error):
         return "The server cannot use its own files.", "Tell whoever runs it."
     hint = next((said for flag, said in _IN_THE_FORM.items() if flag in error.hint), error.hint)
-    return sentence(redact(error.message)), redact(hint).removesuffix("See `skillsync list`.")
+    message, hint = (redact(_FOLDER.sub("the folder", one)) for one in (error.message, hint))
+    return sentence(message), hint.removesuffix("See `skillsync list`.")
 
 
 def sentence(text: str) -> str:
     """Only a plain word is capitalised, since a name must stay as it is."""
-    opens_plainly = re.match("(the|there|this|that|no|it|you|a|an|publishing) ", text)
+    opens_plainly = re.match(
+        "(the|there|this|that|no|it|you|your|what|accepting|someone|a|an|publishing) ", text
+    )
     return (text[0].upper() + text[1:] if opens_plainly else text).removesuffix(".") + "."
 
 
