@@ -1,5 +1,6 @@
 """Scratch machines that run the real command, and plain Git beside it."""
 
+import atexit
 import json
 import os
 import pty
@@ -13,6 +14,8 @@ import tomllib
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from tests.forks import Forks
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "skillsync"]
@@ -77,6 +80,12 @@ class Machine:
 
     def run(self, *args, code=0, **options):
         """Run skillsync and insist on its exit code, unless `code` is None."""
+        # What Python reads as it starts, such as the locale, needs a start of its own.
+        plain = all(self.env.get(key) == STARTUP.get(key) for key in READ_AT_STARTUP)
+        if FORKS and plain and options.keys() <= {"cwd"}:
+            cwd = options.get("cwd") or self.project
+            if done := FORKS.ask(cwd, arguments=list(map(str, args)), env=self.env):
+                return checked(*done, code)
         return finish(self.start(*args, **options), code)
 
     def json(self, *args, **options):
@@ -184,7 +193,11 @@ def finish(child, code=0):
         stdout, stderr = child.communicate(timeout=180)
     finally:
         child.kill()
-    ran = Ran(child.returncode, stdout, stderr.decode())
+    return checked(child.returncode, stdout, stderr, code)
+
+
+def checked(actual, stdout, stderr, code):
+    ran = Ran(actual, stdout, stderr.decode())
     assert "Traceback" not in ran.err and "a bug in skillsync" not in ran.err, ran.err
     assert code in (None, ran.code), f"exit {ran.code}\n{stdout.decode(errors='replace')}{ran.err}"
     return ran
@@ -210,6 +223,12 @@ def _without_root():
 
 
 AS_USER = _without_root()
+STARTUP = {"LC_ALL": "C.UTF-8"}
+READ_AT_STARTUP = ("LC_ALL", "TZ", "PYTHONPATH", "PYTHONIOENCODING", "PYTHONUTF8")
+FORKS = None
+if not os.environ.get("TEST_WITHOUT_FORKS"):
+    FORKS = Forks("tests.launcher", STARTUP | {"PATH": os.environ["PATH"]}, AS_USER)
+    atexit.register(FORKS.close)
 
 
 def skill_md(name, body="Do the thing.", version=None):

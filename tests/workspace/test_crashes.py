@@ -1,32 +1,27 @@
 """Kill or starve a command at each of its writes in turn, then check the promises."""
 
 import itertools
-import json
 import shutil
 import signal
-import subprocess
-import sys
+from contextlib import closing
 
 import pytest
 
 from tests.faults import NOT_REACHED
-from tests.harness import MARKER, ROOT, read, write
+from tests.forks import Forks
+from tests.harness import MARKER, read, write
 
 OWN = {"notes/log.txt": "the skill wrote this", "node_modules/x.js": "a by-product"}
 EDIT = "my edit"
 
 
 @pytest.fixture
-def attempt(bob, tmp_path):
-    log = tmp_path / "log"
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    command = [sys.executable, "-m", "tests.faults"]
-    with subprocess.Popen(command, cwd=ROOT, env=bob.env, **pipes) as server:
+def attempt(bob):
+    with closing(Forks("tests.faults", bob.env)) as forks:
 
         def ask(*arguments, **fault):
-            request = {"arguments": arguments, "cwd": str(bob.project), "log": str(log)}
-            print(json.dumps(request | fault), file=server.stdin, flush=True)
-            return int(server.stdout.readline()), log.read_text()
+            code, *said = forks.ask(bob.project, arguments=arguments, **fault)
+            return code, b"".join(said).decode()
 
         yield ask
 
