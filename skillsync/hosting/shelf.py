@@ -26,7 +26,11 @@ class Shelf:
     def __init__(self, written: str | None) -> None:
         """`written` is a registry's name or URL; None is the default one."""
         pool = Pool(stale_ok=True)
-        self.source = pool.source(written) if written else pool.default()
+        try:
+            self.source = pool.source(written) if written else pool.default()
+        except Error as error:
+            error.hint = error.hint.replace("--from SOURCE", "--registry URL")
+            raise
         self.written = written or pool.name_of(self.source) or str(self.source)
         if self.source.is_plain_folder:
             raise Error(

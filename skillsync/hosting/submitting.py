@@ -12,7 +12,6 @@ from skillsync.registry.revision import Revision
 from skillsync.skill import package
 from skillsync.skill.package import Package
 from skillsync.support.errors import BadSkill, UsageError
-from skillsync.workspace import browse
 
 _MERGE = "Bring their changes into a fresh download, or pass --replace."
 
@@ -45,11 +44,6 @@ def submit(desk: HostedDesk, upload: Upload, meant: str, options: Options) -> Su
         raise Overtaken(newer, _MERGE) from None
     changes = package.changes(earlier, files)
     return Submitted(result, [path for path, change in changes.items() if change == "removed"])
-
-
-def base(desk: HostedDesk, shown: Revision, *, chosen: bool) -> Revision:
-    """What an upload from a revision's page replaces. A yanked one is no reason to refuse it."""
-    return shown if chosen else browse.newest(desk.view, shown).revision
 
 
 def _check_origin(desk: HostedDesk, current: Revision, origin: str | None) -> None:

@@ -1,5 +1,7 @@
 """Whether a folder started from a skill's newest revision, or would overwrite someone's work."""
 
+from itertools import takewhile
+
 from skillsync.registry import destination, which
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.drafts import Draft
@@ -17,7 +19,8 @@ class Bases:
         """None when the base is unknown."""
         if self._stated:
             base = which.exactly(self._registry, current, self._stated).revision
-            return base.id == current.id
+            later = takewhile(lambda one: one.id != base.id, self._registry.history(current))
+            return all(map(self._registry.yank_of, later))
         merged = self._last_merged(draft, current)
         if merged and self._is_newest(merged, current):
             return True

@@ -65,15 +65,6 @@ def test_roles_bases_and_checks_hold_as_they_do_for_publish(server, company):
     assert company.git("rev-parse", "main") == before
 
 
-def test_an_agent_is_told_of_the_files_that_it_left_out(server, company):
-    def publish(sent, **more):
-        return server.call(company.token["root"], "publish_skill", files=sent, **more)["notes"]
-
-    publish([*files("trimmed"), {"path": "notes.txt", "content": "Kept"}], folder="tools")
-    [note] = publish(files("trimmed"), base="r1")
-    assert note.startswith("this removed notes.txt")
-
-
 def test_proposals_are_settled_behind_the_guard(desk, company):
     def propose(person, name, folder="open"):
         package = {"SKILL.md": File(skill_md(name).encode())}

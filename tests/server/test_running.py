@@ -22,6 +22,7 @@ from skillsync.hosting.view import View
 from skillsync.registry.publish import Options
 from skillsync.registry.saving import Template
 from skillsync.registry.search.query import Query
+from skillsync.support.errors import Error
 from tests.harness import eventually, write
 from tests.server.company import files
 from tests.serving import Server
@@ -144,3 +145,9 @@ def test_polls_and_publishes_leave_nothing_behind(here, ann):
     finally:
         gc.enable()
     assert all(map(operator.le, late, early)), (early, late)
+
+
+def test_without_a_registry_the_hint_names_an_option_that_serve_has(ann):
+    with mock.patch.dict(os.environ, ann.env, clear=True), pytest.raises(Error) as refused:
+        Shelf(None)
+    assert "--registry URL" in refused.value.hint

@@ -1,6 +1,6 @@
 """Signing in, publishing and reviewing."""
 
-from tests.harness import skill_md
+from tests.harness import skill_md, write
 from tests.web.client import links, unzipped, words, zipped
 
 
@@ -112,3 +112,9 @@ def test_proposals(library, visit):
     assert "r1 by Reader" in words(root.get("/skills/wanted"))
     assert library.git("branch", "--list") == "* main"
     assert "unwanted" not in library.git("ls-tree", "HEAD:team")
+
+
+def test_a_yanked_revision_does_not_overtake_the_one_that_is_shown(library, tmp_path):
+    write(tmp_path / "review", {"SKILL.md": skill_md("review", "Mended.")})
+    asked = ("publish", tmp_path / "review", "--to", library.bare, "--base", "r2", "--dry-run")
+    assert [one["revision"] for one in library.root.json(*asked)] == [4]

@@ -64,7 +64,7 @@ def test_history_diffs_and_yanks(visit):
     assert "6 \u2212 First. 6 + Second." in words(root.get("/skills/review/changes?rev=r2"))
     assert "\n-First.\n+Second.\n" in root.get("/skills/review/changes?rev=r2&patch=1").text
     assert "Second." in words(root.get("/skills/review"))
-    assert "/publish?skill=review&base=r3&folder=team" in links(root.get("/skills/review"))
+    assert "/publish?skill=review&base=r2&folder=team" in links(root.get("/skills/review"))
     assert "Download zip" not in words(root.get("/skills/review?rev=r3"))
     assert "was yanked" in words(root.get("/skills/review/download?rev=r3", 400))
     assert "unpublished Tidy up" in words(root.get("/skills/gone/history"))

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from skillsync.hosting import archives, discovery, submitting
+from skillsync.hosting import archives, discovery
 from skillsync.hosting.hosted import HostedDesk
 from skillsync.registry.catalogue import Ambiguous
 from skillsync.registry.pool import Found
@@ -50,7 +50,7 @@ def _overview(request: Request, desk: HostedDesk) -> Page:
         requires=[(one, Address(*needs.parse(one)[:2])) for one in requires],
         install=shlex.join(["skillsync", "install", frame["address"].reference]),
         add=listed and index.command(request, revision.name),
-        base=submitting.base(desk, revision, chosen=bool(address.rev)).label,
+        base=revision.label,
     )
 
 

@@ -16,6 +16,7 @@ _UNSEEN = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\U000e0000-\U000e007f]"
     "|\r(?!\n|$)"
 )
+_PLAIN = re.compile("(the|there|this|that|no|it|your?|what|someone|an?|accepting|publishing) ")
 _FOLDER = re.compile("^--folder|(?<=with )--folder")
 _IN_THE_FORM = {
     "fresh download": 'Bring their changes into a fresh download, or tick "Replace" to undo them.',
@@ -36,10 +37,7 @@ def explained(error: Exception) -> tuple[str, str]:
 
 def sentence(text: str) -> str:
     """Only a plain word is capitalised, since a name must stay as it is."""
-    opens_plainly = re.match(
-        "(the|there|this|that|no|it|you|your|what|accepting|someone|a|an|publishing) ", text
-    )
-    return (text[0].upper() + text[1:] if opens_plainly else text).removesuffix(".") + "."
+    return (text[0].upper() + text[1:] if _PLAIN.match(text) else text).removesuffix(".") + "."
 
 
 def revealed(text: str) -> str:
