@@ -10,7 +10,7 @@ from skillsync.hosting.crew import Crew
 from skillsync.hosting.desk import Desk, named
 from skillsync.hosting.view import OnlyView
 from skillsync.registry import placement, policy, proposals, reader, uploads, which
-from skillsync.registry.access import differences, roles
+from skillsync.registry.access import agents, differences, roles
 from skillsync.registry.access.judge import Refused
 from skillsync.registry.access.roles import Role
 from skillsync.registry.dependencies import solving
@@ -191,6 +191,8 @@ class HostedDesk(Desk):
         if old != new:  # the lines around its change can name any folder
             places.append(policy.FILE)
         if self.view.visible and not all(map(self.view.visible, places or [""])):
+            return False
+        if self.agent and {*map(agents.home_of, places)} - {None, agents.home(self.agent)}:
             return False
         is_own = self.roles.person(proposal.commit.author) == self.roles.person(self.person)
         return is_own or self.may_accept(proposal)

@@ -199,3 +199,12 @@ def test_the_guard_goes_by_the_login_and_lets_racing_editors_through(office, run
     finish(child)
     standards = run("agent", "show", "bot", "--json", by=editor).json["standards"]
     assert sorted(standards) == ["By hand", "Served 0", "Served 1", "Served 2"]
+
+
+def test_an_agents_token_sees_no_proposal_for_another_agent(office):
+    server, token = office.server, office.token
+    for id in ("bot", "hidden"):
+        made = server.call(token["root"], "seed_agent", agent_id=id, soul="Later", propose=True)
+        page = f"/proposals/{made['proposal']['id']}"
+        seen = [server.request(page, token=token[who]).status for who in ("root", "bot")]
+        assert seen == [200, 200 if id == "bot" else 404]
