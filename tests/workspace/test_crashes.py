@@ -1,6 +1,7 @@
 """Kill or starve a command at each of its writes in turn, then check the promises."""
 
 import itertools
+import re
 import shutil
 import signal
 from contextlib import closing
@@ -27,21 +28,36 @@ def attempt(bob):
 
 
 def interrupted(bob, attempt, *arguments, **fault):
-    """Yield after each possible failure of the command, starting from the same home each time."""
+    """Fail the command at each write, from the same home. Yield at each new state that leaves."""
     pristine = bob.home.with_name("pristine")
     shutil.copytree(bob.home, pristine, symlinks=True)
+    seen = set()
     for step in itertools.count(1):
         code, said = attempt(*arguments, at=step, **fault)
         if code == NOT_REACHED:
-            assert step > 20
+            assert step > 20 and len(seen) > 5
             return
         if fault["fault"] == "kill":
             assert code == -signal.SIGKILL
         else:
             assert code == 0 or (code == 1 and "No space left" in said and "hint:" in said), said
-        yield step
+        if (left := state(bob.home)) not in seen:
+            seen.add(left)
+            yield step
         shutil.rmtree(bob.home)
         shutil.copytree(pristine, bob.home, symlinks=True)
+
+
+def state(home):
+    """Many writes change nothing, such as making a folder that is there. Ids and times aside."""
+
+    def plain(data):
+        return re.sub(rb"[0-9a-f]{8,}|\d{4}-?\d\d-?\d\dT[\d:.]+", b"", data)
+
+    return frozenset(
+        (plain(bytes(path)), path.lstat().st_mode, path.is_file() and plain(path.read_bytes()))
+        for path in home.rglob("*")
+    )
 
 
 def published_part(folder):
