@@ -48,6 +48,8 @@ def merge(gitea, login, pull, style="merge"):
 def test_a_protected_branch_takes_a_pull_request(gitea, ann, bob):
     repo = private_registry(gitea, "protected", ann, bob)
     ann.publish("deploy", "one")
+    # Gitea takes in a first push later, and offers no pull request until it has.
+    eventually(lambda: not gitea.api("ann", "GET", repo)["empty"])
     gitea.api("ann", "POST", f"{repo}/branch_protections", rule_name="main")
 
     folder = bob.skill("deploy", "two")
