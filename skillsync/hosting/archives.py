@@ -8,6 +8,7 @@ import zipfile
 from skillsync.registry.revision import Revision
 from skillsync.skill import package, paths
 from skillsync.skill.package import File, Package
+from skillsync.support.formats import FORMAT
 
 _UNIX = 3
 
@@ -19,9 +20,12 @@ def exact(files: Package) -> bytes:
 
 def in_folder(files: Package, skill: Revision) -> bytes:
     """For a person to unpack. It has a stamp, not a marker, so that no sync takes it for ours."""
-    about = {"name": skill.name, "revision": skill.number, "tree": skill.tree}
-    stamp = File(f"{json.dumps(about, indent=2)}\n".encode())
-    return _zipped(files | {paths.STAMP: stamp}, skill.name, zipfile.ZIP_DEFLATED)
+    return _zipped(files | {paths.STAMP: stamp(skill)}, skill.name, zipfile.ZIP_DEFLATED)
+
+
+def stamp(skill: Revision) -> File:
+    about = {"format": FORMAT, "name": skill.name, "revision": skill.number, "tree": skill.tree}
+    return File(f"{json.dumps(about, indent=2)}\n".encode())
 
 
 def _zipped(files: Package, folder: str, method: int) -> bytes:

@@ -9,18 +9,17 @@ from skillsync.git import commits
 from skillsync.hosting.crew import Crew
 from skillsync.hosting.desk import Desk, named
 from skillsync.hosting.view import OnlyView
-from skillsync.registry import placement, policy, proposals, reader, uploads, which
-from skillsync.registry.access import agents, differences, roles
+from skillsync.registry import placement, uploads, which
+from skillsync.registry.access import roles
 from skillsync.registry.access.judge import Refused
 from skillsync.registry.access.roles import Role
 from skillsync.registry.dependencies import solving
-from skillsync.registry.proposals import Proposal, Shown
 from skillsync.registry.publish import Options, Result
 from skillsync.registry.revision import Revision
 from skillsync.registry.search.query import Query
 from skillsync.skill import declared, paths
 from skillsync.skill.package import Package
-from skillsync.support.errors import CacheDamaged, Error, NotFound
+from skillsync.support.errors import CacheDamaged, Error
 from skillsync.workspace import using
 from skillsync.workspace.browse import Rated, Scope
 
@@ -70,39 +69,11 @@ class HostedDesk(Desk):
         shown = [one._replace(revision=self.view.shown(one.revision)) for one in result.outcomes]
         return result._replace(registry=self.view, outcomes=shown)
 
-    def proposals(self) -> list[Proposal]:
-        """Those that this person could accept, or made. It asks the Git host."""
-        return list(filter(self._concerns, proposals.pending(self.shelf.written)))
-
-    def proposal(self, id: str) -> Shown:
-        shown = proposals.describe(self._proposal(id))
-        if self._meets_hidden(shown.proposal):
-            return shown._replace(needs=["a role in a folder that you cannot see"])
-        return shown
-
-    def may_accept(self, proposal: Proposal) -> bool:
-        if self.person is None or self.roles.role(self.person, "") is Role.OWNER:
-            return True
-        try:
-            return not proposal.weigh().unmet([self.person])
-        except CacheDamaged:
-            raise
-        except Error:
-            return False
-
-    def accept(self, id: str, commit: str) -> None:
-        """`commit` is the one that was shown."""
-        with self.writing():
-            if self._meets_hidden(proposal := self._proposal(id, commit)):
-                raise Refused(
-                    "accepting it takes a role in a folder that you cannot see",
-                    "Ask an owner of the registry.",
-                )
-            proposals.merge(proposal)
-
-    def reject(self, id: str, commit: str) -> None:
-        with self.writing():
-            proposals.withdraw(self._proposal(id, commit))
+    def is_hidden(self, name: str) -> bool:
+        """Whether a skill of this name is, or was last, in a folder that this person cannot see."""
+        ends = (*self._whole.index.placed(name), *self._whole.index.unpublished(name))
+        visible = self.view.visible
+        return visible is not None and not all(visible(end.location) for end in ends)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -146,7 +117,7 @@ class HostedDesk(Desk):
                 f"you have no role in {roles.place(paths.parent(place))}",
                 f"Choose another folder{own}, or ask an owner of the registry for a role.",
             )
-        if self._is_hidden(name):
+        if self.is_hidden(name):
             raise Refused(f"the name {name} is not available", "Choose another.")
         if held and options.base:
             which.exactly(view, held[0], options.base)
@@ -162,45 +133,3 @@ class HostedDesk(Desk):
                     f"what {name} requires is not the same for everyone",
                     "Write each as FOLDER/NAME, or ask an owner of the registry.",
                 ) from None
-
-    def _is_hidden(self, name: str) -> bool:
-        """Whether a skill of this name is, or was last, in a folder that this person cannot see."""
-        ends = (*self._whole.index.placed(name), *self._whole.index.unpublished(name))
-        visible = self.view.visible
-        return visible is not None and not all(visible(end.location) for end in ends)
-
-    def _meets_hidden(self, proposal: Proposal) -> bool:
-        """While it waited, a hidden skill may have taken its name, or its own may have moved."""
-        objects = proposal.registry.objects
-        skills = (
-            reader.read(objects, tree, path, self.shelf.source.name)
-            for path, *sides in differences.between(
-                objects, proposal.base, proposal.commit.tree
-            ).skills
-            for tree in filter(None, sides)
-        )
-        return any(skill and self._is_hidden(skill.name) for skill in skills)
-
-    def _concerns(self, proposal: Proposal) -> bool:
-        if self.person is None:
-            return True
-        objects, trees = proposal.registry.objects, (proposal.base, proposal.commit.tree)
-        changed = differences.between(objects, *trees)
-        places = [change.path for change in changed.skills] + changed.others
-        old, new = (tree and objects.node(tree, policy.FILE) for tree in trees)
-        if old != new:  # the lines around its change can name any folder
-            places.append(policy.FILE)
-        if self.view.visible and not all(map(self.view.visible, places or [""])):
-            return False
-        if self.agent and {*map(agents.home_of, places)} - {None, agents.home(self.agent)}:
-            return False
-        is_own = self.roles.person(proposal.commit.author) == self.roles.person(self.person)
-        return is_own or self.may_accept(proposal)
-
-    def _proposal(self, id: str, commit: str | None = None) -> Proposal:
-        found = next((one for one in self.proposals() if one.id == id), None)
-        if found is None:
-            raise NotFound(f"there is no open proposal {id}", "It may have been settled already.")
-        if commit not in (None, found.commit.id):
-            raise Error(f"{id} has changed since you looked at it", "Look at it again.")
-        return found

@@ -47,7 +47,8 @@ class Traits(NamedTuple):
 NONE = Traits()
 CONTRACT_FILE = "skill.toml"
 CONTRACT_BYTES = 1 << 20
-_NAMED = re.compile(r"(?:[\w-]+:)?(?:[\w.-]+/)*(\w[\w\x80-\U0010ffff-]*)\s*(@.*)?", re.DOTALL)
+# Compiled on first use, since its range takes 5 ms of every install otherwise.
+_NAMED = r"(?s)(?:[\w-]+:)?(?:[\w.-]+/)*(\w[\w\x80-\U0010ffff-]*)\s*(@.*)?"
 
 
 def read(fields: Mapping[str, Any]) -> Traits:
@@ -70,14 +71,14 @@ def prose_in_requires(fields: Mapping[str, Any]) -> str | None:
     """
     metadata = fields.get("metadata")
     items = listed(metadata.get("requires")) if isinstance(metadata, dict) else ()
-    shapes = {item: _NAMED.fullmatch(item) for item in items}
+    shapes = {item: re.fullmatch(_NAMED, item) for item in items}
     if any(shape and shape[2] for shape in shapes.values()):
         return None
     return next((item for item, shape in shapes.items() if not shape), None)
 
 
 def required_name(written: str) -> str:
-    shape = _NAMED.fullmatch(written)
+    shape = re.fullmatch(_NAMED, written)
     return names.normalize(shape[1] if shape else written)
 
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from skillsync.hosting import reviews
 from skillsync.registry.access.judge import Refused
 from skillsync.registry.publish import Options
 from skillsync.skill.package import File
@@ -144,13 +145,13 @@ def test_a_hidden_namesake_and_the_policy_stay_out_of_proposals_and_refusals(des
     try:
         with pytest.raises(Refused, match="Write each as FOLDER/NAME") as unclear:
             desk("ann").publish(skill(requiring("pairing", "pair")), options)
-        shown = desk("reader").proposal(id)
+        shown = reviews.describe(desk("reader"), id)
         with pytest.raises(Refused, match="that you cannot see") as taken:
-            desk("reader").accept(id, shown.proposal.commit.id)
+            reviews.accept(desk("reader"), id, shown.proposal.commit.id)
         assert CANARY not in f"{shown.needs} {shown.remarks} {unclear.value} {taken.value}"
-        assert CANARY in str(desk("root").proposal(id).needs)
-        assert CANARY in repr(desk("root").proposal("policy").changes)
+        assert CANARY in str(reviews.describe(desk("root"), id).needs)
+        assert CANARY in repr(reviews.describe(desk("root"), "policy").changes)
         with pytest.raises(NotFound):
-            desk("ann").proposal("policy")
+            reviews.describe(desk("ann"), "policy")
     finally:
         company.git("branch", "-D", f"proposals/{id}", "proposals/policy")

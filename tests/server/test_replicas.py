@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from skillsync.hosting import reviews
 from skillsync.registry.access.judge import Refused
 from skillsync.registry.publish import Options
 from skillsync.skill.package import File
@@ -72,20 +73,20 @@ def test_proposals_are_settled_behind_the_guard(desk, company):
 
     assert propose("reader", "wanted").review and propose("reader", "unwanted").review
     propose("root", f"{CANARY}-idea", VAULT)
-    wanted, unwanted = sorted(desk("ann").proposals(), key=lambda one: "unwanted" in one.id)
-    [hidden] = [one for one in desk("root").proposals() if CANARY in one.id]
+    wanted, unwanted = sorted(reviews.pending(desk("ann")), key=lambda one: "unwanted" in one.id)
+    [hidden] = [one for one in reviews.pending(desk("root")) if CANARY in one.id]
     with pytest.raises(NotFound):
-        desk("ann").proposal(hidden.id)
-    assert not desk("reader").may_accept(wanted)
+        reviews.describe(desk("ann"), hidden.id)
+    assert not reviews.may_accept(desk("reader"), wanted)
     with pytest.raises(Refused, match="needs an editor"):
-        desk("reader").accept(wanted.id, wanted.commit.id)
+        reviews.accept(desk("reader"), wanted.id, wanted.commit.id)
     with pytest.raises(Refused, match="read-only"):
-        desk("ann", read_only=True).accept(wanted.id, wanted.commit.id)
+        reviews.accept(desk("ann", read_only=True), wanted.id, wanted.commit.id)
     with pytest.raises(Error, match="has changed since"):
-        desk("ann").accept(wanted.id, unwanted.commit.id)
+        reviews.accept(desk("ann"), wanted.id, unwanted.commit.id)
 
-    desk("ann").accept(wanted.id, wanted.commit.id)
-    desk("bob").reject(unwanted.id, unwanted.commit.id)
+    reviews.accept(desk("ann"), wanted.id, wanted.commit.id)
+    reviews.reject(desk("bob"), unwanted.id, unwanted.commit.id)
 
     assert desk("reader").open("wanted").skill.revision.author == author("reader")
     assert company.git("log", "-1", "--format=%ae", "main") == "ann@example.com"

@@ -4,6 +4,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from skillsync.hosting import reviews
 from skillsync.hosting.hosted import HostedDesk
 from skillsync.server import door, work
 from skillsync.server.web import pages, patches, safety
@@ -16,20 +17,20 @@ _DONE = {"accept": "The proposal is accepted.", "reject": "The proposal is close
 def _waiting(request: Request, desk: HostedDesk) -> Page:
     return Page(
         "proposals",
-        proposals=[(one, one.as_json()["skills"]) for one in desk.proposals()],
+        proposals=[(one, one.as_json()["skills"]) for one in reviews.pending(desk)],
         done=_DONE.get(request.query_params.get("done", "")),
     )
 
 
 def _one(request: Request, desk: HostedDesk) -> Page | Response:
-    shown = desk.proposal(request.path_params["id"])
+    shown = reviews.describe(desk, request.path_params["id"])
     if "patch" in request.query_params:
         return patches.download(shown.changes, shown.proposal.commit.id[:7])
     return Page(
         "proposal",
         shown=shown,
         patches=patches.laid_out(shown.changes),
-        may_accept=desk.may_accept(shown.proposal),
+        may_accept=reviews.may_accept(desk, shown.proposal),
     )
 
 
@@ -39,8 +40,8 @@ async def _decide(request: Request) -> Response:
         verdict, commit = safety.field(sent, "verdict"), safety.field(sent, "commit")
     if verdict not in _DONE:
         raise UsageError("the form has no verdict", "Choose Accept or Reject.")
-    settle = desk.accept if verdict == "accept" else desk.reject
-    await work.run(lambda: settle(request.path_params["id"], commit), slow=True)
+    settle = reviews.accept if verdict == "accept" else reviews.reject
+    await work.run(lambda: settle(desk, request.path_params["id"], commit), slow=True)
     return RedirectResponse(f"/proposals?done={verdict}", 303)
 
 

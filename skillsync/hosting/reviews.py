@@ -1,0 +1,85 @@
+"""The proposals that one person on a team server may see and settle."""
+
+from skillsync.hosting.hosted import HostedDesk
+from skillsync.registry import policy, proposals, reader
+from skillsync.registry.access import agents, differences
+from skillsync.registry.access.judge import Refused
+from skillsync.registry.access.roles import Role
+from skillsync.registry.proposals import Proposal, Shown
+from skillsync.support.errors import CacheDamaged, Error, NotFound
+
+
+def pending(desk: HostedDesk) -> list[Proposal]:
+    """Those that this person could accept, or made. It asks the Git host."""
+    return [one for one in proposals.pending(desk.shelf.written) if _concerns(desk, one)]
+
+
+def describe(desk: HostedDesk, id: str) -> Shown:
+    shown = proposals.describe(_find(desk, id))
+    if _meets_hidden(desk, shown.proposal):
+        return shown._replace(needs=["a role in a folder that you cannot see"])
+    return shown
+
+
+def may_accept(desk: HostedDesk, proposal: Proposal) -> bool:
+    if desk.person is None or desk.roles.role(desk.person, "") is Role.OWNER:
+        return True
+    try:
+        return not proposal.weigh().unmet([desk.person])
+    except CacheDamaged:
+        raise
+    except Error:
+        return False
+
+
+def accept(desk: HostedDesk, id: str, commit: str) -> None:
+    """`commit` is the one that was shown."""
+    with desk.writing():
+        if _meets_hidden(desk, proposal := _find(desk, id, commit)):
+            raise Refused(
+                "accepting it takes a role in a folder that you cannot see",
+                "Ask an owner of the registry.",
+            )
+        proposals.merge(proposal)
+
+
+def reject(desk: HostedDesk, id: str, commit: str) -> None:
+    with desk.writing():
+        proposals.withdraw(_find(desk, id, commit))
+
+
+def _find(desk: HostedDesk, id: str, commit: str | None = None) -> Proposal:
+    found = next((one for one in pending(desk) if one.id == id), None)
+    if found is None:
+        raise NotFound(f"there is no open proposal {id}", "It may have been settled already.")
+    if commit not in (None, found.commit.id):
+        raise Error(f"{id} has changed since you looked at it", "Look at it again.")
+    return found
+
+
+def _concerns(desk: HostedDesk, proposal: Proposal) -> bool:
+    if desk.person is None:
+        return True
+    objects, trees = proposal.registry.objects, (proposal.base, proposal.commit.tree)
+    changed = differences.between(objects, *trees)
+    places = [change.path for change in changed.skills] + changed.others
+    old, new = (tree and objects.node(tree, policy.FILE) for tree in trees)
+    if old != new:  # the lines around its change can name any folder
+        places.append(policy.FILE)
+    if desk.view.visible and not all(map(desk.view.visible, places or [""])):
+        return False
+    if desk.agent and {*map(agents.home_of, places)} - {None, agents.home(desk.agent)}:
+        return False
+    is_own = desk.roles.person(proposal.commit.author) == desk.roles.person(desk.person)
+    return is_own or may_accept(desk, proposal)
+
+
+def _meets_hidden(desk: HostedDesk, proposal: Proposal) -> bool:
+    """While it waited, a hidden skill may have taken its name, or its own may have moved."""
+    objects = proposal.registry.objects
+    skills = (
+        reader.read(objects, tree, path, desk.shelf.source.name)
+        for path, *sides in differences.between(objects, proposal.base, proposal.commit.tree).skills
+        for tree in filter(None, sides)
+    )
+    return any(skill and desk.is_hidden(skill.name) for skill in skills)
