@@ -134,16 +134,21 @@ class Objects:
     def node(self, tree: str, path: str) -> Node | None:
         if not path:
             return Node("folder", tree)
-        with self._reading():
+        with self._reading(), suppress(pygit2.GitError):
             folder = self._tree(tree)
             try:
                 entry = folder[path]
             except KeyError:
                 return None
             return Node(_KINDS.get(entry.filemode or 0, "special"), str(entry.id))
+        first, _, rest = path.partition("/")
+        found = next((node for name, node in self._unparsed(tree) if name == first), None)
+        if found and rest:
+            return self.node(found.handle, rest) if found.kind == "folder" else None
+        return found
 
     def children(self, handle: str, path: str = "") -> list[tuple[str, Node]]:
-        with self._reading():
+        with self._reading(), suppress(pygit2.GitError):
             return [
                 (
                     (entry.raw_name or b"").decode(errors="surrogateescape"),
@@ -151,6 +156,7 @@ class Objects:
                 )
                 for entry in self._tree(handle)
             ]
+        return self._unparsed(handle)
 
     def folded_names(self, tree: str) -> dict[str, str]:
         """A folder's names, by how a file system that ignores case sees them."""
@@ -245,6 +251,14 @@ class Objects:
                 self._recent.pop(old, None)
             raw = self._recent[id] = self._read(id, ObjectType.TREE)
         return raw
+
+    def _unparsed(self, tree: str) -> list[tuple[str, Node]]:
+        """From 1.9.8, libgit2 refuses a tree with a name twice. If its hash is right, the fault
+        is that folder's, not the cache's."""
+        found = tree_diff.entries(self._raw_tree(tree))
+        if found is None:
+            raise BadSkill(f"the folder {tree} is not a Git tree", "Publish the skill again.")
+        return [(name, Node(_KINDS.get(mode, "special"), id)) for name, mode, id in found]
 
     def _tree(self, id: str) -> pygit2.Tree:
         found = self._repo[id]

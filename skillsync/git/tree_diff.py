@@ -24,6 +24,15 @@ def changed(old: bytes, new: bytes) -> dict[str, tuple[Entry | None, Entry | Non
     return {name: (gone.get(name), come.get(name)) for name in sorted({*gone, *come})}
 
 
+def entries(tree: bytes) -> list[tuple[str, int, str]] | None:
+    """Each name, mode and id; None if that is not what the bytes spell."""
+    found, at = [], 0
+    while entry := _ENTRY.match(tree, at):
+        found.append((entry[2].decode(errors="surrogateescape"), int(entry[1], 8), entry[3].hex()))
+        at = entry.end()
+    return found if at == len(tree) else None
+
+
 def _narrow(old: bytes, new: bytes) -> tuple[int, int, int]:
     """Where the differing entries start, and where they end in each tree."""
     start = _boundary(old, 0, _common(old, new, from_end=False))

@@ -73,6 +73,7 @@ def test_each_bad_skill_is_named_and_the_good_ones_install(ann, repo, forge):
         "case-folder": ("collide", file("doc"), folder("Doc", file("a"))),
         "form": ("collide", file("café"), file("cafe\u0301")),
         "twice": ("a appears twice", file("a", b"1"), file("a", b"2")),
+        "twice-below": ("d/a appears twice", folder("d", file("a", b"1"), file("a", b"2"))),
         "link-and-folder": ("a appears twice", link("a", ".."), folder("a", file("escaped"))),
         "marker": ("is a marker", file(".skillsync.json", b"{}")),
         "marker-case": ("is a marker", file(".SkillSync.json", b"{}")),
@@ -103,6 +104,17 @@ def test_each_bad_skill_is_named_and_the_good_ones_install(ann, repo, forge):
     for name, cause in (causes | {"rival": "two/rival"}).items():
         assert any(f" {name} " in line and cause in line for line in said.splitlines()), name
     assert not list(ann.home.parent.rglob("escaped"))
+
+
+def test_a_name_twice_above_a_skill_does_not_stop_a_locked_install(ann, bob, repo, forge):
+    twice = forge.file("a", b"1"), forge.file("a", b"2")
+    forge.commit(*twice, forge.folder("skills", *twice, forge.skill("good")))
+    installed, said = install_all(ann, repo)
+    assert installed == {"good"} and "damaged" not in said, said
+    for name in ("skillsync.toml", "skillsync.lock"):
+        (bob.project / name).write_bytes((ann.project / name).read_bytes())
+    bob.run("install", "--frozen")
+    assert read(bob.installed("good")) == read(ann.installed("good"))
 
 
 def test_links_inside_become_real_files_and_pointers_stay_as_they_are(ann, repo, forge):
