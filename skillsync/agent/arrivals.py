@@ -62,4 +62,4 @@ def commit(to: str, found: dict[str, Package]) -> dict[str, Package]:
 
 
 def _is_part(path: Path) -> bool:
-    return agents.is_part(path.name + "/x" * path.is_dir())
+    return agents.is_entry(path.name, folder=path.is_dir())

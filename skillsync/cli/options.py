@@ -46,19 +46,15 @@ propose = click.option(
 to = click.option(
     "--to", metavar="REGISTRY", shell_complete=complete.registries, help="A registry's name or URL."
 )
-registry = click.option(
-    "--registry",
-    "--to",
-    metavar="REGISTRY",
-    shell_complete=complete.registries,
-    help="A registry's name or URL. [default: your default]",
-)
-registry_to_read = click.option(
-    "--registry",
-    "--from",
-    metavar="REGISTRY",
-    shell_complete=complete.registries,
-    help="A registry's name or URL. [default: your default]",
+registry, registry_to_read = (
+    click.option(
+        "--registry",
+        alias,
+        metavar="REGISTRY",
+        shell_complete=complete.registries,
+        help="A registry's name or URL. [default: your default]",
+    )
+    for alias in ("--to", "--from")
 )
 tokens = click.option(
     "--tokens",

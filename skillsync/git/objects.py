@@ -257,13 +257,13 @@ class Objects:
         is that folder's, not the cache's."""
         found = tree_diff.entries(self._raw_tree(tree))
         if found is None:
-            raise BadSkill(f"the folder {tree} is not a Git tree", "Publish the skill again.")
+            raise _not_a_tree(tree)
         return [(name, Node(_KINDS.get(mode, "special"), id)) for name, mode, id in found]
 
     def _tree(self, id: str) -> pygit2.Tree:
         found = self._repo[id]
         if not isinstance(found, pygit2.Tree):
-            raise BadSkill(f"the folder {id} is not a Git tree", "Publish the skill again.")
+            raise _not_a_tree(id)
         return found
 
     @contextmanager
@@ -282,6 +282,10 @@ class Objects:
                 f"cannot write to the cache in {self._path.parent}: {error}",
                 "Check the free space and permissions there.",
             ) from error
+
+
+def _not_a_tree(id: str) -> BadSkill:
+    return BadSkill(f"the folder {id} is not a Git tree", "Publish the skill again.")
 
 
 def _id(kind: int, data: bytes) -> str:

@@ -29,7 +29,12 @@ def folders(objects: Objects, root: str) -> dict[str, str]:
 
 def has_parts(objects: Objects, tree: str) -> bool:
     inside = objects.children(tree)
-    return any(is_part(name + "/x" * (node.kind == "folder")) for name, node in inside)
+    return any(is_entry(name, folder=node.kind == "folder") for name, node in inside)
+
+
+def is_entry(name: str, *, folder: bool) -> bool:
+    """Whether this, directly in an agent's folder, is one of its parts or holds them."""
+    return is_part(f"{name}/x" if folder else name)
 
 
 def home_of(path: str) -> str | None:
