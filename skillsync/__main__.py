@@ -7,6 +7,8 @@ from contextlib import suppress
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        _restart_in_utf8_mode()
     # Start-up and installs make many long-lived objects and few cycles: collecting as often as
     # usual costs a tenth of a short command.
     gc.set_threshold(200_000)
@@ -21,6 +23,19 @@ def main() -> None:
         with suppress(OSError, ValueError):
             stream.flush()
     os._exit(code)
+
+
+def _restart_in_utf8_mode() -> None:
+    """Start again with UTF-8 file names, as a skill has in Git, whatever the locale's are.
+
+    The terminal keeps its encoding, and so does an argument that names an existing file.
+    """
+    os.environ.setdefault("PYTHONIOENCODING", sys.getfilesystemencoding())
+    arguments = [
+        os.fsencode(one) if os.path.lexists(one) else one.encode(errors="surrogateescape")
+        for one in sys.orig_argv[1:]
+    ]
+    os.execv(sys.executable, [os.fsencode(sys.executable), b"-X", b"utf8", *arguments])
 
 
 if __name__ == "__main__":
