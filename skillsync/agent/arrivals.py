@@ -6,6 +6,7 @@ from skillsync.agent import definition, files
 from skillsync.registry import destination, write
 from skillsync.registry.access import agents
 from skillsync.registry.pool import Pool
+from skillsync.registry.selection import Selector
 from skillsync.registry.write import Change, Mode
 from skillsync.skill import folder, names
 from skillsync.skill.package import Package
@@ -22,7 +23,7 @@ def read(root: Path) -> dict[str, Package]:
         if skills & {root, home.parent, home} or not any(map(_is_part, home.iterdir())):
             continue
         try:
-            content = folder.load(home)
+            content = Selector().load(home)
             id = names.normalize(home.name)
             if not names.is_valid(id) or id in found:
                 raise BadSkill("its name is not an id of its own")

@@ -10,6 +10,7 @@ from skillsync.registry import cache, drafts, saving
 from skillsync.registry import publish as publishing
 from skillsync.registry.outcomes import sharing
 from skillsync.registry.publish import Options, Result
+from skillsync.registry.selection import Selector
 from skillsync.skill import front_matter, package, traits
 from skillsync.support import events
 from skillsync.support.errors import Error, UsageError
@@ -27,12 +28,23 @@ def publish(
     registry: Registry = None,
     replace: bool = False,
     request_id: str | None = None,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
 ) -> Skill:
     """Publish one skill's folder. Its `revision` is None while it waits for review."""
     found = drafts.candidates([Path(path)])
-    if len(found) > 1:
+    if len(found) != 1:
         raise UsageError(f"{path} holds {len(found)} skills", "Publish each one's own folder.")
-    options = Options(message, folder, as_text(registry), replace=replace, request_id=request_id)
+    options = Options(
+        message,
+        folder,
+        as_text(registry),
+        replace=replace,
+        request_id=request_id,
+        include=[include] if isinstance(include, str) else include,
+        exclude=[exclude] if isinstance(exclude, str) else exclude,
+    )
+    Selector(options.include, options.exclude).check_typed([found[0].folder])
     return _published(publishing.publish([found[0].folder], options))
 
 

@@ -14,6 +14,7 @@ _VERBS = {
     "take-over": ("Now managing", "Would manage"),
     "adopt": ("Adopted", "Would adopt"),
     "remove": ("Removed", "Would remove"),
+    "release": ("No longer managing", "Would no longer manage"),
 }
 
 
@@ -45,10 +46,11 @@ def show_changes(report: Report, dry_run: bool) -> None:
 
 def show_asides(report: Report, dry_run: bool) -> None:
     for step in (step for step in report.steps if step.changes_disk):
-        if step.found and step.found.foreign and step.action != "remove":
+        if step.found and step.found.foreign and step.wanted:
             foreign = words.some(step.found.foreign)
             output.aside(f"Kept {foreign} in {output.path(step.path)}, not part of the skill")
-        if dry_run and (step.action == "adopt" or (step.found and step.found.edited)):
+        is_edited = step.found and step.found.edited and step.action != "release"
+        if dry_run and (step.action == "adopt" or is_edited):
             output.aside(f"Would first rescue your changes in {output.path(step.path)}")
     failing = {problem.name for problem in report.problems if problem.fails}
     for name in sorted(report.held.keys() - failing):

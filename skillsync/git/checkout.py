@@ -123,7 +123,7 @@ class _Checkout:
                 self._git("update-index", "-q", "--refresh", accept=(0, 1))
                 self._git("read-tree", "-m", "-u", old, new)
             except process.GitFailed as error:
-                raise Error(
+                raise failures.CheckoutBehind(
                     f"the commit was pushed, but the files in {self._root} could not follow it "
                     f"({error.stderr})",
                     f"Move those files aside and run `git read-tree -m -u {old} {new}` there.",

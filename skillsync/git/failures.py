@@ -10,12 +10,35 @@ class MissingRef(RemoteError):
     """The registry answered, but has no such branch, tag or object."""
 
 
+class Vanished(RemoteError):
+    """The registry answered, but without what it is known to have held."""
+
+    def __init__(self, source: Source, lack: str) -> None:
+        super().__init__(
+            f"{source} {lack}, so it counts as unreachable",
+            "Check the host, any proxy and the disk. If it has moved, correct its address. If it "
+            "was emptied on purpose, push to it again with plain Git, or uninstall its skills.",
+        )
+
+
+class TimedOut(RemoteError):
+    """The registry fell silent."""
+
+
 class NoDefaultBranch(Error):
     """The registry has several branches, and nothing says which is its own."""
 
 
 class PushRaced(Error):
     """Someone else pushed first."""
+
+
+class PushInDoubt(RemoteError):
+    """A push was cut short, and the registry cannot say whether it arrived."""
+
+
+class CheckoutBehind(Error):
+    """A push arrived, but the registry's own checked-out files could not follow it."""
 
 
 class PushRefused(Error):
@@ -97,6 +120,12 @@ _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
         RemoteError,
         "there is no Git repository at {}, or it is hidden from you",
         "Check the spelling and your access.",
+    ),
+    (
+        r"error: 504|HTTP 504",
+        TimedOut,
+        "a proxy stopped waiting for {}",
+        "Try again.",
     ),
     (
         r"could not resolve|connection (refused|reset|timed out)|failed to connect|unreachable"

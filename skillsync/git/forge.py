@@ -35,12 +35,14 @@ def push_for_review(mirror: Mirror, commit: str, branch: str, target: str, title
     # GitLab acts on these options, and other hosts ignore them.
     gitlab = ("create", f"target={target}", "remove_source_branch")
     refspec = f"{commit}:refs/heads/{branch}"
-    try:
-        said = _push(mirror, refspec, *(f"--push-option=merge_request.{one}" for one in gitlab))
-    except Error as error:
-        if "does not support push options" not in error.message:
-            raise
-        said = _push(mirror, refspec)
+    options, said = [f"--push-option=merge_request.{one}" for one in gitlab], ""
+    with mirror.confirming(commit, branch):
+        try:
+            said = _push(mirror, refspec, *options)
+        except Error as error:
+            if "does not support push options" not in error.message:
+                raise
+            said = _push(mirror, refspec)
     review = Review(branch, _link(said))
     if _GITEA_INVITES in said:
         with suppress(Error):  # the link will do

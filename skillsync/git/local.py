@@ -22,10 +22,6 @@ def head_branch(git_dir: Path) -> str | None:
     return name.strip().removeprefix("refs/heads/") or None
 
 
-def is_tracked(file: Path) -> bool:
-    return bool(process.run("ls-files", "--", file.name, cwd=file.parent, accept=(0, 128)))
-
-
 def version() -> tuple[int, ...]:
     return tuple(int(part) for part in process.run("version").split()[2].split(".")[:2])
 

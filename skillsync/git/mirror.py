@@ -2,12 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from skillsync.git import failures, process, transport
-from skillsync.git.failures import MissingRef, PushRaced, PushRefused
+from skillsync.git.failures import (
+    MissingRef,
+    PushInDoubt,
+    PushRaced,
+    PushRefused,
+    TimedOut,
+    Vanished,
+)
 from skillsync.git.source import Source
 from skillsync.support import files, folders, preload
 from skillsync.support.errors import AccessDenied, CacheDamaged, Error
@@ -88,6 +95,9 @@ class Mirror:
     def set_tip(self, name: str, commit: str) -> None:
         files.replace(self.path / _ref(name), f"{commit}\n".encode())
 
+    def drop_tip(self, name: str) -> None:
+        (self.path / _ref(name)).unlink(missing_ok=True)
+
     def fetch(self, name: str) -> str | None:
         """Fetch `name` with all its history. None when the registry is empty."""
         self.create()
@@ -101,7 +111,6 @@ class Mirror:
                 ) from None
             branch = refs.default_branch(self.source)
             if branch is None:
-                (self.path / _ref(name)).unlink(missing_ok=True)
                 return None
             self._fetch(f"+refs/heads/{branch}:{_ref(name)}")
         self._tidy()
@@ -118,10 +127,43 @@ class Mirror:
 
     def push(self, commit: str, branch: str, *options: str) -> None:
         """Never forces. Raises PushRaced when the branch has moved."""
-        self._call(
-            *("push", "--porcelain", "--progress", "--no-follow-tags", "--no-recurse-submodules"),
-            *(*options, transport.REMOTE, f"{commit}:refs/heads/{branch}"),
-        )
+        with self.confirming(commit, branch):
+            self._call(
+                *("push", "--porcelain", "--progress", "--no-follow-tags"),
+                *("--no-recurse-submodules", *options),
+                *(transport.REMOTE, f"{commit}:refs/heads/{branch}"),
+            )
+
+    @contextmanager
+    def confirming(self, commit: str, branch: str) -> Iterator[None]:
+        """Surround a push, and if it fails without a refusal, ask whether it arrived anyway."""
+        try:
+            yield
+        except (PushRaced, PushRefused, AccessDenied):
+            raise
+        except Error as failure:
+            in_doubt = PushInDoubt(
+                f"it is not known whether the change reached the registry: {failure.message}",
+                "Look at `skillsync log` later, or run the command again, which sends no change "
+                "that has arrived.",
+            )
+            try:
+                arrived = self._is_on_branch(commit, branch)
+            except Error:
+                raise in_doubt from None
+            if not arrived:  # a host that fell silent may still be working on it
+                raise in_doubt if isinstance(failure, TimedOut) else failure from None
+
+    def _is_on_branch(self, commit: str, branch: str) -> bool:
+        ref = f"refs/heads/{branch}"
+        refs = transport.list_refs(self.source, "refs/heads/*").ids
+        if not refs and any(self.path.glob("refs/tips/*")):
+            raise Vanished(self.source, "has had commits and now shows none")
+        if refs.get(ref, commit) == commit:
+            return ref in refs
+        self._call(*_FETCH, transport.REMOTE, ref)
+        base = process.run("merge-base", commit, refs[ref], git_dir=self.path, accept=(0, 1))
+        return base.strip() == commit
 
     def _packed(self, ref: str) -> str | None:
         """We never pack refs, but someone who runs `git gc` on every repository does."""

@@ -46,7 +46,8 @@ class Source:
     @property
     def is_plain_folder(self) -> bool:
         path = self.path
-        if path is None or not path.is_dir():
+        # An empty folder may be where a repository's disk is not mounted.
+        if path is None or not path.is_dir() or _is_empty(path):
             return False
         bare = (path / "HEAD").is_file() and (path / "objects").is_dir()
         return not bare and not (path / ".git").exists()
@@ -117,6 +118,11 @@ def looks_like_source(text: str) -> bool:
 def redact(text: str) -> str:
     """`text` without the user, password or query of any URL in it."""
     return _USER_INFO.sub(lambda found: found[1] or "...", text) if "://" in text else text
+
+
+def _is_empty(folder: Path) -> bool:
+    with os.scandir(folder) as entries:
+        return next(entries, None) is None
 
 
 def _locate(where: str, base: Path) -> Source:

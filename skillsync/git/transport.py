@@ -197,7 +197,7 @@ class _Watch:
         while out.is_alive():
             out.join(0.2)
             if time.monotonic() - self._heard > patience:
-                raise RemoteError(
+                raise failures.TimedOut(
                     f"{source.location} timed out after {patience:g} s without an answer",
                     "Check the network, or raise SKILLSYNC_TIMEOUT.",
                 )

@@ -1,14 +1,12 @@
 """A skill's files as a zip."""
 
 import io
-import json
 import stat
 import zipfile
 
 from skillsync.registry.revision import Revision
-from skillsync.skill import package, paths
-from skillsync.skill.package import File, Package
-from skillsync.support.formats import FORMAT
+from skillsync.skill import package, paths, stamp
+from skillsync.skill.package import Package
 
 _UNIX = 3
 
@@ -20,12 +18,8 @@ def exact(files: Package) -> bytes:
 
 def in_folder(files: Package, skill: Revision) -> bytes:
     """For a person to unpack. It has a stamp, not a marker, so that no sync takes it for ours."""
-    return _zipped(files | {paths.STAMP: stamp(skill)}, skill.name, zipfile.ZIP_DEFLATED)
-
-
-def stamp(skill: Revision) -> File:
-    about = {"format": FORMAT, "name": skill.name, "revision": skill.number, "tree": skill.tree}
-    return File(f"{json.dumps(about, indent=2)}\n".encode())
+    stamped = files | {paths.STAMP: stamp.render(skill.name, skill.number, skill.tree)}
+    return _zipped(stamped, skill.name, zipfile.ZIP_DEFLATED)
 
 
 def _zipped(files: Package, folder: str, method: int) -> bytes:

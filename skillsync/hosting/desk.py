@@ -2,15 +2,19 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from skillsync.git import source as sources
+from skillsync.hosting import parcels
 from skillsync.registry import saving, uploads
+from skillsync.registry.catalogue import Registry
 from skillsync.registry.outcomes.trend import Trend
 from skillsync.registry.pool import Found
 from skillsync.registry.publish import Options, Result
+from skillsync.registry.revision import Revision
 from skillsync.registry.search.query import Query
-from skillsync.skill import diff, needs, reference
+from skillsync.skill import diff, needs, paths, reference
 from skillsync.skill.diff import FileDiff
 from skillsync.skill.package import Package
 from skillsync.support import events
@@ -70,6 +74,16 @@ class Desk:
 
     def publish(self, files: Package, options: Options) -> Result:
         return uploads.publish_files(files, options)
+
+    def publish_portion(self, files: Package, options: Options) -> Result:
+        """Publish an agent's files. One that it leaves out goes only if it can have seen it."""
+        content = [path for path in files if not paths.is_junk(path)]
+
+        def is_partial(registry: Registry, published: Revision) -> bool:
+            is_lone = len(content) == 1
+            return is_lone or bool(options.remove) or parcels.needs_portions(registry, published)
+
+        return self.publish(files, replace(options, is_partial=is_partial))
 
     def save(self, template: saving.Template, options: Options) -> Result:
         return self.publish(*saving.prepared(template, options))

@@ -1,7 +1,6 @@
 """Making a package of what a browser uploads: a SKILL.md, a zip, or the files of a folder."""
 
 import io
-import json
 import stat
 import zipfile
 import zlib
@@ -24,8 +23,13 @@ class Upload(NamedTuple):
     files: Package
     has_modes: bool
     """Only a zip made on Unix says which files are executable."""
-    origin: str | None
-    """The tree that these files started from, if they were downloaded or installed."""
+    is_lone: bool = False
+    """Whether one file was sent by itself, and so says nothing of the skill's other files."""
+
+    @property
+    def has_origin(self) -> bool:
+        """Whether the files say which revision they were downloaded or installed at."""
+        return paths.STAMP in self.files or paths.MARKER in self.files
 
     def over(self, earlier: Package) -> Package:
         """Failing that, a file keeps the mode that it had, and a new one goes by its `#!`."""
@@ -43,20 +47,12 @@ def read(sent: Sequence[tuple[str, bytes]]) -> Upload:
         raise UsageError("no file was chosen", "Choose a SKILL.md, a zip or a folder.")
     name, data = sent[0]
     if len(sent) > 1 or "/" in name:
-        return _upload(_rooted((path, File(content)) for path, content in sent), False)
+        return Upload(_rooted((path, File(content)) for path, content in sent), False)
     if name.lower().endswith(".zip") or data.startswith(b"PK\x03\x04"):
         return _unzip(data)
     if not name.lower().endswith(".md"):
         raise UsageError(f"{name} is neither Markdown nor a zip", "Choose a SKILL.md or a zip.")
-    return _upload({paths.SKILL_FILE: File(data)}, False)
-
-
-def _upload(files: Package, has_modes: bool) -> Upload:
-    origin = None
-    for name in (paths.STAMP, paths.MARKER):
-        with suppress(ValueError, LookupError, TypeError, RecursionError):
-            origin = str(json.loads(files.pop(name).data)["tree"])
-    return Upload(files, has_modes, origin)
+    return Upload({paths.SKILL_FILE: File(data)}, has_modes=False, is_lone=True)
 
 
 def _unzip(data: bytes) -> Upload:
@@ -73,7 +69,7 @@ def _unzip(data: bytes) -> Upload:
         raise BadSkill("the zip is damaged, or is not a zip", _AGAIN) from None
     # Some libraries claim Unix and give no modes. From a Windows drive, every file is executable.
     stated = all(entry.create_system == _UNIX and entry.external_attr >> 16 for entry in entries)
-    return _upload(files, stated and not all(file.executable for file in files.values()))
+    return Upload(files, stated and not all(file.executable for file in files.values()))
 
 
 def _check(entries: list[zipfile.ZipInfo]) -> None:

@@ -7,12 +7,13 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.revision import Revision
 from skillsync.skill import marker, package, paths
 from skillsync.skill.marker import Marker
 from skillsync.skill.package import File, Package
 from skillsync.support import words
-from skillsync.support.errors import NotFound, UsageError
-from skillsync.workspace.browse import Rated
+from skillsync.support.errors import BadSkill, NotFound, UsageError
 
 ROOM = 60_000
 """Bytes: about 15,000 tokens of prose, which agents accept as one tool result."""
@@ -44,6 +45,15 @@ def fits(files: Package, room: int) -> bool:
     return total <= room
 
 
+def needs_portions(registry: Registry, skill: Revision) -> bool:
+    """Whether a skill and its marker are too large for one answer of the usual size."""
+    try:
+        files = registry.files(skill)
+    except BadSkill:
+        return False
+    return not fits(files | marker_of(registry, skill, files), ROOM)
+
+
 def portion(files: Package, path: str, offset: int, room: int) -> Content:
     """From byte `offset`. Text is cut only between characters."""
     if path not in files:
@@ -71,10 +81,10 @@ def listing(files: Package) -> list[Listed]:
     return [Listed(path=p, size=len(f.data), executable=f.executable) for p, f in files.items()]
 
 
-def marker_of(skill: Rated, files: Package) -> Package:
+def marker_of(registry: Registry, skill: Revision, files: Package) -> Package:
     """What `install` would write beside the files."""
     fingerprints = package.listing(files)
-    pin = skill.revision.pin(str(skill.registry.source), package.digest(fingerprints))
+    pin = skill.pin(str(registry.source), package.digest(fingerprints))
     return {paths.MARKER: File(marker.render(Marker(pin, fingerprints)))}
 
 

@@ -3,17 +3,16 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from skillsync.git import commits
 from skillsync.hosting.hosted import HostedDesk
 from skillsync.hosting.intake import Upload
 from skillsync.registry import uploads
 from skillsync.registry.publish import Options, Overtaken, Result
 from skillsync.registry.revision import Revision
-from skillsync.skill import package
+from skillsync.registry.selection import NewFiles
+from skillsync.skill import package, paths
 from skillsync.skill.package import Package
+from skillsync.support import folders
 from skillsync.support.errors import BadSkill, UsageError
-
-_MERGE = "Bring their changes into a fresh download, or pass --replace."
 
 
 class Submitted(NamedTuple):
@@ -22,7 +21,11 @@ class Submitted(NamedTuple):
 
 
 def submit(desk: HostedDesk, upload: Upload, meant: str, options: Options) -> Submitted:
-    """`meant` is the skill that the person set out to change, if any."""
+    """Publish an upload. `meant` is the skill that the person set out to change, if any.
+
+    `options.base` is the revision whose page they came from. That shows when they are behind, but
+    never that their files are current: only a stamp or a marker among the files does.
+    """
     name = uploads.name_of(upload.files)
     if meant and name != meant:
         raise UsageError(
@@ -32,32 +35,40 @@ def submit(desk: HostedDesk, upload: Upload, meant: str, options: Options) -> Su
     held = desk.view.skills(name, options.folder) or desk.view.skills(name)
     earlier = _files(desk, held[0]) if held else {}
     files = upload.over(earlier)
-    insists = options.replace or files == earlier  # a reload sends it again
-    if held and options.base and not insists:
-        _check_origin(desk, held[0], upload.origin)
+    content = {path: file for path, file in files.items() if not paths.is_junk(path)}
+    is_revision = options.replace or bool(options.base) or content == earlier
+    is_behind = not held or (held[0].label != options.base and not upload.has_origin)
+    chosen = replace(
+        options,
+        new=not is_revision,
+        base=options.base if is_behind and not _is_yanked(desk, held) else None,
+        is_partial=lambda registry, revision: upload.is_lone,
+        request_id=_request_id(upload, options) if options.replace else None,
+    )
     try:
-        result = desk.publish(files, replace(options, new=not (insists or options.base)))
-        if not result.outcomes:
-            raise result.skipped[0]
-    except Overtaken:
-        newer = f"someone has published {name} since {options.base}, which you started from"
-        raise Overtaken(newer, _MERGE) from None
-    changes = package.changes(earlier, files)
+        result = desk.publish(files, chosen)
+    except Overtaken as error:
+        error.hint = "Bring their changes into a fresh download, or pass --replace."
+        raise
+    except NewFiles as error:
+        error.hint = "Choose the files again, and either take those out or tick the box for them."
+        raise
+    if not result.outcomes:
+        raise result.skipped[0]
+    changes = (
+        {} if upload.is_lone or result.outcomes[0].replayed else package.changes(earlier, files)
+    )
     return Submitted(result, [path for path, change in changes.items() if change == "removed"])
 
 
-def _check_origin(desk: HostedDesk, current: Revision, origin: str | None) -> None:
-    """A folder keeps its stamp after it is uploaded, so the person's own revisions do not count."""
-    history = desk.view.history(current)
-    start = next((at for at, one in enumerate(history) if origin and one.tree == origin), 0)
-    me = desk.roles.person(desk.person or commits.identity())
-    for later in history[:start]:
-        if desk.roles.person(later.author or "") != me and not desk.view.yank_of(later):
-            raise Overtaken(
-                f"your copy is of {history[start].label}, and {later.author} has published "
-                f"{later.label} since",
-                _MERGE,
-            )
+def _request_id(upload: Upload, options: Options) -> str:
+    """Return an id that is the same when a reload sends the form again, and so replays it."""
+    return folders.key(options.seen, package.digest(package.listing(upload.files)))
+
+
+def _is_yanked(desk: HostedDesk, held: list[Revision]) -> bool:
+    """Whether the skill's page shows an earlier revision, because the newest is yanked."""
+    return bool(held and desk.view.yank_of(held[0]))
 
 
 def _files(desk: HostedDesk, skill: Revision) -> Package:

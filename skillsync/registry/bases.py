@@ -1,53 +1,180 @@
-"""Whether a folder started from a skill's newest revision, or would overwrite someone's work."""
+"""The one rule that a publish drops nothing that its author has not seen.
 
-from itertools import takewhile
+A folder's base is the revision that it started from. With the newest as its base it is published,
+and with an older one refused. With no known base, it may undo only its author's own work.
+"""
 
-from skillsync.registry import destination, which
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+from skillsync.git.folder_history import FolderHistory
+from skillsync.registry import destination, labels, line_changes, restoring, which
+from skillsync.registry.access import roles
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.drafts import Draft
+from skillsync.registry.publish_terms import Options, Overtaken
 from skillsync.registry.receipts import Receipts
 from skillsync.registry.revision import Revision
+from skillsync.skill import folder, package, paths, pointers, tree
+from skillsync.skill.package import Package
+from skillsync.support import events
+from skillsync.support.errors import BadSkill
+
+_COMPARED_STATES = 200
 
 
 class Bases:
-    def __init__(self, registry: Registry, receipts: Receipts, stated: str | None) -> None:
+    def __init__(
+        self, registry: Registry, receipts: Receipts, options: Options, author: str
+    ) -> None:
         self._registry = registry
         self._receipts = receipts
-        self._stated = stated
+        self._options = options
+        self._author = author
+        # A publish that loses a race is decided again, and must not repeat a question.
+        self._agrees = cache(events.agrees)
 
-    def is_current(self, draft: Draft, current: Revision) -> bool | None:
-        """None when the base is unknown."""
-        if self._stated:
-            base = which.exactly(self._registry, current, self._stated).revision
-            later = takewhile(lambda one: one.id != base.id, self._registry.history(current))
-            return all(map(self._registry.yank_of, later))
+    def check(self, draft: Draft, current: Revision, *, proposing: bool) -> None:
+        """Raise Overtaken if `draft` may not take the place of `current`."""
+        if self._options.replace and self._was_seen(current):
+            return
+        base = self._base(draft, current)
+        if base is None or self._since(base, current):
+            base = self._committed_base(draft, current) or base
+        if base is None:
+            if not proposing:
+                self._check_without_base(draft, current)
+        elif later := self._since(base, current):
+            place = draft.candidate.folder
+            raise self._refusal(
+                f"{later.author} has published {draft.name} {later.label} since the revision "
+                f"that {place} started from",
+                draft,
+                current,
+            )
+        else:
+            self._check_yanked_base(draft, base, current)
+
+    def _was_seen(self, current: Revision) -> bool:
+        seen = self._options.seen
+        return seen is None or current.position <= (self._registry.index.position(seen) or 0)
+
+    def _base(self, draft: Draft, current: Revision) -> str | None:
+        """Return the tree that the folder is stated or recorded to have started from."""
+        if self._options.base:
+            return which.exactly(self._registry, current, self._options.base).revision.tree
         merged = self._last_merged(draft, current)
-        if merged and self._is_newest(merged, current):
-            return True
+        if merged and not self._since(merged, current):
+            return merged
         last = self._receipts.last(draft.candidate.folder, draft.name)
         # The later of the folder's last publish and its last install is what it started from.
-        installed_since = last is None or last.marker != draft.marker
-        if (
-            draft.installed
-            and installed_since
-            and destination.is_origin(self._registry, draft.installed)
-        ):
-            return self._is_newest(draft.installed.tree, current)
-        if merged:
-            return False
-        return self._is_newest(last.tree, current) if last else None
+        if last is None or last.marker != draft.marker:
+            if draft.installed and destination.is_origin(self._registry, draft.installed):
+                return draft.installed.tree
+            if any(one.tree == draft.downloaded for one in self._published(current)):
+                return draft.downloaded
+        return merged or (last.tree if last else None)
 
     def _last_merged(self, draft: Draft, current: Revision) -> str | None:
         """The tree of the folder's latest proposal that has become a revision."""
-        for tree, tip in self._receipts.proposed(draft.candidate.folder):
+        for proposed, tip in self._receipts.proposed(draft.candidate.folder):
             since = self._registry.index.position(tip) or 0
-            if any(r.tree == tree and r.position > since for r in self._registry.history(current)):
-                return tree
+            if any(r.tree == proposed and r.position > since for r in self._published(current)):
+                return proposed
         return None
 
-    def _is_newest(self, tree: str, current: Revision) -> bool:
-        """A yanked revision is nobody's work to keep."""
-        for revision in self._registry.history(current):
-            if revision.tree == tree or not self._registry.yank_of(revision):
-                return revision.tree == tree
+    def _since(self, base: str, current: Revision) -> Revision | None:
+        return restoring.work_since(self._registry, current, base)
+
+    def _committed_base(self, draft: Draft, current: Revision) -> str | None:
+        """Return the registry's newest tree, if it occurs in the folder's own Git history."""
+        if self._options.temporary or self._options.base:
+            return None
+        history = FolderHistory(draft.candidate.folder)
+        newest = [one for one in self._published(current) if not self._registry.yank_of(one)][:1]
+        for revision in (current, *newest):
+            if revision.tree in history.trees or self._was_committed(draft, revision, history):
+                return revision.tree
+        return None
+
+    def _was_committed(self, draft: Draft, revision: Revision, history: FolderHistory) -> bool:
+        """Whether publishing some committed state of the folder would have given `revision`."""
+        if not history.trees:
+            return False
+        try:
+            published = self._comparable(tree.load(self._registry.objects, revision.tree or ""))
+        except BadSkill:
+            return False
+        left_out = [path.rstrip("/") for path in draft.left_out]
+        for files in filter(package.skill_file, history.packages(_COMPARED_STATES)):
+            committed = {
+                path: fingerprint
+                for path, fingerprint in self._comparable(files).items()
+                if path in published or not any(paths.within(path, one) for one in left_out)
+            }
+            if committed == published:
+                return True
         return False
+
+    def _comparable(self, files: Package) -> package.Listing:
+        mended = folder.mend(files)[0]
+        return pointers.real_listing(labels.unlabelled(mended) if self._options.bump else mended)
+
+    def _check_without_base(self, draft: Draft, current: Revision) -> None:
+        work = [one for one in self._published(current) if not self._registry.yank_of(one)]
+        known = roles.read(self._registry.policy().table)
+        me = known.person(self._author)
+        others = {
+            revision.id
+            for revision in work
+            if known.person(revision.author or "") != me
+            and restoring.is_work(self._registry, revision)
+        }
+        if not others:
+            return
+        undone = line_changes.undone(self._registry.objects, work, draft.tree)
+        theirs = work[0] if work[0].id in others else None
+        theirs = theirs or next((revision for revision in undone if revision.id in others), None)
+        if theirs is None:
+            return
+        # A revision from another folder may be hidden from whoever uploads through a server.
+        named = theirs is current or theirs.path in current.locations
+        whose = f"{theirs.label} by {theirs.author}" if named else "as someone else wrote it"
+        refusal = self._refusal(
+            f"this replaces {draft.name} {whose}, and nothing shows that "
+            f"{draft.candidate.folder} started from it",
+            draft,
+            current,
+        )
+        if not self._agrees(f"{refusal.message[0].upper()}{refusal.message[1:]}. Replace it?"):
+            raise refusal
+
+    def _check_yanked_base(self, draft: Draft, base: str, current: Revision) -> None:
+        """Refuse to deliver a yanked change again. A draft that has altered it is its fix."""
+        history = self._published(current)
+        for revision, earlier in pairwise(history):
+            if revision.tree == base and (yank := self._registry.yank_of(revision)):
+                objects = self._registry.objects
+                if base != current.tree and line_changes.repeats(
+                    objects, revision, earlier.tree, draft.tree
+                ):
+                    place = draft.candidate.folder
+                    fact = f"{place} still holds all that {revision.label} changed, and "
+                    raise self._refusal(fact + yank.explain(revision.label), draft, current)
+                return
+
+    def _published(self, current: Revision) -> list[Revision]:
+        return [revision for revision in self._registry.history(current) if revision.tree]
+
+    def _refusal(self, cause: str, draft: Draft, current: Revision) -> Overtaken:
+        effect = line_changes.describe(self._registry.objects, current.tree, draft.tree)
+        return Overtaken(
+            f"{cause}; publishing would {effect}",
+            f"See `skillsync diff {draft.name} {_as_argument(draft.candidate.folder)}`, bring "
+            f"their changes in and pass --base {current.label}; or pass --replace.",
+        )
+
+
+def _as_argument(place: Path) -> str:
+    return str(place) if place.is_absolute() else f"./{place}"

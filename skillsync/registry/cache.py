@@ -1,9 +1,12 @@
 """Where a registry's mirror and index live, and starting over when they are damaged."""
 
+import errno
 import functools
+import os
 import re
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
@@ -13,6 +16,7 @@ from skillsync.support.errors import CacheDamaged
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_WRONG_FILE = (errno.EACCES, errno.EEXIST, errno.EISDIR, errno.ELOOP, errno.ENOENT, errno.ENOTDIR)
 
 
 def root() -> Path:
@@ -28,6 +32,36 @@ def locked(path: Path) -> AbstractContextManager[None]:
     return locks.holding(locks.path_for(path), "the same registry")
 
 
+@contextmanager
+def sealed(file: Path) -> Iterator[None]:
+    """Surround the use of a file that can be made again, and discard it first if it has rotted.
+
+    SQLite does not notice a flipped bit in a row, so a checksum is kept beside the file. The
+    caller holds the cache's lock.
+    """
+    seal = file.with_name(f"{file.name}.crc")
+    before = _checksum(file)
+    if not seal.is_file() or seal.read_bytes() != before:
+        for path in file.parent.glob(f"{file.name}*"):
+            files.remove(path)
+    written = _written(file)
+    yield
+    if _written(file) != written:
+        seal.write_bytes(_checksum(file))
+
+
+def _written(file: Path) -> tuple[int, bytes] | None:
+    """Return something that changes with each write. SQLite counts its commits in its header."""
+    if not file.is_file():
+        return None
+    with file.open("rb") as stream:
+        return file.stat().st_size, stream.read(100)
+
+
+def _checksum(file: Path) -> bytes:
+    return b"%08x" % zlib.crc32(file.read_bytes()) if file.is_file() else b""
+
+
 def self_mending(operation: Callable[P, T]) -> Callable[P, T]:
     """Run `operation` again without any cache that proves damaged, once for each."""
 
@@ -36,7 +70,8 @@ def self_mending(operation: Callable[P, T]) -> Callable[P, T]:
         dropped: set[Path] = set()
         while True:
             try:
-                return operation(*args, **kwargs)
+                with _blaming_the_cache():
+                    return operation(*args, **kwargs)
             except CacheDamaged as error:
                 path = Path(error.folder)
                 if path in dropped or path.parent != root():
@@ -47,3 +82,18 @@ def self_mending(operation: Callable[P, T]) -> Callable[P, T]:
                     files.remove(path)
 
     return run
+
+
+@contextmanager
+def _blaming_the_cache() -> Iterator[None]:
+    """Turn a file in the cache that is of the wrong kind, or unreadable, into CacheDamaged."""
+    try:
+        yield
+    except OSError as error:
+        names = (error.filename, error.filename2)
+        places = [Path(os.fsdecode(name)) for name in names if isinstance(name, str | os.PathLike)]
+        inside = [place for place in places if root() in place.parents]
+        if error.errno not in _WRONG_FILE or not inside:
+            raise
+        damaged = root() / inside[0].relative_to(root()).parts[0]
+        raise CacheDamaged(str(damaged), f"{inside[0].name}: {error.strerror}") from error

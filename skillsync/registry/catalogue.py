@@ -5,9 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from skillsync.git.failures import Vanished
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
-from skillsync.registry import cache, policy, yanks
+from skillsync.registry import cache, large_files, policy, yanks
+from skillsync.registry.large_files import LargeFiles
 from skillsync.registry.policy import Policy
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Known, Yank
@@ -40,6 +42,7 @@ class Registry:
         self.is_plain_folder = source.is_plain_folder
         self.cache = cache.folder(source)
         self.mirror = full_mirror(source)
+        self.large_files = LargeFiles(source)
         self.known = Known({})
 
     @cached_property
@@ -61,10 +64,15 @@ class Registry:
         with cache.locked(self.cache):
             if self.is_plain_folder:
                 self._read_folder()
+                if self.is_empty:
+                    self._check_never_had_commits()
                 return
             fetched = self.mirror.tip(self.source.branch)
             if not offline:
                 cold, fetched = fetched is None, self.mirror.fetch(self.source.branch)
+                if fetched is None:
+                    self._check_never_had_commits()
+                    self.mirror.drop_tip(self.source.branch)
                 if whole and cold and fetched:
                     self.objects.expect_to_read(fetched)
             elif fetched is None:
@@ -72,6 +80,21 @@ class Registry:
                     f"{self.source} is not in the cache", "Run the command again with the network."
                 )
             self._read_up_to(fetched)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has no commit or, as a plain folder, no skill."""
+        return not self.index.placed() if self.is_plain_folder else self.tip is None
+
+    @property
+    def lacks_folder(self) -> bool:
+        """Whether the source names a folder of the registry that is not there."""
+        folder = self.source.folder
+        if not folder or self.index.at(folder) or self.index.places_under(folder):
+            return False
+        if self.source.path and self.is_plain_folder:
+            return not (self.source.path / folder).is_dir()
+        return not (self.tip and self.objects.node(self.objects.commit(self.tip).tree, folder))
 
     def recall(self) -> None:
         """Read the cache as it stands, waiting for nobody who may be fetching into it."""
@@ -171,9 +194,17 @@ class Registry:
         assert revision.tree is not None
         self._check_index(revision)
         try:
-            return tree.load(self.objects, revision.tree)
+            return self.load(revision.tree)
         except BadSkill as error:
-            raise BadSkill(f"{self.describe(revision)}: {error.message}", error.hint) from None
+            raise type(error)(f"{self.describe(revision)}: {error.message}", error.hint) from None
+
+    def load(self, handle: str) -> Package:
+        """Return the files of a tree, with the real content of those that are kept in Git LFS."""
+        return self.large_files.resolve(tree.load(self.objects, handle), self.lfs_settings)
+
+    def lfs_settings(self) -> bytes | None:
+        """Return the registry's `.lfsconfig`, which may name a server of its own."""
+        return large_files.settings_at(self.objects, self.tip)
 
     def changed_files(self, revision: Revision) -> dict[str, str]:
         trees = (self.index.tree_of(revision.previous), revision.tree)
@@ -201,6 +232,11 @@ class Registry:
     def describe(self, revision: Revision) -> str:
         return f"{revision.name} ({self.name}:{revision.location or '.'})"
 
+    def _check_never_had_commits(self) -> None:
+        """A proxy's error page reads as an empty repository, and so can an unmounted disk."""
+        if yanks.load(self.source).commit:
+            raise Vanished(self.source, "has had commits and now shows none")
+
     def _check_index(self, revision: Revision) -> None:
         """Git's objects are verified by their hashes; the index is verified against them."""
         current = revision.locations and self.tip
@@ -216,13 +252,14 @@ class Registry:
         raise CacheDamaged(str(self.cache), f"the index is wrong about {revision.name}")
 
     def _read_up_to(self, fetched: str | None) -> None:
-        self.index = _open_index(_index_path(self.source))
-        self.tip = fetched
-        if self.index.tip()[1] != fetched:
-            from skillsync.registry import history
+        with cache.sealed(_index_path(self.source)):
+            self.index = _open_index(_index_path(self.source))
+            self.tip = fetched
+            if self.index.tip()[1] != fetched:
+                from skillsync.registry import history
 
-            self.tip = self.objects.commit(fetched).id if fetched else None
-            history.catch_up(self.index, self.objects, self.tip, self.source.name)
+                self.tip = self.objects.commit(fetched).id if fetched else None
+                history.catch_up(self.index, self.objects, self.tip, self.source.name)
         self.known = yanks.applying(self.source)
         if self.tip and self.known.commit != self.tip:
             continues = self.index.position(self.known.commit or "") is not None

@@ -9,10 +9,10 @@ from skillsync.git import source as sources
 from skillsync.git.failures import MissingRef, NoDefaultBranch
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
-from skillsync.registry import cache, snapshots
+from skillsync.registry import cache, contact, large_files, snapshots
 from skillsync.registry.catalogue import full_mirror
 from skillsync.registry.pool import Pool
-from skillsync.skill import package, tree
+from skillsync.skill import package, pointers, tree
 from skillsync.skill.package import Listing, Package
 from skillsync.skill.pin import Pin
 from skillsync.support import events, words
@@ -42,22 +42,38 @@ class Contents:
         """The files of a gathered pin, verified against its hash."""
         try:
             files = tree.load(self._homes[pin], pin.tree)
+            listing = package.listing(files)
+            # A lock can be of the pointers themselves, and keeps its bytes.
+            if package.digest(listing) != pin.sha256:
+                listing = pointers.real_listing(files)
+                if package.digest(listing) != pin.sha256:
+                    raise _mismatch(pin, "its files do not have the locked sha256")
+                source = self._pool.reachable(sources.parse(pin.registry, self._base))
+                large = self._pool.large_files(source)
+                files = large.resolve(files, lambda: self._lfs_settings(source, pin))
         except BadSkill as error:
             raise BadSkill(f"{pin.name}: {error.message}", error.hint) from None
-        listing = package.listing(files)
-        if package.digest(listing) != pin.sha256:
-            raise _mismatch(pin, "its files do not have the locked sha256")
         return files, listing
 
     def ask_about_yanks(self, written: Source) -> None:
         """Bring the known yanks up to date, without downloading history that is not yet here."""
         source = self._pool.reachable(written)
-        if source.is_plain_folder or source.identity in self._asked or self._pool.opened(written):
+        if source.identity in self._asked or self._pool.opened(written):
             return
-        if full_mirror(source).exists() or source.tree:
+        if full_mirror(source).exists() or source.tree or source.is_plain_folder:
             self._pool.open(written)
         else:
             self._fetch_snapshots(written, [])
+
+    def _lfs_settings(self, source: Source, pin: Pin) -> bytes | None:
+        objects = self._homes[pin]
+        if not (pin.commit and objects.has(pin.commit)):
+            return self._pool.open(source).lfs_settings()
+        node = objects.node(objects.commit(pin.commit).tree, pointers.SETTINGS)
+        if node and node.kind == "file" and not objects.has(node.handle):
+            with cache.locked(cache.folder(source)):
+                snapshots.store(source).fetch_blobs([node.handle])
+        return large_files.settings_at(objects, pin.commit)
 
     def _gather(self, written: Source, pins: list[Pin]) -> None:
         source = self._pool.reachable(written)
@@ -102,6 +118,7 @@ class Contents:
         except MissingRef:  # the host serves only whole branches, or a commit is gone
             self._pool.open(written)
         self._asked.add(source.identity)
+        contact.answered(source)
         if source.branch:
             with suppress(NoDefaultBranch):
                 self.ask_about_yanks(written.whole)

@@ -7,7 +7,7 @@ from pathlib import Path
 from skillsync.git import local
 from skillsync.git import source as sources
 from skillsync.git.source import Source
-from skillsync.registry import config
+from skillsync.registry import config, contact, yanks
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.pool import Pool
 from skillsync.skill import marker
@@ -25,11 +25,14 @@ def choose(pool: Pool, to: str | None, skills: Sequence[Path]) -> Registry:
     """
     mine = pool.config
     if to is not None:
+        if to == PERSONAL and to not in mine.registries:
+            return Registry(_personal(), PERSONAL)
         source = mine.registries.get(to) or pool.source(to)
     elif origin := _common_origin(pool, skills):
         source = origin
     elif mine.default:
         source = mine.registries[mine.default]
+        pool.require_trust(source, f"Pass --to {mine.default} or --to {PERSONAL}")
     else:
         return Registry(_personal(), PERSONAL)
     name = mine.name_of(source) or pool.name_of(source) or str(source)
@@ -48,6 +51,7 @@ def prepare(registry: Registry, *, dry_run: bool) -> None:
         if not dry_run:
             _create_personal(registry.source)
     registry.refresh()
+    contact.answered(registry.source)
 
 
 def is_origin(registry: Registry, installed: Pin) -> bool:
@@ -55,6 +59,25 @@ def is_origin(registry: Registry, installed: Pin) -> bool:
     if any(known.tree == installed.tree for known in registry.index.revisions(installed.name)):
         return True
     return sources.parse(installed.registry, Path.cwd()).repository == registry.source.repository
+
+
+def is_in_agents_folder(skill: Path) -> bool:
+    """Whether a skill lies where an agent keeps the user's own, such as `~/.claude/skills`.
+
+    Either may be a link into a repository of dotfiles, so both spellings count.
+    """
+    written = Path(os.path.abspath(skill))
+    above = {*skill.resolve().parents, *(parent.resolve() for parent in written.parents)}
+    return not above.isdisjoint(_agents_folders())
+
+
+def _agents_folders() -> set[Path]:
+    home = Path.home()
+    found = [*home.glob(".*/skills"), *home.glob(".*/*/skills"), *home.glob(".*/plugins")]
+    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        if moved := os.environ.get(variable):
+            found.append(Path(moved, "skills").expanduser())
+    return {path.resolve() for path in found}
 
 
 def _personal() -> Source:
@@ -67,8 +90,9 @@ def _create_personal(source: Source) -> None:
             draft = Path(f"{source.location}.new")
             local.create_bare(draft)
             draft.rename(source.location)
-        if mine.default is None and PERSONAL not in mine.registries:
-            mine.registries[PERSONAL], mine.default = source, PERSONAL
+            yanks.forget_commit(source)
+        if PERSONAL not in mine.registries and not mine.name_of(source):
+            mine.registries[PERSONAL], mine.default = source, mine.default or PERSONAL
             mine.moved.pop(source.repository, None)
             mine.set_trust(source, True)
 

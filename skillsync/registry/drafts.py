@@ -1,12 +1,27 @@
 """Reading and validating the folders that are to be published."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.git.objects import Objects
+from skillsync.registry import selection
 from skillsync.registry.revision import Revision
-from skillsync.skill import checks, declared, folder, marker, package, paths, tree
+from skillsync.registry.selection import Selector
+from skillsync.skill import (
+    checks,
+    declared,
+    folder,
+    marker,
+    package,
+    paths,
+    pointers,
+    stamp,
+    summary,
+    tree,
+)
+from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.skill.traits import Traits
 from skillsync.support import events, words
@@ -29,6 +44,10 @@ class Draft(NamedTuple):
     description: str
     version: str | None
     installed: Pin | None
+    downloaded: str | None
+    """The tree that the folder was downloaded at."""
+    unconfirmed: list[str]
+    """New files in an installed copy, for which the author has yet to give consent."""
     left_out: list[str]
     mended: list[str]
     traits: Traits
@@ -37,35 +56,80 @@ class Draft(NamedTuple):
         facts = (self.name, place, self.tree, self.description, self.version)
         return Revision(*facts, number=number, authors=(author,), traits=self.traits)
 
+    def with_files(self, objects: Objects, files: Package) -> "Draft":
+        """Return this draft with other content, which is written to `objects`."""
+        return self._replace(
+            tree=objects.write_package(files),
+            sha256=_digest(files),
+            version=summary.read(files[paths.SKILL_FILE].data, self.name).version,
+            traits=declared.every_trait(files),
+        )
+
     @property
     def marker(self) -> str | None:
-        """Changes whenever the folder is installed afresh."""
-        return (self.installed.commit or self.installed.tree) if self.installed else None
+        """Changes whenever the folder is installed or downloaded afresh."""
+        if self.installed:
+            return self.installed.commit or self.installed.tree
+        return self.downloaded
 
 
 def candidates(starts: Iterable[Path]) -> list[Candidate]:
+    """Find the skills to publish. A managed copy counts only where it is named by itself."""
     found: dict[Path, Candidate] = {}
+    managed = []
     for start in starts:
         folders = folder.discover(start)
         if not folders:
             raise Error(f"there is no SKILL.md in or under {start}", "Run `skillsync new NAME`.")
         for path in folders:
-            found.setdefault(path.resolve(), Candidate(path, path in (start, start.parent)))
+            named = path in (start, start.parent)
+            if not named and _is_managed(path):
+                managed.append(path.name)
+            else:
+                found.setdefault(path.resolve(), Candidate(path, named))
+    if managed:
+        events.note(
+            f"Skipped {words.some(managed)}, which skillsync installed; "
+            "`skillsync publish NAME` publishes an edit of one"
+        )
     return list(found.values())
 
 
 def read(
-    found: list[Candidate], objects: Objects, skipped: list[Error], keep: Collection[str] = ()
+    found: list[Candidate],
+    objects: Objects,
+    selector: Selector,
+    skipped: list[Error],
+    keep: Collection[str] = (),
 ) -> list[Draft]:
     """One draft a name, with its content written to `objects`."""
     by_name: dict[str, list[Draft]] = {}
     for candidate in events.track("Reading skills", found):
         try:
-            draft = _draft(candidate, objects, keep)
+            draft = _draft(candidate, objects, selector, keep)
             by_name.setdefault(draft.name, []).append(draft)
         except BadSkill as error:
             refuse(candidate, error, skipped)
     return list(_one_a_name(by_name, skipped))
+
+
+def settle(draft: Draft, objects: Objects, selector: Selector, last: Revision | None) -> Draft:
+    """Finish choosing a draft's files, now that its `last` revision is known.
+
+    What that revision holds is neither ignored nor new. Raises NewFiles without consent.
+    """
+    place, published = draft.candidate.folder, set()
+    if last and last.tree and (draft.left_out or draft.unconfirmed):
+        published = _published_files(place, objects, last.tree)
+    left_out = {path.rstrip("/") for path in draft.left_out}
+    if any(left_out.intersection([path, *paths.parents(path)]) for path in published):
+        draft = _draft(draft.candidate, objects, selector, published)
+    if named := [path for path in draft.left_out if path not in (paths.MARKER, paths.STAMP)]:
+        missed = selection.worth_naming(named)
+        listed = [*missed, *(path for path in named if path not in missed)]
+        events.note(f"{draft.name}: left out {words.some(listed, max(len(missed), 8))}")
+    selection.confirm_new_files(place, [p for p in draft.unconfirmed if p not in published])
+    return draft
 
 
 def refuse(candidate: Candidate, error: Error, skipped: list[Error]) -> None:
@@ -74,8 +138,30 @@ def refuse(candidate: Candidate, error: Error, skipped: list[Error]) -> None:
     skipped.append(error)
 
 
-def _draft(candidate: Candidate, objects: Objects, keep: Collection[str]) -> Draft:
-    report, skill = checks.check(candidate.folder, keep=keep)
+def _is_managed(place: Path) -> bool:
+    try:
+        installed = marker.read(place, place.resolve().name)
+    except Error:  # reading it as a draft names the damage
+        return False
+    return installed is not None or (place / paths.SETUP_RECEIPT).exists()
+
+
+def _published_files(place: Path, objects: Objects, last_tree: str) -> set[str]:
+    """List a revision's files, less any `.env` that has since been filled in at `place`."""
+    found = set()
+    with suppress(BadSkill):  # a revision past the limits is being replaced by one within them
+        for path, node in objects.leaves(last_tree).items():
+            local = place / path
+            is_private = paths.is_environment_file(local.name) and local.is_file()
+            if not is_private or local.read_bytes() == objects.read(node.handle):
+                found.add(path)
+    return found
+
+
+def _draft(
+    candidate: Candidate, objects: Objects, selector: Selector, keep: Collection[str]
+) -> Draft:
+    report, skill = checks.check(candidate.folder, lambda place: selector.read(place, keep))
     if skill is None or report.errors:
         raise BadSkill("; ".join(str(error).rstrip(".") for error in report.errors), _MEND)
     about = skill.summary
@@ -85,20 +171,21 @@ def _draft(candidate: Candidate, objects: Objects, keep: Collection[str]) -> Dra
             events.warn(str(finding))
     for mend in mended:
         events.note(f"{about.name}: {mend} in the published copy, or some agents would miss it")
-    if skill.left_out:
-        events.note(f"{about.name}: left out {words.some(skill.left_out)}")
+    installed = selection.read_marker(candidate.folder)
     try:
-        installed = marker.read(candidate.folder, about.name)
+        downloaded = stamp.read_tree(candidate.folder, about.name)
     except Error as error:
-        raise BadSkill(error.message, f"Remove {paths.MARKER} to publish anyway.") from None
+        raise BadSkill(error.message, error.hint) from None
     return Draft(
         candidate,
         about.name,
         objects.write_package(files),
-        package.digest(package.listing(files)),
+        _digest(files),
         about.description,
         about.version,
-        installed.pin if installed else None,
+        installed.pin if installed and installed.pin.name == about.name else None,
+        downloaded,
+        selector.unconfirmed(skill),
         skill.left_out,
         mended,
         declared.every_trait(files),
@@ -106,13 +193,17 @@ def _draft(candidate: Candidate, objects: Objects, keep: Collection[str]) -> Dra
 
 
 def same_content(draft: Draft, objects: Objects, other_tree: str) -> bool:
-    """Trees can differ and install alike, since a symlink becomes a real file."""
+    """Trees can differ and install alike, since a symlink or a pointer becomes a real file."""
     if draft.tree == other_tree:
         return True
     try:
-        return package.digest(package.listing(tree.load(objects, other_tree))) == draft.sha256
+        return _digest(tree.load(objects, other_tree)) == draft.sha256
     except BadSkill:
         return False
+
+
+def _digest(files: Package) -> str:
+    return package.digest(pointers.real_listing(files))
 
 
 def _one_a_name(by_name: dict[str, list[Draft]], skipped: list[Error]) -> Iterator[Draft]:

@@ -7,10 +7,13 @@ from semantic_version import Version
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.drafts import Draft
 from skillsync.registry.revision import Revision
-from skillsync.skill import package, paths, relabel, summary, tree, versions
+from skillsync.skill import paths, relabel, tree, versions
+from skillsync.skill.package import Package
 from skillsync.skill.versions import Part
 from skillsync.support import events, files
 from skillsync.support.errors import BadSkill
+
+NO_LABEL = "0.0.0"
 
 
 def bumped(registry: Registry, draft: Draft, current: Revision | None, part: Part) -> Draft:
@@ -23,7 +26,7 @@ def bumped(registry: Registry, draft: Draft, current: Revision | None, part: Par
     history = _history(registry, draft, current)
     labels = (draft.version, history[0].version if history else None)
     known = (versions.parse(one) for one in labels if one and versions.caret(one))
-    label = versions.bump(max(filter(None, known), default=Version("0.0.0")), part)
+    label = versions.bump(max(filter(None, known), default=Version(NO_LABEL)), part)
     taken = {versions.parse(old.version or "") for old in history}
     while Version(label) in taken:
         label = versions.bump(Version(label), part)
@@ -32,13 +35,20 @@ def bumped(registry: Registry, draft: Draft, current: Revision | None, part: Par
 
 def labelled(registry: Registry, draft: Draft, label: str) -> Draft:
     content = tree.load(registry.objects, draft.tree)
-    data = relabel.relabel(content[paths.SKILL_FILE].data, label)
-    content[paths.SKILL_FILE] = content[paths.SKILL_FILE]._replace(data=data)
-    return draft._replace(
-        tree=registry.objects.write_package(content),
-        sha256=package.digest(package.listing(content)),
-        version=summary.read(data, draft.name).version,
-    )
+    return draft.with_files(registry.objects, _relabelled(content, label))
+
+
+def unlabelled(content: Package) -> Package:
+    """Return the files with a fixed label, to compare skills whatever `--bump` has made of them."""
+    try:
+        return _relabelled(content, NO_LABEL)
+    except BadSkill:
+        return content
+
+
+def _relabelled(content: Package, label: str) -> Package:
+    file = content[paths.SKILL_FILE]
+    return content | {paths.SKILL_FILE: file._replace(data=relabel.relabel(file.data, label))}
 
 
 def write_back(folder: Path, published: Revision) -> None:

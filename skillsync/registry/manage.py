@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skillsync.git import local, transport
+from skillsync.git import lfs, local, transport
 from skillsync.git import source as sources
 from skillsync.git.failures import PushRaced
 from skillsync.git.source import Source
-from skillsync.registry import cache, config, receipts, suggested
+from skillsync.registry import cache, config, receipts, suggested, yanks
 from skillsync.registry.config import Config
 from skillsync.registry.outcomes import ledger, sheet
 from skillsync.registry.pool import Pool
@@ -54,6 +54,7 @@ def init(path: Path, name: str | None, *, dry_run: bool = False) -> Entry:
         entry = _add(mine, name, source, trusted=True)
         if empty and not dry_run:
             local.create_bare(path)
+            yanks.forget_commit(source)
     return entry
 
 
@@ -96,6 +97,8 @@ def remove(name: str, *, dry_run: bool = False) -> Entry:
         del mine.registries[name]
         if all(other.repository != entry.source.repository for other in mine.registries.values()):
             mine.set_trust(entry.source, False)
+            if not dry_run:
+                yanks.forget_commit(entry.source)
         if mine.default == name:
             mine.default = mine.first_own()
             if mine.default:
@@ -178,6 +181,8 @@ def _push_everything(old: Source, new: Source, dry_run: bool) -> None:
         "refs/tags/*:refs/tags/*",
         f"{sheet.REFS}*:{sheet.REFS}*",
     )
+    if not dry_run:
+        lfs.Store(new, git_dir / "lfs").upload_all()
     try:
         transport.call(new, *push, transport.REMOTE, *refspecs, git_dir=git_dir)
     except PushRaced:

@@ -29,6 +29,11 @@ def clean_folder(written: str) -> str:
     return "/".join(parts)
 
 
+def chosen_folder(written: str | None) -> str | None:
+    """Return `--folder` as a clean path, or None if it was not given."""
+    return None if written is None else clean_folder(written)
+
+
 def holder(registry: Registry, name: str, folder: str | None) -> Revision | None:
     """The current skill that a publish of `name` replaces."""
     held = registry.skills(name)

@@ -1,6 +1,6 @@
 """The registries that one command can see, each asked at most once."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from skillsync.git import source as sources
 from skillsync.git import transport
-from skillsync.git.failures import NoDefaultBranch
+from skillsync.git.failures import NoDefaultBranch, Vanished
 from skillsync.git.source import Source
 from skillsync.registry import catalogue, config, contact, which
 from skillsync.registry.catalogue import Registry
+from skillsync.registry.large_files import LargeFiles
 from skillsync.registry.revision import Revision
 from skillsync.skill.reference import Reference
 from skillsync.support import events, words
@@ -27,6 +28,8 @@ class Pool:
     """With `stale_ok`, an unreachable registry answers from the cache, with a warning.
 
     `offline` still reads registries on this machine; `cached` asks none and waits for nobody.
+    `had_skills` tells of a registry that shows nothing whether it is known to have held more.
+    `reviving` opens one whose folder has gone, to put something back there.
     """
 
     def __init__(
@@ -36,11 +39,15 @@ class Pool:
         offline: bool = False,
         stale_ok: bool = False,
         cached: bool = False,
+        had_skills: Callable[[Source], bool] = lambda source: False,
+        reviving: bool = False,
     ) -> None:
         self.config = config.load()
         self.offline = offline or cached
         self.cached = cached
         self._stale_ok = stale_ok
+        self._had_skills = had_skills
+        self._reviving = reviving
         self._project = {
             name: self.config.current(source) for name, source in (project or {}).items()
         }
@@ -62,6 +69,23 @@ class Pool:
             f"no registry {'of your own ' * bool(self.known())}is set up",
             "Run `skillsync registry add NAME URL`, pass --from SOURCE, or publish a first skill.",
         )
+
+    def destination(self, named: str | None) -> Source:
+        """Return the registry to write to: the one that is named, or else a trusted default."""
+        if named:
+            return self.source(named)
+        source = self.default()
+        self.require_trust(source, "Name it in the command to write to it all the same")
+        return source
+
+    def require_trust(self, source: Source, advice: str) -> None:
+        """Refuse to push to a source that the command did not name and the user does not trust."""
+        if not self.config.trusts(source):
+            name = self.name_of(source) or source.location
+            raise Error(
+                f"you do not trust {name} ({source.location}), so nothing was sent there",
+                f"{advice}, or run `skillsync registry trust {name}` if it is your team's.",
+            )
 
     def source(self, text: str) -> Source:
         """A registry's name, or any source as typed."""
@@ -106,6 +130,10 @@ class Pool:
         if isinstance(opened := self._opened[key], RemoteError):
             raise opened
         return opened
+
+    def large_files(self, source: Source) -> LargeFiles:
+        """Return the way to a registry's Git LFS files, which uses the network if this pool may."""
+        return LargeFiles(source, offline=self.offline and not source.path)
 
     def opened(self, source: Source) -> Registry | None:
         """The registry, if this command has already read it."""
@@ -178,22 +206,36 @@ class Pool:
     def _refreshed(self, source: Source, whole: bool) -> Registry:
         settled = transport.settle(self.reachable(source), offline=self.offline)
         registry = Registry(settled, self.name_of(source) or str(settled))
+        registry.large_files = self.large_files(settled)
         if self.cached:
             registry.recall()
+            self._check_not_vanished(registry, source)
             return registry
+        offline = self.offline and not settled.path
         try:
-            if settled.branch and not (self.offline and not settled.path):
+            if settled.branch and not offline:
                 with suppress(NoDefaultBranch):
                     self.open(settled.whole)  # for its yanks
-            registry.refresh(offline=self.offline and not settled.path, whole=whole)
-            if not registry.offline:
-                contact.answered(settled)
+            registry.refresh(offline=offline, whole=whole)
+            self._check_not_vanished(registry, source)
         except RemoteError as error:
+            if not offline and contact.may_contact(settled, self.config):
+                contact.failed(settled, error)
             if not (self._stale_ok or self.offline) or not registry.mirror.tip(settled.branch):
                 raise
-            events.warn(f"answering from the cache, which may be out of date: {error.message}")
             registry.refresh(offline=True)
+            self._check_not_vanished(registry, source)
+            events.warn(f"answering from the cache, which may be out of date: {error.message}")
+        if not registry.offline:
+            contact.answered(settled)
         return registry
+
+    def _check_not_vanished(self, registry: Registry, written: Source) -> None:
+        if registry.is_empty and self._had_skills(written):
+            raise Vanished(registry.source, "has had skills and now shows none")
+        is_gone = registry.lacks_folder and not self._reviving
+        if is_gone and (registry.recent(1) or self._had_skills(written)):
+            raise Vanished(registry.source, f"no longer has the folder {registry.source.folder}")
 
 
 def _find_in(registries: list[Registry], reference: Reference) -> Found | None:

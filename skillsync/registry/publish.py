@@ -1,7 +1,9 @@
 """Publishing folders as new revisions, in one commit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache as remembered
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from skillsync.git import commits
@@ -12,6 +14,7 @@ from skillsync.registry import (
     drafts,
     fitness,
     labels,
+    lfs_publishing,
     placement,
     replay,
     write,
@@ -23,7 +26,9 @@ from skillsync.registry.pool import Pool
 from skillsync.registry.publish_terms import Action, Options, Outcome, Overtaken, Result
 from skillsync.registry.receipts import Receipt, Receipts, Request
 from skillsync.registry.revision import Revision
-from skillsync.registry.write import Change, Mode
+from skillsync.registry.selection import Selector
+from skillsync.registry.write import Change, Mode, Written
+from skillsync.skill import folder, paths, tree
 from skillsync.support import events, words
 from skillsync.support.errors import CacheDamaged, Error, UsageError
 
@@ -40,9 +45,19 @@ def publish(folders: Sequence[Path], options: Options, pool: Pool | None = None)
     author = commits.identity()
     registry = destination.choose(pool or Pool(), options.to, [c.folder for c in candidates])
     skipped: list[Error] = []
-    ready = drafts.read(candidates, registry.objects, skipped, options.keep)
-    if ready:
+    selector = Selector(options.include, options.exclude, temporary=options.temporary)
+    read = drafts.read(candidates, registry.objects, selector, skipped, options.keep)
+    if read:
         destination.prepare(registry, dry_run=options.dry_run)
+    ready = []
+    for draft in read:
+        try:
+            last = placement.holder(registry, draft.name, placement.chosen_folder(options.folder))
+            ready.append(drafts.settle(draft, registry.objects, selector, last))
+        except (CacheDamaged, UsageError):
+            raise
+        except Error as error:
+            drafts.refuse(draft.candidate, error, skipped)
     publication = _Publication(registry, ready, options, author)
     outcomes = publication.run()
     return Result(registry, outcomes, skipped + publication.refused, publication.review)
@@ -53,6 +68,7 @@ class _Decision(NamedTuple):
     current: Revision | None
     places: tuple[str, ...]
     """Empty when the content is unchanged."""
+    large_files: Mapping[str, bytes] = MappingProxyType({})
 
 
 class _Publication:
@@ -65,39 +81,48 @@ class _Publication:
         self._drafts = ready
         self._options = options
         self._author = author
-        self._folder = None if options.folder is None else placement.clean_folder(options.folder)
+        self._folder = placement.chosen_folder(options.folder)
         self._receipts = Receipts(registry)
-        self._bases = Bases(registry, self._receipts, options.base)
+        self._bases = Bases(registry, self._receipts, options, author)
         self._request = replay.request(registry, ready, options, author)
         self._answered: tuple[str, bool] | None = None
         self._decisions: list[_Decision] = []
-        self._announced: set[tuple[str, str | None]] = set()
+        self._expected: dict[str, Revision] = {}
+        self._mode = Mode(options.dry_run, options.propose)
+        self._remembers = not (options.temporary or options.dry_run)
+        self._agrees = remembered(events.agrees)
 
     def run(self) -> list[Outcome]:
-        mode = Mode(self._options.dry_run, self._options.propose)
-        made, self.review = write.commit(self._registry, self._prepare, mode)
+        written = write.commit(self._registry, self._prepare, self._mode)
+        self.review = written.review
         if self._answered:
             return self._replay(*self._answered)
-        outcomes = [self._outcome(decision, made) for decision in self._decisions]
+        outcomes = [self._outcome(decision, written) for decision in self._decisions]
         done = [(d.draft, o.revision) for d, o in zip(self._decisions, outcomes, strict=True)]
         self._relabel(done)
-        if self.review:
-            changed = {d.draft.candidate.folder: d.draft.tree for d in self._decisions if d.places}
-            self._remember([one for one in done if one[0].candidate.folder not in changed], None)
-            if self._options.remember and not self._options.dry_run:
-                self._receipts.save_proposed(changed)
-            return [outcome.as_proposed() for outcome in outcomes]
-        self._remember(done, None if made else self._request)
-        return outcomes
+        try:
+            self._remember_all(done, written)
+        except (Error, OSError) as error:  # the publish itself stands
+            events.warn(f"could not record what each folder's next publish starts from: {error}")
+        return [outcome.as_proposed() for outcome in outcomes] if self.review else outcomes
+
+    def _remember_all(self, done: list[tuple[Draft, Revision]], written: Written) -> None:
+        if written.review is None:
+            self._remember(done, None if written.commit else self._request)
+            return
+        changed = {d.draft.candidate.folder: d.draft.tree for d in self._decisions if d.places}
+        self._remember([one for one in done if one[0].candidate.folder not in changed], None)
+        if self._remembers:
+            self._receipts.save_proposed(changed)
 
     def _relabel(self, done: list[tuple[Draft, Revision]]) -> None:
         for draft, revision in done if self._options.bump else ():
             events.note(f"{draft.name}: version {revision.version}")
-            if self._options.remember and not self._options.dry_run:
+            if self._remembers:
                 labels.write_back(draft.candidate.folder, revision)
 
     def _remember(self, done: list[tuple[Draft, Revision]], idle: Request | None) -> None:
-        if done and self._options.remember and not self._options.dry_run:
+        if done and self._remembers:
             published = {
                 draft.candidate.folder: Receipt(revision.name, revision.tree or "", draft.marker)
                 for draft, revision in done
@@ -119,21 +144,22 @@ class _Publication:
         changed = self._fit_changes()
         if not changed:
             return None
-        for draft, current, _ in changed:
-            labels.warn_if_reused(self._registry, draft, current)
-        self._announce_blind_replacements(changed)
+        for decision in changed:
+            labels.warn_if_reused(self._registry, decision.draft, decision.current)
         names = [decision.draft.name for decision in changed]
         what = words.some(names) if len(names) <= 3 else words.count(len(names), "skill")
         message = write.message(self._options.message, f"Publish {what}")
         trailer = f"\n{self._request.trailer}\n" if self._request else ""
         trees = {place: d.draft.tree for d in changed for place in d.places}
-        return Change(trees, message + trailer)
+        large = {path: data for d in changed for path, data in d.large_files.items()}
+        return Change(trees, message + trailer, large_files=large)
 
     def _fit_changes(self) -> list[_Decision]:
         """Leaving one skill out can leave another without its dependency, so this repeats."""
         while True:
             changed = {d.draft.name: d for d in self._decisions if d.places}
-            pairs = [(self._expected(decision), decision.current) for decision in changed.values()]
+            self._expected = {name: self._expect(decision) for name, decision in changed.items()}
+            pairs = [(self._expected[name], one.current) for name, one in changed.items()]
             unfit = dict(fitness.objections(self._registry, pairs))
             if not unfit:
                 return list(changed.values())
@@ -141,80 +167,86 @@ class _Publication:
                 drafts.refuse(changed[name].draft.candidate, error, self.refused)
                 self._decisions.remove(changed[name])
 
-    def _expected(self, decision: _Decision) -> Revision:
-        draft, current, places = decision
+    def _expect(self, decision: _Decision) -> Revision:
+        draft, current, places, _ = decision
         last = current or next(iter(self._registry.unpublished(draft.name)), None)
         return draft.as_revision(places[0], self._registry.next_number(last), self._author)
 
     def _decide(self, draft: Draft) -> _Decision:
         registry = self._registry
         current = placement.holder(registry, draft.name, self._folder)
+        is_partial = self._options.is_partial
+        if current and is_partial and is_partial(registry, current):
+            draft = self._laid_over(draft, current)
         if self._options.bump:
             draft = labels.bumped(registry, draft, current, self._options.bump)
         if current is None:
-            if gone := registry.unpublished(draft.name):
-                events.warn(f"this brings back {draft.name}, which {gone[0].author} unpublished")
-            elif self._options.base:
-                raise Error(
-                    f"{registry.name} has no skill {draft.name}, so no {self._options.base} of it",
-                    "Check the name and the registry, or leave out --base for a new skill.",
-                )
-            place = placement.new_place(registry, draft.name, self._folder)
-            placement.check_free(registry, place)
-            placement.check_name(registry, draft.name, draft.tree, [place])
-            return _Decision(draft, None, (place,))
+            return self._decide_new(draft)
         if self._options.new:
             raise Error(
                 f"the name {draft.name} is taken, by {current.label} of {current.author}",
                 "Choose another name, or pass --replace to publish over it.",
             )
+        draft, large = lfs_publishing.with_pointers(registry, draft, current.locations, current)
         if yank := registry.known.yanks.get((draft.name, draft.tree)):
             raise Error(yank.explain("with this content"), "Change it, or undo the yank first.")
         if drafts.same_content(draft, registry.objects, current.tree or ""):
             return _Decision(draft, current, ())
-        if not self._options.replace and self._bases.is_current(draft, current) is False:
-            raise Overtaken(
-                f"{current.author} has published {draft.name} {current.label} since the revision "
-                f"that {draft.candidate.folder} started from",
-                f"See `skillsync diff {draft.name} {_as_argument(draft.candidate.folder)}`, bring "
-                f"their changes in and pass --base {current.label}; or pass --replace.",
-            )
+        self._bases.check(draft, current, proposing=write.is_proposal(registry, self._mode))
         placement.check_name(registry, draft.name, draft.tree, current.locations)
-        return _Decision(draft, current, current.locations)
+        return _Decision(draft, current, current.locations, large)
 
-    def _announce_blind_replacements(self, changed: list[_Decision]) -> None:
-        replaced = [
-            current
-            for draft, current, _ in changed
-            if current
-            and (current.name, current.tree) not in self._announced
-            and not self._bases.is_current(draft, current)
-        ]
-        self._announced |= {(current.name, current.tree) for current in replaced}
-        for current in replaced:
-            events.warn(f"this replaces {current.name} {current.label} by {current.author}")
-        listener, options = events.listener(), self._options
-        asks = replaced and listener.interactive and not (options.replace or options.dry_run)
-        if asks and not listener.confirm("Replace?"):
-            raise Error("nothing was published", "Compare with `skillsync diff NAME FOLDER`.")
+    def _decide_new(self, draft: Draft) -> _Decision:
+        registry = self._registry
+        self._check_meant_to_share(draft)
+        if gone := registry.unpublished(draft.name):
+            events.warn(f"this brings back {draft.name}, which {gone[0].author} unpublished")
+        elif self._options.base:
+            raise Error(
+                f"{registry.name} has no skill {draft.name}, so no {self._options.base} of it",
+                "Check the name and the registry, or leave out --base for a new skill.",
+            )
+        place = placement.new_place(registry, draft.name, self._folder)
+        placement.check_free(registry, place)
+        placement.check_name(registry, draft.name, draft.tree, [place])
+        draft, large = lfs_publishing.with_pointers(registry, draft, [place], None)
+        return _Decision(draft, None, (place,), large)
 
-    def _outcome(self, decision: _Decision, made: str | None) -> Outcome:
-        draft, current, places = decision
+    def _check_meant_to_share(self, draft: Draft) -> None:
+        """Refuse to send one of the user's personal skills to others without their word."""
+        name, place = self._registry.name, draft.candidate.folder
+        if self._options.to or self._options.temporary or name == destination.PERSONAL:
+            return
+        if destination.is_in_agents_folder(place) and not self._agrees(
+            f"{draft.name} is one of your personal skills. Share it with everyone in {name}?"
+        ):
+            raise Error(
+                f"{place} is one of your personal skills, so it was not sent to {name}",
+                f"Pass --to {name} to share it, or --to {destination.PERSONAL} to keep it yours.",
+            )
+
+    def _laid_over(self, draft: Draft, current: Revision) -> Draft:
+        """Return `draft` with the published files that it neither replaces nor removes."""
+        objects = self._registry.objects
+        published = folder.mend(tree.load(objects, current.tree or ""))[0]
+        kept = {path: file for path, file in published.items() if path not in self._options.remove}
+        sent = tree.load(objects, draft.tree)
+        paths.check_all(kept | sent)
+        return draft.with_files(objects, kept | sent)
+
+    def _outcome(self, decision: _Decision, written: Written) -> Outcome:
+        draft, current, places, _ = decision
         action: Action = "unchanged" if not places else "updated" if current else "created"
         if not places and current:
             revision = current
-        elif made:
-            revision = replay.at_commit(self._registry, draft.name, made)
         else:
-            revision = self._expected(decision)
+            revision = replay.as_made(self._registry, self._expected[draft.name], written)
         return Outcome(action, revision, False, draft.left_out, draft.mended)
 
     def _replay(self, commit: str, made: bool) -> list[Outcome]:
         registry, outcomes, unrecorded = self._registry, [], []
         for draft in self._drafts:
-            first = replay.outcome(
-                registry, draft, commit, made=made, bumped=bool(self._options.bump)
-            )
+            first = replay.outcome(registry, draft, commit, made=made)
             if first is None:
                 cause = f"{draft.name} was refused the first time that this --request-id was used"
                 self.refused.append(Error(cause, "Use a new id to try it again."))
@@ -227,7 +259,3 @@ class _Publication:
         self._relabel(unrecorded)
         self._remember(unrecorded, None)
         return outcomes
-
-
-def _as_argument(folder: Path) -> str:
-    return str(folder) if folder.is_absolute() else f"./{folder}"

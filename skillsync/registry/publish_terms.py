@@ -1,6 +1,6 @@
 """What a publish is asked to do, and what it reports."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -23,17 +23,25 @@ class Options:
     request_id: str | None = None
     dry_run: bool = False
     propose: bool | None = None
+    include: Collection[str] = ()
+    """Paths to publish although they are ignored, or new in an installed copy."""
+    exclude: Collection[str] = ()
     keep: Collection[str] = ()
-    """Files to publish whatever the ignore rules say."""
-    remember: bool = True
-    """Whether each folder's next publish starts from this one."""
+    """Files that have been chosen already, so that nothing leaves them out."""
+    temporary: bool = False
+    """Whether the folder only holds files that arrived in memory, and so has no past or future."""
+    is_partial: Callable[[Registry, Revision], bool] | None = None
+    """Tells whether the files of a revision that are not given stay, apart from `remove`."""
+    remove: Collection[str] = ()
+    seen: str | None = None
+    """The registry's commit when the author chose `replace`, which covers nothing later."""
     new: bool = False
     """Whether a name that is taken is refused."""
     bump: Part | None = None
 
 
 class Overtaken(Error):
-    """Someone has published since the base."""
+    """The publish would undo a change that its author may not have seen."""
 
 
 class Outcome(NamedTuple):

@@ -8,6 +8,7 @@ from skillsync.registry.drafts import Draft
 from skillsync.registry.publish_terms import Action, Options, Outcome
 from skillsync.registry.receipts import Request
 from skillsync.registry.revision import Revision
+from skillsync.registry.write import Written
 
 
 def request(
@@ -16,30 +17,30 @@ def request(
     if options.request_id is None:
         return None
     if options.bump:  # a retry finds the label already raised in the folder
-        sent = [labels.labelled(registry, draft, "0.0.0") for draft in sent]
+        sent = [labels.labelled(registry, draft, labels.NO_LABEL) for draft in sent]
     trees = {draft.name: draft.tree + (options.bump or "") for draft in sent}
     return receipts.request(options.request_id, author, trees)
 
 
-def outcome(
-    registry: Registry, draft: Draft, commit: str, *, made: bool, bumped: bool
-) -> Outcome | None:
-    """None if the first attempt refused this skill."""
+def outcome(registry: Registry, draft: Draft, commit: str, *, made: bool) -> Outcome | None:
+    """Return what the first attempt did with a skill, or None if it refused that one."""
     for known in _up_to(registry, draft.name, commit):
-        sent = draft
-        if bumped and known.commit == commit and known.version:
-            sent = labels.labelled(registry, draft, known.version.lstrip("vV"))
-        if known.tree and drafts.same_content(sent, registry.objects, known.tree):
-            action: Action = "unchanged"
-            if made and known.commit == commit:
-                action = "updated" if registry.index.tree_of(known.previous) else "created"
-            return Outcome(action, known, True, draft.left_out, draft.mended)
+        action: Action
+        if known.tree and made and known.commit == commit:
+            action = "updated" if registry.index.tree_of(known.previous) else "created"
+        elif known.tree and drafts.same_content(draft, registry.objects, known.tree):
+            action = "unchanged"
+        else:
+            continue
+        return Outcome(action, known, True, draft.left_out, draft.mended)
     return None
 
 
-def at_commit(registry: Registry, name: str, commit: str) -> Revision:
-    """The newest entry for `name` as of `commit`."""
-    return _up_to(registry, name, commit)[0]
+def as_made(registry: Registry, expected: Revision, written: Written) -> Revision:
+    """Return the revision that a write made, as read back if the cache could take it in."""
+    if written.commit and written.is_cached:
+        return _up_to(registry, expected.name, written.commit)[0]
+    return expected._replace(commit=written.commit)
 
 
 def _up_to(registry: Registry, name: str, commit: str) -> list[Revision]:

@@ -19,7 +19,7 @@ def revert(reference: Reference, message: str | None, mode: Mode) -> Result:
             f"say which revision of {reference.name} to bring back",
             f"For example {reference.name}@r1; `skillsync log {reference.name}` lists them.",
         )
-    author, pool = commits.identity(), Pool()
+    author, pool = commits.identity(), Pool(reviving=True)
     registry = pool.find(reference, writable(pool, reference)).registry
     outcomes: list[Outcome] = []
 
@@ -41,12 +41,11 @@ def revert(reference: Reference, message: str | None, mode: Mode) -> Result:
         placement.check_name(registry, last.name, old.tree or "", trees)
         return Change(trees, write.message(message, f"Revert {old.name} to {old.label}"))
 
-    made, review = write.commit(registry, prepare, mode)
-    if review:
-        return Result(registry, [outcomes[0].as_proposed()], review=review)
-    if made:
-        name = outcomes[0].revision.name
-        outcomes[:] = [Outcome("reverted", replay.at_commit(registry, name, made))]
+    written = write.commit(registry, prepare, mode)
+    if written.review:
+        return Result(registry, [outcomes[0].as_proposed()], review=written.review)
+    if written.commit:
+        outcomes[:] = [Outcome("reverted", replay.as_made(registry, outcomes[0].revision, written))]
     return Result(registry, outcomes)
 
 
@@ -91,4 +90,4 @@ def unpublish(
 
 def writable(pool: Pool, reference: Reference) -> Source:
     """As with a publish, only the default registry is written to without being named."""
-    return pool.named(reference.registry) if reference.registry else pool.default()
+    return pool.named(reference.registry) if reference.registry else pool.destination(None)

@@ -15,14 +15,16 @@ def store(source: Source) -> Mirror:
 def fetch(source: Source, commits: Collection[str]) -> bool:
     """Fetch `commits`, and with them the branch's newest commit, to learn what is yanked.
 
-    False says that a known yank is no longer listed. Only history tells whether it was undone or
-    lost in a rewrite, so it is still remembered.
+    False says that only the whole registry can tell how things stand: it shows no commits, its
+    folder is gone, or a known yank is no longer listed, which may be an undo or a rewrite.
 
     Raises MissingRef when the host serves only whole branches, or a commit is gone.
     """
     tip = _tip(source)
-    news = [tip] if tip and tip != yanks.load(source).commit else []
-    if not (commits or news):
+    if tip is None:
+        return False
+    news = [tip] if tip != yanks.load(source).commit else []
+    if not (commits or news or source.folder):
         return True
     from skillsync.git.objects import Objects
 
@@ -32,6 +34,11 @@ def fetch(source: Source, commits: Collection[str]) -> bool:
         objects = Objects(mirror.path)
         if missing := sorted(one for one in {*commits, *news} if not objects.has(one)):
             mirror.fetch_snapshots(missing)
+        if source.folder:
+            if not objects.has(tip):
+                mirror.fetch_snapshots([tip])
+            if objects.node(objects.commit(tip).tree, source.folder) is None:
+                return False
         for commit in news:
             node = objects.node(objects.commit(commit).tree, policy.FILE)
             if node and node.kind != "submodule" and not objects.has(node.handle):

@@ -9,29 +9,32 @@ from pathlib import Path
 from skillsync.registry import publish
 from skillsync.registry.pool import Pool
 from skillsync.registry.publish import Options, Result
-from skillsync.skill import folder, limits, marker, package, paths, summary
+from skillsync.skill import folder, limits, marker, package, paths, stamp, summary
 from skillsync.skill.package import Package
 from skillsync.support import events
 from skillsync.support.errors import BadSkill, Error
 
+_ORIGINS = {paths.MARKER: marker.read, paths.STAMP: stamp.read_tree}
+"""The files that say which revision an upload started from, and how each is read."""
+
 
 def publish_files(content: Package, options: Options, pool: Pool | None = None) -> Result:
-    sent = content.get(paths.MARKER)
-    content = {path: file for path, file in content.items() if path != paths.MARKER}
+    sent = content
+    content = {path: file for path, file in sent.items() if path not in _ORIGINS}
     _check_paths(content)
     name = name_of(content)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, name)
         folder.write(root, content)
-        if sent:
-            _keep_marker(root, sent.data)
+        for path in sent.keys() & _ORIGINS.keys():
+            _keep_origin(root / path, sent[path].data)
 
         def plain(text: str) -> str:
             return text.replace(scratch + os.sep, "")
 
         try:
             with events.listening(_Reworded(events.listener(), plain)):
-                return publish.publish([root], replace(options, remember=False), pool)
+                return publish.publish([root], replace(options, temporary=True), pool)
         except Error as error:
             error.message, error.hint = plain(error.message), plain(error.hint)
             raise
@@ -53,26 +56,22 @@ def name_of(content: Package) -> str:
     return about.name
 
 
-def _keep_marker(root: Path, data: bytes) -> None:
-    """It tells `publish` which revision these files started from. A damaged one tells nothing."""
-    (root / paths.MARKER).write_bytes(data)
+def _keep_origin(file: Path, data: bytes) -> None:
+    """Write a marker or a stamp for `publish` to read. A damaged one tells no base, so it goes."""
+    file.write_bytes(data)
     try:
-        marker.read(root, root.name)
+        _ORIGINS[file.name](file.parent, file.parent.name)
     except Error:
-        (root / paths.MARKER).unlink()
+        file.unlink()
 
 
 def _check_paths(content: Package) -> None:
     """Before anything is written, since the paths come from outside."""
-    budget, held = limits.Budget(), dict[str, dict[tuple[str, bool], None]]()
+    budget = limits.Budget()
     for path, file in content.items():
         budget.visit(path)
         budget.add_file(len(file.data))
-        parts = path.split("/")
-        for depth, part in enumerate(parts):
-            held.setdefault("/".join(parts[:depth]), {})[part, depth == len(parts) - 1] = None
-    for place, entries in held.items():
-        paths.check_folder(place, (name for name, _ in entries))
+    paths.check_all(content)
 
 
 class _Reworded(events.Listener):

@@ -4,6 +4,7 @@ import random
 import re
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
@@ -11,11 +12,12 @@ from skillsync.git import checkout, commits, forge, transport
 from skillsync.git.failures import PushRaced, RuleRefused
 from skillsync.git.forge import Review
 from skillsync.git.source import Source
+from skillsync.registry.access import roles
 from skillsync.registry.access.judge import Judge, Refused
 from skillsync.registry.access.roles import Role
 from skillsync.registry.catalogue import Registry
 from skillsync.skill import names
-from skillsync.support import files, folders
+from skillsync.support import events, files, folders
 from skillsync.support.errors import Error
 
 T = TypeVar("T")
@@ -33,6 +35,8 @@ class Change(NamedTuple):
     files: Mapping[str, bytes] = MappingProxyType({})
     merges: str | None = None
     """A second parent."""
+    large_files: Mapping[str, bytes] = MappingProxyType({})
+    """The content of the Git LFS pointers that `trees` hold, by path from the root."""
 
 
 class Mode(NamedTuple):
@@ -45,6 +49,8 @@ class Written(NamedTuple):
     commit: str | None = None
     """Set when the branch itself has changed."""
     review: Review | None = None
+    is_cached: bool = True
+    """Whether the registry's index has taken the commit in."""
 
 
 def commit(registry: Registry, prepare: Callable[[], Change | None], mode: Mode) -> Written:
@@ -84,21 +90,48 @@ def racing(attempt: Callable[[], T], look_again: Callable[[], str | None], tip: 
                 raise
 
 
-def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
-    objects, parent, person = registry.objects, registry.tip, commits.identity()
-    root = objects.commit(parent).tree if parent else None
-    tree = objects.graft(root, change.trees, change.files)
-    verdict = Judge(objects, lambda: registry.index, registry.source.name).weigh(root, tree)
-    propose = verdict.roles.review if mode.propose is None else mode.propose
+def is_proposal(registry: Registry, mode: Mode) -> bool:
+    """Whether a change goes to review, because its author or the registry's policy says so."""
+    return roles.read(registry.policy().table).review if mode.propose is None else mode.propose
+
+
+def is_allowed(registry: Registry, change: Change, mode: Mode) -> bool:
+    """Whether the roles and the content checks would let this user make `change`."""
     try:
-        verdict.enforce(person, at_most=Role.READER if propose else Role.OWNER)
+        _judged_tree(registry, change, is_proposal(registry, mode))
+    except Refused:
+        return False
+    return True
+
+
+def _judged_tree(registry: Registry, change: Change, propose: bool) -> str:
+    """Return the root tree that `change` gives, or raise Refused."""
+    objects = registry.objects
+    root = objects.commit(registry.tip).tree if registry.tip else None
+    tree = objects.graft(root, change.trees, change.files)
+    judged = [tree]
+    if change.large_files:  # a pointer hides its content from the checks
+        judged.append(objects.graft(tree, {}, change.large_files))
+    judge = Judge(objects, lambda: registry.index, registry.source.name)
+    try:
+        for one in judged:
+            verdict = judge.weigh(root, one)
+            verdict.enforce(commits.identity(), at_most=Role.READER if propose else Role.OWNER)
     except Refused as error:
         if change.merges:
             raise Refused(error.message, "The proposal stays open.") from None
         raise
+    return tree
+
+
+def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
+    parent, person, propose = registry.tip, commits.identity(), is_proposal(registry, mode)
+    tree = _judged_tree(registry, change, propose)
     if registry.source.path and not registry.source.path.exists():
         return Written()  # a dry run does not make the personal registry
     branch = branch_of(registry.source)
+    if change.large_files and not mode.dry_run:
+        registry.large_files.upload(change.large_files.values(), registry.lfs_settings())
     if propose:
         return Written(review=_propose(registry, change, tree, branch, person, mode.dry_run))
     if mode.dry_run:
@@ -112,7 +145,11 @@ def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
             raise PushRaced(error.message, "Try again.") from None
         hint = " Or pass --propose to send it for review." if parent and not change.merges else ""
         raise RuleRefused(error.message, error.hint + hint) from None
-    registry.advance(parent, made)
+    try:
+        registry.advance(parent, made)
+    except (Error, OSError) as error:
+        events.warn(f"the change is in {registry.name}, but the cache could not follow: {error}")
+        return Written(made, is_cached=False)
     return Written(made)
 
 
@@ -134,7 +171,8 @@ def _propose(
         return Review(branch, None)
     made = commits.create(registry.mirror.path, tree, [registry.tip], change.message)
     review = forge.push_for_review(registry.mirror, made, branch, target, title)
-    files.replace(link, (review.url or "").encode())  # the host says it only once
+    with suppress(OSError):  # the host says it only once, but the proposal stands without it
+        files.replace(link, (review.url or "").encode())
     return review
 
 

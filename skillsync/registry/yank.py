@@ -6,13 +6,13 @@ import tomlkit
 
 from skillsync.git import commits
 from skillsync.git.forge import Review
-from skillsync.registry import cache, policy, retract, which, write
+from skillsync.registry import cache, policy, restoring, retract, which, write
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.pool import Pool
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import Change, Mode
 from skillsync.skill.reference import Reference
-from skillsync.support import clock, formats, text
+from skillsync.support import clock, events, formats, text
 from skillsync.support.errors import Error, UsageError
 
 
@@ -21,17 +21,19 @@ class Result(NamedTuple):
     revision: Revision
     changed: bool
     review: Review | None
+    restored: Revision | None
+    """The revision whose content was put back on the branch."""
 
 
 @cache.self_mending
 def yank(reference: Reference, reason: str | None, mode: Mode) -> Result:
-    """With no `reason`, undo the yank."""
+    """List a revision as yanked, or with no `reason` undo that, and restore the branch to suit."""
     if reference.which is None:
         raise UsageError(
             f"say which revision of {reference.name}",
             f"For example {reference.name}@r3; `skillsync log {reference.name}` lists them.",
         )
-    author, pool = commits.identity(), Pool()
+    author, pool = commits.identity(), Pool(reviving=True)
     registry, last = pool.find(reference, retract.writable(pool, reference))
     revision = which.exactly(registry, last, reference.which).revision
     if registry.index.at(""):
@@ -39,25 +41,58 @@ def yank(reference: Reference, reason: str | None, mode: Mode) -> Result:
             f"{registry.name} is itself one skill, so a {policy.FILE} would become part of it",
             f"Use `skillsync revert {revision.name}@rN` instead.",
         )
-    changed = False
+    result = Result(registry, revision, False, None, None)
 
     def prepare() -> Change | None:
-        nonlocal changed
+        nonlocal result
         current = registry.policy()
-        changed = ((revision.name, revision.tree) in current.yanks) == (reason is None)
-        if not changed:
-            return None
+        listed = (revision.name, revision.tree) in current.yanks
         document = tomlkit.parse(text.unix_lines(current.content))
         title = f"{revision.name} {revision.label}"
-        if reason is None:
+        if listed:
             _remove(document, revision)
-        else:
+        if reason is not None:
             _add(document, revision, reason, author)
         message = f"Undo the yank of {title}\n" if reason is None else f"Yank {title}\n\n{reason}\n"
-        return Change({}, message, {policy.FILE: tomlkit.dumps(document).encode(errors="replace")})
+        content = tomlkit.dumps(document)
+        change = Change({}, message, {policy.FILE: content.encode(errors="replace")})
+        yanks = policy.parse(content, registry.name).yanks
+        restored = None
+        if listed or reason is not None:
+            newest = pool.find(reference, registry.source).revision
+            yanked = {tree for name, tree in yanks if name == revision.name}
+            change, restored = _with_restoration(registry, change, newest, yanked, mode)
+        changed = listed == (reason is None) or restored is not None
+        result = Result(registry, revision, changed, None, restored)
+        return change if changed else None
 
     review = write.commit(registry, prepare, mode).review
-    return Result(registry, revision, changed, review)
+    return result._replace(review=review)
+
+
+def _with_restoration(
+    registry: Registry, change: Change, newest: Revision, yanked: set[str | None], mode: Mode
+) -> tuple[Change, Revision | None]:
+    """Add to `change` the content that the branch should now hold, and return its revision too.
+
+    Nothing may keep a yank from happening, so content that would be refused is not restored.
+    """
+    if newest.tree is None or not (
+        newest.tree in yanked or restoring.is_restoration(registry, newest)
+    ):
+        return change, None
+    good = restoring.last_good(registry, newest, yanked)
+    if good and good.tree != newest.tree:
+        both = change._replace(trees=dict.fromkeys(newest.locations, good.tree))
+        if write.is_allowed(registry, both, mode):
+            return both, good
+    if newest.tree in yanked:
+        events.warn(
+            f"the branch still holds the text of {newest.name} {newest.label}, since no earlier "
+            "revision can be put back there, and any commit to it with plain Git would deliver "
+            f"that text again. Publish a mended {newest.name}, or unpublish it."
+        )
+    return change, None
 
 
 def _add(document: Any, revision: Revision, reason: str, author: str) -> None:

@@ -60,6 +60,12 @@ def save(source: Source, known: Known) -> None:
     formats.write_json(_path(source), data)
 
 
+def forget_commit(source: Source) -> None:
+    """Forget that a registry has had commits, so that it may be empty. Its yanks stay known."""
+    if (known := load(source)).commit:
+        save(source, known._replace(commit=None))
+
+
 def read(table: Table) -> dict[tuple[str, str | None], Yank]:
     found = (
         Yank(

@@ -2,11 +2,11 @@
 
 import os
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from skillsync.skill import folder, front_matter, package, paths, traits
+from skillsync.skill import folder, front_matter, package, paths, pointers, traits
 from skillsync.skill.folder import LocalSkill
 from skillsync.skill.summary import Summary
 from skillsync.support import events, words
@@ -42,15 +42,17 @@ class Report(NamedTuple):
         return [finding for finding in self.findings if finding.severity == "error"]
 
 
-def validate(start: Path, *, strict: bool = False) -> list[Report]:
-    """Check every skill at or under `start`."""
+def validate(
+    start: Path, read: Callable[[Path], LocalSkill] = folder.read, *, strict: bool = False
+) -> list[Report]:
+    """Check every skill at or under `start`, as `read` finds it."""
     found = folder.discover(start)
     if not found:
         raise Error(f"there is no SKILL.md in or under {start}", "Run `skillsync new NAME`.")
     reports = []
     first_of_name: dict[str, tuple[Path, str]] = {}
     for path in events.track("Checking", found):
-        report, skill = check(path, strict=strict)
+        report, skill = check(path, read, strict=strict)
         if skill and not report.errors:
             name, content = skill.summary.name, package.digest(package.listing(skill.files))
             other, other_content = first_of_name.setdefault(name, (path, content))
@@ -62,10 +64,10 @@ def validate(start: Path, *, strict: bool = False) -> list[Report]:
 
 
 def check(
-    path: Path, *, strict: bool = False, keep: Collection[str] = ()
+    path: Path, read: Callable[[Path], LocalSkill] = folder.read, *, strict: bool = False
 ) -> tuple[Report, LocalSkill | None]:
     try:
-        skill = folder.read(path, keep=keep)
+        skill = read(path)
     except BadSkill as error:
         return Report(path, None, [Finding("error", str(path), None, str(error))]), None
     name = package.skill_file(skill.files) or paths.SKILL_FILE
@@ -96,8 +98,8 @@ def check(
             ]
     if traits.CONTRACT_FILE in skill.files:
         findings += _in_contract(path, skill)
-    if pointers := package.lfs_pointers(skill.files):
-        cause = f"{words.some(pointers)}: a Git LFS pointer, not the content; run `git lfs pull`"
+    if unfetched := pointers.among(skill.files):
+        cause = f"{words.some(unfetched)}: a Git LFS pointer, not the content; run `git lfs pull`"
         findings.append(Finding("warning", str(path), None, cause))
     return Report(path, skill.summary, findings), skill
 

@@ -2,9 +2,10 @@
 
 import os
 import stat
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from skillsync.skill import ignore, limits, package, paths, summary, tree
 from skillsync.skill.package import File, Package
@@ -17,6 +18,22 @@ from skillsync.support.files import create
 _IGNORE_FILES = (".gitignore", ".skillignore")
 
 
+class Selection(NamedTuple):
+    """Which of a folder's files to read, beyond what its own ignore files say."""
+
+    keep: Collection[str] = ()
+    """Files that are already published, so that nothing leaves them out."""
+    include: Collection[str] = ()
+    """Files and folders that a person asked for by name, so that no ignore rule applies."""
+    exclude: Collection[str] = ()
+    """Files and folders to leave out as if they were ignored."""
+    ignored_outside: Callable[[str, bool], bool] | None = None
+    """Tells, of a path and whether it is a folder, if rules above the skill ignore it."""
+
+
+_OWN_RULES_ONLY = Selection()
+
+
 @dataclass
 class LocalSkill:
     folder: Path
@@ -25,18 +42,22 @@ class LocalSkill:
     left_out: list[str]
 
     def mended(self) -> tuple[Package, list[str]]:
-        """The package as published: only what makes agents miss a skill is rewritten."""
-        files, mends = dict(self.files), []
-        name = package.skill_file(files)
-        assert name is not None
-        file = files.pop(name)
-        if name != paths.SKILL_FILE:
-            mends.append(f"renamed {name} to {paths.SKILL_FILE}")
-        if encoding := text.marked_encoding(file.data):
-            file = File(text.without_mark(file.data), file.executable)
-            recoded = "" if encoding == "utf-8-sig" else f" ({encoding.upper()} became UTF-8)"
-            mends.append(f"removed the byte-order mark from {paths.SKILL_FILE}{recoded}")
-        return {paths.SKILL_FILE: file, **files}, mends
+        return mend(self.files)
+
+
+def mend(original: Package) -> tuple[Package, list[str]]:
+    """Return a package as published, and what was mended: only what makes agents miss a skill."""
+    files, mends = dict(original), []
+    name = package.skill_file(files)
+    assert name is not None
+    file = files.pop(name)
+    if name != paths.SKILL_FILE:
+        mends.append(f"renamed {name} to {paths.SKILL_FILE}")
+    if encoding := text.marked_encoding(file.data):
+        file = File(text.without_mark(file.data), file.executable)
+        recoded = "" if encoding == "utf-8-sig" else f" ({encoding.upper()} became UTF-8)"
+        mends.append(f"removed the byte-order mark from {paths.SKILL_FILE}{recoded}")
+    return {paths.SKILL_FILE: file, **files}, mends
 
 
 def discover(start: Path) -> list[Path]:
@@ -69,12 +90,12 @@ def discover(start: Path) -> list[Path]:
     return sorted(found)
 
 
-def read(folder: Path, without: Collection[str] = (), keep: Collection[str] = ()) -> LocalSkill:
-    """Raises BadSkill for unsafe paths and limits. Front matter problems are in the summary.
+def read(folder: Path, selection: Selection = _OWN_RULES_ONLY) -> LocalSkill:
+    """Read the skill in `folder`, without the files that are not to be published.
 
-    The files in `keep` are already published, so no ignore rule drops them.
+    Raises BadSkill for unsafe paths and limits. Front matter problems are in the summary.
     """
-    disk = _Disk(folder, without, keep)
+    disk = _Disk(folder, selection)
     try:
         files = tree.load(disk, str(folder))
     except OSError as error:
@@ -91,9 +112,9 @@ def read(folder: Path, without: Collection[str] = (), keep: Collection[str] = ()
     return LocalSkill(folder, files, about, sorted(disk.left_out))
 
 
-def load(folder: Path) -> Package:
+def load(folder: Path, selection: Selection) -> Package:
     """The files of a folder that is not a skill, under the same rules and limits."""
-    return tree.load(_Disk(folder, (), ()), str(folder))
+    return tree.load(_Disk(folder, selection), str(folder))
 
 
 def write(root: Path, content: Package) -> None:
@@ -122,15 +143,17 @@ def _defines_skill(path: Path) -> bool:
 
 
 class _Disk:
-    """A folder as a `Tree`, without junk or what its own ignore files name."""
+    """A folder as a `Tree`, without junk, ignored files or what the selection leaves out."""
 
-    def __init__(self, root: Path, without: Collection[str], keep: Collection[str]) -> None:
-        self._keep = {*keep, *(above for path in keep for above in paths.parents(path))}
+    def __init__(self, root: Path, selection: Selection) -> None:
+        self._selection = selection
+        named = (*selection.keep, *selection.include)
+        self._needed = {*selection.keep, *(above for one in named for above in paths.parents(one))}
         self._unwanted: set[str] = set()
-        self._without = without
         self.left_out: list[str] = []
         self._root = root.resolve()
-        self._rules: dict[str, list[ignore.Rule]] = {}
+        self._rules: dict[str, ignore.Rules] = {}
+        self._budget = ignore.Budget()
 
     def children(self, handle: str, path: str) -> list[tuple[str, Node]]:
         self._read_rules(handle, path)
@@ -143,6 +166,7 @@ class _Disk:
                     self.left_out.append(shown)
                 else:
                     kept.append((entry.name, Node(kind, entry.path)))
+        paths.check_encoding(name for name, _ in kept)
         return sorted(kept)
 
     def size(self, handle: str) -> int:
@@ -158,32 +182,34 @@ class _Disk:
         return target
 
     def _read_rules(self, handle: str, path: str) -> None:
-        for file in (Path(handle, name) for name in _IGNORE_FILES):
-            if file.is_file():
-                if file.stat().st_size > limits.IGNORE_BYTES:
-                    shown, most = paths.join(path, file.name), limits.IGNORE_BYTES >> 10
-                    raise BadSkill(f"{shown} is over the limit of {most} KiB", "Shorten it.")
-                content = text.unix_lines(os.fsdecode(text.without_mark(file.read_bytes())))
-                self._rules.setdefault(path, []).extend(ignore.parse(content))
+        lines = []
+        for name in _IGNORE_FILES:
+            lines += ignore.read_lines(Path(handle, name), paths.join(path, name))
+        if lines:
+            self._budget.add_rules(len(lines))
+            self._rules[path] = ignore.Rules(lines)
 
     def _leaves_out(self, shown: str) -> bool:
+        """An unwanted folder is still entered for the sake of a needed file inside it."""
         path = shown.rstrip("/")
-        inherited = paths.parent(path) in self._unwanted
-        if inherited or paths.is_junk(paths.base(path)) or self._ignored(shown):
+        if self._is_unwanted(path, shown.endswith("/")):
             self._unwanted.add(path)
-        return path in self._without or (path in self._unwanted and path not in self._keep)
+        return path in self._unwanted and path not in self._needed
 
-    def _ignored(self, shown: str) -> bool:
-        if not self._rules or paths.is_skill_file(shown):
+    def _is_unwanted(self, path: str, is_folder: bool) -> bool:
+        if any(map(paths.is_junk, path.split("/"))):
+            return True
+        if path in self._selection.include or paths.is_skill_file(path):
             return False
-        for folder in reversed(["", *paths.parents(shown.rstrip("/"))]):
+        if path in self._selection.exclude or paths.parent(path) in self._unwanted:
+            return True
+        for folder in reversed(["", *paths.parents(path)]):
             if rules := self._rules.get(folder):
-                verdict = ignore.verdict(
-                    rules, shown[len(folder) :].strip("/"), is_folder=shown.endswith("/")
-                )
-                if verdict is not None:
-                    return verdict
-        return False
+                inner = path.removeprefix(folder).lstrip("/")
+                if rule := next(rules.matching(inner, is_folder, self._budget), None):
+                    return rule.ignores
+        outside = self._selection.ignored_outside
+        return outside is not None and outside(path, is_folder)
 
 
 def _kind(mode: int) -> Kind:

@@ -54,10 +54,10 @@ def render(marker: Marker) -> bytes:
     )
 
 
-def read(folder: str | os.PathLike[str], name: str) -> Marker | None:
-    """The marker in `folder`, unless there is none or it was copied from another skill."""
+def read(folder: str | os.PathLike[str], name: str | None) -> Marker | None:
+    """Return the marker in `folder`, unless it is of a skill other than `name`, if one is given."""
     table = formats.read(os.path.join(folder, paths.MARKER), _HINT)
-    if table is None or table.need("name", str) != name:
+    if table is None or name not in (None, table.need("name", str)):
         return None
     installed, files = pin.read(table), {}
     for path, line in table.need("files", dict).items():

@@ -47,10 +47,6 @@ def skill_file(package: Package) -> str | None:
     return next(filter(paths.is_skill_file, package), None)
 
 
-def lfs_pointers(package: Package) -> list[str]:
-    return [path for path, file in package.items() if file.data.startswith(LFS_POINTER)]
-
-
 def changes(old: Mapping[str, object], new: Mapping[str, object]) -> dict[str, str]:
     """Each differing path, as `added`, `removed` or `changed`."""
     return {

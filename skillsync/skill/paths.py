@@ -1,16 +1,18 @@
 """Which paths a package may hold, and which are not worth holding."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable
 
 from skillsync.skill import limits
-from skillsync.support.errors import BadSkill
+from skillsync.support.errors import BadSkill, Error
 
 SKILL_FILE = "SKILL.md"
 MARKER = ".skillsync.json"
 STAGING = ".skillsync-staging"
 STAMP = ".skillsync-download.json"
+SETUP_RECEIPT = ".skillsync-setup.json"
 
 _BY_PRODUCTS = frozenset(
     {
@@ -36,11 +38,19 @@ def is_by_product(name: str) -> bool:
     return name in _BY_PRODUCTS or name.endswith(".pyc")
 
 
-def is_junk(name: str) -> bool:
-    """Whether a file or folder of this name is never published."""
-    if name == ".env" or name.startswith(".env."):
-        return not name.endswith(_ENV_TEMPLATES)
+def is_environment_file(name: str) -> bool:
+    """Whether this is a `.env` file, which usually holds secrets, and not a template of one."""
+    return (name == ".env" or name.startswith(".env.")) and not name.endswith(_ENV_TEMPLATES)
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Whether this is a file of Git's, of ours or of a tool's, which nobody would miss."""
     return name in (".git", MARKER, STAMP) or name.startswith(STAGING) or is_by_product(name)
+
+
+def is_junk(name: str) -> bool:
+    """Whether a file or folder of this name is never added to a registry."""
+    return is_environment_file(name) or is_bookkeeping(name)
 
 
 def is_skill_file(name: str) -> bool:
@@ -75,6 +85,30 @@ def fold(name: str) -> str:
         return name.lower()
     decomposed = unicodedata.normalize("NFD", _IGNORABLE.sub("", name))
     return unicodedata.normalize("NFD", decomposed.casefold())
+
+
+def check_encoding(names: Iterable[str]) -> None:
+    """Refuse names that this process would spell on disk in anything but UTF-8.
+
+    The command line restarts in UTF-8 mode, which a program that imports skillsync must do itself.
+    """
+    encoding = sys.getfilesystemencoding()
+    if encoding != "utf-8" and (name := next((n for n in names if not n.isascii()), None)):
+        raise Error(
+            f"the name {name} needs UTF-8, and this Python spells file names in {encoding}",
+            "Start it with PYTHONUTF8=1, or under a UTF-8 locale.",
+        )
+
+
+def check_all(files: Iterable[str]) -> None:
+    """Refuse a set of file paths that could not be written out as one package."""
+    held: dict[str, dict[tuple[str, bool], None]] = {}
+    for path in files:
+        parts = path.split("/")
+        for depth, part in enumerate(parts):
+            held.setdefault("/".join(parts[:depth]), {})[part, depth == len(parts) - 1] = None
+    for place, entries in held.items():
+        check_folder(place, (name for name, _ in entries))
 
 
 def check_folder(folder: str, names: Iterable[str]) -> None:

@@ -66,6 +66,11 @@ def warn(text: str) -> None:
     listener().warn(text)
 
 
+def agrees(question: str) -> bool:
+    """Ask the person a question. With nobody there to answer, the answer is no."""
+    return listener().interactive and listener().confirm(question)
+
+
 def track(label: str, items: Collection[T]) -> Iterator[T]:
     """Yield `items`, reporting progress through them."""
     report, total = listener().progress, len(items)

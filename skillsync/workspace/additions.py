@@ -97,7 +97,8 @@ class Additions:
         old = self._lock.entries.get(name)
         if self._chosen.get(name, pin) != pin:
             raise UsageError(f"{name} was given twice, differently", "Choose one of them.")
-        self._chosen[name] = old.pin if old and newest.is_same(revision, old.pin) else pin
+        is_same = old and newest.is_same(revision, old.pin) and old.pin.sha256 == pin.sha256
+        self._chosen[name] = old.pin if old and is_same else pin
         namesakes = len(registry.skills(name)) > 1
         which = None if which in ("*", "latest") else which
         want = Want(registry_name, which, revision.location if namesakes else None)
@@ -110,7 +111,12 @@ class Additions:
             known = want.registry if want else old and self._manifest.registry_at(old.pin.registry)
             source = self._manifest.source(known) if known else None
             wanted = wanted._replace(folder=want.folder if want else None)
-        if want and want.which and not wanted.which and source in (None, self._source_of(want)):
+        if wanted.registry:
+            source = self._pool.named(wanted.registry)
+        if source:
+            self._check_not_taken(wanted.name, source)
+        if want and want.which and not wanted.which:
+            self._check_same_folder(wanted, want)
             events.note(f"{wanted.name} is held to {want.which}; {wanted.name}@latest lets it go")
             self._held.add(wanted.name)
             self._insisted.add(wanted.name)
@@ -122,8 +128,17 @@ class Additions:
         self.add(registry, revision, wanted.which)
         self._insisted.add(revision.name)
 
-    def _source_of(self, want: Want) -> Source:
-        return self._manifest.source(want.registry)
+    def _check_same_folder(self, wanted: Reference, want: Want) -> None:
+        """Refuse a namesake in another folder, which a pinned skill must not silently stand for."""
+        old, source = self._lock.entries.get(wanted.name), self._manifest.source(want.registry)
+        if not (old and wanted.folder) or wanted.folder == want.folder:
+            return
+        registry, named = self._pool.find(wanted, source)
+        if all(one.tree != old.pin.tree for one in registry.history(named)):
+            raise Ambiguous(
+                f"{wanted.name} is already installed from {old.pin.path}, and held to {want.which}",
+                f"To switch to {named.location}, run `skillsync uninstall {wanted.name}` first.",
+            )
 
     def _add_every_skill(self, source: Source) -> None:
         registry = self._pool.open(source)
@@ -158,9 +173,11 @@ class Additions:
     def _check_not_taken(self, name: str, source: Source) -> None:
         held = self._lock.entries.get(name)
         known = self._manifest.registry_at(held.pin.registry) if held else None
-        if held and known and self._manifest.source(known).identity != source.identity:
+        if known is None and name in self._manifest.skills:
+            known = self._manifest.skills[name].registry
+        if known and self._manifest.source(known).identity != source.identity:
             raise Ambiguous(
-                f"{name} is already installed from {held.pin.registry}",
+                f"{name} is already installed from {self._manifest.address(known)}",
                 f"To switch to {source}, run `skillsync uninstall {name}` first.",
             )
 

@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from itertools import groupby
+from pathlib import Path
 
 from skillsync.skill import marker, paths
 from skillsync.skill.marker import Marker
 from skillsync.skill.package import Listing, Package
 from skillsync.skill.pin import Pin
 from skillsync.support import events, files
+from skillsync.workspace import rescue, restore, tracked
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.plan import WRITES, Step
 from skillsync.workspace.rescue import Rescue
@@ -25,24 +27,36 @@ def run(workspace: Workspace, steps: Sequence[Step], load: Load, *, writable: bo
             stack.callback(staging.close)
         writes = sorted((step for step in steps if step.action in WRITES), key=lambda s: s.name)
         by_pin = [(pin, list(group)) for pin, group in groupby(writes, lambda step: step.wanted)]
-        builder = _Builder(writable)
+        builder, rescued, returned = _Builder(writable), rescue.names(), []
         for pin, group in events.track("Installing", by_pin):
             assert pin is not None
             package, listing = load(pin)
             written = marker.render(Marker(pin, listing))
             for step in group:
-                builder.build(stagings[step.target].scratch(step.name), package, written)
+                built = stagings[step.target].scratch(step.name)
+                builder.build(built, package, written)
+                if step.action == "install" and step.name in rescued:
+                    returned += _return_saved_files(workspace, step, built)
         # A power cut must not find a good copy replaced by files that never reached the disk.
         for target, staging in stagings.items():
             staging.flush([s.name for s in writes if s.target == target and s.action != "install"])
         for step in steps:
             if step.action == "remove":
-                stagings[step.target].remove(step.name)
+                stagings[step.target].remove(step.name, for_good=step.for_good)
+            elif step.action == "release":
+                tracked.release(step)
             elif step.action == "install":
                 stagings[step.target].put_new(step.name)
             else:
                 stagings[step.target].put(step.name, carrying=step.action != "adopt")
-    return [rescue for staging in stagings.values() for rescue in staging.rescues]
+    for saved in returned:
+        rescue.amend(saved._replace(returns=False))
+    return [saved for staging in stagings.values() for saved in staging.rescues]
+
+
+def _return_saved_files(workspace: Workspace, step: Step, built: str) -> list[Rescue]:
+    assert step.wanted is not None
+    return restore.return_saved_files(Path(built), step.path, step.wanted, workspace.root)
 
 
 class _Builder:
@@ -51,6 +65,7 @@ class _Builder:
         self._masked: bool | None = None
 
     def build(self, root: str, package: Package, written_marker: bytes) -> None:
+        paths.check_encoding([os.path.basename(root), *package])
         above = {folder for path in package if "/" in path for folder in paths.parents(path)}
         for folder in (root, *(f"{root}/{folder}" for folder in sorted(above))):
             os.mkdir(folder, 0o755)

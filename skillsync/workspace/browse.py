@@ -1,7 +1,6 @@
 """Reading registries from where the user stands: theirs, and those of the workspace."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skillsync.git import source as sources
@@ -15,8 +14,9 @@ from skillsync.skill import reference
 from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
 from skillsync.support import events, words
-from skillsync.support.errors import BadSkill, Error, NotFound, UsageError
-from skillsync.workspace import manifest, place
+from skillsync.support.errors import NotFound, UsageError
+from skillsync.workspace import manifest, place, pools
+from skillsync.workspace.place import Workspace
 
 if TYPE_CHECKING:
     from skillsync.registry.outcomes.scores import Score
@@ -65,9 +65,16 @@ class LogEntry(NamedTuple):
         )
 
 
-def pool(*, offline: bool = False, stale_ok: bool = True, cached: bool = False) -> Pool:
-    project = manifest.load(place.find().manifest).sources()
-    return Pool(project, offline=offline, stale_ok=stale_ok, cached=cached)
+def pool(
+    *,
+    offline: bool = False,
+    stale_ok: bool = True,
+    cached: bool = False,
+    workspace: Workspace | None = None,
+) -> Pool:
+    """Return the user's registries with those of a workspace, by default the one around here."""
+    wanted = manifest.load((workspace or place.find()).manifest)
+    return pools.for_manifest(wanted, offline=offline, stale_ok=stale_ok, cached=cached)
 
 
 @cache.self_mending
@@ -120,27 +127,6 @@ def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntr
     ]
 
 
-@cache.self_mending
-def sides(scope: Scope, first: str, second: str | None) -> Sequence[tuple[str, Package]]:
-    """The labelled old and new side of a diff. One reference shows what that revision changed."""
-    known = scope.pool()
-    if second is not None:
-        return [_side(known, scope, first, False), _side(known, scope, second, True)]
-    if _is_folder(first, False):
-        label, files = _side(known, scope, first, False)
-        from skillsync.skill import folder
-
-        try:
-            published = _side(known, scope, folder.read(Path(first)).summary.name, False)
-        except NotFound:
-            published = ("nothing", {})
-        return [published, (label, files)]
-    registry, new = lookup(known, scope, first)
-    old = next((one for one in registry.history(new)[1:] if one.tree), None)
-    before = (f"{old.name}@{old.label}", registry.files(old)) if old else ("nothing", {})
-    return [before, (f"{new.name}@{new.label}", registry.files(new))]
-
-
 def rated(found: Sequence[Found], *, ask: bool) -> list[Rated]:
     """With `ask`, the team's counts are fetched first."""
     from skillsync.registry.outcomes import scores
@@ -176,25 +162,6 @@ def _read(known: Pool, wanted: Reference, source: Source | None) -> Found:
         events.warn(error.message)
         registry, last = known.find(wanted, source)
         return Found(registry, which.exactly(registry, last, wanted.which).revision)
-
-
-def _side(known: Pool, scope: Scope, text: str, prefer_folder: bool) -> tuple[str, Package]:
-    if _is_folder(text, prefer_folder):
-        from skillsync.skill import folder
-
-        try:
-            return text, folder.read(Path(text)).mended()[0]
-        except BadSkill as error:
-            raise Error(f"{text}: {error.message}", error.hint) from None
-    if text.startswith(("./", "../", "/")) and not Path(text.partition("#")[0]).is_dir():
-        raise Error(f"{text} is not a folder", "Give a folder that holds a SKILL.md.")
-    registry, revision = lookup(known, scope, text)
-    return f"{revision.name}@{revision.label}", registry.files(revision)
-
-
-def _is_folder(text: str, preferred: bool) -> bool:
-    spelled = preferred or "/" in text or text in (".", "..")
-    return spelled and Path(text).is_dir()
 
 
 def registries(scope: Scope) -> list[Registry]:

@@ -1,8 +1,9 @@
 """Taking what we did not write from an outgoing folder into the one that replaces it."""
 
 import os
+import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,13 +12,51 @@ from skillsync.workspace import survey
 from skillsync.workspace.survey import Survey
 
 
-def link(old: Path, new: Path, found: Survey) -> None:
-    """Before a swap, so that a skill's own files are never absent, even for a moment."""
+def link(old: Path, new: Path, found: Survey) -> dict[str, int]:
+    """Link a skill's own files into `new` before a swap, so that they are never absent.
+
+    Returns the inode of each file that was linked, by path.
+    """
+    linked = {}
     for path in _leaves(old, found.foreign):
         if _has_room(new, path):
             with suppress(OSError):  # whatever cannot be linked is moved after the swap
                 _make_parents(old, new, path)
                 os.link(old / path, new / path, follow_symlinks=False)
+                linked[path] = (new / path).lstat().st_ino
+    return linked
+
+
+def settle(old: Path, new: Path, linked: Mapping[str, int]) -> None:
+    """Repeat in `new` what the skill did to its linked files just before the swap.
+
+    Each file then has one name again, so that one deleted from now on is not brought back.
+    """
+    for path, inode in linked.items():
+        was, now = _inode(old / path), _inode(new / path)
+        with suppress(FileNotFoundError):
+            if was == inode:
+                (old / path).unlink()
+            elif now == inode and was is None:
+                (new / path).unlink()
+            elif now == inode and not _is_folder(old / path):
+                (old / path).replace(new / path)
+
+
+def bring_back(saved: Path, new: Path, names: list[str]) -> list[str]:
+    """Copy a skill's own files out of a rescue into `new`, and return those that had room."""
+    copied = []
+    for path in _leaves(saved, names):
+        if _has_room(new, path):
+            _make_parents(saved, new, path)
+            shutil.copy2(saved / path, new / path, follow_symlinks=False)
+            copied.append(path)
+    return copied
+
+
+def own_files(root: Path, found: Survey) -> list[Path]:
+    """List every file that the skill, or a person, has added to a copy."""
+    return [root / path for path in _leaves(root, found.foreign)]
 
 
 def move(old: Path, new: Path, found: Survey) -> None:
@@ -58,10 +97,24 @@ def make_accessible(folder: Path) -> None:
 def _leaves(root: Path, names: list[str]) -> Iterator[str]:
     for path in names:
         if _is_folder(root / path):
-            inner = (name for name in os.listdir(root / path) if not paths.is_by_product(name))
+            inner = (name for name in _names(root / path) if not paths.is_by_product(name))
             yield from _leaves(root, [f"{path}/{name}" for name in inner])
         else:
             yield path
+
+
+def _names(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except FileNotFoundError:  # a running skill has just removed it
+        return []
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.lstat().st_ino
+    except (FileNotFoundError, NotADirectoryError):
+        return None
 
 
 def _has_room(new: Path, path: str) -> bool:

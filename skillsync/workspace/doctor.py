@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from skillsync.git import commits, local, transport
+from skillsync.git import commits, local
 from skillsync.git.source import Source
-from skillsync.registry import config
+from skillsync.registry import cache, config
 from skillsync.registry.pool import Pool
 from skillsync.support import folders, words
 from skillsync.support.errors import Error
-from skillsync.workspace import manifest, status, targets
+from skillsync.workspace import manifest, pools, status, targets
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.targets import Target
 
@@ -34,13 +34,13 @@ def examine(workspace: Workspace) -> Iterator[Check]:
         yield _check(f"{name} folder", partial(_writable, folder))
     try:
         wanted = manifest.load(workspace.manifest)
-        pool = Pool(wanted.sources())
+        pool = pools.for_manifest(wanted)
         chosen = targets.resolve(workspace, wanted.targets or targets.defaults(workspace))
     except Error as error:
         yield Check("settings", "failed", error.message, error.hint)
         return
     for source in pool.known():
-        yield _check(f"registry {pool.name_of(source)}", partial(_registry, pool.reachable(source)))
+        yield _check(f"registry {pool.name_of(source)}", partial(_registry, pool, source))
     for target in chosen:
         yield _check(f"target {target.name}", partial(_target, workspace, target))
     if wanted.exists:
@@ -71,10 +71,9 @@ def _writable(folder: Path) -> str:
     return str(folder)
 
 
-def _registry(source: Source) -> str:
-    if not source.is_plain_folder:
-        transport.list_refs(source, "HEAD")
-    return f"{source} can be read"
+@cache.self_mending
+def _registry(pool: Pool, source: Source) -> str:
+    return f"{pool.open(source).source} can be read"
 
 
 def _target(workspace: Workspace, target: Target) -> str:

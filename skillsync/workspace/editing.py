@@ -12,10 +12,12 @@ from skillsync.workspace import (
     plan,
     rescue,
     restore,
+    rolling,
     session,
     sync,
     target_choice,
     targets,
+    tracked,
 )
 from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.place import Workspace
@@ -39,6 +41,7 @@ def begin(
         step = _choose(stored, names.normalize(typed), target)
         assert step.installed is not None and step.found is not None
         saved = _last_rescue(workspace, step.name) if rescued else None
+        tracked.check_untracked(step.path, stored.manifest)
         if dry_run:
             return stored.manifest, step
         if saved:
@@ -106,7 +109,7 @@ def _choose(stored: Session, name: str, target: str | None) -> Step:
 
 def _last_rescue(workspace: Workspace, name: str) -> rescue.Rescue:
     """Another workspace's skill of this name may be a different one."""
-    for saved in rescue.every():
-        if (saved.name, saved.workspace) == (name, workspace.root):
+    for saved in rescue.every(name):
+        if saved.workspace == workspace.root and not rolling.is_in_place(saved):
             return saved
     raise NotFound(f"{name} has no rescued edit here", "See `skillsync rescue list`.")

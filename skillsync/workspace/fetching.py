@@ -8,9 +8,11 @@ from pathlib import Path
 from skillsync.git.source import Source
 from skillsync.registry import cache, config, contact
 from skillsync.registry.contents import Contents
+from skillsync.registry.large_files import LargeFiles
 from skillsync.registry.pool import Pool
+from skillsync.registry.yanks import Known
 from skillsync.skill.pin import Pin
-from skillsync.support.errors import CacheDamaged, Error, RemoteError
+from skillsync.support.errors import CacheDamaged, Error
 from skillsync.workspace import lock, manifest, newest, records
 from skillsync.workspace.manifest import Want
 from skillsync.workspace.place import Workspace
@@ -68,15 +70,23 @@ def combine(needs: Iterable[dict[str, Need]]) -> dict[str, Need]:
     return combined
 
 
+def is_wanting(need: Need) -> bool:
+    """Whether a pass has found the cache gone, or without the content of a large file."""
+    return not cache.folder(need.source).exists() or bool(LargeFiles(need.source).awaited)
+
+
 @cache.self_mending
-def fetch(need: Need) -> None:
-    """Raises when the registry cannot be asked. What it lacks is for a pass to report."""
-    pool = Pool()
-    try:
-        registry = pool.open(need.source)
-    except RemoteError as error:
-        contact.failed(need.source, error)
-        raise
+def fetch(need: Need) -> tuple[str | None, Known]:
+    """Bring a registry's cache up to date, and return its newest commit and its yanks.
+
+    Raises when the registry cannot be asked. What it lacks is for a pass to report.
+    """
+    pool = Pool(had_skills=lambda source: bool(need.pins) and source == need.source)
+    registry = pool.open(need.source)
+    if registry.large_files.awaited:
+        # Its settings can name any host, and nobody is there to agree to that.
+        settings = registry.lfs_settings() if pool.config.trusts(need.source) else None
+        registry.large_files.fetch_awaited(settings)
     for name, want in need.wants:
         with _unless_damaged():
             newest.allowed(pool, need.source, name, want, None)
@@ -84,6 +94,7 @@ def fetch(need: Need) -> None:
         if pin.commit and registry.index.position(pin.commit) is None:
             with _unless_damaged():
                 Contents(pool, Path()).gather([pin])
+    return registry.tip, registry.known
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """Where sync wants each skill: the newest allowed, else where it is, else off a yank."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import takewhile
 
 from skillsync.registry import catalogue
 from skillsync.registry.catalogue import Registry
+from skillsync.registry.large_files import NotDownloaded
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
 from skillsync.skill.pin import Pin
@@ -28,14 +29,19 @@ _OFF_BRANCH = "its locked commit is not in the registry's history; `skillsync up
 
 class Follower:
     def __init__(
-        self, stored: Session, supply: Supply, targets: list[Target], withdrawals: Withdrawals
+        self,
+        stored: Session,
+        supply: Supply,
+        targets: list[Target],
+        withdrawals: Withdrawals,
+        seen: Collection[str],
     ) -> None:
         self._stored = stored
         self._manifest = stored.manifest
         self._supply = supply
         self._targets = targets
         self._withdrawals = withdrawals
-        self._gate = Gate(stored, supply, self._withdrawals)
+        self._gate = Gate(stored, supply, self._withdrawals, seen)
         self._outlook = outlook = Outlook(stored, supply, self._gate)
         self._moving = outlook.moving
         self._was: dict[str, Pin] = {}
@@ -73,7 +79,9 @@ class Follower:
             course.untouched.add(name)
             return
         for pin in self._candidates(request, base, previous):
-            if self._passes(pin):
+            # With the revision in place yanked, there is nothing to stay at.
+            is_news = here is not None and pin.tree != here.tree and not self._yank(here)
+            if self._passes(pin, is_news=is_news):
                 course.pins[name] = pin
                 if pin != (entry and entry.pin):
                     forced = self._is_forced(request.want, pin, base)
@@ -150,6 +158,8 @@ class Follower:
             self._course.lacking.add(error.message)
             return None
         except Error as error:
+            if isinstance(error, NotDownloaded):
+                self._course.lacking.add(error.message)
             self._hold(name, error.message)
             return None
 
@@ -202,11 +212,11 @@ class Follower:
                 except Error:
                     continue
 
-    def _passes(self, pin: Pin) -> bool:
+    def _passes(self, pin: Pin, *, is_news: bool = False) -> bool:
         if self._yank(pin):
             return False
         try:
-            objection = self._gate.objection(pin)
+            objection = self._gate.objection(pin, is_news=is_news)
         except CacheDamaged:
             raise
         except Error as error:

@@ -1,8 +1,9 @@
 """What sync may install with nobody watching."""
 
+from collections.abc import Collection
+
 from skillsync.git.failures import NoDefaultBranch
 from skillsync.registry import contact
-from skillsync.skill import scripts
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import RemoteError
 from skillsync.workspace.session import Session
@@ -11,27 +12,37 @@ from skillsync.workspace.supply import Supply
 
 
 class Gate:
-    def __init__(self, stored: Session, supply: Supply, withdrawals: Withdrawals) -> None:
+    def __init__(
+        self, stored: Session, supply: Supply, withdrawals: Withdrawals, seen: Collection[str]
+    ) -> None:
+        """`seen` holds the trees that a person has just written, and so needs no time to read."""
         self._config = stored.config
+        self._flag = " -g" if stored.workspace.is_global else ""
+        self._seen = seen
         self._approved = set(stored.record.approved)
         self._supply = supply
         self._withdrawals = withdrawals
         self._trusted: dict[str, bool] = {}
 
-    def objection(self, pin: Pin, *, advise: bool = True) -> str | None:
-        """Why `pin` must wait for a person. Raises when its files cannot be had."""
+    def objection(self, pin: Pin, *, advise: bool = True, is_news: bool = False) -> str | None:
+        """Say why `pin` must wait for a person. Raises when its files cannot be had.
+
+        Content that was installed here before may come back, as after a yank or a branch switch.
+        It does not when it `is_news`: the source's own choice to replace what is here.
+        """
         if reason := self._withdrawals.reason(pin):
             return reason
-        if pin.tree in self._approved:
+        if pin.tree in self._seen or (pin.tree in self._approved and not is_news):
             return None
         if reason := self.stranger(pin.registry):
             return reason
         self._supply.hold(pin)
         doubt = self._doubt(pin)
-        if doubt and (sign := scripts.evidence(self._supply.load(pin)[0])):
-            advice = f"; review `skillsync diff {pin.name}`, then run `skillsync update {pin.name}`"
-            return f"{pin.label} has scripts ({sign}) and {doubt}{advice * advise}"
-        return None
+        if doubt is None:
+            return None
+        named = pin.name + self._flag
+        advice = f"; review `skillsync diff {named}`, then run `skillsync update {named}`"
+        return f"{pin.label} waits for you, since {doubt}{advice if advise else ''}"
 
     def stranger(self, address: str) -> str | None:
         if contact.may_contact(self._withdrawals.source(address), self._config):

@@ -12,7 +12,11 @@ _END = "# End of skillsync's lines."
 
 def pending(target: Path, names: Collection[str], *, vendor: bool) -> dict[Path, str]:
     """The files that need new content. Empty content deletes one."""
-    ignored = [] if vendor else [f"/{name}/" for name in sorted(names)]
+    ignored = [f"/{name}/" for name in sorted(names)]
+    if vendor:
+        from skillsync.workspace import vendoring
+
+        ignored = vendoring.unignoring_lines(target, sorted(names))
     # `-text` stops line-end conversion; the others stop every other rewriting of content.
     raw = [f"/{name}/** -text -filter -ident" for name in sorted(names)] if vendor else []
     changes = {}
@@ -20,12 +24,19 @@ def pending(target: Path, names: Collection[str], *, vendor: bool) -> dict[Path,
         regular = path.is_file() and not path.is_symlink()
         old = os.fsdecode(path.read_bytes()) if regular else ""
         theirs = _without_ours(old)
-        if lines is ignored and lines and not theirs.strip():
+        if lines is ignored and lines and not (vendor or theirs.strip()):
             lines = ["/.gitignore", *lines]
         new = theirs + ("\n".join([_BEGIN, *lines, _END, ""]) if lines else "")
-        if new.split() != old.split() and (path.name != ".gitignore" or _may_change(path, theirs)):
+        if new.split() != old.split() and (vendor or _may_change(path, theirs)):
             changes[path] = new if new.strip() else ""
     return changes
+
+
+def ignored_names(target: Path) -> set[str]:
+    """Return the skills that the generated `.gitignore` lists as ours."""
+    path = target / ".gitignore"
+    content = os.fsdecode(path.read_bytes()) if path.is_file() else ""
+    return {line.strip("/") for line in content.partition(_BEGIN)[2].partition(_END)[0].split()}
 
 
 def write(changes: dict[Path, str]) -> None:
@@ -43,13 +54,15 @@ def _without_ours(content: str) -> str:
 
 
 def _may_change(path: Path, theirs: str) -> bool:
-    if not theirs.strip():
+    """Whether a file may be written: one that the project tracks is the project's."""
+    if not os.path.lexists(path):
         return True
-    from skillsync.git import local
+    from skillsync.git import work_tree
 
-    if not local.is_tracked(path):
+    checkout = work_tree.find(path.parent)
+    if not (checkout and checkout.files(path)):
         return True
-    if "*" not in theirs.split():
+    if path.name == ".gitignore" and "*" not in theirs.split():
         events.warn(
             f"{path} is tracked by Git, so it was left alone and installed skills may show as "
             "untracked; move its lines to a .gitignore further up"

@@ -2,7 +2,7 @@
 
 from skillsync.git import merge
 from skillsync.registry.catalogue import Registry
-from skillsync.skill import folder, tree
+from skillsync.registry.selection import Selector
 from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.support import events
@@ -22,7 +22,7 @@ def close(stored: Session, step: Step, supply: Supply) -> bool:
     if registry is None or step.wanted is None or step.wanted.tree == base.tree:
         return False
     try:
-        ours = folder.read(step.path, open_copy.saved_files(step), step.installed.files).files
+        ours = Selector().read(step.path).files
         if not _is_contained(registry, base, ours):
             return False
     except CacheDamaged:
@@ -38,7 +38,7 @@ def _is_contained(registry: Registry, base: Pin, ours: Package) -> bool:
     """Whether merging the edit into some later revision would change nothing."""
     if not registry.objects.has(base.tree):
         return False
-    before = tree.load(registry.objects, base.tree)
+    before = registry.load(base.tree)
     for revision in registry.index.revisions(base.name) if ours != before else ():
         if revision.tree == base.tree:
             break

@@ -1,5 +1,6 @@
 """`skillsync.lock`: exactly what the manifest resolved to."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,13 +10,14 @@ from skillsync.git import source as sources
 from skillsync.skill import pin
 from skillsync.skill.pin import Pin
 from skillsync.support import files, flat_toml, formats
-from skillsync.support.errors import BadSkill, UsageError
+from skillsync.support.errors import BadSkill, Error, UsageError
 from skillsync.workspace.manifest import Manifest, Subscription
 
 DEPENDENCY = "(dependency)"
 # A release that knows only format 1 would drop the dependencies as unwanted.
 _WITH_DEPENDENCIES = 2
 _HINT = "Restore it from Git, or delete it and run `skillsync install` to lock the newest skills."
+_CONFLICT = re.compile(r"^(<{7}|>{7}) ", re.MULTILINE)
 _HEADER = "# Written by skillsync. Commit this file; change it with `skillsync update`.\n"
 
 
@@ -50,6 +52,8 @@ class Lock:
     subscriptions: tuple[Followed, ...] = ()
     unknown: dict[str, Any] = field(default_factory=dict)
     exists: bool = False
+    is_merged: bool = False
+    """Whether the file still has the conflict that this settles."""
 
     def followed(self, manifest: Manifest, subscription: Subscription) -> Followed | None:
         return next(
@@ -63,10 +67,50 @@ class Lock:
         )
 
 
-def load(path: Path) -> Lock:
-    table = formats.read(path, _HINT, newest=_WITH_DEPENDENCIES)
-    if table is None:
+def load(path: Path, *, merging: Manifest | None = None) -> Lock:
+    """Read a lock. With a manifest for `merging`, both sides of a Git conflict are combined."""
+    content = formats.read_text(path, _HINT)
+    if content is None:
         return Lock()
+    if not ("<<<<<<<" in content and _CONFLICT.search(content)):
+        return parse(content, path)
+    if merging is None:
+        raise Error(
+            f"{path} has unresolved merge conflict markers",
+            "Mend the manifest, then run `skillsync install`, which merges the lock.",
+        )
+    from skillsync.workspace import lock_conflict
+
+    sides = [parse(side, path) for side in lock_conflict.sides(path, content)]
+    return merge(merging, *sides)
+
+
+def merge(manifest: Manifest, ours: Lock, theirs: Lock, base: Lock | None = None) -> Lock:
+    """Combine two locks, taking every entry whole from one of them.
+
+    Where both changed a skill, the entry that answers the manifest wins, and then the later one.
+    """
+    entries = {}
+    for name in sorted({*ours.entries, *theirs.entries}):
+        both = [ours.entries.get(name), theirs.entries.get(name)]
+        old = base.entries.get(name) if base else None
+        changed = [entry for entry in both if entry != old] or both
+        present = [entry for entry in both if entry]
+        if not any(changed) and name not in manifest.skills and not present[0].is_dependency:
+            continue  # one side removed it, and the other left it alone
+        entries[name] = max(
+            present, key=lambda e: (answers(e, manifest), e in changed, e.pin.revision or 0)
+        )
+    both_sides = Lock(subscriptions=(*ours.subscriptions, *theirs.subscriptions))
+    followed = (both_sides.followed(manifest, one) for one in manifest.subscriptions)
+    unknown = theirs.unknown | ours.unknown
+    return Lock(entries, tuple(filter(None, followed)), unknown, exists=True, is_merged=True)
+
+
+def parse(content: str, path: Path) -> Lock:
+    table = formats.parse(
+        content, path, _HINT, numbered=True, syntax="toml", newest=_WITH_DEPENDENCIES
+    )
     entries: dict[str, Entry] = {}
     for block in table.tables("skill"):
         locked = pin.read(block)

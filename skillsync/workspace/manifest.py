@@ -95,6 +95,9 @@ class Manifest:
 
 
 def load(path: Path) -> Manifest:
+    # What an address means depends on the disk, which changes during the life of a daemon.
+    _parse.cache_clear()
+    _identity.cache_clear()
     table = formats.read(path, HINT, numbered=False)
     if table is None:
         return Manifest(path.parent)

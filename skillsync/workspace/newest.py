@@ -3,11 +3,12 @@
 import re
 
 from skillsync.git.source import Source
-from skillsync.registry import which
+from skillsync.registry import large_files, which
 from skillsync.registry.catalogue import Ambiguous, Registry
 from skillsync.registry.pool import Pool
 from skillsync.registry.revision import Revision
 from skillsync.registry.which import Choice
+from skillsync.skill import package, pointers, tree
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import NotFound
@@ -53,6 +54,20 @@ def is_same(revision: Revision, locked: Pin) -> bool:
         locked.commit,
         locked.revision,
     )
+
+
+def is_settled(registry: Registry, revision: Revision, locked: Pin) -> bool:
+    """Whether locking `revision` afresh would give the pin that is locked."""
+    return is_same(revision, locked) and with_real_content(registry, locked) == locked
+
+
+def with_real_content(registry: Registry, locked: Pin) -> Pin:
+    """Return a pin that is of Git LFS pointers as the pin of their content, and any other as is."""
+    objects = registry.objects
+    if not (objects.has(locked.tree) and large_files.pointers_in(objects, locked.tree)):
+        return locked
+    listing = pointers.real_listing(tree.load(objects, locked.tree))
+    return locked._replace(sha256=package.digest(listing))
 
 
 def is_within(revision: Revision, wanted: str | None) -> bool:

@@ -7,25 +7,10 @@ from skillsync.skill.marker import Marker
 from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.support import files
-from skillsync.workspace import plan
+from skillsync.workspace import rolling
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.plan import Step
 from skillsync.workspace.staging import Staging
-
-
-def saved_files(step: Step) -> list[str]:
-    """What the skill had saved in its copy, less any path that a merge has since published."""
-    assert step.installed is not None
-    published = step.installed.files
-    folders = {above for path in published for above in paths.parents(path)}
-    found, pending = [], list(saved_by_skill(step))
-    while pending:
-        path = pending.pop()
-        if path in folders and (step.path / path).is_dir():
-            pending += [f"{path}/{name}" for name in plan.listed(step.path / path)]
-        elif path not in published:
-            found.append(path)
-    return sorted(found)
 
 
 def write_marker(workspace: Workspace, step: Step, content: Marker) -> None:
@@ -34,6 +19,7 @@ def write_marker(workspace: Workspace, step: Step, content: Marker) -> None:
     try:
         draft = Path(staging.scratch(paths.MARKER))
         files.create(draft, marker.render(content), 0o444, durable=True)
+        rolling.end_edit(step.path)
         draft.replace(step.path / paths.MARKER)
     finally:
         staging.close()

@@ -11,7 +11,7 @@ from skillsync.skill import needs, versions
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
-from skillsync.workspace import lock, manifest, newest, operations, status, subscriptions
+from skillsync.workspace import lock, manifest, newest, operations, pools, status, subscriptions
 from skillsync.workspace.lock import Lock
 from skillsync.workspace.manifest import Manifest, Want
 from skillsync.workspace.place import Workspace
@@ -54,7 +54,7 @@ def outdated(workspace: Workspace) -> list[Row]:
     operations.require_manifest(workspace, wanted)
     if lock.stale(locked, wanted):
         raise Error(f"{workspace.lock} is missing or stale", "Run `skillsync install` first.")
-    pool, rows = Pool(wanted.sources()), []
+    pool, rows = pools.for_manifest(wanted), []
     for name, entry in locked.entries.items():
         want = wanted.skills.get(name) or Want(wanted.registry_at(entry.pin.registry) or "")
         if row := _check(pool, wanted, want, entry.pin):
@@ -124,7 +124,8 @@ def _check(pool: Pool, wanted: Manifest, want: Want, pin: Pin) -> Row | None:
         raise
     except Error as error:
         return row._replace(verdict="unknown", error=error)
-    if not fixed and not newest.is_same(allowed, pin):
+    may_move = not fixed or newest.is_same(allowed, pin)
+    if may_move and not newest.is_settled(pool.open(source), allowed, pin):
         if allowed.problem:
             return row._replace(verdict="broken", latest=latest, error=Error(allowed.problem))
         return row._replace(wanted=allowed, latest=latest)

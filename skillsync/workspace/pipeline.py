@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 from skillsync.registry import cache, contact
 from skillsync.skill.pin import Pin
-from skillsync.support import words
+from skillsync.support import events, words
 from skillsync.support.errors import Error, RemoteError
 from skillsync.workspace import lock, moves, plan, session, standing, target_choice, verdicts
 from skillsync.workspace.goal import Goal
 from skillsync.workspace.lock import Lock
 from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.place import Workspace
+from skillsync.workspace.plan import Tracked
 from skillsync.workspace.records import Record
 from skillsync.workspace.session import Report, Session
 from skillsync.workspace.standing import Standing, Withdrawals
@@ -35,7 +36,7 @@ class Options:
 
 @cache.self_mending
 def run(workspace: Workspace, aim: Aim, options: Options) -> Report:
-    with session.opened(workspace, dry_run=options.dry_run) as stored:
+    with session.opened(workspace, dry_run=options.dry_run, merging=not options.frozen) as stored:
         return _Run(stored, aim, options).finish()
 
 
@@ -182,11 +183,14 @@ class _Run:
             only=self._only,
             adopt=adopt,
             discarded=self._goal.dropped,
+            insisted=self._goal.insisted,
         )
         if manifest.vendor:  # a yanked copy there is only reported, and never brought back
             steps = [s._replace(action="none") if s.name in wanted.yanked else s for s in steps]
         self._report.steps = steps + plan.make({}, former, manifest)
-        verdicts.of_steps(self._report, self._goal.insisted, frozen=self._options.frozen)
+        # What cannot be adopted must not be locked either, or every clone would fail on it.
+        insisted = {step.name for step in steps if adopt and isinstance(step.refusal, Tracked)}
+        verdicts.of_steps(self._report, insisted | self._goal.insisted, frozen=self._options.frozen)
         self._supply.gather(s.wanted for s in steps if s.wanted and s.action in plan.WRITES)
 
     def _relocked(self) -> dict[str, Pin | None]:
@@ -225,8 +229,10 @@ class _Run:
                 manifest_writer.save(
                     workspace.writable(workspace.manifest), stored.manifest, wanted
                 )
-            if self._lock != stored.lock:
+            if self._lock != stored.lock or stored.lock.is_merged:
                 lock.save(workspace.writable(workspace.lock), self._lock)
+            if stored.lock.is_merged:
+                events.note(f"Merged both sides of {workspace.lock}; `git add` it to go on")
         touched = [pin for name, pin in pins.items() if self._only is None or name in self._only]
         for name in wanted.registries:
             if any(wanted.is_at(name, pin.registry) for pin in touched) or self._was_read(name):

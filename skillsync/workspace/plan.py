@@ -9,18 +9,39 @@ from skillsync.skill import marker, package, paths
 from skillsync.skill.marker import Marker
 from skillsync.skill.package import Fingerprint
 from skillsync.skill.pin import Pin
-from skillsync.support import events, formats
+from skillsync.support import events, formats, words
 from skillsync.support.errors import BadSkill, Error
-from skillsync.workspace import survey
+from skillsync.workspace import git_files, survey
 from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.survey import Survey
 from skillsync.workspace.targets import Target
 
 State = Literal["ok", "modified", "missing", "editing"]
 Action = Literal[
-    "none", "install", "update", "repair", "take-over", "adopt", "remove", "keep", "refuse"
+    "none",
+    "install",
+    "update",
+    "repair",
+    "take-over",
+    "adopt",
+    "remove",
+    "release",
+    "keep",
+    "refuse",
 ]
 WRITES = ("install", "update", "repair", "take-over", "adopt")
+
+
+class Tracked(Error):
+    """A skill cannot be managed where it is, because the project's repository holds it."""
+
+    def __init__(self, folder: Path, files: Collection[str]) -> None:
+        named = words.some(sorted(str(folder / path) for path in files), 3)
+        super().__init__(
+            f"the project's Git repository tracks {named}, so {folder.name} was left untouched",
+            f"To have skillsync manage it, run `git rm -r --cached {folder}` and commit that. To "
+            "commit installed skills, set `vendor = true`.",
+        )
 
 
 class Step(NamedTuple):
@@ -32,6 +53,8 @@ class Step(NamedTuple):
     installed: Marker | None = None
     found: Survey | None = None
     refusal: Error | None = None
+    for_good: bool = False
+    """Whether a person named this skill to be rid of it."""
 
     @property
     def path(self) -> Path:
@@ -39,7 +62,7 @@ class Step(NamedTuple):
 
     @property
     def changes_disk(self) -> bool:
-        return self.action in WRITES or self.action == "remove"
+        return self.action in WRITES or self.action in ("remove", "release")
 
 
 def make(
@@ -50,6 +73,7 @@ def make(
     only: Collection[str] | None = None,
     adopt: bool = False,
     discarded: Collection[str] = (),
+    insisted: Collection[str] = (),
 ) -> list[Step]:
     """A step for each wanted skill in each target, and for each managed copy no longer wanted."""
     places = [
@@ -57,11 +81,16 @@ def make(
         for target in targets
         for name in sorted({*wanted, *listed(target.path)} if only is None else only)
     ]
-    steps = (
+    planned = (
         _step(target, name, wanted.get(name), manifest, adopt, discarded)
         for target, name in events.track("Checking", places)
     )
-    return [step for step in steps if step]
+    steps = [step._replace(for_good=step.name in discarded) for step in planned if step]
+    if not any(step.changes_disk for step in steps):
+        return steps
+    from skillsync.workspace import tracked  # it starts Git, which an idle install need not
+
+    return tracked.spare(steps, manifest, wanted.keys() if adopt else insisted)
 
 
 def is_managed(folder: Path) -> bool:
@@ -97,6 +126,8 @@ def _step(
             return Step(target, name, "refuse", "modified", wanted, refusal=error)
         installed, damage = None, error
     if installed is None:
+        if _is_cut_short(Path(path)):
+            return Step(target, name, "repair" if wanted else "remove", "modified", wanted)
         if wanted is None:
             return (
                 Step(target, name, "refuse", "modified", None, refusal=damage) if damage else None
@@ -119,13 +150,25 @@ def _step(
 def _managed(step: Step, keep_edits: bool) -> Action:
     assert step.installed is not None
     edited = step.state == "modified"
-    if edited and keep_edits and not (step.wanted and is_identical(step.path, step.wanted)):
+    tended = edited and keep_edits and not survey.is_blank(step.path / paths.SKILL_FILE)
+    if tended and not (step.wanted and is_identical(step.path, step.wanted)):
         return "keep"
     if step.wanted is None:
         return "remove"
     if step.wanted != step.installed.pin:
         return "update"
     return "repair" if edited else "none"
+
+
+def _is_cut_short(folder: Path) -> bool:
+    """Whether a folder without a readable marker is a first install that a power cut spoilt."""
+    if folder.is_symlink() or not folder.is_dir():
+        return False
+    if os.path.lexists(folder / paths.MARKER):
+        return survey.is_blank(folder / paths.MARKER)
+    files = (path for path in folder.rglob("*") if not path.is_dir())
+    is_ours = folder.name in git_files.ignored_names(folder.parent)
+    return is_ours and any(folder.iterdir()) and all(map(survey.is_blank, files))
 
 
 def _unmanaged(step: Step, damage: Error | None, adopt: bool) -> Step:

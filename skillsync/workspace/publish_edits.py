@@ -1,20 +1,22 @@
 """Publishing an edited copy, merged with whatever was published meanwhile."""
 
 import tempfile
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from skillsync.git import merge
-from skillsync.registry import cache, publish
+from skillsync.git.source import Source
+from skillsync.registry import cache, publish, restoring, selection
 from skillsync.registry.pool import Pool
 from skillsync.registry.publish import Options, Overtaken, Result
 from skillsync.registry.revision import Revision
-from skillsync.skill import folder, marker, package, paths, scripts, tree
+from skillsync.registry.selection import Selector
+from skillsync.skill import folder, marker, package, paths
 from skillsync.skill.marker import Marker
+from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
 from skillsync.support import events, files, words
-from skillsync.support.errors import CacheDamaged, Error, NotFound
+from skillsync.support.errors import CacheDamaged, Error, NotFound, UsageError
 from skillsync.workspace import editing, newest, open_copy, rescue, sync
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.plan import Step
@@ -32,33 +34,23 @@ class Conflict(Error):
 
 
 @cache.self_mending
-def run(workspace: Workspace, name: str, options: Options, include: Sequence[str] = ()) -> Result:
+def run(workspace: Workspace, name: str, options: Options) -> Result:
     with editing.opened(workspace, dry_run=options.dry_run) as stored:
-        return _Edit(stored, _the_copy(stored, name), options, include).publish()
+        return _Edit(stored, _the_copy(stored, name), options).publish()
 
 
 class _Edit:
-    def __init__(
-        self, stored: Session, step: Step, options: Options, include: Sequence[str]
-    ) -> None:
+    def __init__(self, stored: Session, step: Step, options: Options) -> None:
         assert step.installed is not None and step.found is not None
         self._stored = stored
         self._step = step
         self._options = options
         self._marker = step.installed
-        self._merged_unseen_scripts = False
-        saved = open_copy.saved_files(step)
-        wanted = [path.removeprefix("./").rstrip("/") for path in include]
-        if unknown := [path for path in wanted if path not in saved]:
-            listed = words.some(saved) or "none"
-            raise NotFound(f"{unknown[0]} is not left out of {step.name}", f"Left out: {listed}.")
-        self._saved = [path for path in saved if path not in wanted]
+        self._merged_unseen_work = False
+        self._source = self._destination()
         local = self._read()
         self._ours, self._left_out = local.files, local.left_out
-        address = stored.manifest.registry_at(self._marker.pin.registry)
-        if address is None:
-            raise Error(f"the registry of {step.name} has left the manifest", "Publish its folder.")
-        self._source = stored.manifest.source(address)
+        self._saved = [path.rstrip("/") for path in selection.worth_naming(local.left_out)]
 
     def publish(self) -> Result:
         for attempt in range(1, _ATTEMPTS + 1):
@@ -75,9 +67,28 @@ class _Edit:
         ignored = [one for one in self._left_out if one != paths.MARKER]
         return result._replace(outcomes=[result.outcomes[0]._replace(left_out=ignored)])
 
+    def _destination(self) -> Source:
+        """Return the copy's own registry, which must be trusted or else named by `--to`."""
+        manifest, name = self._stored.manifest, self._step.name
+        known = manifest.registry_at(self._marker.pin.registry)
+        if known is None:
+            raise Error(f"the registry of {name} has left the manifest", "Publish its folder.")
+        pool, source = Pool(manifest.sources()), manifest.source(known)
+        source_here = pool.config.current(source)
+        if self._options.to is None:
+            pool.require_trust(source_here, f"Pass --to {known} to publish your edit there")
+            return source
+        named = pool.config.registries.get(self._options.to) or pool.source(self._options.to)
+        if named.repository != source_here.repository:
+            raise UsageError(
+                f"an edit of {name} goes back to {known}, where the skill came from",
+                "To publish it elsewhere, copy its folder and publish that.",
+            )
+        return source
+
     def _read(self) -> folder.LocalSkill:
-        path = self._step.path
-        skill = folder.read(path, without=self._saved, keep=self._marker.files)
+        path, selector = self._step.path, Selector(self._options.include, self._options.exclude)
+        skill = selector.read(path)
         ours = skill.files
         if unresolved := [name for name, file in ours.items() if merge.has_markers(file.data)]:
             raise Error(
@@ -91,14 +102,12 @@ class _Edit:
                 f"{path} now calls itself {skill.summary.name}",
                 "To publish a new skill, copy the folder elsewhere and publish that.",
             )
-        if present := [one for one in self._saved if (path / one).exists()]:
+        if left_out := selection.worth_naming(skill.left_out):
             events.note(
-                f"{path.name}: left out {words.some(present)}, there before the edit began; "
-                "--include PATH publishes one"
+                f"{path.name}: left out {words.some(left_out, len(left_out))}; --include PATH "
+                "publishes a file that is ignored, or that was there before the edit began"
             )
-        ignored = (one for one in skill.left_out if one.rstrip("/") not in self._saved)
-        if unwanted := [one for one in ignored if not _goes_without_saying(one)]:
-            events.warn(f"{path.name}: left out {words.some(unwanted)}, as ignored or private")
+        selection.confirm_new_files(path, selector.unconfirmed(skill))
         if added := sorted(ours.keys() - self._marker.files.keys()):
             events.note(f"{path.name}: adding {words.some(added)}")
         return skill
@@ -110,30 +119,8 @@ class _Edit:
         last = newest.last_entry(pool, self._source, Reference(base.name), base)
         if yank := registry.known.yanks.get((base.name, base.tree)):
             events.warn(f"your edit starts from a withdrawn revision: {yank.explain(base.label)}")
-        merged = self._ours
-        theirs = self._theirs(pool, last)
-        if theirs and not self._options.replace:
-            if not registry.objects.has(base.tree):
-                raise Error(
-                    f"{registry.name} no longer holds {base.label}, the base of your edit",
-                    f"See `skillsync diff {self._step.path}`, then pass --replace.",
-                )
-            label = f"{theirs.label} by {theirs.author}"
-            result = merge.packages(
-                tree.load(registry.objects, base.tree), self._ours, registry.files(theirs), label
-            )
-            if result.conflicts:
-                onto = Marker(
-                    supply.pin(registry, theirs, base.registry),
-                    package.listing(registry.files(theirs)),
-                    tuple(self._saved),
-                )
-                raise self._conflict(result, onto, label)
-            events.note(f"Merged your edit of {base.name} with {label}")
-            merged = result.files
-            self._merged_unseen_scripts = theirs.tree not in self._stored.record.approved and bool(
-                scripts.evidence(registry.files(theirs))
-            )
+        theirs = None if self._options.replace else self._theirs(pool, last)
+        merged = self._merged(supply, theirs) if theirs else self._ours
         with tempfile.TemporaryDirectory() as scratch:
             folder.write(Path(scratch, base.name), merged)
             options = replace(
@@ -141,13 +128,35 @@ class _Edit:
                 to=str(registry.source),
                 base=last.label if last.tree else None,
                 folder=last.location if len(registry.skills(base.name)) > 1 else None,
+                include=(),
+                exclude=(),
                 keep=merged,
-                remember=False,
+                temporary=True,
             )
             published = publish.publish([Path(scratch, base.name)], options, pool)
         if not published.outcomes:
             raise published.skipped[0]
         return published
+
+    def _merged(self, supply: Supply, theirs: Revision) -> Package:
+        """Return the edit merged with `theirs`, or raise Conflict."""
+        registry, base = supply.pool.open(self._source), self._marker.pin
+        if not registry.objects.has(base.tree):
+            raise Error(
+                f"{registry.name} no longer holds {base.label}, the base of your edit",
+                f"See `skillsync diff {self._step.path}`, then pass --replace.",
+            )
+        label, their_files = f"{theirs.label} by {theirs.author}", registry.files(theirs)
+        result = merge.packages(registry.load(base.tree), self._ours, their_files, label)
+        if result.conflicts and not restoring.work_since(registry, theirs, base.tree):
+            return self._ours  # it changes the very lines that were yanked, so it is their fix
+        if result.conflicts:
+            pin = supply.pin(registry, theirs, base.registry)
+            onto = Marker(pin, package.listing(their_files), tuple(self._saved))
+            raise self._conflict(result, onto, label)
+        events.note(f"Merged your edit of {base.name} with {label}")
+        self._merged_unseen_work = theirs.tree not in self._stored.record.approved
+        return result.files
 
     def _theirs(self, pool: Pool, last: Revision) -> Revision | None:
         """What was published since the base. A yanked revision is not merged back in."""
@@ -200,14 +209,14 @@ class _Edit:
         step, stored = self._step, self._stored
         pin = published.pin(self._marker.pin.registry, "")
         open_copy.vouch(stored.workspace, step, pin, self._ours, None)
-        if not self._merged_unseen_scripts:  # authors vouch for their own work only
-            approved = (*stored.record.approved, published.tree or "")
-            stored.record = replace(stored.record, approved=approved)
+        # Authors vouch for their own work only.
+        seen = () if self._merged_unseen_work else (published.tree or "",)
+        options = sync.Options(only=[step.name], cached=False, seen=seen)
         try:
-            report = sync.within(stored, sync.Options(only=[step.name], cached=False)).report
+            report = sync.within(stored, options).report
         except CacheDamaged:
             raise
-        except Error as error:  # the publish itself stands
+        except (Error, OSError) as error:  # the publish itself stands
             events.warn(f"{step.path} was published, but not synced: {error}")
             return
         now = next((s.wanted for s in report.steps if s.path == step.path), None)
@@ -233,16 +242,13 @@ def _the_copy(stored: Session, name: str) -> Step:
             f"no installed copy of {name} is edited",
             f"Start with `skillsync edit {name}`; --rescued brings back an edit that was undone.",
         )
-    if any(folder.read(s.path).files != folder.read(changed[0].path).files for s in changed[1:]):
+    read = Selector().read
+    if any(read(step.path).files != read(changed[0].path).files for step in changed[1:]):
         raise Error(
             f"the copies of {name} are edited differently",
             f"Choose one with `skillsync edit {name} --target TARGET`.",
         )
     return changed[0]
-
-
-def _goes_without_saying(left_out: str) -> bool:
-    return left_out == paths.MARKER or paths.is_by_product(paths.base(left_out.rstrip("/")))
 
 
 def _marked(data: bytes) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skillsync.registry import publish
+from skillsync.registry import drafts, publish
 from skillsync.registry.publish import Options, Result
+from skillsync.registry.selection import Selector
 from skillsync.skill import folder, marker, names
 from skillsync.support.errors import Error, UsageError
 from skillsync.workspace import browse, editing, place, publish_edits
@@ -20,7 +21,6 @@ def run(
     *,
     changed: bool = False,
     is_global: bool = False,
-    include: Sequence[str] = (),
 ) -> tuple[list[Result], list[Error]]:
     """Folders go in one commit, and each edited copy in one of its own."""
     if changed and arguments:
@@ -31,13 +31,15 @@ def run(
         [(here, name) for name in _edited(here)] if changed else [*filter(None, meanings.values())]
     )
     folders = [path for path, meaning in meanings.items() if meaning is None]
-    if copies and (options.to or options.folder or options.base):
+    if copies and (options.folder or options.base):
         raise UsageError(
             "an installed copy goes back where it came from",
-            "Leave out --to, --folder and --base, or publish a copy of its folder.",
+            "Leave out --folder and --base, or publish a copy of its folder.",
         )
-    if include and not copies:
-        raise UsageError("--include is for an edited copy", "A folder is published whole.")
+    if options.include or options.exclude:
+        places = [candidate.folder for candidate in drafts.candidates(folders)]
+        places += [step.path for workspace, name in copies for step in _copies(workspace, name)]
+        Selector(options.include, options.exclude).check_typed(places)
     results, errors = [], []
     if folders:
         pool = browse.pool(stale_ok=False) if options.to else None
@@ -46,7 +48,7 @@ def run(
         request_id = options.request_id and f"{options.request_id} {name}"
         try:
             own = replace(options, request_id=request_id)
-            results.append(publish_edits.run(workspace, name, own, include))
+            results.append(publish_edits.run(workspace, name, own))
         except Error as error:
             errors.append(error)
     return results, errors

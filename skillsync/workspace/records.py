@@ -44,10 +44,12 @@ class Record:
     approved: tuple[str, ...] = ()
     """Trees that have been installed here, oldest first."""
     allowed_findings: tuple[str, ...] = ()
+    inode: int | None = None
+    """Of the workspace's folder, by which it is known again under another name."""
     data: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property
-    def is_deleted(self) -> bool:
+    def is_gone(self) -> bool:
         """A workspace on a disk that is not mounted is only away."""
         return not self.workspace.root.exists() and os.path.ismount(self.mount or os.sep)
 
@@ -69,6 +71,7 @@ def save(record: Record) -> None:
         "global": workspace.is_global,
         "claude_folder": workspace.claude_folder,
         "mount": record.mount,
+        "inode": record.inode,
         "targets": [str(path) for path in record.targets],
         "frozen": record.frozen,
         "frozen_targets": list(record.frozen_targets),
@@ -126,6 +129,7 @@ def read(path: Path) -> Record | None:
         _texts(table.table("followed")),
         table.strings("approved"),
         table.strings("allowed_findings"),
+        table.get("inode", int),
         table.data,
     )
 

@@ -222,7 +222,7 @@ class _Resolver:
         old, registry = self._entries.get(revision.name), self._open(registry_name)
         requires = revision.traits.without(self._manifest.without).requires
         if old and self._manifest.is_at(registry_name, old.pin.registry):
-            if newest.is_same(revision, old.pin):
+            if newest.is_settled(registry, revision, old.pin):
                 self._entries[revision.name] = old._replace(requested=requested, requires=requires)
                 return
             if old.pin.revision and registry.index.position(old.pin.commit or "") is None:

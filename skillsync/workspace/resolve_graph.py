@@ -12,7 +12,7 @@ from skillsync.skill.pin import Pin
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, Error
 from skillsync.workspace import lock as locks
-from skillsync.workspace import needed
+from skillsync.workspace import needed, newest
 from skillsync.workspace.goal import Goal, Problem
 from skillsync.workspace.lock import DEPENDENCY, Entry
 from skillsync.workspace.manifest import Manifest, Want
@@ -57,7 +57,7 @@ def complete(
         raise
     entries = {}
     for name, node in nodes.items():
-        pin = node.origin if isinstance(node.origin, Pin) else pins[node]
+        pin = pins.get(node) or _kept_pin(goal, node, new.get(name), supply)
         known = new.get(name) or old.get(name)
         wanted = name in new and (name in old or name not in troubles)
         requested = new[name].requested if wanted else DEPENDENCY
@@ -79,6 +79,16 @@ def own_need(name: str, want: Want | None) -> tuple[Need, bool]:
 
 def node_of(manifest: Manifest, pin: Pin, requires: tuple[str, ...]) -> Node:
     return graph.of_pin(manifest.registry_at(pin.registry) or pin.registry, pin, requires)
+
+
+def _kept_pin(goal: Goal, node: Node, wanted: Entry | None, supply: Supply) -> Pin:
+    """Return the pin that a skill stays at. An updated dependency gives up Git LFS pointers."""
+    assert isinstance(node.origin, Pin)
+    if node.name not in goal.refresh or (wanted and not wanted.is_dependency):
+        return node.origin
+    source = goal.manifest.sources().get(node.registry)
+    registry = source and supply.opened(source)
+    return newest.with_real_content(registry, node.origin) if registry else node.origin
 
 
 def _slot(goal: Goal, old: Entry | None, new: Entry | None) -> Slot:

@@ -4,11 +4,14 @@ import os
 from contextlib import nullcontext
 from pathlib import Path
 
+from skillsync.git import source as sources
 from skillsync.skill import marker, paths
 from skillsync.skill.marker import Marker
-from skillsync.support import files, locks
+from skillsync.skill.pin import Pin
+from skillsync.support import events, files, locks, words
 from skillsync.support.errors import Error
-from skillsync.workspace import rescue, survey
+from skillsync.workspace import carry, manifest, rescue, survey, tracked
+from skillsync.workspace.place import Workspace
 from skillsync.workspace.rescue import Rescue
 from skillsync.workspace.staging import Staging
 
@@ -24,6 +27,7 @@ def restore(saved: Rescue, to: Path | None, *, dry_run: bool = False) -> Path:
         return to
     if not saved.origin.parent.is_dir():
         raise Error(f"{saved.origin.parent} no longer exists", "Restore elsewhere with --to DIR.")
+    tracked.check_untracked(saved.origin, manifest.load(Workspace(saved.workspace).manifest))
     if not dry_run:
         with locks.holding_folder(saved.workspace) if saved.workspace.is_dir() else nullcontext():
             put_back(saved, saved.origin, saved.workspace)
@@ -46,6 +50,30 @@ def put_back(saved: Rescue, place: Path, workspace: Path, instead: Marker | None
         staging.put(place.name)
     finally:
         staging.close()
+
+
+def return_saved_files(built: Path, origin: Path, pin: Pin, workspace: Path) -> list[Rescue]:
+    """Copy into a new copy what its skill had saved when it was last removed from `origin`.
+
+    Returns the rescues that were waiting for it. A namesake from another registry gets nothing.
+    """
+
+    def repository(one: Pin) -> str:
+        return sources.parse(one.registry, workspace).repository
+
+    waiting = [
+        saved
+        for saved in rescue.every(origin.name)
+        if saved.returns
+        and saved.origin == origin
+        and (was := marker_of(saved))
+        and (was.pin.tree == pin.tree or repository(was.pin) == repository(pin))
+    ]
+    if not waiting:
+        return []
+    if back := carry.bring_back(waiting[0].content, built, saved_files(waiting[0]) or []):
+        events.note(f"Brought back {words.some(back)}, which {pin.name} had saved in {origin}")
+    return waiting
 
 
 def marker_of(saved: Rescue) -> Marker | None:

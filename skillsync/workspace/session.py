@@ -43,19 +43,27 @@ class Report:
 
 
 @contextmanager
-def opened(workspace: Workspace, *, dry_run: bool, wait: bool = True) -> Iterator["Session"]:
+def opened(
+    workspace: Workspace, *, dry_run: bool, wait: bool = True, merging: bool = False
+) -> Iterator["Session"]:
     if workspace.is_global and not dry_run:
         workspace.root.mkdir(parents=True, exist_ok=True)
     with nullcontext() if dry_run else locks.holding_folder(workspace.root, wait=wait):
-        yield Session(workspace)
+        stored = Session(workspace, merging=merging)
+        if not dry_run and stored.record.inode != workspace.root.stat().st_ino:
+            from skillsync.workspace import relocation
+
+            stored.record = relocation.claim(stored.record)
+        yield stored
 
 
 class Session:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, merging: bool = False) -> None:
+        """Read a workspace. With `merging`, a lock that has a Git conflict is merged in memory."""
         self.workspace = workspace
         self.config = config.load()
         self.manifest = manifest.load(workspace.manifest)
-        self.lock = lock.load(workspace.lock)
+        self.lock = lock.load(workspace.lock, merging=self.manifest if merging else None)
         self.record = records.load(workspace)
 
     def check_unshared(self, targets: list[Target]) -> None:
@@ -84,12 +92,9 @@ class Session:
             older = [tree for tree in approved if tree not in trees][-_OLD_APPROVALS:]
             approved = (*older, *sorted(trees))
         places = tuple(dict.fromkeys([*record.targets, *(target.path for target in targets)]))
-        mount = records.mount_of(self.workspace.root)
-        self._save(
-            replace(
-                record, workspace=self.workspace, targets=places, mount=mount, approved=approved
-            )
-        )
+        root = self.workspace.root
+        record = replace(record, workspace=self.workspace, targets=places, approved=approved)
+        self._save(replace(record, mount=records.mount_of(root), inode=root.stat().st_ino))
 
     def apply(
         self,
@@ -107,6 +112,11 @@ class Session:
                 self._describe_to_git(report, pins, current, changes)
             writable = report.manifest.keep_edits
             report.rescues += apply.run(self.workspace, changes, supply.load, writable=writable)
+        if edits := [step for step in report.steps if step.action == "keep"]:
+            from skillsync.workspace import rolling
+
+            for step in edits:
+                rolling.save_edit(step, self.workspace.root)
         self._describe_to_git(report, pins, [*current, *former], [])
         dropped = {target.path for target in former}
         kept = tuple(path for path in self.record.targets if path not in dropped)

@@ -5,25 +5,28 @@ A folder's place in the staging area says what it is, so recovery needs no journ
     scratch/  half built or half deleted; holds nobody's work
     carry/    whole; rescue its edits, move foreign files into the installed copy, delete it
     drop/     whole; rescue its edits and foreign files, delete it
+    open/     retired, but a process can still write to it; rescue what it writes, then delete it
     aside/    between the two renames that stand in for an exchange; put it back if need be
 """
 
 import errno
 import os
+import tempfile
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from skillsync.skill import marker, paths
+from skillsync.skill.package import Listing
 from skillsync.support import events, files, words
 from skillsync.support.errors import Error
-from skillsync.workspace import carry, rescue, survey, syscalls
+from skillsync.workspace import carry, rescue, rolling, survey, syscalls, writers
 from skillsync.workspace.rescue import Rescue
 from skillsync.workspace.survey import Survey
 from skillsync.workspace.targets import staging_areas
 
 _FEW = 100
-_SLOTS = ("scratch", "carry", "drop", "aside")
+_SLOTS = ("scratch", "carry", "drop", "aside", "open")
 
 
 class Staging:
@@ -33,7 +36,8 @@ class Staging:
         self.rescues: list[Rescue] = []
         self._target = target
         self._workspace = workspace
-        self._saved: dict[str, dict[str, object]] = {}
+        self._saved: dict[str, dict[str, str | None]] = {}
+        self._uninstalled: set[str] = set()
         self._root: Path | None = None
 
     def recover(self) -> None:
@@ -47,10 +51,13 @@ class Staging:
                 if not os.path.lexists(self._target / outgoing.name):
                     self._target.mkdir(exist_ok=True)
                     outgoing.rename(self._target / outgoing.name)
+            for holder in list((root / "open").iterdir()):
+                self._look_again(holder)
             for slot in ("aside", "carry", "drop"):
                 for outgoing in list((root / slot).iterdir()):
                     self._retire(outgoing, carrying=slot != "drop")
-            files.remove(root)
+            if not any((root / "open").iterdir()):
+                files.remove(root)
         self._root = None
 
     def scratch(self, name: str) -> str:
@@ -77,7 +84,10 @@ class Staging:
         else:
             self.put_new(name)
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, *, for_good: bool) -> None:
+        """Remove a copy. Unless that is `for_good`, what it saved returns when the skill does."""
+        if for_good:
+            self._uninstalled.add(name)
         destination, outgoing = self._target / name, self._open() / "drop" / name
         self._protect(destination, None, carrying=False)
         destination.rename(outgoing)
@@ -94,8 +104,17 @@ class Staging:
 
     def _swap(self, built: Path, destination: Path, carrying: bool) -> None:
         found = self._protect(destination, built, carrying=carrying)
-        if carrying:
-            carry.link(destination, built, found)
+        own = carry.own_files(destination, found) if carrying else []
+        with writers.databases_paused(own) as has_database:
+            if has_database:  # its journals have come and gone since
+                found = survey.take(destination, _written_in(destination) or {})
+            linked = carry.link(destination, built, found) if carrying else {}
+            outgoing = self._exchange(built, destination, carrying)
+            carry.settle(outgoing, destination, linked)
+        self._retire(outgoing, carrying=carrying)
+
+    def _exchange(self, built: Path, destination: Path, carrying: bool) -> Path:
+        """Put `built` at `destination`, and return where the folder that was there is now."""
         outgoing = self._open() / ("carry" if carrying else "drop") / built.name
         built.rename(outgoing)
         if not syscalls.exchange(destination, outgoing):
@@ -108,18 +127,48 @@ class Staging:
                 aside.rename(destination)
                 raise
             aside.rename(outgoing)
-        self._retire(outgoing, carrying=carrying)
+        return outgoing
 
     def _retire(self, outgoing: Path, *, carrying: bool) -> None:
-        """Look again before deleting, for a write may have raced the swap."""
-        installed = self._target / outgoing.name
-        successor = installed if installed.is_dir() and not installed.is_symlink() else None
+        """Look again before deleting, for a write may have raced the swap, or be still to come."""
+        successor = self._installed(outgoing.name)
+        is_open = self._is_open(outgoing)  # first, so that the look comes after the last write
         found = self._protect(outgoing, successor, carrying=carrying)
         if carrying and successor:
             carry.move(outgoing, successor, found)
+        if is_open:
+            holder = Path(tempfile.mkdtemp(dir=self._open() / "open"))
+            outgoing.rename(holder / outgoing.name)
+        else:
+            self._delete(outgoing)
+
+    def _look_again(self, holder: Path) -> None:
+        """Rescue what has been written to a retired folder, and delete it once it is closed."""
+        for outgoing in [] if holder.is_symlink() or holder.is_file() else list(holder.iterdir()):
+            origin = self._target / outgoing.name
+            if self._is_open(outgoing):
+                found = survey.take(outgoing, _written_in(outgoing) or {})
+                successor = self._installed(outgoing.name)
+                if lost := carry.endangered(outgoing, successor, found, carrying=False):
+                    rolling.save(
+                        outgoing, origin, self._workspace, lost, found.by_products, holder.name
+                    )
+                return
+            self._protect(outgoing, self._installed(outgoing.name), carrying=False)
+            rolling.drop(origin, holder.name)
+        self._delete(holder)
+
+    def _installed(self, name: str) -> Path | None:
+        path = self._target / name
+        return path if path.is_dir() and not path.is_symlink() else None
+
+    def _is_open(self, outgoing: Path) -> bool:
+        return outgoing.is_dir() and not outgoing.is_symlink() and writers.is_writing_in(outgoing)
+
+    def _delete(self, folder: Path) -> None:
         doomed = self._open() / "scratch" / ".doomed"
         files.remove(doomed)
-        outgoing.rename(doomed)
+        folder.rename(doomed)
         files.remove(doomed)
 
     def _protect(self, old: Path, new: Path | None, *, carrying: bool) -> Survey:
@@ -130,16 +179,19 @@ class Staging:
                 events.note(f"Replaced the link {old}; {os.readlink(old)} itself is untouched")
             return Survey()
         carry.make_accessible(old)
-        try:
-            installed = marker.read(old, old.name)
-        except Error:
-            installed = None
-        found = survey.take(old, installed.files if installed else {}) if old.is_dir() else Survey()
+        written = _written_in(old)
+        found = survey.take(old, written or {}) if old.is_dir() else Survey()
         lost = carry.endangered(old, new, found, carrying=carrying) if old.is_dir() else [""]
-        contents = {path: _content(old / path) for path in lost}
+        if written is None and new and all(survey.is_blank(old / path) for path in lost):
+            lost = []  # as a power cut leaves a first install
+        contents = {path: survey.content_of(old / path) for path in lost}
         if not contents.items() <= self._saved.get(old.name, {}).items():
             changed = [path or old.name for path in lost]
-            saved = rescue.save(old, origin, self._workspace, changed, found.by_products)
+            is_away = new is None and bool(written) and old.name not in self._uninstalled
+            saved = rescue.save(
+                *(old, origin, self._workspace, changed, found.by_products),
+                returns=is_away and bool(found.foreign),
+            )
             self._saved[old.name] = contents
             self.rescues.append(saved)
             events.warn(
@@ -169,6 +221,15 @@ class Staging:
         files.create(self._root / ".gitignore", b"*\n", 0o644)
 
 
+def _written_in(folder: Path) -> Listing | None:
+    """Return what the marker says was written in a copy, or None without a readable marker."""
+    try:
+        installed = marker.read(folder, folder.name)
+    except Error:
+        return None
+    return installed.files if installed else None
+
+
 def _can_rename(source: Path, destination: Path) -> bool:
     """The kernel reports a mount point in between before it looks for the file."""
     try:
@@ -177,9 +238,3 @@ def _can_rename(source: Path, destination: Path) -> bool:
         if error.errno == errno.EXDEV:
             return False
     return os.access(source, os.W_OK) and source.stat().st_dev == destination.stat().st_dev
-
-
-def _content(path: Path) -> object:
-    if path.is_symlink():
-        return os.readlink(path)
-    return survey.sha256(path) if path.is_file() else None

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillsync.registry import contact
-from skillsync.skill import paths
+from skillsync.skill import paths, pointers
 from skillsync.skill.pin import Pin
-from skillsync.support import clock
-from skillsync.workspace import lock, operations, plan, standing, targets, verdicts
+from skillsync.support import clock, words
+from skillsync.workspace import lock, operations, plan, standing, targets, vendoring, verdicts
 from skillsync.workspace.goal import Problem
 from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.place import Workspace
@@ -30,6 +30,8 @@ class Copy(NamedTuple):
     ahead: bool
     held: str | None
     yanked: str | None
+    uncommitted: str | None = None
+    """Why a clone would not get all of this vendored copy."""
 
     @property
     def pin(self) -> Pin | None:
@@ -37,8 +39,15 @@ class Copy(NamedTuple):
         return self.step.installed.pin if self.step.installed else self.step.wanted or self.locked
 
     @property
+    def needs_install(self) -> bool:
+        """Whether `install` would put right something that is wrong with this copy."""
+        if self.off:
+            return self.off != _unfetched(self.step)
+        return self.step.state in ("modified", "missing") and not self.yanked
+
+    @property
     def is_fine(self) -> bool:
-        return self.step.state == "ok" and not (self.off or self.yanked)
+        return self.step.state == "ok" and not (self.off or self.yanked or self.uncommitted)
 
     def as_json(self, manifest: Manifest) -> dict[str, Any]:
         return as_json(self.step, manifest, self.pin) | {
@@ -48,6 +57,7 @@ class Copy(NamedTuple):
             "held": self.held,
             "yanked": self.yanked,
             "locked_revision": self.locked and self.locked.revision,
+            "problem": str(self.step.refusal) if self.step.refusal else self.uncommitted,
         }
 
 
@@ -62,6 +72,8 @@ class Status(NamedTuple):
     frozen: bool
     unknown: list[Problem]
     """Registries whose yanks could not be read."""
+    is_followed: bool
+    """Whether the daemon and `sync --all` know of this workspace."""
 
     @property
     def is_fine(self) -> bool:
@@ -85,6 +97,7 @@ def status(workspace: Workspace) -> Status:
         if (target, name) not in seen and name not in now.unneeded
     ]
     stale, outages = lock.stale(locked, wanted), _outages(stored)
+    ignored = {t: vendoring.still_ignored(t.path) if wanted.vendor else set() for t in chosen}
     copies = []
     for step in sorted(steps, key=lambda step: step.name):
         entry, installed = locked.entries.get(step.name), step.installed and step.installed.pin
@@ -95,18 +108,22 @@ def status(workspace: Workspace) -> Status:
             Copy(
                 step,
                 entry.pin if entry else None,
-                stale.get(step.name) or (None if yanked else _off_the_lock(step)),
+                stale.get(step.name)
+                or (None if yanked else _off_the_lock(step) or _unfetched(step)),
                 outages.get(wanted.registry_at(pin.registry) or "") if pin else None,
                 bool(stand_in and stand_in.pin == installed and not stand_in.forced),
                 record.held.get(step.name),
                 yanked or None,
+                _uncommitted(step, ignored[step.target]),
             )
         )
     listed = {step.name for step in steps}
     held = {name: why for name, why in record.held.items() if name not in listed}
     general = {key: why for key, why in stale.items() if key.endswith("*")}
     unknown = verdicts.of_damage(now.damage, fails=True)
-    return Status(wanted, chosen, copies, general, held, record.frozen, unknown)
+    return Status(
+        wanted, chosen, copies, general, held, record.frozen, unknown, bool(record.targets)
+    )
 
 
 def crowded(found: Status) -> dict[Target, int]:
@@ -120,11 +137,11 @@ def crowded(found: Status) -> dict[Target, int]:
 
 def recently_rescued(workspace: Workspace) -> list[str]:
     """The daemon rescues with nobody watching."""
-    from skillsync.workspace import rescue
+    from skillsync.workspace import rescue, rolling
 
     since = clock.spell(time.time() - _RECENT_SECONDS)
     recent = (one for one in rescue.every() if one.workspace == workspace.root and one.date > since)
-    return sorted({one.name for one in recent})
+    return sorted({one.name for one in recent if not rolling.is_in_place(one)})
 
 
 def _outages(stored: Session) -> dict[str, str]:
@@ -169,6 +186,31 @@ def _off_the_lock(step: Step) -> str | None:
         return "it is no longer in the lock"
     same = step.wanted.label == step.installed.pin.label
     return "its marker differs from the lock" if same else f"the lock has {step.wanted.label}"
+
+
+def _unfetched(step: Step) -> str | None:
+    """Say which of a copy's files are Git LFS pointers, which older locks can name."""
+    if step.installed is None or step.state != "ok":
+        return None
+    small = (path for path, file in step.installed.files.items() if file.size in pointers.SIZES)
+    found = [path for path in small if pointers.parse((step.path / path).read_bytes())]
+    if not found:
+        return None
+    return (
+        f"the lock names Git LFS pointers instead of the content of {words.some(found, 3)}; "
+        f"`skillsync update {step.name}` locks the content"
+    )
+
+
+def _uncommitted(step: Step, ignored: set[str]) -> str | None:
+    written = [*step.installed.files, paths.MARKER] if step.installed else []
+    hidden = [path for path in written if f"{step.name}/{path}" in ignored]
+    if not hidden:
+        return None
+    return (
+        f"Git ignores {words.some(hidden, 3)}, so a clone would not get the whole skill; "
+        "add each with `git add -f`"
+    )
 
 
 def _description(folder: Path) -> str:

@@ -9,7 +9,6 @@ from skillsync.git.source import Source
 from skillsync.skill import package
 from skillsync.skill.package import Listing, Package
 from skillsync.skill.pin import Pin
-from skillsync.support import events, words
 from skillsync.workspace.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -44,9 +43,9 @@ class Supply:
 
     @cached_property
     def pool(self) -> "Pool":
-        from skillsync.registry.pool import Pool
+        from skillsync.workspace import pools
 
-        return Pool(self._manifest.sources(), offline=self._offline, cached=self._cached)
+        return pools.for_manifest(self._manifest, offline=self._offline, cached=self._cached)
 
     def pin(self, registry: "Registry", revision: "Revision", address: str) -> Pin:
         """Check a revision's files and hash them, keeping them for the install that follows."""
@@ -60,11 +59,6 @@ class Supply:
         listing = package.listing(files)
         pin = revision.pin(address, package.digest(listing))
         self._screen(pin, files)
-        if pointers := package.lfs_pointers(files):
-            events.warn(
-                f"{pin.name} keeps {words.some(pointers)} in Git LFS; "
-                "the pointers are installed, not the content"
-            )
         self._keep(pin, files, listing)
         self.requires[pin.tree] = requires
         return pin

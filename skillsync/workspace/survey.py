@@ -27,7 +27,7 @@ class Survey:
 
 
 def take(root: str | Path, files: Listing, *, writable: bool | None = None) -> Survey:
-    """`writable` is what the files should be; None ignores their write bits."""
+    """Survey a folder. `writable` is what the files should be; None ignores their write bits."""
     result, unseen = Survey(), set(files)
     folders = {above for path in files if "/" in path for above in paths.parents(path)}
     pending = [("", os.fspath(root))]
@@ -54,6 +54,27 @@ def take(root: str | Path, files: Listing, *, writable: bool | None = None) -> S
     result.missing += sorted(unseen)
     result.foreign.sort()
     return result
+
+
+def is_blank(path: Path) -> bool:
+    """Whether a file holds nothing or only zeros, as a power cut can leave a new one."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK):
+            if chunk.strip(b"\0"):
+                return False
+    return True
+
+
+def content_of(path: Path) -> str | None:
+    """Return a link's target or a file's hash, or None for anything else or a file that is gone."""
+    try:
+        if path.is_symlink():
+            return os.readlink(path)
+        return sha256(path) if path.is_file() else None
+    except FileNotFoundError:
+        return None
 
 
 def sha256(path: str | Path) -> str:

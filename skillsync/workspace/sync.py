@@ -1,11 +1,12 @@
 """One pass over a workspace from the cache: repair, and move ahead. The lock is never written."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from skillsync.registry import cache
+from skillsync.skill.pin import Pin
 from skillsync.support.errors import CacheDamaged, Error
 from skillsync.workspace import (
     landed,
@@ -30,6 +31,10 @@ from skillsync.workspace.targets import Target
 T = TypeVar("T")
 
 _CONTESTED = "it keeps being rewritten, so it is left alone for now; see `skillsync edit`"
+_CEDED = (
+    "something else, such as the daemon of a container, keeps changing it back, so it is left "
+    "alone; stop one of the two and run `skillsync sync`"
+)
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,12 @@ class Options:
     only: Collection[str] | None = None
     discarded: Collection[str] = ()
     """Skills whose edits are undone even where `on_edit = "keep"` would leave them."""
+    seen: Collection[str] = ()
+    """Trees that a person has just published, which therefore need not wait for one."""
     contested: Collection[Path] = ()
     """Copies whose edits are not to be undone this time."""
+    ceded: Mapping[Path, Pin | None] = field(default_factory=dict)
+    """Copies that someone else keeps changing, each with what it is not to be made again."""
     before_writing: Callable[[], None] = lambda: None
     """May raise, to give the pass up."""
 
@@ -73,7 +82,7 @@ def within(stored: Session, options: Options) -> Pass:
     if not options.dry_run:
         stored.recover([*targets, *former], report)
     withdrawals = Withdrawals(manifest, stored.config)
-    course = Follower(stored, supply, targets, withdrawals).course()
+    course = Follower(stored, supply, targets, withdrawals, options.seen).course()
     if options.only is not None:
         options = replace(options, only=_with_dependencies(stored, course, options.only))
     _plan(stored, report, course, supply, targets, withdrawals, options)
@@ -124,7 +133,7 @@ def _plan(
         if reason:
             course.yanked.setdefault(step.name, reason)
         if not _is_feasible(step, course, supply, options):
-            leaves = reason and step.changes_disk and not manifest.vendor
+            leaves = reason and step.action in ("remove", *plan.WRITES) and not manifest.vendor
             step = step._replace(action="remove", wanted=None) if leaves else _idle(step)
         report.steps.append(step)
 
@@ -163,6 +172,9 @@ def _is_feasible(step: Step, course: Course, supply: Supply, options: Options) -
         return False
     if step.action == "repair" and step.path in options.contested:
         course.held[step.name] = _CONTESTED
+        return False
+    if step.changes_disk and (step.path, step.wanted) in options.ceded.items():
+        course.held[step.name] = _CEDED
         return False
     if step.wanted and step.action in plan.WRITES:
         try:

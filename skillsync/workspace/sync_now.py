@@ -10,12 +10,13 @@ from skillsync.git import transport
 from skillsync.git.source import Source
 from skillsync.support import events
 from skillsync.support.errors import Error
-from skillsync.workspace import fetching, records, sync
+from skillsync.workspace import fetching, records, relocation, sync
 from skillsync.workspace.fetching import Need
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.sync import Pass
 
 _GRACE_SECONDS = 2
+_Answers = queue.SimpleQueue[tuple[Source, BaseException | None]]
 
 
 class Outcome(NamedTuple):
@@ -24,14 +25,9 @@ class Outcome(NamedTuple):
 
 
 def every_workspace() -> list[Workspace]:
-    """Those that are here now. A deleted one is forgotten."""
-    found = []
-    for record in records.every():
-        if record.is_deleted:
-            records.forget(record)
-        elif record.workspace.manifest.exists():
-            found.append(record.workspace)
-    return found
+    """Return the workspaces that are here now, following any that moved."""
+    found = filter(None, map(relocation.follow, list(records.every())))
+    return list(dict.fromkeys(one.workspace for one in found if one.workspace.manifest.exists()))
 
 
 def run(workspaces: Sequence[Workspace], *, dry_run: bool = False) -> Outcome:
@@ -47,30 +43,43 @@ def _run(workspaces: Sequence[Workspace], dry_run: bool) -> Outcome:
     for workspace in workspaces:
         with suppress(Error):  # its pass reports that
             needs.append(fetching.needs_of(workspace))
-    answers: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
-    waiting = list(fetching.combine(needs).values())
-    for need in waiting:
-        threading.Thread(target=_fetch, args=[need, answers], daemon=True).start()
-    early: list[tuple[Workspace, Pass]] = []
-    failures = []
-    for _ in waiting:
-        try:
-            answer = answers.get(timeout=None if dry_run else _GRACE_SECONDS)
-        except queue.Empty:  # a slow registry does not keep the others' skills waiting
-            early += _passes(workspaces, dry_run).passes
-            answer = answers.get()
-        if isinstance(answer, Error):
-            failures.append(answer)
-        elif answer:
-            raise answer
+    wanted = list(fetching.combine(needs).values())
+    early, failures = _fetch_all(wanted, workspaces, dry_run)
     final = _passes(workspaces, dry_run)
+    again = [need for need in wanted if need.source not in failures and fetching.is_wanting(need)]
+    if again:
+        more, failed = _fetch_all(again, workspaces, dry_run)
+        early, failures = [*early, *final.passes, *more], failures | failed
+        final = _passes(workspaces, dry_run)
     if not dry_run:
-        _share([need.source for need in waiting])
+        _share([need.source for need in wanted])
     latest = dict(final.passes)
-    for workspace, done in reversed(early):
+    for workspace, done in reversed([] if dry_run else early):
         if workspace in latest:
             _include(done, latest[workspace])
-    return Outcome(final.passes, failures + final.errors)
+    return Outcome(final.passes, [*failures.values(), *final.errors])
+
+
+def _fetch_all(
+    needs: list[Need], workspaces: Sequence[Workspace], dry_run: bool
+) -> tuple[list[tuple[Workspace, Pass]], dict[Source, Error]]:
+    """Fetch side by side. Return the passes that were made meanwhile, and each failure."""
+    answers: _Answers = queue.SimpleQueue()
+    for need in needs:
+        threading.Thread(target=_fetch, args=[need, answers], daemon=True).start()
+    early: list[tuple[Workspace, Pass]] = []
+    failures = {}
+    for _ in needs:
+        try:
+            source, answer = answers.get(timeout=None if dry_run else _GRACE_SECONDS)
+        except queue.Empty:  # a slow registry does not keep the others' skills waiting
+            early += _passes(workspaces, dry_run).passes
+            source, answer = answers.get()
+        if isinstance(answer, Error):
+            failures[source] = answer
+        elif answer:
+            raise answer
+    return early, failures
 
 
 def _share(followed: list[Source]) -> None:
@@ -85,13 +94,13 @@ def _share(followed: list[Source]) -> None:
         events.warn(str(error))
 
 
-def _fetch(need: Need, answers: "queue.SimpleQueue[BaseException | None]") -> None:
+def _fetch(need: Need, answers: _Answers) -> None:
     try:
         fetching.fetch(need)
     except BaseException as error:  # noqa: BLE001 - handed to the waiting thread
-        answers.put(error)
+        answers.put((need.source, error))
     else:
-        answers.put(None)
+        answers.put((need.source, None))
 
 
 def _passes(workspaces: Sequence[Workspace], dry_run: bool) -> Outcome:

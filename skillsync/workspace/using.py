@@ -100,7 +100,8 @@ def _meant(scope: Scope, text: str) -> Used:
             and (not wanted.folder or f"/{wanted.folder}/" in f"/{used.revision.location}")
         ]
         if uses:
-            return max(uses, key=lambda use: use[0])[1]
+            now = time.time_ns()  # a time that is still to come is from before the clock was set
+            return max(uses, key=lambda use: (use[0] <= now, use[0]))[1]
     if any(source.path is None for source in searched):
         with suppress(NotFound, RemoteError):
             return _used(browse.lookup(known, scope, text))

@@ -2,23 +2,33 @@ import click
 
 from skillsync.cli import complete, options, output
 from skillsync.skill import diff, findings, risks
-from skillsync.workspace import browse
+from skillsync.workspace import browse, comparing
 
 
 @click.command("diff")
 @click.argument("first", metavar="REF", shell_complete=complete.skills)
 @click.argument("second", metavar="[REF|DIR]", required=False, shell_complete=complete.skills)
 @options.source
+@options.is_global
 @options.offline
 @options.as_json
 def command(
-    first: str, second: str | None, source: str | None, offline: bool, as_json: bool
+    first: str,
+    second: str | None,
+    source: str | None,
+    is_global: bool,
+    offline: bool,
+    as_json: bool,
 ) -> None:
     """Compare a revision with another, or with a folder.
 
-    With one REF, shows what that revision changed. With one ./DIR, shows what publishing it would.
+    With the NAME of an installed skill, shows your edit of it, or else all that has changed since
+    it was installed. With one other REF, shows what that revision changed. With one ./DIR, shows
+    what publishing it would.
     """
-    (old_label, old), (new_label, new) = browse.sides(browse.Scope(source, offline), first, second)
+    (old_label, old), (new_label, new) = comparing.sides(
+        browse.Scope(source, offline), first, second, is_global=is_global
+    )
     changes = diff.compare(old, new)
     if remark := risks.describe(old, new):
         output.warning(f"{new_label} {remark}")

@@ -19,8 +19,9 @@ from skillsync.workspace.publish_edits import Conflict
     "--include",
     metavar="PATH",
     multiple=True,
-    help="With NAME, also publish a file that was there before the edit.",
+    help="Publish a file that is ignored, or new in an installed copy. Repeatable.",
 )
+@click.option("--exclude", metavar="PATH", multiple=True, help="Leave a file out. Repeatable.")
 @click.option(
     "--bump",
     type=click.Choice(["major", "minor", "patch"]),
@@ -40,6 +41,7 @@ def command(
     base: str | None,
     replace: bool,
     include: tuple[str, ...],
+    exclude: tuple[str, ...],
     bump: Part | None,
     request_id: str | None,
     propose: bool | None,
@@ -52,10 +54,20 @@ def command(
     DIR is the current folder unless given. NAME is an installed skill, whose edit is merged with
     anything published meanwhile. With no registry set up, a personal one is made on this machine.
     """
-    chosen = Options(message, folder, to, base, replace, request_id, dry_run, propose, bump=bump)
-    results, errors = publishing.run(
-        arguments, chosen, changed=changed, is_global=is_global, include=include
+    chosen = Options(
+        message=message,
+        folder=folder,
+        to=to,
+        base=base,
+        replace=replace,
+        request_id=request_id,
+        dry_run=dry_run,
+        propose=propose,
+        include=include,
+        exclude=exclude,
+        bump=bump,
     )
+    results, errors = publishing.run(arguments, chosen, changed=changed, is_global=is_global)
     code = registry_report.show_all(results, as_json, dry_run)
     if changed and not (results or errors):
         output.aside("No copy is edited")

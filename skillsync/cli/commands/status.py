@@ -2,8 +2,9 @@ import click
 
 from skillsync.cli import options, output
 from skillsync.support import words
-from skillsync.workspace import place, status
-from skillsync.workspace.status import Copy
+from skillsync.workspace import nesting, place, status
+from skillsync.workspace.place import Workspace
+from skillsync.workspace.status import Copy, Status
 
 
 @click.command("status")
@@ -15,6 +16,9 @@ from skillsync.workspace.status import Copy
 def command(check: bool, is_global: bool, as_json: bool) -> int:
     """Show the state of each installed copy. Changes nothing."""
     workspace = place.find(is_global=is_global)
+    if check and (nested := nesting.below(workspace)):
+        listed = ", ".join(output.path(root) for root in nested)
+        output.warning(f"this does not check the workspaces in {listed}; run it in each of them")
     found = status.status(workspace)
     if as_json:
         output.as_json([copy.as_json(found.manifest) for copy in found.copies])
@@ -23,6 +27,12 @@ def command(check: bool, is_global: bool, as_json: bool) -> int:
         output.table(header, [_row(copy) for copy in found.copies], cut=False)
     else:
         output.line("No skills are installed here")
+    _show_warnings(found)
+    _show_advice(found, workspace)
+    return int(check and not found.is_fine)
+
+
+def _show_warnings(found: Status) -> None:
     for reason in found.stale.values():
         output.warning(f"the lock is stale: {reason}")
     for problem in found.unknown:
@@ -36,18 +46,20 @@ def command(check: bool, is_global: bool, as_json: bool) -> int:
             f"the descriptions in {output.path(target.path)} total {total:,} characters, and "
             f"agents cut them beyond about {status.DESCRIPTION_BUDGET:,}; install fewer skills"
         )
+
+
+def _show_advice(found: Status, workspace: Workspace) -> None:
+    if not found.is_followed and any(copy.step.installed for copy in found.copies):
+        output.aside("No update or yank arrives here until you have run `skillsync sync` once")
     if found.frozen:
         output.aside("Frozen at the lock until your next install, update or sync")
     if rescued := status.recently_rescued(workspace):
         output.aside(
             f"Edits to {words.some(rescued)} were rescued this week: `skillsync rescue list`"
         )
-    if any(
-        c.off or (c.step.state in ("modified", "missing") and not c.yanked) for c in found.copies
-    ):
-        flag = " -g" if is_global else ""
+    if any(copy.needs_install for copy in found.copies):
+        flag = " -g" if workspace.is_global else ""
         output.aside(f"`skillsync install{flag}` puts this right, rescuing any edits first")
-    return int(check and not found.is_fine)
 
 
 def _row(copy: Copy) -> tuple[object, ...]:
@@ -58,6 +70,7 @@ def _row(copy: Copy) -> tuple[object, ...]:
         copy.ahead and f"ahead of the lock{f' ({copy.locked.label})' if copy.locked else ''}",
         copy.held and f"held: {copy.held}",
         copy.yanked,
+        copy.uncommitted,
         step.refusal and step.refusal.message,
         found and found.changed and f"changed: {words.some(found.changed, 3)}",
         found and found.foreign and f"not from the skill: {words.some(found.foreign, 3)}",

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from skillsync.cli import options, output
+from skillsync.registry.selection import Selector
 from skillsync.skill import checks
 from skillsync.skill.checks import Report
 from skillsync.support import words
@@ -14,7 +15,9 @@ from skillsync.support import words
 @options.as_json
 def command(paths: tuple[Path, ...], strict: bool, as_json: bool) -> int:
     """Check skills as publish would, without publishing."""
-    reports = [one for path in paths or [Path()] for one in checks.validate(path, strict=strict)]
+    read, reports = Selector().read, []
+    for path in paths or [Path()]:
+        reports += checks.validate(path, read, strict=strict)
     invalid = sum(bool(report.errors) for report in reports)
     if as_json:
         output.as_json([_as_json(report) for report in reports])

@@ -20,13 +20,13 @@ def command(
     reason = (reason or "").strip() or None
     if undo == bool(reason):
         raise click.UsageError("Give either --reason TEXT or --undo.")
-    registry, revision, changed, review = yank.yank(
+    registry, revision, changed, review, restored = yank.yank(
         reference.parse(wanted), reason, Mode(dry_run, propose)
     )
     if as_json:
         output.as_json(
             registry.as_json(revision)
-            | {"yanked": reason, "changed": changed}
+            | {"yanked": reason, "changed": changed, "restored": restored and restored.number}
             | registry_report.review_json(review)
         )
         return
@@ -41,3 +41,6 @@ def command(
         output.line(f"{'Would allow' if dry_run else 'Allowed'} {title} again")
     else:
         output.line(f"{'Would yank' if dry_run else 'Yanked'} {title}")
+    if restored:
+        verb = "would hold" if dry_run or review else "now holds"
+        output.line(f"The branch {verb} the content of {restored.label}, as a new revision")

@@ -44,7 +44,7 @@ def workspaces() -> list[Workspace]:
 def _sync() -> bool:
     # It has its own session and none of the agent's pipes, so giving up on it interrupts nothing.
     child = subprocess.Popen(
-        [sys.executable, "-P", "-m", "skillsync.hosting.setup.session_sync"],
+        [sys.executable, "-X", "utf8", "-P", "-m", "skillsync.hosting.setup.session_sync"],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -14,14 +14,13 @@ from skillsync.hosting.setup import settings
 from skillsync.skill import paths
 from skillsync.support import files, formats
 
-RECEIPT = ".skillsync-setup.json"
 _HINT = "Delete that file's folder, and run the command again. Nothing was changed."
 
 
 class SkillCopy:
     def __init__(self, skills: Path) -> None:
         self.path = skills / builtin.NAME
-        self._file, self._receipt = self.path / paths.SKILL_FILE, self.path / RECEIPT
+        self._file, self._receipt = self.path / paths.SKILL_FILE, self.path / paths.SETUP_RECEIPT
         self._wanted = builtin.files()[paths.SKILL_FILE].data
         receipt = None if self.path.is_symlink() else formats.read(self._receipt, _HINT)
         self._has_receipt = receipt is not None

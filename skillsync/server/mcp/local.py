@@ -15,7 +15,7 @@ from skillsync.workspace.pipeline import Options
 
 
 def register(tools: Toolbox, *, allow_run: bool) -> None:
-    tools.add(install_skill, shapes.Installed, writes=True)
+    tools.add(install_skill, shapes.Installed, writes=True, destructive=True, open_world=True)
     if allow_run:
         tools.add(run_skill, shapes.Ran, writes=True, destructive=True, open_world=True)
 

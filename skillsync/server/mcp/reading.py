@@ -131,7 +131,8 @@ def apply_skill(
 
 def _published(desk: Desk, name: str) -> tuple[dict[str, Any], Package, Package]:
     skill, files, requires = desk.open(name)
-    return skill.as_json() | {"dependencies": requires}, files, parcels.marker_of(skill, files)
+    marker = parcels.marker_of(skill.registry, skill.revision, files)
+    return skill.as_json() | {"dependencies": requires}, files, marker
 
 
 def _builtin() -> tuple[dict[str, Any], Package, Package]:

@@ -9,6 +9,7 @@ from skillsync.hosting.desk import Desk
 from skillsync.hosting.parcels import Content
 from skillsync.registry.publish import Options, Overtaken, Result
 from skillsync.registry.saving import Template
+from skillsync.registry.selection import NewFiles
 from skillsync.server.mcp import shapes
 from skillsync.server.mcp.shapes import Name
 from skillsync.server.mcp.toolbox import Toolbox
@@ -19,8 +20,9 @@ _Propose = Annotated[bool | None, Field(description="Send it for review instead.
 
 
 def register(tools: Toolbox) -> None:
-    tools.add(publish_skill, shapes.Published, writes=True)
-    tools.add(save_skill, shapes.Published, writes=True)
+    # A new revision replaces what everyone's agents read, and can remove files.
+    for tool in (publish_skill, save_skill):
+        tools.add(tool, shapes.Published, writes=True, destructive=True, open_world=True)
     tools.add(record_outcome, shapes.Recorded, writes=True, slow=False)
 
 
@@ -28,7 +30,10 @@ def publish_skill(
     desk: Desk,
     files: Annotated[
         list[Content],
-        Field(description="The whole skill, with SKILL.md at the top. A file left out is removed."),
+        Field(
+            description="The skill's files, with SKILL.md at the top. A file that is left out is "
+            "removed, unless you send SKILL.md alone or the skill is too large for one get_skill."
+        ),
     ],
     folder: _Folder = None,
     request_id: Annotated[
@@ -40,12 +45,34 @@ def publish_skill(
         Field(description="The revision that you changed, as rN, so that no newer one is lost."),
     ] = None,
     propose: _Propose = None,
+    remove: Annotated[
+        list[str] | None, Field(description="Files to remove. Any other file left out then stays.")
+    ] = None,
+    include: Annotated[
+        list[str] | None,
+        Field(description="Ignored files, or new ones beside a marker, that are meant for others."),
+    ] = None,
+    replace: Annotated[
+        bool, Field(description="Undo what others have published. Only if the person says so.")
+    ] = False,
 ) -> dict[str, Any]:
     """Publish a new skill, or a new revision of one, to the whole team, in the person's name.
     Call this only when the person asks to share a skill, never on your own initiative."""
-    options = Options(message, folder, base=base, request_id=request_id, propose=propose)
+    options = Options(
+        message,
+        folder,
+        base=base,
+        replace=replace,
+        request_id=request_id,
+        propose=propose,
+        include=include or (),
+        remove=remove or (),
+    )
     try:
-        return _described(desk.publish(parcels.unpack(files), options))
+        return _described(desk.publish_portion(parcels.unpack(files), options))
+    except NewFiles as error:
+        error.hint = "Leave them out of `files`, or name them in `include` if they are for others."
+        raise
     except Overtaken as error:
         error.hint = "Fetch that revision, make your change to it, and give it as `base`."
         raise

@@ -7,10 +7,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from skillsync.git.failures import CheckoutBehind, PushInDoubt
 from skillsync.hosting import intake, submitting
 from skillsync.hosting.hosted import HostedDesk
 from skillsync.registry.access.roles import Role
-from skillsync.registry.publish import Options
+from skillsync.registry.publish import Options, Overtaken
+from skillsync.registry.selection import NewFiles
 from skillsync.server import door, work
 from skillsync.server.settings import MAX_REQUEST_BYTES
 from skillsync.server.web import links, pages, safety, wording
@@ -29,6 +31,10 @@ class _Filled(NamedTuple):
     message: str = ""
     replace: str = ""
     propose: str = ""
+    include: str = ""
+    """One path a line."""
+    seen: str = ""
+    """The registry's commit when the form was shown."""
 
 
 def _blank(request: Request, desk: HostedDesk) -> Page:
@@ -60,6 +66,8 @@ def _publish(desk: HostedDesk, parts: list[tuple[str, bytes]], filled: _Filled) 
         base=filled.base or None,
         replace=bool(filled.replace),
         propose=True if filled.propose else None,
+        include=filled.include.splitlines(),
+        seen=filled.seen or None,
     )
     result, removed = submitting.submit(desk, intake.read(parts), filled.skill, options)
     outcome = result.outcomes[0]
@@ -70,10 +78,13 @@ def _publish(desk: HostedDesk, parts: list[tuple[str, bytes]], filled: _Filled) 
 
 
 def _form(desk: HostedDesk, filled: _Filled, error: Error | None = None) -> Page:
+    is_news = isinstance(error, Overtaken)  # so an earlier tick of "Replace" did not mean this
     return Page(
         "publish",
         pages.status_of(error) if error else 200,
-        filled=filled,
+        filled=filled._replace(seen=desk.view.tip or "", replace="" if is_news else filled.replace),
+        new_files=error.files if isinstance(error, NewFiles) else filled.include.splitlines(),
+        may_be_published=isinstance(error, PushInDoubt | CheckoutBehind),
         problem=error and wording.explained(error),
         must_propose=desk.roles.review or desk.highest_role < Role.EDITOR,
         most_files=_MOST_FILES,

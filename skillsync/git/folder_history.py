@@ -1,0 +1,56 @@
+"""The committed states of a folder in a user's own checkout."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from skillsync.git import borrowed, process, work_tree
+from skillsync.git.work_tree import WorkTree
+from skillsync.skill import paths, tree
+from skillsync.skill.package import Package
+from skillsync.support.errors import BadSkill, Error
+
+
+class FolderHistory:
+    """The trees that a folder has had in the commits behind HEAD, followed through moves."""
+
+    def __init__(self, folder: Path) -> None:
+        self._checkout = work_tree.find(folder.resolve())
+        self.trees: list[str] = []
+        """Newest first. Empty outside a checkout, or before the folder's first commit."""
+        if self._checkout:
+            with suppress(process.GitFailed):
+                self.trees = _trees(self._checkout, self._checkout.relative(folder.resolve()))
+
+    def packages(self, most: int) -> Iterator[Package]:
+        """Yield the files of the newest states, passing over any that cannot be read."""
+        if not (self._checkout and self.trees):
+            return
+        store = self._checkout.git("rev-parse", "--git-path", "objects").rstrip("\n")
+        with suppress(Error), borrowed.objects(self._checkout.root / store) as objects:
+            for handle in self.trees[:most]:
+                with suppress(BadSkill):
+                    yield tree.load(objects, handle)
+
+
+def _trees(checkout: WorkTree, folder: str) -> list[str]:
+    places = [folder, *_earlier_places(checkout, folder)]
+    pathspecs = [place or "." for place in places]
+    commits = checkout.git("rev-list", "--full-history", "HEAD", "--", *pathspecs).split()
+    asked = "".join(f"{commit}:{place}\n" for commit in commits for place in places)
+    answers = checkout.git(
+        "cat-file",
+        "--batch-check=%(objecttype) %(objectname)",
+        stdin=asked.encode(errors="surrogateescape"),
+    )
+    found = (line.split()[1] for line in answers.splitlines() if line.startswith("tree "))
+    return list(dict.fromkeys(found))
+
+
+def _earlier_places(checkout: WorkTree, folder: str) -> list[str]:
+    """Return where the folder was before each time that Git saw its SKILL.md renamed."""
+    listed = checkout.git(
+        *("log", "--follow", "--diff-filter=R", "--name-status", "-z", "--format="),
+        *("--no-show-signature", "HEAD", "--", paths.join(folder, paths.SKILL_FILE)),
+    )
+    return [paths.parent(old) for old in listed.split("\0")[1::3]]

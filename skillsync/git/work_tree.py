@@ -1,0 +1,153 @@
+"""Asking about a user's own checkout: what it tracks, and what its ignore rules leave out."""
+
+import os
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from skillsync.git import process
+from skillsync.skill import ignore, paths
+
+
+class WorkTree:
+    """One checkout. It remembers its ignore files, so it is made afresh for each command."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._rules: dict[Path, ignore.Rules] = {}
+
+    def git(self, *args: str, stdin: bytes = b"") -> str:
+        """Run a Git command that only reads, with paths taken literally."""
+        return process.run(
+            *args,
+            git_dir=self.root / ".git",
+            cwd=self.root,
+            settings=[("core.fsmonitor", "")],  # it names a program, which reading would start
+            env={"GIT_LITERAL_PATHSPECS": "1", "GIT_WORK_TREE": str(self.root)},
+            stdin=stdin,
+        )
+
+    def relative(self, path: Path) -> str:
+        """Return `path` as Git spells it, which is empty for the root."""
+        return "/".join(path.relative_to(self.root).parts)
+
+    def files(self, folder: Path, *options: str) -> list[str]:
+        """List what `git ls-files` finds below `folder`, which by default is what is tracked."""
+        prefix = self.relative(folder)
+        try:
+            listed = self.git("ls-files", "-z", *options, "--", prefix or ".")
+        except process.GitFailed as error:
+            if "not a git repository" in error.stderr:  # such as a worktree without its repository
+                return []
+            raise
+        return [path.removeprefix(prefix).lstrip("/") for path in listed.split("\0") if path]
+
+    def ignore_levels(self, folder: Path, *, personal: bool = True) -> list["IgnoreLevel"]:
+        """Return the ignore rules that reach into `folder` from above it, the strongest first.
+
+        Without `personal`, they are only those that every clone has.
+        """
+        above = [parent for parent in folder.parents if parent.is_relative_to(self.root)]
+        files = [(parent, parent / ".gitignore") for parent in above]
+        files += [(self.root, file) for file in self._personal_ignore_files if personal]
+        levels = []
+        for base, file in files:
+            if file not in self._rules:
+                lines = ignore.read_lines(file, str(file))
+                self._rules[file] = ignore.Rules(map(self.fold, lines))
+            levels.append(IgnoreLevel("/".join(folder.relative_to(base).parts), self._rules[file]))
+        return levels
+
+    def fold(self, text: str) -> str:
+        """Return `text` in the case in which this checkout compares it."""
+        return text.lower() if self._ignores_case else text
+
+    @cached_property
+    def _ignores_case(self) -> bool:
+        return self._setting("--type=bool", "--default=false", "core.ignoreCase") == "true"
+
+    @cached_property
+    def _personal_ignore_files(self) -> list[Path]:
+        usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
+        files = [self._setting("--type=path", f"--default={usual}", "core.excludesFile")]
+        try:
+            files.insert(0, self.git("rev-parse", "--git-path", "info/exclude").rstrip("\n"))
+        except process.GitFailed:  # its .gitignore files still say what is private
+            files.insert(0, ".git/info/exclude")
+        return [self.root / file for file in files]
+
+    def _setting(self, *args: str) -> str:
+        return self.git("config", "--get", *args).rstrip("\n")
+
+
+class IgnoreLevel(NamedTuple):
+    """One ignore file, as it bears on a folder below it."""
+
+    prefix: str
+    """The way from the place of the rules down to that folder."""
+    rules: ignore.Rules
+
+
+def find(folder: Path) -> WorkTree | None:
+    """Return the checkout that holds `folder`, which need not exist yet."""
+    root = next((p for p in (folder, *folder.parents) if os.path.lexists(p / ".git")), None)
+    return WorkTree(root) if root else None
+
+
+def finder() -> Callable[[Path], WorkTree | None]:
+    """Return a `find` that gives folders in one checkout the same `WorkTree`."""
+    shared = cache(WorkTree)
+
+    def find_shared(folder: Path) -> WorkTree | None:
+        found = find(folder)
+        return shared(found.root) if found else None
+
+    return find_shared
+
+
+class IgnoredAround:
+    """Tells which paths in one folder the checkout around it ignores.
+
+    Rules that match the folder itself or a parent are disregarded: they say that the skill is no
+    part of the project, and nothing about what is private in it. Like Git, this does not count a
+    tracked file as ignored.
+    """
+
+    def __init__(self, checkout: WorkTree, folder: Path) -> None:
+        self._checkout = checkout
+        self._folder = folder
+        self._budget = ignore.Budget()
+        self._entered: set[str] = set()
+        """Ignored folders that were let through because they hold a tracked file."""
+
+    def __call__(self, path: str, is_folder: bool) -> bool:
+        if not (paths.parent(path) in self._entered or self._matches(path, is_folder)):
+            return False
+        if path not in self._tracked:
+            return True
+        self._entered.add(path)
+        return False
+
+    def _matches(self, path: str, is_folder: bool) -> bool:
+        for level, disregarded in self._levels:
+            full = self._checkout.fold(paths.join(level.prefix, path))
+            for rule in level.rules.matching(full, is_folder, self._budget):
+                if rule not in disregarded:
+                    return rule.ignores
+        return False
+
+    @cached_property
+    def _levels(self) -> list[tuple[IgnoreLevel, list[ignore.Rule]]]:
+        found = []
+        for level in self._checkout.ignore_levels(self._folder):
+            prefix = self._checkout.fold(level.prefix)
+            places = [*paths.parents(prefix), prefix] if prefix else []
+            rules = (r for place in places for r in level.rules.matching(place, True, self._budget))
+            found.append((level, [rule for rule in rules if rule.ignores]))
+        return found
+
+    @cached_property
+    def _tracked(self) -> set[str]:
+        files = self._checkout.files(self._folder)
+        return {*files, *(above for path in files for above in paths.parents(path))}

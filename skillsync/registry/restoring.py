@@ -1,0 +1,57 @@
+"""Keeping a skill's folder on the branch at its newest content that is not yanked.
+
+Otherwise the next commit made there with plain Git would deliver the yanked text again.
+"""
+
+from collections.abc import Collection
+
+from skillsync.registry import policy
+from skillsync.registry.catalogue import Registry
+from skillsync.registry.revision import Revision
+
+
+def is_restoration(registry: Registry, revision: Revision) -> bool:
+    """Whether a yank, or its undoing, made this revision by putting older content back."""
+    if not any(earlier.tree == revision.tree for earlier in registry.history(revision)[1:]):
+        return False
+    objects = registry.objects
+    commit = objects.commit(revision.commit or "")
+    before = objects.commit(commit.parents[0])
+    return objects.node(commit.tree, policy.FILE) != objects.node(before.tree, policy.FILE)
+
+
+def is_work(registry: Registry, revision: Revision) -> bool:
+    """Whether a revision is somebody's work to keep, unlike a yanked one or a restoration."""
+    return not (registry.yank_of(revision) or is_restoration(registry, revision))
+
+
+def work_since(registry: Registry, newest: Revision, base: str) -> Revision | None:
+    """Return the newest revision that has brought somebody's work since the tree `base`."""
+    for revision in registry.history(newest):
+        if revision.tree == base:
+            return None
+        if revision.tree and is_work(registry, revision):
+            return revision
+    return None
+
+
+def last_good(
+    registry: Registry, current: Revision, yanked: Collection[str | None]
+) -> Revision | None:
+    """Return the revision whose content the branch should hold once just these trees are yanked.
+
+    The search ends at a move or an unpublishing, since what came before may be private.
+    """
+    objects = registry.objects
+    for revision in registry.history(current):
+        if revision.tree is None:
+            return None
+        root = objects.commit(revision.commit or "").tree
+        nodes = [objects.node(root, place) for place in current.locations]
+        was_here = all(node and node.handle == revision.tree for node in nodes)
+        if not was_here and revision.tree != current.tree:
+            return None
+        usable = revision.tree not in yanked and not revision.problem
+        if usable and not is_restoration(registry, revision):
+            return revision
+    return None

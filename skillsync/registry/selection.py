@@ -1,0 +1,132 @@
+"""The one rule for which files of a folder a publish holds.
+
+Junk and ignored files stay out, unless they are already published or the author includes them. In
+an installed copy, the skill itself may have saved a new file, so each needs the author's consent.
+"""
+
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from skillsync.git import work_tree
+from skillsync.skill import folder, marker, paths
+from skillsync.skill.folder import LocalSkill, Selection
+from skillsync.skill.marker import Marker
+from skillsync.skill.package import Package
+from skillsync.support import events, words
+from skillsync.support.errors import BadSkill, Error, NotFound
+
+
+class NewFiles(Error):
+    """An installed copy holds files that its author has not said are part of the skill."""
+
+    def __init__(self, place: Path, files: list[str]) -> None:
+        super().__init__(
+            f"{place} holds {words.some(files, 20)}, which the skill did not come with and may "
+            "have saved there itself",
+            "Pass --include PATH to publish a file or folder, or --exclude PATH to leave it out.",
+        )
+        self.files = files
+
+
+class Selector:
+    """Reads folders as they would be published.
+
+    `include` and `exclude` are paths as the author typed them: from the skill's folder, or from
+    the current one. `temporary` says that the folders only hold files that arrived in memory, so
+    that whatever checkout they happen to lie in has no say.
+    """
+
+    def __init__(
+        self,
+        include: Collection[str] = (),
+        exclude: Collection[str] = (),
+        *,
+        temporary: bool = False,
+    ) -> None:
+        self._include = include
+        self._exclude = exclude
+        self._temporary = temporary
+        self._find_checkout = work_tree.finder()
+
+    def read(self, place: Path, published: Collection[str] = ()) -> LocalSkill:
+        """Read the skill in `place`. No ignore rule drops the files in `published`."""
+        skill = folder.read(place, self._selection(place, published))
+        for path in self._inside(place, self._include):
+            if any(map(paths.is_junk, path.split("/"))) and path not in skill.files:
+                raise BadSkill(f"{path} is never published", "Rename it if it is meant for others.")
+        for path in self._inside(place, self._exclude):
+            if path in skill.files:
+                raise BadSkill(
+                    f"{path} is part of the published skill, so it cannot be left out",
+                    "Delete it to remove it from the skill, or leave out --exclude.",
+                )
+        return skill
+
+    def load(self, place: Path) -> Package:
+        """Read a folder that is not a skill, such as an agent's."""
+        return folder.load(place, self._selection(place, ()))
+
+    def unconfirmed(self, skill: LocalSkill) -> list[str]:
+        """List the files that are new in an installed copy, and that the author did not include."""
+        installed = read_marker(skill.folder)
+        if installed is None:
+            return []
+        included = self._inside(skill.folder, self._include)
+        new = sorted(skill.files.keys() - installed.files.keys())
+        return [path for path in new if not any(paths.within(path, one) for one in included)]
+
+    def check_typed(self, places: Iterable[Path]) -> None:
+        """Refuse a path to include or exclude that is in none of the skills: it may be a typo."""
+        unmatched = {*self._include, *self._exclude}
+        for place in places:
+            unmatched = {typed for typed in unmatched if not self._inside(place, [typed])}
+        if unmatched:
+            raise NotFound(
+                f"there is no {min(unmatched)} in what is being published",
+                "Give its path from the skill's folder.",
+            )
+
+    def _selection(self, place: Path, published: Collection[str]) -> Selection:
+        installed, real = read_marker(place), place.resolve()
+        checkout = None if self._temporary else self._find_checkout(real)
+        saved_before_edit = (installed.editing or ()) if installed else ()
+        return Selection(
+            keep={*published, *(installed.files if installed else ())},
+            include=self._inside(place, self._include),
+            exclude={*saved_before_edit, *self._inside(place, self._exclude)},
+            ignored_outside=work_tree.IgnoredAround(checkout, real) if checkout else None,
+        )
+
+    def _inside(self, place: Path, typed: Collection[str]) -> set[str]:
+        """Return those of the typed paths that are in `place`, as paths from there."""
+        root, found = place.resolve(), set()
+        for text in typed:
+            for written in (root / text, *([] if self._temporary else [Path(text)])):
+                written = Path(os.path.abspath(written))
+                path = written.parent.resolve() / written.name
+                if root in path.parents and os.path.lexists(path):
+                    found.add(path.relative_to(root).as_posix())
+                    break
+        return found
+
+
+def read_marker(place: Path) -> Marker | None:
+    """Return the marker of an installed copy, also after the copy was renamed or copied."""
+    try:
+        return marker.read(place, None)
+    except Error as error:
+        raise BadSkill(error.message, f"Remove {paths.MARKER} to publish anyway.") from None
+
+
+def confirm_new_files(place: Path, files: list[str]) -> None:
+    """Raise NewFiles unless the person agrees to publish `files`."""
+    if not files:
+        return
+    if not events.agrees(f"Publish these new files in {place} too: {', '.join(files)}?"):
+        raise NewFiles(place, files)
+
+
+def worth_naming(left_out: Iterable[str]) -> list[str]:
+    """Return the paths that were left out and that their author might miss."""
+    return [path for path in left_out if not paths.is_bookkeeping(paths.base(path.rstrip("/")))]
