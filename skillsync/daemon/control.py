@@ -1,5 +1,6 @@
 """Starting, stopping and pausing the daemon from another process."""
 
+import math
 import os
 import signal
 import subprocess
@@ -18,6 +19,7 @@ from skillsync.workspace import fetching, records
 
 DEFAULT_INTERVAL = 30.0
 _PATIENCE_SECONDS = 30
+_STALLED_SECONDS = 300
 _FACTS = ("pid", "version", "started", "interval", "warning")
 
 
@@ -106,9 +108,15 @@ def status() -> dict[str, Any]:
         "running": running is not None,
         "paused": state.pause_flag().exists(),
         **{key: (running or {}).get(key) for key in _FACTS},
+        "stalled": _is_stalled(running or {}),
         "workspaces": workspaces,
         "registries": registries,
     }
+
+
+def _is_stalled(running: dict[str, Any]) -> bool:
+    """Whether the daemon has missed several sweeps, by the clock that all processes share."""
+    return bool(time.monotonic() - running.get("swept", math.inf) > _STALLED_SECONDS)
 
 
 def wait_until(condition: Callable[[], bool]) -> bool:

@@ -9,19 +9,26 @@ from pathlib import Path
 
 from skillsync.daemon import footprint, patience, yielding
 from skillsync.daemon.journal import Journal
+from skillsync.daemon.rivalry import Rivalry
 from skillsync.daemon.watching import Interest
+from skillsync.skill import paths
 from skillsync.support import events, locks
 from skillsync.support.errors import Error
 from skillsync.support.events import Collector
-from skillsync.workspace import fetching, records, sync
+from skillsync.workspace import fetching, records, relocation, sync
 from skillsync.workspace.fetching import Need
 from skillsync.workspace.plan import Step
 from skillsync.workspace.records import Record
 from skillsync.workspace.sync import Pass
+from skillsync.workspace.targets import staging_areas
 
 _QUIET_SECONDS = 0.08
 _LONGEST_DELAY = 0.3
 _RETRY_SECONDS = 0.2
+_WAIT_WORTH_SAYING = 2
+_DRAFT_SECONDS = 0.3
+_WRITER_SECONDS = 1
+_LONGEST_WRITER_SECONDS = 30
 _CLOCK_SLACK_NS = 50_000_000
 
 
@@ -36,6 +43,11 @@ class Keeper:
         self._journal = journal
         self._wake = wake
         self._allowance = patience.Allowance()
+        self._rivalry = Rivalry()
+        self._waiting: tuple[float, str] | None = None
+        self._writers_since: float | None = None
+        self._drafts: dict[str, tuple[str, ...]] = {}
+        """The copies whose edits are left alone, each with what its skill had saved there."""
         self._first_event = self._last_event = 0.0
         self._pending = True
         self._timer = math.inf
@@ -50,6 +62,13 @@ class Keeper:
     def due(self) -> float:
         settled = min(self._last_event + _QUIET_SECONDS, self._first_event + _LONGEST_DELAY)
         return min(settled if self._pending else math.inf, self._timer)
+
+    @property
+    def condition(self) -> str | None:
+        """What is wrong with the workspace, or what keeps it from being checked."""
+        if self._waiting and time.monotonic() - self._waiting[0] > _WAIT_WORTH_SAYING:
+            return f"not checked while waiting for {self._waiting[1]}"
+        return self.problem
 
     def interests(self) -> Iterator[Interest]:
         workspace = self.record.workspace
@@ -66,6 +85,9 @@ class Keeper:
             if not self._pending:
                 self._first_event, self._pending = self._last_event, True
                 self._wake()
+        elif self._is_in_draft(path):  # its rescue is due, but an editor's writes are many
+            self._timer = min(self._timer, time.monotonic() + _DRAFT_SECONDS)
+            self._wake()
 
     def stir(self) -> None:
         """As `notice`, for news that needs no settling."""
@@ -85,10 +107,10 @@ class Keeper:
             with events.listening(heard):
                 self._attempt(heard, started)
         except locks.Busy:
-            self._timer = time.monotonic() + _RETRY_SECONDS
+            self._wait_for("another command to finish")
             return
         except (Error, OSError) as error:
-            self.problem = str(error)
+            self.problem, self._waiting = str(error), None
         except Exception:  # noqa: BLE001 - one workspace's bug must not stop the others
             self.problem = f"a bug in skillsync: {traceback.format_exc(limit=-4)}"
         self._relevant |= footprint.frame(self.record)
@@ -97,32 +119,39 @@ class Keeper:
         self._log(heard)
 
     def _attempt(self, heard: Collector, started: int) -> None:
-        self.record = records.load(self.record.workspace)
+        workspace = self.record.workspace
+        if not records.path_of(workspace).exists():  # it has just been followed or forgotten
+            return
+        self.record = records.load(workspace)
         workspace = self.record.workspace
         read = yielding.mark(self.record)
         if self._must_wait(read):
             heard.warnings += self._said
             return
-        if self.record.is_deleted:
-            records.forget(self.record)
-            heard.note("deleted, so it is forgotten")
-        if not workspace.manifest.exists():  # unmounted, or on a branch without skills
-            self.needs, self.problem = {}, None
+        has_left = relocation.follow(self.record) != self.record
+        if has_left or not workspace.manifest.exists():  # or it is unmounted, or has no skills now
+            self.needs, self.problem, self._waiting = {}, None, None
             return
         self.needs = fetching.needs_of(workspace)
         contested = self._allowance.exhausted()
-        done = yielding.run(self.record, sync.Options(by_hand=False, contested=contested), read)
+        options = sync.Options(by_hand=False, contested=contested, ceded=self._rivalry.ceded())
+        done = yielding.run(self.record, options, read)
+        self._waiting = None
         self.record, self.lacking = records.load(workspace), done.lacking
-        self._timer = min(contested.values(), default=math.inf)
+        self._timer = min(self._timer, self._next_look_at_writers(), *contested.values())
         steps, frame = done.report.steps, footprint.frame(self.record)
-        # Copies that are left alone cause no pass as they are written.
+        # Copies that are left alone cause no prompt pass as they are written.
         kept = [step for step in steps if step.action == "keep"]
+        self._drafts = {
+            f"{step.path}/": step.installed.editing or () for step in kept if step.installed
+        }
         left = {step.path for step in kept} | {
             step.path for step in steps if step.path in contested and step.state == "modified"
         }
         self._relevant = frame.union(footprint.copies(steps, left))
         self._swept = self._relevant.union(
             footprint.copies(kept),
+            footprint.additions(kept),
             footprint.settings(workspace),
         )
         self._signature = footprint.signature(self._swept, started)
@@ -130,10 +159,35 @@ class Keeper:
 
     def _must_wait(self, read: int | None) -> bool:
         if patience.git_is_working(self.record.workspace.root):
-            self._timer = time.monotonic() + _RETRY_SECONDS
-        else:
-            self._timer = self._doubt.lasts_until(self.record, read) or math.inf
-        return self._timer != math.inf
+            self._wait_for("Git, which holds its index.lock")
+            return True
+        until = self._doubt.lasts_until(self.record, read)
+        self._timer = min(self._timer, until or math.inf)
+        return until is not None
+
+    def _wait_for(self, what: str) -> None:
+        now = time.monotonic()
+        self._waiting = self._waiting[0] if self._waiting else now, what
+        self._timer = now + _RETRY_SECONDS
+
+    def _next_look_at_writers(self) -> float:
+        """Return when to look again at retired folders that a process still has open."""
+        areas = (area for target in self.record.targets for area in staging_areas(target))
+        if not any(map(os.path.lexists, areas)):
+            self._writers_since = None
+            return math.inf
+        now = time.monotonic()
+        self._writers_since = self._writers_since or now
+        wait = max(_WRITER_SECONDS, (now - self._writers_since) / 10)
+        return now + min(wait, _LONGEST_WRITER_SECONDS)
+
+    def _is_in_draft(self, path: str) -> bool:
+        for copy, saved in self._drafts.items():
+            if path.startswith(copy):
+                inner = path.removeprefix(copy)
+                is_own = any(paths.within(inner, one) for one in saved)
+                return not (is_own or any(map(paths.is_by_product, inner.split("/"))))
+        return False
 
     def _account(self, done: Pass, heard: Collector) -> None:
         report = done.report
@@ -143,6 +197,7 @@ class Keeper:
         for copy in repaired & (self._repaired | {saved.origin for saved in report.rescues}):
             self._allowance.spend(copy)
         self._repaired = repaired
+        self._rivalry.observe(report.steps, report.held, report.yanked)
         self.problem = next((str(p.error) for p in report.problems if p.fails), None)
         if changes:
             self.notice()  # to learn the new copies' files, and catch a write that raced the swap

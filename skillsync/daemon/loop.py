@@ -61,6 +61,7 @@ class _Daemon:
         self._interval = interval
         self._journal = journal
         self._started = clock.now()
+        self._swept = time.monotonic()
         # Unlike an Event, this may be signalled from a signal handler.
         self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._stopping: int | None = None
@@ -103,7 +104,8 @@ class _Daemon:
             dues = [] if self._paused else [keeper.due for keeper in self._keepers.values()]
             self._sleep(min([next_sweep, *dues]))
             if time.monotonic() >= next_sweep:
-                next_sweep, self._rescan = time.monotonic() + _SWEEP_SECONDS, True
+                self._swept = time.monotonic()
+                next_sweep, self._rescan = self._swept + _SWEEP_SECONDS, True
                 for keeper in self._keepers.values():
                     keeper.sweep()
 
@@ -226,11 +228,12 @@ class _Daemon:
             "version": skillsync.__version__,
             "started": self._started,
             "interval": self._interval,
+            "swept": self._swept,
             "warning": self._watches.failure,
             "problems": {
-                str(keeper.record.workspace.root): keeper.problem
+                str(keeper.record.workspace.root): keeper.condition
                 for keeper in self._keepers.values()
-                if keeper.problem
+                if keeper.condition
             },
         }
         if status != self._published:

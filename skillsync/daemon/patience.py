@@ -10,6 +10,7 @@ from skillsync.workspace import lock, manifest
 from skillsync.workspace.records import Record
 
 _STUCK_GIT_SECONDS = 60
+_CLOCK_SKEW_SECONDS = 5
 _UNSURE_SECONDS = 1.5
 _LONGEST_DOUBT = 60
 _REPAIRS = 10
@@ -25,7 +26,8 @@ def git_is_working(root: Path) -> bool:
         age = time.time() - (dot_git / "index.lock").stat().st_mtime if dot_git else None
     except (OSError, ValueError):
         return False
-    return age is not None and age < _STUCK_GIT_SECONDS
+    # A lock from the future was left before the clock was set back.
+    return age is not None and -_CLOCK_SKEW_SECONDS < age < _STUCK_GIT_SECONDS
 
 
 class Doubt:

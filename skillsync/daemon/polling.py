@@ -12,7 +12,7 @@ from skillsync.daemon import footprint, state
 from skillsync.daemon.journal import Journal
 from skillsync.daemon.watching import Interest
 from skillsync.git import transport
-from skillsync.registry import cache, contact
+from skillsync.registry import contact
 from skillsync.support.errors import AccessDenied, Error
 from skillsync.workspace import fetching
 from skillsync.workspace.fetching import Need
@@ -20,6 +20,8 @@ from skillsync.workspace.fetching import Need
 _LONGEST_WAIT = 300
 _LONGEST_WAIT_WHEN_REFUSED = 3600
 _SETTLE_SECONDS = 0.02
+# A poll sees only branches move, not a new default branch, a moved tag or a rotten cache.
+_POLLS_A_FETCH = 10
 
 
 def delay(interval: float, failures: int, *, refused: bool) -> float:
@@ -43,7 +45,9 @@ class Poller:
         self._wake = threading.Event()
         self._stopped = False
         self._seen: object = None
+        self._fetched: object = None
         self._forced = False
+        self._polls_unfetched = 0
         self._failures = 0
         self._refused = False
         self._recorded = False
@@ -134,18 +138,16 @@ class Poller:
         need = self.need
         forced, self._forced = self._forced, False
         current = self._heads()
-        if (
-            forced
-            or self._failures
-            or current != self._seen
-            or not cache.folder(need.source).exists()
-        ):
+        self._polls_unfetched += 1
+        has_news = forced or self._failures or current != self._seen or fetching.is_wanting(need)
+        if has_news or self._polls_unfetched >= _POLLS_A_FETCH:
             try:
-                fetching.fetch(need)
+                fetched = fetching.fetch(need)
             except (Error, OSError):  # it has just answered, so the cache may have been deleted
-                fetching.fetch(need)
-            self._seen = current
-            self._changed()
+                fetched = fetching.fetch(need)
+            if has_news or fetched != self._fetched:
+                self._changed()
+            self._seen, self._fetched, self._polls_unfetched = current, fetched, 0
         contact.answered(need.source)
 
     def _heads(self) -> object:

@@ -146,7 +146,10 @@ def _show(found: dict[str, Any]) -> None:
     output.line("; ".join(facts))
     if found["warning"]:
         output.line(found["warning"])
-    fine = "ok" if found["running"] and not found["paused"] else "not checked"
+    if found["stalled"]:
+        output.line("It has checked nothing for minutes; stop it and start it again")
+    is_working = found["running"] and not (found["paused"] or found["stalled"])
+    fine = "ok" if is_working else "not checked"
     workspaces = [
         (one["path"], one["problem"] or _held(one["held"]) or ("frozen" if one["frozen"] else fine))
         for one in found["workspaces"]
