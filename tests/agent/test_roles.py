@@ -150,6 +150,16 @@ def test_every_tool_over_http_as_an_editor(office):
     )
 
 
+def test_a_tool_that_changes_what_others_read_says_that_it_is_destructive(office):
+    listed = office.server.rpc("tools/list", token=office.token["root"]).json["result"]["tools"]
+    hints = {
+        tool["name"]: (tool["annotations"]["readOnlyHint"], tool["annotations"]["destructiveHint"])
+        for tool in listed
+        if "agent_id" in tool["inputSchema"]["properties"]
+    }
+    assert hints == dict.fromkeys(READS, (True, False)) | dict.fromkeys(WRITES, (False, True))
+
+
 def test_without_a_grant_an_agent_does_not_show(office):
     server, token, refs = office.server, office.token, office.refs()
     seen = {

@@ -91,8 +91,9 @@ def register(tools: Toolbox, *, read_only: bool) -> None:
     tools.add(get_agent_attribute, Attribute)
     tools.add(get_agent_context, Block)
     if not read_only:
+        # Each publishes to the team for good, and can overwrite or push out what was there.
         for tool in (update_agent_skill, seed_agent, set_agent_attribute, remember_observation):
-            tools.add(tool, Changed, writes=True)
+            tools.add(tool, Changed, writes=True, destructive=True)
 
 
 def get_agent_skill(desk: Desk, agent_id: _Id) -> dict[str, Any]:
@@ -198,7 +199,9 @@ def set_agent_attribute(
 
 
 def remember_observation(desk: Desk, agent_id: _Id, text: str) -> dict[str, Any]:
-    """Add an observation to an agent's archive. It comes back when a later prompt matches it."""
+    """Add an observation to an agent's archive. It comes back when a later prompt matches it,
+    whoever sends that prompt. Anyone who can clone the registry can read it, so leave out anything
+    private."""
     with agent_desk.editing(desk, agent_id, Mode()) as editor:
         return editor.remember(text).as_json()
 
