@@ -18,6 +18,7 @@ from skillsync.support.errors import Error, NotFound, UsageError
 from skillsync.support.formats import Table
 
 PREFIX = "sksy_"
+_FORMAT = 2
 _HINT = "Restore that file, or move it aside and create the tokens again."
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "y": 31536000}
 _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z")
@@ -47,11 +48,6 @@ def default_file() -> Path:
     return folders.data() / "tokens.json"
 
 
-def link_of(secret: str) -> str:
-    """A key that may stand in a URL: it only downloads skills, and lapses with its token."""
-    return _hash(f"link {secret}")[:40]
-
-
 def create(
     path: Path,
     email: str | None,
@@ -73,13 +69,12 @@ def create(
     token = Token(secrets.token_hex(4), email.lower(), name, clock.now(), expires, agent)
     secret = PREFIX + secrets.token_hex(32)
     with _editing(path) as entries:
-        hashes = {"sha256": _hash(secret), "link_sha256": _hash(link_of(secret))}
-        entries.append(token._asdict() | hashes)
+        entries.append(token._asdict() | {"sha256": _hash(secret)})
     return token, secret
 
 
 def every(path: Path) -> list[Token]:
-    return [_token(entry) for entry in _entries(formats.read(path, _HINT))]
+    return [_token(entry) for entry in _entries(_read(path))]
 
 
 def revoke(path: Path, which: str) -> list[Token]:
@@ -103,7 +98,7 @@ class Keyring:
         self.path = path
         self._required = required
         self._stamp: object = None
-        self._known: dict[tuple[str, str], Token] = {}
+        self._known: dict[str, Token] = {}
 
     @property
     def required(self) -> bool:
@@ -111,25 +106,16 @@ class Keyring:
         return self._required
 
     def holder(self, secret: str) -> Token | None:
-        return self._find("sha256", secret)
-
-    def link_holder(self, link: str) -> Token | None:
-        return self._find("link_sha256", link)
-
-    def _find(self, kind: str, secret: str) -> Token | None:
-        """Raises for a damaged file."""
+        """Return the token with this secret, unless it has expired. Raises for a damaged file."""
         try:
             found = os.stat(self.path)
         except FileNotFoundError:
             return None
         if (stamp := (found.st_ino, found.st_ctime_ns, found.st_size)) != self._stamp:
-            self._known = {
-                (key, entry.need(key, str)): _token(entry)
-                for entry in _entries(formats.read(self.path, _HINT))
-                for key in ("sha256", "link_sha256")
-            }
+            entries = _entries(_read(self.path))
+            self._known = {entry.need("sha256", str): _token(entry) for entry in entries}
             self._stamp = stamp
-        token = self._known.get((kind, _hash(secret)))
+        token = self._known.get(_hash(secret))
         return None if token is None or token.expired else token
 
 
@@ -139,19 +125,26 @@ def _editing(path: Path) -> Iterator[list[dict[str, Any]]]:
     path.parent.mkdir(parents=True, exist_ok=True)
     # The folder's lock binds administrators on other machines that share it, where it can.
     with locks.holding_folder(path.parent):
-        table = formats.read(path, _HINT)
+        table = _read(path)
         entries = [entry.data for entry in _entries(table)]
         yield entries
-        formats.write_json(path, (table.data if table else {}) | {"tokens": entries})
+        # A reader of format 1 would take an entry without this unused key for damage.
+        number = 1 if all("link_sha256" in entry for entry in entries) else _FORMAT
+        kept = table.data if table else {}
+        formats.write_json(path, kept | {"format": number, "tokens": entries})
         if table is None:
             path.chmod(0o600)
             files.flush(path)
 
 
+def _read(path: Path) -> Table | None:
+    return formats.read(path, _HINT, newest=_FORMAT)
+
+
 def _entries(table: Table | None) -> list[Table]:
     entries = table.tables("tokens") if table else []
     for entry in entries:
-        _token(entry), entry.need("sha256", str), entry.need("link_sha256", str)
+        _token(entry), entry.need("sha256", str)
     return entries
 
 

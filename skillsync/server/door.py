@@ -24,9 +24,8 @@ from skillsync.support.errors import Error
 
 HEALTH = "/healthz"
 COOKIE = "skillsync_token"
-LINKS = "/link/"
 _FOR_PROGRAMS = ("/mcp", "/v1/")
-_SECRET = re.compile(f"(^{LINKS}|{PREFIX})[^/]*")
+_SECRET = re.compile(f"({PREFIX})[^/]*")
 _TOO_LARGE = f"the request is over the limit of {MAX_REQUEST_BYTES >> 20} MiB"
 
 
@@ -162,7 +161,7 @@ def _limited(receive: Receive) -> Receive:
 
 
 def _line(scope: Scope, status: int, seconds: float) -> str:
-    """Without the query, which can hold a task's text, and without any key."""
+    """Without the query, which can hold a task's text, and without any token."""
     caller: Caller | None = scope.get("caller")
     who = caller.token.email if caller and caller.token else "-"
     path = quote(_SECRET.sub(r"\1...", scope["path"])[:200], "/@:", errors="replace")

@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from skillsync.hosting import tokens
 from tests.harness import eventually, read, skill_md, write
 from tests.serving import Server
 from tests.web.chromium import DESKTOP, PHONE, chromium
@@ -305,16 +304,5 @@ def test_skills_add_from_an_open_server(servers, tmp_path):
         assert every[name] == {"SKILL.md": skill_md(name).encode()}
 
 
-def test_skills_add_with_a_link_gets_only_what_its_reader_may(library, servers, tmp_path):
-    server, tool = servers["closed"], contents(write(tmp_path / "tool", TOOL))
-    token, secret = tokens.create(library.tokens, "reader@example.com")
-    url = offered(Visitor(server, secret), "tool")
-    assert skills_add(tmp_path / "one", url) == (True, {"tool": tool})
-    assert url in (tmp_path / "one/project/skills-lock.json").read_text()  # as the page warns
-    whole = url.removesuffix("/skills/tool")
-    succeeded, every = skills_add(tmp_path / "all", whole, "--skill", "*")
-    assert succeeded and every["tool"] == tool and "review" in every and "f00" not in every
-    assert skills_add(tmp_path / "hidden", f"{whole}/skills/f00") == (False, {})
-    assert skills_add(tmp_path / "linkless", server.url, "--skill", "*") == (False, {})
-    tokens.revoke(library.tokens, token.id)
-    assert skills_add(tmp_path / "revoked", url) == (False, {})
+def test_skills_add_gets_nothing_from_a_server_with_tokens(servers, tmp_path):
+    assert skills_add(tmp_path, servers["closed"].url, "--skill", "*") == (False, {})

@@ -55,7 +55,21 @@ def test_a_token_expires_without_the_file_changing(tmp_path):
     keyring = tokens.Keyring(tmp_path / "t.json", required=True)
     for hours, holder in ((1.9, token), (2.1, None)):
         with mock.patch.object(clock, "now", return_value=clock.spell(time.time() + hours * 3600)):
-            assert keyring.holder(secret) == keyring.link_holder(tokens.link_of(secret)) == holder
+            assert keyring.holder(secret) == holder
+
+
+def test_a_file_of_format_1_keeps_its_tokens_and_its_format_until_one_is_added(tmp_path):
+    path = tmp_path / "t.json"
+    (eve, secret), (bob, _) = (tokens.create(path, f"{who}@example.com") for who in ("eve", "bob"))
+    entries = [one | {"link_sha256": "0" * 64} for one in json.loads(path.read_text())["tokens"]]
+    path.write_text(json.dumps({"format": 1, "tokens": entries}))
+    assert tokens.every(path) == [eve, bob]
+    tokens.revoke(path, bob.id)
+    assert json.loads(path.read_text()) == {"format": 1, "tokens": entries[:1]}
+    tokens.create(path, "ann@example.com")
+    stored = json.loads(path.read_text())
+    assert stored["format"] == 2 and "link_sha256" not in stored["tokens"][1]
+    assert tokens.Keyring(path, required=True).holder(secret) == eve
 
 
 @pytest.mark.parametrize(
@@ -76,7 +90,7 @@ def test_a_bad_token_is_not_made(tmp_path, asked):
 def test_a_damaged_or_deleted_file_admits_nobody(server, company):
     token, good = company.token["ann"], company.tokens.read_text()
     try:
-        for damaged in ("", good[:-20], '{"format": 2}', good.replace("null", '"soon"')):
+        for damaged in ("", good[:-20], '{"format": 3}', good.replace("null", '"soon"')):
             company.tokens.write_text(damaged)
             assert status(server, token) == status(server, None) == 503
         company.tokens.unlink()

@@ -1,6 +1,7 @@
 """The pages that only read, and the discovery index."""
 
 import hashlib
+import json
 import re
 
 from skillsync.hosting import tokens
@@ -120,23 +121,26 @@ def test_the_index_holds_on_another_replica(library, visit, anyone):
         assert anyone.get(f"/skills/{name}{WELL_KNOWN}index.json").json["skills"] == [entries[name]]
 
 
-def test_a_link_only_downloads_and_lapses(library, visit):
-    stranger = visit()
-    token, secret = tokens.create(library.tokens, "reader@example.com")
-    key = tokens.link_of(secret)
-    page = Visitor(stranger.server, secret).get("/skills/tool")
-    assert f"DO_NOT_TRACK=1 npx skills add {stranger.server.url}/link/{key}/skills/" in words(page)
-    assert secret not in page.text
-    base = f"/link/{key}/skills/tool{WELL_KNOWN}"
-    stranger.get(base + stranger.get(base + "index.json").json["skills"][0]["url"])
-    hidden = library.git("rev-parse", "HEAD:many/f00")
-    for path in ("/", "/skills/tool", "/publish", f"{WELL_KNOWN}f00/{hidden}.zip"):
-        stranger.get(f"/link/{key}{path}", 404)
-    Visitor(stranger.server, key).get("/", 401)
-    stranger.get(WELL_KNOWN + "index.json", 401)
-    tokens.revoke(library.tokens, token.id)
-    assert "revoked" in stranger.get(base + "index.json", 401).text
-    assert key not in stranger.server.log
+def test_no_address_stands_in_for_a_token(library, visit, anyone):
+    """A file in format 1 holds the hash of a key that `/link/KEY` used to accept."""
+    stranger, before = visit(), library.tokens.read_text()
+    _, secret = tokens.create(library.tokens, "reader@example.com")
+    key = hashlib.sha256(f"link {secret}".encode()).hexdigest()[:40]
+    link = {"link_sha256": hashlib.sha256(key.encode()).hexdigest()}
+    entries = [entry | link for entry in json.loads(library.tokens.read_text())["tokens"]]
+    library.tokens.write_text(json.dumps({"format": 1, "tokens": entries}))
+    try:
+        index = WELL_KNOWN + "index.json"
+        archive = stranger.server.request(index, token=secret).json["skills"][0]["url"]
+        for path in (index, f"/skills/tool{index}", WELL_KNOWN + archive):
+            stranger.get(f"/link/{key}{path}", 404)
+            stranger.get(path, 401)
+            Visitor(stranger.server, key).get(path, 401)
+        page = Visitor(stranger.server, secret).get("/skills/tool").text
+        assert "npx" not in page and key not in page and secret not in page
+    finally:
+        library.tokens.write_text(before)
+    assert f"npx skills add {anyone.server.url}/skills/tool" in words(anyone.get("/skills/tool"))
 
 
 def test_no_link_leads_a_reader_to_a_hidden_skill(tmp_path):

@@ -75,7 +75,7 @@ async def failure(request: Request, error: Exception) -> Response:
         status, message, hint = 404, "There is no page at this address.", ""
     else:
         status, message, hint = error.status_code, wording.sentence(error.detail), ""
-    if "/.well-known/" in request.url.path or request.url.path.startswith(door.LINKS):
+    if "/.well-known/" in request.url.path:
         return door.refusal(status, f"{message} {hint}".strip())
     if status == 401:
         back = _address(request) if request.method == "GET" else "/"
