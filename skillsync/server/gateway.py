@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from skillsync.agent.context import Context
 from skillsync.agent.profile import PATTERNS, Profile
-from skillsync.hosting import agent_desk, dialects, learning
+from skillsync.hosting import agent_desk, dialects, learning, upstream_key
 from skillsync.hosting.crew import Crew
 from skillsync.hosting.dialects import Dialect
 from skillsync.hosting.hosted import HostedDesk
@@ -48,6 +48,8 @@ class Gateway:
         try:
             desk = door.desk_of(request)
             agent = agent_desk.calling(desk, _claimed(request))
+            if self._upstream.has_key:
+                upstream_key.check_use(desk, request.method, scope["path"])
             injected = _Injected(await request.body())
         except Error as error:
             status = 403 if isinstance(error, Refused) else 400

@@ -20,6 +20,8 @@ _HOP_BY_HOP = frozenset(
     b"upgrade".split()
 )
 _CREDENTIALS = (b"authorization", b"x-api-key", b"api-key")
+# With one of these, a request that may use the server's key could turn into one that may not.
+_METHOD_OVERRIDES = (b"x-http-method-override", b"x-http-method", b"x-method-override")
 _NOT_SENT = frozenset((b"host", b"content-length", b"expect", b"cookie"))
 # The first two are this server's own, and the rest would bind the catalogue's origin.
 _NOT_RETURNED = frozenset(b"date server set-cookie alt-svc strict-transport-security".split())
@@ -58,6 +60,11 @@ class Upstream:
                 "Give an http or https one, or unset it. For SOCKS, install the socksio package.",
             ) from None
 
+    @property
+    def has_key(self) -> bool:
+        """Whether requests go with the server's own key, rather than with the caller's."""
+        return self._key is not None
+
     def request(self, method: str, target: bytes, headers: Headers, body: bytes) -> httpx2.Request:
         """`target` is the path and query as they came. Raises ValueError if it leaves /v1/."""
         segments = re.split(r"[/\\]", unquote(target.partition(b"?")[0]))
@@ -76,7 +83,7 @@ class Upstream:
             for name, value in _end_to_end(received)
             if name not in _NOT_SENT
             and tokens.PREFIX.encode() not in name + value
-            and not (self._key and name in _CREDENTIALS)
+            and not (self._key and name in _CREDENTIALS + _METHOD_OVERRIDES)
         ]
         if self._key:
             # Services differ in the header that they read, and a client made for one knows which.

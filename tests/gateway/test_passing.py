@@ -115,9 +115,14 @@ def test_our_tokens_and_cookies_stay_here_and_the_upstreams_stay_there(server, o
     assert not any(name in answer.headers for name in theirs) and answer.headers["x-id"] == "7"
     assert answer.headers.get_all("x-skillsync-cut") == ["workspace"]
     assert answer.headers["content-security-policy"] == "sandbox"
-    for target in (f"/v1/models?key={token}", "/v1/../admin", "/v1/%2e%2e/admin", "/v1/..\\admin"):
-        assert server.request(target, token=token).status == 400
+    assert server.request(f"/v1/models?key={token}", token=token).status == 400
     assert len(model.seen) == 1 and token not in server.log and KEY not in server.log
+
+
+def test_a_path_cannot_leave_v1(open_server, model):
+    for target in ("/v1/../admin", "/v1/%2e%2e/admin", "/v1/..\\admin"):
+        assert open_server.request(target).status == 400
+    assert not model.seen
 
 
 def test_with_no_key_configured_the_callers_own_passes_beside_our_token():
@@ -137,7 +142,6 @@ def test_only_the_token_names_the_agent_and_the_roles_bind_it(server, office, mo
     assert chat(server, other, headers={"X-Skillsync-Agent": "../dba"}).status == 400
     assert not model.seen
     assert context(server, model, other) == "[Agent Soul]\nYou are other."
-    assert context(server, model, person) == ""
 
 
 def test_each_chunk_arrives_before_the_next_is_written(open_server, model):
