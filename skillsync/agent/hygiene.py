@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 from skillsync.skill import findings
 from skillsync.support.errors import Error, UsageError
@@ -10,12 +11,12 @@ ITEM_CHARACTERS = 300
 DOMAIN_CHARACTERS = 120
 # A model retells a conversation loosely, so this is warier than the checks on skills.
 _NAMED = re.compile(
-    r"(?:(pass(?:word|wd|phrase))|secret|token|(?:api|access)[ _-]?key|bearer)[\"'`]?"
-    r"( is | ?[=:] ?| )[\"'`]?(?=([^\s\"'`]{6,}))",
+    r"(?:(pass(?:word|wd|phrase))|secret|token|(?:api|access|secret)[ _-]?key|bearer"
+    r"|authorization: basic)[\"'`]?( is | ?[=:] ?| )[\"'`]?(?=([^\s\"'`]{6,}))",
     re.IGNORECASE,
 )
 _UNNAMED = re.compile(
-    r"\bsk-(?=[\w-]*[0-9])[\w-]{16,}|\beyJ[\w-]{10,}\.[\w-]{10,}"
+    r"\bsk-(?=[\w-]*[0-9])[\w-]{16,}|\beyJ[\w-]{10,}\.[\w.-]{10,}"
     r"|://[^\s/:@]+:(?![$<{%*]|(?i:pass(?:word)?|pwd?|secret|token)@)[^\s/@]+@"
     r"|\b(?=(?:[A-Za-z]*+[0-9]++){3})(?=[a-z0-9]*[A-Z])(?=[A-Z0-9]*[a-z])[A-Za-z0-9]{32,}"
 )
@@ -41,6 +42,19 @@ def clean(text: str, most: int = ITEM_CHARACTERS) -> str:
         what = found[0].what if found else "what looks like a credential"
         raise Error(f"a text has {what}", "Leave it out: anyone with the registry can read this.")
     return line
+
+
+def credential_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each loosely written credential, for redaction.
+
+    A wrong guess costs little there, so whatever is assigned to a password or a key counts too.
+    """
+    yield from (match.span() for match in _UNNAMED.finditer(text))
+    for named in _NAMED.finditer(text):
+        password, link, _ = named.groups()
+        is_assigned = link.strip() in ("=", ":") or (password and link == " is ")
+        if is_assigned or _is_value(named):
+            yield named.span(3)
 
 
 def _is_value(named: re.Match[str]) -> bool:

@@ -95,6 +95,11 @@ def scan_file(path: str, data: bytes) -> list[Finding]:
     return sorted(dict.fromkeys(found), key=lambda finding: finding.line)
 
 
+def credential_spans(content: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of everything in the shape of a credential, placeholders too."""
+    return (match.span() for _, match in _credential_matches(content))
+
+
 def _is_binary(path: str, data: bytes) -> bool:
     """One NUL must not exempt instructions or code, but fonts and images are full of false runs."""
     if b"\0" not in data[:8000] or path.lower().endswith((".md", ".txt")):
@@ -110,14 +115,19 @@ def _credentials(path: str, data: bytes) -> Iterator[Finding]:
     if _RUN not in data.translate(_RUNS):
         return
     content = data.decode("latin-1")
+    line, counted = 1, 0
+    for what, match in sorted(_credential_matches(content), key=lambda pair: pair[1].start()):
+        secret = match[0]
+        varied = len(set(secret[-32:])) >= _FEWEST_DISTINCT or secret.startswith("-----")
+        if varied and not re.search(_PLACEHOLDER, secret[:120], re.IGNORECASE):
+            line, counted = line + content.count("\n", counted, match.start()), match.start()
+            yield Finding(_id(path, secret), "credential", what, path, line)
+
+
+def _credential_matches(content: str) -> Iterator[tuple[str, re.Match[str]]]:
     for what, sign, pattern in _CREDENTIALS:
-        line, counted = 1, 0
-        for match in re.finditer(pattern, content, re.ASCII) if sign in content else ():
-            secret = match[0]
-            varied = len(set(secret[-32:])) >= _FEWEST_DISTINCT or secret.startswith("-----")
-            if varied and not re.search(_PLACEHOLDER, secret[:120], re.IGNORECASE):
-                line, counted = line + content.count("\n", counted, match.start()), match.start()
-                yield Finding(_id(path, secret), "credential", what, path, line)
+        if sign in content:
+            yield from ((what, match) for match in re.finditer(pattern, content, re.ASCII))
 
 
 def _hidden_in_name(path: str) -> Iterator[Finding]:
