@@ -41,7 +41,11 @@ class Assembler:
         self._soul = defined.soul_text
         self._memory = lru_cache(8)(layers.memory(defined, caps["memory"]).within)
         self._archive = layers.archive(agent, caps["memory"])
-        self._skill = lru_cache(32)(lambda shown, room: layers.skill(agent, shown, room))
+        self._skill = lru_cache(256)(
+            lambda lessons, shown, room: layers.skill(
+                agent.profile.with_lessons(lessons), shown, room
+            )
+        )
         self._workspace = lru_cache(32)(layers.Workspace(defined, caps["workspace"]).within)
         self._titles = lru_cache(32)(
             layers.reference_titles(defined, caps["reference_titles"]).within
@@ -53,8 +57,13 @@ class Assembler:
         prompt: str = "",
         troubles: Sequence[str] = (),
         visible: Callable[[str], bool] | None = None,
+        lessons: Sequence[str] = (),
     ) -> Context:
-        """`troubles` are what the caller knows to be degraded. `visible` is asked about skills."""
+        """Assemble the block for one prompt.
+
+        `troubles` are what the caller knows to be degraded. `visible` is asked about skills.
+        `lessons` are patterns that serve only this caller.
+        """
         words, caps = recall.words_of_prompt(prompt), self._caps
         left = caps["total"] - self._soul.tokens
 
@@ -71,7 +80,7 @@ class Assembler:
         memory = take(caps["memory"], self._memory)
         spare = 0 if memory.cut else caps["memory"] - memory.tokens
         found = take(spare, partial(self._archive.within, words))
-        skill = take(caps["skill"], partial(self._skill, shown))
+        skill = take(caps["skill"], partial(self._skill, tuple(lessons), shown))
         heartbeat = take(caps["heartbeat"], partial(_heartbeat, self.agent.heartbeat, (*troubles,)))
         workspace = take(caps["workspace"], self._workspace)
         titles = take(caps["reference_titles"], self._titles)

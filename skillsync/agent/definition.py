@@ -39,6 +39,7 @@ class Settings(NamedTuple):
     skills: tuple[str, ...] = ()
     budgets: Mapping[str, int] = BUDGETS
     learn: bool = True
+    auto_accept_lessons: bool = False
 
 
 class Definition(NamedTuple):
@@ -135,4 +136,6 @@ def parse(content: str, id: str) -> Settings:
     if len(skills := table.strings("skills")) > _MOST_SKILLS:
         raise table.wrong("skills", f"is over the limit of {_MOST_SKILLS}")
     role, goal = ((table.get(key, str) or "").strip() for key in ("role", "goal"))
-    return Settings(role, goal, skills, budgets, table.get("learn", bool) is not False)
+    learn = table.get("learn", bool) is not False
+    auto_accept = table.get("auto_accept_lessons", bool) is True
+    return Settings(role, goal, skills, budgets, learn, auto_accept)

@@ -95,6 +95,14 @@ class Editor:
             lambda old: old.learned(patterns).counted(counter, total), subject, "accumulation"
         )
 
+    def accept_lesson(self, pattern: str) -> Done:
+        """Add a pattern that an editor has read, even one that was forgotten before."""
+        self._existing()
+        subject = f"Accept a lesson of {self.id}"
+        return self._change(
+            lambda old: old.merged(None, {PATTERNS: [pattern]}), subject, "accumulation"
+        )
+
     def remember(self, text: str) -> Done:
         new = Observation(
             hygiene.clean(text, _OBSERVATION_CHARACTERS), commits.identity(), clock.now()

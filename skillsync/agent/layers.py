@@ -10,7 +10,7 @@ from typing import NamedTuple
 from skillsync.agent import governance, markdown, passages
 from skillsync.agent.definition import Definition
 from skillsync.agent.passages import CUT, Passage, Text
-from skillsync.agent.profile import PATTERNS
+from skillsync.agent.profile import PATTERNS, Profile
 from skillsync.agent.recall import Recall
 from skillsync.agent.roster import Agent
 from skillsync.registry.access import agents
@@ -72,9 +72,8 @@ def archive(agent: Agent, most: int) -> Library:
     return Library("[Agent Memory: related entries]", entries, most, evidence=1)
 
 
-def skill(agent: Agent, attached: Sequence[Revision], room: int) -> Text:
+def skill(profile: Profile, attached: Sequence[Revision], room: int) -> Text:
     """The lists take turns, newest patterns first, so that no long list crowds out the others."""
-    profile = agent.profile
     groups = {
         label: [" ".join(item.split()) for item in profile.beyond_soul(name)]
         for name, label in _LABELS.items()

@@ -79,12 +79,21 @@ class Profile:
             seeded=tuple(mark for mark in self.seeded if mark in copies),
         )
 
+    def with_lessons(self, lessons: Sequence[str]) -> "Profile":
+        """Return the profile as one person has it, with their own lessons as the last patterns."""
+        own = [lesson for lesson in lessons if lesson not in self.lists[PATTERNS]]
+        return replace(self, lists={**self.lists, PATTERNS: (*self.lists[PATTERNS], *own)})
+
     def learned(self, patterns: Sequence[str]) -> "Profile":
+        return self.merged(None, {PATTERNS: self.new_among(patterns)})
+
+    def new_among(self, patterns: Sequence[str]) -> list[str]:
+        """Return the patterns that were not forgotten, and do not nearly repeat a known item."""
         known, fresh = [item for items in self.lists.values() for item in items], list[str]()
         for text in (text for text in patterns if _mark(text) not in self.forgotten):
             if not any(hygiene.is_echo(text, old) for old in (*known, *fresh)):
                 fresh.append(text)
-        return self.merged(None, {PATTERNS: fresh})
+        return fresh
 
     def counted(self, counter: str, total: int) -> "Profile":
         if total <= self.completions.get(counter, 0):

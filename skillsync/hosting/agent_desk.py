@@ -42,7 +42,10 @@ def context_of(desk: Desk, written: str, prompt: str) -> Context:
     agent, found = load(desk, written)
     last = _last(agent.id, desk.scope.source, desk.scope.person)
     last[0] = assembler = context.prepared(agent, last[0])
-    return assembler.build(prompt, [context.STALE] * found.stale)
+    lessons = []
+    if isinstance(desk, HostedDesk):
+        lessons = desk.crew.own_lessons(desk.crew.user(agent.id, desk.person))
+    return assembler.build(prompt, [context.STALE] * found.stale, lessons=lessons)
 
 
 @lru_cache(8)

@@ -4,11 +4,9 @@ import os
 import threading
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 
 from skillsync.git.source import Source
-from skillsync.registry import config
+from skillsync.hosting import registry_paths
 from skillsync.support import folders, formats, locks
 
 _HINT = "Move that file aside; only the counts that were not yet pushed are lost."
@@ -19,7 +17,7 @@ class Completions:
 
     def __init__(self, source: Source) -> None:
         self.counter = os.urandom(8).hex()
-        self._path = _followed(source)
+        self._path = registry_paths.claim(folders.data() / "completions", source, ".json")
         self._saved = Counter[str]()
         self._unsaved = Counter[str]()
         self._memory = threading.Lock()
@@ -52,19 +50,3 @@ class Completions:
             with self._memory:
                 self._saved, self._unsaved = totals, self._unsaved - adding
         return dict(totals)
-
-
-def _followed(source: Source) -> Path:
-    """The file of a registry's counts. Those that were not pushed follow `registry move`."""
-    mine = config.load()
-    repository = mine.current(source).repository
-    path = _file(repository)
-    for old, new in mine.moved.items():
-        with suppress(OSError):
-            if new.repository == repository and not path.exists():
-                _file(old).rename(path)
-    return path
-
-
-def _file(repository: str) -> Path:
-    return folders.data() / "completions" / f"{folders.key(repository)}.json"

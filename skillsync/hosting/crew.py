@@ -3,13 +3,16 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from skillsync.agent import branch, context
 from skillsync.agent.context import Assembler, Context
 from skillsync.agent.roster import Roster
+from skillsync.hosting.lessons import AgentUser, LessonStore
 from skillsync.hosting.shelf import Shelf
 from skillsync.registry.access import agents
+from skillsync.registry.access.roles import Role
 from skillsync.support import events
 from skillsync.support.errors import CacheDamaged, Error
 
@@ -18,13 +21,14 @@ _FAILING = "recent calls to its model have failed"
 
 
 class Crew:
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, shelf: Shelf, lessons_folder: Path | None = None) -> None:
         self.shelf = shelf
+        self.lessons = LessonStore(shelf.source, lessons_folder)
         self.ready: dict[str, Assembler] = {}
         self.records = branch.Records(shelf.snapshot.registry.objects, None)
         self._stamps: dict[str, object] = {}
         self._seen: object = None
-        self._errors: dict[str, deque[float]] = {}
+        self._errors: dict[AgentUser, deque[float]] = {}
         self._stale = False
         self._turn = threading.Lock()
         # A host that has just failed the shelf would keep the server waiting a second time.
@@ -64,18 +68,43 @@ class Crew:
                 self._prepare(Roster(snapshot.registry, records))
                 self.records, self._seen = records, (snapshot, records.tip)
 
-    def context(self, id: str, prompt: str, visible: Callable[[str], bool] | None) -> Context:
-        errors = list(self._errors.get(id, ()))
+    def user(self, id: str, person: str | None) -> AgentUser:
+        """Identify a person's use of an agent. All tokens with one email are one person's."""
+        return AgentUser(id, person and self.shelf.snapshot.roles.person(person))
+
+    def may_edit(self, id: str, person: str | None) -> bool:
+        """Tell whether a person edits an agent. The server's own user is judged at the commit."""
+        roles = self.shelf.snapshot.roles
+        return person is None or roles.role(person, agents.home(id)) >= Role.EDITOR
+
+    def own_lessons(self, user: AgentUser) -> list[str]:
+        """Return the text of a person's waiting lessons. A damaged file costs only this layer."""
+        try:
+            return [lesson.text for lesson in self.lessons.lessons_of(user)]
+        except Error as error:
+            events.warn(f"the waiting lessons of {user.agent} are left out: {error}")
+            return []
+
+    def context(
+        self,
+        user: AgentUser,
+        prompt: str,
+        visible: Callable[[str], bool] | None,
+        lessons: Sequence[str] = (),
+    ) -> Context:
+        """Assemble an agent's context for one person, whose own `lessons` join the patterns."""
+        errors = list(self._errors.get(user, ()))
         failing = len(errors) == _ERRORS and time.monotonic() - errors[0] < _ERROR_SECONDS
         troubles = [_FAILING] * failing + [context.STALE] * self.is_stale
-        return self.ready[id].build(prompt, troubles, visible)
+        return self.ready[user.agent].build(prompt, troubles, visible, lessons)
 
     @property
     def is_stale(self) -> bool:
         return self._stale or bool(self.shelf.stale_since)
 
-    def upstream_failed(self, id: str) -> None:
-        self._errors.setdefault(id, deque(maxlen=_ERRORS)).append(time.monotonic())
+    def upstream_failed(self, user: AgentUser) -> None:
+        """Note a failure for this person alone, since their key or request may have caused it."""
+        self._errors.setdefault(user, deque(maxlen=_ERRORS)).append(time.monotonic())
 
     def _prepare(self, roster: Roster) -> None:
         ready, stamps = dict[str, Assembler](), dict[str, object]()

@@ -68,9 +68,15 @@ class Gateway:
             if injected.body is not body:
                 headers = [header for header in headers if header[0] not in _CHECKSUMS]
             if agent in self._crew.ready:
-                keys = upstream.credentials(headers)
-                studied = self._learner.listens_to(agent, desk.person)
-                call = Completed(agent, desk.person, dialect, injected.prompt, keys, studied)
+                call = Completed(
+                    self._crew.user(agent, desk.person),
+                    desk.person,
+                    dialect,
+                    injected.prompt,
+                    credentials=upstream.credentials(headers),
+                    keys=upstream.keys_in([*scope["headers"], *headers], scope["query_string"]),
+                    studied=self._learner.listens_to(agent),
+                )
         if call and call.studied:  # so that the answer can be read
             headers = [header for header in headers if header[0] != _PLAIN[0]] + [_PLAIN]
         await self._forward(request, send, headers, injected, call)
@@ -79,10 +85,12 @@ class Gateway:
         self, request: Request, desk: HostedDesk, agent: str, dialect: Dialect, body: bytes
     ) -> _Injected:
         def injected() -> _Injected:
-            profile = self._crew.ready[agent].agent.profile
+            user = self._crew.user(agent, desk.person)
+            lessons = self._crew.own_lessons(user)
+            profile = self._crew.ready[agent].agent.profile.with_lessons(lessons)
             parsed = dialects.Body(dialect, body)
             prompt = parsed.prompt
-            context = self._crew.context(agent, prompt, desk.view.visible)
+            context = self._crew.context(user, prompt, desk.view.visible, lessons)
             changed = parsed.with_context(context.text).encode() if context.text else body
             return _Injected(changed, prompt, _described(profile, context))
 
@@ -155,7 +163,7 @@ class Gateway:
 
     def _failed(self, call: Completed | None) -> None:
         if call:
-            self._crew.upstream_failed(call.agent)
+            self._crew.upstream_failed(call.user)
 
 
 def _claimed(request: Request) -> str:

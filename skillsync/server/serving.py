@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
-from skillsync.hosting import tokens
+from skillsync.hosting import lessons, tokens
 from skillsync.hosting.crew import Crew
 from skillsync.hosting.learning import Learner
 from skillsync.hosting.shelf import Shelf
@@ -42,7 +42,7 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
     )
     with _bound(settings) as listener:
         shelf = Shelf(settings.registry)
-        site = Site(settings, shelf, keyring, Crew(shelf))
+        site = Site(settings, shelf, keyring, Crew(shelf, lessons.folder_beside(keyring.path)))
         learner = upstream and Learner(
             site.crew,
             settings.learn_model,

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 import httpx2
 
@@ -25,6 +25,7 @@ _METHOD_OVERRIDES = (b"x-http-method-override", b"x-http-method", b"x-method-ove
 _NOT_SENT = frozenset((b"host", b"content-length", b"expect", b"cookie"))
 # The first two are this server's own, and the rest would bind the catalogue's origin.
 _NOT_RETURNED = frozenset(b"date server set-cookie alt-svc strict-transport-security".split())
+_SECRET_NAME = re.compile("key|token|authorization|secret|password", re.IGNORECASE)
 _VERSION = re.compile(rb"/v\d+(?:alpha|beta)?\d*(?:/|$)")
 # A model may think for minutes before its first byte.
 _TIMEOUT = httpx2.Timeout(None, connect=15)
@@ -138,6 +139,14 @@ def returned(response: httpx2.Response, received: Headers) -> Headers:
 def credentials(sent: Headers) -> dict[str, str]:
     wanted = (*_CREDENTIALS, b"anthropic-version", b"openai-organization", b"openai-project")
     return {name.decode(): value.decode("latin-1") for name, value in sent if name in wanted}
+
+
+def keys_in(headers: Headers, query: bytes) -> frozenset[str]:
+    """Return the values of the headers and query parameters that are named like credentials."""
+    pairs = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
+    pairs += parse_qsl(query.decode("latin-1"))
+    # The last word, since a scheme such as `Bearer` may come before it.
+    return frozenset(value.rpartition(" ")[2] for name, value in pairs if _SECRET_NAME.search(name))
 
 
 def _end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:

@@ -9,6 +9,7 @@ import pygit2
 from skillsync.git import source
 from skillsync.hosting import tokens
 from skillsync.hosting.completions import Completions
+from skillsync.hosting.lessons import AgentUser, LessonStore
 from skillsync.registry.access import hook
 from tests.access.world import email, grant
 from tests.harness import Machine, Repo
@@ -19,6 +20,7 @@ BRANCH = "skillsync/agents"
 KEY = "the-upstream-key"
 AGENTS = ("dba", "other", "odd", "shaky", "pupil", "twin", "tally")
 """Each learns, and each is one test's, since the servers are shared."""
+UNREVIEWED = ("pupil", "twin", "tally")
 ODD_DOMAIN = "数据库 100%\r\nX-Evil: 1"
 POLICY = (
     'format = 1\ndelegates = ["server"]\n'
@@ -39,6 +41,7 @@ FILES = {f"agents/{id}/SOUL.md": f"You are {id}.\n" for id in (*AGENTS, "private
     "agents/dba/workspace/big.md": "A line of the plan.\n" * 2000,
     "agents/dba/agent.toml": "learn = false\n",
     "agents/private/agent.toml": "learn = false\n",
+    **{f"agents/{id}/agent.toml": "auto_accept_lessons = true\n" for id in UNREVIEWED},
 }
 PROFILES = {
     "agents/dba/profile.json": profile("Databases", "Measure before indexing"),
@@ -103,6 +106,14 @@ def counted(machine, registry):
         counts.add("a")
         counts.save(lambda *_: 0)
     return next(machine.data.glob("completions/*.json"))
+
+
+def taught(machine, registry):
+    """The file that one waiting lesson leaves on `machine`."""
+    with mock.patch.dict(os.environ, machine.env, clear=True):
+        store = LessonStore(source.parse(str(registry), machine.home))
+        store.add(AgentUser("a", email("ann")), machine.author, ["A lesson"], accepted=False)
+    return next(machine.data.glob("lessons/*/*.json"))
 
 
 def chat(server, token=None, prompt="Hello", *, headers=None, path=CHAT, **fields):

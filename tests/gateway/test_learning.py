@@ -12,10 +12,12 @@ import pytest
 
 from skillsync.agent import branch
 from skillsync.agent.edits import Editor
-from skillsync.hosting import learning
+from skillsync.hosting import learning, lesson_reviews
 from skillsync.hosting.completions import Completions
 from skillsync.hosting.crew import Crew
+from skillsync.hosting.hosted import HostedDesk
 from skillsync.hosting.learning import Completed, Learner
+from skillsync.hosting.lessons import AgentUser, LessonStore
 from skillsync.hosting.shelf import Shelf
 from skillsync.registry import manage
 from skillsync.registry.write import Mode
@@ -26,7 +28,8 @@ from tests.harness import eventually, skill_md, write
 from tests.servers import GitServer
 
 LOCKS, PLANS = "Check for locks before a migration", "Read the query plan first"
-COMPLETED = Completed("bot", None, "chat", "A task", {}, studied=True)
+BOT = AgentUser("bot", None)
+COMPLETED = Completed(BOT, None, "chat", "A task", {}, frozenset(), studied=True)
 STALL_ONCE = """#!/bin/sh
 mv "$0" stalled
 for _ in $(seq 600); do [ -e stalled ] && sleep 0.2; done
@@ -84,16 +87,16 @@ def test_every_nth_completion_teaches_and_no_teacher_fails_one(server, office, m
 def test_who_is_counted_but_not_studied(server, open_server, office, model):
     for _ in range(5):
         chat(open_server, headers={"X-Skillsync-Agent": "other"})
-    for token in (office.token("private"), office.token("odd", "reader")):
-        for _ in range(2):
-            chat(server, token, headers={"Accept-Encoding": "gzip"})
-        assert model.seen[-1].headers["accept-encoding"] == "gzip"
+    token = office.token("private")
+    for _ in range(2):
+        chat(server, token, headers={"Accept-Encoding": "gzip"})
+    assert model.seen[-1].headers["accept-encoding"] == "gzip"
     model.script = lambda call: call.answer(status=400)
-    chat(server, office.token("private"))
+    chat(server, token)
     model.script = None
-    chat(server, office.token("odd"), "The editor's")  # the reader's took the turn that was due
-    chat(server, office.token("odd"), "The editor's")
-    learned(office, "odd", 4)
+    for _ in range(2):
+        chat(server, office.token("odd"), "Studied")
+    learned(office, "odd", 2)
     assert ["Hello" in one.body.decode() for one in model.asked] == [False]
     assert saved(server.machine, "private") == 2
     eventually(lambda: saved(open_server.machine, "other") == 5)
@@ -125,7 +128,8 @@ def test_counts_survive_a_kill_a_stop_and_a_push_that_hangs(tmp_path, model):
                 first.process.kill()
 
         model.teach(json.dumps([LOCKS]))
-        with office.serve(machine, model, env={"SKILLSYNC_TIMEOUT": "600"}) as second:
+        patient = {"SKILLSYNC_TIMEOUT": "600"}
+        with office.serve(machine, model, "--learn-every", 2, env=patient) as second:
             eventually(lambda: "cannot push the count" in second.log)  # the server has no role
             hook, stalled = office.bare / "hooks/update", office.bare / "stalled"
             hook.write_text(STALL_ONCE)
@@ -140,7 +144,7 @@ def test_counts_survive_a_kill_a_stop_and_a_push_that_hangs(tmp_path, model):
 
             released = threading.Event()
             model.teacher = lambda call: (released.wait(60), call.die())
-            with office.serve(machine, model) as third:
+            with office.serve(machine, model, "--learn-every", 4) as third:
                 assert [chat(third, token).status for _ in range(4)] == [200] * 4
                 eventually(lambda: len(model.asked) == 2)
                 assert chat(third, token).status == 200
@@ -180,7 +184,7 @@ def test_a_full_queue_drops_lessons_but_no_counts_and_the_oldest_patterns_go(cre
         for _ in range(99):
             learner.completed(COMPLETED)
         released.set()
-        eventually(lambda: "Pattern n32" in crew.context("bot", "", None).text)
+        eventually(lambda: "Pattern n32" in crew.context(BOT, "", None).text)
     profile = crew.ready["bot"].agent.profile.as_json()
     assert (len(asked), profile["total_completions"]) == (33, 100)
     assert profile["learned_patterns"] == asked[-20:]
@@ -195,17 +199,32 @@ def test_patterns_outlast_an_outage_and_need_no_counts(crew, ann, team, monkeypa
         learner.completed(COMPLETED)
         eventually(lambda: "cannot commit what bot learned" in repr(warn.mock_calls))
         away.rename(team)
-        eventually(lambda: LOCKS in crew.context("bot", "", None).text)
+        eventually(lambda: LOCKS in crew.context(BOT, "", None).text)
 
 
-def test_counts_that_were_not_pushed_follow_a_registry_that_moves(crew, ann):
+def test_a_token_holders_lesson_is_not_shared_by_an_open_server_or_a_lapsed_setting(crew):
+    bob = crew.user("bot", "Bob <Bob@example.com>")
+    crew.lessons.add(bob, "Bob <bob@example.com>", [LOCKS], accepted=True)  # agent.toml once did
+    crew.lessons.add(BOT, None, [PLANS], accepted=True)
+    shown, _ = lesson_reviews.waiting(HostedDesk(crew, None, None, read_only=False))
+    assert [lesson.text for lesson in shown] == [PLANS]
+    with Learner(crew, "m", 1, mock.Mock(), read_only=False).running():
+        eventually(lambda: not crew.own_lessons(BOT))
+    assert crew.ready["bot"].agent.profile.lists["learned_patterns"] == (PLANS,)
+    (waiting,) = crew.lessons.lessons_of(crew.user("bot", "Robert <bob@example.com>"))
+    assert (waiting.text, waiting.accepted) == (LOCKS, False)
+
+
+def test_counts_and_lessons_that_were_not_pushed_follow_a_registry_that_moves(crew, ann):
     before = Completions(crew.shelf.source)
     before.add("bot")
     before.save(lambda *_: 0)
+    crew.lessons.add(BOT, None, [LOCKS], accepted=False)
     moved = manage.move("team", str(ann.home / "moved.git"), dry_run=False).source
     for source in (moved, crew.shelf.source):
         after = Completions(source)
         assert (after.save(lambda *_: 0), after.counter) == ({"bot": 1}, before.counter)
+        assert [lesson.text for lesson in LessonStore(source).lessons_of(BOT)] == [LOCKS]
 
 
 def test_a_damaged_copy_of_the_agents_branch_is_fetched_again(crew, ann):
@@ -217,7 +236,7 @@ def test_a_damaged_copy_of_the_agents_branch_is_fetched_again(crew, ann):
     with pytest.raises(CacheDamaged):
         branch.cached(crew.shelf.snapshot.registry)
     crew.refresh()
-    assert crew.context("bot", "", None).text.endswith("Domain: Tea")
+    assert crew.context(BOT, "", None).text.endswith("Domain: Tea")
 
 
 def test_a_pinned_skill_that_moved_to_a_hidden_folder_is_hidden(crew, repo, team):
@@ -229,5 +248,5 @@ def test_a_pinned_skill_that_moved_to_a_hidden_folder_is_hidden(crew, repo, team
     crew.shelf.refresh()
     crew.refresh()
     for folders in (("open", "closed"), ("open",), ("closed",)):
-        text = crew.context("bot", "", lambda path, open=folders: path.startswith(open)).text
+        text = crew.context(BOT, "", lambda path, open=folders: path.startswith(open)).text
         assert ("vault r1" in text) == (len(folders) == 2)

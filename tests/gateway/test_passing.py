@@ -196,3 +196,4 @@ def test_upstream_failures_reach_the_caller_and_then_that_agents_heartbeat(serve
     line = "[Agent Heartbeat] Degraded: recent calls to its model have failed"
     assert context(server, model, shaky).endswith(f"\n\n{line}")
     assert "Heartbeat" not in context(server, model, other)
+    assert "Heartbeat" not in context(server, model, office.token("shaky", "ann"))

@@ -9,7 +9,7 @@ import pytest
 
 from skillsync.hosting import archives
 from skillsync.registry.revision import Revision
-from tests.gateway.office import counted
+from tests.gateway.office import counted, taught
 from tests.harness import MARKER, ROOT, write
 
 
@@ -67,6 +67,7 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
         files[name] = ann.home / f"{name}.json"
         files[name].write_text(ann.git("show", f"skillsync/agents:agents/a/{name}.json", cwd=moved))
     files["completions"] = counted(ann, moved)
+    files["lessons"] = taught(ann, moved)
     files["download"] = ann.home / "download.json"
     files["download"].write_bytes(archives.stamp(Revision("a", "a", "0" * 40, number=1)).data)
     schemas = {path.name.split(".")[0]: load(path) for path in (ROOT / "schemas").iterdir()}

@@ -49,7 +49,7 @@ class _Log(events.Listener):
     default=5,
     metavar="N",
     show_default=True,
-    help="Completions between two such questions.",
+    help="A person's completions between two such questions.",
 )
 def command(
     host: str,

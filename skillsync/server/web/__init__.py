@@ -8,13 +8,22 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from skillsync.server.web import browsing, index, pages, publishing, reviewing, signing, skill
+from skillsync.server.web import (
+    browsing,
+    index,
+    lessons,
+    pages,
+    publishing,
+    reviewing,
+    signing,
+    skill,
+)
 from skillsync.server.web.safety import Hardened
 from skillsync.support.errors import Error
 
 
 def application() -> Starlette:
-    parts = (browsing, index, skill, publishing, reviewing, signing)
+    parts = (browsing, index, skill, publishing, reviewing, lessons, signing)
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     return Starlette(
         routes=[*(route for part in parts for route in part.ROUTES), static],

@@ -112,6 +112,7 @@ def _surroundings(request: Request) -> dict[str, Any]:
         "person": caller.token,
         "may_propose": role >= Role.READER and not site.settings.read_only,
         "may_publish": role >= Role.EDITOR and not site.settings.read_only,
+        "has_gateway": site.settings.upstream is not None,
         "stale_since": desk and site.shelf.stale_since,
         "csrf": safety.form_token(request),
         "here": lambda **changes: _address(request, **changes),

@@ -1,0 +1,55 @@
+"""The page on which waiting lessons are read, accepted and rejected."""
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from skillsync.hosting import lesson_reviews
+from skillsync.hosting.hosted import HostedDesk
+from skillsync.server import door, work
+from skillsync.server.web import pages, safety
+from skillsync.server.web.pages import Page
+from skillsync.support.errors import UsageError
+
+_PER_PAGE = 50
+_DONE = {
+    "accept": "The lesson is accepted, and now serves everyone who uses the agent.",
+    "reject": "The lesson is deleted.",
+}
+
+
+def _waiting(request: Request, desk: HostedDesk) -> Page:
+    lessons, errors = lesson_reviews.waiting(desk)
+    page = pages.number(request)
+    end = page * _PER_PAGE
+    rows = [
+        (lesson, lesson_reviews.is_own(desk, lesson), lesson_reviews.may_accept(desk, lesson))
+        for lesson in lessons[end - _PER_PAGE : end]
+    ]
+    return Page(
+        "lessons",
+        rows=rows,
+        total=len(lessons),
+        errors=errors,
+        page=page,
+        more=len(lessons) > end,
+        read_only=desk.read_only,
+        done=_DONE.get(request.query_params.get("done", "")),
+    )
+
+
+async def _decide(request: Request) -> Response:
+    desk = door.desk_of(request)
+    async with safety.form(request) as sent:
+        verdict, id = safety.field(sent, "verdict"), safety.field(sent, "lesson")
+    if verdict not in _DONE:
+        raise UsageError("the form has no verdict", "Choose Accept or Reject.")
+    settle = lesson_reviews.accept if verdict == "accept" else lesson_reviews.reject
+    await work.run(lambda: settle(desk, id), slow=True)
+    return RedirectResponse(f"/lessons?done={verdict}", 303)
+
+
+ROUTES = [
+    Route("/lessons", pages.reading(_waiting, slow=True)),
+    Route("/lessons", _decide, methods=["POST"]),
+]
