@@ -108,7 +108,7 @@ def _judged(proposal: Proposal) -> tuple[list[str], list[str]]:
         raise
     except Error as error:
         return [], [f"it cannot be accepted: {error.message}"]
-    return list(dict.fromkeys(needs)), found
+    return list(dict.fromkeys(needs)), found + verdict.mistakes
 
 
 @cache.self_mending
@@ -157,7 +157,7 @@ def withdraw(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
     if not is_own and known.role(person, "") < Role.OWNER:
         verdict = proposal.weigh()
         if verdict.unmet([person]):
-            reasons = verdict._replace(findings=[]).reasons([person])
+            reasons = verdict._replace(findings=[], mistakes=[]).reasons([person])
             raise Error("; ".join(reasons), "Only they, or its author, can reject it.")
     if not dry_run:
         _close(proposal)

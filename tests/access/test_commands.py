@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from tests.access.world import POLICY, email
+from tests.access.world import POLICY, email, grant
 
 COMMENTED = """\
 # Top
@@ -117,3 +117,58 @@ def test_explain(world):
     assert (
         "because group:writers is an editor of other/" in access(world, "explain member theirs").out
     )
+
+
+PATTERN = "*@example.test"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"grant {PATTERN} reader",
+        "grant a@example.com;b@example.com reader",
+        "group add writers ann?@example.test",
+        f"login {PATTERN} ann",
+        f"delegate {PATTERN}",
+        "delegate group:writers",
+    ],
+)
+def test_a_name_that_matches_nobody_is_refused(world, line):
+    ran = access(world, line)
+    assert ran.code and "matches nobody" in ran.err and "own email" in ran.err
+    assert world.tip() == world.base
+
+
+def test_a_pattern_is_refused_from_plain_git_too(world):
+    world.work.commit({"registry.toml": POLICY + grant(PATTERN, "reader")})
+    for said in (world.guard("root"), world.check("root")):
+        assert f"{PATTERN} matches nobody" in said
+
+
+def test_a_pattern_that_is_already_there_counts_for_nothing_and_can_be_removed(world):
+    policy = POLICY.replace('member@example.com"]', f'{PATTERN}"]').replace("robot", "*")
+    world.given({"registry.toml": policy + grant(PATTERN, "owner")})
+    listed = access(world, "list --json").json
+    assert [row["who"] for row in listed if row["matches_nobody"]] == [PATTERN, "group:writers"]
+    shown = access(world, "list")
+    assert shown.out.count("matches nobody") == 3 and "a member of the group writers" in shown.err
+    assert PATTERN not in access(world, "codeowners -o -").out
+    assert "the last owner of the root" in access(world, "revoke root").err
+    assert "matches nobody" in access(world, f"grant {PATTERN} owner").err
+    for line in (
+        "grant none reader",
+        f"revoke {PATTERN}",
+        f"group remove writers {PATTERN}",
+        "delegate * --remove",
+    ):
+        assert access(world, f"{line} --json").json["changed"], line
+    assert "*" not in world.policy()
+
+
+def test_a_grant_on_a_folder_that_holds_no_skill_warns(world):
+    def warning(folder):
+        return access(world, f"grant none editor --folder {folder} --dry-run").err
+
+    assert "has no folder teem/ yet" in warning("teem") and "Did you mean team?" in warning("teem")
+    assert "inside the skill team/prose" in warning("team/prose/notes")
+    assert warning("team") == warning("team/prose") == ""

@@ -8,7 +8,9 @@ def skill(front="", body=""):
     return f"---\nname: a\ndescription: Use it.\n{front}---\n{body}\n"
 
 
-INTERFACE = 'interface:\n  short_description: "Run a command: any"\n  default_prompt: "Go.\\nNow."\n'
+INTERFACE = (
+    'interface:\n  short_description: "Run a command: any"\n  default_prompt: "Go.\\nNow."\n'
+)
 SERVER = "dependencies:\n  tools:\n    - type: mcp\n      value: docs\n      "
 
 

@@ -141,6 +141,8 @@ def allow(finding: str, folder: str, reason: str) -> Edit:
 def list_grants(registry: str | None, as_json: bool) -> None:
     """List the grants."""
     known = reports.roles_of(registry)
+    for name, where in sorted(known.unmatchable()):
+        output.warning(f"{name} is written as {where}, but matches nobody")
     rows = [
         {
             "who": one.who,
@@ -148,6 +150,7 @@ def list_grants(registry: str | None, as_json: bool) -> None:
             "folder": one.folder or ".",
             "logins": list(known.logins.get(one.who, ())),
             "members": list(known.people(one.who)) if one.who.startswith(roles.GROUP) else [],
+            "matches_nobody": not known.people(one.who),
         }
         for one in sorted(known.grants, key=lambda grant: (grant.folder, -grant.role, grant.who))
     ]
@@ -156,12 +159,17 @@ def list_grants(registry: str | None, as_json: bool) -> None:
         return
     if not rows:
         output.line("There are no grants, so the registry is open to whoever can push")
-    cells = [
-        (r["folder"], r["role"], r["who"], ", ".join([*r["logins"], *r["members"]])) for r in rows
-    ]
+    cells = [(row["folder"], row["role"], row["who"], _people_of(row)) for row in rows]
     output.table(("FOLDER", "ROLE", "WHO", "LOGINS OR MEMBERS"), cells, cut=False)
     for name in known.delegates:
-        output.line(f"Delegate: {name}")
+        remark = " (matches nobody)" if roles.matches_nobody(name) else ""
+        output.line(f"Delegate: {name}{remark}")
+
+
+def _people_of(row: dict[str, Any]) -> str:
+    if row["matches_nobody"]:
+        return "(matches nobody)"
+    return ", ".join([*row["logins"], *row["members"]])
 
 
 @command.command("explain")

@@ -15,6 +15,7 @@ from skillsync.registry.access.roles import EVERYONE, GROUP, Grant, Role, Roles
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.pool import Pool
 from skillsync.registry.write import Change, Mode
+from skillsync.skill import paths
 from skillsync.support import clock, events, formats, text, words
 from skillsync.support.errors import Error, NotFound, UsageError
 
@@ -26,6 +27,7 @@ class Context(NamedTuple):
     document: Any
     known: Roles
     author: str
+    registry: Registry
 
 
 Edit = Callable[[Context], str]
@@ -54,7 +56,7 @@ def apply(registry_name: str | None, edit: Edit, mode: Mode) -> Result:
         current = registry.policy()
         document = tomlkit.parse(text.unix_lines(current.content))
         before = document.unwrap()
-        summary = edit(Context(document, roles.read(current.table), author))
+        summary = edit(Context(document, roles.read(current.table), author, registry))
         changed = tomlkit.parse(_render(document)).unwrap() != before
         document.setdefault("format", formats.FORMAT)
         content = _render(document).encode(errors="replace")
@@ -67,6 +69,9 @@ def apply(registry_name: str | None, edit: Edit, mode: Mode) -> Result:
 def grant(who: str, role: Role, folder: str, logins: Sequence[str] = ()) -> Edit:
     def edit(context: Context) -> str:
         new = Grant(subject(context.known, who), role, placement.clean_folder(folder))
+        if not new.who.startswith(GROUP):
+            _check_matchable([new.who])
+        _warn_of_folder(context.registry, new.folder)
         wanted = [new]
         if context.known.is_open:
             first = Grant(context.known.person(context.author), Role.OWNER, "")
@@ -101,6 +106,8 @@ def login(email: str, logins: Sequence[str], *, remove: bool = False) -> Edit:
         person, names = _email(email), [name.removeprefix("@").lower() for name in logins]
         if wrong := [name for name in names if not _WORD.fullmatch(name)]:
             raise UsageError(f"{wrong[0]!r} is not a login", "Give the name used on the forge.")
+        if not remove:
+            _check_matchable([person])
         people = context.document.setdefault("people", tomlkit.table())
         key = next((key for key in people if key.lower() == person), person)
         _update(people, key, names, remove, lambda name: name.removeprefix("@").lower())
@@ -118,6 +125,8 @@ def group(
             raise UsageError(
                 "that cannot name a group or a team", "Use `platform`, `@acme/platform`."
             )
+        if not remove:
+            _check_matchable(members)
         known = context.known.groups.get(key)
         if remove and known is None:
             raise NotFound(f"there is no group {key}", "See `skillsync access list`.")
@@ -137,6 +146,8 @@ def group(
 
 def delegate(identity: str, *, remove: bool = False) -> Edit:
     def edit(context: Context) -> str:
+        if not remove:
+            _check_matchable([identity])
         _update(context.document, "delegates", [identity], remove, context.known.person)
         return f"{'Remove' if remove else 'Add'} the delegate {identity}"
 
@@ -176,6 +187,36 @@ def _email(text: str) -> str:
     if not roles.is_email(text):
         raise UsageError(f"{text!r} is not an email address", "People are named by their email.")
     return text.lower()
+
+
+def _check_matchable(identities: Sequence[str]) -> None:
+    for identity in identities:
+        if roles.matches_nobody(identity):
+            raise Error(
+                f"{identity} matches nobody, because it is not one person's email or login",
+                roles.NAME_PEOPLE,
+            )
+
+
+def _warn_of_folder(registry: Registry, folder: str) -> None:
+    """Warn of a grant that covers nothing. It is allowed, since its skills may be yet to come."""
+    if not folder or registry.tip is None:
+        return
+    above = ("", *paths.parents(folder))
+    if skill := next((one for one in map(registry.index.at, above) if one), None):
+        events.warn(
+            f"{folder}/ is inside the skill {skill.location or skill.name}, and roles apply to "
+            "whole skills, so this grant has no effect"
+        )
+        return
+    node = registry.objects.node(registry.objects.commit(registry.tip).tree, folder)
+    if node is None or node.kind != "folder":
+        known = {one for place in registry.index.places_under("") for one in paths.parents(place)}
+        guess = words.did_you_mean(folder, known)
+        events.warn(
+            f"{registry.name} has no folder {folder}/ yet, so this grant covers no skill. "
+            f"{guess}".rstrip()
+        )
 
 
 def _set_grant(context: Context, grant: Grant) -> None:

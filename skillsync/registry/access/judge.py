@@ -30,6 +30,8 @@ class Verdict(NamedTuple):
     demands: list[Demand]
     findings: list[tuple[str, Finding]]
     """New and not allowed, each with its skill's folder."""
+    mistakes: list[str]
+    """What else refuses the change, whoever makes it."""
 
     def unmet(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[Demand]:
         """The demands that none of `people` meets."""
@@ -48,7 +50,7 @@ class Verdict(NamedTuple):
             "--reason TEXT`"
             for folder, finding in self.findings
         ]
-        return [*found, *self._lockouts(people)]
+        return [*found, *self.mistakes, *self._lockouts(people)]
 
     def _lockouts(self, people: Sequence[str]) -> Iterator[str]:
         before, after = self.roles, self.after
@@ -120,9 +122,12 @@ class Judge:
             for place, finding in new_findings
             if not (new_roles.allows(finding.id, place) or in_force.allows(finding.id, place))
         ]
-        return Verdict(
-            in_force, new_roles if old.content != new.content else in_force, demands, flagged
-        )
+        mistakes = [
+            f"{name} matches nobody, so it cannot be {where}. {roles.NAME_PEOPLE.rstrip('.')}"
+            for name, where in sorted(new_roles.unmatchable() - old_roles.unmatchable())
+        ]
+        after_roles = new_roles if old.content != new.content else in_force
+        return Verdict(in_force, after_roles, demands, flagged, mistakes)
 
     def _in_agents(
         self, changed: list[str], before: str | None, after: str

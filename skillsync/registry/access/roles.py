@@ -9,6 +9,10 @@ from skillsync.support.formats import Table
 
 EVERYONE = "everyone"
 GROUP = "group:"
+NAME_PEOPLE = (
+    "Name each person by their own email. To give many people a role, grant it to a group or to "
+    "`everyone`."
+)
 
 
 class Role(IntEnum):
@@ -67,7 +71,8 @@ class Roles:
         return next((email for email, logins in self.logins.items() if plain in logins), plain)
 
     def is_delegate(self, identity: str) -> bool:
-        return self.person(identity) in map(self.person, self.delegates)
+        named = (self.person(one) for one in self.delegates if not matches_nobody(one))
+        return self.person(identity) in named
 
     def applying(self, identity: str, path: str) -> list[Grant]:
         person = self.person(identity)
@@ -106,7 +111,23 @@ class Roles:
         }
 
     def people(self, who: str) -> tuple[str, ...]:
-        return self.groups[who.removeprefix(GROUP)].members if who.startswith(GROUP) else (who,)
+        """Return the people whom a grant to `who` reaches."""
+        named = self.groups[who.removeprefix(GROUP)].members if who.startswith(GROUP) else (who,)
+        return tuple(one for one in named if not matches_nobody(one))
+
+    def unmatchable(self) -> set[tuple[str, str]]:
+        """Return each name that can match nobody, with the place where it is written."""
+        named = [
+            (grant.who, f"the {grant.role} of {place(grant.folder)}")
+            for grant in self.grants
+            if not grant.who.startswith(GROUP)
+        ]
+        for name, group in self.groups.items():
+            named += [(member, f"a member of the group {name}") for member in group.members]
+        for email, logins in self.logins.items():
+            named += [(one, "a person under [people]") for one in (email, *logins)]
+        named += [(one, "a delegate") for one in self.delegates]
+        return {(name, where) for name, where in named if matches_nobody(name)}
 
     def allows(self, finding: str, path: str) -> Allowance | None:
         fitting = (a for a in self.allowed if a.finding == finding and paths.within(path, a.folder))
@@ -149,6 +170,16 @@ def read(table: Table) -> Roles:
 def is_email(text: str) -> bool:
     user, _, host = text.partition("@")
     return bool(user and host) and text.isprintable() and not set(text) & set(" <>,:")
+
+
+def matches_nobody(identity: str) -> bool:
+    """Return whether one person's email or login is really a pattern, a list or a group.
+
+    Identities are compared whole. `read` still accepts these, so that they can be removed.
+    """
+    is_pattern = "*" in identity or "?" in identity
+    is_list = identity.removeprefix("@").count("@") > 1
+    return is_pattern or is_list or identity.startswith(GROUP)
 
 
 def is_login(identity: str) -> bool:
