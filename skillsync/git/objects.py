@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -130,6 +130,24 @@ class Objects:
                 walker.push(parent)
             walker.hide(merge.parents[0])
             return [_commit(commit) for commit in walker if len(commit.parent_ids) < 2]
+
+    def commits_since(self, known: Iterable[str], tip: str) -> list[Commit]:
+        """Return every commit that `tip` reaches and none of `known` does, oldest first."""
+        with self._reading():
+            walker = self._repo.walk(tip, SortMode.TOPOLOGICAL | SortMode.REVERSE)
+            for id in known:
+                walker.hide(id)
+            return [_commit(commit) for commit in walker]
+
+    def peel(self, id: str) -> tuple[list[str], str, str]:
+        """Follow annotated tags. Return their messages, and the type and id of what they tag."""
+        messages = []
+        with self._reading():
+            found = self._repo[id]
+            while isinstance(found, pygit2.Tag):
+                messages.append((found.raw_message or b"").decode(errors="replace"))
+                found = self._repo[found.target]
+            return messages, found.type_str, str(found.id)
 
     def node(self, tree: str, path: str) -> Node | None:
         if not path:

@@ -8,7 +8,7 @@ from skillsync.git import commits, forge, transport
 from skillsync.git.objects import Commit
 from skillsync.registry import cache, policy, reader, write
 from skillsync.registry.access import differences, edits, roles
-from skillsync.registry.access.judge import Judge, Verdict
+from skillsync.registry.access.judge import Judge, Refused, Verdict
 from skillsync.registry.access.roles import Role
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.write import PROPOSALS, Change, Mode
@@ -30,12 +30,17 @@ class Proposal(NamedTuple):
     def title(self) -> str:
         return self.commit.message.partition("\n")[0]
 
+    def commits(self) -> list[Commit]:
+        """Return the commits that accepting it would add to the registry's history."""
+        known = [self.registry.tip] if self.registry.tip else []
+        return self.registry.objects.commits_since(known, self.commit.id)
+
     def weigh(self) -> Verdict:
         """Raises for one that would leave the policy unreadable."""
         registry = self.registry
         current = registry.objects.commit(registry.tip).tree if registry.tip else None
         judge = Judge(registry.objects, lambda: registry.index, registry.source.name)
-        return judge.weigh(self.base, self.commit.tree, current)
+        return judge.weigh(self.base, self.commit.tree, current, self.commits())
 
     def as_json(self) -> dict[str, Any]:
         changed = differences.between(self.registry.objects, self.base, self.commit.tree)
@@ -103,7 +108,7 @@ def _judged(proposal: Proposal) -> tuple[list[str], list[str]]:
     try:
         verdict = proposal.weigh()
         needs = [f"{d.role.with_article} of {roles.place(d.folder)}" for d in verdict.demands]
-        found = [str(f._replace(file=paths.join(place, f.file))) for place, f in verdict.findings]
+        found = [str(flagged) for flagged in verdict.findings]
     except CacheDamaged:
         raise
     except Error as error:
@@ -132,6 +137,7 @@ def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
             return None
         merged = registry.objects.merge(tip, commit.id) if tip else commit.tree
         _check_names(registry, merged)
+        _check_history(proposal)
         return Change({"": merged}, f"Merge proposal {proposal.id}\n", merges=commit.id)
 
     write.commit(registry, prepare, Mode(dry_run, propose=False))
@@ -178,6 +184,12 @@ def _check_names(registry: Registry, merged: str) -> None:
                     f"{rival.author} has published another {rival.name}, in {rival.location}",
                     "The proposal's author can rename it, or propose it as a revision of that one.",
                 )
+
+
+def _check_history(proposal: Proposal) -> None:
+    """Refuse a credential in the proposal's commits. The write path sees only the merged files."""
+    if buried := [flagged for flagged in proposal.weigh().findings if flagged.commit]:
+        raise Refused("; ".join(flagged.reason() for flagged in buried), "The proposal stays open.")
 
 
 def _close(proposal: Proposal) -> None:

@@ -129,10 +129,10 @@ class World:
         assert "a bug in skillsync" not in err, err
         return Ran(code, out.encode(), err)
 
-    def push(self, person, refspec="HEAD:main"):
+    def push(self, person, *refspecs):
         """With plain Git over HTTP. The guard's words, or nothing if it let the push in."""
         done = subprocess.run(
-            ["git", "push", "-q", self.url(person), refspec],
+            ["git", "push", "-q", self.url(person), *(refspecs or ["HEAD:main"])],
             cwd=self.work.path,
             env=self.machine.env,
             capture_output=True,

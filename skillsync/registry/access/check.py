@@ -30,7 +30,8 @@ def check(base: str, head: str, person: str | None, approvers: Sequence[str]) ->
     with borrowed.objects(git_dir / "objects") as objects:
         before = objects.commit(old).tree
         after = objects.commit(new).tree if local.is_ancestor(old, new) else objects.merge(old, new)
-        verdict = Judge(objects, lambda: _index(objects, old, name), name).weigh(before, after)
+        judge = Judge(objects, lambda: _index(objects, old, name), name)
+        verdict = judge.weigh(before, after, commits=objects.commits_since([old], new))
         if person is None:
             person = objects.commit(new).author
             events.warn(f"judging as {person}, which is only what the commit claims; pass --as")

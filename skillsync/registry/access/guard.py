@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.git import borrowed, local
-from skillsync.git.objects import Objects
+from skillsync.git.objects import Commit, Objects
 from skillsync.registry import history, index, policy
 from skillsync.registry.access import agents, judge, roles
 from skillsync.registry.access.demands import Demand
@@ -20,6 +20,7 @@ from skillsync.support.errors import CacheDamaged, Error
 # Logins, not Gitea's or GitLab's emails, which their users may be able to set unverified.
 IDENTITIES = ("GITEA_PUSHER_NAME", "GL_USERNAME", "GL_USER", "SKILLSYNC_USER", "REMOTE_USER")
 PROPOSALS = "refs/heads/proposals/"
+_FOR_REVIEW = (PROPOSALS, "refs/for/")
 _PROFILES = f"refs/heads/{agents.BRANCH}"
 
 
@@ -114,12 +115,36 @@ class _Guard:
             os.unlink(self._index_file)
 
     def reasons(self, updates: list[Update]) -> list[str]:
-        return [f"{update.ref}: {reason}" for update in updates for reason in self._judge(update)]
+        """Return why the push is refused. Git takes all of it or, after a refusal, none."""
+        # What the branch holds, or gets in this push, is judged with the branch.
+        tips = [self._tip, *(update.new for update in updates if update.ref == self._ref)]
+        found = []
+        for update in updates:
+            reasons = list(self._judge(update))
+            if not reasons and not self._is_weighed(update.ref):
+                reasons = self._leaks(update, [tip for tip in tips if tip])
+            found += [f"{update.ref}: {reason}" for reason in reasons]
+        return found
+
+    def _is_weighed(self, ref: str) -> bool:
+        """Return whether the judge sees this ref's commits, as changes to the skills."""
+        return ref == self._ref or ref.startswith(_FOR_REVIEW)
+
+    def _leaks(self, update: Update, known: list[str]) -> list[str]:
+        """Return a reason for each credential that the update would let people fetch."""
+        if update.new is None:
+            return []
+        if update.old:
+            _, kind, old = self._objects.peel(update.old)
+            if kind == "commit":
+                known = [*known, old]
+        found = Judge(self._objects, self.index, self._name).screen.in_ref(update.new, known)
+        return [flagged.reason() for flagged in judge.not_allowed(found, [self.roles])]
 
     def _judge(self, update: Update) -> Iterator[str]:
         if update.ref == self._ref:
             yield from self._branch(update)
-        elif update.ref.startswith((PROPOSALS, "refs/for/")):
+        elif update.ref.startswith(_FOR_REVIEW):
             yield from self._proposal(update)
         elif update.ref.startswith("refs/tags/"):
             yield from self._require(Demand(Role.OWNER, "", "changing a tag"), self._pusher)
@@ -142,7 +167,7 @@ class _Guard:
                 yield step
                 return
             before, commit = step
-            verdict = weigher.weigh(before, self._tree(commit))
+            verdict = weigher.weigh(before, self._tree(commit), commits=self._brought_by(commit))
             person = self._acting(commit, verdict.roles)
             reasons = verdict.reasons([person or ""])
             # It changes no file, but its message and the parents that it brings become history.
@@ -151,6 +176,13 @@ class _Guard:
             yield from (f"commit {commit[:7]}: {reason}" for reason in reasons)
             if reasons:  # later commits would be judged by a policy that this one may have forged
                 return
+
+    def _brought_by(self, id: str) -> list[Commit]:
+        """Return a first-parent commit and, for a merge, the commits that it brings in."""
+        commit = self._objects.commit(id)
+        if len(commit.parents) < 2:
+            return [commit]
+        return self._objects.commits_since(commit.parents[:1], id)
 
     def _steps(self, update: Update) -> Iterator[tuple[str | None, str] | str]:
         """Each new first-parent commit with the tree before it, or why there are none."""
@@ -186,8 +218,9 @@ class _Guard:
     def _weigh(self, commit: str) -> Verdict:
         base = self._objects.merge_base(self._tip, commit) if self._tip else None
         before, current = (self._tree(one) if one else None for one in (base, self._tip))
+        commits = self._objects.commits_since([self._tip] if self._tip else [], commit)
         return Judge(self._objects, self.index, self._name).weigh(
-            before, self._tree(commit), current
+            before, self._tree(commit), current, commits
         )
 
     def _outcomes(self, update: Update) -> Iterator[str]:

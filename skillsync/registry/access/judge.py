@@ -3,18 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from skillsync.git.objects import Objects
+from skillsync.git.objects import Commit, Objects
 from skillsync.registry import policy
-from skillsync.registry.access import agents, differences, roles
+from skillsync.registry.access import roles
 from skillsync.registry.access.demands import Demand, Demands
-from skillsync.registry.access.differences import SkillChange
 from skillsync.registry.access.roles import Role, Roles
+from skillsync.registry.access.screen import Flagged, Screen
 from skillsync.registry.index import Index
-from skillsync.skill import findings, paths
-from skillsync.skill.findings import Finding
-from skillsync.skill.tree import Node
 from skillsync.support import words
-from skillsync.support.errors import BadSkill, Error
+from skillsync.support.errors import Error
 
 _MOST_REASONS = 10
 
@@ -28,8 +25,8 @@ class Verdict(NamedTuple):
     """As they stood before."""
     after: Roles
     demands: list[Demand]
-    findings: list[tuple[str, Finding]]
-    """New and not allowed, each with its skill's folder."""
+    findings: list[Flagged]
+    """Those that are new and not allowed."""
     mistakes: list[str]
     """What else refuses the change, whoever makes it."""
 
@@ -44,12 +41,7 @@ class Verdict(NamedTuple):
 
     def reasons(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[str]:
         found = [explain(self.roles, one, people[0]) for one in self.unmet(people, at_most=at_most)]
-        found += [
-            f"{finding._replace(file=paths.join(folder, finding.file))}; remove it, or have "
-            f"an owner run `skillsync access allow {finding.id} --folder {folder or '.'} "
-            "--reason TEXT`"
-            for folder, finding in self.findings
-        ]
+        found += [flagged.reason() for flagged in self.findings]
         return [*found, *self.mistakes, *self._lockouts(people)]
 
     def _lockouts(self, people: Sequence[str]) -> Iterator[str]:
@@ -92,9 +84,20 @@ class Judge:
         self._objects = objects
         self._name = name
         self._demands = Demands(objects, index, name)
+        self.screen = Screen(objects, self._demands.load)
 
-    def weigh(self, before: str | None, after: str, current: str | None = None) -> Verdict:
-        """Of root trees. `current` holds the policy in force, when that is newer than `before`."""
+    def weigh(
+        self,
+        before: str | None,
+        after: str,
+        current: str | None = None,
+        commits: Iterable[Commit] = (),
+    ) -> Verdict:
+        """Judge the change from one root tree to another.
+
+        `current` holds the policy in force, when that is newer than `before`. `commits` are those
+        that the change brings into the registry's history.
+        """
         old, new = (policy.in_tree(self._objects, tree, self._name) for tree in (before, after))
         old_roles, new_roles = roles.read(old.table), roles.read(new.table)
         in_force = (
@@ -102,26 +105,17 @@ class Judge:
             if current
             else old_roles
         )
-        found, demands = differences.between(self._objects, before, after), []
+        found, demands = self.screen.differences(before, after), []
         self._demands.note(found)
         if not in_force.is_open:
             demands = [
                 *self._demands.of_files(found),
                 *self._demands.of_policy(old, new, old_roles, new_roles),
             ]
-        moved = {change.before for change in found.skills}
-        new_findings = [
-            (change.path, finding)
-            for change in found.skills
-            if change.after not in moved
-            for finding in self._new_findings(change)
-        ]
-        new_findings += self._in_agents(found.others, before, after)
-        flagged = [
-            (place, finding)
-            for place, finding in new_findings
-            if not (new_roles.allows(finding.id, place) or in_force.allows(finding.id, place))
-        ]
+        flagged = not_allowed(
+            [*self.screen.between(before, after), *self.screen.in_commits(commits)],
+            [new_roles, in_force],
+        )
         mistakes = [
             f"{name} matches nobody, so it cannot be {where}. {roles.NAME_PEOPLE.rstrip('.')}"
             for name, where in sorted(new_roles.unmatchable() - old_roles.unmatchable())
@@ -129,46 +123,14 @@ class Judge:
         after_roles = new_roles if old.content != new.content else in_force
         return Verdict(in_force, after_roles, demands, flagged, mistakes)
 
-    def _in_agents(
-        self, changed: list[str], before: str | None, after: str
-    ) -> Iterator[tuple[str, Finding]]:
-        """A model reads an agent's files as it reads a skill."""
-        for path in changed:
-            if home := agents.home_of(path):
-                old, new = (
-                    self._in_file(
-                        path.removeprefix(f"{home}/"),
-                        (root and self._objects.node(root, path)) or None,
-                    )
-                    for root in (before, after)
-                )
-                known = {finding.id for finding in old}
-                yield from ((home, finding) for finding in new if finding.id not in known)
 
-    def _in_file(self, path: str, node: Node | None) -> list[Finding]:
-        is_file = node and node.kind in ("file", "executable")
-        if not (node and is_file and self._objects.size(node.handle) < 1 << 24):
-            return []
-        return findings.scan_file(path, self._objects.read(node.handle))
-
-    def _new_findings(self, change: SkillChange) -> Iterable[Finding]:
-        found = self._findings(change.after)
-        known = {finding.id for finding in self._findings(change.before)} if found else set()
-        return [finding for finding in found if finding.id not in known]
-
-    def _findings(self, handle: str | None) -> list[Finding]:
-        if handle is None:
-            return []
-        files = self._demands.load(handle)
-        return findings.scan(files) if files is not None else list(self._loosely(handle))
-
-    def _loosely(self, handle: str) -> Iterator[Finding]:
-        """A skill that can never be installed can still leak a credential."""
-        try:
-            for path, node in self._objects.leaves(handle).items():
-                yield from self._in_file(path, node)
-        except BadSkill:
-            return
+def not_allowed(found: Iterable[Flagged], policies: Sequence[Roles]) -> list[Flagged]:
+    """Return the findings that none of the policies allows, each where it was first seen."""
+    first: dict[tuple[str, str], Flagged] = {}
+    for one in found:
+        if not any(known.allows(one.finding.id, one.folder) for known in policies):
+            first.setdefault((one.folder, one.finding.id), one)
+    return list(first.values())
 
 
 def explain(known: Roles, demand: Demand, person: str | None) -> str:
