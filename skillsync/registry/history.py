@@ -31,6 +31,14 @@ def catch_up(index: Index, objects: Objects, tip: str | None, name: str) -> None
             before = commit.tree
 
 
+def rehearse(index: Index, objects: Objects, before: str | None, after: str, name: str) -> None:
+    """Record a change between two root trees as if it were the next commit, in a scratch index."""
+    position = index.tip()[0] + 1
+    commit = Commit(f"rehearsal {position}", after, (), "", 0, "")
+    with index.writing():
+        _Step(index, objects, commit, position, name).record(before)
+
+
 class _Step:
     """What one commit did. A skill is followed by name, so a move or a return continues it."""
 

@@ -3,16 +3,16 @@
 import sqlite3
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from skillsync.registry.revision import Revision
-from skillsync.skill import traits
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.skill import reference, traits
+from skillsync.support.errors import CacheDamaged, Error, UsageError
 
 # Part of the file's name: raise it when the schema or the reading of history changes.
-VERSION = 3
+VERSION = 4
 
 _SCHEMA = """
 BEGIN;
@@ -28,6 +28,8 @@ CREATE INDEX IF NOT EXISTS revisions_by_name ON revisions (name);
 CREATE TABLE IF NOT EXISTS places (
     path TEXT PRIMARY KEY, revision INTEGER NOT NULL) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS places_by_revision ON places (revision);
+CREATE TABLE IF NOT EXISTS requirements (
+    required TEXT, name TEXT, PRIMARY KEY (required, name)) WITHOUT ROWID;
 COMMIT;
 """
 _PLACED = "SELECT r.*, p.path FROM places p JOIN revisions r ON r.id = p.revision"
@@ -103,6 +105,19 @@ class Index:
             (SELECT 1 FROM revisions WHERE name = r.name AND previous = r.id) ORDER BY id DESC"""
         return [_revision(row) for row in self._query(sql, name)]
 
+    def history(self, last: Revision) -> list[Revision]:
+        """Return `last` and what came before it, newest first."""
+        known = {revision.id: revision for revision in self.revisions(last.name)}
+        chain = [last]
+        while (previous := chain[-1].previous) in known and len(chain) <= len(known):
+            chain.append(known[previous])
+        return chain
+
+    def requiring(self, name: str) -> list[str]:
+        """Return the names of the skills that have required this one in any revision."""
+        rows = self._query("SELECT name FROM requirements WHERE required = ?", name)
+        return [dependent for (dependent,) in rows]
+
     def tree_of(self, revision: int | None) -> str | None:
         rows = self._query("SELECT tree FROM revisions WHERE id = ?", revision)
         return rows[0][0] if rows else None
@@ -114,7 +129,7 @@ class Index:
             yield
 
     def clear(self) -> None:
-        for table in ("commits", "requests", "revisions", "places"):
+        for table in ("commits", "requests", "revisions", "places", "requirements"):
             self._db.execute(f"DELETE FROM {table}")
 
     def add_commit(self, position: int, commit: str) -> None:
@@ -130,6 +145,10 @@ class Index:
             "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?)",
             (*row, revision.previous, revision.position, revision.traits.dump()),
         )
+        for written in revision.traits.requires:
+            with suppress(UsageError):  # such a requirement installs nothing
+                sql = "INSERT OR IGNORE INTO requirements VALUES (?, ?)"
+                self._db.execute(sql, (reference.parse(written).name, revision.name))
         assert added.lastrowid is not None
         return added.lastrowid
 

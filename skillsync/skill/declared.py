@@ -22,10 +22,6 @@ def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def requirements(files: Package) -> set[str]:
-    return set(every_trait(files).requires)
-
-
 def every_trait(files: Package) -> traits.Traits:
     contract = files.get(traits.CONTRACT_FILE)
     return traits.read(_fields(files)).with_steps(contract and contract.data)

@@ -131,7 +131,7 @@ def delegate(identity: str, remove: bool) -> Edit:
 @click.option("--reason", metavar="TEXT", required=True, help="Why, for the record.")
 @_writes
 def allow(finding: str, folder: str, reason: str) -> Edit:
-    """Allow one finding of the content checks."""
+    """Allow a finding, or a dependency's scripts, by its id."""
     return edits.allow(finding, folder, reason)
 
 
@@ -180,14 +180,21 @@ def _people_of(row: dict[str, Any]) -> str:
 def explain(who: str, skill: str, registry: str | None, as_json: bool) -> None:
     """Say what a person may do with a skill, and why."""
     found = reports.explain(registry, who, reference.parse(skill))
-    may = {action: found.role >= role for action, role in found.needs.items()}
+    may = found.may
     grants = [{"who": g.who, "role": str(g.role), "folder": g.folder or "."} for g in found.grants]
     if as_json:
-        facts = {"who": found.person, "name": found.skill.name, "path": found.skill.location}
-        facts |= {"role": str(found.role)}
-        output.as_json(
-            facts | {"grants": grants, "scripts": found.scripts, "may": may, "owners": found.owners}
-        )
+        facts = {
+            "who": found.person,
+            "name": found.skill.name,
+            "path": found.skill.location,
+            "role": str(found.role),
+            "grants": grants,
+            "scripts": found.scripts,
+            "may": may,
+            "needs_consent": found.needs_consent,
+            "owners": found.owners,
+        }
+        output.as_json(facts)
         return
     standing = f"is {found.role.with_article} of" if found.role else "has no role on"
     output.line(f"{found.person} {standing} {roles.place(found.skill.location)}")
@@ -200,6 +207,8 @@ def explain(who: str, skill: str, registry: str | None, as_json: bool) -> None:
     for verb, wanted in (("May", True), ("May not", False)):
         if actions := [action for action, allowed in may.items() if allowed is wanted]:
             output.line(f"{verb}: {', '.join(actions)}")
+    for folder in found.needs_consent:
+        output.line(f"Adding scripts needs an owner of {roles.place(folder)}, which depends on it")
     if found.owners:
         output.line(f"Owners: {', '.join(found.owners)}")
 

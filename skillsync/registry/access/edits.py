@@ -158,7 +158,9 @@ def allow(finding: str, folder: str, reason: str) -> Edit:
     def edit(context: Context) -> str:
         place = placement.clean_folder(folder)
         if not re.fullmatch("[0-9a-f]{16}", finding) or not reason.strip():
-            raise UsageError("give a finding's id and a reason", "`skillsync audit` shows the ids.")
+            raise UsageError(
+                "give a finding's id and a reason", "A refusal or `skillsync audit` shows the id."
+            )
         if not context.known.allows(finding, place):
             entry = {"finding": finding, "folder": place or ".", "reason": reason}
             _append(

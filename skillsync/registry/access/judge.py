@@ -32,7 +32,9 @@ class Verdict(NamedTuple):
 
     def unmet(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[Demand]:
         """The demands that none of `people` meets."""
-        lowered = (one._replace(role=min(one.role, at_most)) for one in self.demands)
+        # Proposing takes a role only where files change. Consent is for whoever accepts.
+        asked = (one for one in self.demands if at_most is Role.OWNER or not one.consent)
+        lowered = (one._replace(role=min(one.role, at_most)) for one in asked)
         return [
             demand
             for demand in dict.fromkeys(lowered)
@@ -40,7 +42,8 @@ class Verdict(NamedTuple):
         ]
 
     def reasons(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[str]:
-        found = [explain(self.roles, one, people[0]) for one in self.unmet(people, at_most=at_most)]
+        unmet = self.unmet(people, at_most=at_most)
+        found = list(dict.fromkeys(explain(self.roles, one, people[0]) for one in unmet))
         found += [flagged.reason() for flagged in self.findings]
         return [*found, *self.mistakes, *self._lockouts(people)]
 
@@ -106,10 +109,10 @@ class Judge:
             else old_roles
         )
         found, demands = self.screen.differences(before, after), []
-        self._demands.note(found)
+        self._demands.timeline.advance(before, after)
         if not in_force.is_open:
             demands = [
-                *self._demands.of_files(found),
+                *self._demands.of_files(found, old, new, in_force),
                 *self._demands.of_policy(old, new, old_roles, new_roles),
             ]
         flagged = not_allowed(
@@ -134,13 +137,26 @@ def not_allowed(found: Iterable[Flagged], policies: Sequence[Roles]) -> list[Fla
 
 
 def explain(known: Roles, demand: Demand, person: str | None) -> str:
+    """Say which role a person lacks, and whom to ask."""
     has = known.role(person, demand.folder)
     who = known.person(person) if person else "an unknown pusher"
+    if demand.consent and not has:
+        # A team server passes this on to people from whom that skill is hidden.
+        return (
+            f"this gives scripts to the users of a skill in a folder where {who} has no role, so "
+            f"it needs an owner of that folder (ask {words.some(known.owners(''), 5)}, who can "
+            f"agree with `skillsync access allow {demand.consent} --reason TEXT`)"
+        )
     helpers = [
         one for holder in known.holders(demand.role, demand.folder) for one in known.people(holder)
     ]
+    ask = f"ask {words.some(dict.fromkeys(helpers), 5)}"
+    if demand.consent:
+        ask += (
+            f", who can agree with `skillsync access allow {demand.consent} "
+            f"--folder {demand.folder or '.'} --reason TEXT`"
+        )
     return (
         f"{demand.action} needs {demand.role.with_article} of {roles.place(demand.folder)}, "
-        f"and {who} {f'is {has.with_article}' if has else 'has no role'} there "
-        f"(ask {words.some(dict.fromkeys(helpers), 5)})"
+        f"and {who} {f'is {has.with_article}' if has else 'has no role'} there ({ask})"
     )

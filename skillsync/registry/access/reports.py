@@ -6,6 +6,7 @@ from typing import NamedTuple
 from skillsync.registry import cache, policy
 from skillsync.registry.access import agents, edits, roles
 from skillsync.registry.access.demands import Demands
+from skillsync.registry.access.judge import Judge
 from skillsync.registry.access.roles import EVERYONE, GROUP, Grant, Role, Roles
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.pool import Pool
@@ -24,8 +25,10 @@ class Explanation(NamedTuple):
     role: Role
     grants: list[Grant]
     scripts: str | None
-    needs: dict[str, Role]
-    """The role for each action."""
+    may: dict[str, bool]
+    """By action."""
+    needs_consent: list[str]
+    """The folders of the dependent skills whose owners would have to agree to its first script."""
     owners: list[str]
     is_open: bool
 
@@ -47,11 +50,26 @@ def explain(registry_name: str | None, who: str, reference: Reference) -> Explan
     needs = {"use": Role.READER, "propose": Role.READER}
     needs |= dict.fromkeys(("publish", "revert", "unpublish"), change)
     needs |= dict.fromkeys(("add scripts", "yank", "grant"), Role.OWNER)
-    owners = [one for holder in known.holders(Role.OWNER, path) for one in known.people(holder)]
+    role = known.role(who, path)
+    may = {action: role >= needed for action, needed in needs.items()}
+    needs_consent = [] if sign else _needs_consent(registry, skill, who)
+    if needs_consent:
+        may["add scripts"] = False
     return Explanation(
-        *(known.person(who), skill, known.role(who, path), known.applying(who, path), sign),
-        *(needs, list(dict.fromkeys(owners)), known.is_open),
+        *(known.person(who), skill, role, known.applying(who, path), sign),
+        *(may, needs_consent, known.owners(path), known.is_open),
     )
+
+
+def _needs_consent(registry: Registry, skill: Revision, who: str) -> list[str]:
+    """Return the folders whose owners must agree before `who` gives the skill a script."""
+    if registry.tip is None or skill.tree is None:
+        return []
+    objects = registry.objects
+    root = objects.commit(registry.tip).tree
+    scripted = objects.graft(root, {}, {paths.join(skill.location, "trial.sh"): b""})
+    verdict = Judge(objects, lambda: registry.index, registry.source.name).weigh(root, scripted)
+    return list(dict.fromkeys(one.folder for one in verdict.unmet([who]) if one.consent))
 
 
 @cache.self_mending

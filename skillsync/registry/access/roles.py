@@ -100,9 +100,14 @@ class Roles:
         nearest = sorted(fitting, key=lambda grant: -len(grant.folder))
         return list(dict.fromkeys(grant.who for grant in nearest if self.people(grant.who)))
 
+    def owners(self, path: str) -> list[str]:
+        """Return the people who own a folder, nearest grant first."""
+        found = (one for who in self.holders(Role.OWNER, path) for one in self.people(who))
+        return list(dict.fromkeys(found))
+
     def root_logins(self) -> set[str]:
         """The logins by which an owner of the root is known."""
-        owners = {one for who in self.holders(Role.OWNER, "") for one in self.people(who)}
+        owners = self.owners("")
         return {
             login
             for email, logins in self.logins.items()

@@ -1,6 +1,6 @@
 """The revisions that a registry offers for a needed name, best first."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from skillsync.registry import catalogue, which
 from skillsync.registry.catalogue import Registry
@@ -25,10 +25,10 @@ class Offers:
             found = registry.matches(Reference(need.name, folder=need.folder))
             found = [skill for skill in found if skill.name == need.name]
             every = registry.history(catalogue.only_one(registry, found)) if found else []
-            usable = [r for r in every if r.tree and not (r.problem or registry.yank_of(r))]
+            kept = usable(every, registry.yank_of)
             if self._without:
-                usable = [r._replace(traits=r.traits.without(self._without)) for r in usable]
-            self._usable[key] = usable if found else None
+                kept = [r._replace(traits=r.traits.without(self._without)) for r in kept]
+            self._usable[key] = kept if found else None
         return self._usable[key]
 
     def for_all(self, needs: Sequence[Need]) -> list[Revision]:
@@ -37,15 +37,22 @@ class Offers:
         folder = next((need.folder for need in needs if need.folder), None)
         need = strictest._replace(folder=folder)
         if need not in self._ranked:
-            self._ranked[need] = self._rank(need.which, self.history(need) or [])
+            self._ranked[need] = ranked(need.which, self.history(need) or [])
         return self._ranked[need]
 
-    def _rank(self, wanted: str | None, history: list[Revision]) -> list[Revision]:
-        if number := reference.revision_number(wanted or ""):
-            return [revision for revision in history if revision.number == number]
-        if wanted or not history:
-            return which.by_version(history, wanted or "*")
-        # Without labels, nothing says that an older revision would do as well.
-        newest = which.latest_of(history)
-        older = which.by_version(history, "*") if newest.version else []
-        return [newest, *(revision for revision in older if revision is not newest)]
+
+def usable(history: list[Revision], is_yanked: Callable[[Revision], object]) -> list[Revision]:
+    """Return the revisions that can be installed."""
+    return [one for one in history if one.tree and not (one.problem or is_yanked(one))]
+
+
+def ranked(wanted: str | None, history: list[Revision]) -> list[Revision]:
+    """Return the revisions of a usable history that can meet a constraint, best first."""
+    if number := reference.revision_number(wanted or ""):
+        return [revision for revision in history if revision.number == number]
+    if wanted or not history:
+        return which.by_version(history, wanted or "*")
+    # Without labels, nothing says that an older revision would do as well.
+    newest = which.latest_of(history)
+    older = which.by_version(history, "*") if newest.version else []
+    return [newest, *(revision for revision in older if revision is not newest)]
