@@ -25,13 +25,14 @@ class Frozen(Index):
         return super().placed(name) if name else list(self._every)
 
     @cached_property
-    def batches(self) -> dict[int, list[str]]:
-        """As `touched`. A skill that has left its place could be anywhere, so it has the root."""
-        held = {skill.location for skill in self._every}
-        return {
-            position: [place if place in held else "" for place in places]
-            for position, places in self.touched().items()
-        }
+    def batches(self) -> dict[int, list[tuple[str, str | None]]]:
+        """The answer of `touched`, read once for all readers."""
+        return self.touched()
+
+    @cached_property
+    def ends(self) -> list[Revision]:
+        """The last entry of every skill, whether it is current or unpublished."""
+        return [*self._every, *self.unpublished()]
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         with self._turn:
@@ -42,7 +43,15 @@ class Masked(Index):
     def __init__(self, whole: Frozen, visible: Visible) -> None:
         self._whole = whole
         self._visible = visible
-        self._mixed = {at for at, places in whole.batches.items() if not all(map(visible, places))}
+        names = {end.name for end in whole.ends if visible(end.location)}
+        # The commits that touched a hidden folder, or a skill that has been hidden since.
+        self._mixed = {
+            position
+            for position, touched in whole.batches.items()
+            if not all(
+                visible(folder) and (not skill or skill in names) for folder, skill in touched
+            )
+        }
 
     def placed(self, name: str | None = None) -> list[Revision]:
         return [self.plain(r) for r in self._whole.placed(name) if self._visible(r.location)]
@@ -54,7 +63,7 @@ class Masked(Index):
     def places_under(self, folder: str) -> list[str]:
         return list(filter(self._visible, self._whole.places_under(folder)))
 
-    def unpublished(self, name: str) -> list[Revision]:
+    def unpublished(self, name: str | None = None) -> list[Revision]:
         return [self.plain(r) for r in self._whole.unpublished(name) if self._visible(r.path)]
 
     def revisions(self, name: str | None = None, most: int = -1) -> list[Revision]:
@@ -70,6 +79,11 @@ class Masked(Index):
                 shown[earlier.id] = self.plain(earlier)
                 earlier = known.get(earlier.previous or 0)
         return [shown[id] for id in sorted(shown, reverse=True)][: None if most < 0 else most]
+
+    def began_hidden(self, revision: Revision) -> bool:
+        """Return whether this content was first published in a hidden folder."""
+        same = [one for one in self._whole.revisions(revision.name) if one.tree == revision.tree]
+        return bool(same) and not self._visible(same[-1].path)
 
     def plain(self, revision: Revision) -> Revision:
         """Without the message of a commit to a hidden folder, or the path of one."""

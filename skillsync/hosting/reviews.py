@@ -1,5 +1,9 @@
 """The proposals that one person on a team server may see and settle."""
 
+from collections.abc import Iterator
+from itertools import chain
+
+from skillsync.git.objects import Objects
 from skillsync.hosting.hosted import HostedDesk
 from skillsync.registry import policy, proposals, reader
 from skillsync.registry.access import agents, differences
@@ -16,7 +20,7 @@ def pending(desk: HostedDesk) -> list[Proposal]:
 
 def describe(desk: HostedDesk, id: str) -> Shown:
     shown = proposals.describe(_find(desk, id))
-    if _meets_hidden(desk, shown.proposal):
+    if _meets_hidden(desk, shown.proposal) or _needs_hidden_consent(desk, shown):
         return shown._replace(needs=["a role in a folder that you cannot see"])
     return shown
 
@@ -60,18 +64,42 @@ def _find(desk: HostedDesk, id: str, commit: str | None = None) -> Proposal:
 def _concerns(desk: HostedDesk, proposal: Proposal) -> bool:
     if desk.person is None:
         return True
-    objects, trees = proposal.registry.objects, (proposal.base, proposal.commit.tree)
-    changed = differences.between(objects, *trees)
-    places = [change.path for change in changed.skills] + changed.others
-    old, new = (tree and objects.node(tree, policy.FILE) for tree in trees)
-    if old != new:  # the lines around its change can name any folder
-        places.append(policy.FILE)
-    if desk.view.visible and not all(map(desk.view.visible, places or [""])):
+    places = _places(proposal.registry.objects, proposal.base, proposal.commit.tree)
+    visible = desk.view.visible
+    if visible and not all(map(visible, chain(places or [""], _places_on_the_way(proposal)))):
         return False
     if desk.agent and {*map(agents.home_of, places)} - {None, agents.home(desk.agent)}:
         return False
     is_own = desk.roles.person(proposal.commit.author) == desk.roles.person(desk.person)
     return is_own or may_accept(desk, proposal)
+
+
+def _places(objects: Objects, before: str | None, after: str) -> list[str]:
+    """Return the skills and other files that differ between two root trees."""
+    changed = differences.between(objects, before, after)
+    places = [change.path for change in changed.skills] + changed.others
+    old, new = (tree and objects.node(tree, policy.FILE) for tree in (before, after))
+    if old != new:  # the lines around its change can name any folder
+        places.append(policy.FILE)
+    return places
+
+
+def _places_on_the_way(proposal: Proposal) -> Iterator[str]:
+    """Yield what each commit changes. Messages and findings can tell of what was undone later."""
+    objects = proposal.registry.objects
+    for commit in proposal.commits():
+        parents: list[str | None] = [objects.commit(parent).tree for parent in commit.parents]
+        # A merge itself changes only what differs from all of its parents.
+        changed = [set(_places(objects, tree, commit.tree)) for tree in parents or [None]]
+        yield from set.intersection(*changed)
+
+
+def _needs_hidden_consent(desk: HostedDesk, shown: Shown) -> bool:
+    """Return whether the proposal gives scripts to a hidden skill that depends on it."""
+    visible = desk.view.visible
+    if visible is None or not shown.needs:
+        return False
+    return any(one.consent and not visible(one.folder) for one in shown.proposal.weigh().demands)
 
 
 def _meets_hidden(desk: HostedDesk, proposal: Proposal) -> bool:

@@ -69,8 +69,8 @@ class Shelf:
         with self._searching:  # so that the roles and the skills are of one commit
             assert self._searcher is not None
             view = self.snapshot.view(person)
-            hits = self._searcher.search(query, view.scores(), visible=view.visible)
-        return [Rated(view, view.shown(hit.revision), hit.score) for hit in hits]
+            hits = self._searcher.search(query, view.scores(), view=view if view.visible else None)
+        return [Rated(view, hit.revision, hit.score) for hit in hits]
 
     def counted(self) -> None:
         self._counts = object()

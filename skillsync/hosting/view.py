@@ -12,6 +12,7 @@ from skillsync.registry.config import Config
 from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.pool import Pool
 from skillsync.registry.revision import Revision
+from skillsync.registry.yanks import Yank
 from skillsync.skill.package import Package
 from skillsync.support.errors import CacheDamaged, NotFound, UsageError
 
@@ -19,6 +20,8 @@ Mend = Callable[[Registry], Registry]
 """From a snapshot's registry whose cache has failed, to that of a sound one."""
 Counts = Callable[[], object]
 """Gives something new whenever the counts of outcomes may have changed."""
+
+_NO_REASON = "an owner of the registry can tell you why"
 
 
 class View(Registry):
@@ -55,6 +58,13 @@ class View(Registry):
         except CacheDamaged:
             self.objects = self._mend(self._whole).objects
             return super().changed_files(revision)
+
+    def yank_of(self, revision: Revision) -> Yank | None:
+        """Return the yank, without a reason that may have been written for a hidden folder."""
+        yank = super().yank_of(revision)
+        if yank and isinstance(self.index, Masked) and self.index.began_hidden(revision):
+            return yank._replace(reason=_NO_REASON, by=None)
+        return yank
 
     def foreign_trees(self, revision: Revision) -> set[str | None]:
         """The uses of a hidden namesake or a hidden revision are hidden too."""

@@ -23,18 +23,22 @@ class Credits:
     def __init__(self, objects: Objects, commit: Commit) -> None:
         self._objects = objects
         self._commit = commit
+        self.quoted: list[tuple[str | None, str]] = []
+        """The trees before and after each merged commit whose subject `of` has given out."""
 
     def of(self, *places: str) -> Credit:
-        work = [
-            commit
+        steps = [
+            (commit, before)
             for commit, before in self._merged
             if any(self._changed(commit.tree, before, place) for place in places)
         ]
+        work = [commit for commit, _ in steps]
         if not work:
             return self._own
         message = self._own.message
         if message.startswith("Merge"):
             message = "; ".join(dict.fromkeys(_message(c).partition("\n")[0] for c in work))
+            self.quoted += [(before, commit.tree) for commit, before in steps]
         return Credit(_authors(work), message[:_LONGEST_MESSAGE])
 
     def requests(self) -> list[tuple[str, str]]:

@@ -8,6 +8,7 @@ from skillsync.registry import reader
 from skillsync.registry.credit import Credits
 from skillsync.registry.index import Index
 from skillsync.registry.revision import Revision
+from skillsync.registry.touched import Touch, Touches
 from skillsync.skill import paths
 from skillsync.support import events
 
@@ -51,6 +52,7 @@ class _Step:
         self._position = position
         self._root_name = root_name
         self._credits = Credits(objects, commit)
+        self._touches = Touches(index, objects)
         self._visits: Counter[str] = Counter()
         self._left: dict[str, list[Revision]] = {}
         self._made: dict[tuple[str, str | None, int | None], int] = {}
@@ -60,7 +62,8 @@ class _Step:
         for key, fingerprint in self._credits.requests():
             self._index.add_request(key, fingerprint, self._commit.id)
         arrived = []
-        for old, new in list(self._differences("", before, self._commit.tree)):
+        differences = list(self._differences("", before, self._commit.tree))
+        for old, new in differences:
             if old and new and (new.name == old.name or new.problem):
                 # A broken SKILL.md may not say its name, yet it is still the same skill.
                 self._place(new._replace(name=old.name), old)
@@ -75,6 +78,22 @@ class _Step:
         for old in (old for left in self._left.values() for old in left):
             if not any(old.id in (r.id, r.previous) for r in self._index.placed(old.name)):
                 self._add(old._replace(path=old.location, tree=None, problem=None), old)
+        if self._made:
+            self._record_touched(before, differences)
+
+    def _record_touched(self, before: str | None, differences: list[Difference]) -> None:
+        """Record what else the new revisions' messages may speak of, for a server to hide them."""
+        touched = []
+        for old, new in differences:
+            if old:
+                touched.append(Touch(old.location, old.name))
+            if new and not (old and new.problem):  # a broken revision keeps the old name
+                touched.append(Touch(new.path, new.name))
+        skills = {touch.folder for touch in touched}
+        for trees in dict.fromkeys([(before, self._commit.tree), *self._credits.quoted]):
+            touched += self._touches.outside(skills, *trees)
+        if len({touch.folder for touch in touched}) > 1:
+            self._index.add_touched(self._position, dict.fromkeys(touched))
 
     def _differences(self, path: str, before: str | None, tree: str | None) -> Iterator[Difference]:
         """Each outermost skill that changed at or under `path`, as it was and as it is."""
@@ -84,7 +103,7 @@ class _Step:
             gone = [stored] if old else self._index.places_under(stored) if before else []
             yield from ((self._index.at(place), None) for place in gone)
             return
-        changed = {} if old else self._objects.changed(before, tree)
+        changed = {} if old else self._touches.changed(before, tree)
         may_be_skill = old or any(map(paths.is_skill_file, changed))
         new = reader.read(self._objects, tree, path, self._root_name) if may_be_skill else None
         if old or new:

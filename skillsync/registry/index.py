@@ -2,7 +2,7 @@
 
 import sqlite3
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ CREATE TABLE IF NOT EXISTS places (
 CREATE INDEX IF NOT EXISTS places_by_revision ON places (revision);
 CREATE TABLE IF NOT EXISTS requirements (
     required TEXT, name TEXT, PRIMARY KEY (required, name)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS touched (position INTEGER NOT NULL, folder TEXT NOT NULL, skill TEXT);
 COMMIT;
 """
 _PLACED = "SELECT r.*, p.path FROM places p JOIN revisions r ON r.id = p.revision"
@@ -56,14 +57,12 @@ class Index:
             self._db.backup(frozen._db)
         return frozen
 
-    def touched(self) -> dict[int, list[str]]:
-        """By position, the places of the commits that changed more than one skill."""
-        sql = """SELECT position, path FROM revisions WHERE position IN
-            (SELECT position FROM revisions GROUP BY position HAVING count(*) > 1)"""
-        places: dict[int, list[str]] = {}
-        for position, path in self._query(sql):
-            places.setdefault(position, []).append(path)
-        return places
+    def touched(self) -> dict[int, list[tuple[str, str | None]]]:
+        """Return, by position, the folders and skills of the commits that touched several."""
+        found: dict[int, list[tuple[str, str | None]]] = {}
+        for position, folder, skill in self._query("SELECT * FROM touched ORDER BY rowid"):
+            found.setdefault(position, []).append((folder, skill))
+        return found
 
     def tip(self) -> tuple[int, str | None]:
         rows = self._query("SELECT position, id FROM commits ORDER BY position DESC LIMIT 1")
@@ -99,11 +98,12 @@ class Index:
         sql = f"SELECT * FROM revisions {where} ORDER BY id DESC LIMIT ?"
         return [_revision(row) for row in self._query(sql, *values, most)]
 
-    def unpublished(self, name: str) -> list[Revision]:
+    def unpublished(self, name: str | None = None) -> list[Revision]:
         """The unpublishings that nothing has followed, newest first."""
-        sql = """SELECT * FROM revisions r WHERE name = ? AND tree IS NULL AND NOT EXISTS
+        named, values = ("name = ? AND", [name]) if name is not None else ("", [])
+        sql = f"""SELECT * FROM revisions r WHERE {named} tree IS NULL AND NOT EXISTS
             (SELECT 1 FROM revisions WHERE name = r.name AND previous = r.id) ORDER BY id DESC"""
-        return [_revision(row) for row in self._query(sql, name)]
+        return [_revision(row) for row in self._query(sql, *values)]
 
     def history(self, last: Revision) -> list[Revision]:
         """Return `last` and what came before it, newest first."""
@@ -129,7 +129,7 @@ class Index:
             yield
 
     def clear(self) -> None:
-        for table in ("commits", "requests", "revisions", "places", "requirements"):
+        for table in ("commits", "requests", "revisions", "places", "requirements", "touched"):
             self._db.execute(f"DELETE FROM {table}")
 
     def add_commit(self, position: int, commit: str) -> None:
@@ -138,6 +138,10 @@ class Index:
     def add_request(self, key: str, fingerprint: str, commit: str) -> None:
         sql = "INSERT OR IGNORE INTO requests VALUES (?, ?, ?)"
         self._db.execute(sql, (key, fingerprint, commit))
+
+    def add_touched(self, position: int, touched: Iterable[tuple[str, str | None]]) -> None:
+        rows = ((position, folder, skill) for folder, skill in touched)
+        self._db.executemany("INSERT INTO touched VALUES (?, ?, ?)", rows)
 
     def add_revision(self, revision: Revision) -> int:
         row = (*revision[:8], "\n".join(revision.authors), revision.time, revision.message)

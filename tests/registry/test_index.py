@@ -48,3 +48,4 @@ def test_indexing_step_by_step_equals_indexing_from_scratch(tmp_path, seed):
     scratch = Index(None)
     history.catch_up(scratch, objects, tip, "root")
     assert (stepwise.revisions(), stepwise.placed()) == (scratch.revisions(), scratch.placed())
+    assert stepwise.touched() == scratch.touched()

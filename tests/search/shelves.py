@@ -1,6 +1,10 @@
 """Registries to search."""
 
+import copy
+
 from skillsync.git import source as sources
+from skillsync.hosting.masking import Frozen
+from skillsync.hosting.view import View
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.outcomes import scores
 from skillsync.registry.search.query import Query
@@ -21,7 +25,12 @@ def opened(repo, view=""):
 
 def hits(searcher, text, visible=None, **filters):
     unused = scores.of(searcher.registry, ask=False)
-    return searcher.search(Query(text, **filters), unused, visible=visible)
+    view = None
+    if visible:
+        whole = copy.copy(searcher.registry)
+        whole.index = Frozen(whole.index)
+        view = View(whole, visible, mend=None, counts=object)
+    return searcher.search(Query(text, **filters), unused, view=view)
 
 
 def found(searcher, text, visible=None, **filters):

@@ -64,5 +64,5 @@ def of(registry: Registry, last: Revision, scores: Scores) -> Trend:
         points.append(Point(revision, counted, same, worse, bool(registry.yank_of(revision))))
         if counted.uses and not points[-1].yanked:
             used = points[-1]
-    newest = last if last.tree else points[-1].revision
+    newest = points[-1].revision if points and not last.tree else last
     return Trend(registry, newest, scores.skill(newest), points)

@@ -1,6 +1,7 @@
 """Which skills of a registry can be found, and keeping their text in the store."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from skillsync.registry import reader, which
 from skillsync.registry.catalogue import Registry
@@ -17,19 +18,22 @@ BODY_CHARACTERS = 1_000_000
 def usable(registry: Registry) -> dict[Key, Revision]:
     """What `list` shows: each skill at its newest revision that is not yanked, unless broken."""
     found: dict[Key, Revision] = {}
-    for skill in registry.skills():
-        if registry.yank_of(skill):
-            try:
-                allowed = which.choose(registry, skill, None).revision
-            except Yanked:
-                continue
-            skill = allowed._replace(locations=skill.locations)
-        if not skill.problem:
-            twin = found.get(key := (skill.name, skill.tree))
-            found[key] = (
-                twin._replace(locations=twin.locations + skill.locations) if twin else skill
-            )
+    for newest in registry.skills():
+        for skill in _stand_ins(registry, newest) if registry.yank_of(newest) else [newest]:
+            if not skill.problem:
+                twin = found.get(key := (skill.name, skill.tree))
+                found[key] = (
+                    twin._replace(locations=twin.locations + skill.locations) if twin else skill
+                )
     return found
+
+
+def _stand_ins(registry: Registry, yanked: Revision) -> Iterator[Revision]:
+    """Yield what replaces a yanked revision in each place. Twins can have different pasts."""
+    for location in yanked.locations:
+        with suppress(Yanked):
+            allowed = which.choose(registry, registry.index.at(location) or yanked, None).revision
+            yield allowed._replace(locations=(location,))
 
 
 def bring_in_line(

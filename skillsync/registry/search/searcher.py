@@ -20,7 +20,8 @@ from skillsync.support import events, folders
 from skillsync.support.errors import CacheDamaged
 
 T = TypeVar("T")
-Visible = Callable[[str], bool]
+Skills = Mapping[int, Revision]
+"""By their ids in the store."""
 
 _MOST_PARTS = 64
 
@@ -39,7 +40,7 @@ class Searcher:
         self._turn = threading.Lock()
         self._store: Store | None = None
         self._postings: Whole
-        self._part: Callable[[Visible], Part]
+        self._part: Callable[[Registry], tuple[Part, Skills]]
         self._seen: object = None
         self._usable: tuple[object, Mapping[Key, Revision]] = (None, {})
         self._skills: dict[int, Revision] = {}
@@ -71,21 +72,25 @@ class Searcher:
         query: Query,
         scores: Scores,
         *,
-        visible: Visible | None = None,
+        view: Registry | None = None,
         rarity: Rarity | None = None,
     ) -> list[Hit]:
-        """The best hits, best first. `visible` is asked about paths; the rest count for nothing.
+        """The best hits, best first.
+
+        `view` is the part of this registry that one reader may see. Only the revisions that it
+        lists are matched, weighed and returned.
 
         Hits from several registries can be compared when each is given their pooled `rarity`.
         """
         said, name = terms.of_query(query.text), terms.as_name(query.text)
 
         def run(postings: Postings) -> list[Hit]:
-            admitted, limit = self._admitting(query, visible), min(query.limit, len(self._skills))
+            skills: Skills = self._skills
+            if view:
+                postings, skills = self._part(view)
+            admitted, limit = _admitting(query, skills), min(query.limit, len(skills))
             if limit < 1:
                 return []
-            if visible:
-                postings = self._part(visible)
             own = relevance.rarity(postings, said)
             found = relevance.scores(postings, said, own, rarity or own, admitted, limit)
             exact = self._named.get(name, [])
@@ -103,31 +108,6 @@ class Searcher:
             return ranking.best(hits, limit)
 
         return self._read(run)
-
-    def _admitting(self, query: Query, visible: Visible | None) -> Callable[[int], Revision | None]:
-        """The skill of an id, with only its visible locations, if it passes the filters."""
-        if not (visible or query.folder or query.tags) and query.category is None:
-            return self._skills.get
-
-        def shown(skill: Revision | None) -> Revision | None:
-            if skill is None or visible is None:
-                return skill
-            locations = tuple(filter(visible, skill.locations))
-            return skill._replace(locations=locations) if locations else None
-
-        inside = None
-        if query.folder:
-            seen = list(filter(None, map(shown, self._skills.values())))
-            inside = {skill.locations for skill in catalogue.in_folder(seen, query.folder)}
-
-        @remembered
-        def admitted(id: int) -> Revision | None:
-            skill = shown(self._skills.get(id))
-            if skill is None or (inside is not None and skill.locations not in inside):
-                return None
-            return skill if skill.traits.fits(query.tags, query.category) else None
-
-        return admitted
 
     def _read(self, action: Callable[[Postings], T]) -> T:
         with self._turn:
@@ -183,5 +163,27 @@ class Searcher:
         self._store = self._seen = None
 
 
-def _part(whole: Whole, skills: Mapping[int, Revision], visible: Visible) -> Part:
-    return Part(whole, {id for id, skill in skills.items() if any(map(visible, skill.locations))})
+def _admitting(query: Query, skills: Skills) -> Callable[[int], Revision | None]:
+    """Return a function that gives the skill of an id, if it passes the query's filters."""
+    if not (query.folder or query.tags) and query.category is None:
+        return skills.get
+    inside = None
+    if query.folder:
+        inside = {one.locations for one in catalogue.in_folder([*skills.values()], query.folder)}
+
+    @remembered
+    def admitted(id: int) -> Revision | None:
+        skill = skills.get(id)
+        if skill is None or (inside is not None and skill.locations not in inside):
+            return None
+        return skill if skill.traits.fits(query.tags, query.category) else None
+
+    return admitted
+
+
+def _part(whole: Whole, every: Skills, view: Registry) -> tuple[Part, Skills]:
+    """Return the postings and the skills of one view, each skill as that view describes it."""
+    listed = corpus.usable(view)
+    keys = ((id, (skill.name, skill.tree)) for id, skill in every.items())
+    skills = {id: listed[key] for id, key in keys if key in listed}
+    return Part(whole, skills.keys()), skills

@@ -1,0 +1,170 @@
+"""What the reader of open/ is told of histories that have also been in vault/."""
+
+import os
+from unittest import mock
+
+import pytest
+
+from skillsync.hosting import reviews
+from skillsync.hosting.crew import Crew
+from skillsync.hosting.hosted import HostedDesk
+from skillsync.hosting.shelf import Shelf
+from skillsync.registry.search.query import Query
+from tests.access.world import SCRIPT, author, email, grant, requiring, yank
+from tests.harness import Machine, Repo
+from tests.search.shelves import skill
+
+SECRET = "zebrafinch"
+POLICY = grant(email("root"), "owner") + grant(email("reader"), "reader", "open")
+
+
+class Story:
+    """Writes one history with plain Git. Each of its skills is there for one case."""
+
+    def __init__(self, work):
+        self.work, self.policy = work, POLICY
+        work.commit({"registry.toml": POLICY})
+        self.yanked_revisions()
+        self.commits_that_do_more()
+        self.merges()
+        self.proposals()
+
+    def move(self, old, new, files=None, message="Move"):
+        (self.work.path / new).parent.mkdir(exist_ok=True)
+        self.work.git("mv", old, new)
+        self.work.commit(files, message)
+
+    def yank(self, path, reason="Wrong", files=None, message="Yank"):
+        tree = self.work.git("rev-parse", f"HEAD:{path}")
+        self.policy += yank(path.rpartition("/")[2], tree).replace("Wrong", reason)
+        self.work.commit({"registry.toml": self.policy} | (files or {}), message)
+
+    def yanked_revisions(self):
+        commit = self.work.commit
+        commit(skill("vault/freed", f"Fruit {SECRET}", f"{SECRET} quince", tags=SECRET))
+        self.move("vault/freed", "open/freed", skill("open/freed", "Fruit"), f"Drop {SECRET}")
+        self.yank("open/freed")
+
+        commit(skill("vault/spoilt", "Spoilt"))
+        self.yank("vault/spoilt", f"It leaks {SECRET}")
+        self.move("vault/spoilt", "open/spoilt")
+
+        # Twins with separate pasts. The hidden one comes first in the index.
+        commit(skill("vault/twin", f"Fruit {SECRET}") | skill("open/twin", "Fruit pear"))
+        commit(skill("vault/twin", "Bad"), author=author(SECRET))
+        commit(skill("open/twin", "Bad"))
+        self.yank("open/twin")
+        commit(skill("vault/copied", "Other"))
+        commit(skill("open/copied", "Another"))
+        commit(skill("vault/copied", "Fruit"), author=author(SECRET))
+        commit(skill("open/copied", "Fruit"))
+
+        commit(skill("vault/brief", "Brief"))
+        self.move("vault/brief", "open/brief")
+        commit({"open/brief/SKILL.md": None})
+
+    def commits_that_do_more(self):
+        commit = self.work.commit
+        commit(skill("vault/a", "A") | skill("vault/b", "B") | {"attic/deep/note": "Old"})
+        commit(skill("open/moving", "M") | skill("open/later", "L"))
+        self.move("vault/a", "vault/old/a", skill("open/with-move", "S"), SECRET)
+        commit(skill("open/with-file", "S") | {"vault/notes.txt": "Notes"}, SECRET)
+        commit(skill("open/with-removal", "S") | {"attic/deep/note": None}, SECRET)
+        self.policy += grant(email("root"), "reader", "vault")
+        commit(skill("open/with-grant", "S") | {"registry.toml": self.policy}, SECRET)
+        self.yank("vault/b", files=skill("open/with-hidden-yank", "S"), message=SECRET)
+        commit(skill("open/with-later", "S") | skill("open/later", "Again"), SECRET)
+        self.move("open/later", "vault/later")
+
+        commit(skill("open/with-unpublished", "S") | skill("open/gone", "G"), "Shown")
+        commit(skill("open/with-unpublishing", "S") | {"open/gone/SKILL.md": None}, "Shown")
+        commit(skill("open/with-moved", "S") | skill("open/moving", "Again"), "Shown")
+        self.move("open/moving", "open/old/moving", skill("open/with-open-move", "S"), "Shown")
+        commit(skill("open/with-open-file", "S") | {"open/notes.txt": "Notes"}, "Shown")
+        commit(skill("open/restored", "Good"))
+        commit(skill("open/restored", "Bad"))
+        self.yank("open/restored", files=skill("open/restored", "Good"), message="Shown")
+
+    def merges(self):
+        work = self.work
+        for name, passing, message in (("merged", "open", "Shown"), ("sly", "vault", SECRET)):
+            work.git("switch", "-qc", name)
+            work.commit(skill(f"open/{name}", "S") | {f"{passing}/draft.txt": "Draft"}, message)
+            work.commit({f"{passing}/draft.txt": None})
+            work.git("switch", "-q", "main")
+            work.git("merge", "-q", "--no-ff", name)
+
+    def proposals(self):
+        work, reader = self.work, author("reader")
+        work.commit(
+            skill("open/helper", "H") | {"vault/user/SKILL.md": requiring("user", "helper")}
+        )
+        work.git("switch", "-qc", "proposals/script")
+        work.commit({"open/helper/run.sh": SCRIPT}, author=reader)
+        work.git("switch", "-qc", "proposals/passing", "main")
+        work.commit(skill("open/helper", "Better") | {"vault/draft.txt": "Draft"})
+        work.commit({"vault/draft.txt": None}, SECRET, author=reader)
+        work.git("switch", "-q", "main")
+
+
+@pytest.fixture(scope="module")
+def desks(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("masking").resolve()
+    machine = Machine(folder / "home", "root")
+    story = Story(Repo(folder / "work", machine))
+    with mock.patch.dict(os.environ, machine.env, clear=True):
+        crew = Crew(Shelf(str(story.work)))
+        yield [HostedDesk(crew, author(who), None, read_only=False) for who in ("reader", "root")]
+
+
+@pytest.mark.parametrize("text", ["fruit", "quince", "freed", "twin", "copied", SECRET])
+def test_search_finds_only_what_the_list_shows(desks, text):
+    reader, root = desks
+    listed = [one.as_json() for one in reader.skills()]
+    hits = [one.as_json() for one in reader.search(Query(text))]
+    assert all(hit in listed for hit in hits) and SECRET not in str(hits).lower()
+    expected = {"fruit": {"copied", "twin"}, "twin": {"twin"}, "copied": {"copied"}}
+    assert {hit["name"] for hit in hits} == expected.get(text, set())
+    assert SECRET in str([one.as_json() for one in root.search(Query(text))]).lower()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("freed", "sly", "with-move", "with-file", "with-removal"),
+        *("with-grant", "with-hidden-yank", "with-later"),
+    ],
+)
+def test_a_message_that_may_speak_of_something_hidden_is_left_out(desks, name):
+    reader, root = (desk.history(name)[0].as_json()["message"] for desk in desks)
+    assert reader == "" and SECRET in root
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("merged", "restored", "gone", "with-unpublished", "with-unpublishing"),
+        *("with-moved", "with-open-move", "with-open-file"),
+    ],
+)
+def test_any_other_message_is_shown(desks, name):
+    assert desks[0].history(name)[0].as_json()["message"] == "Shown"
+
+
+def test_the_reason_for_yanking_what_was_written_in_a_hidden_folder_is_left_out(desks):
+    reader, root = (desk.history("spoilt")[0].as_json()["yanked"] for desk in desks)
+    assert reader and SECRET not in reader and SECRET in root
+    assert desks[0].history("freed")[0].as_json()["yanked"] == "Wrong"
+
+
+def test_a_skill_with_no_visible_revision_has_an_empty_trend(desks):
+    assert [len(desk.trend("brief").points) for desk in desks] == [0, 1]
+
+
+def test_proposals_name_no_hidden_dependent_and_no_hidden_step(desks):
+    assert [{one.id for one in reviews.pending(desk)} for desk in desks] == [
+        {"script"},
+        {"script", "passing"},
+    ]
+    reader, root = (str(reviews.describe(desk, "script").needs) for desk in desks)
+    assert "vault" not in reader and "that you cannot see" in reader and "vault/user" in root
