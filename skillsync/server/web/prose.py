@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
+from markdown_it.common.normalize_url import normalizeLink
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from skillsync.server.web import wording
+from skillsync.server.web import unabridged, wording
 from skillsync.server.web.links import Address
-from skillsync.skill import paths
+from skillsync.skill import front_matter, paths
+from skillsync.support.text import marked_encoding
 
 MOST_CHARACTERS = 512 << 10
 PICTURES = {
@@ -63,13 +65,29 @@ def render(text: str, home: Home) -> Prose | None:
     env = {"until": time.thread_time() + _CPU_SECONDS, "steps": 0}
     tamer = _Tamer(home)
     try:
-        tokens = _PARSER.parse(wording.revealed(text), env)
+        source = wording.revealed(text)
+        tokens = unabridged.complete(_PARSER.parse(source, env), source)
         tamer.blocks(tokens)
     except (_TooMuch, RecursionError):
         return None
     html = _PARSER.renderer.render(tokens, _PARSER.options, env)
     # Again, since an entity such as &#x202e; has only now become a character.
     return Prose(Markup(wording.revealed(html)), tamer.outline)
+
+
+def render_file(data: bytes, home: Home, shown: str = "") -> Prose | None:
+    """Render a Markdown file, followed by its front matter.
+
+    The front matter is left out if all its words are in `shown`, which the page has elsewhere.
+    """
+    body = front_matter.body(data)
+    whole = data.decode(marked_encoding(data) or "utf-8", "replace").lstrip("\ufeff")
+    front = whole.removesuffix(body).strip()
+    rendered = render(body, home) if len(whole) <= MOST_CHARACTERS else None
+    if rendered is None or unabridged.words(front) <= unabridged.words(shown):
+        return rendered
+    block = unabridged.source_block("Front matter", wording.revealed(front))
+    return rendered._replace(html=rendered.html + block)
 
 
 def _on_budget(state: Any, *_: object) -> bool:
@@ -81,7 +99,14 @@ def _on_budget(state: Any, *_: object) -> bool:
     return False
 
 
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+class _Parser(MarkdownIt):
+    def normalizeLink(self, url: str) -> str:
+        """Keep a destination as it was written, to be shown. `_Tamer` makes a URL of it."""
+        return url
+
+
+_OPTIONS = {"html": False, "inline_definitions": True, "store_labels": True}
+_PARSER = _Parser("commonmark", _OPTIONS).enable(["table", "strikethrough"])
 _PARSER.block.ruler.before(
     "table", "budget", _on_budget, {"alt": ["paragraph", "reference", "blockquote", "list"]}
 )
@@ -125,7 +150,8 @@ class _Tamer:
 
     def _anchor(self, opening: Token, heading: Token) -> None:
         """As GitHub makes them, with a prefix so that none is an id of the page."""
-        text = "".join(child.content for child in heading.children or ())
+        parts = (child for child in heading.children or () if child.type != "html_inline")
+        text = "".join(part.content for part in parts)
         slug = re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-")
         self._slugs[slug] += 1
         anchor = f"md-{slug}" + (f"-{self._slugs[slug] - 1}" if self._slugs[slug] > 1 else "")
@@ -139,15 +165,15 @@ class _Tamer:
         if self._link_characters > _MOST_LINK_CHARACTERS:
             raise _TooMuch
         if token.type == "link_open":
-            token.attrs = self._link(str(token.attrs["href"]))
+            token.attrs = self._link(normalizeLink(str(token.attrs["href"])))
         if token.type != "image":
             return [token]
-        source = str(token.attrs["src"])
+        source = normalizeLink(str(token.attrs["src"]))
         path = self._path(source)
         self._pictures += 1
         if path in self._home.files and picture_type(path) and self._pictures <= _MOST_PICTURES:
             token.attrs |= {"src": self._home.address.url("raw", path), "loading": "lazy"}
-            return [token]
+            return [token, *unabridged.aside(token.content)]
         label = Token("text", "", 0, content=f"Image: {token.content or source}")
         return [Token("link_open", "a", 1, self._link(source)), label, Token("link_close", "a", -1)]
 
