@@ -100,6 +100,49 @@ def test_two_copies_of_a_data_folder_share_a_ref_and_lose_nothing(ann, bob):
     assert ann.sees() == bob.sees() == {"a": (3, 0)}
 
 
+def test_a_restored_data_folder_does_not_count_its_unshared_uses_again(ann):
+    ann.run("outcome", "a", "--success")
+    backup = shutil.copytree(ann.data, ann.home / "backup")
+    ann.run("outcome", "a", "--success", "--push")
+    shutil.copytree(backup, ann.data, dirs_exist_ok=True)
+    assert ann.json("outcome", "a", "--success")["uses"] <= 3
+    assert ann.sees() == {"a": (3, 0)}
+    ann.do("outcome", "--push")
+    assert ann.shared() == 3 and ann.sees() == {"a": (3, 0)}
+
+
+@pytest.mark.parametrize("email", ["ann@example.com", "laptop@example.com"])
+def test_a_copied_data_folder_counts_what_both_copies_hold_once(ann, bob, email):
+    ann.do("outcome", "a", "--success")
+    shutil.copytree(ann.data, bob.data)
+    bob.git("config", "--global", "user.email", email)
+    for who in (ann, bob):
+        who.do("outcome", "a", "--success")
+    for who in (bob, ann, bob):
+        who.do("outcome", "--push")
+    assert ann.shared() == 3 and ann.sees() == bob.sees() == {"a": (3, 0)}
+
+
+def test_a_ledger_without_ids_opens_whole_and_its_copy_counts_once(ann, bob, registry):
+    """The first release wrote this: one use is shared, two are in doubt and four are waiting."""
+
+    def counts(uses):
+        return {"a": {ann.there("rev-parse", "main:skills/a"): [uses, 0]}}
+
+    ann.do("apply", "a")
+    (ledger,) = ann.data.glob("outcomes/*.json")
+    shared = {"counts": counts(1), "batches": ["5f0c2a9e41d7b386"]}
+    writer = {"author": ann.author, "shared": shared, "batch": "0" * 16, "counts": counts(2)}
+    stored = {"format": 1, "source": str(registry), "machine": "m", "open": {"": counts(4)}}
+    ledger.write_text(json.dumps(stored | {"writers": {f"{REFS}ann@example.com/m": writer}}))
+    shutil.copytree(ann.data, bob.data)
+    shutil.copy(ann.home / ".gitconfig", bob.home)
+    assert ann.sees() == {"a": (7, 0)}
+    ann.push()
+    bob.push()
+    assert ann.shared() == 9 and ann.sees() == bob.sees() == {"a": (9, 0)}
+
+
 @pytest.mark.parametrize("harm", ["deleted", "rolled back", "spoilt"])
 def test_a_writer_puts_its_ref_right(ann, harm):
     ann.push()

@@ -1,5 +1,6 @@
 """The ledger's states, the names of refs and the statistics, in this process."""
 
+import copy
 import itertools
 import random
 from fractions import Fraction
@@ -8,7 +9,7 @@ from math import comb
 import pygit2
 import pytest
 
-from skillsync.registry.outcomes import sheet
+from skillsync.registry.outcomes import ledger, sheet
 from skillsync.registry.outcomes.ledger import ME, Ledger
 from skillsync.registry.outcomes.sheet import Sheet
 from skillsync.registry.outcomes.tally import Tally, is_worse, total
@@ -22,16 +23,25 @@ def read(mine, history, version):
         mine.saw(ref, str(version), history[version])
 
 
-@pytest.mark.parametrize("twins", [1, 2])
+def share_everything(ledgers, ref, history):
+    for mine in ledgers * 2:
+        mine.seal(ME, AUTHOR)
+        read(mine, history, len(history) - 1)
+        if ref in mine.writers:
+            history.append(mine.writers[ref].whole)
+            read(mine, history, len(history) - 1)
+
+
+@pytest.mark.parametrize("twins", [1, 2, 4])
 def test_no_order_of_events_loses_or_repeats_a_count(twins):
-    """Pushes land late, unheard or never; reads are stale; a copied ledger uses the same ref."""
+    """Pushes land late, unheard or never; reads are stale; a ledger is copied at any moment."""
     for seed in range(200):
         rng, truth = random.Random(seed), Tally()
-        ledgers = [Ledger("there", "machine") for _ in range(twins)]
+        ledgers = [Ledger("there", "machine")]
         ref, history, flying = ledgers[0].ref(AUTHOR), [Sheet({})], []
 
         for _ in range(60):
-            mine, event, newest = rng.choice(ledgers), rng.randrange(5), len(history) - 1
+            mine, event, newest = rng.choice(ledgers), rng.randrange(6), len(history) - 1
             if event == 0:
                 success = rng.random() < 0.7
                 mine.record(ME, *KEY, success=success)
@@ -47,16 +57,31 @@ def test_no_order_of_events_loses_or_repeats_a_count(twins):
                 lease, sent = flying.pop(rng.randrange(len(flying)))
                 if lease == newest:
                     history.append(sheet.parse(sent.render()))
+            elif event == 5 and len(ledgers) < twins:
+                ledgers.append(copy.deepcopy(mine))
             if twins == 1:
                 assert mine.counts().get(KEY, Tally()) == truth, seed
-        for mine in ledgers * 2:
-            mine.seal(ME, AUTHOR)
-            read(mine, history, len(history) - 1)
-            if ref in mine.writers:
-                history.append(mine.writers[ref].whole)
-                read(mine, history, len(history) - 1)
+        share_everything(ledgers, ref, history)
         assert history[-1].counts.get(KEY, Tally()) == truth, seed
         assert not any(mine.unshared for mine in ledgers), seed
+
+
+def test_a_process_that_records_many_uses_leaves_one_id_in_the_sheet():
+    mine = Ledger("there", "machine")
+    for _ in range(100):
+        mine.record(ME, *KEY, success=True)
+        mine.seal(ME, AUTHOR)
+        ((ref, writer),) = mine.writers.items()
+        mine.saw(ref, "commit", writer.whole)
+    assert (writer.whole.counts, len(writer.whole.batches)) == ({KEY: (100, 0)}, 1)
+
+
+def test_uses_that_are_never_shared_take_bounded_room(monkeypatch):
+    monkeypatch.setattr(ledger, "_MOST_WAITING", 5)
+    mine = Ledger("there", "machine")
+    for _ in range(20):
+        mine.record(ME, *KEY, success=True)
+    assert (len(mine.open[ME]), mine.counts()) == (5, {KEY: (20, 0)})
 
 
 def test_any_email_makes_a_valid_ref_that_names_its_owner():
@@ -69,7 +94,7 @@ def test_any_email_makes_a_valid_ref_that_names_its_owner():
 
 
 def test_a_count_at_the_limit_still_makes_a_readable_sheet():
-    full = Sheet({KEY: Tally(sheet.MAX_COUNT, 0)}).plus("batch", {KEY: Tally(1, 1)})
+    full = Sheet({KEY: Tally(sheet.MAX_COUNT, 0)}).plus({"batch": {KEY: Tally(1, 1)}})
     assert sheet.parse(full.render()).counts == {KEY: (sheet.MAX_COUNT, 1)}
 
 

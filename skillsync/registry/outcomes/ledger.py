@@ -1,9 +1,12 @@
 """This machine's own outcomes for one registry. They are data, and outlive the cache.
 
-A count is in exactly one place: `open` until a push is begun, then in a writer's `batch`, and in
-that writer's `shared` once the registry is seen to hold the batch's id.
+A use gets an id when it is recorded, and is in exactly one place: `open` until a push is begun,
+then in a writer's `sending`, and in that writer's `shared` once the registry is seen to hold its
+id. A restored or copied ledger drops the uses whose ids the registry already holds.
 """
 
+import hashlib
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,8 +15,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillsync.git.source import Source
-from skillsync.registry.outcomes import sheet
-from skillsync.registry.outcomes.sheet import Counts, Sheet
+from skillsync.registry.outcomes import ids, sheet
+from skillsync.registry.outcomes.sheet import Counts, Sheet, Uses
 from skillsync.registry.outcomes.tally import Tally, total
 from skillsync.support import events, folders, formats, locks
 from skillsync.support.errors import Error
@@ -22,6 +25,7 @@ from skillsync.support.formats import Table
 ME = ""
 """Whoever Git says this user is, by the time that the counts are shared."""
 _HINT = "Mend that file, or move it aside to give up the counts that were not yet shared."
+_MOST_WAITING = 1000
 
 
 class Writer(NamedTuple):
@@ -30,12 +34,12 @@ class Writer(NamedTuple):
     shared: Sheet
     commit: str | None = None
     """The one that was seen to hold just what `shared` does."""
-    batch: str | None = None
-    counts: Counts = {}  # noqa: RUF012 - replaced, never changed
+    sending: Uses = {}  # noqa: RUF012 - replaced, never changed
+    """The uses whose push is in doubt."""
 
     @property
     def whole(self) -> Sheet:
-        return self.shared.plus(self.batch, self.counts) if self.batch else self.shared
+        return self.shared.plus(self.sending)
 
 
 class Applied(NamedTuple):
@@ -47,7 +51,7 @@ class Applied(NamedTuple):
 class Ledger:
     location: str
     machine: str
-    open: dict[str, Counts] = field(default_factory=dict)
+    open: dict[str, Uses] = field(default_factory=dict)
     """By person."""
     writers: dict[str, Writer] = field(default_factory=dict)
     """By ref."""
@@ -56,44 +60,72 @@ class Ledger:
     obstacle: str | None = None
     """Why the counts stay here."""
     told: bool = False
+    latest: dict[str, str] = field(default_factory=dict)
+    """By person, the id of the last use that was recorded."""
+    twins: dict[str, str] = field(default_factory=dict)
+    """By ref, the commit last read of what a copy of this ledger writes under another email."""
     data: dict[str, Any] = field(default_factory=dict)
 
     @property
     def unshared(self) -> int:
-        waiting = (*self.open.values(), *(writer.counts for writer in self.writers.values()))
-        return total(tally for counts in waiting for tally in counts.values()).uses
+        waiting = (*self.open.values(), *(writer.sending for writer in self.writers.values()))
+        return total(tally for uses in waiting for tally in _summed(uses).values()).uses
 
     def counts(self) -> Counts:
-        return sheet.add(*self.open.values(), *(w.whole.counts for w in self.writers.values()))
+        opened = map(_summed, self.open.values())
+        return sheet.add(*opened, *(writer.whole.counts for writer in self.writers.values()))
 
     def record(self, person: str, name: str, tree: str, *, success: bool) -> None:
-        one = {(name, tree): Tally(int(success), int(not success))}
-        self.open[person] = sheet.add(self.open.get(person, {}), one)
+        id = self.latest[person] = ids.following(self.latest.get(person))
+        uses = self.open.setdefault(person, {})
+        uses[id] = {(name, tree): Tally(int(success), int(not success))}
+        # Where sharing is off, uses wait for ever. The oldest are added up under the later id.
+        if len(uses) > 1 and sum(map(len, self.open.values())) > _MOST_WAITING:
+            oldest, second, *_ = uses
+            uses[second] = sheet.add(uses.pop(oldest), uses[second])
 
     def seal(self, person: str, author: str) -> None:
-        """Make a batch of the open counts, unless an earlier one is still in doubt."""
+        """Assign the open uses to the author's ref, unless earlier ones are still in doubt.
+
+        That includes those under an earlier email, since an id vouches for all before it.
+        """
         ref = self.ref(author)
         known = self.writers.get(ref, Writer(person, author, Sheet({})))
-        if known.batch is None and person in self.open:
-            batch, counts = os.urandom(8).hex(), self.open.pop(person)
-            self.writers[ref] = Writer(person, author, known.shared, known.commit, batch, counts)
+        in_doubt = any(
+            writer.sending for writer in self.writers.values() if writer.person == person
+        )
+        if person in self.open and not (known.sending or in_doubt):
+            uses = self.open.pop(person)
+            self.writers[ref] = Writer(person, author, known.shared, known.commit, uses)
 
     def unseal(self, ref: str) -> None:
-        """Only for a batch that the registry is known to have refused."""
+        """Only for uses that the registry is known to have refused."""
         writer = self.writers.pop(ref)
-        if writer.batch:
-            self.open[writer.person] = sheet.add(self.open.get(writer.person, {}), writer.counts)
+        if writer.sending:
+            self.open[writer.person] = writer.sending | self.open.get(writer.person, {})
         if writer.shared.counts:
-            self.writers[ref] = writer._replace(batch=None, counts={})
+            self.writers[ref] = writer._replace(sending={})
+
+    def has_news(self, ref: str, commit: str) -> bool:
+        """Return whether this ledger, or a copy of it, writes the ref and has yet to read this."""
+        if ref in self.writers:
+            return self.writers[ref].commit != commit
+        return sheet.machine(ref) == self.machine and self.twins.get(ref) != commit
 
     def saw(self, ref: str, commit: str, held: Sheet) -> None:
-        """Take in what the registry holds on one of our own refs."""
-        writer = self.writers[ref]
-        if writer.batch in held.batches:
-            writer = writer._replace(shared=writer.whole, batch=None, counts={})
-        shared = held.at_least(writer.shared)
-        intact = shared.counts == held.counts
-        self.writers[ref] = writer._replace(shared=shared, commit=commit if intact else None)
+        """Take in what the registry holds on a ref of this ledger, or of a copy of it."""
+        if writer := self.writers.get(ref):
+            lacking = held.lacks(writer.sending)
+            landed = {id: counts for id, counts in writer.sending.items() if id not in lacking}
+            shared = held.at_least(writer.shared.plus(landed))
+            intact = shared.counts == held.counts
+            self.writers[ref] = writer._replace(shared=shared, commit=commit if intact else None)
+        else:
+            self.twins[ref] = commit
+        opened = {person: held.lacks(uses) for person, uses in self.open.items()}
+        self.open = {person: uses for person, uses in opened.items() if uses}
+        for other, writer in list(self.writers.items()):
+            self.writers[other] = writer._replace(sending=held.lacks(writer.sending))
 
     def ref(self, author: str) -> str:
         return sheet.ref(author.rpartition("<")[2].removesuffix(">"), self.machine)
@@ -141,28 +173,55 @@ def path(source: Source) -> Path:
     return folder() / f"{folders.key(source.repository)}.json"
 
 
+def _summed(uses: Uses) -> Counts:
+    return sheet.add(*uses.values())
+
+
 def _read(table: Table) -> Ledger:
-    opened, writers, applied = (table.table(key) for key in ("open", "writers", "applied"))
+    writers, applied, latest, twins = map(table.table, ("writers", "applied", "latest", "twins"))
+    opened = {person: _open_uses(table, person) for person in table.table("open").data}
     return Ledger(
         table.need("source", str),
         table.need("machine", str),
-        {person: sheet.read_counts(opened.table(person)) for person in opened.data},
+        {person: uses for person, uses in opened.items() if uses},
         {ref: _writer(writers.table(ref)) for ref in writers.data},
         {person: _applied(applied.table(person)) for person in applied.data},
         table.get("obstacle", str),
         bool(table.get("told", bool)),
+        {person: latest.need(person, str) for person in latest.data},
+        {ref: twins.need(ref, str) for ref in twins.data},
         table.data,
     )
 
 
+def _open_uses(table: Table, person: str) -> Uses:
+    """Return a person's open uses. `open` has their totals, and `uses` breaks those down.
+
+    An older skillsync changes only the totals. They then get one id, which is made from the
+    ledger's content so that its copies agree on it.
+    """
+    totals = sheet.read_counts(table.table("open").table(person))
+    uses = _uses(table.table("uses").table(person))
+    if _summed(uses) == totals:
+        return uses
+    state = json.dumps([person, *map(table.data.get, ("machine", "open", "writers"))])
+    return {hashlib.sha256(state.encode()).hexdigest()[:16]: totals} if totals else {}
+
+
+def _uses(table: Table) -> Uses:
+    return {id: sheet.read_counts(table.table(id)) for id in table.data}
+
+
 def _writer(table: Table) -> Writer:
+    sending, batch = _uses(table.table("uses")), table.get("batch", str)
+    if batch and not sending:  # an older skillsync gives one id to a whole push
+        sending = {batch: sheet.read_counts(table.table("counts"))}
     return Writer(
         table.get("person", str) or ME,
         table.need("author", str),
         sheet.read(table.table("shared")),
         table.get("commit", str),
-        table.get("batch", str),
-        sheet.read_counts(table.table("counts")),
+        sending,
     )
 
 
@@ -175,15 +234,31 @@ def _spell(ledger: Ledger) -> dict[str, Any]:
     return ledger.data | {
         "source": ledger.location,
         "machine": ledger.machine,
-        "open": {person: sheet.spell(counts) for person, counts in ledger.open.items()},
-        "writers": {
-            ref: one._asdict() | {"shared": one.shared.as_json(), "counts": sheet.spell(one.counts)}
-            for ref, one in ledger.writers.items()
-        },
+        "open": {person: sheet.spell(_summed(uses)) for person, uses in ledger.open.items()},
+        "uses": {person: _spell_uses(uses) for person, uses in ledger.open.items()},
+        "latest": ledger.latest,
+        "writers": {ref: _spell_writer(writer) for ref, writer in ledger.writers.items()},
+        "twins": ledger.twins,
         "applied": {
             person: {name: one._asdict() for name, one in skills.items()}
             for person, skills in ledger.applied.items()
         },
         "obstacle": ledger.obstacle,
         "told": ledger.told,
+    }
+
+
+def _spell_uses(uses: Uses) -> dict[str, Any]:
+    return {id: sheet.spell(counts) for id, counts in uses.items()}
+
+
+def _spell_writer(writer: Writer) -> dict[str, Any]:
+    return {
+        "person": writer.person,
+        "author": writer.author,
+        "shared": writer.shared.as_json(),
+        "commit": writer.commit,
+        "batch": next(reversed(writer.sending), None),
+        "counts": sheet.spell(_summed(writer.sending)),
+        "uses": _spell_uses(writer.sending),
     }

@@ -67,7 +67,9 @@ def of(registry: "Registry", *, ask: bool) -> Scores:
 def _read(source: Source, *stamps: object) -> _ByName:
     mine, by_name = ledger.load(source), _ByName()
     try:
-        theirs = team.totals(source, without=mine.writers)
+        # After a restore, the cache can hold uses that the ledger still takes for unshared.
+        unread = {ref for ref, id in team.seen(source).items() if mine.has_news(ref, id)}
+        theirs = team.totals(source, without=unread | mine.writers.keys())
     except CacheDamaged as error:  # commands that only mention the counts must not fail of them
         events.warn(f"{error.message}; the team's counts are missing until they are next fetched")
         team.path(source).unlink(missing_ok=True)

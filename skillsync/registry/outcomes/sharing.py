@@ -78,12 +78,13 @@ def _pull(source: Source) -> dict[str, str]:
     refs = {r: id for r, id in listed.items() if r.startswith(sheet.REFS) and r.isprintable()}
     seen = team.seen(source)
     # The ledger is asked too, since it may have been copied or restored without the cache.
-    own = {ref: writer.commit for ref, writer in ledger.load(source).writers.items()}
-    changed = {r: id for r, id in refs.items() if seen.get(r) != id or own.get(r, id) != id}
+    known = ledger.load(source)
+    own = {ref for ref, id in refs.items() if known.has_news(ref, id)}
+    changed = {ref: id for ref, id in refs.items() if seen.get(ref) != id or ref in own}
     sheets = _fetch(source, changed) if changed else {}
-    if sheets.keys() & own.keys():
+    if own:
         with ledger.editing(source) as mine:
-            for ref in sheets.keys() & mine.writers.keys():
+            for ref in own:
                 mine.saw(ref, refs[ref], sheets[ref])
     if changed or seen.keys() - refs.keys():
         read: dict[str, tuple[str, Counts]] = {r: (refs[r], s.counts) for r, s in sheets.items()}
@@ -107,7 +108,7 @@ def _push_all(source: Source, refs: dict[str, str], asked: bool) -> None:
     if not (mine.open or _due(mine, refs)):
         return
     _check_wanted(source, asked)
-    people = {*mine.open, *(writer.person for writer in mine.writers.values() if writer.batch)}
+    people = {*mine.open, *(writer.person for writer in mine.writers.values() if writer.sending)}
     authors = {person: person or _me() for person in people}
     refusals: dict[str, Error] = {}
     for _ in range(_ATTEMPTS):
@@ -147,8 +148,8 @@ def _seal(source: Source, authors: dict[str, str], refused: Collection[str]) -> 
 
 
 def _due(mine: Ledger, refs: dict[str, str]) -> set[str]:
-    """The refs with a batch to add, and those that were deleted, spoilt or rolled back."""
-    return {ref for ref, w in mine.writers.items() if w.batch or refs.get(ref, "") != w.commit}
+    """The refs with uses to add, and those that were deleted, spoilt or rolled back."""
+    return {ref for ref, w in mine.writers.items() if w.sending or refs.get(ref, "") != w.commit}
 
 
 def _push(source: Source, ref: str, old: str | None, writer: Writer) -> str:

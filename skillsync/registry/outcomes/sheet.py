@@ -5,6 +5,7 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
+from skillsync.registry.outcomes import ids
 from skillsync.registry.outcomes.tally import Tally, total
 from skillsync.skill import names
 from skillsync.support import formats
@@ -15,31 +16,39 @@ REFS = "refs/skillsync/outcomes/"
 FILE = "outcomes.json"
 MAX_BYTES = 4 << 20
 MAX_COUNT = 10**9
-_REMEMBERED_BATCHES = 50
+_REMEMBERED_SERIES = 5000
 _LONGEST_OWNER = 240  # it becomes a folder's name
 _TREE = re.compile("[0-9a-f]{40}")
 
 Counts = dict[tuple[str, str], Tally]
 """By name and tree."""
+Uses = dict[str, Counts]
+"""By id, oldest first. An id usually stands for one use."""
 
 
 class Sheet(NamedTuple):
     counts: Counts
     batches: tuple[str, ...] = ()
-    """The random ids of the latest additions, by which a push that was cut off is recognised."""
+    """The ids of the latest uses, by which one that is sent again is recognised."""
 
-    def plus(self, batch: str, counts: Counts) -> "Sheet":
-        if batch in self.batches:
+    def lacks(self, uses: Uses) -> Uses:
+        """Return those of the uses that are not counted here."""
+        known = ids.highest(self.batches) if uses else {}
+        return {id: counts for id, counts in uses.items() if not ids.is_covered(id, known)}
+
+    def plus(self, uses: Uses) -> "Sheet":
+        """Return the sheet with each of the uses counted once."""
+        new = self.lacks(uses)
+        if not new:
             return self
-        return Sheet(add(self.counts, counts), (*self.batches, batch)[-_REMEMBERED_BATCHES:])
+        return Sheet(add(self.counts, *new.values()), _remembered(*self.batches, *new))
 
     def at_least(self, other: "Sheet") -> "Sheet":
         """Counts only grow, so a ref that was deleted or rolled back loses nothing."""
         counts = dict(other.counts)
         for key, tally in self.counts.items():
             counts[key] = Tally(*map(max, tally, counts.get(key, tally)))
-        batches = tuple(dict.fromkeys((*other.batches, *self.batches)))
-        return Sheet(counts, batches[-_REMEMBERED_BATCHES:])
+        return Sheet(counts, _remembered(*other.batches, *self.batches))
 
     def as_json(self) -> dict[str, Any]:
         return {"counts": spell(self.counts), "batches": list(self.batches)}
@@ -56,6 +65,10 @@ def add(*several: Counts) -> Counts:
     return summed
 
 
+def _remembered(*known: str) -> tuple[str, ...]:
+    return tuple(ids.highest(known).values())[-_REMEMBERED_SERIES:]
+
+
 def ref(email: str, machine: str) -> str:
     # Git forbids some characters in a ref, and dots in some places.
     quoted = quote(email.lower(), safe="@+", errors="replace")[:_LONGEST_OWNER] or "unknown"
@@ -65,6 +78,10 @@ def ref(email: str, machine: str) -> str:
 
 def owner(ref: str) -> str:
     return unquote(ref.removeprefix(REFS).partition("/")[0]).lower()
+
+
+def machine(ref: str) -> str:
+    return ref.rpartition("/")[2]
 
 
 def parse(data: bytes | None) -> Sheet:
