@@ -155,9 +155,8 @@ def outcome(ref: str, *, success: bool, push: bool = False, registry: Registry =
         raise UsageError(f"success is {success!r}", "Give True or False.")
     used = using.record(Scope(as_text(registry)), ref, success=bool(success))
     sharing.tell(used.source)
-    for result in using.share([used.source], asked=True, only=True) if push else ():
-        if isinstance(result, Error):
-            events.warn(str(result))
+    if push and isinstance(result := using.share_with(used.source, named=used.is_named), Error):
+        events.warn(str(result))
     return build(Skill, used.as_json(), message=used.revision.message)
 
 

@@ -27,7 +27,7 @@ class Shelf:
         """`written` is a registry's name or URL; None is the default one."""
         pool = Pool(stale_ok=True)
         try:
-            self.source = pool.source(written) if written else pool.default()
+            self.source = pool.destination(written)
         except Error as error:
             error.hint = error.hint.replace("--from SOURCE", "--registry URL")
             raise
@@ -125,7 +125,7 @@ class Shelf:
 
     def _share(self) -> None:
         try:
-            if obstacle := sharing.exchange(self.source, asked=True).obstacle:
+            if obstacle := sharing.exchange(self.source, named=True).obstacle:
                 raise Error(obstacle)
         finally:
             self._counts = object()

@@ -7,6 +7,7 @@ from skillsync.hosting.view import Counts, Mend, View
 from skillsync.registry.access import roles
 from skillsync.registry.access.roles import Role
 from skillsync.registry.catalogue import Registry
+from skillsync.registry.large_files import LargeFiles
 
 
 class Snapshot:
@@ -15,6 +16,7 @@ class Snapshot:
         self.registry = frozen = copy.copy(live)
         frozen.index, frozen.objects = Frozen(live.index), live.objects
         frozen.tip, frozen.offline, frozen.branch_only = frozen.index.tip()[1], True, True
+        frozen.large_files = LargeFiles(live.source)  # even if `live` was read from the cache
         self.roles = roles.read(frozen.policy().table)
         self._mend, self._counts = mend, counts
         self._views: dict[tuple[str, ...], View] = {}

@@ -32,7 +32,7 @@ def choose(pool: Pool, to: str | None, skills: Sequence[Path]) -> Registry:
         source = origin
     elif mine.default:
         source = mine.registries[mine.default]
-        pool.require_trust(source, f"Pass --to {mine.default} or --to {PERSONAL}")
+        pool.require_trust(source)
     else:
         return Registry(_personal(), PERSONAL)
     name = mine.name_of(source) or pool.name_of(source) or str(source)

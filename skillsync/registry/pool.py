@@ -75,16 +75,17 @@ class Pool:
         if named:
             return self.source(named)
         source = self.default()
-        self.require_trust(source, "Name it in the command to write to it all the same")
+        self.require_trust(source)
         return source
 
-    def require_trust(self, source: Source, advice: str) -> None:
+    def require_trust(self, source: Source) -> None:
         """Refuse to push to a source that the command did not name and the user does not trust."""
         if not self.config.trusts(source):
             name = self.name_of(source) or source.location
             raise Error(
                 f"you do not trust {name} ({source.location}), so nothing was sent there",
-                f"{advice}, or run `skillsync registry trust {name}` if it is your team's.",
+                f"To write to it all the same, name it in the command, as `publish --to {name}` "
+                f"does. If it is your team's, run `skillsync registry trust {name}`.",
             )
 
     def source(self, text: str) -> Source:

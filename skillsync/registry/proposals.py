@@ -12,7 +12,7 @@ from skillsync.registry.access.judge import Judge, Refused, Verdict
 from skillsync.registry.access.roles import Role
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.write import PROPOSALS, Change, Mode
-from skillsync.skill import diff, paths, risks, tree
+from skillsync.skill import diff, paths, risks
 from skillsync.skill.diff import FileDiff
 from skillsync.skill.package import File, Package
 from skillsync.support import clock, events, files, folders, words
@@ -85,7 +85,7 @@ def describe(proposal: Proposal) -> Shown:
     changed = differences.between(objects, proposal.base, proposal.commit.tree)
     for change in changed.skills:
         try:
-            old, new = (tree.load(objects, handle) if handle else {} for handle in change[1:])
+            old, new = (proposal.registry.load(handle) if handle else {} for handle in change[1:])
         except BadSkill as error:
             remarks.append(f"{change.path} cannot be shown or installed: {error.message}")
             continue
@@ -118,7 +118,7 @@ def _judged(proposal: Proposal) -> tuple[list[str], list[str]]:
 
 @cache.self_mending
 def accept(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> Proposal:
-    proposal = _find(edits.open_registry(registry_name), wanted)
+    proposal = _find(edits.open_destination(registry_name), wanted)
     if _seen(proposal).exists() and _seen(proposal).read_text() != proposal.commit.id:
         raise Error(
             f"{proposal.id} has changed since you looked at it",
@@ -151,7 +151,7 @@ def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
 
 @cache.self_mending
 def reject(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> Proposal:
-    return withdraw(_find(edits.open_registry(registry_name), wanted), dry_run=dry_run)
+    return withdraw(_find(edits.open_destination(registry_name), wanted), dry_run=dry_run)
 
 
 def withdraw(proposal: Proposal, *, dry_run: bool = False) -> Proposal:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 import yaml
 
-from skillsync.skill import front_matter, limits, paths
+from skillsync.skill import front_matter, limits, paths, pointers
 from skillsync.skill.package import File, Package
 from skillsync.support import text
 
@@ -106,9 +106,12 @@ def _sign(path: str, file: File) -> str | None:
     names_commands = name in _COMMAND_FILES or f"/{path.lower()}".endswith(f"/{_MONITORS}")
     if names_commands or file.data.removeprefix(b"\xef\xbb\xbf").startswith(b"#!"):
         return f"{path} can run commands"
+    is_prompt = suffix in (".md", ".toml") and _PROMPT_FOLDERS.intersection(folders)
+    if (is_prompt or name in _SETTINGS_FILES) and pointers.parse(file.data):
+        return f"{path} is kept in Git LFS, and cannot be checked for commands"
     if name in _SETTINGS_FILES:
         return _in_settings(path, file.data)
-    if paths.is_skill_file(name) or (suffix == ".md" and _PROMPT_FOLDERS.intersection(folders)):
+    if paths.is_skill_file(name) or (is_prompt and suffix == ".md"):
         return _in_instructions(path, file.data)
     if suffix == ".toml" and "commands" in folders:
         return _in_gemini_command(path, file.data)

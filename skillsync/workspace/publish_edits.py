@@ -76,7 +76,7 @@ class _Edit:
         pool, source = Pool(manifest.sources()), manifest.source(known)
         source_here = pool.config.current(source)
         if self._options.to is None:
-            pool.require_trust(source_here, f"Pass --to {known} to publish your edit there")
+            pool.require_trust(source_here)
             return source
         named = pool.config.registries.get(self._options.to) or pool.source(self._options.to)
         if named.repository != source_here.repository:

@@ -26,6 +26,8 @@ class Used(NamedTuple):
     source: Source
     registry: str
     revision: Revision
+    is_named: bool = False
+    """Whether the command itself named the registry."""
 
     def as_json(self) -> dict[str, Any]:
         counted = Scores(self.source).named(self.revision.name)
@@ -54,22 +56,36 @@ def record(scope: Scope, text: str, *, success: bool, dry_run: bool = False) -> 
         with ledger.editing(used.source) as mine:
             name, tree = used.revision.name, used.revision.tree or ""
             mine.record(scope.person or ME, name, tree, success=success)
-    return used
+    named = scope.source or sources.looks_like_source(text) or reference.parse(text).registry
+    return used._replace(is_named=bool(named))
 
 
-def share(also: list[Source], *, asked: bool, only: bool = False) -> Iterator[Shared | Error]:
-    """Exchange counts with `also` and, unless `only`, every registry for which some are waiting."""
+def share(also: list[Source], *, asked: bool) -> Iterator[Shared | Error]:
+    """Exchange counts with `also`, and with every registry for which some are waiting."""
     pool = Pool()
-    others = [] if only else ledger.waiting()
-    waiting = [source for source in others if asked or contact.may_contact(source, pool.config)]
+    waiting = [one for one in ledger.waiting() if asked or contact.may_contact(one, pool.config)]
     down = {source.repository for source in also if not asked and contact.outage(source)}
-    reachable = (pool.reachable(s) for s in (*also, *waiting) if s.repository not in down)
-    for source in {source.repository: source for source in reachable}.values():
-        try:
-            yield sharing.exchange(source, asked=asked)
-            sharing.tell(source)
-        except Error as error:
-            yield Error(f"outcomes were not shared: {error.message}", error.hint)
+    unique = {s.repository: s for s in (*also, *waiting) if s.repository not in down}
+    for source in unique.values():
+        yield share_with(source, named=False)
+
+
+def share_with(source: Source, *, named: bool) -> Shared | Error:
+    """Exchange counts with one registry, and return a failure instead of raising it."""
+    try:
+        source = Pool().reachable(source)
+        shared = sharing.exchange(source, named=named)
+        sharing.tell(source)
+    except Error as error:
+        return Error(f"outcomes were not shared: {error.message}", error.hint)
+    return shared
+
+
+def push(scope: Scope) -> list[Shared | Error]:
+    """Share the waiting counts now: with the registry that `scope` names, or else with each."""
+    if scope.source:
+        return [share_with(source, named=True) for source in sharers(scope)]
+    return list(share(sharers(scope), asked=True))
 
 
 def sharers(scope: Scope) -> list[Source]:

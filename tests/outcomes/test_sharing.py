@@ -105,8 +105,9 @@ def test_an_untrusted_registry_hears_only_when_it_is_meant(ann, registry, tmp_pa
     ann.do("install", "a")
     assert "do not trust" in ann.do("sync").err
     assert "with other" in ann.do("outcome", "b", "--fail", "--push", "--from", other).out
-    assert not ann.refs()
     ann.do("outcome", "--push")
+    assert not ann.refs()
+    ann.do("outcome", "--push", "--from", "team")
     assert ann.shared() == 1
 
 

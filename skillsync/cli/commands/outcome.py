@@ -39,7 +39,8 @@ def command(
         verb, what = "Would record" if dry_run else "Recorded", "success" if success else "failure"
         output.line(f"{verb} a {what} of {used.revision.name} {used.revision.label}")
     sharing.tell(used.source)
-    for result in using.share([used.source], asked=True, only=True) if push and not dry_run else ():
+    if push and not dry_run:
+        result = using.share_with(used.source, named=used.is_named)
         if isinstance(result, Error):  # failing would invite a retry, which would count again
             output.warning(f"{result.message}; the next sync or `outcome --push` shares them")
         elif not as_json:
@@ -50,10 +51,7 @@ def command(
 
 
 def _push_only(scope: browse.Scope, dry_run: bool, as_json: bool) -> int:
-    if dry_run:
-        results = using.waiting(scope)
-    else:
-        results = list(using.share(using.sharers(scope), asked=True, only=bool(scope.source)))
+    results = using.waiting(scope) if dry_run else using.push(scope)
     done = [result for result in results if not isinstance(result, Error)]
     if as_json:
         output.as_json([one._asdict() | {"source": one.source.location} for one in done])

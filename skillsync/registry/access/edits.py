@@ -46,9 +46,15 @@ def open_registry(name: str | None) -> Registry:
     return pool.open(pool.source(name) if name else pool.default())
 
 
+def open_destination(name: str | None) -> Registry:
+    """Open a registry to write to, which must be named unless the user trusts it."""
+    pool = Pool()
+    return pool.open(pool.destination(name))
+
+
 @cache.self_mending
 def apply(registry_name: str | None, edit: Edit, mode: Mode) -> Result:
-    author, registry = commits.identity(), open_registry(registry_name)
+    author, registry = commits.identity(), open_destination(registry_name)
     summary, changed = "", False
 
     def prepare() -> Change | None:

@@ -40,8 +40,8 @@ def pull(source: Source) -> dict[str, str]:
 
 
 @cache.self_mending
-def exchange(source: Source, *, asked: bool = False) -> Shared:
-    """Unless a person `asked`, nothing goes to a registry that they do not trust."""
+def exchange(source: Source, *, named: bool = False) -> Shared:
+    """Fetch the team's counts and send ours. An untrusted registry gets none unless `named`."""
     before, obstacle = ledger.load(source), None
     if not (before.unshared or before.writers):
         pull(source)
@@ -49,7 +49,7 @@ def exchange(source: Source, *, asked: bool = False) -> Shared:
     with locks.holding(locks.path_for(("sharing", source.repository)), "the same registry"):
         refs = pull(source)
         try:
-            _push_all(source, refs, asked)
+            _push_all(source, refs, named)
         except (_Kept, PushRefused, AccessDenied) as error:
             obstacle = error.message
         with ledger.editing(source) as mine:
@@ -103,11 +103,11 @@ def _fetch(source: Source, refs: dict[str, str]) -> dict[str, Sheet]:
     return sheets
 
 
-def _push_all(source: Source, refs: dict[str, str], asked: bool) -> None:
+def _push_all(source: Source, refs: dict[str, str], named: bool) -> None:
     mine = ledger.load(source)
     if not (mine.open or _due(mine, refs)):
         return
-    _check_wanted(source, asked)
+    _check_wanted(source, named)
     people = {*mine.open, *(writer.person for writer in mine.writers.values() if writer.sending)}
     authors = {person: person or _me() for person in people}
     refusals: dict[str, Error] = {}
@@ -162,14 +162,16 @@ def _push(source: Source, ref: str, old: str | None, writer: Writer) -> str:
     return commit
 
 
-def _check_wanted(source: Source, asked: bool) -> None:
+def _check_wanted(source: Source, named: bool) -> None:
     pool = Pool()
     if source.is_plain_folder:
         raise _Kept("it is a plain folder")
     if not pool.config.share_outcomes:
         raise _Kept(f"your config has {SETTING} = false")
-    if not (asked or pool.config.trusts(source)):
-        raise _Kept("you do not trust it; `skillsync outcome --push` shares them anyway")
+    if not (named or pool.config.trusts(source)):
+        raise _Kept(
+            f"you do not trust it; `skillsync outcome --push --from {name_of(source)}` shares them"
+        )
     if pool.open(source.whole).policy().table.get(SETTING, bool) is False:
         raise _Kept(f"its registry.toml has {SETTING} = false")
 

@@ -22,7 +22,7 @@ _Propose = Annotated[bool | None, Field(description="Send it for review instead.
 def register(tools: Toolbox) -> None:
     # A new revision replaces what everyone's agents read, and can remove files.
     for tool in (publish_skill, save_skill):
-        tools.add(tool, shapes.Published, writes=True, destructive=True, open_world=True)
+        tools.add(tool, shapes.Published, writes=True, destructive=True)
     tools.add(record_outcome, shapes.Recorded, writes=True, slow=False)
 
 
