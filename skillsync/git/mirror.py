@@ -46,10 +46,11 @@ _FETCH = (
 _LOCAL_DAMAGE = re.compile(
     r"bad object|corrupt|did not send all necessary|unresolved delta|bad config.*\.git/config"
     r"|does not match index|not a git repository: '|unable to resolve reference|invalid object"
-    r"|inflate|unable to read|could not read [0-9a-f]{40}",
+    r"|inflate|unable to read|could not read [0-9a-f]{40}|our objects/pack/pack-",
     re.IGNORECASE,
 )
 _NO_BLOBS = "--filter=blob:none"
+_FOLDERS = ("objects/pack", "refs/tips")
 _MOST_PACKS = 50
 
 
@@ -75,7 +76,7 @@ class Mirror:
         """Needs no lock: whoever does this at the same moment writes the same whole files."""
         # The cache holds private registries.
         self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        for name in ("objects/pack", "refs/tips"):
+        for name in _FOLDERS:
             (self.path / name).mkdir(parents=True, exist_ok=True)
         for name, content in (("config", _CONFIG), ("HEAD", "ref: refs/heads/unused\n")):
             draft = self.path / f"{name}.{os.urandom(4).hex()}"
@@ -202,11 +203,25 @@ class Mirror:
         except (AccessDenied, PushRefused):
             raise
         except Error as error:
-            said = failures.without_address(self.source, error.message)
-            said = said.replace(str(self.path.parent), "")
-            if _LOCAL_DAMAGE.search(said) and "remote: " not in said:
+            said = error.message.replace(f"{self.path}/objects/", "our objects/")
+            said = failures.without_address(self.source, said).replace(str(self.path.parent), "")
+            if self._is_spoilt() or (_LOCAL_DAMAGE.search(said) and "remote: " not in said):
                 raise CacheDamaged(str(self.path.parent), error.message) from None
             raise
+
+    def _is_spoilt(self) -> bool:
+        """Whether a part of the layout is no longer as it was made. Git only adds to it."""
+        if not self.path.exists():
+            return False
+        settings = (self.path / "config").read_text(errors="replace").splitlines()
+        made = (line for line in _CONFIG.splitlines() if "formatversion" not in line)
+        places = (
+            self.path,
+            *self.path.glob("objects/??"),
+            *(self.path / name for name in _FOLDERS),
+        )
+        is_usable = (path.is_dir() and os.access(path, os.W_OK | os.X_OK) for path in places)
+        return not (all(line in settings for line in made) and all(is_usable))
 
     def _tidy(self) -> None:
         packs = [name for name in os.listdir(self.path / "objects/pack") if name.endswith(".pack")]

@@ -36,18 +36,21 @@ def locked(path: Path) -> AbstractContextManager[None]:
 def sealed(file: Path) -> Iterator[None]:
     """Surround the use of a file that can be made again, and discard it first if it has rotted.
 
-    SQLite does not notice a flipped bit in a row, so a checksum is kept beside the file. The
-    caller holds the cache's lock.
+    SQLite does not notice a flipped bit in a row, so a checksum is kept beside the file.
     """
     seal = file.with_name(f"{file.name}.crc")
-    before = _checksum(file)
-    if not seal.is_file() or seal.read_bytes() != before:
-        for path in file.parent.glob(f"{file.name}*"):
-            files.remove(path)
-    written = _written(file)
-    yield
-    if _written(file) != written:
-        seal.write_bytes(_checksum(file))
+    with locked(file):
+        if not (_is_usable(seal) and _is_usable(file) and seal.read_bytes() == _checksum(file)):
+            for path in file.parent.glob(f"{file.name}*"):
+                files.remove(path)
+        written = _written(file)
+        yield
+        if _written(file) != written:
+            seal.write_bytes(_checksum(file))
+
+
+def _is_usable(file: Path) -> bool:
+    return file.is_file() and os.access(file, os.R_OK | os.W_OK)
 
 
 def _written(file: Path) -> tuple[int, bytes] | None:
@@ -59,7 +62,7 @@ def _written(file: Path) -> tuple[int, bytes] | None:
 
 
 def _checksum(file: Path) -> bytes:
-    return b"%08x" % zlib.crc32(file.read_bytes()) if file.is_file() else b""
+    return b"%08x" % zlib.crc32(file.read_bytes())
 
 
 def self_mending(operation: Callable[P, T]) -> Callable[P, T]:
@@ -74,7 +77,7 @@ def self_mending(operation: Callable[P, T]) -> Callable[P, T]:
                     return operation(*args, **kwargs)
             except CacheDamaged as error:
                 path = Path(error.folder)
-                if path in dropped or path.parent != root():
+                if path in dropped or root() not in (path, path.parent):
                     raise
                 events.warn(f"{error.message}; rebuilding it")
                 dropped.add(path)
@@ -92,8 +95,10 @@ def _blaming_the_cache() -> Iterator[None]:
     except OSError as error:
         names = (error.filename, error.filename2)
         places = [Path(os.fsdecode(name)) for name in names if isinstance(name, str | os.PathLike)]
-        inside = [place for place in places if root() in place.parents]
+        inside = [place for place in places if place.is_relative_to(root())]
         if error.errno not in _WRONG_FILE or not inside:
             raise
-        damaged = root() / inside[0].relative_to(root()).parts[0]
+        is_sound = os.path.isdir(root()) and os.access(root(), os.R_OK | os.W_OK | os.X_OK)
+        first = inside[0].relative_to(root()).parts[:1]
+        damaged = root().joinpath(*first) if is_sound else root()
         raise CacheDamaged(str(damaged), f"{inside[0].name}: {error.strerror}") from error

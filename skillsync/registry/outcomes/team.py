@@ -60,7 +60,7 @@ def store(source: Source, read: Mapping[str, tuple[str, Counts]], gone: Collecti
 @contextmanager
 def _opened(source: Source) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(path(source), timeout=60)) as db:
+        with cache.sealed(path(source)), closing(sqlite3.connect(path(source), timeout=60)) as db:
             db.execute("PRAGMA synchronous = OFF")
             db.executescript(_SCHEMA)
             yield db

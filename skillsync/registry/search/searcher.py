@@ -123,6 +123,15 @@ class Searcher:
                 return self._attempt(action)
 
     def _attempt(self, action: Callable[[Postings], T]) -> T:
+        state = self.registry.tip, self.registry.known.yanks
+        if self._store and self._store.is_current():
+            with self._store.reading() as version:
+                if self._seen == (state, version):
+                    return action(self._postings)
+        with cache.sealed(self.path):
+            return self._after_catching_up(action)
+
+    def _after_catching_up(self, action: Callable[[Postings], T]) -> T:
         if self._store is None or not self._store.is_current():
             self._close()
             if not self.path.parent.is_dir() and self.registry.tip:
@@ -131,8 +140,6 @@ class Searcher:
             self._store = Store(self.path)
         store, state = self._store, (self.registry.tip, self.registry.known.yanks)
         with store.reading() as version:
-            if self._seen == (state, version):
-                return action(self._postings)
             self._seen = None
             skills = self._usable[1] if self._usable[0] == state else corpus.usable(self.registry)
             ids = store.ids()

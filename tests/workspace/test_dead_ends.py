@@ -1,0 +1,118 @@
+"""Damage and unusual machines, after each of which an ordinary command is enough."""
+
+import random
+import shutil
+import subprocess
+
+import pytest
+
+from tests.harness import Repo, eventually, read, skill_md
+from tests.workspace.scenes import install, revise, status, yank
+
+
+def flip(path, chance):
+    data = bytearray(path.read_bytes())
+    for _ in range(1 + len(data) // 200 if data else 0):
+        data[chance.randrange(len(data))] ^= 1 << chance.randrange(8)
+    path.unlink()
+    path.write_bytes(data)
+
+
+def remove(path):
+    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def spoil(path, chance):
+    kind = chance.choice(["flipped", "garbage", "empty", "gone", "folder", "closed", "loop"])
+    if kind == "flipped" and path.is_file():
+        flip(path, chance)
+    elif kind == "closed":
+        path.chmod(0)
+    else:
+        remove(path)
+        if kind == "folder":
+            (path / "inner").mkdir(parents=True)
+        elif kind == "loop":
+            path.symlink_to(path.name)
+        elif kind != "gone":
+            path.write_bytes(b"" if kind == "empty" else chance.randbytes(300))
+    return kind
+
+
+@pytest.mark.parametrize("seed", [1, 7, 13])
+def test_any_damage_to_the_cache_is_rebuilt(ann, team, seed):
+    chance = random.Random(seed)
+    ann.publish("a", "one")
+    ann.publish("a", "two")
+    ann.run("install", "a", "--target", "claude")
+    ann.run("outcome", "a", "--success", "--push")
+    commands = [["log", "a"], ["search", "a"], ["stats", "a"], ["show", "a"], ["outdated"]]
+    expected = [ann.json(*command) for command in commands]
+    for _ in range(6):
+        path = chance.choice(sorted(ann.cache.rglob("*"), key=lambda p: (p.name, len(p.parts))))
+        damage = path, spoil(path, chance)
+        shutil.rmtree(ann.installed("a"))
+        ann.run(*chance.choice([["install"], ["install", "--frozen"], ["sync"], ["update"]]))
+        assert ann.body("a") == "two", damage
+        assert [ann.json(*command) for command in commands] == expected, damage
+
+
+@pytest.mark.parametrize("left", [b"", b"\0" * 40])
+def test_install_repairs_what_a_power_cut_left_empty(ann, repo, left):
+    repo.commit({"a/SKILL.md": skill_md("a"), "a/docs/more.md": "More"})
+    install(ann, repo, "a")
+    whole = read(ann.installed("a"))
+    for path in [path for path in ann.installed("a").rglob("*") if path.is_file()]:
+        path.unlink()
+        path.write_bytes(left)
+    status(ann, code=1)
+    ann.run("install")
+    assert read(ann.installed("a")) == whole and ann.json("rescue", "list") == []
+
+
+def test_names_outside_ascii_install_under_a_latin_1_locale(ann, team, tmp_path):
+    build = ["localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "latin"]
+    if not shutil.which("localedef") or subprocess.run(build, capture_output=True).returncode:
+        pytest.skip("this machine cannot build a Latin-1 locale")
+    latin = {"LOCPATH": str(tmp_path), "LC_ALL": "latin"}
+    folder = ann.skill("a", files={"größe.md": "x", "日本語/文.md": "y"})
+    ann.run("publish", folder, env=latin)
+    ann.run("install", "a", "--target", "claude", env=latin)
+    assert read(ann.installed("a")) == read(folder)
+    ann.run("status", "--check", env=latin)
+
+
+def test_another_registrys_namesake_does_not_pass_for_a_pinned_skill(ann, team, repo):
+    ann.publish("a", "ours")
+    revise(repo, "theirs", "a")
+    ann.run("registry", "add", "other", repo)
+    ann.run("install", "team:a@r1", "--target", "claude")
+    assert "skillsync uninstall a" in ann.run("install", "other:a", code=1).err
+    assert ann.body("a") == "ours"
+
+
+@pytest.mark.parametrize("by_daemon", [False, True])
+def test_a_renamed_project_goes_on_obeying_yanks(ann, tmp_path, by_daemon):
+    repo = Repo(tmp_path / "registry", ann)
+    revise(repo, "good", "a")
+    bad = revise(repo, "bad", "a")
+    ann.run("registry", "add", "team", repo)
+    install(ann, "team", "a")
+    (ann.home / "archive").mkdir()
+    if by_daemon:
+        with ann.daemon():
+            ann.project = ann.project.rename(ann.home / "archive/renamed")
+            yank(repo, ("a", bad))
+            eventually(lambda: ann.body("a") == "good")
+    else:
+        ann.project = ann.project.rename(ann.home / "archive/renamed")
+        yank(repo, ("a", bad))
+        assert "has moved" in ann.run("sync", "--all", cwd=ann.home).err
+        assert ann.body("a") == "good"
+
+
+def test_a_project_that_cannot_be_found_is_not_dropped_in_silence(ann, repo):
+    revise(repo, "one", "a")
+    install(ann, repo, "a")
+    shutil.rmtree(ann.project)
+    assert "no more updates or yanks" in ann.run("sync", "--all", cwd=ann.home).err
