@@ -64,6 +64,9 @@ class Store:
         with tempfile.TemporaryDirectory(prefix="skillsync-") as scratch:
             mirror = Mirror(self._source, Path(scratch, "lfs.git"))
             mirror.lay_out()
+            # An absolute `lfs.storage` would also be applied to a registry on this machine.
+            self._folder.mkdir(parents=True, exist_ok=True)
+            (mirror.path / "lfs").symlink_to(self._folder)
             content = content | ({pointers.SETTINGS: settings} if settings else {})
             tree = Objects(mirror.path).graft(None, {}, content)
             commit = commits.unattended(mirror.path, tree, "Pointers\n", "skillsync <skillsync>")
@@ -73,7 +76,7 @@ class Store:
     def _call(self, mirror: Mirror, *args: str) -> None:
         settings = {
             "core.hooksPath": mirror.path / "hooks",
-            "lfs.storage": self._folder,
+            "lfs.storage": "lfs",
             "lfs.fetchinclude": "",
             "lfs.fetchexclude": "",
             "lfs.allowincompletepush": "false",
