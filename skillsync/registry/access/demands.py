@@ -37,7 +37,7 @@ class Demands:
 
     def __init__(self, objects: Objects, index: Callable[[], Index], root_name: str) -> None:
         self.load = lru_cache(maxsize=4)(partial(_load, objects))
-        self.has_scripts = cache(self._find_scripts)
+        self.has_scripts = cache(partial(_find_scripts, self.load))
         self.timeline = Timeline(objects, index, root_name)
         self._objects = objects
         self._root_name = root_name
@@ -80,10 +80,6 @@ class Demands:
             what = f"{words.some(others)} in " if others else ""
             demands.append(Demand(Role.OWNER, "", f"changing {what}{policy.FILE}"))
         yield from sorted(demands)
-
-    def _find_scripts(self, handle: str) -> str | None:
-        files = self.load(handle)
-        return "its files cannot be checked" if files is None else scripts.evidence(files)
 
     def _of_skill(
         self, change: SkillChange, exposed: list["Exposure"], known: Roles
@@ -166,6 +162,11 @@ def _of_dependent(exposure: "Exposure") -> Demand:
     skill, written, _ = exposure
     action = f"giving scripts to the users of {skill.name}, which needs {written},"
     return Demand(Role.OWNER, skill.location, action, exposure.consent)
+
+
+def _find_scripts(load: Callable[[str], Package | None], handle: str) -> str | None:
+    files = load(handle)
+    return "its files cannot be checked" if files is None else scripts.evidence(files)
 
 
 def _load(objects: Objects, handle: str) -> Package | None:

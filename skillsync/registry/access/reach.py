@@ -6,7 +6,7 @@ it does not matter which came first, the requirement or the script, or how the s
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -54,8 +54,8 @@ class Graph:
     def __init__(self, index: Index, yanked: Yanked) -> None:
         self.index = index
         self._yanked = yanked
-        self.histories = cache(self._histories)
-        self._candidates = cache(self._find_candidates)
+        self.histories = cache(partial(_histories, index))
+        self._candidates: dict[str, list[tuple[Revision, History]] | None] = {}
 
     def with_dependents(self, names: Iterable[str]) -> set[str]:
         """Return the names, and those of all skills that have ever needed one, even indirectly."""
@@ -87,7 +87,9 @@ class Graph:
         pending = list(roots)
         while pending:
             for written in pending.pop().traits.requires:
-                candidates = self._candidates(written)
+                if written not in self._candidates:
+                    self._candidates[written] = self._find_candidates(written)
+                candidates = self._candidates[written]
                 if candidates is None:
                     found.unchecked.add(written)
                 for revision, history in candidates or ():
@@ -111,13 +113,13 @@ class Graph:
             for revision in offers.ranked(need.which, self._usable(history))
         ]
 
-    def _histories(self, name: str) -> list[History]:
-        """Return the history of each skill of this name, unpublished ones too."""
-        ends = (*self.index.placed(name), *self.index.unpublished(name))
-        return [self.index.history(end) for end in ends]
-
     def _usable(self, history: History) -> list[Revision]:
         return offers.usable(history, lambda one: (one.name, one.tree) in self._yanked)
+
+
+def _histories(index: Index, name: str) -> list[History]:
+    """Return the history of each skill of this name, unpublished ones too."""
+    return [index.history(end) for end in (*index.placed(name), *index.unpublished(name))]
 
 
 def exposures(

@@ -46,7 +46,7 @@ class Screen:
         self._load = load
         # A change is asked about as a pair of trees, and then again as a commit.
         self.differences = lru_cache(maxsize=2)(partial(differences.between, objects))
-        self.between = lru_cache(maxsize=2)(self._between)
+        self._last: dict[tuple[str | None, str], list[Flagged]] = {}
 
     def in_commits(self, commits: Iterable[Commit]) -> Iterator[Flagged]:
         """Yield the credentials that each commit adds, even if a later commit removes them.
@@ -77,8 +77,13 @@ class Screen:
             found = [one for one in found if one in self.between(parent, commit.tree)]
         return found
 
-    def _between(self, before: str | None, after: str) -> list[Flagged]:
+    def between(self, before: str | None, after: str) -> list[Flagged]:
         """Return the findings that the root tree `after` has and `before` has not."""
+        if (before, after) not in self._last:
+            self._last = {(before, after): self._find_between(before, after)}
+        return self._last[before, after]
+
+    def _find_between(self, before: str | None, after: str) -> list[Flagged]:
         changed = self.differences(before, after)
         moved = {change.before for change in changed.skills}
         found = [
