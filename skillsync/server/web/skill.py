@@ -36,15 +36,16 @@ def _overview(request: Request, desk: HostedDesk) -> Page:
     revision = skill.revision
     frame = _frame(desk, address, revision)
     main = package.skill_file(files) or paths.SKILL_FILE
-    body = front_matter.body(files[main].data) if main in files else ""
+    data = files[main].data if main in files else b""
+    on_page = f"name {revision.name} description {revision.description}"
     listed = not address.rev and discovery.can_list(desk.view, revision.name)
     return Page(
         "overview",
         **frame,
         tally=skill.score.tally,
         main=main,
-        prose=prose.render(body, prose.Home(frame["address"], main, files)),
-        plain=body[: prose.MOST_CHARACTERS],
+        prose=prose.render_file(data, prose.Home(frame["address"], main, files), on_page),
+        plain=front_matter.body(data)[: prose.MOST_CHARACTERS],
         files=files,
         scripts=risks.changed_scripts({}, files),
         requires=[(one, Address(*needs.parse(one)[:2])) for one in requires],
@@ -74,7 +75,7 @@ def _file(request: Request, desk: HostedDesk) -> Page:
     is_markdown, formatted = path.lower().endswith(".md") and content is not None, None
     if is_markdown and "source" not in request.query_params:
         home = prose.Home(frame["address"], path, files)
-        formatted = prose.render(front_matter.body(data), home)
+        formatted = prose.render_file(data, home)
     return Page(
         "file",
         **frame,
