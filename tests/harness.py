@@ -116,6 +116,10 @@ class Machine:
     def daemon_log(self):
         return (self.data / "daemon/daemon.log").read_text()
 
+    def trust(self, source):
+        """Let `sync` and the daemon bring this source's changes with nobody watching."""
+        self.run("registry", "trust", source)
+
     def body(self, name, target=".claude"):
         """The last word of an installed SKILL.md."""
         return (self.installed(name, target) / "SKILL.md").read_text().split()[-1]

@@ -15,7 +15,8 @@ class GitServer:
     `login` ("user:password") and `hang` may be changed while it runs. `requests` lists each
     "METHOD path", and `sent` counts the bytes of the answers. With `tls`, Git trusts the server
     when GIT_SSL_CAINFO names `certificate`. With `users` (passwords by name), each of them may log
-    in, and is Git's REMOTE_USER.
+    in, and is Git's REMOTE_USER. While `page` is set, it is the answer to everything, as from a
+    proxy. A request for which `loses` returns true is carried out, and answered with a 502.
     """
 
     def __init__(self, root, *, login=None, tls=False, users=None):
@@ -23,6 +24,8 @@ class GitServer:
         self.login = login
         self.users = users or {}
         self.hang = False
+        self.page = None
+        self.loses = lambda request: False
         self.requests = []
         self.sent = 0
         self.closing = threading.Event()
@@ -67,6 +70,11 @@ class _Handler(BaseHTTPRequestHandler):
         expected = f"Basic {base64.b64encode((host.login or '').encode()).decode()}"
         if host.hang:
             host.closing.wait()
+        elif host.page:
+            self._answer({"Content-Type": "text/html"}, host.page)
+        elif host.loses(host.requests[-1]):
+            self._backend(body)
+            self._answer({"Status": "502"}, b"")
         elif (host.login and self.headers.get("Authorization") != expected) or (
             host.users and not self._user()
         ):

@@ -28,6 +28,7 @@ def publish(
     registry: Registry = None,
     replace: bool = False,
     request_id: str | None = None,
+    base: str | None = None,
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
 ) -> Skill:
@@ -39,6 +40,7 @@ def publish(
         message,
         folder,
         as_text(registry),
+        base=base,
         replace=replace,
         request_id=request_id,
         include=[include] if isinstance(include, str) else include,

@@ -17,7 +17,8 @@ class Vanished(RemoteError):
         super().__init__(
             f"{source} {lack}, so it counts as unreachable",
             "Check the host, any proxy and the disk. If it has moved, correct its address. If it "
-            "was emptied on purpose, push to it again with plain Git, or uninstall its skills.",
+            "was emptied on purpose, uninstall its skills, then remove the registry and add it "
+            "again.",
         )
 
 

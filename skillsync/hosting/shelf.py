@@ -27,7 +27,7 @@ class Shelf:
         """`written` is a registry's name or URL; None is the default one."""
         pool = Pool(stale_ok=True)
         try:
-            self.source = pool.destination(written)
+            self.source = pool.source(written) if written else pool.default()
         except Error as error:
             error.hint = error.hint.replace("--from SOURCE", "--registry URL")
             raise

@@ -24,6 +24,7 @@ from skillsync.skill import (
 from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.skill.traits import Traits
+from skillsync.skill.tree import Node
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, Error
 
@@ -118,9 +119,11 @@ def settle(draft: Draft, objects: Objects, selector: Selector, last: Revision | 
 
     What that revision holds is neither ignored nor new. Raises NewFiles without consent.
     """
-    place, published = draft.candidate.folder, set()
-    if last and last.tree and (draft.left_out or draft.unconfirmed):
-        published = _published_files(place, objects, last.tree)
+    place, published = draft.candidate.folder, {}
+    if last and last.tree and (draft.left_out or draft.tree != last.tree):
+        with suppress(BadSkill):  # a revision past the limits is replaced by one within them
+            published = objects.leaves(last.tree)
+    _check_environment_files(draft, objects, published)
     left_out = {path.rstrip("/") for path in draft.left_out}
     if any(left_out.intersection([path, *paths.parents(path)]) for path in published):
         draft = _draft(draft.candidate, objects, selector, published)
@@ -146,16 +149,17 @@ def _is_managed(place: Path) -> bool:
     return installed is not None or (place / paths.SETUP_RECEIPT).exists()
 
 
-def _published_files(place: Path, objects: Objects, last_tree: str) -> set[str]:
-    """List a revision's files, less any `.env` that has since been filled in at `place`."""
-    found = set()
-    with suppress(BadSkill):  # a revision past the limits is being replaced by one within them
-        for path, node in objects.leaves(last_tree).items():
-            local = place / path
-            is_private = paths.is_environment_file(local.name) and local.is_file()
-            if not is_private or local.read_bytes() == objects.read(node.handle):
-                found.add(path)
-    return found
+def _check_environment_files(draft: Draft, objects: Objects, published: dict[str, Node]) -> None:
+    """Refuse a `.env` that came with the skill and has been filled in since."""
+    for path, node in published.items():
+        local = draft.candidate.folder / path
+        is_private = paths.is_environment_file(local.name) and local.is_file()
+        if is_private and local.read_bytes() != objects.read(node.handle):
+            raise BadSkill(
+                f"{path} of {draft.name} differs from the published one, and may hold secrets",
+                f"Put back what `skillsync show {draft.name} --file {path}` prints, or move the "
+                "file away to remove it from the skill.",
+            )
 
 
 def _draft(

@@ -11,9 +11,9 @@ from skillsync.skill.marker import Marker
 from skillsync.skill.package import Listing, Package
 from skillsync.skill.pin import Pin
 from skillsync.support import events, files
-from skillsync.workspace import rescue, restore, tracked
+from skillsync.workspace import rescue, restore, rolling, tracked
 from skillsync.workspace.place import Workspace
-from skillsync.workspace.plan import WRITES, Step
+from skillsync.workspace.plan import WRITES, Step, is_identical
 from skillsync.workspace.rescue import Rescue
 from skillsync.workspace.staging import Staging
 
@@ -41,6 +41,8 @@ def run(workspace: Workspace, steps: Sequence[Step], load: Load, *, writable: bo
         for target, staging in stagings.items():
             staging.flush([s.name for s in writes if s.target == target and s.action != "install"])
         for step in steps:
+            if step.state == "modified" and step.wanted and is_identical(step.path, step.wanted):
+                rolling.end_edit(step.path)  # it has been published
             if step.action == "remove":
                 stagings[step.target].remove(step.name, for_good=step.for_good)
             elif step.action == "release":

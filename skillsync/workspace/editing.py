@@ -90,6 +90,8 @@ def copies(stored: Session, name: str | None = None) -> list[Step]:
 
 def _choose(stored: Session, name: str, target: str | None) -> Step:
     found = copies(stored, name) if stored.manifest.exists and name else []
+    if not found and name in stored.lock.entries:
+        raise NotFound(f"{name} is missing from its folder", "Run `skillsync install` first.")
     if not found:
         flag = "" if stored.workspace.is_global else " For your own skills, pass -g."
         guess = words.did_you_mean(name, stored.lock.entries.keys() - {name})

@@ -1,9 +1,10 @@
 """A workspace's stored state while its lock is held, and the steps that every change ends with."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillsync.registry import config
@@ -103,13 +104,15 @@ class Session:
         pins: Mapping[str, Pin],
         current: list[Target],
         former: list[Target],
+        before_writing: Callable[[], None] = lambda: None,
     ) -> None:
+        """Carry out a report's steps. `before_writing` may raise while nothing has been written."""
         if changes := [step for step in report.steps if step.changes_disk]:
             from skillsync.workspace import apply
 
             # First, so that a new copy never shows in `git status`, even for a moment.
             if any(step.installed is None for step in changes):
-                self._describe_to_git(report, pins, current, changes)
+                git_files.write(self._for_git(report, pins, current, changes))
             writable = report.manifest.keep_edits
             report.rescues += apply.run(self.workspace, changes, supply.load, writable=writable)
         if edits := [step for step in report.steps if step.action == "keep"]:
@@ -117,14 +120,19 @@ class Session:
 
             for step in edits:
                 rolling.save_edit(step, self.workspace.root)
-        self._describe_to_git(report, pins, [*current, *former], [])
+        for_git = self._for_git(report, pins, [*current, *former], [])
+        if for_git and not changes:
+            before_writing()
+        git_files.write(for_git)
         dropped = {target.path for target in former}
         kept = tuple(path for path in self.record.targets if path not in dropped)
         self._save(replace(self.record, targets=kept))
 
-    def _describe_to_git(
+    def _for_git(
         self, report: Report, pins: Mapping[str, Pin], targets: list[Target], coming: list[Step]
-    ) -> None:
+    ) -> dict[Path, str]:
+        """Return the new content of the files that describe the copies to Git."""
+        pending: dict[Path, str] = {}
         for target in targets:
             managed = {s.name for s in coming if s.target == target and s.action in plan.WRITES}
             managed.update(
@@ -133,7 +141,8 @@ class Session:
                 if os.path.isfile(f"{target.path}/{name}/{paths.MARKER}")
                 and (name in pins or plan.is_managed(target.path / name))
             )
-            git_files.write(git_files.pending(target.path, managed, vendor=report.manifest.vendor))
+            pending |= git_files.pending(target.path, managed, vendor=report.manifest.vendor)
+        return pending
 
     def _save(self, record: Record) -> None:
         if record != self.record or not records.path_of(self.workspace).exists():

@@ -103,7 +103,7 @@ def within(stored: Session, options: Options) -> Pass:
         options.before_writing()
         stored.remember(new, targets, course.vetted)
         options.before_writing()
-        stored.apply(report, supply, course.pins, targets, former)
+        stored.apply(report, supply, course.pins, targets, former, options.before_writing)
     return Pass(report, course.lacking)
 
 

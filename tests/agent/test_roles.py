@@ -49,7 +49,8 @@ def office(tmp_path_factory):
             helper = f"!f() {{ echo username={login or person}; echo password=secret; }}; f"
             made.git("config", "--global", "credential.helper", helper)
             made.config.mkdir()
-            config = f'default = "team"\n[registries]\nteam = "{host.url("team.git")}"\n'
+            url = host.url("team.git")
+            config = f'default = "team"\ntrusted = ["{url}"]\n[registries]\nteam = "{url}"\n'
             (made.config / "config.toml").write_text(config)
             return made
 

@@ -18,7 +18,9 @@ def registry(person, path, *names, files=None):
     return repo
 
 
-def install(person, source, *names, **options):
+def install(person, source, *names, trusted=True, **options):
+    if trusted:
+        person.trust(source)
     person.run("install", *names, "--from", source, "--target", "claude", **options)
 
 

@@ -48,11 +48,10 @@ def test_a_linked_manifest_is_followed_and_a_refusal_is_not_ok(ann, tmp_path):
         eventually(lambda: not problems(ann))
 
 
-def test_scripts_wait_for_trust(ann, tmp_path):
+def test_changes_wait_for_trust(ann, tmp_path):
     repo = registry(ann, tmp_path / "r", "a")
-    install(ann, repo, "a")
+    install(ann, repo, "a", trusted=False)
     with ann.daemon(interval=600):
-        write(repo.path, {"a/run.sh": "#!/bin/sh\n"})
         release(repo, "a", "two")
         eventually(lambda: "a is held" in ann.daemon_log())
         assert "holding back a" in ann.run("daemon", "status").out

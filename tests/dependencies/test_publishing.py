@@ -107,7 +107,8 @@ def test_a_bump_that_loses_a_race_goes_past_the_winner(desk, bob, monkeypatch):
         return real(*arguments)
 
     monkeypatch.setattr(labels, "bumped", overtaken)
-    assert bump(desk, desk.folder("pdf", "1.0.0"), "minor", "--to", team) == ("1.2.0", 2, False)
+    folder = desk.folder("pdf", "1.0.0")
+    assert bump(desk, folder, "minor", "--to", team, "--replace") == ("1.2.0", 2, False)
 
 
 def test_an_edited_copy_is_bumped_and_managed_again(desk):

@@ -75,7 +75,7 @@ def test_untrusted_scripts_in_a_dependency_wait_for_a_person(desk):
     desk.push("tool 1.0.0", "report 1.1.0 pdf, tool", files={"skills/tool/run.sh": "true"})
     desk("sync")
     assert desk.copies() == FIRST | {"pdf": "1.1.0"}
-    assert "has scripts" in desk.held()["report"]
+    assert "waits for you" in desk.held()["report"]
     desk.follow(desk.held()["report"])
     assert desk.is_at_rest() and not desk.held()
     assert desk.copies() == {"report": "1.1.0", "pdf": "1.1.0", "tool": "1.0.0"}

@@ -94,6 +94,6 @@ def test_git_settings_change_neither_history_nor_bytes(ann, bob, team):
             "[i18n]\nlogOutputEncoding = UTF-16\n[safe]\nbareRepository = explicit\n"
         )
     ann.publish("a", "One")
-    bob.publish("a", "Two", {"dos.txt": b"one\r\ntwo\n"}, None, "-m", "Caf\u00e9")
+    bob.publish("a", "Two", {"dos.txt": b"one\r\ntwo\n"}, None, "-m", "Caf\u00e9", "--base", "r1")
     assert bob.json("log") == bob.json("log", "a") == ann.json("log")
     assert bob.run("show", "a", "--file", "dos.txt").stdout == b"one\r\ntwo\n"

@@ -5,7 +5,7 @@ from tests.harness import skill_md, write
 
 def test_a_folders_last_publish_is_its_base(ann, bob, team):
     ann.publish("a", "One")
-    assert f"replaces a r1 by {ann.author}" in bob.run("publish", bob.skill("a", "Bob's")).err
+    bob.publish("a", "Bob's", None, None, "--base", "r1")
     folder = ann.skill("a", "Ann's")
     assert f"{bob.author} has published a r2" in ann.run("publish", folder, code=1).err
     ann.run("publish", folder, "--base", "r1", code=1)
@@ -30,7 +30,7 @@ def test_the_later_of_marker_and_last_publish_is_the_base(ann, bob, team):
 def test_a_terminal_is_asked_when_the_base_is_unknown(ann, bob, team):
     ann.publish("a", "One")
     folder = bob.skill("a", "Two")
-    assert "nothing was published" in bob.on_terminal("publish", folder, typed="n\n", code=1)
+    assert "would remove 'One'" in bob.on_terminal("publish", folder, typed="n\n", code=1)
     assert "Published a r2" in bob.on_terminal("publish", folder, typed="y\n")
 
 

@@ -37,7 +37,7 @@ def propose(person, body, *args, name="deploy"):
 @pytest.mark.parametrize(
     "command",
     [
-        ("publish", "../work/deploy"),
+        ("publish", "../work/deploy", "--base", "r2"),
         ("revert", "deploy@r1"),
         ("unpublish", "deploy"),
         ("yank", "deploy@r2", "--reason", "Wrong"),
@@ -68,7 +68,7 @@ def test_review_makes_proposing_the_default(bob, clone):
     proposed = bob.publish("deploy")
     assert proposed["revision"] is None and proposed["proposal"]["branch"] in branches(clone)
     assert propose(bob, "Do the thing.", "-m", "Reworded") == proposed["proposal"]["id"]
-    direct = bob.publish("deploy", "now", None, None, "--no-propose")
+    direct = bob.publish("deploy", "now", None, None, "--no-propose", "--base", "r2")
     assert (direct["revision"], direct["proposal"]) == (3, None)
 
 
@@ -155,7 +155,7 @@ def test_one_that_breaks_the_policy_can_be_shown_and_rejected_but_not_accepted(a
 
 def test_branch_protection_suggests_proposing_except_to_accept(bob, team, clone):
     write(team, {"hooks/pre-receive": PROTECT})
-    assert "--propose" in bob.run("publish", bob.skill("deploy"), code=1).err
+    assert "--propose" in bob.run("publish", bob.skill("deploy"), "--base", "r2", code=1).err
     refusal = bob.run("proposals", "accept", propose(bob, "three"), code=1).err
     assert "protected branch" in refusal and "--propose" not in refusal
 

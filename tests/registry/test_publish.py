@@ -22,7 +22,7 @@ def test_junk_stays_out_and_is_named(ann, team):
     junk = {".env": "KEY=1", ".git/HEAD": "", "__pycache__/x.pyc": "", "a.log": "", "draft.md": ""}
     rules = {".gitignore": "*.log\n", ".skillignore": "draft.md\n"}
     ran = ann.run("publish", ann.skill("a", files=junk | rules))
-    assert "left out .env, .git/, __pycache__/, a.log, draft.md" in ran.err
+    assert "left out .env, a.log, draft.md, .git/, __pycache__/" in ran.err
     assert files(ann, team) == [f"skills/a/{name}" for name in (*rules, "SKILL.md")]
 
 

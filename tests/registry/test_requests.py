@@ -7,7 +7,7 @@ REQUEST = (None, None, "--request-id", "job-1")
 
 def test_a_retry_replays_after_later_publishes_and_from_another_machine(ann, bob, team, tmp_path):
     first = ann.publish("a", "One", *REQUEST)
-    bob.publish("a", "Two")
+    bob.publish("a", "Two", None, None, "--base", "r1")
     laptop = Machine(tmp_path / "laptop", "ann")
     laptop.run("registry", "add", "team", team)
     for machine in (ann, laptop):

@@ -42,6 +42,7 @@ def test_a_session_starts_with_current_skills(ann, repo):
     assert told(ann) == ""
     assert told(ann, hook_of(ann).replace(sys.executable, "/uninstalled/python")) == ""
 
+    ann.trust(repo)
     ann.run("install", "notes", "--from", repo)
     ann.run("install", "-g", "mine", "--from", repo)
     lock = (ann.project / "skillsync.lock").read_bytes()

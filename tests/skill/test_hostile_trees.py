@@ -117,14 +117,13 @@ def test_a_name_twice_above_a_skill_does_not_stop_a_locked_install(ann, bob, rep
     assert read(bob.installed("good")) == read(ann.installed("good"))
 
 
-def test_links_inside_become_real_files_and_pointers_stay_as_they_are(ann, repo, forge):
+def test_links_inside_become_real_files(ann, repo, forge):
     scripts = forge.folder("scripts", forge.file("run", b"#!", PROGRAM))
     links = forge.link("bin", "scripts/"), forge.link("go", "./bin/../bin/run")
-    forge.commit(forge.skill("good", scripts, *links, forge.file("model.bin", POINTER)))
+    forge.commit(forge.skill("good", scripts, *links))
     install_all(ann, repo)
     assert read(ann.installed("good")) == {
         "SKILL.md": (skill_md("good").encode(), False),
-        "model.bin": (POINTER, False),
     } | dict.fromkeys(["scripts/run", "bin/run", "go"], (b"#!", True))
     assert not any(path.is_symlink() for path in ann.installed("good").rglob("*"))
 

@@ -52,23 +52,46 @@ def test_publishing_loses_nobodys_work(library, visit):
     taken = ann.submit("/publish", 400, files=lone, message="Kept")
     assert 'tick "Replace"' in words(taken) and 'value="Kept"' in taken.text
     revise = next(link for link in links(ann.get("/skills/upload")) if "base=r1" in link)
-    assert "upload r2 It is in team/upload, ready to install. Removed: a/b.txt" in words(
-        ann.submit(revise, files=lone)
-    )
+    assert "Published upload r2" in words(ann.submit(revise, files=lone))
+    assert library.git("show", "HEAD:team/upload/a/b.txt") == "b"
     late = {"upload.zip": zipped({"upload/SKILL.md": skill_md("upload", "Three.")})}
-    assert "has published upload since r1" in words(ann.submit(revise, 400, files=late))
-    assert "Published upload r3" in words(ann.submit(revise, files=late, replace="on"))
+    assert "has published upload r2 since" in words(ann.submit(revise, 400, files=late))
+    done = words(ann.submit(revise, files=late, replace="on"))
+    assert "Published upload r3" in done and "Removed: a/b.txt" in done
 
-    def upload(visitor, body, status=200):
-        link = next(link for link in links(visitor.get("/skills/upload")) if "base=" in link)
-        edited = copy | {"upload/SKILL.md": skill_md("upload", body)}
-        return words(visitor.submit(link, status, files=edited, folder="team"))
 
-    copy = {path: one[0] for path, one in unzipped(ann.get("/skills/upload/download").body).items()}
-    assert "upload r4" in upload(ann, "Four.") and "upload r5" in upload(ann, "Five.")
-    stale = upload(visit("root"), "Six.", 400)
-    assert "Your copy is of r3, and Ann <ann@example.com> has published r5 since" in stale
-    assert library.git("ls-tree", "--name-only", "HEAD:team/upload") == "SKILL.md"
+def test_an_upload_never_drops_what_its_sender_has_not_seen(library, visit):
+    ann, root = visit("ann"), visit("root")
+
+    def form(visitor):
+        return next(link for link in links(visitor.get("/skills/shared")) if "base=" in link)
+
+    def upload(visitor, files, body, status=200):
+        edited = files | {"shared/SKILL.md": skill_md("shared", body)}
+        return words(visitor.submit(form(visitor), status, files=edited, folder="team"))
+
+    def download():
+        archive = unzipped(ann.get("/skills/shared/download").body)
+        return {path: one[0] for path, one in archive.items()}
+
+    first = {"shared/SKILL.md": skill_md("shared", "One."), "shared/b.txt": "b"}
+    ann.submit("/publish", files=first, folder="team")
+    old = download()
+    assert "shared r2" in upload(root, old, "Root's.")
+    assert "shared r3" in upload(ann, download(), "Root's.\nAnn's.")
+    before = library.git("rev-parse", "HEAD")
+    assert "has published shared r3 since" in upload(ann, old, "Mine.", 400)
+    assert "by Root" in upload(ann, first, "Mine.", 400)
+    lone = {"SKILL.md": skill_md("shared", "Mine.")}
+    assert "by Root" in words(ann.submit(form(ann), 400, files=lone))
+    assert library.git("rev-parse", "HEAD") == before
+
+    replacing = ann.hidden(form(ann)) | {"files": lone, "replace": "on"}
+    assert "Published shared r4" in words(ann.post("/publish", **replacing))
+    assert "shared r5" in upload(root, download(), "Root's again.")
+    assert "already published" in words(ann.post("/publish", **replacing))
+    assert library.git("show", "HEAD:team/shared/SKILL.md").endswith("Root's again.")
+    assert library.git("show", "HEAD:team/shared/b.txt") == "b"
 
 
 def test_refused_uploads_say_why(library, visit):

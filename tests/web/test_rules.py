@@ -76,7 +76,8 @@ def test_an_archive_depends_only_on_the_files_and_comes_back_whole():
         found = {(e.date_time, e.compress_type) for e in archive.infolist()}
     assert found == {((1980, 1, 1, 0, 0, 0), zipfile.ZIP_STORED)}
     back = intake.read([("a.zip", archives.in_folder(files, Revision("a", "a", "its-tree")))])
-    assert (back.over({}), back.origin) == (files, "its-tree")
+    unpacked = back.over({})
+    assert b"its-tree" in unpacked.pop(".skillsync-download.json").data and unpacked == files
 
 
 def test_zips_from_other_systems():
@@ -90,7 +91,10 @@ def test_zips_from_other_systems():
         modes = intake.read([("a.zip", zipped(sent))]).over({})
         assert [path for path, file in modes.items() if file.executable] == ["run"]
     stick = ("a/SKILL.md", "a/._SKILL.md", "._a", "a/desktop.ini", "a/.skillsync.json")
-    assert intake.read([(path, b"[]") for path in stick]).files.keys() == {"SKILL.md"}
+    assert intake.read([(path, b"[]") for path in stick]).files.keys() == {
+        "SKILL.md",
+        ".skillsync.json",
+    }
     mac = zipped({"a/SKILL.md": "", "__MACOSX/a/._SKILL.md": "", ".DS_Store": "", "a/XX": ""})
     assert list(intake.read([("a.zip", mac.replace(b"XX", "é".encode()))]).files) == [
         "SKILL.md",

@@ -23,7 +23,9 @@ def yank(repo, *revisions):
     return repo.commit({"registry.toml": "".join(blocks)})
 
 
-def install(person, repo, *arguments):
+def install(person, repo, *arguments, trusted=True):
+    if trusted:
+        person.trust(repo)
     return person.run("install", *arguments, "--from", repo, "--target", "claude")
 
 

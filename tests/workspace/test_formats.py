@@ -7,8 +7,7 @@ import tomllib
 import jsonschema
 import pytest
 
-from skillsync.hosting import archives
-from skillsync.registry.revision import Revision
+from skillsync.skill import stamp
 from tests.gateway.office import counted, taught
 from tests.harness import MARKER, ROOT, write
 
@@ -69,7 +68,7 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     files["completions"] = counted(ann, moved)
     files["lessons"] = taught(ann, moved)
     files["download"] = ann.home / "download.json"
-    files["download"].write_bytes(archives.stamp(Revision("a", "a", "0" * 40, number=1)).data)
+    files["download"].write_bytes(stamp.render("a", 1, "0" * 40).data)
     schemas = {path.name.split(".")[0]: load(path) for path in (ROOT / "schemas").iterdir()}
     assert schemas.keys() == files.keys()
     for name, path in files.items():
@@ -86,7 +85,7 @@ def test_damaged_and_newer_files_are_errors_and_are_left_as_they_are(ann, files)
         conflict = f"<<<<<<< ours\n{original}=======\n>>>>>>> theirs\n"
         for content, cause in ((newer, "upgrade skillsync"), (conflict, "conflict markers")):
             write(path.parent, {path.name: content})
-            said = ann.run("install", code=1).err
+            said = ann.run("install", *["--frozen"] * (path == files["lock"]), code=1).err
             assert cause in said and path.name in said and path.read_text() == content
         write(path.parent, {path.name: original})
     files["lock"].write_text("")

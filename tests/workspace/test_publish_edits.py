@@ -31,9 +31,9 @@ def test_an_edit_is_merged_and_published_without_saved_files(ann, bob, team, cop
     sync(bob)
     assert (bob.body("a"), bob.body("a", ".agents")) == ("one", "two")
     before = snapshot(bob.project, team)
-    bob.run("publish", "a", "--dry-run")
+    bob.run("publish", "a", "--include", "new.md", "--dry-run")
     assert snapshot(bob.project, team) == before
-    [row] = bob.json("publish", "a", "--include", "wanted.txt")
+    [row] = bob.json("publish", "a", "--include", "wanted.txt", "--include", "new.md")
     assert (row["revision"], row["left_out"]) == (3, ["log.txt"])
     files = published(bob, team)
     assert files.keys() == {"SKILL.md", "list.txt", "new.md", "wanted.txt"}
@@ -64,7 +64,7 @@ def test_a_discarded_edit_comes_back_in_its_own_workspace(bob, team, copy):
     bob.run("install", "-g", "a")
     assert "no rescued edit" in bob.run("edit", "-g", "a", "--rescued", code=1).err
     bob.run("edit", "a", "--rescued")
-    bob.run("publish", "--changed")
+    bob.run("publish", "--changed", "--include", "more")
     assert bob.body("a") == "mine" and published(bob, team)["more/new.md"] == "new"
 
 
@@ -103,7 +103,7 @@ def test_files_that_were_committed_despite_the_ignore_rules_stay_published(ann, 
     ann.run("install", "a", "--from", repo)
     ann.run("edit", "a")
     write(ann.installed("a"), {"SKILL.md": skill_md("a", "better"), "dist/local.txt": "mine"})
-    ann.run("publish", "a")
+    ann.run("publish", "a", "--to", repo)
     assert read(repo.path / "a").keys() == shipped.keys()
     assert "better" in (repo.path / "a/SKILL.md").read_text()
 

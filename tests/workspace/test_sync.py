@@ -100,6 +100,7 @@ def test_a_hung_registry_delays_no_other_and_removes_nothing(ann, repo, tmp_path
     with GitServer(tmp_path / "host") as server:
         ann.git("clone", "-q", "--bare", repo, server.root / "far.git")
         install(ann, server.url("far.git"), "far")
+        ann.trust(repo)
         ann.run("install", "near", "--from", repo, "--target", "claude", cwd=other)
         revise(repo, "two", "near")
         server.hang = True

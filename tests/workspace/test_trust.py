@@ -1,25 +1,56 @@
 """What sync may take with nobody watching."""
 
+from functools import partial
+
 from tests.harness import MARKER, skill_md, write
 from tests.servers import GitServer
-from tests.workspace.scenes import bodies, install, pull, revise, status, sync
+from tests.workspace import scenes
+from tests.workspace.scenes import bodies, pull, revise, status, sync, yank
 
+install = partial(scenes.install, trusted=False)
 SCRIPT = {"skills/a/scripts/run.sh": "echo hello"}
 
 
-def test_scripts_from_an_untrusted_source_wait_for_update(ann, repo):
+def test_every_change_from_an_untrusted_source_waits_for_update(ann, repo):
     revise(repo, "one", "a", "plain")
     install(ann, repo, "--all")
     revise(repo, "two", "a", "plain", "new")
-    repo.commit(SCRIPT | {"skills/new/run": "#!/bin/sh\n"})
+    repo.commit(SCRIPT)
     assert "new is held" in sync(ann).err
-    assert "a is held" in ann.run("install").err
-    assert bodies(ann) == {"a": "one", "plain": "two"}
+    assert "plain is held" in ann.run("install").err
+    assert bodies(ann) == {"a": "one", "plain": "one"}
     ann.run("update", "new")
     sync(ann)
-    assert bodies(ann) == {"a": "one", "plain": "two", "new": "two"}
+    assert bodies(ann) == {"a": "one", "plain": "one", "new": "two"}
     ann.run("update")
     assert ann.body("a") == "two" and status(ann)["a"]["held"] is None
+
+
+def test_an_untrusted_yank_brings_only_what_was_here_before(ann, bob, repo):
+    revise(repo, "one", "a")
+    install(ann, repo, "a")
+    revise(repo, "unread", "a")
+    bad = revise(repo, "bad", "a")
+    ann.run("update")
+    install(bob, repo, "a")
+    yank(repo, ("a", bad))
+    sync(ann)
+    sync(bob, code=1)
+    assert (bodies(ann), bodies(bob)) == ({"a": "one"}, {})
+
+
+def test_the_advised_diff_shows_all_that_waits_or_else_my_edit(ann, repo):
+    revise(repo, "one", "a")
+    install(ann, repo, "a")
+    repo.commit(SCRIPT)
+    revise(repo, "mended", "a")
+    assert "`skillsync diff a`" in sync(ann).err
+    shown = ann.run("diff", "a").out
+    assert "+echo hello" in shown and "+mended" in shown
+    ann.run("edit", "a")
+    write(ann.installed("a"), {"SKILL.md": skill_md("a", "mine")})
+    shown = ann.run("diff", "a").out
+    assert "-one" in shown and "+mine" in shown and "hello" not in shown
 
 
 def test_a_copy_held_behind_a_pulled_lock_is_not_ahead(ann, bob, repo):
@@ -31,7 +62,7 @@ def test_a_copy_held_behind_a_pulled_lock_is_not_ahead(ann, bob, repo):
     pull(bob, ann)
     sync(bob)
     row = status(bob, code=1)["a"]
-    assert (row["revision"], row["ahead"]) == (1, False) and "has scripts" in row["held"]
+    assert (row["revision"], row["ahead"]) == (1, False) and "waits for you" in row["held"]
     bob.run("edit", "a")
     write(bob.installed("a"), {"SKILL.md": "mine", "new.md": "mine"})
     bob.run("edit", "a", "--discard")
@@ -86,7 +117,7 @@ def test_a_marker_without_its_files_vouches_for_nothing(ann, bob, repo):
     install(bob, repo, "b")
     pull(bob, ann)
     write(bob.installed("a"), {MARKER: (ann.installed("a") / MARKER).read_bytes()})
-    assert "has scripts" in sync(bob).err and not list(bob.project.rglob("run.sh"))
+    assert "waits for you" in sync(bob).err and not list(bob.project.rglob("run.sh"))
 
 
 def test_publishing_an_edit_approves_nobody_elses_scripts(ann, bob, team):
@@ -96,7 +127,7 @@ def test_publishing_an_edit_approves_nobody_elses_scripts(ann, bob, team):
     bob.run("edit", "a")
     write(bob.installed("a"), {"SKILL.md": skill_md("a", "mine")})
     ann.publish("a", "one", {"run.sh": "echo hello"})
-    assert "skillsync update a" in bob.run("publish", "a").err
+    assert "skillsync update a" in bob.run("publish", "a", "--to", "team").err
     assert not list(bob.project.rglob("run.sh"))
 
 

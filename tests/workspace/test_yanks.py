@@ -107,8 +107,8 @@ def test_the_command_moves_even_a_frozen_workspace_and_can_be_undone(ann, bob, t
     with bob.daemon():
         ann.run("yank", "a@r2", "--reason", "Leaks")
         eventually(lambda: bob.body("a") == "one")
-        assert [entry["yanked"] for entry in ann.json("log", "a")] == ["Leaks", None]
-        assert ann.json("list")[0]["revision"] == 1
+        assert [entry["yanked"] for entry in ann.json("log", "a")] == [None, "Leaks", None]
+        assert ann.json("list")[0]["revision"] == 3
         assert ann.json("yank", "a@r2", "--undo")["changed"]
         eventually(lambda: bob.body("a") == "bad")
     assert not ann.json("yank", "a@r2", "--undo")["changed"]
@@ -119,6 +119,7 @@ def test_a_yank_binds_a_source_that_names_another_ref(ann, bob, repo, kind):
     revise(repo, "one", "a")
     bad = revise(repo, "bad", "a")
     repo.git(kind, "stable")
+    ann.trust(repo)
     ann.run("install", "a", "--from", f"{repo}#stable")
     yank(repo, ("a", bad))
     for name in ("skillsync.toml", "skillsync.lock"):

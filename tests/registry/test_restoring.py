@@ -1,0 +1,77 @@
+"""A yank of the newest revision puts the last good content back on the branch."""
+
+import pytest
+
+from tests.harness import Repo, skill_md
+
+
+@pytest.fixture
+def clone(ann, team, tmp_path):
+    """Plain Git beside the registry. Calling it commits files and pushes them."""
+    work = Repo(tmp_path / "clone", ann)
+
+    def change(files=None, *moved):
+        work.git("pull", "-q", team, "main")
+        if moved:
+            work.git("mv", *moved)
+        work.commit(files)
+        work.git("push", "-q", team, "main")
+
+    return change
+
+
+def branch(person, team, folder="skills"):
+    return person.git("show", f"HEAD:{folder}/a/SKILL.md", cwd=team).split()[-1]
+
+
+def test_a_later_plain_commit_does_not_deliver_the_yanked_text(ann, bob, team, clone):
+    ann.publish("a", "good")
+    ann.publish("a", "bad")
+    bob.run("install", "a", "--target", "claude")
+    assert ann.json("yank", "a@r2", "--reason", "Wrong")["restored"] == 1
+    clone({"skills/a/notes.md": "A note"})
+    bob.run("sync")
+    assert bob.body("a") == "good" and (bob.installed("a") / "notes.md").exists()
+
+
+def test_undoing_undoes_both(ann, bob, team):
+    for body in ("one", "two", "three"):
+        ann.publish("a", body)
+    ann.run("yank", "a@r3", "--reason", "Wrong")
+    assert branch(ann, team) == "two"
+    ann.run("yank", "a@r2", "--reason", "Wrong too")
+    assert branch(ann, team) == "one"
+    ann.run("yank", "a@r3", "--undo")
+    assert branch(ann, team) == "three"
+    bob.run("install", "a", "--target", "claude")
+    assert bob.body("a") == "three"
+
+
+def test_later_work_is_left_alone(ann, team):
+    for body in ("one", "two"):
+        ann.publish("a", body)
+    ann.run("yank", "a@r2", "--reason", "Wrong")
+    ann.publish("a", "mended")
+    assert ann.json("yank", "a@r2", "--undo")["restored"] is None
+    assert ann.json("yank", "a@r1", "--reason", "Old")["restored"] is None
+    assert branch(ann, team) == "mended"
+
+
+def test_a_draft_that_still_holds_the_yanked_change_is_refused(ann, team):
+    ann.publish("a", "Good.")
+    ann.publish("a", "Good.\nBad.")
+    ann.run("yank", "a@r2", "--reason", "Wrong")
+    assert "yanked" in ann.run("publish", ann.skill("a", "Good.\nBad.\nMore."), code=1).err
+    assert branch(ann, team) == "Good."
+
+
+def test_content_from_before_a_move_is_never_restored(ann, team, clone):
+    ann.run("publish", ann.skill("a", "private"), "--folder", "hidden")
+    clone({"open/a/SKILL.md": skill_md("a", "bad")}, "hidden", "open")
+    assert "the branch still holds the text" in ann.run("yank", "a@r2", "--reason", "Wrong").err
+    assert branch(ann, team, "open") == "bad"
+
+
+def test_with_nothing_to_restore_it_says_so(ann, team):
+    ann.publish("a", "bad")
+    assert "the branch still holds the text" in ann.run("yank", "a@r1", "--reason", "Wrong").err
