@@ -147,6 +147,7 @@ class Bases:
             draft,
             current,
         )
+        refusal.hint += " With --propose, someone else reviews it first."
         if not self._agrees(f"{refusal.message[0].upper()}{refusal.message[1:]}. Replace it?"):
             raise refusal
 

@@ -192,7 +192,12 @@ class _Publication:
             raise Error(yank.explain("with this content"), "Change it, or undo the yank first.")
         if drafts.same_content(draft, registry.objects, current.tree or ""):
             return _Decision(draft, current, ())
-        self._bases.check(draft, current, proposing=write.is_proposal(registry, self._mode))
+        try:
+            self._bases.check(draft, current, proposing=write.is_proposal(registry, self._mode))
+        except Overtaken:  # merging would not help someone who lacks the role
+            trees = dict.fromkeys(current.locations, draft.tree)
+            write.check_allowed(registry, Change(trees, ""), self._mode)
+            raise
         placement.check_name(registry, draft.name, draft.tree, current.locations)
         return _Decision(draft, current, current.locations, large)
 

@@ -4,6 +4,7 @@ Otherwise the next commit made there with plain Git would deliver the yanked tex
 """
 
 from collections.abc import Collection
+from itertools import zip_longest
 
 from skillsync.registry import policy
 from skillsync.registry.catalogue import Registry
@@ -43,15 +44,20 @@ def last_good(
     The search ends at a move or an unpublishing, since what came before may be private.
     """
     objects = registry.objects
-    for revision in registry.history(current):
+
+    def is_here(revision: Revision, commit: str) -> bool:
+        nodes = (objects.node(objects.commit(commit).tree, place) for place in current.locations)
+        return all(node and node.handle == revision.tree for node in nodes)
+
+    for revision, earlier in zip_longest(history := registry.history(current), history[1:]):
         if revision.tree is None:
             return None
-        root = objects.commit(revision.commit or "").tree
-        nodes = [objects.node(root, place) for place in current.locations]
-        was_here = all(node and node.handle == revision.tree for node in nodes)
-        if not was_here and revision.tree != current.tree:
+        if revision.tree != current.tree and not is_here(revision, revision.commit or ""):
             return None
         usable = revision.tree not in yanked and not revision.problem
         if usable and not is_restoration(registry, revision):
             return revision
+        # A move makes no revision, so the skill may have been elsewhere in between.
+        if earlier and not is_here(earlier, objects.commit(revision.commit or "").parents[0]):
+            return None
     return None

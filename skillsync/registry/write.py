@@ -95,13 +95,9 @@ def is_proposal(registry: Registry, mode: Mode) -> bool:
     return roles.read(registry.policy().table).review if mode.propose is None else mode.propose
 
 
-def is_allowed(registry: Registry, change: Change, mode: Mode) -> bool:
-    """Whether the roles and the content checks would let this user make `change`."""
-    try:
-        _judged_tree(registry, change, is_proposal(registry, mode))
-    except Refused:
-        return False
-    return True
+def check_allowed(registry: Registry, change: Change, mode: Mode) -> None:
+    """Raise Refused unless the roles and the content checks would let this user make `change`."""
+    _judged_tree(registry, change, is_proposal(registry, mode))
 
 
 def _judged_tree(registry: Registry, change: Change, propose: bool) -> str:

@@ -1,5 +1,6 @@
 """Withdrawing a revision, by listing it in `registry.toml`."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import tomlkit
@@ -7,6 +8,7 @@ import tomlkit
 from skillsync.git import commits
 from skillsync.git.forge import Review
 from skillsync.registry import cache, policy, restoring, retract, which, write
+from skillsync.registry.access.judge import Refused
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.pool import Pool
 from skillsync.registry.revision import Revision
@@ -84,7 +86,8 @@ def _with_restoration(
     good = restoring.last_good(registry, newest, yanked)
     if good and good.tree != newest.tree:
         both = change._replace(trees=dict.fromkeys(newest.locations, good.tree))
-        if write.is_allowed(registry, both, mode):
+        with suppress(Refused):
+            write.check_allowed(registry, both, mode)
             return both, good
     if newest.tree in yanked:
         events.warn(

@@ -68,7 +68,7 @@ def test_results_agree_with_the_command_line_and_pickle(here, team, caplog):
     results = [got, *listed, *skillsync.Workspace(user=True).install("tool", targets="claude")]
     assert results[-1].location == here.home / ".claude/skills/tool"
     assert set(pickle.loads(pickle.dumps(results))) == set(results)
-    here.run("unpublish", "ask", "--yes")
+    here.run("unpublish", "ask")
     skillsync.save("ask", "Use it.", "New", replace=True)
     assert f"this brings back ask, which {here.author} unpublished" in caplog.messages
 

@@ -37,7 +37,7 @@ def propose(person, body, *args, name="deploy"):
 @pytest.mark.parametrize(
     "command",
     [
-        ("publish", "../work/deploy", "--base", "r2"),
+        ("publish", "../work/deploy"),
         ("revert", "deploy@r1"),
         ("unpublish", "deploy"),
         ("yank", "deploy@r2", "--reason", "Wrong"),

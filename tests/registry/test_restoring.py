@@ -72,6 +72,13 @@ def test_content_from_before_a_move_is_never_restored(ann, team, clone):
     assert branch(ann, team, "open") == "bad"
 
 
+def test_nor_is_content_that_was_moved_away_to_hide_it(ann, team, clone):
+    ann.run("publish", ann.skill("a", "private"), "--folder", "open")
+    clone({}, "open", "hidden")
+    clone({"open/a/SKILL.md": skill_md("a", "bad")}, "hidden", "open")
+    assert ann.json("yank", "a@r2", "--reason", "Wrong")["restored"] is None
+
+
 def test_with_nothing_to_restore_it_says_so(ann, team):
     ann.publish("a", "bad")
     assert "the branch still holds the text" in ann.run("yank", "a@r1", "--reason", "Wrong").err

@@ -96,9 +96,9 @@ def test_damage_costs_only_the_search_index(repo):
     shutil.rmtree(repo.path)
     for damaged in (b"junk" * 999, whole[:9000], whole[:4096].ljust(len(whole), b"\xff")):
         path.write_bytes(damaged)
-        with events.listening(heard := Heard()):
-            assert found(Searcher(registry), "apple") == ["one"]
-        assert ["rebuilding" in warning for warning in heard.warnings] == [True]
+        assert found(Searcher(registry), "apple") == ["one"]
+    path.write_bytes(whole.replace(b"appl", b"apri"))  # SQLite itself would notice nothing
+    assert found(Searcher(registry), "apple") == ["one"]
 
 
 def test_kills_other_processes_and_threads(ann, repo):

@@ -125,7 +125,8 @@ def test_http(server, company):
             assert not tools.keys() & {"install_skill", "run_skill"}
             whole = await round_trip(root, folder="tools")
             assert whole["author"] == "Root <root@example.com>"
-            cut = await root.call("publish_skill", files=files("assets"), base="r1")
+            gone = ["img/a logo.bin", "notes.txt"]
+            cut = await root.call("publish_skill", files=files("assets"), base="r1", remove=gone)
             assert cut["notes"][0].startswith("this removed img/a logo.bin, notes.txt")
             for name in (str(company.bare), company.host.url("skills.git")):
                 assert "not a URL or a path" in await root.refusal("get_skill", name=name)

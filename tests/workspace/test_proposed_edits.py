@@ -9,7 +9,7 @@ def proposed(ann, bob, team):
     bob.run("install", "a", "--target", "claude")
     bob.run("edit", "a")
     write(bob.installed("a"), {"x.md": "better", "new.md": "n"})
-    (outcome,) = bob.json("publish", "a", "--propose")
+    (outcome,) = bob.json("publish", "a", "--propose", "--include", "new.md")
     return outcome["proposal"]["id"]
 
 

@@ -21,13 +21,13 @@ def test_each_copy_moves_as_far_as_its_entry_allows(ann, repo):
     before = snapshot(ann.project)
     planned = sync(ann, "--dry-run", "--json").json
     assert snapshot(ann.project) == before
-    assert {r["name"] for r in planned if r["action"] == "update"} == {"free", "ranged", "branch"}
+    assert {r["name"] for r in planned if r["action"] == "update"} == {"free", "ranged"}
     sync(ann)
-    moved = {"free": "three", "ranged": "two", "branch": "side"}
+    moved = {"free": "three", "ranged": "two"}
     assert bodies(ann) == dict.fromkeys(names, "one") | moved
     rows = status(ann)
     assert {name for name in rows if rows[name]["ahead"]} == moved.keys()
-    assert {name for name in rows if rows[name]["held"]} == {"gone", "broken"}
+    assert {name for name in rows if rows[name]["held"]} == {"gone", "broken", "branch"}
     assert rows["free"]["locked_revision"] == 1
 
 
@@ -68,6 +68,7 @@ def test_a_removed_skill_stays_until_the_lock_drops_it(ann, bob, repo):
     install(ann, repo, "--all")
     ann.run("install", "named")
     pull(bob, ann)
+    bob.trust(repo)
     bob.run("install")
     revise(repo, "two", "a", "named")
     sync(bob)
