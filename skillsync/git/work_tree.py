@@ -43,6 +43,25 @@ class WorkTree:
             raise
         return [path.removeprefix(prefix).lstrip("/") for path in listed.split("\0") if path]
 
+    @cached_property
+    def head(self) -> str | None:
+        """The commit that is checked out, if there is one."""
+        try:
+            return self.git("rev-parse", "--verify", "--quiet", "HEAD").strip()
+        except process.GitFailed:
+            return None
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        return bool(self.head) and "true" in self.git("rev-parse", "--is-shallow-repository")
+
+    def continues(self, commit: str) -> bool:
+        """Whether `commit` is checked out, or is an ancestor of what is."""
+        try:
+            return commit == self.head or not self.git("rev-list", "-1", commit, "^HEAD", "--")
+        except process.GitFailed:
+            return False
+
     def ignore_levels(self, folder: Path, *, personal: bool = True) -> list["IgnoreLevel"]:
         """Return the ignore rules that reach into `folder` from above it, the strongest first.
 

@@ -5,16 +5,17 @@ and with an older one refused. With no known base, it may undo only its author's
 """
 
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
+from skillsync.git import work_tree
 from skillsync.git.folder_history import FolderHistory
+from skillsync.git.work_tree import WorkTree
 from skillsync.registry import destination, labels, line_changes, restoring, which
 from skillsync.registry.access import roles
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.drafts import Draft
 from skillsync.registry.publish_terms import Options, Overtaken
-from skillsync.registry.receipts import Receipts
+from skillsync.registry.receipts import Receipt, Receipts
 from skillsync.registry.revision import Revision
 from skillsync.skill import folder, package, paths, pointers, tree
 from skillsync.skill.package import Package
@@ -22,6 +23,10 @@ from skillsync.support import events
 from skillsync.support.errors import BadSkill
 
 _COMPARED_STATES = 200
+_UNSHALLOW = (
+    "This checkout is shallow, so its history cannot show that; run `git fetch --unshallow`, or in "
+    "CI check out with `fetch-depth: 0`."
+)
 
 
 class Bases:
@@ -34,6 +39,13 @@ class Bases:
         self._author = author
         # A publish that loses a race is decided again, and must not repeat a question.
         self._agrees = cache(events.agrees)
+        self._find_checkout = work_tree.finder()
+
+    def receipt(self, draft: Draft, published: Revision) -> Receipt:
+        """Return what to remember of a publish, as the base of the folder's next one."""
+        checkout = self._checkout(draft)
+        head = checkout.head if checkout else None
+        return Receipt(published.name, published.tree or "", draft.marker, head)
 
     def check(self, draft: Draft, current: Revision, *, proposing: bool) -> None:
         """Raise Overtaken if `draft` may not take the place of `current`."""
@@ -67,7 +79,9 @@ class Bases:
         merged = self._last_merged(draft, current)
         if merged and not self._since(merged, current):
             return merged
-        last = self._receipts.last(draft.candidate.folder, draft.name)
+        last, checkout = self._last_publish(draft), self._checkout(draft)
+        if last and last.head and checkout and not checkout.continues(last.head):
+            last = None  # another branch, or an older commit, has been checked out since
         # The later of the folder's last publish and its last install is what it started from.
         if last is None or last.marker != draft.marker:
             if draft.installed and destination.is_origin(self._registry, draft.installed):
@@ -87,16 +101,26 @@ class Bases:
     def _since(self, base: str, current: Revision) -> Revision | None:
         return restoring.work_since(self._registry, current, base)
 
+    def _last_publish(self, draft: Draft) -> Receipt | None:
+        return self._receipts.last(draft.candidate.folder, draft.name)
+
+    def _checkout(self, draft: Draft) -> WorkTree | None:
+        place = draft.candidate.folder.resolve()
+        return None if self._options.temporary else self._find_checkout(place)
+
     def _committed_base(self, draft: Draft, current: Revision) -> str | None:
-        """Return the registry's newest tree, if it occurs in the folder's own Git history."""
+        """Return the latest of the registry's trees that occurs in the folder's own Git history."""
         if self._options.temporary or self._options.base:
             return None
-        history = FolderHistory(draft.candidate.folder)
-        newest = [one for one in self._published(current) if not self._registry.yank_of(one)][:1]
+        history, published = FolderHistory(draft.candidate.folder), self._published(current)
+        newest = [one for one in published if not self._registry.yank_of(one)][:1]
         for revision in (current, *newest):
             if revision.tree in history.trees or self._was_committed(draft, revision, history):
                 return revision.tree
-        return None
+        older = (one.tree for one in published if one.tree in history.trees)
+        if self._last_publish(draft):  # its commit may only have been amended since
+            older = (tree for tree in older if tree == draft.tree)
+        return next(older, None)
 
     def _was_committed(self, draft: Draft, revision: Revision, history: FolderHistory) -> bool:
         """Whether publishing some committed state of the folder would have given `revision`."""
@@ -147,23 +171,19 @@ class Bases:
             draft,
             current,
         )
+        if (checkout := self._checkout(draft)) and checkout.is_shallow:
+            refusal.hint = f"{_UNSHALLOW} {refusal.hint}"
         refusal.hint += " With --propose, someone else reviews it first."
         if not self._agrees(f"{refusal.message[0].upper()}{refusal.message[1:]}. Replace it?"):
             raise refusal
 
     def _check_yanked_base(self, draft: Draft, base: str, current: Revision) -> None:
         """Refuse to deliver a yanked change again. A draft that has altered it is its fix."""
-        history = self._published(current)
-        for revision, earlier in pairwise(history):
-            if revision.tree == base and (yank := self._registry.yank_of(revision)):
-                objects = self._registry.objects
-                if base != current.tree and line_changes.repeats(
-                    objects, revision, earlier.tree, draft.tree
-                ):
-                    place = draft.candidate.folder
-                    fact = f"{place} still holds all that {revision.label} changed, and "
-                    raise self._refusal(fact + yank.explain(revision.label), draft, current)
-                return
+        is_yanked = (draft.name, base) in self._registry.known.yanks
+        found = is_yanked and restoring.yanked_in(self._registry, current, draft.tree, [base])
+        if found and (yank := self._registry.yank_of(found)):
+            fact = f"{draft.candidate.folder} still holds all that {found.label} changed, and "
+            raise self._refusal(fact + yank.explain(found.label), draft, current)
 
     def _published(self, current: Revision) -> list[Revision]:
         return [revision for revision in self._registry.history(current) if revision.tree]

@@ -66,7 +66,9 @@ def is_in_agents_folder(skill: Path) -> bool:
 
     Either may be a link into a repository of dotfiles, so both spellings count.
     """
-    written = Path(os.path.abspath(skill))
+    # A process knows its folder without links, and only the shell remembers how it got there.
+    here = Path(os.environ.get("PWD", ""))
+    written = Path(os.path.abspath(here / skill if here.resolve() == Path.cwd() else skill))
     above = {*skill.resolve().parents, *(parent.resolve() for parent in written.parents)}
     return not above.isdisjoint(_agents_folders())
 

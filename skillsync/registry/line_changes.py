@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from skillsync.git.objects import Objects
 from skillsync.registry.revision import Revision
-from skillsync.skill import package
+from skillsync.skill import package, pointers
 from skillsync.skill.tree import Node
 from skillsync.support import words
 from skillsync.support.errors import BadSkill
@@ -83,6 +83,6 @@ def _lines(objects: Objects, node: Node | None) -> list[bytes | str]:
     facts: list[bytes | str] = ["executable"] if node.kind == "executable" else []
     if node.kind in ("file", "executable") and objects.size(node.handle) <= _LARGEST_TEXT:
         data = objects.read(node.handle)
-        if data.strip() and b"\0" not in data:
+        if data.strip() and b"\0" not in data and not pointers.parse(data):
             return [*facts, *(line.strip() for line in data.splitlines() if line.strip())]
     return [*facts, node.handle]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from skillsync.git import commits, forge, transport
 from skillsync.git.objects import Commit
-from skillsync.registry import cache, policy, reader, write
+from skillsync.registry import cache, policy, reader, restoring, write
 from skillsync.registry.access import differences, edits, roles
 from skillsync.registry.access.judge import Judge, Refused, Verdict
 from skillsync.registry.access.roles import Role
@@ -137,6 +137,7 @@ def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
             return None
         merged = registry.objects.merge(tip, commit.id) if tip else commit.tree
         _check_names(registry, merged)
+        _check_yanks(registry, merged)
         _check_history(proposal)
         return Change({"": merged}, f"Merge proposal {proposal.id}\n", merges=commit.id)
 
@@ -183,6 +184,22 @@ def _check_names(registry: Registry, merged: str) -> None:
                 raise Error(
                     f"{rival.author} has published another {rival.name}, in {rival.location}",
                     "The proposal's author can rename it, or propose it as a revision of that one.",
+                )
+
+
+def _check_yanks(registry: Registry, merged: str) -> None:
+    """Refuse to deliver again a change that was yanked while the proposal waited."""
+    objects = registry.objects
+    current = objects.commit(registry.tip).tree if registry.tip else None
+    yanks = policy.in_tree(objects, merged, registry.name).yanks  # it may itself undo one
+    for path, _, after in differences.between(objects, current, merged).skills if yanks else ():
+        if after and (skill := registry.index.at(path)):
+            yanked = [tree for name, tree in yanks if name == skill.name]
+            if found := restoring.yanked_in(registry, skill, after, yanked):
+                raise Error(
+                    f"it would bring back all that {found.name} {found.label} changed, and "
+                    + yanks[found.name, found.tree].explain(found.label),
+                    "Its author can propose it again without that, or an owner can undo the yank.",
                 )
 
 

@@ -24,7 +24,7 @@ from skillsync.registry.catalogue import Registry
 from skillsync.registry.drafts import Draft
 from skillsync.registry.pool import Pool
 from skillsync.registry.publish_terms import Action, Options, Outcome, Overtaken, Result
-from skillsync.registry.receipts import Receipt, Receipts, Request
+from skillsync.registry.receipts import Receipts, Request
 from skillsync.registry.revision import Revision
 from skillsync.registry.selection import Selector
 from skillsync.registry.write import Change, Mode, Written
@@ -124,7 +124,7 @@ class _Publication:
     def _remember(self, done: list[tuple[Draft, Revision]], idle: Request | None) -> None:
         if done and self._remembers:
             published = {
-                draft.candidate.folder: Receipt(revision.name, revision.tree or "", draft.marker)
+                draft.candidate.folder: self._bases.receipt(draft, revision)
                 for draft, revision in done
             }
             self._receipts.save(published, idle)
@@ -226,7 +226,7 @@ class _Publication:
             f"{draft.name} is one of your personal skills. Share it with everyone in {name}?"
         ):
             raise Error(
-                f"{place} is one of your personal skills, so it was not sent to {name}",
+                f"{place} lies among your personal skills, so it was not sent to {name}",
                 f"Pass --to {name} to share it, or --to {destination.PERSONAL} to keep it yours.",
             )
 

@@ -29,6 +29,8 @@ class Receipt(NamedTuple):
     tree: str
     marker: str | None
     """The commit or tree that the folder's marker named at the time."""
+    head: str | None
+    """The commit that was checked out around the folder at the time."""
 
 
 def request(id: str, author: str, trees: Mapping[str, str]) -> Request:
@@ -50,7 +52,8 @@ class Receipts:
     def last(self, folder: Path, name: str) -> Receipt | None:
         key = str(folder.resolve())
         tree = self._table.table("folders").table(key).get(name, str)
-        return Receipt(name, tree, self._table.table("markers").get(key, str)) if tree else None
+        marker, head = (self._table.table(part).get(key, str) for part in ("markers", "heads"))
+        return Receipt(name, tree, marker, head) if tree else None
 
     def proposed(self, folder: Path) -> list[tuple[str, str]]:
         """Each tree that it has proposed, newest first, with the registry's tip at the time."""
@@ -86,13 +89,14 @@ class Receipts:
         """`idle` is a request that changed nothing, so that no commit remembers it."""
         with locks.holding(locks.path_for(self._path), str(self._path)):
             data: dict[str, Any] = {"folders": {}, "markers": {}, "requests": {}} | self._read()
-            for folder, (name, tree, marker) in published.items():
+            for folder, (name, tree, marker, head) in published.items():
                 key = str(folder.resolve())
                 data["folders"][key] = {name: tree}
-                data["markers"].pop(key, None)
                 data.get("proposed", {}).pop(key, None)
-                if marker:
-                    data["markers"][key] = marker
+                for part, value in (("markers", marker), ("heads", head)):
+                    data.setdefault(part, {}).pop(key, None)
+                    if value:
+                        data[part][key] = value
             if idle:
                 commit = self._registry.tip
                 data["requests"][idle.key] = {"fingerprint": idle.fingerprint, "commit": commit}

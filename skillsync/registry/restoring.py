@@ -4,9 +4,10 @@ Otherwise the next commit made there with plain Git would deliver the yanked tex
 """
 
 from collections.abc import Collection
-from itertools import zip_longest
+from functools import partial
+from itertools import pairwise, zip_longest
 
-from skillsync.registry import policy
+from skillsync.registry import line_changes, policy
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.revision import Revision
 
@@ -33,6 +34,19 @@ def work_since(registry: Registry, newest: Revision, base: str) -> Revision | No
             return None
         if revision.tree and is_work(registry, revision):
             return revision
+    return None
+
+
+def yanked_in(
+    registry: Registry, current: Revision, tree: str, yanked: Collection[str | None]
+) -> Revision | None:
+    """Return a revision of these yanked trees whose whole change `tree` would bring back."""
+    history = [revision for revision in registry.history(current) if revision.tree]
+    for revision, earlier in pairwise(history):
+        if revision.tree in yanked and earlier.tree != revision.tree:
+            holds = partial(line_changes.repeats, registry.objects, revision, earlier.tree)
+            if holds(tree) and not holds(current.tree or ""):
+                return revision
     return None
 
 

@@ -73,7 +73,7 @@ class Selector:
         if installed is None:
             return []
         included = self._inside(skill.folder, self._include)
-        new = sorted(skill.files.keys() - installed.files.keys())
+        new = sorted(skill.files.keys() - installed.shipped.keys())
         return [path for path in new if not any(paths.within(path, one) for one in included)]
 
     def check_typed(self, places: Iterable[Path]) -> None:
@@ -92,7 +92,7 @@ class Selector:
         checkout = None if self._temporary else self._find_checkout(real)
         saved_before_edit = (installed.editing or ()) if installed else ()
         return Selection(
-            keep={*published, *(installed.files if installed else ())},
+            keep={*published, *(installed.shipped if installed else ())},
             include=self._inside(place, self._include),
             exclude={*saved_before_edit, *self._inside(place, self._exclude)},
             ignored_outside=work_tree.IgnoredAround(checkout, real) if checkout else None,

@@ -31,9 +31,14 @@ class Marker(NamedTuple):
         return Marker(self.pin._replace(sha256=package.digest(files)), files)
 
     @property
+    def shipped(self) -> Listing:
+        """The files that came with the skill, without any that were only claimed."""
+        return {path: one for path, one in self.files.items() if one != _NO_CONTENT}
+
+    @property
     def unclaimed(self) -> Pin:
         """The pin as it was before `claiming`."""
-        files = {path: one for path, one in self.files.items() if one != _NO_CONTENT}
+        files = self.shipped
         return self.pin._replace(sha256=package.digest(files))
 
 

@@ -93,6 +93,11 @@ def read_text(path: str | Path, hint: str) -> str | None:
         raise Error(f"{path} cannot be read: {error}", hint) from None
 
 
+def has_conflict(content: str) -> bool:
+    """Whether Git has left the markers of a merge conflict in a text."""
+    return "<<<<<<< " in content and bool(re.search("^<{7} ", content, re.MULTILINE))
+
+
 def parse(
     content: str, path: str | Path, hint: str, *, numbered: bool, syntax: str, newest: int = FORMAT
 ) -> Table:
@@ -102,8 +107,7 @@ def parse(
             json.loads(content) if syntax == "json" else flat_toml.loads(text.unix_lines(content))
         )
     except (ValueError, RecursionError) as error:
-        conflict = re.search(r"^(<{7}|>{7}) ", content, re.MULTILINE)
-        cause = "it has unresolved merge conflict markers" if conflict else error
+        cause = "it has unresolved merge conflict markers" if has_conflict(content) else error
         raise Error(f"{path} is damaged: {cause}", hint) from None
     if not isinstance(data, dict):
         raise Error(f"{path} is damaged: it holds no table of keys", hint)

@@ -1,6 +1,5 @@
 """`skillsync.lock`: exactly what the manifest resolved to."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +16,6 @@ DEPENDENCY = "(dependency)"
 # A release that knows only format 1 would drop the dependencies as unwanted.
 _WITH_DEPENDENCIES = 2
 _HINT = "Restore it from Git, or delete it and run `skillsync install` to lock the newest skills."
-_CONFLICT = re.compile(r"^(<{7}|>{7}) ", re.MULTILINE)
 _HEADER = "# Written by skillsync. Commit this file; change it with `skillsync update`.\n"
 
 
@@ -72,7 +70,7 @@ def load(path: Path, *, merging: Manifest | None = None) -> Lock:
     content = formats.read_text(path, _HINT)
     if content is None:
         return Lock()
-    if not ("<<<<<<<" in content and _CONFLICT.search(content)):
+    if not formats.has_conflict(content):
         return parse(content, path)
     if merging is None:
         raise Error(
@@ -88,9 +86,13 @@ def load(path: Path, *, merging: Manifest | None = None) -> Lock:
 def merge(manifest: Manifest, ours: Lock, theirs: Lock, base: Lock | None = None) -> Lock:
     """Combine two locks, taking every entry whole from one of them.
 
-    Where both changed a skill, the entry that answers the manifest wins, and then the later one.
+    Where both changed a skill, the entry that answers the manifest wins, then the one that suits
+    more of the skills that require it, and then the later one.
     """
     entries = {}
+    written = {
+        one for e in (*ours.entries.values(), *theirs.entries.values()) for one in e.requires
+    }
     for name in sorted({*ours.entries, *theirs.entries}):
         both = [ours.entries.get(name), theirs.entries.get(name)]
         old = base.entries.get(name) if base else None
@@ -99,12 +101,26 @@ def merge(manifest: Manifest, ours: Lock, theirs: Lock, base: Lock | None = None
         if not any(changed) and name not in manifest.skills and not present[0].is_dependency:
             continue  # one side removed it, and the other left it alone
         entries[name] = max(
-            present, key=lambda e: (answers(e, manifest), e in changed, e.pin.revision or 0)
+            present,
+            key=lambda e: (
+                answers(e, manifest),
+                e in changed,
+                _suits(e.pin, written),
+                e.pin.revision or 0,
+            ),
         )
     both_sides = Lock(subscriptions=(*ours.subscriptions, *theirs.subscriptions))
     followed = (both_sides.followed(manifest, one) for one in manifest.subscriptions)
     unknown = theirs.unknown | ours.unknown
     return Lock(entries, tuple(filter(None, followed)), unknown, exists=True, is_merged=True)
+
+
+def _suits(locked: Pin, requirements: set[str]) -> int:
+    """Count the requirements that a pin meets."""
+    from skillsync.skill import needs
+
+    asked = (need for need in map(needs.parse, requirements) if need.name == locked.name)
+    return sum(need.allows(locked.revision, locked.version) for need in asked)
 
 
 def parse(content: str, path: Path) -> Lock:

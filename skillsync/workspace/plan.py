@@ -132,6 +132,8 @@ def _step(
             return (
                 Step(target, name, "refuse", "modified", None, refusal=damage) if damage else None
             )
+        # When both branches updated a vendored copy, the merged lock says which is meant.
+        adopt |= bool(damage and manifest.vendor and _is_conflicted(Path(path, paths.MARKER)))
         return _unmanaged(Step(target, name, "adopt", "missing", wanted), damage, adopt)
     if installed.editing is not None:
         found = survey.take(path, installed.files)
@@ -158,6 +160,10 @@ def _managed(step: Step, keep_edits: bool) -> Action:
     if step.wanted != step.installed.pin:
         return "update"
     return "repair" if edited else "none"
+
+
+def _is_conflicted(file: Path) -> bool:
+    return file.is_file() and formats.has_conflict(file.read_text(errors="replace"))
 
 
 def _is_cut_short(folder: Path) -> bool:

@@ -17,7 +17,7 @@ from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
 from skillsync.support import events, files, words
 from skillsync.support.errors import CacheDamaged, Error, NotFound, UsageError
-from skillsync.workspace import editing, newest, open_copy, rescue, sync
+from skillsync.workspace import editing, newest, open_copy, rescue, rolling, sync
 from skillsync.workspace.place import Workspace
 from skillsync.workspace.plan import Step
 from skillsync.workspace.session import Session
@@ -36,7 +36,10 @@ class Conflict(Error):
 @cache.self_mending
 def run(workspace: Workspace, name: str, options: Options) -> Result:
     with editing.opened(workspace, dry_run=options.dry_run) as stored:
-        return _Edit(stored, _the_copy(stored, name), options).publish()
+        step = _the_copy(stored, name)
+        if not options.dry_run:  # it may be refused, or wait for review
+            rolling.save_edit(step, workspace.root)
+        return _Edit(stored, step, options).publish()
 
 
 class _Edit:

@@ -82,3 +82,14 @@ def test_nor_is_content_that_was_moved_away_to_hide_it(ann, team, clone):
 def test_with_nothing_to_restore_it_says_so(ann, team):
     ann.publish("a", "bad")
     assert "the branch still holds the text" in ann.run("yank", "a@r1", "--reason", "Wrong").err
+
+
+def test_a_waiting_proposal_cannot_bring_a_yanked_change_back(ann, bob, team):
+    ann.publish("a", "good")
+    waiting = bob.publish("a", "bad", {"more.md": "More"}, None, "--propose")["proposal"]["id"]
+    ann.publish("a", "bad")
+    ann.run("yank", "a@r2", "--reason", "Wrong")
+    assert "r2 was yanked" in ann.run("proposals", "accept", waiting, code=1).err
+    undoing = ann.json("yank", "a@r2", "--undo", "--propose")["proposal"]["id"]
+    ann.run("proposals", "accept", undoing)
+    assert branch(ann, team) == "bad"

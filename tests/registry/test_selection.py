@@ -138,3 +138,18 @@ def test_a_filled_in_env_file_is_never_published(ann, repo):
     write(copy, {".env": "KEY="})
     ann.run("publish", "a")
     assert (repo.path / "a/.env").exists() and not holds(ann, repo.path, SECRET)
+
+
+def test_a_discarded_and_rescued_edit_still_needs_consent(ann, team, copy):
+    ann.run("edit", "a")
+    write(copy, {"SKILL.md": skill_md("a", "Better."), "cookies.json": SECRET})
+    ann.run("edit", "a", "--discard")
+    ann.run("edit", "a", "--rescued")
+    assert "cookies.json" in ann.run("publish", "a", code=1).err
+    ann.run("publish", "a", "--exclude", "cookies.json")
+    assert not holds(ann, team, SECRET)
+
+
+def test_a_linked_personal_skill_is_known_from_inside(ann, team):
+    link = write(ann.home / ".claude/skills", {"diary": ann.skill("diary")}) / "diary"
+    assert "personal skills" in ann.run("publish", cwd=link, env={"PWD": str(link)}, code=1).err

@@ -65,3 +65,43 @@ def test_ci_knows_its_base_from_the_folders_history(ann, bob, team, machine, tmp
     source.commit({"a/SKILL.md": skill_md("a", "Four.")})
     assert "by Bob" in job("third", code=1).err
     assert "Bob's." in text(ann, team)
+
+
+def test_an_old_job_cannot_roll_a_skill_back(ann, team, tmp_path):
+    source = Repo(tmp_path / "source", ann)
+    first = source.commit({"a/SKILL.md": skill_md("a", "One.")})
+    ann.run("publish", source.path / "a")
+    source.commit({"a/SKILL.md": skill_md("a", "Two.")})
+    ann.run("publish", source.path / "a")
+    source.git("checkout", "-q", first)
+    ann.git("clone", "-q", source, "fresh")
+    write(ann.project, {"fresh/a/late.md": "From a job that finished late."})
+    for folder in (source.path / "a", "fresh/a"):
+        assert "has published a r2 since" in ann.run("publish", folder, code=1).err
+
+
+def test_another_branch_is_not_the_folder_that_was_published(ann, bob, team, tmp_path):
+    source = Repo(tmp_path / "source", ann)
+    source.commit({"a/SKILL.md": skill_md("a", "One.")})
+    source.git("branch", "old")
+    ann.run("publish", source.path / "a")
+    bob.publish("a", "One.\nBob's.", None, None, "--base", "r1")
+    source.commit({"a/SKILL.md": skill_md("a", "One.\nBob's.\nAnn's.")})
+    ann.run("publish", source.path / "a", "--base", "r2")
+    write(source.path, {"a/SKILL.md": skill_md("a", "One.\nBob's.\nAmended.")})
+    source.git("commit", "-qa", "--amend", "-m", "Amended")
+    ann.run("publish", source.path / "a")
+    source.git("switch", "-q", "old")
+    source.commit({"a/SKILL.md": skill_md("a", "Other.")})
+    assert "by Bob" in ann.run("publish", source.path / "a", code=1).err
+
+
+def test_a_shallow_checkout_is_told_how_to_show_its_base(ann, bob, team, tmp_path):
+    source = Repo(tmp_path / "source", ann)
+    source.commit({"a/SKILL.md": skill_md("a", "One.")})
+    ann.run("publish", source.path / "a")
+    source.commit({"a/SKILL.md": skill_md("a", "Two.")})
+    bob.git("clone", "-q", "--depth=1", source.path.as_uri(), "job")
+    assert "git fetch --unshallow" in bob.run("publish", "job/a", code=1).err
+    bob.git("fetch", "-q", "--unshallow", cwd=bob.project / "job")
+    bob.run("publish", "job/a")

@@ -13,6 +13,15 @@ def commit(person, *paths):
     person.git("commit", "-q", "-m", "Change")
 
 
+def merge(person, branch):
+    """Merge a branch that conflicts, and keep both sides of the manifest."""
+    with pytest.raises(AssertionError):
+        person.git("merge", branch)
+    manifest = person.project / "skillsync.toml"
+    lines = manifest.read_text().splitlines(keepends=True)
+    manifest.write_text("".join(line for line in lines if line[0] not in "<=>"))
+
+
 def clone(person, colleague):
     person.git("pull", "-q", colleague.project, "main")
 
@@ -90,11 +99,7 @@ def test_install_merges_a_lock_and_moves_no_pin(ann, repo, has_index):
         commit(ann)
         pins |= ann.locked()
     revise(repo, "two", "a", "b", "c")
-    with pytest.raises(AssertionError):
-        ann.git("merge", "b")
-    manifest = ann.project / "skillsync.toml"
-    lines = manifest.read_text().splitlines(keepends=True)
-    manifest.write_text("".join(line for line in lines if line[0] not in "<=>"))
+    merge(ann, "b")
     if not has_index:
         ann.git("add", "-A")
     assert "conflict" in ann.run("install", "--frozen", code=1).err
@@ -109,3 +114,38 @@ def test_a_check_names_the_workspaces_that_it_left_out(ann, repo):
     (inner := ann.project / "apps/web").mkdir(parents=True)
     shutil.copy(ann.project / "skillsync.toml", inner)
     assert "apps/web" in ann.run("status", "--check").err
+
+
+def test_a_merged_dependency_is_the_one_that_suits_both_sides(ann, repo):
+    def needing(name, need):
+        return skill_md(name).replace("\n---\n", f'\nmetadata:\n  requires: "{need}"\n---\n')
+
+    repo.commit({"a/SKILL.md": needing("a", "h@~1.0"), "b/SKILL.md": needing("b", "h@^1")})
+    for version in ("1.0.0", "1.1.0"):
+        revise(repo, version, "h", "base", version=version)
+    install(ann, repo, "base")
+    commit(ann)
+    for name in ("a", "b"):
+        ann.git("switch", "-q", "-c", name, "main")
+        install(ann, repo, name)
+        commit(ann)
+    revise(repo, "unlocked", "h", version="1.0.1")
+    merge(ann, "a")
+    ann.run("install")
+    assert ann.body("h") == "1.0.0"
+
+
+def test_a_vendored_skill_that_both_branches_updated_is_mended(ann, repo):
+    revise(repo, "one", "a")
+    install(ann, repo, "a")
+    configure(ann, "vendor = true")
+    ann.run("install")
+    commit(ann)
+    for body in ("two", "three"):
+        ann.git("switch", "-q", "-c", body, "main")
+        revise(repo, body, "a")
+        ann.run("update")
+        commit(ann)
+    merge(ann, "two")
+    ann.run("install")
+    assert ann.body("a") == "three" and status(ann)["a"]["revision"] == 3

@@ -1,6 +1,7 @@
 import click
 
 from skillsync.cli import complete, options, output, workspace_report
+from skillsync.daemon import state as daemon
 from skillsync.workspace import editing, place, status
 
 
@@ -43,4 +44,6 @@ def command(
     output.line(str(step.path))
     publish = f"skillsync publish {'-g ' * is_global}{step.name}"
     output.aside("Dry run: it is not opened" if dry_run else f"When it works, run `{publish}`")
+    if not dry_run and daemon.running() is None:
+        output.aside("No daemon is running, so only `skillsync sync` keeps a rescue of this edit")
     return 0
