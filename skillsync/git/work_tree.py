@@ -158,8 +158,10 @@ class IgnoredAround:
 
     @cached_property
     def _levels(self) -> list[tuple[IgnoreLevel, list[ignore.Rule]]]:
-        found = []
-        for level in self._checkout.ignore_levels(self._folder):
+        levels, found = self._checkout.ignore_levels(self._folder), []
+        if self._folder == self._checkout.root and (project := find(self._folder.parent)):
+            levels += project.ignore_levels(self._folder)  # the skill was cloned into it
+        for level in levels:
             prefix = self._checkout.fold(level.prefix)
             places = [*paths.parents(prefix), prefix] if prefix else []
             rules = (r for place in places for r in level.rules.matching(place, True, self._budget))

@@ -51,6 +51,7 @@ class Bases:
         """Raise Overtaken if `draft` may not take the place of `current`."""
         if self._options.replace and self._was_seen(current):
             return
+        self._check_not_yanked(draft, current)
         base = self._base(draft, current)
         if base is None or self._since(base, current):
             base = self._committed_base(draft, current) or base
@@ -65,8 +66,6 @@ class Bases:
                 draft,
                 current,
             )
-        else:
-            self._check_yanked_base(draft, base, current)
 
     def _was_seen(self, current: Revision) -> bool:
         seen = self._options.seen
@@ -177,13 +176,16 @@ class Bases:
         if not self._agrees(f"{refusal.message[0].upper()}{refusal.message[1:]}. Replace it?"):
             raise refusal
 
-    def _check_yanked_base(self, draft: Draft, base: str, current: Revision) -> None:
+    def _check_not_yanked(self, draft: Draft, current: Revision) -> None:
         """Refuse to deliver a yanked change again. A draft that has altered it is its fix."""
-        is_yanked = (draft.name, base) in self._registry.known.yanks
-        found = is_yanked and restoring.yanked_in(self._registry, current, draft.tree, [base])
-        if found and (yank := self._registry.yank_of(found)):
-            fact = f"{draft.candidate.folder} still holds all that {found.label} changed, and "
-            raise self._refusal(fact + yank.explain(found.label), draft, current)
+        yanks = self._registry.known.yanks
+        if found := restoring.yanked_in(self._registry, current, draft.tree, yanks):
+            raise Overtaken(
+                f"{draft.name} would again hold all that {found.label} changed, and "
+                + yanks[found.name, found.tree].explain(found.label),
+                f"Take out what `skillsync diff {draft.name}@{found.label}` shows, or pass "
+                "--replace.",
+            )
 
     def _published(self, current: Revision) -> list[Revision]:
         return [revision for revision in self._registry.history(current) if revision.tree]

@@ -52,7 +52,7 @@ class Contents:
                 large = self._pool.large_files(source)
                 files = large.resolve(files, lambda: self._lfs_settings(source, pin))
         except BadSkill as error:
-            raise BadSkill(f"{pin.name}: {error.message}", error.hint) from None
+            raise type(error)(f"{pin.name}: {error.message}", error.hint) from None
         return files, listing
 
     def ask_about_yanks(self, written: Source) -> None:
@@ -157,7 +157,7 @@ def _holds(objects: "Objects", pin: Pin) -> bool:
     if not objects.has(pin.commit or pin.tree):
         return False
     if pin.commit:
-        if objects.find_commit(pin.commit) is None:
+        if objects.peel(pin.commit)[1:] != ("commit", pin.commit):
             raise _mismatch(pin, f"{pin.commit[:7]} is not a commit")
         node = objects.node(objects.commit(pin.commit).tree, pin.path)
         if node is None or node.handle != pin.tree:

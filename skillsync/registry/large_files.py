@@ -12,17 +12,13 @@ from skillsync.skill import limits, pointers
 from skillsync.skill.package import Package
 from skillsync.skill.pointers import Pointer
 from skillsync.support import files, words
-from skillsync.support.errors import BadSkill, Error
+from skillsync.support.errors import Error, NotDownloaded
 
 if TYPE_CHECKING:
     from skillsync.git.lfs import Store
     from skillsync.git.objects import Objects
 
 _LARGEST_SETTINGS = 64 << 10
-
-
-class NotDownloaded(BadSkill):
-    """The content behind a skill's pointers is not to be had at present."""
 
 
 class LargeFiles:

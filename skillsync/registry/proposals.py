@@ -193,14 +193,13 @@ def _check_yanks(registry: Registry, merged: str) -> None:
     current = objects.commit(registry.tip).tree if registry.tip else None
     yanks = policy.in_tree(objects, merged, registry.name).yanks  # it may itself undo one
     for path, _, after in differences.between(objects, current, merged).skills if yanks else ():
-        if after and (skill := registry.index.at(path)):
-            yanked = [tree for name, tree in yanks if name == skill.name]
-            if found := restoring.yanked_in(registry, skill, after, yanked):
-                raise Error(
-                    f"it would bring back all that {found.name} {found.label} changed, and "
-                    + yanks[found.name, found.tree].explain(found.label),
-                    "Its author can propose it again without that, or an owner can undo the yank.",
-                )
+        skill = registry.index.at(path)
+        if after and skill and (found := restoring.yanked_in(registry, skill, after, yanks)):
+            raise Error(
+                f"it would bring back all that {found.name} {found.label} changed, and "
+                + yanks[found.name, found.tree].explain(found.label),
+                "Its author can propose it again without that, or an owner can undo the yank.",
+            )
 
 
 def _check_history(proposal: Proposal) -> None:

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from skillsync.git import commits
+from skillsync.git.failures import PushInDoubt
 from skillsync.git.forge import Review
 from skillsync.registry import (
     cache,
@@ -93,7 +94,11 @@ class _Publication:
         self._agrees = remembered(events.agrees)
 
     def run(self) -> list[Outcome]:
-        written = write.commit(self._registry, self._prepare, self._mode)
+        try:
+            written = write.commit(self._registry, self._prepare, self._mode)
+        except PushInDoubt:
+            self._remember_pending()
+            raise
         self.review = written.review
         if self._answered:
             return self._replay(*self._answered)
@@ -110,10 +115,15 @@ class _Publication:
         if written.review is None:
             self._remember(done, None if written.commit else self._request)
             return
-        changed = {d.draft.candidate.folder: d.draft.tree for d in self._decisions if d.places}
-        self._remember([one for one in done if one[0].candidate.folder not in changed], None)
+        waiting = {d.draft.candidate.folder for d in self._decisions if d.places}
+        self._remember([one for one in done if one[0].candidate.folder not in waiting], None)
+        self._remember_pending()
+
+    def _remember_pending(self) -> None:
+        """Record what was sent, which is its folder's base once it shows as a revision."""
         if self._remembers:
-            self._receipts.save_proposed(changed)
+            sent = {d.draft.candidate.folder: d.draft.tree for d in self._decisions if d.places}
+            self._receipts.save_proposed(sent)
 
     def _relabel(self, done: list[tuple[Draft, Revision]]) -> None:
         for draft, revision in done if self._options.bump else ():

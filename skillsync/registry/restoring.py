@@ -10,6 +10,7 @@ from itertools import pairwise, zip_longest
 from skillsync.registry import line_changes, policy
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.revision import Revision
+from skillsync.support.errors import CacheDamaged, Error
 
 
 def is_restoration(registry: Registry, revision: Revision) -> bool:
@@ -19,7 +20,15 @@ def is_restoration(registry: Registry, revision: Revision) -> bool:
     objects = registry.objects
     commit = objects.commit(revision.commit or "")
     before = objects.commit(commit.parents[0])
-    return objects.node(commit.tree, policy.FILE) != objects.node(before.tree, policy.FILE)
+    if objects.node(commit.tree, policy.FILE) == objects.node(before.tree, policy.FILE):
+        return False
+    try:
+        sides = [policy.in_tree(objects, one.tree, registry.name) for one in (before, commit)]
+    except CacheDamaged:
+        raise
+    except Error:  # a yank never leaves the file unreadable
+        return False
+    return any(name == revision.name for side in sides for name, _ in side.yanks)
 
 
 def is_work(registry: Registry, revision: Revision) -> bool:
@@ -38,12 +47,12 @@ def work_since(registry: Registry, newest: Revision, base: str) -> Revision | No
 
 
 def yanked_in(
-    registry: Registry, current: Revision, tree: str, yanked: Collection[str | None]
+    registry: Registry, current: Revision, tree: str, yanks: Collection[tuple[str, str | None]]
 ) -> Revision | None:
-    """Return a revision of these yanked trees whose whole change `tree` would bring back."""
-    history = [revision for revision in registry.history(current) if revision.tree]
+    """Return a yanked revision whose whole change `tree` would bring back."""
+    history = [one for one in registry.history(current) if one.tree] if yanks else []
     for revision, earlier in pairwise(history):
-        if revision.tree in yanked and earlier.tree != revision.tree:
+        if (revision.name, revision.tree) in yanks:
             holds = partial(line_changes.repeats, registry.objects, revision, earlier.tree)
             if holds(tree) and not holds(current.tree or ""):
                 return revision

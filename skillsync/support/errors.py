@@ -42,3 +42,7 @@ class CacheDamaged(Error):
             "Delete that folder; it is rebuilt from the registry.",
         )
         self.folder = folder
+
+
+class NotDownloaded(BadSkill):
+    """The content behind a skill's Git LFS pointers is not to be had at present."""

@@ -15,7 +15,7 @@ from skillsync.skill import reference
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support import events, preload
-from skillsync.support.errors import BadSkill, Error, NotFound, UsageError
+from skillsync.support.errors import BadSkill, Error, NotDownloaded, NotFound, UsageError
 from skillsync.workspace import newest
 from skillsync.workspace.goal import Goal, Problem
 from skillsync.workspace.lock import Entry, Lock
@@ -152,9 +152,8 @@ class Additions:
             except (BadSkill, Ambiguous, Yanked) as error:
                 if len(names) == 1:
                     raise
-                self.skipped.append(
-                    Problem(name, Error(f"skipped {error.message}", error.hint), False)
-                )
+                told = Error(f"skipped {error.message}", error.hint)
+                self.skipped.append(Problem(name, told, isinstance(error, NotDownloaded)))
         if len(names) == 1:
             self._insisted.update(names)
 

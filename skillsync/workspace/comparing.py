@@ -6,9 +6,10 @@ from typing import NamedTuple
 from skillsync.git import source as sources
 from skillsync.registry import cache
 from skillsync.registry.contents import Contents
+from skillsync.registry.dependencies.offers import Offers
 from skillsync.registry.pool import Found, Pool
 from skillsync.registry.selection import Selector
-from skillsync.skill import reference
+from skillsync.skill import needs, reference
 from skillsync.skill.package import File, Package
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import BadSkill, Error, NotFound
@@ -73,8 +74,31 @@ def _pending(scope: Scope, text: str, is_global: bool) -> tuple[Side, Side] | No
         awaited = _awaited(pool, stored, wanted.name, want, installed)
         if awaited is None:
             return None
-        return _as_installed(copies[0], contents) if copies else _NOTHING, _published(awaited)
+        old = _as_installed(copies[0], contents) if copies else _NOTHING
+        return _with_dependencies(stored, contents, awaited, old, _published(awaited))
     return None
+
+
+def _with_dependencies(
+    stored: Session, contents: Contents, awaited: Found, old: Side, new: Side
+) -> tuple[Side, Side]:
+    """Add to both sides, under `../NAME/`, each dependency that an update would bring too."""
+    registry, revision = awaited
+    offers = Offers(registry, stored.manifest.without)
+    before, after, seen = dict(old.files), dict(new.files), {revision.name}
+    pending = list(revision.traits.without(stored.manifest.without).requires)
+    while pending:
+        need = needs.parse(pending.pop())
+        for best in [] if need.name in seen else offers.for_all([need])[:1]:
+            seen.add(need.name)
+            pending += best.traits.requires
+            copy = next(iter(editing.copies(stored, need.name)), None)
+            if copy and copy.wanted and copy.wanted.tree == best.tree:
+                continue
+            installed = _as_installed(copy, contents).files if copy else {}
+            for side, files in ((before, installed), (after, registry.files(best))):
+                side.update({f"../{need.name}/{path}": file for path, file in files.items()})
+    return old._replace(files=before), new._replace(files=after)
 
 
 def _want(scope: Scope, stored: Session, name: str, installed: Pin | None) -> Want | None:

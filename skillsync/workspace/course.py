@@ -17,5 +17,7 @@ class Course:
     untouched: set[str] = field(default_factory=set)
     """Skills with no revision to go to, whose copies are left as they are."""
     followed: dict[str, str] = field(default_factory=dict)
+    undelivered: set[str] = field(default_factory=set)
+    """Skills that are held because their content could not be downloaded."""
     lacking: set[str] = field(default_factory=set)
     """What a fetch might supply, in words."""

@@ -5,12 +5,11 @@ from itertools import takewhile
 
 from skillsync.registry import catalogue
 from skillsync.registry.catalogue import Registry
-from skillsync.registry.large_files import NotDownloaded
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
-from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
+from skillsync.support.errors import CacheDamaged, Error, NotDownloaded, NotFound, RemoteError
 from skillsync.workspace import lock as locks
 from skillsync.workspace import newest, on_disk, requests, standing
 from skillsync.workspace.course import Course
@@ -159,6 +158,7 @@ class Follower:
             return None
         except Error as error:
             if isinstance(error, NotDownloaded):
+                self._course.undelivered.add(name)
                 self._course.lacking.add(error.message)
             self._hold(name, error.message)
             return None

@@ -53,7 +53,9 @@ class Bender:
         # What waits or goes was never installed, so it must not count as approved.
         course.vetted[:] = [pin for pin in course.vetted if course.pins.get(pin.name) == pin]
         for name, why in (objections | {n: error.message for n, error in troubles.items()}).items():
-            course.held[name] = f"{why}; `skillsync update {name}` tries it by hand"
+            course.held[name] = (
+                f"{why}; read `skillsync diff {name}`, and `skillsync update {name}` tries it"
+            )
 
     def _slot(self, course: Course, request: Request, pin: Pin, was: Pin | None) -> Slot:
         node, stand_in = self._node(pin), course.stand_ins.get(pin.name)

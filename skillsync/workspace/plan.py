@@ -38,7 +38,7 @@ class Tracked(Error):
     def __init__(self, folder: Path, files: Collection[str]) -> None:
         named = words.some(sorted(str(folder / path) for path in files), 3)
         super().__init__(
-            f"the project's Git repository tracks {named}, so {folder.name} was left untouched",
+            f"the project's Git repository tracks {named}, so {folder.name} is left alone",
             f"To have skillsync manage it, run `git rm -r --cached {folder}` and commit that. To "
             "commit installed skills, set `vendor = true`.",
         )

@@ -108,7 +108,7 @@ class _Edit:
         if left_out := selection.worth_naming(skill.left_out):
             events.note(
                 f"{path.name}: left out {words.some(left_out, len(left_out))}; --include PATH "
-                "publishes a file that is ignored, or that was there before the edit began"
+                "publishes one"
             )
         selection.confirm_new_files(path, selector.unconfirmed(skill))
         if added := sorted(ours.keys() - self._marker.files.keys()):

@@ -16,14 +16,17 @@ from skillsync.workspace.records import Record
 from skillsync.workspace.targets import Target
 
 _MOST_FOLDERS = 50_000
+_FEW_FOLDERS = 2_000
 
 
 def follow(record: Record) -> Record | None:
     """Return the record of a workspace wherever it now is, or None once it has been forgotten."""
     root = record.workspace.root
     if root.exists():
-        is_replaced = record.inode not in (None, root.stat().st_ino)
-        return (is_replaced and _moved_among(record, _children(root.parent))) or record
+        inode = root.stat().st_ino
+        if record.inode not in (None, inode):  # usually it was only deleted and cloned again
+            return _moved_among(record, islice(_nearby(root), _FEW_FOLDERS)) or record
+        return _moved_among(record, iter([(root.resolve(), inode)])) or record  # a link is left
     if not record.is_gone:
         return record
     if moved := _moved_among(record, islice(_nearby(root), _MOST_FOLDERS)):

@@ -8,7 +8,7 @@ from skillsync.registry.catalogue import Ambiguous, Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
 from skillsync.support import events, words
-from skillsync.support.errors import BadSkill, Error, NotFound, RemoteError
+from skillsync.support.errors import BadSkill, Error, NotDownloaded, NotFound, RemoteError
 from skillsync.workspace import lock as locks
 from skillsync.workspace import newest, subscriptions
 from skillsync.workspace.goal import Goal, Problem
@@ -204,7 +204,8 @@ class _Resolver:
 
     def _skip(self, name: str, error: Error) -> None:
         lead = f"skipped {name}:" if isinstance(error, Yanked) else "skipped"
-        self._problems.append(Problem(name, Error(f"{lead} {error.message}", error.hint), False))
+        told = Error(f"{lead} {error.message}", error.hint)
+        self._problems.append(Problem(name, told, isinstance(error, NotDownloaded)))
 
     def _check_same_source(
         self, name: str, subscription: Subscription, offered: list[Revision]

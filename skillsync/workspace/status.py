@@ -8,11 +8,20 @@ from skillsync.registry import contact
 from skillsync.skill import paths, pointers
 from skillsync.skill.pin import Pin
 from skillsync.support import clock, words
-from skillsync.workspace import lock, operations, plan, standing, targets, vendoring, verdicts
+from skillsync.workspace import (
+    lock,
+    operations,
+    plan,
+    standing,
+    targets,
+    tracked,
+    vendoring,
+    verdicts,
+)
 from skillsync.workspace.goal import Problem
 from skillsync.workspace.manifest import Manifest
 from skillsync.workspace.place import Workspace
-from skillsync.workspace.plan import Step
+from skillsync.workspace.plan import Step, Tracked
 from skillsync.workspace.session import Session
 from skillsync.workspace.standing import Withdrawals
 from skillsync.workspace.targets import Target
@@ -30,8 +39,8 @@ class Copy(NamedTuple):
     ahead: bool
     held: str | None
     yanked: str | None
-    uncommitted: str | None = None
-    """Why a clone would not get all of this vendored copy."""
+    git_problem: str | None = None
+    """Why Git's view of this copy is wrong: it ignores a vendored file, or tracks another."""
 
     @property
     def pin(self) -> Pin | None:
@@ -41,13 +50,15 @@ class Copy(NamedTuple):
     @property
     def needs_install(self) -> bool:
         """Whether `install` would put right something that is wrong with this copy."""
+        if self.git_problem or self.step.refusal:
+            return False
         if self.off:
             return self.off != _unfetched(self.step)
         return self.step.state in ("modified", "missing") and not self.yanked
 
     @property
     def is_fine(self) -> bool:
-        return self.step.state == "ok" and not (self.off or self.yanked or self.uncommitted)
+        return self.step.state == "ok" and not (self.off or self.yanked or self.git_problem)
 
     def as_json(self, manifest: Manifest) -> dict[str, Any]:
         return as_json(self.step, manifest, self.pin) | {
@@ -57,7 +68,7 @@ class Copy(NamedTuple):
             "held": self.held,
             "yanked": self.yanked,
             "locked_revision": self.locked and self.locked.revision,
-            "problem": str(self.step.refusal) if self.step.refusal else self.uncommitted,
+            "problem": str(self.step.refusal) if self.step.refusal else self.git_problem,
         }
 
 
@@ -97,7 +108,7 @@ def status(workspace: Workspace) -> Status:
         if (target, name) not in seen and name not in now.unneeded
     ]
     stale, outages = lock.stale(locked, wanted), _outages(stored)
-    ignored = {t: vendoring.still_ignored(t.path) if wanted.vendor else set() for t in chosen}
+    git_problems = {t: _git_problems(t, steps, vendor=wanted.vendor) for t in chosen}
     copies = []
     for step in sorted(steps, key=lambda step: step.name):
         entry, installed = locked.entries.get(step.name), step.installed and step.installed.pin
@@ -114,7 +125,7 @@ def status(workspace: Workspace) -> Status:
                 bool(stand_in and stand_in.pin == installed and not stand_in.forced),
                 record.held.get(step.name),
                 yanked or None,
-                _uncommitted(step, ignored[step.target]),
+                git_problems[step.target].get(step.name),
             )
         )
     listed = {step.name for step in steps}
@@ -202,15 +213,20 @@ def _unfetched(step: Step) -> str | None:
     )
 
 
-def _uncommitted(step: Step, ignored: set[str]) -> str | None:
-    written = [*step.installed.files, paths.MARKER] if step.installed else []
-    hidden = [path for path in written if f"{step.name}/{path}" in ignored]
-    if not hidden:
-        return None
-    return (
-        f"Git ignores {words.some(hidden, 3)}, so a clone would not get the whole skill; "
-        "add each with `git add -f`"
-    )
+def _git_problems(target: Target, steps: list[Step], *, vendor: bool) -> dict[str, str]:
+    """Say, by skill, which vendored copies Git ignores in part, or which others it tracks."""
+    written = {s.name: s.installed.files for s in steps if s.target == target and s.installed}
+    if not vendor:
+        theirs = tracked.files_by_skill(target.path) if written else {}
+        return {n: str(Tracked(target.path / n, theirs[n])) for n in written.keys() & theirs.keys()}
+    ignored, found = vendoring.still_ignored(target.path), {}
+    for name, files in written.items():
+        if hidden := [path for path in (*files, paths.MARKER) if f"{name}/{path}" in ignored]:
+            found[name] = (
+                f"Git ignores {words.some(hidden, 3)}, so a clone would not get the whole skill; "
+                "add each with `git add -f`"
+            )
+    return found
 
 
 def _description(folder: Path) -> str:

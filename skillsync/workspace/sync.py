@@ -146,11 +146,12 @@ def _problems(stored: Session, report: Report, course: Course) -> list[Problem]:
     staying = (step for step in report.steps if step.action != "remove")
     present = {step.name for step in staying if step.installed or step.changes_disk}
     wanted = {*stored.manifest.skills, *stored.lock.entries} - present
-    return problems + [
-        Problem(name, Error(f"{name} is not installed: {why}"), True)
-        for name, why in course.held.items()
-        if name in wanted
-    ]
+    for name, why in course.held.items():
+        if name in wanted:
+            problems.append(Problem(name, Error(f"{name} is not installed: {why}"), True))
+        elif name in course.undelivered:
+            problems.append(Problem(name, Error(f"{name} is not up to date: {why}"), True))
+    return problems
 
 
 def _check_whole(stored: Session) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from skillsync.git import work_tree
 from skillsync.skill import paths
 from skillsync.workspace.manifest import Manifest
-from skillsync.workspace.plan import Step, Tracked
+from skillsync.workspace.plan import Step, Tracked, is_identical
 
 
 def spare(steps: list[Step], manifest: Manifest, insisted: Collection[str]) -> list[Step]:
@@ -17,7 +17,7 @@ def spare(steps: list[Step], manifest: Manifest, insisted: Collection[str]) -> l
     A tracked folder that already is the wanted skill may stay as it is, unless the skill is
     `insisted` on: newly locking it would break the first clone made after its next revision.
     """
-    by_skill = cache(_by_skill)
+    by_skill = cache(files_by_skill)
     result = []
     for step in steps:
         is_at_risk = step.changes_disk and not (manifest.vendor and step.wanted)
@@ -28,6 +28,8 @@ def spare(steps: list[Step], manifest: Manifest, insisted: Collection[str]) -> l
             result.append(step._replace(action="release"))
         elif step.action == "take-over" and step.name not in insisted and _has_files(step.path):
             result.append(step._replace(action="none", state="ok"))
+        elif step.action == "repair" and step.wanted and is_identical(step.path, step.wanted):
+            result.append(step._replace(action="none", state="ok"))  # Git made its files writable
         else:
             result.append(step._replace(action="refuse", refusal=Tracked(step.path, files)))
     return result
@@ -35,13 +37,13 @@ def spare(steps: list[Step], manifest: Manifest, insisted: Collection[str]) -> l
 
 def check_untracked(folder: Path, manifest: Manifest) -> None:
     """Raise Tracked if writing to the copy in `folder` would change the project's own files."""
-    if not manifest.vendor and (files := _by_skill(folder.parent).get(folder.name)):
+    if not manifest.vendor and (files := files_by_skill(folder.parent).get(folder.name)):
         raise Tracked(folder, files)
 
 
 def release(step: Step) -> None:
     """Leave a folder to the project, taking away only our marker and our own untouched files."""
-    theirs = _by_skill(step.target.path).get(step.name, set())
+    theirs = files_by_skill(step.target.path).get(step.name, set())
     if step.installed and step.found:
         changed = {*step.found.edited, *step.found.missing}
         for path in step.installed.files.keys() - theirs - changed:
@@ -52,7 +54,8 @@ def release(step: Step) -> None:
     (step.path / paths.MARKER).unlink(missing_ok=True)
 
 
-def _by_skill(target: Path) -> dict[str, set[str]]:
+def files_by_skill(target: Path) -> dict[str, set[str]]:
+    """Return the files in a target that the project tracks, by the skill's folder."""
     checkout, found = work_tree.find(target), dict[str, set[str]]()
     for path in checkout.files(target) if checkout else ():
         name, _, inner = path.partition("/")

@@ -35,7 +35,7 @@ def test_a_push_that_cannot_be_checked_is_reported_as_unknown(ann, host):
     host.loses = lambda request: any(map(is_push, host.requests))
     assert "it is not known whether" in ann.run("publish", ann.skill("a", "two"), code=1).err
     host.loses = lambda request: False
-    assert ann.publish("a", "two")["action"] == "unchanged" and commits(ann, host) == 2
+    assert ann.publish("a", "three")["revision"] == 3
 
 
 def test_a_cache_that_cannot_follow_does_not_undo_the_report(ann, team):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness import Repo, skill_md
+from tests.harness import Repo, skill_md, write
 
 
 @pytest.fixture
@@ -61,8 +61,29 @@ def test_a_draft_that_still_holds_the_yanked_change_is_refused(ann, team):
     ann.publish("a", "Good.")
     ann.publish("a", "Good.\nBad.")
     ann.run("yank", "a@r2", "--reason", "Wrong")
-    assert "yanked" in ann.run("publish", ann.skill("a", "Good.\nBad.\nMore."), code=1).err
+    draft = ann.skill("a", "Good.\nBad.\nMore.")
+    for more in ([], ["--base", "r3"], ["--propose"]):
+        assert "r2 was yanked" in ann.run("publish", draft, *more, code=1).err
     assert branch(ann, team) == "Good."
+
+
+def test_so_is_an_edit_unless_it_mends_that_change(ann, bob, team):
+    ann.publish("a", "Good.\nSecond.")
+    ann.publish("a", "Bad.\nSecond.")
+    bob.run("install", "a", "--target", "claude")
+    bob.run("edit", "a")
+    ann.run("yank", "a@r2", "--reason", "Wrong")
+    write(bob.installed("a"), {"SKILL.md": skill_md("a", "Bad.\nMine.")})
+    assert "r2 was yanked" in bob.run("publish", "a", code=1).err
+    write(bob.installed("a"), {"SKILL.md": skill_md("a", "Mended.\nMine.")})
+    bob.run("publish", "a")
+
+
+def test_a_persons_own_return_to_old_content_is_work(ann, team, clone):
+    ann.publish("a", "one")
+    ann.publish("a", "two")
+    clone({"skills/a/SKILL.md": skill_md("a", "one"), "registry.toml": "format = 1\n"})
+    assert "r3 since" in ann.run("publish", ann.skill("a", "three"), code=1).err
 
 
 def test_content_from_before_a_move_is_never_restored(ann, team, clone):

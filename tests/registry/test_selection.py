@@ -58,6 +58,14 @@ def test_what_the_enclosing_repository_ignores_stays_out(ann, team, rules):
     assert published(ann, team, "x") == ["SKILL.md", "credentials.json", "notes.md"]
 
 
+def test_so_it_does_in_a_skill_that_was_cloned_into_the_project(ann, team):
+    write(ann.project, {".gitignore": "credentials.json\n"})
+    Repo(ann.project / "x", ann).commit({"SKILL.md": skill_md("x")})
+    write(ann.project, {"x/credentials.json": SECRET})
+    ann.run("publish", "./x")
+    assert published(ann, team, "x") == ["SKILL.md"]
+
+
 def test_a_published_file_outlives_a_new_ignore_rule_of_its_own(ann, team):
     ann.publish("a", files={"dist/x.js": "one"})
     ann.publish("a", files={".gitignore": "dist/\n", "dist/x.js": "two", "dist/y.js": SECRET})

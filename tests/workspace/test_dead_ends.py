@@ -111,6 +111,21 @@ def test_a_renamed_project_goes_on_obeying_yanks(ann, tmp_path, by_daemon):
         assert ann.body("a") == "good"
 
 
+@pytest.mark.parametrize("in_its_place", ["a link", "a clone"])
+def test_a_project_is_followed_when_something_takes_its_place(ann, repo, in_its_place):
+    bad = revise(repo, "bad", "a")
+    install(ann, repo, "a")
+    (ann.home / "archive").mkdir()
+    old, ann.project = ann.project, ann.project.rename(ann.home / "archive/renamed")
+    if in_its_place == "a link":
+        old.symlink_to(ann.project)
+    else:
+        shutil.copytree(ann.project, old)
+    yank(repo, ("a", bad))
+    assert "has moved" in ann.run("sync", "--all", cwd=ann.home).err
+    assert not ann.installed("a").exists()
+
+
 def test_a_project_that_cannot_be_found_is_not_dropped_in_silence(ann, repo):
     revise(repo, "one", "a")
     install(ann, repo, "a")

@@ -53,13 +53,15 @@ def test_the_real_content_is_installed_by_every_route(ann, bob, release):
 
 
 @pytest.mark.parametrize("served", [None, "owt"])
-def test_content_that_is_missing_or_wrong_keeps_the_old_copy(ann, team, release, served):
+def test_content_that_is_missing_or_wrong_keeps_the_old_copy(ann, bob, team, release, served):
     ann.run("install", "a", "--target", "claude")
     release({"skills/a/m.bin": "two"})
     write(stored(team, "two").parent, {stored(team, "two").name: served})
     assert "Git LFS" in ann.run("update", code=1).err
-    assert "Git LFS" in ann.run("sync", code=None).err
+    assert "Git LFS" in ann.run("sync", code=1).err
     assert model(ann) == "one" and ann.locked()["a"]["revision"] == 1
+    release({"skills/b/SKILL.md": skill_md("b")})
+    assert "Git LFS" in bob.run("install", "--all", code=1).err
 
 
 def test_a_lock_of_pointers_keeps_its_bytes_until_an_update(ann, bob, team, release):

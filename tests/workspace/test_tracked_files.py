@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.access.world import requiring
 from tests.harness import read, skill_md, write
 from tests.workspace.scenes import bodies, configure, install, revise, status
 
@@ -64,6 +65,16 @@ def test_a_tracked_file_in_a_copy_is_never_written(ann, repo):
         assert ann.body("a") == "one"
 
 
+def test_a_copy_that_was_committed_by_mistake_is_named_and_still_installs(ann, bob, repo):
+    revise(repo, "one", "a")
+    install(ann, repo, "a")
+    commit(ann, "-f", ".claude/skills/a", "skillsync.toml", "skillsync.lock")
+    assert "git rm -r --cached" in status(ann, code=1)["a"]["problem"]
+    clone(bob, ann)
+    bob.run("install", "--frozen")
+    assert not bob.git("status", "--porcelain")
+
+
 def test_a_vendored_file_is_committed_whatever_the_project_ignores(ann, bob, repo):
     repo.commit({"a/SKILL.md": skill_md("a"), "a/dist/x.js": "x", "a/b c.log": "log"})
     write(ann.project, {".gitignore": "dist/\n*.log\n"})
@@ -117,10 +128,7 @@ def test_a_check_names_the_workspaces_that_it_left_out(ann, repo):
 
 
 def test_a_merged_dependency_is_the_one_that_suits_both_sides(ann, repo):
-    def needing(name, need):
-        return skill_md(name).replace("\n---\n", f'\nmetadata:\n  requires: "{need}"\n---\n')
-
-    repo.commit({"a/SKILL.md": needing("a", "h@~1.0"), "b/SKILL.md": needing("b", "h@^1")})
+    repo.commit({"a/SKILL.md": requiring("a", "h@~1.0"), "b/SKILL.md": requiring("b", "h@^1")})
     for version in ("1.0.0", "1.1.0"):
         revise(repo, version, "h", "base", version=version)
     install(ann, repo, "base")

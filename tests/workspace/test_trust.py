@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from tests.access.world import requiring
 from tests.harness import MARKER, skill_md, write
 from tests.servers import GitServer
 from tests.workspace import scenes
@@ -139,3 +140,13 @@ def test_a_pulled_manifest_cannot_lend_trust_to_a_proposal_branch(ann, bob, team
     manifest.write_text(manifest.read_text().replace(str(team), f"{team}#{branch['branch']}"))
     assert "not on the registry's branch" in bob.run("sync", code=None).err
     assert not (bob.installed("a") / "run.sh").exists()
+
+
+def test_the_advised_diff_shows_the_dependencies_that_come_along(ann, repo):
+    revise(repo, "one", "b")
+    install(ann, repo, "b")
+    repo.commit(SCRIPT | {"skills/a/SKILL.md": skill_md("a")})
+    repo.commit({"skills/b/SKILL.md": requiring("b", "a")})
+    assert "`skillsync diff b`" in sync(ann).err
+    shown = ann.run("diff", "b")
+    assert "+echo hello" in shown.out and "../a/scripts/run.sh" in shown.err

@@ -70,8 +70,7 @@ def _row(copy: Copy) -> tuple[object, ...]:
         copy.ahead and f"ahead of the lock{f' ({copy.locked.label})' if copy.locked else ''}",
         copy.held and f"held: {copy.held}",
         copy.yanked,
-        copy.uncommitted,
-        step.refusal and step.refusal.message,
+        step.refusal.message if step.refusal else copy.git_problem,
         found and found.changed and f"changed: {words.some(found.changed, 3)}",
         found and found.foreign and f"not from the skill: {words.some(found.foreign, 3)}",
     ]
