@@ -2,13 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint test-outside bench docs
+.PHONY: demo test simulate lint test-outside bench docs
 
 demo: $(VENV)/.installed
 	PATH="$(abspath $(BIN)):$$PATH" sh scripts/demo.sh
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n auto
+
+# For example: make simulate SEED=2 STEPS=5000. Scratch files go to memory where there is /dev/shm.
+simulate: $(VENV)/.installed-dev
+	$(if $(wildcard /dev/shm),TMPDIR=/dev/shm) $(BIN)/python -m tests.simulation --keep-going \
+		--seed $(or $(SEED),1) --steps $(or $(STEPS),100000)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,0 +1,50 @@
+"""Runs the real command in a fork whose clock may be wrong, and whose Nth write may be fatal."""
+
+import importlib
+import os
+import pkgutil
+import signal
+import sys
+import time
+
+from tests import launcher
+
+WRITES = {"os.mkdir", "os.link", "os.rename", "os.remove", "os.rmdir", "os.chmod"}
+WRITES |= {"subprocess.Popen", "ctypes.call_function"}
+
+
+def command(arguments, env, skew=0, fatal_write=None, log=None):
+    if log:
+        descriptor = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+        os.dup2(descriptor, 1)
+        os.write(descriptor, f"{os.getpid()}\n".encode())
+    if skew:
+        time.time = lambda real=time.time: real() + skew
+        time.time_ns = lambda real=time.time_ns: real() + skew * 10**9
+        env |= dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{time.time():.0f} +0000")
+    if fatal_write:
+        _die_at(fatal_write)
+    launcher.command(arguments, env)
+
+
+def _die_at(left):
+    def count(event, details):
+        nonlocal left
+        if event in WRITES or (event == "open" and details[2] & os.O_CREAT):
+            left -= 1
+            if left <= 0:
+                os.killpg(os.getpid(), signal.SIGKILL)
+
+    os.setpgid(0, 0)  # so that its own Git processes die with it, and nothing else does
+    sys.addaudithook(count)
+
+
+def _preload(packages):
+    for package in map(importlib.import_module, packages):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
+
+
+if __name__ == "__main__":
+    _preload(os.environ.get("PRELOAD", "").split())
+    launcher.serve(command)

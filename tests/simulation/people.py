@@ -1,0 +1,97 @@
+"""One person's machine, and what lies on its disk, read from the documented files alone."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.harness import MARKER, Machine
+from tests.simulation import marks
+
+TARGETS = (".claude/skills", ".agents/skills")
+MANIFEST, LOCK = "skillsync.toml", "skillsync.lock"
+
+
+class Copy(NamedTuple):
+    path: Path
+    tree: str | None
+    """As its marker says."""
+    editing: bool
+    files: dict
+
+
+class Person(Machine):
+    def __init__(self, home, name):
+        super().__init__(home, name)
+        self.name = name
+        self.skew = 0
+        """How many seconds this machine's clock is ahead."""
+        self.drafts = {}
+        self.bases = {}
+        """For each draft, the revision that its author knows it to have started from."""
+        self.personal = {}
+        """The files of each personal skill, by its folder."""
+        self.written = {}
+        """Each mark that was written here and is not yet published, and where it was last seen."""
+        self.guarded = set()
+        """The marks that a sync has seen in an open edit, which must survive `git clean`."""
+        self.touched = set()
+        """The copies whose shipped files were changed by hand, and not yet put right."""
+        self.was_killed = False
+        """Whether a command has been killed here since the last full install or sync."""
+        self.lock_may_be_stale = False
+        """Whether a killed command or Git may have left the lock and the manifest at odds."""
+        self.copies, self.manifest, self.lock = {}, {}, {}
+
+    def look(self):
+        """Read the project again. Copies are keyed by target and name."""
+        self.manifest = toml(self.project / MANIFEST)
+        self.lock = pins(toml(self.project / LOCK))
+        self.copies = {
+            (target, path.name): _copy(path)
+            for target in TARGETS
+            for path in sorted((self.project / target).glob("[!.]*"))
+        }
+
+    def installed_names(self):
+        return sorted({name for _, name in self.copies})
+
+    def edits(self):
+        return {name: copy for (_, name), copy in self.copies.items() if copy.editing}
+
+    def wanted(self):
+        """The constraint on each skill that the manifest names."""
+        skills = self.manifest.get("skills", {}).items()
+        return {n: w if isinstance(w, str) else w.get("version", "*") for n, w in skills}
+
+    def find(self):
+        """Where each mark is, among the places in which a person would look."""
+        rescues = sorted(self.data.glob("rescues/[!.]*/files"))
+        folders = [*rescues, self.home / "work", *(self.project / one for one in TARGETS)]
+        folders += self.personal
+        # What a killed command had set aside is not lost while the next one can recover it.
+        folders += [(self.project / one).parent for one in TARGETS] * self.was_killed
+        return {
+            mark: folder / path
+            for folder in folders
+            for path, (content, _) in marks.read(folder).items()
+            for mark in marks.within(content)
+        }
+
+
+def toml(path):
+    """Empty while the file is missing or holds a conflict."""
+    try:
+        return tomllib.loads(path.read_text())
+    except (FileNotFoundError, tomllib.TOMLDecodeError):
+        return {}
+
+
+def pins(lock):
+    return {block["name"]: block for block in lock.get("skill", [])}
+
+
+def _copy(path):
+    files = marks.read(path)
+    marker = json.loads(files.pop(MARKER, [b"{}"])[0])
+    return Copy(path, marker.get("tree"), "editing" in marker, files)

@@ -1,0 +1,119 @@
+"""What the team's registry holds, read and written with Git's library alone."""
+
+import tomllib
+from collections import defaultdict
+from typing import NamedTuple
+
+import pygit2
+from pygit2.enums import FileMode
+
+from tests.simulation import marks
+
+BRANCH = "refs/heads/main"
+OPEN, VAULT = "open", "vault"
+
+
+class Version(NamedTuple):
+    """A skill after a commit that changed or moved it. Both are None once it is unpublished."""
+
+    folder: str | None
+    tree: str | None
+
+
+class Registry:
+    def __init__(self, path):
+        self.git = pygit2.Repository(path)
+        self.tip = None
+        self.history = defaultdict(list)
+        self.files = {}
+        """By tree: each file's bytes and executable bit."""
+        self.yanked = set()
+        self.ever_yanked = set()
+        self.marks = set()
+        """Those on the branch, at any time."""
+        self.readable = set()
+        """Those that the reader of the open folder may see."""
+        self._objects = set()
+        self.refresh()
+
+    def now(self, name):
+        return (self.history.get(name) or [Version(None, None)])[-1]
+
+    def published(self):
+        return [name for name in sorted(self.history) if self.now(name).tree]
+
+    def trees(self, name):
+        return [version.tree for version in self.history.get(name, ()) if version.tree]
+
+    def revisions(self, name):
+        """Each revision's tree, by its label."""
+        trees = [None, *(version.tree for version in self.history[name])]
+        changed = [tree for at, tree in enumerate(trees) if tree and tree != trees[at - 1]]
+        return {f"r{number}": tree for number, tree in enumerate(changed, 1)}
+
+    def marks_of(self, tree):
+        return marks.of_files(self.files[tree]) if tree else set()
+
+    def unread_objects(self):
+        """The content of each object, on the branch or not, that has arrived since last asked."""
+        new = set(self.git.odb) - self._objects
+        self._objects |= new
+        return [self.git[one].read_raw() for one in new]
+
+    def refresh(self):
+        commit, new = self.git.references[BRANCH].peel(), []
+        while commit and commit.id != self.tip:
+            new.append(commit)
+            commit = commit.parents[0] if commit.parents else None
+        assert commit or not self.tip, "only Git: the registry's history was rewritten"
+        for commit in reversed(new):
+            self._read(commit)
+
+    def commit(self, person, files, message):
+        """Commit as plain Git would. A file whose value is None is deleted."""
+        index = pygit2.Index()
+        index.read_tree(self.git[self.tip].tree)
+        for path, file in files.items():
+            if file is None:
+                index.remove(path)
+            else:
+                mode = FileMode.BLOB_EXECUTABLE if file[1] else FileMode.BLOB
+                index.add(pygit2.IndexEntry(path, self.git.create_blob(file[0]), mode))
+        who = pygit2.Signature(person.name.title(), f"{person.name}@example.com")
+        self.git.create_commit(BRANCH, who, who, message, index.write_tree(self.git), [self.tip])
+        self.refresh()
+
+    def _read(self, commit):
+        found, touched = {}, set()
+        for folder in (entry for entry in commit.tree if entry.type_str == "tree"):
+            for skill in folder:
+                assert skill.name not in found, f"{skill.name} is in two folders of the registry"
+                found[skill.name] = Version(folder.name, str(skill.id))
+                self.files[str(skill.id)] = self.files.get(str(skill.id)) or _files(skill)
+        for name in {*found, *self.history}:
+            before, after = self.now(name), found.get(name, Version(None, None))
+            if before != after:
+                self.history[name].append(after)
+                touched |= {before.folder, after.folder}
+                self.marks |= self.marks_of(after.tree)
+                self.readable |= self.marks_of(after.tree) if after.folder == OPEN else set()
+        yanks = tomllib.loads(commit.tree["registry.toml"].data.decode()).get("yanked", [])
+        self.yanked = {yank["tree"] for yank in yanks}
+        self.ever_yanked |= self.yanked
+        for yank in yanks:
+            if Version(OPEN, yank["tree"]) in self.history[yank["name"]]:
+                self.readable |= marks.within(yank["reason"].encode())
+        self.marks |= marks.within(commit.raw_message)
+        if touched - {None} == {OPEN}:
+            self.readable |= marks.within(commit.raw_message)
+        self.tip = commit.id
+
+
+def _files(tree, at=""):
+    files = {}
+    for entry in tree:
+        if entry.type_str == "tree":
+            files |= _files(entry, f"{at}{entry.name}/")
+        else:
+            files[at + entry.name] = entry.data, entry.filemode == FileMode.BLOB_EXECUTABLE
+    return files

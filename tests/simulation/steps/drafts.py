@@ -1,0 +1,102 @@
+"""Publishing from folders of one's own, which go stale, move, and lie beside private files."""
+
+import json
+import shutil
+
+from tests.harness import MARKER, write
+from tests.simulation import marks
+from tests.simulation.registry import OPEN, VAULT
+from tests.simulation.steps import pushing
+from tests.simulation.steps.kinds import installed, published, step, when
+from tests.simulation.world import IGNORED, SKILLS, first_text
+
+
+def drafts(world, person):
+    return sorted(person.drafts)
+
+
+@step(1, lambda world, person: SKILLS)
+def draft_from_nothing(world, person, name, dice):
+    folder = _new_draft(world, person, name)
+    write(folder, {"SKILL.md": first_text(name, world.mark("line", person))})
+
+
+@step(4, published)
+def draft_from_registry(world, person, name, dice):
+    files = world.registry.files[world.registry.now(name).tree]
+    write(_new_draft(world, person, name), {path: data for path, (data, _) in files.items()})
+    person.bases[name] = list(world.registry.revisions(name))[-1]
+    write_in_draft(world, person, name, dice)
+
+
+@step(1, installed)
+def draft_from_copy(world, person, name, dice):
+    copy = dice.choice([copy for copy in person.copies.values() if copy.path.name == name])
+    shutil.copytree(copy.path, _new_draft(world, person, name))
+    write_in_draft(world, person, name, dice)
+
+
+@step(4, drafts)
+def write_in_draft(world, person, name, dice):
+    world.write(person, "line", person.drafts[name] / dice.choice(["SKILL.md", "notes.md"]))
+
+
+@step(2, drafts)
+def keep_secret_in_draft(world, person, name, dice):
+    world.write(person, "private", person.drafts[name] / dice.choice([IGNORED, IGNORED, ".env"]))
+
+
+@step(2, drafts)
+def move_draft(world, person, name, dice):
+    moved = person.drafts[name].parent.rename(person.home / "work" / f"moved{world.number}")
+    person.drafts[name] = moved / name
+
+
+@step(8, drafts, mortal=True)
+def publish_draft(world, person, name, dice):
+    folder, options = person.drafts[name], []
+    if dice.random() < 0.5:
+        write_in_draft(world, person, name, dice)
+    if (folder / MARKER).exists():
+        tree = json.loads((folder / MARKER).read_text())["tree"]
+        options += pushing.new_files(world, dice, folder, tree)
+    if not world.registry.now(name).tree:
+        options += ["--folder", dice.choice([OPEN, VAULT])]
+    if dice.random() < 0.15:
+        options += ["--replace"]
+    elif name in person.bases and dice.random() < 0.6:
+        options += ["--base", person.bases[name]]
+    if pushing.publish(world, person, dice, name, folder, folder, *options).code == 0:
+        person.bases.pop(name, None)
+
+
+def _personal_places(world, person):
+    """One of them has the name of a skill of the team."""
+    places = (".claude/skills/diary", ".agents/skills/alpha")
+    return [place for place in places if not (person.home / place / MARKER).exists()]
+
+
+@step(1, _personal_places)
+def write_personal_skill(world, person, place, dice):
+    folder = person.home / place
+    if not folder.exists():
+        write(folder, {"SKILL.md": first_text(folder.name, "at home")})
+    world.write(person, "private", folder / "SKILL.md")
+    person.personal[folder] = marks.read(folder)
+
+
+@step(1, when(lambda world, person: person.personal), mortal=True)
+def act_on_home_folder(world, person, _, dice):
+    choices = [["install", "-g", "team:alpha"], ["install", "-g", "team:beta"]]
+    if (person.home / ".claude/skills/diary").exists():
+        choices += [["publish", person.home / ".claude/skills"]] * 2
+    world.run(person, *dice.choice(choices))
+
+
+def _new_draft(world, person, name):
+    if name in person.drafts:
+        shutil.rmtree(person.drafts[name])
+        world.forgive(person)
+    person.bases.pop(name, None)
+    person.drafts[name] = person.home / "work" / f"draft{world.number}" / name
+    return person.drafts[name]

@@ -1,0 +1,102 @@
+"""Writing in installed copies, with and without `edit`, and publishing from them."""
+
+import re
+
+from tests.simulation.steps import pushing
+from tests.simulation.steps.kinds import installed, step
+
+_CONFLICT = re.compile(rb"^(<{7}|={7}|>{7}|\|{7}).*\n", re.MULTILINE)
+
+
+def _open(world, person):
+    return sorted(person.edits())
+
+
+def _closed(world, person):
+    return [name for name in person.installed_names() if name not in person.edits()]
+
+
+def _conflicted(world, person):
+    return [name for name, copy in sorted(person.edits().items()) if _conflicts(copy)]
+
+
+def _rescued(world, person):
+    names = {path.name.rpartition("-")[0] for path in person.data.glob("rescues/*")}
+    return [name for name in person.installed_names() if name in names]
+
+
+@step(4, _closed, mortal=True)
+def edit(world, person, name, dice):
+    if world.run(person, "edit", name).code == 0:
+        assert name in person.edits(), "false ok: no copy is open for editing"
+        write_in_edit(world, person, name, dice)
+
+
+@step(1, _rescued, mortal=True)
+def edit_rescued(world, person, name, dice):
+    world.run(person, "edit", name, "--rescued")
+
+
+@step(5, _open)
+def write_in_edit(world, person, name, dice):
+    file = dice.choice(["SKILL.md", "SKILL.md", "notes.md", None])
+    copy = person.edits()[name]
+    file = file if file in copy.files else f"extra{world.number}.md"
+    world.write(person, "line", copy.path / file)
+
+
+@step(6, _conflicted)
+def settle_conflict(world, person, name, dice):
+    """By keeping both sides."""
+    copy = person.edits()[name]
+    for path in _conflicts(copy):
+        (copy.path / path).write_bytes(_CONFLICT.sub(b"", copy.files[path][0]))
+
+
+@step(1, _open, mortal=True)
+def discard_edit(world, person, name, dice):
+    world.run(person, "edit", name, "--discard")
+
+
+@step(6, _open, mortal=True)
+def publish_edit(world, person, name, dice):
+    copy = person.edits()[name]
+    options = ["--replace"] * (dice.random() < 0.08)
+    options += pushing.new_files(world, dice, copy.path, copy.tree)
+    pushing.publish(world, person, dice, name, copy.path, name, *options)
+
+
+@step(2, installed, mortal=True)
+def publish_copy_by_path(world, person, name, dice):
+    copy = person.copies[_some_copy(person, name, dice)]
+    options = pushing.new_files(world, dice, copy.path, copy.tree)
+    if not world.registry.now(name).tree:
+        options += ["--folder", "open"]
+    pushing.publish(world, person, dice, name, copy.path, copy.path, *options)
+
+
+@step(4, _closed)
+def tamper(world, person, name, dice):
+    key = _some_copy(person, name, dice)
+    copy = person.copies[key]
+    person.touched.add(key)
+    if "notes.md" in copy.files and dice.random() < 0.2:
+        (copy.path / "notes.md").unlink()
+        world.say(f"rm {copy.path}/notes.md")
+        world.forgive(person)
+    else:
+        world.write(person, "line", copy.path / "SKILL.md")
+
+
+@step(4, installed)
+def skill_saves_file(world, person, name, dice):
+    copy = person.copies[_some_copy(person, name, dice)]
+    world.write(person, "private", copy.path / "data" / dice.choice(["cookies.json", "log.txt"]))
+
+
+def _some_copy(person, name, dice):
+    return dice.choice([key for key in person.copies if key[1] == name])
+
+
+def _conflicts(copy):
+    return [path for path, (content, _) in copy.files.items() if _CONFLICT.search(content)]

@@ -1,0 +1,128 @@
+"""The commands that change or judge a project's copies."""
+
+import shutil
+import time
+
+from tests.harness import eventually
+from tests.simulation import checks, commands
+from tests.simulation.people import LOCK, MANIFEST
+from tests.simulation.steps import verdicts
+from tests.simulation.steps.kinds import published, step, when
+
+_DAEMON_SECONDS = 0.15
+
+
+@step(5, published, mortal=True)
+def install_skill(world, person, name, dice):
+    revisions = world.registry.revisions(name)
+    label = dice.choice(list(revisions)) if dice.random() < 0.25 else "latest"
+    tree = revisions.get(label, world.registry.now(name).tree)
+    troubled = verdicts.has_yanks(world, name)
+    if verdicts.run(world, person, "install", f"team:{name}@{label}", may_fail=troubled):
+        verdicts.match_lock(world, person, [name])
+        if tree not in world.registry.yanked and not world.host.outage:
+            assert person.lock[name]["tree"] == tree, "false ok: another revision is locked"
+
+
+@step(1, when(lambda world, person: not person.manifest.get("subscriptions")), mortal=True)
+def subscribe(world, person, _, dice):
+    world.run(person, "install", "--all")
+
+
+@step(2, lambda world, person: sorted(person.lock), mortal=True)
+def uninstall(world, person, name, dice):
+    if world.run(person, "uninstall", name).code == 0:
+        left = {*person.lock, *person.installed_names()} - person.edits().keys()
+        assert name not in left, f"false ok: {name} is still installed"
+
+
+@step(6, mortal=True)
+def install(world, person, _, dice):
+    if verdicts.run(world, person, "install"):
+        verdicts.match_lock(world, person, person.lock)
+        person.was_killed = person.lock_may_be_stale = False
+
+
+@step(3, mortal=True)
+def install_frozen(world, person, _, dice):
+    files = _project_files(person)
+    if verdicts.run(
+        world, person, "install", "--frozen", asks_host=True, may_fail=person.lock_may_be_stale
+    ):
+        verdicts.match_lock(world, person, person.lock, exactly=True)
+        _check_no_yank_is_locked(world, person)
+    assert _project_files(person) == files, "--frozen wrote the manifest or the lock"
+
+
+@step(1, when(lambda world, person: person.lock))
+def install_in_fresh_clone(world, person, _, dice):
+    ci = world.people["ci"]
+    for folder in (ci.project, ci.cache, ci.data):
+        shutil.rmtree(folder, ignore_errors=True)
+    ci.project.mkdir()
+    for name in (MANIFEST, LOCK):
+        shutil.copy(person.project / name, ci.project)
+    ci.look()
+    ci.lock_may_be_stale = person.lock_may_be_stale
+    install_frozen(world, ci, _, dice)
+
+
+@step(4, mortal=True)
+def update(world, person, _, dice):
+    if verdicts.run(world, person, "update", asks_host=True):
+        verdicts.match_lock(world, person, person.lock)
+        for name, which in person.wanted().items():
+            newest = world.registry.now(name).tree
+            if which == "*" and newest and newest not in world.registry.yanked:
+                assert person.lock[name]["tree"] == newest, f"false ok: {name} was not updated"
+
+
+@step(7, mortal=True)
+def sync(world, person, _, dice):
+    files = _project_files(person)
+    everywhere = dice.random() < 0.3
+    arguments, cwd = (["sync", "--all"], person.home) if everywhere else (["sync"], None)
+    stale = person.lock_may_be_stale
+    may_fail = stale or everywhere
+    if verdicts.run(world, person, *arguments, asks_host=True, may_fail=may_fail, cwd=cwd):
+        undone = not (world.host.outage or stale) and verdicts.unsynced(world, person)
+        assert not undone, f"false ok: {undone}"
+        verdicts.guard_edits(person)
+        person.was_killed = False
+    assert _project_files(person) == files, "sync wrote the manifest or the lock"
+
+
+@step(1)
+def daemon(world, person, _, dice):
+    """It is stopped at no fixed point of its work, so a sync follows to make the state certain."""
+    world.say(f"{person.name}$ skillsync daemon run")
+    with commands.running(person, "daemon", "run") as output:
+        eventually(lambda: output() is not None and (person.data / "daemon/status.json").exists())
+        time.sleep(_DAEMON_SECONDS)
+    assert "a bug in skillsync" not in person.daemon_log(), person.daemon_log()
+    checks.after_step(world, person)
+    sync(world, person, _, dice)
+
+
+@step(5)
+def status_check(world, person, _, dice):
+    copies = person.copies
+    if world.run(person, "status", "--check").code == 0:
+        assert not person.edits(), "false ok: a copy is being edited"
+        assert person.wanted().keys() <= person.lock.keys(), "false ok: a skill is not locked"
+        verdicts.match_lock(world, person, person.lock)
+    assert person.copies == copies, "status changed a copy"
+
+
+@step(1, when(lambda world, person: world.host.outage and person.lock))
+def ask_during_outage(world, person, _, dice):
+    verdicts.run(world, person, dice.choice(["outdated", "doctor"]), asks_host=True)
+
+
+def _project_files(person):
+    return [(person.project / name).read_bytes() for name in (MANIFEST, LOCK)]
+
+
+def _check_no_yank_is_locked(world, person):
+    yanked = [name for name, pin in person.lock.items() if pin["tree"] in world.registry.yanked]
+    assert not yanked, f"false ok: the lock names a yanked revision of {yanked}"

@@ -1,0 +1,68 @@
+"""Hosts that lie or vanish, caches that rot, and clocks that jump."""
+
+import os
+import shutil
+
+from tests.simulation.steps.kinds import step, when
+
+_DAY = 24 * 3600
+_JUMPS = (-400 * _DAY, -_DAY, -90, 90, _DAY, 400 * _DAY)
+_CACHED = ("*.sqlite*", "objects/*/*", "refs/*/*", "mirror.git/*", "*")
+
+
+def _has_cache(world, person):
+    return any(person.cache.glob("registries/*/mirror.git/HEAD"))
+
+
+@step(2, lambda world, person: [] if world.host.outage else world.host.OUTAGES)
+def host_fails(world, person, how, dice):
+    world.host.fail(how)
+
+
+@step(14, when(lambda world, person: world.host.outage))
+def host_recovers(world, person, _, dice):
+    world.host.recover()
+
+
+@step(3, when(_has_cache))
+def cache_rots(world, person, _, dice):
+    pattern, how = dice.choice(_CACHED), dice.choice(["flip", "flip", "cut", "delete"])
+    files = [path for path in sorted(person.cache.rglob(pattern)) if path.is_file()]
+    if not files or dice.random() < 0.1:
+        world.say("the whole cache is deleted")
+        shutil.rmtree(person.cache)
+        return
+    for path in dice.sample(files, min(len(files), dice.choice([1, 3, 1000]))):
+        world.say(f"{how} {path}")
+        content = bytearray(path.read_bytes())
+        path.unlink()  # Git may have linked it to the registry's own file
+        at = int(dice.random() * len(content))
+        if how == "flip" and content:
+            content[at] ^= 1 << dice.randrange(8)
+        if how != "delete":
+            path.write_bytes(content[:at] if how == "cut" else content)
+
+
+@step(1, when(lambda world, person: not world.host.outage and _has_cache(world, person)))
+def ask_before_and_after_rot(world, person, _, dice):
+    name = dice.choice(sorted(world.registry.history))
+    question = dice.choice([["list"], ["log", name], ["show", name], ["search", "thing"]])
+    before = world.run(person, *question, "--json")
+    cache_rots(world, person, _, dice)
+    after = world.run(person, *question, "--json")
+    same = (before.code, before.out) == (after.code, after.out)
+    assert same, f"only Git: a rotten cache changed the answer\n{before.out}\n{after.out}"
+
+
+@step(2)
+def clock_jumps(world, person, _, dice):
+    """Either commands see another time, or the files were written at another."""
+    jump = dice.choice(_JUMPS)
+    folder = dice.choice([None, None, person.data, person.cache, person.project])
+    world.say(f"{folder or 'the clock'} is {jump:+} s off")
+    if folder is None:
+        person.skew = jump
+        return
+    for path in folder.rglob("*"):
+        moved = path.lstat().st_mtime_ns + jump * 10**9
+        os.utime(path, ns=(moved, moved), follow_symlinks=False)

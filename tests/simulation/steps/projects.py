@@ -1,0 +1,96 @@
+"""What people do to their projects with Git and the shell."""
+
+import subprocess
+import tomllib
+
+import pygit2
+import tomlkit
+
+from tests.simulation.people import LOCK, MANIFEST, pins, toml
+from tests.simulation.steps import verdicts
+from tests.simulation.steps.kinds import step, when
+
+
+def _has_changes(world, person):
+    tree = _head(person).tree
+    return any(tree[name].data != (person.project / name).read_bytes() for name in (MANIFEST, LOCK))
+
+
+def _mergeable(world, person):
+    """The other branch and each colleague's, where that has something new."""
+    git = pygit2.Repository(person.project)
+    tips = {name: git.branches[name].target for name in ("main", "side")}
+    tips |= {other.name: _head(other).id for other in world.team}
+    ours = git.head.target
+    return [
+        name
+        for name, tip in tips.items()
+        if tip not in git or not (tip == ours or git.descendant_of(ours, tip))
+    ]
+
+
+@step(4, when(_has_changes))
+def commit(world, person, _, dice):
+    person.git("commit", "-qam", f"Step {world.number}")
+
+
+@step(3)
+def switch_branch(world, person, _, dice):
+    if _has_changes(world, person):
+        commit(world, person, _, dice)
+    on_main = pygit2.Repository(person.project).head.shorthand == "main"
+    person.git("switch", "-q", "side" if on_main else "main")
+    person.lock_may_be_stale = True
+
+
+@step(3, _mergeable)
+def merge(world, person, whose, dice):
+    if _has_changes(world, person):
+        commit(world, person, whose, dice)
+    source = [world.people[whose].project, "HEAD"] if whose in world.people else [".", whose]
+    person.git("fetch", "-q", *source)
+    git = pygit2.Repository(person.project)
+    sides = [git.revparse_single(name).tree for name in ("HEAD", "FETCH_HEAD")]
+    command = ["git", "merge", "-q", "--no-edit", "FETCH_HEAD"]
+    done = subprocess.run(command, cwd=person.project, env=person.env, capture_output=True)
+    assert done.returncode in (0, 1), done.stderr
+    person.lock_may_be_stale = True
+    if done.returncode or not toml(person.project / MANIFEST):
+        _settle(world, person, sides)
+
+
+@step(2, when(lambda world, person: person.copies))
+def git_clean(world, person, _, dice):
+    person.git("clean", "-qfdx")
+    world.forgive(person, sparing=person.guarded)
+
+
+@step(1)
+def move_project(world, person, _, dice):
+    person.project = person.project.rename(person.home / f"project{world.number}")
+
+
+def _settle(world, person, sides):
+    """Mend the manifest by hand, and leave the lock to `install`."""
+    ours, theirs = (tomllib.loads(side[MANIFEST].data.decode()) for side in sides)
+    if not toml(person.project / MANIFEST):
+        skills = theirs.get("skills", {}) | ours.get("skills", {})
+        (person.project / MANIFEST).write_text(tomlkit.dumps(theirs | ours | {"skills": skills}))
+    world.say("the merge conflicts, and the manifest is mended")
+    person.look()
+    if not verdicts.run(world, person, "install"):
+        person.git("reset", "-q", "--hard")
+        return
+    verdicts.match_lock(world, person, person.lock)
+    locks = [pins(tomllib.loads(side[LOCK].data.decode())) for side in sides]
+    for name, pin in person.lock.items():
+        trees = [lock[name]["tree"] for lock in locks if name in lock]
+        asked_alike = all(lock.get(name, pin)["requested"] == pin["requested"] for lock in locks)
+        moved = trees and asked_alike and pin["tree"] not in trees
+        assert not moved, f"same bytes: merging the lock moved the pin of {name}"
+    person.git("commit", "-qam", f"Step {world.number}", "--allow-empty")
+    person.lock_may_be_stale = False
+
+
+def _head(person):
+    return pygit2.Repository(person.project).head.peel()

@@ -1,0 +1,51 @@
+"""Running a command that writes to the registry, and checking what it says against what it did."""
+
+from tests.simulation import marks
+from tests.simulation.commands import KILLED
+
+
+def push(world, person, dice, *arguments):
+    registry, host = world.registry, world.host
+    before = registry.tip
+    host.loses_answers = dice.random() < 0.15
+    try:
+        ran = world.run(person, *arguments)
+    finally:
+        host.loses_answers = False
+    if host.outage:
+        assert ran.code != 0, f"false ok: it succeeded while the host was {host.outage}"
+    if registry.tip != before and ran.code != KILLED:
+        denied = "nothing was published" in (ran.out + ran.err).lower()
+        assert ran.code == 0 and not denied, "false answer: it reports a failure, but did publish"
+    return ran
+
+
+def publish(world, person, dice, name, folder, *arguments):
+    """Nobody here ever deletes a line on purpose, so one that goes was not seen."""
+    registry = world.registry
+    good = [tree for tree in registry.trees(name) if tree not in registry.yanked]
+    at_stake = registry.marks_of(registry.now(name).tree) & registry.marks_of(good and good[-1])
+    held = marks.of_files(marks.read(folder))
+    new = held - marks.private(held) - registry.marks
+    message = world.mark("note", person)
+    ran = push(world, person, dice, "publish", *arguments, "-m", message)
+    now = registry.marks_of(registry.now(name).tree)
+    if "--replace" not in arguments:
+        dropped = sorted(one for one in at_stake - now if world.authors.get(one) != person.name)
+        assert not dropped, f"never lose work: the publish dropped a colleague's {dropped}"
+    if ran.code == 0:
+        missing = new - now
+        assert not missing, f"false ok: {sorted(missing)} was not published"
+    return ran
+
+
+def new_files(world, dice, folder, tree):
+    """The options of someone who shares the files that they added, and not what a skill saved."""
+    files = marks.read(folder)
+    options = []
+    for path in sorted(files.keys() - world.registry.files.get(tree, {}).keys()):
+        if path.startswith("extra"):
+            options += ["--include", path]
+        elif path.startswith("data/") and dice.random() < 0.7:
+            options += ["--exclude", path]
+    return options

@@ -1,0 +1,81 @@
+"""Changing the registry without publishing a folder: yanks, removals, and plain Git."""
+
+from itertools import takewhile
+
+from tests.simulation.registry import OPEN, VAULT, Version
+from tests.simulation.steps import pushing
+from tests.simulation.steps.kinds import published, step
+from tests.simulation.world import first_text
+
+
+def _reachable(world, person):
+    return [] if world.host.outage else world.registry.published()
+
+
+def _revisions(world, *, yanked):
+    """Of the last few, since those are what people have installed."""
+    registry = world.registry
+    return [
+        f"{name}@{label}"
+        for name in sorted(registry.history)
+        for label, tree in list(registry.revisions(name).items())[0 if yanked else -2 :]
+        if (tree in registry.yanked) == yanked
+    ]
+
+
+@step(3, lambda world, person: _revisions(world, yanked=False), mortal=True)
+def yank(world, person, revision, dice):
+    registry, (name, label) = world.registry, revision.split("@")
+    tree, past = registry.revisions(name)[label], list(registry.history[name])
+    ran = pushing.push(
+        world, person, dice, "yank", revision, "--reason", world.mark("note", person)
+    )
+    now = registry.now(name)
+    here = list(takewhile(lambda version: version.folder == now.folder, reversed(past)))
+    assert now in here, "no leak: the yank restored content from before a move"
+    if ran.code != 0:
+        return
+    assert tree in registry.yanked, "false ok: the revision is not yanked"
+    if now.tree == tree:
+        older = {version.tree for version in past[: -len(here)]}
+        good = {version.tree for version in here} - older - registry.yanked
+        assert not good, "false ok: the yank left its text on the branch"
+        assert "still holds" in ran.err, "false ok: it does not say that the branch holds the text"
+
+
+@step(2, lambda world, person: _revisions(world, yanked=True), mortal=True)
+def undo_yank(world, person, revision, dice):
+    registry, (name, label) = world.registry, revision.split("@")
+    if pushing.push(world, person, dice, "yank", revision, "--undo").code == 0:
+        assert registry.revisions(name)[label] not in registry.yanked, "false ok: still yanked"
+
+
+@step(1, published, mortal=True)
+def unpublish(world, person, name, dice):
+    if pushing.push(world, person, dice, "unpublish", name).code == 0:
+        assert world.registry.now(name) == Version(None, None), "false ok: still published"
+
+
+@step(5, _reachable)
+def commit_with_git(world, person, name, dice):
+    folder, tree = world.registry.now(name)
+    files = world.registry.files[tree]
+    path = dice.choice([path for path in files if path.endswith(".md")])
+    content = files[path][0] + f"{world.mark('line', person)}\n".encode()
+    changed = {f"{folder}/{name}/{path}": (content, False)}
+    world.say(f"line-{world.number} >> {folder}/{name}/{path}")
+    world.registry.commit(person, changed, world.mark("note", person))
+
+
+@step(1, _reachable)
+def move_with_git(world, person, name, dice):
+    """On its way out of the vault, a skill usually loses the text that was written there."""
+    old, tree = world.registry.now(name)
+    new, files = OPEN if old == VAULT else VAULT, world.registry.files[tree]
+    changed = {f"{old}/{name}/{path}": None for path in files}
+    if new == OPEN and dice.random() < 0.7:
+        files = {"SKILL.md": (first_text(name, world.mark("line", person)).encode(), False)}
+        world.say("with a new text")
+    changed |= {f"{new}/{name}/{path}": file for path, file in files.items()}
+    world.say(f"from {old} to {new}")
+    world.registry.commit(person, changed, world.mark("note", person))

@@ -1,0 +1,87 @@
+"""Running a command on a project, and checking its exit code against what is on disk."""
+
+from tests.simulation import checks, marks
+from tests.simulation.commands import KILLED
+from tests.simulation.people import TARGETS
+
+
+def run(world, person, *arguments, asks_host=False, may_fail=False, cwd=None):
+    """Return whether it succeeded. It must, unless there is a reason that the person can see."""
+    calm, copies, locked = is_calm(world, person), person.copies, person.lock
+    wants_something = locked.keys() & person.wanted().keys()
+    ran = world.run(person, *arguments, cwd=cwd)
+    assert ran.code in (0, KILLED) or may_fail or not calm, (
+        "dead end: it failed for no visible reason"
+    )
+    if world.host.outage and asks_host and wants_something:
+        assert ran.code != 0, f"false ok: it succeeded while the host was {world.host.outage}"
+    if world.host.outage and arguments[0] in ("update", "sync"):
+        gone = {
+            name for name in locked.keys() - person.lock.keys() if _is_wanted(person, locked[name])
+        }
+        assert not gone, f"false answer: {sorted(gone)} left the lock while the host was away"
+    for key in copies.keys() - person.copies.keys():
+        if key[1] in locked and key[1] in person.lock:
+            assert has_yanks(world, key[1]), f"never half: {copies[key].path} has vanished"
+    return ran.code == 0
+
+
+def is_calm(world, person):
+    names = {*person.lock, *person.wanted(), *person.installed_names()}
+    names |= set(world.registry.history) if person.manifest.get("subscriptions") else set()
+    troubled = any(has_yanks(world, name) or not world.registry.now(name).tree for name in names)
+    return not (world.host.outage or troubled or person.edits())
+
+
+def match_lock(world, person, names, *, exactly=False):
+    """Unless `exactly`, a copy may be open for editing, or be where a sync has moved it."""
+    registry = world.registry
+    for name in names:
+        pin = person.lock[name]
+        held = registry.git[pin["commit"]].tree[pin["path"]].id
+        assert str(held) == pin["tree"], f"same bytes: the lock's commit does not hold its {name}"
+        trees = registry.trees(name)
+        is_yanked = pin["tree"] in registry.yanked
+        allowed = trees if has_yanks(world, name) else trees[trees.index(pin["tree"]) :]
+        for target in TARGETS:
+            copy = person.copies.get((target, name))
+            if not exactly and (copy.editing if copy else is_yanked):
+                continue
+            assert copy, f"same bytes: {target}/{name} is missing"
+            fits = copy.tree == pin["tree"] or (not exactly and copy.tree in allowed)
+            assert fits, f"same bytes: {copy.path} is not the locked revision"
+            assert checks.is_intact(world, person, copy), f"same bytes: {copy.path} differs"
+
+
+def unsynced(world, person):
+    """Say what a sync has yet to do, if anything."""
+    registry = world.registry
+    for copy in (copy for copy in person.copies.values() if not copy.editing):
+        if copy.tree in registry.yanked:
+            return f"{copy.path} holds a yanked revision"
+        if copy.path.name in person.lock and not checks.is_intact(world, person, copy):
+            return f"{copy.path} is not repaired"
+    for name, which in person.wanted().items():
+        newest = registry.now(name).tree
+        follows = which == "*" and person.lock.get(name, {}).get("requested") == name
+        if follows and newest and newest not in registry.yanked:
+            for copy in (person.copies.get((target, name)) for target in TARGETS):
+                if name not in person.edits() and not (copy and copy.tree == newest):
+                    return f"{name} is not at its newest revision"
+    return None
+
+
+def guard_edits(person):
+    for copy in person.edits().values():
+        held = marks.of_files(copy.files)
+        person.guarded |= held - marks.private(held)
+
+
+def has_yanks(world, name):
+    return not world.registry.ever_yanked.isdisjoint(world.registry.trees(name))
+
+
+def _is_wanted(person, pin):
+    subscriptions = person.manifest.get("subscriptions", [])
+    subscribed = any(pin["name"] not in one.get("exclude", []) for one in subscriptions)
+    return subscribed or pin["name"] in person.wanted()

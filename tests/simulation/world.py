@@ -1,0 +1,132 @@
+"""A team, its registry and its project. Built once, and copied for each life."""
+
+import copy
+import shutil
+from collections import Counter
+
+from tests.harness import Repo, skill_md, write
+from tests.simulation import commands, marks
+from tests.simulation.people import LOCK, MANIFEST, Person
+from tests.simulation.registry import OPEN, VAULT, Registry
+
+TEAM = ("ann", "bob", "cy")
+SKILLS = ("alpha", "beta", "gamma", "delta")
+IGNORED = "credentials.json"
+_WRITE_THE_LOCK = ("install", "uninstall", "update")
+_NOTES = "One.\nTwo.\nThree.\n"
+
+
+class Template:
+    """Files name each other by absolute path, so every copy is put where the first was built."""
+
+    def __init__(self, folder, host_type):
+        self.root, self._saved = folder / "world", folder / "template"
+        self.host = host_type(self.root)
+        self.people = {name: Person(self.root / name, name) for name in (*TEAM, "ci", "server")}
+
+    def build(self):
+        self._build_registry(self.people["ci"])
+        self.host.recover()
+        for person in self.people.values():
+            self._run(person, "registry", "add", "team", self.host.url)
+        self._build_projects(self.people["ci"])
+        made = self._run(self.people["server"], "token", "create", "reader@example.com")
+        self.token = made.out.split()[0]
+        shutil.copytree(self.root, self._saved, symlinks=True)
+        return self
+
+    def restore(self):
+        shutil.rmtree(self.root)
+        shutil.copytree(self._saved, self.root, symlinks=True)
+        self.host.recover()
+
+    def _build_registry(self, founder):
+        grants = [(name, "owner", ".") for name in TEAM] + [("reader", "reader", OPEN)]
+        policy = "format = 1\n" + "".join(
+            f'\n[[grants]]\nwho = "{who}@example.com"\nrole = "{role}"\nfolder = "{folder}"\n'
+            for who, role, folder in grants
+        )
+        files = {"registry.toml": policy, f"{OPEN}/beta/run.sh": "#!/bin/sh\necho hi\n"}
+        for number, path in enumerate((f"{OPEN}/alpha", f"{OPEN}/beta", f"{VAULT}/gamma")):
+            files[f"{path}/SKILL.md"] = first_text(path.split("/")[1], f"line-0{number}")
+            files[f"{path}/notes.md"] = _NOTES
+        work = Repo(self.root / "founding", founder)
+        work.commit(files)
+        work.git("clone", "-q", "--bare", "--template=", ".", self.root / "real.git")
+        shutil.rmtree(work.path)
+
+    def _build_projects(self, founder):
+        self._run(founder, "install", "alpha", "beta")
+        founder.git("add", MANIFEST, LOCK)
+        founder.git("commit", "-qm", "Use skills")
+        for person in map(self.people.get, TEAM):
+            shutil.rmtree(person.project)
+            person.git("clone", "-q", "--template=", founder.project, "project", cwd=person.home)
+            person.git("branch", "side")
+            write(person.home / "work", {".gitignore": f"{IGNORED}\n"})
+            person.git("init", "-q", "--template=", "work", cwd=person.home)
+
+    def _run(self, person, *arguments):
+        ran = commands.run(person, arguments)
+        assert ran.code == 0, ran.err
+        return ran
+
+
+class World:
+    def __init__(self, template):
+        template.restore()
+        self.root, self.host, self.token = template.root, template.host, template.token
+        self.people = copy.deepcopy(template.people)
+        self.team = [self.people[name] for name in TEAM]
+        self.registry = Registry(self.root / "real.git")
+        self.authors = {}
+        """Who wrote each mark."""
+        self.number = 0
+        """Of the step under way."""
+        self.fatal_write = None
+        """The write at which this step's next command is killed."""
+        self.story = []
+        self.exits = Counter()
+        for person in self.team:
+            assert self.run(person, "install").code == 0
+
+    def run(self, person, *arguments, cwd=None):
+        fatal, self.fatal_write = self.fatal_write, None
+        self.say(f"{person.name}$ skillsync {' '.join(map(str, arguments))}")
+        ran = commands.run(person, arguments, cwd, fatal_write=fatal)
+        killed = ran.code == commands.KILLED and fatal
+        said = ran.err if "--json" in arguments else ran.out + ran.err
+        for line in [
+            *said.splitlines(),
+            f"killed at write {fatal}" if killed else f"exit {ran.code}",
+        ]:
+            self.say(f"    {line}")
+        assert killed or ran.code in (0, 1), f"the command exited {ran.code}"
+        self.exits["killed" if killed else f"exit {ran.code}"] += 1
+        person.was_killed |= bool(killed)
+        person.lock_may_be_stale |= bool(killed) and arguments[0] in _WRITE_THE_LOCK
+        person.look()
+        self.registry.refresh()
+        return ran
+
+    def say(self, text):
+        self.story.append("      " + text.replace(f"{self.root}/", ""))
+
+    def mark(self, kind, person):
+        self.authors[mark := f"{kind}-{self.number}"] = person.name
+        return mark
+
+    def write(self, person, kind, path):
+        """Add a mark to a file. From now on it must never be lost."""
+        marks.append(path, mark := self.mark(kind, person))
+        person.written[mark] = path
+        self.say(f"{mark} >> {path}")
+
+    def forgive(self, person, sparing=()):
+        """Stop looking for what the person has just deleted with their own hands."""
+        found = person.find()
+        person.written = {m: p for m, p in person.written.items() if m in found or m in sparing}
+
+
+def first_text(name, mark):
+    return skill_md(name, "Do the thing.").replace(f"Use for {name}.", f"Use for {name}, {mark}.")
