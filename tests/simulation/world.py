@@ -54,6 +54,7 @@ class Template:
         work.commit(files)
         work.git("clone", "-q", "--bare", "--template=", ".", self.root / "real.git")
         shutil.rmtree(work.path)
+        founder.git("config", "receive.autogc", "false", cwd=self.root / "real.git")
 
     def _build_projects(self, founder):
         self._run(founder, "install", "alpha", "beta")
@@ -102,6 +103,9 @@ class World:
         ]:
             self.say(f"    {line}")
         assert killed or ran.code in (0, 1), f"the command exited {ran.code}"
+        errors = [line for line in ran.err.splitlines() if line.startswith("error")]
+        blames_cache = any(str(person.cache) in line for line in errors)
+        assert self.host.outage or not blames_cache, "only Git: a damaged cache was not rebuilt"
         self.exits["killed" if killed else f"exit {ran.code}"] += 1
         person.was_killed |= bool(killed)
         person.lock_may_be_stale |= bool(killed) and arguments[0] in _WRITE_THE_LOCK

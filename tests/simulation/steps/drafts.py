@@ -1,6 +1,5 @@
 """Publishing from folders of one's own, which go stale, move, and lie beside private files."""
 
-import json
 import shutil
 
 from tests.harness import MARKER, write
@@ -58,8 +57,7 @@ def publish_draft(world, person, name, dice):
     if dice.random() < 0.5:
         write_in_draft(world, person, name, dice)
     if (folder / MARKER).exists():
-        tree = json.loads((folder / MARKER).read_text())["tree"]
-        options += pushing.new_files(world, dice, folder, tree)
+        options += pushing.new_files(world, dice, folder)
     if not world.registry.now(name).tree:
         options += ["--folder", dice.choice([OPEN, VAULT])]
     if dice.random() < 0.15:

@@ -62,16 +62,14 @@ def discard_edit(world, person, name, dice):
 def publish_edit(world, person, name, dice):
     copy = person.edits()[name]
     options = ["--replace"] * (dice.random() < 0.08)
-    options += pushing.new_files(world, dice, copy.path, copy.tree)
+    options += pushing.new_files(world, dice, copy.path)
     pushing.publish(world, person, dice, name, copy.path, name, *options)
 
 
 @step(2, installed, mortal=True)
 def publish_copy_by_path(world, person, name, dice):
     copy = person.copies[_some_copy(person, name, dice)]
-    options = pushing.new_files(world, dice, copy.path, copy.tree)
-    if not world.registry.now(name).tree:
-        options += ["--folder", "open"]
+    options = pushing.new_files(world, dice, copy.path)
     pushing.publish(world, person, dice, name, copy.path, copy.path, *options)
 
 

@@ -9,7 +9,8 @@ from tests.simulation.people import LOCK, MANIFEST
 from tests.simulation.steps import verdicts
 from tests.simulation.steps.kinds import published, step, when
 
-_DAEMON_SECONDS = 0.15
+_DAEMON_SECONDS = 0.05
+_DAEMON_PATIENCE = 20
 
 
 @step(5, published, mortal=True)
@@ -46,6 +47,7 @@ def install(world, person, _, dice):
 @step(3, mortal=True)
 def install_frozen(world, person, _, dice):
     files = _project_files(person)
+    person.frozen = True
     if verdicts.run(
         world, person, "install", "--frozen", asks_host=True, may_fail=person.lock_may_be_stale
     ):
@@ -80,7 +82,7 @@ def update(world, person, _, dice):
 @step(7, mortal=True)
 def sync(world, person, _, dice):
     files = _project_files(person)
-    everywhere = dice.random() < 0.3
+    everywhere = dice.random() < 0.3 and bool(person.copies)
     arguments, cwd = (["sync", "--all"], person.home) if everywhere else (["sync"], None)
     stale = person.lock_may_be_stale
     may_fail = stale or everywhere
@@ -88,7 +90,7 @@ def sync(world, person, _, dice):
         undone = not (world.host.outage or stale) and verdicts.unsynced(world, person)
         assert not undone, f"false ok: {undone}"
         verdicts.guard_edits(person)
-        person.was_killed = False
+        person.was_killed = person.frozen = False
     assert _project_files(person) == files, "sync wrote the manifest or the lock"
 
 
@@ -96,9 +98,15 @@ def sync(world, person, _, dice):
 def daemon(world, person, _, dice):
     """It is stopped at no fixed point of its work, so a sync follows to make the state certain."""
     world.say(f"{person.name}$ skillsync daemon run")
+    is_held = person.lock_may_be_stale or person.frozen or world.host.outage
+    must_sync = person.copies and not is_held
     with commands.running(person, "daemon", "run") as output:
         eventually(lambda: output() is not None and (person.data / "daemon/status.json").exists())
+        deadline = time.monotonic() + _DAEMON_PATIENCE
         time.sleep(_DAEMON_SECONDS)
+        while must_sync and (undone := _left_for_daemon(world, person)):
+            assert time.monotonic() < deadline, f"the daemon idles: {undone}\n{person.daemon_log()}"
+            time.sleep(0.02)
     assert "a bug in skillsync" not in person.daemon_log(), person.daemon_log()
     checks.after_step(world, person)
     sync(world, person, _, dice)
@@ -117,6 +125,14 @@ def status_check(world, person, _, dice):
 @step(1, when(lambda world, person: world.host.outage and person.lock))
 def ask_during_outage(world, person, _, dice):
     verdicts.run(world, person, dice.choice(["outdated", "doctor"]), asks_host=True)
+
+
+def _left_for_daemon(world, person):
+    try:
+        person.look()
+    except FileNotFoundError:
+        return "a copy is being swapped"
+    return verdicts.unsynced(world, person)
 
 
 def _project_files(person):

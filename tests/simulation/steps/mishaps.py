@@ -27,7 +27,8 @@ def host_recovers(world, person, _, dice):
 @step(3, when(_has_cache))
 def cache_rots(world, person, _, dice):
     pattern, how = dice.choice(_CACHED), dice.choice(["flip", "flip", "cut", "delete"])
-    files = [path for path in sorted(person.cache.rglob(pattern)) if path.is_file()]
+    files = [path for path in person.cache.rglob(pattern) if path.is_file()]
+    files.sort(key=lambda path: (path.suffix, path.stat().st_size, path))  # names hold hashes
     if not files or dice.random() < 0.1:
         world.say("the whole cache is deleted")
         shutil.rmtree(person.cache)

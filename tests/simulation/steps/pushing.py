@@ -1,5 +1,8 @@
 """Running a command that writes to the registry, and checking what it says against what it did."""
 
+import json
+
+from tests.harness import MARKER
 from tests.simulation import marks
 from tests.simulation.commands import KILLED
 
@@ -21,11 +24,14 @@ def push(world, person, dice, *arguments):
 
 
 def publish(world, person, dice, name, folder, *arguments):
-    """Nobody here ever deletes a line on purpose, so one that goes was not seen."""
+    """Nobody here deletes a line but with its whole file, so any other that goes was not seen."""
     registry = world.registry
     good = [tree for tree in registry.trees(name) if tree not in registry.yanked]
     at_stake = registry.marks_of(registry.now(name).tree) & registry.marks_of(good and good[-1])
-    held = marks.of_files(marks.read(folder))
+    files = marks.read(folder)
+    shipped = registry.files.get(marked_tree(files), {})
+    at_stake -= marks.of_files({path: shipped[path] for path in shipped.keys() - files.keys()})
+    held = marks.of_files(files)
     new = held - marks.private(held) - registry.marks
     message = world.mark("note", person)
     ran = push(world, person, dice, "publish", *arguments, "-m", message)
@@ -39,11 +45,15 @@ def publish(world, person, dice, name, folder, *arguments):
     return ran
 
 
-def new_files(world, dice, folder, tree):
+def marked_tree(files):
+    return json.loads(files[MARKER][0])["tree"] if MARKER in files else None
+
+
+def new_files(world, dice, folder):
     """The options of someone who shares the files that they added, and not what a skill saved."""
     files = marks.read(folder)
     options = []
-    for path in sorted(files.keys() - world.registry.files.get(tree, {}).keys()):
+    for path in sorted(files.keys() - world.registry.files.get(marked_tree(files), {}).keys()):
         if path.startswith("extra"):
             options += ["--include", path]
         elif path.startswith("data/") and dice.random() < 0.7:
