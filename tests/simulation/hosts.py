@@ -1,6 +1,7 @@
 """Where people reach the registry, and the ways in which that can fail."""
 
 import shutil
+from contextlib import suppress
 
 import pygit2
 
@@ -8,19 +9,22 @@ from tests.servers import GitServer, _Handler
 
 
 class Folder:
-    """The registry is a path. That path is a link, so the real repository is never disturbed."""
+    """The registry is a path. During an outage, the repository lies aside."""
 
     OUTAGES = ("missing", "unmounted", "emptied")
 
     def __init__(self, root):
-        self.path, self._real = root / "host" / "team.git", root / "real.git"
+        self.path, self._aside = root / "host" / "team.git", root / "aside.git"
         self.url = str(self.path)
         self.outage = None
         self.loses_answers = False
 
+    def repository(self):
+        return pygit2.Repository(self._aside if self.outage else self.path)
+
     def fail(self, how):
         self.outage = how
-        self.path.unlink()
+        self.path.rename(self._aside)
         if how == "unmounted":
             self.path.mkdir()
         elif how == "emptied":
@@ -28,11 +32,8 @@ class Folder:
 
     def recover(self):
         self.outage = None
-        if self.path.is_symlink():
-            self.path.unlink()
         shutil.rmtree(self.path, ignore_errors=True)
-        self.path.parent.mkdir(exist_ok=True)
-        self.path.symlink_to(self._real)
+        self._aside.rename(self.path)
 
 
 class Web(Folder):
@@ -55,4 +56,5 @@ class _Proxy(_Handler):
             headers, content = {"Content-Type": "text/html"}, b"<html><body>Down</body></html>"
         elif proxy.loses_answers and self.path.endswith("/git-receive-pack"):
             headers, content = {"Status": "502"}, b""
-        super()._answer(headers, content)
+        with suppress(ConnectionError):  # the command may have been killed
+            super()._answer(headers, content)

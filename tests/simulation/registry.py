@@ -21,8 +21,8 @@ class Version(NamedTuple):
 
 
 class Registry:
-    def __init__(self, path):
-        self.git = pygit2.Repository(path)
+    def __init__(self, git):
+        self.git = git
         self.tip = None
         self.history = defaultdict(list)
         self.files = {}
@@ -53,6 +53,15 @@ class Registry:
 
     def marks_of(self, tree):
         return marks.of_files(self.files[tree]) if tree else set()
+
+    def standing_lines(self, name):
+        """The marks of the newest revision, less those that a yanked revision brought in."""
+        earlier, withdrawn = set(), set()
+        for tree in self.trees(name):
+            if tree in self.yanked:
+                withdrawn |= self.marks_of(tree) - earlier
+            earlier |= self.marks_of(tree)
+        return self.marks_of(self.now(name).tree) - withdrawn
 
     def unread_objects(self):
         """The content of each object, on the branch or not, that has arrived since last asked."""

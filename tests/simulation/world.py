@@ -26,7 +26,6 @@ class Template:
 
     def build(self):
         self._build_registry(self.people["ci"])
-        self.host.recover()
         for person in self.people.values():
             self._run(person, "registry", "add", "team", self.host.url)
         self._build_projects(self.people["ci"])
@@ -38,7 +37,7 @@ class Template:
     def restore(self):
         shutil.rmtree(self.root)
         shutil.copytree(self._saved, self.root, symlinks=True)
-        self.host.recover()
+        self.host.outage = None
 
     def _build_registry(self, founder):
         grants = [(name, "owner", ".") for name in TEAM] + [("reader", "reader", OPEN)]
@@ -52,9 +51,9 @@ class Template:
             files[f"{path}/notes.md"] = _NOTES
         work = Repo(self.root / "founding", founder)
         work.commit(files)
-        work.git("clone", "-q", "--bare", "--template=", ".", self.root / "real.git")
+        work.git("clone", "-q", "--bare", "--template=", ".", self.host.path)
         shutil.rmtree(work.path)
-        founder.git("config", "receive.autogc", "false", cwd=self.root / "real.git")
+        founder.git("config", "receive.autogc", "false", cwd=self.host.path)
 
     def _build_projects(self, founder):
         self._run(founder, "install", "alpha", "beta")
@@ -79,7 +78,7 @@ class World:
         self.root, self.host, self.token = template.root, template.host, template.token
         self.people = copy.deepcopy(template.people)
         self.team = [self.people[name] for name in TEAM]
-        self.registry = Registry(self.root / "real.git")
+        self.registry = Registry(self.host.repository())
         self.authors = {}
         """Who wrote each mark."""
         self.number = 0

@@ -17,11 +17,13 @@ def _has_cache(world, person):
 @step(2, lambda world, person: [] if world.host.outage else world.host.OUTAGES)
 def host_fails(world, person, how, dice):
     world.host.fail(how)
+    world.registry.git = world.host.repository()
 
 
 @step(14, when(lambda world, person: world.host.outage))
 def host_recovers(world, person, _, dice):
     world.host.recover()
+    world.registry.git = world.host.repository()
 
 
 @step(3, when(_has_cache))

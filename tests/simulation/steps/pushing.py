@@ -26,8 +26,7 @@ def push(world, person, dice, *arguments):
 def publish(world, person, dice, name, folder, *arguments):
     """Nobody here deletes a line but with its whole file, so any other that goes was not seen."""
     registry = world.registry
-    good = [tree for tree in registry.trees(name) if tree not in registry.yanked]
-    at_stake = registry.marks_of(registry.now(name).tree) & registry.marks_of(good and good[-1])
+    at_stake = registry.standing_lines(name)
     files = marks.read(folder)
     shipped = registry.files.get(marked_tree(files), {})
     at_stake -= marks.of_files({path: shipped[path] for path in shipped.keys() - files.keys()})

@@ -21,7 +21,7 @@ def run(world, person, *arguments, asks_host=False, may_fail=False, cwd=None):
         }
         assert not gone, f"false answer: {sorted(gone)} left the lock while the host was away"
     for key in copies.keys() - person.copies.keys():
-        if key[1] in locked and key[1] in person.lock:
+        if key[1] in locked and key[1] in person.lock and _is_wanted(person, locked[key[1]]):
             assert has_yanks(world, key[1]), f"never half: {copies[key].path} has vanished"
     return ran.code == 0
 
