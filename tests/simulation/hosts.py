@@ -1,11 +1,12 @@
 """Where people reach the registry, and the ways in which that can fail."""
 
 import shutil
-from contextlib import suppress
 
 import pygit2
 
-from tests.servers import GitServer, _Handler
+from tests.servers import GitServer
+
+_PUSH = "/git-receive-pack"
 
 
 class Folder:
@@ -44,17 +45,14 @@ class Web(Folder):
     def __init__(self, root):
         super().__init__(root)
         self.server = GitServer(self.path.parent)
-        self.server.proxy = self
-        self.server._http.RequestHandlerClass = _Proxy
+        self.server.loses = lambda request: self.loses_answers and request.endswith(_PUSH)
+        self.server._http.handle_error = lambda *_: None  # a killed command hangs up
         self.url = self.server.url(self.path.name)
 
+    def fail(self, how):
+        super().fail(how)
+        self.server.page = b"<html><body>Down</body></html>" if how == "html" else None
 
-class _Proxy(_Handler):
-    def _answer(self, headers, content):
-        proxy = self.server.host.proxy
-        if proxy.outage == "html":
-            headers, content = {"Content-Type": "text/html"}, b"<html><body>Down</body></html>"
-        elif proxy.loses_answers and self.path.endswith("/git-receive-pack"):
-            headers, content = {"Status": "502"}, b""
-        with suppress(ConnectionError):  # the command may have been killed
-            super()._answer(headers, content)
+    def recover(self):
+        super().recover()
+        self.server.page = None

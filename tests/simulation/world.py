@@ -35,9 +35,10 @@ class Template:
         return self
 
     def restore(self):
+        if self.host.outage:
+            self.host.recover()
         shutil.rmtree(self.root)
         shutil.copytree(self._saved, self.root, symlinks=True)
-        self.host.outage = None
 
     def _build_registry(self, founder):
         grants = [(name, "owner", ".") for name in TEAM] + [("reader", "reader", OPEN)]

@@ -40,7 +40,7 @@ def write_in_draft(world, person, name, dice):
     world.write(person, "line", person.drafts[name] / dice.choice(["SKILL.md", "notes.md"]))
 
 
-@step(2, drafts)
+@step(3, drafts)
 def keep_secret_in_draft(world, person, name, dice):
     world.write(person, "private", person.drafts[name] / dice.choice([IGNORED, IGNORED, ".env"]))
 

@@ -13,7 +13,7 @@ _DAEMON_SECONDS = 0.05
 _DAEMON_PATIENCE = 20
 
 
-@step(5, published, mortal=True)
+@step(4, published, mortal=True)
 def install_skill(world, person, name, dice):
     revisions = world.registry.revisions(name)
     label = dice.choice(list(revisions)) if dice.random() < 0.25 else "latest"
@@ -37,7 +37,7 @@ def uninstall(world, person, name, dice):
         assert name not in left, f"false ok: {name} is still installed"
 
 
-@step(6, mortal=True)
+@step(4, mortal=True)
 def install(world, person, _, dice):
     if verdicts.run(world, person, "install"):
         verdicts.match_lock(world, person, person.lock)
@@ -69,7 +69,7 @@ def install_in_fresh_clone(world, person, _, dice):
     install_frozen(world, ci, _, dice)
 
 
-@step(4, mortal=True)
+@step(3, mortal=True)
 def update(world, person, _, dice):
     if verdicts.run(world, person, "update", asks_host=True):
         verdicts.match_lock(world, person, person.lock)
@@ -79,7 +79,7 @@ def update(world, person, _, dice):
                 assert person.lock[name]["tree"] == newest, f"false ok: {name} was not updated"
 
 
-@step(7, mortal=True)
+@step(6, mortal=True)
 def sync(world, person, _, dice):
     files = _project_files(person)
     everywhere = dice.random() < 0.3 and bool(person.copies)
@@ -112,7 +112,7 @@ def daemon(world, person, _, dice):
     sync(world, person, _, dice)
 
 
-@step(5)
+@step(3)
 def status_check(world, person, _, dice):
     copies = person.copies
     if world.run(person, "status", "--check").code == 0:

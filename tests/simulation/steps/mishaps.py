@@ -20,7 +20,7 @@ def host_fails(world, person, how, dice):
     world.registry.git = world.host.repository()
 
 
-@step(14, when(lambda world, person: world.host.outage))
+@step(12, when(lambda world, person: world.host.outage))
 def host_recovers(world, person, _, dice):
     world.host.recover()
     world.registry.git = world.host.repository()

@@ -67,7 +67,7 @@ def commit_with_git(world, person, name, dice):
     world.registry.commit(person, changed, world.mark("note", person))
 
 
-@step(1, _reachable)
+@step(2, _reachable)
 def move_with_git(world, person, name, dice):
     """On its way out of the vault, a skill usually loses the text that was written there."""
     old, tree = world.registry.now(name)
