@@ -40,7 +40,7 @@ def write_in_draft(world, person, name, dice):
     world.write(person, "line", person.drafts[name] / dice.choice(["SKILL.md", "notes.md"]))
 
 
-@step(3, drafts)
+@step(2, drafts)
 def keep_secret_in_draft(world, person, name, dice):
     world.write(person, "private", person.drafts[name] / dice.choice([IGNORED, IGNORED, ".env"]))
 
@@ -56,6 +56,8 @@ def publish_draft(world, person, name, dice):
     folder, options = person.drafts[name], []
     if dice.random() < 0.5:
         write_in_draft(world, person, name, dice)
+    if dice.random() < 0.25:
+        keep_secret_in_draft(world, person, name, dice)
     if (folder / MARKER).exists():
         options += pushing.new_files(world, dice, folder)
     if not world.registry.now(name).tree:

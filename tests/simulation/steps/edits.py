@@ -61,6 +61,8 @@ def discard_edit(world, person, name, dice):
 @step(6, _open, mortal=True)
 def publish_edit(world, person, name, dice):
     copy = person.edits()[name]
+    if dice.random() < 0.2:
+        _save_file(world, person, copy, dice)
     options = ["--replace"] * (dice.random() < 0.08)
     options += pushing.new_files(world, dice, copy.path)
     pushing.publish(world, person, dice, name, copy.path, name, *options)
@@ -69,6 +71,8 @@ def publish_edit(world, person, name, dice):
 @step(2, installed, mortal=True)
 def publish_copy_by_path(world, person, name, dice):
     copy = person.copies[_some_copy(person, name, dice)]
+    if dice.random() < 0.3:
+        _save_file(world, person, copy, dice)
     options = pushing.new_files(world, dice, copy.path)
     pushing.publish(world, person, dice, name, copy.path, copy.path, *options)
 
@@ -88,7 +92,10 @@ def tamper(world, person, name, dice):
 
 @step(4, installed)
 def skill_saves_file(world, person, name, dice):
-    copy = person.copies[_some_copy(person, name, dice)]
+    _save_file(world, person, person.copies[_some_copy(person, name, dice)], dice)
+
+
+def _save_file(world, person, copy, dice):
     world.write(person, "private", copy.path / "data" / dice.choice(["cookies.json", "log.txt"]))
 
 

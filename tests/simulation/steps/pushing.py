@@ -55,6 +55,6 @@ def new_files(world, dice, folder):
     for path in sorted(files.keys() - world.registry.files.get(marked_tree(files), {}).keys()):
         if path.startswith("extra"):
             options += ["--include", path]
-        elif path.startswith("data/") and dice.random() < 0.7:
+        elif path.startswith("data/") and dice.random() < 0.5:
             options += ["--exclude", path]
     return options
