@@ -141,7 +141,7 @@ class Keeper:
         self._timer = min(self._timer, self._next_look_at_writers(), *contested.values())
         steps, frame = done.report.steps, footprint.frame(self.record)
         # Copies that are left alone cause no prompt pass as they are written.
-        kept = [step for step in steps if step.action == "keep"]
+        kept = [step for step in steps if step.is_draft]
         self._drafts = {
             f"{step.path}/": step.installed.editing or () for step in kept if step.installed
         }

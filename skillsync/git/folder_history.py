@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from skillsync.git import borrowed, process, work_tree
+from skillsync.git import borrowed, process
 from skillsync.git.work_tree import WorkTree
 from skillsync.skill import paths, tree
 from skillsync.skill.package import Package
@@ -14,17 +14,16 @@ from skillsync.support.errors import BadSkill, Error
 class FolderHistory:
     """The trees that a folder has had in the commits behind HEAD, followed through moves."""
 
-    def __init__(self, folder: Path) -> None:
-        self._checkout = work_tree.find(folder.resolve())
+    def __init__(self, checkout: WorkTree, folder: Path) -> None:
+        self._checkout = checkout
         self.trees: list[str] = []
-        """Newest first. Empty outside a checkout, or before the folder's first commit."""
-        if self._checkout:
-            with suppress(process.GitFailed):
-                self.trees = _trees(self._checkout, self._checkout.relative(folder.resolve()))
+        """Newest first. Empty before the folder's first commit."""
+        with suppress(process.GitFailed):
+            self.trees = _trees(checkout, checkout.relative(folder)) if checkout.head else []
 
     def packages(self, most: int) -> Iterator[Package]:
         """Yield the files of the newest states, passing over any that cannot be read."""
-        if not (self._checkout and self.trees):
+        if not self.trees:
             return
         store = self._checkout.git("rev-parse", "--git-path", "objects").rstrip("\n")
         with suppress(Error), borrowed.objects(self._checkout.root / store) as objects:

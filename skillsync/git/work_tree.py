@@ -9,6 +9,8 @@ from typing import NamedTuple
 from skillsync.git import process
 from skillsync.skill import ignore, paths
 
+_RECENT_COMMITS = 20
+
 
 class WorkTree:
     """One checkout. It remembers its ignore files, so it is made afresh for each command."""
@@ -54,6 +56,17 @@ class WorkTree:
     @cached_property
     def is_shallow(self) -> bool:
         return bool(self.head) and "true" in self.git("rev-parse", "--is-shallow-repository")
+
+    @cached_property
+    def recent_trees(self) -> set[tuple[str, str]]:
+        """Each folder that the latest commits changed, with the trees that it had before."""
+        if self.head is None:
+            return set()
+        commits = self.git("rev-list", f"--max-count={_RECENT_COMMITS}", "HEAD", "--").encode()
+        options = ("--stdin", "-t", "-m", "-z", "--no-commit-id", "--no-renames")
+        fields = self.git("diff-tree", *options, stdin=commits).split("\0")
+        changes = zip(fields[::2], fields[1::2], strict=False)
+        return {(path, about.split()[2]) for about, path in changes if about.startswith(":040000")}
 
     def continues(self, commit: str) -> bool:
         """Whether `commit` is checked out, or is an ancestor of what is."""

@@ -109,9 +109,12 @@ class Bases:
 
     def _committed_base(self, draft: Draft, current: Revision) -> str | None:
         """Return the latest of the registry's trees that occurs in the folder's own Git history."""
-        if self._options.temporary or self._options.base:
+        checkout, place = self._checkout(draft), draft.candidate.folder.resolve()
+        if checkout is None or self._options.base:
             return None
-        history, published = FolderHistory(draft.candidate.folder), self._published(current)
+        if (checkout.relative(place), current.tree) in checkout.recent_trees:  # one look serves all
+            return current.tree
+        history, published = FolderHistory(checkout, place), self._published(current)
         newest = [one for one in published if not self._registry.yank_of(one)][:1]
         for revision in (current, *newest):
             if revision.tree in history.trees or self._was_committed(draft, revision, history):

@@ -114,24 +114,30 @@ def read(
     return list(_one_a_name(by_name, skipped))
 
 
-def settle(draft: Draft, objects: Objects, selector: Selector, last: Revision | None) -> Draft:
+def settle(
+    draft: Draft, objects: Objects, selector: Selector, last: Revision | None, sent: str | None
+) -> Draft:
     """Finish choosing a draft's files, now that its `last` revision is known.
 
-    What that revision holds is neither ignored nor new. Raises NewFiles without consent.
+    `sent` is the tree that this folder last published. What the last revision holds is never left
+    out, but a private file that only shares a path with it is new. Raises NewFiles without consent.
     """
-    place, published = draft.candidate.folder, {}
-    if last and last.tree and (draft.left_out or draft.tree != last.tree):
-        with suppress(BadSkill):  # a revision past the limits is replaced by one within them
-            published = objects.leaves(last.tree)
+    has_choice = last and (draft.left_out or draft.tree != last.tree)
+    published = _leaves(objects, last.tree if last and has_choice else None)
     _check_environment_files(draft, objects, published)
     left_out = {path.rstrip("/") for path in draft.left_out}
-    if any(left_out.intersection([path, *paths.parents(path)]) for path in published):
+    let_in = [path for path in published if left_out.intersection([path, *paths.parents(path)])]
+    if let_in:
         draft = _draft(draft.candidate, objects, selector, published)
     if named := [path for path in draft.left_out if path not in (paths.MARKER, paths.STAMP)]:
         missed = selection.worth_naming(named)
         listed = [*missed, *(path for path in named if path not in missed)]
         events.note(f"{draft.name}: left out {words.some(listed, max(len(missed), 8))}")
-    selection.confirm_new_files(place, [p for p in draft.unconfirmed if p not in published])
+    if doubtful := {*draft.unconfirmed, *(let_in if sent else ())}:
+        mine = _leaves(objects, draft.tree)
+        new = sorted(doubtful.intersection(mine).difference(_leaves(objects, sent)))
+        differing = [path for path in new if mine[path] != published.get(path)]
+        selection.confirm_new_files(draft.candidate.folder, differing)
     return draft
 
 
@@ -147,6 +153,13 @@ def _is_managed(place: Path) -> bool:
     except Error:  # reading it as a draft names the damage
         return False
     return installed is not None or (place / paths.SETUP_RECEIPT).exists()
+
+
+def _leaves(objects: Objects, handle: str | None) -> dict[str, Node]:
+    """Return a tree's files, or none for one that is gone or past the limits."""
+    with suppress(BadSkill):
+        return objects.leaves(handle) if handle and objects.has(handle) else {}
+    return {}
 
 
 def _check_environment_files(draft: Draft, objects: Objects, published: dict[str, Node]) -> None:

@@ -50,11 +50,13 @@ def publish(folders: Sequence[Path], options: Options, pool: Pool | None = None)
     read = drafts.read(candidates, registry.objects, selector, skipped, options.keep)
     if read:
         destination.prepare(registry, dry_run=options.dry_run)
-    ready = []
+    ready, receipts = [], Receipts(registry)
     for draft in read:
         try:
             last = placement.holder(registry, draft.name, placement.chosen_folder(options.folder))
-            ready.append(drafts.settle(draft, registry.objects, selector, last))
+            receipt = receipts.last(draft.candidate.folder, draft.name)
+            sent = receipt.tree if receipt else None
+            ready.append(drafts.settle(draft, registry.objects, selector, last, sent))
         except (CacheDamaged, UsageError):
             raise
         except Error as error:

@@ -61,6 +61,11 @@ class Step(NamedTuple):
         return self.target.path / self.name
 
     @property
+    def is_draft(self) -> bool:
+        """Whether this copy is left as it is, with a person's edit in it."""
+        return self.action == "keep" or (self.state == "editing" and not self.changes_disk)
+
+    @property
     def changes_disk(self) -> bool:
         return self.action in WRITES or self.action in ("remove", "release")
 

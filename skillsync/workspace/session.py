@@ -115,7 +115,7 @@ class Session:
                 git_files.write(self._for_git(report, pins, current, changes))
             writable = report.manifest.keep_edits
             report.rescues += apply.run(self.workspace, changes, supply.load, writable=writable)
-        if edits := [step for step in report.steps if step.action == "keep"]:
+        if edits := [step for step in report.steps if step.is_draft]:
             from skillsync.workspace import rolling
 
             for step in edits:

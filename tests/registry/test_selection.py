@@ -161,3 +161,13 @@ def test_a_discarded_and_rescued_edit_still_needs_consent(ann, team, copy):
 def test_a_linked_personal_skill_is_known_from_inside(ann, team):
     link = write(ann.home / ".claude/skills", {"diary": ann.skill("diary")}) / "diary"
     assert "personal skills" in ann.run("publish", cwd=link, env={"PWD": str(link)}, code=1).err
+
+
+def test_a_private_file_does_not_pass_for_a_colleagues_file_of_that_name(ann, bob, team, copy):
+    draft = ann.skill("a", files={".gitignore": "config.json", "config.json": SECRET})
+    ann.run("publish", draft)
+    write(copy, {"config.json": SECRET})
+    bob.publish("a", "Do the thing.", {"config.json": "{}"}, None, "--replace")
+    for folder in (draft, copy):
+        assert "config.json" in ann.run("publish", folder, "--replace", code=1).err
+    assert not holds(ann, team, SECRET)

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests.harness import eventually, skill_md, write
-from tests.workspace.scenes import install, revise
+from tests.workspace.scenes import install, revise, yank
 
 WRITER = """
 import select, sqlite3, sys
@@ -122,3 +122,11 @@ def test_a_published_edit_leaves_no_rolling_rescue(ann, team):
     assert rescued(ann) == ["draft"]
     ann.run("publish", "a")
     assert rescued(ann) == []
+
+
+def test_an_edit_of_a_skill_that_is_wholly_yanked_is_rescued_too(ann, repo, copy):
+    ann.run("edit", "a")
+    write(copy, {"SKILL.md": skill_md("a", "draft")})
+    yank(repo, ("a", "HEAD"))
+    ann.run("sync")
+    assert rescued(ann) == ["draft"]
