@@ -296,6 +296,8 @@ class Objects:
         try:
             yield
         except (pygit2.GitError, OSError) as error:
+            if any(sign in str(error) for sign in ("invalid object", "directory", "denied")):
+                raise CacheDamaged(str(self._path.parent), error) from error
             raise Error(
                 f"cannot write to the cache in {self._path.parent}: {error}",
                 "Check the free space and permissions there.",

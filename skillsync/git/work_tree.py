@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.git import process
-from skillsync.skill import ignore, paths
+from skillsync.skill import ignore, limits, paths
 
 _RECENT_COMMITS = 20
 
@@ -86,7 +86,7 @@ class WorkTree:
         levels = []
         for base, file in files:
             if file not in self._rules:
-                lines = ignore.read_lines(file, str(file))
+                lines = ignore.read_lines(file, str(file), limits.PROJECT_IGNORE_BYTES)
                 self._rules[file] = ignore.Rules(map(self.fold, lines))
             levels.append(IgnoreLevel("/".join(folder.relative_to(base).parts), self._rules[file]))
         return levels

@@ -38,8 +38,11 @@ def is_work(registry: Registry, revision: Revision) -> bool:
 
 def work_since(registry: Registry, newest: Revision, base: str) -> Revision | None:
     """Return the newest revision that has brought somebody's work since the tree `base`."""
+    if newest.tree == base:
+        return None
     for revision in registry.history(newest):
-        if revision.tree == base:
+        # The yank behind a restoration may have been undone, so the search goes on past one.
+        if revision.tree == base and not is_restoration(registry, revision):
             return None
         if revision.tree and is_work(registry, revision):
             return revision

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from typing import NamedTuple
 
 from skillsync.git.failures import MissingRef
-from skillsync.registry import cache, catalogue
+from skillsync.registry import cache, catalogue, yanks
 from skillsync.registry.catalogue import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
@@ -132,6 +132,8 @@ def compatible(registry: Registry, newest: Revision) -> str | None:
 
 
 def _not_undone(history: list[Revision]) -> set[str | None]:
+    """Return the trees that no revert has undone. What a yank undid returns with its undoing."""
+    history = [r for r in history if not r.message.startswith(f"{yanks.TITLE} {r.name} r")]
     oldest = {revision.tree: n for n, revision in enumerate(history) if revision.tree}
     kept, position = set(), 0
     while position < len(history):

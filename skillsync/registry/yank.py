@@ -13,6 +13,7 @@ from skillsync.registry.catalogue import Registry
 from skillsync.registry.pool import Pool
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import Change, Mode
+from skillsync.registry.yanks import TITLE
 from skillsync.skill.reference import Reference
 from skillsync.support import clock, events, formats, text
 from skillsync.support.errors import Error, UsageError
@@ -55,7 +56,7 @@ def yank(reference: Reference, reason: str | None, mode: Mode) -> Result:
             _remove(document, revision)
         if reason is not None:
             _add(document, revision, reason, author)
-        message = f"Undo the yank of {title}\n" if reason is None else f"Yank {title}\n\n{reason}\n"
+        message = f"{TITLE} {title}\n\n{reason}\n" if reason else f"Undo the yank of {title}\n"
         content = tomlkit.dumps(document)
         change = Change({}, message, {policy.FILE: content.encode(errors="replace")})
         yanks = policy.parse(content, registry.name).yanks

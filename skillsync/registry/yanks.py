@@ -8,6 +8,8 @@ from skillsync.support import folders, formats
 from skillsync.support.errors import Error, NotFound
 from skillsync.support.formats import Table
 
+TITLE = "Yank"
+"""How the message of a yank's commit begins."""
 _HINT = "Delete that file; it is written again when the registry is next asked."
 
 

@@ -86,13 +86,12 @@ class Rules:
                 yield rule
 
 
-def read_lines(file: Path, shown: str) -> list[str]:
+def read_lines(file: Path, shown: str, most_bytes: int = limits.IGNORE_BYTES) -> list[str]:
     """Return the lines of an ignore file, or none if there is no such file."""
     if not file.is_file():
         return []
-    if file.stat().st_size > limits.IGNORE_BYTES:
-        most = limits.IGNORE_BYTES >> 10
-        raise BadSkill(f"{shown} is over the limit of {most} KiB", "Shorten it.")
+    if file.stat().st_size > most_bytes:
+        raise BadSkill(f"{shown} is over the limit of {most_bytes >> 10:,} KiB", "Shorten it.")
     return text.unix_lines(os.fsdecode(text.without_mark(file.read_bytes()))).split("\n")
 
 

@@ -114,3 +114,20 @@ def test_a_waiting_proposal_cannot_bring_a_yanked_change_back(ann, bob, team):
     undoing = ann.json("yank", "a@r2", "--undo", "--propose")["proposal"]["id"]
     ann.run("proposals", "accept", undoing)
     assert branch(ann, team) == "bad"
+
+
+def test_an_undone_yank_is_someones_work_again(ann, bob, team):
+    ann.publish("a", "one")
+    bob.publish("a", "two", None, None, "--base", "r1")
+    ann.run("yank", "a@r2", "--reason", "Wrong")
+    ann.run("yank", "a@r2", "--undo")
+    assert "Bob" in ann.run("publish", ann.skill("a", "stale"), code=1).err
+
+
+def test_an_undone_yank_gives_its_version_back_to_ranges(ann, team):
+    ann.publish("a", "one", None, "1.1.0")
+    ann.publish("a", "major", None, "2.0.0")
+    ann.run("yank", "a@r2", "--reason", "Too early")
+    ann.publish("a", "fix", None, "1.2.0")
+    ann.run("yank", "a@r2", "--undo")
+    assert ann.json("show", "a@>=1")["version"] == "2.0.0"

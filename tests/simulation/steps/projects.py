@@ -73,9 +73,10 @@ def move_project(world, person, _, dice):
 def _settle(world, person, sides):
     """Mend the manifest by hand, and leave the lock to `install`."""
     ours, theirs = (tomllib.loads(side[MANIFEST].data.decode()) for side in sides)
-    if not toml(person.project / MANIFEST):
-        skills = theirs.get("skills", {}) | ours.get("skills", {})
-        (person.project / MANIFEST).write_text(tomlkit.dumps(theirs | ours | {"skills": skills}))
+    mended = toml(person.project / MANIFEST)
+    if not mended or (mended.get("skills") and not mended.get("registries")):
+        tables = {key: theirs.get(key, {}) | ours.get(key, {}) for key in ("registries", "skills")}
+        (person.project / MANIFEST).write_text(tomlkit.dumps(theirs | ours | tables))
     world.say("the merge conflicts, and the manifest is mended")
     person.look()
     if not verdicts.run(world, person, "install"):
