@@ -5,7 +5,7 @@ Otherwise the next commit made there with plain Git would deliver the yanked tex
 
 from collections.abc import Collection
 from functools import partial
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
 from skillsync.registry import line_changes, policy
 from skillsync.registry.catalogue import Registry
@@ -67,23 +67,22 @@ def last_good(
 ) -> Revision | None:
     """Return the revision whose content the branch should hold once just these trees are yanked.
 
-    The search ends at a move or an unpublishing, since what came before may be private.
+    There is none from before a move or an unpublishing, since that content may be private.
     """
-    objects = registry.objects
-
-    def is_here(revision: Revision, commit: str) -> bool:
-        nodes = (objects.node(objects.commit(commit).tree, place) for place in current.locations)
-        return all(node and node.handle == revision.tree for node in nodes)
-
-    for revision, earlier in zip_longest(history := registry.history(current), history[1:]):
+    for revision in registry.history(current):
         if revision.tree is None:
-            return None
-        if revision.tree != current.tree and not is_here(revision, revision.commit or ""):
             return None
         usable = revision.tree not in yanked and not revision.problem
         if usable and not is_restoration(registry, revision):
-            return revision
-        # A move makes no revision, so the skill may have been elsewhere in between.
-        if earlier and not is_here(earlier, objects.commit(revision.commit or "").parents[0]):
-            return None
+            return revision if _has_stayed(registry, current.locations, revision) else None
     return None
+
+
+def _has_stayed(registry: Registry, places: Collection[str], since: Revision) -> bool:
+    """Whether a skill has been in these places ever since a revision. A move makes no revision."""
+    objects, first = registry.objects, since.commit or ""
+    later, _ = objects.first_parents(registry.tip or "", first)
+    roots = [objects.commit(commit).tree for commit in (first, *later)]
+    made = (objects.node(roots[0], place) for place in places)
+    was_made_here = all(node and node.handle == since.tree for node in made)
+    return was_made_here and all(objects.node(root, place) for root in roots for place in places)
