@@ -148,15 +148,10 @@ class Bases:
         return pointers.real_listing(labels.unlabelled(mended) if self._options.bump else mended)
 
     def _check_without_base(self, draft: Draft, current: Revision) -> None:
-        work = [one for one in self._published(current) if not self._registry.yank_of(one)]
+        work = [one for one in self._published(current) if restoring.is_work(self._registry, one)]
         known = roles.read(self._registry.policy().table)
         me = known.person(self._author)
-        others = {
-            revision.id
-            for revision in work
-            if known.person(revision.author or "") != me
-            and restoring.is_work(self._registry, revision)
-        }
+        others = {revision.id for revision in work if known.person(revision.author or "") != me}
         if not others:
             return
         undone = line_changes.undone(self._registry.objects, work, draft.tree)

@@ -22,7 +22,8 @@ def sides(path: Path, content: str) -> list[str]:
                     checkout.git("cat-file", "blob", f":{stage}:{checkout.relative(path)}")
                 )
     if len(found) > 1:
-        return found
+        # With several common ancestors, the base is itself a merge, and may have a conflict.
+        return found[:2] + [base for base in found[2:] if "<<<<<<<" not in base]
     return [_one_side(content, "<<<<<<<"), _one_side(content, "=======")]
 
 

@@ -121,7 +121,8 @@ def test_an_undone_yank_is_someones_work_again(ann, bob, team):
     bob.publish("a", "two", None, None, "--base", "r1")
     ann.run("yank", "a@r2", "--reason", "Wrong")
     ann.run("yank", "a@r2", "--undo")
-    assert "Bob" in ann.run("publish", ann.skill("a", "stale"), code=1).err
+    assert "Bob" in ann.run("publish", draft := ann.skill("a", "one\nstale"), code=1).err
+    assert "Bob" in ann.run("publish", draft.rename(ann.home / "moved"), code=1).err
 
 
 def test_an_undone_yank_gives_its_version_back_to_ranges(ann, team):

@@ -127,6 +127,26 @@ def test_a_check_names_the_workspaces_that_it_left_out(ann, repo):
     assert "apps/web" in ann.run("status", "--check").err
 
 
+def test_branches_that_have_merged_each_other_merge_again(ann, repo):
+    revise(repo, "one", *"abcde")
+    install(ann, repo, "a")
+    commit(ann)
+    for name in "bc":
+        ann.git("switch", "-q", "-c", name, "main")
+        install(ann, repo, name)
+        commit(ann)
+        ann.git("tag", f"first-{name}")
+    for name, other, added in ("bcd", "cbe"):
+        ann.git("switch", "-q", name)
+        merge(ann, f"first-{other}")
+        install(ann, repo, added)
+        commit(ann)
+    merge(ann, "b")
+    (ann.project / "skillsync.toml").write_text(ann.git("show", "c:skillsync.toml") + '\nd = "*"\n')
+    ann.run("install")
+    assert list(ann.locked()) == list("abcde")
+
+
 def test_a_merged_dependency_is_the_one_that_suits_both_sides(ann, repo):
     repo.commit({"a/SKILL.md": requiring("a", "h@~1.0"), "b/SKILL.md": requiring("b", "h@^1")})
     for version in ("1.0.0", "1.1.0"):
