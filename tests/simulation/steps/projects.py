@@ -79,13 +79,14 @@ def _settle(world, person, sides):
         (person.project / MANIFEST).write_text(tomlkit.dumps(theirs | ours | tables))
     world.say("the merge conflicts, and the manifest is mended")
     person.look()
+    merged = (person.project / LOCK).read_text()  # Git itself drops what one side uninstalled
     if not verdicts.run(world, person, "install"):
         person.git("reset", "-q", "--hard")
         return
     verdicts.match_lock(world, person, person.lock)
     locks = [pins(tomllib.loads(side[LOCK].data.decode())) for side in sides]
     for name, pin in person.lock.items():
-        trees = [lock[name]["tree"] for lock in locks if name in lock]
+        trees = [lock[name]["tree"] for lock in locks if name in lock and f'"{name}"' in merged]
         asked_alike = all(lock.get(name, pin)["requested"] == pin["requested"] for lock in locks)
         moved = trees and asked_alike and pin["tree"] not in trees
         assert not moved, f"same bytes: merging the lock moved the pin of {name}"
