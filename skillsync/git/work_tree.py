@@ -13,11 +13,12 @@ _RECENT_COMMITS = 20
 
 
 class WorkTree:
-    """One checkout. It remembers its ignore files, so it is made afresh for each command."""
+    """One checkout. It remembers its answers, so it is made afresh for each command."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
         self._rules: dict[Path, ignore.Rules] = {}
+        self._is_ancestor: dict[str, bool] = {}
 
     def git(self, *args: str, stdin: bytes = b"") -> str:
         """Run a Git command that only reads, with paths taken literally."""
@@ -70,10 +71,12 @@ class WorkTree:
 
     def continues(self, commit: str) -> bool:
         """Whether `commit` is checked out, or is an ancestor of what is."""
-        try:
-            return commit == self.head or not self.git("rev-list", "-1", commit, "^HEAD", "--")
-        except process.GitFailed:
-            return False
+        if commit not in self._is_ancestor:
+            try:
+                self._is_ancestor[commit] = not self.git("rev-list", "-1", commit, "^HEAD", "--")
+            except process.GitFailed:
+                self._is_ancestor[commit] = False
+        return self._is_ancestor[commit]
 
     def ignore_levels(self, folder: Path, *, personal: bool = True) -> list["IgnoreLevel"]:
         """Return the ignore rules that reach into `folder` from above it, the strongest first.
