@@ -46,7 +46,7 @@ _FETCH = (
 _LOCAL_DAMAGE = re.compile(
     r"bad object|corrupt|did not send all necessary|unresolved delta|bad config.*\.git/config"
     r"|does not match index|not a git repository: '|unable to resolve reference|invalid object"
-    r"|inflate|unable to read|could not read [0-9a-f]{40}|our objects/pack/pack-",
+    r"|inflate|unable to read|could not read [0-9a-f]{40}|our/config|our/objects/pack/pack-",
     re.IGNORECASE,
 )
 _NO_BLOBS = "--filter=blob:none"
@@ -203,7 +203,7 @@ class Mirror:
         except (AccessDenied, PushRefused):
             raise
         except Error as error:
-            said = error.message.replace(f"{self.path}/objects/", "our objects/")
+            said = error.message.replace(f"{self.path}/", "our/")
             said = failures.without_address(self.source, said).replace(str(self.path.parent), "")
             if self._is_spoilt() or (_LOCAL_DAMAGE.search(said) and "remote: " not in said):
                 raise CacheDamaged(str(self.path.parent), error.message) from None

@@ -57,6 +57,14 @@ def test_any_damage_to_the_cache_is_rebuilt(ann, team, seed):
         assert [ann.json(*command) for command in commands] == expected, damage
 
 
+@pytest.mark.parametrize("setting", ["repositoryformatversion", "writeCommitGraph", "bare"])
+def test_so_is_a_mirror_whose_settings_git_cannot_read(ann, team, setting):
+    ann.publish("a")
+    [config] = ann.cache.glob("*/*/mirror.git/config")
+    config.write_text(config.read_text().replace(f"{setting} = ", f"{setting} = x"))
+    assert "rebuilding" in ann.run("install", "a").err
+
+
 @pytest.mark.parametrize("left", [b"", b"\0" * 40])
 def test_install_repairs_what_a_power_cut_left_empty(ann, repo, left):
     repo.commit({"a/SKILL.md": skill_md("a"), "a/docs/more.md": "More"})
