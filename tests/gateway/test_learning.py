@@ -4,6 +4,7 @@ import gzip
 import itertools
 import json
 import os
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
@@ -28,6 +29,7 @@ from tests.harness import eventually, skill_md, write
 from tests.servers import GitServer
 
 LOCKS, PLANS = "Check for locks before a migration", "Read the query plan first"
+STUDIED = "from the completions of pupil|pupil learned nothing"
 BOT = AgentUser("bot", None)
 COMPLETED = Completed(BOT, None, "chat", "A task", {}, frozenset(), studied=True)
 STALL_ONCE = """#!/bin/sh
@@ -56,6 +58,9 @@ def test_every_nth_completion_teaches_and_no_teacher_fails_one(server, office, m
             total += 1
             answer = chat(server, token, f"Task {total}\ud83d", path=path, stream=stream, **fields)
             assert answer.status == 200
+        # The count can be pushed before the model has been asked, or its answer committed.
+        eventually(lambda: len(re.findall(STUDIED, server.log)) == total // 2)
+        eventually(lambda: len(office.profile("pupil")["learned_patterns"]) >= min(total // 2, 2))
         return learned(office, "pupil", total)
 
     model.teach(json.dumps([LOCKS, "The password is hunter22x", f"Log in with {token}"]))
