@@ -207,7 +207,15 @@ class Mirror:
             said = failures.without_address(self.source, said).replace(str(self.path.parent), "")
             if self._is_spoilt() or (_LOCAL_DAMAGE.search(said) and "remote: " not in said):
                 raise CacheDamaged(str(self.path.parent), error.message) from None
+            self._verify_objects_named(said)
             raise
+
+    def _verify_objects_named(self, said: str) -> None:
+        """Read each object that Git's error names, since it has many ways to call one damaged."""
+        for id in re.findall(r"\b[0-9a-f]{40}\b", said):
+            from skillsync.git.objects import Objects
+
+            Objects(self.path).verify(id)
 
     def _is_spoilt(self) -> bool:
         """Whether a part of the layout is no longer as it was made. Git only adds to it."""

@@ -77,6 +77,11 @@ class Objects:
         with self._reading():
             return self._odb.exists(id)
 
+    def verify(self, id: str) -> None:
+        """Raise CacheDamaged if the object is here, but is not what its id says."""
+        if self.has(id):
+            self._verified(id)
+
     def commit(self, id: str) -> Commit:
         """The commit itself, or the one that a tag points to."""
         with self._reading():
@@ -247,6 +252,12 @@ class Objects:
             return str(edited or self._repo.TreeBuilder().write())
 
     def _read(self, id: str, expected: ObjectType) -> bytes:
+        kind, data = self._verified(id)
+        if kind != expected:
+            raise BadSkill(f"{id} is not a Git {expected.name.lower()}", "Publish the skill again.")
+        return data
+
+    def _verified(self, id: str) -> tuple[int, bytes]:
         # libgit2 verifies with the collision-detecting SHA-1, which git already ran on arrival.
         # The processor's own finds damage just as well, in a fifth of the time.
         with self._reading():
@@ -257,9 +268,7 @@ class Objects:
                 pygit2.settings.enable_strict_hash_verification(True)
         if _id(kind, data) != id:
             raise CacheDamaged(str(self._path.parent), f"the object {id} has other content")
-        if kind != expected:
-            raise BadSkill(f"{id} is not a Git {expected.name.lower()}", "Publish the skill again.")
-        return data
+        return kind, data
 
     def _raw_tree(self, id: str) -> bytes:
         """One commit's new tree is the next one's old."""

@@ -3,6 +3,7 @@
 import random
 import shutil
 import subprocess
+import zlib
 
 import pytest
 
@@ -63,6 +64,19 @@ def test_so_is_a_mirror_whose_settings_git_cannot_read(ann, team, setting):
     [config] = ann.cache.glob("*/*/mirror.git/config")
     config.write_text(config.read_text().replace(f"{setting} = ", f"{setting} = x"))
     assert "rebuilding" in ann.run("install", "a").err
+
+
+@pytest.mark.parametrize("content", [b"x" * 99, b"tree 1x\0", b"leaf 0\0", b"tree 0\0"])
+def test_so_is_a_spoilt_object_that_a_fetch_brings_again(ann, bob, team, content):
+    ann.publish("a", "one")
+    ann.publish("a", "two")
+    tree = ann.json("show", "a@r1")["tree"]
+    [loose] = ann.cache.glob(f"*/*/mirror.git/objects/{tree[:2]}/{tree[2:]}")
+    loose.unlink()
+    loose.write_bytes(zlib.compress(content))
+    bob.run("revert", "a@r1")
+    ann.run("install", "a", "--target", "claude")
+    assert ann.body("a") == "one"
 
 
 @pytest.mark.parametrize("left", [b"", b"\0" * 40])
