@@ -30,17 +30,16 @@ def difference(objects: Objects, old: str | None, new: str | None) -> tuple[set[
 
 
 def undone(objects: Objects, history: list[Revision], tree: str) -> Iterator[Revision]:
-    """Yield each revision of which `tree` would undo some part, if it replaced `history[0]`."""
-    removed, added = difference(objects, history[0].tree, tree)
-    differing = removed | added
+    """Yield each revision of which `tree` would undo some part, if it replaced `history[0]`.
+
+    A line that was taken out and brought back is the work of everyone who has added it.
+    """
+    going, coming = difference(objects, history[0].tree, tree)
     trees = [*(revision.tree for revision in history), None]
     for revision, (new, old) in zip(history, pairwise(trees), strict=True):
-        if not differing:
-            return
         removed, added = difference(objects, old, new)
-        if differing & (removed | added):
+        if going & added or coming & removed:
             yield revision
-        differing -= removed | added
 
 
 def repeats(objects: Objects, revision: Revision, before: str | None, tree: str) -> bool:

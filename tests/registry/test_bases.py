@@ -34,5 +34,17 @@ def test_a_terminal_is_asked_when_the_base_is_unknown(ann, bob, team):
     assert "Published a r2" in bob.on_terminal("publish", folder, typed="y\n")
 
 
+def test_a_line_that_was_brought_back_is_still_its_authors_work(ann, bob, team):
+    def publish_from_elsewhere(body, code):
+        folder = write(ann.home / f"elsewhere{code}" / "a", {"SKILL.md": skill_md("a", body)})
+        return ann.run("publish", folder, code=code)
+
+    bob.publish("a", "Bob's")
+    ann.publish("a", "Ann's", None, None, "--replace")
+    ann.publish("a", "Bob's\nAnn's")
+    assert f"r1 by {bob.author}" in publish_from_elsewhere("Ann's", code=1).err
+    assert "Published a r4" in publish_from_elsewhere("Bob's", code=0).out
+
+
 def test_a_base_of_a_skill_that_is_not_there_is_refused(ann, team):
     assert "has no skill a" in ann.run("publish", ann.skill("a"), "--base", "r1", code=1).err
