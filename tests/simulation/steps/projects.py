@@ -86,7 +86,8 @@ def _settle(world, person, sides):
     verdicts.match_lock(world, person, person.lock)
     locks = [pins(tomllib.loads(side[LOCK].data.decode())) for side in sides]
     for name, pin in person.lock.items():
-        trees = [lock[name]["tree"] for lock in locks if name in lock and f'"{name}"' in merged]
+        was_kept = f'name = "{name}"' in merged
+        trees = [lock[name]["tree"] for lock in locks if name in lock and was_kept]
         asked_alike = all(lock.get(name, pin)["requested"] == pin["requested"] for lock in locks)
         moved = trees and asked_alike and pin["tree"] not in trees
         assert not moved, f"same bytes: merging the lock moved the pin of {name}"
