@@ -239,6 +239,8 @@ class Objects:
         files: Mapping[str, bytes] | None = None,
     ) -> str:
         """`root` with whole folders replaced, or removed where the value is None, and `files`."""
+        if root:
+            self._verify_folders_above(root, [*trees, *(files or {})])
         with self._writing():
             if "" in trees:
                 return trees[""] or str(self._repo.TreeBuilder().write())
@@ -250,6 +252,12 @@ class Objects:
                 edits[path] = self._repo.create_blob(data), FileMode.BLOB
             edited = tree_edit.edit(self._repo, self._tree(root) if root else None, edits)
             return str(edited or self._repo.TreeBuilder().write())
+
+    def _verify_folders_above(self, root: str, places: Iterable[str]) -> None:
+        """Read the trees that a write builds on. In a write, damage looks like a full disk."""
+        for folder in {"", *(parent for place in places for parent in paths.parents(place))}:
+            if (node := self.node(root, folder)) and node.kind == "folder":
+                self._verified(node.handle)
 
     def _read(self, id: str, expected: ObjectType) -> bytes:
         kind, data = self._verified(id)

@@ -1,13 +1,16 @@
 """Damage and unusual machines, after each of which an ordinary command is enough."""
 
 import random
+import resource
 import shutil
 import subprocess
 import zlib
 
 import pytest
 
-from tests.harness import Repo, eventually, read, skill_md
+from skillsync.git.objects import Objects
+from skillsync.support.errors import CacheDamaged
+from tests.harness import Repo, eventually, read, skill_md, write
 from tests.workspace.scenes import install, revise, status, yank
 
 
@@ -77,6 +80,28 @@ def test_so_is_a_spoilt_object_that_a_fetch_brings_again(ann, bob, team, content
     bob.run("revert", "a@r1")
     ann.run("install", "a", "--target", "claude")
     assert ann.body("a") == "one"
+
+
+@pytest.mark.parametrize("content", [None, b"x" * 99, zlib.compress(b"tree 0\0")])
+def test_so_is_a_spoilt_folder_that_a_write_builds_on(ann, tmp_path, content):
+    ann.git("init", "-q", "--bare", path := tmp_path / "mirror.git")
+    objects = Objects(path)
+    root = objects.graft(None, {}, {"skills/a/SKILL.md": b"a", "skills/b/SKILL.md": b"b"})
+    tree = objects.node(root, "skills").handle
+    loose = f"objects/{tree[:2]}/{tree[2:]}"
+    write(path, {loose: content})
+    with pytest.raises(CacheDamaged):
+        Objects(path).graft(root, {"skills/a": None})
+
+
+def test_a_cache_without_room_is_not_taken_for_damaged(ann, team):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 19, 1 << 19))
+
+    ann.publish("a")
+    folder = ann.skill("a", files={"large.bin": random.Random(1).randbytes(1 << 20)})
+    said = ann.run("publish", folder, code=1, preexec_fn=limit_files).err
+    assert "Check the free space" in said and "rebuilding" not in said
 
 
 @pytest.mark.parametrize("left", [b"", b"\0" * 40])
