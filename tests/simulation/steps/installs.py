@@ -132,6 +132,8 @@ def _left_for_daemon(world, person):
         person.look()
     except FileNotFoundError:
         return "a copy is being swapped"
+    if any(copy.tree is None for copy in person.copies.values() if copy.path.name in person.lock):
+        return "a copy has no marker"  # as when it is removed while it is being read
     return verdicts.unsynced(world, person)
 
 
