@@ -212,10 +212,12 @@ class Mirror:
 
     def _verify_objects_named(self, said: str) -> None:
         """Read each object that Git's error names, since it has many ways to call one damaged."""
-        for id in re.findall(r"\b[0-9a-f]{40}\b", said):
+        if named := re.findall(r"\b[0-9a-f]{40}\b", said):
             from skillsync.git.objects import Objects
 
-            Objects(self.path).verify(id)
+            objects = Objects(self.path)
+            for id in named:
+                objects.verify(id)
 
     def _is_spoilt(self) -> bool:
         """Whether a part of the layout is no longer as it was made. Git only adds to it."""
