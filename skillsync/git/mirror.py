@@ -51,6 +51,7 @@ _LOCAL_DAMAGE = re.compile(
 )
 _NO_BLOBS = "--filter=blob:none"
 _FOLDERS = ("objects/pack", "refs/tips")
+_FILES = ("objects/??/[0-9a-f]*", "objects/pack/pack-*", "refs/tips/*")
 _MOST_PACKS = 50
 
 
@@ -225,13 +226,16 @@ class Mirror:
             return False
         settings = (self.path / "config").read_text(errors="replace").splitlines()
         made = (line for line in _CONFIG.splitlines() if "formatversion" not in line)
-        places = (
-            self.path,
-            *self.path.glob("objects/??"),
-            *(self.path / name for name in _FOLDERS),
-        )
-        is_usable = (path.is_dir() and os.access(path, os.W_OK | os.X_OK) for path in places)
-        return not (all(line in settings for line in made) and all(is_usable))
+        return not (all(line in settings for line in made) and self._has_usable_entries())
+
+    def _has_usable_entries(self) -> bool:
+        """Whether each folder can be written and each object, pack and ref is a readable file."""
+        made = (self.path / name for name in _FOLDERS)
+        places = (self.path, *made, *self.path.glob("objects/??"))
+        if not all(path.is_dir() and os.access(path, os.W_OK | os.X_OK) for path in places):
+            return False
+        stored = (path for pattern in _FILES for path in self.path.glob(pattern))
+        return all(path.is_file() and os.access(path, os.R_OK) for path in stored)
 
     def _tidy(self) -> None:
         packs = [name for name in os.listdir(self.path / "objects/pack") if name.endswith(".pack")]

@@ -13,6 +13,8 @@ from skillsync.support.errors import CacheDamaged
 from tests.harness import Repo, eventually, read, skill_md, write
 from tests.workspace.scenes import install, revise, status, yank
 
+DAMAGES = ["flipped", "garbage", "empty", "gone", "folder", "closed", "loop"]
+
 
 def flip(path, chance):
     data = bytearray(path.read_bytes())
@@ -26,8 +28,7 @@ def remove(path):
     shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-def spoil(path, chance):
-    kind = chance.choice(["flipped", "garbage", "empty", "gone", "folder", "closed", "loop"])
+def spoil(path, kind, chance):
     if kind == "flipped" and path.is_file():
         flip(path, chance)
     elif kind == "closed":
@@ -40,12 +41,13 @@ def spoil(path, chance):
             path.symlink_to(path.name)
         elif kind != "gone":
             path.write_bytes(b"" if kind == "empty" else chance.randbytes(300))
-    return kind
 
 
 @pytest.mark.parametrize("seed", [1, 7, 13])
 def test_any_damage_to_the_cache_is_rebuilt(ann, team, seed):
     chance = random.Random(seed)
+    # Files are named after commits, so a seed picks the same files only if the dates are fixed.
+    ann.env |= dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], "2025-01-01T00:00:00Z")
     ann.publish("a", "one")
     ann.publish("a", "two")
     ann.run("install", "a", "--target", "claude")
@@ -54,11 +56,22 @@ def test_any_damage_to_the_cache_is_rebuilt(ann, team, seed):
     expected = [ann.json(*command) for command in commands]
     for _ in range(6):
         path = chance.choice(sorted(ann.cache.rglob("*"), key=lambda p: (p.name, len(p.parts))))
-        damage = path, spoil(path, chance)
+        damage = path, chance.choice(DAMAGES)
+        spoil(*damage, chance)
         shutil.rmtree(ann.installed("a"))
         ann.run(*chance.choice([["install"], ["install", "--frozen"], ["sync"], ["update"]]))
         assert ann.body("a") == "two", damage
         assert [ann.json(*command) for command in commands] == expected, damage
+
+
+@pytest.mark.parametrize("kind", ["folder", "closed", "loop"])
+def test_so_is_a_commit_that_is_no_readable_file_when_git_fetches(ann, bob, team, kind):
+    ann.publish("a", "one")
+    commit = ann.json("show", "a")["commit"]
+    bob.publish("b")
+    [loose] = ann.cache.glob(f"*/*/mirror.git/objects/{commit[:2]}/{commit[2:]}")
+    spoil(loose, kind, chance=None)
+    assert "rebuilding" in ann.run("install", "b").err
 
 
 @pytest.mark.parametrize("setting", ["repositoryformatversion", "writeCommitGraph", "bare"])
