@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import stat
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -82,13 +83,18 @@ def read_text(path: str | Path, hint: str) -> str | None:
     """The file's text, or None when there is no such file."""
     if not os.path.lexists(path):
         return None
-    if not os.path.isfile(path):
-        raise Error(f"{path} is not a regular file", hint)
-    if os.path.getsize(path) > MAX_BYTES:
-        raise Error(f"{path} is over the limit of {MAX_BYTES >> 20} MiB", hint)
     try:
+        found = os.stat(path)
+        if not stat.S_ISREG(found.st_mode):
+            raise Error(f"{path} is not a regular file", hint)
+        if found.st_size > MAX_BYTES:
+            raise Error(f"{path} is over the limit of {MAX_BYTES >> 20} MiB", hint)
         with open(path, "rb") as file:
             return text.decode(file.read())
+    except FileNotFoundError:
+        if os.path.islink(path):
+            raise Error(f"{path} is a link to a file that is not there", hint) from None
+        return None  # another process has just removed it
     except ValueError as error:
         raise Error(f"{path} cannot be read: {error}", hint) from None
 
