@@ -74,7 +74,8 @@ def discard(
             added = [path for path in step.found.foreign if path not in step.installed.editing]
             open_copy.write_marker(workspace, step, step.installed.claiming(added))
         options = sync.Options(only=[step.name], discarded=[step.name], cached=False)
-        return sync.within(stored, options).report
+        with rolling.ending_edit(step.path):
+            return sync.within(stored, options).report
 
 
 def is_edited(step: Step) -> bool:

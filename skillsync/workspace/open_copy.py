@@ -19,8 +19,8 @@ def write_marker(workspace: Workspace, step: Step, content: Marker) -> None:
     try:
         draft = Path(staging.scratch(paths.MARKER))
         files.create(draft, marker.render(content), 0o444, durable=True)
-        rolling.end_edit(step.path)
-        draft.replace(step.path / paths.MARKER)
+        with rolling.continuing_edit(step.path):
+            draft.replace(step.path / paths.MARKER)
     finally:
         staging.close()
 
@@ -31,6 +31,7 @@ def vouch(
     """Record `safe`, which is kept elsewhere, as written, so only a later edit needs a rescue."""
     listing = package.listing(safe)
     vouched = Marker(pin._replace(sha256=package.digest(listing)), listing, editing)
+    rolling.end_edit(step.path)
     write_marker(workspace, step, vouched)
 
 

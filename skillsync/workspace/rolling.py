@@ -3,6 +3,8 @@
 An open edit lies in a folder that Git ignores, where `git clean -fdx` would take it for good.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from skillsync.skill import paths
@@ -24,9 +26,27 @@ def save_edit(step: Step, workspace: Path) -> None:
 
 
 def end_edit(copy: Path) -> None:
-    """Delete the rescues of an edit that is still in place, and is about to be accounted for."""
+    """Delete the rescues of an edit that is still in place, once it is safely kept elsewhere."""
     if series := _series(copy):
         drop(copy, series)
+
+
+@contextmanager
+def continuing_edit(copy: Path) -> Iterator[None]:
+    """Keep an edit's rescues as its own while the block gives its copy a new marker."""
+    before = _series(copy)
+    yield
+    for saved in _of_series(copy, before) if before else []:
+        rescue.amend(saved._replace(series=_series(copy)))
+
+
+@contextmanager
+def ending_edit(copy: Path) -> Iterator[None]:
+    """Delete an edit's rolling rescues if the block replaces its copy, and so rescues it anew."""
+    before = _series(copy)
+    yield
+    if before and before != _series(copy):
+        drop(copy, before)
 
 
 def is_in_place(saved: Rescue) -> bool:

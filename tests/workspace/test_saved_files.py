@@ -1,5 +1,6 @@
 """What a skill saves in its own folder, and a person's open edit, outlast ordinary events."""
 
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -122,6 +123,34 @@ def test_a_published_edit_leaves_no_rolling_rescue(ann, team):
     assert rescued(ann) == ["draft"]
     ann.run("publish", "a")
     assert rescued(ann) == []
+
+
+@pytest.fixture
+def draft(ann, copy):
+    ann.run("edit", "a")
+    write(copy, {"SKILL.md": skill_md("a", "draft")})
+    ann.run("sync")
+    return copy
+
+
+def test_opening_an_edit_again_keeps_its_one_rolling_rescue(ann, draft):
+    ann.run("edit", "a")
+    assert rescued(ann) == ["draft"]
+    write(draft, {"SKILL.md": skill_md("a", "later")})
+    ann.run("sync")
+    assert rescued(ann) == ["later"]
+
+
+def test_a_discarded_edit_leaves_one_rescue(ann, draft):
+    ann.run("edit", "a", "--discard")
+    assert (ann.body("a"), rescued(ann)) == ("one", ["draft"])
+
+
+def test_a_discard_that_fails_keeps_the_rolling_rescue(ann, repo, draft):
+    shutil.rmtree(repo.path)
+    shutil.rmtree(ann.cache)
+    ann.run("edit", "a", "--discard", code=1)
+    assert (ann.body("a"), rescued(ann)) == ("draft", ["draft"])
 
 
 def test_an_edit_of_a_skill_that_is_wholly_yanked_is_rescued_too(ann, repo, copy):
