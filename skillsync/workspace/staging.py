@@ -110,6 +110,8 @@ class Staging:
                 found = survey.take(destination, _written_in(destination) or {})
             linked = carry.link(destination, built, found) if carrying else {}
             outgoing = self._exchange(built, destination, carrying)
+            if has_database:
+                writers.let_opens_finish()
             carry.settle(outgoing, destination, linked)
         self._retire(outgoing, carrying=carrying)
 

@@ -13,6 +13,7 @@ from skillsync.skill import paths
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _TRANSACTION_SECONDS = 5
+_OPEN_SECONDS = 0.1
 _IDLE_SECONDS = 600
 
 
@@ -45,6 +46,15 @@ def databases_paused(files: Iterable[Path]) -> Iterator[bool]:
                             raise
                         time.sleep(0.0005)
         yield True
+
+
+def let_opens_finish() -> None:
+    """Wait for calls to `open` that had already reached the old folder when it was swapped out.
+
+    Were its files gone by then, SQLite would open them again read-only, and its next write would
+    fail. The kernel offers no way to wait for such calls, so this is a pause.
+    """
+    time.sleep(_OPEN_SECONDS)
 
 
 def is_writing_in(folder: Path) -> bool:
