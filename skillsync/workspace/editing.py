@@ -75,7 +75,9 @@ def discard(
             open_copy.write_marker(workspace, step, step.installed.claiming(added))
         options = sync.Options(only=[step.name], discarded=[step.name], cached=False)
         with rolling.ending_edit(step.path):
-            return sync.within(stored, options).report
+            report = sync.within(stored, options).report
+        _check_discarded(report, step)
+        return report
 
 
 def is_edited(step: Step) -> bool:
@@ -108,6 +110,17 @@ def _choose(stored: Session, name: str, target: str | None) -> Step:
     if opened and opened is not step:
         raise Error(f"{opened.path} is already being edited", "Publish or discard that edit first.")
     return step
+
+
+def _check_discarded(report: Report, step: Step) -> None:
+    """Raise if the edit is still there, as when the registry cannot supply the original."""
+    for left in report.steps:
+        if left.path == step.path and left.state == "modified" and not left.changes_disk:
+            why = report.held.get(step.name, "the original cannot be put back")
+            raise left.refusal or Error(
+                f"your edit is still in {step.path}: {why}",
+                f"Mend that, then run `skillsync edit {step.name} --discard` again.",
+            )
 
 
 def _last_rescue(workspace: Workspace, name: str) -> rescue.Rescue:

@@ -149,7 +149,7 @@ def test_a_discarded_edit_leaves_one_rescue(ann, draft):
 def test_a_discard_that_fails_keeps_the_rolling_rescue(ann, repo, draft):
     shutil.rmtree(repo.path)
     shutil.rmtree(ann.cache)
-    ann.run("edit", "a", "--discard", code=1)
+    assert "your edit is still in" in ann.run("edit", "a", "--discard", code=1).err
     assert (ann.body("a"), rescued(ann)) == ("draft", ["draft"])
 
 
