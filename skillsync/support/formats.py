@@ -91,10 +91,12 @@ def read_text(path: str | Path, hint: str) -> str | None:
             raise Error(f"{path} is over the limit of {MAX_BYTES >> 20} MiB", hint)
         with open(path, "rb") as file:
             return text.decode(file.read())
-    except FileNotFoundError:
-        if os.path.islink(path):
+    except OSError as error:
+        if os.path.islink(path) and not os.path.exists(path):
             raise Error(f"{path} is a link to a file that is not there", hint) from None
-        return None  # another process has just removed it
+        if isinstance(error, FileNotFoundError):
+            return None  # another process has just removed it
+        raise
     except ValueError as error:
         raise Error(f"{path} cannot be read: {error}", hint) from None
 

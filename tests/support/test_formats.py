@@ -25,7 +25,10 @@ def test_a_file_that_is_removed_while_it_is_read_is_whole_or_absent(tmp_path):
     assert answers <= {"whole", None}
 
 
-@pytest.mark.parametrize(("target", "cause"), [("nowhere", "not there"), (".", "not a regular")])
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [("nowhere", "not there"), ("status.json", "not there"), (".", "not a regular")],
+)
 def test_a_link_to_no_file_is_not_taken_for_an_absent_file(tmp_path, target, cause):
     (tmp_path / "status.json").symlink_to(target)
     with pytest.raises(Error, match=cause):
