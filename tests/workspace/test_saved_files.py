@@ -87,7 +87,9 @@ def test_an_uninstalled_skill_starts_afresh(ann, repo, copy):
 
 
 def rescued(person):
-    return [path.read_text().split()[-1] for path in person.data.glob("rescue*/[!.]*/**/SKILL.md")]
+    """The last line of each rescued SKILL.md, which is empty if it was caught being saved."""
+    saved = person.data.glob("rescue*/[!.]*/**/SKILL.md")
+    return [path.read_text().rstrip().rpartition("\n")[2] for path in saved]
 
 
 def test_text_written_through_an_open_descriptor_is_rescued(ann, copy):
