@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from benchmarks.repository import git
 from skillsync.git.source import Source
-from skillsync.registry.catalogue import Registry
-from skillsync.skill import front_matter, summary
+from skillsync.registry.read.registry import Registry
+from skillsync.skill.metadata import front_matter, summary
 
 SETS = ("skillsbench", "toole")
 

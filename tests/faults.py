@@ -6,7 +6,7 @@ import signal
 import sys
 
 from skillsync.cli.main import run
-from skillsync.workspace import syscalls
+from skillsync.workspace.disk import syscalls
 from tests.launcher import serve
 
 NOT_REACHED = 99

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from skillsync.agent import definition, files
-from skillsync.registry import destination, write
-from skillsync.registry.access import agents
-from skillsync.registry.pool import Pool
-from skillsync.registry.selection import Selector
-from skillsync.registry.write import Change, Mode
+from skillsync.registry.publish.selection import Selector
+from skillsync.registry.read.pool import Pool
+from skillsync.registry.roles import agents
+from skillsync.registry.write import destination, writer
+from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill import folder, names
 from skillsync.skill.package import Package
 from skillsync.support import events
@@ -56,7 +56,7 @@ def commit(to: str, found: dict[str, Package]) -> dict[str, Package]:
             files.check_soul(objects, objects.graft(root, trees), id)
         return Change(trees, "Add the first agents\n") if new else None
 
-    write.commit(registry, prepare, Mode(propose=False))
+    writer.commit(registry, prepare, Mode(propose=False))
     for id in sorted(found.keys() - new.keys()):
         events.note(f"{registry.name} already has the agent {id}, which stays as it is")
     return new

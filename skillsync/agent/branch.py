@@ -9,12 +9,13 @@ from skillsync.agent import profile
 from skillsync.agent.profile import Profile
 from skillsync.git import commits, transport
 from skillsync.git.objects import Commit, Objects
-from skillsync.registry import cache, write
-from skillsync.registry.access import agents, judge, roles
-from skillsync.registry.access.demands import Demand
-from skillsync.registry.access.judge import Refused
-from skillsync.registry.access.roles import Role
-from skillsync.registry.catalogue import Registry
+from skillsync.registry import cache
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.roles import agents, judge, roles
+from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.required_roles import Demand
+from skillsync.registry.roles.roles import Role
+from skillsync.registry.write import writer
 from skillsync.support import events, formats, text
 from skillsync.support.errors import CacheDamaged, Error
 from skillsync.support.formats import Table
@@ -176,7 +177,7 @@ def commit(
         records = fetch(registry)
         return records.tip
 
-    return write.racing(attempt, look_again, records.tip)
+    return writer.racing(attempt, look_again, records.tip)
 
 
 def render(data: Mapping[str, Any]) -> bytes:

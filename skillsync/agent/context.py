@@ -18,7 +18,7 @@ from skillsync.agent.roster import Agent
 STALE = "its registry cannot be reached, so this context may be out of date"
 
 
-class Context(NamedTuple):
+class AssembledContext(NamedTuple):
     text: str
     attributes: dict[str, Text]
 
@@ -58,7 +58,7 @@ class Assembler:
         troubles: Sequence[str] = (),
         visible: Callable[[str], bool] | None = None,
         lessons: Sequence[str] = (),
-    ) -> Context:
+    ) -> AssembledContext:
         """Assemble the block for one prompt.
 
         `troubles` are what the caller knows to be degraded. `visible` is asked about skills.
@@ -86,7 +86,7 @@ class Assembler:
         titles = take(caps["reference_titles"], self._titles)
         content = self._references.within(words, min(caps["reference"], left))
         laid_out = (self._soul, memory, skill, workspace, titles, found, content, heartbeat)
-        return Context(
+        return AssembledContext(
             "".join(part.text for part in laid_out).rstrip("\n"),
             {
                 "soul": self._soul,

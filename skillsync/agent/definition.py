@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skillsync.agent import passages
 from skillsync.agent.passages import Text
 from skillsync.git.objects import Objects
-from skillsync.registry.access import agents
+from skillsync.registry.roles import agents
 from skillsync.skill import names
 from skillsync.support import formats, text
 from skillsync.support.errors import BadSkill, Error, UsageError

@@ -10,12 +10,13 @@ from skillsync.agent.profile import PATTERNS, Profile
 from skillsync.agent.roster import Roster
 from skillsync.git import commits
 from skillsync.git.forge import Review
-from skillsync.registry import destination, uploads
-from skillsync.registry.access import agents
-from skillsync.registry.catalogue import Registry
-from skillsync.registry.pool import Pool
-from skillsync.registry.publish import Options, Result
-from skillsync.registry.write import Mode
+from skillsync.registry.publish import uploads
+from skillsync.registry.publish.types import PublishOptions, PublishResult
+from skillsync.registry.read.pool import Pool
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.roles import agents
+from skillsync.registry.write import destination
+from skillsync.registry.write.writer import Mode
 from skillsync.skill import paths, scaffold
 from skillsync.skill.package import File
 from skillsync.support import clock, events
@@ -138,7 +139,7 @@ class Editor:
         done = self._commit(change, f"Report {self.id} as {status}", "manual")
         return done, new if done.changed else branch.cached(self._registry).heartbeat(self.id)
 
-    def promote(self, name: str | None, folder: str | None) -> Result:
+    def promote(self, name: str | None, folder: str | None) -> PublishResult:
         """Always a proposal, whatever the registry's rules: people decide what the team follows."""
         id, profile = self.id, self._existing().profile(self.id)
         if not profile.lists[PATTERNS]:
@@ -149,7 +150,9 @@ class Editor:
         body = "".join(f"- {pattern}\n" for pattern in profile.lists[PATTERNS])
         skill = File(f"{head}\n# Patterns learned by {id}\n\n{body}".encode())
         message = f"Promote the patterns that {id} learned"
-        options = Options(message, folder, self._to, dry_run=self._mode.dry_run, propose=True)
+        options = PublishOptions(
+            message, folder, self._to, dry_run=self._mode.dry_run, propose=True
+        )
         return uploads.publish_files({paths.SKILL_FILE: skill}, options)
 
     def _existing(self) -> Records:

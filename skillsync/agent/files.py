@@ -3,10 +3,10 @@
 from skillsync.agent import definition
 from skillsync.git.forge import Review
 from skillsync.git.objects import Objects
-from skillsync.registry import write
-from skillsync.registry.access import agents
-from skillsync.registry.catalogue import Registry
-from skillsync.registry.write import Change, Mode
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.roles import agents
+from skillsync.registry.write import writer
+from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill import paths
 from skillsync.support.errors import BadSkill, Error, UsageError
 
@@ -36,7 +36,7 @@ def commit(
             check_soul(objects, after, id)
         return change if changed else None
 
-    review = write.commit(registry, prepare, mode).review
+    review = writer.commit(registry, prepare, mode).review
     return changed, review
 
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from skillsync.skill import findings
+from skillsync.skill.checks import findings
 from skillsync.support.errors import Error, UsageError
 
 ITEM_CHARACTERS = 300

@@ -13,8 +13,8 @@ from skillsync.agent.passages import CUT, Passage, Text
 from skillsync.agent.profile import PATTERNS, Profile
 from skillsync.agent.recall import Recall
 from skillsync.agent.roster import Agent
-from skillsync.registry.access import agents
 from skillsync.registry.revision import Revision
+from skillsync.registry.roles import agents
 
 _PROSE = ("", ".md", ".markdown", ".mdx", ".txt")
 _MOST_ENTRIES = 8

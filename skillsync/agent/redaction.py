@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from skillsync.agent import hygiene
-from skillsync.skill import findings
+from skillsync.skill.checks import findings
 
 REDACTED = "[redacted]"
 # Clients that need no key send one such as "x" or "none", and those letters are no secret.

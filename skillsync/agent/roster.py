@@ -8,14 +8,14 @@ from skillsync.agent import branch, definition
 from skillsync.agent.branch import Heartbeat, Observation, Records
 from skillsync.agent.definition import Definition
 from skillsync.agent.profile import Profile
-from skillsync.registry import catalogue, which
-from skillsync.registry.access import agents
-from skillsync.registry.catalogue import Registry
+from skillsync.registry.read import which
+from skillsync.registry.read.registry import Registry, only_one
 from skillsync.registry.revision import Revision
+from skillsync.registry.roles import agents
 from skillsync.skill import names, reference
 from skillsync.support import events, words
 from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
-from skillsync.workspace.browse import Scope
+from skillsync.workspace.browse.browse import Scope
 
 T = TypeVar("T")
 
@@ -124,7 +124,7 @@ class Roster:
         found = [] if wanted.registry else self.registry.matches(wanted)
         if not found:
             raise NotFound(f"the attached skill {written} is not in {self.registry.name}")
-        last = catalogue.only_one(self.registry, found)
+        last = only_one(self.registry, found)
         chosen = which.choose(self.registry, last, wanted.which).revision
         return [chosen._replace(locations=(chosen.location, last.location))]
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from skillsync.api.edge import Registry, as_text, public
-from skillsync.hosting import agent_desk
-from skillsync.hosting.desk import Desk
-from skillsync.workspace.browse import Scope
+from skillsync.hosting import agent_backend
+from skillsync.hosting.backend import SkillBackend
+from skillsync.workspace.browse.browse import Scope
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +24,7 @@ def context(
     agent: str, prompt: str = "", *, registry: Registry = None, offline: bool = False
 ) -> Context:
     """The block to add to the system prompt, with what matches `prompt` in the agent's files."""
-    built = agent_desk.context_of(Desk(Scope(as_text(registry), offline)), agent, prompt)
+    built = agent_backend.context_of(SkillBackend(Scope(as_text(registry), offline)), agent, prompt)
     parts = built.attributes.items()
     return Context(
         text=built.text,

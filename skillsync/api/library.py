@@ -6,17 +6,19 @@ from pathlib import Path
 
 from skillsync.api.edge import Registry, as_text, public
 from skillsync.api.values import Package, Skill, build
-from skillsync.registry import cache, drafts, saving
-from skillsync.registry import publish as publishing
+from skillsync.registry import cache
 from skillsync.registry.outcomes import sharing
-from skillsync.registry.publish import Options, Result
-from skillsync.registry.selection import Selector
-from skillsync.skill import front_matter, package, traits
+from skillsync.registry.publish import drafts, saving
+from skillsync.registry.publish import publish as publishing
+from skillsync.registry.publish.selection import Selector
+from skillsync.registry.publish.types import PublishOptions, PublishResult
+from skillsync.skill import package
+from skillsync.skill.metadata import front_matter, traits
 from skillsync.support import events
 from skillsync.support.errors import Error, UsageError
-from skillsync.workspace import browse, ranking, searching, using
-from skillsync.workspace.browse import Rated, Scope
-from skillsync.workspace.ranking import Order
+from skillsync.workspace.browse import browse, ranking, searching, using
+from skillsync.workspace.browse.browse import Rated, Scope
+from skillsync.workspace.browse.ranking import Order
 
 
 @public
@@ -36,7 +38,7 @@ def publish(
     found = drafts.candidates([Path(path)])
     if len(found) != 1:
         raise UsageError(f"{path} holds {len(found)} skills", "Publish each one's own folder.")
-    options = Options(
+    options = PublishOptions(
         message,
         folder,
         as_text(registry),
@@ -68,7 +70,7 @@ def save(
     chosen = None if params is None else _several(params)
     written = saving.Template(name, description, template, _several(tags), category, chosen)
     return _published(
-        saving.save(written, Options(message, folder, as_text(registry), replace=replace))
+        saving.save(written, PublishOptions(message, folder, as_text(registry), replace=replace))
     )
 
 
@@ -171,7 +173,7 @@ def _rated(found: Rated) -> Skill:
     return build(Skill, found.as_json(), message=found.revision.message)
 
 
-def _published(result: Result) -> Skill:
+def _published(result: PublishResult) -> Skill:
     if not result.outcomes:
         raise result.skipped[0]
     if result.review:

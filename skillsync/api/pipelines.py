@@ -6,7 +6,7 @@ from typing import Any
 from skillsync.api.edge import Registry, as_text, public
 from skillsync.runtime import running
 from skillsync.runtime.finder import Step
-from skillsync.workspace.browse import Scope
+from skillsync.workspace.browse.browse import Scope
 
 _EMPTY: dict[str, object] = {}
 
@@ -29,7 +29,7 @@ class Pipeline:
         self, input: object = _EMPTY, *, key: str | None = None, timeout: float | None = None
     ) -> Any:
         """The last skill's output. State is saved only if every step succeeds."""
-        return running.execute(self._steps, input, running.Options(key, self._trust, timeout))
+        return running.execute(self._steps, input, running.RunOptions(key, self._trust, timeout))
 
 
 def compose(

@@ -8,9 +8,10 @@ from skillsync.api.edge import Registry, as_text, public
 from skillsync.api.values import Copy, build
 from skillsync.support import events
 from skillsync.support.errors import Error
-from skillsync.workspace import operations, place, status, sync_now
-from skillsync.workspace.pipeline import Options
-from skillsync.workspace.session import Report
+from skillsync.workspace.commands import operations, status, sync_now
+from skillsync.workspace.commands.pipeline import InstallOptions
+from skillsync.workspace.commands.session import Report
+from skillsync.workspace.state import location
 
 
 class Workspace:
@@ -20,7 +21,7 @@ class Workspace:
     def __init__(self, path: str | os.PathLike[str] = ".", *, user: bool = False) -> None:
         if not os.path.isdir(path):
             raise Error(f"{path} is not a folder", "Give a folder in the project.")
-        self._place = place.find(is_global=user, start=Path(path))
+        self._place = location.find(is_global=user, start=Path(path))
 
     def __repr__(self) -> str:
         return f"Workspace({str(self.root)!r})"
@@ -41,7 +42,7 @@ class Workspace:
     ) -> list[Copy]:
         """Install and lock `refs`, or with none make the copies match the lock."""
         chosen = [targets] if isinstance(targets, str) else targets
-        options = Options(chosen, frozen, offline)
+        options = InstallOptions(chosen, frozen, offline)
         _check([operations.install(self._place, options, refs, source=as_text(registry))], [])
         return self.status()
 

@@ -23,8 +23,8 @@ def _completer(words: Callable[[click.Context, str], Iterable[str]]) -> Complete
 
 @_completer
 def skills(ctx: click.Context, typed: str) -> Iterable[str]:
-    from skillsync.registry import catalogue
-    from skillsync.workspace import browse
+    from skillsync.registry.read.registry import cached_names
+    from skillsync.workspace.browse import browse
 
     pool = browse.pool(offline=True)
     registry, colon, _ = typed.rpartition(":")
@@ -32,14 +32,14 @@ def skills(ctx: click.Context, typed: str) -> Iterable[str]:
     known = pool.known()
     # A source that has no name could be settled only by asking its host.
     for source in [s for s in known if pool.name_of(s) == chosen] if chosen else known:
-        yield from (registry + colon + name for name in catalogue.cached_names(source))
+        yield from (registry + colon + name for name in cached_names(source))
 
 
 @_completer
 def installed(ctx: click.Context, typed: str) -> Iterable[str]:
-    from skillsync.workspace import lock, place
+    from skillsync.workspace.state import location, lock
 
-    return lock.load(place.find(is_global=bool(ctx.params.get("is_global"))).lock).entries
+    return lock.load(location.find(is_global=bool(ctx.params.get("is_global"))).lock).entries
 
 
 @_completer
@@ -51,13 +51,13 @@ def registries(ctx: click.Context, typed: str) -> Iterable[str]:
 
 @_completer
 def targets(ctx: click.Context, typed: str) -> Iterable[str]:
-    from skillsync.workspace.targets import NAMES
+    from skillsync.workspace.state.targets import NAMES
 
     return NAMES
 
 
 @_completer
 def rescues(ctx: click.Context, typed: str) -> Iterable[str]:
-    from skillsync.workspace import rescue
+    from skillsync.workspace.disk import rescue
 
     return (one.id for one in rescue.every())

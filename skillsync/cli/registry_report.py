@@ -2,7 +2,7 @@
 
 from skillsync.cli import output
 from skillsync.git.forge import Review
-from skillsync.registry.publish import Outcome, Result
+from skillsync.registry.publish.types import PublishOutcome, PublishResult
 
 _SENTENCES = {
     "created": ("Published {} to {}", "Would publish {} to {}"),
@@ -13,11 +13,11 @@ _SENTENCES = {
 }
 
 
-def show(result: Result, as_json: bool, dry_run: bool) -> int:
+def show(result: PublishResult, as_json: bool, dry_run: bool) -> int:
     return show_all([result], as_json, dry_run)
 
 
-def show_all(results: list[Result], as_json: bool, dry_run: bool) -> int:
+def show_all(results: list[PublishResult], as_json: bool, dry_run: bool) -> int:
     """Returns the exit code."""
     outcomes = [(one, result) for result in results for one in result.outcomes]
     if as_json:
@@ -30,7 +30,7 @@ def show_all(results: list[Result], as_json: bool, dry_run: bool) -> int:
     return max(map(show_skipped, results), default=0)
 
 
-def show_skipped(result: Result) -> int:
+def show_skipped(result: PublishResult) -> int:
     for error in result.skipped:
         output.error(f"not published: {error.message}", error.hint)
     return 1 if result.skipped else 0
@@ -49,12 +49,12 @@ def review_json(review: Review | None) -> dict[str, object]:
     return {"proposal": review and review.as_json()}
 
 
-def _as_json(outcome: Outcome, result: Result) -> dict[str, object]:
+def _as_json(outcome: PublishOutcome, result: PublishResult) -> dict[str, object]:
     review = None if outcome.action == "unchanged" else result.review
     return outcome.as_json(result.registry) | review_json(review)
 
 
-def _sentence(outcome: Outcome, result: Result, dry_run: bool) -> str:
+def _sentence(outcome: PublishOutcome, result: PublishResult, dry_run: bool) -> str:
     skill = outcome.revision
     where = f"{result.registry.name} ({skill.location or '.'})"
     if result.review and outcome.action != "unchanged":

@@ -4,8 +4,8 @@ from itertools import groupby
 
 from skillsync.cli import output
 from skillsync.support import words
-from skillsync.workspace.plan import Step
-from skillsync.workspace.session import Report
+from skillsync.workspace.commands.session import Report
+from skillsync.workspace.disk.plan import Step
 
 _VERBS = {
     "install": ("Installed", "Would install"),
@@ -91,7 +91,7 @@ def _describe(step: Step, dry_run: bool) -> str:
 
 
 def _as_json(step: Step, report: Report) -> dict[str, object]:
-    from skillsync.workspace import status
+    from skillsync.workspace.commands import status
 
     before = step.installed.pin if step.installed else None
     return status.as_json(step, report.manifest, step.wanted or before) | {

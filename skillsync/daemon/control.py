@@ -15,7 +15,8 @@ from skillsync.daemon import state
 from skillsync.registry import contact
 from skillsync.support import events, folders, locks
 from skillsync.support.errors import Error
-from skillsync.workspace import fetching, records
+from skillsync.workspace.commands import fetching
+from skillsync.workspace.state import records
 
 DEFAULT_INTERVAL = 30.0
 _PATIENCE_SECONDS = 30

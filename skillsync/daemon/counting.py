@@ -10,7 +10,7 @@ from skillsync.daemon.journal import Journal
 from skillsync.git.source import Source
 from skillsync.registry import contact
 from skillsync.registry.outcomes import ledger, sharing
-from skillsync.registry.pool import Pool
+from skillsync.registry.read.pool import Pool
 from skillsync.support import events
 from skillsync.support.errors import AccessDenied, Error
 

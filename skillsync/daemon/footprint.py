@@ -8,10 +8,10 @@ from pathlib import Path
 from skillsync.registry import config
 from skillsync.skill import paths
 from skillsync.support import folders
-from skillsync.workspace import records
-from skillsync.workspace.place import Workspace
-from skillsync.workspace.plan import Step
-from skillsync.workspace.records import Record
+from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.state import records
+from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.records import Record
 
 
 def documents(workspace: Workspace) -> set[str]:

@@ -5,22 +5,24 @@ from pathlib import Path
 
 from skillsync.daemon import control, service
 from skillsync.git import source as sources
-from skillsync.registry import config, manage
+from skillsync.registry import config
+from skillsync.registry.admin import manage
 from skillsync.support import events
 from skillsync.support.errors import Error
-from skillsync.workspace import operations, place
-from skillsync.workspace.pipeline import Options
-from skillsync.workspace.session import Report
+from skillsync.workspace.commands import operations
+from skillsync.workspace.commands.pipeline import InstallOptions
+from skillsync.workspace.commands.session import Report
+from skillsync.workspace.state import location
 
 
 def join(
-    url: str, name: str | None, collections: Sequence[str], options: Options, *, daemon: bool
+    url: str, name: str | None, collections: Sequence[str], options: InstallOptions, *, daemon: bool
 ) -> Report:
     source, mine = sources.parse(url, Path.cwd()), config.load()
     name = name or mine.name_of(source) or config.free_name(source, mine.registries)
     entry = manage.add(name, url, public=False, offline=False, dry_run=options.dry_run)
     report = operations.install(
-        place.find(is_global=True),
+        location.find(is_global=True),
         options,
         everything=not collections,
         source=str(entry.source),

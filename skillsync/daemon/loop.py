@@ -14,16 +14,17 @@ import skillsync
 from skillsync.daemon import state
 from skillsync.daemon.counting import Counter
 from skillsync.daemon.journal import Journal
-from skillsync.daemon.keeper import Keeper
 from skillsync.daemon.polling import Poller
 from skillsync.daemon.watching import Interest, Watches
+from skillsync.daemon.worker import WorkspaceWorker
 from skillsync.git import transport
 from skillsync.git.source import Source
 from skillsync.registry import cache, config
 from skillsync.support import clock, events, folders, formats, locks
 from skillsync.support.errors import Error
 from skillsync.support.events import Collector
-from skillsync.workspace import fetching, records
+from skillsync.workspace.commands import fetching
+from skillsync.workspace.state import records
 
 _SWEEP_SECONDS = 60
 _BLIND_SWEEP_SECONDS = 3
@@ -68,7 +69,7 @@ class _Daemon:
         self._lock = state.lock().stat()
         self._paused = False
         self._rescan = True
-        self._keepers: dict[Path, Keeper] = {}
+        self._keepers: dict[Path, WorkspaceWorker] = {}
         self._pollers: dict[str, Poller] = {}
         self._watches = Watches()
         self._damaged: list[str] = []
@@ -136,7 +137,7 @@ class _Daemon:
         if ran and all(keeper.due > started + 1 for keeper in self._keepers.values()):
             gc.collect()  # a pass leaves its packs and indexes open, in reference cycles
 
-    def _run(self, keeper: Keeper) -> None:
+    def _run(self, keeper: WorkspaceWorker) -> None:
         lacked = keeper.lacking
         with locks.holding(state.pass_lock(), "the daemon"):
             self._follow_pause()
@@ -163,7 +164,7 @@ class _Daemon:
             found = {records.path_of(record.workspace): record for record in records.every()}
         self._damaged = heard.warnings
         self._keepers = {
-            path: self._keepers.get(path) or Keeper(record, self._journal, self._ring)
+            path: self._keepers.get(path) or WorkspaceWorker(record, self._journal, self._ring)
             for path, record in found.items()
         }
 

@@ -14,8 +14,8 @@ from skillsync.daemon.watching import Interest
 from skillsync.git import transport
 from skillsync.registry import contact
 from skillsync.support.errors import AccessDenied, Error
-from skillsync.workspace import fetching
-from skillsync.workspace.fetching import Need
+from skillsync.workspace.commands import fetching
+from skillsync.workspace.commands.fetching import FetchJob
 
 _LONGEST_WAIT = 300
 _LONGEST_WAIT_WHEN_REFUSED = 3600
@@ -36,7 +36,7 @@ def delay(interval: float, failures: int, *, refused: bool) -> float:
 
 class Poller:
     def __init__(
-        self, need: Need, interval: float, journal: Journal, changed: Callable[[], None]
+        self, need: FetchJob, interval: float, journal: Journal, changed: Callable[[], None]
     ) -> None:
         self.need = need
         self._interval = interval
@@ -57,7 +57,7 @@ class Poller:
         self._stopped = True
         self._wake.set()
 
-    def follow(self, need: Need) -> None:
+    def follow(self, need: FetchJob) -> None:
         before, self.need = self.need, need
         if need.source != before.source:  # another transport, which has not failed yet
             self._wake.set()

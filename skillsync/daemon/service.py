@@ -13,7 +13,8 @@ from skillsync.git.source import Source
 from skillsync.registry import config
 from skillsync.support import events, files, folders
 from skillsync.support.errors import AccessDenied, Error
-from skillsync.workspace import fetching, records
+from skillsync.workspace.commands import fetching
+from skillsync.workspace.state import records
 
 # Where things are, and nothing secret or tied to one login.
 _CARRIED = (

@@ -5,17 +5,17 @@ A plan made from one branch's lock and another's vendored copies would undo the 
 
 from dataclasses import replace
 
-from skillsync.daemon import footprint, patience
+from skillsync.daemon import debounce, footprint
 from skillsync.support import locks
-from skillsync.workspace import sync
-from skillsync.workspace.records import Record
+from skillsync.workspace.commands import sync
+from skillsync.workspace.state.records import Record
 
 
-def run(record: Record, options: sync.Options, read: int | None) -> sync.Pass:
+def run(record: Record, options: sync.SyncOptions, read: int | None) -> sync.Pass:
     """`read` is the `mark` from when the workspace was found fit for a pass. Raises `Busy`."""
 
     def give_way() -> None:
-        if patience.git_is_working(record.workspace.root) or mark(record) != read:
+        if debounce.git_is_working(record.workspace.root) or mark(record) != read:
             raise locks.Busy(str(record.workspace.root))
 
     return sync.run(record.workspace, replace(options, before_writing=give_way))

@@ -8,8 +8,8 @@ from pathlib import Path
 from skillsync.git import commits, process, transport
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
-from skillsync.skill import pointers
-from skillsync.skill.pointers import Pointer
+from skillsync.skill import lfs_pointers
+from skillsync.skill.lfs_pointers import Pointer
 from skillsync.support import files
 from skillsync.support.errors import Error
 
@@ -67,7 +67,7 @@ class Store:
             # An absolute `lfs.storage` would also be applied to a registry on this machine.
             self._folder.mkdir(parents=True, exist_ok=True)
             (mirror.path / "lfs").symlink_to(self._folder)
-            content = content | ({pointers.SETTINGS: settings} if settings else {})
+            content = content | ({lfs_pointers.SETTINGS: settings} if settings else {})
             tree = Objects(mirror.path).graft(None, {}, content)
             commit = commits.unattended(mirror.path, tree, "Pointers\n", "skillsync <skillsync>")
             process.run("update-ref", "HEAD", commit, git_dir=mirror.path)

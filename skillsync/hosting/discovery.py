@@ -8,7 +8,7 @@ from collections import Counter
 from weakref import WeakKeyDictionary
 
 from skillsync.hosting import archives
-from skillsync.hosting.hosted import HostedDesk
+from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.view import View
 from skillsync.registry.revision import Revision
 from skillsync.support.errors import BadSkill, NotFound
@@ -26,7 +26,7 @@ _whole: WeakKeyDictionary[View, bytes] = WeakKeyDictionary()
 class Listing:
     """One reader's index, or the part that is one skill. It is built in short turns."""
 
-    def __init__(self, desk: HostedDesk, only: str | None = None) -> None:
+    def __init__(self, desk: ServerBackend, only: str | None = None) -> None:
         self._view = desk.view
         self._is_whole = only is None
         self._text = _whole.get(desk.view) if only is None else None
@@ -66,7 +66,7 @@ def archive(view: View, name: str, tree: str) -> bytes:
     raise NotFound(f"there is no such archive of {name}", "Fetch the index again.")
 
 
-def _offered(desk: HostedDesk, only: str | None) -> list[Revision]:
+def _offered(desk: ServerBackend, only: str | None) -> list[Revision]:
     if only is not None:
         if not can_list(desk.view, only):
             raise NotFound(f"the index has no skill {only}", "Check its name in the catalogue.")

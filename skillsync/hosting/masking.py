@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from skillsync.registry.index import Index
+from skillsync.registry.read.index import Index
 from skillsync.registry.revision import Revision
 
 Visible = Callable[[str], bool]

@@ -4,28 +4,30 @@ from collections.abc import Iterator
 from itertools import chain
 
 from skillsync.git.objects import Objects
-from skillsync.hosting.hosted import HostedDesk
-from skillsync.registry import policy, proposals, reader
-from skillsync.registry.access import agents, differences
-from skillsync.registry.access.judge import Refused
-from skillsync.registry.access.roles import Role
-from skillsync.registry.proposals import Proposal, Shown
+from skillsync.hosting.server_backend import ServerBackend
+from skillsync.registry import registry_toml
+from skillsync.registry.read import tree_skills
+from skillsync.registry.roles import agents, differences
+from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.roles import Role
+from skillsync.registry.write import proposals
+from skillsync.registry.write.proposals import Proposal, Shown
 from skillsync.support.errors import CacheDamaged, Error, NotFound
 
 
-def pending(desk: HostedDesk) -> list[Proposal]:
+def pending(desk: ServerBackend) -> list[Proposal]:
     """Those that this person could accept, or made. It asks the Git host."""
     return [one for one in proposals.pending(desk.shelf.written) if _concerns(desk, one)]
 
 
-def describe(desk: HostedDesk, id: str) -> Shown:
+def describe(desk: ServerBackend, id: str) -> Shown:
     shown = proposals.describe(_find(desk, id))
     if _meets_hidden(desk, shown.proposal) or _needs_hidden_consent(desk, shown):
         return shown._replace(needs=["a role in a folder that you cannot see"])
     return shown
 
 
-def may_accept(desk: HostedDesk, proposal: Proposal) -> bool:
+def may_accept(desk: ServerBackend, proposal: Proposal) -> bool:
     if desk.person is None or desk.roles.role(desk.person, "") is Role.OWNER:
         return True
     try:
@@ -36,7 +38,7 @@ def may_accept(desk: HostedDesk, proposal: Proposal) -> bool:
         return False
 
 
-def accept(desk: HostedDesk, id: str, commit: str) -> None:
+def accept(desk: ServerBackend, id: str, commit: str) -> None:
     """`commit` is the one that was shown."""
     with desk.writing():
         if _meets_hidden(desk, proposal := _find(desk, id, commit)):
@@ -47,12 +49,12 @@ def accept(desk: HostedDesk, id: str, commit: str) -> None:
         proposals.merge(proposal)
 
 
-def reject(desk: HostedDesk, id: str, commit: str) -> None:
+def reject(desk: ServerBackend, id: str, commit: str) -> None:
     with desk.writing():
         proposals.withdraw(_find(desk, id, commit))
 
 
-def _find(desk: HostedDesk, id: str, commit: str | None = None) -> Proposal:
+def _find(desk: ServerBackend, id: str, commit: str | None = None) -> Proposal:
     found = next((one for one in pending(desk) if one.id == id), None)
     if found is None:
         raise NotFound(f"there is no open proposal {id}", "It may have been settled already.")
@@ -61,7 +63,7 @@ def _find(desk: HostedDesk, id: str, commit: str | None = None) -> Proposal:
     return found
 
 
-def _concerns(desk: HostedDesk, proposal: Proposal) -> bool:
+def _concerns(desk: ServerBackend, proposal: Proposal) -> bool:
     if desk.person is None:
         return True
     places = _places(proposal.registry.objects, proposal.base, proposal.commit.tree)
@@ -78,9 +80,9 @@ def _places(objects: Objects, before: str | None, after: str) -> list[str]:
     """Return the skills and other files that differ between two root trees."""
     changed = differences.between(objects, before, after)
     places = [change.path for change in changed.skills] + changed.others
-    old, new = (tree and objects.node(tree, policy.FILE) for tree in (before, after))
+    old, new = (tree and objects.node(tree, registry_toml.FILE) for tree in (before, after))
     if old != new:  # the lines around its change can name any folder
-        places.append(policy.FILE)
+        places.append(registry_toml.FILE)
     return places
 
 
@@ -94,7 +96,7 @@ def _places_on_the_way(proposal: Proposal) -> Iterator[str]:
         yield from set.intersection(*changed)
 
 
-def _needs_hidden_consent(desk: HostedDesk, shown: Shown) -> bool:
+def _needs_hidden_consent(desk: ServerBackend, shown: Shown) -> bool:
     """Return whether the proposal gives scripts to a hidden skill that depends on it."""
     visible = desk.view.visible
     if visible is None or not shown.needs:
@@ -102,11 +104,11 @@ def _needs_hidden_consent(desk: HostedDesk, shown: Shown) -> bool:
     return any(one.consent and not visible(one.folder) for one in shown.proposal.weigh().demands)
 
 
-def _meets_hidden(desk: HostedDesk, proposal: Proposal) -> bool:
+def _meets_hidden(desk: ServerBackend, proposal: Proposal) -> bool:
     """While it waited, a hidden skill may have taken its name, or its own may have moved."""
     objects = proposal.registry.objects
     skills = (
-        reader.read(objects, tree, path, desk.shelf.source.name)
+        tree_skills.read(objects, tree, path, desk.shelf.source.name)
         for path, *sides in differences.between(objects, proposal.base, proposal.commit.tree).skills
         for tree in filter(None, sides)
     )

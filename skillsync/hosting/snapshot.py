@@ -4,10 +4,10 @@ import copy
 
 from skillsync.hosting.masking import Frozen
 from skillsync.hosting.view import Counts, Mend, View
-from skillsync.registry.access import roles
-from skillsync.registry.access.roles import Role
-from skillsync.registry.catalogue import Registry
-from skillsync.registry.large_files import LargeFiles
+from skillsync.registry.read.large_files import LargeFiles
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.roles import roles
+from skillsync.registry.roles.roles import Role
 
 
 class Snapshot:

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from skillsync.hosting.hosted import HostedDesk
 from skillsync.hosting.intake import Upload
-from skillsync.registry import uploads
-from skillsync.registry.publish import Options, Overtaken, Result
+from skillsync.hosting.server_backend import ServerBackend
+from skillsync.registry.publish import uploads
+from skillsync.registry.publish.selection import NewFiles
+from skillsync.registry.publish.types import Overtaken, PublishOptions, PublishResult
 from skillsync.registry.revision import Revision
-from skillsync.registry.selection import NewFiles
 from skillsync.skill import package, paths
 from skillsync.skill.package import Package
 from skillsync.support import folders
@@ -16,11 +16,11 @@ from skillsync.support.errors import BadSkill, UsageError
 
 
 class Submitted(NamedTuple):
-    result: Result
+    result: PublishResult
     removed: list[str]
 
 
-def submit(desk: HostedDesk, upload: Upload, meant: str, options: Options) -> Submitted:
+def submit(desk: ServerBackend, upload: Upload, meant: str, options: PublishOptions) -> Submitted:
     """Publish an upload. `meant` is the skill that the person set out to change, if any.
 
     `options.base` is the revision whose page they came from. That shows when they are behind, but
@@ -61,17 +61,17 @@ def submit(desk: HostedDesk, upload: Upload, meant: str, options: Options) -> Su
     return Submitted(result, [path for path, change in changes.items() if change == "removed"])
 
 
-def _request_id(upload: Upload, options: Options) -> str:
+def _request_id(upload: Upload, options: PublishOptions) -> str:
     """Return an id that is the same when a reload sends the form again, and so replays it."""
     return folders.key(options.seen, package.digest(package.listing(upload.files)))
 
 
-def _is_yanked(desk: HostedDesk, held: list[Revision]) -> bool:
+def _is_yanked(desk: ServerBackend, held: list[Revision]) -> bool:
     """Whether the skill's page shows an earlier revision, because the newest is yanked."""
     return bool(held and desk.view.yank_of(held[0]))
 
 
-def _files(desk: HostedDesk, skill: Revision) -> Package:
+def _files(desk: ServerBackend, skill: Revision) -> Package:
     try:
         return desk.view.files(skill)
     except BadSkill:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from skillsync.agent import definition
 from skillsync.git import commits
-from skillsync.registry.access import roles
+from skillsync.registry.roles import roles
 from skillsync.support import clock, files, folders, formats, locks
 from skillsync.support.errors import Error, NotFound, UsageError
 from skillsync.support.formats import Table

@@ -6,11 +6,11 @@ from functools import cached_property
 
 from skillsync.git.source import Source
 from skillsync.hosting.masking import Frozen, Masked, Visible
-from skillsync.registry import catalogue
-from skillsync.registry.catalogue import Registry
 from skillsync.registry.config import Config
 from skillsync.registry.outcomes.scores import Scores
-from skillsync.registry.pool import Pool
+from skillsync.registry.read import registry
+from skillsync.registry.read.pool import Pool
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yank
 from skillsync.skill.package import Package
@@ -41,7 +41,7 @@ class View(Registry):
     def skills(self, name: str | None = None, folder: str | None = None) -> list[Revision]:
         if name:
             return super().skills(name, folder)
-        return catalogue.in_folder(self._every, folder) if folder else list(self._every)
+        return registry.in_folder(self._every, folder) if folder else list(self._every)
 
     def files(self, revision: Revision) -> Package:
         try:

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from skillsync.skill import pin
+from skillsync.skill.metadata.traits import NONE, Traits
 from skillsync.skill.pin import Pin
-from skillsync.skill.traits import NONE, Traits
 from skillsync.support import clock
 
 

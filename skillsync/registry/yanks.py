@@ -27,7 +27,7 @@ class Yank(NamedTuple):
         return f"{self.name} {label} was yanked{f' by {self.by}' if self.by else ''}: {self.reason}"
 
 
-class Known(NamedTuple):
+class KnownYanks(NamedTuple):
     yanks: dict[tuple[str, str | None], Yank]
     """By name and tree."""
     commit: str | None = None
@@ -40,14 +40,14 @@ class Known(NamedTuple):
             raise Error(self.damage, "Mend it with plain Git; until then, yanks are unknown.")
 
 
-def load(source: Source) -> Known:
+def load(source: Source) -> KnownYanks:
     table = formats.read(_path(source), _HINT)
     if table is None:
-        return Known({})
-    return Known(read(table), table.get("commit", str), table.get("damage", str))
+        return KnownYanks({})
+    return KnownYanks(read(table), table.get("commit", str), table.get("damage", str))
 
 
-def applying(source: Source) -> Known:
+def applying(source: Source) -> KnownYanks:
     """A yank on the default branch also binds those who follow another branch or a tag."""
     own = load(source)
     if not source.branch:
@@ -55,7 +55,7 @@ def applying(source: Source) -> Known:
     return own._replace(yanks=load(source.whole).yanks | own.yanks)
 
 
-def save(source: Source, known: Known) -> None:
+def save(source: Source, known: KnownYanks) -> None:
     """The caller holds the registry's cache lock."""
     listed: list[dict[str, Any]] = [yank._asdict() for yank in known.yanks.values()]
     data = {"commit": known.commit, "damage": known.damage, "yanked": listed}

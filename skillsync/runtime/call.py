@@ -10,7 +10,8 @@ from typing import Any
 
 from skillsync.runtime import process
 from skillsync.runtime.unit import Unit
-from skillsync.skill import contract, folder, schema_json
+from skillsync.skill import folder
+from skillsync.skill.contract import contract, schema_json
 from skillsync.support import events
 from skillsync.support.errors import Error
 

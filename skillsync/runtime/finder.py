@@ -6,17 +6,20 @@ from typing import Any, NamedTuple
 
 from skillsync.git import source as sources
 from skillsync.registry import cache
-from skillsync.registry.catalogue import Registry
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.runtime import origin, trust
 from skillsync.runtime.locked import Locked
 from skillsync.runtime.unit import Unit
-from skillsync.skill import contract, contract_chain, package, summary
-from skillsync.skill.contract_chain import Link
+from skillsync.skill import package
+from skillsync.skill.contract import chain, contract
+from skillsync.skill.contract.chain import Link
+from skillsync.skill.metadata import summary
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import NotFound
-from skillsync.workspace import browse, place
-from skillsync.workspace.browse import Scope
+from skillsync.workspace.browse import browse
+from skillsync.workspace.browse.browse import Scope
+from skillsync.workspace.state import location
 
 
 class Located(NamedTuple):
@@ -61,13 +64,13 @@ class _Finder:
         self._scope = scope
         self._pool = scope.pool()
         # A server answers for its registries, not for the folder that it was started in.
-        places = () if scope.person else (place.find(), place.find(is_global=True))
+        places = () if scope.person else (location.find(), location.find(is_global=True))
         self._locks = [
             Locked(one, self._pool) for one in dict.fromkeys(places) if one.lock.exists()
         ]
 
     def find(self, text: str) -> Step:
-        return contract_chain.expand(self._first(text), lambda above, ref: above.step(ref))
+        return chain.expand(self._first(text), lambda above, ref: above.step(ref))
 
     def _first(self, text: str) -> Step:
         wanted, source = browse.address(self._pool, self._scope, text)
@@ -119,6 +122,6 @@ class _Finder:
 
 
 def _all(registry: Registry, revision: Revision) -> dict[str, Revision]:
-    from skillsync.registry.dependencies import solving
+    from skillsync.registry.solver import solving
 
     return solving.closure(registry, revision)

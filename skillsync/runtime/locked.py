@@ -8,29 +8,33 @@ from skillsync.git.mirror import Mirror
 from skillsync.git.objects import Objects
 from skillsync.git.source import Source
 from skillsync.registry import contact, yanks
-from skillsync.registry.contents import Contents
-from skillsync.registry.pool import Pool
+from skillsync.registry.read.locked_files import LockedFiles
+from skillsync.registry.read.pool import Pool
 from skillsync.runtime import trust
 from skillsync.runtime.unit import Unit
-from skillsync.skill import marker, package, paths, reference, summary, versions
+from skillsync.skill import marker, package, paths, reference, versions
+from skillsync.skill.metadata import summary
 from skillsync.skill.package import File, Package
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support import events
 from skillsync.support.errors import Error, RemoteError
-from skillsync.workspace import standing, survey, targets
-from skillsync.workspace.place import Workspace
-from skillsync.workspace.session import Session
-from skillsync.workspace.standing import Withdrawals
+from skillsync.workspace.commands.session import Session
+from skillsync.workspace.disk import survey
+from skillsync.workspace.state import effective_lock, targets
+from skillsync.workspace.state.effective_lock import YankLookup
+from skillsync.workspace.state.location import Workspace
 
 
 class Locked:
     def __init__(self, workspace: Workspace, pool: Pool) -> None:
         self._stored = stored = Session(workspace)
         self._pool = pool
-        self._contents = Contents(pool, stored.manifest.base)
-        self._withdrawals = Withdrawals(stored.manifest, stored.config)
-        now = standing.of(stored.manifest, stored.lock, stored.record.stand_ins, self._withdrawals)
+        self._contents = LockedFiles(pool, stored.manifest.base)
+        self._withdrawals = YankLookup(stored.manifest, stored.config)
+        now = effective_lock.of(
+            stored.manifest, stored.lock, stored.record.stand_ins, self._withdrawals
+        )
         # A yanked pin stays, to be refused: leaving it out would run some other revision.
         self._pins = {name: entry.pin for name, entry in stored.lock.entries.items()} | now.pins
 

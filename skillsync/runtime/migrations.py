@@ -1,14 +1,14 @@
 """Which migrations bring a state from the version that wrote it to the one about to run."""
 
 from skillsync.runtime.unit import Unit
-from skillsync.skill import contract, contract_series
-from skillsync.skill.contract import Migration, State
+from skillsync.skill.contract import contract, series
+from skillsync.skill.contract.contract import Migration, State
 from skillsync.support.errors import Error
 
 
 def needed(unit: Unit, declared: State, written_by: str | None) -> list[Migration]:
     """Raises when there is no way there."""
-    start, end = contract_series.of(written_by), contract_series.of(unit.about.version)
+    start, end = series.of(written_by), series.of(unit.about.version)
     route = declared.route(start, end)
     if route is not None:
         return route

@@ -1,6 +1,6 @@
 """Telling a skill from its namesakes in one registry, in a way that outlasts a move."""
 
-from skillsync.registry.pool import Pool
+from skillsync.registry.read.pool import Pool
 from skillsync.runtime import store
 from skillsync.runtime.unit import Unit
 from skillsync.support.errors import RemoteError

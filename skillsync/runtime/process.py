@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
-from skillsync.skill.schema_json import MAX_BYTES
+from skillsync.skill.contract.schema_json import MAX_BYTES
 from skillsync.support.errors import Error
 
 _CHUNK = 1 << 16

@@ -8,16 +8,16 @@ from skillsync.runtime import finder, migrations, store, trust
 from skillsync.runtime.call import call
 from skillsync.runtime.finder import Step
 from skillsync.runtime.store import Saved, Slot
-from skillsync.skill import contract, contract_chain, schema_json
+from skillsync.skill.contract import chain, contract, schema_json
 from skillsync.support import words
 from skillsync.support.errors import Error, UsageError
-from skillsync.workspace.browse import Scope
+from skillsync.workspace.browse.browse import Scope
 
 DEFAULT_SECONDS = 60
 _AUTHOR = "Tell the skill's author."
 
 
-class Options(NamedTuple):
+class RunOptions(NamedTuple):
     key: str | None = None
     consent: bool = False
     """To run skills that are not trusted."""
@@ -25,7 +25,7 @@ class Options(NamedTuple):
     """For each program, in place of what the skills declare."""
 
 
-def run(scope: Scope, references: Sequence[str], value: Any, options: Options) -> Any:
+def run(scope: Scope, references: Sequence[str], value: Any, options: RunOptions) -> Any:
     """The last skill's output."""
     return execute(prepare(scope, references), value, options)
 
@@ -38,11 +38,11 @@ def prepare(scope: Scope, references: Sequence[str]) -> list[Step]:
             f"Name from 1 to {contract.MOST_STEPS}.",
         )
     steps = finder.find(scope, references)
-    contract_chain.check(steps)
+    chain.check(steps)
     return steps
 
 
-def execute(steps: Sequence[Step], value: Any, options: Options) -> Any:
+def execute(steps: Sequence[Step], value: Any, options: RunOptions) -> Any:
     """State is saved only when every step has succeeded, and then all of it together."""
     every = [one for step in steps for one in step.walk()]
     stateful = [step for step in every if step.contract.state]
@@ -62,7 +62,7 @@ def execute(steps: Sequence[Step], value: Any, options: Options) -> Any:
     return output
 
 
-def _check_options(options: Options, stateful: Sequence[Step]) -> None:
+def _check_options(options: RunOptions, stateful: Sequence[Step]) -> None:
     if options.timeout is not None and not contract.is_timeout(options.timeout):
         raise UsageError(
             f"{options.timeout!r} cannot be a time limit",
@@ -78,7 +78,7 @@ def _check_options(options: Options, stateful: Sequence[Step]) -> None:
 
 
 class _Run:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: RunOptions) -> None:
         self._options = options
         self._started = False
         self.states: dict[Slot, Saved] = {}
@@ -157,7 +157,7 @@ class _Run:
     def _validate(self, step: Step, declared: Any, value: Any, what: str, hint: str) -> None:
         if declared is None:
             return
-        from skillsync.skill import schema_timed
+        from skillsync.skill.contract import schema_timed
 
         seconds = self._options.timeout or step.contract.timeout or DEFAULT_SECONDS
         try:

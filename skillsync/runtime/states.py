@@ -8,7 +8,7 @@ from skillsync.runtime.store import Saved, Slot
 from skillsync.skill import reference
 from skillsync.support import words
 from skillsync.support.errors import UsageError
-from skillsync.workspace.browse import Scope
+from skillsync.workspace.browse.browse import Scope
 
 
 def show(scope: Scope, text: str | None, key: str | None) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillsync.registry import config
-from skillsync.skill import schema_json
+from skillsync.skill.contract import schema_json
 from skillsync.support import clock, files, folders, locks
 from skillsync.support.errors import Error, UsageError
 from skillsync.support.formats import TooNew

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from skillsync.git.source import Source
-from skillsync.registry.pool import Pool
+from skillsync.registry.read.pool import Pool
 from skillsync.runtime.unit import Unit
 from skillsync.support import events, words
 from skillsync.support.errors import Error, RemoteError

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from skillsync.git.source import Source
+from skillsync.skill.metadata.summary import Summary
 from skillsync.skill.package import Package
-from skillsync.skill.summary import Summary
 
 
 class Unit(NamedTuple):

@@ -15,21 +15,22 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
-from skillsync.hosting import lessons, tokens
-from skillsync.hosting.crew import Crew
-from skillsync.hosting.learning import Learner
-from skillsync.hosting.shelf import Shelf
+from skillsync.hosting import tokens
+from skillsync.hosting.gateway import lessons
+from skillsync.hosting.gateway.agent_cache import AgentCache
+from skillsync.hosting.gateway.learning import Learner
+from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.tokens import Keyring
-from skillsync.server import door, web
-from skillsync.server.door import Door, Site
-from skillsync.server.gateway import Gateway
+from skillsync.server import middleware, web
+from skillsync.server.gateway.proxy import Gateway
+from skillsync.server.gateway.upstream import Upstream
 from skillsync.server.mcp import assembly
+from skillsync.server.middleware import Door, Site
 from skillsync.server.settings import MAX_REQUEST_BYTES, Settings, is_loopback
-from skillsync.server.upstream import Upstream
 from skillsync.support.errors import Error
 
 _GRACE_SECONDS = 30
-_NO_GATEWAY = door.refusal(404, "this server was started without --upstream")
+_NO_GATEWAY = middleware.refusal(404, "this server was started without --upstream")
 
 
 def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str], None]) -> None:
@@ -41,8 +42,10 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
         else None
     )
     with _bound(settings) as listener:
-        shelf = Shelf(settings.registry)
-        site = Site(settings, shelf, keyring, Crew(shelf, lessons.folder_beside(keyring.path)))
+        shelf = ServedRegistry(settings.registry)
+        site = Site(
+            settings, shelf, keyring, AgentCache(shelf, lessons.folder_beside(keyring.path))
+        )
         learner = upstream and Learner(
             site.crew,
             settings.learn_model,
@@ -80,7 +83,7 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
 
 
 def _application(site: Site, gateway: ASGIApp) -> Starlette:
-    tools = assembly.build(door.desk_of, stdio=False, read_only=site.settings.read_only)
+    tools = assembly.build(middleware.desk_of, stdio=False, read_only=site.settings.read_only)
     # With no sessions, any replica can answer any request. The door checks Host and Origin.
     transport = tools.streamable_http_app(
         json_response=True,
@@ -95,7 +98,7 @@ def _application(site: Site, gateway: ASGIApp) -> Starlette:
             yield
 
     routes = [
-        Route(door.HEALTH, _health),
+        Route(middleware.HEALTH, _health),
         *transport.routes,
         Route("/v1/{rest:path}", gateway),
         Mount("", web.application()),

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from skillsync.skill import ignore, limits, package, paths, summary, tree
+from skillsync.skill import ignore, limits, package, paths, tree
+from skillsync.skill.metadata import summary
+from skillsync.skill.metadata.summary import Summary
 from skillsync.skill.package import File, Package
-from skillsync.skill.summary import Summary
 from skillsync.skill.tree import Kind, Node
 from skillsync.support import events, text
 from skillsync.support.errors import BadSkill, Error

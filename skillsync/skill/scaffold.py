@@ -8,7 +8,8 @@ from pathlib import Path
 
 import yaml
 
-from skillsync.skill import checks, names, paths
+from skillsync.skill import names, paths
+from skillsync.skill.checks import validation
 from skillsync.support import files
 from skillsync.support.errors import Error, UsageError
 
@@ -53,7 +54,7 @@ def front_matter(wanted: str, description: str, metadata: Mapping[str, str]) -> 
     if not names.is_valid(name):
         raise UsageError(f"{wanted!r} cannot be a skill's name", "Use a few words: code-review.")
     for key, value in (("name", name), ("description", description)):
-        if len(value) > (most := checks.SPEC_LENGTHS[key]):
+        if len(value) > (most := validation.SPEC_LENGTHS[key]):
             raise UsageError(f"the {key} has {len(value):,} characters", f"Shorten it to {most:,}.")
     lines = [
         f"name: {name if name[0].isalpha() and name not in _NOT_TEXT else _quoted(name)}",

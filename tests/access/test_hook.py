@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from skillsync.registry.index import Index
+from skillsync.registry.read.index import Index
 from tests.access.world import email, grant
 from tests.harness import finish, skill_md, snapshot, write
 

@@ -7,7 +7,7 @@ from contextlib import chdir
 from unittest import mock
 
 from skillsync.cli import main
-from skillsync.registry.access import check, guard, hook
+from skillsync.registry.admin import guard, hook, pull_request
 from tests.harness import Ran, Repo, skill_md
 
 PEOPLE = ("none", "reader", "editor", "owner", "root")
@@ -152,4 +152,4 @@ class World:
 
     def check(self, person, *approvers):
         with chdir(self.work.path):
-            return "\n".join(check.check(self.base, "HEAD", person, approvers).reasons)
+            return "\n".join(pull_request.check(self.base, "HEAD", person, approvers).reasons)

@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 from skillsync.hosting import tokens
-from skillsync.registry.access import hook
+from skillsync.registry.admin import hook
 from tests.access.world import author, email, grant
 from tests.harness import Machine, Repo, finish, skill_md
 from tests.servers import GitServer

@@ -1,7 +1,8 @@
 import pytest
 import skills_ref
 
-from skillsync.skill import checks, scaffold
+from skillsync.skill import scaffold
+from skillsync.skill.checks import validation
 from skillsync.support.errors import Error
 from tests.harness import skill_md, write
 
@@ -18,7 +19,7 @@ from tests.harness import skill_md, write
 )
 def test_a_new_skill_meets_the_spec(tmp_path, wanted, description, name, read_back):
     folder = scaffold.create(wanted, tmp_path, description)
-    report, _ = checks.check(folder, strict=True)
+    report, _ = validation.check(folder, strict=True)
     assert (folder.name, report.summary.description, report.findings) == (name, read_back, [])
     assert skills_ref.validate(folder) == []
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from skillsync.daemon.watching import Interest, Watches
-from skillsync.workspace import syscalls
+from skillsync.workspace.disk import syscalls
 from tests.daemon.helpers import (
     barrier,
     becomes,

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillsync.registry import labels
-from skillsync.skill import relabel, summary
+from skillsync.registry.publish import labels
+from skillsync.skill.metadata import relabel, summary
 from tests.dependencies.desk import skill
 from tests.harness import ROOT, write
 

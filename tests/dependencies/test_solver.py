@@ -5,10 +5,10 @@ from random import Random
 
 import pytest
 
-from skillsync.registry.dependencies import solving
-from skillsync.registry.dependencies.graph import Unmet
 from skillsync.registry.revision import Revision
-from skillsync.skill.traits import Traits
+from skillsync.registry.solver import solving
+from skillsync.registry.solver.graph import Unsolvable
+from skillsync.skill.metadata.traits import Traits
 
 LABELS = ("1.0.0", "1.9.0", "1.10.0", "2.0.0")
 RANGES = {
@@ -79,7 +79,7 @@ def test_it_finds_a_solution_exactly_when_there_is_one():
         names, graph = invent(seed)
         try:
             found = solve(graph)
-        except Unmet:
+        except Unsolvable:
             every = (dict(zip(names, one, strict=True)) for one in product(LABELS, repeat=5))
             assert not any(works(graph, one | {"top": "1.0.0"}) for one in every), seed
             verdicts.append(False)
@@ -110,11 +110,11 @@ def test_it_steps_back_no_further_than_it_must():
 )
 def test_a_refusal_says_who_wants_what(needs, message):
     graph = {("top", "1.0.0"): [("a", ""), ("b", "@^1")], ("a", "1.0.0"): needs}
-    with pytest.raises(Unmet, match=message):
+    with pytest.raises(Unsolvable, match=message):
         solve(graph | {("b", "1.0.0"): [], ("b", "2.0.0"): []})
 
 
 def test_an_unlabelled_skill_offers_only_its_newest_revision():
     shelf = Shelf({("top", "1"): [("a", "")], ("a", None): [], ("a", ""): [("top", "@^2")]})
-    with pytest.raises(Unmet, match="no revision of top will do"):
+    with pytest.raises(Unsolvable, match="no revision of top will do"):
         solving.closure(shelf, shelf.revisions["top"][0])

@@ -8,9 +8,9 @@ import pygit2
 
 from skillsync.git import source
 from skillsync.hosting import tokens
-from skillsync.hosting.completions import Completions
-from skillsync.hosting.lessons import AgentUser, LessonStore
-from skillsync.registry.access import hook
+from skillsync.hosting.gateway.completions import Completions
+from skillsync.hosting.gateway.lessons import AgentUser, LessonStore
+from skillsync.registry.admin import hook
 from tests.access.world import email, grant
 from tests.harness import Machine, Repo
 from tests.serving import Server

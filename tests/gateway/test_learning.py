@@ -13,15 +13,15 @@ import pytest
 
 from skillsync.agent import branch
 from skillsync.agent.edits import Editor
-from skillsync.hosting import learning, lesson_reviews
-from skillsync.hosting.completions import Completions
-from skillsync.hosting.crew import Crew
-from skillsync.hosting.hosted import HostedDesk
-from skillsync.hosting.learning import Completed, Learner
-from skillsync.hosting.lessons import AgentUser, LessonStore
-from skillsync.hosting.shelf import Shelf
-from skillsync.registry import manage
-from skillsync.registry.write import Mode
+from skillsync.hosting.gateway import learning, lesson_reviews
+from skillsync.hosting.gateway.agent_cache import AgentCache
+from skillsync.hosting.gateway.completions import Completions
+from skillsync.hosting.gateway.learning import Completed, Learner
+from skillsync.hosting.gateway.lessons import AgentUser, LessonStore
+from skillsync.hosting.served_registry import ServedRegistry
+from skillsync.hosting.server_backend import ServerBackend
+from skillsync.registry.admin import manage
+from skillsync.registry.write.writer import Mode
 from skillsync.support.errors import CacheDamaged
 from tests.gateway.model import TEXT
 from tests.gateway.office import BRANCH, KEY, Office, chat, context
@@ -165,9 +165,9 @@ def crew(ann, repo, team):
     repo.commit({"agents/bot/SOUL.md": "You help."})
     repo.git("push", "-q", team, "main")
     with mock.patch.dict(os.environ, ann.env, clear=True):
-        shelf = Shelf(None)
+        shelf = ServedRegistry(None)
         with shelf.following(60):
-            yield Crew(shelf)
+            yield AgentCache(shelf)
 
 
 def answering(text):
@@ -211,7 +211,7 @@ def test_a_token_holders_lesson_is_not_shared_by_an_open_server_or_a_lapsed_sett
     bob = crew.user("bot", "Bob <Bob@example.com>")
     crew.lessons.add(bob, "Bob <bob@example.com>", [LOCKS], accepted=True)  # agent.toml once did
     crew.lessons.add(BOT, None, [PLANS], accepted=True)
-    shown, _ = lesson_reviews.waiting(HostedDesk(crew, None, None, read_only=False))
+    shown, _ = lesson_reviews.waiting(ServerBackend(crew, None, None, read_only=False))
     assert [lesson.text for lesson in shown] == [PLANS]
     with Learner(crew, "m", 1, mock.Mock(), read_only=False).running():
         eventually(lambda: not crew.own_lessons(BOT))

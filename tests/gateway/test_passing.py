@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from skillsync.server.upstream import Upstream
+from skillsync.server.gateway.upstream import Upstream
 from tests.gateway.office import CHAT, KEY, ODD_DOMAIN, chat, context
 from tests.harness import eventually
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillsync.agent import patterns
-from skillsync.hosting import dialects
-from skillsync.server.upstream import Upstream
+from skillsync.hosting.gateway import llm_apis
+from skillsync.server.gateway.upstream import Upstream
 from skillsync.support.errors import Error
 
 A, B = "Check the lock first", "Don't use [brackets], {ever}"
@@ -68,10 +68,10 @@ def test_patterns_are_read_tolerantly_and_only_fit_ones_are_kept(answer, expecte
     ],
 )
 def test_the_item_in_which_a_model_was_stopped_is_not_a_pattern(end):
-    cut = dialects.is_cut(json.dumps(end).encode())
+    cut = llm_apis.is_cut(json.dumps(end).encode())
     assert patterns.read(f"* {A}\n* When it is used to", cut=cut) == [A]
     assert patterns.read(f"* {A}\n* {B}\n\nThese are", cut=cut) == [A, B]
-    assert not dialects.is_cut(b'{"stop_reason": "end_turn"}')
+    assert not llm_apis.is_cut(b'{"stop_reason": "end_turn"}')
 
 
 @given(
@@ -92,12 +92,12 @@ def test_context_joins_the_callers_instructions_and_changes_nothing_else(own, te
     }
     for dialect, key in zip(shapes, ("content", "instructions", "system"), strict=True):
         request = json.dumps(shapes[dialect]({} if own is ... else {key: own}), indent=indent)
-        changed = dialects.Body(dialect, f" {request}\n".encode()).with_context(text)
+        changed = llm_apis.Body(dialect, f" {request}\n".encode()).with_context(text)
         assert json.loads(changed) == shapes[dialect]({key: joined})
 
 
 def test_of_two_equal_keys_the_last_counts_however_it_is_spelled():
-    changed = dialects.Body("messages", b'{"system":"a","\\u0073ystem":"b"}').with_context("c")
+    changed = llm_apis.Body("messages", b'{"system":"a","\\u0073ystem":"b"}').with_context("c")
     assert changed == '{"system":"a","\\u0073ystem":"b\\n\\nc"}'
 
 
@@ -105,7 +105,7 @@ def test_the_prompt_is_what_the_user_last_said():
     result = {"role": "user", "content": [{"type": "tool_result", "content": "Output"}]}
     turns = [{"role": "user", "content": "Old"}, {"role": "user", "content": [BLOCK]}, result, 7]
     for dialect, request in (("messages", {"messages": turns}), ("responses", {"input": "Own"})):
-        assert dialects.Body(dialect, json.dumps(request).encode()).prompt == "Own"
+        assert llm_apis.Body(dialect, json.dumps(request).encode()).prompt == "Own"
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pygit2
 import pytest
 
 from skillsync.git.objects import Objects
-from skillsync.registry import history, reader
-from skillsync.registry.index import Index
+from skillsync.registry.read import history, tree_skills
+from skillsync.registry.read.index import Index
 from skillsync.skill.package import File
 from tests.harness import skill_md
 
@@ -43,7 +43,7 @@ def test_indexing_step_by_step_equals_indexing_from_scratch(tmp_path, seed):
         chain.append((tip, files))
         if chance.random() < 0.5 or step == 39:
             history.catch_up(stepwise, objects, tip, "root")
-            present = {(s.path, s.tree) for s in reader.discover(objects, tree, "", "root")}
+            present = {(s.path, s.tree) for s in tree_skills.discover(objects, tree, "", "root")}
             assert {(s.location, s.tree) for s in stepwise.placed()} == present
     scratch = Index(None)
     history.catch_up(scratch, objects, tip, "root")

@@ -6,7 +6,7 @@ import pytest
 
 import skillsync
 from skillsync.runtime import running, store
-from skillsync.workspace.browse import Scope
+from skillsync.workspace.browse.browse import Scope
 
 COUNT = "state['n'] = state.get('n', 0) + 1; out = state['n']"
 
@@ -37,7 +37,7 @@ def publish(machine, name, toml, version="1.0.0", files=None):
 
 
 def run(refs, value=None, *, source=None, offline=False, **options):
-    return running.run(Scope(source, offline), refs.split(), value, running.Options(**options))
+    return running.run(Scope(source, offline), refs.split(), value, running.RunOptions(**options))
 
 
 def refused(call, *args, **options):

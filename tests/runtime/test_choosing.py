@@ -4,7 +4,7 @@ import re
 import shutil
 
 import skillsync
-from skillsync.registry import manage
+from skillsync.registry.admin import manage
 from skillsync.skill import folder, marker, package
 from tests.harness import MARKER, Repo, skill_md, snapshot, write
 from tests.runtime.kit import publish, refused, run, shell

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillsync.skill import checks, contract, schema, schema_compare, schema_json
+from skillsync.skill.checks import validation
+from skillsync.skill.contract import contract, schema, schema_compare, schema_json
 from skillsync.skill.package import File
 from tests.runtime.kit import migration, publish, refused, shell
 from tests.servers import GitServer
@@ -58,12 +59,12 @@ def tree(leaf):
     ],
 )
 def test_a_bad_file_is_an_error_for_validate(ann, toml, cause):
-    report, _ = checks.check(ann.skill("a", files={"skill.toml": toml, "main.py": "pass"}))
+    report, _ = validation.check(ann.skill("a", files={"skill.toml": toml, "main.py": "pass"}))
     assert any(one.file.endswith("skill.toml") and cause in one.message for one in report.errors)
 
 
 def test_a_misspelt_key_warns_and_an_unknown_one_is_kept(ann):
-    report, _ = checks.check(ann.skill("a", files={"skill.toml": "timout = 1\nlater = 1"}))
+    report, _ = validation.check(ann.skill("a", files={"skill.toml": "timout = 1\nlater = 1"}))
     assert [(f.severity, "timeout" in f.message) for f in report.findings] == [("warning", True)]
 
 

@@ -125,7 +125,7 @@ def test_a_pattern_that_backtracks_is_stopped_in_any_thread(here, monkeypatch):
             assert "checking the input of a was stopped at its time limit of 0.1 s" in said
             assert "'é!' does not match" in refused(call, "a", "é!") and call("a", "é") == "é"
     assert signal.getsignal(signal.SIGVTALRM) == signal.SIG_DFL
-    monkeypatch.setattr("skillsync.skill.contract._INITIAL_SECONDS", 0.1)
+    monkeypatch.setattr("skillsync.skill.contract.contract._INITIAL_SECONDS", 0.1)
     remembering = f'{shell("cat")}[state]\ninitial = "{endless}"\nschema.{slow}'
     assert "took over 0.1 s" in refused(publish, here, "b", remembering)
 

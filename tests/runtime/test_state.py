@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import skillsync
-from skillsync.registry import manage
+from skillsync.registry.admin import manage
 from skillsync.runtime import states, store
-from skillsync.workspace.browse import Scope
+from skillsync.workspace.browse.browse import Scope
 from tests.harness import eventually, finish, skill_md
 from tests.runtime.kit import (
     COUNT,

@@ -5,8 +5,8 @@ import copy
 from skillsync.git import source as sources
 from skillsync.hosting.masking import Frozen
 from skillsync.hosting.view import View
-from skillsync.registry.catalogue import Registry
 from skillsync.registry.outcomes import scores
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.search.query import Query
 
 

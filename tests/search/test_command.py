@@ -1,6 +1,6 @@
 import shutil
 
-from skillsync.workspace import browse, searching
+from skillsync.workspace.browse import browse, searching
 from tests.harness import Repo
 from tests.search.shelves import skill
 

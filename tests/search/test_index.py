@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from skillsync.git.source import Source
-from skillsync.registry.catalogue import Registry
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.search.searcher import Searcher
 from skillsync.support import events
 from tests.harness import finish, write

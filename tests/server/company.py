@@ -4,7 +4,7 @@ import os
 from unittest import mock
 
 from skillsync.hosting import tokens
-from skillsync.registry.access import hook
+from skillsync.registry.admin import hook
 from tests.access.world import email, grant, requiring, yank
 from tests.harness import Machine, Repo, skill_md
 

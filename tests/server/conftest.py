@@ -4,9 +4,9 @@ from unittest import mock
 
 import pytest
 
-from skillsync.hosting.crew import Crew
-from skillsync.hosting.hosted import HostedDesk
-from skillsync.hosting.shelf import Shelf
+from skillsync.hosting.gateway.agent_cache import AgentCache
+from skillsync.hosting.served_registry import ServedRegistry
+from skillsync.hosting.server_backend import ServerBackend
 from tests.access.world import author
 from tests.server.company import Company
 from tests.servers import GitServer
@@ -41,5 +41,7 @@ def server(replicas):
 def desk(company, request):
     """Each person's desk on a third replica, in this process."""
     with mock.patch.dict(os.environ, company.replica(request.node.name).env, clear=True):
-        crew = Crew(Shelf(None))
-        yield lambda who, read_only=False: HostedDesk(crew, author(who), None, read_only=read_only)
+        crew = AgentCache(ServedRegistry(None))
+        yield lambda who, read_only=False: ServerBackend(
+            crew, author(who), None, read_only=read_only
+        )

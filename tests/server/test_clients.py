@@ -15,12 +15,12 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from mcp.extensions.skills.client import SkillsClientExtension
 
-from skillsync.hosting import parcels
+from skillsync.hosting import file_chunks
 from skillsync.registry.revision import Revision
 from skillsync.server.mcp import extension
 from skillsync.skill.package import File
 from skillsync.support.errors import UsageError
-from skillsync.workspace.browse import Rated
+from skillsync.workspace.browse.browse import Rated
 from tests.harness import COMMAND, MARKER, ROOT, finish, read, skill_md, write
 from tests.runtime.kit import shell
 from tests.server.company import files
@@ -225,7 +225,7 @@ def test_a_long_listing_stays_within_the_pages_that_clients_follow():
 )
 def test_files_that_are_unclear_or_cut_short_are_refused(sent):
     with pytest.raises(UsageError):
-        parcels.unpack(sent)
+        file_chunks.unpack(sent)
 
 
 ARCHIVES = sorted(

@@ -11,7 +11,7 @@ from unittest import mock
 import pytest
 
 from skillsync.hosting import tokens
-from skillsync.server.door import Door
+from skillsync.server.middleware import Door
 from skillsync.server.settings import MAX_REQUEST_BYTES
 from skillsync.support import clock
 from skillsync.support.errors import UsageError

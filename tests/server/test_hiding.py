@@ -5,8 +5,8 @@ import json
 import pytest
 
 from skillsync.hosting import reviews
-from skillsync.registry.access.judge import Refused
-from skillsync.registry.publish import Options
+from skillsync.registry.publish.types import PublishOptions
+from skillsync.registry.roles.judge import Refused
 from skillsync.skill.package import File
 from skillsync.support.errors import NotFound
 from tests.access.world import requiring
@@ -134,7 +134,7 @@ def test_a_hidden_namesake_and_the_policy_stay_out_of_proposals_and_refusals(des
     def skill(text):
         return {"SKILL.md": File(text.encode())}
 
-    work, options = company.work, Options(folder="open", propose=True)
+    work, options = company.work, PublishOptions(folder="open", propose=True)
     id = desk("reader").publish(skill(skill_md("rival")), options).review.id
     push(
         {f"{VAULT}/{name}/SKILL.md": skill_md(name, "Other.") for name in ("rival", "pair")}

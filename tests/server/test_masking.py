@@ -6,9 +6,9 @@ from unittest import mock
 import pytest
 
 from skillsync.hosting import reviews
-from skillsync.hosting.crew import Crew
-from skillsync.hosting.hosted import HostedDesk
-from skillsync.hosting.shelf import Shelf
+from skillsync.hosting.gateway.agent_cache import AgentCache
+from skillsync.hosting.served_registry import ServedRegistry
+from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.search.query import Query
 from tests.access.world import SCRIPT, author, email, grant, requiring, yank
 from tests.harness import Machine, Repo
@@ -113,8 +113,10 @@ def desks(tmp_path_factory):
     machine = Machine(folder / "home", "root")
     story = Story(Repo(folder / "work", machine))
     with mock.patch.dict(os.environ, machine.env, clear=True):
-        crew = Crew(Shelf(str(story.work)))
-        yield [HostedDesk(crew, author(who), None, read_only=False) for who in ("reader", "root")]
+        crew = AgentCache(ServedRegistry(str(story.work)))
+        yield [
+            ServerBackend(crew, author(who), None, read_only=False) for who in ("reader", "root")
+        ]
 
 
 @pytest.mark.parametrize("text", ["fruit", "quince", "freed", "twin", "copied", SECRET])

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from skillsync.hosting import reviews
-from skillsync.registry.access.judge import Refused
-from skillsync.registry.publish import Options
+from skillsync.registry.publish.types import PublishOptions
+from skillsync.registry.roles.judge import Refused
 from skillsync.skill.package import File
 from skillsync.support.errors import Error, NotFound
 from tests.access.world import author
@@ -69,7 +69,7 @@ def test_roles_bases_and_checks_hold_as_they_do_for_publish(server, company):
 def test_proposals_are_settled_behind_the_guard(desk, company):
     def propose(person, name, folder="open"):
         package = {"SKILL.md": File(skill_md(name).encode())}
-        return desk(person).publish(package, Options(folder=folder, propose=True))
+        return desk(person).publish(package, PublishOptions(folder=folder, propose=True))
 
     assert propose("reader", "wanted").review and propose("reader", "unwanted").review
     propose("root", f"{CANARY}-idea", VAULT)

@@ -14,13 +14,13 @@ from unittest import mock
 import pytest
 
 from skillsync.cli import main
-from skillsync.hosting.crew import Crew
-from skillsync.hosting.hosted import HostedDesk
-from skillsync.hosting.shelf import Shelf
+from skillsync.hosting.gateway.agent_cache import AgentCache
+from skillsync.hosting.served_registry import ServedRegistry
+from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.snapshot import Snapshot
 from skillsync.hosting.view import View
-from skillsync.registry.publish import Options
-from skillsync.registry.saving import Template
+from skillsync.registry.publish.saving import Template
+from skillsync.registry.publish.types import PublishOptions
 from skillsync.registry.search.query import Query
 from skillsync.support.errors import Error
 from tests.harness import eventually, write
@@ -29,7 +29,7 @@ from tests.serving import Server
 
 
 def desk_of(crew):
-    return HostedDesk(crew, "Bob <bob@example.com>", None, read_only=False)
+    return ServerBackend(crew, "Bob <bob@example.com>", None, read_only=False)
 
 
 @pytest.fixture
@@ -102,8 +102,8 @@ def test_a_server_outlives_its_host_and_finishes_a_push_before_stopping(ann, tea
 
 
 def test_readers_mend_a_deleted_or_damaged_cache_without_waiting_for_a_poll(here, ann):
-    crew = Crew(Shelf(None))
-    desk_of(crew).save(Template("a", "Alpha.", "Do it."), Options())
+    crew = AgentCache(ServedRegistry(None))
+    desk_of(crew).save(Template("a", "Alpha.", "Do it."), PublishOptions())
     desk = desk_of(crew)
     asks = (
         lambda: b"Do it." in desk.open("a").files["SKILL.md"].data,
@@ -113,7 +113,7 @@ def test_readers_mend_a_deleted_or_damaged_cache_without_waiting_for_a_poll(here
         shutil.rmtree(ann.cache)
         with ThreadPoolExecutor() as pool:
             assert all(pool.map(operator.call, [ask] * 3))
-    desk_of(crew).save(Template("b", "Beta.", "Do that."), Options())
+    desk_of(crew).save(Template("b", "Beta.", "Do that."), PublishOptions())
     for path in ann.cache.glob("registries/*/mirror.git/objects/??/*"):
         write(path.parent, {path.name: "spoilt"})
     assert b"Do that." in desk_of(crew).open("b").files["SKILL.md"].data
@@ -121,12 +121,12 @@ def test_readers_mend_a_deleted_or_damaged_cache_without_waiting_for_a_poll(here
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it counts /proc/self/fd")
 def test_polls_and_publishes_leave_nothing_behind(here, ann):
-    crew = Crew(Shelf(None))
+    crew = AgentCache(ServedRegistry(None))
 
     def after(rounds):
         for number in rounds:
             desk = desk_of(crew)
-            desk.save(Template("a", "Alpha.", f"Do {number}."), Options(replace=True))
+            desk.save(Template("a", "Alpha.", f"Do {number}."), PublishOptions(replace=True))
             assert desk.open("a").skill.revision.number == number and desk.search(Query("alpha"))
             crew.shelf.refresh()
         # Only this test's, since the replicas of other tests keep polling a host in this process.
@@ -149,5 +149,5 @@ def test_polls_and_publishes_leave_nothing_behind(here, ann):
 
 def test_without_a_registry_the_hint_names_an_option_that_serve_has(ann):
     with mock.patch.dict(os.environ, ann.env, clear=True), pytest.raises(Error) as refused:
-        Shelf(None)
+        ServedRegistry(None)
     assert "--registry URL" in refused.value.hint

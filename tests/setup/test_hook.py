@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 
-from skillsync.hosting.setup import briefing
+from skillsync.integrations import briefing
 from skillsync.support import locks
 from tests.harness import AS_USER, eventually, skill_md, write
 from tests.servers import GitServer

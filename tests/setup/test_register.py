@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillsync.hosting import builtin
-from skillsync.hosting.setup import agents, jsonc, register
+from skillsync.integrations import agents, builtin, jsonc, register
 from skillsync.skill.package import File
 from skillsync.support.errors import Error
 from tests.harness import snapshot, write

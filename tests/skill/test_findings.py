@@ -6,7 +6,8 @@ import tarfile
 
 import pytest
 
-from skillsync.skill import declared, findings, risks
+from skillsync.skill.checks import findings, risks
+from skillsync.skill.metadata import declared
 from skillsync.skill.package import File
 from tests.harness import ROOT
 

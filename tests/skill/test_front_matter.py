@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillsync.skill import summary
+from skillsync.skill.metadata import summary
 
 PLAIN = "---\nname: café\ndescription: Use it.\nmetadata:\n  version: 1.10\n---\n\nBody\n"
 

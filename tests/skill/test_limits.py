@@ -2,7 +2,8 @@
 
 import pytest
 
-from skillsync.skill import folder, limits, summary, tree
+from skillsync.skill import folder, limits, tree
+from skillsync.skill.metadata import summary
 from skillsync.skill.tree import Node
 from skillsync.support.errors import BadSkill
 

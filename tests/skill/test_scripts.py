@@ -1,6 +1,6 @@
 import pytest
 
-from skillsync.skill import scripts
+from skillsync.skill.checks import scripts
 from skillsync.skill.package import File
 
 

@@ -3,13 +3,13 @@
 import pytest
 import skills_ref
 
-from skillsync.skill import checks
+from skillsync.skill.checks import validation
 from tests.harness import write
 
 
 def verdicts(tmp_path, name, rest, file="SKILL.md", folder=None):
     path = write(tmp_path / (folder or name), {file: f"---\nname: {name}\n{rest}\n---\nBody\n"})
-    return not checks.check(path, strict=True)[0].errors, not skills_ref.validate(path)
+    return not validation.check(path, strict=True)[0].errors, not skills_ref.validate(path)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillsync.skill import checks, front_matter, summary, templates
+from skillsync.skill.checks import validation
+from skillsync.skill.metadata import front_matter, summary, templates
 from skillsync.support.errors import Error
 from tests.test_real_skills import ARCHIVES
 
@@ -92,7 +93,7 @@ def test_awkward_yaml_reads_back_and_is_strictly_valid(tmp_path, name, awkward):
         "description": f"{awkward} more",
         "metadata": {"tags": awkward, "category": awkward, "params": "null"},
     }
-    assert checks.check(folder, strict=True)[0].findings == []
+    assert validation.check(folder, strict=True)[0].findings == []
     assert skills_ref.validate(folder) == []
     assert skills_ref.read_properties(folder).description == f"{awkward} more"
 

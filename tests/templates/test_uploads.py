@@ -5,8 +5,8 @@ from unittest import mock
 import pytest
 
 from skillsync.git import process
-from skillsync.registry import uploads
-from skillsync.registry.publish import Options
+from skillsync.registry.publish import uploads
+from skillsync.registry.publish.types import PublishOptions
 from skillsync.skill.package import File
 from skillsync.support import events
 from skillsync.support.errors import BadSkill
@@ -32,7 +32,7 @@ def upload(ann, team, monkeypatch):
 
     def run(files):
         content = {path: File(text.encode(), text[:2] == "#!") for path, text in files.items()}
-        return uploads.publish_files(content, Options())
+        return uploads.publish_files(content, PublishOptions())
 
     with mock.patch.dict(os.environ, ann.env, clear=True):
         yield run

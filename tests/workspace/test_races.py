@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from skillsync.workspace import syscalls
-from skillsync.workspace.staging import Staging
+from skillsync.workspace.disk import syscalls
+from skillsync.workspace.disk.staging import Staging
 from tests.harness import finish, read, skill_md, write
 
 

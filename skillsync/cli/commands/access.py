@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from skillsync.cli import complete, options, output, registry_report
-from skillsync.registry.access import edits, reports, roles
-from skillsync.registry.access.edits import Edit
-from skillsync.registry.write import Mode
+from skillsync.registry.admin import role_edits, role_reports
+from skillsync.registry.admin.role_edits import Edit
+from skillsync.registry.roles import roles
+from skillsync.registry.write.writer import Mode
 from skillsync.skill import reference
 from skillsync.support import files
 
@@ -28,7 +29,7 @@ def _writes(make_edit: Callable[..., Edit]) -> Callable[..., None]:
     def run(
         registry: str | None, propose: bool | None, dry_run: bool, as_json: bool, **given: Any
     ) -> None:
-        result = edits.apply(registry, make_edit(**given), Mode(dry_run, propose))
+        result = role_edits.apply(registry, make_edit(**given), Mode(dry_run, propose))
         if as_json:
             facts = {
                 "registry": result.registry.name,
@@ -70,7 +71,7 @@ def grant(who: str, role: str, folder: str, logins: tuple[str, ...]) -> Edit:
 
     The first grant also makes you an owner of the root.
     """
-    return edits.grant(who, roles.NAMES[role], folder, logins)
+    return role_edits.grant(who, roles.NAMES[role], folder, logins)
 
 
 @command.command("revoke")
@@ -79,7 +80,7 @@ def grant(who: str, role: str, folder: str, logins: tuple[str, ...]) -> Edit:
 @_writes
 def revoke(who: str, folder: str | None) -> Edit:
     """Take a role away."""
-    return edits.revoke(who, folder)
+    return role_edits.revoke(who, folder)
 
 
 @command.command("login")
@@ -89,7 +90,7 @@ def revoke(who: str, folder: str | None) -> Edit:
 @_writes
 def login(email: str, logins: tuple[str, ...], remove: bool) -> Edit:
     """Record the names by which the Git server knows a person."""
-    return edits.login(email, logins, remove=remove)
+    return role_edits.login(email, logins, remove=remove)
 
 
 @command.group("group")
@@ -104,7 +105,7 @@ def group() -> None:
 @_writes
 def add_to_group(name: str, emails: tuple[str, ...], team: str | None) -> Edit:
     """Make a group, or add people to it."""
-    return edits.group(name, emails, team)
+    return role_edits.group(name, emails, team)
 
 
 @group.command("remove")
@@ -113,7 +114,7 @@ def add_to_group(name: str, emails: tuple[str, ...], team: str | None) -> Edit:
 @_writes
 def remove_from_group(name: str, emails: tuple[str, ...]) -> Edit:
     """Remove people from a group, or with none the group and its grants."""
-    return edits.group(name, emails, remove=True)
+    return role_edits.group(name, emails, remove=True)
 
 
 @command.command("delegate")
@@ -122,7 +123,7 @@ def remove_from_group(name: str, emails: tuple[str, ...]) -> Edit:
 @_writes
 def delegate(identity: str, remove: bool) -> Edit:
     """Let an account push on behalf of each commit's author."""
-    return edits.delegate(identity, remove=remove)
+    return role_edits.delegate(identity, remove=remove)
 
 
 @command.command("allow")
@@ -132,7 +133,7 @@ def delegate(identity: str, remove: bool) -> Edit:
 @_writes
 def allow(finding: str, folder: str, reason: str) -> Edit:
     """Allow a finding, or a dependency's scripts, by its id."""
-    return edits.allow(finding, folder, reason)
+    return role_edits.allow(finding, folder, reason)
 
 
 @command.command("list")
@@ -140,7 +141,7 @@ def allow(finding: str, folder: str, reason: str) -> Edit:
 @options.as_json
 def list_grants(registry: str | None, as_json: bool) -> None:
     """List the grants."""
-    known = reports.roles_of(registry)
+    known = role_reports.roles_of(registry)
     for name, where in sorted(known.unmatchable()):
         output.warning(f"{name} is written as {where}, but matches nobody")
     rows = [
@@ -179,7 +180,7 @@ def _people_of(row: dict[str, Any]) -> str:
 @options.as_json
 def explain(who: str, skill: str, registry: str | None, as_json: bool) -> None:
     """Say what a person may do with a skill, and why."""
-    found = reports.explain(registry, who, reference.parse(skill))
+    found = role_reports.explain(registry, who, reference.parse(skill))
     may = found.may
     grants = [{"who": g.who, "role": str(g.role), "folder": g.folder or "."} for g in found.grants]
     if as_json:
@@ -226,7 +227,7 @@ def explain(who: str, skill: str, registry: str | None, as_json: bool) -> None:
 @options.registry
 def codeowners(file: Path, registry: str | None) -> None:
     """Write a CODEOWNERS file from the roles."""
-    content = reports.codeowners(registry)
+    content = role_reports.codeowners(registry)
     if str(file) == "-":
         output.line(content.rstrip())
         return

@@ -8,12 +8,12 @@ from skillsync.agent import definition, edits, reports, roster
 from skillsync.agent.edits import Done, Editor
 from skillsync.agent.profile import LISTS, PATTERNS
 from skillsync.cli import options, output, reading, registry_report
-from skillsync.hosting import agent_desk
-from skillsync.hosting.desk import Desk
+from skillsync.hosting import agent_backend
+from skillsync.hosting.backend import SkillBackend
 from skillsync.registry import cache
-from skillsync.registry.write import Mode
+from skillsync.registry.write.writer import Mode
 from skillsync.support import events
-from skillsync.workspace.browse import Scope
+from skillsync.workspace.browse.browse import Scope
 
 _id = click.argument("id")
 
@@ -58,7 +58,7 @@ def seed(
 @_reads
 def show(id: str, registry: str | None, offline: bool, as_json: bool) -> None:
     """Show an agent's profile."""
-    facts = reports.shown(agent_desk.load(Desk(Scope(registry, offline)), id)[0])
+    facts = reports.shown(agent_backend.load(SkillBackend(Scope(registry, offline)), id)[0])
     if as_json:
         output.as_json(facts)
         return

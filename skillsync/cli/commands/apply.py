@@ -1,7 +1,7 @@
 import click
 
 from skillsync.cli import complete, options, output
-from skillsync.workspace import browse, using
+from skillsync.workspace.browse import browse, using
 
 
 @click.command("apply")

@@ -2,7 +2,7 @@ import click
 
 from skillsync.cli import complete, options, output
 from skillsync.support import words
-from skillsync.workspace import audit, browse
+from skillsync.workspace.browse import audit, browse
 
 
 @click.command("audit")

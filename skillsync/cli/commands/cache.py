@@ -1,9 +1,9 @@
 import click
 
 from skillsync.cli import options, output
-from skillsync.registry import cleaning
+from skillsync.registry.admin import cache_cleaning
 from skillsync.support import words
-from skillsync.workspace import fetching
+from skillsync.workspace.commands import fetching
 
 
 @click.group("cache")
@@ -16,7 +16,7 @@ def command() -> None:
 @options.as_json
 def clean(dry_run: bool, as_json: bool) -> None:
     """Delete each cache that none of your registries or workspaces uses."""
-    entries = cleaning.clean(fetching.sources_in_use(), dry_run=dry_run)
+    entries = cache_cleaning.clean(fetching.sources_in_use(), dry_run=dry_run)
     if as_json:
         output.as_json([entry._asdict() | {"path": str(entry.path)} for entry in entries])
         return

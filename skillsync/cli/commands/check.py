@@ -1,7 +1,7 @@
 import click
 
 from skillsync.cli import options, output
-from skillsync.registry.access import check
+from skillsync.registry.admin import pull_request
 
 
 @click.command("check")
@@ -21,7 +21,7 @@ def command(
 
     Each role that the change needs must be held by its author or by someone who approved it.
     """
-    result = check.check(base, head, person, approvers)
+    result = pull_request.check(base, head, person, approvers)
     if as_json:
         needs = [
             {"role": str(one.role), "folder": one.folder or ".", "action": one.action.rstrip(",")}

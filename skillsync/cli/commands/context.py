@@ -1,9 +1,9 @@
 import click
 
 from skillsync.cli import options, output, reading
-from skillsync.hosting import agent_desk
-from skillsync.hosting.desk import Desk
-from skillsync.workspace.browse import Scope
+from skillsync.hosting import agent_backend
+from skillsync.hosting.backend import SkillBackend
+from skillsync.workspace.browse.browse import Scope
 
 
 @click.command("context")
@@ -17,7 +17,7 @@ from skillsync.workspace.browse import Scope
 def command(id: str, prompt: str, registry: str | None, offline: bool, as_json: bool) -> None:
     """Print the block of context that an agent gets."""
     prompt = reading.text("-", 8 << 20) if prompt == "-" else prompt
-    context = agent_desk.context_of(Desk(Scope(registry, offline)), id, prompt)
+    context = agent_backend.context_of(SkillBackend(Scope(registry, offline)), id, prompt)
     if as_json:
         output.as_json(context.as_json())
         return

@@ -1,8 +1,10 @@
 import click
 
 from skillsync.cli import complete, options, output
-from skillsync.skill import diff, findings, risks
-from skillsync.workspace import browse, comparing
+from skillsync.skill import diff
+from skillsync.skill.checks import findings, risks
+from skillsync.workspace.browse import browse
+from skillsync.workspace.commands import comparing
 
 
 @click.command("diff")

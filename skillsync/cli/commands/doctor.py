@@ -1,7 +1,8 @@
 import click
 
 from skillsync.cli import options, output
-from skillsync.workspace import doctor, place
+from skillsync.workspace.commands import doctor
+from skillsync.workspace.state import location
 
 
 @click.command("doctor")
@@ -10,7 +11,7 @@ from skillsync.workspace import doctor, place
 def command(is_global: bool, as_json: bool) -> int:
     """Check Git, your identity, credentials and targets."""
     checks = []
-    for check in doctor.examine(place.find(is_global=is_global)):
+    for check in doctor.examine(location.find(is_global=is_global)):
         checks.append(check)
         if not as_json:
             hint = f"\n{'':8}{check.hint}" if check.hint else ""

@@ -2,7 +2,8 @@ import click
 
 from skillsync.cli import complete, options, output, workspace_report
 from skillsync.daemon import state as daemon
-from skillsync.workspace import editing, place, status
+from skillsync.workspace.commands import editing, status
+from skillsync.workspace.state import location
 
 
 @click.command("edit")
@@ -31,7 +32,7 @@ def command(
 
     Nothing undoes changes there until `publish NAME` or `edit NAME --discard`.
     """
-    workspace = place.find(is_global=is_global)
+    workspace = location.find(is_global=is_global)
     if rescued and discard:
         raise click.UsageError("Give either --rescued or --discard.")
     if discard:

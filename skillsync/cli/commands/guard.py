@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from skillsync.cli import options, output
-from skillsync.registry.access import guard, hook
+from skillsync.registry.admin import guard, hook
 
 _MOST_REASONS = 20
 _repository = click.argument("repository", metavar="REPO", type=click.Path(path_type=Path))

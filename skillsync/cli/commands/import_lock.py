@@ -3,8 +3,9 @@ from pathlib import Path
 import click
 
 from skillsync.cli import options, output, workspace_report
-from skillsync.workspace import place, skills_lock
-from skillsync.workspace.pipeline import Options
+from skillsync.workspace.commands import skills_lock
+from skillsync.workspace.commands.pipeline import InstallOptions
+from skillsync.workspace.state import location
 
 
 @click.command("import")
@@ -17,9 +18,9 @@ def command(file: Path | None, targets: tuple[str, ...], dry_run: bool, as_json:
 
     Each skill is locked at the revision that is installed now. Edited copies are rescued.
     """
-    chosen = Options(targets, dry_run=dry_run)
-    report = skills_lock.take_over(place.find(), chosen, file)
+    chosen = InstallOptions(targets, dry_run=dry_run)
+    report = skills_lock.take_over(location.find(), chosen, file)
     code = workspace_report.show(report, dry_run, as_json, "Nothing to import ({skills} as locked)")
     if report.steps and not (code or dry_run):
-        output.aside(f"Commit {place.MANIFEST} and {place.LOCK}; {skills_lock.FILE} can go")
+        output.aside(f"Commit {location.MANIFEST} and {location.LOCK}; {skills_lock.FILE} can go")
     return code

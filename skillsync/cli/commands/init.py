@@ -4,7 +4,9 @@ import click
 
 from skillsync.agent import arrivals
 from skillsync.cli import options, output, registry_report
-from skillsync.registry import drafts, manage, publish
+from skillsync.registry.admin import manage
+from skillsync.registry.publish import drafts, publish
+from skillsync.registry.publish.types import PublishOptions
 from skillsync.support import words
 
 
@@ -27,7 +29,7 @@ def command(path: Path, folder: Path | None, name: str | None, dry_run: bool, as
     entry = manage.init(path, name, dry_run=dry_run)
     result = None
     if folder and not dry_run:
-        result = publish.publish([folder], publish.Options(to=entry.name))
+        result = publish.publish([folder], PublishOptions(to=entry.name))
         agents = arrivals.commit(entry.name, agents)
     skills = [outcome.as_json(result.registry) for outcome in result.outcomes] if result else []
     if as_json:

@@ -1,8 +1,9 @@
 import click
 
 from skillsync.cli import complete, options, workspace_report
-from skillsync.workspace import operations, place
-from skillsync.workspace.pipeline import Options
+from skillsync.workspace.commands import operations
+from skillsync.workspace.commands.pipeline import InstallOptions
+from skillsync.workspace.state import location
 
 
 @click.command("install")
@@ -46,10 +47,10 @@ def command(
     REF is [REGISTRY:][FOLDER/]NAME[@WHICH], a URL, a ./path, or FOLDER/* to subscribe to a folder.
     With no REF, the installed copies are made to match the lock.
     """
-    chosen = Options(
+    chosen = InstallOptions(
         targets, frozen, offline, adopt, dry_run, allow_yanked, allow_findings, without
     )
-    workspace = place.find(is_global=is_global)
+    workspace = location.find(is_global=is_global)
     report = operations.install(
         workspace, chosen, references, everything=everything, source=source, collections=collections
     )

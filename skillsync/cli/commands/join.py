@@ -2,7 +2,7 @@ import click
 
 from skillsync.cli import options, workspace_report
 from skillsync.daemon import join
-from skillsync.workspace.pipeline import Options
+from skillsync.workspace.commands.pipeline import InstallOptions
 
 
 @click.command("join")
@@ -28,6 +28,6 @@ def command(
 
     Adds and trusts the registry, installs it for you, and enables the daemon.
     """
-    chosen = Options(targets, adopt=adopt, dry_run=dry_run)
+    chosen = InstallOptions(targets, adopt=adopt, dry_run=dry_run)
     report = join.join(url, name, collections, chosen, daemon=not no_daemon)
     return workspace_report.show(report, dry_run, as_json, "Nothing new to install ({skills})")

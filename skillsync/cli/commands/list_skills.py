@@ -3,7 +3,7 @@ from collections import Counter
 import click
 
 from skillsync.cli import options, output
-from skillsync.workspace import browse, ranking
+from skillsync.workspace.browse import browse, ranking
 
 
 @click.command("list")

@@ -2,7 +2,7 @@ import gc
 
 import click
 
-from skillsync.hosting import extra
+from skillsync.support import extra
 
 
 @click.command("mcp")

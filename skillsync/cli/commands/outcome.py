@@ -4,7 +4,7 @@ from skillsync.cli import complete, options, output
 from skillsync.registry.outcomes import sharing
 from skillsync.support import words
 from skillsync.support.errors import Error
-from skillsync.workspace import browse, using
+from skillsync.workspace.browse import browse, using
 
 
 @click.command("outcome")

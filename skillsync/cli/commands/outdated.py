@@ -3,7 +3,8 @@ import click
 from skillsync.cli import options, output
 from skillsync.registry.revision import Revision
 from skillsync.skill.pin import Pin
-from skillsync.workspace import manifest, outdated, place
+from skillsync.workspace.commands import outdated
+from skillsync.workspace.state import location, manifest
 
 
 @click.command("outdated")
@@ -14,7 +15,7 @@ def command(is_global: bool, as_json: bool) -> int:
 
     Exits 1 only when a registry could not be asked.
     """
-    workspace = place.find(is_global=is_global)
+    workspace = location.find(is_global=is_global)
     rows = outdated.outdated(workspace)
     wanted = manifest.load(workspace.manifest)
     if as_json:

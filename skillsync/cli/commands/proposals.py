@@ -1,8 +1,8 @@
 import click
 
 from skillsync.cli import options, output
-from skillsync.registry import proposals
-from skillsync.registry.proposals import Proposal
+from skillsync.registry.write import proposals
+from skillsync.registry.write.proposals import Proposal
 from skillsync.support import clock
 
 _id = click.argument("wanted", metavar="ID")

@@ -1,10 +1,10 @@
 import click
 
 from skillsync.cli import options, output, registry_report
-from skillsync.registry.publish import Options
+from skillsync.registry.publish.types import PublishOptions
 from skillsync.skill.versions import Part
-from skillsync.workspace import publishing
-from skillsync.workspace.publish_edits import Conflict
+from skillsync.workspace.commands import publishing
+from skillsync.workspace.commands.publish_edits import Conflict
 
 
 @click.command("publish")
@@ -54,7 +54,7 @@ def command(
     DIR is the current folder unless given. NAME is an installed skill, whose edit is merged with
     anything published meanwhile. With no registry set up, a personal one is made on this machine.
     """
-    chosen = Options(
+    chosen = PublishOptions(
         message=message,
         folder=folder,
         to=to,

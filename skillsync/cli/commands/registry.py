@@ -1,8 +1,8 @@
 import click
 
 from skillsync.cli import complete, options, output
-from skillsync.registry import manage
-from skillsync.registry.manage import Entry
+from skillsync.registry.admin import manage
+from skillsync.registry.admin.manage import RegistryInfo
 
 _name = click.argument("name", shell_complete=complete.registries)
 
@@ -111,13 +111,13 @@ def _add_suggested(offline: bool, dry_run: bool, as_json: bool) -> None:
         _show(entry, f"{verb} {entry.name}: {entry.source} ({_notes(entry)})", dry_run, as_json)
 
 
-def _show(entry: Entry, sentence: str, dry_run: bool, as_json: bool) -> None:
+def _show(entry: RegistryInfo, sentence: str, dry_run: bool, as_json: bool) -> None:
     if as_json:
         output.as_json(entry.as_json())
     else:
         output.line(f"Dry run, nothing changed: {sentence}" if dry_run else sentence)
 
 
-def _notes(entry: Entry) -> str:
+def _notes(entry: RegistryInfo) -> str:
     trust = "trusted" if entry.trusted else "public"
     return ", ".join(["default"] * entry.default + [trust] + ["local"] * bool(entry.source.path))

@@ -4,7 +4,8 @@ import click
 
 from skillsync.cli import complete, options, output
 from skillsync.support import words
-from skillsync.workspace import place, rescue, restore
+from skillsync.workspace.disk import rescue, restore
+from skillsync.workspace.state import location
 
 
 @click.group("rescue")
@@ -43,7 +44,7 @@ def restore_rescue(wanted: str, to: Path | None, dry_run: bool, as_json: bool) -
 
     NAME stands for that skill's newest rescue. The rescue itself is kept.
     """
-    saved = rescue.find(wanted, place.find().root)
+    saved = rescue.find(wanted, location.find().root)
     folder = restore.restore(saved, to, dry_run=dry_run)
     if as_json:
         output.as_json(saved.as_json() | {"restored_to": str(folder.absolute())})

@@ -7,9 +7,9 @@ import click
 
 from skillsync.cli import complete, options, output, reading
 from skillsync.runtime import running
-from skillsync.skill import schema_json
+from skillsync.skill.contract import schema_json
 from skillsync.support.errors import Error
-from skillsync.workspace.browse import Scope
+from skillsync.workspace.browse.browse import Scope
 
 
 @click.command("run")
@@ -54,7 +54,7 @@ def command(
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _interrupt)
-    chosen = running.Options(key, trust, timeout)
+    chosen = running.RunOptions(key, trust, timeout)
     output.as_json(running.run(Scope(source, offline), references, value, chosen))
 
 

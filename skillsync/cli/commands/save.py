@@ -3,8 +3,8 @@ import os
 import click
 
 from skillsync.cli import options, output, reading, registry_report
-from skillsync.registry import saving
-from skillsync.registry.publish import Options
+from skillsync.registry.publish import saving
+from skillsync.registry.publish.types import PublishOptions
 from skillsync.skill import limits
 
 
@@ -48,7 +48,7 @@ def command(
     text = _text(template, template_file)
     result = saving.save(
         saving.Template(name, description, text, tags, category, params or None),
-        Options(message, folder, to, replace=replace, dry_run=dry_run, propose=propose),
+        PublishOptions(message, folder, to, replace=replace, dry_run=dry_run, propose=propose),
     )
     code = registry_report.show(result, as_json, dry_run)
     if not as_json and (found := result.outcomes[0].revision.traits.params):

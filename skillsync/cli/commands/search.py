@@ -4,7 +4,7 @@ from collections import Counter
 import click
 
 from skillsync.cli import options, output
-from skillsync.workspace import browse, searching
+from skillsync.workspace.browse import browse, searching
 
 _OPTION = re.compile(r"-h|--|--[a-z][a-z-]*(=.*)?", re.DOTALL)
 

@@ -3,9 +3,8 @@ from pathlib import Path
 import click
 
 from skillsync.cli import complete, options, output
-from skillsync.hosting import extra
 from skillsync.server.settings import Settings
-from skillsync.support import clock, events
+from skillsync.support import clock, events, extra
 
 
 class _Log(events.Listener):

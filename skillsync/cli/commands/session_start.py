@@ -10,7 +10,7 @@ from skillsync.cli import output
 def command() -> None:
     """Sync briefly, and tell Claude Code each skill's revision and author. Always exits 0."""
     with suppress(Exception):
-        from skillsync.hosting.setup import session_start
+        from skillsync.integrations import session_start
 
         if context := session_start.run():
             told = {"hookEventName": "SessionStart", "additionalContext": context}

@@ -15,7 +15,7 @@ def command(agent: str, undo: bool, dry_run: bool, as_json: bool) -> None:
 
     Claude Code also gets a hook that syncs as a session starts. Your other settings are kept.
     """
-    from skillsync.hosting.setup import register
+    from skillsync.integrations import register
 
     changes = register.run(agent, undo=undo, dry_run=dry_run)
     if as_json:

@@ -5,7 +5,7 @@ import click
 from skillsync.cli import complete, options, output
 from skillsync.skill import package
 from skillsync.support import text, words
-from skillsync.workspace import browse
+from skillsync.workspace.browse import browse
 
 
 @click.command("show")

@@ -5,7 +5,7 @@ import click
 from skillsync.cli import complete, options, output
 from skillsync.runtime import states
 from skillsync.support import words
-from skillsync.workspace.browse import Scope
+from skillsync.workspace.browse.browse import Scope
 
 
 @click.group("state")

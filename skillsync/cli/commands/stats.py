@@ -4,7 +4,7 @@ import click
 
 from skillsync.cli import complete, options, output
 from skillsync.registry.outcomes.trend import Point, Trend
-from skillsync.workspace import browse, ranking
+from skillsync.workspace.browse import browse, ranking
 
 _BAR = 20
 _RECENT = 12

@@ -2,9 +2,10 @@ import click
 
 from skillsync.cli import options, output
 from skillsync.support import words
-from skillsync.workspace import nesting, place, status
-from skillsync.workspace.place import Workspace
-from skillsync.workspace.status import Copy, Status
+from skillsync.workspace.commands import status
+from skillsync.workspace.commands.status import CopyStatus, Status
+from skillsync.workspace.state import location, nesting
+from skillsync.workspace.state.location import Workspace
 
 
 @click.command("status")
@@ -15,7 +16,7 @@ from skillsync.workspace.status import Copy, Status
 @options.as_json
 def command(check: bool, is_global: bool, as_json: bool) -> int:
     """Show the state of each installed copy. Changes nothing."""
-    workspace = place.find(is_global=is_global)
+    workspace = location.find(is_global=is_global)
     if check and (nested := nesting.below(workspace)):
         listed = ", ".join(output.path(root) for root in nested)
         output.warning(f"this does not check the workspaces in {listed}; run it in each of them")
@@ -62,7 +63,7 @@ def _show_advice(found: Status, workspace: Workspace) -> None:
         output.aside(f"`skillsync install{flag}` puts this right, rescuing any edits first")
 
 
-def _row(copy: Copy) -> tuple[object, ...]:
+def _row(copy: CopyStatus) -> tuple[object, ...]:
     step, pin = copy.step, copy.pin
     found = step.found
     notes = [

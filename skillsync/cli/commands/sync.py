@@ -1,7 +1,8 @@
 import click
 
 from skillsync.cli import options, output, workspace_report
-from skillsync.workspace import place, sync_now
+from skillsync.workspace.commands import sync_now
+from skillsync.workspace.state import location
 
 
 @click.command("sync")
@@ -16,7 +17,7 @@ def command(everything: bool, is_global: bool, dry_run: bool, as_json: bool) -> 
 
     This is one pass of the daemon. The manifest and the lock are never written.
     """
-    chosen = sync_now.every_workspace() if everything else [place.find(is_global=is_global)]
+    chosen = sync_now.every_workspace() if everything else [location.find(is_global=is_global)]
     outcome = sync_now.run(chosen, dry_run=dry_run)
     reports = [done.report for _, done in outcome.passes]
     failed = bool(outcome.errors) or any(report.failed for report in reports)

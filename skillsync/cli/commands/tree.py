@@ -4,7 +4,8 @@ import click
 
 from skillsync.cli import complete, options, output
 from skillsync.skill import pin
-from skillsync.workspace import lineage, place
+from skillsync.workspace.commands import dependency_tree
+from skillsync.workspace.state import location
 
 
 @click.command("tree")
@@ -16,8 +17,12 @@ def command(reference: str | None, is_global: bool, as_json: bool) -> None:
 
     For the whole workspace, or for REF whether or not it is installed.
     """
-    workspace = place.find(is_global=is_global)
-    graph = lineage.below(workspace, reference) if reference else lineage.installed(workspace)
+    workspace = location.find(is_global=is_global)
+    graph = (
+        dependency_tree.below(workspace, reference)
+        if reference
+        else dependency_tree.installed(workspace)
+    )
     if as_json:
         roots = {root.name for root in graph.roots}
         names = dict.fromkeys(link.name for _, link, _ in graph.walk() if link.name in graph.skills)

@@ -1,8 +1,9 @@
 import click
 
 from skillsync.cli import complete, options, workspace_report
-from skillsync.workspace import operations, place
-from skillsync.workspace.pipeline import Options
+from skillsync.workspace.commands import operations
+from skillsync.workspace.commands.pipeline import InstallOptions
+from skillsync.workspace.state import location
 
 
 @click.command("uninstall")
@@ -27,8 +28,8 @@ def command(
     """
     if bool(names or collections) == everything:
         raise click.UsageError("Give either the names of skills or --all.")
-    chosen = Options(dry_run=dry_run)
-    workspace = place.find(is_global=is_global)
+    chosen = InstallOptions(dry_run=dry_run)
+    workspace = location.find(is_global=is_global)
     report = operations.uninstall(
         workspace, chosen, names, everything=everything, collections=collections
     )

@@ -1,8 +1,8 @@
 import click
 
 from skillsync.cli import complete, options, registry_report
-from skillsync.registry import retract
-from skillsync.registry.write import Mode
+from skillsync.registry.publish import retract
+from skillsync.registry.write.writer import Mode
 from skillsync.skill import reference
 
 

@@ -1,8 +1,9 @@
 import click
 
 from skillsync.cli import complete, options, workspace_report
-from skillsync.workspace import operations, place
-from skillsync.workspace.pipeline import Options
+from skillsync.workspace.commands import operations
+from skillsync.workspace.commands.pipeline import InstallOptions
+from skillsync.workspace.state import location
 
 
 @click.command("update")
@@ -25,7 +26,9 @@ def command(
     as_json: bool,
 ) -> int:
     """Move skills to the newest that the manifest allows."""
-    chosen = Options(offline=offline, adopt=adopt, dry_run=dry_run, allow_findings=allow_findings)
-    report = operations.update(place.find(is_global=is_global), chosen, names, latest=latest)
+    chosen = InstallOptions(
+        offline=offline, adopt=adopt, dry_run=dry_run, allow_findings=allow_findings
+    )
+    report = operations.update(location.find(is_global=is_global), chosen, names, latest=latest)
     idle = "Nothing newer in the cache" if offline else "Nothing to update"
     return workspace_report.show(report, dry_run, as_json, idle + " ({skills})")

@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 from skillsync.cli import options, output
-from skillsync.registry.selection import Selector
-from skillsync.skill import checks
-from skillsync.skill.checks import Report
+from skillsync.registry.publish.selection import Selector
+from skillsync.skill.checks import validation
+from skillsync.skill.checks.validation import ValidationReport
 from skillsync.support import words
 
 
@@ -17,7 +17,7 @@ def command(paths: tuple[Path, ...], strict: bool, as_json: bool) -> int:
     """Check skills as publish would, without publishing."""
     read, reports = Selector().read, []
     for path in paths or [Path()]:
-        reports += checks.validate(path, read, strict=strict)
+        reports += validation.validate(path, read, strict=strict)
     invalid = sum(bool(report.errors) for report in reports)
     if as_json:
         output.as_json([_as_json(report) for report in reports])
@@ -29,7 +29,7 @@ def command(paths: tuple[Path, ...], strict: bool, as_json: bool) -> int:
     return int(bool(invalid))
 
 
-def _as_json(report: Report) -> dict[str, object]:
+def _as_json(report: ValidationReport) -> dict[str, object]:
     about = report.summary
     return {
         "name": about and about.name,

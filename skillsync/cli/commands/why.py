@@ -2,7 +2,8 @@ import click
 
 from skillsync.cli import complete, options, output
 from skillsync.cli.commands.tree import title
-from skillsync.workspace import lineage, place
+from skillsync.workspace.commands import dependency_tree
+from skillsync.workspace.state import location
 
 
 @click.command("why")
@@ -11,7 +12,7 @@ from skillsync.workspace import lineage, place
 @options.as_json
 def command(name: str, is_global: bool, as_json: bool) -> None:
     """Show who asked for an installed skill."""
-    graph, chains = lineage.why(place.find(is_global=is_global), name)
+    graph, chains = dependency_tree.why(location.find(is_global=is_global), name)
     if as_json:
         output.as_json(
             [

@@ -13,7 +13,7 @@ from skillsync.support import events
 from skillsync.support.errors import CacheDamaged, Error
 
 if TYPE_CHECKING:
-    from skillsync.registry.catalogue import Registry
+    from skillsync.registry.read.registry import Registry
 
 _ByName = dict[str, dict[str, Tally]]
 

@@ -11,7 +11,7 @@ from skillsync.registry import cache
 from skillsync.registry.outcomes import ledger, sheet, team
 from skillsync.registry.outcomes.ledger import Ledger, Writer
 from skillsync.registry.outcomes.sheet import Counts, Sheet
-from skillsync.registry.pool import Pool
+from skillsync.registry.read.pool import Pool
 from skillsync.support import events, locks
 from skillsync.support.errors import AccessDenied, Error
 

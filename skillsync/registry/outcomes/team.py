@@ -6,9 +6,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from skillsync.git.source import Source
-from skillsync.registry import cache, index
+from skillsync.registry import cache
 from skillsync.registry.outcomes.sheet import Counts
 from skillsync.registry.outcomes.tally import Tally
+from skillsync.registry.read import index
 
 _SCHEMA = """
 BEGIN;

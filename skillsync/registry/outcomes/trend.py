@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from skillsync.registry.catalogue import Registry
 from skillsync.registry.outcomes import tally
 from skillsync.registry.outcomes.scores import Score, Scores
 from skillsync.registry.outcomes.tally import Tally
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from skillsync.registry import reader, which
-from skillsync.registry.catalogue import Registry
+from skillsync.registry.read import tree_skills, which
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.search import terms
 from skillsync.registry.search.store import Key, Store, Text
 from skillsync.registry.yanks import Yanked
-from skillsync.skill import front_matter, limits, tree
+from skillsync.skill import limits, tree
+from skillsync.skill.metadata import front_matter
 from skillsync.support import events
 
 BODY_CHARACTERS = 1_000_000
@@ -52,7 +53,7 @@ def bring_in_line(
 
 def _text(registry: Registry, skill: Revision) -> Text:
     assert skill.tree is not None
-    file = reader.skill_file(registry.objects, skill.tree)
+    file = tree_skills.skill_file(registry.objects, skill.tree)
     most = limits.SKILL_FILE_BYTES
     data = tree.read_file(registry.objects, skill.tree, *file, most) if file else b""
     tags = " ".join([*skill.traits.tags, skill.traits.category or ""])

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from skillsync.registry.catalogue import Registry
 from skillsync.registry.outcomes.scores import Score
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 
 LIFT = 0.2

@@ -6,9 +6,9 @@ from functools import cache as remembered
 from functools import lru_cache, partial
 from typing import TypeVar
 
-from skillsync.registry import cache, catalogue
-from skillsync.registry.catalogue import Registry
+from skillsync.registry import cache
 from skillsync.registry.outcomes.scores import Scores
+from skillsync.registry.read.registry import Registry, in_folder
 from skillsync.registry.revision import Revision
 from skillsync.registry.search import corpus, ranking, relevance, terms
 from skillsync.registry.search.postings import Part, Postings, Whole
@@ -176,7 +176,7 @@ def _admitting(query: Query, skills: Skills) -> Callable[[int], Revision | None]
         return skills.get
     inside = None
     if query.folder:
-        inside = {one.locations for one in catalogue.in_folder([*skills.values()], query.folder)}
+        inside = {one.locations for one in in_folder([*skills.values()], query.folder)}
 
     @remembered
     def admitted(id: int) -> Revision | None:

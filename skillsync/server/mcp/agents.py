@@ -7,10 +7,10 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from skillsync.agent import reports
-from skillsync.hosting import agent_desk, parcels
-from skillsync.hosting.desk import Desk
-from skillsync.registry.access import agents
-from skillsync.registry.write import Mode
+from skillsync.hosting import agent_backend, file_chunks
+from skillsync.hosting.backend import SkillBackend
+from skillsync.registry.roles import agents
+from skillsync.registry.write.writer import Mode
 from skillsync.server.mcp import shapes
 from skillsync.server.mcp.shapes import Cursor, Limit, Noted, Proposed
 from skillsync.server.mcp.toolbox import Toolbox
@@ -96,23 +96,25 @@ def register(tools: Toolbox, *, read_only: bool) -> None:
             tools.add(tool, Changed, writes=True, destructive=True)
 
 
-def get_agent_skill(desk: Desk, agent_id: _Id) -> dict[str, Any]:
+def get_agent_skill(desk: SkillBackend, agent_id: _Id) -> dict[str, Any]:
     """An agent's profile: its domain, knowledge, learned patterns and standards."""
-    return reports.shown(agent_desk.load(desk, agent_id)[0])
+    return reports.shown(agent_backend.load(desk, agent_id)[0])
 
 
-def list_agent_skills(desk: Desk, limit: Limit = 20, cursor: Cursor = None) -> dict[str, Any]:
+def list_agent_skills(
+    desk: SkillBackend, limit: Limit = 20, cursor: Cursor = None
+) -> dict[str, Any]:
     """The agents that have a profile or a definition."""
-    roster = agent_desk.roster_of(desk)
+    roster = agent_backend.roster_of(desk)
     ids, following = shapes.page(roster.ids(), cursor, limit)
     return {"agents": reports.listed(roster, ids), "next_cursor": following}
 
 
 def get_agent_skill_history(
-    desk: Desk, agent_id: _Id, limit: Limit = 10, cursor: Cursor = None
+    desk: SkillBackend, agent_id: _Id, limit: Limit = 10, cursor: Cursor = None
 ) -> dict[str, Any]:
     """Each version of an agent's profile, newest first, with who or what made it."""
-    updates = reports.history(agent_desk.roster_of(desk), agent_id)
+    updates = reports.history(agent_backend.roster_of(desk), agent_id)
     shown, following = shapes.page(
         [*islice(updates, shapes.start_of(cursor) + limit + 1)], cursor, limit
     )
@@ -120,14 +122,14 @@ def get_agent_skill_history(
 
 
 def get_agent_attribute(
-    desk: Desk,
+    desk: SkillBackend,
     agent_id: _Id,
     attribute: _Attribute,
     path: _Path = None,
     offset: Annotated[int, Field(ge=0, description="The last `next_offset`.")] = 0,
 ) -> dict[str, Any]:
     """Read one of an agent's files. For a folder without `path`, list its files."""
-    agent = agent_desk.load(desk, agent_id)[0]
+    agent = agent_backend.load(desk, agent_id)[0]
     found: dict[str, Any] = {"content": None, "next_offset": None, "paths": []}
     if attribute == "heartbeat":
         return found | {"content": ": ".join(filter(None, agent.heartbeat[:2]))}
@@ -136,16 +138,18 @@ def get_agent_attribute(
     name = _file(attribute, path)
     if (content := agent.definition.files.get(name)) is None:
         return found
-    return found | parcels.portion({name: File(content.encode())}, name, offset, parcels.ROOM)
+    return found | file_chunks.portion(
+        {name: File(content.encode())}, name, offset, file_chunks.ROOM
+    )
 
 
-def get_agent_context(desk: Desk, agent_id: _Id, prompt: str = "") -> dict[str, Any]:
+def get_agent_context(desk: SkillBackend, agent_id: _Id, prompt: str = "") -> dict[str, Any]:
     """The block of context that an agent gets for a prompt, with what matches it in its archive."""
-    return agent_desk.context_of(desk, agent_id, prompt).as_json()
+    return agent_backend.context_of(desk, agent_id, prompt).as_json()
 
 
 def update_agent_skill(
-    desk: Desk,
+    desk: SkillBackend,
     agent_id: _Id,
     domain: str | None = None,
     core_knowledge: _Texts = None,
@@ -164,24 +168,24 @@ def update_agent_skill(
         "project_context": project_context or (),
         "standards": standards or (),
     }
-    with agent_desk.editing(desk, agent_id, Mode()) as editor:
+    with agent_backend.editing(desk, agent_id, Mode()) as editor:
         return editor.update(domain, additions, forget or ()).as_json()
 
 
 def seed_agent(
-    desk: Desk,
+    desk: SkillBackend,
     agent_id: _Id,
     soul: Annotated[str, Field(description="SOUL.md: who the agent is, in under 800 tokens.")],
     domain: str | None = None,
     propose: bool | None = None,
 ) -> dict[str, Any]:
     """Create an agent, or replace its soul. Call this only when the person asks."""
-    with agent_desk.editing(desk, agent_id, Mode(propose=propose)) as editor:
+    with agent_backend.editing(desk, agent_id, Mode(propose=propose)) as editor:
         return editor.seed(soul, domain).as_json()
 
 
 def set_agent_attribute(
-    desk: Desk,
+    desk: SkillBackend,
     agent_id: _Id,
     attribute: _Attribute,
     content: Annotated[
@@ -191,18 +195,18 @@ def set_agent_attribute(
     propose: bool | None = None,
 ) -> dict[str, Any]:
     """Replace one of an agent's files, under the registry's roles, or report its health."""
-    with agent_desk.editing(desk, agent_id, Mode(propose=propose)) as editor:
+    with agent_backend.editing(desk, agent_id, Mode(propose=propose)) as editor:
         if attribute == "heartbeat":
             status, _, note = content.partition(":")
             return editor.beat(status.strip(), note.strip() or None)[0].as_json()
         return editor.set_file(_file(attribute, path), content or None).as_json()
 
 
-def remember_observation(desk: Desk, agent_id: _Id, text: str) -> dict[str, Any]:
+def remember_observation(desk: SkillBackend, agent_id: _Id, text: str) -> dict[str, Any]:
     """Add an observation to an agent's archive. It comes back when a later prompt matches it,
     whoever sends that prompt. Anyone who can clone the registry can read it, so leave out anything
     private."""
-    with agent_desk.editing(desk, agent_id, Mode()) as editor:
+    with agent_backend.editing(desk, agent_id, Mode()) as editor:
         return editor.remember(text).as_json()
 
 

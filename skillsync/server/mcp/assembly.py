@@ -5,7 +5,7 @@ import logging
 from mcp.server import MCPServer
 
 import skillsync
-from skillsync.hosting.desk import Desk
+from skillsync.hosting.backend import SkillBackend
 from skillsync.server.mcp import agents, local, reading, writing
 from skillsync.server.mcp.extension import Served
 from skillsync.server.mcp.toolbox import DeskOf, Toolbox
@@ -39,4 +39,6 @@ def build(desk_of: DeskOf, *, stdio: bool, read_only: bool, allow_run: bool = Fa
 
 
 def run_on_stdio(*, read_only: bool, allow_run: bool) -> None:
-    build(lambda _: Desk(), stdio=True, read_only=read_only, allow_run=allow_run).run("stdio")
+    build(lambda _: SkillBackend(), stdio=True, read_only=read_only, allow_run=allow_run).run(
+        "stdio"
+    )

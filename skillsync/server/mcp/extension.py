@@ -19,8 +19,8 @@ from mcp.types import (
 )
 
 from skillsync.git.source import redact
-from skillsync.hosting import builtin
-from skillsync.hosting.desk import Desk
+from skillsync.hosting.backend import SkillBackend
+from skillsync.integrations import builtin
 from skillsync.server import work
 from skillsync.server.mcp import shapes
 from skillsync.server.mcp.toolbox import DeskOf
@@ -64,14 +64,14 @@ class Served(Skills):
             raise MCPError(code=INVALID_PARAMS, message=f"{params.uri} is not served: {cause}")
         return types.GetSkillResult(skill=skill)
 
-    async def _ask(self, ctx: Any, job: Callable[[Desk], T]) -> T:
+    async def _ask(self, ctx: Any, job: Callable[[SkillBackend], T]) -> T:
         try:
             return (await work.run(lambda: job(self._desk_of(ctx.request)), slow=self._local))[0]
         except Error as error:
             raise MCPError(code=INVALID_PARAMS, message=redact(str(error))) from None
 
 
-def _page(desk: Desk, cursor: str | None) -> types.ListSkillsResult:
+def _page(desk: SkillBackend, cursor: str | None) -> types.ListSkillsResult:
     """A name that fits two different skills has no URI."""
     by_name: dict[str, list[Any]] = {}
     for skill in desk.skills():
@@ -97,7 +97,7 @@ def _entry(name: str, files: Package) -> types.Skill | None:
     return catalogue.skills.get(f"{_SCHEME}{name}/{paths.SKILL_FILE}")
 
 
-def _read(desk: Desk, uri: str) -> ReadResourceResult:
+def _read(desk: SkillBackend, uri: str) -> ReadResourceResult:
     name, path = _split(uri)
     file = _files(desk, name).get(path)
     if file is None:
@@ -113,7 +113,7 @@ def _read(desk: Desk, uri: str) -> ReadResourceResult:
     return ReadResourceResult(contents=[TextResourceContents(uri=uri, mime_type=kind, text=text)])
 
 
-def _files(desk: Desk, name: str) -> Package:
+def _files(desk: SkillBackend, name: str) -> Package:
     return builtin.files() if name == builtin.NAME else desk.open(name).files
 
 

@@ -4,14 +4,15 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from skillsync.hosting.desk import Desk, named
+from skillsync.hosting.backend import SkillBackend, named
 from skillsync.runtime import running
 from skillsync.server.mcp import shapes
 from skillsync.server.mcp.shapes import Name
 from skillsync.server.mcp.toolbox import Toolbox
 from skillsync.support import events
-from skillsync.workspace import operations, place, status
-from skillsync.workspace.pipeline import Options
+from skillsync.workspace.commands import operations, status
+from skillsync.workspace.commands.pipeline import InstallOptions
+from skillsync.workspace.state import location
 
 
 def register(tools: Toolbox, *, allow_run: bool) -> None:
@@ -21,13 +22,13 @@ def register(tools: Toolbox, *, allow_run: bool) -> None:
 
 
 def install_skill(
-    desk: Desk,
+    desk: SkillBackend,
     name: Name,
     user: Annotated[bool, Field(description="For all of the person's projects.")] = False,
 ) -> dict[str, Any]:
     """Install a skill and its dependencies into this project, where agents read them, and record
     it in skillsync.toml and skillsync.lock. A skill that the person wrote is never overwritten."""
-    report = operations.install(place.find(is_global=user), Options(), [named(name)])
+    report = operations.install(location.find(is_global=user), InstallOptions(), [named(name)])
     for problem in report.problems:
         if problem.fails:
             raise problem.error
@@ -41,7 +42,7 @@ def install_skill(
 
 
 def run_skill(
-    desk: Desk,
+    desk: SkillBackend,
     name: Name,
     input: Annotated[
         dict[str, Any] | list[Any] | None, Field(description="As its schema says.")
@@ -51,4 +52,4 @@ def run_skill(
     """Run a skill that has an entry point, on this machine, and return its JSON output. Its
     skill.toml, from get_skill, has the schemas. Only skills that the person trusts are run."""
     value = {} if input is None else input
-    return {"output": running.run(desk.scope, [named(name)], value, running.Options(key))}
+    return {"output": running.run(desk.scope, [named(name)], value, running.RunOptions(key))}

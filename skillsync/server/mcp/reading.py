@@ -4,19 +4,21 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from skillsync.hosting import builtin, parcels
-from skillsync.hosting.desk import Desk
+from skillsync.hosting import file_chunks
+from skillsync.hosting.backend import SkillBackend
+from skillsync.integrations import builtin
 from skillsync.registry.outcomes.tally import Tally
 from skillsync.registry.revision import Revision
 from skillsync.registry.search.query import Query
 from skillsync.server.mcp import shapes
 from skillsync.server.mcp.shapes import Cursor, Folder, Limit, Name, Tags
 from skillsync.server.mcp.toolbox import Toolbox
-from skillsync.skill import package, paths, summary
+from skillsync.skill import package, paths
+from skillsync.skill.metadata import summary
 from skillsync.skill.package import Package
 from skillsync.support.errors import UsageError
-from skillsync.workspace import browse
-from skillsync.workspace.ranking import Order
+from skillsync.workspace.browse import browse
+from skillsync.workspace.browse.ranking import Order
 
 _LISTED = 200
 _DEEPEST_SEARCH = 1000
@@ -43,7 +45,7 @@ def register(tools: Toolbox) -> None:
 
 
 def search_skills(
-    desk: Desk,
+    desk: SkillBackend,
     query: Annotated[str, Field(description="Any text: a keyword, or the whole task.")],
     tags: Tags = None,
     category: str | None = None,
@@ -59,7 +61,7 @@ def search_skills(
 
 
 def list_skills(
-    desk: Desk,
+    desk: SkillBackend,
     folder: Folder = None,
     tags: Tags = None,
     category: str | None = None,
@@ -73,12 +75,12 @@ def list_skills(
 
 
 def get_skill(
-    desk: Desk,
+    desk: SkillBackend,
     name: Name,
     path: Annotated[str | None, Field(description="Fetch only this file.")] = None,
     offset: Annotated[int, Field(ge=0, description="With `path`, the byte to start at.")] = 0,
     cursor: Cursor = None,
-    max_bytes: Annotated[int, Field(ge=1000, le=16 << 20)] = parcels.ROOM,
+    max_bytes: Annotated[int, Field(ge=1000, le=16 << 20)] = file_chunks.ROOM,
 ) -> dict[str, Any]:
     """Fetch a skill's files, with its revision and author, and how to write them where agents
     read them. A skill over `max_bytes` gives its SKILL.md and a listing: fetch the rest by `path`.
@@ -86,28 +88,28 @@ def get_skill(
     facts, files, marker = _builtin() if name == builtin.NAME else _published(desk, name)
     if offset and not path:
         raise UsageError("`offset` is a place in one file", "Give its `path` too.")
-    whole = not path and parcels.fits(files | marker, max_bytes)
+    whole = not path and file_chunks.fits(files | marker, max_bytes)
     if whole or path:
         chosen = [path.removeprefix("./")] if path else list(files)
     else:
         chosen = [] if cursor else [package.skill_file(files) or ""]
     listing, following = shapes.page(
-        [] if whole or path else parcels.listing(files), cursor, _LISTED
+        [] if whole or path else file_chunks.listing(files), cursor, _LISTED
     )
     exact = f"{name.partition('@')[0]}@r{facts['revision']}" if facts["revision"] else name
-    with_marker = marker and not path and parcels.fits(marker, max_bytes // (1 if whole else 4))
+    with_marker = marker and not path and file_chunks.fits(marker, max_bytes // (1 if whole else 4))
     return facts | {
-        "files": [parcels.portion(files | marker, one, offset, max_bytes) for one in chosen],
+        "files": [file_chunks.portion(files | marker, one, offset, max_bytes) for one in chosen],
         "complete": whole,
         "listing": listing,
         "next_cursor": following,
-        "marker": parcels.portion(marker, paths.MARKER, 0, max_bytes) if with_marker else None,
+        "marker": file_chunks.portion(marker, paths.MARKER, 0, max_bytes) if with_marker else None,
         "instructions": _WRITE.format(facts["name"]) + ("" if whole else _MORE.format(exact)),
     }
 
 
 def skill_history(
-    desk: Desk, name: Name, limit: Limit = 20, cursor: Cursor = None
+    desk: SkillBackend, name: Name, limit: Limit = 20, cursor: Cursor = None
 ) -> dict[str, Any]:
     """Who changed a skill, when and why, newest first, with each revision's record."""
     entries = desk.history(name, shapes.start_of(cursor) + limit + 1)
@@ -117,7 +119,7 @@ def skill_history(
 
 
 def apply_skill(
-    desk: Desk,
+    desk: SkillBackend,
     name: Name,
     params: Annotated[
         dict[str, str | int | float] | None,
@@ -129,9 +131,9 @@ def apply_skill(
     return found.registry.as_json(found.revision) | {"text": text}
 
 
-def _published(desk: Desk, name: str) -> tuple[dict[str, Any], Package, Package]:
+def _published(desk: SkillBackend, name: str) -> tuple[dict[str, Any], Package, Package]:
     skill, files, requires = desk.open(name)
-    marker = parcels.marker_of(skill.registry, skill.revision, files)
+    marker = file_chunks.marker_of(skill.registry, skill.revision, files)
     return skill.as_json() | {"dependencies": requires}, files, marker
 
 

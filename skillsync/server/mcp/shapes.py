@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from skillsync.hosting.parcels import Content, Listed
+from skillsync.hosting.file_chunks import Content, Listed
 from skillsync.support.errors import UsageError
 
 T = TypeVar("T")

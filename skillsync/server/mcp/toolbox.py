@@ -11,11 +11,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from skillsync.git.source import redact
-from skillsync.hosting.desk import Desk
+from skillsync.hosting.backend import SkillBackend
 from skillsync.server import work
 from skillsync.support.errors import Error
 
-DeskOf = Callable[[Any], Desk]
+DeskOf = Callable[[Any], SkillBackend]
 """From the HTTP request, or None on stdio."""
 
 _COMMANDS = {"`skillsync list`": "list_skills", r"`skillsync log [^`]+`": "skill_history"}

@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from skillsync.hosting import parcels
-from skillsync.hosting.desk import Desk
-from skillsync.hosting.parcels import Content
-from skillsync.registry.publish import Options, Overtaken, Result
-from skillsync.registry.saving import Template
-from skillsync.registry.selection import NewFiles
+from skillsync.hosting import file_chunks
+from skillsync.hosting.backend import SkillBackend
+from skillsync.hosting.file_chunks import Content
+from skillsync.registry.publish.saving import Template
+from skillsync.registry.publish.selection import NewFiles
+from skillsync.registry.publish.types import Overtaken, PublishOptions, PublishResult
 from skillsync.server.mcp import shapes
 from skillsync.server.mcp.shapes import Name
 from skillsync.server.mcp.toolbox import Toolbox
@@ -27,7 +27,7 @@ def register(tools: Toolbox) -> None:
 
 
 def publish_skill(
-    desk: Desk,
+    desk: SkillBackend,
     files: Annotated[
         list[Content],
         Field(
@@ -58,7 +58,7 @@ def publish_skill(
 ) -> dict[str, Any]:
     """Publish a new skill, or a new revision of one, to the whole team, in the person's name.
     Call this only when the person asks to share a skill, never on your own initiative."""
-    options = Options(
+    options = PublishOptions(
         message,
         folder,
         base=base,
@@ -69,7 +69,7 @@ def publish_skill(
         remove=remove or (),
     )
     try:
-        return _described(desk.publish_portion(parcels.unpack(files), options))
+        return _described(desk.publish_portion(file_chunks.unpack(files), options))
     except NewFiles as error:
         error.hint = "Leave them out of `files`, or name them in `include` if they are for others."
         raise
@@ -79,7 +79,7 @@ def publish_skill(
 
 
 def save_skill(
-    desk: Desk,
+    desk: SkillBackend,
     name: str,
     description: Annotated[str, Field(description="What it does, and when to use it.")],
     template: Annotated[str, Field(description="The procedure. Each {word} becomes a parameter.")],
@@ -95,16 +95,18 @@ def save_skill(
     """Publish a procedure that worked as a skill for the whole team, in one step.
     Call this only when the person asks to save or share it."""
     written = Template(name, description, template, tags or (), category, params)
-    return _described(desk.save(written, Options(None, folder, replace=replace, propose=propose)))
+    return _described(
+        desk.save(written, PublishOptions(None, folder, replace=replace, propose=propose))
+    )
 
 
-def record_outcome(desk: Desk, name: Name, success: bool) -> dict[str, Any]:
+def record_outcome(desk: SkillBackend, name: Name, success: bool) -> dict[str, Any]:
     """Record, once for each use, whether a skill worked. Name the revision that you used, as
     NAME@rN. Only the count is shared."""
     return desk.record(name, success=success) | {"success": success}
 
 
-def _described(result: Result) -> dict[str, Any]:
+def _described(result: PublishResult) -> dict[str, Any]:
     if not result.outcomes:
         raise result.skipped[0]
     outcome, review = result.outcomes[0], result.review and result.review.as_json()

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from starlette.requests import Request
 from starlette.routing import Route
 
-from skillsync.hosting.hosted import HostedDesk
+from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.view import View
 from skillsync.registry.search.query import Query
 from skillsync.server.web import links, pages
@@ -35,7 +35,7 @@ class _Facets(NamedTuple):
 _facets: WeakKeyDictionary[View, _Facets] = WeakKeyDictionary()
 
 
-def _front(request: Request, desk: HostedDesk) -> Page:
+def _front(request: Request, desk: ServerBackend) -> Page:
     given, page = request.query_params, pages.number(request)
     text, tags = given.get("q", "").strip(), given.getlist("tag")[:_MOST_LABELS]
     folder, category = given.get("folder") or None, given.get("category") or None
@@ -66,7 +66,7 @@ def _front(request: Request, desk: HostedDesk) -> Page:
     )
 
 
-def _count(desk: HostedDesk) -> _Facets:
+def _count(desk: ServerBackend) -> _Facets:
     skills = [one.revision for one in desk.skills()]
     folders = Counter(
         folder

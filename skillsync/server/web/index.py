@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from skillsync.hosting import discovery
-from skillsync.server import door, work
+from skillsync.server import middleware, work
 from skillsync.server.web import safety
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ def command(request: Request, name: str) -> str | None:
 
 
 async def _index(request: Request) -> Response:
-    desk, only = door.desk_of(request), request.path_params.get("only")
+    desk, only = middleware.desk_of(request), request.path_params.get("only")
     listing = await _in_turn(lambda: discovery.Listing(desk, only))
     while not listing.is_ready:
         await _in_turn(listing.advance)
@@ -40,7 +40,7 @@ async def _index(request: Request) -> Response:
 
 
 async def _archive(request: Request) -> Response:
-    view = door.desk_of(request).view
+    view = middleware.desk_of(request).view
     name, tree = request.path_params["name"], request.path_params["tree"]
     data = await _in_turn(lambda: discovery.archive(view, name, tree))
     return safety.attachment(data, f"{name}.zip", "application/zip")

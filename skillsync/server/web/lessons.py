@@ -4,9 +4,9 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from skillsync.hosting import lesson_reviews
-from skillsync.hosting.hosted import HostedDesk
-from skillsync.server import door, work
+from skillsync.hosting.gateway import lesson_reviews
+from skillsync.hosting.server_backend import ServerBackend
+from skillsync.server import middleware, work
 from skillsync.server.web import pages, safety
 from skillsync.server.web.pages import Page
 from skillsync.support.errors import UsageError
@@ -18,7 +18,7 @@ _DONE = {
 }
 
 
-def _waiting(request: Request, desk: HostedDesk) -> Page:
+def _waiting(request: Request, desk: ServerBackend) -> Page:
     lessons, errors = lesson_reviews.waiting(desk)
     page = pages.number(request)
     end = page * _PER_PAGE
@@ -39,7 +39,7 @@ def _waiting(request: Request, desk: HostedDesk) -> Page:
 
 
 async def _decide(request: Request) -> Response:
-    desk = door.desk_of(request)
+    desk = middleware.desk_of(request)
     async with safety.form(request) as sent:
         verdict, id = safety.field(sent, "verdict"), safety.field(sent, "lesson")
     if verdict not in _DONE:

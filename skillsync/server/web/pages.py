@@ -11,10 +11,10 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from skillsync.git.source import redact
-from skillsync.hosting.hosted import HostedDesk
-from skillsync.registry.access.judge import Refused
-from skillsync.registry.access.roles import Role
-from skillsync.server import door, work
+from skillsync.hosting.server_backend import ServerBackend
+from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.roles import Role
+from skillsync.server import middleware, work
 from skillsync.server.web import safety, wording
 from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
 
@@ -44,12 +44,14 @@ class Page:
         self.values = values
 
 
-Reader = Callable[[Request, HostedDesk], Page | Response]
+Reader = Callable[[Request, ServerBackend], Page | Response]
 
 
 def reading(reader: Reader, *, slow: bool = False) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
-        made, notes = await work.run(lambda: reader(request, door.desk_of(request)), slow=slow)
+        made, notes = await work.run(
+            lambda: reader(request, middleware.desk_of(request)), slow=slow
+        )
         return await render(request, made, notes) if isinstance(made, Page) else made
 
     return endpoint
@@ -76,7 +78,7 @@ async def failure(request: Request, error: Exception) -> Response:
     else:
         status, message, hint = error.status_code, wording.sentence(error.detail), ""
     if "/.well-known/" in request.url.path:
-        return door.refusal(status, f"{message} {hint}".strip())
+        return middleware.refusal(status, f"{message} {hint}".strip())
     if status == 401:
         back = _address(request) if request.method == "GET" else "/"
         return await render(request, Page("sign_in", 401, back=back, refused=False), [])

@@ -15,7 +15,8 @@ from markupsafe import Markup
 
 from skillsync.server.web import unabridged, wording
 from skillsync.server.web.links import Address
-from skillsync.skill import front_matter, paths
+from skillsync.skill import paths
+from skillsync.skill.metadata import front_matter
 from skillsync.support.text import marked_encoding
 
 MOST_CHARACTERS = 512 << 10

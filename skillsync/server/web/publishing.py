@@ -9,11 +9,11 @@ from starlette.routing import Route
 
 from skillsync.git.failures import CheckoutBehind, PushInDoubt
 from skillsync.hosting import intake, submitting
-from skillsync.hosting.hosted import HostedDesk
-from skillsync.registry.access.roles import Role
-from skillsync.registry.publish import Options, Overtaken
-from skillsync.registry.selection import NewFiles
-from skillsync.server import door, work
+from skillsync.hosting.server_backend import ServerBackend
+from skillsync.registry.publish.selection import NewFiles
+from skillsync.registry.publish.types import Overtaken, PublishOptions
+from skillsync.registry.roles.roles import Role
+from skillsync.server import middleware, work
 from skillsync.server.settings import MAX_REQUEST_BYTES
 from skillsync.server.web import links, pages, safety, wording
 from skillsync.server.web.pages import Page
@@ -37,7 +37,7 @@ class _Filled(NamedTuple):
     """The registry's commit when the form was shown."""
 
 
-def _blank(request: Request, desk: HostedDesk) -> Page:
+def _blank(request: Request, desk: ServerBackend) -> Page:
     desk.check_welcome()
     given = request.query_params
     folder = given.get("folder", desk.own_folder)
@@ -45,7 +45,7 @@ def _blank(request: Request, desk: HostedDesk) -> Page:
 
 
 async def _submit(request: Request) -> Response:
-    desk = door.desk_of(request)
+    desk = middleware.desk_of(request)
     desk.check_welcome()
     # A browser sends one empty part for the chooser that was not used.
     async with safety.form(request, files=_MOST_FILES + 1) as sent:
@@ -59,8 +59,8 @@ async def _submit(request: Request) -> Response:
     return await pages.render(request, page, notes)
 
 
-def _publish(desk: HostedDesk, parts: list[tuple[str, bytes]], filled: _Filled) -> Page:
-    options = Options(
+def _publish(desk: ServerBackend, parts: list[tuple[str, bytes]], filled: _Filled) -> Page:
+    options = PublishOptions(
         filled.message or None,
         filled.folder or None,
         base=filled.base or None,
@@ -77,7 +77,7 @@ def _publish(desk: HostedDesk, parts: list[tuple[str, bytes]], filled: _Filled) 
     )
 
 
-def _form(desk: HostedDesk, filled: _Filled, error: Error | None = None) -> Page:
+def _form(desk: ServerBackend, filled: _Filled, error: Error | None = None) -> Page:
     is_news = isinstance(error, Overtaken)  # so an earlier tick of "Replace" did not mean this
     return Page(
         "publish",

@@ -5,8 +5,8 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from skillsync.hosting import reviews
-from skillsync.hosting.hosted import HostedDesk
-from skillsync.server import door, work
+from skillsync.hosting.server_backend import ServerBackend
+from skillsync.server import middleware, work
 from skillsync.server.web import pages, patches, safety
 from skillsync.server.web.pages import Page
 from skillsync.support.errors import UsageError
@@ -14,7 +14,7 @@ from skillsync.support.errors import UsageError
 _DONE = {"accept": "The proposal is accepted.", "reject": "The proposal is closed."}
 
 
-def _waiting(request: Request, desk: HostedDesk) -> Page:
+def _waiting(request: Request, desk: ServerBackend) -> Page:
     return Page(
         "proposals",
         proposals=[(one, one.as_json()["skills"]) for one in reviews.pending(desk)],
@@ -22,7 +22,7 @@ def _waiting(request: Request, desk: HostedDesk) -> Page:
     )
 
 
-def _one(request: Request, desk: HostedDesk) -> Page | Response:
+def _one(request: Request, desk: ServerBackend) -> Page | Response:
     shown = reviews.describe(desk, request.path_params["id"])
     if "patch" in request.query_params:
         return patches.download(shown.changes, shown.proposal.commit.id[:7])
@@ -35,7 +35,7 @@ def _one(request: Request, desk: HostedDesk) -> Page | Response:
 
 
 async def _decide(request: Request) -> Response:
-    desk = door.desk_of(request)
+    desk = middleware.desk_of(request)
     async with safety.form(request) as sent:
         verdict, commit = safety.field(sent, "verdict"), safety.field(sent, "commit")
     if verdict not in _DONE:

@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from skillsync.server import door
+from skillsync.server import middleware
 from skillsync.server.web import pages, safety
 from skillsync.server.web.pages import Page
 
@@ -16,7 +16,7 @@ _OURS = re.compile(r"/(?![/\\])[!-~]*")
 
 async def _sign_in(request: Request) -> Response:
     if request.method != "POST":
-        door.desk_of(request)
+        middleware.desk_of(request)
         return RedirectResponse("/", 303)
     async with safety.form(request) as sent:
         secret, back = safety.field(sent, "token"), safety.field(sent, "back")
@@ -24,15 +24,15 @@ async def _sign_in(request: Request) -> Response:
     if request.scope["site"].keyring.holder(secret) is None:
         return await pages.render(request, Page("sign_in", 401, back=back, refused=True), [])
     response = RedirectResponse(back, 303)
-    safety.set_cookie(request, response, door.COOKIE, secret)
+    safety.set_cookie(request, response, middleware.COOKIE, secret)
     return response
 
 
 async def _sign_out(request: Request) -> Response:
-    door.desk_of(request)
+    middleware.desk_of(request)
     async with safety.form(request):
         response = RedirectResponse("/", 303)
-    safety.set_cookie(request, response, door.COOKIE, "")
+    safety.set_cookie(request, response, middleware.COOKIE, "")
     return response
 
 

@@ -8,25 +8,27 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from skillsync.hosting import archives, discovery
-from skillsync.hosting.hosted import HostedDesk
-from skillsync.registry.catalogue import Ambiguous
-from skillsync.registry.pool import Found
+from skillsync.hosting.server_backend import ServerBackend
+from skillsync.registry.read.pool import Found
+from skillsync.registry.read.registry import Ambiguous
 from skillsync.registry.revision import Revision
 from skillsync.server.web import chart, index, links, pages, patches, prose, safety
 from skillsync.server.web.links import Address
 from skillsync.server.web.pages import Page
-from skillsync.skill import front_matter, needs, package, paths, risks
+from skillsync.skill import package, paths, requirements
+from skillsync.skill.checks import risks
+from skillsync.skill.metadata import front_matter
 from skillsync.skill.package import Package
 from skillsync.support import text
 from skillsync.support.errors import Error
-from skillsync.workspace import browse
+from skillsync.workspace.browse import browse
 
 _PER_PAGE = 30
 _FILES_PER_PAGE = 200
 _MOST_TEXT_BYTES = 1 << 20
 
 
-def _overview(request: Request, desk: HostedDesk) -> Page:
+def _overview(request: Request, desk: ServerBackend) -> Page:
     address = links.asked(request)
     try:
         skill, files, requires = desk.open(address.reference)
@@ -48,14 +50,14 @@ def _overview(request: Request, desk: HostedDesk) -> Page:
         plain=front_matter.body(data)[: prose.MOST_CHARACTERS],
         files=files,
         scripts=risks.changed_scripts({}, files),
-        requires=[(one, Address(*needs.parse(one)[:2])) for one in requires],
+        requires=[(one, Address(*requirements.parse(one)[:2])) for one in requires],
         install=shlex.join(["skillsync", "install", frame["address"].reference]),
         add=listed and index.command(request, revision.name),
         base=revision.label,
     )
 
 
-def _files(request: Request, desk: HostedDesk) -> Page:
+def _files(request: Request, desk: ServerBackend) -> Page:
     address, page = links.asked(request), pages.number(request)
     skill, files, _ = desk.open(address.reference)
     end = page * _FILES_PER_PAGE
@@ -69,7 +71,7 @@ def _files(request: Request, desk: HostedDesk) -> Page:
     )
 
 
-def _file(request: Request, desk: HostedDesk) -> Page:
+def _file(request: Request, desk: ServerBackend) -> Page:
     revision, files, path, data = _opened_file(request, desk)
     frame, content = _frame(desk, links.asked(request), revision), _as_text(data)
     is_markdown, formatted = path.lower().endswith(".md") and content is not None, None
@@ -88,13 +90,13 @@ def _file(request: Request, desk: HostedDesk) -> Page:
     )
 
 
-def _raw(request: Request, desk: HostedDesk) -> Response:
+def _raw(request: Request, desk: ServerBackend) -> Response:
     _, _, path, data = _opened_file(request, desk)
     kind = prose.picture_type(path) or "application/octet-stream"
     return safety.attachment(data, paths.base(path), kind)
 
 
-def _download(request: Request, desk: HostedDesk) -> Response:
+def _download(request: Request, desk: ServerBackend) -> Response:
     skill, files, _ = desk.open(links.asked(request).reference)
     revision = skill.revision
     if yank := desk.view.yank_of(revision):
@@ -103,7 +105,7 @@ def _download(request: Request, desk: HostedDesk) -> Response:
     return safety.attachment(data, f"{revision.name}-{revision.label}.zip", "application/zip")
 
 
-def _history(request: Request, desk: HostedDesk) -> Page:
+def _history(request: Request, desk: ServerBackend) -> Page:
     address, page = links.asked(request).at(None), pages.number(request)
     end = page * _PER_PAGE
     entries = desk.history(address.reference, end + 1)
@@ -119,7 +121,7 @@ def _history(request: Request, desk: HostedDesk) -> Page:
     )
 
 
-def _changes(request: Request, desk: HostedDesk) -> Page | Response:
+def _changes(request: Request, desk: ServerBackend) -> Page | Response:
     address = links.asked(request)
     revision = desk.open(address.reference).skill.revision
     changes = desk.changes(address.reference)
@@ -128,7 +130,7 @@ def _changes(request: Request, desk: HostedDesk) -> Page | Response:
     return Page("changes", **_frame(desk, address, revision), patches=patches.laid_out(changes))
 
 
-def _outcomes(request: Request, desk: HostedDesk) -> Page:
+def _outcomes(request: Request, desk: ServerBackend) -> Page:
     address, page = links.asked(request).at(None), pages.number(request)
     trend, end = desk.trend(address.reference), page * _PER_PAGE
     points = trend.points[::-1][end - _PER_PAGE : end]
@@ -144,7 +146,7 @@ def _outcomes(request: Request, desk: HostedDesk) -> Page:
     )
 
 
-def _frame(desk: HostedDesk, address: Address, revision: Revision) -> dict[str, Any]:
+def _frame(desk: ServerBackend, address: Address, revision: Revision) -> dict[str, Any]:
     return {
         "skill": revision,
         "address": address._replace(name=revision.name),
@@ -153,7 +155,7 @@ def _frame(desk: HostedDesk, address: Address, revision: Revision) -> dict[str, 
     }
 
 
-def _opened_file(request: Request, desk: HostedDesk) -> tuple[Revision, Package, str, bytes]:
+def _opened_file(request: Request, desk: ServerBackend) -> tuple[Revision, Package, str, bytes]:
     skill, files, _ = desk.open(links.asked(request).reference)
     path = request.path_params["path"].removeprefix("./")
     data = browse.file_of(Found(skill.registry, skill.revision), files, path)

@@ -1,0 +1,115 @@
+"""What an agent or a page may ask, answered from the registries of the user at this machine."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from skillsync.git import source as sources
+from skillsync.hosting import file_chunks
+from skillsync.registry.outcomes.trend import Trend
+from skillsync.registry.publish import saving, uploads
+from skillsync.registry.publish.types import PublishOptions, PublishResult
+from skillsync.registry.read.pool import Found
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.registry.search.query import Query
+from skillsync.skill import diff, paths, reference, requirements
+from skillsync.skill.diff import FileDiff
+from skillsync.skill.package import Package
+from skillsync.support import events
+from skillsync.support.errors import BadSkill, Error, UsageError
+from skillsync.workspace.browse import browse, ranking, searching, using
+from skillsync.workspace.browse.browse import LogEntry, Rated, Scope
+
+
+class Opened(NamedTuple):
+    skill: Rated
+    files: Package
+    requires: list[str]
+    """Those that the reader can see."""
+
+
+class SkillBackend:
+    def __init__(self, scope: Scope | None = None) -> None:
+        self.scope = scope or Scope()
+
+    def search(self, query: Query) -> list[Rated]:
+        return searching.search(self.scope, query)
+
+    def skills(
+        self,
+        folder: str | None = None,
+        tags: Sequence[str] = (),
+        category: str | None = None,
+        order: str = "name",
+    ) -> list[Rated]:
+        return ranking.skills(self.scope, folder=folder, tags=tags, category=category, order=order)
+
+    def open(self, text: str) -> Opened:
+        found, files = browse.show(self.scope, named(text))
+        requires = [one for one in found.revision.traits.requires if _is_there(found, one)]
+        return Opened(browse.rated([found], ask=True)[0], files, requires)
+
+    def history(self, text: str, most: int | None = None) -> list[LogEntry]:
+        return browse.log(self.scope, named(text), most)
+
+    def changes(self, text: str) -> list[FileDiff]:
+        """What one revision changed."""
+        registry, new = browse.lookup(self.scope.pool(), self.scope, named(text))
+        old = next((one for one in registry.history(new)[1:] if one.tree), None)
+        return diff.compare(registry.files(old) if old else {}, registry.files(new))
+
+    def trend(self, text: str) -> Trend:
+        return ranking.trends(self.scope, named(text))[0]
+
+    def apply(self, text: str, values: Mapping[str, str]) -> tuple[Found, str]:
+        return using.apply(self.scope, named(text), values)
+
+    def record(self, text: str, *, success: bool) -> dict[str, Any]:
+        """The skill, with its counts. They are shared in the background."""
+        used = using.record(self.scope, named(text), success=success)
+        threading.Thread(target=_share, daemon=True).start()
+        return used.as_json()
+
+    def publish(self, files: Package, options: PublishOptions) -> PublishResult:
+        return uploads.publish_files(files, options)
+
+    def publish_portion(self, files: Package, options: PublishOptions) -> PublishResult:
+        """Publish an agent's files. One that it leaves out goes only if it can have seen it."""
+        content = [path for path in files if not paths.is_junk(path)]
+
+        def is_partial(registry: Registry, published: Revision) -> bool:
+            is_lone = len(content) == 1
+            return (
+                is_lone or bool(options.remove) or file_chunks.needs_portions(registry, published)
+            )
+
+        return self.publish(files, replace(options, is_partial=is_partial))
+
+    def save(self, template: saving.Template, options: PublishOptions) -> PublishResult:
+        return self.publish(*saving.prepared(template, options))
+
+
+def named(text: str) -> str:
+    """A skill's text can steer an agent, so an agent can never name a new source."""
+    if sources.looks_like_source(text):
+        raise UsageError(
+            "give a skill's name, not a URL or a path",
+            "A person adds a source with `skillsync registry add`.",
+        )
+    reference.parse(text)
+    return text
+
+
+def _share() -> None:
+    for result in using.share([], asked=False):
+        if isinstance(result, Error):
+            events.warn(result.message)
+
+
+def _is_there(found: Found, written: str) -> bool:
+    try:
+        return bool(found.registry.skills(requirements.parse(written).name))
+    except BadSkill:
+        return False

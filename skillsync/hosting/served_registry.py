@@ -1,0 +1,167 @@
+"""The registry that a server serves, kept fresh in the background."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import copy_context
+
+from skillsync.git import transport
+from skillsync.hosting.snapshot import Snapshot
+from skillsync.registry import cache
+from skillsync.registry.outcomes import ledger, sharing
+from skillsync.registry.read.pool import Pool
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.search import corpus
+from skillsync.registry.search.query import Query
+from skillsync.registry.search.searcher import Searcher
+from skillsync.support import clock, events, files
+from skillsync.support.errors import CacheDamaged, Error
+from skillsync.workspace.browse.browse import Rated
+
+_GATHER_SECONDS = 0.2
+
+
+class ServedRegistry:
+    def __init__(self, written: str | None) -> None:
+        """`written` is a registry's name or URL; None is the default one."""
+        pool = Pool(stale_ok=True)
+        try:
+            self.source = pool.source(written) if written else pool.default()
+        except Error as error:
+            error.hint = error.hint.replace("--from SOURCE", "--registry URL")
+            raise
+        self.written = written or pool.name_of(self.source) or str(self.source)
+        if self.source.is_plain_folder:
+            raise Error(
+                f"{self.source} is a plain folder, which has no history to serve",
+                "Make a registry of it with `skillsync init PATH --from FOLDER`.",
+            )
+        self.stale_since: str | None = None
+        self.writing = threading.Lock()
+        """Taken for a push, so that this server's writers do not race each other."""
+        self._swapping = threading.Lock()
+        self._searching = threading.Lock()
+        self._mending = threading.Lock()
+        self._counted = threading.Event()
+        self._stopped = threading.Event()
+        self.changed = threading.Event()
+        """Set at each new snapshot, for whoever builds on it."""
+        self._seen: object = None
+        self._counts = object()
+        self._searcher: Searcher | None = None
+        self.snapshot: Snapshot
+        self._take(stale_ok=True)
+
+    def refresh(self, *, offline: bool = False) -> None:
+        """`offline` takes in what this server has just pushed."""
+        self._take(offline=offline)
+
+    def search(self, person: str | None, query: Query) -> list[Rated]:
+        snapshot = self.snapshot
+        try:
+            return self._search(person, query)
+        except CacheDamaged:
+            self.mend(snapshot.registry)
+            return self._search(person, query)
+
+    def _search(self, person: str | None, query: Query) -> list[Rated]:
+        with self._searching:  # so that the roles and the skills are of one commit
+            assert self._searcher is not None
+            view = self.snapshot.view(person)
+            hits = self._searcher.search(query, view.scores(), view=view if view.visible else None)
+        return [Rated(view, hit.revision, hit.score) for hit in hits]
+
+    def counted(self) -> None:
+        self._counts = object()
+        self._counted.set()
+
+    @contextmanager
+    def following(self, interval: float) -> Iterator[None]:
+        """Skills and counts each have a thread, so that a slow push delays no news."""
+        self.repeat("follow the registry", self._poll, interval, self._stopped)
+        self.repeat("share outcomes", self._share, interval, self._counted)
+        try:
+            yield
+        finally:
+            self._stopped.set()
+            self._counted.set()
+            try:
+                if ledger.load(self.source).unshared:
+                    self._share()
+            except Error as error:
+                events.warn(f"some outcomes wait for the next start: {error.message}")
+            transport.stop_all()
+
+    def repeat(
+        self, name: str, job: Callable[[], None], interval: float, wake: threading.Event
+    ) -> None:
+        """Until the server stops: every `interval`, and soon after `wake` is set."""
+
+        def run() -> None:
+            said = None
+            while not self._stopped.is_set():
+                started = time.monotonic()
+                try:
+                    job()
+                    said = None
+                except Exception as error:  # noqa: BLE001 - the thread must outlive any failure
+                    if str(error) != said and not self._stopped.is_set():
+                        events.warn(f"cannot {name}: {(said := str(error))}")
+                if wake.wait(max(interval - (time.monotonic() - started), interval / 10)):
+                    time.sleep(_GATHER_SECONDS)
+                    if wake is not self._stopped:
+                        wake.clear()
+
+        threading.Thread(target=copy_context().run, args=[run], name=name, daemon=True).start()
+
+    def _poll(self) -> None:
+        try:
+            self._take()
+        except (Error, OSError):
+            self.stale_since = self.stale_since or clock.now()
+            raise
+        self.stale_since = None
+
+    def _share(self) -> None:
+        try:
+            if obstacle := sharing.exchange(self.source, named=True).obstacle:
+                raise Error(obstacle)
+        finally:
+            self._counts = object()
+
+    @cache.self_mending
+    def _take(self, *, stale_ok: bool = False, offline: bool = False) -> None:
+        live = Pool(stale_ok=stale_ok, offline=offline).open(self.source)
+        if stale_ok and live.offline:
+            self.stale_since = clock.now()
+        if "/" in live.name:  # its address is not for every client to see
+            live.name = live.source.name
+        with self._swapping:
+            if (state := _state(live)) == self._seen:
+                return
+            snapshot = Snapshot(live, self.mend, lambda: self._counts)
+            skills = corpus.usable(snapshot.registry)  # the slow part, while searches go on
+            with self._searching:
+                self._searcher = self._searcher or Searcher(snapshot.registry)
+                self.snapshot = snapshot
+                self._searcher.move_to(snapshot.registry, skills)
+            self._seen = state
+            self.changed.set()
+
+    def mend(self, failed: Registry) -> Registry:
+        """Once, however many readers find the damage."""
+        with self._mending:
+            if self.snapshot.registry is failed:
+                self._take()  # enough, if the cache was deleted
+            if self.snapshot.registry is failed:
+                with cache.locked(failed.cache):
+                    files.remove(failed.cache)
+                self._take()
+            return self.snapshot.registry
+
+
+def _state(live: Registry) -> object:
+    """A cache that was deleted and fetched again has the same tip in other files."""
+    head = live.mirror.path / "HEAD"
+    return live.index.tip(), live.known, head.exists() and head.stat().st_ctime_ns

@@ -1,0 +1,137 @@
+"""`skillsync setup`: work out every change in memory, then write them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from skillsync.integrations import agents, builtin, entries
+from skillsync.integrations.agents import CodingAgent
+from skillsync.integrations.jsonc import Keys
+from skillsync.integrations.settings import SettingsFile
+from skillsync.integrations.skill_copy import SkillCopy
+from skillsync.support import extra, locks
+from skillsync.support.errors import Error
+
+Action = Literal["add", "update", "remove", "none", "keep", "shared"]
+
+_EVENT = ("hooks", "SessionStart")
+
+
+class SettingsChange(NamedTuple):
+    part: Literal["server", "hook", "skill"]
+    action: Action
+    """`keep` is for the person's own work, and `shared` for a skill that another agent needs."""
+    path: Path
+
+
+def run(name: str, *, undo: bool = False, dry_run: bool = False) -> list[SettingsChange]:
+    if not undo:
+        extra.require("setup")
+    agent = agents.find(name)
+    with nullcontext() if dry_run else locks.holding(locks.path_for("setup"), "agents' settings"):
+        opened = [SettingsFile(path, agent.parse) for path in agent.files]
+        changes = _server(agent, opened, undo)
+        user = str(changes[0].path)
+        if agent.hooks:
+            opened.append(SettingsFile(agent.hooks, agent.parse))
+            changes += _hook(opened[-1], undo)
+        copy = SkillCopy(agent.skills)
+        action, write_skill = _skill_undone(copy, agent) if undo else _skill(copy, user, name)
+        if action in ("add", "update", "remove"):
+            copy.check_writable()
+        for one in opened:
+            one.check_savable()
+        if not dry_run:
+            for one in opened:
+                one.save()
+            write_skill()
+    return [*changes, SettingsChange("skill", action, copy.path)]
+
+
+def _server(agent: CodingAgent, opened: list[SettingsFile], undo: bool) -> list[SettingsChange]:
+    wanted, changes = None if undo else entries.server(agent), []
+    for one in opened:
+        for keys in _places(agent, one):
+            if (found := one.get(keys)) is not None:
+                ours = entries.is_our_server(agent, found)
+                changes.append(SettingsChange("server", _revise(one, keys, wanted, ours), one.path))
+    if changes:
+        return changes
+    home = next((one for one in opened if one.path.exists()), opened[0])
+    if wanted:
+        home.add(next(_places(agent, home)), wanted)
+    return [SettingsChange("server", "add" if wanted else "none", home.path)]
+
+
+def _places(agent: CodingAgent, settings: SettingsFile) -> Iterator[Keys]:
+    # opencode 2 keeps servers one level down. In opencode 1, that would be a server's name.
+    nested = settings.get((agent.servers, "servers")) if agent.servers == "mcp" else None
+    if isinstance(nested, dict) and all(isinstance(one, dict) for one in nested.values()):
+        yield agent.servers, "servers", builtin.NAME
+    yield agent.servers, builtin.NAME
+
+
+def _hook(settings: SettingsFile, undo: bool) -> list[SettingsChange]:
+    wanted, changes = None if undo else entries.hook(), []
+    for keys in reversed(list(_hooks(settings))):
+        # A matcher on the group is an edit too.
+        ours = entries.is_our_hook(settings.get(keys)) and len(settings.get(keys[:-2])) == 1
+        changes.append(SettingsChange("hook", _revise(settings, keys, wanted, ours), settings.path))
+    if wanted and not changes:
+        settings.add((*_EVENT, len(settings.get(_EVENT) or ())), {"hooks": [wanted]})
+    return changes or [SettingsChange("hook", "add" if wanted else "none", settings.path)]
+
+
+def _hooks(settings: SettingsFile) -> Iterator[Keys]:
+    for group in _items(settings, _EVENT):
+        for keys in _items(settings, (*group, "hooks")):
+            if entries.runs_skillsync(settings.get(keys)):
+                yield keys
+
+
+def _items(settings: SettingsFile, keys: Keys) -> Iterator[Keys]:
+    number = 0
+    while settings.get((*keys, number)) is not None:
+        yield *keys, number
+        number += 1
+
+
+def _revise(
+    settings: SettingsFile, keys: Keys, wanted: dict[str, Any] | None, ours: bool
+) -> Action:
+    if ours and settings.get(keys) == wanted:
+        return "none"
+    if not (ours and settings.remove(keys, tidy=wanted is None)):
+        return "keep"
+    if wanted is None:
+        return "remove"
+    settings.add(keys, wanted)
+    return "update"
+
+
+def _skill(copy: SkillCopy, file: str, name: str) -> tuple[Action, Callable[[], None]]:
+    copy.users[file] = name
+    if copy.is_theirs:
+        return "keep", copy.save_users
+    return "none" if copy.is_current else "update" if copy.exists else "add", copy.write
+
+
+def _skill_undone(copy: SkillCopy, agent: CodingAgent) -> tuple[Action, Callable[[], None]]:
+    others = {file: name for file, name in copy.users.items() if Path(file) not in agent.files}
+    copy.users = {file: name for file, name in others.items() if _is_set_up(name, Path(file))}
+    if not copy.exists:
+        return "none", copy.save_users
+    if copy.is_theirs or copy.users:
+        return "keep" if copy.is_theirs else "shared", copy.save_users
+    return "remove", copy.remove
+
+
+def _is_set_up(name: str, file: Path) -> bool:
+    """One that cannot be asked, or that only a later release knows, is taken to be."""
+    try:
+        agent = agents.find(name)
+        settings = SettingsFile(file, agent.parse)
+        return any(settings.get(keys) is not None for keys in _places(agent, settings))
+    except (Error, OSError, KeyError):
+        return True

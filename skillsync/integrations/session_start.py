@@ -1,0 +1,68 @@
+"""The session-start hook: sync for a few seconds at most, and say which revisions are installed."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from skillsync.integrations import briefing
+from skillsync.support.errors import Error
+from skillsync.workspace.state import location, records
+from skillsync.workspace.state.location import Workspace
+
+T = TypeVar("T")
+
+CURRENT = b"current\n"
+_SYNC_SECONDS = 3.5
+_READ_SECONDS = 1.5
+
+
+def run() -> str:
+    """What to tell the agent, if anything."""
+    found = _within(_READ_SECONDS, workspaces)
+    if not found:
+        return ""
+    current = bool(_within(_SYNC_SECONDS, _sync))
+    return _within(_READ_SECONDS, lambda: briefing.write(found, current=current)) or ""
+
+
+def workspaces() -> list[Workspace]:
+    found = {}
+    for workspace in (location.find(), location.find(is_global=True)):
+        if workspace.manifest.exists():
+            found[workspace.root] = workspace
+            # As for cron: where the targets are comes from the record.
+            with suppress(Error):
+                if (record := records.load(workspace)).targets:
+                    found[workspace.root] = record.workspace
+    return list(found.values())
+
+
+def _sync() -> bool:
+    # It has its own session and none of the agent's pipes, so giving up on it interrupts nothing.
+    child = subprocess.Popen(
+        [sys.executable, "-X", "utf8", "-P", "-m", "skillsync.integrations.session_sync"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    assert child.stdout
+    return os.read(child.stdout.fileno(), len(CURRENT)) == CURRENT
+
+
+def _within(seconds: float, work: Callable[[], T]) -> T | None:
+    """None for work that is late, or that fails in any way."""
+    results: list[T] = []
+
+    def attempt() -> None:
+        with suppress(Exception):
+            results.append(work())
+
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return results[0] if results else None

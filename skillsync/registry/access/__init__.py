@@ -1,1 +1,0 @@
-"""Internal: who may change what. One rule, asked by publish, by the guard and by `check`."""

@@ -1,0 +1,1 @@
+"""Administering registries: creating and moving them, editing roles, and the push guard."""

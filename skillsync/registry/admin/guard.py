@@ -1,0 +1,269 @@
+"""Judging a push on the server, by who really pushed."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from skillsync.git import borrowed, local
+from skillsync.git.objects import Commit, Objects
+from skillsync.registry import registry_toml
+from skillsync.registry.outcomes import sheet
+from skillsync.registry.read import history, index
+from skillsync.registry.read.index import Index
+from skillsync.registry.roles import agents, judge, roles
+from skillsync.registry.roles.judge import Judge, Verdict
+from skillsync.registry.roles.required_roles import Demand
+from skillsync.registry.roles.roles import Role
+from skillsync.support.errors import CacheDamaged, Error
+
+# Logins, not Gitea's or GitLab's emails, which their users may be able to set unverified.
+IDENTITIES = ("GITEA_PUSHER_NAME", "GL_USERNAME", "GL_USER", "SKILLSYNC_USER", "REMOTE_USER")
+PROPOSALS = "refs/heads/proposals/"
+_FOR_REVIEW = (PROPOSALS, "refs/for/")
+_PROFILES = f"refs/heads/{agents.BRANCH}"
+
+
+class RefUpdate(NamedTuple):
+    old: str | None
+    new: str | None
+    ref: str
+
+
+def refusals(
+    lines: str, git_dir: Path, branch: str, variables: tuple[str, ...], env: Mapping[str, str]
+) -> list[str]:
+    """`lines` and `env` are a pre-receive hook's. Raises when the push cannot be judged."""
+    pusher = _pusher(variables or IDENTITIES, env)
+    # The pushed objects are in quarantine, outside the repository's own.
+    stores = [Path(path) for path in [env.get("GIT_QUARANTINE_PATH")] if path] + [
+        git_dir / "objects"
+    ]
+    updates = [_update(line) for line in lines.splitlines() if line]
+    if env.get("GITEA_INTERNAL_PUSH") == "true":  # its own copy of a branch that was judged
+        updates = [update for update in updates if not update.ref.startswith("refs/pull/")]
+    with borrowed.objects(*stores) as objects:
+        guard = _Guard(objects, git_dir, branch, pusher)
+        try:
+            found = guard.reasons(updates)
+        except CacheDamaged:  # a damaged index must not refuse every push from now on
+            guard.drop_index()
+            found = guard.reasons(updates)
+    if found and pusher is None and not guard.roles.is_open:
+        names = " or ".join(variables or IDENTITIES)
+        found.insert(0, f"the server did not say who is pushing, in {names}")
+    return found
+
+
+def prepare(git_dir: Path, branch: str, *, dry_run: bool) -> roles.Roles:
+    """Read the roles, and the history so that no push has to."""
+    with borrowed.objects(git_dir / "objects") as objects:
+        guard = _Guard(objects, git_dir, branch, None)
+        if not dry_run:
+            guard.index()
+        return guard.roles
+
+
+def _pusher(variables: tuple[str, ...], env: Mapping[str, str]) -> str | None:
+    # Gitea gives the name of the repository's owner for a push with a deploy key.
+    if env.get("GITEA_DEPLOY_KEY_ID", "0") not in ("", "0"):
+        variables = tuple(name for name in variables if not name.startswith("GITEA_PUSHER_"))
+    return next((env[name] for name in variables if env.get(name)), None)
+
+
+def _update(line: str) -> RefUpdate:
+    old, new, ref = line.split(" ", 2)
+    return RefUpdate(old if old.strip("0") else None, new if new.strip("0") else None, ref)
+
+
+class _Guard:
+    def __init__(self, objects: Objects, git_dir: Path, branch: str, pusher: str | None) -> None:
+        self._objects = objects
+        self._git_dir = git_dir
+        self._ref = f"refs/heads/{branch}"
+        self._pusher = pusher
+        self._name = git_dir.resolve().name.removesuffix(".git") or git_dir.resolve().parent.name
+        self._tip = local.resolve(git_dir, self._ref)
+        if self._tip is None and local.resolve(git_dir, "HEAD"):  # no policy would mean open
+            raise Error(
+                f"{self._name} has no branch {branch} to guard",
+                "Run `skillsync guard install` on the server, with the registry's branch.",
+            )
+        self._index_file = git_dir / f"skillsync-index-{index.VERSION}.sqlite"
+        self.roles = roles.read(registry_toml.at(objects, self._tip, self._name).table)
+
+    def index(self) -> Index:
+        try:
+            return self._kept_index()
+        except Error as error:  # slower without it, but no less strict
+            if isinstance(error, CacheDamaged):
+                self.drop_index()
+        passing = Index(None)
+        history.catch_up(passing, self._objects, self._tip, self._name)
+        return passing
+
+    def _kept_index(self) -> Index:
+        kept = Index(self._index_file)
+        if kept.tip()[1] != self._tip:
+            # A racing push may have moved both, and going back would reread all history.
+            tip = local.resolve(self._git_dir, self._ref)
+            history.catch_up(kept, self._objects, tip, self._name)
+        return kept
+
+    def drop_index(self) -> None:
+        with suppress(OSError):
+            os.unlink(self._index_file)
+
+    def reasons(self, updates: list[RefUpdate]) -> list[str]:
+        """Return why the push is refused. Git takes all of it or, after a refusal, none."""
+        # What the branch holds, or gets in this push, is judged with the branch.
+        tips = [self._tip, *(update.new for update in updates if update.ref == self._ref)]
+        found = []
+        for update in updates:
+            reasons = list(self._judge(update))
+            if not reasons and not self._is_weighed(update.ref):
+                reasons = self._leaks(update, [tip for tip in tips if tip])
+            found += [f"{update.ref}: {reason}" for reason in reasons]
+        return found
+
+    def _is_weighed(self, ref: str) -> bool:
+        """Return whether the judge sees this ref's commits, as changes to the skills."""
+        return ref == self._ref or ref.startswith(_FOR_REVIEW)
+
+    def _leaks(self, update: RefUpdate, known: list[str]) -> list[str]:
+        """Return a reason for each credential that the update would let people fetch."""
+        if update.new is None:
+            return []
+        if update.old:
+            _, kind, old = self._objects.peel(update.old)
+            if kind == "commit":
+                known = [*known, old]
+        found = Judge(self._objects, self.index, self._name).screen.in_ref(update.new, known)
+        return [flagged.reason() for flagged in judge.not_allowed(found, [self.roles])]
+
+    def _judge(self, update: RefUpdate) -> Iterator[str]:
+        if update.ref == self._ref:
+            yield from self._branch(update)
+        elif update.ref.startswith(_FOR_REVIEW):
+            yield from self._proposal(update)
+        elif update.ref.startswith("refs/tags/"):
+            yield from self._require(Demand(Role.OWNER, "", "changing a tag"), self._pusher)
+        elif update.ref.startswith(sheet.REFS):
+            yield from self._outcomes(update)
+        elif update.ref == _PROFILES:
+            yield from self._profiles(update)
+        else:
+            yield f"no rule allows this ref; push to {self._ref}, or for review to {PROPOSALS}NAME"
+
+    def _branch(self, update: RefUpdate) -> Iterator[str]:
+        if update.old != self._tip:  # Git would refuse too, and the client tries again
+            yield "it has moved; fetch first"
+            return
+        with suppress(Error):  # few pushes need it, and none should pay for all those before
+            self._kept_index()
+        weigher = Judge(self._objects, self.index, self._name)
+        for step in self._steps(update):
+            if isinstance(step, str):
+                yield step
+                return
+            before, commit = step
+            verdict = weigher.weigh(before, self._tree(commit), commits=self._brought_by(commit))
+            person = self._acting(commit, verdict.roles)
+            reasons = verdict.reasons([person or ""])
+            # It changes no file, but its message and the parents that it brings become history.
+            if not verdict.demands and verdict.roles.highest(person) < Role.EDITOR:
+                reasons.append("even a commit that changes nothing needs an editor of some folder")
+            yield from (f"commit {commit[:7]}: {reason}" for reason in reasons)
+            if reasons:  # later commits would be judged by a policy that this one may have forged
+                return
+
+    def _brought_by(self, id: str) -> list[Commit]:
+        """Return a first-parent commit and, for a merge, the commits that it brings in."""
+        commit = self._objects.commit(id)
+        if len(commit.parents) < 2:
+            return [commit]
+        return self._objects.commits_since(commit.parents[:1], id)
+
+    def _steps(self, update: RefUpdate) -> Iterator[tuple[str | None, str] | str]:
+        """Each new first-parent commit with the tree before it, or why there are none."""
+        if update.new is None:
+            yield "it cannot be deleted"
+            return
+        chain, continues = self._objects.first_parents(update.new, update.old)
+        if update.old and not continues:
+            yield "its tip must stay on the first-parent chain; rebase, as with `git pull --rebase`"
+            return
+        before = self._tree(update.old) if update.old else None
+        for commit in chain:
+            yield before, commit
+            before = self._tree(commit)
+
+    def _proposal(self, update: RefUpdate) -> Iterator[str]:
+        if update.new is None and self._pusher and self.roles.is_delegate(self._pusher):
+            return  # a deletion has no author to judge, and a delegate could name any
+        person = self._acting(update.new, self.roles) if update.new else self._pusher
+        if not self._is_reader(person):
+            yield judge.explain(self.roles, Demand(Role.READER, "", "proposing"), person)
+            return
+        # Unweighed for the root's owners, who must be able to delete one that cannot be read.
+        if update.old and self.roles.role(person, "") < Role.OWNER:
+            author = self.roles.person(self._objects.commit(update.old).author)
+            if author != self.roles.person(person or "") and self._weigh(update.old).unmet(
+                [person or ""]
+            ):
+                yield f"only {author}, or someone who could accept it, may change this proposal"
+        if update.new:
+            yield from self._weigh(update.new).reasons([person or ""], at_most=Role.READER)
+
+    def _weigh(self, commit: str) -> Verdict:
+        base = self._objects.merge_base(self._tip, commit) if self._tip else None
+        before, current = (self._tree(one) if one else None for one in (base, self._tip))
+        commits = self._objects.commits_since([self._tip] if self._tip else [], commit)
+        return Judge(self._objects, self.index, self._name).weigh(
+            before, self._tree(commit), current, commits
+        )
+
+    def _outcomes(self, update: RefUpdate) -> Iterator[str]:
+        owner = sheet.owner(update.ref)
+        person = self._acting(update.new, self.roles) if update.new else self._pusher
+        if not self.roles.is_open and not (
+            self._is_reader(person) and self.roles.person(person or "") == owner
+        ):
+            yield f"only {owner}, as a reader, may record outcomes there"
+
+    def _profiles(self, update: RefUpdate) -> Iterator[str]:
+        for step in self._steps(update):
+            if isinstance(step, str):
+                yield step
+                return
+            before, commit = step
+            for demand in self._profile_demands(before, self._tree(commit)):
+                yield from self._require(demand, self._acting(commit, self.roles))
+
+    def _profile_demands(self, before: str | None, after: str) -> Iterator[Demand]:
+        yield Demand(Role.NONE, "", "changing profiles")
+        for name, entries in self._objects.changed(before, after).items():
+            if name != agents.FOLDER or any(entry and not entry[0] for entry in entries):
+                yield Demand(Role.OWNER, "", f"changing {name} among the profiles")
+                continue
+            for agent in self._objects.changed(*(entry and entry[1] for entry in entries)):
+                yield Demand(Role.EDITOR, agents.home(agent), f"changing the profile of {agent}")
+
+    def _require(self, demand: Demand, person: str | None) -> Iterator[str]:
+        if self.roles.role(person, demand.folder) < demand.role or not self._is_reader(person):
+            yield judge.explain(
+                self.roles, demand._replace(role=max(demand.role, Role.READER)), person
+            )
+
+    def _is_reader(self, person: str | None) -> bool:
+        return self.roles.highest(person) >= Role.READER
+
+    def _acting(self, commit: str, known: roles.Roles) -> str | None:
+        """The pusher; or, only for a delegate, the person whom it names as the author."""
+        if self._pusher and known.is_delegate(self._pusher):
+            return self._objects.commit(commit).author
+        return self._pusher
+
+    def _tree(self, commit: str) -> str:
+        return self._objects.commit(commit).tree

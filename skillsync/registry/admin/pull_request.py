@@ -1,0 +1,52 @@
+"""Judging a pull request, in a checkout, as what it would be once merged."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from skillsync.git import borrowed, local
+from skillsync.git.objects import Objects
+from skillsync.registry.read import history
+from skillsync.registry.read.index import Index
+from skillsync.registry.roles.judge import Judge, Verdict
+from skillsync.support import events
+from skillsync.support.errors import Error
+
+
+class CheckResult(NamedTuple):
+    verdict: Verdict
+    people: list[str]
+    """The author, then those who approved."""
+
+    @property
+    def reasons(self) -> list[str]:
+        return self.verdict.reasons(self.people)
+
+
+def check(base: str, head: str, person: str | None, approvers: Sequence[str]) -> CheckResult:
+    git_dir = local.enclosing(Path.cwd())
+    old, new = (_commit(ref) for ref in (base, head))
+    name = git_dir.parent.name
+    with borrowed.objects(git_dir / "objects") as objects:
+        before = objects.commit(old).tree
+        after = objects.commit(new).tree if local.is_ancestor(old, new) else objects.merge(old, new)
+        judge = Judge(objects, lambda: _index(objects, old, name), name)
+        verdict = judge.weigh(before, after, commits=objects.commits_since([old], new))
+        if person is None:
+            person = objects.commit(new).author
+            events.warn(f"judging as {person}, which is only what the commit claims; pass --as")
+    return CheckResult(verdict, [person, *approvers])
+
+
+def _index(objects: Objects, tip: str, name: str) -> Index:
+    """Of the whole history: a name's last holder and a pinned dependency are not in the tip."""
+    index = Index(None)
+    history.catch_up(index, objects, tip, name)
+    return index
+
+
+def _commit(ref: str) -> str:
+    found = local.resolve(None, ref)
+    if found is None:
+        raise Error(f"{ref} is not a commit here", "Fetch it first; in CI, check out all history.")
+    return found

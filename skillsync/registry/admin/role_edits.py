@@ -1,0 +1,291 @@
+"""Changing the roles, groups and allowed findings in `registry.toml`."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import tomlkit
+from tomlkit.items import Table
+
+from skillsync.git import commits
+from skillsync.git.forge import Review
+from skillsync.registry import cache, registry_toml
+from skillsync.registry.publish import placement
+from skillsync.registry.read.pool import Pool
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.roles import roles
+from skillsync.registry.roles.roles import EVERYONE, GROUP, Grant, Role, Roles
+from skillsync.registry.write import writer
+from skillsync.registry.write.writer import Change, Mode
+from skillsync.skill import paths
+from skillsync.support import clock, events, formats, text, words
+from skillsync.support.errors import Error, NotFound, UsageError
+
+_WORD = re.compile(r"\w[\w.-]*")
+_GONE = "skillsync: remove this header"
+
+
+class RegistryAccess(NamedTuple):
+    document: Any
+    known: Roles
+    author: str
+    registry: Registry
+
+
+Edit = Callable[[RegistryAccess], str]
+"""Changes the document, and returns the commit's subject."""
+
+
+class EditResult(NamedTuple):
+    registry: Registry
+    summary: str
+    changed: bool
+    review: Review | None
+
+
+def open_registry(name: str | None) -> Registry:
+    pool = Pool()
+    return pool.open(pool.source(name) if name else pool.default())
+
+
+def open_destination(name: str | None) -> Registry:
+    """Open a registry to write to, which must be named unless the user trusts it."""
+    pool = Pool()
+    return pool.open(pool.destination(name))
+
+
+@cache.self_mending
+def apply(registry_name: str | None, edit: Edit, mode: Mode) -> EditResult:
+    author, registry = commits.identity(), open_destination(registry_name)
+    summary, changed = "", False
+
+    def prepare() -> Change | None:
+        nonlocal summary, changed
+        current = registry.policy()
+        document = tomlkit.parse(text.unix_lines(current.content))
+        before = document.unwrap()
+        summary = edit(RegistryAccess(document, roles.read(current.table), author, registry))
+        changed = tomlkit.parse(_render(document)).unwrap() != before
+        document.setdefault("format", formats.FORMAT)
+        content = _render(document).encode(errors="replace")
+        return Change({}, f"{summary}\n", {registry_toml.FILE: content}) if changed else None
+
+    written = writer.commit(registry, prepare, mode)
+    return EditResult(registry, summary, changed, written.review)
+
+
+def grant(who: str, role: Role, folder: str, logins: Sequence[str] = ()) -> Edit:
+    def edit(context: RegistryAccess) -> str:
+        new = Grant(subject(context.known, who), role, placement.clean_folder(folder))
+        if not new.who.startswith(GROUP):
+            _check_matchable([new.who])
+        _warn_of_folder(context.registry, new.folder)
+        wanted = [new]
+        if context.known.is_open:
+            first = Grant(context.known.person(context.author), Role.OWNER, "")
+            new = first if (new.who, new.folder) == (first.who, "") else new
+            wanted = list(dict.fromkeys([first, new]))
+            events.note(f"This is the first grant, so {first.who} becomes an owner of the root")
+        if logins:
+            login(new.who, logins)(context)
+        for one in wanted:
+            _set_grant(context, one)
+        return f"Make {new.who} {new.role.with_article} of {roles.place(new.folder)}"
+
+    return edit
+
+
+def revoke(who: str, folder: str | None) -> Edit:
+    """With no folder, every grant to `who`."""
+
+    def edit(context: RegistryAccess) -> str:
+        name = subject(context.known, who)
+        place = None if folder is None else placement.clean_folder(folder)
+        if not _drop_grants(context, name, place):
+            where = "" if place is None else f" on {roles.place(place)}"
+            raise NotFound(f"{name} has no grant{where}", "See `skillsync access list`.")
+        return f"Revoke the role of {name}{'' if place is None else f' on {roles.place(place)}'}"
+
+    return edit
+
+
+def login(email: str, logins: Sequence[str], *, remove: bool = False) -> Edit:
+    def edit(context: RegistryAccess) -> str:
+        person, names = _email(email), [name.removeprefix("@").lower() for name in logins]
+        if wrong := [name for name in names if not _WORD.fullmatch(name)]:
+            raise UsageError(f"{wrong[0]!r} is not a login", "Give the name used on the forge.")
+        if not remove:
+            _check_matchable([person])
+        people = context.document.setdefault("people", tomlkit.table())
+        key = next((key for key in people if key.lower() == person), person)
+        _update(people, key, names, remove, lambda name: name.removeprefix("@").lower())
+        return f"{'Remove' if remove else 'Record'} the login {words.some(names)} of {person}"
+
+    return edit
+
+
+def group(
+    name: str, emails: Sequence[str], team: str | None = None, *, remove: bool = False
+) -> Edit:
+    def edit(context: RegistryAccess) -> str:
+        key, members = name.removeprefix(GROUP), [_email(context.known.person(e)) for e in emails]
+        if not _WORD.fullmatch(key) or (team and not re.fullmatch(r"@?[\w.-]+(/[\w.-]+)+", team)):
+            raise UsageError(
+                "that cannot name a group or a team", "Use `platform`, `@acme/platform`."
+            )
+        if not remove:
+            _check_matchable(members)
+        known = context.known.groups.get(key)
+        if remove and known is None:
+            raise NotFound(f"there is no group {key}", "See `skillsync access list`.")
+        groups = context.document.setdefault("groups", tomlkit.table(is_super_table=True))
+        if remove and not members:
+            _drop_grants(context, GROUP + key, None)
+            _remove(groups, key)
+            return f"Remove the group {key}"
+        table = groups.setdefault(key, tomlkit.table())
+        _update(table, "members", members, remove, str.lower)
+        if team:
+            table["team"] = f"@{team.removeprefix('@')}"
+        return f"Change the group {key}"
+
+    return edit
+
+
+def delegate(identity: str, *, remove: bool = False) -> Edit:
+    def edit(context: RegistryAccess) -> str:
+        if not remove:
+            _check_matchable([identity])
+        _update(context.document, "delegates", [identity], remove, context.known.person)
+        return f"{'Remove' if remove else 'Add'} the delegate {identity}"
+
+    return edit
+
+
+def allow(finding: str, folder: str, reason: str) -> Edit:
+    def edit(context: RegistryAccess) -> str:
+        place = placement.clean_folder(folder)
+        if not re.fullmatch("[0-9a-f]{16}", finding) or not reason.strip():
+            raise UsageError(
+                "give a finding's id and a reason", "A refusal or `skillsync audit` shows the id."
+            )
+        if not context.known.allows(finding, place):
+            entry = {"finding": finding, "folder": place or ".", "reason": reason}
+            _append(
+                context.document, "allowed", entry | {"by": context.author, "date": clock.now()}
+            )
+        return f"Allow the finding {finding} in {roles.place(place)}"
+
+    return edit
+
+
+def subject(known: Roles, who: str) -> str:
+    """`who` as a grant names it."""
+    if who.lower() in (EVERYONE, "*"):
+        return EVERYONE
+    if who.removeprefix(GROUP) in known.groups:
+        return GROUP + who.removeprefix(GROUP)
+    if not roles.is_email(person := known.person(who)):
+        raise Error(
+            f"{who} is not an email, a recorded login, a group or `everyone`",
+            "Groups are made with `skillsync access group add NAME EMAIL...`.",
+        )
+    return person
+
+
+def _email(text: str) -> str:
+    if not roles.is_email(text):
+        raise UsageError(f"{text!r} is not an email address", "People are named by their email.")
+    return text.lower()
+
+
+def _check_matchable(identities: Sequence[str]) -> None:
+    for identity in identities:
+        if roles.matches_nobody(identity):
+            raise Error(
+                f"{identity} matches nobody, because it is not one person's email or login",
+                roles.NAME_PEOPLE,
+            )
+
+
+def _warn_of_folder(registry: Registry, folder: str) -> None:
+    """Warn of a grant that covers nothing. It is allowed, since its skills may be yet to come."""
+    if not folder or registry.tip is None:
+        return
+    above = ("", *paths.parents(folder))
+    if skill := next((one for one in map(registry.index.at, above) if one), None):
+        events.warn(
+            f"{folder}/ is inside the skill {skill.location or skill.name}, and roles apply to "
+            "whole skills, so this grant has no effect"
+        )
+        return
+    node = registry.objects.node(registry.objects.commit(registry.tip).tree, folder)
+    if node is None or node.kind != "folder":
+        known = {one for place in registry.index.places_under("") for one in paths.parents(place)}
+        guess = words.did_you_mean(folder, known)
+        events.warn(
+            f"{registry.name} has no folder {folder}/ yet, so this grant covers no skill. "
+            f"{guess}".rstrip()
+        )
+
+
+def _set_grant(context: RegistryAccess, grant: Grant) -> None:
+    positions = _positions(context.known, grant.who, grant.folder)
+    if not positions:
+        entry = {"who": grant.who, "role": str(grant.role), "folder": grant.folder or "."}
+        _append(context.document, "grants", entry)
+        return
+    context.document["grants"][positions[0]]["role"] = str(grant.role)
+    for position in reversed(positions[1:]):
+        _remove(context.document["grants"], position)
+
+
+def _drop_grants(context: RegistryAccess, who: str, folder: str | None) -> int:
+    positions = _positions(context.known, who, folder)
+    for position in reversed(positions):
+        _remove(context.document["grants"], position)
+    return len(positions)
+
+
+def _positions(known: Roles, who: str, folder: str | None) -> list[int]:
+    return [
+        position
+        for position, one in enumerate(known.grants)
+        if one.who == who and folder in (None, one.folder)
+    ]
+
+
+def _remove(parent: Any, key: str | int) -> None:
+    """To tomlkit, the comments above the next table are part of this one, so it is only emptied."""
+    table = parent[key]
+    if not isinstance(table, Table) or table.is_super_table():
+        del parent[key]
+        return
+    for name in list(table):
+        del table[name]
+    table.comment(_GONE)
+
+
+def _render(document: Any) -> str:
+    return re.sub(rf"(?m)^.*# {_GONE}\n?", "", tomlkit.dumps(document))
+
+
+def _append(document: Any, key: str, entry: dict[str, str]) -> None:
+    if key not in document:
+        document[key] = tomlkit.aot()
+    document[key].append(entry)
+
+
+def _update(
+    table: Any, key: str, names: Sequence[str], remove: bool, plain: Callable[[str], str]
+) -> None:
+    """In place, for the sake of the list's comments. `plain` gives the form that is compared."""
+    for name in names:
+        found = [at for at, one in enumerate(table.get(key, [])) if plain(one) == plain(name)]
+        if remove:
+            for position in reversed(found):
+                del table[key][position]
+        elif key not in table:
+            table[key] = [name]
+        elif not found:
+            table[key].append(name)

@@ -1,0 +1,1 @@
+"""Publishing, reverting, unpublishing and yanking skills."""

@@ -1,0 +1,205 @@
+"""The one rule that a publish drops nothing that its author has not seen.
+
+A folder's base is the revision that it started from. With the newest as its base it is published,
+and with an older one refused. With no known base, it may undo only its author's own work.
+"""
+
+from functools import cache
+from pathlib import Path
+
+from skillsync.git import work_tree
+from skillsync.git.folder_history import FolderHistory
+from skillsync.git.work_tree import WorkTree
+from skillsync.registry.publish import labels
+from skillsync.registry.publish.drafts import Draft
+from skillsync.registry.publish.receipts import Receipt, Receipts
+from skillsync.registry.publish.types import Overtaken, PublishOptions
+from skillsync.registry.read import which
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.registry.roles import roles
+from skillsync.registry.write import destination, line_changes, restoring
+from skillsync.skill import folder, lfs_pointers, package, paths, tree
+from skillsync.skill.package import Package
+from skillsync.support import events
+from skillsync.support.errors import BadSkill
+
+_COMPARED_STATES = 200
+_UNSHALLOW = (
+    "This checkout is shallow, so its history cannot show that; run `git fetch --unshallow`, or in "
+    "CI check out with `fetch-depth: 0`."
+)
+
+
+class Bases:
+    def __init__(
+        self, registry: Registry, receipts: Receipts, options: PublishOptions, author: str
+    ) -> None:
+        self._registry = registry
+        self._receipts = receipts
+        self._options = options
+        self._author = author
+        # A publish that loses a race is decided again, and must not repeat a question.
+        self._agrees = cache(events.agrees)
+        self._find_checkout = work_tree.finder()
+
+    def receipt(self, draft: Draft, published: Revision) -> Receipt:
+        """Return what to remember of a publish, as the base of the folder's next one."""
+        checkout = self._checkout(draft)
+        head = checkout.head if checkout else None
+        return Receipt(published.name, published.tree or "", draft.marker, head)
+
+    def check(self, draft: Draft, current: Revision, *, proposing: bool) -> None:
+        """Raise Overtaken if `draft` may not take the place of `current`."""
+        if self._options.replace and self._was_seen(current):
+            return
+        self._check_not_yanked(draft, current)
+        base = self._base(draft, current)
+        if base is None or self._since(base, current):
+            base = self._committed_base(draft, current) or base
+        if base is None:
+            if not proposing:
+                self._check_without_base(draft, current)
+        elif later := self._since(base, current):
+            place = draft.candidate.folder
+            raise self._refusal(
+                f"{later.author} has published {draft.name} {later.label} since the revision "
+                f"that {place} started from",
+                draft,
+                current,
+            )
+
+    def _was_seen(self, current: Revision) -> bool:
+        seen = self._options.seen
+        return seen is None or current.position <= (self._registry.index.position(seen) or 0)
+
+    def _base(self, draft: Draft, current: Revision) -> str | None:
+        """Return the tree that the folder is stated or recorded to have started from."""
+        if self._options.base:
+            return which.exactly(self._registry, current, self._options.base).revision.tree
+        merged = self._last_merged(draft, current)
+        if merged and not self._since(merged, current):
+            return merged
+        last, checkout = self._last_publish(draft), self._checkout(draft)
+        if last and last.head and checkout and not checkout.continues(last.head):
+            last = None  # another branch, or an older commit, has been checked out since
+        # The later of the folder's last publish and its last install is what it started from.
+        if last is None or last.marker != draft.marker:
+            if draft.installed and destination.is_origin(self._registry, draft.installed):
+                return draft.installed.tree
+            if any(one.tree == draft.downloaded for one in self._published(current)):
+                return draft.downloaded
+        return merged or (last.tree if last else None)
+
+    def _last_merged(self, draft: Draft, current: Revision) -> str | None:
+        """The tree of the folder's latest proposal that has become a revision."""
+        for proposed, tip in self._receipts.proposed(draft.candidate.folder):
+            since = self._registry.index.position(tip) or 0
+            if any(r.tree == proposed and r.position > since for r in self._published(current)):
+                return proposed
+        return None
+
+    def _since(self, base: str, current: Revision) -> Revision | None:
+        return restoring.work_since(self._registry, current, base)
+
+    def _last_publish(self, draft: Draft) -> Receipt | None:
+        return self._receipts.last(draft.candidate.folder, draft.name)
+
+    def _checkout(self, draft: Draft) -> WorkTree | None:
+        place = draft.candidate.folder.resolve()
+        return None if self._options.temporary else self._find_checkout(place)
+
+    def _committed_base(self, draft: Draft, current: Revision) -> str | None:
+        """Return the latest of the registry's trees that occurs in the folder's own Git history."""
+        checkout, place = self._checkout(draft), draft.candidate.folder.resolve()
+        if checkout is None or self._options.base:
+            return None
+        if (checkout.relative(place), current.tree) in checkout.recent_trees:  # one look serves all
+            return current.tree
+        history, published = FolderHistory(checkout, place), self._published(current)
+        newest = [one for one in published if not self._registry.yank_of(one)][:1]
+        for revision in (current, *newest):
+            if revision.tree in history.trees or self._was_committed(draft, revision, history):
+                return revision.tree
+        older = (one.tree for one in published if one.tree in history.trees)
+        if self._last_publish(draft):  # its commit may only have been amended since
+            older = (tree for tree in older if tree == draft.tree)
+        return next(older, None)
+
+    def _was_committed(self, draft: Draft, revision: Revision, history: FolderHistory) -> bool:
+        """Whether publishing some committed state of the folder would have given `revision`."""
+        if not history.trees:
+            return False
+        try:
+            published = self._comparable(tree.load(self._registry.objects, revision.tree or ""))
+        except BadSkill:
+            return False
+        left_out = [path.rstrip("/") for path in draft.left_out]
+        for files in filter(package.skill_file, history.packages(_COMPARED_STATES)):
+            committed = {
+                path: fingerprint
+                for path, fingerprint in self._comparable(files).items()
+                if path in published or not any(paths.within(path, one) for one in left_out)
+            }
+            if committed == published:
+                return True
+        return False
+
+    def _comparable(self, files: Package) -> package.Listing:
+        mended = folder.mend(files)[0]
+        return lfs_pointers.real_listing(
+            labels.unlabelled(mended) if self._options.bump else mended
+        )
+
+    def _check_without_base(self, draft: Draft, current: Revision) -> None:
+        work = [one for one in self._published(current) if restoring.is_work(self._registry, one)]
+        known = roles.read(self._registry.policy().table)
+        me = known.person(self._author)
+        others = {revision.id for revision in work if known.person(revision.author or "") != me}
+        if not others:
+            return
+        undone = line_changes.undone(self._registry.objects, work, draft.tree)
+        theirs = work[0] if work[0].id in others else None
+        theirs = theirs or next((revision for revision in undone if revision.id in others), None)
+        if theirs is None:
+            return
+        # A revision from another folder may be hidden from whoever uploads through a server.
+        named = theirs is current or theirs.path in current.locations
+        whose = f"{theirs.label} by {theirs.author}" if named else "as someone else wrote it"
+        refusal = self._refusal(
+            f"this replaces {draft.name} {whose}, and nothing shows that "
+            f"{draft.candidate.folder} started from it",
+            draft,
+            current,
+        )
+        if (checkout := self._checkout(draft)) and checkout.is_shallow:
+            refusal.hint = f"{_UNSHALLOW} {refusal.hint}"
+        refusal.hint += " With --propose, someone else reviews it first."
+        if not self._agrees(f"{refusal.message[0].upper()}{refusal.message[1:]}. Replace it?"):
+            raise refusal
+
+    def _check_not_yanked(self, draft: Draft, current: Revision) -> None:
+        """Refuse to deliver a yanked change again. A draft that has altered it is its fix."""
+        yanks = self._registry.known.yanks
+        if found := restoring.yanked_in(self._registry, current, draft.tree, yanks):
+            raise Overtaken(
+                f"{draft.name} would again hold all that {found.label} changed, and "
+                + yanks[found.name, found.tree].explain(found.label),
+                f"Take out what `skillsync diff {draft.name}@{found.label}` shows, or pass "
+                "--replace.",
+            )
+
+    def _published(self, current: Revision) -> list[Revision]:
+        return [revision for revision in self._registry.history(current) if revision.tree]
+
+    def _refusal(self, cause: str, draft: Draft, current: Revision) -> Overtaken:
+        effect = line_changes.describe(self._registry.objects, current.tree, draft.tree)
+        return Overtaken(
+            f"{cause}; publishing would {effect}",
+            f"See `skillsync diff {draft.name} {_as_argument(draft.candidate.folder)}`, bring "
+            f"their changes in and pass --base {current.label}; or pass --replace.",
+        )
+
+
+def _as_argument(place: Path) -> str:
+    return str(place) if place.is_absolute() else f"./{place}"

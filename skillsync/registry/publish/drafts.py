@@ -1,0 +1,224 @@
+"""Reading and validating the folders that are to be published."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from skillsync.git.objects import Objects
+from skillsync.registry.publish import selection
+from skillsync.registry.publish.selection import Selector
+from skillsync.registry.revision import Revision
+from skillsync.skill import folder, lfs_pointers, marker, package, paths, stamp, tree
+from skillsync.skill.checks import validation
+from skillsync.skill.metadata import declared, summary
+from skillsync.skill.metadata.traits import Traits
+from skillsync.skill.package import Package
+from skillsync.skill.pin import Pin
+from skillsync.skill.tree import Node
+from skillsync.support import events, words
+from skillsync.support.errors import BadSkill, Error
+
+_MEND = "Mend that and publish again; `skillsync validate` checks without publishing."
+
+
+class LocalFolder(NamedTuple):
+    folder: Path
+    named: bool
+    """Named by the user, not found in a folder of many. Its refusal stops the whole publish."""
+
+
+class Draft(NamedTuple):
+    candidate: LocalFolder
+    name: str
+    tree: str
+    sha256: str
+    description: str
+    version: str | None
+    installed: Pin | None
+    downloaded: str | None
+    """The tree that the folder was downloaded at."""
+    unconfirmed: list[str]
+    """New files in an installed copy, for which the author has yet to give consent."""
+    left_out: list[str]
+    mended: list[str]
+    traits: Traits
+
+    def as_revision(self, place: str, number: int, author: str) -> Revision:
+        facts = (self.name, place, self.tree, self.description, self.version)
+        return Revision(*facts, number=number, authors=(author,), traits=self.traits)
+
+    def with_files(self, objects: Objects, files: Package) -> "Draft":
+        """Return this draft with other content, which is written to `objects`."""
+        return self._replace(
+            tree=objects.write_package(files),
+            sha256=_digest(files),
+            version=summary.read(files[paths.SKILL_FILE].data, self.name).version,
+            traits=declared.every_trait(files),
+        )
+
+    @property
+    def marker(self) -> str | None:
+        """Changes whenever the folder is installed or downloaded afresh."""
+        if self.installed:
+            return self.installed.commit or self.installed.tree
+        return self.downloaded
+
+
+def candidates(starts: Iterable[Path]) -> list[LocalFolder]:
+    """Find the skills to publish. A managed copy counts only where it is named by itself."""
+    found: dict[Path, LocalFolder] = {}
+    managed = []
+    for start in starts:
+        folders = folder.discover(start)
+        if not folders:
+            raise Error(f"there is no SKILL.md in or under {start}", "Run `skillsync new NAME`.")
+        for path in folders:
+            named = path in (start, start.parent)
+            if not named and _is_managed(path):
+                managed.append(path.name)
+            else:
+                found.setdefault(path.resolve(), LocalFolder(path, named))
+    if managed:
+        events.note(
+            f"Skipped {words.some(managed)}, which skillsync installed; "
+            "`skillsync publish NAME` publishes an edit of one"
+        )
+    return list(found.values())
+
+
+def read(
+    found: list[LocalFolder],
+    objects: Objects,
+    selector: Selector,
+    skipped: list[Error],
+    keep: Collection[str] = (),
+) -> list[Draft]:
+    """One draft a name, with its content written to `objects`."""
+    by_name: dict[str, list[Draft]] = {}
+    for candidate in events.track("Reading skills", found):
+        try:
+            draft = _draft(candidate, objects, selector, keep)
+            by_name.setdefault(draft.name, []).append(draft)
+        except BadSkill as error:
+            refuse(candidate, error, skipped)
+    return list(_one_a_name(by_name, skipped))
+
+
+def settle(
+    draft: Draft, objects: Objects, selector: Selector, last: Revision | None, sent: str | None
+) -> Draft:
+    """Finish choosing a draft's files, now that its `last` revision is known.
+
+    `sent` is the tree that this folder last published. What the last revision holds is never left
+    out, but a private file that only shares a path with it is new. Raises NewFiles without consent.
+    """
+    has_choice = last and (draft.left_out or draft.tree != last.tree)
+    published = _leaves(objects, last.tree if last and has_choice else None)
+    _check_environment_files(draft, objects, published)
+    left_out = {path.rstrip("/") for path in draft.left_out}
+    let_in = [path for path in published if left_out.intersection([path, *paths.parents(path)])]
+    if let_in:
+        draft = _draft(draft.candidate, objects, selector, published)
+    if named := [path for path in draft.left_out if path not in (paths.MARKER, paths.STAMP)]:
+        missed = selection.worth_naming(named)
+        listed = [*missed, *(path for path in named if path not in missed)]
+        events.note(f"{draft.name}: left out {words.some(listed, max(len(missed), 8))}")
+    if doubtful := {*draft.unconfirmed, *(let_in if sent else ())}:
+        mine = _leaves(objects, draft.tree)
+        new = sorted(doubtful.intersection(mine).difference(_leaves(objects, sent)))
+        differing = [path for path in new if mine[path] != published.get(path)]
+        selection.confirm_new_files(draft.candidate.folder, differing)
+    return draft
+
+
+def refuse(candidate: LocalFolder, error: Error, skipped: list[Error]) -> None:
+    if candidate.named:
+        raise error
+    skipped.append(error)
+
+
+def _is_managed(place: Path) -> bool:
+    try:
+        installed = marker.read(place, place.resolve().name)
+    except Error:  # reading it as a draft names the damage
+        return False
+    return installed is not None or (place / paths.SETUP_RECEIPT).exists()
+
+
+def _leaves(objects: Objects, handle: str | None) -> dict[str, Node]:
+    """Return a tree's files, or none for one that is gone or past the limits."""
+    with suppress(BadSkill):
+        return objects.leaves(handle) if handle and objects.has(handle) else {}
+    return {}
+
+
+def _check_environment_files(draft: Draft, objects: Objects, published: dict[str, Node]) -> None:
+    """Refuse a `.env` that came with the skill and has been filled in since."""
+    for path, node in published.items():
+        local = draft.candidate.folder / path
+        is_private = paths.is_environment_file(local.name) and local.is_file()
+        if is_private and local.read_bytes() != objects.read(node.handle):
+            raise BadSkill(
+                f"{path} of {draft.name} differs from the published one, and may hold secrets",
+                f"Put back what `skillsync show {draft.name} --file {path}` prints, or move the "
+                "file away to remove it from the skill.",
+            )
+
+
+def _draft(
+    candidate: LocalFolder, objects: Objects, selector: Selector, keep: Collection[str]
+) -> Draft:
+    report, skill = validation.check(candidate.folder, lambda place: selector.read(place, keep))
+    if skill is None or report.errors:
+        raise BadSkill("; ".join(str(error).rstrip(".") for error in report.errors), _MEND)
+    about = skill.summary
+    files, mended = skill.mended()
+    for finding in report.findings:
+        if not finding.mended_by_publish:
+            events.warn(str(finding))
+    for mend in mended:
+        events.note(f"{about.name}: {mend} in the published copy, or some agents would miss it")
+    installed = selection.read_marker(candidate.folder)
+    try:
+        downloaded = stamp.read_tree(candidate.folder, about.name)
+    except Error as error:
+        raise BadSkill(error.message, error.hint) from None
+    return Draft(
+        candidate,
+        about.name,
+        objects.write_package(files),
+        _digest(files),
+        about.description,
+        about.version,
+        installed.pin if installed and installed.pin.name == about.name else None,
+        downloaded,
+        selector.unconfirmed(skill),
+        skill.left_out,
+        mended,
+        declared.every_trait(files),
+    )
+
+
+def same_content(draft: Draft, objects: Objects, other_tree: str) -> bool:
+    """Trees can differ and install alike, since a symlink or a pointer becomes a real file."""
+    if draft.tree == other_tree:
+        return True
+    try:
+        return _digest(tree.load(objects, other_tree)) == draft.sha256
+    except BadSkill:
+        return False
+
+
+def _digest(files: Package) -> str:
+    return package.digest(lfs_pointers.real_listing(files))
+
+
+def _one_a_name(by_name: dict[str, list[Draft]], skipped: list[Error]) -> Iterator[Draft]:
+    for name, group in sorted(by_name.items()):
+        if len({draft.tree for draft in group}) == 1:
+            yield group[0]
+            continue
+        where = " and ".join(str(draft.candidate.folder) for draft in group)
+        error = Error(f"different skills are named {name}: {where}", "Rename or leave out one.")
+        refuse(max((draft.candidate for draft in group), key=lambda c: c.named), error, skipped)

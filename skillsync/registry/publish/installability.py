@@ -1,0 +1,39 @@
+"""Whether revisions about to be published will install and run. Plain skills skip all this."""
+
+from collections.abc import Iterator, Sequence
+
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill import tree
+from skillsync.skill.metadata.traits import CONTRACT_FILE
+from skillsync.support.errors import CacheDamaged, Error
+
+
+def objections(
+    registry: Registry, changes: Sequence[tuple[Revision, Revision | None]]
+) -> Iterator[tuple[str, Error]]:
+    """By name. Each change is the new revision, and the one that it replaces."""
+    objects = registry.objects
+
+    def has_contract(revision: Revision | None) -> bool:
+        return bool(revision and revision.tree and objects.node(revision.tree, CONTRACT_FILE))
+
+    asking = [pair for pair in changes if pair[0].traits.requires or any(map(has_contract, pair))]
+    if not asking:
+        return
+    from skillsync.registry.publish import contracts
+    from skillsync.registry.solver.installable import Arrivals
+
+    arrivals = Arrivals(registry, [new for new, _ in changes])
+    for new, old in asking:
+        try:
+            needed = arrivals.closure(new.name)
+            if has_contract(new) or has_contract(old):
+                contracts.check(
+                    *(registry, tree.load(objects, new.tree or ""), new.version, old),
+                    lambda name, needed=needed: tree.load(objects, needed[name].tree or ""),  # type: ignore[misc]
+                )
+        except CacheDamaged:
+            raise
+        except Error as error:
+            yield new.name, error

@@ -1,0 +1,102 @@
+"""Where in a registry a published skill goes."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from skillsync.registry.read import tree_skills
+from skillsync.registry.read.registry import Ambiguous, Registry, ambiguous, in_folder
+from skillsync.registry.revision import Revision
+from skillsync.skill import limits, names, paths
+from skillsync.support import words
+from skillsync.support.errors import BadSkill, Error, UsageError
+
+DEFAULT_FOLDER = "skills"
+_ELSEWHERE = "Choose another place with --folder, or another name."
+
+
+def clean_folder(written: str) -> str:
+    """`--folder` as a path from the registry's root, which `.` names."""
+    parts = [part for part in written.split("/") if part not in ("", ".")]
+    try:
+        if written.startswith("/") or len(parts) >= limits.DEPTH:
+            raise BadSkill("it must be a short path from the registry's root")
+        for part in parts:
+            paths.check_folder("", [part])
+    except BadSkill as error:
+        raise UsageError(
+            f"--folder {written!r} cannot be used: {error.message}", "Try one like `platform`."
+        ) from None
+    return "/".join(parts)
+
+
+def chosen_folder(written: str | None) -> str | None:
+    """Return `--folder` as a clean path, or None if it was not given."""
+    return None if written is None else clean_folder(written)
+
+
+def holder(registry: Registry, name: str, folder: str | None) -> Revision | None:
+    """The current skill that a publish of `name` replaces."""
+    held = registry.skills(name)
+    fitting = in_folder(held, folder) if folder else held
+    if held and not fitting:
+        raise Error(
+            f"a skill named {name} is already at {registry.name}:{held[0].location or '.'}",
+            "Leave out --folder to publish a new revision of it, or give yours another name.",
+        )
+    if len(fitting) > 1:
+        error = ambiguous(name, [(registry, skill) for skill in fitting])
+        raise Ambiguous(error.message, "Say which with --folder.")
+    return fitting[0] if fitting else None
+
+
+def new_place(registry: Registry, name: str, folder: str | None) -> str:
+    """A skill that was unpublished returns to where it was, if that is still free."""
+    if folder is None:
+        for gone in registry.unpublished(name)[:1]:
+            with suppress(Error):
+                check_free(registry, gone.path)
+                return gone.path
+        folder = registry.source.folder or DEFAULT_FOLDER
+    elif not paths.within(folder, registry.source.folder):
+        folder = paths.join(registry.source.folder, folder).rstrip("/")
+    return paths.join(folder, name)
+
+
+def check_name(registry: Registry, name: str, tree: str, places: Iterable[str]) -> None:
+    """A SKILL.md without a `name` takes its folder's, and would become another skill there."""
+    for place in places:
+        if names.normalize(paths.base(place)) == name:
+            continue
+        there = tree_skills.read(registry.objects, tree, place, registry.source.name)
+        if there and there.name != name:
+            raise Error(
+                f"{name} has no `name`, so at {place or '.'} it would be called {there.name}",
+                f"Add `name: {name}` to its SKILL.md and publish that.",
+            )
+
+
+def check_free(registry: Registry, path: str) -> None:
+    """Refuse a place inside a skill, around one, or on top of anything else."""
+    for above in ("", *paths.parents(path)):
+        if outer := registry.index.at(above):
+            raise Error(f"{path} is inside the skill {registry.describe(outer)}", _ELSEWHERE)
+    if other := registry.index.at(path):
+        raise Error(f"{path} holds a different skill, {other.name}", _ELSEWHERE)
+    if inner := registry.index.places_under(path):
+        raise Error(f"{path} is around other skills: {words.some(inner)}", _ELSEWHERE)
+    if registry.tip is None:
+        return
+    tree = registry.objects.commit(registry.tip).tree
+    if not path and registry.objects.children(tree):
+        raise Error(f"the root of {registry.name} holds files that are not a skill", _ELSEWHERE)
+    for step in (*paths.parents(path), path):
+        name = paths.base(step)
+        spelled = registry.objects.folded_names(tree).get(paths.fold(name))
+        if spelled is None:
+            return
+        node = registry.objects.node(tree, name)
+        if node is None:
+            raise Error(f"{step} differs only by case or Unicode form from {spelled}", _ELSEWHERE)
+        if step == path or node.kind != "folder":
+            raise Error(f"{step} already holds something that is not a skill", _ELSEWHERE)
+        tree = node.handle

@@ -1,0 +1,283 @@
+"""Publishing folders as new revisions, in one commit."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache as remembered
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
+
+from skillsync.git import commits
+from skillsync.git.failures import PushInDoubt
+from skillsync.git.forge import Review
+from skillsync.registry import cache
+from skillsync.registry.publish import (
+    drafts,
+    installability,
+    labels,
+    lfs_publishing,
+    placement,
+    replay,
+)
+from skillsync.registry.publish.bases import Bases
+from skillsync.registry.publish.drafts import Draft
+from skillsync.registry.publish.receipts import PublishRequest, Receipts
+from skillsync.registry.publish.selection import Selector
+from skillsync.registry.publish.types import (
+    Action,
+    Overtaken,
+    PublishOptions,
+    PublishOutcome,
+    PublishResult,
+)
+from skillsync.registry.read.pool import Pool
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.registry.write import destination, writer
+from skillsync.registry.write.writer import Change, Mode, Written
+from skillsync.skill import folder, paths, tree
+from skillsync.support import events, words
+from skillsync.support.errors import CacheDamaged, Error, UsageError
+
+
+@cache.self_mending
+def publish(
+    folders: Sequence[Path], options: PublishOptions, pool: Pool | None = None
+) -> PublishResult:
+    candidates = drafts.candidates(folders)
+    if options.base and len(candidates) > 1:
+        raise UsageError("--base names a revision of one skill", "Publish that skill on its own.")
+    if options.request_id == "":
+        raise UsageError("--request-id is empty", "Give an id, or leave the option out.")
+    author = commits.identity()
+    registry = destination.choose(pool or Pool(), options.to, [c.folder for c in candidates])
+    skipped: list[Error] = []
+    selector = Selector(options.include, options.exclude, temporary=options.temporary)
+    read = drafts.read(candidates, registry.objects, selector, skipped, options.keep)
+    if read:
+        destination.prepare(registry, dry_run=options.dry_run)
+    ready, receipts = [], Receipts(registry)
+    for draft in read:
+        try:
+            last = placement.holder(registry, draft.name, placement.chosen_folder(options.folder))
+            receipt = receipts.last(draft.candidate.folder, draft.name)
+            sent = receipt.tree if receipt else None
+            ready.append(drafts.settle(draft, registry.objects, selector, last, sent))
+        except (CacheDamaged, UsageError):
+            raise
+        except Error as error:
+            drafts.refuse(draft.candidate, error, skipped)
+    publication = _Publication(registry, ready, options, author)
+    outcomes = publication.run()
+    return PublishResult(registry, outcomes, skipped + publication.refused, publication.review)
+
+
+class _Decision(NamedTuple):
+    draft: Draft
+    current: Revision | None
+    places: tuple[str, ...]
+    """Empty when the content is unchanged."""
+    large_files: Mapping[str, bytes] = MappingProxyType({})
+
+
+class _Publication:
+    def __init__(
+        self, registry: Registry, ready: list[Draft], options: PublishOptions, author: str
+    ) -> None:
+        self.refused: list[Error] = []
+        self.review: Review | None = None
+        self._registry = registry
+        self._drafts = ready
+        self._options = options
+        self._author = author
+        self._folder = placement.chosen_folder(options.folder)
+        self._receipts = Receipts(registry)
+        self._bases = Bases(registry, self._receipts, options, author)
+        self._request = replay.request(registry, ready, options, author)
+        self._answered: tuple[str, bool] | None = None
+        self._decisions: list[_Decision] = []
+        self._expected: dict[str, Revision] = {}
+        self._mode = Mode(options.dry_run, options.propose)
+        self._remembers = not (options.temporary or options.dry_run)
+        self._agrees = remembered(events.agrees)
+
+    def run(self) -> list[PublishOutcome]:
+        try:
+            written = writer.commit(self._registry, self._prepare, self._mode)
+        except PushInDoubt:
+            self._remember_pending()
+            raise
+        self.review = written.review
+        if self._answered:
+            return self._replay(*self._answered)
+        outcomes = [self._outcome(decision, written) for decision in self._decisions]
+        done = [(d.draft, o.revision) for d, o in zip(self._decisions, outcomes, strict=True)]
+        self._relabel(done)
+        try:
+            self._remember_all(done, written)
+        except (Error, OSError) as error:  # the publish itself stands
+            events.warn(f"could not record what each folder's next publish starts from: {error}")
+        return [outcome.as_proposed() for outcome in outcomes] if self.review else outcomes
+
+    def _remember_all(self, done: list[tuple[Draft, Revision]], written: Written) -> None:
+        if written.review is None:
+            self._remember(done, None if written.commit else self._request)
+            return
+        waiting = {d.draft.candidate.folder for d in self._decisions if d.places}
+        self._remember([one for one in done if one[0].candidate.folder not in waiting], None)
+        self._remember_pending()
+
+    def _remember_pending(self) -> None:
+        """Record what was sent, which is its folder's base once it shows as a revision."""
+        if self._remembers:
+            sent = {d.draft.candidate.folder: d.draft.tree for d in self._decisions if d.places}
+            self._receipts.save_proposed(sent)
+
+    def _relabel(self, done: list[tuple[Draft, Revision]]) -> None:
+        for draft, revision in done if self._options.bump else ():
+            events.note(f"{draft.name}: version {revision.version}")
+            if self._remembers:
+                labels.write_back(draft.candidate.folder, revision)
+
+    def _remember(self, done: list[tuple[Draft, Revision]], idle: PublishRequest | None) -> None:
+        if done and self._remembers:
+            published = {
+                draft.candidate.folder: self._bases.receipt(draft, revision)
+                for draft, revision in done
+            }
+            self._receipts.save(published, idle)
+
+    def _prepare(self) -> Change | None:
+        self._answered = self._receipts.answered(self._request) if self._request else None
+        self._decisions, self.refused = [], []
+        if self._answered:
+            return None
+        for draft in self._drafts:
+            try:
+                self._decisions.append(self._decide(draft))
+            except CacheDamaged:
+                raise
+            except Error as error:
+                drafts.refuse(draft.candidate, error, self.refused)
+        changed = self._fit_changes()
+        if not changed:
+            return None
+        for decision in changed:
+            labels.warn_if_reused(self._registry, decision.draft, decision.current)
+        names = [decision.draft.name for decision in changed]
+        what = words.some(names) if len(names) <= 3 else words.count(len(names), "skill")
+        message = writer.message(self._options.message, f"Publish {what}")
+        trailer = f"\n{self._request.trailer}\n" if self._request else ""
+        trees = {place: d.draft.tree for d in changed for place in d.places}
+        large = {path: data for d in changed for path, data in d.large_files.items()}
+        return Change(trees, message + trailer, large_files=large)
+
+    def _fit_changes(self) -> list[_Decision]:
+        """Leaving one skill out can leave another without its dependency, so this repeats."""
+        while True:
+            changed = {d.draft.name: d for d in self._decisions if d.places}
+            self._expected = {name: self._expect(decision) for name, decision in changed.items()}
+            pairs = [(self._expected[name], one.current) for name, one in changed.items()]
+            unfit = dict(installability.objections(self._registry, pairs))
+            if not unfit:
+                return list(changed.values())
+            for name, error in unfit.items():
+                drafts.refuse(changed[name].draft.candidate, error, self.refused)
+                self._decisions.remove(changed[name])
+
+    def _expect(self, decision: _Decision) -> Revision:
+        draft, current, places, _ = decision
+        last = current or next(iter(self._registry.unpublished(draft.name)), None)
+        return draft.as_revision(places[0], self._registry.next_number(last), self._author)
+
+    def _decide(self, draft: Draft) -> _Decision:
+        registry = self._registry
+        current = placement.holder(registry, draft.name, self._folder)
+        is_partial = self._options.is_partial
+        if current and is_partial and is_partial(registry, current):
+            draft = self._laid_over(draft, current)
+        if self._options.bump:
+            draft = labels.bumped(registry, draft, current, self._options.bump)
+        if current is None:
+            return self._decide_new(draft)
+        if self._options.new:
+            raise Error(
+                f"the name {draft.name} is taken, by {current.label} of {current.author}",
+                "Choose another name, or pass --replace to publish over it.",
+            )
+        draft, large = lfs_publishing.with_pointers(registry, draft, current.locations, current)
+        if yank := registry.known.yanks.get((draft.name, draft.tree)):
+            raise Error(yank.explain("with this content"), "Change it, or undo the yank first.")
+        if drafts.same_content(draft, registry.objects, current.tree or ""):
+            return _Decision(draft, current, ())
+        try:
+            self._bases.check(draft, current, proposing=writer.is_proposal(registry, self._mode))
+        except Overtaken:  # merging would not help someone who lacks the role
+            trees = dict.fromkeys(current.locations, draft.tree)
+            writer.check_allowed(registry, Change(trees, ""), self._mode)
+            raise
+        placement.check_name(registry, draft.name, draft.tree, current.locations)
+        return _Decision(draft, current, current.locations, large)
+
+    def _decide_new(self, draft: Draft) -> _Decision:
+        registry = self._registry
+        self._check_meant_to_share(draft)
+        if gone := registry.unpublished(draft.name):
+            events.warn(f"this brings back {draft.name}, which {gone[0].author} unpublished")
+        elif self._options.base:
+            raise Error(
+                f"{registry.name} has no skill {draft.name}, so no {self._options.base} of it",
+                "Check the name and the registry, or leave out --base for a new skill.",
+            )
+        place = placement.new_place(registry, draft.name, self._folder)
+        placement.check_free(registry, place)
+        placement.check_name(registry, draft.name, draft.tree, [place])
+        draft, large = lfs_publishing.with_pointers(registry, draft, [place], None)
+        return _Decision(draft, None, (place,), large)
+
+    def _check_meant_to_share(self, draft: Draft) -> None:
+        """Refuse to send one of the user's personal skills to others without their word."""
+        name, place = self._registry.name, draft.candidate.folder
+        if self._options.to or self._options.temporary or name == destination.PERSONAL:
+            return
+        if destination.is_in_agents_folder(place) and not self._agrees(
+            f"{draft.name} is one of your personal skills. Share it with everyone in {name}?"
+        ):
+            raise Error(
+                f"{place} lies among your personal skills, so it was not sent to {name}",
+                f"Pass --to {name} to share it, or --to {destination.PERSONAL} to keep it yours.",
+            )
+
+    def _laid_over(self, draft: Draft, current: Revision) -> Draft:
+        """Return `draft` with the published files that it neither replaces nor removes."""
+        objects = self._registry.objects
+        published = folder.mend(tree.load(objects, current.tree or ""))[0]
+        kept = {path: file for path, file in published.items() if path not in self._options.remove}
+        sent = tree.load(objects, draft.tree)
+        paths.check_all(kept | sent)
+        return draft.with_files(objects, kept | sent)
+
+    def _outcome(self, decision: _Decision, written: Written) -> PublishOutcome:
+        draft, current, places, _ = decision
+        action: Action = "unchanged" if not places else "updated" if current else "created"
+        if not places and current:
+            revision = current
+        else:
+            revision = replay.as_made(self._registry, self._expected[draft.name], written)
+        return PublishOutcome(action, revision, False, draft.left_out, draft.mended)
+
+    def _replay(self, commit: str, made: bool) -> list[PublishOutcome]:
+        registry, outcomes, unrecorded = self._registry, [], []
+        for draft in self._drafts:
+            first = replay.outcome(registry, draft, commit, made=made)
+            if first is None:
+                cause = f"{draft.name} was refused the first time that this --request-id was used"
+                self.refused.append(Error(cause, "Use a new id to try it again."))
+                continue
+            outcomes.append(first)
+            # The first attempt may have died after its push, or have run on another machine.
+            is_current = any(skill.id == first.revision.id for skill in registry.skills(draft.name))
+            if is_current or not self._receipts.last(draft.candidate.folder, draft.name):
+                unrecorded.append((draft, first.revision))
+        self._relabel(unrecorded)
+        self._remember(unrecorded, None)
+        return outcomes

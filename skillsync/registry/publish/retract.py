@@ -1,0 +1,98 @@
+"""Taking a publish back: reverting to old content, and unpublishing. History only grows."""
+
+from skillsync.git import commits
+from skillsync.git.source import Source
+from skillsync.registry import cache
+from skillsync.registry.publish import placement, replay
+from skillsync.registry.publish.types import PublishOutcome, PublishResult
+from skillsync.registry.read import which
+from skillsync.registry.read.pool import Pool
+from skillsync.registry.solver import installable
+from skillsync.registry.write import writer
+from skillsync.registry.write.writer import Change, Mode
+from skillsync.skill.reference import Reference
+from skillsync.support import events
+from skillsync.support.errors import CacheDamaged, Error, NotFound, UsageError
+
+
+@cache.self_mending
+def revert(reference: Reference, message: str | None, mode: Mode) -> PublishResult:
+    if reference.which is None:
+        raise UsageError(
+            f"say which revision of {reference.name} to bring back",
+            f"For example {reference.name}@r1; `skillsync log {reference.name}` lists them.",
+        )
+    author, pool = commits.identity(), Pool(reviving=True)
+    registry = pool.find(reference, writable(pool, reference)).registry
+    outcomes: list[PublishOutcome] = []
+
+    def prepare() -> Change | None:
+        last = pool.find(reference, registry.source).revision
+        old = which.choose(registry, last, reference.which).revision
+        registry.package(old)
+        if last.tree == old.tree:
+            outcomes[:] = [PublishOutcome("unchanged", last)]
+            return None
+        if last.tree is None:
+            placement.check_free(registry, last.path)
+        number = registry.next_number(last)
+        expected = old._replace(number=number, commit=None, time=None, authors=(author,))
+        if old.traits.requires:
+            installable.Arrivals(registry, [expected]).closure(old.name)
+        outcomes[:] = [PublishOutcome("reverted", expected._replace(locations=(last.location,)))]
+        trees = dict.fromkeys(last.locations or [last.path], old.tree)
+        placement.check_name(registry, last.name, old.tree or "", trees)
+        return Change(trees, writer.message(message, f"Revert {old.name} to {old.label}"))
+
+    written = writer.commit(registry, prepare, mode)
+    if written.review:
+        return PublishResult(registry, [outcomes[0].as_proposed()], review=written.review)
+    if written.commit:
+        outcomes[:] = [
+            PublishOutcome("reverted", replay.as_made(registry, outcomes[0].revision, written))
+        ]
+    return PublishResult(registry, outcomes)
+
+
+@cache.self_mending
+def unpublish(
+    references: list[Reference], message: str | None, mode: Mode, *, force: bool = False
+) -> PublishResult:
+    if any(reference.which for reference in references):
+        raise UsageError(
+            "unpublish removes a whole skill, not one revision",
+            "Leave out @WHICH, or use `skillsync revert NAME@WHICH`.",
+        )
+    commits.identity()
+    pool = Pool()
+    registry, *others = (pool.find(ref, writable(pool, ref)).registry for ref in references)
+    if any(other is not registry for other in others):
+        raise UsageError("those skills are in different registries", "Unpublish them separately.")
+    outcomes: list[PublishOutcome] = []
+
+    def prepare() -> Change:
+        named = (pool.find(reference, registry.source).revision for reference in references)
+        skills = list(dict.fromkeys(named))
+        if gone := [skill for skill in skills if skill.tree is None]:
+            raise NotFound(
+                f"{gone[0].name} was already unpublished by {gone[0].author}",
+                f"`skillsync revert {gone[0].name}@rN` brings it back.",
+            )
+        try:
+            installable.check_unneeded(registry, skills)
+        except Error as error:
+            if not force or isinstance(error, CacheDamaged):
+                raise
+            events.warn(error.message)
+        outcomes[:] = [PublishOutcome("unpublished", skill) for skill in skills]
+        default = f"Unpublish {', '.join(skill.name for skill in skills)}"
+        trees = dict.fromkeys(place for skill in skills for place in skill.locations)
+        return Change(trees, writer.message(message, default))
+
+    review = writer.commit(registry, prepare, mode).review
+    return PublishResult(registry, outcomes, review=review)
+
+
+def writable(pool: Pool, reference: Reference) -> Source:
+    """As with a publish, only the default registry is written to without being named."""
+    return pool.named(reference.registry) if reference.registry else pool.destination(None)

@@ -1,0 +1,73 @@
+"""What a publish is asked to do, and what it reports."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from skillsync.git.forge import Review
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill.versions import Part
+from skillsync.support.errors import Error
+
+Action = Literal["created", "updated", "unchanged", "reverted", "unpublished"]
+
+
+@dataclass(frozen=True)
+class PublishOptions:
+    message: str | None = None
+    folder: str | None = None
+    to: str | None = None
+    base: str | None = None
+    replace: bool = False
+    request_id: str | None = None
+    dry_run: bool = False
+    propose: bool | None = None
+    include: Collection[str] = ()
+    """Paths to publish although they are ignored, or new in an installed copy."""
+    exclude: Collection[str] = ()
+    keep: Collection[str] = ()
+    """Files that have been chosen already, so that nothing leaves them out."""
+    temporary: bool = False
+    """Whether the folder only holds files that arrived in memory, and so has no past or future."""
+    is_partial: Callable[[Registry, Revision], bool] | None = None
+    """Tells whether the files of a revision that are not given stay, apart from `remove`."""
+    remove: Collection[str] = ()
+    seen: str | None = None
+    """The registry's commit when the author chose `replace`, which covers nothing later."""
+    new: bool = False
+    """Whether a name that is taken is refused."""
+    bump: Part | None = None
+
+
+class Overtaken(Error):
+    """The publish would undo a change that its author may not have seen."""
+
+
+class PublishOutcome(NamedTuple):
+    action: Action
+    revision: Revision
+    replayed: bool = False
+    left_out: Sequence[str] = ()
+    mended: Sequence[str] = ()
+
+    def as_proposed(self) -> "PublishOutcome":
+        """It has no number until it is merged."""
+        if self.action in ("unchanged", "unpublished"):
+            return self
+        return self._replace(revision=self.revision._replace(number=None))
+
+    def as_json(self, registry: Registry) -> dict[str, Any]:
+        return registry.as_json(self.revision) | {
+            "action": self.action,
+            "replayed": self.replayed,
+            "left_out": list(self.left_out),
+            "mended": list(self.mended),
+        }
+
+
+class PublishResult(NamedTuple):
+    registry: Registry
+    outcomes: list[PublishOutcome]
+    skipped: Sequence[Error] = ()
+    review: Review | None = None

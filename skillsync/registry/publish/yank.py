@@ -1,0 +1,121 @@
+"""Withdrawing a revision, by listing it in `registry.toml`."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import tomlkit
+
+from skillsync.git import commits
+from skillsync.git.forge import Review
+from skillsync.registry import cache, registry_toml
+from skillsync.registry.publish import retract
+from skillsync.registry.read import which
+from skillsync.registry.read.pool import Pool
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.registry.roles.judge import Refused
+from skillsync.registry.write import restoring, writer
+from skillsync.registry.write.writer import Change, Mode
+from skillsync.registry.yanks import TITLE
+from skillsync.skill.reference import Reference
+from skillsync.support import clock, events, formats, text
+from skillsync.support.errors import Error, UsageError
+
+
+class YankResult(NamedTuple):
+    registry: Registry
+    revision: Revision
+    changed: bool
+    review: Review | None
+    restored: Revision | None
+    """The revision whose content was put back on the branch."""
+
+
+@cache.self_mending
+def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
+    """List a revision as yanked, or with no `reason` undo that, and restore the branch to suit."""
+    if reference.which is None:
+        raise UsageError(
+            f"say which revision of {reference.name}",
+            f"For example {reference.name}@r3; `skillsync log {reference.name}` lists them.",
+        )
+    author, pool = commits.identity(), Pool(reviving=True)
+    registry, last = pool.find(reference, retract.writable(pool, reference))
+    revision = which.exactly(registry, last, reference.which).revision
+    if registry.index.at(""):
+        raise Error(
+            f"{registry.name} is itself one skill, so a {registry_toml.FILE} would become "
+            "part of it",
+            f"Use `skillsync revert {revision.name}@rN` instead.",
+        )
+    result = YankResult(registry, revision, False, None, None)
+
+    def prepare() -> Change | None:
+        nonlocal result
+        current = registry.policy()
+        listed = (revision.name, revision.tree) in current.yanks
+        document = tomlkit.parse(text.unix_lines(current.content))
+        title = f"{revision.name} {revision.label}"
+        if listed:
+            _remove(document, revision)
+        if reason is not None:
+            _add(document, revision, reason, author)
+        message = f"{TITLE} {title}\n\n{reason}\n" if reason else f"Undo the yank of {title}\n"
+        content = tomlkit.dumps(document)
+        change = Change({}, message, {registry_toml.FILE: content.encode(errors="replace")})
+        yanks = registry_toml.parse(content, registry.name).yanks
+        restored = None
+        if listed or reason is not None:
+            newest = pool.find(reference, registry.source).revision
+            yanked = {tree for name, tree in yanks if name == revision.name}
+            change, restored = _with_restoration(registry, change, newest, yanked, mode)
+        changed = listed == (reason is None) or restored is not None
+        result = YankResult(registry, revision, changed, None, restored)
+        return change if changed else None
+
+    review = writer.commit(registry, prepare, mode).review
+    return result._replace(review=review)
+
+
+def _with_restoration(
+    registry: Registry, change: Change, newest: Revision, yanked: set[str | None], mode: Mode
+) -> tuple[Change, Revision | None]:
+    """Add to `change` the content that the branch should now hold, and return its revision too.
+
+    Nothing may keep a yank from happening, so content that would be refused is not restored.
+    """
+    if newest.tree is None or not (
+        newest.tree in yanked or restoring.is_restoration(registry, newest)
+    ):
+        return change, None
+    good = restoring.last_good(registry, newest, yanked)
+    if good and good.tree != newest.tree:
+        both = change._replace(trees=dict.fromkeys(newest.locations, good.tree))
+        with suppress(Refused):
+            writer.check_allowed(registry, both, mode)
+            return both, good
+    if newest.tree in yanked:
+        events.warn(
+            f"the branch still holds the text of {newest.name} {newest.label}, since no earlier "
+            "revision can be put back there, and any commit to it with plain Git would deliver "
+            f"that text again. Publish a mended {newest.name}, or unpublish it."
+        )
+    return change, None
+
+
+def _add(document: Any, revision: Revision, reason: str, author: str) -> None:
+    document.setdefault("format", formats.FORMAT)
+    if "yanked" not in document:
+        document["yanked"] = tomlkit.aot()
+    entry = {"name": revision.name, "revision": revision.number, "tree": revision.tree}
+    entry |= {"reason": reason, "by": author, "date": clock.now()}
+    document["yanked"].append({key: value for key, value in entry.items() if value is not None})
+
+
+def _remove(document: Any, revision: Revision) -> None:
+    listed = document["yanked"]
+    for position in reversed(range(len(listed))):
+        if (listed[position]["name"], listed[position]["tree"]) == (revision.name, revision.tree):
+            del listed[position]
+    if not listed:
+        del document["yanked"]

@@ -1,0 +1,75 @@
+"""Working out which folders a commit touched, and so what its message may speak of."""
+
+from collections import Counter
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+from skillsync.git.objects import Objects
+from skillsync.git.tree_diff import Entry
+from skillsync.registry import registry_toml
+from skillsync.registry.read import tree_skills
+from skillsync.registry.read.index import Index
+from skillsync.skill import paths
+from skillsync.support.errors import CacheDamaged, Error
+
+_Changes = dict[str, tuple[Entry | None, Entry | None]]
+
+
+class Touch(NamedTuple):
+    folder: str
+    skill: str | None = None
+    """The name of the skill that is or was there. None is for plain files."""
+
+
+class Touches:
+    """For one commit. Indexing compares the same trees, so the two share `changed`."""
+
+    def __init__(self, index: Index, objects: Objects) -> None:
+        self._index = index
+        self._objects = objects
+        self._compared: dict[tuple[str | None, str | None], _Changes] = {}
+
+    def changed(self, before: str | None, after: str | None) -> _Changes:
+        """Return one level of the difference between two trees."""
+        if (before, after) not in self._compared:
+            self._compared[before, after] = self._objects.changed(before, after)
+        return self._compared[before, after]
+
+    def outside(self, skills: Container[str], before: str | None, after: str) -> Iterator[Touch]:
+        """Yield what differs between two root trees, apart from the folders in `skills`."""
+        pending: list[tuple[str, str | None, str | None]] = [("", before, after)]
+        visits = Counter[str]()
+        while pending:
+            folder, old, new = pending.pop()
+            if folder in skills:
+                continue
+            if not tree_skills.may_enter(folder, f"{old} {new}", visits):
+                yield Touch(folder)
+                continue
+            for name, entries in self.changed(old, new).items():
+                path = paths.join(folder, name.encode(errors="replace").decode())
+                if any(entry and not entry[0] for entry in entries):
+                    yield from (
+                        self._policy(old, new) if path == registry_toml.FILE else [Touch(folder)]
+                    )
+                was, now = (entry[1] if entry and entry[0] else None for entry in entries)
+                if was or now:
+                    pending.append((path, was, now))
+
+    def _policy(self, before: str | None, after: str | None) -> list[Touch]:
+        """A yank touches its skill. Any other change to the policy can concern every folder."""
+        try:
+            old, new = (registry_toml.in_tree(self._objects, tree, "") for tree in (before, after))
+        except CacheDamaged:
+            raise
+        except Error:
+            return [Touch("")]
+        names = {yank.name for yank in {*old.yanks.values()} ^ {*new.yanks.values()}}
+        keys = {*old.table.data, *new.table.data} - {"yanked", "format"}
+        if not names or any(old.table.data.get(key) != new.table.data.get(key) for key in keys):
+            return [Touch("")]
+        found = []
+        for name in sorted(names):
+            ends = (*self._index.placed(name), *self._index.unpublished(name))
+            found += [Touch(end.location, name) for end in ends] or [Touch("")]
+        return found

@@ -1,0 +1,192 @@
+"""The SQLite index of one branch's history. It lives in the cache and is rebuilt at will."""
+
+import sqlite3
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from skillsync.registry.revision import Revision
+from skillsync.skill import reference
+from skillsync.skill.metadata import traits
+from skillsync.support.errors import CacheDamaged, Error, UsageError
+
+# Part of the file's name: raise it when the schema or the reading of history changes.
+VERSION = 4
+
+_SCHEMA = """
+BEGIN;
+CREATE TABLE IF NOT EXISTS commits (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE);
+CREATE TABLE IF NOT EXISTS requests (
+    key TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, commit_id TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS revisions (
+    name TEXT NOT NULL, path TEXT NOT NULL, tree TEXT, description TEXT NOT NULL, version TEXT,
+    problem TEXT, number INTEGER, commit_id TEXT, authors TEXT NOT NULL, time INTEGER,
+    message TEXT NOT NULL, id INTEGER PRIMARY KEY, previous INTEGER, position INTEGER NOT NULL,
+    traits TEXT);
+CREATE INDEX IF NOT EXISTS revisions_by_name ON revisions (name);
+CREATE TABLE IF NOT EXISTS places (
+    path TEXT PRIMARY KEY, revision INTEGER NOT NULL) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS places_by_revision ON places (revision);
+CREATE TABLE IF NOT EXISTS requirements (
+    required TEXT, name TEXT, PRIMARY KEY (required, name)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS touched (position INTEGER NOT NULL, folder TEXT NOT NULL, skill TEXT);
+COMMIT;
+"""
+_PLACED = "SELECT r.*, p.path FROM places p JOIN revisions r ON r.id = p.revision"
+
+
+class Index:
+    """`revisions` chain back through `previous`; `places` says which are current, and where."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._folder = str(path.parent) if path else "memory"
+        with self._guarded():
+            self._db = sqlite3.connect(
+                path or ":memory:", timeout=600, isolation_level=None, check_same_thread=False
+            )
+            # The connection is in a cycle with its own statements, and would stay open.
+            weakref.finalize(self, self._db.close).atexit = False
+            self._db.execute("PRAGMA synchronous = OFF")
+            self._db.executescript(_SCHEMA)
+
+    def copy(self) -> "Index":
+        """In memory, where no later commit changes it."""
+        frozen = Index(None)
+        with self._guarded():
+            self._db.backup(frozen._db)
+        return frozen
+
+    def touched(self) -> dict[int, list[tuple[str, str | None]]]:
+        """Return, by position, the folders and skills of the commits that touched several."""
+        found: dict[int, list[tuple[str, str | None]]] = {}
+        for position, folder, skill in self._query("SELECT * FROM touched ORDER BY rowid"):
+            found.setdefault(position, []).append((folder, skill))
+        return found
+
+    def tip(self) -> tuple[int, str | None]:
+        rows = self._query("SELECT position, id FROM commits ORDER BY position DESC LIMIT 1")
+        return rows[0] if rows else (0, None)
+
+    def position(self, commit: str) -> int | None:
+        rows = self._query("SELECT position FROM commits WHERE id = ?", commit)
+        return rows[0][0] if rows else None
+
+    def request(self, key: str) -> tuple[str, str] | None:
+        rows = self._query("SELECT fingerprint, commit_id FROM requests WHERE key = ?", key)
+        return rows[0] if rows else None
+
+    def placed(self, name: str | None = None) -> list[Revision]:
+        """Current skills, one for each place, oldest first."""
+        where, values = ("WHERE r.name = ?", [name]) if name else ("", [])
+        rows = self._query(f"{_PLACED} {where} ORDER BY r.id, p.path != r.path, p.path", *values)
+        return [_revision(row[:-1], (row[-1],)) for row in rows]
+
+    def at(self, path: str) -> Revision | None:
+        rows = self._query(f"{_PLACED} WHERE p.path = ?", path)
+        return _revision(rows[0][:-1], (path,)) if rows else None
+
+    def places_under(self, folder: str) -> list[str]:
+        # "0" is the character after "/".
+        span = (f"{folder}/", f"{folder}0") if folder else ("\x01", "\U0010ffff")
+        rows = self._query("SELECT path FROM places WHERE path >= ? AND path < ?", *span)
+        return [path for (path,) in rows]
+
+    def revisions(self, name: str | None = None, most: int = -1) -> list[Revision]:
+        """Newest first."""
+        where, values = ("WHERE name = ?", [name]) if name else ("", [])
+        sql = f"SELECT * FROM revisions {where} ORDER BY id DESC LIMIT ?"
+        return [_revision(row) for row in self._query(sql, *values, most)]
+
+    def unpublished(self, name: str | None = None) -> list[Revision]:
+        """The unpublishings that nothing has followed, newest first."""
+        named, values = ("name = ? AND", [name]) if name is not None else ("", [])
+        sql = f"""SELECT * FROM revisions r WHERE {named} tree IS NULL AND NOT EXISTS
+            (SELECT 1 FROM revisions WHERE name = r.name AND previous = r.id) ORDER BY id DESC"""
+        return [_revision(row) for row in self._query(sql, *values)]
+
+    def history(self, last: Revision) -> list[Revision]:
+        """Return `last` and what came before it, newest first."""
+        known = {revision.id: revision for revision in self.revisions(last.name)}
+        chain = [last]
+        while (previous := chain[-1].previous) in known and len(chain) <= len(known):
+            chain.append(known[previous])
+        return chain
+
+    def requiring(self, name: str) -> list[str]:
+        """Return the names of the skills that have required this one in any revision."""
+        rows = self._query("SELECT name FROM requirements WHERE required = ?", name)
+        return [dependent for (dependent,) in rows]
+
+    def tree_of(self, revision: int | None) -> str | None:
+        rows = self._query("SELECT tree FROM revisions WHERE id = ?", revision)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        self._query("BEGIN IMMEDIATE")
+        with self._guarded(), self._db:
+            yield
+
+    def clear(self) -> None:
+        for table in ("commits", "requests", "revisions", "places", "requirements", "touched"):
+            self._db.execute(f"DELETE FROM {table}")
+
+    def add_commit(self, position: int, commit: str) -> None:
+        self._db.execute("INSERT INTO commits VALUES (?, ?)", (position, commit))
+
+    def add_request(self, key: str, fingerprint: str, commit: str) -> None:
+        sql = "INSERT OR IGNORE INTO requests VALUES (?, ?, ?)"
+        self._db.execute(sql, (key, fingerprint, commit))
+
+    def add_touched(self, position: int, touched: Iterable[tuple[str, str | None]]) -> None:
+        rows = ((position, folder, skill) for folder, skill in touched)
+        self._db.executemany("INSERT INTO touched VALUES (?, ?, ?)", rows)
+
+    def add_revision(self, revision: Revision) -> int:
+        row = (*revision[:8], "\n".join(revision.authors), revision.time, revision.message)
+        added = self._db.execute(
+            "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?)",
+            (*row, revision.previous, revision.position, revision.traits.dump()),
+        )
+        for written in revision.traits.requires:
+            with suppress(UsageError):  # such a requirement installs nothing
+                sql = "INSERT OR IGNORE INTO requirements VALUES (?, ?)"
+                self._db.execute(sql, (reference.parse(written).name, revision.name))
+        assert added.lastrowid is not None
+        return added.lastrowid
+
+    def place(self, path: str, revision: int | None) -> None:
+        if revision is None:
+            self._db.execute("DELETE FROM places WHERE path = ?", (path,))
+        else:
+            self._db.execute("INSERT OR REPLACE INTO places VALUES (?, ?)", (path, revision))
+
+    def _query(self, sql: str, *values: object) -> list[Any]:
+        try:
+            return self._db.execute(sql, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise explain(error, self._folder) from error
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise explain(error, self._folder) from error
+
+
+def explain(error: sqlite3.DatabaseError, folder: str) -> Error:
+    code = getattr(error, "sqlite_errorname", "")
+    if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_BUSY")):
+        return Error(
+            f"cannot write the index in {folder}: {error}",
+            "Check the free space and permissions there.",
+        )
+    return CacheDamaged(folder, error)
+
+
+def _revision(row: Any, locations: tuple[str, ...] = ()) -> Revision:
+    authors = tuple(row[8].split("\n")) if row[8] else ()
+    return Revision._make((*row[:8], authors, *row[9:-1], traits.load(row[-1]), locations))

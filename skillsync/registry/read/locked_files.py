@@ -1,0 +1,178 @@
+"""Getting the exact files that a lock names, with as little network as will do."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skillsync.git import source as sources
+from skillsync.git.failures import MissingRef, NoDefaultBranch
+from skillsync.git.mirror import Mirror
+from skillsync.git.source import Source
+from skillsync.registry import cache, contact
+from skillsync.registry.read import large_files, snapshots
+from skillsync.registry.read.pool import Pool
+from skillsync.registry.read.registry import full_mirror
+from skillsync.skill import lfs_pointers, package, tree
+from skillsync.skill.package import Listing, Package
+from skillsync.skill.pin import Pin
+from skillsync.support import events, words
+from skillsync.support.errors import BadSkill, Error, RemoteError
+
+if TYPE_CHECKING:
+    from skillsync.git.objects import Objects
+
+_RELOCK = "Restore skillsync.lock from Git, or run `skillsync update {}` to lock it afresh."
+
+
+class LockedFiles:
+    def __init__(self, pool: Pool, base: Path) -> None:
+        self._pool = pool
+        self._base = base
+        self._asked: set[str] = set()
+        self._homes: dict[Pin, Objects] = {}
+
+    def gather(self, pins: Iterable[Pin]) -> None:
+        by_registry: dict[str, list[Pin]] = {}
+        for pin in (pin for pin in pins if pin not in self._homes):
+            by_registry.setdefault(pin.registry, []).append(pin)
+        for registry, group in by_registry.items():
+            self._gather(sources.parse(registry, self._base), group)
+
+    def load(self, pin: Pin) -> tuple[Package, Listing]:
+        """The files of a gathered pin, verified against its hash."""
+        try:
+            files = tree.load(self._homes[pin], pin.tree)
+            listing = package.listing(files)
+            # A lock can be of the pointers themselves, and keeps its bytes.
+            if package.digest(listing) != pin.sha256:
+                listing = lfs_pointers.real_listing(files)
+                if package.digest(listing) != pin.sha256:
+                    raise _mismatch(pin, "its files do not have the locked sha256")
+                source = self._pool.reachable(sources.parse(pin.registry, self._base))
+                large = self._pool.large_files(source)
+                files = large.resolve(files, lambda: self._lfs_settings(source, pin))
+        except BadSkill as error:
+            raise type(error)(f"{pin.name}: {error.message}", error.hint) from None
+        return files, listing
+
+    def ask_about_yanks(self, written: Source) -> None:
+        """Bring the known yanks up to date, without downloading history that is not yet here."""
+        source = self._pool.reachable(written)
+        if source.identity in self._asked or self._pool.opened(written):
+            return
+        if full_mirror(source).exists() or source.tree or source.is_plain_folder:
+            self._pool.open(written)
+        else:
+            self._fetch_snapshots(written, [])
+
+    def _lfs_settings(self, source: Source, pin: Pin) -> bytes | None:
+        objects = self._homes[pin]
+        if not (pin.commit and objects.has(pin.commit)):
+            return self._pool.open(source).lfs_settings()
+        node = objects.node(objects.commit(pin.commit).tree, lfs_pointers.SETTINGS)
+        if node and node.kind == "file" and not objects.has(node.handle):
+            with cache.locked(cache.folder(source)):
+                snapshots.store(source).fetch_blobs([node.handle])
+        return large_files.settings_at(objects, pin.commit)
+
+    def _gather(self, written: Source, pins: list[Pin]) -> None:
+        source = self._pool.reachable(written)
+        full, partial = full_mirror(source), snapshots.store(source)
+        pins = self._not_in(partial, self._not_in(full, pins, whole=True))
+        offline = self._pool.cached or (self._pool.offline and not source.path)
+        if pins and offline and not full.exists() and not source.is_plain_folder:
+            raise _not_cached(pins)
+        if pins and (full.exists() or source.is_plain_folder or source.tree):
+            self._pool.open(written)
+            pins = self._not_in(full, pins, whole=True)
+        if pins and not (source.is_plain_folder or offline):
+            self._fetch_snapshots(written, pins)
+            pins = self._not_in(partial, pins)
+        for pin in pins:
+            self._find_by_content(written, pin)
+
+    def _not_in(self, mirror: Mirror, pins: list[Pin], *, whole: bool = False) -> list[Pin]:
+        """Note which pins `mirror` holds, and return the others."""
+        if not pins or not mirror.exists():
+            return pins
+        objects, missing = _objects(mirror), []
+        for pin in pins:
+            if _holds(objects, pin) and (whole or not _missing_blobs(objects, pin)):
+                self._homes[pin] = objects
+            else:
+                missing.append(pin)
+        return missing
+
+    def _fetch_snapshots(self, written: Source, pins: list[Pin]) -> None:
+        source = self._pool.reachable(written)
+        mirror = snapshots.store(source)
+        try:
+            if not snapshots.fetch(source, {pin.commit for pin in pins if pin.commit}):
+                self._pool.open(written)
+            if pins and mirror.exists():
+                with cache.locked(mirror.path.parent):
+                    objects = _objects(mirror)
+                    held = [pin for pin in pins if _holds(objects, pin)]
+                    if blobs := {blob for pin in held for blob in _missing_blobs(objects, pin)}:
+                        mirror.fetch_blobs(sorted(blobs))
+        except MissingRef:  # the host serves only whole branches, or a commit is gone
+            self._pool.open(written)
+        self._asked.add(source.identity)
+        contact.answered(source)
+        if source.branch:
+            with suppress(NoDefaultBranch):
+                self.ask_about_yanks(written.whole)
+
+    def _find_by_content(self, source: Source, pin: Pin) -> None:
+        registry = self._pool.open(source)
+        if not _holds(registry.objects, pin):
+            if all(known.tree != pin.tree for known in registry.index.revisions(pin.name)):
+                if registry.offline:
+                    raise _not_cached([pin])
+                cause = "it has changed" if registry.is_plain_folder else "history was rewritten"
+                raise Error(
+                    f"{registry.name} no longer holds the locked {pin.name} {pin.label}: "
+                    f"{cause}, or the lock is wrong",
+                    _RELOCK.format(pin.name),
+                )
+            events.warn(
+                f"{registry.name} no longer has the commit locked for {pin.name}, but has the same "
+                f"files; `skillsync update {pin.name}` records their new commit"
+            )
+        self._homes[pin] = registry.objects
+
+
+def _objects(mirror: Mirror) -> "Objects":
+    from skillsync.git.objects import Objects
+
+    return Objects(mirror.path)
+
+
+def _not_cached(pins: list[Pin]) -> RemoteError:
+    missing = words.some(f"{pin.name} {pin.label}" for pin in pins)
+    return RemoteError(f"the cache does not hold {missing}", "Try again with the network.")
+
+
+def _holds(objects: "Objects", pin: Pin) -> bool:
+    if not objects.has(pin.commit or pin.tree):
+        return False
+    if pin.commit:
+        if objects.peel(pin.commit)[1:] != ("commit", pin.commit):
+            raise _mismatch(pin, f"{pin.commit[:7]} is not a commit")
+        node = objects.node(objects.commit(pin.commit).tree, pin.path)
+        if node is None or node.handle != pin.tree:
+            raise _mismatch(pin, f"commit {pin.commit[:7]} does not hold that tree at {pin.path}")
+    return True
+
+
+def _missing_blobs(objects: "Objects", pin: Pin) -> list[str]:
+    leaves = objects.leaves(pin.tree).values()
+    return [n.handle for n in leaves if n.kind != "submodule" and not objects.has(n.handle)]
+
+
+def _mismatch(pin: Pin, cause: str) -> Error:
+    return Error(
+        f"the lock's entry for {pin.name} does not match the registry: {cause}",
+        _RELOCK.format(pin.name),
+    )

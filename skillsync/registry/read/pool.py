@@ -1,0 +1,265 @@
+"""The registries that one command can see, each asked at most once."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from skillsync.git import source as sources
+from skillsync.git import transport
+from skillsync.git.failures import NoDefaultBranch, Vanished
+from skillsync.git.source import Source
+from skillsync.registry import config, contact
+from skillsync.registry.read import which
+from skillsync.registry.read.large_files import LargeFiles
+from skillsync.registry.read.registry import Registry, ambiguous
+from skillsync.registry.revision import Revision
+from skillsync.skill.reference import Reference
+from skillsync.support import events, words
+from skillsync.support.errors import Error, NotFound, RemoteError
+
+
+class Found(NamedTuple):
+    registry: Registry
+    revision: Revision
+
+
+class Pool:
+    """With `stale_ok`, an unreachable registry answers from the cache, with a warning.
+
+    `offline` still reads registries on this machine; `cached` asks none and waits for nobody.
+    `had_skills` tells of a registry that shows nothing whether it is known to have held more.
+    `reviving` opens one whose folder has gone, to put something back there.
+    """
+
+    def __init__(
+        self,
+        project: Mapping[str, Source] | None = None,
+        *,
+        offline: bool = False,
+        stale_ok: bool = False,
+        cached: bool = False,
+        had_skills: Callable[[Source], bool] = lambda source: False,
+        reviving: bool = False,
+    ) -> None:
+        self.config = config.load()
+        self.offline = offline or cached
+        self.cached = cached
+        self._stale_ok = stale_ok
+        self._had_skills = had_skills
+        self._reviving = reviving
+        self._project = {
+            name: self.config.current(source) for name, source in (project or {}).items()
+        }
+        self._opened: dict[str, Registry | RemoteError] = {}
+        self._typed: dict[str, Source] = {}
+
+    def known(self) -> list[Source]:
+        """The default first, then the user's others, then the project's."""
+        default = [self.config.registries[self.config.default]] if self.config.default else []
+        unique: dict[str, Source] = {}
+        for source in (*default, *self.config.registries.values(), *self._project.values()):
+            unique.setdefault(source.identity, source)
+        return list(unique.values())
+
+    def default(self) -> Source:
+        if own := self._own():
+            return own[0]
+        raise Error(
+            f"no registry {'of your own ' * bool(self.known())}is set up",
+            "Run `skillsync registry add NAME URL`, pass --from SOURCE, or publish a first skill.",
+        )
+
+    def destination(self, named: str | None) -> Source:
+        """Return the registry to write to: the one that is named, or else a trusted default."""
+        if named:
+            return self.source(named)
+        source = self.default()
+        self.require_trust(source)
+        return source
+
+    def require_trust(self, source: Source) -> None:
+        """Refuse to push to a source that the command did not name and the user does not trust."""
+        if not self.config.trusts(source):
+            name = self.name_of(source) or source.location
+            raise Error(
+                f"you do not trust {name} ({source.location}), so nothing was sent there",
+                f"To write to it all the same, name it in the command, as `publish --to {name}` "
+                f"does. If it is your team's, run `skillsync registry trust {name}`.",
+            )
+
+    def source(self, text: str) -> Source:
+        """A registry's name, or any source as typed."""
+        if text in self._project or text in self.config.registries:
+            return self.named(text)
+        if config.is_name(text) and not Path(text).exists():
+            return self.named(text)
+        source = sources.parse(text, Path.cwd())
+        if source.user_info:
+            events.warn(
+                f"the credential in the URL of {source.location} is used this once and never "
+                "stored; give it to a Git credential helper for next time"
+            )
+        self._typed[source.repository] = source
+        return transport.settle(source, offline=self.offline)
+
+    def named(self, name: str) -> Source:
+        return self._project.get(name) or self.config.named(name)
+
+    def name_of(self, source: Source) -> str | None:
+        identity = source.identity
+        in_project = (name for name, one in self._project.items() if one.identity == identity)
+        mine = self.config.name_of(source)
+        return next(in_project, None) or (None if mine in self._project else mine)
+
+    def reachable(self, source: Source) -> Source:
+        """`source` by the transport that this user picked for it."""
+        source = self.config.current(source)
+        repository = source.repository
+        for mine in (*self._typed.values(), *self.config.registries.values()):
+            if mine.repository == repository:
+                return replace(source, location=mine.location, user_info=mine.user_info)
+        return source
+
+    def open(self, source: Source, *, whole: bool = False) -> Registry:
+        key = source.identity
+        if key not in self._opened:
+            try:
+                self._opened[key] = self._refreshed(source, whole)
+            except RemoteError as error:
+                self._opened[key] = error
+        if isinstance(opened := self._opened[key], RemoteError):
+            raise opened
+        return opened
+
+    def large_files(self, source: Source) -> LargeFiles:
+        """Return the way to a registry's Git LFS files, which uses the network if this pool may."""
+        return LargeFiles(source, offline=self.offline and not source.path)
+
+    def opened(self, source: Source) -> Registry | None:
+        """The registry, if this command has already read it."""
+        found = self._opened.get(source.identity)
+        return found if isinstance(found, Registry) else None
+
+    def open_all(self) -> list[Registry]:
+        """Every known registry that answers. Only when none does is that an error."""
+        return self._open_each(self.known() or [self.default()], self._stale_ok or self.offline)
+
+    def _open_each(self, wanted: list[Source], make_do: bool) -> list[Registry]:
+        opened, failures = [], []
+        for source in wanted:
+            try:
+                opened.append(self.open(source))
+            except RemoteError as error:
+                failures.append(error)
+        # Unless told to make do, a name must not quietly come to mean another registry's skill.
+        if failures and not (opened and make_do):
+            more = " Or name a registry, as in REGISTRY:NAME." if opened else ""
+            raise RemoteError(failures[0].message, failures[0].hint + more)
+        for failure in failures:
+            events.warn(f"left out: {failure.message}")
+        return opened
+
+    def find(self, reference: Reference, source: Source | None = None) -> Found:
+        """The newest entry in the history of the one skill that fits, perhaps its unpublishing."""
+        searched: list[Registry] = []
+        for registries in self._searched(reference, source):
+            if found := _find_in(registries, reference):
+                return found
+            searched += registries
+        raise _not_found(reference, searched)
+
+    def resolve(self, reference: Reference, source: Source | None = None) -> Found:
+        try:
+            registry, last = self.find(reference, source)
+        except NotFound:
+            for registry in next(self._searched(reference, source)) if reference.which else ():
+                choice = which.choose_off_branch(registry, reference.name, reference.which or "")
+                if choice:
+                    return Found(registry, choice.revision)
+            raise
+        return Found(registry, which.choose(registry, last, reference.which).revision)
+
+    def _searched(self, reference: Reference, source: Source | None) -> Iterator[list[Registry]]:
+        """The suggested registries come last, and are not contacted unless it comes to that."""
+        if reference.registry:
+            source = self.named(reference.registry)
+        if source is None and not self.known() and reference.folder:
+            raise _not_found(reference, [])
+        if source:
+            yield [self.open(source)]
+            return
+        own = self._own() if self.known() else [self.default()]
+        if own:
+            yield self._open_each(own, self._stale_ok or self.offline)
+        if others := [one for one in self.known() if one not in own]:
+            yield self._open_each(others, True)
+
+    def _own(self) -> list[Source]:
+        chosen = [self.config.named(self.config.default)] if self.config.default else []
+        named = {one.identity for one in (*chosen, *self._project.values())}
+        return [
+            one
+            for one in self.known()
+            if one.identity in named or not self.config.only_suggested(one)
+        ]
+
+    def _refreshed(self, source: Source, whole: bool) -> Registry:
+        settled = transport.settle(self.reachable(source), offline=self.offline)
+        registry = Registry(settled, self.name_of(source) or str(settled))
+        registry.large_files = self.large_files(settled)
+        if self.cached:
+            registry.recall()
+            self._check_not_vanished(registry, source)
+            return registry
+        offline = self.offline and not settled.path
+        try:
+            if settled.branch and not offline:
+                with suppress(NoDefaultBranch):
+                    self.open(settled.whole)  # for its yanks
+            registry.refresh(offline=offline, whole=whole)
+            self._check_not_vanished(registry, source)
+        except RemoteError as error:
+            if not offline and contact.may_contact(settled, self.config):
+                contact.failed(settled, error)
+            if not (self._stale_ok or self.offline) or not registry.mirror.tip(settled.branch):
+                raise
+            registry.refresh(offline=True)
+            self._check_not_vanished(registry, source)
+            events.warn(f"answering from the cache, which may be out of date: {error.message}")
+        if not registry.offline:
+            contact.answered(settled)
+        return registry
+
+    def _check_not_vanished(self, registry: Registry, written: Source) -> None:
+        if registry.is_empty and self._had_skills(written):
+            raise Vanished(registry.source, "has had skills and now shows none")
+        is_gone = registry.lacks_folder and not self._reviving
+        if is_gone and (registry.recent(1) or self._had_skills(written)):
+            raise Vanished(registry.source, f"no longer has the folder {registry.source.folder}")
+
+
+def _find_in(registries: list[Registry], reference: Reference) -> Found | None:
+    for unpublished in (False, True):
+        found: dict[object, Found] = {}
+        for registry in registries:
+            for skill in registry.matches(reference, unpublished=unpublished):
+                found.setdefault(skill.tree or skill.commit, Found(registry, skill))
+        usable = [one for one in found.values() if not one.revision.problem]
+        if len(candidates := usable or list(found.values())) > 1:
+            raise ambiguous(reference.name, list(candidates))
+        if candidates:
+            return candidates[0]
+    return None
+
+
+def _not_found(reference: Reference, registries: list[Registry]) -> NotFound:
+    names = {skill.name for registry in registries for skill in registry.skills()}
+    hint = words.did_you_mean(reference.name, names - {reference.name})
+    if reference.folder and "/" not in reference.folder and not reference.registry:
+        repository = f"{reference.folder}/{reference.name}"
+        hint += f"For the GitHub repository, use `skillsync install --all --from {repository}`. "
+    where = words.some(registry.name for registry in registries) or "any registry"
+    wanted = reference._replace(registry=None, which=None)
+    return NotFound(f"there is no skill {wanted} in {where}", f"{hint}See `skillsync list`.")

@@ -1,0 +1,329 @@
+"""One registry: its skills, their history and their content."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from skillsync.git.failures import Vanished
+from skillsync.git.mirror import Mirror
+from skillsync.git.source import Source
+from skillsync.registry import cache, registry_toml, yanks
+from skillsync.registry.read import large_files
+from skillsync.registry.read.large_files import LargeFiles
+from skillsync.registry.registry_toml import RegistrySettings
+from skillsync.registry.revision import Revision
+from skillsync.registry.yanks import KnownYanks, Yank
+from skillsync.skill import names, package, paths, tree
+from skillsync.skill.package import Package
+from skillsync.skill.reference import Reference
+from skillsync.support import folders, preload
+from skillsync.support.errors import BadSkill, CacheDamaged, Error, RemoteError
+
+if TYPE_CHECKING:
+    from skillsync.git.objects import Objects
+    from skillsync.registry.outcomes.scores import Scores
+    from skillsync.registry.read.index import Index
+
+
+class Ambiguous(Error):
+    """A name fits two different skills."""
+
+
+class Registry:
+    """Empty until `refresh` has been called."""
+
+    def __init__(self, source: Source, name: str) -> None:
+        self.source = source
+        self.name = name
+        self.tip: str | None = None
+        self.offline = False
+        self.branch_only = False
+        """Whether tags, other branches and their commits are out of reach."""
+        self.is_plain_folder = source.is_plain_folder
+        self.cache = cache.folder(source)
+        self.mirror = full_mirror(source)
+        self.large_files = LargeFiles(source)
+        self.known = KnownYanks({})
+
+    @cached_property
+    def index(self) -> "Index":
+        return _open_index(None)
+
+    @cached_property
+    def objects(self) -> "Objects":
+        from skillsync.git.objects import Objects
+
+        if not self.mirror.exists():
+            self.mirror.lay_out()
+        return Objects(self.mirror.path)
+
+    def refresh(self, *, offline: bool = False, whole: bool = False) -> None:
+        """`whole` says that every skill is about to be installed."""
+        self.offline = offline
+        preload.expect("skillsync.registry.read.history")
+        with cache.locked(self.cache):
+            if self.is_plain_folder:
+                self._read_folder()
+                if self.is_empty:
+                    self._check_never_had_commits()
+                return
+            fetched = self.mirror.tip(self.source.branch)
+            if not offline:
+                cold, fetched = fetched is None, self.mirror.fetch(self.source.branch)
+                if fetched is None:
+                    self._check_never_had_commits()
+                    self.mirror.drop_tip(self.source.branch)
+                if whole and cold and fetched:
+                    self.objects.expect_to_read(fetched)
+            elif fetched is None:
+                raise RemoteError(
+                    f"{self.source} is not in the cache", "Run the command again with the network."
+                )
+            self._read_up_to(fetched)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has no commit or, as a plain folder, no skill."""
+        return not self.index.placed() if self.is_plain_folder else self.tip is None
+
+    @property
+    def lacks_folder(self) -> bool:
+        """Whether the source names a folder of the registry that is not there."""
+        folder = self.source.folder
+        if not folder or self.index.at(folder) or self.index.places_under(folder):
+            return False
+        if self.source.path and self.is_plain_folder:
+            return not (self.source.path / folder).is_dir()
+        return not (self.tip and self.objects.node(self.objects.commit(self.tip).tree, folder))
+
+    def recall(self) -> None:
+        """Read the cache as it stands, waiting for nobody who may be fetching into it."""
+        if self.is_plain_folder:
+            self.refresh()
+            return
+        self.offline = True
+        if _index_path(self.source).exists() and self.mirror.exists():
+            self.index = _open_index(_index_path(self.source))
+            self.tip, self.known = self.index.tip()[1], yanks.applying(self.source)
+        if self.tip is None:
+            raise RemoteError(f"{self.source} has not been fetched yet", "Check the network.")
+
+    def accept_history(self) -> None:
+        """Forget any yank that only a since rewritten branch listed."""
+        if self.tip and self.known.commit != self.tip:
+            with cache.locked(self.cache):
+                registry_toml.learn(self.source, self.objects, self.tip, forget=True)
+                self.known = yanks.applying(self.source)
+
+    def policy(self) -> RegistrySettings:
+        if self.is_plain_folder and self.source.path:
+            return registry_toml.in_folder(self.source.path)
+        return registry_toml.at(self.objects, self.tip, self.name)
+
+    def yank_of(self, revision: Revision) -> Yank | None:
+        return self.known.yanks.get((revision.name, revision.tree))
+
+    def advance(self, parent: str | None, commit: str) -> None:
+        """Take in a commit that we just pushed, without asking the registry again."""
+        with cache.locked(self.cache):
+            if self.mirror.tip(self.source.branch) == parent:
+                self.mirror.set_tip(self.source.branch, commit)
+            self._read_up_to(self.mirror.tip(self.source.branch))
+
+    def skills(self, name: str | None = None, folder: str | None = None) -> list[Revision]:
+        """Current skills by name, broken ones too. Identical twins count as one."""
+        merged: dict[tuple[str, str | None], Revision] = {}
+        for skill in self.index.placed(name):
+            if paths.within(skill.location, self.source.folder):
+                first = merged.setdefault((skill.name, skill.tree), skill)
+                if first is not skill:
+                    both = first.locations + skill.locations
+                    merged[skill.name, skill.tree] = first._replace(locations=both)
+        found = sorted(merged.values(), key=lambda skill: (skill.name, skill.location))
+        return in_folder(found, folder) if folder else found
+
+    def matches(self, reference: Reference, *, unpublished: bool = False) -> list[Revision]:
+        """The current skills that fit; failing that and if asked, those since unpublished."""
+        found = self.skills(reference.name, reference.folder)
+        if not found and reference.folder:
+            # A path names a skill too, which tells apart two of one name in one folder.
+            found = [
+                skill
+                for skill in self.skills(folder=reference.folder)
+                if any(names.normalize(paths.base(p)) == reference.name for p in skill.locations)
+            ]
+        if found or not unpublished:
+            return found
+        gone = self.unpublished(reference.name)
+        return in_folder(gone, reference.folder) if reference.folder else gone
+
+    def unpublished(self, name: str) -> list[Revision]:
+        """The last entry of each skill of this name that is gone."""
+        return [
+            last
+            for last in self.index.unpublished(name)
+            if paths.within(last.path, self.source.folder)
+        ]
+
+    def history(self, last: Revision) -> list[Revision]:
+        """`last` and what came before it, newest first."""
+        known = {revision.id: revision for revision in self.index.revisions(last.name)}
+        chain = [last]
+        while (previous := chain[-1].previous) in known and len(chain) <= len(known):
+            chain.append(known[previous])
+        return chain
+
+    def next_number(self, last: Revision | None) -> int:
+        """What the revision after `last` will be called. With none, it is a new skill's first."""
+        return max(one.number or 0 for one in self.history(last)) + 1 if last else 1
+
+    def recent(self, most: int | None) -> list[Revision]:
+        """Entries of every skill's history, newest first."""
+        folder = self.source.folder
+        found = self.index.revisions(most=-1 if most is None or folder else most)
+        return [revision for revision in found if paths.within(revision.path, folder)][:most]
+
+    def package(self, revision: Revision) -> Package:
+        """The revision's files, or BadSkill naming it and what is wrong."""
+        if revision.problem:
+            raise BadSkill(f"{self.describe(revision)}: {revision.problem}", _mend_it(self))
+        return self.files(revision)
+
+    def files(self, revision: Revision) -> Package:
+        """As `package`, but also for a revision whose SKILL.md is broken."""
+        assert revision.tree is not None
+        self._check_index(revision)
+        try:
+            return self.load(revision.tree)
+        except BadSkill as error:
+            raise type(error)(f"{self.describe(revision)}: {error.message}", error.hint) from None
+
+    def load(self, handle: str) -> Package:
+        """Return the files of a tree, with the real content of those that are kept in Git LFS."""
+        return self.large_files.resolve(tree.load(self.objects, handle), self.lfs_settings)
+
+    def lfs_settings(self) -> bytes | None:
+        """Return the registry's `.lfsconfig`, which may name a server of its own."""
+        return large_files.settings_at(self.objects, self.tip)
+
+    def changed_files(self, revision: Revision) -> dict[str, str]:
+        trees = (self.index.tree_of(revision.previous), revision.tree)
+        try:
+            return package.changes(*(self.objects.leaves(t) if t else {} for t in trees))
+        except BadSkill:
+            return {}
+
+    def foreign_trees(self, revision: Revision) -> set[str | None]:
+        """Two skills can share a name, and neither is judged by the other's record."""
+        if len(namesakes := self.index.placed(revision.name)) < 2:
+            return set()
+        theirs = {old.tree for skill in namesakes for old in self.history(skill)}
+        return theirs - {old.tree for old in self.history(revision)}
+
+    def scores(self) -> "Scores":
+        """The counts that are known here."""
+        from skillsync.registry.outcomes.scores import Scores
+
+        return Scores(self.source, self)
+
+    def as_json(self, revision: Revision) -> dict[str, Any]:
+        return revision.as_json(self.name) | self.scores().skill(revision).tally.as_json()
+
+    def describe(self, revision: Revision) -> str:
+        return f"{revision.name} ({self.name}:{revision.location or '.'})"
+
+    def _check_never_had_commits(self) -> None:
+        """A proxy's error page reads as an empty repository, and so can an unmounted disk."""
+        if yanks.load(self.source).commit:
+            raise Vanished(self.source, "has had commits and now shows none")
+
+    def _check_index(self, revision: Revision) -> None:
+        """Git's objects are verified by their hashes; the index is verified against them."""
+        current = revision.locations and self.tip
+        commit, path = (current, revision.location) if current else (revision.commit, revision.path)
+        if commit is None:
+            return
+        node = self.objects.node(self.objects.commit(commit).tree, path)
+        if node is not None and node.handle == revision.tree:
+            return
+        if current and self.index.tip()[1] != self.tip:  # another process has read newer commits
+            self._check_index(revision._replace(locations=()))
+            return
+        raise CacheDamaged(str(self.cache), f"the index is wrong about {revision.name}")
+
+    def _read_up_to(self, fetched: str | None) -> None:
+        with cache.sealed(_index_path(self.source)):
+            self.index = _open_index(_index_path(self.source))
+            self.tip = fetched
+            if self.index.tip()[1] != fetched:
+                from skillsync.registry.read import history
+
+                self.tip = self.objects.commit(fetched).id if fetched else None
+                history.catch_up(self.index, self.objects, self.tip, self.source.name)
+        self.known = yanks.applying(self.source)
+        if self.tip and self.known.commit != self.tip:
+            continues = self.index.position(self.known.commit or "") is not None
+            registry_toml.learn(self.source, self.objects, self.tip, forget=continues)
+            self.known = yanks.applying(self.source)
+
+    def _read_folder(self) -> None:
+        from skillsync.registry.read import plain_folder
+
+        assert self.source.path is not None
+        plain_folder.take(self.source.path, self.index, self.objects)
+
+
+def full_mirror(source: Source) -> Mirror:
+    return Mirror(source, cache.folder(source) / "mirror.git")
+
+
+def cached_names(source: Source) -> list[str]:
+    """The skills last seen in a registry, without waiting for it or for a lock."""
+    if not _index_path(source).exists():
+        return []
+    placed = _open_index(_index_path(source)).placed()
+    return [skill.name for skill in placed if paths.within(skill.location, source.folder)]
+
+
+def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
+    """Skills at or under `folder`; failing that, under a folder of that name at any depth."""
+    folder = "/".join(part for part in folder.split("/") if part not in ("", "."))
+
+    def fitting(test: Callable[[str], bool]) -> list[Revision]:
+        return [skill for skill in skills if any(map(test, skill.locations or [skill.path]))]
+
+    return fitting(lambda path: paths.within(path, folder)) or fitting(
+        lambda path: f"/{folder}/" in f"/{path}"
+    )
+
+
+def only_one(registry: Registry, namesakes: list[Revision]) -> Revision:
+    """A broken namesake hides no usable skill."""
+    usable = [skill for skill in namesakes if not skill.problem] or namesakes
+    if len(usable) > 1:
+        raise ambiguous(usable[0].name, [(registry, skill) for skill in usable])
+    return usable[0]
+
+
+def ambiguous(name: str, found: list[tuple[Registry, Revision]]) -> Ambiguous:
+    listed = " and ".join(f"{registry.name}:{skill.location}" for registry, skill in found)
+    return Ambiguous(f"{name} fits different skills: {listed}", "Name one of them in full.")
+
+
+def _open_index(path: Path | None) -> "Index":
+    from skillsync.registry.read.index import Index
+
+    return Index(path)
+
+
+def _index_path(source: Source) -> Path:
+    from skillsync.registry.read import index
+
+    return cache.folder(source) / f"index-{index.VERSION}-{folders.key(source.branch)}.sqlite"
+
+
+def _mend_it(registry: Registry) -> str:
+    if registry.is_plain_folder:
+        return "Run `skillsync validate` on that folder."
+    return "Publish a mended copy, or choose an earlier revision with NAME@rN."

@@ -1,0 +1,57 @@
+"""Single commits of a registry, fetched without history into a repository of their own."""
+
+from collections.abc import Collection
+
+from skillsync.git import transport
+from skillsync.git.mirror import Mirror
+from skillsync.git.source import Source
+from skillsync.registry import cache, registry_toml, yanks
+
+
+def store(source: Source) -> Mirror:
+    return Mirror(source, cache.folder(source) / "pins.git")
+
+
+def fetch(source: Source, commits: Collection[str]) -> bool:
+    """Fetch `commits`, and with them the branch's newest commit, to learn what is yanked.
+
+    False says that only the whole registry can tell how things stand: it shows no commits, its
+    folder is gone, or a known yank is no longer listed, which may be an undo or a rewrite.
+
+    Raises MissingRef when the host serves only whole branches, or a commit is gone.
+    """
+    tip = _tip(source)
+    if tip is None:
+        return False
+    news = [tip] if tip != yanks.load(source).commit else []
+    if not (commits or news or source.folder):
+        return True
+    from skillsync.git.objects import Objects
+
+    mirror = store(source)
+    with cache.locked(mirror.path.parent):
+        mirror.create()
+        objects = Objects(mirror.path)
+        if missing := sorted(one for one in {*commits, *news} if not objects.has(one)):
+            mirror.fetch_snapshots(missing)
+        if source.folder:
+            if not objects.has(tip):
+                mirror.fetch_snapshots([tip])
+            if objects.node(objects.commit(tip).tree, source.folder) is None:
+                return False
+        for commit in news:
+            node = objects.node(objects.commit(commit).tree, registry_toml.FILE)
+            if node and node.kind != "submodule" and not objects.has(node.handle):
+                mirror.fetch_blobs([node.handle])
+            if registry_toml.learn(source, objects, commit, forget=False).commit != commit:
+                return False
+    return True
+
+
+def _tip(source: Source) -> str | None:
+    if source.branch:
+        names = (f"refs/tags/{source.branch}", f"refs/heads/{source.branch}")
+        ids = transport.list_refs(source, *names).ids
+        return next((ids[name] for name in names if name in ids), source.branch)
+    refs = transport.list_refs(source, "HEAD", "refs/heads/*")
+    return refs.ids.get("HEAD") or refs.ids.get(f"refs/heads/{refs.default_branch(source)}")

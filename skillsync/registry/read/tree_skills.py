@@ -1,0 +1,91 @@
+"""Finding skills in a Git tree, and reading what they say of themselves."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from skillsync.git.objects import Objects
+from skillsync.registry.revision import Revision
+from skillsync.skill import limits, names, paths, tree
+from skillsync.skill.metadata import summary
+from skillsync.skill.metadata.traits import CONTRACT_BYTES, CONTRACT_FILE
+from skillsync.skill.tree import Node
+from skillsync.support.errors import BadSkill
+
+_MOST_TWINS = 64
+
+
+def skill_file(objects: Objects, folder: str) -> tuple[str, Node] | None:
+    """The file that makes the tree `folder` a skill."""
+    if not objects.may_hold(folder, paths.SKILL_FILE.lower()):
+        return None
+    exact = objects.node(folder, paths.SKILL_FILE)
+    if exact and exact.kind != "folder":
+        return paths.SKILL_FILE, exact
+    for name, node in objects.children(folder):
+        readable = node.kind in ("file", "executable") and paths.is_skill_file(name)
+        if readable and (
+            objects.size(node.handle) > limits.SKILL_FILE_BYTES
+            or summary.opens_front_matter(objects.read(node.handle))
+        ):
+            return name, node
+    return None
+
+
+def read(objects: Objects, folder: str, path: str, root_name: str) -> Revision | None:
+    """The skill that the tree `folder` is, if it is one. A broken one has a `problem`."""
+    found = skill_file(objects, folder)
+    if found is None:
+        return None
+    fallback = paths.base(path) or root_name
+    if not is_storable(path):
+        path = path.encode(errors="replace").decode()
+        problem = "its folder's name is not UTF-8. Rename it."
+        return Revision(names.normalize(fallback) or "unnamed", path, folder, problem=problem)
+    try:
+        if not {".", "..", ".git"}.isdisjoint(path.lower().split("/")):
+            raise BadSkill("its path would escape the registry, or enters .git", "Move it.")
+        data = tree.read_file(objects, folder, *found, limits.SKILL_FILE_BYTES)
+    except BadSkill as error:
+        return Revision(summary.read(b"", fallback).name, path, folder, problem=str(error))
+    about = summary.read(data, fallback)
+    facts = (about.description, about.version, about.fatal(found[0]))
+    return Revision(
+        about.name, path, folder, *facts, traits=about.traits.with_steps(_contract(objects, folder))
+    )
+
+
+def _contract(objects: Objects, folder: str) -> bytes | None:
+    node = objects.may_hold(folder, CONTRACT_FILE) and objects.node(folder, CONTRACT_FILE)
+    try:
+        return (
+            tree.read_file(objects, folder, CONTRACT_FILE, node, CONTRACT_BYTES) if node else None
+        )
+    except BadSkill:
+        return None
+
+
+def discover(objects: Objects, folder: str, path: str, root_name: str) -> Iterator[Revision]:
+    """The outermost skills at or under the tree `folder`, which sits at `path`."""
+    pending, visits = [(path, folder)], Counter[str]()
+    while pending:
+        path, folder = pending.pop()
+        if not may_enter(path, folder, visits):
+            continue
+        if skill := read(objects, folder, path, root_name):
+            yield skill
+        else:
+            pending += [
+                (paths.join(path, name), node.handle)
+                for name, node in reversed(objects.children(folder))
+                if node.kind == "folder"
+            ]
+
+
+def may_enter(path: str, tree: str, visits: Counter[str]) -> bool:
+    """Bounds a search: a tree that repeats itself without end holds nothing new."""
+    visits[tree] += 1
+    return visits[tree] <= _MOST_TWINS and path.count("/") < limits.DEPTH
+
+
+def is_storable(path: str) -> bool:
+    return path.isascii() or not any("\ud800" <= character <= "\udfff" for character in path)

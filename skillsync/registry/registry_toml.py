@@ -1,0 +1,75 @@
+"""`registry.toml`: a registry's withdrawn revisions and collections, and the table of its roles."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillsync.git.source import Source
+from skillsync.registry import yanks
+from skillsync.registry.yanks import KnownYanks, Yank
+from skillsync.support import formats, text
+from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.formats import Table
+
+if TYPE_CHECKING:
+    from skillsync.git.objects import Objects
+
+FILE = "registry.toml"
+MAX_BYTES = 4 << 20
+_HINT = "Mend it with plain Git."
+
+
+class RegistrySettings(NamedTuple):
+    yanks: dict[tuple[str, str | None], Yank]
+    collections: dict[str, tuple[str, ...]]
+    content: str
+    table: Table
+
+
+def at(objects: "Objects", commit: str | None, label: str) -> RegistrySettings:
+    """`label` names the registry in messages."""
+    return in_tree(objects, objects.commit(commit).tree if commit else None, label)
+
+
+def in_tree(objects: "Objects", tree: str | None, label: str) -> RegistrySettings:
+    node = objects.node(tree, FILE) if tree else None
+    if node is None:
+        return parse("", label)
+    if node.kind not in ("file", "executable") or objects.size(node.handle) > MAX_BYTES:
+        raise Error(f"{FILE} in {label} is not a file of at most {MAX_BYTES >> 20} MiB", _HINT)
+    try:
+        return parse(text.decode(objects.read(node.handle)), label)
+    except ValueError as error:
+        raise Error(f"{FILE} in {label} cannot be read: {error}", _HINT) from None
+
+
+def in_folder(folder: Path) -> RegistrySettings:
+    return parse(formats.read_text(folder / FILE, _HINT) or "", str(folder))
+
+
+def parse(content: str, label: str) -> RegistrySettings:
+    table = formats.parse(content, f"{FILE} in {label}", _HINT, numbered=False, syntax="toml")
+    collections = table.table("collections")
+    return RegistrySettings(
+        yanks.read(table), {n: collections.strings(n) for n in collections.data}, content, table
+    )
+
+
+def learn(source: Source, objects: "Objects", commit: str, *, forget: bool) -> KnownYanks:
+    """Remember the yanks at `commit`. Without `forget`, those known before stay as well."""
+    old = yanks.load(source)
+    try:
+        found = at(objects, commit, source.location).yanks
+    except CacheDamaged:
+        raise
+    except Error as error:
+        # After a rewrite, the old commit stays, so that a mended file cannot drop a yank unseen.
+        read_at = commit if forget or not old.yanks else old.commit
+        new = KnownYanks(
+            old.yanks, read_at, f"{error.message}. {error.hint}".removesuffix(f". {_HINT}")
+        )
+    else:
+        lingering = not forget and old.yanks.keys() - found.keys()
+        new = KnownYanks(old.yanks | found, old.commit) if lingering else KnownYanks(found, commit)
+    if new != old:
+        yanks.save(source, new)
+    return new

@@ -1,0 +1,77 @@
+"""What differs between two trees of a registry, as skills and as everything else."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skillsync.git.objects import Objects
+from skillsync.registry import registry_toml
+from skillsync.registry.read import tree_skills
+from skillsync.skill import paths
+from skillsync.skill.tree import Node
+
+# A Git host obeys these, so a SKILL.md placed around them must not make them an editor's.
+_HOSTS = (".github", ".gitlab", ".gitea", ".forgejo")
+_HOST_FILES = (
+    *(paths.join(folder, "CODEOWNERS") for folder in ("", "docs", *_HOSTS)),
+    *(f"{folder}/workflows" for folder in _HOSTS),
+    ".gitlab-ci.yml",
+)
+
+
+class SkillChange(NamedTuple):
+    path: str
+    before: str | None
+    after: str | None
+
+
+class Differences(NamedTuple):
+    skills: list[SkillChange]
+    others: list[str]
+    """Files outside skills, and those that the host obeys. Not the text of the policy."""
+
+
+def between(objects: Objects, before: str | None, after: str | None) -> Differences:
+    found = Differences([], [])
+    for one in _walk(objects, "", before, after, Counter()):
+        if isinstance(one, SkillChange):
+            found.skills.append(one)
+        elif one != registry_toml.FILE:
+            found.others.append(one)
+    folders = {change.path for change in found.skills}
+    for path in _HOST_FILES:
+        if not folders.isdisjoint(("", paths.parent(path), path)):
+            old, new = _nodes(objects, path, before, after)
+            if old != new and path not in found.others:
+                found.others.append(path)
+    old, new = _nodes(objects, registry_toml.FILE, before, after)
+    if old and new and old.kind != new.kind:
+        found.others.append(registry_toml.FILE)
+    return found
+
+
+def _nodes(objects: Objects, path: str, *trees: str | None) -> list[Node | None]:
+    return [objects.node(tree, path) if tree else None for tree in trees]
+
+
+def _walk(
+    objects: Objects, path: str, before: str | None, after: str | None, visits: Counter[str]
+) -> Iterator[SkillChange | str]:
+    if before == after:
+        return
+    if not tree_skills.may_enter(path, f"{before} {after}", visits):
+        yield path  # what cannot be looked into is treated as the most guarded kind
+        return
+    old, new = (
+        tree if tree and tree_skills.skill_file(objects, tree) else None for tree in (before, after)
+    )
+    if old or new:
+        yield SkillChange(path, old, new)
+        # A folder that becomes or stops being a skill takes in, or lets out, all that it holds.
+        before, after = None if old else before, None if new else after
+    for name, entries in objects.changed(before, after).items():
+        inner = paths.join(path, name)
+        if any(entry and not entry[0] for entry in entries):
+            yield inner
+        was, now = (entry[1] if entry and entry[0] else None for entry in entries)
+        yield from _walk(objects, inner, was, now, visits)

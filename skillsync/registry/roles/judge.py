@@ -1,0 +1,164 @@
+"""The one rule: a change is judged by the policy as it stood before that change."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from skillsync.git.objects import Commit, Objects
+from skillsync.registry import registry_toml
+from skillsync.registry.read.index import Index
+from skillsync.registry.roles import roles
+from skillsync.registry.roles.content_scan import Flagged, Screen
+from skillsync.registry.roles.required_roles import Demand, Demands
+from skillsync.registry.roles.roles import Role, Roles
+from skillsync.support import words
+from skillsync.support.errors import Error
+
+_MOST_REASONS = 10
+
+
+class Refused(Error):
+    """The registry's policy forbids a change."""
+
+
+class Verdict(NamedTuple):
+    roles: Roles
+    """As they stood before."""
+    after: Roles
+    demands: list[Demand]
+    findings: list[Flagged]
+    """Those that are new and not allowed."""
+    mistakes: list[str]
+    """What else refuses the change, whoever makes it."""
+
+    def unmet(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[Demand]:
+        """The demands that none of `people` meets."""
+        # Proposing takes a role only where files change. Consent is for whoever accepts.
+        asked = (one for one in self.demands if at_most is Role.OWNER or not one.consent)
+        lowered = (one._replace(role=min(one.role, at_most)) for one in asked)
+        return [
+            demand
+            for demand in dict.fromkeys(lowered)
+            if all(self.roles.role(person, demand.folder) < demand.role for person in people)
+        ]
+
+    def reasons(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[str]:
+        unmet = self.unmet(people, at_most=at_most)
+        found = list(dict.fromkeys(explain(self.roles, one, people[0]) for one in unmet))
+        found += [flagged.reason() for flagged in self.findings]
+        return [*found, *self.mistakes, *self._lockouts(people)]
+
+    def _lockouts(self, people: Sequence[str]) -> Iterator[str]:
+        before, after = self.roles, self.after
+        if before == after or (before.is_open and after.is_open):
+            return
+        if before.is_open:
+            if all(after.role(person, "") < Role.OWNER for person in people):
+                yield (
+                    f"the first grant must make {people[0] or 'its pusher'} an owner of the root; "
+                    "if that is a login, first run `skillsync access login EMAIL LOGIN`"
+                )
+        elif not after.holders(Role.OWNER, ""):
+            yield "the last owner of the root cannot be removed; grant another first"
+        # Where the server gives logins, an owner who has none can never push.
+        elif (
+            roles.is_login(people[0])
+            and (logins := before.root_logins())
+            and all(after.role(login, "") < Role.OWNER for login in logins)
+        ):
+            yield (
+                "the last login of an owner of the root cannot be removed; "
+                "first record another with `skillsync access login EMAIL LOGIN`"
+            )
+
+    def enforce(self, person: str, *, at_most: Role = Role.OWNER) -> None:
+        if reasons := self.reasons([person], at_most=at_most):
+            may_propose = not self.reasons([person], at_most=Role.READER)
+            hint = (
+                "Pass --propose to send it for review." if may_propose else "Nothing was changed."
+            )
+            more = len(reasons) - _MOST_REASONS
+            raise Refused(
+                "; ".join(reasons[:_MOST_REASONS] + [f"and {more} more"] * (more > 0)), hint
+            )
+
+
+class Judge:
+    def __init__(self, objects: Objects, index: Callable[[], Index], name: str) -> None:
+        self._objects = objects
+        self._name = name
+        self._demands = Demands(objects, index, name)
+        self.screen = Screen(objects, self._demands.load)
+
+    def weigh(
+        self,
+        before: str | None,
+        after: str,
+        current: str | None = None,
+        commits: Iterable[Commit] = (),
+    ) -> Verdict:
+        """Judge the change from one root tree to another.
+
+        `current` holds the policy in force, when that is newer than `before`. `commits` are those
+        that the change brings into the registry's history.
+        """
+        old, new = (
+            registry_toml.in_tree(self._objects, tree, self._name) for tree in (before, after)
+        )
+        old_roles, new_roles = roles.read(old.table), roles.read(new.table)
+        in_force = (
+            roles.read(registry_toml.in_tree(self._objects, current, self._name).table)
+            if current
+            else old_roles
+        )
+        found, demands = self.screen.differences(before, after), []
+        self._demands.timeline.advance(before, after)
+        if not in_force.is_open:
+            demands = [
+                *self._demands.of_files(found, old, new, in_force),
+                *self._demands.of_policy(old, new, old_roles, new_roles),
+            ]
+        flagged = not_allowed(
+            [*self.screen.between(before, after), *self.screen.in_commits(commits)],
+            [new_roles, in_force],
+        )
+        mistakes = [
+            f"{name} matches nobody, so it cannot be {where}. {roles.NAME_PEOPLE.rstrip('.')}"
+            for name, where in sorted(new_roles.unmatchable() - old_roles.unmatchable())
+        ]
+        after_roles = new_roles if old.content != new.content else in_force
+        return Verdict(in_force, after_roles, demands, flagged, mistakes)
+
+
+def not_allowed(found: Iterable[Flagged], policies: Sequence[Roles]) -> list[Flagged]:
+    """Return the findings that none of the policies allows, each where it was first seen."""
+    first: dict[tuple[str, str], Flagged] = {}
+    for one in found:
+        if not any(known.allows(one.finding.id, one.folder) for known in policies):
+            first.setdefault((one.folder, one.finding.id), one)
+    return list(first.values())
+
+
+def explain(known: Roles, demand: Demand, person: str | None) -> str:
+    """Say which role a person lacks, and whom to ask."""
+    has = known.role(person, demand.folder)
+    who = known.person(person) if person else "an unknown pusher"
+    if demand.consent and not has:
+        # A team server passes this on to people from whom that skill is hidden.
+        return (
+            f"this gives scripts to the users of a skill in a folder where {who} has no role, so "
+            f"it needs an owner of that folder (ask {words.some(known.owners(''), 5)}, who can "
+            f"agree with `skillsync access allow {demand.consent} --reason TEXT`)"
+        )
+    helpers = [
+        one for holder in known.holders(demand.role, demand.folder) for one in known.people(holder)
+    ]
+    ask = f"ask {words.some(dict.fromkeys(helpers), 5)}"
+    if demand.consent:
+        ask += (
+            f", who can agree with `skillsync access allow {demand.consent} "
+            f"--folder {demand.folder or '.'} --reason TEXT`"
+        )
+    return (
+        f"{demand.action} needs {demand.role.with_article} of {roles.place(demand.folder)}, "
+        f"and {who} {f'is {has.with_article}' if has else 'has no role'} there ({ask})"
+    )

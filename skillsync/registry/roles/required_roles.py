@@ -1,0 +1,184 @@
+"""The roles that a change needs."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillsync.git.objects import Objects
+from skillsync.registry import registry_toml
+from skillsync.registry.read import tree_skills
+from skillsync.registry.read.index import Index
+from skillsync.registry.registry_toml import RegistrySettings
+from skillsync.registry.revision import Revision
+from skillsync.registry.roles import agents
+from skillsync.registry.roles.differences import Differences, SkillChange
+from skillsync.registry.roles.roles import Role, Roles
+from skillsync.registry.roles.timeline import Timeline
+from skillsync.skill import paths, tree
+from skillsync.skill.checks import scripts
+from skillsync.skill.package import Package
+from skillsync.support import words
+from skillsync.support.errors import BadSkill
+
+if TYPE_CHECKING:
+    from skillsync.registry.roles.exposure import Exposure
+
+_DELEGATED_KEYS = ("grants", "yanked", "allowed", "format")
+
+
+class Demand(NamedTuple):
+    role: Role
+    folder: str
+    action: str
+    consent: str | None = None
+    """For a skill that the change affects from outside: the id with which its owner can agree."""
+
+
+class Demands:
+    """For successive changes to one registry. `index` is as it stood before the first of them."""
+
+    def __init__(self, objects: Objects, index: Callable[[], Index], root_name: str) -> None:
+        self.load = lru_cache(maxsize=4)(partial(_load, objects))
+        self.has_scripts = cache(partial(_find_scripts, self.load))
+        self.timeline = Timeline(objects, index, root_name)
+        self._objects = objects
+        self._root_name = root_name
+
+    def of_files(
+        self, found: Differences, old: RegistrySettings, new: RegistrySettings, known: Roles
+    ) -> Iterator[Demand]:
+        """Yield what the changed files need, and the consent of the skills that depend on them."""
+        homes = {path: agents.home_of(path) for path in found.others}
+        if loose := [path for path, home in homes.items() if home is None]:
+            yield Demand(Role.OWNER, "", f"changing {words.some(loose, 3)}, outside any skill,")
+        for home in dict.fromkeys(filter(None, homes.values())):
+            yield Demand(Role.EDITOR, home, f"changing the agent {paths.base(home)}")
+        exposed: dict[str, list[Exposure]] = {}
+        for one in self._exposures(found.skills, old, new):
+            if not (one.consent and known.allows(one.consent, one.skill.location)):
+                exposed.setdefault(one.skill.location, []).append(one)
+        for change in found.skills:
+            yield from self._of_skill(change, exposed.pop(change.path, []), known)
+        others = (one for listed in exposed.values() for one in listed)
+        yield from dict.fromkeys(_of_dependent(one) for one in others if one.helper)
+
+    def of_policy(
+        self, old: RegistrySettings, new: RegistrySettings, before: Roles, after: Roles
+    ) -> Iterator[Demand]:
+        if old.content == new.content:
+            return
+        demands = [
+            Demand(Role.OWNER, grant.folder, f"changing the role of {grant.who}")
+            for grant in {*before.grants} ^ {*after.grants}
+        ]
+        demands += [
+            Demand(Role.OWNER, one.folder, f"allowing the finding {one.finding}")
+            for one in {*before.allowed} ^ {*after.allowed}
+        ]
+        for yank in {*old.yanks.values()} ^ {*new.yanks.values()}:
+            homes = self._homes(yank.name, yank.tree) or [""]
+            demands += [Demand(Role.OWNER, home, f"yanking {yank.name}") for home in homes]
+        keys = {*old.table.data, *new.table.data}.difference(_DELEGATED_KEYS)
+        others = sorted(key for key in keys if old.table.data.get(key) != new.table.data.get(key))
+        if others or not demands:
+            what = f"{words.some(others)} in " if others else ""
+            demands.append(Demand(Role.OWNER, "", f"changing {what}{registry_toml.FILE}"))
+        yield from sorted(demands)
+
+    def _of_skill(
+        self, change: SkillChange, exposed: list["Exposure"], known: Roles
+    ) -> Iterator[Demand]:
+        old, new = self._sides(change)
+        skill = new or old
+        assert skill is not None
+        doing = f"{'publishing' if new else 'unpublishing'} {skill.name}"
+        signs = (self.has_scripts(handle) for handle in (change.after, change.before) if handle)
+        if sign := next(filter(None, signs), None):
+            yield Demand(Role.OWNER, change.path, f"{doing}, which has scripts ({sign}),")
+        elif exposed:
+            _, written, helper = exposed[0]
+            why = "with scripts" if helper else "which cannot be checked for scripts"
+            yield Demand(Role.OWNER, change.path, f"{doing}, which now requires {written}, {why},")
+        else:
+            yield Demand(Role.EDITOR, change.path, doing)
+        if new and not self._keeps_name(old, new):
+            # Workspaces ask by name, so taking one is a change to whoever holds or held it.
+            for home in self._homes(new.name):
+                if home != change.path:
+                    action = f"using the name {new.name}, which belongs to {home},"
+                    # Other owners could then give its users scripts.
+                    handed_over = not {*known.owners(change.path)} <= {*known.owners(home)}
+                    yield Demand(Role.OWNER if sign or handed_over else Role.EDITOR, home, action)
+
+    def _keeps_name(self, old: Revision | None, new: Revision) -> bool:
+        if old and old.problem:  # it kept its earlier name, whatever its SKILL.md claimed
+            old = self.timeline.before().at(old.path)
+        return old is not None and old.name == new.name
+
+    def _exposures(
+        self, changes: list[SkillChange], old: RegistrySettings, new: RegistrySettings
+    ) -> list["Exposure"]:
+        """Return the scripts that the change newly brings to any skill through a dependency."""
+        names = {name for name, _ in old.yanks.keys() ^ new.yanks.keys()}
+        requires = False
+        for change in changes:
+            was, now = self._sides(change)
+            if not self._is_plain_edit(was, now):
+                held = self.timeline.before().at(change.path)
+                names |= {skill.name for skill in (held, now) if skill}
+                requires = requires or bool(now and now.traits.requires)
+        if not (requires or any(self.timeline.before().requiring(name) for name in names)):
+            return []
+        # Few changes get this far, and the library of version ranges is slow to import.
+        from skillsync.registry.roles import exposure as reach
+
+        before = reach.DependencyGraph(self.timeline.before(), old.yanks)
+        after = reach.DependencyGraph(self.timeline.after(), new.yanks)
+        return list(reach.exposures(before, after, names, self.has_scripts))
+
+    def _is_plain_edit(self, old: Revision | None, new: Revision | None) -> bool:
+        """Return whether a change can bring scripts to nobody, which spares reading the history.
+
+        A version label rules that out, since it can put an older revision first.
+        """
+        if old is None or new is None or old.problem or old.name != new.name:
+            return False
+        return not (new.version or new.traits.requires or self.has_scripts(new.tree))
+
+    def _homes(self, name: str, handle: str | None = None) -> list[str]:
+        """Where skills of this name are, or last were; with `handle`, those that have had it."""
+        index = self.timeline.before()
+        ends = [*index.placed(name), *index.unpublished(name)]
+        if handle and len(ends) > 1:
+            had = {one.path for one in index.revisions(name) if one.tree == handle}
+            # Otherwise one of them has moved since, and could be any of these.
+            if had and had <= {end.path for end in ends}:
+                ends = [end for end in ends if end.path in had]
+        return list(dict.fromkeys(end.location for end in ends))
+
+    def _sides(self, change: SkillChange) -> list[Revision | None]:
+        """Return the skill as it was and as it will be."""
+        return [
+            tree_skills.read(self._objects, handle, change.path, self._root_name)
+            if handle
+            else None
+            for handle in (change.before, change.after)
+        ]
+
+
+def _of_dependent(exposure: "Exposure") -> Demand:
+    skill, written, _ = exposure
+    action = f"giving scripts to the users of {skill.name}, which needs {written},"
+    return Demand(Role.OWNER, skill.location, action, exposure.consent)
+
+
+def _find_scripts(load: Callable[[str], Package | None], handle: str) -> str | None:
+    files = load(handle)
+    return "its files cannot be checked" if files is None else scripts.evidence(files)
+
+
+def _load(objects: Objects, handle: str) -> Package | None:
+    try:
+        return tree.load(objects, handle)
+    except BadSkill:
+        return None

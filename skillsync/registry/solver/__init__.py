@@ -1,0 +1,1 @@
+"""Solving dependencies between skills, so that each name gets one revision."""

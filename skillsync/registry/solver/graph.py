@@ -1,0 +1,66 @@
+"""The terms in which a graph of dependencies is solved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from skillsync.registry.revision import Revision
+from skillsync.skill.pin import Pin
+from skillsync.skill.requirements import Requirement
+from skillsync.support.errors import Error
+
+
+@dataclass(eq=False, slots=True)
+class Candidate:
+    """One revision: from a registry's history, or as a lock has it."""
+
+    registry: str
+    origin: Revision | Pin
+    number: int | None
+    requires: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.origin.name
+
+    def __str__(self) -> str:
+        label = self.origin.version or (self.origin.label if self.number else "")
+        return f"{self.name} {label}".strip()
+
+
+def of_revision(registry: str, revision: Revision) -> Candidate:
+    return Candidate(registry, revision, revision.number, revision.traits.requires)
+
+
+def of_pin(registry: str, pin: Pin, requires: tuple[str, ...]) -> Candidate:
+    return Candidate(registry, pin, pin.revision, requires)
+
+
+class Preference(NamedTuple):
+    """What is known of a name before solving."""
+
+    preferred: Candidate | None
+    """Tried first."""
+    held: Candidate | None
+    """What it has been so far."""
+    moves: Literal["freely", "if needed", "never"]
+    own: Requirement | None = None
+    """Set for a skill that is wanted for its own sake."""
+
+
+class Dependency(NamedTuple):
+    need: Requirement
+    registry: str
+    by: Candidate | None
+    itself: bool = False
+    """Asks for `by` and no other revision, so that a choice stands until it is backtracked."""
+
+
+class Unsolvable(Error):
+    def __init__(self, message: str, hint: str, name: str, suspects: Sequence[str]) -> None:
+        """`suspects` are the skills that lead to `name`, nearest first."""
+        super().__init__(message, hint)
+        self.name = name
+        self.suspects = suspects
+        self.absent: Sequence[str] = ()
+        """What the nearest suspect requires that its registry does not have."""

@@ -1,0 +1,52 @@
+"""Refusing a change to a registry that would leave a skill impossible to install."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.registry.solver import graph, solving
+from skillsync.registry.solver.graph import Preference, Unsolvable
+from skillsync.registry.solver.offers import Offers
+from skillsync.skill import requirements
+from skillsync.skill.requirements import Requirement
+from skillsync.support import words
+from skillsync.support.errors import BadSkill, Error
+
+
+class Arrivals:
+    """Revisions about to be published together, which may need each other."""
+
+    def __init__(self, registry: Registry, revisions: Sequence[Revision]) -> None:
+        self._offers = Offers(registry)
+        nodes = (graph.of_revision(registry.name, revision) for revision in revisions)
+        self._slots = {node.name: Preference(node, None, "freely") for node in nodes}
+        self._together: dict[str, Revision] | None = None
+        with suppress(Unsolvable):  # they need not all fit in one workspace, but mostly do
+            self._together = self._solve(self._slots)
+
+    def closure(self, name: str) -> dict[str, Revision]:
+        """At least what `name` needs. Raises for a cycle, a conflict or a missing skill."""
+        return self._solve([name]) if self._together is None else self._together
+
+    def _solve(self, names: Collection[str]) -> dict[str, Revision]:
+        roots = {n: self._slots[n]._replace(moves="never", own=Requirement(n)) for n in names}
+        nodes = solving.solve(self._slots | roots, lambda _: self._offers)
+        return {name: n.origin for name, n in nodes.items() if isinstance(n.origin, Revision)}
+
+
+def check_unneeded(registry: Registry, leaving: Sequence[Revision]) -> None:
+    places = {skill.location for skill in leaving}
+    staying = [skill for skill in registry.skills() if skill.location not in places]
+    names = {skill.name for skill in leaving} - {skill.name for skill in staying}
+    users: dict[str, list[str]] = {}
+    for skill in staying:
+        for written in skill.traits.requires:
+            with suppress(BadSkill):
+                if (name := requirements.parse(written).name) in names:
+                    users.setdefault(name, []).append(skill.name)
+    if users:
+        raise Error(
+            "; ".join(f"{name} is required by {words.some(by, 30)}" for name, by in users.items()),
+            "Change or unpublish those too, or pass --force to leave them impossible to install.",
+        )

@@ -1,0 +1,82 @@
+"""Solving a whole workspace, where one skill's trouble must not keep the others back."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
+
+from skillsync.registry.solver import solving
+from skillsync.registry.solver.graph import Candidate, Preference, Unsolvable
+from skillsync.registry.solver.provider import OffersOf
+from skillsync.skill import requirements
+
+
+class Settled(NamedTuple):
+    nodes: dict[str, Candidate]
+    """Every skill that is wanted or needed."""
+    troubles: dict[str, Unsolvable]
+    """Those that stay as they were, or out, and why."""
+    objections: dict[str, str]
+    """Why the best revision of a skill was passed over."""
+
+
+def settle(
+    known: Mapping[str, Preference],
+    offers: OffersOf,
+    objection: Callable[[Candidate], str | None],
+    essential: Collection[str] = (),
+) -> Settled:
+    """`objection` judges each newly chosen revision. Raises if an `essential` one cannot move."""
+    slots, troubles = dict(known), dict[str, Unsolvable]()
+    banned: dict[tuple[str, str | None], str] = {}
+    waived: set[str] = set()
+    blocked: dict[str, tuple[Candidate, str]] = {}
+    while True:
+        try:
+            nodes = solving.solve(slots, offers, banned, waived)
+        except Unsolvable as error:
+            culprit = _culprit(error, slots)
+            if culprit in essential or (culprit is None and error.name in waived):
+                raise
+            troubles.setdefault(culprit or error.name, error)
+            if culprit is None:  # it was so before, and nothing that changed is to blame
+                waived.add(error.name)
+            elif held := slots[culprit].held:
+                slots[culprit] = Preference(held, held, "never", slots[culprit].own)
+            else:
+                del slots[culprit]
+            continue
+        fresh = [n for n in nodes.values() if n.name not in slots or n not in slots[n.name][:2]]
+        refused = {(n.name, n.origin.tree): why for n in fresh if (why := objection(n))}
+        if not refused:
+            kept = {n: s.preferred or s.held for n, s in slots.items() if s.own or n in waived}
+            nodes = {name: node for name, node in kept.items() if node} | nodes
+            passed = {
+                n: why for n, (best, why) in blocked.items() if nodes.get(n, best) is not best
+            }
+            return Settled(nodes, troubles, passed)
+        banned |= refused
+        blocked = _leading_to(refused, nodes) | blocked
+
+
+def _leading_to(
+    refused: Mapping[tuple[str, str | None], str], nodes: Mapping[str, Candidate]
+) -> dict[str, tuple[Candidate, str]]:
+    """Each revision that is refused or needs one that is, and why."""
+    found = {}
+    for name, node in nodes.items():
+        below = requirements.reach([name], lambda one: nodes[one].requires if one in nodes else ())
+        for (other, _), why in refused.items():
+            if other in below:
+                found[name] = node, why if other == name else f"{node} needs {other}: {why}"
+    return found
+
+
+def _culprit(error: Unsolvable, slots: Mapping[str, Preference]) -> str | None:
+    """The nearest suspect that is changing, and first one whose own needs are."""
+    changing = {n: slots[n] for n in error.suspects if n in slots}
+    changing = {name: slot for name, slot in changing.items() if slot.preferred is not slot.held}
+
+    def needs_the_same(name: str) -> bool:
+        new, old = changing[name][:2]
+        return bool(new and old and new.requires == old.requires)
+
+    return min(changing, key=needs_the_same, default=None)

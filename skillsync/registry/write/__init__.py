@@ -1,0 +1,1 @@
+"""The one path by which every change reaches a registry, directly or as a proposal."""

@@ -1,0 +1,116 @@
+"""Which registry a publish goes to."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from skillsync.git import local
+from skillsync.git import source as sources
+from skillsync.git.source import Source
+from skillsync.registry import config, contact, yanks
+from skillsync.registry.read.pool import Pool
+from skillsync.registry.read.registry import Registry
+from skillsync.skill import marker
+from skillsync.skill.pin import Pin
+from skillsync.support import events, folders
+from skillsync.support.errors import Error
+
+PERSONAL = "personal"
+
+
+def choose(pool: Pool, to: str | None, skills: Sequence[Path]) -> Registry:
+    """`--to`, else the trusted registry that the folders were installed from, else the default.
+
+    A project's manifest never chooses: it arrives with a clone. The registry is not yet contacted.
+    """
+    mine = pool.config
+    if to is not None:
+        if to == PERSONAL and to not in mine.registries:
+            return Registry(_personal(), PERSONAL)
+        source = mine.registries.get(to) or pool.source(to)
+    elif origin := _common_origin(pool, skills):
+        source = origin
+    elif mine.default:
+        source = mine.registries[mine.default]
+        pool.require_trust(source)
+    else:
+        return Registry(_personal(), PERSONAL)
+    name = mine.name_of(source) or pool.name_of(source) or str(source)
+    return Registry(pool.reachable(source), name)
+
+
+def prepare(registry: Registry, *, dry_run: bool) -> None:
+    """Contact the registry, first creating it if it is the personal one."""
+    if registry.source == _personal():
+        events.note(
+            f"The registry `{registry.name}` is local to this machine ({registry.source}). "
+            f"Share it with `skillsync registry move {registry.name} URL`."
+        )
+        if dry_run and not os.path.exists(registry.source.location):
+            return
+        if not dry_run:
+            _create_personal(registry.source)
+    registry.refresh()
+    contact.answered(registry.source)
+
+
+def is_origin(registry: Registry, installed: Pin) -> bool:
+    """Whether an installed copy came from `registry`, under any address that it has had."""
+    if any(known.tree == installed.tree for known in registry.index.revisions(installed.name)):
+        return True
+    return sources.parse(installed.registry, Path.cwd()).repository == registry.source.repository
+
+
+def is_in_agents_folder(skill: Path) -> bool:
+    """Whether a skill lies where an agent keeps the user's own, such as `~/.claude/skills`.
+
+    Either may be a link into a repository of dotfiles, so both spellings count.
+    """
+    # A process knows its folder without links, and only the shell remembers how it got there.
+    here = Path(os.environ.get("PWD", ""))
+    written = Path(os.path.abspath(here / skill if here.resolve() == Path.cwd() else skill))
+    above = {*skill.resolve().parents, *(parent.resolve() for parent in written.parents)}
+    return not above.isdisjoint(_agents_folders())
+
+
+def _agents_folders() -> set[Path]:
+    home = Path.home()
+    found = [*home.glob(".*/skills"), *home.glob(".*/*/skills"), *home.glob(".*/plugins")]
+    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        if moved := os.environ.get(variable):
+            found.append(Path(moved, "skills").expanduser())
+    return {path.resolve() for path in found}
+
+
+def _personal() -> Source:
+    return Source(str(folders.data() / f"{PERSONAL}.git"))
+
+
+def _create_personal(source: Source) -> None:
+    with config.editing() as mine:
+        if not os.path.exists(source.location):
+            draft = Path(f"{source.location}.new")
+            local.create_bare(draft)
+            draft.rename(source.location)
+            yanks.forget_commit(source)
+        if PERSONAL not in mine.registries and not mine.name_of(source):
+            mine.registries[PERSONAL], mine.default = source, mine.default or PERSONAL
+            mine.moved.pop(source.repository, None)
+            mine.set_trust(source, True)
+
+
+def _common_origin(pool: Pool, skills: Sequence[Path]) -> Source | None:
+    names = set()
+    for folder in skills:
+        try:
+            found = marker.read(folder, folder.resolve().name)
+            source = (
+                pool.config.current(sources.parse(found.pin.registry, Path.cwd()))
+                if found
+                else None
+            )
+        except Error:
+            return None
+        names.add(pool.config.name_of(source) if source and pool.config.trusts(source) else None)
+    name = names.pop() if len(names) == 1 else None
+    return pool.config.registries[name] if name else None

@@ -1,0 +1,93 @@
+"""Keeping a skill's folder on the branch at its newest content that is not yanked.
+
+Otherwise the next commit made there with plain Git would deliver the yanked text again.
+"""
+
+from collections.abc import Collection
+from functools import partial
+from itertools import pairwise
+
+from skillsync.registry import registry_toml
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.registry.write import line_changes
+from skillsync.support.errors import CacheDamaged, Error
+
+
+def is_restoration(registry: Registry, revision: Revision) -> bool:
+    """Whether a yank, or its undoing, made this revision by putting older content back."""
+    if not any(earlier.tree == revision.tree for earlier in registry.history(revision)[1:]):
+        return False
+    objects = registry.objects
+    commit = objects.commit(revision.commit or "")
+    before = objects.commit(commit.parents[0])
+    if objects.node(commit.tree, registry_toml.FILE) == objects.node(
+        before.tree, registry_toml.FILE
+    ):
+        return False
+    try:
+        sides = [
+            registry_toml.in_tree(objects, one.tree, registry.name) for one in (before, commit)
+        ]
+    except CacheDamaged:
+        raise
+    except Error:  # a yank never leaves the file unreadable
+        return False
+    return any(name == revision.name for side in sides for name, _ in side.yanks)
+
+
+def is_work(registry: Registry, revision: Revision) -> bool:
+    """Whether a revision is somebody's work to keep, unlike a yanked one or a restoration."""
+    return not (registry.yank_of(revision) or is_restoration(registry, revision))
+
+
+def work_since(registry: Registry, newest: Revision, base: str) -> Revision | None:
+    """Return the newest revision that has brought somebody's work since the tree `base`."""
+    if newest.tree == base:
+        return None
+    for revision in registry.history(newest):
+        # The yank behind a restoration may have been undone, so the search goes on past one.
+        if revision.tree == base and not is_restoration(registry, revision):
+            return None
+        if revision.tree and is_work(registry, revision):
+            return revision
+    return None
+
+
+def yanked_in(
+    registry: Registry, current: Revision, tree: str, yanks: Collection[tuple[str, str | None]]
+) -> Revision | None:
+    """Return a yanked revision whose whole change `tree` would bring back."""
+    history = [one for one in registry.history(current) if one.tree] if yanks else []
+    for revision, earlier in pairwise(history):
+        if (revision.name, revision.tree) in yanks:
+            holds = partial(line_changes.repeats, registry.objects, revision, earlier.tree)
+            if holds(tree) and not holds(current.tree or ""):
+                return revision
+    return None
+
+
+def last_good(
+    registry: Registry, current: Revision, yanked: Collection[str | None]
+) -> Revision | None:
+    """Return the revision whose content the branch should hold once just these trees are yanked.
+
+    There is none from before a move or an unpublishing, since that content may be private.
+    """
+    for revision in registry.history(current):
+        if revision.tree is None:
+            return None
+        usable = revision.tree not in yanked and not revision.problem
+        if usable and not is_restoration(registry, revision):
+            return revision if _has_stayed(registry, current.locations, revision) else None
+    return None
+
+
+def _has_stayed(registry: Registry, places: Collection[str], since: Revision) -> bool:
+    """Whether a skill has been in these places ever since a revision. A move makes no revision."""
+    objects, first = registry.objects, since.commit or ""
+    later, _ = objects.first_parents(registry.tip or "", first)
+    roots = [objects.commit(commit).tree for commit in (first, *later)]
+    made = (objects.node(roots[0], place) for place in places)
+    was_made_here = all(node and node.handle == since.tree for node in made)
+    return was_made_here and all(objects.node(root, place) for root in roots for place in places)

@@ -1,0 +1,214 @@
+"""The one path for every write to a registry: build the commit, judge it, push or propose it."""
+
+import random
+import re
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from types import MappingProxyType
+from typing import NamedTuple, TypeVar
+
+from skillsync.git import checkout, commits, forge, transport
+from skillsync.git.failures import PushRaced, RuleRefused
+from skillsync.git.forge import Review
+from skillsync.git.source import Source
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.roles import roles
+from skillsync.registry.roles.judge import Judge, Refused
+from skillsync.registry.roles.roles import Role
+from skillsync.skill import names
+from skillsync.support import events, files, folders
+from skillsync.support.errors import Error
+
+T = TypeVar("T")
+
+PROPOSALS = "proposals/"
+_PATIENCE_SECONDS = 300
+_FUTILE_ATTEMPTS = 8
+_DATE = re.compile(rb'\bdate = "[^"\n]*"')
+
+
+class Change(NamedTuple):
+    trees: Mapping[str, str | None]
+    """Whole folders to replace, or with None to remove."""
+    message: str
+    files: Mapping[str, bytes] = MappingProxyType({})
+    merges: str | None = None
+    """A second parent."""
+    large_files: Mapping[str, bytes] = MappingProxyType({})
+    """The content of the Git LFS pointers that `trees` hold, by path from the root."""
+
+
+class Mode(NamedTuple):
+    dry_run: bool = False
+    propose: bool | None = None
+    """None leaves it to `review` in the registry's policy."""
+
+
+class Written(NamedTuple):
+    commit: str | None = None
+    """Set when the branch itself has changed."""
+    review: Review | None = None
+    is_cached: bool = True
+    """Whether the registry's index has taken the commit in."""
+
+
+def commit(registry: Registry, prepare: Callable[[], Change | None], mode: Mode) -> Written:
+    """`prepare` looks at the registry as it stands, and runs again if someone gets in first."""
+    if registry.is_plain_folder:
+        raise Error(
+            f"{registry.source} is a plain folder, which keeps no history",
+            "Make a registry of it with `skillsync init PATH --from FOLDER`.",
+        )
+    if not mode.dry_run:
+        checkout.mend(registry.mirror)
+
+    def attempt() -> Written:
+        change = prepare()
+        return _attempt(registry, change, mode) if change else Written()
+
+    def look_again() -> str | None:
+        registry.refresh()
+        return registry.tip
+
+    return racing(attempt, look_again, registry.tip)
+
+
+def racing(attempt: Callable[[], T], look_again: Callable[[], str | None], tip: str | None) -> T:
+    """Try until nobody pushes first. `look_again` fetches the branch, and returns its tip."""
+    deadline, tries, futile = time.monotonic() + _PATIENCE_SECONDS, 0, 0
+    while True:
+        try:
+            return attempt()
+        except PushRaced:
+            tries += 1
+            time.sleep(random.uniform(0, min(0.05 * 2**tries, 2)))
+            before, tip = tip, look_again()
+            # A branch that refuses us without moving is stuck, not busy.
+            futile = futile + 1 if tip == before else 0
+            if futile >= _FUTILE_ATTEMPTS or time.monotonic() > deadline:
+                raise
+
+
+def is_proposal(registry: Registry, mode: Mode) -> bool:
+    """Whether a change goes to review, because its author or the registry's policy says so."""
+    return roles.read(registry.policy().table).review if mode.propose is None else mode.propose
+
+
+def check_allowed(registry: Registry, change: Change, mode: Mode) -> None:
+    """Raise Refused unless the roles and the content checks would let this user make `change`."""
+    _judged_tree(registry, change, is_proposal(registry, mode))
+
+
+def _judged_tree(registry: Registry, change: Change, propose: bool) -> str:
+    """Return the root tree that `change` gives, or raise Refused."""
+    objects = registry.objects
+    root = objects.commit(registry.tip).tree if registry.tip else None
+    tree = objects.graft(root, change.trees, change.files)
+    judged = [tree]
+    if change.large_files:  # a pointer hides its content from the checks
+        judged.append(objects.graft(tree, {}, change.large_files))
+    judge = Judge(objects, lambda: registry.index, registry.source.name)
+    try:
+        for one in judged:
+            verdict = judge.weigh(root, one)
+            verdict.enforce(commits.identity(), at_most=Role.READER if propose else Role.OWNER)
+    except Refused as error:
+        if change.merges:
+            raise Refused(error.message, "The proposal stays open.") from None
+        raise
+    return tree
+
+
+def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
+    parent, person, propose = registry.tip, commits.identity(), is_proposal(registry, mode)
+    tree = _judged_tree(registry, change, propose)
+    if registry.source.path and not registry.source.path.exists():
+        return Written()  # a dry run does not make the personal registry
+    branch = branch_of(registry.source)
+    if change.large_files and not mode.dry_run:
+        registry.large_files.upload(change.large_files.values(), registry.lfs_settings())
+    if propose:
+        return Written(review=_propose(registry, change, tree, branch, person, mode.dry_run))
+    if mode.dry_run:
+        checkout.rehearse(registry.mirror, parent, tree, branch)
+        return Written()
+    made = commits.create(registry.mirror.path, tree, [parent, change.merges], change.message)
+    try:
+        checkout.push(registry.mirror, parent, made, branch)
+    except RuleRefused as error:
+        if "fetch first" in error.message:  # the guard saw the race before Git did
+            raise PushRaced(error.message, "Try again.") from None
+        hint = " Or pass --propose to send it for review." if parent and not change.merges else ""
+        raise RuleRefused(error.message, error.hint + hint) from None
+    try:
+        registry.advance(parent, made)
+    except (Error, OSError) as error:
+        events.warn(f"the change is in {registry.name}, but the cache could not follow: {error}")
+        return Written(made, is_cached=False)
+    return Written(made)
+
+
+def _propose(
+    registry: Registry, change: Change, tree: str, target: str, person: str, dry_run: bool
+) -> Review:
+    if registry.tip is None:
+        raise Error(f"{registry.name} is empty, so nothing can be proposed", "Publish directly.")
+    key = _key(registry, registry.tip, change, person)
+    waiting, taken = _earlier(registry, registry.tip, key)
+    link = registry.cache / "proposed" / key
+    if waiting:
+        return Review(waiting, (link.exists() and link.read_text(errors="replace")) or None)
+    title = change.message.partition("\n")[0]
+    slug = names.normalize(title)[:40].strip("-") or "change"
+    # One that was merged may have been left behind, and its change undone since.
+    branch = f"{PROPOSALS}{slug}-{f'{registry.tip[:7]}-' if taken else ''}{key}"
+    if dry_run:
+        return Review(branch, None)
+    made = commits.create(registry.mirror.path, tree, [registry.tip], change.message)
+    review = forge.push_for_review(registry.mirror, made, branch, target, title)
+    with suppress(OSError):  # the host says it only once, but the proposal stands without it
+        files.replace(link, (review.url or "").encode())
+    return review
+
+
+def _key(registry: Registry, tip: str, change: Change, person: str) -> str:
+    """Who replaces what with what: the same for a retry, and new after a conflicting change."""
+    root = registry.objects.commit(tip).tree
+    undated = {path: _DATE.sub(b"", data) for path, data in change.files.items()}
+    wanted = sorted({**change.trees, **undated}.items())
+    replaced = [registry.objects.node(root, path) for path, _ in wanted]
+    return folders.key(person, wanted, [node and node.handle for node in replaced])[:7]
+
+
+def _earlier(registry: Registry, tip: str, key: str) -> tuple[str | None, bool]:
+    """The branch on which this change still waits, and whether any branch has its key."""
+    objects = registry.objects
+    ids = transport.list_refs(registry.source, f"refs/heads/{PROPOSALS}*-{key}").ids
+    waiting = (
+        ref.removeprefix("refs/heads/")
+        for ref, id in ids.items()
+        if not (objects.has(id) and objects.merge_base(tip, id) == id)
+    )
+    return next(waiting, None), bool(ids)
+
+
+def message(given: str | None, default: str) -> str:
+    return f"{(given or '').strip() or default}\n"
+
+
+def branch_of(source: Source) -> str:
+    refs = transport.list_refs(source, "HEAD", "refs/heads/*")
+    if not source.branch:
+        if source.path and refs.head is None and "HEAD" in refs.ids:
+            raise Error(
+                f"{source.location} has a detached HEAD, so there is no branch to write to",
+                f"Check out a branch there, or name one, as in {source.location}#main.",
+            )
+        return refs.default_branch(source) or transport.first_branch(source)
+    if refs.branches and source.branch not in refs.branches:
+        raise Error(
+            f"{source.branch} is not a branch of {source.location}, so it cannot be written to",
+            "Add the registry with a branch's name, or with none.",
+        )
+    return source.branch

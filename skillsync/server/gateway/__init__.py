@@ -1,0 +1,1 @@
+"""The HTTP side of the gateway to a model service."""

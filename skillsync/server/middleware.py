@@ -1,0 +1,170 @@
+"""What every request passes first: Host, Origin, size and token; and the request log."""
+
+import ipaddress
+import re
+import socket
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+from urllib.parse import quote, urlsplit
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from skillsync.hosting import tokens
+from skillsync.hosting.gateway.agent_cache import AgentCache
+from skillsync.hosting.served_registry import ServedRegistry
+from skillsync.hosting.server_backend import ServerBackend
+from skillsync.hosting.tokens import PREFIX, Keyring, Token
+from skillsync.server.settings import MAX_REQUEST_BYTES, Settings, is_loopback
+from skillsync.support.errors import Error
+
+HEALTH = "/healthz"
+COOKIE = "skillsync_token"
+_FOR_PROGRAMS = ("/mcp", "/v1/")
+_SECRET = re.compile(f"({PREFIX})[^/]*")
+_TOO_LARGE = f"the request is over the limit of {MAX_REQUEST_BYTES >> 20} MiB"
+
+
+class Caller(NamedTuple):
+    """In each request's scope, as `caller`."""
+
+    token: Token | None
+    secret: str | None
+    admitted: bool
+    """False when tokens are required and this is none. Only the web pages see that."""
+
+
+class Site(NamedTuple):
+    """In each request's scope, as `site`."""
+
+    settings: Settings
+    shelf: ServedRegistry
+    keyring: Keyring
+    crew: AgentCache
+
+    def desk(self, token: Token | None) -> ServerBackend:
+        person, agent = (token.author, token.agent) if token else (None, None)
+        return ServerBackend(self.crew, person, agent, read_only=self.settings.read_only)
+
+
+def desk_of(request: HTTPConnection) -> ServerBackend:
+    caller: Caller = request.scope["caller"]
+    site: Site = request.scope["site"]
+    if not caller.admitted:
+        raise HTTPException(401)
+    return site.desk(caller.token)
+
+
+def refusal(status: int, message: str) -> Response:
+    headers = {"WWW-Authenticate": 'Bearer realm="skillsync"'} if status == 401 else None
+    body = {"type": "error", "error": {"type": "skillsync_error", "message": message}}
+    return JSONResponse(body, status, headers)
+
+
+class Door:
+    def __init__(self, app: ASGIApp, site: Site, log: Callable[[str], None]) -> None:
+        self._app = app
+        self._site = site
+        self._log = log
+        self._is_local = is_loopback(site.settings.host)
+        own = () if self._is_local else (site.settings.host, socket.gethostname())
+        self._names = {name.lower() for name in (*site.settings.names, *own)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        started, status = time.monotonic(), 0
+
+        async def noting(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        scope["site"] = self._site
+        try:
+            await (self._refuse(scope) or self._app)(scope, _limited(receive), noting)
+        finally:
+            if scope["path"] != HEALTH or status != 200:
+                self._log(_line(scope, status, time.monotonic() - started))
+
+    def _refuse(self, scope: Scope) -> Response | None:
+        headers = Headers(scope=scope)
+        if scope["path"] == HEALTH:  # a load balancer asks by any name
+            return None
+        host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
+        if not self._is_ours(_name(f"//{host}")):
+            return refusal(421, "this server does not go by that name; see `serve --allow-host`")
+        if origin and origin.partition("://")[2] != host and _name(origin) not in self._names:
+            return refusal(403, "pages of another origin may not call this server")
+        length = headers.get("content-length", "0")
+        if not length.isdigit() or len(length) > 12 or int(length) > MAX_REQUEST_BYTES:
+            return refusal(413, _TOO_LARGE)
+        for_programs = scope["path"].startswith(_FOR_PROGRAMS)
+        try:
+            caller = scope["caller"] = self._caller(scope, headers, for_programs)
+        except (Error, OSError) as error:
+            self._log(f"nobody is admitted: {error}")
+            return refusal(503, "the server cannot read its tokens")
+        if for_programs and not caller.admitted:
+            return refusal(401, "send a valid token, as `Authorization: Bearer TOKEN`")
+        return None
+
+    def _is_ours(self, name: str) -> bool:
+        """Rebinding needs a name that the attacker controls, which an address is not."""
+        if name in self._names or is_loopback(name):
+            return True
+        try:
+            return bool(ipaddress.ip_address(name)) and not self._is_local
+        except ValueError:
+            return False
+
+    def _caller(self, scope: Scope, headers: Headers, for_programs: bool) -> Caller:
+        keyring = self._site.keyring
+        if not keyring.required:
+            return Caller(None, None, True)
+        scheme, _, secret = headers.get("authorization", "").partition(" ")
+        secret = secret.strip() if scheme.lower() == "bearer" else ""
+        if not secret.startswith(tokens.PREFIX):  # the other header may hold an upstream's key
+            secret = headers.get("x-api-key", secret)
+        if not secret and not for_programs:
+            secret = HTTPConnection(scope).cookies.get(COOKIE, "")
+        token = keyring.holder(secret)
+        return Caller(token, secret if token else None, token is not None)
+
+
+def _name(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        return "" if parts.username is not None or parts.path else parts.hostname or ""
+    except ValueError:
+        return ""
+
+
+def _limited(receive: Receive) -> Receive:
+    """A body in chunks says no length beforehand."""
+    received = 0
+
+    async def counted() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > MAX_REQUEST_BYTES:
+            raise HTTPException(413, _TOO_LARGE)
+        return message
+
+    return counted
+
+
+def _line(scope: Scope, status: int, seconds: float) -> str:
+    """Without the query, which can hold a task's text, and without any token."""
+    caller: Caller | None = scope.get("caller")
+    who = caller.token.email if caller and caller.token else "-"
+    path = quote(_SECRET.sub(r"\1...", scope["path"])[:200], "/@:", errors="replace")
+    address = (scope.get("client") or "-")[0]
+    line = f"{address} {who} {scope['method']} {path} {status or '-'} {seconds * 1000:.0f}ms"
+    return f"{line} {scope['tool']}" if "tool" in scope else line

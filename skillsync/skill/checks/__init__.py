@@ -1,0 +1,1 @@
+"""Checks on a skill's content: validity, credentials, hidden text and scripts."""

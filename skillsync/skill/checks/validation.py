@@ -1,0 +1,168 @@
+"""What stops a skill from working, and where it departs from the agentskills.io spec."""
+
+import os
+import unicodedata
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from skillsync.skill import folder, lfs_pointers, package, paths
+from skillsync.skill.folder import LocalSkill
+from skillsync.skill.metadata import front_matter, traits
+from skillsync.skill.metadata.summary import Summary
+from skillsync.support import events, words
+from skillsync.support.errors import BadSkill, Error
+from skillsync.support.formats import TooNew
+
+_WRONG_CASE = "some agents miss it; rename it to SKILL.md"
+_SPEC_KEYS = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
+SPEC_LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
+
+
+class Diagnostic(NamedTuple):
+    severity: Literal["error", "warning"]
+    file: str
+    line: int | None
+    message: str
+
+    @property
+    def mended_by_publish(self) -> bool:
+        return self.message in (front_matter.HAS_BOM, _WRONG_CASE)
+
+    def __str__(self) -> str:
+        return f"{self.file}{f':{self.line}' if self.line else ''}: {self.message}"
+
+
+class ValidationReport(NamedTuple):
+    folder: Path
+    summary: Summary | None
+    findings: list[Diagnostic]
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+
+def validate(
+    start: Path, read: Callable[[Path], LocalSkill] = folder.read, *, strict: bool = False
+) -> list[ValidationReport]:
+    """Check every skill at or under `start`, as `read` finds it."""
+    found = folder.discover(start)
+    if not found:
+        raise Error(f"there is no SKILL.md in or under {start}", "Run `skillsync new NAME`.")
+    reports = []
+    first_of_name: dict[str, tuple[Path, str]] = {}
+    for path in events.track("Checking", found):
+        report, skill = check(path, read, strict=strict)
+        if skill and not report.errors:
+            name, content = skill.summary.name, package.digest(package.listing(skill.files))
+            other, other_content = first_of_name.setdefault(name, (path, content))
+            if content != other_content:
+                cause = f"a different skill, {other}, is also named {name}; rename one of them"
+                report.findings.append(Diagnostic("warning", str(path), None, cause))
+        reports.append(report)
+    return reports
+
+
+def check(
+    path: Path, read: Callable[[Path], LocalSkill] = folder.read, *, strict: bool = False
+) -> tuple[ValidationReport, LocalSkill | None]:
+    try:
+        skill = read(path)
+    except BadSkill as error:
+        return ValidationReport(
+            path, None, [Diagnostic("error", str(path), None, str(error))]
+        ), None
+    name = package.skill_file(skill.files) or paths.SKILL_FILE
+    file = str(path / name)
+    lenient: Literal["error", "warning"] = "error" if strict else "warning"
+    findings = [
+        Diagnostic(
+            "error" if p.fatal else "warning" if p.allowed else lenient, file, p.line, p.text
+        )
+        for p in skill.summary.problems
+    ]
+    if name != paths.SKILL_FILE:
+        findings.append(Diagnostic(lenient, file, 1, _WRONG_CASE))
+    if skill.summary.fatal() is None:
+        lines = skill.summary.front.lines
+        findings += [
+            Diagnostic(lenient, file, lines.get(key, 1), message)
+            for key, message in _departures(skill, strict)
+        ]
+        if prose := traits.prose_in_requires(skill.summary.front.fields):
+            cause = (
+                f"`metadata.requires` installs nothing, as {prose[:60]!r} is not a skill's name; "
+                'list skills as in "pdf@^1.2, style-guide", and other needs under `compatibility`'
+            )
+            findings.append(Diagnostic("warning", file, lines.get("metadata", 1), cause))
+        if strict:
+            findings += [
+                Diagnostic("warning", file, lines.get(key, 1), message)
+                for key, message in _not_text(skill.summary.front.fields)
+            ]
+    if traits.CONTRACT_FILE in skill.files:
+        findings += _in_contract(path, skill)
+    if unfetched := lfs_pointers.among(skill.files):
+        cause = f"{words.some(unfetched)}: a Git LFS pointer, not the content; run `git lfs pull`"
+        findings.append(Diagnostic("warning", str(path), None, cause))
+    return ValidationReport(path, skill.summary, findings), skill
+
+
+class _Warnings(events.Listener):
+    def __init__(self) -> None:
+        self.heard: list[str] = []
+
+    def warn(self, text: str) -> None:
+        self.heard.append(text)
+
+
+def _in_contract(path: Path, skill: LocalSkill) -> Iterator[Diagnostic]:
+    from skillsync.skill.contract import contract
+
+    def finding(severity: Literal["error", "warning"], text: str) -> Diagnostic:
+        message = text.removeprefix(contract.FILE).removeprefix(":").strip()
+        return Diagnostic(severity, str(path / contract.FILE), None, message)
+
+    warnings = _Warnings()
+    try:
+        with events.listening(warnings):
+            contract.read(skill.files)
+    except Error as error:
+        yield finding("error", str(error) if isinstance(error, TooNew) else error.message)
+    yield from (finding("warning", text) for text in warnings.heard)
+
+
+def _departures(skill: LocalSkill, strict: bool) -> Iterator[tuple[str, str]]:
+    """Unknown keys and a differing folder are common and harmless, so only `strict` names them."""
+    fields, name = skill.summary.front.fields, skill.summary.name
+    written = fields.get("name")
+    if not written or not isinstance(written, str):
+        yield "name", f"no `name`, so the folder's is used; add `name: {name}`"
+    elif unicodedata.normalize("NFKC", written.strip()) != name:
+        yield "name", f"`name` should be lower-case words joined by hyphens; write `{name}`"
+    for key, most in SPEC_LENGTHS.items():
+        if isinstance(value := fields.get(key), str) and len(value) > most:
+            yield key, f"`{key}` has {len(value):,} characters; shorten it to {most:,}"
+    if not strict:
+        return
+    folder_name = os.path.basename(os.path.abspath(skill.folder))
+    if unicodedata.normalize("NFKC", folder_name) != name:
+        yield "name", f"the folder is named {folder_name}; rename it to {name}"
+    for key in sorted(fields.keys() - _SPEC_KEYS):
+        yield key, f"`{key}` is not in the spec; move it under `metadata`"
+    if not isinstance(fields.get("compatibility", ""), str):
+        yield "compatibility", "`compatibility` is not text; write it as a sentence"
+    if not isinstance(fields.get("metadata") or {}, dict):
+        yield "metadata", "`metadata` must hold indented `key: value` lines"
+
+
+def _not_text(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The spec asks for text here, but its reference validator takes anything."""
+    for key in ("license", "allowed-tools"):
+        if not isinstance(fields.get(key, ""), str):
+            yield key, f"the spec wants `{key}` as text; write it on one line"
+    metadata = fields.get("metadata")
+    for key, value in metadata.items() if isinstance(metadata, dict) else ():
+        if not isinstance(value, str):
+            yield "metadata", f"the spec wants `metadata.{key}` as text; put its value in quotes"

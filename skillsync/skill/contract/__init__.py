@@ -1,0 +1,1 @@
+"""`skill.toml` and its JSON Schemas: how a skill is run, and what it takes and gives."""

@@ -1,0 +1,1 @@
+"""The front matter of SKILL.md, and what it declares."""

@@ -1,0 +1,254 @@
+"""Reading SKILL.md's front matter leniently, with every scalar kept as the text it was."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import yaml
+from frontmatter.default_handlers import YAMLHandler
+
+from skillsync.skill import limits, package
+from skillsync.support import text
+
+HAS_BOM = "a byte-order mark makes some agents miss the skill; save as plain UTF-8"
+
+_HANDLER = YAMLHandler()
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_TOO_DEEP = f"YAML is nested over the limit of {limits.YAML_DEPTH} levels; flatten it"
+_UNKNOWN_ALIAS = "an unknown alias"
+_COMMENT = re.compile(r"[ \t]+#[^ ]")
+_HEAD = re.compile(
+    r"\s*+-{3,}+[^\S\r\n]*+[\r\n].*?(?<=[\r\n])-{3,}+[^\S\r\n]*+(?:(?:\r\n?|\n){1,2}|\Z)", re.DOTALL
+)
+_NULLS = ("", "~", "null", "Null", "NULL")
+# YAML forbids these, but one in a description should not cost the whole skill.
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
+
+
+class FrontMatterProblem(NamedTuple):
+    line: int
+    text: str
+    fatal: bool = False
+    allowed: bool = False
+    """The spec allows it, though it is unlikely to be what the author meant."""
+
+
+@dataclass
+class FrontMatter:
+    fields: dict[str, Any] = field(default_factory=dict)
+    lines: dict[str, int] = field(default_factory=dict)
+    problems: list[FrontMatterProblem] = field(default_factory=list)
+
+
+class _Unreadable(Exception):
+    def __init__(self, line: int, cause: str) -> None:
+        self.problem = FrontMatterProblem(line, cause, fatal=True)
+
+
+class _NotMapping(_Unreadable):
+    pass
+
+
+def parse(data: bytes) -> FrontMatter:
+    """Never raises: what cannot be read becomes a fatal problem."""
+    problems: list[FrontMatterProblem] = []
+    try:
+        read = _load(*_split(data, problems))
+    except _Unreadable as error:
+        return FrontMatter(problems=[*problems, error.problem])
+    return FrontMatter(read.fields, read.lines, problems + read.problems)
+
+
+def body(data: bytes) -> str:
+    """The text after the front matter, without the blank line that follows it."""
+    content = data.decode(text.marked_encoding(data) or "utf-8", "replace").lstrip("\ufeff")
+    found = _HEAD.match(content)
+    return content[found.end() :] if found else content
+
+
+def _decode(data: bytes, problems: list[FrontMatterProblem]) -> str:
+    if data.startswith(package.LFS_POINTER):
+        raise _Unreadable(1, "it is a Git LFS pointer; commit the file itself, outside LFS")
+    if text.marked_encoding(data):
+        problems.append(FrontMatterProblem(1, HAS_BOM))
+    try:
+        return text.unix_lines(text.decode(data))
+    except text.NotUnicode as error:
+        cause = "this line is not UTF-8; save the file as UTF-8"
+        # A stray byte in the body changes nothing that we read. In the front matter, any
+        # reading of it would be a guess.
+        before = text.unix_lines(error.before)
+        if len(_HANDLER.FM_BOUNDARY.findall(before)) < 2 or b"\0" in data:
+            raise _Unreadable(error.line, cause) from None
+        problems.append(FrontMatterProblem(error.line, cause))
+        return before
+    except ValueError as error:
+        raise _Unreadable(1, str(error)) from None
+
+
+def _split(data: bytes, problems: list[FrontMatterProblem]) -> tuple[str, int]:
+    content = _decode(data, problems)
+    stripped = content.lstrip()
+    if not _HANDLER.detect(stripped):
+        raise _Unreadable(1, "no front matter; put `name:` and `description:` between `---` lines")
+    if stripped != content:
+        problems.append(
+            FrontMatterProblem(1, "some agents need `---` at the very start; remove the blanks")
+        )
+    try:
+        block, _ = _HANDLER.split(stripped)
+    except ValueError:
+        raise _Unreadable(1, "the front matter never ends; close it with a `---` line") from None
+    if len(block.encode()) > limits.YAML_BYTES:
+        raise _Unreadable(
+            1, f"front matter is over the limit of {limits.YAML_BYTES >> 10} KiB; shorten it"
+        )
+    first_line = content.count("\n", 0, content.index(block, len(content) - len(stripped) + 3)) + 1
+    if found := _CONTROLS.search(block):
+        line = first_line + block.count("\n", 0, found.start())
+        problems.append(FrontMatterProblem(line, "a control character is invalid YAML; remove it"))
+    return _CONTROLS.sub("\ufffd", block), first_line
+
+
+@lru_cache(maxsize=64)
+def _load(block: str, first_line: int) -> FrontMatter:
+    """Most revisions leave the front matter as it was, so the result is shared: never change it."""
+    try:
+        read = _Builder(block, first_line).build()
+    except (yaml.YAMLError, _NotMapping) as error:
+        if "nesting" in str(getattr(error, "problem", "")):  # libyaml looks ahead of our count
+            raise _Unreadable(_invalid(error, first_line).problem.line, _TOO_DEEP) from None
+        read = _load_mended(block, first_line, error)
+    else:
+        # Both are valid YAML that says something else than was meant.
+        unquoted = isinstance(read.fields.get("description"), dict | list)
+        if unquoted or any(key[:1].isspace() for key in read.fields):
+            read = _load_mended(block, first_line, None)
+    return read
+
+
+def _load_mended(block: str, first_line: int, error: Exception | None) -> FrontMatter:
+    from skillsync.skill.metadata import loose_yaml
+
+    mended, fixes = loose_yaml.mend(block, _is_entry)
+    try:
+        read = _Builder(mended, first_line).build()
+    except yaml.YAMLError as remaining:
+        raise _invalid(remaining, first_line) from None
+    if error and not fixes:
+        fixes = [(_invalid(error, 0).problem.line, "check the quotes and indentation")]
+    read.problems[:0] = [
+        FrontMatterProblem(first_line + n, f"invalid YAML; {fix}") for n, fix in fixes
+    ]
+    return read
+
+
+def _invalid(error: Exception, first_line: int) -> _Unreadable:
+    cause = getattr(error, "problem", None) or "an unreadable character"
+    # The scanner notices an unfinished key or quotation only some lines after it began.
+    began = isinstance(error, yaml.scanner.ScannerError) and error.context_mark
+    mark = began or getattr(error, "problem_mark", None)
+    return _Unreadable(
+        first_line + (mark.line if mark else 0),
+        f"invalid YAML ({cause}); check the quotes and indentation",
+    )
+
+
+def _is_entry(entry: str) -> bool:
+    try:
+        fields = _Builder(entry, 1).build().fields
+    except yaml.YAMLError as error:
+        return getattr(error, "problem", None) == _UNKNOWN_ALIAS and len(entry.split()) == 2
+    except _Unreadable:
+        return True  # quoting it would only hide a limit
+    return isinstance(fields.get("description", ""), str) or entry.startswith(" ")
+
+
+class _Builder:
+    """Builds from parser events, so that limits bite before any nesting or alias is expanded."""
+
+    def __init__(self, block: str, first_line: int) -> None:
+        self._events: Iterator[Any] = yaml.parse(block, Loader=_LOADER)
+        self._block = block
+        self._first_line = first_line
+        self._anchors: dict[str, Any] = {}
+        self._aliases = 0
+        self._result = FrontMatter()
+
+    def build(self) -> FrontMatter:
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent):
+                value = self._value(event, 0)
+                if not isinstance(value, dict):
+                    raise _NotMapping(
+                        self._line(event), "front matter must be `key: value` lines; add the keys"
+                    )
+                self._result.fields = value
+        return self._result
+
+    def _value(self, event: Any, depth: int) -> Any:
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event)
+        if depth > limits.YAML_DEPTH:
+            raise _Unreadable(self._line(event), _TOO_DEEP)
+        value: Any
+        if isinstance(event, yaml.ScalarEvent):
+            value = "" if not event.style and event.value in _NULLS else event.value
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = [self._value(item, depth + 1) for item in self._members()]
+        else:
+            value = self._mapping(depth)
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        for event in self._members():
+            key = self._value(event, depth + 1)
+            value = self._value(start := next(self._events), depth + 1)
+            if depth == 0 and key == "description":
+                self._check_whole(start)
+            if not isinstance(key, str):
+                continue  # `{{ x }}` parses as a mapping whose key is a mapping
+            if key == "<<" and isinstance(value, dict):
+                mapping = value | mapping
+                continue
+            if key in mapping:
+                cause = f"`{key}` appears twice and the last one counts; remove one"
+                self._result.problems.append(FrontMatterProblem(self._line(event), cause))
+            mapping[key] = value
+            if depth == 0:
+                self._result.lines[key] = self._line(event)
+        return mapping
+
+    def _check_whole(self, event: Any) -> None:
+        """YAML silently drops the `#12 ...` of `Fixes #12 ...`, and a first word like `!urgent`."""
+        if not isinstance(event, yaml.ScalarEvent) or event.style or event.end_mark is None:
+            return
+        if event.tag and not event.tag.startswith("tag:"):
+            lost = f"starts with {event.tag}, which YAML drops"
+        elif _COMMENT.match(self._block, event.end_mark.index):
+            lost = "is cut short at `#`, which starts a YAML comment"
+        else:
+            return
+        cause = f"`description` {lost}; put its value in quotes"
+        self._result.problems.append(FrontMatterProblem(self._line(event), cause, allowed=True))
+
+    def _members(self) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def _alias(self, event: Any) -> Any:
+        self._aliases += 1
+        if self._aliases > limits.YAML_ALIASES:
+            cause = f"YAML is over the limit of {limits.YAML_ALIASES} aliases; write values out"
+            raise _Unreadable(self._line(event), cause)
+        if event.anchor not in self._anchors:
+            raise yaml.MarkedYAMLError(problem=_UNKNOWN_ALIAS, problem_mark=event.start_mark)
+        return self._anchors[event.anchor]
+
+    def _line(self, event: Any) -> int:
+        return int(self._first_line + event.start_mark.line)

@@ -1,0 +1,61 @@
+"""What one skill needs of another in its registry: `[FOLDER/]NAME[@VERSION|RANGE|rN]`."""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from skillsync.skill import reference, versions
+from skillsync.support.errors import BadSkill, UsageError
+
+_HINT = 'Write skills of the same registry, as in `requires: "pdf@^1.2, style-guide"`.'
+
+
+class Requirement(NamedTuple):
+    name: str
+    folder: str | None = None
+    which: str | None = None
+
+    def __str__(self) -> str:
+        return str(reference.Reference(self.name, None, self.folder, self.which))
+
+    def allows(self, number: int | None, version: str | None) -> bool:
+        if self.which is None:
+            return True
+        if self.which[0] == "r":
+            return reference.revision_number(self.which) == number
+        return version is not None and versions.allows(self.which, version)
+
+
+@lru_cache(maxsize=16384)
+def parse(written: str) -> Requirement:
+    try:
+        name, registry, folder, which = reference.parse(written)
+    except UsageError:
+        raise BadSkill(f"{written[:80]!r} is not a skill's name", _HINT) from None
+    if registry:
+        raise BadSkill(f"{written} names a registry", _HINT)
+    if which in ("*", "latest"):
+        which = None
+    # A commit or a branch could be a proposal that nobody has accepted.
+    if which and not (reference.revision_number(which) or versions.is_constraint(which)):
+        raise BadSkill(f"in {written}, {which} is not a version, a range or a revision", _HINT)
+    return Requirement(name, folder, which)
+
+
+def check(owner: str, requires: Iterable[str]) -> None:
+    try:
+        for written in requires:
+            parse(written)
+    except BadSkill as error:
+        raise BadSkill(f"{owner} has a wrong dependency: {error.message}", error.hint) from None
+
+
+def reach(roots: Iterable[str], requires: Callable[[str], Iterable[str]]) -> set[str]:
+    """The roots, and every name that they need, however indirectly."""
+    reached = set(roots)
+    pending = list(reached)
+    while pending:
+        further = {parse(written).name for written in requires(pending.pop())} - reached
+        reached |= further
+        pending += further
+    return reached

@@ -1,0 +1,1 @@
+"""Reading the registries that are visible from the current folder."""

@@ -1,0 +1,183 @@
+"""Reading registries from where the user stands: theirs, and those of the workspace."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from skillsync.git import source as sources
+from skillsync.git.source import Source
+from skillsync.registry import cache
+from skillsync.registry.read import which
+from skillsync.registry.read.pool import Found, Pool
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.registry.yanks import Yanked
+from skillsync.skill import reference
+from skillsync.skill.package import Package
+from skillsync.skill.reference import Reference
+from skillsync.support import events, words
+from skillsync.support.errors import NotFound, UsageError
+from skillsync.workspace.state import location, manifest, pools
+from skillsync.workspace.state.location import Workspace
+
+if TYPE_CHECKING:
+    from skillsync.registry.outcomes.scores import Score
+
+
+class Scope(NamedTuple):
+    source: str | None = None
+    offline: bool = False
+    person: str | None = None
+    """Whom a server is answering. None is the user at this machine."""
+    served: Pool | None = None
+    """All that a server lets them see."""
+
+    def pool(self, *, cached: bool = False) -> Pool:
+        return self.served or pool(offline=self.offline, cached=cached)
+
+
+class Rated(NamedTuple):
+    registry: Registry
+    revision: Revision
+    score: "Score"
+
+    def as_json(self) -> dict[str, Any]:
+        return self.revision.as_json(self.registry.name) | self.score.tally.as_json()
+
+
+class LogEntry(NamedTuple):
+    found: Found
+    files: dict[str, str]
+
+    def as_json(self) -> dict[str, Any]:
+        from skillsync.registry.outcomes.scores import Scores
+
+        registry, revision = self.found
+        yank = registry.yank_of(revision)
+        return (
+            revision.as_json(registry.name)
+            | Scores(registry.source).revision(revision).as_json()
+            | {
+                "yanked": yank and yank.reason,
+                "action": "published" if revision.tree else "unpublished",
+                "message": revision.message,
+                "files": list(self.files),
+                "changes": self.files,
+            }
+        )
+
+
+def pool(
+    *,
+    offline: bool = False,
+    stale_ok: bool = True,
+    cached: bool = False,
+    workspace: Workspace | None = None,
+) -> Pool:
+    """Return the user's registries with those of a workspace, by default the one around here."""
+    wanted = manifest.load((workspace or location.find()).manifest)
+    return pools.for_manifest(wanted, offline=offline, stale_ok=stale_ok, cached=cached)
+
+
+@cache.self_mending
+def skills(scope: Scope, folder: str | None = None) -> list[Found]:
+    usable = []
+    for registry in registries(scope):
+        for skill in registry.skills(folder=folder):
+            try:
+                allowed = which.choose(registry, skill, None).revision
+            except Yanked as error:
+                events.warn(f"skipped: {error.message}")
+                continue
+            if allowed.problem:
+                events.warn(f"skipped {registry.describe(skill)}: {allowed.problem}")
+            else:
+                usable.append(Found(registry, allowed._replace(locations=skill.locations)))
+    return usable
+
+
+@cache.self_mending
+def show(scope: Scope, text: str) -> tuple[Found, Package]:
+    known = scope.pool()
+    found = lookup(known, scope, text)
+    if found.revision.problem:
+        events.warn(f"{found.registry.describe(found.revision)}: {found.revision.problem}")
+    return found, found.registry.files(found.revision)
+
+
+@cache.self_mending
+def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntry]:
+    """Newest first."""
+    if text is None:
+        entries = [
+            Found(registry, revision)
+            for registry in registries(scope)
+            for revision in registry.recent(most)
+        ]
+        if len({entry.registry for entry in entries}) > 1:
+            entries.sort(key=lambda entry: entry.revision.time or 0, reverse=True)
+    else:
+        known = scope.pool()
+        wanted, source = address(known, scope, text)
+        registry, last = (
+            _read(known, wanted, source) if wanted.which else known.find(wanted, source)
+        )
+        entries = [Found(registry, revision) for revision in registry.history(last)]
+    return [
+        LogEntry(found, found.registry.changed_files(found.revision))
+        for found in events.track("Reading changes", entries[:most])
+    ]
+
+
+def rated(found: Sequence[Found], *, ask: bool) -> list[Rated]:
+    """With `ask`, the team's counts are fetched first."""
+    from skillsync.registry.outcomes import scores
+
+    records = {registry: scores.of(registry, ask=ask) for registry in {f.registry for f in found}}
+    return [Rated(registry, skill, records[registry].skill(skill)) for registry, skill in found]
+
+
+def newest(registry: Registry, listed: Revision) -> Found:
+    """A listed skill's last revision, yanked or not."""
+    return Found(registry, registry.index.at(listed.location) or listed)
+
+
+def lookup(known: Pool, scope: Scope, text: str) -> Found:
+    return _read(known, *address(known, scope, text))
+
+
+def file_of(found: Found, files: Package, path: str) -> bytes:
+    wanted = path.removeprefix("./")
+    if wanted not in files:
+        raise NotFound(
+            f"{found.revision.name} {found.revision.label} has no file {path}",
+            f"{words.did_you_mean(wanted, files)}It has {words.some(files)}.",
+        )
+    return files[wanted].data
+
+
+def _read(known: Pool, wanted: Reference, source: Source | None) -> Found:
+    """A yanked revision can still be looked at, with a warning."""
+    try:
+        return known.resolve(wanted, source)
+    except Yanked as error:
+        events.warn(error.message)
+        registry, last = known.find(wanted, source)
+        return Found(registry, which.exactly(registry, last, wanted.which).revision)
+
+
+def registries(scope: Scope) -> list[Registry]:
+    known = scope.pool()
+    return [known.open(known.source(scope.source))] if scope.source else known.open_all()
+
+
+def address(known: Pool, scope: Scope, text: str) -> tuple[Reference, Source | None]:
+    if not sources.looks_like_source(text):
+        return reference.parse(text), known.source(scope.source) if scope.source else None
+    source = known.source(text)
+    found = known.open(source).skills()
+    if len(found) != 1:
+        raise UsageError(
+            f"{source} holds {words.count(len(found), 'skill')}",
+            f"Name one, as in `NAME --from {source}`.",
+        )
+    return Reference(found[0].name), source

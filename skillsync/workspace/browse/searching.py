@@ -1,0 +1,54 @@
+"""Searching the registries that the user can see from where they stand."""
+
+from contextlib import ExitStack, closing
+
+from skillsync.git.source import Source
+from skillsync.registry import cache, config, suggested
+from skillsync.registry.config import Config
+from skillsync.registry.outcomes import scores
+from skillsync.registry.search import ranking, relevance, terms
+from skillsync.registry.search.query import Query
+from skillsync.registry.search.ranking import Hit
+from skillsync.registry.search.searcher import Searcher
+from skillsync.support import events
+from skillsync.support.errors import Error, UsageError
+from skillsync.workspace.browse import browse
+
+__all__ = ["Query", "could_suggest", "search"]
+
+
+@cache.self_mending
+def search(scope: browse.Scope, query: Query) -> list[browse.Rated]:
+    """The best matches: the company's, then those from registries added as public."""
+    if query.limit < 1:
+        raise UsageError(f"the limit is {query.limit}", "Ask for at least one skill.")
+    if len(query.text) > terms.QUERY_CHARACTERS:
+        events.warn(f"only the first {terms.QUERY_CHARACTERS:,} characters are searched for")
+    if not scope.source and not scope.pool().known():
+        raise Error(
+            "no registry is set up",
+            "Run `skillsync registry add NAME URL`, or `skillsync registry add --suggested` for "
+            "well-known public ones.",
+        )
+    mine = config.load()
+    company: list[Hit] = []
+    public: list[Hit] = []
+    with ExitStack() as stack:
+        searchers = [stack.enter_context(closing(Searcher(r))) for r in browse.registries(scope)]
+        rarity = relevance.pooled(searcher.rarity(query.text) for searcher in searchers)
+        for searcher in searchers:
+            tier = public if _is_public(mine, searcher.registry.source) else company
+            tier += searcher.search(query, scores.of(searcher.registry, ask=True), rarity=rarity)
+    hits = ranking.merge(company, public, query.limit)
+    return [browse.Rated(hit.registry, hit.revision, hit.score) for hit in hits]
+
+
+def could_suggest() -> bool:
+    """Whether `registry add --suggested` would add anything."""
+    added = {source.repository for source in config.load().registries.values()}
+    return any(source.repository not in added for source in suggested.SOURCES.values())
+
+
+def _is_public(mine: Config, source: Source) -> bool:
+    added = any(one.repository == source.repository for one in mine.registries.values())
+    return added and not mine.trusts(source)

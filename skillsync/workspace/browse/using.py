@@ -1,0 +1,162 @@
+"""Using a skill from where the user stands: applying it, and recording whether it worked."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from skillsync.git import source as sources
+from skillsync.git.source import Source
+from skillsync.registry import cache, contact
+from skillsync.registry.outcomes import ledger, sharing
+from skillsync.registry.outcomes.ledger import ME, Applied
+from skillsync.registry.outcomes.scores import Scores
+from skillsync.registry.outcomes.sharing import Shared
+from skillsync.registry.read.pool import Found, Pool
+from skillsync.registry.revision import Revision
+from skillsync.skill import marker, package, paths, reference
+from skillsync.skill.metadata import front_matter, templates
+from skillsync.skill.reference import Reference
+from skillsync.support.errors import Error, NotFound, RemoteError
+from skillsync.workspace.browse import browse
+from skillsync.workspace.browse.browse import Scope
+from skillsync.workspace.state import location, manifest, targets
+
+
+class Used(NamedTuple):
+    source: Source
+    registry: str
+    revision: Revision
+    is_named: bool = False
+    """Whether the command itself named the registry."""
+
+    def as_json(self) -> dict[str, Any]:
+        counted = Scores(self.source).named(self.revision.name)
+        return self.revision.as_json(self.registry) | counted.as_json()
+
+
+@cache.self_mending
+def apply(scope: Scope, text: str, values: Mapping[str, str]) -> tuple[Found, str]:
+    known = scope.pool()
+    found = known.resolve(*browse.address(known, scope, text))
+    registry, revision = found
+    files = registry.package(revision)
+    body = front_matter.body(files[package.skill_file(files) or ""].data)
+    filled = templates.fill(revision.name, body, revision.traits.params, values)
+    if not scope.served:  # another replica would not know of it
+        with ledger.editing(registry.source) as mine:
+            last = Applied(revision.tree or "", time.time_ns())
+            mine.applied.setdefault(ME, {})[revision.name] = last
+    return found, filled
+
+
+@cache.self_mending
+def record(scope: Scope, text: str, *, success: bool, dry_run: bool = False) -> Used:
+    used = _meant(scope, text)
+    if not dry_run:
+        with ledger.editing(used.source) as mine:
+            name, tree = used.revision.name, used.revision.tree or ""
+            mine.record(scope.person or ME, name, tree, success=success)
+    named = scope.source or sources.looks_like_source(text) or reference.parse(text).registry
+    return used._replace(is_named=bool(named))
+
+
+def share(also: list[Source], *, asked: bool) -> Iterator[Shared | Error]:
+    """Exchange counts with `also`, and with every registry for which some are waiting."""
+    pool = Pool()
+    waiting = [one for one in ledger.waiting() if asked or contact.may_contact(one, pool.config)]
+    down = {source.repository for source in also if not asked and contact.outage(source)}
+    unique = {s.repository: s for s in (*also, *waiting) if s.repository not in down}
+    for source in unique.values():
+        yield share_with(source, named=False)
+
+
+def share_with(source: Source, *, named: bool) -> Shared | Error:
+    """Exchange counts with one registry, and return a failure instead of raising it."""
+    try:
+        source = Pool().reachable(source)
+        shared = sharing.exchange(source, named=named)
+        sharing.tell(source)
+    except Error as error:
+        return Error(f"outcomes were not shared: {error.message}", error.hint)
+    return shared
+
+
+def push(scope: Scope) -> list[Shared | Error]:
+    """Share the waiting counts now: with the registry that `scope` names, or else with each."""
+    if scope.source:
+        return [share_with(source, named=True) for source in sharers(scope)]
+    return list(share(sharers(scope), asked=True))
+
+
+def sharers(scope: Scope) -> list[Source]:
+    """The registries here whose counts are worth fetching."""
+    known = scope.pool()
+    if scope.source:
+        return [known.source(scope.source)]
+    return [source for source in known.known() if known.config.trusts(source)]
+
+
+def waiting(scope: Scope) -> list[Shared | Error]:
+    chosen = sharers(scope) if scope.source else ledger.waiting()
+    return [Shared(source, 0, ledger.load(source).unshared, None) for source in chosen]
+
+
+def _meant(scope: Scope, text: str) -> Used:
+    """The revision last applied or installed, else the newest. The cache is asked first."""
+    known = scope.pool(cached=True)
+    wanted = None if sources.looks_like_source(text) else reference.parse(text)
+    named = (wanted.registry or scope.source) if wanted else None
+    searched = [known.source(named)] if named else known.known()
+    if wanted and not (wanted.which or scope.served):
+        applied = _applied(known, searched, wanted)
+        uses = [
+            (when, used)
+            for when, used in (*applied, *_installed(known, wanted))
+            if (not named or used.source.repository == searched[0].repository)
+            and (not wanted.folder or f"/{wanted.folder}/" in f"/{used.revision.location}")
+        ]
+        if uses:
+            now = time.time_ns()  # a time that is still to come is from before the clock was set
+            return max(uses, key=lambda use: (use[0] <= now, use[0]))[1]
+    if any(source.path is None for source in searched):
+        with suppress(NotFound, RemoteError):
+            return _used(browse.lookup(known, scope, text))
+    return _used(browse.lookup(scope.pool(), scope, text))
+
+
+def _applied(known: Pool, searched: list[Source], wanted: Reference) -> Iterator[tuple[int, Used]]:
+    for source in map(known.reachable, searched):
+        if last := ledger.load(source).applied.get(ME, {}).get(wanted.name):
+            yield last.nanoseconds, _described(known, source, Revision(wanted.name, "", last.tree))
+
+
+def _installed(known: Pool, wanted: Reference) -> Iterator[tuple[int, Used]]:
+    """The project's copy, else the user's own."""
+    for workspace in (location.find(), location.find(is_global=True)):
+        chosen = manifest.load(workspace.manifest).targets or targets.defaults(workspace)
+        for target in targets.resolve(workspace, chosen):
+            if found := marker.read(target.path / wanted.name, wanted.name):
+                pin = found.pin
+                source = known.reachable(sources.parse(pin.registry, workspace.root))
+                revision = Revision(
+                    *(pin.name, pin.path, pin.tree, "", pin.version, None),
+                    *(pin.revision, pin.commit, pin.authors),
+                )
+                when = os.stat(target.path / pin.name / paths.MARKER).st_mtime_ns
+                yield when, _described(known, source, revision)
+                return
+
+
+def _described(known: Pool, source: Source, sketch: Revision) -> Used:
+    """With whatever more the cache knows of that content."""
+    with suppress(RemoteError):
+        for revision in known.open(source).index.revisions(sketch.name):
+            if revision.tree == sketch.tree and sketch.commit in (None, revision.commit):
+                return Used(source, known.name_of(source) or str(source), revision)
+    return Used(source, known.name_of(source) or str(source), sketch)
+
+
+def _used(found: Found) -> Used:
+    return Used(found.registry.source, found.registry.name, found.revision)

@@ -1,0 +1,1 @@
+"""The operations on a workspace, and the one driver that they share."""

@@ -1,0 +1,106 @@
+"""What requires what: in a workspace, offline, or for a skill that is not installed."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from skillsync.registry import cache
+from skillsync.skill import reference, requirements
+from skillsync.support import words
+from skillsync.support.errors import NotFound
+from skillsync.workspace.browse import browse
+from skillsync.workspace.commands import operations, status
+from skillsync.workspace.commands.session import Session
+from skillsync.workspace.state import effective_lock
+from skillsync.workspace.state.location import Workspace
+
+
+class DependencyEdge(NamedTuple):
+    name: str
+    wanted: str
+    """As its parent, or the manifest, wrote it."""
+
+
+class DependencyTree(NamedTuple):
+    roots: list[DependencyEdge]
+    requires: dict[str, list[DependencyEdge]]
+    skills: dict[str, dict[str, Any]]
+
+    def walk(self) -> Iterator[tuple[tuple[bool, ...], DependencyEdge, bool]]:
+        """Depth first: whether each step down was to a last child, and whether it is a repeat."""
+        seen: set[str] = set()
+        pending: list[tuple[tuple[bool, ...], DependencyEdge]] = [
+            ((), root) for root in self.roots[::-1]
+        ]
+        while pending:
+            way, link = pending.pop()
+            children = self.requires.get(link.name, [])
+            yield way, link, bool(children) and link.name in seen
+            if link.name not in seen:
+                seen.add(link.name)
+                pending += [((*way, n == 0), child) for n, child in enumerate(children[::-1])]
+
+    def chains(self, name: str) -> list[list[DependencyEdge]]:
+        """For each skill that requires `name`, and for the manifest, a shortest way down to it."""
+        ways = {root.name: [root] for root in self.roots}
+        found, pending = [ways[name]] if name in ways else [], list(ways)
+        for parent in pending:
+            for link in self.requires.get(parent, ()):
+                found += [[*ways[parent], link]] if link.name == name else []
+                if link.name not in ways:
+                    ways[link.name] = [*ways[parent], link]
+                    pending.append(link.name)
+        return found
+
+
+def installed(workspace: Workspace) -> DependencyTree:
+    stored = Session(workspace)
+    manifest = stored.manifest
+    operations.require_manifest(workspace, manifest)
+    withdrawals = effective_lock.YankLookup(manifest, stored.config)
+    now = effective_lock.of(manifest, stored.lock, stored.record.stand_ins, withdrawals)
+    entries = effective_lock.entries(stored.lock, now.stand_ins)
+    entries = {name: entries[name] for name in sorted(entries.keys() - now.unneeded)}
+    described = {copy.step.name: copy.as_json(manifest) for copy in status.status(workspace).copies}
+    keys = ("description", "registry", "uses", "successes", "failures", "success_rate")
+    return DependencyTree(
+        [
+            DependencyEdge(name, entry.requested)
+            for name, entry in entries.items()
+            if not entry.is_dependency
+        ],
+        {name: _links(entry.requires) for name, entry in entries.items()},
+        {n: e.pin.as_json() | {key: described[n][key] for key in keys} for n, e in entries.items()},
+    )
+
+
+@cache.self_mending
+def below(workspace: Workspace, text: str) -> DependencyTree:
+    """As installed; or, for a skill that is not or with `@WHICH`, as it would be."""
+    from skillsync.registry.solver import solving
+
+    wanted = reference.parse(text)
+    if wanted == reference.Reference(wanted.name) and workspace.manifest.exists():
+        here = installed(workspace)
+        if wanted.name in here.skills:
+            return here._replace(roots=[DependencyEdge(wanted.name, wanted.name)])
+    registry, revision = browse.pool().resolve(wanted)
+    revisions = solving.closure(registry, revision) | {revision.name: revision}
+    return DependencyTree(
+        [DependencyEdge(revision.name, text)],
+        {name: _links(one.traits.requires) for name, one in revisions.items()},
+        {name: registry.as_json(one) for name, one in revisions.items()},
+    )
+
+
+def why(workspace: Workspace, text: str) -> tuple[DependencyTree, list[list[DependencyEdge]]]:
+    graph, name = installed(workspace), reference.parse(text).name
+    if name not in graph.skills:
+        raise NotFound(
+            f"{name} is not installed in this workspace",
+            f"{words.did_you_mean(name, graph.skills)}See `skillsync tree`.",
+        )
+    return graph, graph.chains(name)
+
+
+def _links(requires: tuple[str, ...]) -> list[DependencyEdge]:
+    return [DependencyEdge(requirements.parse(written).name, written) for written in requires]

@@ -1,0 +1,94 @@
+"""Checking what publishing and installing depend on, without changing any of it."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from skillsync.git import commits, local
+from skillsync.git.source import Source
+from skillsync.registry import cache, config
+from skillsync.registry.read.pool import Pool
+from skillsync.support import folders, words
+from skillsync.support.errors import Error
+from skillsync.workspace.commands import status
+from skillsync.workspace.state import manifest, pools, targets
+from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.targets import Target
+
+_OLDEST_GIT = (2, 31)
+
+
+class Check(NamedTuple):
+    name: str
+    status: Literal["ok", "failed"]
+    detail: str
+    hint: str = ""
+
+
+def examine(workspace: Workspace) -> Iterator[Check]:
+    yield _check("git", _git)
+    yield _check("identity", commits.identity)
+    yield _check("signing", commits.try_signing)
+    for name, folder in (("data", folders.data()), ("cache", folders.cache())):
+        yield _check(f"{name} folder", partial(_writable, folder))
+    try:
+        wanted = manifest.load(workspace.manifest)
+        pool = pools.for_manifest(wanted)
+        chosen = targets.resolve(workspace, wanted.targets or targets.defaults(workspace))
+    except Error as error:
+        yield Check("settings", "failed", error.message, error.hint)
+        return
+    for source in pool.known():
+        yield _check(f"registry {pool.name_of(source)}", partial(_registry, pool, source))
+    for target in chosen:
+        yield _check(f"target {target.name}", partial(_target, workspace, target))
+    if wanted.exists:
+        yield _check("skills", partial(_copies, workspace))
+
+
+def _check(name: str, probe: Callable[[], str]) -> Check:
+    try:
+        return Check(name, "ok", probe())
+    except Error as error:
+        return Check(name, "failed", error.message, error.hint)
+    except OSError as error:
+        return Check(name, "failed", f"{error.filename}: {error.strerror}", "Mend that path.")
+
+
+def _git() -> str:
+    version = local.version()
+    spelled = ".".join(map(str, version))
+    if version < _OLDEST_GIT:
+        raise Error(f"Git {spelled} is too old", "Install Git 2.31 or later.")
+    return f"version {spelled}"
+
+
+def _writable(folder: Path) -> str:
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise Error(f"{nearest} is not a folder that you can write to", "Check its permissions.")
+    return str(folder)
+
+
+@cache.self_mending
+def _registry(pool: Pool, source: Source) -> str:
+    return f"{pool.open(source).source} can be read"
+
+
+def _target(workspace: Workspace, target: Target) -> str:
+    allowed = str(target.path) in config.load().allowed_targets
+    if targets.outside(workspace, [target]) and not allowed:
+        raise Error(
+            f"{target.path} is outside the workspace",
+            f"To allow that, run `skillsync install --target {target.path}`.",
+        )
+    return _writable(target.path)
+
+
+def _copies(workspace: Workspace) -> str:
+    found = status.status(workspace)
+    if not found.is_fine:
+        raise Error("some differ from the manifest or the lock", "See `skillsync status`.")
+    return f"{words.count(len({copy.step.name for copy in found.copies}), 'skill')}, as locked"

@@ -1,0 +1,122 @@
+"""Opening an installed copy for a person to edit, and closing it again."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from skillsync.registry import cache
+from skillsync.skill import names
+from skillsync.support import words
+from skillsync.support.errors import Error, NotFound
+from skillsync.workspace.commands import session, sync, target_choice
+from skillsync.workspace.commands.session import Report, Session
+from skillsync.workspace.disk import open_copy, plan, rescue, restore, rolling, tracked
+from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.state import targets
+from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.manifest import Manifest
+
+
+@contextmanager
+def opened(workspace: Workspace, *, dry_run: bool) -> Iterator[Session]:
+    """A crash may have left the copy, or part of it, in the staging area."""
+    with session.opened(workspace, dry_run=dry_run) as stored:
+        if stored.manifest.exists and not dry_run:
+            stored.recover(target_choice.for_sync(stored), Report(stored.manifest))
+        yield stored
+
+
+def begin(
+    workspace: Workspace, typed: str, target: str | None, *, rescued: bool, dry_run: bool = False
+) -> tuple[Manifest, Step]:
+    with opened(workspace, dry_run=dry_run) as stored:
+        step = _choose(stored, names.normalize(typed), target)
+        assert step.installed is not None and step.found is not None
+        saved = _last_rescue(workspace, step.name) if rescued else None
+        tracked.check_untracked(step.path, stored.manifest)
+        if dry_run:
+            return stored.manifest, step
+        if saved:
+            # The edit keeps its own base, so publishing merges it with what came after.
+            base = restore.marker_of(saved) or step.installed
+            own = base.editing if base.editing is not None else restore.saved_files(saved) or ()
+            reopened = base._replace(editing=tuple(sorted({*own, *open_copy.saved_by_skill(step)})))
+            restore.put_back(saved, step.path, workspace.root, reopened)
+            return stored.manifest, step
+        open_copy.write_marker(
+            workspace, step, step.installed._replace(editing=open_copy.saved_by_skill(step))
+        )
+        for path in (step.path / name for name in step.installed.files):
+            if path.is_file() and path.resolve() == path:
+                path.chmod(path.stat().st_mode & 0o777 | 0o200)
+        return stored.manifest, step
+
+
+@cache.self_mending
+def discard(
+    workspace: Workspace, typed: str, target: str | None, *, dry_run: bool = False
+) -> Report:
+    with opened(workspace, dry_run=dry_run) as stored:
+        step = _choose(stored, names.normalize(typed), target)
+        assert step.installed is not None and step.found is not None
+        if dry_run:
+            return Report(stored.manifest, [step._replace(action="repair")] * (step.state != "ok"))
+        if step.installed.editing is not None:
+            # The person's new files go with their edit, unlike the skill's own.
+            added = [path for path in step.found.foreign if path not in step.installed.editing]
+            open_copy.write_marker(workspace, step, step.installed.claiming(added))
+        options = sync.SyncOptions(only=[step.name], discarded=[step.name], cached=False)
+        with rolling.ending_edit(step.path):
+            report = sync.within(stored, options).report
+        _check_discarded(report, step)
+        return report
+
+
+def is_edited(step: Step) -> bool:
+    return step.state == "editing" or bool(step.found and (step.found.edited or step.found.missing))
+
+
+def copies(stored: Session, name: str | None = None) -> list[Step]:
+    """The managed copies, each with its marker and what has changed in it."""
+    chosen = target_choice.for_sync(stored)
+    steps = plan.make({}, chosen, stored.manifest, only=[name] if name else None)
+    return [step._replace(wanted=step.installed.pin) for step in steps if step.installed]
+
+
+def _choose(stored: Session, name: str, target: str | None) -> Step:
+    found = copies(stored, name) if stored.manifest.exists and name else []
+    if not found and name in stored.lock.entries:
+        raise NotFound(f"{name} is missing from its folder", "Run `skillsync install` first.")
+    if not found:
+        flag = "" if stored.workspace.is_global else " For your own skills, pass -g."
+        guess = words.did_you_mean(name, stored.lock.entries.keys() - {name})
+        raise NotFound(f"{name} is not installed here", f"{guess}See `skillsync status`.{flag}")
+    opened = next((step for step in found if step.state == "editing"), None)
+    if target is None:
+        return opened or next((step for step in found if step.state == "modified"), found[0])
+    place = targets.resolve(stored.workspace, [targets.spell(stored.workspace, target)])[0].path
+    step = next((step for step in found if step.target.path == place), None)
+    if step is None:
+        listed = words.some(step.target.name for step in found)
+        raise NotFound(f"{name} is not installed in {target}", f"It is in {listed}.")
+    if opened and opened is not step:
+        raise Error(f"{opened.path} is already being edited", "Publish or discard that edit first.")
+    return step
+
+
+def _check_discarded(report: Report, step: Step) -> None:
+    """Raise if the edit is still there, as when the registry cannot supply the original."""
+    for left in report.steps:
+        if left.path == step.path and left.state == "modified" and not left.changes_disk:
+            why = report.held.get(step.name, "the original cannot be put back")
+            raise left.refusal or Error(
+                f"your edit is still in {step.path}: {why}",
+                f"Mend that, then run `skillsync edit {step.name} --discard` again.",
+            )
+
+
+def _last_rescue(workspace: Workspace, name: str) -> rescue.Rescue:
+    """Another workspace's skill of this name may be a different one."""
+    for saved in rescue.every(name):
+        if saved.workspace == workspace.root and not rolling.is_in_place(saved):
+            return saved
+    raise NotFound(f"{name} has no rescued edit here", "See `skillsync rescue list`.")

@@ -1,0 +1,108 @@
+"""Bringing the cache up to date for sync: each registry once, whatever uses it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from skillsync.git.source import Source
+from skillsync.registry import cache, config, contact
+from skillsync.registry.read.large_files import LargeFiles
+from skillsync.registry.read.locked_files import LockedFiles
+from skillsync.registry.read.pool import Pool
+from skillsync.registry.yanks import KnownYanks
+from skillsync.skill.pin import Pin
+from skillsync.support.errors import CacheDamaged, Error
+from skillsync.workspace.resolve import newest
+from skillsync.workspace.state import lock, manifest, records
+from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.manifest import ManifestEntry
+
+
+@dataclass
+class FetchJob:
+    source: Source
+    """As this user reaches it."""
+    pins: set[Pin] = field(default_factory=set)
+    wants: set[tuple[str, ManifestEntry]] = field(default_factory=set)
+    """Entries that may name a branch or a tag."""
+
+
+def needs_of(workspace: Workspace) -> dict[str, FetchJob]:
+    """By registry, leaving out any that this user has not used by hand."""
+    wanted, locked = manifest.load(workspace.manifest), lock.load(workspace.lock)
+    pool, mine, found = Pool(), config.load(), {}
+    for name, written in wanted.sources().items():
+        source = pool.reachable(written)
+        if contact.may_contact(source, mine):
+            pins = (entry.pin for entry in locked.entries.values())
+            found[source.identity] = FetchJob(
+                source,
+                {
+                    pin._replace(registry=str(source))
+                    for pin in pins
+                    if wanted.is_at(name, pin.registry)
+                },
+                {
+                    (skill, w)
+                    for skill, w in wanted.skills.items()
+                    if w.registry == name and w.which
+                },
+            )
+    return found
+
+
+def sources_in_use() -> list[Source]:
+    """Raises for a manifest that cannot be read, since what it uses is then unknown."""
+    mine = config.load()
+    found = list(mine.registries.values())
+    for record in records.every():
+        found += map(mine.current, manifest.load(record.workspace.manifest).sources().values())
+    return found
+
+
+def combine(needs: Iterable[dict[str, FetchJob]]) -> dict[str, FetchJob]:
+    combined: dict[str, FetchJob] = {}
+    for identity, need in (item for one in needs for item in one.items()):
+        known = combined.get(identity, FetchJob(need.source))
+        combined[identity] = replace(
+            known, pins=known.pins | need.pins, wants=known.wants | need.wants
+        )
+    return combined
+
+
+def is_wanting(need: FetchJob) -> bool:
+    """Whether a pass has found the cache gone, or without the content of a large file."""
+    return not cache.folder(need.source).exists() or bool(LargeFiles(need.source).awaited)
+
+
+@cache.self_mending
+def fetch(need: FetchJob) -> tuple[str | None, KnownYanks]:
+    """Bring a registry's cache up to date, and return its newest commit and its yanks.
+
+    Raises when the registry cannot be asked. What it lacks is for a pass to report.
+    """
+    pool = Pool(had_skills=lambda source: bool(need.pins) and source == need.source)
+    registry = pool.open(need.source)
+    if registry.large_files.awaited:
+        # Its settings can name any host, and nobody is there to agree to that.
+        settings = registry.lfs_settings() if pool.config.trusts(need.source) else None
+        registry.large_files.fetch_awaited(settings)
+    for name, want in need.wants:
+        with _unless_damaged():
+            newest.allowed(pool, need.source, name, want, None)
+    for pin in need.pins:
+        if pin.commit and registry.index.position(pin.commit) is None:
+            with _unless_damaged():
+                LockedFiles(pool, Path()).gather([pin])
+    return registry.tip, registry.known
+
+
+@contextmanager
+def _unless_damaged() -> Iterator[None]:
+    try:
+        yield
+    except CacheDamaged:
+        raise
+    except Error:
+        return

@@ -1,0 +1,50 @@
+"""Taking back an edited copy once the registry holds its edit, as after a merged proposal."""
+
+from skillsync.git import merge
+from skillsync.registry.publish.selection import Selector
+from skillsync.registry.read.registry import Registry
+from skillsync.skill.package import Package
+from skillsync.skill.pin import Pin
+from skillsync.support import events
+from skillsync.support.errors import CacheDamaged, Error
+from skillsync.workspace.commands.session import Session
+from skillsync.workspace.disk import open_copy
+from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.resolve.fetcher import Fetcher
+
+
+def close(stored: Session, step: Step, supply: Fetcher) -> bool:
+    """Whether the open copy of `step` is now managed again."""
+    assert step.installed is not None
+    base = step.installed.pin
+    name = stored.manifest.registry_at(base.registry)
+    registry = supply.opened(stored.manifest.source(name)) if name else None
+    if registry is None or step.wanted is None or step.wanted.tree == base.tree:
+        return False
+    try:
+        ours = Selector().read(step.path).files
+        if not _is_contained(registry, base, ours):
+            return False
+    except CacheDamaged:
+        raise
+    except Error:
+        return False
+    open_copy.vouch(stored.workspace, step, base, ours, None)
+    events.note(f"Your edit of {step.name} is in {registry.name}, so {step.path} is managed again")
+    return True
+
+
+def _is_contained(registry: Registry, base: Pin, ours: Package) -> bool:
+    """Whether merging the edit into some later revision would change nothing."""
+    if not registry.objects.has(base.tree):
+        return False
+    before = registry.load(base.tree)
+    for revision in registry.index.revisions(base.name) if ours != before else ():
+        if revision.tree == base.tree:
+            break
+        if revision.tree:
+            theirs = registry.files(revision)
+            merged = merge.packages(before, ours, theirs, revision.label)
+            if not merged.conflicts and merged.files == theirs:
+                return True
+    return False

@@ -1,0 +1,97 @@
+"""Taking over a project from the `skills` tool, by its `skills-lock.json`."""
+
+import hashlib
+import unicodedata
+from dataclasses import replace
+from pathlib import Path
+
+from skillsync.git import source as sources
+from skillsync.registry.read.pool import Found, Pool
+from skillsync.skill import names, paths
+from skillsync.skill.package import Package
+from skillsync.skill.reference import Reference
+from skillsync.support import events, formats
+from skillsync.support.errors import BadSkill, CacheDamaged, Error
+from skillsync.support.formats import Table
+from skillsync.workspace.commands import pipeline
+from skillsync.workspace.commands.pipeline import InstallOptions
+from skillsync.workspace.commands.session import Report, Session
+from skillsync.workspace.resolve.additions import Additions
+from skillsync.workspace.resolve.fetcher import Fetcher
+from skillsync.workspace.resolve.goal import Goal, Problem
+from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.lock import Lock
+from skillsync.workspace.state.manifest import Manifest
+
+FILE = "skills-lock.json"
+_HINT = "Restore it from Git, or install those skills with `skillsync install NAME --from SOURCE`."
+_NOT_GIT = ("node_modules", "well-known", "mintlify", "huggingface")
+# That tool hashes files in the order of JavaScript's `localeCompare`.
+_PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
+
+
+def take_over(workspace: Workspace, options: InstallOptions, file: Path | None = None) -> Report:
+    """Lock each skill at the revision that the other tool installed, where history still has it."""
+    path = file or workspace.root / FILE
+    content = formats.read_text(path, _HINT)
+    if content is None:
+        raise Error(f"there is no {path}", "Run this where the `skills` tool wrote that file.")
+    table = formats.parse(content, path, _HINT, numbered=False, syntax="json")
+    table.need("skills", dict)
+    entries = table.table("skills")
+
+    def aim(stored: Session, manifest: Manifest, lock: Lock, supply: Fetcher) -> Goal:
+        additions = Additions(workspace, manifest, lock, supply)
+        for name in entries.data:
+            try:
+                entry = entries.table(name)
+                ref = entry.get("ref", str)
+                which = f"ref:{ref}" if ref else None
+                additions.add(
+                    *_find(supply.pool, name, entry, which, path.absolute().parent), which
+                )
+            except CacheDamaged:
+                raise
+            except Error as error:
+                told = Error(f"{name} was not imported: {error.message}", error.hint)
+                additions.skipped.append(Problem(name, told, True))
+        return additions.goal()
+
+    return pipeline.run(workspace, aim, replace(options, adopt=True))
+
+
+def _find(pool: Pool, name: str, entry: Table, which: str | None, base: Path) -> Found:
+    if (kind := entry.get("sourceType", str)) in _NOT_GIT:
+        raise Error(f"it comes from a {kind} source, not from Git", "Publish its folder instead.")
+    source = sources.parse(entry.get("sourceUrl", str) or entry.need("source", str), base)
+    wanted = Reference(names.normalize(name), which=which)
+    folder = paths.parent(entry.get("skillPath", str) or "")
+    if len(pool.open(source).skills(wanted.name)) > 1:
+        wanted = wanted._replace(folder=folder or None)
+    registry, last = pool.resolve(wanted, source)
+    for revision in registry.history(last):
+        try:
+            if revision.tree and _hash(registry.package(revision)) == entry.data.get(
+                "computedHash"
+            ):
+                return Found(registry, revision)
+        except BadSkill:
+            continue
+    events.warn(f"no revision of {name} has the hash in {FILE}, so the newest is locked")
+    return Found(registry, last)
+
+
+def _hash(package: Package) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(package, key=_collation):
+        if "node_modules" not in path.split("/")[:-1]:
+            digest.update(path.encode() + package[path].data)
+    return digest.hexdigest()
+
+
+def _collation(path: str) -> tuple[list[int], str]:
+    letters = [
+        c for c in unicodedata.normalize("NFD", path.lower()) if not unicodedata.combining(c)
+    ]
+    ranks = [_PUNCTUATION.find(c) - 100 if c in _PUNCTUATION else ord(c) for c in letters]
+    return ranks, path.swapcase()

@@ -1,0 +1,236 @@
+"""Reports on a workspace. None of them changes it."""
+
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillsync.registry import contact
+from skillsync.skill import lfs_pointers, paths
+from skillsync.skill.pin import Pin
+from skillsync.support import clock, words
+from skillsync.workspace.commands import operations, problems
+from skillsync.workspace.commands.session import Session
+from skillsync.workspace.disk import plan, tracked, vendoring
+from skillsync.workspace.disk.plan import Step, Tracked
+from skillsync.workspace.resolve.goal import Problem
+from skillsync.workspace.state import effective_lock, lock, targets
+from skillsync.workspace.state.effective_lock import YankLookup
+from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.manifest import Manifest
+from skillsync.workspace.state.targets import Target
+
+DESCRIPTION_BUDGET = 8000
+_RECENT_SECONDS = 7 * 24 * 3600
+
+
+class CopyStatus(NamedTuple):
+    step: Step
+    locked: Pin | None
+    off: str | None
+    """Why the copy, or its lock entry, is not what the manifest asks for."""
+    outage: str | None
+    ahead: bool
+    held: str | None
+    yanked: str | None
+    git_problem: str | None = None
+    """Why Git's view of this copy is wrong: it ignores a vendored file, or tracks another."""
+
+    @property
+    def pin(self) -> Pin | None:
+        """What is installed, else what should be."""
+        return self.step.installed.pin if self.step.installed else self.step.wanted or self.locked
+
+    @property
+    def needs_install(self) -> bool:
+        """Whether `install` would put right something that is wrong with this copy."""
+        if self.git_problem or self.step.refusal:
+            return False
+        if self.off:
+            return self.off != _unfetched(self.step)
+        return self.step.state in ("modified", "missing") and not self.yanked
+
+    @property
+    def is_fine(self) -> bool:
+        return self.step.state == "ok" and not (self.off or self.yanked or self.git_problem)
+
+    def as_json(self, manifest: Manifest) -> dict[str, Any]:
+        return as_json(self.step, manifest, self.pin) | {
+            "state": self.step.state,
+            "stale": self.off or self.outage,
+            "ahead": self.ahead,
+            "held": self.held,
+            "yanked": self.yanked,
+            "locked_revision": self.locked and self.locked.revision,
+            "problem": str(self.step.refusal) if self.step.refusal else self.git_problem,
+        }
+
+
+class Status(NamedTuple):
+    manifest: Manifest
+    targets: list[Target]
+    copies: list[CopyStatus]
+    stale: dict[str, str]
+    """What is wrong with the lock beyond any one copy."""
+    held: dict[str, str]
+    """What sync holds back that has no copy."""
+    frozen: bool
+    unknown: list[Problem]
+    """Registries whose yanks could not be read."""
+    is_followed: bool
+    """Whether the daemon and `sync --all` know of this workspace."""
+
+    @property
+    def is_fine(self) -> bool:
+        return not (self.stale or self.unknown) and all(copy.is_fine for copy in self.copies)
+
+
+def status(workspace: Workspace) -> Status:
+    stored = Session(workspace)
+    wanted, locked, record = stored.manifest, stored.lock, stored.record
+    operations.require_manifest(workspace, wanted)
+    names = (record.frozen and record.frozen_targets) or wanted.targets
+    chosen = targets.resolve(workspace, names or targets.defaults(workspace))
+    withdrawals = YankLookup(wanted, stored.config)
+    now = effective_lock.of(wanted, locked, record.stand_ins, withdrawals)
+    steps = plan.make(now.pins, chosen, wanted)
+    seen = {(step.target, step.name) for step in steps}
+    steps += [
+        Step(target, name, "install", "missing", None)
+        for target in chosen
+        for name in {**wanted.skills, **locked.entries}
+        if (target, name) not in seen and name not in now.unneeded
+    ]
+    stale, outages = lock.stale(locked, wanted), _outages(stored)
+    git_problems = {t: _git_problems(t, steps, vendor=wanted.vendor) for t in chosen}
+    copies = []
+    for step in sorted(steps, key=lambda step: step.name):
+        entry, installed = locked.entries.get(step.name), step.installed and step.installed.pin
+        pin = installed or step.wanted or (entry and entry.pin)
+        stand_in = now.stand_ins.get(step.name)
+        yanked = now.yanked.get(step.name) or (installed and withdrawals.reason(installed))
+        copies.append(
+            CopyStatus(
+                step,
+                entry.pin if entry else None,
+                stale.get(step.name)
+                or (None if yanked else _off_the_lock(step) or _unfetched(step)),
+                outages.get(wanted.registry_at(pin.registry) or "") if pin else None,
+                bool(stand_in and stand_in.pin == installed and not stand_in.forced),
+                record.held.get(step.name),
+                yanked or None,
+                git_problems[step.target].get(step.name),
+            )
+        )
+    listed = {step.name for step in steps}
+    held = {name: why for name, why in record.held.items() if name not in listed}
+    general = {key: why for key, why in stale.items() if key.endswith("*")}
+    unknown = problems.of_damage(now.damage, fails=True)
+    return Status(
+        wanted, chosen, copies, general, held, record.frozen, unknown, bool(record.targets)
+    )
+
+
+def crowded(found: Status) -> dict[Target, int]:
+    """The targets whose descriptions, personal skills' too, pass what agents will show."""
+    totals = {
+        target: sum(len(_description(target.path / name)) for name in plan.listed(target.path))
+        for target in found.targets
+    }
+    return {target: total for target, total in totals.items() if total > DESCRIPTION_BUDGET}
+
+
+def recently_rescued(workspace: Workspace) -> list[str]:
+    """The daemon rescues with nobody watching."""
+    from skillsync.workspace.disk import rescue, rolling
+
+    since = clock.spell(time.time() - _RECENT_SECONDS)
+    recent = (one for one in rescue.every() if one.workspace == workspace.root and one.date > since)
+    return sorted({one.name for one in recent if not rolling.is_in_place(one)})
+
+
+def _outages(stored: Session) -> dict[str, str]:
+    found = {}
+    for name, source in stored.manifest.sources().items():
+        if outage := contact.outage(stored.config.current(source)):
+            found[name] = f"{name} is stale since {outage.since}: {outage.cause}"
+    return found
+
+
+def as_json(step: Step, wanted: Manifest, pin: Pin | None) -> dict[str, Any]:
+    """A copy as a skill object. `pin` is the revision to describe it by."""
+    known = pin.as_json() if pin else dict.fromkeys(Pin._fields) | {"authors": []}
+    found, registry = step.found, pin and wanted.registry_at(pin.registry)
+    return known | {
+        **usage(wanted, registry, step.name),
+        "name": step.name,
+        "description": _description(step.path),
+        "registry": pin and (registry or pin.registry),
+        "target": step.target.name,
+        "location": str(step.path),
+        "changed": found.changed if found else [],
+        "foreign": found.foreign if found else [],
+        "problem": str(step.refusal) if step.refusal else None,
+    }
+
+
+def usage(wanted: Manifest, registry: str | None, name: str) -> dict[str, Any]:
+    from skillsync.registry.outcomes.scores import Scores
+    from skillsync.registry.outcomes.tally import Tally
+
+    known = registry and registry in wanted.registries
+    return (
+        Scores(wanted.source(registry)).named(name) if registry and known else Tally()
+    ).as_json()
+
+
+def _off_the_lock(step: Step) -> str | None:
+    if step.installed is None or step.installed.pin == step.wanted:
+        return None
+    if step.wanted is None:
+        return "it is no longer in the lock"
+    same = step.wanted.label == step.installed.pin.label
+    return "its marker differs from the lock" if same else f"the lock has {step.wanted.label}"
+
+
+def _unfetched(step: Step) -> str | None:
+    """Say which of a copy's files are Git LFS pointers, which older locks can name."""
+    if step.installed is None or step.state != "ok":
+        return None
+    small = (path for path, file in step.installed.files.items() if file.size in lfs_pointers.SIZES)
+    found = [path for path in small if lfs_pointers.parse((step.path / path).read_bytes())]
+    if not found:
+        return None
+    return (
+        f"the lock names Git LFS pointers instead of the content of {words.some(found, 3)}; "
+        f"`skillsync update {step.name}` locks the content"
+    )
+
+
+def _git_problems(target: Target, steps: list[Step], *, vendor: bool) -> dict[str, str]:
+    """Say, by skill, which vendored copies Git ignores in part, or which others it tracks."""
+    written = {s.name: s.installed.files for s in steps if s.target == target and s.installed}
+    if not vendor:
+        theirs = tracked.files_by_skill(target.path) if written else {}
+        return {n: str(Tracked(target.path / n, theirs[n])) for n in written.keys() & theirs.keys()}
+    ignored, found = vendoring.still_ignored(target.path), {}
+    for name, files in written.items():
+        if hidden := [path for path in (*files, paths.MARKER) if f"{name}/{path}" in ignored]:
+            found[name] = (
+                f"Git ignores {words.some(hidden, 3)}, so a clone would not get the whole skill; "
+                "add each with `git add -f`"
+            )
+    return found
+
+
+def _description(folder: Path) -> str:
+    from skillsync.skill import limits
+    from skillsync.skill.metadata import summary
+
+    for name in (paths.SKILL_FILE, paths.SKILL_FILE.lower()):
+        if (folder / name).is_file():
+            try:
+                with (folder / name).open("rb") as file:
+                    return summary.read(file.read(limits.SKILL_FILE_BYTES), "").description
+            except OSError:
+                break
+    return ""

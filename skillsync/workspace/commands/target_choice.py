@@ -1,0 +1,80 @@
+"""Which targets a command writes to, and whether this user has agreed to them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from skillsync.registry import config
+from skillsync.registry.config import Config
+from skillsync.support import events
+from skillsync.support.errors import Error
+from skillsync.workspace.commands.session import Session
+from skillsync.workspace.state import targets
+from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.manifest import Manifest
+from skillsync.workspace.state.targets import Target
+
+
+class TargetChoice(NamedTuple):
+    names: tuple[str, ...]
+    """For the manifest."""
+    targets: list[Target]
+    consented: list[Target]
+    """Outside the workspace, and agreed to just now."""
+
+
+def choose(
+    workspace: Workspace, manifest: Manifest, typed: Sequence[str], mine: Config, *, only: bool
+) -> TargetChoice:
+    """`--target` adds to the manifest's targets, or with `only` stands in for them."""
+    spelled = [targets.spell(workspace, one) for one in typed]
+    names = () if only and spelled else manifest.targets
+    if manifest.exists and not names and not (only and spelled):
+        names = targets.defaults(workspace) if workspace.lock.exists() else ()
+    for name in spelled:
+        known = {target.path for target in targets.resolve(workspace, names)}
+        if name not in names and (name in targets.NAMES or _place(workspace, name) not in known):
+            names += (name,)
+    names = names or targets.defaults(workspace)
+    chosen = targets.resolve(workspace, names)
+    consented = [
+        target
+        for target in targets.outside(workspace, chosen)
+        if str(target.path) not in mine.allowed_targets
+    ]
+    # Only a path typed outside the workspace says where the files will really go.
+    typed_out = {_place(workspace, name) for name in spelled if name.startswith("/")}
+    for target in consented:
+        if target.path not in typed_out:
+            _ask(workspace, target)
+    return TargetChoice(names, chosen, consented)
+
+
+def for_sync(stored: Session) -> list[Target]:
+    """Nobody is there to consent, and a frozen install may have had targets of its own."""
+    if stored.record.frozen and stored.record.frozen_targets:
+        names = stored.record.frozen_targets
+    else:
+        names = stored.manifest.targets
+    with events.listening(events.Listener()):
+        manifest = replace(stored.manifest, targets=names)
+        chosen = choose(stored.workspace, manifest, (), stored.config, only=False).targets
+    stored.check_unshared(chosen)
+    return chosen
+
+
+def remember_consent(choice: TargetChoice) -> None:
+    if choice.consented:
+        with config.editing() as mine:
+            mine.allowed_targets += [str(target.path) for target in choice.consented]
+
+
+def _place(workspace: Workspace, name: str) -> object:
+    return targets.resolve(workspace, [name])[0].path
+
+
+def _ask(workspace: Workspace, target: Target) -> None:
+    listener = events.listener()
+    fact = f"the target {target.name} is {target.path}, outside {workspace.root}"
+    if not (listener.interactive and listener.confirm(f"{fact}. Install there?")):
+        raise Error(fact, f"To allow that, run `skillsync install --target {target.path}`.")

@@ -1,0 +1,1 @@
+"""The installed copies: surveying them, planning changes, applying those, and rescues."""

@@ -1,0 +1,87 @@
+"""Carrying out a plan: build every new folder aside, then switch them in one by one."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from itertools import groupby
+from pathlib import Path
+
+from skillsync.skill import marker, paths
+from skillsync.skill.marker import Marker
+from skillsync.skill.package import Listing, Package
+from skillsync.skill.pin import Pin
+from skillsync.support import events, files
+from skillsync.workspace.disk import rescue, restore, rolling, tracked
+from skillsync.workspace.disk.plan import WRITES, Step, is_identical
+from skillsync.workspace.disk.rescue import Rescue
+from skillsync.workspace.disk.staging import Staging
+from skillsync.workspace.state.location import Workspace
+
+Load = Callable[[Pin], tuple[Package, Listing]]
+
+
+def run(workspace: Workspace, steps: Sequence[Step], load: Load, *, writable: bool) -> list[Rescue]:
+    stagings = {step.target: Staging(step.target.path, workspace.root) for step in steps}
+    with ExitStack() as stack:
+        for staging in stagings.values():
+            stack.callback(staging.close)
+        writes = sorted((step for step in steps if step.action in WRITES), key=lambda s: s.name)
+        by_pin = [(pin, list(group)) for pin, group in groupby(writes, lambda step: step.wanted)]
+        builder, rescued, returned = _Builder(writable), rescue.names(), []
+        for pin, group in events.track("Installing", by_pin):
+            assert pin is not None
+            package, listing = load(pin)
+            written = marker.render(Marker(pin, listing))
+            for step in group:
+                built = stagings[step.target].scratch(step.name)
+                builder.build(built, package, written)
+                if step.action == "install" and step.name in rescued:
+                    returned += _return_saved_files(workspace, step, built)
+        # A power cut must not find a good copy replaced by files that never reached the disk.
+        for target, staging in stagings.items():
+            staging.flush([s.name for s in writes if s.target == target and s.action != "install"])
+        for step in steps:
+            if step.state == "modified" and step.wanted and is_identical(step.path, step.wanted):
+                rolling.end_edit(step.path)  # it has been published
+            if step.action == "remove":
+                stagings[step.target].remove(step.name, for_good=step.for_good)
+            elif step.action == "release":
+                tracked.release(step)
+            elif step.action == "install":
+                stagings[step.target].put_new(step.name)
+            else:
+                stagings[step.target].put(step.name, carrying=step.action != "adopt")
+    for saved in returned:
+        rescue.amend(saved._replace(returns=False))
+    return [saved for staging in stagings.values() for saved in staging.rescues]
+
+
+def _return_saved_files(workspace: Workspace, step: Step, built: str) -> list[Rescue]:
+    assert step.wanted is not None
+    return restore.return_saved_files(Path(built), step.path, step.wanted, workspace.root)
+
+
+class _Builder:
+    def __init__(self, writable: bool) -> None:
+        self._write_bit = 0o200 if writable else 0
+        self._masked: bool | None = None
+
+    def build(self, root: str, package: Package, written_marker: bytes) -> None:
+        paths.check_encoding([os.path.basename(root), *package])
+        above = {folder for path in package if "/" in path for folder in paths.parents(path)}
+        for folder in (root, *(f"{root}/{folder}" for folder in sorted(above))):
+            os.mkdir(folder, 0o755)
+            self._settle(folder, 0o755)
+        for path, file in package.items():
+            mode = (0o555 if file.executable else 0o444) | self._write_bit
+            files.create(f"{root}/{path}", file.data, mode)
+            self._settle(f"{root}/{path}", mode)
+        files.create(f"{root}/{paths.MARKER}", written_marker, 0o444)
+        self._settle(f"{root}/{paths.MARKER}", 0o444)
+
+    def _settle(self, path: str, mode: int) -> None:
+        """The first folder shows whether the umask interferes; most do not."""
+        if self._masked is None:
+            self._masked = os.stat(path).st_mode & 0o777 != mode
+        if self._masked:
+            os.chmod(path, mode)

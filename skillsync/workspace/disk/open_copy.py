@@ -1,0 +1,40 @@
+"""A copy that is open for editing: what in it is the skill's own, and rewriting its marker."""
+
+from pathlib import Path
+
+from skillsync.skill import marker, package, paths
+from skillsync.skill.marker import Marker
+from skillsync.skill.package import Package
+from skillsync.skill.pin import Pin
+from skillsync.support import files
+from skillsync.workspace.disk import rolling
+from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.disk.staging import Staging
+from skillsync.workspace.state.location import Workspace
+
+
+def write_marker(workspace: Workspace, step: Step, content: Marker) -> None:
+    """Drafted outside the copy, where a crash would leave the draft to be published."""
+    staging = Staging(step.target.path, workspace.root)
+    try:
+        draft = Path(staging.scratch(paths.MARKER))
+        files.create(draft, marker.render(content), 0o444, durable=True)
+        with rolling.continuing_edit(step.path):
+            draft.replace(step.path / paths.MARKER)
+    finally:
+        staging.close()
+
+
+def vouch(
+    workspace: Workspace, step: Step, pin: Pin, safe: Package, editing: tuple[str, ...] | None
+) -> None:
+    """Record `safe`, which is kept elsewhere, as written, so only a later edit needs a rescue."""
+    listing = package.listing(safe)
+    vouched = Marker(pin._replace(sha256=package.digest(listing)), listing, editing)
+    rolling.end_edit(step.path)
+    write_marker(workspace, step, vouched)
+
+
+def saved_by_skill(step: Step) -> tuple[str, ...]:
+    assert step.installed is not None and step.found is not None
+    return tuple(step.found.foreign) if step.installed.editing is None else step.installed.editing

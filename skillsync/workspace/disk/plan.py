@@ -1,0 +1,226 @@
+"""The plan: what each copy is, and what would make it what is wanted. Planning changes nothing."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from skillsync.skill import marker, package, paths
+from skillsync.skill.marker import Marker
+from skillsync.skill.package import Fingerprint
+from skillsync.skill.pin import Pin
+from skillsync.support import events, formats, words
+from skillsync.support.errors import BadSkill, Error
+from skillsync.workspace.disk import git_files, survey
+from skillsync.workspace.disk.survey import Survey
+from skillsync.workspace.state.manifest import Manifest
+from skillsync.workspace.state.targets import Target
+
+State = Literal["ok", "modified", "missing", "editing"]
+Action = Literal[
+    "none",
+    "install",
+    "update",
+    "repair",
+    "take-over",
+    "adopt",
+    "remove",
+    "release",
+    "keep",
+    "refuse",
+]
+WRITES = ("install", "update", "repair", "take-over", "adopt")
+
+
+class Tracked(Error):
+    """A skill cannot be managed where it is, because the project's repository holds it."""
+
+    def __init__(self, folder: Path, files: Collection[str]) -> None:
+        named = words.some(sorted(str(folder / path) for path in files), 3)
+        super().__init__(
+            f"the project's Git repository tracks {named}, so {folder.name} is left alone",
+            f"To have skillsync manage it, run `git rm -r --cached {folder}` and commit that. To "
+            "commit installed skills, set `vendor = true`.",
+        )
+
+
+class Step(NamedTuple):
+    target: Target
+    name: str
+    action: Action
+    state: State
+    wanted: Pin | None
+    installed: Marker | None = None
+    found: Survey | None = None
+    refusal: Error | None = None
+    for_good: bool = False
+    """Whether a person named this skill to be rid of it."""
+
+    @property
+    def path(self) -> Path:
+        return self.target.path / self.name
+
+    @property
+    def is_draft(self) -> bool:
+        """Whether this copy is left as it is, with a person's edit in it."""
+        return self.action == "keep" or (self.state == "editing" and not self.changes_disk)
+
+    @property
+    def changes_disk(self) -> bool:
+        return self.action in WRITES or self.action in ("remove", "release")
+
+
+def make(
+    wanted: Mapping[str, Pin],
+    targets: Sequence[Target],
+    manifest: Manifest,
+    *,
+    only: Collection[str] | None = None,
+    adopt: bool = False,
+    discarded: Collection[str] = (),
+    insisted: Collection[str] = (),
+) -> list[Step]:
+    """A step for each wanted skill in each target, and for each managed copy no longer wanted."""
+    places = [
+        (target, name)
+        for target in targets
+        for name in sorted({*wanted, *listed(target.path)} if only is None else only)
+    ]
+    planned = (
+        _step(target, name, wanted.get(name), manifest, adopt, discarded)
+        for target, name in events.track("Checking", places)
+    )
+    steps = [step._replace(for_good=step.name in discarded) for step in planned if step]
+    if not any(step.changes_disk for step in steps):
+        return steps
+    from skillsync.workspace.disk import tracked  # it starts Git, which an idle install need not
+
+    return tracked.spare(steps, manifest, wanted.keys() if adopt else insisted)
+
+
+def is_managed(folder: Path) -> bool:
+    try:
+        return not folder.is_symlink() and marker.read(folder, folder.name) is not None
+    except Error:
+        return False
+
+
+def listed(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except FileNotFoundError:
+        return []
+
+
+def _step(
+    target: Target,
+    name: str,
+    wanted: Pin | None,
+    manifest: Manifest,
+    adopt: bool,
+    discarded: Collection[str],
+) -> Step | None:
+    path = os.path.join(target.path, name)
+    if not os.path.lexists(path):
+        return Step(target, name, "install", "missing", wanted) if wanted else None
+    damage = None
+    try:
+        installed = None if os.path.islink(path) else marker.read(path, name)
+    except Error as error:
+        if isinstance(error, formats.TooNew):
+            return Step(target, name, "refuse", "modified", wanted, refusal=error)
+        installed, damage = None, error
+    if installed is None:
+        if _is_cut_short(Path(path)):
+            return Step(target, name, "repair" if wanted else "remove", "modified", wanted)
+        if wanted is None:
+            return (
+                Step(target, name, "refuse", "modified", None, refusal=damage) if damage else None
+            )
+        # When both branches updated a vendored copy, the merged lock says which is meant.
+        adopt |= bool(damage and manifest.vendor and _is_conflicted(Path(path, paths.MARKER)))
+        return _unmanaged(Step(target, name, "adopt", "missing", wanted), damage, adopt)
+    if installed.editing is not None:
+        found = survey.take(path, installed.files)
+        # Only a person who names the skill gives up an edit; a changed lock does not.
+        action: Action = "remove" if wanted is None and name in discarded else "keep"
+        return Step(target, name, action, "editing", wanted, installed, found)
+    tended = manifest.vendor or manifest.keep_edits
+    found = survey.take(path, installed.files, writable=None if tended else False)
+    state: State = "modified" if found.changed else "ok"
+    step = Step(target, name, "none", state, wanted, installed, found)
+    return step._replace(
+        action=_managed(step, manifest.keep_edits and not adopt and name not in discarded)
+    )
+
+
+def _managed(step: Step, keep_edits: bool) -> Action:
+    assert step.installed is not None
+    edited = step.state == "modified"
+    tended = edited and keep_edits and not survey.is_blank(step.path / paths.SKILL_FILE)
+    if tended and not (step.wanted and is_identical(step.path, step.wanted)):
+        return "keep"
+    if step.wanted is None:
+        return "remove"
+    if step.wanted != step.installed.pin:
+        return "update"
+    return "repair" if edited else "none"
+
+
+def _is_conflicted(file: Path) -> bool:
+    return file.is_file() and formats.has_conflict(file.read_text(errors="replace"))
+
+
+def _is_cut_short(folder: Path) -> bool:
+    """Whether a folder without a readable marker is a first install that a power cut spoilt."""
+    if folder.is_symlink() or not folder.is_dir():
+        return False
+    if os.path.lexists(folder / paths.MARKER):
+        return survey.is_blank(folder / paths.MARKER)
+    files = (path for path in folder.rglob("*") if not path.is_dir())
+    is_ours = folder.name in git_files.ignored_names(folder.parent)
+    return is_ours and any(folder.iterdir()) and all(map(survey.is_blank, files))
+
+
+def _unmanaged(step: Step, damage: Error | None, adopt: bool) -> Step:
+    assert step.wanted is not None
+    path = step.path
+    empty = path.is_dir() and all(map(paths.is_by_product, os.listdir(path)))
+    if (empty and not path.is_symlink()) or is_identical(path, step.wanted):
+        return step._replace(action="take-over")
+    if adopt:
+        return step
+    refusal = damage or Error(
+        f"{path} is a personal skill that differs from {step.name} {step.wanted.label}, "
+        "so it was left untouched",
+        "Publish it, rename it, or pass --adopt to rescue it and install this one.",
+    )
+    return step._replace(
+        action="refuse", state="modified" if damage else "missing", refusal=refusal
+    )
+
+
+def is_identical(path: Path, wanted: Pin) -> bool:
+    """Whether the folder is the wanted skill, as it stands or as publishing it would make it."""
+    from skillsync.skill import folder
+
+    try:
+        local = folder.read(path)
+        ignored = [one for one in local.left_out if not paths.is_junk(paths.base(one.rstrip("/")))]
+        forms = [package.listing(local.mended()[0]), package.listing(local.files)]
+        if ignored:  # plain Git can commit what the package's own ignore files name
+            forms.append(forms[1] | _fingerprints(path, ignored))
+    except (BadSkill, OSError):
+        return False
+    return any(package.digest(form) == wanted.sha256 for form in forms)
+
+
+def _fingerprints(root: Path, names: list[str]) -> dict[str, Fingerprint]:
+    files = (file for name in names for file in (root / name, *(root / name).rglob("*")))
+    return {
+        file.relative_to(root).as_posix(): Fingerprint(
+            bool(file.stat().st_mode & 0o100), file.stat().st_size, survey.sha256(file)
+        )
+        for file in files
+        if file.is_file()
+    }

@@ -1,0 +1,90 @@
+"""Bringing a rescue back."""
+
+import os
+from contextlib import nullcontext
+from pathlib import Path
+
+from skillsync.git import source as sources
+from skillsync.skill import marker, paths
+from skillsync.skill.marker import Marker
+from skillsync.skill.pin import Pin
+from skillsync.support import events, files, locks, words
+from skillsync.support.errors import Error
+from skillsync.workspace.disk import carry, rescue, survey, tracked
+from skillsync.workspace.disk.rescue import Rescue
+from skillsync.workspace.disk.staging import Staging
+from skillsync.workspace.state import manifest
+from skillsync.workspace.state.location import Workspace
+
+
+def restore(saved: Rescue, to: Path | None, *, dry_run: bool = False) -> Path:
+    """Into a new folder, or back where it came from, rescuing any newer work there first."""
+    if to is not None:
+        if os.path.lexists(to) and not (to.is_dir() and not any(to.iterdir())):
+            raise Error(f"{to} already exists", "Give a new or empty folder to --to.")
+        if not dry_run:
+            to.mkdir(parents=True, exist_ok=True)
+            rescue.copy(saved.content, to)
+        return to
+    if not saved.origin.parent.is_dir():
+        raise Error(f"{saved.origin.parent} no longer exists", "Restore elsewhere with --to DIR.")
+    tracked.check_untracked(saved.origin, manifest.load(Workspace(saved.workspace).manifest))
+    if not dry_run:
+        with locks.holding_folder(saved.workspace) if saved.workspace.is_dir() else nullcontext():
+            put_back(saved, saved.origin, saved.workspace)
+    return saved.origin
+
+
+def put_back(saved: Rescue, place: Path, workspace: Path, instead: Marker | None = None) -> None:
+    """With `instead`, the folder gets that marker. The caller holds the workspace's lock."""
+    staging = Staging(place.parent, workspace)
+    staging.recover()
+    try:
+        built = Path(staging.scratch(place.name))
+        built.mkdir()
+        # What the skill has saved since is newer than what the rescue holds of it.
+        newer = [path for path in saved_files(saved) or () if os.path.lexists(place / path)]
+        rescue.copy(saved.content, built, skip=set(newer) - set(saved.changed), durable=True)
+        if instead:
+            files.remove(built / paths.MARKER)
+            files.create(built / paths.MARKER, marker.render(instead), 0o444, durable=True)
+        staging.put(place.name)
+    finally:
+        staging.close()
+
+
+def return_saved_files(built: Path, origin: Path, pin: Pin, workspace: Path) -> list[Rescue]:
+    """Copy into a new copy what its skill had saved when it was last removed from `origin`.
+
+    Returns the rescues that were waiting for it. A namesake from another registry gets nothing.
+    """
+
+    def repository(one: Pin) -> str:
+        return sources.parse(one.registry, workspace).repository
+
+    waiting = [
+        saved
+        for saved in rescue.every(origin.name)
+        if saved.returns
+        and saved.origin == origin
+        and (was := marker_of(saved))
+        and (was.pin.tree == pin.tree or repository(was.pin) == repository(pin))
+    ]
+    if not waiting:
+        return []
+    if back := carry.bring_back(waiting[0].content, built, saved_files(waiting[0]) or []):
+        events.note(f"Brought back {words.some(back)}, which {pin.name} had saved in {origin}")
+    return waiting
+
+
+def marker_of(saved: Rescue) -> Marker | None:
+    try:
+        return marker.read(saved.content, saved.name)
+    except Error:
+        return None
+
+
+def saved_files(saved: Rescue) -> list[str] | None:
+    """What the rescued folder held beside the skill; None for a personal skill."""
+    found = marker_of(saved)
+    return survey.take(saved.content, found.files).foreign if found else None

@@ -1,0 +1,1 @@
+"""Choosing revisions: one resolver, steered by a policy."""

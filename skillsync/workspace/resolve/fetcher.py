@@ -1,0 +1,111 @@
+"""A workspace's way to its registries. One with nothing to do never loads any of that."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from skillsync.git import source as sources
+from skillsync.git.source import Source
+from skillsync.skill import package
+from skillsync.skill.package import Listing, Package
+from skillsync.skill.pin import Pin
+from skillsync.workspace.state.manifest import Manifest
+
+if TYPE_CHECKING:
+    from skillsync.registry.read.locked_files import LockedFiles
+    from skillsync.registry.read.pool import Pool
+    from skillsync.registry.read.registry import Registry
+    from skillsync.registry.revision import Revision
+
+_KEPT_BYTES = 64 << 20
+
+
+class Fetcher:
+    def __init__(
+        self,
+        manifest: Manifest,
+        *,
+        offline: bool,
+        cached: bool = False,
+        allowed: Collection[str] = (),
+    ) -> None:
+        """`allowed` are the findings that this user has accepted."""
+        self._allowed = allowed
+        self._trusted: dict[str, bool] = {}
+        self._manifest = manifest
+        self._offline = offline
+        self._cached = cached
+        # By tree as well, since sync approves a tree and a lock can pair it with any hash.
+        self._kept: dict[tuple[str, str], tuple[Package, Listing]] = {}
+        self._room = _KEPT_BYTES
+        self.requires: dict[str, tuple[str, ...]] = {}
+        """By tree, for each revision that has been pinned."""
+
+    @cached_property
+    def pool(self) -> "Pool":
+        from skillsync.workspace.state import pools
+
+        return pools.for_manifest(self._manifest, offline=self._offline, cached=self._cached)
+
+    def pin(self, registry: "Registry", revision: "Revision", address: str) -> Pin:
+        """Check a revision's files and hash them, keeping them for the install that follows."""
+        registry.known.check()
+        files = registry.package(revision)
+        requires = revision.traits.without(self._manifest.without).requires
+        if requires:
+            from skillsync.skill import requirements
+
+            requirements.check(f"{revision.name} {revision.label}", requires)
+        listing = package.listing(files)
+        pin = revision.pin(address, package.digest(listing))
+        self._screen(pin, files)
+        self._keep(pin, files, listing)
+        self.requires[pin.tree] = requires
+        return pin
+
+    def opened(self, source: Source) -> "Registry | None":
+        return self.pool.opened(source) if "pool" in vars(self) else None
+
+    def ask_about_yanks(self, source: Source) -> None:
+        self._contents.ask_about_yanks(source)
+
+    def hold(self, pin: Pin) -> None:
+        """Make sure now that `load` will work."""
+        if _key(pin) not in self._kept:
+            self.gather([pin])
+            self._keep(pin, *self.load(pin))
+
+    def gather(self, pins: Iterable[Pin]) -> None:
+        if needed := {pin: None for pin in pins if _key(pin) not in self._kept}:
+            self._contents.gather(needed)
+
+    def load(self, pin: Pin) -> tuple[Package, Listing]:
+        if kept := self._kept.get(_key(pin)):
+            return kept
+        files, listing = self._contents.load(pin)
+        self._screen(pin, files)
+        return files, listing
+
+    def _screen(self, pin: Pin, files: Package) -> None:
+        if pin.registry not in self._trusted:
+            mine, source = self.pool.config, sources.parse(pin.registry, self._manifest.base)
+            self._trusted[pin.registry] = mine.trusts(mine.current(source))
+        if not self._trusted[pin.registry]:
+            from skillsync.workspace.resolve import screening
+
+            screening.check_untrusted(pin, files, self._allowed)
+
+    def _keep(self, pin: Pin, files: Package, listing: Listing) -> None:
+        self._room -= sum(file.size for file in listing.values())
+        if self._room >= 0:
+            self._kept[_key(pin)] = files, listing
+
+    @cached_property
+    def _contents(self) -> "LockedFiles":
+        from skillsync.registry.read.locked_files import LockedFiles
+
+        return LockedFiles(self.pool, self._manifest.base)
+
+
+def _key(pin: Pin) -> tuple[str, str]:
+    return pin.tree, pin.sha256

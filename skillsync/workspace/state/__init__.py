@@ -1,0 +1,1 @@
+"""What is stored about a workspace: its manifest, lock, record and targets."""

@@ -1,0 +1,99 @@
+"""Writing changes into `skillsync.toml`, keeping people's comments, layout and unknown keys."""
+
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from skillsync.skill import names
+from skillsync.support import files, formats, text
+from skillsync.workspace.state.manifest import HINT, Manifest, ManifestEntry, Subscription
+
+_NEW = f"""\
+# The agent skills that this workspace wants. After editing, run `skillsync install`.
+format = {formats.FORMAT}
+"""
+
+
+def save(path: Path, old: Manifest, new: Manifest) -> None:
+    content = formats.read_text(path, HINT) if old.exists else None
+    document = tomlkit.parse(text.unix_lines(content or _NEW))
+    if new.targets != old.targets:
+        _set_list(document, "targets", new.targets)
+    if new.without != old.without:
+        _set_list(document, "without", new.without)
+    for name in _changed(old.registries, new.registries):
+        _set(_section(document, "registries"), name, new.registries.get(name))
+    spelled = {names.normalize(key): key for key in document.get("skills", {})}
+    first = next(iter(new.registries), None)
+    for name in _changed(old.skills, new.skills):
+        _set_skill(
+            _section(document, "skills"), spelled.get(name, name), new.skills.get(name), first
+        )
+    if new.subscriptions != old.subscriptions:
+        _set_subscriptions(document, old.subscriptions, new.subscriptions)
+    written = tomlkit.dumps(document)
+    if content and "\r\n" in content:
+        written = written.replace("\n", "\r\n")
+    files.replace(path, written.encode())
+
+
+def _changed(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    return [name for name in {**old, **new} if old.get(name) != new.get(name)]
+
+
+def _section(document: Any, key: str) -> Any:
+    if key not in document:
+        document[key] = tomlkit.table()
+    return document[key]
+
+
+def _set(table: Any, key: str, value: Any) -> None:
+    if value is None:
+        table.pop(key, None)
+    elif table.get(key) != value:
+        table[key] = value
+
+
+def _set_list(table: Any, key: str, values: tuple[str, ...]) -> None:
+    kept = list(table.get(key, ()))
+    if kept and tuple(kept) == values[: len(kept)]:
+        table[key].extend(values[len(kept) :])
+    else:
+        _set(table, key, list(values) or None)
+
+
+def _set_skill(skills: Any, key: str, want: ManifestEntry | None, first: str | None) -> None:
+    entry = skills.get(key)
+    if want is None:
+        del skills[key]
+    elif want.registry == first and not want.folder and not isinstance(entry, dict):
+        skills[key] = want.which or "*"
+    else:
+        table = entry if isinstance(entry, dict) else tomlkit.inline_table()
+        _set(table, "registry", want.registry)
+        _set(table, "folder", want.folder)
+        _set(table, "version", want.which)
+        if table is not entry:
+            skills[key] = table
+
+
+def _set_subscriptions(
+    document: Any, old: tuple[Subscription, ...], new: tuple[Subscription, ...]
+) -> None:
+    if not new:
+        del document["subscriptions"]
+        return
+    if not old:
+        document["subscriptions"] = tomlkit.aot()
+    tables, wanted = document["subscriptions"], {one.key: one for one in new}
+    for position, one in reversed(list(enumerate(old))):
+        if one.key in wanted:
+            _set_list(tables[position], "exclude", wanted.pop(one.key).exclude)
+        else:
+            del tables[position]
+    for one in wanted.values():
+        tables.append({"registry": one.registry})
+        _set(tables[-1], "folder", one.folder)
+        _set(tables[-1], "collection", one.collection)
+        _set_list(tables[-1], "exclude", one.exclude)

@@ -1,0 +1,152 @@
+"""What this user's machine remembers of each workspace in which they have installed."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillsync.skill import pin
+from skillsync.skill.pin import Pin
+from skillsync.support import events, folders, formats
+from skillsync.support.errors import Error
+from skillsync.support.formats import Table
+from skillsync.workspace.state import lock
+from skillsync.workspace.state.location import Workspace
+
+_HINT = "Delete that file; `skillsync install` in its workspace writes it again."
+
+
+class Override(NamedTuple):
+    """A revision that sync put in place of the lock's. It lapses when what it replaced changes."""
+
+    pin: Pin
+    base: str | None
+    """The lock entry that it stands in for; None for a skill that the lock lacks."""
+    requested: str
+    forced: bool = False
+    """Chosen only because the lock's revision is yanked."""
+    requires: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Record:
+    workspace: Workspace
+    targets: tuple[Path, ...] = ()
+    mount: str | None = None
+    frozen: bool = False
+    frozen_targets: tuple[str, ...] = ()
+    stand_ins: dict[str, Override] = field(default_factory=dict)
+    held: dict[str, str] = field(default_factory=dict)
+    """Why the last sync kept each skill back."""
+    followed: dict[str, str] = field(default_factory=dict)
+    """The last commit followed in each registry, by which a rewritten branch is noticed."""
+    approved: tuple[str, ...] = ()
+    """Trees that have been installed here, oldest first."""
+    allowed_findings: tuple[str, ...] = ()
+    inode: int | None = None
+    """Of the workspace's folder, by which it is known again under another name."""
+    data: dict[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def is_gone(self) -> bool:
+        """A workspace on a disk that is not mounted is only away."""
+        return not self.workspace.root.exists() and os.path.ismount(self.mount or os.sep)
+
+
+def load(workspace: Workspace) -> Record:
+    return read(path_of(workspace)) or Record(workspace)
+
+
+def save(record: Record) -> None:
+    workspace = record.workspace
+    stand_ins = {
+        name: one.pin.as_json()
+        | {"base": one.base, "requested": one.requested, "forced": one.forced}
+        | ({"dependencies": list(one.requires)} if one.requires else {})
+        for name, one in record.stand_ins.items()
+    }
+    known = {
+        "root": str(workspace.root),
+        "global": workspace.is_global,
+        "claude_folder": workspace.claude_folder,
+        "mount": record.mount,
+        "inode": record.inode,
+        "targets": [str(path) for path in record.targets],
+        "frozen": record.frozen,
+        "frozen_targets": list(record.frozen_targets),
+        "stand_ins": stand_ins,
+        "held": record.held,
+        "followed": record.followed,
+        "approved": list(record.approved),
+        "allowed_findings": list(record.allowed_findings),
+    }
+    formats.write_json(path_of(workspace), record.data | known)
+
+
+def forget(record: Record) -> None:
+    path_of(record.workspace).unlink(missing_ok=True)
+
+
+def every() -> Iterator[Record]:
+    """One damaged record hides no other."""
+    for path in sorted(folder().glob("[!.]*.json")):
+        try:
+            if record := read(path):
+                yield record
+        except Error as error:
+            events.warn(str(error))
+
+
+def check_unshared(workspace: Workspace, targets: Sequence[Path]) -> None:
+    """Two workspaces in one target would each remove the other's skills."""
+    for other in every() if targets else ():
+        shared = set(other.targets) & set(targets)
+        if shared and other.workspace.root != workspace.root and other.workspace.lock.exists():
+            raise Error(
+                f"{min(shared)} already holds the skills of the workspace {other.workspace.root}",
+                "Install there instead, or choose another --target.",
+            )
+
+
+def mount_of(root: Path) -> str:
+    return str(next((p for p in (root, *root.parents) if os.path.ismount(p)), root.anchor))
+
+
+def read(path: Path) -> Record | None:
+    table = formats.read(path, _HINT)
+    if table is None:
+        return None
+    root, stand_ins = Path(table.need("root", str)), table.table("stand_ins")
+    return Record(
+        Workspace(root, table.need("global", bool), table.get("claude_folder", str)),
+        tuple(map(Path, table.strings("targets"))),
+        table.get("mount", str),
+        bool(table.get("frozen", bool)),
+        table.strings("frozen_targets"),
+        {name: _stand_in(stand_ins.table(name)) for name in stand_ins.data},
+        _texts(table.table("held")),
+        _texts(table.table("followed")),
+        table.strings("approved"),
+        table.strings("allowed_findings"),
+        table.get("inode", int),
+        table.data,
+    )
+
+
+def folder() -> Path:
+    return folders.data() / "workspaces"
+
+
+def path_of(workspace: Workspace) -> Path:
+    return folder() / f"{folders.key(workspace.root)}.json"
+
+
+def _stand_in(table: Table) -> Override:
+    forced = bool(table.get("forced", bool))
+    base, requested = table.get("base", str), table.need("requested", str)
+    return Override(pin.read(table), base, requested, forced, lock.read_requirements(table))
+
+
+def _texts(table: Table) -> dict[str, str]:
+    return {key: table.need(key, str) for key in table.data}
