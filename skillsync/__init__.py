@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from skillsync.api.values import Copy, Package, Skill
     from skillsync.api.workspaces import Workspace
     from skillsync.support.errors import Error, NotFound
+    from skillsync.support.version import __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "Context",
     "Copy",
@@ -48,6 +48,7 @@ _HOMES = {
     "api.values": ("Copy", "Package", "Skill"),
     "api.workspaces": ("Workspace",),
     "support.errors": ("Error", "NotFound"),
+    "support.version": ("__version__",),
 }
 
 if not TYPE_CHECKING:

@@ -16,16 +16,16 @@ from skillsync.registry.roles.judge import Refused
 from skillsync.registry.roles.required_roles import Demand
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import writer
-from skillsync.support import events, formats, text
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support import events, formats, ref_names, text
+from skillsync.support.errors import Error
 from skillsync.support.formats import Table
 
 Trigger = Literal["seed", "manual", "accumulation"]
 PROFILE, OBSERVATIONS, HEARTBEAT = "profile.json", "observations.json", "heartbeat.json"
-_REF = f"refs/heads/{agents.BRANCH}"
+_REF = f"refs/heads/{ref_names.AGENTS_BRANCH}"
 _TRAILER = "Skillsync-Trigger"
 _MAX_BYTES = 32 << 20
-_HINT = f"Mend it with plain Git, on the branch {agents.BRANCH}."
+_HINT = f"Mend it with plain Git, on the branch {ref_names.AGENTS_BRANCH}."
 
 
 class Heartbeat(NamedTuple):
@@ -66,8 +66,6 @@ class Records:
         """For a report that is about more than this profile."""
         try:
             return self.profile(id)
-        except CacheDamaged:
-            raise
         except Error as error:
             events.warn(error.message)
             return Profile()
@@ -93,8 +91,6 @@ class Records:
                 trigger = re.findall(rf"^{_TRAILER}: (\w+)$", commit.message, re.MULTILINE)
                 try:
                     yield Update(commit, (trigger or ["manual"])[-1], here.profile(id))
-                except CacheDamaged:
-                    raise
                 except Error as error:
                     events.warn(f"commit {commit.id[:7]} is passed over: {error.message}")
             here = before
@@ -166,7 +162,7 @@ def commit(
         message = f"{subject}\n\n{_TRAILER}: {trigger}\n"
         made = commits.create(registry.mirror.path, tree, [records.tip], message)
         if not dry_run:
-            registry.mirror.push(made, agents.BRANCH)
+            registry.mirror.push(made, ref_names.AGENTS_BRANCH)
             with cache.locked(registry.cache):
                 if registry.mirror.tip(_REF) == records.tip:
                     registry.mirror.set_tip(_REF, made)

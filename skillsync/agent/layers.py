@@ -15,6 +15,7 @@ from skillsync.agent.recall import Recall
 from skillsync.agent.roster import Agent
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import agents
+from skillsync.support.person import Person
 
 _PROSE = ("", ".md", ".markdown", ".mdx", ".txt")
 _MOST_ENTRIES = 8
@@ -178,7 +179,7 @@ def _stem(name: str) -> str:
 
 
 def _attached(skill: Revision) -> str:
-    author = (skill.author or "").partition(" <")[0]
+    author = Person.parse(skill.author).name
     description = " ".join(skill.description.split())
     short = description if len(description) <= 160 else f"{description[:157]}..."
     return f"{skill.name} {skill.label} by {author}: {short}"

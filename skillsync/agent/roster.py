@@ -14,7 +14,7 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.roles import agents
 from skillsync.skill import names, reference
 from skillsync.support import events, words
-from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
+from skillsync.support.errors import Error, NotFound, RemoteError
 from skillsync.workspace.browse.browse import Scope
 
 T = TypeVar("T")
@@ -94,8 +94,6 @@ class Roster:
         def layer(read: Callable[[str], T], argument: str, absent: T) -> T:
             try:
                 return read(argument)
-            except CacheDamaged:
-                raise
             except Error as error:
                 problems.append(error.message)
                 return absent

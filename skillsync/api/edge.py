@@ -8,7 +8,7 @@ from typing import ParamSpec, TypeVar
 
 from skillsync.git.source import redact
 from skillsync.support import events
-from skillsync.support.errors import Error, NotFound
+from skillsync.support.errors import Error, Failure, NotFound
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -40,7 +40,7 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
         try:
             with events.listening(_Log()):
                 return function(*args, **kwargs)
-        except Error as error:
+        except Failure as error:
             kind = NotFound if isinstance(error, NotFound) else Error
             raise kind(redact(error.message), redact(error.hint)) from None
         except OSError as error:

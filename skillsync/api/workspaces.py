@@ -7,7 +7,7 @@ from pathlib import Path
 from skillsync.api.edge import Registry, as_text, public
 from skillsync.api.values import Copy, build
 from skillsync.support import events
-from skillsync.support.errors import Error
+from skillsync.support.errors import Error, Failure
 from skillsync.workspace.commands import operations, status, sync_now
 from skillsync.workspace.commands.pipeline import InstallOptions
 from skillsync.workspace.commands.session import Report
@@ -61,7 +61,7 @@ class Workspace:
         return [build(Copy, facts, location=copy.step.path) for copy, facts in rows]
 
 
-def _check(reports: list[Report], errors: list[Error]) -> None:
+def _check(reports: list[Report], errors: list[Failure]) -> None:
     """What makes the command exit 1 raises here, once all that could be done is done."""
     problems = [problem for report in reports for problem in report.problems]
     failures = [*errors, *(problem.error for problem in problems if problem.fails)]

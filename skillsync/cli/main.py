@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
-import skillsync
 from skillsync.cli import output
 from skillsync.cli.terminal import Terminal
 from skillsync.support import events
-from skillsync.support.errors import Error, UsageError
+from skillsync.support.errors import Failure, UsageError
+from skillsync.support.version import __version__
 
 SECTIONS = {
     "Start here": ("publish", "install", "log", "daemon"),
@@ -75,7 +75,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(skillsync.__version__, prog_name="skillsync")
+@click.version_option(__version__, prog_name="skillsync")
 @click.option("--debug", is_flag=True, help="Show a traceback for any error.")
 def cli(debug: bool) -> None:
     """Keep a team's agent skills in Git, and install them where agents read them."""
@@ -110,7 +110,7 @@ def _report(error: Exception) -> int:
         for line in shown.getvalue().splitlines():
             output.aside(line)
         return error.exit_code
-    if isinstance(error, Error):
+    if isinstance(error, Failure):
         output.error(error.message, error.hint)
         return 2 if isinstance(error, UsageError) else 1
     if isinstance(error, OSError):

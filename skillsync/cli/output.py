@@ -10,6 +10,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
+from skillsync.support.person import Person
+
 if TYPE_CHECKING:
     from skillsync.registry.outcomes.tally import Tally
 
@@ -93,7 +95,7 @@ def path(location: Path) -> str:
 
 
 def person(author: str | None) -> str:
-    return (author or "").partition(" <")[0]
+    return Person.parse(author).name
 
 
 def rate(tally: "Tally") -> str:

@@ -5,7 +5,7 @@ from itertools import groupby
 from skillsync.cli import output
 from skillsync.support import words
 from skillsync.workspace.commands.session import Report
-from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.disk.steps import Step
 
 _VERBS = {
     "install": ("Installed", "Would install"),

@@ -8,7 +8,7 @@ from pathlib import Path
 from skillsync.registry import config
 from skillsync.skill import paths
 from skillsync.support import folders
-from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.state import records
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.records import Record

@@ -10,7 +10,6 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-import skillsync
 from skillsync.daemon import state
 from skillsync.daemon.counting import Counter
 from skillsync.daemon.journal import Journal
@@ -23,6 +22,7 @@ from skillsync.registry import cache, config
 from skillsync.support import clock, events, folders, formats, locks
 from skillsync.support.errors import Error
 from skillsync.support.events import Collector
+from skillsync.support.version import __version__
 from skillsync.workspace.commands import fetching
 from skillsync.workspace.state import records
 
@@ -82,7 +82,7 @@ class _Daemon:
             signal.signal(number, self._stop)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under `nohup`
             signal.signal(signal.SIGHUP, self._stop)
-        self._journal.note(f"skillsync {skillsync.__version__} started as process {os.getpid()}")
+        self._journal.note(f"skillsync {__version__} started as process {os.getpid()}")
         counter = Counter(self._interval, self._journal, self._followed)
         try:
             self._work()
@@ -226,7 +226,7 @@ class _Daemon:
     def _publish_status(self) -> None:
         status = {
             "pid": os.getpid(),
-            "version": skillsync.__version__,
+            "version": __version__,
             "started": self._started,
             "interval": self._interval,
             "swept": self._swept,

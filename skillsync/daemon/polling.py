@@ -13,7 +13,7 @@ from skillsync.daemon.journal import Journal
 from skillsync.daemon.watching import Interest
 from skillsync.git import transport
 from skillsync.registry import contact
-from skillsync.support.errors import AccessDenied, Error
+from skillsync.support.errors import AccessDenied, Error, Failure
 from skillsync.workspace.commands import fetching
 from skillsync.workspace.commands.fetching import FetchJob
 
@@ -110,7 +110,7 @@ class Poller:
                 time.sleep(_SETTLE_SECONDS)
                 return
             # A command that got through shows that the credentials have been mended.
-            with suppress(Error, OSError):
+            with suppress(Failure, OSError):
                 if self._refused and self._recorded and not contact.outage(self.need.source):
                     return
 
@@ -121,12 +121,12 @@ class Poller:
         except Exception as error:  # noqa: BLE001 - the thread must outlive any one failure
             if self._stopped:  # we ended the transfer ourselves
                 return
-            known = error if isinstance(error, Error) else Error(f"{source}: {error!r}")
+            known = error if isinstance(error, Failure) else Error(f"{source}: {error!r}")
             if not self._failures:
                 self._journal.warn(str(known))
             self._failures, self._refused = self._failures + 1, isinstance(error, AccessDenied)
             self._recorded = False
-            with suppress(Error, OSError):
+            with suppress(Failure, OSError):
                 contact.failed(source, known)
                 self._recorded = True
         else:
@@ -143,7 +143,7 @@ class Poller:
         if has_news or self._polls_unfetched >= _POLLS_A_FETCH:
             try:
                 fetched = fetching.fetch(need)
-            except (Error, OSError):  # it has just answered, so the cache may have been deleted
+            except (Failure, OSError):  # it has just answered, so the cache may have been deleted
                 fetched = fetching.fetch(need)
             if has_news or fetched != self._fetched:
                 self._changed()

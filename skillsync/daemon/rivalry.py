@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillsync.skill.pin import Pin
-from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.disk.steps import Step
 
 _ROUNDS_BACK = 2
 _ROUNDS_FORWARD = 4

@@ -13,13 +13,13 @@ from skillsync.daemon.rivalry import Rivalry
 from skillsync.daemon.watching import Interest
 from skillsync.skill import paths
 from skillsync.support import events, locks
-from skillsync.support.errors import Error
+from skillsync.support.errors import Failure
 from skillsync.support.events import Collector
 from skillsync.workspace.commands import fetching, sync
 from skillsync.workspace.commands.fetching import FetchJob
 from skillsync.workspace.commands.sync import Pass
 from skillsync.workspace.disk import relocation
-from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.state import records
 from skillsync.workspace.state.records import Record
 from skillsync.workspace.state.targets import staging_areas
@@ -111,7 +111,7 @@ class WorkspaceWorker:
         except locks.Busy:
             self._wait_for("another command to finish")
             return
-        except (Error, OSError) as error:
+        except (Failure, OSError) as error:
             self.problem, self._waiting = str(error), None
         except Exception:  # noqa: BLE001 - one workspace's bug must not stop the others
             self.problem = f"a bug in skillsync: {traceback.format_exc(limit=-4)}"

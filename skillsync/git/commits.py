@@ -10,6 +10,7 @@ from pathlib import Path
 
 from skillsync.git import local, process
 from skillsync.support.errors import Error
+from skillsync.support.person import Person
 
 _SETTINGS = r"^(user\.|author\.|committer\.|gpg\.|commit\.gpgsign$)"
 _NO_GUESSING = ("user.useConfigOnly", "true")
@@ -91,8 +92,8 @@ def _on_behalf(settings: list[tuple[str, str]]) -> dict[str, str]:
 
 
 def _as(role: str, person: str) -> dict[str, str]:
-    name, _, email = person.removesuffix(">").rpartition("<")
-    return {f"GIT_{role}_NAME": name.strip() or email, f"GIT_{role}_EMAIL": email}
+    name, email = Person.parse(person)
+    return {f"GIT_{role}_NAME": name or email, f"GIT_{role}_EMAIL": email}
 
 
 def _signs(settings: list[tuple[str, str]]) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skillsync.git import transport
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import redact
-from skillsync.support.errors import Error
+from skillsync.support.errors import Error, Failure
 
 _LINK = re.compile(r"https?://\S+/(?:pulls?|compare|merge_requests|pull-requests)[/?][!-~]*")
 _OPENED = re.compile(r"/(pulls?|merge_requests)/\d+$")
@@ -45,7 +45,7 @@ def push_for_review(mirror: Mirror, commit: str, branch: str, target: str, title
             said = _push(mirror, refspec)
     review = Review(branch, _link(said))
     if _GITEA_INVITES in said:
-        with suppress(Error):  # the link will do
+        with suppress(Failure):  # the link will do
             review = _open_on_gitea(mirror, commit, review, target, title)
     return review
 
@@ -64,7 +64,7 @@ def _open_on_gitea(mirror: Mirror, commit: str, review: Review, target: str, tit
     opened = review._replace(url=_link(said))
     if not opened.is_open:
         return review
-    with suppress(Error):
+    with suppress(Failure):
         delete_branch(mirror, review.branch, commit)
     return opened
 

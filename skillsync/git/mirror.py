@@ -17,7 +17,7 @@ from skillsync.git.failures import (
 )
 from skillsync.git.source import Source
 from skillsync.support import files, folders, preload
-from skillsync.support.errors import AccessDenied, CacheDamaged, Error
+from skillsync.support.errors import AccessDenied, CacheDamaged, Error, Failure
 
 # Written by hand, which is faster than `git init` and always gives SHA-1 and plain ref files,
 # the only kind that pygit2 opens. Nothing is pruned: a lock may name a commit since rewritten.
@@ -143,7 +143,7 @@ class Mirror:
             yield
         except (PushRaced, PushRefused, AccessDenied):
             raise
-        except Error as failure:
+        except Failure as failure:
             in_doubt = PushInDoubt(
                 f"it is not known whether the change reached the registry: {failure.message}",
                 "Look at `skillsync log` later, or run the command again, which sends no change "
@@ -151,7 +151,7 @@ class Mirror:
             )
             try:
                 arrived = self._is_on_branch(commit, branch)
-            except Error:
+            except Failure:
                 raise in_doubt from None
             if not arrived:  # a host that fell silent may still be working on it
                 raise in_doubt if isinstance(failure, TimedOut) else failure from None

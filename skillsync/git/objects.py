@@ -20,6 +20,7 @@ from skillsync.skill.package import Package
 from skillsync.skill.tree import Kind, Node
 from skillsync.support import words
 from skillsync.support.errors import BadSkill, CacheDamaged, Error
+from skillsync.support.person import Person
 
 _KINDS: dict[int, Kind] = {
     FileMode.BLOB: "file",
@@ -343,7 +344,7 @@ def _commit(commit: pygit2.Commit) -> Commit:
         str(commit.id),
         str(commit.tree_id),
         tuple(map(str, commit.parent_ids)),
-        f"{decode(author.raw_name)} <{decode(author.raw_email)}>",
+        str(Person(decode(author.raw_name), decode(author.raw_email))),
         author.time,
         decode(commit.raw_message),
     )

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from skillsync.git import failures, local, process
 from skillsync.git.source import Source
-from skillsync.support import events
+from skillsync.support import events, ref_names
 from skillsync.support.errors import RemoteError
 
 # Not `origin`, for which people have settings of their own.
@@ -39,7 +39,8 @@ class Refs(NamedTuple):
 
     def default_branch(self, source: Source) -> str | None:
         """None for an empty repository. A bare one's HEAD often names a branch never pushed."""
-        branches = [b for b in self.branches if not b.startswith(("skillsync/", "proposals/"))]
+        reserved = (ref_names.OWN_BRANCHES, ref_names.PROPOSALS)
+        branches = [name for name in self.branches if not name.startswith(reserved)]
         for candidate in (self.head, "main", "master"):
             if candidate in branches:
                 return candidate

@@ -15,7 +15,7 @@ from skillsync.registry.roles import agents
 from skillsync.registry.roles.judge import Refused
 from skillsync.registry.write.writer import Mode
 from skillsync.support import events
-from skillsync.support.errors import Error
+from skillsync.support.errors import Failure
 
 
 def roster_of(desk: SkillBackend) -> Roster:
@@ -62,7 +62,7 @@ def editing(desk: SkillBackend, written: str, mode: Mode) -> Iterator[Editor]:
     with desk.writing():
         _check(desk, definition.checked_id(written))
         yield Editor(desk.shelf.written, written, mode)
-    with suppress(Error):  # the write stands, and the next poll brings it
+    with suppress(Failure):  # the write stands, and the next poll brings it
         desk.crew.refresh(offline=True)
 
 

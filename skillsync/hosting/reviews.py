@@ -12,7 +12,7 @@ from skillsync.registry.roles.judge import Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import proposals
 from skillsync.registry.write.proposals import Proposal, Shown
-from skillsync.support.errors import CacheDamaged, Error, NotFound
+from skillsync.support.errors import Error, NotFound
 
 
 def pending(desk: ServerBackend) -> list[Proposal]:
@@ -32,8 +32,6 @@ def may_accept(desk: ServerBackend, proposal: Proposal) -> bool:
         return True
     try:
         return not proposal.weigh().unmet([desk.person])
-    except CacheDamaged:
-        raise
     except Error:
         return False
 

@@ -16,7 +16,7 @@ from skillsync.registry.search import corpus
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.searcher import Searcher
 from skillsync.support import clock, events, files
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.errors import CacheDamaged, Error, Failure
 from skillsync.workspace.browse.browse import Rated
 
 _GATHER_SECONDS = 0.2
@@ -89,7 +89,7 @@ class ServedRegistry:
             try:
                 if ledger.load(self.source).unshared:
                     self._share()
-            except Error as error:
+            except Failure as error:
                 events.warn(f"some outcomes wait for the next start: {error.message}")
             transport.stop_all()
 
@@ -118,7 +118,7 @@ class ServedRegistry:
     def _poll(self) -> None:
         try:
             self._take()
-        except (Error, OSError):
+        except (Failure, OSError):
             self.stale_since = self.stale_since or clock.now()
             raise
         self.stale_since = None

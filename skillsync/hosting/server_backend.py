@@ -19,9 +19,10 @@ from skillsync.registry.roles.roles import Role
 from skillsync.registry.search.query import Query
 from skillsync.registry.solver import solving
 from skillsync.skill import paths
+from skillsync.skill.constraint import Constraint
 from skillsync.skill.metadata import declared
 from skillsync.skill.package import Package
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.errors import Error, Failure
 from skillsync.workspace.browse import using
 from skillsync.workspace.browse.browse import Rated, Scope
 
@@ -89,7 +90,7 @@ class ServerBackend(SkillBackend):
             except Error as error:  # a registry that has no name is called by its address
                 error.message = error.message.replace(str(self.shelf.source), self.view.name)
                 raise
-            with suppress(Error):  # the write stands, and the next poll brings it
+            with suppress(Failure):  # the write stands, and the next poll brings it
                 self.shelf.refresh(offline=True)
             self._look()
 
@@ -122,14 +123,12 @@ class ServerBackend(SkillBackend):
         if self.is_hidden(name):
             raise Refused(f"the name {name} is not available", "Choose another.")
         if held and options.base:
-            which.exactly(view, held[0], options.base)
+            which.exactly(view, held[0], Constraint(options.base))
         if (traits := declared.every_trait(files)).requires:
             arriving = Revision(name, place, None, traits=traits)
             solving.closure(view, arriving)
             try:
                 solving.closure(whole, arriving)
-            except CacheDamaged:
-                raise
             except Error:
                 raise Refused(
                     f"what {name} requires is not the same for everyone",

@@ -16,6 +16,7 @@ from skillsync.registry.roles import roles
 from skillsync.support import clock, files, folders, formats, locks
 from skillsync.support.errors import Error, NotFound, UsageError
 from skillsync.support.formats import Table
+from skillsync.support.person import Person
 
 PREFIX = "sksy_"
 _FORMAT = 2
@@ -34,7 +35,7 @@ class Token(NamedTuple):
 
     @property
     def author(self) -> str:
-        return f"{self.name} <{self.email}>"
+        return str(Person(self.name, self.email))
 
     @property
     def expired(self) -> bool:
@@ -57,7 +58,7 @@ def create(
 ) -> tuple[Token, str]:
     """The token, and its secret, which is never seen again. With no `email`, it is the user's."""
     if email is None:
-        own_name, _, email = commits.identity().removesuffix(">").rpartition(" <")
+        own_name, email = Person.parse(commits.identity())
         name = name or own_name
     agent = None if agent is None else definition.checked_id(agent)
     if not roles.is_email(email):

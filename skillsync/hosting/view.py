@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 from skillsync.git.source import Source
 from skillsync.hosting.masking import Frozen, Masked, Visible
@@ -79,7 +79,10 @@ class View(Registry):
         kept, now = self._scores, self._counts()
         if kept is None or kept[0] is not now:
             # In a cycle, an old view would keep its index and packs until the next collection.
-            kept = self._scores = now, Scores(self.source, weakref.proxy(self))
+            kept = self._scores = (
+                now,
+                Scores(self.source, partial(Registry.foreign_trees, weakref.proxy(self))),
+            )
         return kept[1]
 
     def shown(self, revision: Revision) -> Revision:

@@ -3,7 +3,8 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from skillsync.support.errors import Error
+from skillsync.support.errors import Failure
+from skillsync.support.person import Person
 from skillsync.workspace.commands import status
 from skillsync.workspace.commands.status import CopyStatus
 from skillsync.workspace.state import targets
@@ -24,7 +25,7 @@ def write(workspaces: Sequence[Workspace], *, current: bool) -> str:
     for workspace in workspaces:
         try:
             rows += _rows(workspace)
-        except (Error, OSError):
+        except (Failure, OSError):
             current = False
     if current and not rows:
         return ""
@@ -54,7 +55,7 @@ def _rows(workspace: Workspace) -> Iterator[str]:
     for copy in status.status(workspace).copies:
         if copy.step.installed and copy.step.target.path == seen:
             pin = copy.step.installed.pin
-            author = plain((pin.author or "").partition(" <")[0], _AUTHOR_LENGTH)
+            author = plain(Person.parse(pin.author).name, _AUTHOR_LENGTH)
             by = f' by "{author}"' if author else ""
             notes = ", ".join(["user" if workspace.is_global else "project", *_notes(copy)])
             yield f"- {plain(pin.name, _NAME_LENGTH)} {plain(pin.label, 12)}{by} ({notes})"

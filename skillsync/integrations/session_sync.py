@@ -12,7 +12,7 @@ from skillsync.daemon import debounce, yielding
 from skillsync.git import transport
 from skillsync.integrations import session_start
 from skillsync.support import locks
-from skillsync.support.errors import Error
+from skillsync.support.errors import Failure
 from skillsync.workspace.commands import fetching, sync
 from skillsync.workspace.commands.fetching import FetchJob
 from skillsync.workspace.state import records
@@ -34,7 +34,7 @@ def main() -> None:
 def _work() -> None:
     workspaces, needs = session_start.workspaces(), []
     for workspace in workspaces:
-        with suppress(Error, OSError):  # its pass fails too
+        with suppress(Failure, OSError):  # its pass fails too
             needs.append(fetching.needs_of(workspace))
     answered: list[FetchJob] = []
     fetches = [
@@ -58,7 +58,7 @@ def _work() -> None:
 
 
 def _fetch(need: FetchJob, answered: list[FetchJob]) -> None:
-    with suppress(Error, OSError):
+    with suppress(Failure, OSError):
         fetching.fetch(need)
         answered.append(need)
 
@@ -73,7 +73,7 @@ def _pass(workspace: Workspace) -> bool:
                 return not done.report.failed
         except locks.Busy:
             pass
-        except (Error, OSError):
+        except (Failure, OSError):
             return False
         time.sleep(0.05)
     return False

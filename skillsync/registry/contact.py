@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skillsync.git.source import Source, redact
 from skillsync.registry.config import Config
 from skillsync.support import clock, folders, formats, locks
-from skillsync.support.errors import Error
+from skillsync.support.errors import Failure
 
 _HINT = "Delete that file; `skillsync install` writes it again."
 
@@ -37,7 +37,7 @@ def outage(source: Source) -> Outage | None:
     return Outage(since, table.need("cause", str)) if table and since else None
 
 
-def failed(source: Source, error: Error) -> None:
+def failed(source: Source, error: Failure) -> None:
     known, cause = outage(source), redact(error.message)
     if known is None or known.cause.partition(" (git")[0] != cause.partition(" (git")[0]:
         _write(source, Outage(known.since if known else clock.now(), cause))

@@ -7,7 +7,7 @@ from skillsync.git.source import Source
 from skillsync.registry import yanks
 from skillsync.registry.yanks import KnownYanks, Yank
 from skillsync.support import formats, text
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.errors import Error
 from skillsync.support.formats import Table
 
 if TYPE_CHECKING:
@@ -59,8 +59,6 @@ def learn(source: Source, objects: "Objects", commit: str, *, forget: bool) -> K
     old = yanks.load(source)
     try:
         found = at(objects, commit, source.location).yanks
-    except CacheDamaged:
-        raise
     except Error as error:
         # After a rewrite, the old commit stays, so that a mended file cannot drop a yank unseen.
         read_at = commit if forget or not old.yanks else old.commit

@@ -1,5 +1,6 @@
 """A skill as it was at one point in a registry's history."""
 
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 from skillsync.skill import pin
@@ -46,6 +47,10 @@ class Revision(NamedTuple):
     @property
     def date(self) -> str | None:
         return None if self.time is None else clock.spell(self.time)
+
+    def is_usable(self, yanked: Container[tuple[str, str | None]]) -> bool:
+        """Return whether this can be installed: it has content, is valid, and is not yanked."""
+        return bool(self.tree) and not self.problem and (self.name, self.tree) not in yanked
 
     def pin(self, registry: str, sha256: str) -> Pin:
         assert self.tree is not None

@@ -5,10 +5,10 @@ from functools import cache as remembered
 from typing import Any, NamedTuple
 
 from skillsync.git import source as sources
-from skillsync.registry import cache
+from skillsync.registry import cache, trust
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
-from skillsync.runtime import origin, trust
+from skillsync.runtime import origin
 from skillsync.runtime.locked import Locked
 from skillsync.runtime.unit import Unit
 from skillsync.skill import package
@@ -111,9 +111,9 @@ class _Finder:
         registry.known.check()
         name, files = revision.name, registry.package(revision)
         about = summary.read(files[package.skill_file(files) or ""].data, name)
-        doubt = trust.doubt(self._pool, registry.source, name, revision.tree, seen=False)
+        reason_untrusted = trust.reason_untrusted(self._pool, registry.source, name, revision.tree)
         place = registry.source, revision.path, revision.tree
-        return self._link(Unit(name, revision.label, *place, files, about, doubt), step)
+        return self._link(Unit(name, revision.label, *place, files, about, reason_untrusted), step)
 
     def _link(self, unit: Unit, step: Callable[[Reference], Step]) -> Step:
         terms = contract.read(unit.files, str(unit))

@@ -7,12 +7,12 @@ from pathlib import Path
 from skillsync.git.mirror import Mirror
 from skillsync.git.objects import Objects
 from skillsync.git.source import Source
-from skillsync.registry import contact, yanks
+from skillsync.registry import contact, trust, yanks
 from skillsync.registry.read.locked_files import LockedFiles
 from skillsync.registry.read.pool import Pool
-from skillsync.runtime import trust
 from skillsync.runtime.unit import Unit
-from skillsync.skill import marker, package, paths, reference, versions
+from skillsync.skill import marker, package, paths
+from skillsync.skill.constraint import Constraint
 from skillsync.skill.metadata import summary
 from skillsync.skill.package import File, Package
 from skillsync.skill.pin import Pin
@@ -60,9 +60,11 @@ class Locked:
                 f"Restore it from Git, or run `skillsync update {pin.name}`.",
             )
         seen = pin.revision is not None and pin.tree in self._stored.record.approved
-        doubt = trust.doubt(self._pool, home, pin.name, pin.tree, seen=seen)
+        reason_untrusted = trust.reason_untrusted(
+            self._pool, home, pin.name, pin.tree, installed_before=seen
+        )
         self._check_known_yanks(pin, home)  # again, as either step may have fetched
-        return Unit(pin.name, pin.label, home, pin.path, pin.tree, files, about, doubt)
+        return Unit(pin.name, pin.label, home, pin.path, pin.tree, files, about, reason_untrusted)
 
     def _is_in(self, pin: Pin, folder: str | None) -> bool:
         """The pin has the path at its commit; the manifest may know where it has moved since."""
@@ -82,7 +84,8 @@ class Locked:
         if yank := known.yanks.get((pin.name, pin.tree)):
             raise yanks.Yanked(
                 yank.explain(pin.label),
-                f"Run `skillsync sync` for a stand-in, or `skillsync update {pin.name}`.",
+                f"Run `skillsync sync` for the nearest allowed revision, or "
+                f"`skillsync update {pin.name}`.",
             )
         if known.damage:
             events.warn(f"any new yanks are unknown: {known.damage}")
@@ -117,13 +120,12 @@ class Locked:
         return None
 
 
-def _answers(pin: Pin, which: str | None) -> bool:
-    if which is None or which == "*":
-        return True
-    if number := reference.revision_number(which):
-        return number == pin.revision
+def _answers(pin: Pin, which: Constraint | None) -> bool:
+    """Return whether a locked revision satisfies a reference. `@latest` asks the registry."""
+    if which is None or which == "latest":
+        return which is None
     at_commit = len(which) >= 7 and (pin.commit or "").startswith(which)
-    return at_commit or bool(pin.version and versions.allows(which, pin.version))
+    return at_commit or which.allows(pin.revision, pin.version)
 
 
 def _tree_id(files: Package, home: Source) -> str:

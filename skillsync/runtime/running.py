@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from skillsync.runtime import finder, migrations, store, trust
+from skillsync.runtime import consent, finder, migrations, store
 from skillsync.runtime.call import call
 from skillsync.runtime.finder import Step
 from skillsync.runtime.store import Saved, Slot
@@ -52,7 +52,7 @@ def execute(steps: Sequence[Step], value: Any, options: RunOptions) -> Any:
     except ValueError as error:
         raise Error(f"the input is not JSON: {error}", "Mend it and try again.") from None
     if not options.consent:
-        trust.require_consent(step.skill.unit for step in every)
+        consent.require_consent(step.skill.unit for step in every)
     current = _Run(options)
     with store.holding(map(current.slot, stateful)):
         current.recall(stateful)

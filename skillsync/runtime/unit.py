@@ -16,7 +16,7 @@ class Unit(NamedTuple):
     files: Package
     about: Summary
     """From its own SKILL.md, since a lock can claim any version."""
-    doubt: str | None
+    reason_untrusted: str | None
     """Why running it needs consent."""
 
     def __str__(self) -> str:

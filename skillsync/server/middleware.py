@@ -20,7 +20,7 @@ from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.tokens import PREFIX, Keyring, Token
 from skillsync.server.settings import MAX_REQUEST_BYTES, Settings, is_loopback
-from skillsync.support.errors import Error
+from skillsync.support.errors import Failure
 
 HEALTH = "/healthz"
 COOKIE = "skillsync_token"
@@ -107,7 +107,7 @@ class Door:
         for_programs = scope["path"].startswith(_FOR_PROGRAMS)
         try:
             caller = scope["caller"] = self._caller(scope, headers, for_programs)
-        except (Error, OSError) as error:
+        except (Failure, OSError) as error:
             self._log(f"nobody is admitted: {error}")
             return refusal(503, "the server cannot read its tokens")
         if for_programs and not caller.admitted:

@@ -1,19 +1,17 @@
 """References: `[REGISTRY:][FOLDER/]NAME[@WHICH]`."""
 
-import re
 from typing import NamedTuple
 
 from skillsync.skill import names, paths
+from skillsync.skill.constraint import Constraint
 from skillsync.support.errors import UsageError
-
-_REVISION = re.compile(r"r([0-9]{1,9})")
 
 
 class Reference(NamedTuple):
     name: str
     registry: str | None = None
     folder: str | None = None
-    which: str | None = None
+    which: Constraint | None = None
 
     def __str__(self) -> str:
         registry = f"{self.registry}:" if self.registry else ""
@@ -31,7 +29,9 @@ def parse(text: str) -> Reference:
             f"{text!r} is not a reference to a skill",
             "Write [REGISTRY:][FOLDER/]NAME[@WHICH], such as team:code-review@r3.",
         )
-    return Reference(name, registry or None, folder or None, which.strip() or None)
+    return Reference(
+        name, registry or None, folder or None, Constraint(which.strip()) if at else None
+    )
 
 
 def parse_wildcard(text: str) -> Reference | None:
@@ -39,8 +39,3 @@ def parse_wildcard(text: str) -> Reference | None:
     registry, _, path = text.strip().rpartition(":")
     folder, _, last = path.rpartition("/")
     return Reference("*", registry or None, folder.strip("/") or None) if last == "*" else None
-
-
-def revision_number(which: str) -> int | None:
-    found = _REVISION.fullmatch(which)
-    return int(found[1]) if found else None

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from skillsync.skill import reference, versions
+from skillsync.skill import constraint, reference
+from skillsync.skill.constraint import Constraint
 from skillsync.support.errors import BadSkill, UsageError
 
 _HINT = 'Write skills of the same registry, as in `requires: "pdf@^1.2, style-guide"`.'
@@ -13,17 +14,13 @@ _HINT = 'Write skills of the same registry, as in `requires: "pdf@^1.2, style-gu
 class Requirement(NamedTuple):
     name: str
     folder: str | None = None
-    which: str | None = None
+    which: Constraint | None = None
 
     def __str__(self) -> str:
         return str(reference.Reference(self.name, None, self.folder, self.which))
 
     def allows(self, number: int | None, version: str | None) -> bool:
-        if self.which is None:
-            return True
-        if self.which[0] == "r":
-            return reference.revision_number(self.which) == number
-        return version is not None and versions.allows(self.which, version)
+        return self.which is None or self.which.allows(number, version)
 
 
 @lru_cache(maxsize=16384)
@@ -34,10 +31,9 @@ def parse(written: str) -> Requirement:
         raise BadSkill(f"{written[:80]!r} is not a skill's name", _HINT) from None
     if registry:
         raise BadSkill(f"{written} names a registry", _HINT)
-    if which in ("*", "latest"):
-        which = None
+    which = constraint.parse(which)
     # A commit or a branch could be a proposal that nobody has accepted.
-    if which and not (reference.revision_number(which) or versions.is_constraint(which)):
+    if which and which.kind == "ref":
         raise BadSkill(f"in {written}, {which} is not a version, a range or a revision", _HINT)
     return Requirement(name, folder, which)
 

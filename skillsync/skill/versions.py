@@ -38,11 +38,9 @@ def allows(which: str, label: str) -> bool:
     return version is not None and spec is not None and bool(spec.match(version))
 
 
-def is_constraint(which: str) -> bool:
-    """A version or a range, unlike a revision, a commit, a tag or a branch."""
-    if re.fullmatch("[0-9a-f]{4,40}", which):
-        return False
-    return parse(which) is not None or _range(which) is not None
+def is_range(text: str) -> bool:
+    """Return whether npm would read `text` as a range. A single version is one too."""
+    return _range(text) is not None
 
 
 def is_prerelease(label: str | None) -> bool:

@@ -1,8 +1,12 @@
 """Failures that a person can act on."""
 
 
-class Error(Exception):
-    """What happened and to what, with the next step kept apart as `hint`."""
+class Failure(Exception):
+    """Anything that skillsync can explain: what happened, with the next step apart as `hint`.
+
+    Catch this only where nothing may pass: at the edge of a program or a thread, and after a
+    write that must not be repeated. Everything else catches `Error`.
+    """
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message)
@@ -11,6 +15,10 @@ class Error(Exception):
 
     def __str__(self) -> str:
         return f"{self.message}. {self.hint}" if self.hint else self.message
+
+
+class Error(Failure):
+    """What happened and to what, with the next step kept apart as `hint`."""
 
 
 class UsageError(Error):
@@ -33,8 +41,11 @@ class AccessDenied(RemoteError):
     """A registry refused the user's credentials, or wanted some."""
 
 
-class CacheDamaged(Error):
-    """Something in the cache is wrong. Deleting `folder` and trying again mends it."""
+class CacheDamaged(Failure):
+    """Something in the cache is wrong. Deleting `folder` and trying again mends it.
+
+    It is not an `Error`, so it passes through every handler to `registry.cache.self_mending`.
+    """
 
     def __init__(self, folder: str, cause: object) -> None:
         super().__init__(

@@ -36,6 +36,11 @@ def decode(data: bytes) -> str:
     return text
 
 
+def decode_leniently(data: bytes) -> str:
+    """Decode text for showing or scanning. A byte that cannot be read becomes U+FFFD."""
+    return data.decode(marked_encoding(data) or "utf-8", "replace").lstrip("\ufeff")
+
+
 def without_mark(data: bytes) -> bytes:
     """Text that has a byte-order mark, as plain UTF-8."""
     encoding = marked_encoding(data) or "utf-8"

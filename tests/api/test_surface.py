@@ -48,7 +48,7 @@ def test_type_checkers_are_shown_what_is_loaded():
         if isinstance(node, ast.ImportFrom)
         for alias in node.names
     }
-    assert shown == {n: getattr(skillsync, n) for n in skillsync.__all__ if n != "__version__"}
+    assert shown == {n: getattr(skillsync, n) for n in skillsync.__all__}
     assert file.with_name("py.typed").exists()
 
 

@@ -38,11 +38,8 @@ class Shelf:
     def matches(self, reference):
         return self.revisions.get(reference.name, [])[:1]
 
-    def history(self, last):
+    def usable_history(self, last):
         return self.revisions[last.name]
-
-    def yank_of(self, revision):
-        return None
 
 
 def solve(graph):

@@ -25,7 +25,7 @@ def add(store, key, text, add=Store.add):
     os.kill(os.getpid(), 9)
 
 Store.add = add
-from skillsync.workspace import browse, searching
+from skillsync.workspace.browse import browse, searching
 searching.search(browse.Scope(sys.argv[1]), searching.Query("x"))
 """
 

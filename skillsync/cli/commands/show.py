@@ -62,7 +62,7 @@ def command(
         for key, value in facts.items():
             if value:
                 output.line(f"{key + ':':<10}{' '.join(value.split())}")
-        output.line("\n" + data.decode(text.marked_encoding(data) or "utf-8", "replace").rstrip())
+        output.line("\n" + text.decode_leniently(data).rstrip())
 
 
 def _content(data: bytes) -> dict[str, str]:

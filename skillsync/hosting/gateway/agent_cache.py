@@ -14,7 +14,7 @@ from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.registry.roles import agents
 from skillsync.registry.roles.roles import Role
 from skillsync.support import events
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.errors import CacheDamaged, Failure
 
 _ERRORS, _ERROR_SECONDS = 3, 300
 _FAILING = "recent calls to its model have failed"
@@ -35,7 +35,7 @@ class AgentCache:
         for offline in (True,) if shelf.stale_since else (True, False):
             try:
                 self.refresh(offline=offline)
-            except (Error, OSError) as error:
+            except (Failure, OSError) as error:
                 events.warn(f"agents' profiles may be out of date: {error}")
 
     def refresh(self, *, offline: bool = False) -> None:
@@ -52,7 +52,7 @@ class AgentCache:
         if not offline:
             try:
                 gone = branch.fetch(self.shelf.snapshot.registry).tip is None
-            except (Error, OSError):
+            except (Failure, OSError):
                 self._stale = True
                 raise
             self._stale = False
@@ -81,7 +81,7 @@ class AgentCache:
         """Return the text of a person's waiting lessons. A damaged file costs only this layer."""
         try:
             return [lesson.text for lesson in self.lessons.lessons_of(user)]
-        except Error as error:
+        except Failure as error:
             events.warn(f"the waiting lessons of {user.agent} are left out: {error}")
             return []
 
@@ -119,8 +119,6 @@ class AgentCache:
                 ready[id] = (
                     old if old and stamps[id] == self._stamps.get(id) else _load(roster, id, old)
                 )
-            except CacheDamaged:
-                raise
             except Exception as error:  # noqa: BLE001 - one agent must not cost the others theirs
                 events.warn(f"the agent {id} cannot be read: {error}")
                 stamps.pop(id)

@@ -25,7 +25,7 @@ from skillsync.hosting.gateway.llm_apis import Dialect
 from skillsync.registry import cache
 from skillsync.registry.write.writer import Mode
 from skillsync.support import events, locks
-from skillsync.support.errors import Error, RemoteError
+from skillsync.support.errors import CacheDamaged, Error, Failure, RemoteError
 
 KEPT_BYTES = 256 << 10
 """Of a response. Its text is read out of it only if it comes to learning."""
@@ -128,7 +128,7 @@ class Learner:
             for job in (self._save,) if self._read_only else (self._save, self._keep, self._push):
                 try:
                     job()
-                except (Error, OSError) as error:
+                except (Failure, OSError) as error:
                     events.warn(f"not all that agents counted and learned was stored: {error}")
 
         last = threading.Thread(target=copy_context().run, args=[finish], daemon=True)
@@ -148,7 +148,7 @@ class Learner:
 
     def _saved(self) -> dict[str, int]:
         """Only what is on disk is pushed, or a restart could count it twice."""
-        with suppress(Error, OSError):  # the thread that saves reports it
+        with suppress(Failure, OSError):  # the thread that saves reports it
             return self._counts.save(self._pushed)
         return {}
 
@@ -159,7 +159,7 @@ class Learner:
             try:
                 found = self._study(batch)
                 events.note(f"usable patterns from the completions of {id}: {len(found)}")
-            except (Error, OSError) as error:
+            except (Failure, OSError) as error:
                 events.warn(f"{id} learned nothing this time: {error}")
             if self._crew.may_edit(id, person):
                 self._counts_due.add(id)
@@ -224,7 +224,7 @@ class Learner:
             return
         try:
             committed = self._commit(user.agent, lessons[-1].author, [one.text for one in lessons])
-        except (RemoteError, PushRaced, OSError) as error:
+        except (RemoteError, PushRaced, CacheDamaged, OSError) as error:
             events.warn(f"cannot commit what {user.agent} learned: {error}")
         except Error as error:
             store.require_review(user, ids)
@@ -243,7 +243,7 @@ class Learner:
         if id in self._crew.ready and total > self._pushed(id, self._counts.counter):
             try:
                 self._commit(id, self._authors.get(id), [])
-            except (Error, OSError) as error:
+            except (Failure, OSError) as error:
                 events.warn(f"cannot push the count of {id}'s completions: {error}")
 
     @cache.self_mending
@@ -258,7 +258,7 @@ class Learner:
         with commits.acting_for(person if self._crew.may_edit(id, person) else None):
             editor = Editor(self._crew.shelf.written, id, Mode())
             editor.accumulate(found, self._counts.counter, total)
-        with suppress(Error):  # the commit stands, and the next poll brings it
+        with suppress(Failure):  # the commit stands, and the next poll brings it
             self._crew.refresh(offline=True)
         return True
 

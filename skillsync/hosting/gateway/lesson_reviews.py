@@ -5,7 +5,7 @@ from skillsync.hosting.gateway.lessons import Lesson
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.roles.judge import Refused
 from skillsync.registry.write.writer import Mode
-from skillsync.support.errors import Error, NotFound
+from skillsync.support.errors import Error, Failure, NotFound
 
 
 def waiting(desk: ServerBackend) -> tuple[list[Lesson], list[Error]]:
@@ -43,7 +43,7 @@ def accept(desk: ServerBackend, id: str) -> None:
             editor.accept_lesson(lesson.text)
         try:
             desk.crew.lessons.remove(lesson.user, [id])
-        except (Error, OSError) as error:
+        except (Failure, OSError) as error:
             raise Error(
                 "the lesson is accepted and shared, but the server cannot take it off this list",
                 "Tell whoever runs it.",

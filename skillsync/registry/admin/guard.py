@@ -16,13 +16,13 @@ from skillsync.registry.roles import agents, judge, roles
 from skillsync.registry.roles.judge import Judge, Verdict
 from skillsync.registry.roles.required_roles import Demand
 from skillsync.registry.roles.roles import Role
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support import ref_names
+from skillsync.support.errors import CacheDamaged, Error, Failure
 
 # Logins, not Gitea's or GitLab's emails, which their users may be able to set unverified.
 IDENTITIES = ("GITEA_PUSHER_NAME", "GL_USERNAME", "GL_USER", "SKILLSYNC_USER", "REMOTE_USER")
-PROPOSALS = "refs/heads/proposals/"
-_FOR_REVIEW = (PROPOSALS, "refs/for/")
-_PROFILES = f"refs/heads/{agents.BRANCH}"
+_FOR_REVIEW = (ref_names.PROPOSAL_REFS, "refs/for/")
+_PROFILES = f"refs/heads/{ref_names.AGENTS_BRANCH}"
 
 
 class RefUpdate(NamedTuple):
@@ -96,7 +96,7 @@ class _Guard:
     def index(self) -> Index:
         try:
             return self._kept_index()
-        except Error as error:  # slower without it, but no less strict
+        except Failure as error:  # slower without it, but no less strict
             if isinstance(error, CacheDamaged):
                 self.drop_index()
         passing = Index(None)
@@ -149,18 +149,19 @@ class _Guard:
             yield from self._proposal(update)
         elif update.ref.startswith("refs/tags/"):
             yield from self._require(Demand(Role.OWNER, "", "changing a tag"), self._pusher)
-        elif update.ref.startswith(sheet.REFS):
+        elif update.ref.startswith(ref_names.OUTCOME_REFS):
             yield from self._outcomes(update)
         elif update.ref == _PROFILES:
             yield from self._profiles(update)
         else:
-            yield f"no rule allows this ref; push to {self._ref}, or for review to {PROPOSALS}NAME"
+            review = f"{ref_names.PROPOSAL_REFS}NAME"
+            yield f"no rule allows this ref; push to {self._ref}, or for review to {review}"
 
     def _branch(self, update: RefUpdate) -> Iterator[str]:
         if update.old != self._tip:  # Git would refuse too, and the client tries again
             yield "it has moved; fetch first"
             return
-        with suppress(Error):  # few pushes need it, and none should pay for all those before
+        with suppress(Failure):  # few pushes need it, and none should pay for all those before
             self._kept_index()
         weigher = Judge(self._objects, self.index, self._name)
         for step in self._steps(update):

@@ -14,10 +14,10 @@ from skillsync.git.failures import PushRaced
 from skillsync.git.source import Source
 from skillsync.registry import cache, config, suggested, yanks
 from skillsync.registry.config import Config
-from skillsync.registry.outcomes import ledger, sheet
+from skillsync.registry.outcomes import ledger
 from skillsync.registry.publish import receipts
 from skillsync.registry.read.pool import Pool
-from skillsync.support import events
+from skillsync.support import events, ref_names
 from skillsync.support.errors import Error, RemoteError, UsageError
 
 
@@ -182,7 +182,7 @@ def _push_everything(old: Source, new: Source, dry_run: bool) -> None:
     refspecs = (
         "refs/heads/*:refs/heads/*",
         "refs/tags/*:refs/tags/*",
-        f"{sheet.REFS}*:{sheet.REFS}*",
+        f"{ref_names.OUTCOME_REFS}*:{ref_names.OUTCOME_REFS}*",
     )
     if not dry_run:
         lfs.Store(new, git_dir / "lfs").upload_all()

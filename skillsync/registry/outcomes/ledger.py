@@ -21,6 +21,7 @@ from skillsync.registry.outcomes.tally import Tally, total
 from skillsync.support import events, folders, formats, locks
 from skillsync.support.errors import Error
 from skillsync.support.formats import Table
+from skillsync.support.person import Person
 
 ME = ""
 """Whoever Git says this user is, by the time that the counts are shared."""
@@ -128,7 +129,7 @@ class Ledger:
             self.writers[other] = writer._replace(sending=held.lacks(writer.sending))
 
     def ref(self, author: str) -> str:
-        return sheet.ref(author.rpartition("<")[2].removesuffix(">"), self.machine)
+        return sheet.ref(Person.parse(author).email, self.machine)
 
 
 def load(source: Source) -> Ledger:

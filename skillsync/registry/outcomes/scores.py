@@ -1,8 +1,9 @@
 """Each skill's record: the team's counts as last fetched, with this machine's own."""
 
 import os
+from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from skillsync.git.source import Source
 from skillsync.registry.outcomes import ledger, tally, team
@@ -10,10 +11,7 @@ from skillsync.registry.outcomes.sheet import add
 from skillsync.registry.outcomes.tally import Tally
 from skillsync.registry.revision import Revision
 from skillsync.support import events
-from skillsync.support.errors import CacheDamaged, Error
-
-if TYPE_CHECKING:
-    from skillsync.registry.read.registry import Registry
+from skillsync.support.errors import CacheDamaged
 
 _ByName = dict[str, dict[str, Tally]]
 
@@ -24,8 +22,11 @@ class Score(NamedTuple):
 
 
 class Scores:
-    def __init__(self, source: Source, registry: "Registry | None" = None) -> None:
-        self._registry = registry
+    def __init__(
+        self, source: Source, foreign_trees: Callable[[Revision], set[str | None]] | None = None
+    ) -> None:
+        """`foreign_trees` gives the trees of a revision's namesakes, which do not count for it."""
+        self._foreign_trees = foreign_trees
         self._by_name = _read(source, _stamp(ledger.path(source)), _stamp(team.path(source)))
 
     def named(self, name: str) -> Tally:
@@ -47,20 +48,7 @@ class Scores:
 
     def _others(self, revision: Revision, trees: set[str]) -> set[str]:
         trees.discard(revision.tree or "")
-        return trees - self._registry.foreign_trees(revision) if trees and self._registry else trees
-
-
-def of(registry: "Registry", *, ask: bool) -> Scores:
-    if ask and not registry.offline:
-        from skillsync.registry.outcomes import sharing
-
-        try:
-            sharing.pull(registry.source)
-        except CacheDamaged:
-            raise
-        except Error as error:
-            events.warn(f"the counts of uses may be out of date: {error.message}")
-    return registry.scores()
+        return trees - self._foreign_trees(revision) if trees and self._foreign_trees else trees
 
 
 @lru_cache(maxsize=16)

@@ -10,10 +10,12 @@ from skillsync.git.source import Source
 from skillsync.registry import cache
 from skillsync.registry.outcomes import ledger, sheet, team
 from skillsync.registry.outcomes.ledger import Ledger, Writer
+from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.outcomes.sheet import Counts, Sheet
 from skillsync.registry.read.pool import Pool
-from skillsync.support import events, locks
-from skillsync.support.errors import AccessDenied, Error
+from skillsync.registry.read.registry import Registry
+from skillsync.support import events, locks, ref_names
+from skillsync.support.errors import AccessDenied, Error, Failure
 
 SETTING = "share_outcomes"
 _ATTEMPTS = 8
@@ -37,6 +39,16 @@ def pull(source: Source) -> dict[str, str]:
         return _pull(source)
     except MissingRef:  # one was replaced between the listing and the fetch
         return _pull(source)
+
+
+def scores(registry: Registry, *, ask: bool) -> Scores:
+    """Return a registry's scores. With `ask`, the team's counts are fetched first if possible."""
+    if ask and not registry.offline:
+        try:
+            pull(registry.source)
+        except Error as error:
+            events.warn(f"the counts of uses may be out of date: {error.message}")
+    return registry.scores()
 
 
 @cache.self_mending
@@ -74,8 +86,12 @@ def name_of(source: Source) -> str:
 def _pull(source: Source) -> dict[str, str]:
     if source.is_plain_folder:
         return {}
-    listed = transport.list_refs(source, f"{sheet.REFS}*").ids
-    refs = {r: id for r, id in listed.items() if r.startswith(sheet.REFS) and r.isprintable()}
+    listed = transport.list_refs(source, f"{ref_names.OUTCOME_REFS}*").ids
+    refs = {
+        r: id
+        for r, id in listed.items()
+        if r.startswith(ref_names.OUTCOME_REFS) and r.isprintable()
+    }
     seen = team.seen(source)
     # The ledger is asked too, since it may have been copied or restored without the cache.
     known = ledger.load(source)
@@ -132,7 +148,8 @@ def _push_all(source: Source, refs: dict[str, str], named: bool) -> None:
     if _due(ledger.load(source), refs):
         raise Error(
             f"your ref in {source.location} kept changing, or is locked",
-            f"Try again. If it lasts, look there for a stale .lock file under {sheet.REFS}.",
+            f"Try again. If it lasts, look there for a stale .lock file under "
+            f"{ref_names.OUTCOME_REFS}.",
         )
 
 
@@ -157,7 +174,7 @@ def _push(source: Source, ref: str, old: str | None, writer: Writer) -> str:
     commit = side_refs.replace(source, ref, old, sheet.FILE, whole.render(), writer.author)
     with ledger.editing(source) as mine:
         mine.saw(ref, commit, whole)
-    with suppress(Error):  # it only saves reading our own ref back
+    with suppress(Failure):  # it only saves reading our own ref back
         team.store(source, {ref: (commit, whole.counts)}, ())
     return commit
 

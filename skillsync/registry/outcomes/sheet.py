@@ -8,11 +8,10 @@ from urllib.parse import quote, unquote
 from skillsync.registry.outcomes import ids
 from skillsync.registry.outcomes.tally import Tally, total
 from skillsync.skill import names
-from skillsync.support import formats
+from skillsync.support import formats, ref_names
 from skillsync.support.errors import Error
 from skillsync.support.formats import Table
 
-REFS = "refs/skillsync/outcomes/"
 FILE = "outcomes.json"
 MAX_BYTES = 4 << 20
 MAX_COUNT = 10**9
@@ -73,11 +72,11 @@ def ref(email: str, machine: str) -> str:
     # Git forbids some characters in a ref, and dots in some places.
     quoted = quote(email.lower(), safe="@+", errors="replace")[:_LONGEST_OWNER] or "unknown"
     spelled = re.sub(r"^\.|\.(?=\.|lock$|$)|~", _escape, quoted)
-    return f"{REFS}{spelled}/{machine}"
+    return f"{ref_names.OUTCOME_REFS}{spelled}/{machine}"
 
 
 def owner(ref: str) -> str:
-    return unquote(ref.removeprefix(REFS).partition("/")[0]).lower()
+    return unquote(ref.removeprefix(ref_names.OUTCOME_REFS).partition("/")[0]).lower()
 
 
 def machine(ref: str) -> str:

@@ -20,6 +20,7 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.roles import roles
 from skillsync.registry.write import destination, line_changes, restoring
 from skillsync.skill import folder, lfs_pointers, package, paths, tree
+from skillsync.skill.constraint import Constraint
 from skillsync.skill.package import Package
 from skillsync.support import events
 from skillsync.support.errors import BadSkill
@@ -76,7 +77,9 @@ class Bases:
     def _base(self, draft: Draft, current: Revision) -> str | None:
         """Return the tree that the folder is stated or recorded to have started from."""
         if self._options.base:
-            return which.exactly(self._registry, current, self._options.base).revision.tree
+            return which.exactly(
+                self._registry, current, Constraint(self._options.base)
+            ).revision.tree
         merged = self._last_merged(draft, current)
         if merged and not self._since(merged, current):
             return merged

@@ -12,7 +12,7 @@ from skillsync.skill.contract.contract import Contract
 from skillsync.skill.metadata import summary
 from skillsync.skill.package import Package
 from skillsync.support import events, words
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.errors import Error
 
 
 def check(
@@ -29,7 +29,7 @@ def check(
     if new.steps:
         chain.check([new])
     history = registry.history(current) if current else []
-    usable = [one for one in history if one.tree and not (one.problem or registry.yank_of(one))]
+    usable = [one for one in history if one.is_usable(registry.known.yanks)]
     promised = _promised(usable, version)
     if promised and (broken := list(_breaks(_published(registry, promised), new))):
         before_one = series.version(version) and not series.of(version).major
@@ -80,8 +80,6 @@ def _published(registry: Registry, revision: Revision) -> Link[None]:
             return chain.expand(
                 found, lambda _, ref: _link(ref.name, registry.files(needed[ref.name]))
             )
-    except CacheDamaged:
-        raise
     except Error:
         return found
 

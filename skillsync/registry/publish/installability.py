@@ -6,7 +6,7 @@ from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.skill import tree
 from skillsync.skill.metadata.traits import CONTRACT_FILE
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.errors import Error
 
 
 def objections(
@@ -33,7 +33,5 @@ def objections(
                     *(registry, tree.load(objects, new.tree or ""), new.version, old),
                     lambda name, needed=needed: tree.load(objects, needed[name].tree or ""),  # type: ignore[misc]
                 )
-        except CacheDamaged:
-            raise
         except Error as error:
             yield new.name, error

@@ -36,7 +36,7 @@ from skillsync.registry.write import destination, writer
 from skillsync.registry.write.writer import Change, Mode, Written
 from skillsync.skill import folder, paths, tree
 from skillsync.support import events, words
-from skillsync.support.errors import CacheDamaged, Error, UsageError
+from skillsync.support.errors import Error, Failure, UsageError
 
 
 @cache.self_mending
@@ -62,7 +62,7 @@ def publish(
             receipt = receipts.last(draft.candidate.folder, draft.name)
             sent = receipt.tree if receipt else None
             ready.append(drafts.settle(draft, registry.objects, selector, last, sent))
-        except (CacheDamaged, UsageError):
+        except UsageError:
             raise
         except Error as error:
             drafts.refuse(draft.candidate, error, skipped)
@@ -114,7 +114,7 @@ class _Publication:
         self._relabel(done)
         try:
             self._remember_all(done, written)
-        except (Error, OSError) as error:  # the publish itself stands
+        except (Failure, OSError) as error:  # the publish itself stands
             events.warn(f"could not record what each folder's next publish starts from: {error}")
         return [outcome.as_proposed() for outcome in outcomes] if self.review else outcomes
 
@@ -154,8 +154,6 @@ class _Publication:
         for draft in self._drafts:
             try:
                 self._decisions.append(self._decide(draft))
-            except CacheDamaged:
-                raise
             except Error as error:
                 drafts.refuse(draft.candidate, error, self.refused)
         changed = self._fit_changes()

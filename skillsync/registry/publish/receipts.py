@@ -9,6 +9,7 @@ from skillsync.registry.read.authorship import REQUEST_TRAILER
 from skillsync.registry.read.registry import Registry
 from skillsync.support import folders, formats, locks
 from skillsync.support.errors import Error
+from skillsync.support.person import Person
 
 _HINT = "Move that file aside; skillsync then forgets what each folder last published."
 _MOST_PROPOSED = 20
@@ -37,7 +38,8 @@ def request(id: str, author: str, trees: Mapping[str, str]) -> PublishRequest:
     def digest(*parts: str) -> str:
         return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
 
-    email = author.rpartition("<")[2].lower()
+    # The bracket is part of the digests that registries already hold.
+    email = Person.parse(author).email.lower() + ">"
     return PublishRequest(digest(email, id), digest(*sorted(f"{n} {t}" for n, t in trees.items())))
 
 

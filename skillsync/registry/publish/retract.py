@@ -12,7 +12,7 @@ from skillsync.registry.write import writer
 from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill.reference import Reference
 from skillsync.support import events
-from skillsync.support.errors import CacheDamaged, Error, NotFound, UsageError
+from skillsync.support.errors import Error, NotFound, UsageError
 
 
 @cache.self_mending
@@ -81,7 +81,7 @@ def unpublish(
         try:
             installable.check_unneeded(registry, skills)
         except Error as error:
-            if not force or isinstance(error, CacheDamaged):
+            if not force:
                 raise
             events.warn(error.message)
         outcomes[:] = [PublishOutcome("unpublished", skill) for skill in skills]

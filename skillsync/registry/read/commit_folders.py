@@ -10,7 +10,7 @@ from skillsync.registry import registry_toml
 from skillsync.registry.read import tree_skills
 from skillsync.registry.read.index import Index
 from skillsync.skill import paths
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.errors import Error
 
 _Changes = dict[str, tuple[Entry | None, Entry | None]]
 
@@ -60,8 +60,6 @@ class Touches:
         """A yank touches its skill. Any other change to the policy can concern every folder."""
         try:
             old, new = (registry_toml.in_tree(self._objects, tree, "") for tree in (before, after))
-        except CacheDamaged:
-            raise
         except Error:
             return [Touch("")]
         names = {yank.name for yank in {*old.yanks.values()} ^ {*new.yanks.values()}}

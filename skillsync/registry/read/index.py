@@ -10,7 +10,7 @@ from typing import Any
 from skillsync.registry.revision import Revision
 from skillsync.skill import reference
 from skillsync.skill.metadata import traits
-from skillsync.support.errors import CacheDamaged, Error, UsageError
+from skillsync.support.errors import CacheDamaged, Error, Failure, UsageError
 
 # Part of the file's name: raise it when the schema or the reading of history changes.
 VERSION = 4
@@ -177,7 +177,7 @@ class Index:
             raise explain(error, self._folder) from error
 
 
-def explain(error: sqlite3.DatabaseError, folder: str) -> Error:
+def explain(error: sqlite3.DatabaseError, folder: str) -> Failure:
     code = getattr(error, "sqlite_errorname", "")
     if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_BUSY")):
         return Error(

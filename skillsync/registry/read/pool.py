@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +45,7 @@ class Pool:
         reviving: bool = False,
     ) -> None:
         self.config = config.load()
+        self.trusts = cache(self.config.trusts)
         self.offline = offline or cached
         self.cached = cached
         self._stale_ok = stale_ok
@@ -81,7 +83,7 @@ class Pool:
 
     def require_trust(self, source: Source) -> None:
         """Refuse to push to a source that the command did not name and the user does not trust."""
-        if not self.config.trusts(source):
+        if not self.trusts(source):
             name = self.name_of(source) or source.location
             raise Error(
                 f"you do not trust {name} ({source.location}), so nothing was sent there",
@@ -174,8 +176,10 @@ class Pool:
         try:
             registry, last = self.find(reference, source)
         except NotFound:
-            for registry in next(self._searched(reference, source)) if reference.which else ():
-                choice = which.choose_off_branch(registry, reference.name, reference.which or "")
+            if reference.which is None:
+                raise
+            for registry in next(self._searched(reference, source)):
+                choice = which.choose_off_branch(registry, reference.name, reference.which)
                 if choice:
                     return Found(registry, choice.revision)
             raise

@@ -174,6 +174,10 @@ class Registry:
             chain.append(known[previous])
         return chain
 
+    def usable_history(self, last: Revision) -> list[Revision]:
+        """Return the revisions of `history` that can be installed."""
+        return [one for one in self.history(last) if one.is_usable(self.known.yanks)]
+
     def next_number(self, last: Revision | None) -> int:
         """What the revision after `last` will be called. With none, it is a new skill's first."""
         return max(one.number or 0 for one in self.history(last)) + 1 if last else 1
@@ -225,7 +229,7 @@ class Registry:
         """The counts that are known here."""
         from skillsync.registry.outcomes.scores import Scores
 
-        return Scores(self.source, self)
+        return Scores(self.source, self.foreign_trees)
 
     def as_json(self, revision: Revision) -> dict[str, Any]:
         return revision.as_json(self.name) | self.scores().skill(revision).tally.as_json()

@@ -9,7 +9,7 @@ from skillsync.registry import cache, yanks
 from skillsync.registry.read.registry import Registry, ambiguous
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
-from skillsync.skill import reference
+from skillsync.skill.constraint import Constraint
 from skillsync.support.errors import NotFound
 
 _REF_NAME = re.compile(r"[^-+\s~^:?*\[\\][^\s~^:?*\[\\]*")
@@ -21,13 +21,13 @@ class Choice(NamedTuple):
     """Whether `which` names one revision for good, as a number, a commit or a tag does."""
 
 
-def choose(registry: Registry, last: Revision, which: str | None) -> Choice:
+def choose(registry: Registry, last: Revision, which: Constraint | None) -> Choice:
     """The best revision that is not yanked. `last` is the newest entry in the skill's history."""
     first = exactly(registry, last, which)
     yank = registry.yank_of(first.revision)
     if yank is None:
         return first
-    usable = _usable(registry, last)
+    usable = registry.usable_history(last)
     if first.fixed or first.revision.number is None:
         other = None
     elif which and _by_version([first.revision], which):
@@ -40,19 +40,18 @@ def choose(registry: Registry, last: Revision, which: str | None) -> Choice:
     return Choice(other, False)
 
 
-def exactly(registry: Registry, last: Revision, which: str | None) -> Choice:
+def exactly(registry: Registry, last: Revision, which: Constraint | None) -> Choice:
     """As `choose`, but blind to yanks."""
-    if which in (None, "*", "latest"):
+    if which is None or which.kind == "any":
         if last.tree is None:
             raise NotFound(
                 f"{last.name} was unpublished by {last.author}",
                 f"`skillsync log {last.name}` lists the revisions that it had.",
             )
         return Choice(last, False)
-    assert which is not None
     history = registry.history(last)
     if not which.startswith("ref:"):
-        number = reference.revision_number(which)
+        number = which.revision
         if found := [revision for revision in history if number and revision.number == number]:
             return Choice(found[0], True)
         if labelled := _by_version(history, which):
@@ -65,7 +64,7 @@ def exactly(registry: Registry, last: Revision, which: str | None) -> Choice:
     )
 
 
-def choose_off_branch(registry: Registry, name: str, which: str) -> Choice | None:
+def choose_off_branch(registry: Registry, name: str, which: Constraint) -> Choice | None:
     """For a skill that the registry's own branch has never held."""
     commit = None if registry.branch_only else _commit(registry, which)
     found = _find_in(registry, commit[0], name, None) if commit else None
@@ -110,16 +109,12 @@ def latest_of(history: list[Revision]) -> Revision:
 
 
 def latest(registry: Registry, newest: Revision) -> Revision:
-    return latest_of(_usable(registry, newest) or [newest]) if newest.version else newest
+    return latest_of(registry.usable_history(newest) or [newest]) if newest.version else newest
 
 
 def is_undone(registry: Registry, newest: Revision, tree: str) -> bool:
     """Whether a yank or a revert has taken this content back."""
-    return tree not in _not_undone(_usable(registry, newest))
-
-
-def _usable(registry: Registry, last: Revision) -> list[Revision]:
-    return [one for one in registry.history(last) if one.tree and not registry.yank_of(one)]
+    return tree not in _not_undone(registry.usable_history(newest))
 
 
 def compatible(registry: Registry, newest: Revision) -> str | None:
@@ -146,10 +141,10 @@ def _by_version(history: list[Revision], which: str) -> Revision | None:
     return next(iter(by_version(history, which)), None)
 
 
-def _commit(registry: Registry, which: str) -> tuple[str, bool] | None:
+def _commit(registry: Registry, which: Constraint) -> tuple[str, bool] | None:
     if registry.is_plain_folder:
         return None
-    if re.fullmatch("[0-9a-f]{4,40}", which) and (found := registry.objects.find_commit(which)):
+    if which.could_be_commit and (found := registry.objects.find_commit(which)):
         return (
             None if registry.branch_only and not registry.index.position(found) else (found, True)
         )
@@ -183,7 +178,7 @@ def _at(registry: Registry, history: list[Revision], commit: str, which: str) ->
 
 def _find_in(registry: Registry, commit_id: str, name: str, likely: str | None) -> Revision | None:
     """A commit off the first-parent chain has no revision number."""
-    from skillsync.registry.read import authorship, tree_skills
+    from skillsync.registry.read import authorship, tree_skills  # they load YAML
 
     objects, root_name = registry.objects, registry.source.name
     commit = objects.commit(commit_id)

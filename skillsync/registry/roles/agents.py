@@ -3,7 +3,6 @@
 from skillsync.git.objects import Objects
 
 FOLDER = "agents"
-BRANCH = "skillsync/agents"
 SOUL, MEMORY, SETTINGS = "SOUL.md", "MEMORY.md", "agent.toml"
 ARCHIVE, WORKSPACE, REFERENCES = "memory", "workspace", "references"
 

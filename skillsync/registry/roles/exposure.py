@@ -114,7 +114,7 @@ class DependencyGraph:
         ]
 
     def _usable(self, history: History) -> list[Revision]:
-        return offers.usable(history, lambda one: (one.name, one.tree) in self._yanked)
+        return [one for one in history if one.is_usable(self._yanked)]
 
 
 def _histories(index: Index, name: str) -> list[History]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skillsync.skill import paths
 from skillsync.support.formats import Table
+from skillsync.support.person import Person
 
 EVERYONE = "everyone"
 GROUP = "group:"
@@ -67,7 +68,8 @@ class Roles:
 
     def person(self, identity: str) -> str:
         """The email of whoever has this login, email or `Name <email>`; else the login itself."""
-        plain = identity.rpartition("<")[2].removesuffix(">").strip().removeprefix("@").lower()
+        plain = Person.parse(identity).email if "<" in identity else identity.strip()
+        plain = plain.removeprefix("@").lower()
         return next((email for email, logins in self.logins.items() if plain in logins), plain)
 
     def is_delegate(self, identity: str) -> bool:

@@ -1,11 +1,11 @@
 """The revisions that a registry offers for a needed name, best first."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 from skillsync.registry.read import which
 from skillsync.registry.read.registry import Registry, only_one
 from skillsync.registry.revision import Revision
-from skillsync.skill import reference
+from skillsync.skill.constraint import Constraint
 from skillsync.skill.reference import Reference
 from skillsync.skill.requirements import Requirement
 
@@ -24,8 +24,7 @@ class Offers:
         if key not in self._usable:
             found = registry.matches(Reference(need.name, folder=need.folder))
             found = [skill for skill in found if skill.name == need.name]
-            every = registry.history(only_one(registry, found)) if found else []
-            kept = usable(every, registry.yank_of)
+            kept = registry.usable_history(only_one(registry, found)) if found else []
             if self._without:
                 kept = [r._replace(traits=r.traits.without(self._without)) for r in kept]
             self._usable[key] = kept if found else None
@@ -33,7 +32,9 @@ class Offers:
 
     def for_all(self, needs: Sequence[Requirement]) -> list[Revision]:
         """By the strictest of `needs`; the caller checks the others."""
-        strictest = max(needs, key=lambda need: ((need.which or " ")[0] == "r", bool(need.which)))
+        strictest = max(
+            needs, key=lambda need: (bool(need.which and need.which.revision), bool(need.which))
+        )
         folder = next((need.folder for need in needs if need.folder), None)
         need = strictest._replace(folder=folder)
         if need not in self._ranked:
@@ -41,15 +42,10 @@ class Offers:
         return self._ranked[need]
 
 
-def usable(history: list[Revision], is_yanked: Callable[[Revision], object]) -> list[Revision]:
-    """Return the revisions that can be installed."""
-    return [one for one in history if one.tree and not (one.problem or is_yanked(one))]
-
-
-def ranked(wanted: str | None, history: list[Revision]) -> list[Revision]:
+def ranked(wanted: Constraint | None, history: list[Revision]) -> list[Revision]:
     """Return the revisions of a usable history that can meet a constraint, best first."""
-    if number := reference.revision_number(wanted or ""):
-        return [revision for revision in history if revision.number == number]
+    if wanted and wanted.revision:
+        return [revision for revision in history if revision.number == wanted.revision]
     if wanted or not history:
         return which.by_version(history, wanted or "*")
     # Without labels, nothing says that an older revision would do as well.

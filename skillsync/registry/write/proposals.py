@@ -14,13 +14,13 @@ from skillsync.registry.roles import differences, roles
 from skillsync.registry.roles.judge import Judge, Refused, Verdict
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import restoring, writer
-from skillsync.registry.write.writer import PROPOSALS, Change, Mode
+from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill import diff, paths
 from skillsync.skill.checks import risks
 from skillsync.skill.diff import FileDiff
 from skillsync.skill.package import File, Package
-from skillsync.support import clock, events, files, folders, words
-from skillsync.support.errors import BadSkill, CacheDamaged, Error, NotFound
+from skillsync.support import clock, events, files, folders, ref_names, words
+from skillsync.support.errors import BadSkill, Error, Failure, NotFound
 
 
 class Proposal(NamedTuple):
@@ -51,7 +51,7 @@ class Proposal(NamedTuple):
         return {
             "id": self.id,
             "registry": self.registry.name,
-            "branch": PROPOSALS + self.id,
+            "branch": ref_names.PROPOSALS + self.id,
             "commit": self.commit.id,
             "author": self.commit.author,
             "date": clock.spell(self.commit.time),
@@ -113,8 +113,6 @@ def _judged(proposal: Proposal) -> tuple[list[str], list[str]]:
         verdict = proposal.weigh()
         needs = [f"{d.role.with_article} of {roles.place(d.folder)}" for d in verdict.demands]
         found = [str(flagged) for flagged in verdict.findings]
-    except CacheDamaged:
-        raise
     except Error as error:
         return [], [f"it cannot be accepted: {error.message}"]
     return list(dict.fromkeys(needs)), found + verdict.mistakes
@@ -149,7 +147,7 @@ def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
     if not dry_run:
         try:
             _close(proposal)
-        except Error as error:
+        except Failure as error:
             events.warn(f"it is merged, but its branch remains: {error.message}")
     return proposal
 
@@ -215,13 +213,15 @@ def _check_history(proposal: Proposal) -> None:
 
 
 def _close(proposal: Proposal) -> None:
-    forge.delete_branch(proposal.registry.mirror, PROPOSALS + proposal.id, proposal.commit.id)
+    forge.delete_branch(
+        proposal.registry.mirror, ref_names.PROPOSALS + proposal.id, proposal.commit.id
+    )
     with suppress(FileNotFoundError):
         _seen(proposal).unlink()
 
 
 def _find(registry: Registry, wanted: str) -> Proposal:
-    tips, wanted = _tips(registry), wanted.removeprefix(PROPOSALS)
+    tips, wanted = _tips(registry), wanted.removeprefix(ref_names.PROPOSALS)
     fitting = [wanted] if wanted in tips else [id for id in tips if wanted and wanted in id]
     found = [proposal for id in fitting if (proposal := _read(registry, id, tips[id]))]
     if len(found) > 1:
@@ -234,7 +234,7 @@ def _find(registry: Registry, wanted: str) -> Proposal:
 
 
 def _tips(registry: Registry) -> dict[str, str]:
-    prefix = f"refs/heads/{PROPOSALS}"
+    prefix = ref_names.PROPOSAL_REFS
     ids = {} if registry.is_plain_folder else transport.list_refs(registry.source, f"{prefix}*").ids
     return {ref.removeprefix(prefix): tip for ref, tip in ids.items() if ref.startswith(prefix)}
 
@@ -244,7 +244,7 @@ def _read(registry: Registry, id: str, tip: str) -> Proposal | None:
     objects = registry.objects
     if not objects.has(tip):
         with cache.locked(registry.cache):
-            tip = registry.mirror.fetch(f"refs/heads/{PROPOSALS}{id}") or tip
+            tip = registry.mirror.fetch(f"{ref_names.PROPOSAL_REFS}{id}") or tip
     base = objects.merge_base(registry.tip, tip) if registry.tip else None
     if base == tip:
         return None

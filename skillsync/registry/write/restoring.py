@@ -11,7 +11,7 @@ from skillsync.registry import registry_toml
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import line_changes
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.errors import Error
 
 
 def is_restoration(registry: Registry, revision: Revision) -> bool:
@@ -29,8 +29,6 @@ def is_restoration(registry: Registry, revision: Revision) -> bool:
         sides = [
             registry_toml.in_tree(objects, one.tree, registry.name) for one in (before, commit)
         ]
-    except CacheDamaged:
-        raise
     except Error:  # a yank never leaves the file unreadable
         return False
     return any(name == revision.name for side in sides for name, _ in side.yanks)

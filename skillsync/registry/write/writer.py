@@ -17,12 +17,11 @@ from skillsync.registry.roles import roles
 from skillsync.registry.roles.judge import Judge, Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.skill import names
-from skillsync.support import events, files, folders
-from skillsync.support.errors import Error
+from skillsync.support import events, files, folders, ref_names
+from skillsync.support.errors import Error, Failure
 
 T = TypeVar("T")
 
-PROPOSALS = "proposals/"
 _PATIENCE_SECONDS = 300
 _FUTILE_ATTEMPTS = 8
 _DATE = re.compile(rb'\bdate = "[^"\n]*"')
@@ -143,7 +142,7 @@ def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
         raise RuleRefused(error.message, error.hint + hint) from None
     try:
         registry.advance(parent, made)
-    except (Error, OSError) as error:
+    except (Failure, OSError) as error:
         events.warn(f"the change is in {registry.name}, but the cache could not follow: {error}")
         return Written(made, is_cached=False)
     return Written(made)
@@ -162,7 +161,7 @@ def _propose(
     title = change.message.partition("\n")[0]
     slug = names.normalize(title)[:40].strip("-") or "change"
     # One that was merged may have been left behind, and its change undone since.
-    branch = f"{PROPOSALS}{slug}-{f'{registry.tip[:7]}-' if taken else ''}{key}"
+    branch = f"{ref_names.PROPOSALS}{slug}-{f'{registry.tip[:7]}-' if taken else ''}{key}"
     if dry_run:
         return Review(branch, None)
     made = commits.create(registry.mirror.path, tree, [registry.tip], change.message)
@@ -184,7 +183,7 @@ def _key(registry: Registry, tip: str, change: Change, person: str) -> str:
 def _earlier(registry: Registry, tip: str, key: str) -> tuple[str | None, bool]:
     """The branch on which this change still waits, and whether any branch has its key."""
     objects = registry.objects
-    ids = transport.list_refs(registry.source, f"refs/heads/{PROPOSALS}*-{key}").ids
+    ids = transport.list_refs(registry.source, f"{ref_names.PROPOSAL_REFS}*-{key}").ids
     waiting = (
         ref.removeprefix("refs/heads/")
         for ref, id in ids.items()

@@ -21,7 +21,7 @@ from skillsync.registry.roles.judge import Refused
 from skillsync.server import middleware
 from skillsync.server.gateway import upstream
 from skillsync.server.gateway.upstream import Headers, Upstream
-from skillsync.support.errors import Error
+from skillsync.support.errors import Failure
 
 AGENT_HEADER = "x-skillsync-agent"
 _PLAIN = (b"accept-encoding", b"identity")
@@ -53,7 +53,7 @@ class Gateway:
             if self._upstream.has_key:
                 upstream_key.check_use(desk, request.method, scope["path"])
             injected = _Injected(await request.body())
-        except Error as error:
+        except Failure as error:
             status = 403 if isinstance(error, Refused) else 400
             await middleware.refusal(status, str(error))(scope, receive, send)
             return

@@ -4,11 +4,11 @@ import logging
 
 from mcp.server import MCPServer
 
-import skillsync
 from skillsync.hosting.backend import SkillBackend
 from skillsync.server.mcp import agents, local, reading, writing
 from skillsync.server.mcp.extension import Served
 from skillsync.server.mcp.toolbox import DeskOf, Toolbox
+from skillsync.support.version import __version__
 
 _INSTRUCTIONS = (
     "The team's shared skills. Before working out a procedure, call search_skills. Tell the person "
@@ -23,7 +23,7 @@ def build(desk_of: DeskOf, *, stdio: bool, read_only: bool, allow_run: bool = Fa
     server = MCPServer(
         "skillsync",
         instructions=_INSTRUCTIONS,
-        version=skillsync.__version__,
+        version=__version__,
         extensions=[Served(desk_of, local=stdio)],
         log_level="WARNING",
         subscriptions=False,

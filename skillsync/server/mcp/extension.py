@@ -26,7 +26,7 @@ from skillsync.server.mcp import shapes
 from skillsync.server.mcp.toolbox import DeskOf
 from skillsync.skill import paths
 from skillsync.skill.package import Package
-from skillsync.support.errors import BadSkill, Error, NotFound
+from skillsync.support.errors import BadSkill, Failure, NotFound
 
 T = TypeVar("T")
 
@@ -67,7 +67,7 @@ class Served(Skills):
     async def _ask(self, ctx: Any, job: Callable[[SkillBackend], T]) -> T:
         try:
             return (await work.run(lambda: job(self._desk_of(ctx.request)), slow=self._local))[0]
-        except Error as error:
+        except Failure as error:
             raise MCPError(code=INVALID_PARAMS, message=redact(str(error))) from None
 
 

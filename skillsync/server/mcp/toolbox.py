@@ -13,7 +13,7 @@ from mcp.types import ToolAnnotations
 from skillsync.git.source import redact
 from skillsync.hosting.backend import SkillBackend
 from skillsync.server import work
-from skillsync.support.errors import Error
+from skillsync.support.errors import Failure
 
 DeskOf = Callable[[Any], SkillBackend]
 """From the HTTP request, or None on stdio."""
@@ -51,7 +51,7 @@ class Toolbox:
                 done, notes = await work.run(
                     lambda: tool(self._desk_of(request), **arguments), slow=waits
                 )
-            except (Error, OSError) as error:
+            except (Failure, OSError) as error:
                 raise ToolError(_for_agents(redact(str(error)), takes)) from None
             noted["tool"] = tool.__name__
             return done | {"notes": [redact(note) for note in notes[:20]]}

@@ -19,7 +19,7 @@ from skillsync.server.web import (
     skill,
 )
 from skillsync.server.web.safety import Hardened
-from skillsync.support.errors import Error
+from skillsync.support.errors import Failure
 
 
 def application() -> Starlette:
@@ -28,5 +28,5 @@ def application() -> Starlette:
     return Starlette(
         routes=[*(route for part in parts for route in part.ROUTES), static],
         middleware=[Middleware(Hardened)],
-        exception_handlers=dict.fromkeys((Error, OSError, HTTPException), pages.failure),
+        exception_handlers=dict.fromkeys((Failure, OSError, HTTPException), pages.failure),
     )

@@ -7,6 +7,7 @@ from starlette.requests import Request
 
 from skillsync.hosting.view import View
 from skillsync.registry.revision import Revision
+from skillsync.skill.constraint import Constraint
 from skillsync.skill.reference import Reference
 
 
@@ -18,7 +19,9 @@ class Address(NamedTuple):
 
     @property
     def reference(self) -> str:
-        return str(Reference(self.name, None, self.place, self.rev))
+        return str(
+            Reference(self.name, None, self.place, Constraint(self.rev) if self.rev else None)
+        )
 
     def at(self, rev: str | None) -> "Address":
         return self._replace(rev=rev)

@@ -17,7 +17,7 @@ from skillsync.server.web import unabridged, wording
 from skillsync.server.web.links import Address
 from skillsync.skill import paths
 from skillsync.skill.metadata import front_matter
-from skillsync.support.text import marked_encoding
+from skillsync.support.text import decode_leniently
 
 MOST_CHARACTERS = 512 << 10
 PICTURES = {
@@ -82,7 +82,7 @@ def render_file(data: bytes, home: Home, shown: str = "") -> Prose | None:
     The front matter is left out if all its words are in `shown`, which the page has elsewhere.
     """
     body = front_matter.body(data)
-    whole = data.decode(marked_encoding(data) or "utf-8", "replace").lstrip("\ufeff")
+    whole = decode_leniently(data)
     front = whole.removesuffix(body).strip()
     rendered = render(body, home) if len(whole) <= MOST_CHARACTERS else None
     if rendered is None or unabridged.words(front) <= unabridged.words(shown):

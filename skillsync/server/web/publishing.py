@@ -17,7 +17,7 @@ from skillsync.server import middleware, work
 from skillsync.server.settings import MAX_REQUEST_BYTES
 from skillsync.server.web import links, pages, safety, wording
 from skillsync.server.web.pages import Page
-from skillsync.support.errors import Error
+from skillsync.support.errors import Failure
 
 _MOST_FILES = 1000
 
@@ -54,7 +54,7 @@ async def _submit(request: Request) -> Response:
         parts = [(one.filename, await one.read()) for one in chosen if one.filename]
     try:
         page, notes = await work.run(lambda: _publish(desk, parts, filled), slow=True)
-    except Error as error:
+    except Failure as error:
         page, notes = _form(desk, filled, error), []
     return await pages.render(request, page, notes)
 
@@ -77,7 +77,7 @@ def _publish(desk: ServerBackend, parts: list[tuple[str, bytes]], filled: _Fille
     )
 
 
-def _form(desk: ServerBackend, filled: _Filled, error: Error | None = None) -> Page:
+def _form(desk: ServerBackend, filled: _Filled, error: Failure | None = None) -> Page:
     is_news = isinstance(error, Overtaken)  # so an earlier tick of "Replace" did not mean this
     return Page(
         "publish",

@@ -9,7 +9,8 @@ from markupsafe import Markup, escape
 
 from skillsync.git.source import redact
 from skillsync.support import words
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.errors import Error
+from skillsync.support.person import Person
 
 # These draw nothing or reorder their neighbours, so an agent would read what a reviewer cannot.
 _UNSEEN = re.compile(
@@ -28,7 +29,7 @@ _IN_THE_FORM = {
 
 def explained(error: Exception) -> tuple[str, str]:
     """What happened, and the next step. The server's own paths are not for its readers."""
-    if isinstance(error, CacheDamaged) or not isinstance(error, Error):
+    if not isinstance(error, Error):
         return "The server cannot use its own files.", "Tell whoever runs it."
     hint = next((said for flag, said in _IN_THE_FORM.items() if flag in error.hint), error.hint)
     message, hint = (redact(_FOLDER.sub("the folder", one)) for one in (error.message, hint))
@@ -69,7 +70,7 @@ def _percent(rate: float) -> str:
 FILTERS: dict[str, Callable[..., Any]] = {
     "count": words.count,
     "day": _day,
-    "name": lambda author: (author or "").partition(" <")[0] or author or "unknown",
+    "name": lambda author: Person.parse(author).name or author or "unknown",
     "percent": _percent,
     "revealed": revealed,
     "size": _size,

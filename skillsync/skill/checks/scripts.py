@@ -123,7 +123,7 @@ def _in_instructions(path: str, data: bytes) -> str | None:
     """Look for granted tools and inline commands. Some agents load a nested SKILL.md too."""
     content = _decoded(data)
     keys = {key.lower() for key in front_matter.parse(data).fields}
-    opening = content.lstrip("\ufeff").lstrip()
+    opening = content.lstrip()
     if opening.startswith("---") or paths.is_skill_file(paths.base(path)):
         # An agent's parser may read what ours cannot, so the raw lines count as well.
         front = opening.removeprefix("---").partition("\n---")[0].lower()
@@ -180,4 +180,4 @@ def _in_gemini_command(path: str, data: bytes) -> str | None:
 
 
 def _decoded(data: bytes) -> str:
-    return text.unix_lines(data.decode(text.marked_encoding(data) or "utf-8", "replace"))
+    return text.unix_lines(text.decode_leniently(data))

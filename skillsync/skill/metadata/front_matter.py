@@ -19,9 +19,7 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TOO_DEEP = f"YAML is nested over the limit of {limits.YAML_DEPTH} levels; flatten it"
 _UNKNOWN_ALIAS = "an unknown alias"
 _COMMENT = re.compile(r"[ \t]+#[^ ]")
-_HEAD = re.compile(
-    r"\s*+-{3,}+[^\S\r\n]*+[\r\n].*?(?<=[\r\n])-{3,}+[^\S\r\n]*+(?:(?:\r\n?|\n){1,2}|\Z)", re.DOTALL
-)
+_CLOSING_LINE = re.compile(r"-+[^\S\r\n]*(?:\r\n?|\n){0,2}")
 _NULLS = ("", "~", "null", "Null", "NULL")
 # YAML forbids these, but one in a description should not cost the whole skill.
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -61,11 +59,35 @@ def parse(data: bytes) -> FrontMatter:
     return FrontMatter(read.fields, read.lines, problems + read.problems)
 
 
+class Bounds(NamedTuple):
+    """Where the front matter is in a text, as offsets."""
+
+    start: int
+    """The first character of the YAML."""
+    end: int
+    """The start of the closing `---` line."""
+    body: int
+    """The first character after that line, and after one blank line that follows it."""
+
+
+def locate(content: str) -> Bounds | None:
+    """Find the front matter, or return None if the text does not open and close one."""
+    skipped = len(content) - len(content.lstrip())
+    # Replacing one character by one keeps the offsets, whatever the line ends are.
+    delimiters = _HANDLER.FM_BOUNDARY.finditer(content[skipped:].replace("\r", "\n"))
+    opening, closing = next(delimiters, None), next(delimiters, None)
+    if opening is None or opening.start() > 0 or closing is None:
+        return None
+    last_line = _CLOSING_LINE.match(content, skipped + closing.start())
+    assert last_line is not None
+    return Bounds(skipped + opening.end(), *last_line.span())
+
+
 def body(data: bytes) -> str:
-    """The text after the front matter, without the blank line that follows it."""
-    content = data.decode(text.marked_encoding(data) or "utf-8", "replace").lstrip("\ufeff")
-    found = _HEAD.match(content)
-    return content[found.end() :] if found else content
+    """Return the text after the front matter, without the blank line that follows it."""
+    content = text.decode_leniently(data)
+    bounds = locate(content)
+    return content[bounds.body :] if bounds else content
 
 
 def _decode(data: bytes, problems: list[FrontMatterProblem]) -> str:
@@ -80,7 +102,7 @@ def _decode(data: bytes, problems: list[FrontMatterProblem]) -> str:
         # A stray byte in the body changes nothing that we read. In the front matter, any
         # reading of it would be a guess.
         before = text.unix_lines(error.before)
-        if len(_HANDLER.FM_BOUNDARY.findall(before)) < 2 or b"\0" in data:
+        if locate(before) is None or b"\0" in data:
             raise _Unreadable(error.line, cause) from None
         problems.append(FrontMatterProblem(error.line, cause))
         return before
@@ -97,15 +119,15 @@ def _split(data: bytes, problems: list[FrontMatterProblem]) -> tuple[str, int]:
         problems.append(
             FrontMatterProblem(1, "some agents need `---` at the very start; remove the blanks")
         )
-    try:
-        block, _ = _HANDLER.split(stripped)
-    except ValueError:
-        raise _Unreadable(1, "the front matter never ends; close it with a `---` line") from None
+    bounds = locate(content)
+    if bounds is None:
+        raise _Unreadable(1, "the front matter never ends; close it with a `---` line")
+    block = content[bounds.start : bounds.end]
     if len(block.encode()) > limits.YAML_BYTES:
         raise _Unreadable(
             1, f"front matter is over the limit of {limits.YAML_BYTES >> 10} KiB; shorten it"
         )
-    first_line = content.count("\n", 0, content.index(block, len(content) - len(stripped) + 3)) + 1
+    first_line = content.count("\n", 0, bounds.start) + 1
     if found := _CONTROLS.search(block):
         line = first_line + block.count("\n", 0, found.start())
         problems.append(FrontMatterProblem(line, "a control character is invalid YAML; remove it"))

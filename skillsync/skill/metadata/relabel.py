@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from skillsync.skill.metadata import summary
+from skillsync.skill.metadata import front_matter, summary
 from skillsync.support.errors import BadSkill
 
 _MOST_TRIES = 50
-_FRONT = re.compile(r"-{3,}[ \t]*(\r\n|\r|\n).*?(?<=[\r\n])(?=-{3,}[ \t]*(?:[\r\n]|\Z))", re.DOTALL)
+_NEWLINE = re.compile(r"\r\n|\r|\n")
 _LABEL = re.compile(
     r"""\bversion["']?[ \t]*:[ \t]*(?:["'\u201c\u2018]?[vV]?)([^\s"',}#\u201d\u2019]*)"""
 )
@@ -33,10 +33,10 @@ def relabel(data: bytes, label: str) -> bytes:
 
 
 def _edits(content: str, label: str) -> Iterator[str]:
-    front = _FRONT.search(content)
-    if front is None:
+    bounds, line_end = front_matter.locate(content), _NEWLINE.search(content)
+    if bounds is None or line_end is None:
         return
-    end, newline, entry = front.end(), front[1], f'version: "{label}"'
+    end, newline, entry = bounds.end, line_end[0], f'version: "{label}"'
     for found in _LABEL.finditer(content, 0, end):
         gap = " " * content.endswith(":", 0, found.start(1))
         yield f"{content[: found.start(1)]}{gap}{label}{content[found.end(1) :]}"

@@ -50,8 +50,7 @@ def read(data: bytes, folder_name: str) -> Summary:
 
 def opens_front_matter(data: bytes) -> bool:
     """Tells a skill saved as `skill.md` from a page of documentation with that name."""
-    opening = data[:OPENING_BYTES].decode(text.marked_encoding(data) or "utf-8", "replace")
-    return opening.lstrip("\ufeff").lstrip().startswith("---")
+    return text.decode_leniently(data[:OPENING_BYTES]).lstrip().startswith("---")
 
 
 def _no_description(front: FrontMatter) -> FrontMatterProblem:

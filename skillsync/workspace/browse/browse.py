@@ -130,9 +130,11 @@ def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntr
 
 def rated(found: Sequence[Found], *, ask: bool) -> list[Rated]:
     """With `ask`, the team's counts are fetched first."""
-    from skillsync.registry.outcomes import scores
+    from skillsync.registry.outcomes import sharing
 
-    records = {registry: scores.of(registry, ask=ask) for registry in {f.registry for f in found}}
+    records = {
+        registry: sharing.scores(registry, ask=ask) for registry in {f.registry for f in found}
+    }
     return [Rated(registry, skill, records[registry].skill(skill)) for registry, skill in found]
 
 

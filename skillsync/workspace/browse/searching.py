@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from skillsync.git.source import Source
 from skillsync.registry import cache, config, suggested
 from skillsync.registry.config import Config
-from skillsync.registry.outcomes import scores
+from skillsync.registry.outcomes import sharing
 from skillsync.registry.search import ranking, relevance, terms
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.ranking import Hit
@@ -38,7 +38,9 @@ def search(scope: browse.Scope, query: Query) -> list[browse.Rated]:
         rarity = relevance.pooled(searcher.rarity(query.text) for searcher in searchers)
         for searcher in searchers:
             tier = public if _is_public(mine, searcher.registry.source) else company
-            tier += searcher.search(query, scores.of(searcher.registry, ask=True), rarity=rarity)
+            tier += searcher.search(
+                query, sharing.scores(searcher.registry, ask=True), rarity=rarity
+            )
     hits = ranking.merge(company, public, query.limit)
     return [browse.Rated(hit.registry, hit.revision, hit.score) for hit in hits]
 

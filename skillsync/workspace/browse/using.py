@@ -18,7 +18,7 @@ from skillsync.registry.revision import Revision
 from skillsync.skill import marker, package, paths, reference
 from skillsync.skill.metadata import front_matter, templates
 from skillsync.skill.reference import Reference
-from skillsync.support.errors import Error, NotFound, RemoteError
+from skillsync.support.errors import Error, Failure, NotFound, RemoteError
 from skillsync.workspace.browse import browse
 from skillsync.workspace.browse.browse import Scope
 from skillsync.workspace.state import location, manifest, targets
@@ -78,7 +78,7 @@ def share_with(source: Source, *, named: bool) -> Shared | Error:
         source = Pool().reachable(source)
         shared = sharing.exchange(source, named=named)
         sharing.tell(source)
-    except Error as error:
+    except Failure as error:
         return Error(f"outcomes were not shared: {error.message}", error.hint)
     return shared
 

@@ -17,7 +17,7 @@ from skillsync.workspace.browse import browse
 from skillsync.workspace.browse.browse import Scope
 from skillsync.workspace.commands import editing
 from skillsync.workspace.commands.session import Session
-from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.resolve import newest
 from skillsync.workspace.state import location
 from skillsync.workspace.state.manifest import ManifestEntry

@@ -11,7 +11,7 @@ from skillsync.git.source import Source
 from skillsync.registry import cache, config
 from skillsync.registry.read.pool import Pool
 from skillsync.support import folders, words
-from skillsync.support.errors import Error
+from skillsync.support.errors import Error, Failure
 from skillsync.workspace.commands import status
 from skillsync.workspace.state import manifest, pools, targets
 from skillsync.workspace.state.location import Workspace
@@ -51,7 +51,7 @@ def examine(workspace: Workspace) -> Iterator[Check]:
 def _check(name: str, probe: Callable[[], str]) -> Check:
     try:
         return Check(name, "ok", probe())
-    except Error as error:
+    except Failure as error:
         return Check(name, "failed", error.message, error.hint)
     except OSError as error:
         return Check(name, "failed", f"{error.filename}: {error.strerror}", "Mend that path.")

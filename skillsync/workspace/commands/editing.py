@@ -10,7 +10,7 @@ from skillsync.support.errors import Error, NotFound
 from skillsync.workspace.commands import session, sync, target_choice
 from skillsync.workspace.commands.session import Report, Session
 from skillsync.workspace.disk import open_copy, plan, rescue, restore, rolling, tracked
-from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.state import targets
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import Manifest

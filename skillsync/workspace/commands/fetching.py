@@ -12,7 +12,7 @@ from skillsync.registry.read.locked_files import LockedFiles
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.yanks import KnownYanks
 from skillsync.skill.pin import Pin
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.errors import Error
 from skillsync.workspace.resolve import newest
 from skillsync.workspace.state import lock, manifest, records
 from skillsync.workspace.state.location import Workspace
@@ -102,7 +102,5 @@ def fetch(need: FetchJob) -> tuple[str | None, KnownYanks]:
 def _unless_damaged() -> Iterator[None]:
     try:
         yield
-    except CacheDamaged:
-        raise
     except Error:
         return

@@ -6,10 +6,10 @@ from skillsync.registry.read.registry import Registry
 from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.support import events
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.errors import Error
 from skillsync.workspace.commands.session import Session
 from skillsync.workspace.disk import open_copy
-from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.resolve.fetcher import Fetcher
 
 
@@ -25,8 +25,6 @@ def close(stored: Session, step: Step, supply: Fetcher) -> bool:
         ours = Selector().read(step.path).files
         if not _is_contained(registry, base, ours):
             return False
-    except CacheDamaged:
-        raise
     except Error:
         return False
     open_copy.vouch(stored.workspace, step, base, ours, None)

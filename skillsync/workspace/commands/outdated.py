@@ -11,7 +11,7 @@ from skillsync.registry.yanks import Yanked
 from skillsync.skill import requirements, versions
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
-from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
+from skillsync.support.errors import Error, NotFound, RemoteError
 from skillsync.workspace.commands import operations, status
 from skillsync.workspace.resolve import newest, subscriptions
 from skillsync.workspace.state import lock, manifest, pools
@@ -100,7 +100,7 @@ def _as_required(pool: Pool, wanted: Manifest, locked: Lock, row: OutdatedSkill)
     row = row._replace(bound=not all(n.allows(latest.number, latest.version) for n in required))
     if not row.wanted:
         return row
-    if (want := wanted.skills.get(row.name)) and want.which and versions.is_constraint(want.which):
+    if (want := wanted.skills.get(row.name)) and want.which and want.which.is_by_version:
         binding.append(requirements.Requirement(row.name, want.folder, want.which))
     offered = Offers(pool.open(wanted.source(row.registry))).for_all(binding)
     best = next((r for r in offered if all(n.allows(r.number, r.version) for n in binding)), None)
@@ -128,8 +128,6 @@ def _check(pool: Pool, wanted: Manifest, want: ManifestEntry, pin: Pin) -> Outda
         return row._replace(
             verdict="yanked" if isinstance(error, Yanked) else "removed", error=error
         )
-    except CacheDamaged:
-        raise
     except Error as error:
         return row._replace(verdict="unknown", error=error)
     may_move = not fixed or newest.is_same(allowed, pin)

@@ -11,7 +11,7 @@ from skillsync.workspace.commands import problems as verdicts
 from skillsync.workspace.commands import session, target_choice
 from skillsync.workspace.commands.session import Report, Session
 from skillsync.workspace.disk import plan
-from skillsync.workspace.disk.plan import Tracked
+from skillsync.workspace.disk.steps import WRITES, Tracked
 from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.resolve.goal import Goal
 from skillsync.workspace.state import effective_lock, lock, registry_moves
@@ -198,7 +198,7 @@ class _Run:
         # What cannot be adopted must not be locked either, or every clone would fail on it.
         insisted = {step.name for step in steps if adopt and isinstance(step.refusal, Tracked)}
         verdicts.of_steps(self._report, insisted | self._goal.insisted, frozen=self._options.frozen)
-        self._supply.gather(s.wanted for s in steps if s.wanted and s.action in plan.WRITES)
+        self._supply.gather(s.wanted for s in steps if s.wanted and s.action in WRITES)
 
     def _relocked(self) -> dict[str, Pin | None]:
         before, after = self._stored.lock.entries, self._lock.entries
@@ -207,7 +207,7 @@ class _Run:
 
     def _look_over(self) -> None:
         """Before anything is saved, since a tampered or deceitful skill stops the command."""
-        writes = [step for step in self._report.steps if step.action in plan.WRITES]
+        writes = [step for step in self._report.steps if step.action in WRITES]
         for pin in dict.fromkeys(step.wanted for step in writes):
             assert pin is not None
             self._supply.hold(pin)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from skillsync.support import words
 from skillsync.support.errors import Error
 from skillsync.workspace.commands.session import Report
-from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.resolve.goal import Problem
 from skillsync.workspace.state.effective_lock import EffectiveLock
 from skillsync.workspace.state.manifest import Manifest
@@ -71,7 +71,7 @@ def kept(step: Step) -> Error:
 def _relock(name: str, manifest: Manifest) -> str:
     """`update` cannot take a skill off the revision that the manifest asks for."""
     want = manifest.skills.get(name)
-    exact = want and want.which and want.which[0] not in "^~<>"
+    exact = want and want.which and want.which.kind != "range"
     return f"install {name}@latest" if exact else f"update {name}"
 
 

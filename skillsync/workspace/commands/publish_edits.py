@@ -18,12 +18,12 @@ from skillsync.skill.marker import Marker
 from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
 from skillsync.support import events, files, words
-from skillsync.support.errors import CacheDamaged, Error, NotFound, UsageError
+from skillsync.support.errors import Error, Failure, NotFound, UsageError
 from skillsync.workspace.commands import editing, sync
 from skillsync.workspace.commands.session import Session
 from skillsync.workspace.disk import open_copy, rescue, rolling
-from skillsync.workspace.disk.plan import Step
 from skillsync.workspace.disk.staging import Staging
+from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.resolve import newest
 from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.state.location import Workspace
@@ -221,9 +221,7 @@ class _Edit:
         options = sync.SyncOptions(only=[step.name], cached=False, seen=seen)
         try:
             report = sync.within(stored, options).report
-        except CacheDamaged:
-            raise
-        except (Error, OSError) as error:  # the publish itself stands
+        except (Failure, OSError) as error:  # the publish itself stands
             events.warn(f"{step.path} was published, but not synced: {error}")
             return
         now = next((s.wanted for s in report.steps if s.path == step.path), None)

@@ -8,11 +8,11 @@ from skillsync.registry.publish import drafts, publish
 from skillsync.registry.publish.selection import Selector
 from skillsync.registry.publish.types import PublishOptions, PublishResult
 from skillsync.skill import folder, marker, names
-from skillsync.support.errors import Error, UsageError
+from skillsync.support.errors import Error, Failure, UsageError
 from skillsync.workspace.browse import browse
 from skillsync.workspace.commands import editing, publish_edits
 from skillsync.workspace.commands.session import Session
-from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.state import location
 from skillsync.workspace.state.location import Workspace
 
@@ -23,7 +23,7 @@ def run(
     *,
     changed: bool = False,
     is_global: bool = False,
-) -> tuple[list[PublishResult], list[Error]]:
+) -> tuple[list[PublishResult], list[Failure]]:
     """Folders go in one commit, and each edited copy in one of its own."""
     if changed and arguments:
         raise UsageError("--changed takes no folder or name", "Leave out one or the other.")
@@ -51,7 +51,7 @@ def run(
         try:
             own = replace(options, request_id=request_id)
             results.append(publish_edits.run(workspace, name, own))
-        except Error as error:
+        except Failure as error:
             errors.append(error)
     return results, errors
 

@@ -12,7 +12,7 @@ from skillsync.skill import paths
 from skillsync.skill.pin import Pin
 from skillsync.support import locks
 from skillsync.workspace.disk import git_files, plan
-from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.disk.steps import WRITES, Step
 from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.resolve.goal import Problem
 from skillsync.workspace.state import lock, manifest, records
@@ -135,7 +135,7 @@ class Session:
         """Return the new content of the files that describe the copies to Git."""
         pending: dict[Path, str] = {}
         for target in targets:
-            managed = {s.name for s in coming if s.target == target and s.action in plan.WRITES}
+            managed = {s.name for s in coming if s.target == target and s.action in WRITES}
             managed.update(
                 name
                 for name in plan.listed(target.path)

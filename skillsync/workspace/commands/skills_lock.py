@@ -7,11 +7,11 @@ from pathlib import Path
 
 from skillsync.git import source as sources
 from skillsync.registry.read.pool import Found, Pool
-from skillsync.skill import names, paths
+from skillsync.skill import constraint, names, paths
 from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
 from skillsync.support import events, formats
-from skillsync.support.errors import BadSkill, CacheDamaged, Error
+from skillsync.support.errors import BadSkill, Error
 from skillsync.support.formats import Table
 from skillsync.workspace.commands import pipeline
 from skillsync.workspace.commands.pipeline import InstallOptions
@@ -50,8 +50,6 @@ def take_over(workspace: Workspace, options: InstallOptions, file: Path | None =
                 additions.add(
                     *_find(supply.pool, name, entry, which, path.absolute().parent), which
                 )
-            except CacheDamaged:
-                raise
             except Error as error:
                 told = Error(f"{name} was not imported: {error.message}", error.hint)
                 additions.skipped.append(Problem(name, told, True))
@@ -64,7 +62,7 @@ def _find(pool: Pool, name: str, entry: Table, which: str | None, base: Path) ->
     if (kind := entry.get("sourceType", str)) in _NOT_GIT:
         raise Error(f"it comes from a {kind} source, not from Git", "Publish its folder instead.")
     source = sources.parse(entry.get("sourceUrl", str) or entry.need("source", str), base)
-    wanted = Reference(names.normalize(name), which=which)
+    wanted = Reference(names.normalize(name), which=constraint.parse(which))
     folder = paths.parent(entry.get("skillPath", str) or "")
     if len(pool.open(source).skills(wanted.name)) > 1:
         wanted = wanted._replace(folder=folder or None)

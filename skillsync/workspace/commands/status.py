@@ -11,7 +11,7 @@ from skillsync.support import clock, words
 from skillsync.workspace.commands import operations, problems
 from skillsync.workspace.commands.session import Session
 from skillsync.workspace.disk import plan, tracked, vendoring
-from skillsync.workspace.disk.plan import Step, Tracked
+from skillsync.workspace.disk.steps import Step, Tracked
 from skillsync.workspace.resolve.goal import Problem
 from skillsync.workspace.state import effective_lock, lock, targets
 from skillsync.workspace.state.effective_lock import YankLookup

@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeVar
 
 from skillsync.registry import cache
 from skillsync.skill.pin import Pin
-from skillsync.support.errors import CacheDamaged, Error
+from skillsync.support.errors import Error
 from skillsync.workspace.commands import landed, operations, session, target_choice
 from skillsync.workspace.commands import problems as verdicts
 from skillsync.workspace.commands.session import Report, Session
 from skillsync.workspace.disk import plan
-from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.disk.steps import WRITES, Step
 from skillsync.workspace.resolve import screening
 from skillsync.workspace.resolve.course import Course
 from skillsync.workspace.resolve.fetcher import Fetcher
@@ -128,7 +128,7 @@ def _plan(
         if reason:
             course.yanked.setdefault(step.name, reason)
         if not _is_feasible(step, course, supply, options):
-            leaves = reason and step.action in ("remove", *plan.WRITES) and not manifest.vendor
+            leaves = reason and step.action in ("remove", *WRITES) and not manifest.vendor
             step = step._replace(action="remove", wanted=None) if leaves else _idle(step)
         report.steps.append(step)
 
@@ -172,11 +172,9 @@ def _is_feasible(step: Step, course: Course, supply: Fetcher, options: SyncOptio
     if step.changes_disk and (step.path, step.wanted) in options.ceded.items():
         course.held[step.name] = _CEDED
         return False
-    if step.wanted and step.action in plan.WRITES:
+    if step.wanted and step.action in WRITES:
         try:
             supply.hold(step.wanted)
-        except CacheDamaged:
-            raise
         except Error as error:
             course.held[step.name] = error.message
             course.lacking.add(error.message)

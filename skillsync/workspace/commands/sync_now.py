@@ -9,7 +9,7 @@ from typing import NamedTuple
 from skillsync.git import transport
 from skillsync.git.source import Source
 from skillsync.support import events
-from skillsync.support.errors import Error
+from skillsync.support.errors import Error, Failure
 from skillsync.workspace.commands import fetching, sync
 from skillsync.workspace.commands.fetching import FetchJob
 from skillsync.workspace.commands.sync import Pass
@@ -23,7 +23,7 @@ _Answers = queue.SimpleQueue[tuple[Source, BaseException | None]]
 
 class SyncResults(NamedTuple):
     passes: list[tuple[Workspace, Pass]]
-    errors: list[Error]
+    errors: list[Failure]
 
 
 def every_workspace() -> list[Workspace]:
@@ -64,7 +64,7 @@ def _run(workspaces: Sequence[Workspace], dry_run: bool) -> SyncResults:
 
 def _fetch_all(
     needs: list[FetchJob], workspaces: Sequence[Workspace], dry_run: bool
-) -> tuple[list[tuple[Workspace, Pass]], dict[Source, Error]]:
+) -> tuple[list[tuple[Workspace, Pass]], dict[Source, Failure]]:
     """Fetch side by side. Return the passes that were made meanwhile, and each failure."""
     answers: _Answers = queue.SimpleQueue()
     for need in needs:
@@ -77,7 +77,7 @@ def _fetch_all(
         except queue.Empty:  # a slow registry does not keep the others' skills waiting
             early += _passes(workspaces, dry_run).passes
             source, answer = answers.get()
-        if isinstance(answer, Error):
+        if isinstance(answer, Failure):
             failures[source] = answer
         elif answer:
             raise answer
@@ -113,7 +113,7 @@ def _passes(workspaces: Sequence[Workspace], dry_run: bool) -> SyncResults:
             record = records.load(workspace)
             known = record.workspace if record.targets else workspace
             outcome.passes.append((workspace, sync.run(known, sync.SyncOptions(dry_run=dry_run))))
-        except Error as error:
+        except Failure as error:
             outcome.errors.append(error)
         except OSError as error:
             outcome.errors.append(Error(f"{workspace.root}: {error}", "Mend that and sync again."))

@@ -12,9 +12,10 @@ from skillsync.skill.package import Listing, Package
 from skillsync.skill.pin import Pin
 from skillsync.support import events, files
 from skillsync.workspace.disk import rescue, restore, rolling, tracked
-from skillsync.workspace.disk.plan import WRITES, Step, is_identical
+from skillsync.workspace.disk.identical import is_identical
 from skillsync.workspace.disk.rescue import Rescue
 from skillsync.workspace.disk.staging import Staging
+from skillsync.workspace.disk.steps import WRITES, Step
 from skillsync.workspace.state.location import Workspace
 
 Load = Callable[[Pin], tuple[Package, Listing]]

@@ -8,8 +8,8 @@ from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.support import files
 from skillsync.workspace.disk import rolling
-from skillsync.workspace.disk.plan import Step
 from skillsync.workspace.disk.staging import Staging
+from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.state.location import Workspace
 
 

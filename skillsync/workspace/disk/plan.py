@@ -3,71 +3,16 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
 
-from skillsync.skill import marker, package, paths
-from skillsync.skill.marker import Marker
-from skillsync.skill.package import Fingerprint
+from skillsync.skill import marker, paths
 from skillsync.skill.pin import Pin
-from skillsync.support import events, formats, words
-from skillsync.support.errors import BadSkill, Error
+from skillsync.support import events, formats
+from skillsync.support.errors import Error
 from skillsync.workspace.disk import git_files, survey
-from skillsync.workspace.disk.survey import Survey
+from skillsync.workspace.disk.identical import is_identical
+from skillsync.workspace.disk.steps import Action, State, Step
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.targets import Target
-
-State = Literal["ok", "modified", "missing", "editing"]
-Action = Literal[
-    "none",
-    "install",
-    "update",
-    "repair",
-    "take-over",
-    "adopt",
-    "remove",
-    "release",
-    "keep",
-    "refuse",
-]
-WRITES = ("install", "update", "repair", "take-over", "adopt")
-
-
-class Tracked(Error):
-    """A skill cannot be managed where it is, because the project's repository holds it."""
-
-    def __init__(self, folder: Path, files: Collection[str]) -> None:
-        named = words.some(sorted(str(folder / path) for path in files), 3)
-        super().__init__(
-            f"the project's Git repository tracks {named}, so {folder.name} is left alone",
-            f"To have skillsync manage it, run `git rm -r --cached {folder}` and commit that. To "
-            "commit installed skills, set `vendor = true`.",
-        )
-
-
-class Step(NamedTuple):
-    target: Target
-    name: str
-    action: Action
-    state: State
-    wanted: Pin | None
-    installed: Marker | None = None
-    found: Survey | None = None
-    refusal: Error | None = None
-    for_good: bool = False
-    """Whether a person named this skill to be rid of it."""
-
-    @property
-    def path(self) -> Path:
-        return self.target.path / self.name
-
-    @property
-    def is_draft(self) -> bool:
-        """Whether this copy is left as it is, with a person's edit in it."""
-        return self.action == "keep" or (self.state == "editing" and not self.changes_disk)
-
-    @property
-    def changes_disk(self) -> bool:
-        return self.action in WRITES or self.action in ("remove", "release")
 
 
 def make(
@@ -198,29 +143,3 @@ def _unmanaged(step: Step, damage: Error | None, adopt: bool) -> Step:
     return step._replace(
         action="refuse", state="modified" if damage else "missing", refusal=refusal
     )
-
-
-def is_identical(path: Path, wanted: Pin) -> bool:
-    """Whether the folder is the wanted skill, as it stands or as publishing it would make it."""
-    from skillsync.skill import folder
-
-    try:
-        local = folder.read(path)
-        ignored = [one for one in local.left_out if not paths.is_junk(paths.base(one.rstrip("/")))]
-        forms = [package.listing(local.mended()[0]), package.listing(local.files)]
-        if ignored:  # plain Git can commit what the package's own ignore files name
-            forms.append(forms[1] | _fingerprints(path, ignored))
-    except (BadSkill, OSError):
-        return False
-    return any(package.digest(form) == wanted.sha256 for form in forms)
-
-
-def _fingerprints(root: Path, names: list[str]) -> dict[str, Fingerprint]:
-    files = (file for name in names for file in (root / name, *(root / name).rglob("*")))
-    return {
-        file.relative_to(root).as_posix(): Fingerprint(
-            bool(file.stat().st_mode & 0o100), file.stat().st_size, survey.sha256(file)
-        )
-        for file in files
-        if file.is_file()
-    }

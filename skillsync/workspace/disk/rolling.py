@@ -10,8 +10,8 @@ from pathlib import Path
 from skillsync.skill import paths
 from skillsync.support import folders
 from skillsync.workspace.disk import rescue, survey
-from skillsync.workspace.disk.plan import Step
 from skillsync.workspace.disk.rescue import Rescue
+from skillsync.workspace.disk.steps import Step
 
 
 def save_edit(step: Step, workspace: Path) -> None:

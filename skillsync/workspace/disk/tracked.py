@@ -7,7 +7,8 @@ from pathlib import Path
 
 from skillsync.git import work_tree
 from skillsync.skill import paths
-from skillsync.workspace.disk.plan import Step, Tracked, is_identical
+from skillsync.workspace.disk.identical import is_identical
+from skillsync.workspace.disk.steps import Step, Tracked
 from skillsync.workspace.state.manifest import Manifest
 
 

@@ -11,7 +11,7 @@ from skillsync.registry.read.registry import Ambiguous, Registry
 from skillsync.registry.read.which import compatible
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
-from skillsync.skill import reference
+from skillsync.skill import constraint, reference
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support import events, preload
@@ -100,8 +100,9 @@ class Additions:
         is_same = old and newest.is_same(revision, old.pin) and old.pin.sha256 == pin.sha256
         self._chosen[name] = old.pin if old and is_same else pin
         namesakes = len(registry.skills(name)) > 1
-        which = None if which in ("*", "latest") else which
-        want = ManifestEntry(registry_name, which, revision.location if namesakes else None)
+        want = ManifestEntry(
+            registry_name, constraint.parse(which), revision.location if namesakes else None
+        )
         self._manifest = replace(self._manifest, skills=self._manifest.skills | {name: want})
 
     def _add_reference(self, wanted: Reference, source: Source | None) -> None:
@@ -123,7 +124,7 @@ class Additions:
             return
         registry, revision = self._pool.resolve(wanted, source)
         if not (wanted.which or want) and (caret := _caret(registry, revision, old)):
-            wanted = wanted._replace(which=caret)
+            wanted = wanted._replace(which=constraint.parse(caret))
             registry, revision = self._pool.resolve(wanted, registry.source)
         self.add(registry, revision, wanted.which)
         self._insisted.add(revision.name)

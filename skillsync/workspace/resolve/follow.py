@@ -8,7 +8,7 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
-from skillsync.support.errors import CacheDamaged, Error, NotDownloaded, NotFound, RemoteError
+from skillsync.support.errors import Error, NotDownloaded, NotFound, RemoteError
 from skillsync.workspace.commands.session import Session
 from skillsync.workspace.disk import on_disk
 from skillsync.workspace.resolve import newest, requests
@@ -151,8 +151,6 @@ class Follower:
                 return None
             known = (pin for pin in (base, here) if pin and newest.is_same(revision, pin))
             return next(known, None) or self._pin(request, revision)
-        except CacheDamaged:
-            raise
         except Yanked as error:
             self._course.yanked.setdefault(name, error.message)
             return None
@@ -210,8 +208,6 @@ class Follower:
             if usable and newest.is_within(revision, want.which):
                 try:
                     yield self._pin(request, revision)
-                except CacheDamaged:
-                    raise
                 except Error:
                     continue
 
@@ -220,8 +216,6 @@ class Follower:
             return False
         try:
             objection = self._gate.objection(pin, is_news=is_news)
-        except CacheDamaged:
-            raise
         except Error as error:
             objection = error.message
             self._course.lacking.add(objection)

@@ -8,7 +8,7 @@ from skillsync.registry.solver import partial
 from skillsync.registry.solver.graph import Candidate, Preference
 from skillsync.registry.solver.offers import Offers
 from skillsync.skill.pin import Pin
-from skillsync.support.errors import CacheDamaged, Error, RemoteError
+from skillsync.support.errors import Error, RemoteError
 from skillsync.workspace.commands.session import Session
 from skillsync.workspace.resolve import resolve_graph
 from skillsync.workspace.resolve.course import Course
@@ -104,7 +104,5 @@ class Bender:
         try:
             self._pins[node] = self._supply.pin(registry, node.origin, address)
             return self._gate.objection(self._pins[node], advise=False)
-        except CacheDamaged:
-            raise
         except Error as error:
             return error.message

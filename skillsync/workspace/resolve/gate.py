@@ -2,10 +2,8 @@
 
 from collections.abc import Collection
 
-from skillsync.git.failures import NoDefaultBranch
-from skillsync.registry import contact
+from skillsync.registry import contact, trust
 from skillsync.skill.pin import Pin
-from skillsync.support.errors import RemoteError
 from skillsync.workspace.commands.session import Session
 from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.state.effective_lock import YankLookup
@@ -37,7 +35,9 @@ class Gate:
         if reason := self.stranger(pin.registry):
             return reason
         self._supply.hold(pin)
-        doubt = self._doubt(pin)
+        doubt = trust.reason_untrusted(
+            self._supply.pool, self._withdrawals.source(pin.registry), pin.name, pin.tree
+        )
         if doubt is None:
             return None
         named = pin.name + self._flag
@@ -48,20 +48,3 @@ class Gate:
         if contact.may_contact(self._withdrawals.source(address), self._config):
             return None
         return contact.unused(address)
-
-    def _doubt(self, pin: Pin) -> str | None:
-        source = self._withdrawals.source(pin.registry)
-        if pin.registry not in self._trusted:
-            self._trusted[pin.registry] = self._config.trusts(source)
-        if not self._trusted[pin.registry]:
-            return "its source is not trusted"
-        own_branch = self._config.chose_branch(source)
-        try:
-            registry = self._supply.pool.open(source if own_branch else source.whole)
-        except (RemoteError, NoDefaultBranch):
-            return "its registry cannot vouch for it yet"
-        if own_branch:
-            vouched = registry.is_plain_folder or registry.index.position(pin.commit or "")
-        else:
-            vouched = any(known.tree == pin.tree for known in registry.index.revisions(pin.name))
-        return None if vouched else "its commit is not on the registry's branch"

@@ -1,7 +1,5 @@
 """The newest revision that a manifest entry allows. `update` and `outdated` both ask."""
 
-import re
-
 from skillsync.git.source import Source
 from skillsync.registry.read import large_files, which
 from skillsync.registry.read.pool import Pool
@@ -9,6 +7,7 @@ from skillsync.registry.read.registry import Ambiguous, Registry
 from skillsync.registry.read.which import Choice
 from skillsync.registry.revision import Revision
 from skillsync.skill import lfs_pointers, package, tree
+from skillsync.skill.constraint import Constraint
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import NotFound
@@ -28,7 +27,7 @@ def allowed(
         raise
     # A range must not hide that the skill is gone, or is so broken that it has no label.
     lost = last.tree is None or (last.problem and not last.version and not registry.yank_of(last))
-    is_range = (want.which or " ")[0] in "^~<>"
+    is_range = want.which is not None and want.which.kind == "range"
     return which.choose(registry, last, None if lost and locked and is_range else want.which)
 
 
@@ -72,13 +71,9 @@ def with_real_content(registry: Registry, locked: Pin) -> Pin:
     return locked._replace(sha256=package.digest(listing))
 
 
-def is_within(revision: Revision, wanted: str | None) -> bool:
+def is_within(revision: Revision, wanted: Constraint | None) -> bool:
     """Whether a revision may replace a yanked one: a range still binds, an exact pin cannot."""
-    if wanted is None or not re.match(r"[\^~<>=]|.*( - |\|\||\.[x*])", wanted):
-        return True
-    from skillsync.skill import versions
-
-    return bool(revision.version and versions.allows(wanted, revision.version))
+    return wanted is None or wanted.kind != "range" or wanted.allows(None, revision.version)
 
 
 def _descends(registry: Registry, end: Revision, locked: Pin) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from skillsync.skill.constraint import Constraint
 from skillsync.workspace.commands.session import Session
 from skillsync.workspace.resolve.outlook import Outlook
 from skillsync.workspace.state import lock
@@ -41,7 +42,7 @@ def gather(stored: Session, outlook: Outlook) -> dict[str, Request]:
     return found
 
 
-def _range(name: str, entries: Iterable[LockEntry]) -> str | None:
+def _range(name: str, entries: Iterable[LockEntry]) -> Constraint | None:
     """What binds a stand-in for a yanked dependency."""
     from skillsync.skill import requirements
 

@@ -6,7 +6,6 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.solver import graph, partial
 from skillsync.registry.solver.graph import Candidate, Preference, Unsolvable
 from skillsync.registry.solver.offers import Offers
-from skillsync.skill import versions
 from skillsync.skill.pin import Pin
 from skillsync.skill.requirements import Requirement
 from skillsync.support import events, words
@@ -77,9 +76,7 @@ def complete(
 def own_need(name: str, want: ManifestEntry | None) -> tuple[Requirement, bool]:
     """What the manifest asks of a skill, and whether that leaves any choice."""
     which = want.which if want else None
-    return Requirement(name, want and want.folder, which), not which or versions.is_constraint(
-        which
-    )
+    return Requirement(name, want and want.folder, which), not which or which.is_by_version
 
 
 def node_of(manifest: Manifest, pin: Pin, requires: tuple[str, ...]) -> Candidate:

@@ -10,7 +10,7 @@ from skillsync.skill.package import File, Package
 from skillsync.skill.pin import Pin
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill
-from skillsync.workspace.disk.plan import Step
+from skillsync.workspace.disk.steps import Step
 
 if TYPE_CHECKING:
     from skillsync.workspace.resolve.fetcher import Fetcher

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from skillsync.registry.read import which
-from skillsync.skill import versions
+from skillsync.skill import constraint, versions
 from skillsync.support import events
 from skillsync.support.errors import NotFound
 from skillsync.workspace.resolve import newest
@@ -17,7 +17,7 @@ def to_latest(manifest: Manifest, lock: Lock, supply: Fetcher, named: Collection
     """A pin to a revision, commit, tag or branch is let go only when its skill is named."""
     skills = dict(manifest.skills)
     for name, want in manifest.skills.items():
-        if not want.which or not (name in named if named else versions.is_constraint(want.which)):
+        if not want.which or not (name in named if named else want.which.is_by_version):
             continue
         source, entry = manifest.source(want.registry), lock.entries.get(name)
         try:
@@ -33,7 +33,7 @@ def to_latest(manifest: Manifest, lock: Lock, supply: Fetcher, named: Collection
         if not (
             within or (entry and ahead and not which.is_undone(registry, last, entry.pin.tree))
         ):
-            skills[name] = want._replace(which=caret)
+            skills[name] = want._replace(which=constraint.parse(caret))
             events.note(f"{name}: {want.which} becomes {caret or '*'}")
     return replace(manifest, skills=skills)
 

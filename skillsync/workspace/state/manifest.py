@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from skillsync.git import source as sources
 from skillsync.git.source import Source
-from skillsync.skill import names
+from skillsync.skill import constraint, names
+from skillsync.skill.constraint import Constraint
 from skillsync.skill.reference import Reference
 from skillsync.support import formats
 from skillsync.support.errors import UsageError
@@ -29,7 +30,7 @@ _KEYS = (
 
 class ManifestEntry(NamedTuple):
     registry: str
-    which: str | None = None
+    which: Constraint | None = None
     folder: str | None = None
 
     def request(self, name: str) -> str:
@@ -146,10 +147,7 @@ def _skills(table: Table, registries: dict[str, str]) -> dict[str, ManifestEntry
         else:
             which, folder = table.need(written, str), None
             registry = _registry(table, None, written, registries)
-        which = (which or "").strip()
-        skills[name] = ManifestEntry(
-            registry, None if which in ("", "*", "latest") else which, folder
-        )
+        skills[name] = ManifestEntry(registry, constraint.parse(which), folder)
     return skills
 
 

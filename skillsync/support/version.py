@@ -1,0 +1,3 @@
+"""The version of skillsync itself."""
+
+__version__ = "0.1.0"
