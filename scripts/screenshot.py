@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.harness import ROOT, Machine
+from tests.server.web.chromium import DESKTOP, PHONE, chromium
 from tests.serving import Server
-from tests.web.chromium import DESKTOP, PHONE, chromium
 
 FOLDERS = {
     "engineering": ["code-review", "commit-messages", "flaky-tests"],

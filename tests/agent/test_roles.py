@@ -10,8 +10,8 @@ import pytest
 
 from skillsync.hosting import tokens
 from skillsync.registry.admin import hook
-from tests.access.world import author, email, grant
 from tests.harness import Machine, Repo, finish, skill_md
+from tests.registry.roles.world import author, email, grant
 from tests.servers import GitServer
 from tests.serving import Server
 

@@ -13,10 +13,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness import eventually, read, skill_md, write
+from tests.server.web.chromium import DESKTOP, PHONE, chromium
+from tests.server.web.client import Visitor, links, words, zipped
+from tests.server.web.library import HOSTILE, PICTURE, SCRIPT, TOOL, Library
 from tests.serving import Server
-from tests.web.chromium import DESKTOP, PHONE, chromium
-from tests.web.client import Visitor, links, words, zipped
-from tests.web.library import HOSTILE, PICTURE, SCRIPT, TOOL, Library
 
 SKILLS = Path(__file__).with_name("node_modules") / ".bin/skills"
 # Even with its telemetry off, `skills` asks GitHub whether the source is a repository there.

@@ -5,8 +5,8 @@ from unittest import mock
 
 from skillsync.hosting import tokens
 from skillsync.registry.admin import hook
-from tests.access.world import email, grant, requiring, yank
 from tests.harness import Machine, Repo, skill_md
+from tests.registry.roles.world import email, grant, requiring, yank
 
 CANARY = "zebrafinch"
 VAULT = f"{CANARY}-vault"

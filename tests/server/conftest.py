@@ -7,7 +7,7 @@ import pytest
 from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.server_backend import ServerBackend
-from tests.access.world import author
+from tests.registry.roles.world import author
 from tests.server.company import Company
 from tests.servers import GitServer
 from tests.serving import Server

@@ -9,8 +9,8 @@ from skillsync.registry.publish.types import PublishOptions
 from skillsync.registry.roles.judge import Refused
 from skillsync.skill.package import File
 from skillsync.support.errors import NotFound
-from tests.access.world import requiring
 from tests.harness import skill_md
+from tests.registry.roles.world import requiring
 from tests.server.company import CANARY, VAULT, files
 
 SHOWN = ["freed", "needy", "plain", "stayed", "twin"]

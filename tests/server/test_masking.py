@@ -10,9 +10,9 @@ from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.search.query import Query
-from tests.access.world import SCRIPT, author, email, grant, requiring, yank
 from tests.harness import Machine, Repo
-from tests.search.shelves import skill
+from tests.registry.roles.world import SCRIPT, author, email, grant, requiring, yank
+from tests.registry.search.registries import skill
 
 SECRET = "zebrafinch"
 POLICY = grant(email("root"), "owner") + grant(email("reader"), "reader", "open")

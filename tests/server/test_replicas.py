@@ -9,8 +9,8 @@ from skillsync.registry.publish.types import PublishOptions
 from skillsync.registry.roles.judge import Refused
 from skillsync.skill.package import File
 from skillsync.support.errors import Error, NotFound
-from tests.access.world import author
 from tests.harness import eventually, skill_md
+from tests.registry.roles.world import author
 from tests.server.company import CANARY, VAULT, files
 
 
