@@ -1,1 +1,1 @@
-"""Benchmarks: `python -m benchmarks.NAME`, for `install`, `scale`, `daemon` and `soak`."""
+"""Each module here is a program: `python -m benchmarks.NAME`. The folders hold their helpers."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from random import Random
 from statistics import median, quantiles
 
-from benchmarks.report import machine, paragraph, progress, table, verdict
+from benchmarks.common.report import machine, paragraph, progress, table, verdict
 from skillsync.agent import definition, measure
 from skillsync.agent.branch import Heartbeat, Observation
 from skillsync.agent.context import Assembler

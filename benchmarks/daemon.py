@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import median
 
-from benchmarks import idle
-from benchmarks.colleague import Colleague
-from benchmarks.latency import SKILLS, Fleet, by_daemon, by_hand
-from benchmarks.options import basic_parser, positive
-from benchmarks.process import Daemon
-from benchmarks.report import machine, paragraph, progress, table, verdict
-from benchmarks.sandbox import RunError, leave_root, sandbox
-from benchmarks.server import serve
+from benchmarks.common.git_server import serve
+from benchmarks.common.options import basic_parser, positive
+from benchmarks.common.report import machine, paragraph, progress, table, verdict
+from benchmarks.common.sandbox import RunError, leave_root, sandbox
+from benchmarks.daemons import idle
+from benchmarks.daemons.latency import SKILLS, Fleet, by_daemon, by_hand
+from benchmarks.daemons.process import Daemon
+from benchmarks.daemons.publisher import Colleague
 
 HEADER = ("Registry", "Change", "Workspaces", "Daemon", "By hand", "Ratio", "Target", "Result")
 PUBLISH_TARGET = 1.0

@@ -12,11 +12,11 @@ from contextlib import asynccontextmanager, contextmanager
 from statistics import median, quantiles
 from typing import NamedTuple
 
-from benchmarks import gateway_upstream
-from benchmarks.gateway_upstream import CHUNKS, GAP_SECONDS
-from benchmarks.options import basic_parser, positive
-from benchmarks.report import machine, paragraph, progress, table, verdict
-from benchmarks.sandbox import Sandbox, sandbox
+from benchmarks.common import model_server
+from benchmarks.common.model_server import CHUNKS, GAP_SECONDS
+from benchmarks.common.options import basic_parser, positive
+from benchmarks.common.report import machine, paragraph, progress, table, verdict
+from benchmarks.common.sandbox import Sandbox, sandbox
 
 TARGET_MILLISECONDS = 5
 ROUTES = ("/v1/chat/completions", "/v1/responses", "/v1/messages")
@@ -194,7 +194,7 @@ async def _connected(target: Target) -> AsyncIterator[Connection]:
 
 @contextmanager
 def _upstream() -> Iterator[Target]:
-    command = [sys.executable, "-I", gateway_upstream.__file__]
+    command = [sys.executable, "-I", model_server.__file__]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
         try:
             yield Target(int(child.stdout.readline().rpartition(":")[2]))

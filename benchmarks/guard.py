@@ -10,11 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from benchmarks.history import SAMPLE, History, invent
-from benchmarks.options import registry_store
-from benchmarks.report import machine, paragraph, progress, table, timing, verdict
-from benchmarks.repository import build, git
-from benchmarks.sandbox import RunError, Sandbox, sandbox
+from benchmarks.common.options import registry_store
+from benchmarks.common.report import machine, paragraph, progress, table, timing, verdict
+from benchmarks.common.sandbox import RunError, Sandbox, sandbox
+from benchmarks.registries.history import SAMPLE, History, invent
+from benchmarks.registries.repository import build, git
 from benchmarks.scale import LAYOUTS, SMALL, parse_options
 
 TARGET_SECONDS = 0.5

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from benchmarks import contenders, peers
-from benchmarks.contenders import AGAIN, FIRST, REPEAT, Transport
-from benchmarks.history import Shape, invent
-from benchmarks.options import common_parser, registry_store
-from benchmarks.race import Result, race
-from benchmarks.report import machine, paragraph, progress, table, timing, verdict
-from benchmarks.repository import build
-from benchmarks.server import serve
+from benchmarks.common.git_server import serve
+from benchmarks.common.options import common_parser, registry_store
+from benchmarks.common.report import machine, paragraph, progress, table, timing, verdict
+from benchmarks.installers import peers, tools
+from benchmarks.installers.rounds import Result, race
+from benchmarks.installers.tools import AGAIN, FIRST, REPEAT, Transport
+from benchmarks.registries.history import Shape, invent
+from benchmarks.registries.repository import build
 
 SIZES = {
     "small": Shape(skills=20, commits=100, files_each=20, bytes_each=500_000),
@@ -66,9 +66,9 @@ def _measure(
         with serve(repository) as server:
             urls: dict[Transport, str] = {"http": server.url, "file": repository.as_uri()}
             field = [
-                *(contenders.skillsync(options.skillsync, *source) for source in urls.items()),
-                *(contenders.peer(name, path, urls) for name, path in executables.items()),
-                contenders.floor(server.url),
+                *(tools.skillsync(options.skillsync, *source) for source in urls.items()),
+                *(tools.peer(name, path, urls) for name, path in executables.items()),
+                tools.floor(server.url),
             ]
             return race(field, history.skills, options.rounds, options.timeout)
 

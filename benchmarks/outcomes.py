@@ -14,14 +14,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from benchmarks.checks import require_installed
-from benchmarks.history import History, invent
-from benchmarks.options import common_parser, registry_store
-from benchmarks.report import machine, paragraph, progress, table, timing, verdict
-from benchmarks.repository import build, git
-from benchmarks.sandbox import RunError, sandbox
+from benchmarks.common.checks import require_installed
+from benchmarks.common.git_server import serve
+from benchmarks.common.options import common_parser, registry_store
+from benchmarks.common.report import machine, paragraph, progress, table, timing, verdict
+from benchmarks.common.sandbox import RunError, sandbox
+from benchmarks.registries.history import History, invent
+from benchmarks.registries.repository import build, git
 from benchmarks.scale import SMALL
-from benchmarks.server import serve
 
 NONE, FEW, MANY = WRITERS = (0, 100, 1000)
 NOISE = 1.1

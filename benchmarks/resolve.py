@@ -9,12 +9,12 @@ from collections import defaultdict
 from random import Random
 from statistics import median
 
-from benchmarks.content import File
-from benchmarks.history import Commit, History
-from benchmarks.options import common_parser, registry_store
-from benchmarks.report import machine, paragraph, progress, table, timing, verdict
-from benchmarks.repository import build
-from benchmarks.sandbox import RunError, sandbox
+from benchmarks.common.options import common_parser, registry_store
+from benchmarks.common.report import machine, paragraph, progress, table, timing, verdict
+from benchmarks.common.sandbox import RunError, sandbox
+from benchmarks.registries.content import File
+from benchmarks.registries.history import Commit, History
+from benchmarks.registries.repository import build
 
 SKILLS, VERSIONS, NEEDS_EACH, TARGET = 200, 20, 4, 1.0
 NAMES = [f"skill-{n:03}" for n in range(SKILLS)]

@@ -8,14 +8,14 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.frozen import compare_downloads
-from benchmarks.history import SAMPLE_REVISIONS, Shape, invent
-from benchmarks.options import common_parser, registry_store
-from benchmarks.reading import compare_warm, first_use
-from benchmarks.report import machine, megabytes, paragraph, progress, table, verdict
-from benchmarks.repository import build
-from benchmarks.sandbox import Run, RunError, sandbox
-from benchmarks.server import serve
+from benchmarks.common.git_server import serve
+from benchmarks.common.options import common_parser, registry_store
+from benchmarks.common.report import machine, megabytes, paragraph, progress, table, verdict
+from benchmarks.common.sandbox import Run, RunError, sandbox
+from benchmarks.large_registry.frozen_install import compare_downloads
+from benchmarks.large_registry.log_and_show import compare_warm, first_use
+from benchmarks.registries.history import SAMPLE_REVISIONS, Shape, invent
+from benchmarks.registries.repository import build
 
 SMALL = Shape(skills=20, commits=40, files_each=2, bytes_each=4000)
 LAYOUTS = {"folders": 100, "flat": 0}

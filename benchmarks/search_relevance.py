@@ -4,10 +4,10 @@ import sys
 from contextlib import closing
 from statistics import mean
 
-from benchmarks import search_data
-from benchmarks.report import table, verdict
-from benchmarks.search_baseline import Baseline
-from benchmarks.search_data import Labelled
+from benchmarks.common.report import table, verdict
+from benchmarks.search import datasets
+from benchmarks.search.baseline import Baseline
+from benchmarks.search.datasets import Labelled
 from skillsync.registry.outcomes import scores
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.searcher import Searcher
@@ -15,14 +15,14 @@ from skillsync.skill import names
 
 
 def main() -> int:
-    data = search_data.parser(__doc__).parse_args().data
+    data = datasets.parser(__doc__).parse_args().data
     rows, sound = [], True
-    for name in search_data.SETS:
-        skills = search_data.labelled_skills(data, name)
-        queries = search_data.labelled_queries(data, name)
+    for name in datasets.SETS:
+        skills = datasets.labelled_skills(data, name)
+        queries = datasets.labelled_queries(data, name)
         baseline = Baseline(skills)
         theirs = _measures(queries, [baseline.search(one.query) for one in queries])
-        with search_data.registry_of(skills) as registry, closing(Searcher(registry)) as searcher:
+        with datasets.registry_of(skills) as registry, closing(Searcher(registry)) as searcher:
             unused = scores.of(registry, ask=False)
             found = [searcher.search(Query(one.query), unused) for one in queries]
         ours = _measures(queries, [[hit.revision.name for hit in hits] for hits in found])

@@ -11,11 +11,11 @@ from pathlib import Path
 from statistics import mean, median, quantiles
 from unittest import mock
 
-from benchmarks import search_data
-from benchmarks.options import positive
-from benchmarks.report import megabytes, paragraph, progress, table, verdict
-from benchmarks.search_baseline import Baseline
-from benchmarks.search_data import Labelled, Skill
+from benchmarks.common.options import positive
+from benchmarks.common.report import megabytes, paragraph, progress, table, verdict
+from benchmarks.search import datasets
+from benchmarks.search.baseline import Baseline
+from benchmarks.search.datasets import Labelled, Skill
 from skillsync.registry.outcomes import scores
 from skillsync.registry.search import relevance
 from skillsync.registry.search.query import Query
@@ -26,26 +26,26 @@ TARGETS = {"A rare keyword": 1, "Five words": 10, "A pasted task": 100}
 
 
 def main() -> int:
-    parser = search_data.parser(__doc__)
+    parser = datasets.parser(__doc__)
     parser.add_argument("--skills", type=positive, default=10_000, help="(default: %(default)s)")
     options = parser.parse_args()
-    real = search_data.real_skills(options.data)
+    real = datasets.real_skills(options.data)
     if not real:
         parser.error(f"{options.data} has no skills in skill-repos/*.tar.gz")
     progress("Building the registry")
-    needles = search_data.labelled_skills(options.data, "skillsbench")
-    tasks = search_data.labelled_queries(options.data, "skillsbench")
-    skills = search_data.grown(real, options.skills) + needles
+    needles = datasets.labelled_skills(options.data, "skillsbench")
+    tasks = datasets.labelled_queries(options.data, "skillsbench")
+    skills = datasets.grown(real, options.skills) + needles
     paragraph(
         f"{options.skills:,} skills grown from {len(real)}, and {len(needles)} labelled ones: "
         f"{megabytes(sum(len(skill.body) for skill in skills))} MB of text; "
         f"SQLite {sqlite3.sqlite_version}. Each query is asked once. Times are milliseconds."
     )
-    with search_data.registry_of(skills) as registry, closing(Searcher(registry)) as searcher:
+    with datasets.registry_of(skills) as registry, closing(Searcher(registry)) as searcher:
         build = _milliseconds(searcher.update)
         size = megabytes(searcher.path.stat().st_size)
         _compare(searcher, Baseline(skills), _queries(real, options.skills), tasks)
-        search_data.commit(Path(registry.source.location), [skills[0]._replace(body="quokka")])
+        datasets.commit(Path(registry.source.location), [skills[0]._replace(body="quokka")])
         registry.refresh()
         update = _milliseconds(searcher.update)
         hits = searcher.search(Query("quokka"), scores.of(registry, ask=False))
@@ -67,7 +67,7 @@ def _queries(real: list[Skill], count: int) -> dict[str, list[str]]:
         (words, chance.randrange(len(words) - 4)) for words in chance.choices(descriptions, k=100)
     ]
     return {
-        "A rare keyword": [search_data.rare_word(chance.randrange(count)) for _ in range(100)],
+        "A rare keyword": [datasets.rare_word(chance.randrange(count)) for _ in range(100)],
         "Five words": [" ".join(words[start : start + 5]) for words, start in runs],
     }
 

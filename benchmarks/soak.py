@@ -7,14 +7,14 @@ daemon grows. The seed chooses the actions; how they interleave with the daemon 
 import argparse
 import sys
 
-from benchmarks import audit
-from benchmarks.churn import Churn
-from benchmarks.options import basic_parser, positive
-from benchmarks.process import Daemon, Usage
-from benchmarks.reader import Reader
-from benchmarks.report import machine, paragraph, progress, table, verdict
-from benchmarks.sandbox import RunError, leave_root
-from benchmarks.world import DROPPED, World, world
+from benchmarks.common.options import basic_parser, positive
+from benchmarks.common.report import machine, paragraph, progress, table, verdict
+from benchmarks.common.sandbox import RunError, leave_root
+from benchmarks.daemons import soak_checks
+from benchmarks.daemons.process import Daemon, Usage
+from benchmarks.daemons.reader import Reader
+from benchmarks.daemons.soak_actions import Churn
+from benchmarks.daemons.soak_machine import DROPPED, World, world
 
 # Shares of the time. Growth is judged from the end of the second, once the daemon is warm.
 STRETCHES = ((0.5, True), (0.1, False), (0.2, False), (0.2, False))
@@ -58,9 +58,9 @@ def _soak(made: World, options: argparse.Namespace) -> dict[str, list[str]]:
         for share, kills in STRETCHES:
             churn.run(share * options.minutes * 60, kills=kills)
             minute += share * options.minutes
-            unconverged += audit.unconverged(made)
+            unconverged += soak_checks.unconverged(made)
             if not kills:
-                usages[f"{minute:.1f}"] = audit.at_rest(daemon)
+                usages[f"{minute:.1f}"] = soak_checks.at_rest(daemon)
             progress(f"Minute {minute:.1f} of {options.minutes}")
 
     paragraph(
@@ -77,15 +77,15 @@ def _soak(made: World, options: argparse.Namespace) -> dict[str, list[str]]:
         ),
     )
     first, *_, last = usages.values()
-    growth = f"No more threads or descriptors, RSS within {audit.MEMORY_SLACK - 1:.0%}"
+    growth = f"No more threads or descriptors, RSS within {soak_checks.MEMORY_SLACK - 1:.0%}"
     return {
         "No missing, partial or mixed skill is read": reader.faults,
-        "Every edit is in a rescue or on disk": audit.lost_edits(made, churn.edits),
-        "Every saved file is still there": audit.lost_files(churn.saved),
+        "Every edit is in a rescue or on disk": soak_checks.lost_edits(made, churn.edits),
+        "Every saved file is still there": soak_checks.lost_files(churn.saved),
         "Every workspace converges after each stretch": unconverged,
-        "`git status` stays clean": audit.dirty(made),
-        "The daemon logs no traceback": audit.bugs(made),
-        growth: audit.growth(first, last),
+        "`git status` stays clean": soak_checks.dirty(made),
+        "The daemon logs no traceback": soak_checks.bugs(made),
+        growth: soak_checks.growth(first, last),
     }
 
 

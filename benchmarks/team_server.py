@@ -19,11 +19,11 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import NamedTuple
 
-from benchmarks import search_data
-from benchmarks.options import positive
-from benchmarks.report import paragraph, progress, table, verdict
-from benchmarks.repository import git
-from benchmarks.search_data import Skill
+from benchmarks.common.options import positive
+from benchmarks.common.report import paragraph, progress, table, verdict
+from benchmarks.registries.repository import git
+from benchmarks.search import datasets
+from benchmarks.search.datasets import Skill
 
 TARGET_MILLISECONDS = 100
 PAUSE_SECONDS = 0.25
@@ -83,19 +83,19 @@ class Load(NamedTuple):
 def main() -> int:
     if sys.argv[1:] == ["--baseline"]:
         return _serve_nothing()
-    parser = search_data.parser(__doc__)
+    parser = datasets.parser(__doc__)
     for flag, default in (("--skills", 10_000), ("--clients", 32), ("--seconds", 10)):
         parser.add_argument(flag, type=positive, default=default, help="(default: %(default)s)")
     options = parser.parse_args()
-    real = search_data.real_skills(options.data)
+    real = datasets.real_skills(options.data)
     if not real:
         parser.error(f"{options.data} has no skills in skill-repos/*.tar.gz")
     progress("Building the registry")
-    skills = search_data.grown(real, options.skills)
+    skills = datasets.grown(real, options.skills)
     with tempfile.TemporaryDirectory(prefix="skillsync-serve-") as scratch:
         home, registry = Path(scratch), Path(scratch, "skills.git")
         git(registry, "init", "--quiet", "--bare", "--initial-branch=main")
-        search_data.commit(registry, skills, first=True)
+        datasets.commit(registry, skills, first=True)
         env = {"PATH": os.environ["PATH"], "HOME": scratch, "GIT_CONFIG_NOSYSTEM": "1"}
         env["SKILLSYNC_CACHE_DIR"] = str(home / "cache")
         file = ["--tokens", str(home / "tokens.json")]

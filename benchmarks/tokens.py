@@ -15,7 +15,7 @@ from importlib import import_module
 from pathlib import Path
 from random import Random
 
-from benchmarks.report import paragraph, table
+from benchmarks.common.report import paragraph, table
 from skillsync.agent import measure
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -4,9 +4,9 @@ import os
 import time
 from pathlib import Path
 
-from benchmarks.latency import Fleet
-from benchmarks.process import Daemon
-from benchmarks.report import megabytes, verdict
+from benchmarks.common.report import megabytes, verdict
+from benchmarks.daemons.latency import Fleet
+from benchmarks.daemons.process import Daemon
 
 HEADER = ("Registry", "Idle", "Daemon", "`sync --all` each interval", "Ratio", "Target", "Result")
 CPU_TARGET = 0.005

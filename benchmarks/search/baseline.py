@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterable
 
-from benchmarks.search_data import Skill
+from benchmarks.search.datasets import Skill
 
 
 class Baseline:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
-from benchmarks.content import File, Skill, Writer
+from benchmarks.registries.content import File, Skill, Writer
 
 SEED = 1
 SAMPLE = "skill-00000"

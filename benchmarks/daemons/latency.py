@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from benchmarks.colleague import TARGET, Colleague, edit, holds
-from benchmarks.process import wait_for
-from benchmarks.sandbox import RunError, Sandbox
+from benchmarks.common.sandbox import RunError, Sandbox
+from benchmarks.daemons.process import wait_for
+from benchmarks.daemons.publisher import TARGET, Colleague, edit, holds
 
 SKILLS = [f"skill-{n:02}" for n in range(20)]
 

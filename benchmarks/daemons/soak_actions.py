@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from random import Random
 
-from benchmarks.colleague import TARGET, edit
-from benchmarks.process import Daemon
-from benchmarks.world import DROPPED, LOCAL, REMOTE, World
+from benchmarks.daemons.process import Daemon
+from benchmarks.daemons.publisher import TARGET, edit
+from benchmarks.daemons.soak_machine import DROPPED, LOCAL, REMOTE, World
 
 # The daemon stops undoing edits to a copy that keeps being rewritten, so stay well below that.
 EDITS_A_COPY = 4

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from benchmarks.content import Skill
-from benchmarks.sandbox import RunError
+from benchmarks.common.sandbox import RunError
+from benchmarks.registries.content import Skill
 
 Snapshot = dict[Path, tuple[int, ...]]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.sandbox import RunError, Sandbox
+from benchmarks.common.sandbox import RunError, Sandbox
 
 PATIENCE_SECONDS = 90
 

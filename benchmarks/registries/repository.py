@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.history import History
+from benchmarks.registries.history import History
 
 GIT_ENV = {
     "PATH": os.environ.get("PATH", os.defpath),

@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
-from benchmarks.checks import require_installed
-from benchmarks.content import Skill
-from benchmarks.report import megabytes, table, verdict
-from benchmarks.repository import allow_filter, commits_under
-from benchmarks.sandbox import Run, Sandbox, sandbox
-from benchmarks.server import Server
+from benchmarks.common.checks import require_installed
+from benchmarks.common.git_server import Server
+from benchmarks.common.report import megabytes, table, verdict
+from benchmarks.common.sandbox import Run, Sandbox, sandbox
+from benchmarks.registries.content import Skill
+from benchmarks.registries.repository import allow_filter, commits_under
 
 LOCKED_SKILLS = 5
 # One commit for each locked skill, and the tip of the branch.

@@ -5,7 +5,7 @@ import threading
 from functools import partial
 from pathlib import Path
 
-from benchmarks.colleague import STAMP, paths_of
+from benchmarks.daemons.publisher import STAMP, paths_of
 
 
 class Reader:

@@ -5,11 +5,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.colleague import holds
-from benchmarks.process import Daemon, Usage, wait_for
-from benchmarks.report import megabytes
-from benchmarks.sandbox import RunError
-from benchmarks.world import World
+from benchmarks.common.report import megabytes
+from benchmarks.common.sandbox import RunError
+from benchmarks.daemons.process import Daemon, Usage, wait_for
+from benchmarks.daemons.publisher import holds
+from benchmarks.daemons.soak_machine import World
 
 # Allocators keep some of what is freed.
 MEMORY_SLACK = 1.05

@@ -5,9 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from benchmarks.history import SAMPLE, SAMPLE_REVISIONS
-from benchmarks.report import table, timing, verdict
-from benchmarks.sandbox import Run, RunError, Sandbox
+from benchmarks.common.report import table, timing, verdict
+from benchmarks.common.sandbox import Run, RunError, Sandbox
+from benchmarks.registries.history import SAMPLE, SAMPLE_REVISIONS
 
 RATIO_TARGET = 1.5
 EXPECTED_WORD = {"log": f"r{SAMPLE_REVISIONS}", "show": SAMPLE}

@@ -11,7 +11,7 @@ from io import BufferedReader
 from pathlib import Path
 from typing import cast
 
-from benchmarks.repository import GIT_ENV
+from benchmarks.registries.repository import GIT_ENV
 
 
 class Server(ThreadingHTTPServer):

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from benchmarks.checks import changes, require_installed, snapshot
-from benchmarks.contenders import Contender
-from benchmarks.content import Skill
-from benchmarks.report import progress
-from benchmarks.sandbox import RunError, sandbox
+from benchmarks.common.checks import changes, require_installed, snapshot
+from benchmarks.common.report import progress
+from benchmarks.common.sandbox import RunError, sandbox
+from benchmarks.installers.tools import Contender
+from benchmarks.registries.content import Skill
 
 
 @dataclass

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.repository import git
+from benchmarks.registries.repository import git
 
 STOPWATCH = (sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py")))
 GIT_CONFIG = "[user]\nname = Benchmark\nemail = benchmark@example.com\n"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from benchmarks.peers import PEERS
+from benchmarks.installers.peers import PEERS
 
 FIRST = "First install"
 AGAIN = "Nothing to do"

@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 from random import Random
 
-from benchmarks.content import File, Skill, Writer
-from benchmarks.repository import git
-from benchmarks.sandbox import Sandbox
+from benchmarks.common.sandbox import Sandbox
+from benchmarks.registries.content import File, Skill, Writer
+from benchmarks.registries.repository import git
 
 TARGET = ".claude/skills"
 STAMP = b"Revision: "

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.repository import git
+from benchmarks.registries.repository import git
 from skillsync.git.source import Source
 from skillsync.registry.read.registry import Registry
 from skillsync.skill.metadata import front_matter, summary

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.colleague import TARGET, Colleague
-from benchmarks.sandbox import Sandbox, sandbox
-from benchmarks.server import Server, serve
+from benchmarks.common.git_server import Server, serve
+from benchmarks.common.sandbox import Sandbox, sandbox
+from benchmarks.daemons.publisher import TARGET, Colleague
 
 WORKSPACES = 8
 LOCAL = [f"local-{n}" for n in range(4)]

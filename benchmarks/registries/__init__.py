@@ -1,0 +1,1 @@
+"""Generate seeded registries of made-up skills."""

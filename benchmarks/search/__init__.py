@@ -1,0 +1,1 @@
+"""The data and the baseline for the benchmarks that search."""
