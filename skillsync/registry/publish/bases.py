@@ -7,12 +7,11 @@ and with an older one refused. With no known base, it may undo only its author's
 from functools import cache
 from pathlib import Path
 
-from skillsync.git import work_tree
 from skillsync.git.folder_history import FolderHistory
-from skillsync.git.work_tree import WorkTree
 from skillsync.registry.publish import labels
 from skillsync.registry.publish.drafts import Draft
 from skillsync.registry.publish.receipts import Receipt, Receipts
+from skillsync.registry.publish.selection import Selector
 from skillsync.registry.publish.types import Overtaken, PublishOptions
 from skillsync.registry.read import which
 from skillsync.registry.read.registry import Registry
@@ -34,19 +33,24 @@ _UNSHALLOW = (
 
 class Bases:
     def __init__(
-        self, registry: Registry, receipts: Receipts, options: PublishOptions, author: str
+        self,
+        registry: Registry,
+        receipts: Receipts,
+        selector: Selector,
+        options: PublishOptions,
+        author: str,
     ) -> None:
         self._registry = registry
         self._receipts = receipts
+        self._selector = selector
         self._options = options
         self._author = author
         # A publish that loses a race is decided again, and must not repeat a question.
         self._agrees = cache(events.agrees)
-        self._find_checkout = work_tree.finder()
 
     def receipt(self, draft: Draft, published: Revision) -> Receipt:
         """Return what to remember of a publish, as the base of the folder's next one."""
-        checkout = self._checkout(draft)
+        checkout = self._selector.checkout(draft.candidate.folder)
         head = checkout.head if checkout else None
         return Receipt(published.name, published.tree or "", draft.marker, head)
 
@@ -83,7 +87,7 @@ class Bases:
         merged = self._last_merged(draft, current)
         if merged and not self._since(merged, current):
             return merged
-        last, checkout = self._last_publish(draft), self._checkout(draft)
+        last, checkout = self._last_publish(draft), self._selector.checkout(draft.candidate.folder)
         if last and last.head and checkout and not checkout.continues(last.head):
             last = None  # another branch, or an older commit, has been checked out since
         # The later of the folder's last publish and its last install is what it started from.
@@ -96,7 +100,7 @@ class Bases:
 
     def _last_merged(self, draft: Draft, current: Revision) -> str | None:
         """The tree of the folder's latest proposal that has become a revision."""
-        for proposed, tip in self._receipts.proposed(draft.candidate.folder):
+        for proposed, tip in self._receipts.proposed(draft.receipt_folder):
             since = self._registry.index.position(tip) or 0
             if any(r.tree == proposed and r.position > since for r in self._published(current)):
                 return proposed
@@ -106,15 +110,14 @@ class Bases:
         return restoring.work_since(self._registry, current, base)
 
     def _last_publish(self, draft: Draft) -> Receipt | None:
-        return self._receipts.last(draft.candidate.folder, draft.name)
-
-    def _checkout(self, draft: Draft) -> WorkTree | None:
-        place = draft.candidate.folder.resolve()
-        return None if self._options.temporary else self._find_checkout(place)
+        return self._receipts.last(draft.receipt_folder, draft.name)
 
     def _committed_base(self, draft: Draft, current: Revision) -> str | None:
         """Return the latest of the registry's trees that occurs in the folder's own Git history."""
-        checkout, place = self._checkout(draft), draft.candidate.folder.resolve()
+        checkout, place = (
+            self._selector.checkout(draft.candidate.folder),
+            draft.candidate.folder.resolve(),
+        )
         if checkout is None or self._options.base:
             return None
         if (checkout.relative(place), current.tree) in checkout.recent_trees:  # one look serves all
@@ -175,7 +178,7 @@ class Bases:
             draft,
             current,
         )
-        if (checkout := self._checkout(draft)) and checkout.is_shallow:
+        if (checkout := self._selector.checkout(draft.candidate.folder)) and checkout.is_shallow:
             refusal.hint = f"{_UNSHALLOW} {refusal.hint}"
         refusal.hint += " With --propose, someone else reviews it first."
         if not self._agrees(f"{refusal.message[0].upper()}{refusal.message[1:]}. Replace it?"):

@@ -9,7 +9,7 @@ from skillsync.git.objects import Objects
 from skillsync.registry.publish import selection
 from skillsync.registry.publish.selection import Selector
 from skillsync.registry.revision import Revision
-from skillsync.skill import folder, lfs_pointers, marker, package, paths, stamp, tree
+from skillsync.skill import folder, lfs_pointers, marker, package, paths, tree
 from skillsync.skill.checks import validation
 from skillsync.skill.metadata import declared, summary
 from skillsync.skill.metadata.traits import Traits
@@ -26,6 +26,8 @@ class LocalFolder(NamedTuple):
     folder: Path
     named: bool
     """Named by the user, not found in a folder of many. Its refusal stops the whole publish."""
+    on_disk: bool = True
+    """False for an upload, whose `folder` is only its name, and which leaves no receipt."""
 
 
 class Draft(NamedTuple):
@@ -43,6 +45,10 @@ class Draft(NamedTuple):
     left_out: list[str]
     mended: list[str]
     traits: Traits
+
+    @property
+    def receipt_folder(self) -> Path | None:
+        return self.candidate.folder if self.candidate.on_disk else None
 
     def as_revision(self, place: str, number: int, author: str) -> Revision:
         facts = (self.name, place, self.tree, self.description, self.version)
@@ -88,17 +94,13 @@ def candidates(starts: Iterable[Path]) -> list[LocalFolder]:
 
 
 def read(
-    found: list[LocalFolder],
-    objects: Objects,
-    selector: Selector,
-    skipped: list[Error],
-    keep: Collection[str] = (),
+    found: list[LocalFolder], objects: Objects, selector: Selector, skipped: list[Error]
 ) -> list[Draft]:
-    """One draft a name, with its content written to `objects`."""
+    """Return one draft for each name, with its content written to `objects`."""
     by_name: dict[str, list[Draft]] = {}
     for candidate in events.track("Reading skills", found):
         try:
-            draft = _draft(candidate, objects, selector, keep)
+            draft = _draft(candidate, objects, selector)
             by_name.setdefault(draft.name, []).append(draft)
         except BadSkill as error:
             refuse(candidate, error, skipped)
@@ -115,7 +117,7 @@ def settle(
     """
     has_choice = last and (draft.left_out or draft.tree != last.tree)
     published = _leaves(objects, last.tree if last and has_choice else None)
-    _check_environment_files(draft, objects, published)
+    _check_environment_files(draft, objects, selector, published)
     left_out = {path.rstrip("/") for path in draft.left_out}
     let_in = [path for path in published if left_out.intersection([path, *paths.parents(path)])]
     if let_in:
@@ -153,12 +155,14 @@ def _leaves(objects: Objects, handle: str | None) -> dict[str, Node]:
     return {}
 
 
-def _check_environment_files(draft: Draft, objects: Objects, published: dict[str, Node]) -> None:
+def _check_environment_files(
+    draft: Draft, objects: Objects, selector: Selector, published: dict[str, Node]
+) -> None:
     """Refuse a `.env` that came with the skill and has been filled in since."""
     for path, node in published.items():
-        local = draft.candidate.folder / path
-        is_private = paths.is_environment_file(local.name) and local.is_file()
-        if is_private and local.read_bytes() != objects.read(node.handle):
+        if not paths.is_environment_file(paths.base(path)):
+            continue
+        if selector.file(draft.candidate.folder, path) not in (None, objects.read(node.handle)):
             raise BadSkill(
                 f"{path} of {draft.name} differs from the published one, and may hold secrets",
                 f"Put back what `skillsync show {draft.name} --file {path}` prints, or move the "
@@ -167,7 +171,7 @@ def _check_environment_files(draft: Draft, objects: Objects, published: dict[str
 
 
 def _draft(
-    candidate: LocalFolder, objects: Objects, selector: Selector, keep: Collection[str]
+    candidate: LocalFolder, objects: Objects, selector: Selector, keep: Collection[str] = ()
 ) -> Draft:
     report, skill = validation.check(candidate.folder, lambda place: selector.read(place, keep))
     if skill is None or report.errors:
@@ -179,11 +183,7 @@ def _draft(
             events.warn(str(finding))
     for mend in mended:
         events.note(f"{about.name}: {mend} in the published copy, or some agents would miss it")
-    installed = selection.read_marker(candidate.folder)
-    try:
-        downloaded = stamp.read_tree(candidate.folder, about.name)
-    except Error as error:
-        raise BadSkill(error.message, error.hint) from None
+    installed = selector.marker(candidate.folder)
     return Draft(
         candidate,
         about.name,
@@ -192,7 +192,7 @@ def _draft(
         about.description,
         about.version,
         installed.pin if installed and installed.pin.name == about.name else None,
-        downloaded,
+        selector.downloaded_tree(candidate.folder, about.name),
         selector.unconfirmed(skill),
         skill.left_out,
         mended,

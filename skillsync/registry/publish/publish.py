@@ -19,11 +19,12 @@ from skillsync.registry.publish import (
     replay,
 )
 from skillsync.registry.publish.bases import Bases
-from skillsync.registry.publish.drafts import Draft
+from skillsync.registry.publish.drafts import Draft, LocalFolder
 from skillsync.registry.publish.receipts import PublishRequest, Receipts
 from skillsync.registry.publish.selection import Selector
 from skillsync.registry.publish.types import (
     Action,
+    NameTaken,
     Overtaken,
     PublishOptions,
     PublishOutcome,
@@ -46,27 +47,35 @@ def publish(
     candidates = drafts.candidates(folders)
     if options.base and len(candidates) > 1:
         raise UsageError("--base names a revision of one skill", "Publish that skill on its own.")
+    selector = Selector(options.include, options.exclude)
+    return publish_candidates(candidates, selector, options, pool)
+
+
+def publish_candidates(
+    candidates: list[LocalFolder], selector: Selector, options: PublishOptions, pool: Pool | None
+) -> PublishResult:
+    """Publish what `selector` reads of each candidate, whether on disk or in memory."""
     if options.request_id == "":
         raise UsageError("--request-id is empty", "Give an id, or leave the option out.")
     author = commits.identity()
-    registry = destination.choose(pool or Pool(), options.to, [c.folder for c in candidates])
+    origins = (selector.origin(candidate.folder) for candidate in candidates)
+    registry = destination.choose(pool or Pool(), options.to, origins)
     skipped: list[Error] = []
-    selector = Selector(options.include, options.exclude, temporary=options.temporary)
-    read = drafts.read(candidates, registry.objects, selector, skipped, options.keep)
+    read = drafts.read(candidates, registry.objects, selector, skipped)
     if read:
         destination.prepare(registry, dry_run=options.dry_run)
     ready, receipts = [], Receipts(registry)
     for draft in read:
         try:
             last = placement.holder(registry, draft.name, placement.chosen_folder(options.folder))
-            receipt = receipts.last(draft.candidate.folder, draft.name)
+            receipt = receipts.last(draft.receipt_folder, draft.name)
             sent = receipt.tree if receipt else None
             ready.append(drafts.settle(draft, registry.objects, selector, last, sent))
         except UsageError:
             raise
         except Error as error:
             drafts.refuse(draft.candidate, error, skipped)
-    publication = _Publication(registry, ready, options, author)
+    publication = _Publication(registry, ready, selector, options, author)
     outcomes = publication.run()
     return PublishResult(registry, outcomes, skipped + publication.refused, publication.review)
 
@@ -81,7 +90,12 @@ class _Decision(NamedTuple):
 
 class _Publication:
     def __init__(
-        self, registry: Registry, ready: list[Draft], options: PublishOptions, author: str
+        self,
+        registry: Registry,
+        ready: list[Draft],
+        selector: Selector,
+        options: PublishOptions,
+        author: str,
     ) -> None:
         self.refused: list[Error] = []
         self.review: Review | None = None
@@ -91,13 +105,13 @@ class _Publication:
         self._author = author
         self._folder = placement.chosen_folder(options.folder)
         self._receipts = Receipts(registry)
-        self._bases = Bases(registry, self._receipts, options, author)
+        self._bases = Bases(registry, self._receipts, selector, options, author)
         self._request = replay.request(registry, ready, options, author)
         self._answered: tuple[str, bool] | None = None
         self._decisions: list[_Decision] = []
         self._expected: dict[str, Revision] = {}
         self._mode = Mode(options.dry_run, options.propose)
-        self._remembers = not (options.temporary or options.dry_run)
+        self._remembers = not options.dry_run and all(draft.candidate.on_disk for draft in ready)
         self._agrees = remembered(events.agrees)
 
     def run(self) -> list[PublishOutcome]:
@@ -198,7 +212,7 @@ class _Publication:
         if current is None:
             return self._decide_new(draft)
         if self._options.new:
-            raise Error(
+            raise NameTaken(
                 f"the name {draft.name} is taken, by {current.label} of {current.author}",
                 "Choose another name, or pass --replace to publish over it.",
             )
@@ -235,7 +249,7 @@ class _Publication:
     def _check_meant_to_share(self, draft: Draft) -> None:
         """Refuse to send one of the user's personal skills to others without their word."""
         name, place = self._registry.name, draft.candidate.folder
-        if self._options.to or self._options.temporary or name == destination.PERSONAL:
+        if self._options.to or not draft.candidate.on_disk or name == destination.PERSONAL:
             return
         if destination.is_in_agents_folder(place) and not self._agrees(
             f"{draft.name} is one of your personal skills. Share it with everyone in {name}?"
@@ -274,7 +288,7 @@ class _Publication:
             outcomes.append(first)
             # The first attempt may have died after its push, or have run on another machine.
             is_current = any(skill.id == first.revision.id for skill in registry.skills(draft.name))
-            if is_current or not self._receipts.last(draft.candidate.folder, draft.name):
+            if is_current or not self._receipts.last(draft.receipt_folder, draft.name):
                 unrecorded.append((draft, first.revision))
         self._relabel(unrecorded)
         self._remember(unrecorded, None)

@@ -51,15 +51,17 @@ class Receipts:
         self._path = _path(registry.source.repository)
         self._read()
 
-    def last(self, folder: Path, name: str) -> Receipt | None:
+    def last(self, folder: Path | None, name: str) -> Receipt | None:
+        if folder is None:
+            return None
         key = str(folder.resolve())
         tree = self._table.table("folders").table(key).get(name, str)
         marker, head = (self._table.table(part).get(key, str) for part in ("markers", "heads"))
         return Receipt(name, tree, marker, head) if tree else None
 
-    def proposed(self, folder: Path) -> list[tuple[str, str]]:
-        """Each tree that it has proposed, newest first, with the registry's tip at the time."""
-        entries = self._table.table("proposed").tables(str(folder.resolve()))
+    def proposed(self, folder: Path | None) -> list[tuple[str, str]]:
+        """Return each tree that a folder proposed, newest first, with the registry's tip then."""
+        entries = self._table.table("proposed").tables(str(folder.resolve())) if folder else []
         return [(entry.need("tree", str), entry.need("tip", str)) for entry in entries]
 
     def save_proposed(self, trees: Mapping[Path, str]) -> None:

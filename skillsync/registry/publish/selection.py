@@ -9,10 +9,12 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from skillsync.git import work_tree
-from skillsync.skill import folder, marker, paths
+from skillsync.git.work_tree import WorkTree
+from skillsync.skill import folder, marker, paths, stamp
 from skillsync.skill.folder import LocalSkill, Selection
 from skillsync.skill.marker import Marker
 from skillsync.skill.package import Package
+from skillsync.skill.pin import Pin
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, Error, NotFound
 
@@ -33,25 +35,17 @@ class Selector:
     """Reads folders as they would be published.
 
     `include` and `exclude` are paths as the author typed them: from the skill's folder, or from
-    the current one. `temporary` says that the folders only hold files that arrived in memory, so
-    that whatever checkout they happen to lie in has no say.
+    the current one.
     """
 
-    def __init__(
-        self,
-        include: Collection[str] = (),
-        exclude: Collection[str] = (),
-        *,
-        temporary: bool = False,
-    ) -> None:
+    def __init__(self, include: Collection[str] = (), exclude: Collection[str] = ()) -> None:
         self._include = include
         self._exclude = exclude
-        self._temporary = temporary
         self._find_checkout = work_tree.finder()
 
     def read(self, place: Path, published: Collection[str] = ()) -> LocalSkill:
         """Read the skill in `place`. No ignore rule drops the files in `published`."""
-        skill = folder.read(place, self._selection(place, published))
+        skill = self._read(place, self._selection(place, published))
         for path in self._inside(place, self._include):
             if any(map(paths.is_junk, path.split("/"))) and path not in skill.files:
                 raise BadSkill(f"{path} is never published", "Rename it if it is meant for others.")
@@ -69,7 +63,7 @@ class Selector:
 
     def unconfirmed(self, skill: LocalSkill) -> list[str]:
         """List the files that are new in an installed copy, and that the author did not include."""
-        installed = read_marker(skill.folder)
+        installed = self.marker(skill.folder)
         if installed is None:
             return []
         included = self._inside(skill.folder, self._include)
@@ -87,36 +81,61 @@ class Selector:
                 "Give its path from the skill's folder.",
             )
 
+    def marker(self, place: Path) -> Marker | None:
+        """Return the marker of an installed copy, also after the copy was renamed or copied."""
+        try:
+            return marker.read(place, None)
+        except Error as error:
+            raise BadSkill(error.message, f"Remove {paths.MARKER} to publish anyway.") from None
+
+    def origin(self, place: Path) -> Pin | None:
+        """Return the revision that a folder was installed at, unless it has been renamed."""
+        try:
+            found = marker.read(place, place.resolve().name)
+        except Error:  # reading it as a draft names the damage
+            return None
+        return found.pin if found else None
+
+    def downloaded_tree(self, place: Path, name: str) -> str | None:
+        try:
+            return stamp.read_tree(place, name)
+        except Error as error:
+            raise BadSkill(error.message, error.hint) from None
+
+    def file(self, place: Path, path: str) -> bytes | None:
+        """Return one file of the folder, whether or not it is selected."""
+        return (place / path).read_bytes() if (place / path).is_file() else None
+
+    def checkout(self, place: Path) -> WorkTree | None:
+        """Return the Git checkout that the folder lies in."""
+        return self._find_checkout(place.resolve())
+
+    def _read(self, place: Path, selection: Selection) -> LocalSkill:
+        return folder.read(place, selection)
+
     def _selection(self, place: Path, published: Collection[str]) -> Selection:
-        installed, real = read_marker(place), place.resolve()
-        checkout = None if self._temporary else self._find_checkout(real)
+        installed, checkout = self.marker(place), self.checkout(place)
         saved_before_edit = (installed.editing or ()) if installed else ()
         return Selection(
             keep={*published, *(installed.shipped if installed else ())},
             include=self._inside(place, self._include),
             exclude={*saved_before_edit, *self._inside(place, self._exclude)},
-            ignored_outside=work_tree.IgnoredAround(checkout, real) if checkout else None,
+            ignored_outside=work_tree.IgnoredAround(checkout, place.resolve())
+            if checkout
+            else None,
         )
 
     def _inside(self, place: Path, typed: Collection[str]) -> set[str]:
         """Return those of the typed paths that are in `place`, as paths from there."""
         root, found = place.resolve(), set()
         for text in typed:
-            for written in (root / text, *([] if self._temporary else [Path(text)])):
+            for written in (root / text, Path(text)):
                 written = Path(os.path.abspath(written))
                 path = written.parent.resolve() / written.name
                 if root in path.parents and os.path.lexists(path):
                     found.add(path.relative_to(root).as_posix())
                     break
         return found
-
-
-def read_marker(place: Path) -> Marker | None:
-    """Return the marker of an installed copy, also after the copy was renamed or copied."""
-    try:
-        return marker.read(place, None)
-    except Error as error:
-        raise BadSkill(error.message, f"Remove {paths.MARKER} to publish anyway.") from None
 
 
 def confirm_new_files(place: Path, files: list[str]) -> None:

@@ -26,10 +26,6 @@ class PublishOptions:
     include: Collection[str] = ()
     """Paths to publish although they are ignored, or new in an installed copy."""
     exclude: Collection[str] = ()
-    keep: Collection[str] = ()
-    """Files that have been chosen already, so that nothing leaves them out."""
-    temporary: bool = False
-    """Whether the folder only holds files that arrived in memory, and so has no past or future."""
     is_partial: Callable[[Registry, Revision], bool] | None = None
     """Tells whether the files of a revision that are not given stay, apart from `remove`."""
     remove: Collection[str] = ()
@@ -42,6 +38,10 @@ class PublishOptions:
 
 class Overtaken(Error):
     """The publish would undo a change that its author may not have seen."""
+
+
+class NameTaken(Error):
+    """A skill that is meant to be new has the name of a published one."""
 
 
 class PublishOutcome(NamedTuple):

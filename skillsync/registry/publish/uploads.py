@@ -1,50 +1,54 @@
 """Publishing files that arrive in memory, exactly as if they had been a folder."""
 
-import os
-import tempfile
-from collections.abc import Callable
-from dataclasses import replace
+import posixpath
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
-from skillsync.registry.publish import publish
+from skillsync.registry import cache
+from skillsync.registry.publish import in_memory, publish
+from skillsync.registry.publish.drafts import LocalFolder
+from skillsync.registry.publish.selection import Selector
 from skillsync.registry.publish.types import PublishOptions, PublishResult
 from skillsync.registry.read.pool import Pool
-from skillsync.skill import folder, limits, marker, package, paths, stamp
+from skillsync.skill import limits, package, paths
+from skillsync.skill.folder import LocalSkill, Selection
+from skillsync.skill.marker import Marker
 from skillsync.skill.metadata import summary
 from skillsync.skill.package import Package
-from skillsync.support import events
+from skillsync.skill.pin import Pin
 from skillsync.support.errors import BadSkill, Error
-
-_ORIGINS = {paths.MARKER: marker.read, paths.STAMP: stamp.read_tree}
-"""The files that say which revision an upload started from, and how each is read."""
 
 
 def publish_files(
     content: Package, options: PublishOptions, pool: Pool | None = None
 ) -> PublishResult:
-    sent = content
-    content = {path: file for path, file in sent.items() if path not in _ORIGINS}
-    _check_paths(content)
-    name = name_of(content)
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch, name)
-        folder.write(root, content)
-        for path in sent.keys() & _ORIGINS.keys():
-            _keep_origin(root / path, sent[path].data)
+    """Publish files that come from outside, under the name in their SKILL.md."""
+    own = {path: file for path, file in content.items() if path not in (paths.MARKER, paths.STAMP)}
+    budget = limits.Budget()
+    for path, file in own.items():  # also those that an ignore file would leave out
+        budget.visit(path)
+        budget.add_file(len(file.data))
+    paths.check_all(own)
+    return publish_package(name_of(own), content, options, pool)
 
-        def plain(text: str) -> str:
-            return text.replace(scratch + os.sep, "")
 
-        try:
-            with events.listening(_Reworded(events.listener(), plain)):
-                return publish.publish([root], replace(options, temporary=True), pool)
-        except Error as error:
-            error.message, error.hint = plain(error.message), plain(error.hint)
-            raise
+@cache.self_mending
+def publish_package(
+    name: str,
+    content: Package,
+    options: PublishOptions,
+    pool: Pool | None,
+    keep: Collection[str] = (),
+) -> PublishResult:
+    """Publish `content` as a folder called `name`. No rule leaves out the files in `keep`."""
+    candidate = LocalFolder(Path(name), named=True, on_disk=False)
+    selector = _UploadSelector(name, content, options, keep)
+    return publish.publish_candidates([candidate], selector, options, pool)
 
 
 def name_of(content: Package) -> str:
-    """There is no folder whose name could stand in for a missing one."""
+    """Return the name in SKILL.md, which is required since there is no folder to give one."""
     main = package.skill_file(content)
     if main is None:
         raise BadSkill("there is no SKILL.md among the files", "Add one, at the top level.")
@@ -59,40 +63,45 @@ def name_of(content: Package) -> str:
     return about.name
 
 
-def _keep_origin(file: Path, data: bytes) -> None:
-    """Write a marker or a stamp for `publish` to read. A damaged one tells no base, so it goes."""
-    file.write_bytes(data)
-    try:
-        _ORIGINS[file.name](file.parent, file.parent.name)
-    except Error:
-        file.unlink()
+class _UploadSelector(Selector):
+    """Selects from files in memory. A damaged marker or stamp tells no base, so it is dropped."""
 
+    def __init__(
+        self, name: str, content: Package, options: PublishOptions, keep: Collection[str]
+    ) -> None:
+        super().__init__(options.include, options.exclude)
+        self._keep = keep
+        self._content = dict(content)
+        self._marker: Marker | None = None
+        self._downloaded: str | None = None
+        with suppress(Error):
+            if file := self._content.pop(paths.MARKER, None):
+                self._marker = in_memory.parse_marker(file.data)
+                self._content[paths.MARKER] = file
+        with suppress(Error):
+            if file := self._content.pop(paths.STAMP, None):
+                self._downloaded = in_memory.parse_stamp(file.data, name)
+                self._content[paths.STAMP] = file
 
-def _check_paths(content: Package) -> None:
-    """Before anything is written, since the paths come from outside."""
-    budget = limits.Budget()
-    for path, file in content.items():
-        budget.visit(path)
-        budget.add_file(len(file.data))
-    paths.check_all(content)
+    def marker(self, place: Path) -> Marker | None:
+        return self._marker
 
+    def origin(self, place: Path) -> Pin | None:
+        return self._marker.pin if self._marker and self._marker.pin.name == place.name else None
 
-class _Reworded(events.Listener):
-    """Stays as interactive as the caller, or Git could not ask for a password."""
+    def downloaded_tree(self, place: Path, name: str) -> str | None:
+        return self._downloaded
 
-    def __init__(self, inner: events.Listener, reword: Callable[[str], str]) -> None:
-        self._inner = inner
-        self._reword = reword
-        self.interactive = inner.interactive
+    def file(self, place: Path, path: str) -> bytes | None:
+        return self._content[path].data if path in self._content else None
 
-    def note(self, text: str) -> None:
-        self._inner.note(self._reword(text))
+    def checkout(self, place: Path) -> None:
+        return None
 
-    def warn(self, text: str) -> None:
-        self._inner.warn(self._reword(text))
+    def _read(self, place: Path, selection: Selection) -> LocalSkill:
+        selection = selection._replace(keep={*selection.keep, *self._keep})
+        return in_memory.read(place, self._content, selection)
 
-    def progress(self, label: str, done: int, total: int) -> None:
-        self._inner.progress(label, done, total)
-
-    def confirm(self, question: str) -> bool:
-        return self._inner.confirm(self._reword(question))
+    def _inside(self, place: Path, typed: Collection[str]) -> set[str]:
+        there = {one for path in self._content for one in (path, *paths.parents(path))}
+        return there.intersection(map(posixpath.normpath, typed))

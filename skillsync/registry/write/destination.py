@@ -1,16 +1,16 @@
 """Which registry a publish goes to."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from skillsync.git import local
 from skillsync.git import source as sources
 from skillsync.git.source import Source
 from skillsync.registry import config, contact, yanks
+from skillsync.registry.config import Config
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
-from skillsync.skill import marker
 from skillsync.skill.pin import Pin
 from skillsync.support import events, folders
 from skillsync.support.errors import Error
@@ -18,8 +18,8 @@ from skillsync.support.errors import Error
 PERSONAL = "personal"
 
 
-def choose(pool: Pool, to: str | None, skills: Sequence[Path]) -> Registry:
-    """`--to`, else the trusted registry that the folders were installed from, else the default.
+def choose(pool: Pool, to: str | None, origins: Iterable[Pin | None]) -> Registry:
+    """Return `to`, else the trusted registry that all `origins` name, else the default.
 
     A project's manifest never chooses: it arrives with a clone. The registry is not yet contacted.
     """
@@ -28,7 +28,7 @@ def choose(pool: Pool, to: str | None, skills: Sequence[Path]) -> Registry:
         if to == PERSONAL and to not in mine.registries:
             return Registry(_personal(), PERSONAL)
         source = mine.registries.get(to) or pool.source(to)
-    elif origin := _common_origin(pool, skills):
+    elif origin := _common_origin(mine, origins):
         source = origin
     elif mine.default:
         source = mine.registries[mine.default]
@@ -99,18 +99,15 @@ def _create_personal(source: Source) -> None:
             mine.set_trust(source, True)
 
 
-def _common_origin(pool: Pool, skills: Sequence[Path]) -> Source | None:
+def _common_origin(mine: Config, origins: Iterable[Pin | None]) -> Source | None:
     names = set()
-    for folder in skills:
+    for pin in origins:
+        if pin is None:
+            return None
         try:
-            found = marker.read(folder, folder.resolve().name)
-            source = (
-                pool.config.current(sources.parse(found.pin.registry, Path.cwd()))
-                if found
-                else None
-            )
+            source = mine.current(sources.parse(pin.registry, Path.cwd()))
         except Error:
             return None
-        names.add(pool.config.name_of(source) if source and pool.config.trusts(source) else None)
+        names.add(mine.name_of(source) if mine.trusts(source) else None)
     name = names.pop() if len(names) == 1 else None
-    return pool.config.registries[name] if name else None
+    return mine.registries[name] if name else None

@@ -1,13 +1,12 @@
 """Publishing an edited copy, merged with whatever was published meanwhile."""
 
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 from skillsync.git import merge
 from skillsync.git.source import Source
 from skillsync.registry import cache
-from skillsync.registry.publish import publish, selection
+from skillsync.registry.publish import selection, uploads
 from skillsync.registry.publish.selection import Selector
 from skillsync.registry.publish.types import Overtaken, PublishOptions, PublishResult
 from skillsync.registry.read.pool import Pool
@@ -128,19 +127,15 @@ class _Edit:
             events.warn(f"your edit starts from a withdrawn revision: {yank.explain(base.label)}")
         theirs = None if self._options.replace else self._theirs(pool, last)
         merged = self._merged(supply, theirs) if theirs else self._ours
-        with tempfile.TemporaryDirectory() as scratch:
-            folder.write(Path(scratch, base.name), merged)
-            options = replace(
-                self._options,
-                to=str(registry.source),
-                base=last.label if last.tree else None,
-                folder=last.location if len(registry.skills(base.name)) > 1 else None,
-                include=(),
-                exclude=(),
-                keep=merged,
-                temporary=True,
-            )
-            published = publish.publish([Path(scratch, base.name)], options, pool)
+        options = replace(
+            self._options,
+            to=str(registry.source),
+            base=last.label if last.tree else None,
+            folder=last.location if len(registry.skills(base.name)) > 1 else None,
+            include=(),
+            exclude=(),
+        )
+        published = uploads.publish_package(base.name, merged, options, pool, keep=merged)
         if not published.outcomes:
             raise published.skipped[0]
         return published
@@ -166,7 +161,7 @@ class _Edit:
         return result.files
 
     def _theirs(self, pool: Pool, last: Revision) -> Revision | None:
-        """What was published since the base. A yanked revision is not merged back in."""
+        """Return the newest revision since the base, if any. A yanked one is not merged back in."""
         registry, base = pool.open(self._source), self._marker.pin
         for revision in registry.history(last):
             if revision.tree == base.tree:
@@ -207,7 +202,7 @@ class _Edit:
         )
 
     def _leave_open(self) -> None:
-        """Until the proposal is merged, this copy is the only place where its author can use it."""
+        """Keep the copy open: until the proposal is merged, its author can use it nowhere else."""
         opened = self._marker._replace(editing=tuple(self._saved))
         open_copy.write_marker(self._stored.workspace, self._step, opened)
         events.note(f"{self._step.path} keeps your edit until the proposal is merged")
@@ -257,10 +252,11 @@ def _the_copy(stored: Session, name: str) -> Step:
 
 
 def _marked(data: bytes) -> str:
-    """The lines from each opening conflict marker to its closing one."""
+    """Return the lines from each opening conflict marker to its closing one."""
     kept, inside = [], False
     for line in data.decode(errors="replace").splitlines():
         inside = inside or line.startswith(f"<<<<<<< {merge.OURS}")
-        kept += [line] * inside
+        if inside:
+            kept.append(line)
         inside = inside and not line.startswith(">>>>>>> ")
     return "\n".join(kept)

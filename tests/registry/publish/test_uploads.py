@@ -10,7 +10,7 @@ from skillsync.registry.publish.types import PublishOptions
 from skillsync.skill.package import File
 from skillsync.support import events
 from skillsync.support.errors import BadSkill
-from tests.harness import skill_md
+from tests.harness import skill_md, write
 
 MAIN = {"SKILL.md": skill_md("unnamed")}
 
@@ -73,3 +73,15 @@ def test_bad_uploads_are_refused_before_anything_is_written(ann, team, upload):
         with pytest.raises(BadSkill, match=cause):
             upload(files)
     assert not (ann.home / "x").exists() and not ann.git("-C", team, "for-each-ref")
+
+
+def test_an_upload_obeys_its_own_ignore_files_and_not_the_folder_of_its_name(ann, team, upload):
+    write(ann.project / "unnamed", {".skillignore": "kept.txt\n"})
+    ignoring = {".gitignore": "*.log\nout/\n", "doc/.skillignore": "!b.log\n"}
+    files = dict.fromkeys(["a.log", "doc/b.log", "doc/c.log", "out/d", "kept.txt"], "text")
+    [outcome] = upload(MAIN | ignoring | files).outcomes
+
+    assert outcome.left_out == ["a.log", "doc/c.log", "out/"]
+    assert not list(ann.data.glob("published/*")), "an upload has no folder to remember"
+    with pytest.raises(BadSkill, match=r"^unnamed: \.gitignore is over the limit"):
+        upload(MAIN | {".gitignore": "#" * (257 << 10)})
