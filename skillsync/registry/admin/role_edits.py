@@ -11,11 +11,10 @@ from skillsync.git import commits
 from skillsync.git.forge import Review
 from skillsync.registry import cache, registry_toml
 from skillsync.registry.publish import placement
-from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.roles import EVERYONE, GROUP, Grant, Role, Roles
-from skillsync.registry.write import writer
+from skillsync.registry.write import destination, writer
 from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill import paths
 from skillsync.support import clock, events, formats, text, words
@@ -43,20 +42,9 @@ class EditResult(NamedTuple):
     review: Review | None
 
 
-def open_registry(name: str | None) -> Registry:
-    pool = Pool()
-    return pool.open(pool.source(name) if name else pool.default())
-
-
-def open_destination(name: str | None) -> Registry:
-    """Open a registry to write to, which must be named unless the user trusts it."""
-    pool = Pool()
-    return pool.open(pool.destination(name))
-
-
 @cache.self_mending
 def apply(registry_name: str | None, edit: Edit, mode: Mode) -> EditResult:
-    author, registry = commits.identity(), open_destination(registry_name)
+    author, registry = commits.identity(), destination.open_to_write(registry_name)
     summary, changed = "", False
 
     def prepare() -> Change | None:

@@ -4,7 +4,6 @@ import re
 from typing import NamedTuple
 
 from skillsync.registry import cache, registry_toml
-from skillsync.registry.admin import role_edits
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
@@ -12,6 +11,7 @@ from skillsync.registry.roles import agents, roles
 from skillsync.registry.roles.judge import Judge
 from skillsync.registry.roles.required_roles import Demands
 from skillsync.registry.roles.roles import EVERYONE, GROUP, Grant, Role, Roles
+from skillsync.registry.write import destination
 from skillsync.skill import paths
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import Error
@@ -36,7 +36,7 @@ class Explanation(NamedTuple):
 
 @cache.self_mending
 def roles_of(registry_name: str | None) -> Roles:
-    return roles.read(role_edits.open_registry(registry_name).policy().table)
+    return roles.read(destination.open_to_read(registry_name).policy().table)
 
 
 @cache.self_mending
@@ -75,7 +75,7 @@ def _needs_consent(registry: Registry, skill: Revision, who: str) -> list[str]:
 
 @cache.self_mending
 def codeowners(registry_name: str | None) -> str:
-    registry = role_edits.open_registry(registry_name)
+    registry = destination.open_to_read(registry_name)
     known, demands = roles.read(registry.policy().table), _demands(registry)
     if known.is_open:
         raise Error(f"{registry.name} has no grants", "Start with `skillsync access grant`.")

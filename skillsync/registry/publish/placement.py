@@ -11,7 +11,30 @@ from skillsync.support import words
 from skillsync.support.errors import BadSkill, Error, UsageError
 
 DEFAULT_FOLDER = "skills"
-_ELSEWHERE = "Choose another place with --folder, or another name."
+
+
+class BadFolder(UsageError):
+    """What was given as a folder cannot be one in a registry."""
+
+    def __init__(self, folder: str, cause: str) -> None:
+        super().__init__(f"--folder {folder!r} cannot be used: {cause}", "Try one like `platform`.")
+        self.folder = folder
+        self.cause = cause
+
+
+class PlaceTaken(Error):
+    """Something else is where a new skill would go."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "Choose another place with --folder, or another name.")
+
+
+class PublishedElsewhere(Error):
+    """The skill is already in another folder than the one that was given."""
+
+
+class FolderNeeded(Ambiguous):
+    """Several skills have the name, and only a folder can say which to replace."""
 
 
 def clean_folder(written: str) -> str:
@@ -23,9 +46,7 @@ def clean_folder(written: str) -> str:
         for part in parts:
             paths.check_folder("", [part])
     except BadSkill as error:
-        raise UsageError(
-            f"--folder {written!r} cannot be used: {error.message}", "Try one like `platform`."
-        ) from None
+        raise BadFolder(written, error.message) from None
     return "/".join(parts)
 
 
@@ -39,13 +60,13 @@ def holder(registry: Registry, name: str, folder: str | None) -> Revision | None
     held = registry.skills(name)
     fitting = in_folder(held, folder) if folder else held
     if held and not fitting:
-        raise Error(
+        raise PublishedElsewhere(
             f"a skill named {name} is already at {registry.name}:{held[0].location or '.'}",
             "Leave out --folder to publish a new revision of it, or give yours another name.",
         )
     if len(fitting) > 1:
         error = ambiguous(name, [(registry, skill) for skill in fitting])
-        raise Ambiguous(error.message, "Say which with --folder.")
+        raise FolderNeeded(error.message, "Say which with --folder.")
     return fitting[0] if fitting else None
 
 
@@ -79,16 +100,16 @@ def check_free(registry: Registry, path: str) -> None:
     """Refuse a place inside a skill, around one, or on top of anything else."""
     for above in ("", *paths.parents(path)):
         if outer := registry.index.at(above):
-            raise Error(f"{path} is inside the skill {registry.describe(outer)}", _ELSEWHERE)
+            raise PlaceTaken(f"{path} is inside the skill {registry.describe(outer)}")
     if other := registry.index.at(path):
-        raise Error(f"{path} holds a different skill, {other.name}", _ELSEWHERE)
+        raise PlaceTaken(f"{path} holds a different skill, {other.name}")
     if inner := registry.index.places_under(path):
-        raise Error(f"{path} is around other skills: {words.some(inner)}", _ELSEWHERE)
+        raise PlaceTaken(f"{path} is around other skills: {words.some(inner)}")
     if registry.tip is None:
         return
     tree = registry.objects.commit(registry.tip).tree
     if not path and registry.objects.children(tree):
-        raise Error(f"the root of {registry.name} holds files that are not a skill", _ELSEWHERE)
+        raise PlaceTaken(f"the root of {registry.name} holds files that are not a skill")
     for step in (*paths.parents(path), path):
         name = paths.base(step)
         spelled = registry.objects.folded_names(tree).get(paths.fold(name))
@@ -96,7 +117,7 @@ def check_free(registry: Registry, path: str) -> None:
             return
         node = registry.objects.node(tree, name)
         if node is None:
-            raise Error(f"{step} differs only by case or Unicode form from {spelled}", _ELSEWHERE)
+            raise PlaceTaken(f"{step} differs only by case or Unicode form from {spelled}")
         if step == path or node.kind != "folder":
-            raise Error(f"{step} already holds something that is not a skill", _ELSEWHERE)
+            raise PlaceTaken(f"{step} already holds something that is not a skill")
         tree = node.handle

@@ -20,6 +20,10 @@ class Refused(Error):
     """The registry's policy forbids a change."""
 
 
+class NeedsReview(Refused):
+    """The person may not make a change directly, but may propose it."""
+
+
 class Verdict(NamedTuple):
     roles: Roles
     """As they stood before."""
@@ -71,15 +75,16 @@ class Verdict(NamedTuple):
             )
 
     def enforce(self, person: str, *, at_most: Role = Role.OWNER) -> None:
-        if reasons := self.reasons([person], at_most=at_most):
-            may_propose = not self.reasons([person], at_most=Role.READER)
-            hint = (
-                "Pass --propose to send it for review." if may_propose else "Nothing was changed."
-            )
-            more = len(reasons) - _MOST_REASONS
-            raise Refused(
-                "; ".join(reasons[:_MOST_REASONS] + [f"and {more} more"] * (more > 0)), hint
-            )
+        """Raise Refused if there is any reason why `person` may not make the change."""
+        reasons = self.reasons([person], at_most=at_most)
+        if not reasons:
+            return
+        message = "; ".join(reasons[:_MOST_REASONS])
+        if len(reasons) > _MOST_REASONS:
+            message += f"; and {len(reasons) - _MOST_REASONS} more"
+        if self.reasons([person], at_most=Role.READER):
+            raise Refused(message, "Nothing was changed.")
+        raise NeedsReview(message, "Pass --propose to send it for review.")
 
 
 class Judge:

@@ -39,6 +39,18 @@ def choose(pool: Pool, to: str | None, origins: Iterable[Pin | None]) -> Registr
     return Registry(pool.reachable(source), name)
 
 
+def open_to_read(name: str | None, pool: Pool | None = None) -> Registry:
+    """Open the registry with this name or address, or else the default one."""
+    pool = pool or Pool()
+    return pool.open(pool.source(name) if name else pool.default())
+
+
+def open_to_write(name: str | None) -> Registry:
+    """Open a registry to write to, which must be named unless the user trusts it."""
+    pool = Pool()
+    return pool.open(pool.destination(name))
+
+
 def prepare(registry: Registry, *, dry_run: bool) -> None:
     """Contact the registry, first creating it if it is the personal one."""
     if registry.source == _personal():

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from skillsync.git import commits, forge, transport
 from skillsync.git.objects import Commit
 from skillsync.registry import cache, registry_toml
-from skillsync.registry.admin import role_edits
 from skillsync.registry.read import tree_skills
+from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import differences, roles
 from skillsync.registry.roles.judge import Judge, Refused, Verdict
 from skillsync.registry.roles.roles import Role
-from skillsync.registry.write import restoring, writer
+from skillsync.registry.write import destination, restoring, writer
 from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill import diff, paths
 from skillsync.skill.checks import risks
@@ -70,15 +70,15 @@ class Shown(NamedTuple):
 
 
 @cache.self_mending
-def pending(registry_name: str | None) -> list[Proposal]:
-    registry = role_edits.open_registry(registry_name)
+def pending(registry_name: str | None, pool: Pool | None = None) -> list[Proposal]:
+    registry = destination.open_to_read(registry_name, pool)
     found = (_read(registry, id, tip) for id, tip in _tips(registry).items())
     return sorted(filter(None, found), key=lambda proposal: proposal.commit.time)
 
 
 @cache.self_mending
 def show(registry_name: str | None, wanted: str) -> Shown:
-    shown = describe(_find(role_edits.open_registry(registry_name), wanted))
+    shown = describe(_find(destination.open_to_read(registry_name), wanted))
     files.replace(_seen(shown.proposal), shown.proposal.commit.id.encode())
     return shown
 
@@ -120,7 +120,7 @@ def _judged(proposal: Proposal) -> tuple[list[str], list[str]]:
 
 @cache.self_mending
 def accept(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> Proposal:
-    proposal = _find(role_edits.open_destination(registry_name), wanted)
+    proposal = _find(destination.open_to_write(registry_name), wanted)
     if _seen(proposal).exists() and _seen(proposal).read_text() != proposal.commit.id:
         raise Error(
             f"{proposal.id} has changed since you looked at it",
@@ -154,7 +154,7 @@ def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
 
 @cache.self_mending
 def reject(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> Proposal:
-    return withdraw(_find(role_edits.open_destination(registry_name), wanted), dry_run=dry_run)
+    return withdraw(_find(destination.open_to_write(registry_name), wanted), dry_run=dry_run)
 
 
 def withdraw(proposal: Proposal, *, dry_run: bool = False) -> Proposal:

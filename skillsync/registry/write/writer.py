@@ -27,6 +27,14 @@ _FUTILE_ATTEMPTS = 8
 _DATE = re.compile(rb'\bdate = "[^"\n]*"')
 
 
+class PushNeedsReview(RuleRefused):
+    """The host refused a direct push of a change that could be proposed instead."""
+
+    def __init__(self, refusal: RuleRefused) -> None:
+        hint = f"{refusal.hint} Or pass --propose to send it for review."
+        super().__init__(refusal.message, hint)
+
+
 class Change(NamedTuple):
     trees: Mapping[str, str | None]
     """Whole folders to replace, or with None to remove."""
@@ -138,8 +146,9 @@ def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
     except RuleRefused as error:
         if "fetch first" in error.message:  # the guard saw the race before Git did
             raise PushRaced(error.message, "Try again.") from None
-        hint = " Or pass --propose to send it for review." if parent and not change.merges else ""
-        raise RuleRefused(error.message, error.hint + hint) from None
+        if parent and not change.merges:
+            raise PushNeedsReview(error) from None
+        raise
     try:
         registry.advance(parent, made)
     except (Failure, OSError) as error:
