@@ -8,7 +8,7 @@ from skillsync.registry import yanks
 from skillsync.registry.yanks import KnownYanks, Yank
 from skillsync.support import formats, text
 from skillsync.support.errors import Error
-from skillsync.support.formats import Table
+from skillsync.support.formats import Table, TooNew
 
 if TYPE_CHECKING:
     from skillsync.git.objects import Objects
@@ -62,9 +62,8 @@ def learn(source: Source, objects: "Objects", commit: str, *, forget: bool) -> K
     except Error as error:
         # After a rewrite, the old commit stays, so that a mended file cannot drop a yank unseen.
         read_at = commit if forget or not old.yanks else old.commit
-        new = KnownYanks(
-            old.yanks, read_at, f"{error.message}. {error.hint}".removesuffix(f". {_HINT}")
-        )
+        damage = str(error) if isinstance(error, TooNew) else error.message
+        new = KnownYanks(old.yanks, read_at, damage)
     else:
         lingering = not forget and old.yanks.keys() - found.keys()
         new = KnownYanks(old.yanks | found, old.commit) if lingering else KnownYanks(found, commit)

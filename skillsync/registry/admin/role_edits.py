@@ -5,33 +5,32 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import tomlkit
-from tomlkit.items import Table
 
 from skillsync.git import commits
 from skillsync.git.forge import Review
-from skillsync.registry import cache, registry_toml
+from skillsync.registry import cache
 from skillsync.registry.publish import placement
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.roles import EVERYONE, GROUP, Grant, Role, Roles
 from skillsync.registry.write import destination, writer
+from skillsync.registry.write.toml_editor import TomlEditor
 from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill import paths
-from skillsync.support import clock, events, formats, text, words
+from skillsync.support import clock, events, words
 from skillsync.support.errors import Error, NotFound, UsageError
 
 _WORD = re.compile(r"\w[\w.-]*")
-_GONE = "skillsync: remove this header"
 
 
-class RegistryAccess(NamedTuple):
-    document: Any
+class EditContext(NamedTuple):
+    toml: TomlEditor
     known: Roles
     author: str
     registry: Registry
 
 
-Edit = Callable[[RegistryAccess], str]
+Edit = Callable[[EditContext], str]
 """Changes the document, and returns the commit's subject."""
 
 
@@ -50,20 +49,17 @@ def apply(registry_name: str | None, edit: Edit, mode: Mode) -> EditResult:
     def prepare() -> Change | None:
         nonlocal summary, changed
         current = registry.policy()
-        document = tomlkit.parse(text.unix_lines(current.content))
-        before = document.unwrap()
-        summary = edit(RegistryAccess(document, roles.read(current.table), author, registry))
-        changed = tomlkit.parse(_render(document)).unwrap() != before
-        document.setdefault("format", formats.FORMAT)
-        content = _render(document).encode(errors="replace")
-        return Change({}, f"{summary}\n", {registry_toml.FILE: content}) if changed else None
+        toml = TomlEditor(current)
+        summary = edit(EditContext(toml, roles.read(current.table), author, registry))
+        changed = toml.has_changed
+        return toml.as_change(f"{summary}\n") if changed else None
 
     written = writer.commit(registry, prepare, mode)
     return EditResult(registry, summary, changed, written.review)
 
 
 def grant(who: str, role: Role, folder: str, logins: Sequence[str] = ()) -> Edit:
-    def edit(context: RegistryAccess) -> str:
+    def edit(context: EditContext) -> str:
         new = Grant(subject(context.known, who), role, placement.clean_folder(folder))
         if not new.who.startswith(GROUP):
             _check_matchable([new.who])
@@ -86,7 +82,7 @@ def grant(who: str, role: Role, folder: str, logins: Sequence[str] = ()) -> Edit
 def revoke(who: str, folder: str | None) -> Edit:
     """With no folder, every grant to `who`."""
 
-    def edit(context: RegistryAccess) -> str:
+    def edit(context: EditContext) -> str:
         name = subject(context.known, who)
         place = None if folder is None else placement.clean_folder(folder)
         if not _drop_grants(context, name, place):
@@ -98,13 +94,13 @@ def revoke(who: str, folder: str | None) -> Edit:
 
 
 def login(email: str, logins: Sequence[str], *, remove: bool = False) -> Edit:
-    def edit(context: RegistryAccess) -> str:
+    def edit(context: EditContext) -> str:
         person, names = _email(email), [name.removeprefix("@").lower() for name in logins]
         if wrong := [name for name in names if not _WORD.fullmatch(name)]:
             raise UsageError(f"{wrong[0]!r} is not a login", "Give the name used on the forge.")
         if not remove:
             _check_matchable([person])
-        people = context.document.setdefault("people", tomlkit.table())
+        people = context.toml.document.setdefault("people", tomlkit.table())
         key = next((key for key in people if key.lower() == person), person)
         _update(people, key, names, remove, lambda name: name.removeprefix("@").lower())
         return f"{'Remove' if remove else 'Record'} the login {words.some(names)} of {person}"
@@ -115,7 +111,7 @@ def login(email: str, logins: Sequence[str], *, remove: bool = False) -> Edit:
 def group(
     name: str, emails: Sequence[str], team: str | None = None, *, remove: bool = False
 ) -> Edit:
-    def edit(context: RegistryAccess) -> str:
+    def edit(context: EditContext) -> str:
         key, members = name.removeprefix(GROUP), [_email(context.known.person(e)) for e in emails]
         if not _WORD.fullmatch(key) or (team and not re.fullmatch(r"@?[\w.-]+(/[\w.-]+)+", team)):
             raise UsageError(
@@ -126,10 +122,10 @@ def group(
         known = context.known.groups.get(key)
         if remove and known is None:
             raise NotFound(f"there is no group {key}", "See `skillsync access list`.")
-        groups = context.document.setdefault("groups", tomlkit.table(is_super_table=True))
+        groups = context.toml.document.setdefault("groups", tomlkit.table(is_super_table=True))
         if remove and not members:
             _drop_grants(context, GROUP + key, None)
-            _remove(groups, key)
+            context.toml.remove("groups", key)
             return f"Remove the group {key}"
         table = groups.setdefault(key, tomlkit.table())
         _update(table, "members", members, remove, str.lower)
@@ -141,17 +137,17 @@ def group(
 
 
 def delegate(identity: str, *, remove: bool = False) -> Edit:
-    def edit(context: RegistryAccess) -> str:
+    def edit(context: EditContext) -> str:
         if not remove:
             _check_matchable([identity])
-        _update(context.document, "delegates", [identity], remove, context.known.person)
+        _update(context.toml.document, "delegates", [identity], remove, context.known.person)
         return f"{'Remove' if remove else 'Add'} the delegate {identity}"
 
     return edit
 
 
 def allow(finding: str, folder: str, reason: str) -> Edit:
-    def edit(context: RegistryAccess) -> str:
+    def edit(context: EditContext) -> str:
         place = placement.clean_folder(folder)
         if not re.fullmatch("[0-9a-f]{16}", finding) or not reason.strip():
             raise UsageError(
@@ -159,9 +155,7 @@ def allow(finding: str, folder: str, reason: str) -> Edit:
             )
         if not context.known.allows(finding, place):
             entry = {"finding": finding, "folder": place or ".", "reason": reason}
-            _append(
-                context.document, "allowed", entry | {"by": context.author, "date": clock.now()}
-            )
+            context.toml.append("allowed", entry | {"by": context.author, "date": clock.now()})
         return f"Allow the finding {finding} in {roles.place(place)}"
 
     return edit
@@ -217,21 +211,21 @@ def _warn_of_folder(registry: Registry, folder: str) -> None:
         )
 
 
-def _set_grant(context: RegistryAccess, grant: Grant) -> None:
+def _set_grant(context: EditContext, grant: Grant) -> None:
     positions = _positions(context.known, grant.who, grant.folder)
     if not positions:
         entry = {"who": grant.who, "role": str(grant.role), "folder": grant.folder or "."}
-        _append(context.document, "grants", entry)
+        context.toml.append("grants", entry)
         return
-    context.document["grants"][positions[0]]["role"] = str(grant.role)
+    context.toml.document["grants"][positions[0]]["role"] = str(grant.role)
     for position in reversed(positions[1:]):
-        _remove(context.document["grants"], position)
+        context.toml.remove("grants", position)
 
 
-def _drop_grants(context: RegistryAccess, who: str, folder: str | None) -> int:
+def _drop_grants(context: EditContext, who: str, folder: str | None) -> int:
     positions = _positions(context.known, who, folder)
     for position in reversed(positions):
-        _remove(context.document["grants"], position)
+        context.toml.remove("grants", position)
     return len(positions)
 
 
@@ -241,27 +235,6 @@ def _positions(known: Roles, who: str, folder: str | None) -> list[int]:
         for position, one in enumerate(known.grants)
         if one.who == who and folder in (None, one.folder)
     ]
-
-
-def _remove(parent: Any, key: str | int) -> None:
-    """To tomlkit, the comments above the next table are part of this one, so it is only emptied."""
-    table = parent[key]
-    if not isinstance(table, Table) or table.is_super_table():
-        del parent[key]
-        return
-    for name in list(table):
-        del table[name]
-    table.comment(_GONE)
-
-
-def _render(document: Any) -> str:
-    return re.sub(rf"(?m)^.*# {_GONE}\n?", "", tomlkit.dumps(document))
-
-
-def _append(document: Any, key: str, entry: dict[str, str]) -> None:
-    if key not in document:
-        document[key] = tomlkit.aot()
-    document[key].append(entry)
 
 
 def _update(

@@ -1,9 +1,7 @@
 """Withdrawing a revision, by listing it in `registry.toml`."""
 
 from contextlib import suppress
-from typing import Any, NamedTuple
-
-import tomlkit
+from typing import NamedTuple
 
 from skillsync.git import commits
 from skillsync.git.forge import Review
@@ -15,10 +13,11 @@ from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles.judge import Refused
 from skillsync.registry.write import restoring, writer
+from skillsync.registry.write.toml_editor import TomlEditor
 from skillsync.registry.write.writer import Change, Mode
 from skillsync.registry.yanks import TITLE
 from skillsync.skill.reference import Reference
-from skillsync.support import clock, events, formats, text
+from skillsync.support import clock, events
 from skillsync.support.errors import Error, UsageError
 
 
@@ -54,16 +53,15 @@ def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
         nonlocal result
         current = registry.policy()
         listed = (revision.name, revision.tree) in current.yanks
-        document = tomlkit.parse(text.unix_lines(current.content))
-        title = f"{revision.name} {revision.label}"
-        if listed:
-            _remove(document, revision)
+        toml, title = TomlEditor(current), f"{revision.name} {revision.label}"
+        for position, one in reversed(list(enumerate(current.table.tables("yanked")))):
+            if (one.data["name"], one.data["tree"]) == (revision.name, revision.tree):
+                toml.remove("yanked", position)
         if reason is not None:
-            _add(document, revision, reason, author)
+            toml.append("yanked", _entry(revision, reason, author))
         message = f"{TITLE} {title}\n\n{reason}\n" if reason else f"Undo the yank of {title}\n"
-        content = tomlkit.dumps(document)
-        change = Change({}, message, {registry_toml.FILE: content.encode(errors="replace")})
-        yanks = registry_toml.parse(content, registry.name).yanks
+        change = toml.as_change(message)
+        yanks = registry_toml.parse(toml.render(), registry.name).yanks
         restored = None
         if listed or reason is not None:
             newest = pool.find(reference, registry.source).revision
@@ -103,19 +101,7 @@ def _with_restoration(
     return change, None
 
 
-def _add(document: Any, revision: Revision, reason: str, author: str) -> None:
-    document.setdefault("format", formats.FORMAT)
-    if "yanked" not in document:
-        document["yanked"] = tomlkit.aot()
+def _entry(revision: Revision, reason: str, author: str) -> dict[str, object]:
     entry = {"name": revision.name, "revision": revision.number, "tree": revision.tree}
     entry |= {"reason": reason, "by": author, "date": clock.now()}
-    document["yanked"].append({key: value for key, value in entry.items() if value is not None})
-
-
-def _remove(document: Any, revision: Revision) -> None:
-    listed = document["yanked"]
-    for position in reversed(range(len(listed))):
-        if (listed[position]["name"], listed[position]["tree"]) == (revision.name, revision.tree):
-            del listed[position]
-    if not listed:
-        del document["yanked"]
+    return {key: value for key, value in entry.items() if value is not None}
