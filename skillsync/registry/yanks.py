@@ -1,5 +1,6 @@
 """The withdrawn revisions that this user knows of. They are kept as data, to outlive the cache."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,8 @@ from skillsync.support.formats import Table
 
 TITLE = "Yank"
 """How the message of a yank's commit begins."""
+YankKeys = Collection[tuple[str, str | None]]
+"""The name and tree of each yanked revision."""
 _HINT = "Delete that file; it is written again when the registry is next asked."
 
 

@@ -28,8 +28,7 @@ def check(
     new = chain.expand(_link(name, files), lambda _, ref: _link(ref.name, step(ref.name)))
     if new.steps:
         chain.check([new])
-    history = registry.history(current) if current else []
-    usable = [one for one in history if one.is_usable(registry.known.yanks)]
+    usable = registry.usable_history(current) if current else []
     promised = _promised(usable, version)
     if promised and (broken := list(_breaks(_published(registry, promised), new))):
         before_one = series.version(version) and not series.of(version).major

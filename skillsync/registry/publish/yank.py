@@ -15,7 +15,7 @@ from skillsync.registry.roles.judge import Refused
 from skillsync.registry.write import restoring, writer
 from skillsync.registry.write.toml_editor import TomlEditor
 from skillsync.registry.write.writer import Change, Mode
-from skillsync.registry.yanks import TITLE
+from skillsync.registry.yanks import TITLE, YankKeys
 from skillsync.skill.reference import Reference
 from skillsync.support import clock, events
 from skillsync.support.errors import Error, UsageError
@@ -65,8 +65,7 @@ def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
         restored = None
         if listed or reason is not None:
             newest = pool.find(reference, registry.source).revision
-            yanked = {tree for name, tree in yanks if name == revision.name}
-            change, restored = _with_restoration(registry, change, newest, yanked, mode)
+            change, restored = _with_restoration(registry, change, newest, yanks, mode)
         changed = listed == (reason is None) or restored is not None
         result = YankResult(registry, revision, changed, None, restored)
         return change if changed else None
@@ -76,23 +75,22 @@ def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
 
 
 def _with_restoration(
-    registry: Registry, change: Change, newest: Revision, yanked: set[str | None], mode: Mode
+    registry: Registry, change: Change, newest: Revision, yanks: YankKeys, mode: Mode
 ) -> tuple[Change, Revision | None]:
     """Add to `change` the content that the branch should now hold, and return its revision too.
 
     Nothing may keep a yank from happening, so content that would be refused is not restored.
     """
-    if newest.tree is None or not (
-        newest.tree in yanked or restoring.is_restoration(registry, newest)
-    ):
+    is_yanked = (newest.name, newest.tree) in yanks
+    if newest.tree is None or not (is_yanked or restoring.is_restoration(registry, newest)):
         return change, None
-    good = restoring.last_good(registry, newest, yanked)
+    good = restoring.last_good(registry, newest, yanks)
     if good and good.tree != newest.tree:
         both = change._replace(trees=dict.fromkeys(newest.locations, good.tree))
         with suppress(Refused):
             writer.check_allowed(registry, both, mode)
             return both, good
-    if newest.tree in yanked:
+    if is_yanked:
         events.warn(
             f"the branch still holds the text of {newest.name} {newest.label}, since no earlier "
             "revision can be put back there, and any commit to it with plain Git would deliver "

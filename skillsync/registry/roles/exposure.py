@@ -5,7 +5,7 @@ it does not matter which came first, the requirement or the script, or how the s
 """
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import takewhile
 from typing import NamedTuple
@@ -14,12 +14,12 @@ from skillsync.registry.read import registry, which
 from skillsync.registry.read.index import Index
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import offers
+from skillsync.registry.yanks import YankKeys
 from skillsync.skill import requirements, versions
 from skillsync.support.errors import BadSkill
 
 History = list[Revision]
 """The revisions of one skill, newest first."""
-Yanked = Collection[tuple[str, str | None]]
 
 
 class Exposure(NamedTuple):
@@ -51,7 +51,7 @@ class Reach(NamedTuple):
 class DependencyGraph:
     """The dependencies of a registry at one moment."""
 
-    def __init__(self, index: Index, yanked: Yanked) -> None:
+    def __init__(self, index: Index, yanked: YankKeys) -> None:
         self.index = index
         self._yanked = yanked
         self.histories = cache(partial(_histories, index))

@@ -21,7 +21,7 @@ def usable(registry: Registry) -> dict[Key, Revision]:
     found: dict[Key, Revision] = {}
     for newest in registry.skills():
         for skill in _stand_ins(registry, newest) if registry.yank_of(newest) else [newest]:
-            if not skill.problem:
+            if skill.is_usable(registry.known.yanks):
                 twin = found.get(key := (skill.name, skill.tree))
                 found[key] = (
                     twin._replace(locations=twin.locations + skill.locations) if twin else skill

@@ -11,6 +11,7 @@ from skillsync.registry import registry_toml
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import line_changes
+from skillsync.registry.yanks import YankKeys
 from skillsync.support.errors import Error
 
 
@@ -52,9 +53,7 @@ def work_since(registry: Registry, newest: Revision, base: str) -> Revision | No
     return None
 
 
-def yanked_in(
-    registry: Registry, current: Revision, tree: str, yanks: Collection[tuple[str, str | None]]
-) -> Revision | None:
+def yanked_in(registry: Registry, current: Revision, tree: str, yanks: YankKeys) -> Revision | None:
     """Return a yanked revision whose whole change `tree` would bring back."""
     history = [one for one in registry.history(current) if one.tree] if yanks else []
     for revision, earlier in pairwise(history):
@@ -65,18 +64,15 @@ def yanked_in(
     return None
 
 
-def last_good(
-    registry: Registry, current: Revision, yanked: Collection[str | None]
-) -> Revision | None:
-    """Return the revision whose content the branch should hold once just these trees are yanked.
+def last_good(registry: Registry, current: Revision, yanks: YankKeys) -> Revision | None:
+    """Return the revision whose content the branch should hold once just these are yanked.
 
     There is none from before a move or an unpublishing, since that content may be private.
     """
     for revision in registry.history(current):
         if revision.tree is None:
             return None
-        usable = revision.tree not in yanked and not revision.problem
-        if usable and not is_restoration(registry, revision):
+        if revision.is_usable(yanks) and not is_restoration(registry, revision):
             return revision if _has_stayed(registry, current.locations, revision) else None
     return None
 
