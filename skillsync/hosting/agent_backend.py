@@ -1,4 +1,4 @@
-"""Reading and changing agents for whoever is at a desk, under the roles on `agents/<id>`."""
+"""Reading and changing agents for whoever is at a backend, under the roles on `agents/<id>`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,72 +18,72 @@ from skillsync.support import events
 from skillsync.support.errors import Failure
 
 
-def roster_of(desk: SkillBackend) -> Roster:
-    if not isinstance(desk, ServerBackend):
-        return roster.of(desk.scope)
+def roster_of(backend: SkillBackend) -> Roster:
+    if not isinstance(backend, ServerBackend):
+        return roster.of(backend.scope)
     return Roster(
-        desk.view,
-        desk.crew.records,
-        stale=desk.crew.is_stale,
-        visible=lambda home: _may_see(desk, home),
+        backend.view,
+        backend.agents.records,
+        stale=backend.agents.is_stale,
+        visible=lambda home: _may_see(backend, home),
     )
 
 
 @cache.self_mending
-def load(desk: SkillBackend, written: str) -> tuple[Agent, Roster]:
-    found = roster_of(desk)
+def load(backend: SkillBackend, written: str) -> tuple[Agent, Roster]:
+    found = roster_of(backend)
     agent = found.load(written)
     for problem in agent.problems:
         events.warn(problem)
     return agent, found
 
 
-def context_of(desk: SkillBackend, written: str, prompt: str) -> AssembledContext:
-    agent, found = load(desk, written)
-    last = _last(agent.id, desk.scope.source, desk.scope.person)
-    last[0] = assembler = context.prepared(agent, last[0])
+def context_of(backend: SkillBackend, written: str, prompt: str) -> AssembledContext:
+    agent, found = load(backend, written)
+    slot = _assembler_slot(agent.id, backend.scope.source, backend.scope.person)
+    slot[0] = assembler = context.prepared(agent, slot[0])
     lessons = []
-    if isinstance(desk, ServerBackend):
-        lessons = desk.crew.own_lessons(desk.crew.user(agent.id, desk.person))
+    if isinstance(backend, ServerBackend):
+        lessons = backend.agents.own_lessons(backend.agents.user(agent.id, backend.person))
     return assembler.build(prompt, [context.STALE] * found.stale, lessons=lessons)
 
 
 @lru_cache(8)
-def _last(id: str, registry: str | None, person: str | None) -> list[Assembler | None]:
+def _assembler_slot(id: str, registry: str | None, person: str | None) -> list[Assembler | None]:
     """A program asks before each of its completions, and the agent has seldom changed."""
     return [None]
 
 
 @contextmanager
-def editing(desk: SkillBackend, written: str, mode: Mode) -> Iterator[Editor]:
-    if not isinstance(desk, ServerBackend):
-        yield Editor(desk.scope.source, written, mode)
+def editing(backend: SkillBackend, written: str, mode: Mode) -> Iterator[Editor]:
+    if not isinstance(backend, ServerBackend):
+        yield Editor(backend.scope.source, written, mode)
         return
-    with desk.writing():
-        _check(desk, definition.checked_id(written))
-        yield Editor(desk.shelf.written, written, mode)
+    with backend.writing():
+        _check_may_use(backend, definition.checked_id(written))
+        yield Editor(backend.served.written, written, mode)
     with suppress(Failure):  # the write stands, and the next poll brings it
-        desk.crew.refresh(offline=True)
+        backend.agents.refresh(offline=True)
 
 
-def calling(desk: ServerBackend, claimed: str | None) -> str | None:
+def agent_of_completion(backend: ServerBackend, claimed: str | None) -> str | None:
     """The agent that a completion is for. With tokens, only the token says which."""
-    id = definition.checked_id(claimed) if claimed else desk.agent
-    if desk.person and id != desk.agent:
+    id = definition.checked_id(claimed) if claimed else backend.agent
+    if backend.person and id != backend.agent:
         raise Refused(
             f"this token is not for the agent {id}", "See `skillsync token create --agent`."
         )
     if id:
-        _check(desk, id)
+        _check_may_use(backend, id)
     return id
 
 
-def _check(desk: ServerBackend, id: str) -> None:
+def _check_may_use(backend: ServerBackend, id: str) -> None:
     """It says the same whether or not there is such an agent."""
-    if not _may_see(desk, agents.home(id)):
+    if not _may_see(backend, agents.home(id)):
         cause = (
-            f"it is for the agent {desk.agent}"
-            if desk.agent not in (None, id)
+            f"it is for the agent {backend.agent}"
+            if backend.agent not in (None, id)
             else "it has no role there"
         )
         raise Refused(
@@ -91,6 +91,6 @@ def _check(desk: ServerBackend, id: str) -> None:
         )
 
 
-def _may_see(desk: ServerBackend, home: str) -> bool:
-    own = desk.agent is None or home == agents.home(desk.agent)
-    return own and (desk.view.visible is None or desk.view.visible(home))
+def _may_see(backend: ServerBackend, home: str) -> bool:
+    own = backend.agent is None or home == agents.home(backend.agent)
+    return own and (backend.view.visible is None or backend.view.visible(home))

@@ -11,12 +11,12 @@ from skillsync.skill.package import Package
 _UNIX = 3
 
 
-def exact(files: Package) -> bytes:
+def reproducible(files: Package) -> bytes:
     """The same bytes on every machine. Compression would differ between builds of zlib."""
     return _zipped(files, "", zipfile.ZIP_STORED)
 
 
-def in_folder(files: Package, skill: Revision) -> bytes:
+def for_download(files: Package, skill: Revision) -> bytes:
     """For a person to unpack. It has a stamp, not a marker, so that no sync takes it for ours."""
     stamped = files | {paths.STAMP: stamp.render(skill.name, skill.number, skill.tree)}
     return _zipped(stamped, skill.name, zipfile.ZIP_DEFLATED)

@@ -23,7 +23,7 @@ from skillsync.workspace.browse import browse, ranking, searching, using
 from skillsync.workspace.browse.browse import LogEntry, Rated, Scope
 
 
-class Opened(NamedTuple):
+class OpenedSkill(NamedTuple):
     skill: Rated
     files: Package
     requires: list[str]
@@ -46,44 +46,42 @@ class SkillBackend:
     ) -> list[Rated]:
         return ranking.skills(self.scope, folder=folder, tags=tags, category=category, order=order)
 
-    def open(self, text: str) -> Opened:
-        found, files = browse.show(self.scope, named(text))
+    def open(self, text: str) -> OpenedSkill:
+        found, files = browse.show(self.scope, checked_reference(text))
         requires = [one for one in found.revision.traits.requires if _is_there(found, one)]
-        return Opened(browse.rated([found], ask=True)[0], files, requires)
+        return OpenedSkill(browse.rated([found], ask=True)[0], files, requires)
 
     def history(self, text: str, most: int | None = None) -> list[LogEntry]:
-        return browse.log(self.scope, named(text), most)
+        return browse.log(self.scope, checked_reference(text), most)
 
     def changes(self, text: str) -> list[FileDiff]:
         """What one revision changed."""
-        registry, new = browse.lookup(self.scope.pool(), self.scope, named(text))
+        registry, new = browse.lookup(self.scope.pool(), self.scope, checked_reference(text))
         old = next((one for one in registry.history(new)[1:] if one.tree), None)
         return diff.compare(registry.files(old) if old else {}, registry.files(new))
 
     def trend(self, text: str) -> Trend:
-        return ranking.trends(self.scope, named(text))[0]
+        return ranking.trends(self.scope, checked_reference(text))[0]
 
     def apply(self, text: str, values: Mapping[str, str]) -> tuple[Found, str]:
-        return using.apply(self.scope, named(text), values)
+        return using.apply(self.scope, checked_reference(text), values)
 
     def record(self, text: str, *, success: bool) -> dict[str, Any]:
         """The skill, with its counts. They are shared in the background."""
-        used = using.record(self.scope, named(text), success=success)
+        used = using.record(self.scope, checked_reference(text), success=success)
         threading.Thread(target=_share, daemon=True).start()
         return used.as_json()
 
     def publish(self, files: Package, options: PublishOptions) -> PublishResult:
         return uploads.publish_files(files, options)
 
-    def publish_portion(self, files: Package, options: PublishOptions) -> PublishResult:
+    def publish_from_agent(self, files: Package, options: PublishOptions) -> PublishResult:
         """Publish an agent's files. One that it leaves out goes only if it can have seen it."""
         content = [path for path in files if not paths.is_junk(path)]
 
         def is_partial(registry: Registry, published: Revision) -> bool:
             is_lone = len(content) == 1
-            return (
-                is_lone or bool(options.remove) or file_chunks.needs_portions(registry, published)
-            )
+            return is_lone or bool(options.remove) or file_chunks.needs_chunks(registry, published)
 
         return self.publish(files, replace(options, is_partial=is_partial))
 
@@ -91,7 +89,7 @@ class SkillBackend:
         return self.publish(*saving.prepared(template, options))
 
 
-def named(text: str) -> str:
+def checked_reference(text: str) -> str:
     """A skill's text can steer an agent, so an agent can never name a new source."""
     if sources.looks_like_source(text):
         raise UsageError(

@@ -9,28 +9,28 @@ from weakref import WeakKeyDictionary
 
 from skillsync.hosting import archives
 from skillsync.hosting.server_backend import ServerBackend
-from skillsync.hosting.view import View
+from skillsync.hosting.view import ReaderView
 from skillsync.registry.revision import Revision
 from skillsync.support.errors import BadSkill, NotFound
 
 SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
 _NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
 _DESCRIPTION_UNITS = 1024
-_TURN_SECONDS = 0.02
+_STEP_SECONDS = 0.02
 
 _digests: dict[str | None, str | None] = {}
 """By tree. None is for one whose files cannot be installed."""
-_whole: WeakKeyDictionary[View, bytes] = WeakKeyDictionary()
+_full_indexes: WeakKeyDictionary[ReaderView, bytes] = WeakKeyDictionary()
 
 
-class Listing:
+class DiscoveryIndex:
     """One reader's index, or the part that is one skill. It is built in short turns."""
 
-    def __init__(self, desk: ServerBackend, only: str | None = None) -> None:
-        self._view = desk.view
+    def __init__(self, backend: ServerBackend, only: str | None = None) -> None:
+        self._view = backend.view
         self._is_whole = only is None
-        self._text = _whole.get(desk.view) if only is None else None
-        self._skills = [] if self._text else _offered(desk, only)
+        self._text = _full_indexes.get(backend.view) if only is None else None
+        self._skills = [] if self._text else _offered(backend, only)
         self._waiting = [skill for skill in self._skills if skill.tree not in _digests]
 
     @property
@@ -38,7 +38,7 @@ class Listing:
         return not self._waiting
 
     def advance(self) -> None:
-        until = time.monotonic() + _TURN_SECONDS
+        until = time.monotonic() + _STEP_SECONDS
         while self._waiting and time.monotonic() < until:
             if (skill := self._waiting.pop()).tree not in _digests:
                 _digests[skill.tree] = _digest(self._view, skill)
@@ -48,35 +48,35 @@ class Listing:
             entries = [_entry(s, digest) for s in self._skills if (digest := _digests[s.tree])]
             self._text = json.dumps({"$schema": SCHEMA, "skills": entries}).encode()
             if self._is_whole:
-                _whole[self._view] = self._text
+                _full_indexes[self._view] = self._text
         return self._text
 
 
-def can_list(view: View, name: str) -> bool:
+def can_list(view: ReaderView, name: str) -> bool:
     """The format has narrower names than a registry, and no way to tell namesakes apart."""
     return bool(_NAME.fullmatch(name)) and sum(not s.problem for s in view.skills(name)) == 1
 
 
-def archive(view: View, name: str, tree: str) -> bytes:
+def archive(view: ReaderView, name: str, tree: str) -> bytes:
     """An earlier revision too: the index may be from before a publish, or from another replica."""
     for skill in view.skills(name):
         for revision in view.history(skill):
             if revision.tree == tree and not view.yank_of(revision):
-                return archives.exact(view.package(revision))
+                return archives.reproducible(view.package(revision))
     raise NotFound(f"there is no such archive of {name}", "Fetch the index again.")
 
 
-def _offered(desk: ServerBackend, only: str | None) -> list[Revision]:
+def _offered(backend: ServerBackend, only: str | None) -> list[Revision]:
     if only is not None:
-        if not can_list(desk.view, only):
+        if not can_list(backend.view, only):
             raise NotFound(f"the index has no skill {only}", "Check its name in the catalogue.")
-        return [desk.open(only).skill.revision]
-    skills = [one.revision for one in desk.skills()]
-    counts = Counter(skill.name for skill in desk.view.skills() if not skill.problem)
+        return [backend.open(only).skill.revision]
+    skills = [one.revision for one in backend.skills()]
+    counts = Counter(skill.name for skill in backend.view.skills() if not skill.problem)
     return [skill for skill in skills if counts[skill.name] == 1 and _NAME.fullmatch(skill.name)]
 
 
-def _digest(view: View, skill: Revision) -> str | None:
+def _digest(view: ReaderView, skill: Revision) -> str | None:
     placed = view.index.at(skill.location)
     if placed is None or placed.tree != skill.tree:
         # It stands in for a yanked revision, so it is checked where it was committed.
@@ -85,7 +85,7 @@ def _digest(view: View, skill: Revision) -> str | None:
         files = view.package(skill)
     except BadSkill:
         return None
-    return hashlib.sha256(archives.exact(files)).hexdigest()
+    return hashlib.sha256(archives.reproducible(files)).hexdigest()
 
 
 def _entry(skill: Revision, digest: str) -> dict[str, str]:

@@ -15,9 +15,9 @@ from skillsync.skill.package import File, Package
 from skillsync.support import words
 from skillsync.support.errors import BadSkill, NotFound, UsageError
 
-ROOM = 60_000
+MAX_BYTES = 60_000
 """Bytes: about 15,000 tokens of prose, which agents accept as one tool result."""
-_PER_FILE = 60
+_OVERHEAD_PER_FILE = 60
 
 
 class Content(TypedDict):
@@ -36,25 +36,25 @@ class Listed(TypedDict):
     executable: bool
 
 
-def fits(files: Package, room: int) -> bool:
+def fits(files: Package, max_bytes: int) -> bool:
     total = 0
     for path, file in files.items():
-        total += _PER_FILE + len(path) + len(file.data)
-        if total <= room and not _is_text(file.data):
+        total += _OVERHEAD_PER_FILE + len(path) + len(file.data)
+        if total <= max_bytes and not _is_text(file.data):
             total += len(file.data) // 3
-    return total <= room
+    return total <= max_bytes
 
 
-def needs_portions(registry: Registry, skill: Revision) -> bool:
+def needs_chunks(registry: Registry, skill: Revision) -> bool:
     """Whether a skill and its marker are too large for one answer of the usual size."""
     try:
         files = registry.files(skill)
     except BadSkill:
         return False
-    return not fits(files | marker_of(registry, skill, files), ROOM)
+    return not fits(files | marker_of(registry, skill, files), MAX_BYTES)
 
 
-def portion(files: Package, path: str, offset: int, room: int) -> Content:
+def chunk(files: Package, path: str, offset: int, max_bytes: int) -> Content:
     """From byte `offset`. Text is cut only between characters."""
     if path not in files:
         raise NotFound(
@@ -64,7 +64,7 @@ def portion(files: Package, path: str, offset: int, room: int) -> Content:
     data, is_text = files[path].data, _is_text(files[path].data)
     if offset > len(data) or (is_text and _is_inside_character(data, offset)):
         raise UsageError(f"{offset} is not an offset in {path}", "Use the last `next_offset`.")
-    end = offset + (room if is_text else room // 4 * 3)
+    end = offset + (max_bytes if is_text else max_bytes // 4 * 3)
     while is_text and _is_inside_character(data, end):
         end -= 1
     found = Content(path=path, executable=files[path].executable)

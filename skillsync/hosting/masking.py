@@ -11,7 +11,7 @@ from skillsync.registry.revision import Revision
 Visible = Callable[[str], bool]
 
 
-class Frozen(Index):
+class FrozenIndex(Index):
     """A copy that never changes, for many threads."""
 
     def __init__(self, live: Index) -> None:
@@ -39,8 +39,8 @@ class Frozen(Index):
             return super()._query(sql, *values)
 
 
-class Masked(Index):
-    def __init__(self, whole: Frozen, visible: Visible) -> None:
+class MaskedIndex(Index):
+    def __init__(self, whole: FrozenIndex, visible: Visible) -> None:
         self._whole = whole
         self._visible = visible
         names = {end.name for end in whole.ends if visible(end.location)}

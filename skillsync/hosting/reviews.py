@@ -15,31 +15,31 @@ from skillsync.registry.write.proposals import Proposal, Shown
 from skillsync.support.errors import Error, NotFound
 
 
-def pending(desk: ServerBackend) -> list[Proposal]:
+def pending(backend: ServerBackend) -> list[Proposal]:
     """Those that this person could accept, or made. It asks the Git host."""
-    return [one for one in proposals.pending(desk.shelf.written) if _concerns(desk, one)]
+    return [one for one in proposals.pending(backend.served.written) if _may_see(backend, one)]
 
 
-def describe(desk: ServerBackend, id: str) -> Shown:
-    shown = proposals.describe(_find(desk, id))
-    if _meets_hidden(desk, shown.proposal) or _needs_hidden_consent(desk, shown):
+def describe(backend: ServerBackend, id: str) -> Shown:
+    shown = proposals.describe(_find(backend, id))
+    if _collides_with_hidden(backend, shown.proposal) or _needs_hidden_consent(backend, shown):
         return shown._replace(needs=["a role in a folder that you cannot see"])
     return shown
 
 
-def may_accept(desk: ServerBackend, proposal: Proposal) -> bool:
-    if desk.person is None or desk.roles.role(desk.person, "") is Role.OWNER:
+def may_accept(backend: ServerBackend, proposal: Proposal) -> bool:
+    if backend.person is None or backend.roles.role(backend.person, "") is Role.OWNER:
         return True
     try:
-        return not proposal.weigh().unmet([desk.person])
+        return not proposal.weigh().unmet([backend.person])
     except Error:
         return False
 
 
-def accept(desk: ServerBackend, id: str, commit: str) -> None:
+def accept(backend: ServerBackend, id: str, commit: str) -> None:
     """`commit` is the one that was shown."""
-    with desk.writing():
-        if _meets_hidden(desk, proposal := _find(desk, id, commit)):
+    with backend.writing():
+        if _collides_with_hidden(backend, proposal := _find(backend, id, commit)):
             raise Refused(
                 "accepting it takes a role in a folder that you cannot see",
                 "Ask an owner of the registry.",
@@ -47,13 +47,13 @@ def accept(desk: ServerBackend, id: str, commit: str) -> None:
         proposals.merge(proposal)
 
 
-def reject(desk: ServerBackend, id: str, commit: str) -> None:
-    with desk.writing():
-        proposals.withdraw(_find(desk, id, commit))
+def reject(backend: ServerBackend, id: str, commit: str) -> None:
+    with backend.writing():
+        proposals.withdraw(_find(backend, id, commit))
 
 
-def _find(desk: ServerBackend, id: str, commit: str | None = None) -> Proposal:
-    found = next((one for one in pending(desk) if one.id == id), None)
+def _find(backend: ServerBackend, id: str, commit: str | None = None) -> Proposal:
+    found = next((one for one in pending(backend) if one.id == id), None)
     if found is None:
         raise NotFound(f"there is no open proposal {id}", "It may have been settled already.")
     if commit not in (None, found.commit.id):
@@ -61,17 +61,17 @@ def _find(desk: ServerBackend, id: str, commit: str | None = None) -> Proposal:
     return found
 
 
-def _concerns(desk: ServerBackend, proposal: Proposal) -> bool:
-    if desk.person is None:
+def _may_see(backend: ServerBackend, proposal: Proposal) -> bool:
+    if backend.person is None:
         return True
     places = _places(proposal.registry.objects, proposal.base, proposal.commit.tree)
-    visible = desk.view.visible
-    if visible and not all(map(visible, chain(places or [""], _places_on_the_way(proposal)))):
+    visible = backend.view.visible
+    if visible and not all(map(visible, chain(places or [""], _places_in_each_commit(proposal)))):
         return False
-    if desk.agent and {*map(agents.home_of, places)} - {None, agents.home(desk.agent)}:
+    if backend.agent and {*map(agents.home_of, places)} - {None, agents.home(backend.agent)}:
         return False
-    is_own = desk.roles.person(proposal.commit.author) == desk.roles.person(desk.person)
-    return is_own or may_accept(desk, proposal)
+    is_own = backend.roles.person(proposal.commit.author) == backend.roles.person(backend.person)
+    return is_own or may_accept(backend, proposal)
 
 
 def _places(objects: Objects, before: str | None, after: str) -> list[str]:
@@ -84,7 +84,7 @@ def _places(objects: Objects, before: str | None, after: str) -> list[str]:
     return places
 
 
-def _places_on_the_way(proposal: Proposal) -> Iterator[str]:
+def _places_in_each_commit(proposal: Proposal) -> Iterator[str]:
     """Yield what each commit changes. Messages and findings can tell of what was undone later."""
     objects = proposal.registry.objects
     for commit in proposal.commits():
@@ -94,20 +94,20 @@ def _places_on_the_way(proposal: Proposal) -> Iterator[str]:
         yield from set.intersection(*changed)
 
 
-def _needs_hidden_consent(desk: ServerBackend, shown: Shown) -> bool:
+def _needs_hidden_consent(backend: ServerBackend, shown: Shown) -> bool:
     """Return whether the proposal gives scripts to a hidden skill that depends on it."""
-    visible = desk.view.visible
+    visible = backend.view.visible
     if visible is None or not shown.needs:
         return False
     return any(one.consent and not visible(one.folder) for one in shown.proposal.weigh().demands)
 
 
-def _meets_hidden(desk: ServerBackend, proposal: Proposal) -> bool:
+def _collides_with_hidden(backend: ServerBackend, proposal: Proposal) -> bool:
     """While it waited, a hidden skill may have taken its name, or its own may have moved."""
     objects = proposal.registry.objects
     skills = (
-        tree_skills.read(objects, tree, path, desk.shelf.source.name)
+        tree_skills.read(objects, tree, path, backend.served.source.name)
         for path, *sides in differences.between(objects, proposal.base, proposal.commit.tree).skills
         for tree in filter(None, sides)
     )
-    return any(skill and desk.is_hidden(skill.name) for skill in skills)
+    return any(skill and backend.is_hidden(skill.name) for skill in skills)

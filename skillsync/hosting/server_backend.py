@@ -1,4 +1,4 @@
-"""The desk of a team server, for one request by one person."""
+"""The backend of a team server, for one request by one person."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from skillsync.git import commits
-from skillsync.hosting.backend import SkillBackend, named
+from skillsync.hosting.backend import SkillBackend, checked_reference
 from skillsync.hosting.gateway.agent_cache import AgentCache
-from skillsync.hosting.view import OnlyView
+from skillsync.hosting.view import ViewPool
 from skillsync.registry.publish import placement, uploads
 from skillsync.registry.publish.types import PublishOptions, PublishResult
 from skillsync.registry.read import which
@@ -31,15 +31,15 @@ class ServerBackend(SkillBackend):
     """`person` is `Name <email>`. None, on a server without tokens, is the user who runs it."""
 
     def __init__(
-        self, crew: AgentCache, person: str | None, agent: str | None, *, read_only: bool
+        self, agents: AgentCache, person: str | None, agent: str | None, *, read_only: bool
     ) -> None:
-        self.crew = crew
-        self.shelf = crew.shelf
+        self.agents = agents
+        self.served = agents.served
         self.agent = agent
         """The one agent that this person's token stands for."""
         self.person = person
         self.read_only = read_only
-        self._look()
+        self._use_latest_snapshot()
 
     @property
     def highest_role(self) -> Role:
@@ -51,30 +51,30 @@ class ServerBackend(SkillBackend):
         person, folders = self.person, sorted({"", *(grant.folder for grant in self.roles.grants)})
         return max(folders, key=lambda folder: self.roles.role(person, folder)) if person else ""
 
-    def check_welcome(self) -> None:
+    def check_may_propose(self) -> None:
         self._check_writable()
         if self.highest_role < Role.READER:
             raise Refused("you have no role in this registry", "Ask one of its owners for one.")
 
     def search(self, query: Query) -> list[Rated]:
-        return self.shelf.search(self.person, query)
+        return self.served.search(self.person, query)
 
     def record(self, text: str, *, success: bool) -> dict[str, Any]:
         self._check_writable()
-        used = using.record(self.scope, named(text), success=success)
-        self.shelf.counted()
+        used = using.record(self.scope, checked_reference(text), success=success)
+        self.served.counted()
         return self.view.as_json(used.revision)
 
     def publish(self, files: Package, options: PublishOptions) -> PublishResult:
         with self.writing():
-            self._check_discreetly(files, options)
-            result = uploads.publish_files(files, replace(options, to=self.shelf.written))
+            self._refuse_hidden_conflicts(files, options)
+            result = uploads.publish_files(files, replace(options, to=self.served.written))
         shown = [one._replace(revision=self.view.shown(one.revision)) for one in result.outcomes]
         return result._replace(registry=self.view, outcomes=shown)
 
     def is_hidden(self, name: str) -> bool:
         """Whether a skill of this name is, or was last, in a folder that this person cannot see."""
-        ends = (*self._whole.index.placed(name), *self._whole.index.unpublished(name))
+        ends = (*self._unmasked.index.placed(name), *self._unmasked.index.unpublished(name))
         visible = self.view.visible
         return visible is not None and not all(visible(end.location) for end in ends)
 
@@ -82,37 +82,37 @@ class ServerBackend(SkillBackend):
     def writing(self) -> Iterator[None]:
         """As this person, by the newest roles; afterwards they see what they wrote."""
         self._check_writable()
-        with self.shelf.writing, commits.acting_for(self.person):
+        with self.served.writing, commits.acting_for(self.person):
             try:
-                self.shelf.refresh()
-                self._look()
+                self.served.refresh()
+                self._use_latest_snapshot()
                 yield
             except Error as error:  # a registry that has no name is called by its address
-                error.message = error.message.replace(str(self.shelf.source), self.view.name)
+                error.message = error.message.replace(str(self.served.source), self.view.name)
                 raise
             with suppress(Failure):  # the write stands, and the next poll brings it
-                self.shelf.refresh(offline=True)
-            self._look()
+                self.served.refresh(offline=True)
+            self._use_latest_snapshot()
 
-    def _look(self) -> None:
-        snapshot = self.shelf.snapshot
+    def _use_latest_snapshot(self) -> None:
+        snapshot = self.served.snapshot
         self.roles, self.view = snapshot.roles, snapshot.view(self.person)
-        self._whole = snapshot.registry
-        self.scope = Scope(None, True, self.person, OnlyView(self.view))
+        self._unmasked = snapshot.registry
+        self.scope = Scope(None, True, self.person, ViewPool(self.view))
 
     def _check_writable(self) -> None:
         if self.read_only:
             raise Refused("this server is read-only", "Publish with the command line.")
 
-    def _check_discreetly(self, files: Package, options: PublishOptions) -> None:
+    def _refuse_hidden_conflicts(self, files: Package, options: PublishOptions) -> None:
         """Refuse here whatever `publish` would refuse by speaking of a hidden skill."""
-        view, whole = self.view, self._whole
+        view, unmasked = self.view, self._unmasked
         if view.visible is None:
             return
         name = uploads.name_of(files)
         folder = None if options.folder is None else placement.clean_folder(options.folder)
-        held = view.skills(name)
-        place = held[0].location if held else placement.new_place(view, name, folder)
+        current = view.skills(name)
+        place = current[0].location if current else placement.new_place(view, name, folder)
         if not view.visible(place):
             # Naming those to ask, as `publish` does, would tell a real folder from none.
             own = f", such as {self.own_folder}" if self.own_folder else ""
@@ -122,13 +122,13 @@ class ServerBackend(SkillBackend):
             )
         if self.is_hidden(name):
             raise Refused(f"the name {name} is not available", "Choose another.")
-        if held and options.base:
-            which.exactly(view, held[0], Constraint(options.base))
+        if current and options.base:
+            which.exactly(view, current[0], Constraint(options.base))
         if (traits := declared.every_trait(files)).requires:
             arriving = Revision(name, place, None, traits=traits)
             solving.closure(view, arriving)
             try:
-                solving.closure(whole, arriving)
+                solving.closure(unmasked, arriving)
             except Error:
                 raise Refused(
                     f"what {name} requires is not the same for everyone",

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from skillsync.hosting.intake import Upload
 from skillsync.hosting.server_backend import ServerBackend
+from skillsync.hosting.unpacking import Upload
 from skillsync.registry.publish import uploads
 from skillsync.registry.publish.selection import NewFiles
 from skillsync.registry.publish.types import Overtaken, PublishOptions, PublishResult
@@ -20,33 +20,35 @@ class Submitted(NamedTuple):
     removed: list[str]
 
 
-def submit(desk: ServerBackend, upload: Upload, meant: str, options: PublishOptions) -> Submitted:
-    """Publish an upload. `meant` is the skill that the person set out to change, if any.
+def submit(
+    backend: ServerBackend, upload: Upload, intended: str, options: PublishOptions
+) -> Submitted:
+    """Publish an upload. `intended` is the skill that the person set out to change, if any.
 
     `options.base` is the revision whose page they came from. That shows when they are behind, but
     never that their files are current: only a stamp or a marker among the files does.
     """
     name = uploads.name_of(upload.files)
-    if meant and name != meant:
+    if intended and name != intended:
         raise UsageError(
-            f"that is the skill {name}, not {meant}",
+            f"that is the skill {name}, not {intended}",
             "Choose other files, or publish it as a new skill.",
         )
-    held = desk.view.skills(name, options.folder) or desk.view.skills(name)
-    earlier = _files(desk, held[0]) if held else {}
+    current = backend.view.skills(name, options.folder) or backend.view.skills(name)
+    earlier = _files(backend, current[0]) if current else {}
     files = upload.over(earlier)
     content = {path: file for path, file in files.items() if not paths.is_junk(path)}
     is_revision = options.replace or bool(options.base) or content == earlier
-    is_behind = not held or (held[0].label != options.base and not upload.has_origin)
+    is_behind = not current or (current[0].label != options.base and not upload.has_origin)
     chosen = replace(
         options,
         new=not is_revision,
-        base=options.base if is_behind and not _is_yanked(desk, held) else None,
+        base=options.base if is_behind and not _is_yanked(backend, current) else None,
         is_partial=lambda registry, revision: upload.is_lone,
         request_id=_request_id(upload, options) if options.replace else None,
     )
     try:
-        result = desk.publish(files, chosen)
+        result = backend.publish(files, chosen)
     except Overtaken as error:
         error.hint = "Bring their changes into a fresh download, or pass --replace."
         raise
@@ -66,13 +68,13 @@ def _request_id(upload: Upload, options: PublishOptions) -> str:
     return folders.key(options.seen, package.digest(package.listing(upload.files)))
 
 
-def _is_yanked(desk: ServerBackend, held: list[Revision]) -> bool:
+def _is_yanked(backend: ServerBackend, current: list[Revision]) -> bool:
     """Whether the skill's page shows an earlier revision, because the newest is yanked."""
-    return bool(held and desk.view.yank_of(held[0]))
+    return bool(current and backend.view.yank_of(current[0]))
 
 
-def _files(desk: ServerBackend, skill: Revision) -> Package:
+def _files(backend: ServerBackend, skill: Revision) -> Package:
     try:
-        return desk.view.files(skill)
+        return backend.view.files(skill)
     except BadSkill:
         return {}

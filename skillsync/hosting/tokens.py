@@ -74,22 +74,22 @@ def create(
     return token, secret
 
 
-def every(path: Path) -> list[Token]:
+def list_all(path: Path) -> list[Token]:
     return [_token(entry) for entry in _entries(_read(path))]
 
 
 def revoke(path: Path, which: str) -> list[Token]:
     """By id, by the token itself, or all of one person's by email."""
     with _editing(path) as entries:
-        doomed = [
+        revoked = [
             entry
             for entry in entries
             if which.lower() in (entry["id"], entry["email"]) or entry["sha256"] == _hash(which)
         ]
-        if not doomed:
+        if not revoked:
             raise NotFound(f"{path} has no such token", "See `skillsync token list`.")
-        entries[:] = [entry for entry in entries if entry not in doomed]
-    return [_token(Table(entry, path, _HINT)) for entry in doomed]
+        entries[:] = [entry for entry in entries if entry not in revoked]
+    return [_token(Table(entry, path, _HINT)) for entry in revoked]
 
 
 class Keyring:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 
 from skillsync.git.source import Source
-from skillsync.hosting.masking import Frozen, Masked, Visible
+from skillsync.hosting.masking import FrozenIndex, MaskedIndex, Visible
 from skillsync.registry.config import Config
 from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.read import registry
@@ -24,7 +24,7 @@ Counts = Callable[[], object]
 _NO_REASON = "an owner of the registry can tell you why"
 
 
-class View(Registry):
+class ReaderView(Registry):
     def __init__(
         self, whole: Registry, visible: Visible | None, mend: Mend, counts: Counts
     ) -> None:
@@ -35,8 +35,8 @@ class View(Registry):
         self._scores: tuple[object, Scores] | None = None
         self._counts = counts
         if visible:
-            assert isinstance(whole.index, Frozen)
-            self.index = Masked(whole.index, visible)
+            assert isinstance(whole.index, FrozenIndex)
+            self.index = MaskedIndex(whole.index, visible)
 
     def skills(self, name: str | None = None, folder: str | None = None) -> list[Revision]:
         if name:
@@ -62,7 +62,7 @@ class View(Registry):
     def yank_of(self, revision: Revision) -> Yank | None:
         """Return the yank, without a reason that may have been written for a hidden folder."""
         yank = super().yank_of(revision)
-        if yank and isinstance(self.index, Masked) and self.index.began_hidden(revision):
+        if yank and isinstance(self.index, MaskedIndex) and self.index.began_hidden(revision):
             return yank._replace(reason=_NO_REASON, by=None)
         return yank
 
@@ -87,17 +87,17 @@ class View(Registry):
 
     def shown(self, revision: Revision) -> Revision:
         """A visible revision that was found some other way than through this view."""
-        return self.index.plain(revision) if isinstance(self.index, Masked) else revision
+        return self.index.plain(revision) if isinstance(self.index, MaskedIndex) else revision
 
     @cached_property
     def _every(self) -> list[Revision]:
         return super().skills()
 
 
-class OnlyView(Pool):
+class ViewPool(Pool):
     """A pool of one view. Nothing that a client types makes the server contact anything."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: ReaderView) -> None:
         self.config = Config()
         self.offline = self.cached = self._stale_ok = True
         self._project = {}

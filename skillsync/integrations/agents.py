@@ -21,7 +21,7 @@ class CodingAgent(NamedTuple):
     """All that may name a server. The first that exists takes ours, else the first."""
     parse: Callable[[str], Document]
     servers: str
-    spell: Callable[[list[str]], dict[str, Any]]
+    server_entry: Callable[[list[str]], dict[str, Any]]
     skills: Path
     env_key: str = "env"
     expands: str | None = None
@@ -33,13 +33,13 @@ def find(name: str) -> CodingAgent:
     return {"claude": _claude, "codex": _codex, "gemini": _gemini, "opencode": _opencode}[name]()
 
 
-def chosen(variable: str) -> Path | None:
+def path_from_env(variable: str) -> Path | None:
     value = os.environ.get(variable)
     return Path(os.path.abspath(os.path.expanduser(value))) if value else None
 
 
 def _claude() -> CodingAgent:
-    moved = chosen("CLAUDE_CONFIG_DIR")
+    moved = path_from_env("CLAUDE_CONFIG_DIR")
     folder = moved or Path.home() / ".claude"
     return CodingAgent(
         [(moved or Path.home()) / ".claude.json"],
@@ -54,7 +54,7 @@ def _claude() -> CodingAgent:
 
 def _codex() -> CodingAgent:
     return CodingAgent(
-        [(chosen("CODEX_HOME") or Path.home() / ".codex") / "config.toml"],
+        [(path_from_env("CODEX_HOME") or Path.home() / ".codex") / "config.toml"],
         toml.Document,
         "mcp_servers",
         lambda command: {**_split(command), "env_vars": list(_FOR_GIT)},
@@ -63,7 +63,7 @@ def _codex() -> CodingAgent:
 
 
 def _gemini() -> CodingAgent:
-    home = chosen("GEMINI_CLI_HOME") or Path.home()
+    home = path_from_env("GEMINI_CLI_HOME") or Path.home()
     return CodingAgent(
         [home / ".gemini/settings.json"],
         partial(jsonc.Document, comments=True),
@@ -75,7 +75,7 @@ def _gemini() -> CodingAgent:
 
 
 def _opencode() -> CodingAgent:
-    folder = (chosen("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
+    folder = (path_from_env("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
     return CodingAgent(
         [folder / name for name in ("opencode.json", "opencode.jsonc", "config.json")],
         partial(jsonc.Document, comments=True, last_commas=True),

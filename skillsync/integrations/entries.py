@@ -19,7 +19,7 @@ _STAMP = "SKILLSYNC_SETUP"
 _HOOK_STAMP = f" # {_STAMP}="
 _HOOK = re.compile(r"\bskillsync['\"]? +session-start\b")
 _HOOK_SECONDS = 10
-_CARRIED = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "CLAUDE_CONFIG_DIR")
+_FORWARDED = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "CLAUDE_CONFIG_DIR")
 
 
 def server(agent: CodingAgent) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def server(agent: CodingAgent) -> dict[str, Any]:
                 f"the agent would not read the path {path!r} as it is written",
                 "Move that folder to a plainer path, and run the command again.",
             )
-    entry = agent.spell(_command("mcp")) | {agent.env_key: environment}
+    entry = agent.server_entry(_command("mcp")) | {agent.env_key: environment}
     return entry | {agent.env_key: environment | {_STAMP: _hash(entry)}}
 
 
@@ -65,8 +65,8 @@ def _command(name: str) -> list[str]:
 
 
 def _environment() -> dict[str, str]:
-    carried = {key: str(path) for key in _CARRIED if (path := agents.chosen(key))}
-    return carried | folders.overrides()
+    forwarded = {key: str(path) for key in _FORWARDED if (path := agents.path_from_env(key))}
+    return forwarded | folders.overrides()
 
 
 def _hash(entry: object) -> str:

@@ -24,7 +24,7 @@ class Document:
     """Raises ValueError for text that the agent would not read."""
 
     def __init__(self, text: str, *, comments: bool = False, last_commas: bool = False) -> None:
-        self._dialect = {"comments": comments, "last_commas": last_commas}
+        self._syntax = {"comments": comments, "last_commas": last_commas}
         # Blanking keeps offsets, so the standard parser finds places in the original.
         code = _blanked(_COMMENT, text) if comments else text
         if not code.strip():
@@ -74,7 +74,7 @@ class Document:
         return self._from(before + after)
 
     def _from(self, text: str) -> "Document":
-        return Document(text, **self._dialect)
+        return Document(text, **self._syntax)
 
     def _container(self, keys: Keys) -> tuple[int, list[_Member], int]:
         opening = _skip(_SPACE, self._plain, 0)

@@ -112,7 +112,7 @@ def _revise(
 
 def _skill(copy: SkillCopy, file: str, name: str) -> tuple[Action, Callable[[], None]]:
     copy.users[file] = name
-    if copy.is_theirs:
+    if copy.is_users_own:
         return "keep", copy.save_users
     return "none" if copy.is_current else "update" if copy.exists else "add", copy.write
 
@@ -122,8 +122,8 @@ def _skill_undone(copy: SkillCopy, agent: CodingAgent) -> tuple[Action, Callable
     copy.users = {file: name for file, name in others.items() if _is_set_up(name, Path(file))}
     if not copy.exists:
         return "none", copy.save_users
-    if copy.is_theirs or copy.users:
-        return "keep" if copy.is_theirs else "shared", copy.save_users
+    if copy.is_users_own or copy.users:
+        return "keep" if copy.is_users_own else "shared", copy.save_users
     return "remove", copy.remove
 
 

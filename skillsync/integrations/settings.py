@@ -28,10 +28,10 @@ class SettingsFile:
     def __init__(self, path: Path, parse: Callable[[str], Document]) -> None:
         self.path = path
         self._real = Path(os.path.realpath(path))
-        self._read = self._content()
+        self._bytes_read = self._content()
         with self._unless_damaged():
-            text = self._read.decode()
-            self._mark = "\ufeff" if text.startswith("\ufeff") else ""
+            text = self._bytes_read.decode()
+            self._bom = "\ufeff" if text.startswith("\ufeff") else ""
             self._document = self._original = parse(text.removeprefix("\ufeff"))
 
     def get(self, keys: Keys) -> Any:
@@ -41,11 +41,11 @@ class SettingsFile:
             kind, called = (dict, "a table of keys") if isinstance(key, str) else (list, "a list")
             fits = isinstance(value, kind)
             if not fits:
-                raise self._damaged(f"{_spell(keys[:depth])} is not {called}")
+                raise self._damaged(f"{_describe(keys[:depth])} is not {called}")
             if key not in (value if isinstance(key, str) else range(len(value))):
                 return None
             if (value := value[key]) is None:
-                raise self._damaged(f"{_spell(keys[: depth + 1])} is null")
+                raise self._damaged(f"{_describe(keys[: depth + 1])} is null")
         return value
 
     def add(self, keys: Keys, value: object) -> None:
@@ -70,7 +70,7 @@ class SettingsFile:
     def check_savable(self) -> None:
         if self._document is not self._original:
             check_writable(self._real)
-            if self._content() != self._read:
+            if self._content() != self._bytes_read:
                 raise Error(f"{self.path} changed just now", "Run the command again.")
 
     def save(self) -> None:
@@ -80,7 +80,7 @@ class SettingsFile:
         # These files hold credentials, so neither a draft nor a new one may be read by others.
         umask = os.umask(0o077)
         try:
-            files.replace(self._real, (self._mark + self._document.text).encode())
+            files.replace(self._real, (self._bom + self._document.text).encode())
         finally:
             os.umask(umask)
 
@@ -114,5 +114,5 @@ def check_writable(file: Path) -> None:
             raise Error(f"{path} is read-only", "Make it writable. Nothing was changed.")
 
 
-def _spell(keys: Keys) -> str:
+def _describe(keys: Keys) -> str:
     return f"`{'.'.join(map(str, keys))}`" if keys else "its content"

@@ -38,7 +38,7 @@ class SkillCopy:
         return self._found == _hash(self._wanted)
 
     @property
-    def is_theirs(self) -> bool:
+    def is_users_own(self) -> bool:
         if self.path.is_symlink() or self._file.is_symlink():
             return True
         if not self._has_receipt:

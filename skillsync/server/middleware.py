@@ -24,7 +24,7 @@ from skillsync.support.errors import Failure
 
 HEALTH = "/healthz"
 COOKIE = "skillsync_token"
-_FOR_PROGRAMS = ("/mcp", "/v1/")
+_API_PATHS = ("/mcp", "/v1/")
 _SECRET = re.compile(f"({PREFIX})[^/]*")
 _TOO_LARGE = f"the request is over the limit of {MAX_REQUEST_BYTES >> 20} MiB"
 
@@ -42,30 +42,30 @@ class Site(NamedTuple):
     """In each request's scope, as `site`."""
 
     settings: Settings
-    shelf: ServedRegistry
+    served: ServedRegistry
     keyring: Keyring
-    crew: AgentCache
+    agents: AgentCache
 
-    def desk(self, token: Token | None) -> ServerBackend:
+    def backend(self, token: Token | None) -> ServerBackend:
         person, agent = (token.author, token.agent) if token else (None, None)
-        return ServerBackend(self.crew, person, agent, read_only=self.settings.read_only)
+        return ServerBackend(self.agents, person, agent, read_only=self.settings.read_only)
 
 
-def desk_of(request: HTTPConnection) -> ServerBackend:
+def backend_for(request: HTTPConnection) -> ServerBackend:
     caller: Caller = request.scope["caller"]
     site: Site = request.scope["site"]
     if not caller.admitted:
         raise HTTPException(401)
-    return site.desk(caller.token)
+    return site.backend(caller.token)
 
 
-def refusal(status: int, message: str) -> Response:
+def error_response(status: int, message: str) -> Response:
     headers = {"WWW-Authenticate": 'Bearer realm="skillsync"'} if status == 401 else None
     body = {"type": "error", "error": {"type": "skillsync_error", "message": message}}
     return JSONResponse(body, status, headers)
 
 
-class Door:
+class AccessMiddleware:
     def __init__(self, app: ASGIApp, site: Site, log: Callable[[str], None]) -> None:
         self._app = app
         self._site = site
@@ -80,38 +80,42 @@ class Door:
             return
         started, status = time.monotonic(), 0
 
-        async def noting(message: Message) -> None:
+        async def send_noting_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
 
         scope["site"] = self._site
         try:
-            await (self._refuse(scope) or self._app)(scope, _limited(receive), noting)
+            await (self._refuse(scope) or self._app)(
+                scope, _with_size_limit(receive), send_noting_status
+            )
         finally:
             if scope["path"] != HEALTH or status != 200:
-                self._log(_line(scope, status, time.monotonic() - started))
+                self._log(_log_line(scope, status, time.monotonic() - started))
 
     def _refuse(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
         if scope["path"] == HEALTH:  # a load balancer asks by any name
             return None
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
-        if not self._is_ours(_name(f"//{host}")):
-            return refusal(421, "this server does not go by that name; see `serve --allow-host`")
-        if origin and origin.partition("://")[2] != host and _name(origin) not in self._names:
-            return refusal(403, "pages of another origin may not call this server")
+        if not self._is_ours(_hostname(f"//{host}")):
+            return error_response(
+                421, "this server does not go by that name; see `serve --allow-host`"
+            )
+        if origin and origin.partition("://")[2] != host and _hostname(origin) not in self._names:
+            return error_response(403, "pages of another origin may not call this server")
         length = headers.get("content-length", "0")
         if not length.isdigit() or len(length) > 12 or int(length) > MAX_REQUEST_BYTES:
-            return refusal(413, _TOO_LARGE)
-        for_programs = scope["path"].startswith(_FOR_PROGRAMS)
+            return error_response(413, _TOO_LARGE)
+        is_api = scope["path"].startswith(_API_PATHS)
         try:
-            caller = scope["caller"] = self._caller(scope, headers, for_programs)
+            caller = scope["caller"] = self._caller(scope, headers, is_api)
         except (Failure, OSError) as error:
             self._log(f"nobody is admitted: {error}")
-            return refusal(503, "the server cannot read its tokens")
-        if for_programs and not caller.admitted:
-            return refusal(401, "send a valid token, as `Authorization: Bearer TOKEN`")
+            return error_response(503, "the server cannot read its tokens")
+        if is_api and not caller.admitted:
+            return error_response(401, "send a valid token, as `Authorization: Bearer TOKEN`")
         return None
 
     def _is_ours(self, name: str) -> bool:
@@ -123,7 +127,7 @@ class Door:
         except ValueError:
             return False
 
-    def _caller(self, scope: Scope, headers: Headers, for_programs: bool) -> Caller:
+    def _caller(self, scope: Scope, headers: Headers, is_api: bool) -> Caller:
         keyring = self._site.keyring
         if not keyring.required:
             return Caller(None, None, True)
@@ -131,13 +135,13 @@ class Door:
         secret = secret.strip() if scheme.lower() == "bearer" else ""
         if not secret.startswith(tokens.PREFIX):  # the other header may hold an upstream's key
             secret = headers.get("x-api-key", secret)
-        if not secret and not for_programs:
+        if not secret and not is_api:
             secret = HTTPConnection(scope).cookies.get(COOKIE, "")
         token = keyring.holder(secret)
         return Caller(token, secret if token else None, token is not None)
 
 
-def _name(url: str) -> str:
+def _hostname(url: str) -> str:
     try:
         parts = urlsplit(url)
         return "" if parts.username is not None or parts.path else parts.hostname or ""
@@ -145,7 +149,7 @@ def _name(url: str) -> str:
         return ""
 
 
-def _limited(receive: Receive) -> Receive:
+def _with_size_limit(receive: Receive) -> Receive:
     """A body in chunks says no length beforehand."""
     received = 0
 
@@ -160,7 +164,7 @@ def _limited(receive: Receive) -> Receive:
     return counted
 
 
-def _line(scope: Scope, status: int, seconds: float) -> str:
+def _log_line(scope: Scope, status: int, seconds: float) -> str:
     """Without the query, which can hold a task's text, and without any token."""
     caller: Caller | None = scope.get("caller")
     who = caller.token.email if caller and caller.token else "-"

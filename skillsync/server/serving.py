@@ -24,13 +24,13 @@ from skillsync.hosting.tokens import Keyring
 from skillsync.server import middleware, web
 from skillsync.server.gateway.proxy import Gateway
 from skillsync.server.gateway.upstream import Upstream
-from skillsync.server.mcp import assembly
-from skillsync.server.middleware import Door, Site
+from skillsync.server.mcp import app
+from skillsync.server.middleware import AccessMiddleware, Site
 from skillsync.server.settings import MAX_REQUEST_BYTES, Settings, is_loopback
 from skillsync.support.errors import Error
 
 _GRACE_SECONDS = 30
-_NO_GATEWAY = middleware.refusal(404, "this server was started without --upstream")
+_NO_GATEWAY = middleware.error_response(404, "this server was started without --upstream")
 
 
 def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str], None]) -> None:
@@ -41,24 +41,24 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
         if settings.upstream is not None
         else None
     )
-    with _bound(settings) as listener:
-        shelf = ServedRegistry(settings.registry)
+    with _listen(settings) as listener:
+        served = ServedRegistry(settings.registry)
         site = Site(
-            settings, shelf, keyring, AgentCache(shelf, lessons.folder_beside(keyring.path))
+            settings, served, keyring, AgentCache(served, lessons.folder_beside(keyring.path))
         )
         learner = upstream and Learner(
-            site.crew,
+            site.agents,
             settings.learn_model,
             settings.learn_every,
             upstream.post,
             read_only=settings.read_only,
         )
         gateway = (
-            Gateway(upstream, site.crew, learner, log) if upstream and learner else _NO_GATEWAY
+            Gateway(upstream, site.agents, learner, log) if upstream and learner else _NO_GATEWAY
         )
-        tokens.check_outside(keyring.path, site.shelf.source.path)
+        tokens.check_outside(keyring.path, site.served.source.path)
         config = uvicorn.Config(
-            Door(_application(site, gateway), site, log),
+            AccessMiddleware(_application(site, gateway), site, log),
             log_level="warning",
             access_log=False,
             server_header=False,
@@ -75,15 +75,17 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
         sys.setswitchinterval(0.0005)
         # uvicorn raises the signal again once it has stopped, and there is more to finish.
         signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
-        with shelf.following(settings.interval), learner.running() if learner else nullcontext():
-            shelf.repeat("follow the agents", site.crew.refresh, settings.interval, shelf.changed)
+        with served.following(settings.interval), learner.running() if learner else nullcontext():
+            served.repeat(
+                "follow the agents", site.agents.refresh, settings.interval, served.changed
+            )
             host, port = listener.getsockname()[:2]
             ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
             server.run([listener])
 
 
 def _application(site: Site, gateway: ASGIApp) -> Starlette:
-    tools = assembly.build(middleware.desk_of, stdio=False, read_only=site.settings.read_only)
+    tools = app.build(middleware.backend_for, stdio=False, read_only=site.settings.read_only)
     # With no sessions, any replica can answer any request. The door checks Host and Origin.
     transport = tools.streamable_http_app(
         json_response=True,
@@ -93,7 +95,7 @@ def _application(site: Site, gateway: ASGIApp) -> Starlette:
     )
 
     @asynccontextmanager
-    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
         async with tools.session_manager.run():
             yield
 
@@ -108,7 +110,7 @@ def _application(site: Site, gateway: ASGIApp) -> Starlette:
 
 async def _health(request: Request) -> Response:
     """A stale replica still answers, and taking it out would not bring the Git host back."""
-    since = request.scope["site"].shelf.stale_since
+    since = request.scope["site"].served.stale_since
     return JSONResponse({"status": "stale" if since else "ok", "stale_since": since})
 
 
@@ -120,12 +122,12 @@ def _keyring(settings: Settings) -> Keyring:
         raise Error(f"there is no {path}", hint)
     # A name means a proxy, which opens even a loopback port to others.
     outside = [name for name in (settings.host, *settings.names) if not is_loopback(name)]
-    if not tokens.every(path) and outside:
+    if not tokens.list_all(path) and outside:
         raise Error(f"without tokens, anyone who reaches {outside[0]} could publish", hint)
     return Keyring(path, required=path.exists())
 
 
-def _bound(settings: Settings) -> socket.socket:
+def _listen(settings: Settings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     # asyncio turns off Nagle's delay only on a socket that names its protocol.
     listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)

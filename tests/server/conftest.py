@@ -38,10 +38,10 @@ def server(replicas):
 
 
 @pytest.fixture
-def desk(company, request):
-    """Each person's desk on a third replica, in this process."""
+def backend(company, request):
+    """Each person's backend on a third replica, in this process."""
     with mock.patch.dict(os.environ, company.replica(request.node.name).env, clear=True):
-        crew = AgentCache(ServedRegistry(None))
+        agents = AgentCache(ServedRegistry(None))
         yield lambda who, read_only=False: ServerBackend(
-            crew, author(who), None, read_only=read_only
+            agents, author(who), None, read_only=read_only
         )

@@ -114,17 +114,17 @@ def test_publishing_gives_away_only_that_a_name_is_taken(server, company):
     assert refusal("plain", base="side") == refusal("plain", base="none").replace("none", "side")
 
 
-def test_diffs_and_trends_start_where_the_reader_can_see(desk):
-    [change] = desk("reader").changes("freed")
+def test_diffs_and_trends_start_where_the_reader_can_see(backend):
+    [change] = backend("reader").changes("freed")
     assert change.path == "SKILL.md" and CANARY not in repr(change)
-    assert CANARY in repr(desk("root").changes("freed"))
-    assert [point.revision.number for point in desk("reader").trend("freed").points] == [2]
-    for ask in (desk("reader").changes, desk("reader").trend):
+    assert CANARY in repr(backend("root").changes("freed"))
+    assert [point.revision.number for point in backend("reader").trend("freed").points] == [2]
+    for ask in (backend("reader").changes, backend("reader").trend):
         with pytest.raises(NotFound, match="there is no skill ledger"):
             ask("ledger")
 
 
-def test_a_hidden_namesake_and_the_policy_stay_out_of_proposals_and_refusals(desk, company):
+def test_a_hidden_namesake_and_the_policy_stay_out_of_proposals_and_refusals(backend, company):
     def push(changes, branch="main"):
         work.git("fetch", "-q", company.bare, "main")
         work.git("switch", "-q", "--detach", "FETCH_HEAD")
@@ -135,7 +135,7 @@ def test_a_hidden_namesake_and_the_policy_stay_out_of_proposals_and_refusals(des
         return {"SKILL.md": File(text.encode())}
 
     work, options = company.work, PublishOptions(folder="open", propose=True)
-    id = desk("reader").publish(skill(skill_md("rival")), options).review.id
+    id = backend("reader").publish(skill(skill_md("rival")), options).review.id
     push(
         {f"{VAULT}/{name}/SKILL.md": skill_md(name, "Other.") for name in ("rival", "pair")}
         | {"open/pair/SKILL.md": skill_md("pair")}
@@ -144,14 +144,14 @@ def test_a_hidden_namesake_and_the_policy_stay_out_of_proposals_and_refusals(des
     push({"registry.toml": policy, "open/extra/SKILL.md": skill_md("extra")}, "proposals/policy")
     try:
         with pytest.raises(Refused, match="Write each as FOLDER/NAME") as unclear:
-            desk("ann").publish(skill(requiring("pairing", "pair")), options)
-        shown = reviews.describe(desk("reader"), id)
+            backend("ann").publish(skill(requiring("pairing", "pair")), options)
+        shown = reviews.describe(backend("reader"), id)
         with pytest.raises(Refused, match="that you cannot see") as taken:
-            reviews.accept(desk("reader"), id, shown.proposal.commit.id)
+            reviews.accept(backend("reader"), id, shown.proposal.commit.id)
         assert CANARY not in f"{shown.needs} {shown.remarks} {unclear.value} {taken.value}"
-        assert CANARY in str(reviews.describe(desk("root"), id).needs)
-        assert CANARY in repr(reviews.describe(desk("root"), "policy").changes)
+        assert CANARY in str(reviews.describe(backend("root"), id).needs)
+        assert CANARY in repr(reviews.describe(backend("root"), "policy").changes)
         with pytest.raises(NotFound):
-            reviews.describe(desk("ann"), "policy")
+            reviews.describe(backend("ann"), "policy")
     finally:
         company.git("branch", "-D", f"proposals/{id}", "proposals/policy")

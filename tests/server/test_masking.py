@@ -108,20 +108,20 @@ class Story:
 
 
 @pytest.fixture(scope="module")
-def desks(tmp_path_factory):
+def backends(tmp_path_factory):
     folder = tmp_path_factory.mktemp("masking").resolve()
     machine = Machine(folder / "home", "root")
     story = Story(Repo(folder / "work", machine))
     with mock.patch.dict(os.environ, machine.env, clear=True):
-        crew = AgentCache(ServedRegistry(str(story.work)))
+        agents = AgentCache(ServedRegistry(str(story.work)))
         yield [
-            ServerBackend(crew, author(who), None, read_only=False) for who in ("reader", "root")
+            ServerBackend(agents, author(who), None, read_only=False) for who in ("reader", "root")
         ]
 
 
 @pytest.mark.parametrize("text", ["fruit", "quince", "freed", "twin", "copied", SECRET])
-def test_search_finds_only_what_the_list_shows(desks, text):
-    reader, root = desks
+def test_search_finds_only_what_the_list_shows(backends, text):
+    reader, root = backends
     listed = [one.as_json() for one in reader.skills()]
     hits = [one.as_json() for one in reader.search(Query(text))]
     assert all(hit in listed for hit in hits) and SECRET not in str(hits).lower()
@@ -137,8 +137,8 @@ def test_search_finds_only_what_the_list_shows(desks, text):
         *("with-grant", "with-hidden-yank", "with-later"),
     ],
 )
-def test_a_message_that_may_speak_of_something_hidden_is_left_out(desks, name):
-    reader, root = (desk.history(name)[0].as_json()["message"] for desk in desks)
+def test_a_message_that_may_speak_of_something_hidden_is_left_out(backends, name):
+    reader, root = (backend.history(name)[0].as_json()["message"] for backend in backends)
     assert reader == "" and SECRET in root
 
 
@@ -149,24 +149,24 @@ def test_a_message_that_may_speak_of_something_hidden_is_left_out(desks, name):
         *("with-moved", "with-open-move", "with-open-file"),
     ],
 )
-def test_any_other_message_is_shown(desks, name):
-    assert desks[0].history(name)[0].as_json()["message"] == "Shown"
+def test_any_other_message_is_shown(backends, name):
+    assert backends[0].history(name)[0].as_json()["message"] == "Shown"
 
 
-def test_the_reason_for_yanking_what_was_written_in_a_hidden_folder_is_left_out(desks):
-    reader, root = (desk.history("spoilt")[0].as_json()["yanked"] for desk in desks)
+def test_the_reason_for_yanking_what_was_written_in_a_hidden_folder_is_left_out(backends):
+    reader, root = (backend.history("spoilt")[0].as_json()["yanked"] for backend in backends)
     assert reader and SECRET not in reader and SECRET in root
-    assert desks[0].history("freed")[0].as_json()["yanked"] == "Wrong"
+    assert backends[0].history("freed")[0].as_json()["yanked"] == "Wrong"
 
 
-def test_a_skill_with_no_visible_revision_has_an_empty_trend(desks):
-    assert [len(desk.trend("brief").points) for desk in desks] == [0, 1]
+def test_a_skill_with_no_visible_revision_has_an_empty_trend(backends):
+    assert [len(backend.trend("brief").points) for backend in backends] == [0, 1]
 
 
-def test_proposals_name_no_hidden_dependent_and_no_hidden_step(desks):
-    assert [{one.id for one in reviews.pending(desk)} for desk in desks] == [
+def test_proposals_name_no_hidden_dependent_and_no_hidden_step(backends):
+    assert [{one.id for one in reviews.pending(backend)} for backend in backends] == [
         {"script"},
         {"script", "passing"},
     ]
-    reader, root = (str(reviews.describe(desk, "script").needs) for desk in desks)
+    reader, root = (str(reviews.describe(backend, "script").needs) for backend in backends)
     assert "vault" not in reader and "that you cannot see" in reader and "vault/user" in root

@@ -11,7 +11,7 @@ from unittest import mock
 import pytest
 
 from skillsync.hosting import tokens
-from skillsync.server.middleware import Door
+from skillsync.server.middleware import AccessMiddleware
 from skillsync.server.settings import MAX_REQUEST_BYTES
 from skillsync.support import clock
 from skillsync.support.errors import UsageError
@@ -63,7 +63,7 @@ def test_a_file_of_format_1_keeps_its_tokens_and_its_format_until_one_is_added(t
     (eve, secret), (bob, _) = (tokens.create(path, f"{who}@example.com") for who in ("eve", "bob"))
     entries = [one | {"link_sha256": "0" * 64} for one in json.loads(path.read_text())["tokens"]]
     path.write_text(json.dumps({"format": 1, "tokens": entries}))
-    assert tokens.every(path) == [eve, bob]
+    assert tokens.list_all(path) == [eve, bob]
     tokens.revoke(path, bob.id)
     assert json.loads(path.read_text()) == {"format": 1, "tokens": entries[:1]}
     tokens.create(path, "ann@example.com")
@@ -121,7 +121,7 @@ def test_off_loopback_an_address_is_a_name_too():
 
     def refusal(host):
         scope = {"path": "/", "headers": [(b"host", host.encode())]}
-        return Door(None, site, print)._refuse(scope)
+        return AccessMiddleware(None, site, print)._refuse(scope)
 
     assert [refusal(host) for host in ("192.0.2.1:80", socket.gethostname())] == [None, None]
     assert refusal("other.example").status_code == 421

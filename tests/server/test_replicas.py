@@ -66,29 +66,29 @@ def test_roles_bases_and_checks_hold_as_they_do_for_publish(server, company):
     assert company.git("rev-parse", "main") == before
 
 
-def test_proposals_are_settled_behind_the_guard(desk, company):
+def test_proposals_are_settled_behind_the_guard(backend, company):
     def propose(person, name, folder="open"):
         package = {"SKILL.md": File(skill_md(name).encode())}
-        return desk(person).publish(package, PublishOptions(folder=folder, propose=True))
+        return backend(person).publish(package, PublishOptions(folder=folder, propose=True))
 
     assert propose("reader", "wanted").review and propose("reader", "unwanted").review
     propose("root", f"{CANARY}-idea", VAULT)
-    wanted, unwanted = sorted(reviews.pending(desk("ann")), key=lambda one: "unwanted" in one.id)
-    [hidden] = [one for one in reviews.pending(desk("root")) if CANARY in one.id]
+    wanted, unwanted = sorted(reviews.pending(backend("ann")), key=lambda one: "unwanted" in one.id)
+    [hidden] = [one for one in reviews.pending(backend("root")) if CANARY in one.id]
     with pytest.raises(NotFound):
-        reviews.describe(desk("ann"), hidden.id)
-    assert not reviews.may_accept(desk("reader"), wanted)
+        reviews.describe(backend("ann"), hidden.id)
+    assert not reviews.may_accept(backend("reader"), wanted)
     with pytest.raises(Refused, match="needs an editor"):
-        reviews.accept(desk("reader"), wanted.id, wanted.commit.id)
+        reviews.accept(backend("reader"), wanted.id, wanted.commit.id)
     with pytest.raises(Refused, match="read-only"):
-        reviews.accept(desk("ann", read_only=True), wanted.id, wanted.commit.id)
+        reviews.accept(backend("ann", read_only=True), wanted.id, wanted.commit.id)
     with pytest.raises(Error, match="has changed since"):
-        reviews.accept(desk("ann"), wanted.id, unwanted.commit.id)
+        reviews.accept(backend("ann"), wanted.id, unwanted.commit.id)
 
-    reviews.accept(desk("ann"), wanted.id, wanted.commit.id)
-    reviews.reject(desk("bob"), unwanted.id, unwanted.commit.id)
+    reviews.accept(backend("ann"), wanted.id, wanted.commit.id)
+    reviews.reject(backend("bob"), unwanted.id, unwanted.commit.id)
 
-    assert desk("reader").open("wanted").skill.revision.author == author("reader")
+    assert backend("reader").open("wanted").skill.revision.author == author("reader")
     assert company.git("log", "-1", "--format=%ae", "main") == "ann@example.com"
     left = company.git("for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/proposals")
     assert left == hidden.id

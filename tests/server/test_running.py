@@ -18,7 +18,7 @@ from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.snapshot import Snapshot
-from skillsync.hosting.view import View
+from skillsync.hosting.view import ReaderView
 from skillsync.registry.publish.saving import Template
 from skillsync.registry.publish.types import PublishOptions
 from skillsync.registry.search.query import Query
@@ -28,8 +28,8 @@ from tests.server.company import files
 from tests.serving import Server
 
 
-def desk_of(crew):
-    return ServerBackend(crew, "Bob <bob@example.com>", None, read_only=False)
+def backend_for(agents):
+    return ServerBackend(agents, "Bob <bob@example.com>", None, read_only=False)
 
 
 @pytest.fixture
@@ -102,39 +102,41 @@ def test_a_server_outlives_its_host_and_finishes_a_push_before_stopping(ann, tea
 
 
 def test_readers_mend_a_deleted_or_damaged_cache_without_waiting_for_a_poll(here, ann):
-    crew = AgentCache(ServedRegistry(None))
-    desk_of(crew).save(Template("a", "Alpha.", "Do it."), PublishOptions())
-    desk = desk_of(crew)
+    agents = AgentCache(ServedRegistry(None))
+    backend_for(agents).save(Template("a", "Alpha.", "Do it."), PublishOptions())
+    backend = backend_for(agents)
     asks = (
-        lambda: b"Do it." in desk.open("a").files["SKILL.md"].data,
-        lambda: desk.search(Query("alpha"))[0].revision.name == "a",
+        lambda: b"Do it." in backend.open("a").files["SKILL.md"].data,
+        lambda: backend.search(Query("alpha"))[0].revision.name == "a",
     )
     for ask in asks:
         shutil.rmtree(ann.cache)
         with ThreadPoolExecutor() as pool:
             assert all(pool.map(operator.call, [ask] * 3))
-    desk_of(crew).save(Template("b", "Beta.", "Do that."), PublishOptions())
+    backend_for(agents).save(Template("b", "Beta.", "Do that."), PublishOptions())
     for path in ann.cache.glob("registries/*/mirror.git/objects/??/*"):
         write(path.parent, {path.name: "spoilt"})
-    assert b"Do that." in desk_of(crew).open("b").files["SKILL.md"].data
+    assert b"Do that." in backend_for(agents).open("b").files["SKILL.md"].data
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it counts /proc/self/fd")
 def test_polls_and_publishes_leave_nothing_behind(here, ann):
-    crew = AgentCache(ServedRegistry(None))
+    agents = AgentCache(ServedRegistry(None))
 
     def after(rounds):
         for number in rounds:
-            desk = desk_of(crew)
-            desk.save(Template("a", "Alpha.", f"Do {number}."), PublishOptions(replace=True))
-            assert desk.open("a").skill.revision.number == number and desk.search(Query("alpha"))
-            crew.shelf.refresh()
+            backend = backend_for(agents)
+            backend.save(Template("a", "Alpha.", f"Do {number}."), PublishOptions(replace=True))
+            assert backend.open("a").skill.revision.number == number and backend.search(
+                Query("alpha")
+            )
+            agents.served.refresh()
         # Only this test's, since the replicas of other tests keep polling a host in this process.
         descriptors = 0
         for link in Path("/proc/self/fd").iterdir():
             with suppress(FileNotFoundError):
                 descriptors += link.readlink().is_relative_to(ann.cache)
-        views = sum(type(one) is View for one in gc.get_objects())
+        views = sum(type(one) is ReaderView for one in gc.get_objects())
         gc.collect()
         return descriptors, views, sum(type(one) is Snapshot for one in gc.get_objects())
 

@@ -16,7 +16,7 @@ def command(read_only: bool, allow_run: bool) -> None:
     if read_only and allow_run:
         raise click.UsageError("A skill that runs can write, so choose one of the two.")
     extra.require("mcp")
-    from skillsync.server.mcp import assembly
+    from skillsync.server.mcp import app
 
     gc.set_threshold(10_000)
-    assembly.run_on_stdio(read_only=read_only, allow_run=allow_run)
+    app.run_on_stdio(read_only=read_only, allow_run=allow_run)

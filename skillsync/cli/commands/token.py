@@ -42,7 +42,7 @@ def create(
 @options.as_json
 def list_tokens(tokens: Path | None, as_json: bool) -> None:
     """List the tokens, without their secrets."""
-    found = store.every(tokens or store.default_file())
+    found = store.list_all(tokens or store.default_file())
     if as_json:
         output.as_json([token.as_json() for token in found])
     elif found:

@@ -21,18 +21,18 @@ _FAILING = "recent calls to its model have failed"
 
 
 class AgentCache:
-    def __init__(self, shelf: ServedRegistry, lessons_folder: Path | None = None) -> None:
-        self.shelf = shelf
-        self.lessons = LessonStore(shelf.source, lessons_folder)
+    def __init__(self, served: ServedRegistry, lessons_folder: Path | None = None) -> None:
+        self.served = served
+        self.lessons = LessonStore(served.source, lessons_folder)
         self.ready: dict[str, Assembler] = {}
-        self.records = branch.Records(shelf.snapshot.registry.objects, None)
+        self.records = branch.Records(served.snapshot.registry.objects, None)
         self._stamps: dict[str, object] = {}
-        self._seen: object = None
+        self._loaded_from: object = None
         self._errors: dict[AgentUser, deque[float]] = {}
         self._stale = False
-        self._turn = threading.Lock()
-        # A host that has just failed the shelf would keep the server waiting a second time.
-        for offline in (True,) if shelf.stale_since else (True, False):
+        self._lock = threading.Lock()
+        # A host that has just failed the served would keep the server waiting a second time.
+        for offline in (True,) if served.stale_since else (True, False):
             try:
                 self.refresh(offline=offline)
             except (Failure, OSError) as error:
@@ -40,41 +40,41 @@ class AgentCache:
 
     def refresh(self, *, offline: bool = False) -> None:
         """`offline` takes in what this server has just pushed."""
-        registry = self.shelf.snapshot.registry
+        registry = self.served.snapshot.registry
         try:
             self._refresh(offline)
         except CacheDamaged:
-            self.shelf.mend(registry)
+            self.served.mend(registry)
             self._refresh(offline)
 
     def _refresh(self, offline: bool) -> None:
         gone = False
         if not offline:
             try:
-                gone = branch.fetch(self.shelf.snapshot.registry).tip is None
+                gone = branch.fetch(self.served.snapshot.registry).tip is None
             except (Failure, OSError):
                 self._stale = True
                 raise
             self._stale = False
-        with self._turn:
+        with self._lock:
             # From the mirror and in turn, so that a slow fetch cannot put back an older tip.
-            snapshot = self.shelf.snapshot
+            snapshot = self.served.snapshot
             records = branch.cached(snapshot.registry)
             if gone:
                 records = branch.Records(snapshot.registry.objects, None)
             elif self.records.tip and not records.tip:
                 return  # the cache was deleted, and the next fetch brings the branch back
-            if self._seen != (snapshot, records.tip):
+            if self._loaded_from != (snapshot, records.tip):
                 self._prepare(Roster(snapshot.registry, records))
-                self.records, self._seen = records, (snapshot, records.tip)
+                self.records, self._loaded_from = records, (snapshot, records.tip)
 
     def user(self, id: str, person: str | None) -> AgentUser:
         """Identify a person's use of an agent. All tokens with one email are one person's."""
-        return AgentUser(id, person and self.shelf.snapshot.roles.person(person))
+        return AgentUser(id, person and self.served.snapshot.roles.person(person))
 
     def may_edit(self, id: str, person: str | None) -> bool:
         """Tell whether a person edits an agent. The server's own user is judged at the commit."""
-        roles = self.shelf.snapshot.roles
+        roles = self.served.snapshot.roles
         return person is None or roles.role(person, agents.home(id)) >= Role.EDITOR
 
     def own_lessons(self, user: AgentUser) -> list[str]:
@@ -95,12 +95,12 @@ class AgentCache:
         """Assemble an agent's context for one person, whose own `lessons` join the patterns."""
         errors = list(self._errors.get(user, ()))
         failing = len(errors) == _ERRORS and time.monotonic() - errors[0] < _ERROR_SECONDS
-        troubles = [_FAILING] * failing + [context.STALE] * self.is_stale
-        return self.ready[user.agent].build(prompt, troubles, visible, lessons)
+        warnings = [_FAILING] * failing + [context.STALE] * self.is_stale
+        return self.ready[user.agent].build(prompt, warnings, visible, lessons)
 
     @property
     def is_stale(self) -> bool:
-        return self._stale or bool(self.shelf.stale_since)
+        return self._stale or bool(self.served.stale_since)
 
     def upstream_failed(self, user: AgentUser) -> None:
         """Note a failure for this person alone, since their key or request may have caused it."""

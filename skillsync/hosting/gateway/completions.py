@@ -12,7 +12,7 @@ from skillsync.support import folders, formats, locks
 _HINT = "Move that file aside; only the counts that were not yet pushed are lost."
 
 
-class Completions:
+class CompletionCounts:
     """`add` touches only memory. Servers that share a data folder share one counter."""
 
     def __init__(self, source: Source) -> None:
@@ -20,11 +20,11 @@ class Completions:
         self._path = registry_paths.claim(folders.data() / "completions", source, ".json")
         self._saved = Counter[str]()
         self._unsaved = Counter[str]()
-        self._memory = threading.Lock()
+        self._lock = threading.Lock()
 
     def add(self, id: str) -> int:
         """The agent's count here, with this one."""
-        with self._memory:
+        with self._lock:
             self._unsaved[id] += 1
             return self._saved[id] + self._unsaved[id]
 
@@ -40,13 +40,13 @@ class Completions:
             if table:
                 self.counter, counts = table.need("counter", str), table.table("agents")
                 totals.update({id: counts.need(id, int) for id in counts.data})
-            with self._memory:
+            with self._lock:
                 adding = self._unsaved.copy()
             for id, more in adding.items():
                 totals[id] = max(totals[id], pushed(id, self.counter)) + more
             if adding:
                 data = {"counter": self.counter, "agents": dict(totals)}
                 formats.write_json(self._path, (table.data if table else {}) | data)
-            with self._memory:
+            with self._lock:
                 self._saved, self._unsaved = totals, self._unsaved - adding
         return dict(totals)

@@ -19,9 +19,9 @@ from skillsync.git import commits
 from skillsync.git.failures import PushRaced
 from skillsync.hosting.gateway import llm_apis
 from skillsync.hosting.gateway.agent_cache import AgentCache
-from skillsync.hosting.gateway.completions import Completions
+from skillsync.hosting.gateway.completions import CompletionCounts
 from skillsync.hosting.gateway.lessons import AgentUser, Lesson
-from skillsync.hosting.gateway.llm_apis import Dialect
+from skillsync.hosting.gateway.llm_apis import Api
 from skillsync.registry import cache
 from skillsync.registry.write.writer import Mode
 from skillsync.support import events, locks
@@ -32,18 +32,18 @@ KEPT_BYTES = 256 << 10
 _SENT_CHARACTERS = 1500
 _KEPT_CHARACTERS = 8000
 """More than is sent, so that a credential is still recognised where the cut falls inside it."""
-_MOST_EXCHANGES = 10
-_QUEUE = 32
-_SAVE_SECONDS, _RETRY_SECONDS, _PUSH_SECONDS, _PARTING_SECONDS = 1, 30, 300, 5
+_MAX_EXCHANGES = 10
+_QUEUE_SIZE = 32
+_SAVE_SECONDS, _RETRY_SECONDS, _PUSH_SECONDS, _SHUTDOWN_SECONDS = 1, 30, 300, 5
 
 Post = Callable[[str, dict[str, Any], Mapping[str, str]], bytes]
 """Sends a request to a path of the upstream, with credentials. Raises Error."""
 
 
-class Completed(NamedTuple):
+class Completion(NamedTuple):
     user: AgentUser
     person: str | None
-    dialect: Dialect
+    api: Api
     prompt: str
     credentials: Mapping[str, str]
     """The headers that it was sent upstream with, for asking the learning model."""
@@ -58,19 +58,19 @@ class Learner:
     """Asking and committing each have a thread, so that neither's host can hold up the other."""
 
     def __init__(
-        self, crew: AgentCache, model: str | None, every: int, post: Post, *, read_only: bool
+        self, agents: AgentCache, model: str | None, every: int, post: Post, *, read_only: bool
     ) -> None:
         self._read_only = read_only
-        self._crew = crew
+        self._agents = agents
         self._model = model
         self._every = every
         self._post = post
-        self._counts = Completions(crew.shelf.source)
-        self._recent: dict[AgentUser, deque[Completed]] = {}
+        self._counts = CompletionCounts(agents.served.source)
+        self._recent: dict[AgentUser, deque[Completion]] = {}
         self._studied = Counter[AgentUser]()
         self._rounds: dict[AgentUser, int] = {}
         self._authors: dict[str, str | None] = {}
-        self._batches: queue.Queue[list[Completed]] = queue.Queue(_QUEUE)
+        self._batches: queue.Queue[list[Completion]] = queue.Queue(_QUEUE_SIZE)
         self._counts_due: set[str] = set()
         """The agents whose counts are pushed at once, since they have just been studied."""
         self._asking, self._committing = threading.Event(), threading.Event()
@@ -80,21 +80,21 @@ class Learner:
 
     def listens_to(self, id: str) -> bool:
         """Tell whether an agent learns from its completions."""
-        ready = self._crew.ready.get(id)
+        ready = self._agents.ready.get(id)
         return bool(self._model and ready and ready.agent.definition.settings.learn)
 
-    def completed(self, one: Completed) -> None:
+    def completed(self, one: Completion) -> None:
         """Count a completion, and queue its person's recent ones for study if they are due.
 
         It never waits. When the queue is full, a lesson is dropped and the count is not.
         """
         user = one.user
         total = self._counts.add(user.agent)
-        if self._crew.may_edit(user.agent, one.person):
+        if self._agents.may_edit(user.agent, one.person):
             self._authors[user.agent] = one.person
         if not one.studied:
             return
-        recent = self._recent.setdefault(user, deque(maxlen=_MOST_EXCHANGES))
+        recent = self._recent.setdefault(user, deque(maxlen=_MAX_EXCHANGES))
         recent.append(one._replace(prompt=one.prompt[-_KEPT_CHARACTERS:]))
         self._studied[user] += 1
         # On an open server the agent's total is its one person's, and that outlasts a restart.
@@ -110,22 +110,24 @@ class Learner:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        repeat, never = self._crew.shelf.repeat, threading.Event()
-        self._saved()
+        repeat, never = self._agents.served.repeat, threading.Event()
+        self._saved_counts()
         repeat("save the counts of completions", self._save, _SAVE_SECONDS, never)
         if not self._read_only:
             repeat("push the counts of completions", self._push, _PUSH_SECONDS, never)
         if self._model:
             repeat("learn", self._learn, _RETRY_SECONDS, self._asking)
-            repeat("commit what was learned", self._keep, _RETRY_SECONDS, self._committing)
+            repeat("commit what was learned", self._commit_due, _RETRY_SECONDS, self._committing)
         try:
             yield
         finally:
-            self._part()
+            self._shut_down()
 
-    def _part(self) -> None:
+    def _shut_down(self) -> None:
         def finish() -> None:
-            for job in (self._save,) if self._read_only else (self._save, self._keep, self._push):
+            for job in (
+                (self._save,) if self._read_only else (self._save, self._commit_due, self._push)
+            ):
                 try:
                     job()
                 except (Failure, OSError) as error:
@@ -133,23 +135,23 @@ class Learner:
 
         last = threading.Thread(target=copy_context().run, args=[finish], daemon=True)
         last.start()
-        last.join(_PARTING_SECONDS)
+        last.join(_SHUTDOWN_SECONDS)
         self._abandoned = True
         if last.is_alive():
             events.warn("the registry is slow, so counts of completions wait for the next start")
 
-    def _pushed(self, id: str, counter: str) -> int:
-        ready = self._crew.ready.get(id)
+    def _pushed_count(self, id: str, counter: str) -> int:
+        ready = self._agents.ready.get(id)
         return ready.agent.profile.completions.get(counter, 0) if ready else 0
 
     def _save(self) -> None:
         if not self._counts.is_saved:
-            self._counts.save(self._pushed)
+            self._counts.save(self._pushed_count)
 
-    def _saved(self) -> dict[str, int]:
+    def _saved_counts(self) -> dict[str, int]:
         """Only what is on disk is pushed, or a restart could count it twice."""
         with suppress(Failure, OSError):  # the thread that saves reports it
-            return self._counts.save(self._pushed)
+            return self._counts.save(self._pushed_count)
         return {}
 
     def _learn(self) -> None:
@@ -161,44 +163,44 @@ class Learner:
                 events.note(f"usable patterns from the completions of {id}: {len(found)}")
             except (Failure, OSError) as error:
                 events.warn(f"{id} learned nothing this time: {error}")
-            if self._crew.may_edit(id, person):
+            if self._agents.may_edit(id, person):
                 self._counts_due.add(id)
             self._committing.set()
             if dropped := self._dropped:
                 self._dropped -= dropped
                 events.warn(f"learning is behind, and passed over {dropped} of its turns")
 
-    def _study(self, batch: Sequence[Completed]) -> list[str]:
+    def _study(self, batch: Sequence[Completion]) -> list[str]:
         """Ask the model about one person's completions, and store the patterns that are new."""
         last = batch[-1]
-        user, store = last.user, self._crew.lessons
-        ready = self._crew.ready.get(user.agent)
+        user, store = last.user, self._agents.lessons
+        ready = self._agents.ready.get(user.agent)
         if not (self._model and ready and self.listens_to(user.agent)):
             return []
         own = [lesson.text for lesson in store.lessons_of(user)]
         profile = ready.agent.profile.with_lessons(own)
         text = patterns.question(profile, _redacted_exchanges(batch))
-        path, request = llm_apis.question(last.dialect, self._model, text)
+        path, request = llm_apis.question(last.api, self._model, text)
         response = self._post(path, request, last.credentials)
         found = patterns.read(llm_apis.answer_of(response), cut=llm_apis.is_cut(response))
         if new := profile.new_among(found):
-            store.add(user, last.person, new, accepted=self._accepts_unread(user))
+            store.add(user, last.person, new, accepted=self._skips_review(user))
         return new
 
-    def _accepts_unread(self, user: AgentUser) -> bool:
+    def _skips_review(self, user: AgentUser) -> bool:
         """Tell whether a person's lessons are shared with no review, as on an open server."""
-        ready = self._crew.ready.get(user.agent)
+        ready = self._agents.ready.get(user.agent)
         opted_in = ready is not None and ready.agent.definition.settings.auto_accept_lessons
         return user.email is None or opted_in
 
-    def _keep(self) -> None:
+    def _commit_due(self) -> None:
         """Commit the lessons that need no review, and the counts that are due."""
         with self._pushing:
             due = self._counts_due.copy()
             self._counts_due -= due
             try:
                 if self._accepted():
-                    with self._crew.lessons.deciding(wait=False):
+                    with self._agents.lessons.deciding(wait=False):
                         # They are read again, since one may have been dropped before the lock.
                         for user, lessons in self._accepted().items():
                             self._share(user, lessons)
@@ -210,7 +212,7 @@ class Learner:
     def _accepted(self) -> dict[AgentUser, list[Lesson]]:
         """Return the lessons to commit. A damaged file is reported when its person calls."""
         found: dict[AgentUser, list[Lesson]] = {}
-        lessons, _ = self._crew.lessons.all_lessons()
+        lessons, _ = self._agents.lessons.all_lessons()
         for lesson in lessons:
             if lesson.accepted:
                 found.setdefault(lesson.user, []).append(lesson)
@@ -218,8 +220,8 @@ class Learner:
 
     def _share(self, user: AgentUser, lessons: Sequence[Lesson]) -> None:
         """Commit one person's lessons. An outage delays them; a refusal leaves them for review."""
-        store, ids = self._crew.lessons, [lesson.id for lesson in lessons]
-        if not self._accepts_unread(user):
+        store, ids = self._agents.lessons, [lesson.id for lesson in lessons]
+        if not self._skips_review(user):
             store.require_review(user, ids)
             return
         try:
@@ -235,12 +237,12 @@ class Learner:
 
     def _push(self) -> None:
         with self._pushing:
-            for id in self._saved():
+            for id in self._saved_counts():
                 self._push_count(id)
 
     def _push_count(self, id: str) -> None:
-        total = self._saved().get(id, 0)
-        if id in self._crew.ready and total > self._pushed(id, self._counts.counter):
+        total = self._saved_counts().get(id, 0)
+        if id in self._agents.ready and total > self._pushed_count(id, self._counts.counter):
             try:
                 self._commit(id, self._authors.get(id), [])
             except (Failure, OSError) as error:
@@ -254,16 +256,16 @@ class Learner:
         """
         if self._abandoned:
             return False
-        total = self._saved().get(id, 0)
-        with commits.acting_for(person if self._crew.may_edit(id, person) else None):
-            editor = Editor(self._crew.shelf.written, id, Mode())
+        total = self._saved_counts().get(id, 0)
+        with commits.acting_for(person if self._agents.may_edit(id, person) else None):
+            editor = Editor(self._agents.served.written, id, Mode())
             editor.accumulate(found, self._counts.counter, total)
         with suppress(Failure):  # the commit stands, and the next poll brings it
-            self._crew.refresh(offline=True)
+            self._agents.refresh(offline=True)
         return True
 
 
-def _redacted_exchanges(batch: Sequence[Completed]) -> list[Exchange]:
+def _redacted_exchanges(batch: Sequence[Completion]) -> list[Exchange]:
     """Return the end of each prompt and the start of each answer, without credentials."""
     keys = {key for one in batch for key in one.keys}
     exchanges = []

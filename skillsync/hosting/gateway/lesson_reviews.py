@@ -8,41 +8,43 @@ from skillsync.registry.write.writer import Mode
 from skillsync.support.errors import Error, Failure, NotFound
 
 
-def waiting(desk: ServerBackend) -> tuple[list[Lesson], list[Error]]:
+def waiting(backend: ServerBackend) -> tuple[list[Lesson], list[Error]]:
     """Return this person's lessons and those that they may accept, newest first.
 
     With them comes an error for each file that cannot be read, whose lessons may be missing.
     """
-    lessons, errors = desk.crew.lessons.all_lessons()
-    shown = [one for one in lessons if is_own(desk, one) or may_accept(desk, one)]
+    lessons, errors = backend.agents.lessons.all_lessons()
+    shown = [one for one in lessons if is_own(backend, one) or may_accept(backend, one)]
     return sorted(shown, key=lambda lesson: lesson.date, reverse=True), errors
 
 
-def is_own(desk: ServerBackend, lesson: Lesson) -> bool:
+def is_own(backend: ServerBackend, lesson: Lesson) -> bool:
     agent = lesson.user.agent
-    return desk.agent in (None, agent) and lesson.user == desk.crew.user(agent, desk.person)
+    return backend.agent in (None, agent) and lesson.user == backend.agents.user(
+        agent, backend.person
+    )
 
 
-def may_accept(desk: ServerBackend, lesson: Lesson) -> bool:
+def may_accept(backend: ServerBackend, lesson: Lesson) -> bool:
     """Tell whether this person edits the lesson's agent.
 
     An open server does not know who its visitor is, so it shows no token holder's lessons.
     """
-    if desk.person is None:
-        return is_own(desk, lesson)
+    if backend.person is None:
+        return is_own(backend, lesson)
     agent = lesson.user.agent
-    return desk.agent in (None, agent) and desk.crew.may_edit(agent, desk.person)
+    return backend.agent in (None, agent) and backend.agents.may_edit(agent, backend.person)
 
 
-def accept(desk: ServerBackend, id: str) -> None:
+def accept(backend: ServerBackend, id: str) -> None:
     """Commit a lesson to its agent's profile, in the name of the editor who accepts it."""
-    _check_writable(desk)
-    with desk.crew.lessons.deciding():
-        lesson = _find(desk, id)
-        with agent_backend.editing(desk, lesson.user.agent, Mode()) as editor:
+    _check_writable(backend)
+    with backend.agents.lessons.deciding():
+        lesson = _find(backend, id)
+        with agent_backend.editing(backend, lesson.user.agent, Mode()) as editor:
             editor.accept_lesson(lesson.text)
         try:
-            desk.crew.lessons.remove(lesson.user, [id])
+            backend.agents.lessons.remove(lesson.user, [id])
         except (Failure, OSError) as error:
             raise Error(
                 "the lesson is accepted and shared, but the server cannot take it off this list",
@@ -50,15 +52,15 @@ def accept(desk: ServerBackend, id: str) -> None:
             ) from error
 
 
-def reject(desk: ServerBackend, id: str) -> None:
+def reject(backend: ServerBackend, id: str) -> None:
     """Delete a lesson, so that it no longer serves even its own person. It needs no Git host."""
-    _check_writable(desk)
-    with desk.crew.lessons.deciding():
-        desk.crew.lessons.remove(_find(desk, id).user, [id])
+    _check_writable(backend)
+    with backend.agents.lessons.deciding():
+        backend.agents.lessons.remove(_find(backend, id).user, [id])
 
 
-def _find(desk: ServerBackend, id: str) -> Lesson:
-    lessons, errors = waiting(desk)
+def _find(backend: ServerBackend, id: str) -> Lesson:
+    lessons, errors = waiting(backend)
     for lesson in lessons:
         if lesson.id == id:
             return lesson
@@ -67,6 +69,6 @@ def _find(desk: ServerBackend, id: str) -> Lesson:
     raise NotFound("there is no such lesson waiting", "It may have been accepted or rejected.")
 
 
-def _check_writable(desk: ServerBackend) -> None:
-    if desk.read_only:
+def _check_writable(backend: ServerBackend) -> None:
+    if backend.read_only:
         raise Refused("this server is read-only", "Use one that is not.")

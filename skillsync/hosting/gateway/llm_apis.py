@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-Dialect = Literal["chat", "responses", "messages"]
-PATHS: dict[str, Dialect] = {
+Api = Literal["chat", "responses", "messages"]
+PATHS: dict[str, Api] = {
     "/v1/chat/completions": "chat",
     "/v1/responses": "responses",
     "/v1/messages": "messages",
@@ -15,11 +15,11 @@ PATHS: dict[str, Dialect] = {
 _ANSWER_TOKENS = 400
 # No number's value is used, and Python refuses an integer of over 4,300 digits.
 _DECODE = json.JSONDecoder(parse_int=float).raw_decode
-_MISREAD = (ValueError, LookupError, TypeError, RecursionError)
-_BETWEEN = re.compile(r"[ \t\r\n,:]*")
+_PARSE_ERRORS = (ValueError, LookupError, TypeError, RecursionError)
+_SEPARATORS = re.compile(r"[ \t\r\n,:]*")
 
 
-class Unfit(Exception):
+class UnexpectedBody(Exception):
     """A request of another shape, which is for the upstream to refuse."""
 
 
@@ -29,21 +29,21 @@ class _Member(NamedTuple):
     end: int
 
 
-class Body:
+class RequestBody:
     """A request, parsed once. Raises Unfit."""
 
-    def __init__(self, dialect: Dialect, body: bytes) -> None:
-        self._dialect = dialect
+    def __init__(self, api: Api, body: bytes) -> None:
+        self._api = api
         try:
             self._text = text = body.decode("utf-8-sig")
-            self._members = _members(text, _following(text, 0))
-        except _MISREAD:
-            raise Unfit from None
+            self._members = _members(text, _next_token(text, 0))
+        except _PARSE_ERRORS:
+            raise UnexpectedBody from None
 
     @property
     def prompt(self) -> str:
         """What the user last said. A turn of tool results is not that."""
-        member = self._members.get("input" if self._dialect == "responses" else "messages")
+        member = self._members.get("input" if self._api == "responses" else "messages")
         if not (member and isinstance(member.value, list)):
             return _text(member and member.value)
         said = (
@@ -61,30 +61,32 @@ class Body:
         """
         try:
             return self._spliced(context)
-        except _MISREAD:
-            raise Unfit from None
+        except _PARSE_ERRORS:
+            raise UnexpectedBody from None
 
     def _spliced(self, context: str) -> str:
         text = self._text
-        if self._dialect != "chat":
-            key = "system" if self._dialect == "messages" else "instructions"
-            return _joined(text, _following(text, 0), key, self._members.get(key), context)
+        if self._api != "chat":
+            key = "system" if self._api == "messages" else "instructions"
+            return _append_context(text, _next_token(text, 0), key, self._members.get(key), context)
         messages, opening, _ = self._members["messages"]
         if messages[0]["role"] in ("system", "developer"):
-            first = _following(text, opening + 1)
-            return _joined(text, first, "content", _members(text, first).get("content"), context)
-        added = _spelled({"role": "system", "content": context})
+            first = _next_token(text, opening + 1)
+            return _append_context(
+                text, first, "content", _members(text, first).get("content"), context
+            )
+        added = _to_json({"role": "system", "content": context})
         return f"{text[: opening + 1]}{added},{text[opening + 1 :]}"
 
 
 def answer_of(body: bytes) -> str:
-    """The text of a response in any dialect, streamed or not, even if it is cut short."""
+    """The text of a response in any api, streamed or not, even if it is cut short."""
     with suppress(ValueError, RecursionError):
-        return "".join(_whole(json.loads(body)))
+        return "".join(_response_text(json.loads(body)))
     pieces: list[str] = []
     for line in body.splitlines():
         with suppress(ValueError, RecursionError):
-            pieces += _delta(json.loads(line[5:])) if line.startswith(b"data:") else ()
+            pieces += _event_text(json.loads(line[5:])) if line.startswith(b"data:") else ()
     return "".join(pieces)
 
 
@@ -101,29 +103,29 @@ def is_cut(body: bytes) -> bool:
     return False
 
 
-def question(dialect: Dialect, model: str, text: str) -> tuple[str, dict[str, Any]]:
-    """A path and a request, in the dialect that the upstream is known to speak."""
-    path = next(path for path, spoken in PATHS.items() if spoken == dialect)
+def question(api: Api, model: str, text: str) -> tuple[str, dict[str, Any]]:
+    """A path and a request, in the api that the upstream is known to speak."""
+    path = next(path for path, spoken in PATHS.items() if spoken == api)
     # A client that cuts text by UTF-16 units leaves half a character, which cannot be sent.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    if dialect == "responses":
+    if api == "responses":
         return path, {"model": model, "input": text, "store": False}
     # Chat models disagree about what the limit is called, and refuse the other name.
-    limit = {"max_tokens": _ANSWER_TOKENS} if dialect == "messages" else {}
+    limit = {"max_tokens": _ANSWER_TOKENS} if api == "messages" else {}
     return path, {"model": model, "messages": [{"role": "user", "content": text}], **limit}
 
 
-def _joined(text: str, start: int, key: str, member: _Member | None, context: str) -> str:
+def _append_context(text: str, start: int, key: str, member: _Member | None, context: str) -> str:
     """With `context` at the end of a member of the object that opens at `start`."""
     if member is None:
-        return f'{text[: start + 1]}"{key}":{_spelled(context)},{text[start + 1 :]}'
+        return f'{text[: start + 1]}"{key}":{_to_json(context)},{text[start + 1 :]}'
     own, first, end = member
     if own in (None, ""):
-        return f"{text[:first]}{_spelled(context)}{text[end:]}"
+        return f"{text[:first]}{_to_json(context)}{text[end:]}"
     if isinstance(own, list):
-        added = "," * bool(own) + _spelled({"type": "text", "text": context})
+        added = "," * bool(own) + _to_json({"type": "text", "text": context})
     elif isinstance(own, str):
-        added = _spelled(f"\n\n{context}")[1:-1]
+        added = _to_json(f"\n\n{context}")[1:-1]
     else:
         raise TypeError(f"{key} is not text")
     return f"{text[: end - 1]}{added}{text[end - 1 :]}"
@@ -132,21 +134,21 @@ def _joined(text: str, start: int, key: str, member: _Member | None, context: st
 def _members(text: str, start: int) -> dict[str, _Member]:
     """Of the object that opens at `start`. Of two with one key, parsers take the last."""
     members, end = {}, start + 1
-    while text[start] == "{" and text[at := _following(text, end)] != "}":
+    while text[start] == "{" and text[at := _next_token(text, end)] != "}":
         key, end = _DECODE(text, at)
-        value, end = _DECODE(text, at := _following(text, end))
+        value, end = _DECODE(text, at := _next_token(text, end))
         members[key] = _Member(value, at, end)
     if not members:
         raise ValueError("there is no object with members")
     return members
 
 
-def _following(text: str, position: int) -> int:
-    gap = _BETWEEN.match(text, position)
+def _next_token(text: str, position: int) -> int:
+    gap = _SEPARATORS.match(text, position)
     return gap.end() if gap else position
 
 
-def _spelled(value: Any) -> str:
+def _to_json(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
@@ -157,16 +159,16 @@ def _text(content: Any) -> str:
     return content if isinstance(content, str) else ""
 
 
-def _whole(response: Any) -> Iterator[str]:
+def _response_text(response: Any) -> Iterator[str]:
     match response:
         case {"choices": [{"message": {"content": content}}, *_]} | {"content": content}:
             yield _text(content)
         case {"output": list(items)}:
             for item in items:
-                yield from _whole(item)
+                yield from _response_text(item)
 
 
-def _delta(event: Any) -> list[str]:
+def _event_text(event: Any) -> list[str]:
     match event:
         case (
             {"choices": [{"delta": {"content": str(text)}}, *_]}

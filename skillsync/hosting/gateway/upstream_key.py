@@ -28,9 +28,9 @@ _TOKEN_COUNTS = ("/v1/messages/count_tokens", "/v1/responses/input_tokens")
 _MODELS = re.compile(r"/v1/models(/[\w@][\w.:@+-]*)*", re.ASCII)
 
 
-def check_use(desk: ServerBackend, method: str, path: str) -> None:
+def check_use(backend: ServerBackend, method: str, path: str) -> None:
     """Raise Refused unless this caller may send this request with the server's key."""
-    if desk.person and not desk.agent:
+    if backend.person and not backend.agent:
         raise Refused(
             "only a token that was made for an agent may use this server's upstream key",
             "Ask whoever runs the server for one, from `skillsync token create --agent`.",

@@ -55,7 +55,7 @@ class Pool:
             name: self.config.current(source) for name, source in (project or {}).items()
         }
         self._opened: dict[str, Registry | RemoteError] = {}
-        self._typed: dict[str, Source] = {}
+        self._given: dict[str, Source] = {}
 
     def known(self) -> list[Source]:
         """The default first, then the user's others, then the project's."""
@@ -103,7 +103,7 @@ class Pool:
                 f"the credential in the URL of {source.location} is used this once and never "
                 "stored; give it to a Git credential helper for next time"
             )
-        self._typed[source.repository] = source
+        self._given[source.repository] = source
         return transport.settle(source, offline=self.offline)
 
     def named(self, name: str) -> Source:
@@ -119,7 +119,7 @@ class Pool:
         """`source` by the transport that this user picked for it."""
         source = self.config.current(source)
         repository = source.repository
-        for mine in (*self._typed.values(), *self.config.registries.values()):
+        for mine in (*self._given.values(), *self.config.registries.values()):
             if mine.repository == repository:
                 return replace(source, location=mine.location, user_info=mine.user_info)
         return source
@@ -148,7 +148,7 @@ class Pool:
         """Every known registry that answers. Only when none does is that an error."""
         return self._open_each(self.known() or [self.default()], self._stale_ok or self.offline)
 
-    def _open_each(self, wanted: list[Source], make_do: bool) -> list[Registry]:
+    def _open_each(self, wanted: list[Source], allow_partial: bool) -> list[Registry]:
         opened, failures = [], []
         for source in wanted:
             try:
@@ -156,7 +156,7 @@ class Pool:
             except RemoteError as error:
                 failures.append(error)
         # Unless told to make do, a name must not quietly come to mean another registry's skill.
-        if failures and not (opened and make_do):
+        if failures and not (opened and allow_partial):
             more = " Or name a registry, as in REGISTRY:NAME." if opened else ""
             raise RemoteError(failures[0].message, failures[0].hint + more)
         for failure in failures:

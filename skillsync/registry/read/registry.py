@@ -191,7 +191,9 @@ class Registry:
     def package(self, revision: Revision) -> Package:
         """The revision's files, or BadSkill naming it and what is wrong."""
         if revision.problem:
-            raise BadSkill(f"{self.describe(revision)}: {revision.problem}", _mend_it(self))
+            raise BadSkill(
+                f"{self.describe(revision)}: {revision.problem}", _broken_skill_hint(self)
+            )
         return self.files(revision)
 
     def files(self, revision: Revision) -> Package:
@@ -327,7 +329,7 @@ def _index_path(source: Source) -> Path:
     return cache.folder(source) / f"index-{index.VERSION}-{folders.key(source.branch)}.sqlite"
 
 
-def _mend_it(registry: Registry) -> str:
+def _broken_skill_hint(registry: Registry) -> str:
     if registry.is_plain_folder:
         return "Run `skillsync validate` on that folder."
     return "Publish a mended copy, or choose an earlier revision with NAME@rN."

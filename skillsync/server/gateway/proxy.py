@@ -14,8 +14,8 @@ from skillsync.agent.profile import PATTERNS, Profile
 from skillsync.hosting import agent_backend
 from skillsync.hosting.gateway import learning, llm_apis, upstream_key
 from skillsync.hosting.gateway.agent_cache import AgentCache
-from skillsync.hosting.gateway.learning import Completed, Learner
-from skillsync.hosting.gateway.llm_apis import Dialect
+from skillsync.hosting.gateway.learning import Completion, Learner
+from skillsync.hosting.gateway.llm_apis import Api
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.roles.judge import Refused
 from skillsync.server import middleware
@@ -24,7 +24,7 @@ from skillsync.server.gateway.upstream import Headers, Upstream
 from skillsync.support.errors import Failure
 
 AGENT_HEADER = "x-skillsync-agent"
-_PLAIN = (b"accept-encoding", b"identity")
+_NO_COMPRESSION = (b"accept-encoding", b"identity")
 _CHECKSUMS = frozenset((b"content-md5", b"content-digest", b"repr-digest", b"digest"))
 _LARGE_BYTES = 256 << 10
 _PRINTABLE = "".join(map(chr, range(32, 127))).replace("%", "")
@@ -38,69 +38,69 @@ class _Injected(NamedTuple):
 
 class Gateway:
     def __init__(
-        self, service: Upstream, crew: AgentCache, learner: Learner, log: Callable[[str], None]
+        self, service: Upstream, agents: AgentCache, learner: Learner, log: Callable[[str], None]
     ) -> None:
         self._upstream = service
-        self._crew = crew
+        self._agents = agents
         self._learner = learner
         self._log = log
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
-            desk = middleware.desk_of(request)
-            agent = agent_backend.calling(desk, _claimed(request))
+            backend = middleware.backend_for(request)
+            agent = agent_backend.agent_of_completion(backend, _claimed_agent(request))
             if self._upstream.has_key:
-                upstream_key.check_use(desk, request.method, scope["path"])
+                upstream_key.check_use(backend, request.method, scope["path"])
             injected = _Injected(await request.body())
         except Failure as error:
             status = 403 if isinstance(error, Refused) else 400
-            await middleware.refusal(status, str(error))(scope, receive, send)
+            await middleware.error_response(status, str(error))(scope, receive, send)
             return
         except ClientDisconnect:
             return
-        dialect = (
-            llm_apis.PATHS.get(scope["path"].rstrip("/")) if request.method == "POST" else None
-        )
-        headers = self._upstream.headers(scope["headers"], anthropic=dialect == "messages")
+        api = llm_apis.PATHS.get(scope["path"].rstrip("/")) if request.method == "POST" else None
+        headers = self._upstream.headers(scope["headers"], anthropic=api == "messages")
         call = None
-        if agent and dialect:
+        if agent and api:
             body = injected.body
-            injected = await self._inject(request, desk, agent, dialect, body)
+            injected = await self._inject(request, backend, agent, api, body)
             if injected.body is not body:
                 headers = [header for header in headers if header[0] not in _CHECKSUMS]
-            if agent in self._crew.ready:
-                call = Completed(
-                    self._crew.user(agent, desk.person),
-                    desk.person,
-                    dialect,
+            if agent in self._agents.ready:
+                call = Completion(
+                    self._agents.user(agent, backend.person),
+                    backend.person,
+                    api,
                     injected.prompt,
                     credentials=upstream.credentials(headers),
                     keys=upstream.keys_in([*scope["headers"], *headers], scope["query_string"]),
                     studied=self._learner.listens_to(agent),
                 )
         if call and call.studied:  # so that the answer can be read
-            headers = [header for header in headers if header[0] != _PLAIN[0]] + [_PLAIN]
+            headers = [header for header in headers if header[0] != _NO_COMPRESSION[0]] + [
+                _NO_COMPRESSION
+            ]
         await self._forward(request, send, headers, injected, call)
 
     async def _inject(
-        self, request: Request, desk: ServerBackend, agent: str, dialect: Dialect, body: bytes
+        self, request: Request, backend: ServerBackend, agent: str, api: Api, body: bytes
     ) -> _Injected:
         def injected() -> _Injected:
-            user = self._crew.user(agent, desk.person)
-            lessons = self._crew.own_lessons(user)
-            profile = self._crew.ready[agent].agent.profile.with_lessons(lessons)
-            parsed = llm_apis.Body(dialect, body)
+            user = self._agents.user(agent, backend.person)
+            lessons = self._agents.own_lessons(user)
+            profile = self._agents.ready[agent].agent.profile.with_lessons(lessons)
+            parsed = llm_apis.RequestBody(api, body)
             prompt = parsed.prompt
-            context = self._crew.context(user, prompt, desk.view.visible, lessons)
+            context = self._agents.context(user, prompt, backend.view.visible, lessons)
             changed = parsed.with_context(context.text).encode() if context.text else body
-            return _Injected(changed, prompt, _described(profile, context))
+            return _Injected(changed, prompt, _context_headers(profile, context))
 
         try:
             large = len(body) > _LARGE_BYTES
             return await anyio.to_thread.run_sync(injected) if large else injected()
         except Exception as error:  # noqa: BLE001 - the completion goes on without its context
-            cause = _cause(error, request) if agent in self._crew.ready else "no such agent"
+            cause = _why_skipped(error, request) if agent in self._agents.ready else "no such agent"
             self._log(f"no context was injected for {agent}: {cause}")
             return _Injected(body, "", ((b"x-skillsync-skipped", cause.encode()),))
 
@@ -110,7 +110,7 @@ class Gateway:
         send: Send,
         headers: Headers,
         body: _Injected,
-        call: Completed | None,
+        call: Completion | None,
     ) -> None:
         scope, receive = request.scope, request.receive
         target = scope["raw_path"] + (
@@ -119,7 +119,7 @@ class Gateway:
         try:
             outgoing = self._upstream.request(request.method, target, headers, body.body)
         except ValueError as error:
-            await middleware.refusal(400, str(error))(scope, receive, send)
+            await middleware.error_response(400, str(error))(scope, receive, send)
             return
         async with anyio.create_task_group() as tasks:
 
@@ -134,14 +134,14 @@ class Gateway:
             except httpx2.HTTPError as error:
                 self._failed(call)
                 message = f"the upstream did not answer ({type(error).__name__})"
-                await middleware.refusal(502, message)(scope, receive, send)
+                await middleware.error_response(502, message)(scope, receive, send)
             else:
-                passed = [*upstream.returned(response, scope["headers"]), *body.headers]
+                passed = [*upstream.response_headers(response, scope["headers"]), *body.headers]
                 await self._relay(response, passed, send, call)
             tasks.cancel_scope.cancel()
 
     async def _relay(
-        self, response: httpx2.Response, headers: Headers, send: Send, call: Completed | None
+        self, response: httpx2.Response, headers: Headers, send: Send, call: Completion | None
     ) -> None:
         status, kept, broken = response.status_code, bytearray(), False
         try:
@@ -163,12 +163,12 @@ class Gateway:
             with anyio.CancelScope(shield=True):
                 await response.aclose()
 
-    def _failed(self, call: Completed | None) -> None:
+    def _failed(self, call: Completion | None) -> None:
         if call:
-            self._crew.upstream_failed(call.user)
+            self._agents.upstream_failed(call.user)
 
 
-def _claimed(request: Request) -> str:
+def _claimed_agent(request: Request) -> str:
     """An id may be in any script, and most clients send only ASCII in a header."""
     written = request.headers.get(AGENT_HEADER, "")
     try:
@@ -177,14 +177,16 @@ def _claimed(request: Request) -> str:
         return written
 
 
-def _cause(error: Exception, request: Request) -> str:
-    if not isinstance(error, llm_apis.Unfit):
+def _why_skipped(error: Exception, request: Request) -> str:
+    if not isinstance(error, llm_apis.UnexpectedBody):
         return f"a bug in skillsync ({type(error).__name__})"
     is_compressed = request.headers.get("content-encoding", "identity") != "identity"
     return "the body is compressed" if is_compressed else "the body is not this API's JSON"
 
 
-def _described(profile: Profile, context: AssembledContext) -> tuple[tuple[bytes, bytes], ...]:
+def _context_headers(
+    profile: Profile, context: AssembledContext
+) -> tuple[tuple[bytes, bytes], ...]:
     facts = {
         "skill-domain": quote(profile.domain[:200].strip(), _PRINTABLE, errors="replace"),
         "skill-version": profile.version,

@@ -74,7 +74,7 @@ class Upstream:
         if tokens.PREFIX in unquote(target):
             raise ValueError("send the token in a header, never in the URL")
         # In a URL it would be parsed, which is slow, and spelled anew.
-        more = {"target": self._located(target), "timeout": _TIMEOUT.as_dict()}
+        more = {"target": self._upstream_path(target), "timeout": _TIMEOUT.as_dict()}
         return httpx2.Request(method, self._base, headers=headers, content=body, extensions=more)
 
     def headers(self, received: Headers, *, anthropic: bool) -> Headers:
@@ -97,11 +97,13 @@ class Upstream:
 
     def post(self, path: str, request: dict[str, Any], credentials: Mapping[str, str]) -> bytes:
         """For learning, from a thread."""
-        url = self._base.copy_with(raw_path=self._located(path.encode()))
+        url = self._base.copy_with(raw_path=self._upstream_path(path.encode()))
         body, deadline = b"", time.monotonic() + _LEARNING_SECONDS
-        self._asker.cookies.clear()  # the last lesson may have been another caller's
+        self._learning_client.cookies.clear()  # the last lesson may have been another caller's
         try:
-            with self._asker.stream("POST", url, json=request, headers=credentials) as response:
+            with self._learning_client.stream(
+                "POST", url, json=request, headers=credentials
+            ) as response:
                 if not response.is_success:
                     raise Error(
                         f"the upstream answered {response.status_code}", "Check --learn-model."
@@ -115,19 +117,19 @@ class Upstream:
         return body
 
     @cached_property
-    def _asker(self) -> httpx2.Client:
+    def _learning_client(self) -> httpx2.Client:
         """One for all lessons, since loading the certificates takes tens of milliseconds."""
         once = httpx2.Limits(max_keepalive_connections=0)
         return httpx2.Client(limits=once, timeout=_LEARNING_SECONDS)
 
-    def _located(self, target: bytes) -> bytes:
+    def _upstream_path(self, target: bytes) -> bytes:
         """An OpenAI base URL holds its version, as /v1beta/openai does. Anthropic's holds none."""
         if _VERSION.search(self._path) and not target.startswith(b"/v1/messages"):
             return self._path + target.removeprefix(b"/v1")
         return self._path.removesuffix(b"/v1") + target
 
 
-def returned(response: httpx2.Response, received: Headers) -> Headers:
+def response_headers(response: httpx2.Response, received: Headers) -> Headers:
     """The upstream's headers that go on to the caller, who sent `received`."""
     # A client that follows a redirect to another host drops `Authorization`, but not `x-api-key`.
     exposed = any(n != b"authorization" and tokens.PREFIX.encode() in v for n, v in received)

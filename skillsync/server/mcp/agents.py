@@ -11,9 +11,9 @@ from skillsync.hosting import agent_backend, file_chunks
 from skillsync.hosting.backend import SkillBackend
 from skillsync.registry.roles import agents
 from skillsync.registry.write.writer import Mode
-from skillsync.server.mcp import shapes
-from skillsync.server.mcp.shapes import Cursor, Limit, Noted, Proposed
-from skillsync.server.mcp.toolbox import Toolbox
+from skillsync.server.mcp import schemas
+from skillsync.server.mcp.registrar import ToolRegistrar
+from skillsync.server.mcp.schemas import Cursor, Limit, Proposed, WithNotes
 from skillsync.skill.package import File
 from skillsync.support.errors import UsageError
 
@@ -40,17 +40,17 @@ class Profile(TypedDict):
     version: int
 
 
-class Shown(Profile, Noted):
+class Shown(Profile, WithNotes):
     heartbeat: dict[str, str | None]
     files: list[str]
 
 
-class Changed(Profile, Noted):
+class Changed(Profile, WithNotes):
     changed: bool
     proposal: Proposed | None
 
 
-class Profiles(Noted):
+class Profiles(WithNotes):
     agents: list[Profile]
     next_cursor: str | None
 
@@ -62,12 +62,12 @@ class Update(Profile):
     date: str
 
 
-class Updates(Noted):
+class Updates(WithNotes):
     updates: list[Update]
     next_cursor: str | None
 
 
-class Attribute(Noted):
+class Attribute(WithNotes):
     content: str | None
     next_offset: int | None
     paths: list[str]
@@ -78,13 +78,13 @@ class Part(TypedDict):
     cut: bool
 
 
-class Block(Noted):
+class Block(WithNotes):
     text: str
     tokens: int
     attributes: dict[str, Part]
 
 
-def register(tools: Toolbox, *, read_only: bool) -> None:
+def register(tools: ToolRegistrar, *, read_only: bool) -> None:
     tools.add(get_agent_skill, Shown)
     tools.add(list_agent_skills, Profiles)
     tools.add(get_agent_skill_history, Updates)
@@ -96,40 +96,40 @@ def register(tools: Toolbox, *, read_only: bool) -> None:
             tools.add(tool, Changed, writes=True, destructive=True)
 
 
-def get_agent_skill(desk: SkillBackend, agent_id: _Id) -> dict[str, Any]:
+def get_agent_skill(backend: SkillBackend, agent_id: _Id) -> dict[str, Any]:
     """An agent's profile: its domain, knowledge, learned patterns and standards."""
-    return reports.shown(agent_backend.load(desk, agent_id)[0])
+    return reports.shown(agent_backend.load(backend, agent_id)[0])
 
 
 def list_agent_skills(
-    desk: SkillBackend, limit: Limit = 20, cursor: Cursor = None
+    backend: SkillBackend, limit: Limit = 20, cursor: Cursor = None
 ) -> dict[str, Any]:
     """The agents that have a profile or a definition."""
-    roster = agent_backend.roster_of(desk)
-    ids, following = shapes.page(roster.ids(), cursor, limit)
+    roster = agent_backend.roster_of(backend)
+    ids, following = schemas.page(roster.ids(), cursor, limit)
     return {"agents": reports.listed(roster, ids), "next_cursor": following}
 
 
 def get_agent_skill_history(
-    desk: SkillBackend, agent_id: _Id, limit: Limit = 10, cursor: Cursor = None
+    backend: SkillBackend, agent_id: _Id, limit: Limit = 10, cursor: Cursor = None
 ) -> dict[str, Any]:
     """Each version of an agent's profile, newest first, with who or what made it."""
-    updates = reports.history(agent_backend.roster_of(desk), agent_id)
-    shown, following = shapes.page(
-        [*islice(updates, shapes.start_of(cursor) + limit + 1)], cursor, limit
+    updates = reports.history(agent_backend.roster_of(backend), agent_id)
+    shown, following = schemas.page(
+        [*islice(updates, schemas.start_of(cursor) + limit + 1)], cursor, limit
     )
     return {"updates": list(shown), "next_cursor": following}
 
 
 def get_agent_attribute(
-    desk: SkillBackend,
+    backend: SkillBackend,
     agent_id: _Id,
     attribute: _Attribute,
     path: _Path = None,
     offset: Annotated[int, Field(ge=0, description="The last `next_offset`.")] = 0,
 ) -> dict[str, Any]:
     """Read one of an agent's files. For a folder without `path`, list its files."""
-    agent = agent_backend.load(desk, agent_id)[0]
+    agent = agent_backend.load(backend, agent_id)[0]
     found: dict[str, Any] = {"content": None, "next_offset": None, "paths": []}
     if attribute == "heartbeat":
         return found | {"content": ": ".join(filter(None, agent.heartbeat[:2]))}
@@ -138,18 +138,18 @@ def get_agent_attribute(
     name = _file(attribute, path)
     if (content := agent.definition.files.get(name)) is None:
         return found
-    return found | file_chunks.portion(
-        {name: File(content.encode())}, name, offset, file_chunks.ROOM
+    return found | file_chunks.chunk(
+        {name: File(content.encode())}, name, offset, file_chunks.MAX_BYTES
     )
 
 
-def get_agent_context(desk: SkillBackend, agent_id: _Id, prompt: str = "") -> dict[str, Any]:
+def get_agent_context(backend: SkillBackend, agent_id: _Id, prompt: str = "") -> dict[str, Any]:
     """The block of context that an agent gets for a prompt, with what matches it in its archive."""
-    return agent_backend.context_of(desk, agent_id, prompt).as_json()
+    return agent_backend.context_of(backend, agent_id, prompt).as_json()
 
 
 def update_agent_skill(
-    desk: SkillBackend,
+    backend: SkillBackend,
     agent_id: _Id,
     domain: str | None = None,
     core_knowledge: _Texts = None,
@@ -168,24 +168,24 @@ def update_agent_skill(
         "project_context": project_context or (),
         "standards": standards or (),
     }
-    with agent_backend.editing(desk, agent_id, Mode()) as editor:
+    with agent_backend.editing(backend, agent_id, Mode()) as editor:
         return editor.update(domain, additions, forget or ()).as_json()
 
 
 def seed_agent(
-    desk: SkillBackend,
+    backend: SkillBackend,
     agent_id: _Id,
     soul: Annotated[str, Field(description="SOUL.md: who the agent is, in under 800 tokens.")],
     domain: str | None = None,
     propose: bool | None = None,
 ) -> dict[str, Any]:
     """Create an agent, or replace its soul. Call this only when the person asks."""
-    with agent_backend.editing(desk, agent_id, Mode(propose=propose)) as editor:
+    with agent_backend.editing(backend, agent_id, Mode(propose=propose)) as editor:
         return editor.seed(soul, domain).as_json()
 
 
 def set_agent_attribute(
-    desk: SkillBackend,
+    backend: SkillBackend,
     agent_id: _Id,
     attribute: _Attribute,
     content: Annotated[
@@ -195,18 +195,18 @@ def set_agent_attribute(
     propose: bool | None = None,
 ) -> dict[str, Any]:
     """Replace one of an agent's files, under the registry's roles, or report its health."""
-    with agent_backend.editing(desk, agent_id, Mode(propose=propose)) as editor:
+    with agent_backend.editing(backend, agent_id, Mode(propose=propose)) as editor:
         if attribute == "heartbeat":
             status, _, note = content.partition(":")
             return editor.beat(status.strip(), note.strip() or None)[0].as_json()
         return editor.set_file(_file(attribute, path), content or None).as_json()
 
 
-def remember_observation(desk: SkillBackend, agent_id: _Id, text: str) -> dict[str, Any]:
+def remember_observation(backend: SkillBackend, agent_id: _Id, text: str) -> dict[str, Any]:
     """Add an observation to an agent's archive. It comes back when a later prompt matches it,
     whoever sends that prompt. Anyone who can clone the registry can read it, so leave out anything
     private."""
-    with agent_backend.editing(desk, agent_id, Mode()) as editor:
+    with agent_backend.editing(backend, agent_id, Mode()) as editor:
         return editor.remember(text).as_json()
 
 

@@ -22,8 +22,8 @@ from skillsync.git.source import redact
 from skillsync.hosting.backend import SkillBackend
 from skillsync.integrations import builtin
 from skillsync.server import work
-from skillsync.server.mcp import shapes
-from skillsync.server.mcp.toolbox import DeskOf
+from skillsync.server.mcp import schemas
+from skillsync.server.mcp.registrar import BackendFactory
 from skillsync.skill import paths
 from skillsync.skill.package import Package
 from skillsync.support.errors import BadSkill, Failure, NotFound
@@ -32,16 +32,16 @@ T = TypeVar("T")
 
 _SCHEME = "skill://"
 _PAGE = 50
-_MOST_PAGES = 100
+_MAX_PAGES = 100
 """The SDK's client gives up on a longer listing."""
 
 
-class Served(Skills):
+class SkillsExtension(Skills):
     """Read from Git for each request, since a registry is too large for the SDK's catalogue."""
 
-    def __init__(self, desk_of: DeskOf, *, local: bool) -> None:
+    def __init__(self, backend_for: BackendFactory, *, local: bool) -> None:
         super().__init__(list_skills=self._list, get_skill=self._get)
-        self._desk_of = desk_of
+        self._backend_for = backend_for
         self._local = local
 
     async def read_resource(
@@ -49,16 +49,16 @@ class Served(Skills):
     ) -> ReadResourceResult | None:
         if not params.uri.startswith(_SCHEME):
             return None
-        return await self._ask(ctx, lambda desk: _read(desk, params.uri))
+        return await self._ask(ctx, lambda backend: _read(backend, params.uri))
 
     async def _list(
         self, ctx: Any, params: types.ListSkillsRequestParams
     ) -> types.ListSkillsResult:
-        return await self._ask(ctx, lambda desk: _page(desk, params.cursor))
+        return await self._ask(ctx, lambda backend: _page(backend, params.cursor))
 
     async def _get(self, ctx: Any, params: types.GetSkillRequestParams) -> types.GetSkillResult:
         name = _split(params.uri)[0]
-        skill = await self._ask(ctx, lambda desk: _entry(name, _files(desk, name)))
+        skill = await self._ask(ctx, lambda backend: _entry(name, _files(backend, name)))
         if skill is None or skill.uri != params.uri:
             cause = "its front matter does not follow the spec; use the get_skill tool"
             raise MCPError(code=INVALID_PARAMS, message=f"{params.uri} is not served: {cause}")
@@ -66,19 +66,21 @@ class Served(Skills):
 
     async def _ask(self, ctx: Any, job: Callable[[SkillBackend], T]) -> T:
         try:
-            return (await work.run(lambda: job(self._desk_of(ctx.request)), slow=self._local))[0]
+            return (await work.run(lambda: job(self._backend_for(ctx.request)), slow=self._local))[
+                0
+            ]
         except Failure as error:
             raise MCPError(code=INVALID_PARAMS, message=redact(str(error))) from None
 
 
-def _page(desk: SkillBackend, cursor: str | None) -> types.ListSkillsResult:
+def _page(backend: SkillBackend, cursor: str | None) -> types.ListSkillsResult:
     """A name that fits two different skills has no URI."""
     by_name: dict[str, list[Any]] = {}
-    for skill in desk.skills():
+    for skill in backend.skills():
         by_name.setdefault(skill.revision.name, []).append(skill)
     by_name.pop(builtin.NAME, None)
     single = [same[0] for same in by_name.values() if len({s.revision.tree for s in same}) == 1]
-    shown, following = shapes.page(single, cursor, max(_PAGE, len(single) // _MOST_PAGES + 1))
+    shown, following = schemas.page(single, cursor, max(_PAGE, len(single) // _MAX_PAGES + 1))
     entries = [] if cursor else [_entry(builtin.NAME, builtin.files())]
     for registry, revision, _ in shown:
         try:
@@ -97,9 +99,9 @@ def _entry(name: str, files: Package) -> types.Skill | None:
     return catalogue.skills.get(f"{_SCHEME}{name}/{paths.SKILL_FILE}")
 
 
-def _read(desk: SkillBackend, uri: str) -> ReadResourceResult:
+def _read(backend: SkillBackend, uri: str) -> ReadResourceResult:
     name, path = _split(uri)
-    file = _files(desk, name).get(path)
+    file = _files(backend, name).get(path)
     if file is None:
         raise NotFound(f"{name} has no file {path}")
     kind = "text/markdown" if path.endswith(".md") else mimetypes.guess_type(path)[0]
@@ -113,8 +115,8 @@ def _read(desk: SkillBackend, uri: str) -> ReadResourceResult:
     return ReadResourceResult(contents=[TextResourceContents(uri=uri, mime_type=kind, text=text)])
 
 
-def _files(desk: SkillBackend, name: str) -> Package:
-    return builtin.files() if name == builtin.NAME else desk.open(name).files
+def _files(backend: SkillBackend, name: str) -> Package:
+    return builtin.files() if name == builtin.NAME else backend.open(name).files
 
 
 def _split(uri: str) -> tuple[str, str]:

@@ -4,31 +4,33 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from skillsync.hosting.backend import SkillBackend, named
+from skillsync.hosting.backend import SkillBackend, checked_reference
 from skillsync.runtime import running
-from skillsync.server.mcp import shapes
-from skillsync.server.mcp.shapes import Name
-from skillsync.server.mcp.toolbox import Toolbox
+from skillsync.server.mcp import schemas
+from skillsync.server.mcp.registrar import ToolRegistrar
+from skillsync.server.mcp.schemas import Name
 from skillsync.support import events
 from skillsync.workspace.commands import operations, status
 from skillsync.workspace.commands.pipeline import InstallOptions
 from skillsync.workspace.state import location
 
 
-def register(tools: Toolbox, *, allow_run: bool) -> None:
-    tools.add(install_skill, shapes.Installed, writes=True, destructive=True, open_world=True)
+def register(tools: ToolRegistrar, *, allow_run: bool) -> None:
+    tools.add(install_skill, schemas.Installed, writes=True, destructive=True, open_world=True)
     if allow_run:
-        tools.add(run_skill, shapes.Ran, writes=True, destructive=True, open_world=True)
+        tools.add(run_skill, schemas.Ran, writes=True, destructive=True, open_world=True)
 
 
 def install_skill(
-    desk: SkillBackend,
+    backend: SkillBackend,
     name: Name,
     user: Annotated[bool, Field(description="For all of the person's projects.")] = False,
 ) -> dict[str, Any]:
     """Install a skill and its dependencies into this project, where agents read them, and record
     it in skillsync.toml and skillsync.lock. A skill that the person wrote is never overwritten."""
-    report = operations.install(location.find(is_global=user), InstallOptions(), [named(name)])
+    report = operations.install(
+        location.find(is_global=user), InstallOptions(), [checked_reference(name)]
+    )
     for problem in report.problems:
         if problem.fails:
             raise problem.error
@@ -42,7 +44,7 @@ def install_skill(
 
 
 def run_skill(
-    desk: SkillBackend,
+    backend: SkillBackend,
     name: Name,
     input: Annotated[
         dict[str, Any] | list[Any] | None, Field(description="As its schema says.")
@@ -52,4 +54,8 @@ def run_skill(
     """Run a skill that has an entry point, on this machine, and return its JSON output. Its
     skill.toml, from get_skill, has the schemas. Only skills that the person trusts are run."""
     value = {} if input is None else input
-    return {"output": running.run(desk.scope, [named(name)], value, running.RunOptions(key))}
+    return {
+        "output": running.run(
+            backend.scope, [checked_reference(name)], value, running.RunOptions(key)
+        )
+    }

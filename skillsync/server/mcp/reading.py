@@ -10,9 +10,9 @@ from skillsync.integrations import builtin
 from skillsync.registry.outcomes.tally import Tally
 from skillsync.registry.revision import Revision
 from skillsync.registry.search.query import Query
-from skillsync.server.mcp import shapes
-from skillsync.server.mcp.shapes import Cursor, Folder, Limit, Name, Tags
-from skillsync.server.mcp.toolbox import Toolbox
+from skillsync.server.mcp import schemas
+from skillsync.server.mcp.registrar import ToolRegistrar
+from skillsync.server.mcp.schemas import Cursor, Folder, Limit, Name, Tags
 from skillsync.skill import package, paths
 from skillsync.skill.metadata import summary
 from skillsync.skill.package import Package
@@ -20,8 +20,8 @@ from skillsync.support.errors import UsageError
 from skillsync.workspace.browse import browse
 from skillsync.workspace.browse.ranking import Order
 
-_LISTED = 200
-_DEEPEST_SEARCH = 1000
+_FILES_PER_PAGE = 200
+_MAX_HITS = 1000
 _WRITE = (
     "To keep this skill, write each of `files`, and `marker`, under .claude/skills/{0}/ (Claude "
     "Code) or .agents/skills/{0}/ (other agents): `content` as UTF-8 exactly, `content_base64` "
@@ -36,16 +36,16 @@ _MORE = (
 )
 
 
-def register(tools: Toolbox) -> None:
-    tools.add(search_skills, shapes.Skills)
-    tools.add(list_skills, shapes.Skills)
-    tools.add(get_skill, shapes.Fetched)
-    tools.add(skill_history, shapes.History)
-    tools.add(apply_skill, shapes.Applied)
+def register(tools: ToolRegistrar) -> None:
+    tools.add(search_skills, schemas.Skills)
+    tools.add(list_skills, schemas.Skills)
+    tools.add(get_skill, schemas.Fetched)
+    tools.add(skill_history, schemas.History)
+    tools.add(apply_skill, schemas.Applied)
 
 
 def search_skills(
-    desk: SkillBackend,
+    backend: SkillBackend,
     query: Annotated[str, Field(description="Any text: a keyword, or the whole task.")],
     tags: Tags = None,
     category: str | None = None,
@@ -54,14 +54,14 @@ def search_skills(
     cursor: Cursor = None,
 ) -> dict[str, Any]:
     """Find the team's skills for a task, best first. Do this before working out a procedure."""
-    most = min(shapes.start_of(cursor) + limit + 1, _DEEPEST_SEARCH)
-    found = desk.search(Query(query, tags or (), category, folder, most))
-    shown, following = shapes.page(found, cursor, limit)
+    most = min(schemas.start_of(cursor) + limit + 1, _MAX_HITS)
+    found = backend.search(Query(query, tags or (), category, folder, most))
+    shown, following = schemas.page(found, cursor, limit)
     return {"skills": [skill.as_json() for skill in shown], "next_cursor": following}
 
 
 def list_skills(
-    desk: SkillBackend,
+    backend: SkillBackend,
     folder: Folder = None,
     tags: Tags = None,
     category: str | None = None,
@@ -70,22 +70,24 @@ def list_skills(
     cursor: Cursor = None,
 ) -> dict[str, Any]:
     """List the team's skills, a page at a time, with their authors and how often they worked."""
-    shown, following = shapes.page(desk.skills(folder, tags or (), category, order), cursor, limit)
+    shown, following = schemas.page(
+        backend.skills(folder, tags or (), category, order), cursor, limit
+    )
     return {"skills": [skill.as_json() for skill in shown], "next_cursor": following}
 
 
 def get_skill(
-    desk: SkillBackend,
+    backend: SkillBackend,
     name: Name,
     path: Annotated[str | None, Field(description="Fetch only this file.")] = None,
     offset: Annotated[int, Field(ge=0, description="With `path`, the byte to start at.")] = 0,
     cursor: Cursor = None,
-    max_bytes: Annotated[int, Field(ge=1000, le=16 << 20)] = file_chunks.ROOM,
+    max_bytes: Annotated[int, Field(ge=1000, le=16 << 20)] = file_chunks.MAX_BYTES,
 ) -> dict[str, Any]:
     """Fetch a skill's files, with its revision and author, and how to write them where agents
     read them. A skill over `max_bytes` gives its SKILL.md and a listing: fetch the rest by `path`.
     The skill named `skillsync` explains how to work with these tools."""
-    facts, files, marker = _builtin() if name == builtin.NAME else _published(desk, name)
+    facts, files, marker = _builtin() if name == builtin.NAME else _published(backend, name)
     if offset and not path:
         raise UsageError("`offset` is a place in one file", "Give its `path` too.")
     whole = not path and file_chunks.fits(files | marker, max_bytes)
@@ -93,33 +95,33 @@ def get_skill(
         chosen = [path.removeprefix("./")] if path else list(files)
     else:
         chosen = [] if cursor else [package.skill_file(files) or ""]
-    listing, following = shapes.page(
-        [] if whole or path else file_chunks.listing(files), cursor, _LISTED
+    listing, following = schemas.page(
+        [] if whole or path else file_chunks.listing(files), cursor, _FILES_PER_PAGE
     )
     exact = f"{name.partition('@')[0]}@r{facts['revision']}" if facts["revision"] else name
     with_marker = marker and not path and file_chunks.fits(marker, max_bytes // (1 if whole else 4))
     return facts | {
-        "files": [file_chunks.portion(files | marker, one, offset, max_bytes) for one in chosen],
+        "files": [file_chunks.chunk(files | marker, one, offset, max_bytes) for one in chosen],
         "complete": whole,
         "listing": listing,
         "next_cursor": following,
-        "marker": file_chunks.portion(marker, paths.MARKER, 0, max_bytes) if with_marker else None,
+        "marker": file_chunks.chunk(marker, paths.MARKER, 0, max_bytes) if with_marker else None,
         "instructions": _WRITE.format(facts["name"]) + ("" if whole else _MORE.format(exact)),
     }
 
 
 def skill_history(
-    desk: SkillBackend, name: Name, limit: Limit = 20, cursor: Cursor = None
+    backend: SkillBackend, name: Name, limit: Limit = 20, cursor: Cursor = None
 ) -> dict[str, Any]:
     """Who changed a skill, when and why, newest first, with each revision's record."""
-    entries = desk.history(name, shapes.start_of(cursor) + limit + 1)
+    entries = backend.history(name, schemas.start_of(cursor) + limit + 1)
     browse.rated([entry.found for entry in entries[:1]], ask=True)
-    shown, following = shapes.page(entries, cursor, limit)
+    shown, following = schemas.page(entries, cursor, limit)
     return {"revisions": [entry.as_json() for entry in shown], "next_cursor": following}
 
 
 def apply_skill(
-    desk: SkillBackend,
+    backend: SkillBackend,
     name: Name,
     params: Annotated[
         dict[str, str | int | float] | None,
@@ -127,12 +129,12 @@ def apply_skill(
     ] = None,
 ) -> dict[str, Any]:
     """A skill's instructions with its parameters filled in. Afterwards, call record_outcome."""
-    found, text = desk.apply(name, {key: str(value) for key, value in (params or {}).items()})
+    found, text = backend.apply(name, {key: str(value) for key, value in (params or {}).items()})
     return found.registry.as_json(found.revision) | {"text": text}
 
 
-def _published(desk: SkillBackend, name: str) -> tuple[dict[str, Any], Package, Package]:
-    skill, files, requires = desk.open(name)
+def _published(backend: SkillBackend, name: str) -> tuple[dict[str, Any], Package, Package]:
+    skill, files, requires = backend.open(name)
     marker = file_chunks.marker_of(skill.registry, skill.revision, files)
     return skill.as_json() | {"dependencies": requires}, files, marker
 

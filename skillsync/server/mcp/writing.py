@@ -10,24 +10,24 @@ from skillsync.hosting.file_chunks import Content
 from skillsync.registry.publish.saving import Template
 from skillsync.registry.publish.selection import NewFiles
 from skillsync.registry.publish.types import Overtaken, PublishOptions, PublishResult
-from skillsync.server.mcp import shapes
-from skillsync.server.mcp.shapes import Name
-from skillsync.server.mcp.toolbox import Toolbox
+from skillsync.server.mcp import schemas
+from skillsync.server.mcp.registrar import ToolRegistrar
+from skillsync.server.mcp.schemas import Name
 from skillsync.support import events, words
 
 _Folder = Annotated[str | None, Field(description="Where a new skill goes; by default, skills.")]
 _Propose = Annotated[bool | None, Field(description="Send it for review instead.")]
 
 
-def register(tools: Toolbox) -> None:
+def register(tools: ToolRegistrar) -> None:
     # A new revision replaces what everyone's agents read, and can remove files.
     for tool in (publish_skill, save_skill):
-        tools.add(tool, shapes.Published, writes=True, destructive=True)
-    tools.add(record_outcome, shapes.Recorded, writes=True, slow=False)
+        tools.add(tool, schemas.Published, writes=True, destructive=True)
+    tools.add(record_outcome, schemas.Recorded, writes=True, slow=False)
 
 
 def publish_skill(
-    desk: SkillBackend,
+    backend: SkillBackend,
     files: Annotated[
         list[Content],
         Field(
@@ -69,7 +69,7 @@ def publish_skill(
         remove=remove or (),
     )
     try:
-        return _described(desk.publish_portion(file_chunks.unpack(files), options))
+        return _result_json(backend.publish_from_agent(file_chunks.unpack(files), options))
     except NewFiles as error:
         error.hint = "Leave them out of `files`, or name them in `include` if they are for others."
         raise
@@ -79,7 +79,7 @@ def publish_skill(
 
 
 def save_skill(
-    desk: SkillBackend,
+    backend: SkillBackend,
     name: str,
     description: Annotated[str, Field(description="What it does, and when to use it.")],
     template: Annotated[str, Field(description="The procedure. Each {word} becomes a parameter.")],
@@ -95,18 +95,18 @@ def save_skill(
     """Publish a procedure that worked as a skill for the whole team, in one step.
     Call this only when the person asks to save or share it."""
     written = Template(name, description, template, tags or (), category, params)
-    return _described(
-        desk.save(written, PublishOptions(None, folder, replace=replace, propose=propose))
+    return _result_json(
+        backend.save(written, PublishOptions(None, folder, replace=replace, propose=propose))
     )
 
 
-def record_outcome(desk: SkillBackend, name: Name, success: bool) -> dict[str, Any]:
+def record_outcome(backend: SkillBackend, name: Name, success: bool) -> dict[str, Any]:
     """Record, once for each use, whether a skill worked. Name the revision that you used, as
     NAME@rN. Only the count is shared."""
-    return desk.record(name, success=success) | {"success": success}
+    return backend.record(name, success=success) | {"success": success}
 
 
-def _described(result: PublishResult) -> dict[str, Any]:
+def _result_json(result: PublishResult) -> dict[str, Any]:
     if not result.outcomes:
         raise result.skipped[0]
     outcome, review = result.outcomes[0], result.review and result.review.as_json()

@@ -15,18 +15,18 @@ from skillsync.server.web import (
     pages,
     publishing,
     reviewing,
-    signing,
+    sign_in,
     skill,
 )
-from skillsync.server.web.safety import Hardened
+from skillsync.server.web.safety import SecurityHeaders
 from skillsync.support.errors import Failure
 
 
 def application() -> Starlette:
-    parts = (browsing, index, skill, publishing, reviewing, lessons, signing)
+    parts = (browsing, index, skill, publishing, reviewing, lessons, sign_in)
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     return Starlette(
         routes=[*(route for part in parts for route in part.ROUTES), static],
-        middleware=[Middleware(Hardened)],
-        exception_handlers=dict.fromkeys((Failure, OSError, HTTPException), pages.failure),
+        middleware=[Middleware(SecurityHeaders)],
+        exception_handlers=dict.fromkeys((Failure, OSError, HTTPException), pages.error_page),
     )

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.routing import Route
 
 from skillsync.hosting.server_backend import ServerBackend
-from skillsync.hosting.view import View
+from skillsync.hosting.view import ReaderView
 from skillsync.registry.search.query import Query
 from skillsync.server.web import links, pages
 from skillsync.server.web.pages import Page
@@ -19,10 +19,10 @@ from skillsync.support.errors import UsageError
 
 _ORDERS = {"name": "Name", "updated": "Newest", "uses": "Most used", "reliability": "Most reliable"}
 _PER_PAGE = 30
-_MOST_HITS = 300
-_MOST_FOLDERS = 100
+_MAX_HITS = 300
+_MAX_FOLDERS = 100
 _FEW_FOLDERS = 20
-_MOST_LABELS = 20
+_MAX_LABELS = 20
 
 
 class _Facets(NamedTuple):
@@ -32,24 +32,27 @@ class _Facets(NamedTuple):
     categories: list[tuple[str, int]]
 
 
-_facets: WeakKeyDictionary[View, _Facets] = WeakKeyDictionary()
+_facets: WeakKeyDictionary[ReaderView, _Facets] = WeakKeyDictionary()
 
 
-def _front(request: Request, desk: ServerBackend) -> Page:
-    given, page = request.query_params, pages.number(request)
-    text, tags = given.get("q", "").strip(), given.getlist("tag")[:_MOST_LABELS]
+def _front(request: Request, backend: ServerBackend) -> Page:
+    given, page = request.query_params, pages.page_number(request)
+    text, tags = given.get("q", "").strip(), given.getlist("tag")[:_MAX_LABELS]
     folder, category = given.get("folder") or None, given.get("category") or None
     if (order := given.get("order") or "name") not in _ORDERS:
         raise UsageError(f"there is no order {order}", f"Choose from {', '.join(_ORDERS)}.")
     end = page * _PER_PAGE
     if text:
-        found = desk.search(Query(text, tags, category, folder, min(end + 1, _MOST_HITS)))
+        found = backend.search(Query(text, tags, category, folder, min(end + 1, _MAX_HITS)))
     else:
-        found = desk.skills(folder, tags, category, order)
-    facets = _facets.get(desk.view) or _facets.setdefault(desk.view, _count(desk))
+        found = backend.skills(folder, tags, category, order)
+    facets = _facets.get(backend.view) or _facets.setdefault(backend.view, _count_facets(backend))
     return Page(
         "front",
-        skills=[(one, links.of(desk.view, one.revision)) for one in found[end - _PER_PAGE : end]],
+        skills=[
+            (one, links.address_of(backend.view, one.revision))
+            for one in found[end - _PER_PAGE : end]
+        ],
         total=len(found),
         page=page,
         more=len(found) > end,
@@ -61,13 +64,13 @@ def _front(request: Request, desk: ServerBackend) -> Page:
         order=order,
         orders=_ORDERS,
         facets=facets,
-        folders=_unfolded(facets.folders, folder or ""),
+        folders=_folders_to_show(facets.folders, folder or ""),
         notes=[],  # broken skills are skipped, which is no news to someone browsing
     )
 
 
-def _count(desk: ServerBackend) -> _Facets:
-    skills = [one.revision for one in desk.skills()]
+def _count_facets(backend: ServerBackend) -> _Facets:
+    skills = [one.revision for one in backend.skills()]
     folders = Counter(
         folder
         for skill in skills
@@ -76,26 +79,26 @@ def _count(desk: ServerBackend) -> _Facets:
     return _Facets(
         len(skills),
         dict(sorted(folders.items(), key=lambda pair: pair[0].split("/"))),
-        _commonest(tag for skill in skills for tag in skill.traits.tags),
-        _commonest(skill.traits.category for skill in skills if skill.traits.category),
+        _most_common(tag for skill in skills for tag in skill.traits.tags),
+        _most_common(skill.traits.category for skill in skills if skill.traits.category),
     )
 
 
-def _commonest(labels: Iterable[str]) -> list[tuple[str, int]]:
+def _most_common(labels: Iterable[str]) -> list[tuple[str, int]]:
     """Case does not tell labels apart, and each is shown as it was first written."""
     spelling: dict[str, str] = {}
     counts = Counter(spelling.setdefault(label.lower(), label) for label in labels)
-    return sorted(counts.most_common(_MOST_LABELS), key=lambda pair: pair[0].lower())
+    return sorted(counts.most_common(_MAX_LABELS), key=lambda pair: pair[0].lower())
 
 
-def _unfolded(folders: dict[str, int], current: str) -> list[tuple[str, int]]:
+def _folders_to_show(folders: dict[str, int], current: str) -> list[tuple[str, int]]:
     """All of a small tree. Of a large one, the way to `current`, with as much beside it as fits."""
     if len(folders) <= _FEW_FOLDERS:
         return list(folders.items())
     near = [folder for folder in folders if paths.within(current, paths.parent(folder))]
     nearest = sorted(near, key=lambda f: (not paths.within(current, f), -f.count("/"), -folders[f]))
-    kept = set(nearest[:_MOST_FOLDERS])
+    kept = set(nearest[:_MAX_FOLDERS])
     return [(folder, folders[folder]) for folder in near if folder in kept]
 
 
-ROUTES = [Route("/", pages.reading(_front))]
+ROUTES = [Route("/", pages.endpoint(_front))]

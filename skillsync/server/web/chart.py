@@ -5,7 +5,7 @@ from typing import NamedTuple
 from skillsync.registry.outcomes.tally import Tally
 from skillsync.registry.outcomes.trend import Point
 
-_MOST_REVISIONS = 10
+_MAX_REVISIONS = 10
 _TOP, _BOTTOM = 28, 208
 _LEFT = 12
 GRID = [(rate, _BOTTOM - rate * (_BOTTOM - _TOP)) for rate in (0, 0.5, 1)]
@@ -24,7 +24,7 @@ def interval(tally: Tally) -> tuple[float, float]:
 
 
 def marks(points: list[Point]) -> list[Mark]:
-    shown = points[-_MOST_REVISIONS:]
+    shown = points[-_MAX_REVISIONS:]
     return [
         Mark(
             point,

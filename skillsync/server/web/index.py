@@ -16,7 +16,7 @@ from skillsync.server.web import safety
 
 T = TypeVar("T")
 
-_turn = RunVar[anyio.Lock]("turn")
+_lock = RunVar[anyio.Lock]("turn")
 
 
 def command(request: Request, name: str) -> str | None:
@@ -32,25 +32,25 @@ def command(request: Request, name: str) -> str | None:
 
 
 async def _index(request: Request) -> Response:
-    desk, only = middleware.desk_of(request), request.path_params.get("only")
-    listing = await _in_turn(lambda: discovery.Listing(desk, only))
-    while not listing.is_ready:
-        await _in_turn(listing.advance)
-    return Response(await _in_turn(listing.text), media_type="application/json")
+    backend, only = middleware.backend_for(request), request.path_params.get("only")
+    index = await _one_at_a_time(lambda: discovery.DiscoveryIndex(backend, only))
+    while not index.is_ready:
+        await _one_at_a_time(index.advance)
+    return Response(await _one_at_a_time(index.text), media_type="application/json")
 
 
 async def _archive(request: Request) -> Response:
-    view = middleware.desk_of(request).view
+    view = middleware.backend_for(request).view
     name, tree = request.path_params["name"], request.path_params["tree"]
-    data = await _in_turn(lambda: discovery.archive(view, name, tree))
+    data = await _one_at_a_time(lambda: discovery.archive(view, name, tree))
     return safety.attachment(data, f"{name}.zip", "application/zip")
 
 
-async def _in_turn(job: Callable[[], T]) -> T:
+async def _one_at_a_time(job: Callable[[], T]) -> T:
     """An installer asks for every archive at once, and pages must not queue behind that."""
-    if _turn.get(None) is None:
-        _turn.set(anyio.Lock())
-    async with _turn.get():
+    if _lock.get(None) is None:
+        _lock.set(anyio.Lock())
+    async with _lock.get():
         return (await work.run(job))[0]
 
 

@@ -18,12 +18,12 @@ _DONE = {
 }
 
 
-def _waiting(request: Request, desk: ServerBackend) -> Page:
-    lessons, errors = lesson_reviews.waiting(desk)
-    page = pages.number(request)
+def _waiting(request: Request, backend: ServerBackend) -> Page:
+    lessons, errors = lesson_reviews.waiting(backend)
+    page = pages.page_number(request)
     end = page * _PER_PAGE
     rows = [
-        (lesson, lesson_reviews.is_own(desk, lesson), lesson_reviews.may_accept(desk, lesson))
+        (lesson, lesson_reviews.is_own(backend, lesson), lesson_reviews.may_accept(backend, lesson))
         for lesson in lessons[end - _PER_PAGE : end]
     ]
     return Page(
@@ -33,23 +33,23 @@ def _waiting(request: Request, desk: ServerBackend) -> Page:
         errors=errors,
         page=page,
         more=len(lessons) > end,
-        read_only=desk.read_only,
+        read_only=backend.read_only,
         done=_DONE.get(request.query_params.get("done", "")),
     )
 
 
 async def _decide(request: Request) -> Response:
-    desk = middleware.desk_of(request)
+    backend = middleware.backend_for(request)
     async with safety.form(request) as sent:
         verdict, id = safety.field(sent, "verdict"), safety.field(sent, "lesson")
     if verdict not in _DONE:
         raise UsageError("the form has no verdict", "Choose Accept or Reject.")
     settle = lesson_reviews.accept if verdict == "accept" else lesson_reviews.reject
-    await work.run(lambda: settle(desk, id), slow=True)
+    await work.run(lambda: settle(backend, id), slow=True)
     return RedirectResponse(f"/lessons?done={verdict}", 303)
 
 
 ROUTES = [
-    Route("/lessons", pages.reading(_waiting, slow=True)),
+    Route("/lessons", pages.endpoint(_waiting, slow=True)),
     Route("/lessons", _decide, methods=["POST"]),
 ]

@@ -5,13 +5,13 @@ from urllib.parse import quote, urlencode
 
 from starlette.requests import Request
 
-from skillsync.hosting.view import View
+from skillsync.hosting.view import ReaderView
 from skillsync.registry.revision import Revision
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.reference import Reference
 
 
-class Address(NamedTuple):
+class SkillAddress(NamedTuple):
     name: str
     place: str | None = None
     """Only where two skills share the name."""
@@ -23,7 +23,7 @@ class Address(NamedTuple):
             Reference(self.name, None, self.place, Constraint(self.rev) if self.rev else None)
         )
 
-    def at(self, rev: str | None) -> "Address":
+    def at(self, rev: str | None) -> "SkillAddress":
         return self._replace(rev=rev)
 
     def url(self, *parts: str) -> str:
@@ -31,10 +31,12 @@ class Address(NamedTuple):
         return quote("/".join(("/skills", self.name, *parts))) + (f"?{query}" if query else "")
 
 
-def asked(request: Request) -> Address:
+def requested_address(request: Request) -> SkillAddress:
     given = request.query_params
-    return Address(request.path_params["name"], given.get("in") or None, given.get("rev") or None)
+    return SkillAddress(
+        request.path_params["name"], given.get("in") or None, given.get("rev") or None
+    )
 
 
-def of(view: View, skill: Revision) -> Address:
-    return Address(skill.name, skill.location if len(view.skills(skill.name)) > 1 else None)
+def address_of(view: ReaderView, skill: Revision) -> SkillAddress:
+    return SkillAddress(skill.name, skill.location if len(view.skills(skill.name)) > 1 else None)

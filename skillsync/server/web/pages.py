@@ -44,22 +44,22 @@ class Page:
         self.values = values
 
 
-Reader = Callable[[Request, ServerBackend], Page | Response]
+Handler = Callable[[Request, ServerBackend], Page | Response]
 
 
-def reading(reader: Reader, *, slow: bool = False) -> Callable[[Request], Awaitable[Response]]:
+def endpoint(handler: Handler, *, slow: bool = False) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
-        made, notes = await work.run(
-            lambda: reader(request, middleware.desk_of(request)), slow=slow
+        result, notes = await work.run(
+            lambda: handler(request, middleware.backend_for(request)), slow=slow
         )
-        return await render(request, made, notes) if isinstance(made, Page) else made
+        return await render(request, result, notes) if isinstance(result, Page) else result
 
     return endpoint
 
 
 async def render(request: Request, page: Page, notes: list[str]) -> Response:
     def text() -> bytes:
-        values = _surroundings(request) | {"notes": [redact(note) for note in notes[:20]]}
+        values = _layout_values(request) | {"notes": [redact(note) for note in notes[:20]]}
         template = _TEMPLATES.get_template(f"{page.template}.html")
         return template.render(values | page.values).encode(errors="replace")
 
@@ -70,17 +70,17 @@ async def render(request: Request, page: Page, notes: list[str]) -> Response:
     return response
 
 
-async def failure(request: Request, error: Exception) -> Response:
+async def error_page(request: Request, error: Exception) -> Response:
     if not isinstance(error, HTTPException):
-        status, (message, hint) = status_of(error), wording.explained(error)
+        status, (message, hint) = status_of(error), wording.explain(error)
     elif error.status_code == 404:
         status, message, hint = 404, "There is no page at this address.", ""
     else:
         status, message, hint = error.status_code, wording.sentence(error.detail), ""
     if "/.well-known/" in request.url.path:
-        return middleware.refusal(status, f"{message} {hint}".strip())
+        return middleware.error_response(status, f"{message} {hint}".strip())
     if status == 401:
-        back = _address(request) if request.method == "GET" else "/"
+        back = _current_url(request) if request.method == "GET" else "/"
         return await render(request, Page("sign_in", 401, back=back, refused=False), [])
     title = _TITLES.get(status, "That did not work")
     page = Page("failure", status, code=status, title=title, message=message, hint=hint)
@@ -92,31 +92,31 @@ def status_of(error: Exception) -> int:
     return next(fitting, 400 if isinstance(error, Error) else 503)
 
 
-def number(request: Request) -> int:
+def page_number(request: Request) -> int:
     """Of the page, from 1."""
     written = request.query_params.get("page", "")
     return int(written) if re.fullmatch("[1-9][0-9]{0,5}", written) else 1
 
 
-def _address(request: Request, **changes: object) -> str:
+def _current_url(request: Request, **changes: object) -> str:
     """This page's, with other parameters."""
     kept = [pair for pair in request.query_params.multi_items() if pair[0] not in changes]
     query = urlencode(kept + [(k, v) for k, v in changes.items() if v], doseq=True)
     return quote(request.scope["path"]) + (f"?{query}" if query else "")
 
 
-def _surroundings(request: Request) -> dict[str, Any]:
+def _layout_values(request: Request) -> dict[str, Any]:
     caller, site = request.scope["caller"], request.scope["site"]
-    desk = site.desk(caller.token) if caller.admitted else None
-    role = desk.highest_role if desk else Role.NONE
+    backend = site.backend(caller.token) if caller.admitted else None
+    role = backend.highest_role if backend else Role.NONE
     return {
-        "registry": desk and desk.view.name,
+        "registry": backend and backend.view.name,
         "person": caller.token,
         "may_propose": role >= Role.READER and not site.settings.read_only,
         "may_publish": role >= Role.EDITOR and not site.settings.read_only,
         "has_gateway": site.settings.upstream is not None,
-        "stale_since": desk and site.shelf.stale_since,
+        "stale_since": backend and site.served.stale_since,
         "csrf": safety.form_token(request),
-        "here": lambda **changes: _address(request, **changes),
+        "here": lambda **changes: _current_url(request, **changes),
         "query": request.query_params.get("q", ""),
     }

@@ -8,8 +8,8 @@ from starlette.responses import Response
 from skillsync.server.web import safety
 from skillsync.skill.diff import FileDiff
 
-_MOST_ROWS = 5000
-_MOST_CHARACTERS = 1 << 20
+_MAX_ROWS = 5000
+_MAX_CHARACTERS = 1 << 20
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
 
@@ -28,8 +28,8 @@ class Patch(NamedTuple):
     """None when the page has no room for them."""
 
 
-def laid_out(changes: list[FileDiff]) -> list[Patch]:
-    patches, rows, characters = [], _MOST_ROWS, _MOST_CHARACTERS
+def lay_out(changes: list[FileDiff]) -> list[Patch]:
+    patches, rows, characters = [], _MAX_ROWS, _MAX_CHARACTERS
     for path, change, patch in changes:
         fits = patch.count("\n") <= rows and len(patch) <= characters
         if fits:

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from skillsync.git.failures import CheckoutBehind, PushInDoubt
-from skillsync.hosting import intake, submitting
+from skillsync.hosting import submitting, unpacking
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.publish.selection import NewFiles
 from skillsync.registry.publish.types import Overtaken, PublishOptions
@@ -19,10 +19,10 @@ from skillsync.server.web import links, pages, safety, wording
 from skillsync.server.web.pages import Page
 from skillsync.support.errors import Failure
 
-_MOST_FILES = 1000
+_MAX_FILES = 1000
 
 
-class _Filled(NamedTuple):
+class _Fields(NamedTuple):
     """The form's text. `skill` and `base` say which revision the person set out to change."""
 
     skill: str = ""
@@ -37,29 +37,29 @@ class _Filled(NamedTuple):
     """The registry's commit when the form was shown."""
 
 
-def _blank(request: Request, desk: ServerBackend) -> Page:
-    desk.check_welcome()
+def _blank_form(request: Request, backend: ServerBackend) -> Page:
+    backend.check_may_propose()
     given = request.query_params
-    folder = given.get("folder", desk.own_folder)
-    return _form(desk, _Filled(given.get("skill", ""), given.get("base", ""), folder))
+    folder = given.get("folder", backend.own_folder)
+    return _form(backend, _Fields(given.get("skill", ""), given.get("base", ""), folder))
 
 
 async def _submit(request: Request) -> Response:
-    desk = middleware.desk_of(request)
-    desk.check_welcome()
+    backend = middleware.backend_for(request)
+    backend.check_may_propose()
     # A browser sends one empty part for the chooser that was not used.
-    async with safety.form(request, files=_MOST_FILES + 1) as sent:
-        filled = _Filled(*(safety.field(sent, name) for name in _Filled._fields))
+    async with safety.form(request, files=_MAX_FILES + 1) as sent:
+        filled = _Fields(*(safety.field(sent, name) for name in _Fields._fields))
         chosen = [one for one in sent.getlist("files") if isinstance(one, UploadFile)]
         parts = [(one.filename, await one.read()) for one in chosen if one.filename]
     try:
-        page, notes = await work.run(lambda: _publish(desk, parts, filled), slow=True)
+        page, notes = await work.run(lambda: _publish(backend, parts, filled), slow=True)
     except Failure as error:
-        page, notes = _form(desk, filled, error), []
+        page, notes = _form(backend, filled, error), []
     return await pages.render(request, page, notes)
 
 
-def _publish(desk: ServerBackend, parts: list[tuple[str, bytes]], filled: _Filled) -> Page:
+def _publish(backend: ServerBackend, parts: list[tuple[str, bytes]], filled: _Fields) -> Page:
     options = PublishOptions(
         filled.message or None,
         filled.folder or None,
@@ -69,27 +69,32 @@ def _publish(desk: ServerBackend, parts: list[tuple[str, bytes]], filled: _Fille
         include=filled.include.splitlines(),
         seen=filled.seen or None,
     )
-    result, removed = submitting.submit(desk, intake.read(parts), filled.skill, options)
+    result, removed = submitting.submit(backend, unpacking.read(parts), filled.skill, options)
     outcome = result.outcomes[0]
-    address = links.of(desk.view, outcome.revision)
+    address = links.address_of(backend.view, outcome.revision)
     return Page(
         "published", outcome=outcome, review=result.review, address=address, removed=removed
     )
 
 
-def _form(desk: ServerBackend, filled: _Filled, error: Failure | None = None) -> Page:
+def _form(backend: ServerBackend, filled: _Fields, error: Failure | None = None) -> Page:
     is_news = isinstance(error, Overtaken)  # so an earlier tick of "Replace" did not mean this
     return Page(
         "publish",
         pages.status_of(error) if error else 200,
-        filled=filled._replace(seen=desk.view.tip or "", replace="" if is_news else filled.replace),
+        filled=filled._replace(
+            seen=backend.view.tip or "", replace="" if is_news else filled.replace
+        ),
         new_files=error.files if isinstance(error, NewFiles) else filled.include.splitlines(),
         may_be_published=isinstance(error, PushInDoubt | CheckoutBehind),
-        problem=error and wording.explained(error),
-        must_propose=desk.roles.review or desk.highest_role < Role.EDITOR,
-        most_files=_MOST_FILES,
+        problem=error and wording.explain(error),
+        must_propose=backend.roles.review or backend.highest_role < Role.EDITOR,
+        most_files=_MAX_FILES,
         most_bytes=MAX_REQUEST_BYTES,
     )
 
 
-ROUTES = [Route("/publish", pages.reading(_blank)), Route("/publish", _submit, methods=["POST"])]
+ROUTES = [
+    Route("/publish", pages.endpoint(_blank_form)),
+    Route("/publish", _submit, methods=["POST"]),
+]

@@ -14,39 +14,39 @@ from skillsync.support.errors import UsageError
 _DONE = {"accept": "The proposal is accepted.", "reject": "The proposal is closed."}
 
 
-def _waiting(request: Request, desk: ServerBackend) -> Page:
+def _waiting(request: Request, backend: ServerBackend) -> Page:
     return Page(
         "proposals",
-        proposals=[(one, one.as_json()["skills"]) for one in reviews.pending(desk)],
+        proposals=[(one, one.as_json()["skills"]) for one in reviews.pending(backend)],
         done=_DONE.get(request.query_params.get("done", "")),
     )
 
 
-def _one(request: Request, desk: ServerBackend) -> Page | Response:
-    shown = reviews.describe(desk, request.path_params["id"])
+def _one(request: Request, backend: ServerBackend) -> Page | Response:
+    shown = reviews.describe(backend, request.path_params["id"])
     if "patch" in request.query_params:
         return patches.download(shown.changes, shown.proposal.commit.id[:7])
     return Page(
         "proposal",
         shown=shown,
-        patches=patches.laid_out(shown.changes),
-        may_accept=reviews.may_accept(desk, shown.proposal),
+        patches=patches.lay_out(shown.changes),
+        may_accept=reviews.may_accept(backend, shown.proposal),
     )
 
 
 async def _decide(request: Request) -> Response:
-    desk = middleware.desk_of(request)
+    backend = middleware.backend_for(request)
     async with safety.form(request) as sent:
         verdict, commit = safety.field(sent, "verdict"), safety.field(sent, "commit")
     if verdict not in _DONE:
         raise UsageError("the form has no verdict", "Choose Accept or Reject.")
     settle = reviews.accept if verdict == "accept" else reviews.reject
-    await work.run(lambda: settle(desk, request.path_params["id"], commit), slow=True)
+    await work.run(lambda: settle(backend, request.path_params["id"], commit), slow=True)
     return RedirectResponse(f"/proposals?done={verdict}", 303)
 
 
 ROUTES = [
-    Route("/proposals", pages.reading(_waiting, slow=True)),
-    Route("/proposals/{id:path}", pages.reading(_one, slow=True)),
+    Route("/proposals", pages.endpoint(_waiting, slow=True)),
+    Route("/proposals/{id:path}", pages.endpoint(_one, slow=True)),
     Route("/proposals/{id:path}", _decide, methods=["POST"]),
 ]

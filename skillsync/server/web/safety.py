@@ -26,7 +26,7 @@ _HEADERS = {
 }
 
 
-class Hardened:
+class SecurityHeaders:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -13,7 +13,7 @@ from skillsync.support.errors import Error
 from skillsync.support.person import Person
 
 # These draw nothing or reorder their neighbours, so an agent would read what a reviewer cannot.
-_UNSEEN = re.compile(
+_INVISIBLE = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\U000e0000-\U000e007f]"
     "|\r(?!\n|$)"
 )
@@ -27,7 +27,7 @@ _IN_THE_FORM = {
 }
 
 
-def explained(error: Exception) -> tuple[str, str]:
+def explain(error: Exception) -> tuple[str, str]:
     """What happened, and the next step. The server's own paths are not for its readers."""
     if not isinstance(error, Error):
         return "The server cannot use its own files.", "Tell whoever runs it."
@@ -41,8 +41,8 @@ def sentence(text: str) -> str:
     return (text[0].upper() + text[1:] if _PLAIN.match(text) else text).removesuffix(".") + "."
 
 
-def revealed(text: str) -> str:
-    return _UNSEEN.sub(lambda found: f"\u27e8U+{ord(found[0]):04X}\u27e9", text)
+def reveal_invisible(text: str) -> str:
+    return _INVISIBLE.sub(lambda found: f"\u27e8U+{ord(found[0]):04X}\u27e9", text)
 
 
 def _with_code(text: str) -> Markup:
@@ -72,7 +72,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "day": _day,
     "name": lambda author: Person.parse(author).name or author or "unknown",
     "percent": _percent,
-    "revealed": revealed,
+    "revealed": reveal_invisible,
     "size": _size,
     "with_code": _with_code,
 }

@@ -3,8 +3,8 @@
 import copy
 
 from skillsync.git import source as sources
-from skillsync.hosting.masking import Frozen
-from skillsync.hosting.view import View
+from skillsync.hosting.masking import FrozenIndex
+from skillsync.hosting.view import ReaderView
 from skillsync.registry.outcomes import scores
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.search.query import Query
@@ -28,8 +28,8 @@ def hits(searcher, text, visible=None, **filters):
     view = None
     if visible:
         whole = copy.copy(searcher.registry)
-        whole.index = Frozen(whole.index)
-        view = View(whole, visible, mend=None, counts=object)
+        whole.index = FrozenIndex(whole.index)
+        view = ReaderView(whole, visible, mend=None, counts=object)
     return searcher.search(Query(text, **filters), unused, view=view)
 
 

@@ -90,8 +90,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def complete(self, text=TEXT):
         request = self.seen.json
-        dialect = {"completions": _chat, "responses": _responses, "messages": _messages}
-        whole, events = dialect[self.path.rpartition("/")[2]](text, "tools" in request)
+        api = {"completions": _chat, "responses": _responses, "messages": _messages}
+        whole, events = api[self.path.rpartition("/")[2]](text, "tools" in request)
         if not request.get("stream"):
             return self.answer(json.dumps(whole).encode())
         self.begin()

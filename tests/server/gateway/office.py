@@ -8,7 +8,7 @@ import pygit2
 
 from skillsync.git import source
 from skillsync.hosting import tokens
-from skillsync.hosting.gateway.completions import Completions
+from skillsync.hosting.gateway.completions import CompletionCounts
 from skillsync.hosting.gateway.lessons import AgentUser, LessonStore
 from skillsync.registry.admin import hook
 from tests.harness import Machine, Repo
@@ -102,7 +102,7 @@ class Office:
 def counted(machine, registry):
     """The file of counts that one completion leaves on `machine`."""
     with mock.patch.dict(os.environ, machine.env, clear=True):
-        counts = Completions(source.parse(str(registry), machine.home))
+        counts = CompletionCounts(source.parse(str(registry), machine.home))
         counts.add("a")
         counts.save(lambda *_: 0)
     return next(machine.data.glob("completions/*.json"))

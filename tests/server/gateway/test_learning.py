@@ -15,8 +15,8 @@ from skillsync.agent import branch
 from skillsync.agent.edits import Editor
 from skillsync.hosting.gateway import learning, lesson_reviews
 from skillsync.hosting.gateway.agent_cache import AgentCache
-from skillsync.hosting.gateway.completions import Completions
-from skillsync.hosting.gateway.learning import Completed, Learner
+from skillsync.hosting.gateway.completions import CompletionCounts
+from skillsync.hosting.gateway.learning import Completion, Learner
 from skillsync.hosting.gateway.lessons import AgentUser, LessonStore
 from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.server_backend import ServerBackend
@@ -31,7 +31,7 @@ from tests.servers import GitServer
 LOCKS, PLANS = "Check for locks before a migration", "Read the query plan first"
 STUDIED = "from the completions of pupil|pupil learned nothing"
 BOT = AgentUser("bot", None)
-COMPLETED = Completed(BOT, None, "chat", "A task", {}, frozenset(), studied=True)
+COMPLETED = Completion(BOT, None, "chat", "A task", {}, frozenset(), studied=True)
 STALL_ONCE = """#!/bin/sh
 mv "$0" stalled
 for _ in $(seq 600); do [ -e stalled ] && sleep 0.2; done
@@ -161,20 +161,20 @@ def test_counts_survive_a_kill_a_stop_and_a_push_that_hangs(tmp_path, model):
 
 
 @pytest.fixture
-def crew(ann, repo, team):
+def agents(ann, repo, team):
     repo.commit({"agents/bot/SOUL.md": "You help."})
     repo.git("push", "-q", team, "main")
     with mock.patch.dict(os.environ, ann.env, clear=True):
-        shelf = ServedRegistry(None)
-        with shelf.following(60):
-            yield AgentCache(shelf)
+        served = ServedRegistry(None)
+        with served.following(60):
+            yield AgentCache(served)
 
 
 def answering(text):
     return json.dumps({"content": text}).encode()
 
 
-def test_a_full_queue_drops_lessons_but_no_counts_and_the_oldest_patterns_go(crew):
+def test_a_full_queue_drops_lessons_but_no_counts_and_the_oldest_patterns_go(agents):
     asked, released = [], threading.Event()
 
     def post(*_):
@@ -182,76 +182,76 @@ def test_a_full_queue_drops_lessons_but_no_counts_and_the_oldest_patterns_go(cre
         released.wait(30)
         return answering(f"- {asked[-1]}")
 
-    learner = Learner(crew, "m", 1, post, read_only=False)
+    learner = Learner(agents, "m", 1, post, read_only=False)
     with learner.running():
         learner.completed(COMPLETED)
         eventually(lambda: asked)
         for _ in range(99):
             learner.completed(COMPLETED)
         released.set()
-        eventually(lambda: "Pattern n32" in crew.context(BOT, "", None).text)
-    profile = crew.ready["bot"].agent.profile.as_json()
+        eventually(lambda: "Pattern n32" in agents.context(BOT, "", None).text)
+    profile = agents.ready["bot"].agent.profile.as_json()
     assert (len(asked), profile["total_completions"]) == (33, 100)
     assert profile["learned_patterns"] == asked[-20:]
 
 
-def test_patterns_outlast_an_outage_and_need_no_counts(crew, ann, team, monkeypatch):
+def test_patterns_outlast_an_outage_and_need_no_counts(agents, ann, team, monkeypatch):
     monkeypatch.setattr(learning, "_RETRY_SECONDS", 0.1)
     write(ann.data, {"completions": "A file in the folder's way"})
-    learner = Learner(crew, "m", 1, lambda *_: answering(f"- {LOCKS}"), read_only=False)
+    learner = Learner(agents, "m", 1, lambda *_: answering(f"- {LOCKS}"), read_only=False)
     with mock.patch("skillsync.support.events.warn") as warn, learner.running():
         away = team.rename(team.with_name("away"))
         learner.completed(COMPLETED)
         eventually(lambda: "cannot commit what bot learned" in repr(warn.mock_calls))
         away.rename(team)
-        eventually(lambda: LOCKS in crew.context(BOT, "", None).text)
+        eventually(lambda: LOCKS in agents.context(BOT, "", None).text)
 
 
-def test_a_token_holders_lesson_is_not_shared_by_an_open_server_or_a_lapsed_setting(crew):
-    bob = crew.user("bot", "Bob <Bob@example.com>")
-    crew.lessons.add(bob, "Bob <bob@example.com>", [LOCKS], accepted=True)  # agent.toml once did
-    crew.lessons.add(BOT, None, [PLANS], accepted=True)
-    shown, _ = lesson_reviews.waiting(ServerBackend(crew, None, None, read_only=False))
+def test_a_token_holders_lesson_is_not_shared_by_an_open_server_or_a_lapsed_setting(agents):
+    bob = agents.user("bot", "Bob <Bob@example.com>")
+    agents.lessons.add(bob, "Bob <bob@example.com>", [LOCKS], accepted=True)  # agent.toml once did
+    agents.lessons.add(BOT, None, [PLANS], accepted=True)
+    shown, _ = lesson_reviews.waiting(ServerBackend(agents, None, None, read_only=False))
     assert [lesson.text for lesson in shown] == [PLANS]
-    with Learner(crew, "m", 1, mock.Mock(), read_only=False).running():
-        eventually(lambda: not crew.own_lessons(BOT))
-    assert crew.ready["bot"].agent.profile.lists["learned_patterns"] == (PLANS,)
-    (waiting,) = crew.lessons.lessons_of(crew.user("bot", "Robert <bob@example.com>"))
+    with Learner(agents, "m", 1, mock.Mock(), read_only=False).running():
+        eventually(lambda: not agents.own_lessons(BOT))
+    assert agents.ready["bot"].agent.profile.lists["learned_patterns"] == (PLANS,)
+    (waiting,) = agents.lessons.lessons_of(agents.user("bot", "Robert <bob@example.com>"))
     assert (waiting.text, waiting.accepted) == (LOCKS, False)
 
 
-def test_counts_and_lessons_that_were_not_pushed_follow_a_registry_that_moves(crew, ann):
-    before = Completions(crew.shelf.source)
+def test_counts_and_lessons_that_were_not_pushed_follow_a_registry_that_moves(agents, ann):
+    before = CompletionCounts(agents.served.source)
     before.add("bot")
     before.save(lambda *_: 0)
-    crew.lessons.add(BOT, None, [LOCKS], accepted=False)
+    agents.lessons.add(BOT, None, [LOCKS], accepted=False)
     moved = manage.move("team", str(ann.home / "moved.git"), dry_run=False).source
-    for source in (moved, crew.shelf.source):
-        after = Completions(source)
+    for source in (moved, agents.served.source):
+        after = CompletionCounts(source)
         assert (after.save(lambda *_: 0), after.counter) == ({"bot": 1}, before.counter)
         assert [lesson.text for lesson in LessonStore(source).lessons_of(BOT)] == [LOCKS]
 
 
-def test_a_damaged_copy_of_the_agents_branch_is_fetched_again(crew, ann):
+def test_a_damaged_copy_of_the_agents_branch_is_fetched_again(agents, ann):
     Editor(None, "bot", Mode()).update("Tea", {})
-    crew.refresh()
+    agents.refresh()
     for tip in ann.cache.rglob("refs/tips/*"):
-        if tip.read_text().strip() == crew.records.tip:
+        if tip.read_text().strip() == agents.records.tip:
             tip.write_text("")
     with pytest.raises(CacheDamaged):
-        branch.cached(crew.shelf.snapshot.registry)
-    crew.refresh()
-    assert crew.context(BOT, "", None).text.endswith("Domain: Tea")
+        branch.cached(agents.served.snapshot.registry)
+    agents.refresh()
+    assert agents.context(BOT, "", None).text.endswith("Domain: Tea")
 
 
-def test_a_pinned_skill_that_moved_to_a_hidden_folder_is_hidden(crew, repo, team):
+def test_a_pinned_skill_that_moved_to_a_hidden_folder_is_hidden(agents, repo, team):
     repo.commit({"open/vault/SKILL.md": skill_md("vault")})
     repo.git("mv", "open", "closed")
     repo.commit({"agents/bot/agent.toml": 'skills = ["vault@r1"]'})
     repo.commit({"closed/vault/more.md": "More"})
     repo.git("push", "-q", team, "main")
-    crew.shelf.refresh()
-    crew.refresh()
+    agents.served.refresh()
+    agents.refresh()
     for folders in (("open", "closed"), ("open",), ("closed",)):
-        text = crew.context(BOT, "", lambda path, open=folders: path.startswith(open)).text
+        text = agents.context(BOT, "", lambda path, open=folders: path.startswith(open)).text
         assert ("vault r1" in text) == (len(folders) == 2)

@@ -90,22 +90,24 @@ def test_context_joins_the_callers_instructions_and_changes_nothing_else(own, te
         "responses": lambda part: {"x": other, **part, "y": other},
         "messages": lambda part: {"x": other, **part},
     }
-    for dialect, key in zip(shapes, ("content", "instructions", "system"), strict=True):
-        request = json.dumps(shapes[dialect]({} if own is ... else {key: own}), indent=indent)
-        changed = llm_apis.Body(dialect, f" {request}\n".encode()).with_context(text)
-        assert json.loads(changed) == shapes[dialect]({key: joined})
+    for api, key in zip(shapes, ("content", "instructions", "system"), strict=True):
+        request = json.dumps(shapes[api]({} if own is ... else {key: own}), indent=indent)
+        changed = llm_apis.RequestBody(api, f" {request}\n".encode()).with_context(text)
+        assert json.loads(changed) == shapes[api]({key: joined})
 
 
 def test_of_two_equal_keys_the_last_counts_however_it_is_spelled():
-    changed = llm_apis.Body("messages", b'{"system":"a","\\u0073ystem":"b"}').with_context("c")
+    changed = llm_apis.RequestBody("messages", b'{"system":"a","\\u0073ystem":"b"}').with_context(
+        "c"
+    )
     assert changed == '{"system":"a","\\u0073ystem":"b\\n\\nc"}'
 
 
 def test_the_prompt_is_what_the_user_last_said():
     result = {"role": "user", "content": [{"type": "tool_result", "content": "Output"}]}
     turns = [{"role": "user", "content": "Old"}, {"role": "user", "content": [BLOCK]}, result, 7]
-    for dialect, request in (("messages", {"messages": turns}), ("responses", {"input": "Own"})):
-        assert llm_apis.Body(dialect, json.dumps(request).encode()).prompt == "Own"
+    for api, request in (("messages", {"messages": turns}), ("responses", {"input": "Own"})):
+        assert llm_apis.RequestBody(api, json.dumps(request).encode()).prompt == "Own"
 
 
 @pytest.mark.parametrize(

@@ -7,16 +7,18 @@ import zipfile
 
 import pytest
 
-from skillsync.hosting import archives, intake
+from skillsync.hosting import archives, unpacking
 from skillsync.registry.revision import Revision
-from skillsync.server.web import patches, prose
-from skillsync.server.web.links import Address
+from skillsync.server.web import markdown, patches
+from skillsync.server.web.links import SkillAddress
 from skillsync.skill import diff
 from skillsync.skill.package import File
 from skillsync.support.errors import Error
 from tests.server.web.client import zipped
 
-HOME = prose.Home(Address("a"), "docs/x.md", {"SKILL.md", "docs/a b.png", "docs/x.md"})
+HOME = markdown.FileContext(
+    SkillAddress("a"), "docs/x.md", {"SKILL.md", "docs/a b.png", "docs/x.md"}
+)
 
 
 @pytest.mark.parametrize(
@@ -40,25 +42,25 @@ HOME = prose.Home(Address("a"), "docs/x.md", {"SKILL.md", "docs/a b.png", "docs/
     ],
 )
 def test_markdown(text, html):
-    assert html in prose.render(text, HOME).html
+    assert html in markdown.render(text, HOME).html
 
 
 def test_the_outline_is_of_second_level_headings():
-    outline = prose.render("# A\n## Run `it`\n### C\n##\n## Run it", HOME).outline
+    outline = markdown.render("# A\n## Run `it`\n### C\n##\n## Run it", HOME).outline
     assert outline == [("md-run-it", "Run it"), ("md-run-it-1", "Run it")]
 
 
 def test_markdown_is_bounded():
-    assert prose.render("a" * (prose.MOST_CHARACTERS + 1), HOME) is None
-    assert prose.render(f"[a]: https://x.invalid/{'a' * 20_000}\n\n" + "[a] " * 99, HOME) is None
-    assert prose.render("![" * 250_000, HOME) is None
+    assert markdown.render("a" * (markdown.MAX_CHARACTERS + 1), HOME) is None
+    assert markdown.render(f"[a]: https://x.invalid/{'a' * 20_000}\n\n" + "[a] " * 99, HOME) is None
+    assert markdown.render("![" * 250_000, HOME) is None
 
 
 def test_a_diff_keeps_lines_that_look_like_headers_and_says_what_it_omits():
     changes = diff.compare(
         {"a": File(b"-- x\n")}, {"a": File(b"++ y\n"), "b": File(b"\n" * 6000), "c": File(b"")}
     )
-    first, large, last = patches.laid_out(changes)
+    first, large, last = patches.lay_out(changes)
     assert first.rows[1:] == [("removed", "-- x", 1, None), ("added", "++ y", None, 1)]
     assert large.rows is None and last.rows == [("remark", "new file mode 100644", None, None)]
 
@@ -71,32 +73,32 @@ def entry(name, mode=0o100644, system=3):
 
 def test_an_archive_depends_only_on_the_files_and_comes_back_whole():
     files = {"é/run": File(b"run", True), "SKILL.md": File(b"text")}
-    assert archives.exact(files) == archives.exact(dict(reversed(files.items())))
-    with zipfile.ZipFile(io.BytesIO(archives.exact(files))) as archive:
+    assert archives.reproducible(files) == archives.reproducible(dict(reversed(files.items())))
+    with zipfile.ZipFile(io.BytesIO(archives.reproducible(files))) as archive:
         found = {(e.date_time, e.compress_type) for e in archive.infolist()}
     assert found == {((1980, 1, 1, 0, 0, 0), zipfile.ZIP_STORED)}
-    back = intake.read([("a.zip", archives.in_folder(files, Revision("a", "a", "its-tree")))])
+    back = unpacking.read([("a.zip", archives.for_download(files, Revision("a", "a", "its-tree")))])
     unpacked = back.over({})
     assert b"its-tree" in unpacked.pop(".skillsync-download.json").data and unpacked == files
 
 
 def test_zips_from_other_systems():
     windows = zipped({entry(f"a\\{name}", 0, 0): "#!" for name in ("SKILL.md", "b\\new", "old")})
-    modes = intake.read([("a.zip", windows)]).over(dict.fromkeys(["old", "SKILL.md"], File(b"")))
+    modes = unpacking.read([("a.zip", windows)]).over(dict.fromkeys(["old", "SKILL.md"], File(b"")))
     assert [path for path, file in modes.items() if file.executable] == ["b/new"]
     for mode in (0o100777, 0):
         sent = {entry("SKILL.md", mode): "", entry("run", mode): "#!"}
         for one in sent:
             one.external_attr |= 0x20  # or zipfile would make up a mode
-        modes = intake.read([("a.zip", zipped(sent))]).over({})
+        modes = unpacking.read([("a.zip", zipped(sent))]).over({})
         assert [path for path, file in modes.items() if file.executable] == ["run"]
     stick = ("a/SKILL.md", "a/._SKILL.md", "._a", "a/desktop.ini", "a/.skillsync.json")
-    assert intake.read([(path, b"[]") for path in stick]).files.keys() == {
+    assert unpacking.read([(path, b"[]") for path in stick]).files.keys() == {
         "SKILL.md",
         ".skillsync.json",
     }
     mac = zipped({"a/SKILL.md": "", "__MACOSX/a/._SKILL.md": "", ".DS_Store": "", "a/XX": ""})
-    assert list(intake.read([("a.zip", mac.replace(b"XX", "é".encode()))]).files) == [
+    assert list(unpacking.read([("a.zip", mac.replace(b"XX", "é".encode()))]).files) == [
         "SKILL.md",
         "é",
     ]
@@ -113,11 +115,11 @@ def test_zips_from_other_systems():
 )
 def test_refused_zips(files, said):
     with pytest.raises(Error, match=said):
-        intake.read([("a.zip", zipped(files))])
+        unpacking.read([("a.zip", zipped(files))])
 
 
 def test_a_bomb_is_never_inflated_even_if_it_lies():
-    size = intake.UNPACKED_BYTES + 1
+    size = unpacking.UNPACKED_BYTES + 1
     bomb = zipped({"SKILL.md": bytes(size)})
     liar = bomb.replace(struct.pack("<I", size), struct.pack("<I", 10))
     bzip2 = zipped({"SKILL.md": ""}, zipfile.ZIP_BZIP2)
@@ -125,7 +127,7 @@ def test_a_bomb_is_never_inflated_even_if_it_lies():
     try:
         for data, said in ((bomb, "limit of 64 MiB"), (liar, "damaged"), (bzip2, "deflate")):
             with pytest.raises(Error, match=said):
-                intake.read([("a.zip", data)])
+                unpacking.read([("a.zip", data)])
         assert tracemalloc.get_traced_memory()[1] < 8 << 20
     finally:
         tracemalloc.stop()
@@ -136,7 +138,7 @@ def test_a_zip_damaged_at_any_byte_is_read_or_refused():
     for at in range(len(whole)):
         for byte in (b"\0", b"\xff"):
             try:
-                intake.read([("a.zip", whole[:at] + byte + whole[at + 1 :])])
+                unpacking.read([("a.zip", whole[:at] + byte + whole[at + 1 :])])
             except Error:
                 refused += 1
     assert refused > 50

@@ -1,4 +1,4 @@
-"""Registering plain functions as tools: each gets a desk, a thread, and its errors put in words."""
+"""Registering plain functions as MCP tools. Each runs in a thread, and is passed a backend."""
 
 import inspect
 import re
@@ -15,17 +15,17 @@ from skillsync.hosting.backend import SkillBackend
 from skillsync.server import work
 from skillsync.support.errors import Failure
 
-DeskOf = Callable[[Any], SkillBackend]
+BackendFactory = Callable[[Any], SkillBackend]
 """From the HTTP request, or None on stdio."""
 
 _COMMANDS = {"`skillsync list`": "list_skills", r"`skillsync log [^`]+`": "skill_history"}
 _OPTION = re.compile("`[^`]*`|(?<![^ ])--([a-z-]+)")
 
 
-class Toolbox:
-    def __init__(self, server: MCPServer, desk_of: DeskOf, *, local: bool) -> None:
+class ToolRegistrar:
+    def __init__(self, server: MCPServer, backend_for: BackendFactory, *, local: bool) -> None:
         self._server = server
-        self._desk_of = desk_of
+        self._backend_for = backend_for
         self._local = local
 
     def add(
@@ -38,7 +38,7 @@ class Toolbox:
         open_world: bool = False,
         slow: bool | None = None,
     ) -> None:
-        """`tool` takes a desk first. Its docstring is what the agent reads."""
+        """`tool` takes a backend first. Its docstring is what the agent reads."""
         waits = self._local or (writes if slow is None else slow)
         _, *own = inspect.signature(tool).parameters.values()
         takes = {parameter.name for parameter in own}
@@ -49,7 +49,7 @@ class Toolbox:
             noted["tool"] = f"{tool.__name__} failed"
             try:
                 done, notes = await work.run(
-                    lambda: tool(self._desk_of(request), **arguments), slow=waits
+                    lambda: tool(self._backend_for(request), **arguments), slow=waits
                 )
             except (Failure, OSError) as error:
                 raise ToolError(_for_agents(redact(str(error)), takes)) from None

@@ -16,7 +16,7 @@ _OURS = re.compile(r"/(?![/\\])[!-~]*")
 
 async def _sign_in(request: Request) -> Response:
     if request.method != "POST":
-        middleware.desk_of(request)
+        middleware.backend_for(request)
         return RedirectResponse("/", 303)
     async with safety.form(request) as sent:
         secret, back = safety.field(sent, "token"), safety.field(sent, "back")
@@ -29,7 +29,7 @@ async def _sign_in(request: Request) -> Response:
 
 
 async def _sign_out(request: Request) -> Response:
-    middleware.desk_of(request)
+    middleware.backend_for(request)
     async with safety.form(request):
         response = RedirectResponse("/", 303)
     safety.set_cookie(request, response, middleware.COOKIE, "")

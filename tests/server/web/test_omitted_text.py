@@ -6,10 +6,10 @@ from html.parser import HTMLParser
 
 import pytest
 
-from skillsync.server.web import prose
-from skillsync.server.web.links import Address
+from skillsync.server.web import markdown
+from skillsync.server.web.links import SkillAddress
 
-HOME = prose.Home(Address("a"), "SKILL.md", {"SKILL.md", "a.png"})
+HOME = markdown.FileContext(SkillAddress("a"), "SKILL.md", {"SKILL.md", "a.png"})
 # Each @ becomes a word of its own.
 PIECES = [
     "[//]: # (@ @)",
@@ -54,7 +54,7 @@ def visible(html):
 def missing(template):
     numbers = iter(range(1000))
     text = re.sub("@", lambda _: f"w{next(numbers)}w", template)
-    shown = visible(prose.render(text, HOME).html)
+    shown = visible(markdown.render(text, HOME).html)
     return [word for word in re.findall(r"w\d+w", text) if word not in shown]
 
 
@@ -71,7 +71,7 @@ def test_every_word_is_visible_in_any_mixture():
 
 
 def test_a_word_is_not_excused_by_being_visible_elsewhere():
-    html = prose.render("Never delete.\n\n| a |\n| - |\n| delete | delete |", HOME).html
+    html = markdown.render("Never delete.\n\n| a |\n| - |\n| delete | delete |", HOME).html
     assert "| delete | delete |" in visible(html)
 
 
@@ -81,7 +81,7 @@ def test_ordinary_text_is_shown_once():
         "> See [SKILL.md](SKILL.md) and [more][REF].\n\n| d | e |\n| - | - |\n| `f\\|g` |\n\n"
         "```sh\nls &lt;\n```\n\n[ref]: https://x.invalid/b\n"
     )
-    shown = visible(prose.render(text, HOME).html)
+    shown = visible(markdown.render(text, HOME).html)
     assert "leaves out" not in shown
     assert [shown.count(one) for one in ("x.invalid/a", "x.invalid/b", "SKILL.md")] == [1, 1, 1]
 
@@ -89,7 +89,7 @@ def test_ordinary_text_is_shown_once():
 def test_front_matter_is_shown_unless_the_page_has_all_of_it():
     def shown(front):
         data = f"---\nname: a\ndescription: Use it.\n{front}---\nBody".encode()
-        return visible(prose.render_file(data, HOME, "name a description Use it.").html)
+        return visible(markdown.render_file(data, HOME, "name a description Use it.").html)
 
     assert shown("").strip() == "Body"
     assert "# Send the <keys>" in shown("# Send the <keys>\n")

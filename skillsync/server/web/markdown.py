@@ -13,13 +13,13 @@ from markdown_it.common.normalize_url import normalizeLink
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from skillsync.server.web import unabridged, wording
-from skillsync.server.web.links import Address
+from skillsync.server.web import omitted_text, wording
+from skillsync.server.web.links import SkillAddress
 from skillsync.skill import paths
 from skillsync.skill.metadata import front_matter
 from skillsync.support.text import decode_leniently
 
-MOST_CHARACTERS = 512 << 10
+MAX_CHARACTERS = 512 << 10
 PICTURES = {
     ".png": "image/png",
     ".jpg": "image/jpeg",
@@ -29,29 +29,29 @@ PICTURES = {
 }
 """Not SVG, which can hold a script."""
 _CPU_SECONDS = 1.0
-_MOST_TOKENS = 100_000
-_MOST_PICTURES = 50
-_MOST_LINK_CHARACTERS = 1 << 20
-_ELSEWHERE = re.compile("https?://|mailto:", re.IGNORECASE)
+_MAX_TOKENS = 100_000
+_MAX_PICTURES = 50
+_MAX_LINK_CHARACTERS = 1 << 20
+_EXTERNAL = re.compile("https?://|mailto:", re.IGNORECASE)
 _ALERT = re.compile(r"\[!(note|tip|important|warning|caution)\]", re.IGNORECASE)
 _BOXES = {"[ ] ": "\u2610 ", "[x] ": "\u2611 ", "[X] ": "\u2611 "}
 
 
-class Home(NamedTuple):
+class FileContext(NamedTuple):
     """Where a text lives, for its relative links."""
 
-    address: Address
+    address: SkillAddress
     path: str
     files: Collection[str]
 
 
-class Prose(NamedTuple):
+class RenderedMarkdown(NamedTuple):
     html: Markup
     outline: list[tuple[str, str]]
     """The id and text of each second-level heading."""
 
 
-class _TooMuch(Exception):
+class _OverBudget(Exception):
     pass
 
 
@@ -59,24 +59,24 @@ def picture_type(path: str) -> str | None:
     return PICTURES.get(posixpath.splitext(path)[1].lower())
 
 
-def render(text: str, home: Home) -> Prose | None:
+def render(text: str, context: FileContext) -> RenderedMarkdown | None:
     """None for a text that would take too long, or come out too large."""
-    if len(text) > MOST_CHARACTERS:
+    if len(text) > MAX_CHARACTERS:
         return None
     env = {"until": time.thread_time() + _CPU_SECONDS, "steps": 0}
-    tamer = _Tamer(home)
+    sanitizer = _Sanitizer(context)
     try:
-        source = wording.revealed(text)
-        tokens = unabridged.complete(_PARSER.parse(source, env), source)
-        tamer.blocks(tokens)
-    except (_TooMuch, RecursionError):
+        source = wording.reveal_invisible(text)
+        tokens = omitted_text.complete(_PARSER.parse(source, env), source)
+        sanitizer.blocks(tokens)
+    except (_OverBudget, RecursionError):
         return None
     html = _PARSER.renderer.render(tokens, _PARSER.options, env)
     # Again, since an entity such as &#x202e; has only now become a character.
-    return Prose(Markup(wording.revealed(html)), tamer.outline)
+    return RenderedMarkdown(Markup(wording.reveal_invisible(html)), sanitizer.outline)
 
 
-def render_file(data: bytes, home: Home, shown: str = "") -> Prose | None:
+def render_file(data: bytes, context: FileContext, shown: str = "") -> RenderedMarkdown | None:
     """Render a Markdown file, followed by its front matter.
 
     The front matter is left out if all its words are in `shown`, which the page has elsewhere.
@@ -84,34 +84,34 @@ def render_file(data: bytes, home: Home, shown: str = "") -> Prose | None:
     body = front_matter.body(data)
     whole = decode_leniently(data)
     front = whole.removesuffix(body).strip()
-    rendered = render(body, home) if len(whole) <= MOST_CHARACTERS else None
-    if rendered is None or unabridged.words(front) <= unabridged.words(shown):
+    rendered = render(body, context) if len(whole) <= MAX_CHARACTERS else None
+    if rendered is None or omitted_text.words(front) <= omitted_text.words(shown):
         return rendered
-    block = unabridged.source_block("Front matter", wording.revealed(front))
+    block = omitted_text.source_block("Front matter", wording.reveal_invisible(front))
     return rendered._replace(html=rendered.html + block)
 
 
-def _on_budget(state: Any, *_: object) -> bool:
+def _check_budget(state: Any, *_: object) -> bool:
     """A rule that matches nothing, and is asked first at every step."""
     state.env["steps"] += 1
     late = state.env["steps"] % 16 == 0 and time.thread_time() > state.env["until"]
-    if late or len(state.tokens) > _MOST_TOKENS:
-        raise _TooMuch
+    if late or len(state.tokens) > _MAX_TOKENS:
+        raise _OverBudget
     return False
 
 
 class _Parser(MarkdownIt):
     def normalizeLink(self, url: str) -> str:
-        """Keep a destination as it was written, to be shown. `_Tamer` makes a URL of it."""
+        """Keep a destination as it was written, to be shown. `_Sanitizer` makes a URL of it."""
         return url
 
 
 _OPTIONS = {"html": False, "inline_definitions": True, "store_labels": True}
 _PARSER = _Parser("commonmark", _OPTIONS).enable(["table", "strikethrough"])
 _PARSER.block.ruler.before(
-    "table", "budget", _on_budget, {"alt": ["paragraph", "reference", "blockquote", "list"]}
+    "table", "budget", _check_budget, {"alt": ["paragraph", "reference", "blockquote", "list"]}
 )
-_PARSER.inline.ruler.before("text", "budget", _on_budget)
+_PARSER.inline.ruler.before("text", "budget", _check_budget)
 
 
 def _decorate(container: Token, first: Token) -> None:
@@ -126,10 +126,10 @@ def _decorate(container: Token, first: Token) -> None:
         first.content = box + first.content[4:]
 
 
-class _Tamer:
-    def __init__(self, home: Home) -> None:
+class _Sanitizer:
+    def __init__(self, context: FileContext) -> None:
         self.outline: list[tuple[str, str]] = []
-        self._home = home
+        self._context = context
         self._slugs: Counter[str] = Counter()
         self._pictures = 0
         self._link_characters = 0
@@ -163,8 +163,8 @@ class _Tamer:
     def _inline(self, token: Token) -> list[Token]:
         # One long definition can be referred to many times.
         self._link_characters += sum(len(str(value)) for value in token.attrs.values())
-        if self._link_characters > _MOST_LINK_CHARACTERS:
-            raise _TooMuch
+        if self._link_characters > _MAX_LINK_CHARACTERS:
+            raise _OverBudget
         if token.type == "link_open":
             token.attrs = self._link(normalizeLink(str(token.attrs["href"])))
         if token.type != "image":
@@ -172,25 +172,25 @@ class _Tamer:
         source = normalizeLink(str(token.attrs["src"]))
         path = self._path(source)
         self._pictures += 1
-        if path in self._home.files and picture_type(path) and self._pictures <= _MOST_PICTURES:
-            token.attrs |= {"src": self._home.address.url("raw", path), "loading": "lazy"}
-            return [token, *unabridged.aside(token.content)]
+        if path in self._context.files and picture_type(path) and self._pictures <= _MAX_PICTURES:
+            token.attrs |= {"src": self._context.address.url("raw", path), "loading": "lazy"}
+            return [token, *omitted_text.aside(token.content)]
         label = Token("text", "", 0, content=f"Image: {token.content or source}")
         return [Token("link_open", "a", 1, self._link(source)), label, Token("link_close", "a", -1)]
 
     def _link(self, target: str) -> dict[str, str | int | float]:
-        if _ELSEWHERE.match(target):
+        if _EXTERNAL.match(target):
             return {"href": target, "rel": "nofollow noreferrer"}
         fragment = unquote(target.partition("#")[2]).lower()
         anchor = f"#md-{quote(fragment)}" if fragment else ""
         if target.startswith("#"):
             return {"href": anchor or "#"}
-        if (path := self._path(target)) in self._home.files:
-            return {"href": self._home.address.url("files", path) + anchor}
-        if target.endswith("/") and any(paths.within(file, path) for file in self._home.files):
-            return {"href": self._home.address.url("files")}
+        if (path := self._path(target)) in self._context.files:
+            return {"href": self._context.address.url("files", path) + anchor}
+        if target.endswith("/") and any(paths.within(file, path) for file in self._context.files):
+            return {"href": self._context.address.url("files")}
         return {"class": "dead", "title": f"Not in this skill: {unquote(target)}"}
 
     def _path(self, target: str) -> str:
         written = unquote(re.split("[?#]", target, maxsplit=1)[0])
-        return posixpath.normpath(posixpath.join(paths.parent(self._home.path), written))
+        return posixpath.normpath(posixpath.join(paths.parent(self._context.path), written))

@@ -6,8 +6,8 @@ from mcp.server import MCPServer
 
 from skillsync.hosting.backend import SkillBackend
 from skillsync.server.mcp import agents, local, reading, writing
-from skillsync.server.mcp.extension import Served
-from skillsync.server.mcp.toolbox import DeskOf, Toolbox
+from skillsync.server.mcp.extension import SkillsExtension
+from skillsync.server.mcp.registrar import BackendFactory, ToolRegistrar
 from skillsync.support.version import __version__
 
 _INSTRUCTIONS = (
@@ -17,18 +17,20 @@ _INSTRUCTIONS = (
 )
 
 
-def build(desk_of: DeskOf, *, stdio: bool, read_only: bool, allow_run: bool = False) -> MCPServer:
+def build(
+    backend_for: BackendFactory, *, stdio: bool, read_only: bool, allow_run: bool = False
+) -> MCPServer:
     # Otherwise the SDK installs a handler that wraps every line to a narrow column.
     logging.basicConfig(level=logging.WARNING, format="%(name)s: %(message)s")
     server = MCPServer(
         "skillsync",
         instructions=_INSTRUCTIONS,
         version=__version__,
-        extensions=[Served(desk_of, local=stdio)],
+        extensions=[SkillsExtension(backend_for, local=stdio)],
         log_level="WARNING",
         subscriptions=False,
     )
-    tools = Toolbox(server, desk_of, local=stdio)
+    tools = ToolRegistrar(server, backend_for, local=stdio)
     reading.register(tools)
     agents.register(tools, read_only=read_only)
     if not read_only:

@@ -46,11 +46,11 @@ class Skill(TypedDict):
     success_rate: float | None
 
 
-class Noted(TypedDict):
+class WithNotes(TypedDict):
     notes: list[str]
 
 
-class Skills(Noted):
+class Skills(WithNotes):
     skills: list[Skill]
     next_cursor: str | None
 
@@ -62,12 +62,12 @@ class Entry(Skill):
     yanked: str | None
 
 
-class History(Noted):
+class History(WithNotes):
     revisions: list[Entry]
     next_cursor: str | None
 
 
-class Fetched(Skill, Noted):
+class Fetched(Skill, WithNotes):
     files: list[Content]
     complete: bool
     listing: list[Listed]
@@ -83,18 +83,18 @@ class Proposed(TypedDict):
     url: str | None
 
 
-class Published(Skill, Noted):
+class Published(Skill, WithNotes):
     action: str
     replayed: bool
     left_out: list[str]
     proposal: Proposed | None
 
 
-class Applied(Skill, Noted):
+class Applied(Skill, WithNotes):
     text: str
 
 
-class Recorded(Skill, Noted):
+class Recorded(Skill, WithNotes):
     success: bool
 
 
@@ -107,11 +107,11 @@ class Copy(TypedDict):
     action: str
 
 
-class Installed(Noted):
+class Installed(WithNotes):
     copies: list[Copy]
 
 
-class Ran(Noted):
+class Ran(WithNotes):
     output: Any
 
 

@@ -15,8 +15,8 @@ from skillsync.support.errors import BadSkill, UsageError
 UNPACKED_BYTES = 64 << 20
 _UNIX = 3
 _ENCRYPTED, _UTF8 = 0x1, 0x800
-_ENTRY = b"PK\x01\x02"
-_AGAIN = "Zip the skill's folder again, or upload the folder itself."
+_ENTRY_SIGNATURE = b"PK\x01\x02"
+_HINT = "Zip the skill's folder again, or upload the folder itself."
 
 
 class Upload(NamedTuple):
@@ -47,7 +47,9 @@ def read(sent: Sequence[tuple[str, bytes]]) -> Upload:
         raise UsageError("no file was chosen", "Choose a SKILL.md, a zip or a folder.")
     name, data = sent[0]
     if len(sent) > 1 or "/" in name:
-        return Upload(_rooted((path, File(content)) for path, content in sent), False)
+        return Upload(
+            _strip_wrapping_folders((path, File(content)) for path, content in sent), False
+        )
     if name.lower().endswith(".zip") or data.startswith(b"PK\x03\x04"):
         return _unzip(data)
     if not name.lower().endswith(".md"):
@@ -57,16 +59,18 @@ def read(sent: Sequence[tuple[str, bytes]]) -> Upload:
 
 def _unzip(data: bytes) -> Upload:
     # zipfile lists every entry before any can be counted, whatever number the archive declares.
-    if data.count(_ENTRY) > 3 * limits.FILES:
+    if data.count(_ENTRY_SIGNATURE) > 3 * limits.FILES:
         raise BadSkill(f"the zip is over the limit of {limits.FILES:,} files", "Leave some out.")
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             entries = [e for e in archive.infolist() if not e.filename.endswith("/")]
-            entries = [entry for entry in entries if not _is_clutter(_name(entry))]
+            entries = [entry for entry in entries if not _is_junk(_name(entry))]
             _check(entries)
-            files = _rooted((_name(entry), _extract(archive, entry)) for entry in entries)
+            files = _strip_wrapping_folders(
+                (_name(entry), _extract(archive, entry)) for entry in entries
+            )
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError):
-        raise BadSkill("the zip is damaged, or is not a zip", _AGAIN) from None
+        raise BadSkill("the zip is damaged, or is not a zip", _HINT) from None
     # Some libraries claim Unix and give no modes. From a Windows drive, every file is executable.
     stated = all(entry.create_system == _UNIX and entry.external_attr >> 16 for entry in entries)
     return Upload(files, stated and not all(file.executable for file in files.values()))
@@ -82,10 +86,10 @@ def _check(entries: list[zipfile.ZipInfo]) -> None:
     for entry in entries:
         budget.add_file(entry.file_size)
         if entry.flag_bits & _ENCRYPTED:
-            raise BadSkill("the zip has a password", _AGAIN)
+            raise BadSkill("the zip has a password", _HINT)
         # zipfile inflates the other methods in one piece, however large that turns out.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise BadSkill("the zip uses a compression other than deflate", _AGAIN)
+            raise BadSkill("the zip uses a compression other than deflate", _HINT)
         if stat.S_ISLNK(entry.external_attr >> 16):
             raise BadSkill(f"{entry.filename} is a symlink", "Replace it with the real content.")
 
@@ -105,7 +109,7 @@ def _name(entry: zipfile.ZipInfo) -> str:
     return name.removeprefix("./")
 
 
-def _is_clutter(path: str) -> bool:
+def _is_junk(path: str) -> bool:
     """macOS keeps a file's attributes in `._NAME` wherever it cannot attach them."""
     return path.endswith("/") or any(
         part in (".git", "desktop.ini") or part.startswith("._") or paths.is_by_product(part)
@@ -113,15 +117,15 @@ def _is_clutter(path: str) -> bool:
     )
 
 
-def _rooted(sent: Iterable[tuple[str, File]]) -> Package:
+def _strip_wrapping_folders(sent: Iterable[tuple[str, File]]) -> Package:
     """Without the folders that wrap the whole skill."""
     files: Package = {}
     for path, file in sent:
         if {"", ".", ".."} & set(path.split("/")):
-            raise BadSkill(f"the path {path[:200]!r} would escape its folder", _AGAIN)
+            raise BadSkill(f"the path {path[:200]!r} would escape its folder", _HINT)
         if path in files:
             raise BadSkill(f"the path {path[:200]} appears twice", "Remove one of them.")
-        if not _is_clutter(path):
+        if not _is_junk(path):
             files[path] = file
     mains = [path for path in files if paths.is_skill_file(paths.base(path))]
     root = paths.parent(min(mains, key=lambda path: path.count("/"), default=""))
