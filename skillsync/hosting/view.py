@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 
 from skillsync.git.source import Source
 from skillsync.hosting.masking import FrozenIndex, MaskedIndex, Visible
@@ -79,10 +79,8 @@ class ReaderView(Registry):
         kept, now = self._scores, self._counts()
         if kept is None or kept[0] is not now:
             # In a cycle, an old view would keep its index and packs until the next collection.
-            kept = self._scores = (
-                now,
-                Scores(self.source, partial(Registry.foreign_trees, weakref.proxy(self))),
-            )
+            view = weakref.proxy(self)
+            kept = self._scores = now, Scores(self.source, lambda one: view.foreign_trees(one))
         return kept[1]
 
     def shown(self, revision: Revision) -> Revision:
