@@ -1,73 +1,87 @@
-"""The index of a snapshot, whole and as one reader may see it."""
+"""The index of a snapshot: whole, and as one reader may see it."""
 
 import threading
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from skillsync.registry.read.index import Index
+from skillsync.registry.read.index import Index, trace_back
 from skillsync.registry.revision import Revision
 
 Visible = Callable[[str], bool]
+"""Tells whether a reader may see a path of the registry."""
 
 
 class FrozenIndex(Index):
-    """A copy that never changes, for many threads."""
+    """A copy of an index in memory, which never changes and which threads can share."""
 
     def __init__(self, live: Index) -> None:
-        self._copy = live.copy()  # it closes the connection when it is dropped
-        vars(self).update(vars(self._copy))
+        super().__init__(None)
+        live.copy_into(self)
         # From Python 3.12, threads that share a connection corrupt each other's statements.
-        self._turn = threading.Lock()
-        self._every = super().placed()
+        self._lock = threading.Lock()
+        self._placed = super().placed()
 
     def placed(self, name: str | None = None) -> list[Revision]:
-        return super().placed(name) if name else list(self._every)
+        return super().placed(name) if name else list(self._placed)
 
     @cached_property
-    def batches(self) -> dict[int, list[tuple[str, str | None]]]:
+    def touched_by_commit(self) -> dict[int, list[tuple[str, str | None]]]:
         """The answer of `touched`, read once for all readers."""
         return self.touched()
 
     @cached_property
-    def ends(self) -> list[Revision]:
+    def last_entries(self) -> list[Revision]:
         """The last entry of every skill, whether it is current or unpublished."""
-        return [*self._every, *self.unpublished()]
+        return [*self._placed, *self.unpublished()]
 
     def _query(self, sql: str, *values: object) -> list[Any]:
-        with self._turn:
+        with self._lock:
             return super()._query(sql, *values)
 
 
-class MaskedIndex(Index):
+class MaskedIndex:
+    """The queries of an `Index` that a reader may make, with the hidden folders filtered out.
+
+    It is not an `Index` and runs no SQL. So a new query fails for such a reader, with an
+    AttributeError, until a filtered one is written here.
+    """
+
     def __init__(self, whole: FrozenIndex, visible: Visible) -> None:
         self._whole = whole
         self._visible = visible
-        names = {end.name for end in whole.ends if visible(end.location)}
+        names = {last.name for last in whole.last_entries if visible(last.location)}
         # The commits that touched a hidden folder, or a skill that has been hidden since.
-        self._mixed = {
+        self._secret_commits = {
             position
-            for position, touched in whole.batches.items()
+            for position, touched in whole.touched_by_commit.items()
             if not all(
                 visible(folder) and (not skill or skill in names) for folder, skill in touched
             )
         }
 
+    # The branch's commits are the same for all readers, and these two name no folder or skill.
+    def tip(self) -> tuple[int, str | None]:
+        return self._whole.tip()
+
+    def position(self, commit: str) -> int | None:
+        return self._whole.position(commit)
+
     def placed(self, name: str | None = None) -> list[Revision]:
-        return [self.plain(r) for r in self._whole.placed(name) if self._visible(r.location)]
+        return [self.redact(r) for r in self._whole.placed(name) if self._visible(r.location)]
 
     def at(self, path: str) -> Revision | None:
         found = self._whole.at(path) if self._visible(path) else None
-        return found and self.plain(found)
+        return found and self.redact(found)
 
     def places_under(self, folder: str) -> list[str]:
-        return list(filter(self._visible, self._whole.places_under(folder)))
+        return [path for path in self._whole.places_under(folder) if self._visible(path)]
 
     def unpublished(self, name: str | None = None) -> list[Revision]:
-        return [self.plain(r) for r in self._whole.unpublished(name) if self._visible(r.path)]
+        return [self.redact(r) for r in self._whole.unpublished(name) if self._visible(r.path)]
 
     def revisions(self, name: str | None = None, most: int = -1) -> list[Revision]:
-        """A skill's history goes back only as far as it has been in folders open to the reader."""
+        """Return each skill's revisions, back to the last that was in a hidden folder."""
         known = {revision.id: revision for revision in self._whole.revisions(name)}
         ends = self.placed(name)
         for gone in {revision.name for revision in known.values() if revision.tree is None}:
@@ -76,21 +90,25 @@ class MaskedIndex(Index):
         for end in ends:
             earlier = known.get(end.previous or 0)
             while earlier and earlier.id not in shown and self._visible(earlier.path):
-                shown[earlier.id] = self.plain(earlier)
+                shown[earlier.id] = self.redact(earlier)
                 earlier = known.get(earlier.previous or 0)
         return [shown[id] for id in sorted(shown, reverse=True)][: None if most < 0 else most]
+
+    def history(self, last: Revision) -> list[Revision]:
+        return trace_back(last, self.revisions(last.name))
+
+    def previous_tree(self, revision: Revision) -> str | None:
+        history = self.history(revision)
+        return history[1].tree if len(history) > 1 else None
 
     def began_hidden(self, revision: Revision) -> bool:
         """Return whether this content was first published in a hidden folder."""
         same = [one for one in self._whole.revisions(revision.name) if one.tree == revision.tree]
         return bool(same) and not self._visible(same[-1].path)
 
-    def plain(self, revision: Revision) -> Revision:
-        """Without the message of a commit to a hidden folder, or the path of one."""
+    def redact(self, revision: Revision) -> Revision:
+        """Drop the path of a hidden folder, and the message of a commit that touched one."""
         if not self._visible(revision.path):  # it has been moved or copied here, unchanged
             return revision._replace(path=revision.location, message="")
-        hide = revision.message and revision.position in self._mixed
+        hide = revision.message and revision.position in self._secret_commits
         return revision._replace(message="") if hide else revision
-
-    def _query(self, sql: str, *values: object) -> list[Any]:
-        return self._whole._query(sql, *values)

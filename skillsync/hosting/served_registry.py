@@ -42,7 +42,7 @@ class ServedRegistry:
         """Taken for a push, so that this server's writers do not race each other."""
         self._swapping = threading.Lock()
         self._searching = threading.Lock()
-        self._mending = threading.Lock()
+        self._rebuilding = threading.Lock()
         self._counted = threading.Event()
         self._stopped = threading.Event()
         self.changed = threading.Event()
@@ -62,7 +62,7 @@ class ServedRegistry:
         try:
             return self._search(person, query)
         except CacheDamaged:
-            self.mend(snapshot.registry)
+            self.rebuild(snapshot.registry)
             return self._search(person, query)
 
     def _search(self, person: str | None, query: Query) -> list[Rated]:
@@ -140,7 +140,7 @@ class ServedRegistry:
         with self._swapping:
             if (state := _state(live)) == self._seen:
                 return
-            snapshot = Snapshot(live, self.mend, lambda: self._counts)
+            snapshot = Snapshot(live, self.rebuild, lambda: self._counts)
             skills = corpus.usable(snapshot.registry)  # the slow part, while searches go on
             with self._searching:
                 self._searcher = self._searcher or Searcher(snapshot.registry)
@@ -149,9 +149,9 @@ class ServedRegistry:
             self._seen = state
             self.changed.set()
 
-    def mend(self, failed: Registry) -> Registry:
+    def rebuild(self, failed: Registry) -> Registry:
         """Once, however many readers find the damage."""
-        with self._mending:
+        with self._rebuilding:
             if self.snapshot.registry is failed:
                 self._take()  # enough, if the cache was deleted
             if self.snapshot.registry is failed:

@@ -69,7 +69,7 @@ class ServerBackend(SkillBackend):
         with self.writing():
             self._refuse_hidden_conflicts(files, options)
             result = uploads.publish_files(files, replace(options, to=self.served.written))
-        shown = [one._replace(revision=self.view.shown(one.revision)) for one in result.outcomes]
+        shown = [one._replace(revision=self.view.redact(one.revision)) for one in result.outcomes]
         return result._replace(registry=self.view, outcomes=shown)
 
     def is_hidden(self, name: str) -> bool:

@@ -3,12 +3,14 @@
 import weakref
 from collections.abc import Callable
 from functools import cached_property
+from typing import cast
 
 from skillsync.git.source import Source
 from skillsync.hosting.masking import FrozenIndex, MaskedIndex, Visible
 from skillsync.registry.config import Config
 from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.read import registry
+from skillsync.registry.read.index import Index
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
@@ -16,58 +18,67 @@ from skillsync.registry.yanks import Yank
 from skillsync.skill.package import Package
 from skillsync.support.errors import CacheDamaged, NotFound, UsageError
 
-Mend = Callable[[Registry], Registry]
-"""From a snapshot's registry whose cache has failed, to that of a sound one."""
-Counts = Callable[[], object]
-"""Gives something new whenever the counts of outcomes may have changed."""
+Rebuild = Callable[[Registry], Registry]
+"""Takes a snapshot's registry whose cache is damaged, and returns that of a sound snapshot."""
+CountsVersion = Callable[[], object]
+"""Returns a new object whenever the counts of outcomes may have changed."""
 
 _NO_REASON = "an owner of the registry can tell you why"
 
 
-class ReaderView(Registry):
+class FrozenRegistry(Registry):
+    """A registry at the tip of `index`. It never fetches, and reaches no tag or other branch."""
+
+    def __init__(self, live: Registry, index: Index) -> None:
+        super().__init__(live.source, live.name)
+        self.index, self.objects, self.known = index, live.objects, live.known
+        self.tip = index.tip()[1]
+        self.offline = self.branch_only = True
+
+
+class ReaderView(FrozenRegistry):
+    """`visible` is None for a reader from whom nothing is hidden."""
+
     def __init__(
-        self, whole: Registry, visible: Visible | None, mend: Mend, counts: Counts
+        self, whole: Registry, visible: Visible | None, rebuild: Rebuild, counts: CountsVersion
     ) -> None:
-        vars(self).update(vars(whole))
+        assert isinstance(whole.index, FrozenIndex)
+        self._mask = visible and MaskedIndex(whole.index, visible)
+        super().__init__(whole, cast(Index, self._mask or whole.index))
         self.visible = visible
         self._whole = whole
-        self._mend = mend
-        self._scores: tuple[object, Scores] | None = None
+        self._rebuild = rebuild
         self._counts = counts
-        if visible:
-            assert isinstance(whole.index, FrozenIndex)
-            self.index = MaskedIndex(whole.index, visible)
+        self._scores: tuple[object, Scores] | None = None
 
     def skills(self, name: str | None = None, folder: str | None = None) -> list[Revision]:
         if name:
             return super().skills(name, folder)
-        return registry.in_folder(self._every, folder) if folder else list(self._every)
+        return registry.in_folder(self._all_skills, folder) if folder else list(self._all_skills)
 
     def files(self, revision: Revision) -> Package:
         try:
             return super().files(revision)
         except CacheDamaged:
-            self.objects = self._mend(self._whole).objects
+            self.objects = self._rebuild(self._whole).objects
             return super().files(revision)
 
     def changed_files(self, revision: Revision) -> dict[str, str]:
-        if self.visible and len(self.history(revision)) < 2:
-            revision = revision._replace(previous=None)
         try:
             return super().changed_files(revision)
         except CacheDamaged:
-            self.objects = self._mend(self._whole).objects
+            self.objects = self._rebuild(self._whole).objects
             return super().changed_files(revision)
 
     def yank_of(self, revision: Revision) -> Yank | None:
         """Return the yank, without a reason that may have been written for a hidden folder."""
         yank = super().yank_of(revision)
-        if yank and isinstance(self.index, MaskedIndex) and self.index.began_hidden(revision):
+        if yank and self._mask and self._mask.began_hidden(revision):
             return yank._replace(reason=_NO_REASON, by=None)
         return yank
 
     def foreign_trees(self, revision: Revision) -> set[str | None]:
-        """The uses of a hidden namesake or a hidden revision are hidden too."""
+        """Return the trees of hidden revisions and namesakes too, so that their uses are hidden."""
         foreign = super().foreign_trees(revision)
         if self.visible:
             every = {one.tree for one in self._whole.index.revisions(revision.name)}
@@ -75,7 +86,7 @@ class ReaderView(Registry):
         return foreign
 
     def scores(self) -> Scores:
-        """Looking at their files for each request would be a twentieth of its work."""
+        """Return the counts from memory. Checking their files would add 5% to each request."""
         kept, now = self._scores, self._counts()
         if kept is None or kept[0] is not now:
             # In a cycle, an old view would keep its index and packs until the next collection.
@@ -83,12 +94,12 @@ class ReaderView(Registry):
             kept = self._scores = now, Scores(self.source, lambda one: view.foreign_trees(one))
         return kept[1]
 
-    def shown(self, revision: Revision) -> Revision:
-        """A visible revision that was found some other way than through this view."""
-        return self.index.plain(revision) if isinstance(self.index, MaskedIndex) else revision
+    def redact(self, revision: Revision) -> Revision:
+        """Redact a visible revision that was not found through this view."""
+        return self._mask.redact(revision) if self._mask else revision
 
     @cached_property
-    def _every(self) -> list[Revision]:
+    def _all_skills(self) -> list[Revision]:
         return super().skills()
 
 

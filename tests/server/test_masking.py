@@ -9,6 +9,7 @@ from skillsync.hosting import reviews
 from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.server_backend import ServerBackend
+from skillsync.registry.read.index import Index
 from skillsync.registry.search.query import Query
 from tests.harness import Machine, Repo
 from tests.registry.roles.world import SCRIPT, author, email, grant, requiring, yank
@@ -170,3 +171,22 @@ def test_proposals_name_no_hidden_dependent_and_no_hidden_step(backends):
     ]
     reader, root = (str(reviews.describe(backend, "script").needs) for backend in backends)
     assert "vault" not in reader and "that you cannot see" in reader and "vault/user" in root
+
+
+def test_a_new_query_of_the_index_fails_for_a_reader_until_it_is_masked(backends, monkeypatch):
+    def paths(index):
+        return index._query("SELECT path FROM places")
+
+    monkeypatch.setattr(Index, "paths", paths, raising=False)
+    reader, root = (backend.view.index for backend in backends)
+    assert ("vault/b",) in root.paths()
+    for query in ("paths", "requiring", "request", "touched", "copy", "_query"):
+        assert hasattr(root, query) and not hasattr(reader, query)
+
+
+def test_the_tree_before_a_revision_is_hidden_if_its_folder_is(backends):
+    reader, root = (
+        backend.view.index.previous_tree(backend.view.index.at("open/freed"))
+        for backend in backends
+    )
+    assert reader is None and root

@@ -44,7 +44,7 @@ class AgentCache:
         try:
             self._refresh(offline)
         except CacheDamaged:
-            self.served.mend(registry)
+            self.served.rebuild(registry)
             self._refresh(offline)
 
     def _refresh(self, offline: bool) -> None:

@@ -52,11 +52,14 @@ class Index:
             self._db.executescript(_SCHEMA)
 
     def copy(self) -> "Index":
-        """In memory, where no later commit changes it."""
-        frozen = Index(None)
+        """Return a copy in memory, which no later commit changes."""
+        copy = Index(None)
+        self.copy_into(copy)
+        return copy
+
+    def copy_into(self, other: "Index") -> None:
         with self._guarded():
-            self._db.backup(frozen._db)
-        return frozen
+            self._db.backup(other._db)
 
     def touched(self) -> dict[int, list[tuple[str, str | None]]]:
         """Return, by position, the folders and skills of the commits that touched several."""
@@ -108,16 +111,15 @@ class Index:
 
     def history(self, last: Revision) -> list[Revision]:
         """Return `last` and what came before it, newest first."""
-        known = {revision.id: revision for revision in self.revisions(last.name)}
-        chain = [last]
-        while (previous := chain[-1].previous) in known and len(chain) <= len(known):
-            chain.append(known[previous])
-        return chain
+        return trace_back(last, self.revisions(last.name))
 
     def requiring(self, name: str) -> list[str]:
         """Return the names of the skills that have required this one in any revision."""
         rows = self._query("SELECT name FROM requirements WHERE required = ?", name)
         return [dependent for (dependent,) in rows]
+
+    def previous_tree(self, revision: Revision) -> str | None:
+        return self.tree_of(revision.previous)
 
     def tree_of(self, revision: int | None) -> str | None:
         rows = self._query("SELECT tree FROM revisions WHERE id = ?", revision)
@@ -175,6 +177,15 @@ class Index:
             yield
         except sqlite3.DatabaseError as error:
             raise explain(error, self._folder) from error
+
+
+def trace_back(last: Revision, revisions: Iterable[Revision]) -> list[Revision]:
+    """Return `last`, then each `previous` for as long as it is among `revisions`."""
+    known = {revision.id: revision for revision in revisions}
+    chain = [last]
+    while (previous := chain[-1].previous) in known and len(chain) <= len(known):
+        chain.append(known[previous])
+    return chain
 
 
 def explain(error: sqlite3.DatabaseError, folder: str) -> Failure:

@@ -167,12 +167,8 @@ class Registry:
         ]
 
     def history(self, last: Revision) -> list[Revision]:
-        """`last` and what came before it, newest first."""
-        known = {revision.id: revision for revision in self.index.revisions(last.name)}
-        chain = [last]
-        while (previous := chain[-1].previous) in known and len(chain) <= len(known):
-            chain.append(known[previous])
-        return chain
+        """Return `last` and what came before it, newest first."""
+        return self.index.history(last)
 
     def usable_history(self, last: Revision) -> list[Revision]:
         """Return the revisions of `history` that can be installed."""
@@ -214,7 +210,7 @@ class Registry:
         return large_files.settings_at(self.objects, self.tip)
 
     def changed_files(self, revision: Revision) -> dict[str, str]:
-        trees = (self.index.tree_of(revision.previous), revision.tree)
+        trees = (self.index.previous_tree(revision), revision.tree)
         try:
             return package.changes(*(self.objects.leaves(t) if t else {} for t in trees))
         except BadSkill:

@@ -1,10 +1,8 @@
 """Registries to search."""
 
-import copy
-
 from skillsync.git import source as sources
 from skillsync.hosting.masking import FrozenIndex
-from skillsync.hosting.view import ReaderView
+from skillsync.hosting.view import FrozenRegistry, ReaderView
 from skillsync.registry.outcomes import scores
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.search.query import Query
@@ -27,9 +25,8 @@ def hits(searcher, text, visible=None, **filters):
     unused = scores.of(searcher.registry, ask=False)
     view = None
     if visible:
-        whole = copy.copy(searcher.registry)
-        whole.index = FrozenIndex(whole.index)
-        view = ReaderView(whole, visible, mend=None, counts=object)
+        whole = FrozenRegistry(searcher.registry, FrozenIndex(searcher.registry.index))
+        view = ReaderView(whole, visible, rebuild=None, counts=object)
     return searcher.search(Query(text, **filters), unused, view=view)
 
 
