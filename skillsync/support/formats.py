@@ -44,15 +44,16 @@ class Table:
         return value
 
     def need(self, key: str, kind: type[T]) -> T:
-        value = self.get(key, kind)
-        if value is None:
-            raise self.wrong(key, "is missing")
+        value = self.data.get(key)
+        if type(value) is not kind:
+            raise self.wrong(key, "is missing" if value is None else f"must be {_KINDS[kind]}")
         return value
 
     def strings(self, key: str) -> tuple[str, ...]:
         values = self.get(key, list) or []
-        if not all(isinstance(value, str) for value in values):
-            raise self.wrong(key, "must be a list of text in quotes")
+        for value in values:
+            if not isinstance(value, str):
+                raise self.wrong(key, "must be a list of text in quotes")
         return tuple(values)
 
     def table(self, key: str) -> "Table":
@@ -80,22 +81,20 @@ class Table:
 
 
 def read_text(path: str | Path, hint: str) -> str | None:
-    """The file's text, or None when there is no such file."""
-    if not os.path.lexists(path):
-        return None
+    """Return the file's text, or None when there is no such file."""
     try:
         found = os.stat(path)
         if not stat.S_ISREG(found.st_mode):
             raise Error(f"{path} is not a regular file", hint)
         if found.st_size > MAX_BYTES:
             raise Error(f"{path} is over the limit of {MAX_BYTES >> 20} MiB", hint)
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return text.decode(file.read())
     except OSError as error:
         if os.path.islink(path) and not os.path.exists(path):
             raise Error(f"{path} is a link to a file that is not there", hint) from None
-        if isinstance(error, FileNotFoundError):
-            return None  # another process has just removed it
+        if isinstance(error, FileNotFoundError) or not os.path.lexists(path):
+            return None
         raise
     except ValueError as error:
         raise Error(f"{path} cannot be read: {error}", hint) from None
