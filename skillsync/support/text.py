@@ -2,18 +2,20 @@
 
 import codecs
 
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# UTF-32 comes first, since one of its marks starts with a mark of UTF-16.
+_BOMS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-8-sig": (codecs.BOM_UTF8,),
+}
 
 
 def marked_encoding(data: bytes) -> str | None:
-    """The encoding that a byte-order mark announces."""
-    return next((name for mark, name in _MARKS if data.startswith(mark)), None)
+    """Return the encoding that a byte-order mark announces."""
+    for encoding, marks in _BOMS.items():
+        if data.startswith(marks):
+            return encoding
+    return None
 
 
 class NotUnicode(ValueError):
@@ -24,7 +26,7 @@ class NotUnicode(ValueError):
 
 
 def decode(data: bytes) -> str:
-    """Raises ValueError, naming the line and the fix, for anything but UTF-8 or marked Unicode."""
+    """Decode UTF-8, or what a byte-order mark names. A ValueError gives the line and the fix."""
     try:
         # A tool that keeps the mark as text, and then adds its own, leaves two.
         text = data.decode(marked_encoding(data) or "utf-8").lstrip("\ufeff")
@@ -42,10 +44,10 @@ def decode_leniently(data: bytes) -> str:
 
 
 def without_mark(data: bytes) -> bytes:
-    """Text that has a byte-order mark, as plain UTF-8."""
-    encoding = marked_encoding(data) or "utf-8"
-    errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-    return data.decode(encoding, errors).lstrip("\ufeff").encode(errors=errors)
+    """Return text as UTF-8 with no byte-order mark. In UTF-8, even an invalid byte is kept."""
+    if marked_encoding(data) in ("utf-16", "utf-32"):
+        return decode_leniently(data).encode()
+    return data.decode(errors="surrogateescape").lstrip("\ufeff").encode(errors="surrogateescape")
 
 
 def unix_lines(text: str) -> str:

@@ -88,6 +88,7 @@ def scan(package: Package) -> list[Finding]:
 
 def scan_file(path: str, data: bytes) -> list[Finding]:
     if encoding := text.marked_encoding(data):
+        # Not `decode_leniently`, which drops repeated marks: they are zero-width characters.
         data = data.decode(encoding, "replace").encode()
     found = list(_hidden_in_name(path))
     if not _is_binary(path, data):
