@@ -42,6 +42,10 @@ class CheckoutBehind(Error):
     """A push arrived, but the registry's own checked-out files could not follow it."""
 
 
+class PushOptionsUnsupported(RemoteError):
+    """The host does not take `--push-option`."""
+
+
 class PushRefused(Error):
     """The host's rules turned a push down."""
 
@@ -51,8 +55,11 @@ class RuleRefused(PushRefused):
 
 
 _CREDENTIALS = "Check that `git ls-remote` works for that URL; skillsync uses Git's credentials."
+_RACED = "{} changed during the push"
 _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
-    # First, since a hook may say anything at all.
+    # The guard can see a race before Git does.
+    (r"remote: skillsync: \S+: it has moved; fetch first", PushRaced, _RACED, "Try again."),
+    # Before the rest, since a hook may say anything at all.
     (
         r"hook declined|protected branch|not allowed to push|GH0\d\d|must use a pull request"
         r"|hidden ref",
@@ -82,9 +89,10 @@ _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
         r"fetch first|non-fast-forward|cannot lock ref|failed to update ref|failed to lock"
         r"|incorrect old value|reference already exists|\(stale info\)",
         PushRaced,
-        "{} changed during the push",
+        _RACED,
         "Try again.",
     ),
+    (r"does not support push options", PushOptionsUnsupported, "{} takes no push options", ""),
     (
         r"mismatched algorithms|does not support.*(object format|hash algorithm)",
         RemoteError,
@@ -122,12 +130,7 @@ _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
         "there is no Git repository at {}, or it is hidden from you",
         "Check the spelling and your access.",
     ),
-    (
-        r"error: 504|HTTP 504",
-        TimedOut,
-        "a proxy stopped waiting for {}",
-        "Try again.",
-    ),
+    (r"error: 504|HTTP 504", TimedOut, "a proxy stopped waiting for {}", "Try again."),
     (
         r"could not resolve|connection (refused|reset|timed out)|failed to connect|unreachable"
         r"|couldn't connect|no route to host|operation timed out",

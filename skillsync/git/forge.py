@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from skillsync.git import transport
+from skillsync.git.failures import PushOptionsUnsupported
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import redact
-from skillsync.support.errors import Error, Failure
+from skillsync.support.errors import Failure
 
 _LINK = re.compile(r"https?://\S+/(?:pulls?|compare|merge_requests|pull-requests)[/?][!-~]*")
 _OPENED = re.compile(r"/(pulls?|merge_requests)/\d+$")
@@ -39,9 +40,7 @@ def push_for_review(mirror: Mirror, commit: str, branch: str, target: str, title
     with mirror.confirming(commit, branch):
         try:
             said = _push(mirror, refspec, *options)
-        except Error as error:
-            if "does not support push options" not in error.message:
-                raise
+        except PushOptionsUnsupported:
             said = _push(mirror, refspec)
     review = Review(branch, _link(said))
     if _GITEA_INVITES in said:

@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from skillsync.git import failures
+from skillsync.git.source import Source
 from tests.harness import skill_md, snapshot, write
 
 
@@ -37,6 +39,14 @@ def test_a_local_registrys_hook_runs_and_is_quoted(ann, team, objection):
     assert "refused the push" in ran.err
     assert objection in ran.err
     assert ann.git("for-each-ref", cwd=team) == ""
+
+
+def test_the_guard_seeing_a_race_first_is_still_a_race():
+    output = (
+        "remote: skillsync: refs/heads/main: it has moved; fetch first\n"
+        "!\t1234567:refs/heads/main\t[remote rejected] (pre-receive hook declined)"
+    )
+    assert isinstance(failures.explain(Source("/srv/team.git"), output), failures.PushRaced)
 
 
 def test_a_hooks_variables_do_not_aim_git_at_its_repository(ann, team, repo):
