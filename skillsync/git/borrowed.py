@@ -1,12 +1,11 @@
 """Reading the objects of a repository that is not ours, whatever its refs and owner."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from skillsync.git.mirror import Mirror
+from skillsync.git.mirror import temporary_mirror
 from skillsync.git.objects import Objects
 from skillsync.git.source import Source
 from skillsync.support.errors import CacheDamaged, Error
@@ -15,9 +14,8 @@ from skillsync.support.errors import CacheDamaged, Error
 @contextmanager
 def objects(*stores: Path) -> Iterator[Objects]:
     """`stores` are `objects` folders. Whatever is written goes to a scratch repository."""
-    with tempfile.TemporaryDirectory(prefix="skillsync-") as scratch:
-        path = Path(scratch, "view.git")
-        Mirror(Source(scratch), path).lay_out()
+    with temporary_mirror(Source("")) as mirror:
+        path = mirror.path
         (path / "objects/info").mkdir()
         listed = b"".join(os.fsencode(store.resolve()) + b"\n" for store in stores)
         (path / "objects/info/alternates").write_bytes(listed)

@@ -22,6 +22,7 @@ from skillsync.support.errors import Error
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 _RECEIVE = "--receive-pack=git -c receive.denyCurrentBranch=ignore receive-pack"
+_LOCK = "skillsync-lock"
 _JOURNAL = "skillsync-checkout"
 _MODES = ("100644", "100755")
 
@@ -40,7 +41,7 @@ def push(mirror: Mirror, parent: str | None, commit: str, branch: str) -> None:
         mirror.push(commit, branch)
         return
     checkout = _Checkout(work_tree, mirror.path)
-    with locks.holding(checkout.git_dir / "skillsync-lock", str(work_tree)):
+    with locks.holding(checkout.git_dir / _LOCK, str(work_tree)):
         checkout.catch_up()
         if checkout.head() != parent:
             raise PushRaced(f"{work_tree} changed during the push", "Try again.")
@@ -63,7 +64,7 @@ def mend(mirror: Mirror) -> None:
     root = mirror.source.path
     if root and (root / ".git" / _JOURNAL).exists():
         checkout = _Checkout(root, mirror.path)
-        with locks.holding(checkout.git_dir / "skillsync-lock", str(root)):
+        with locks.holding(checkout.git_dir / _LOCK, str(root)):
             checkout.catch_up()
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skillsync.git import transport
 from skillsync.git.failures import PushOptionsUnsupported
-from skillsync.git.mirror import Mirror
+from skillsync.git.mirror import PUSH, Mirror
 from skillsync.git.source import redact
 from skillsync.support.errors import Failure
 
@@ -70,13 +70,8 @@ def _open_on_gitea(mirror: Mirror, commit: str, review: Review, target: str, tit
 
 def _push(mirror: Mirror, refspec: str, *options: str) -> str:
     said: list[str] = []
-    transport.call(
-        mirror.source,
-        *("push", "--porcelain", "--progress", "--no-follow-tags", "--no-recurse-submodules"),
-        *(*options, transport.REMOTE, refspec),
-        git_dir=mirror.path,
-        heard=said.append,
-    )
+    arguments = (*PUSH, *options, transport.REMOTE, refspec)
+    transport.call(mirror.source, *arguments, git_dir=mirror.path, on_stderr=said.append)
     return "".join(said)
 
 

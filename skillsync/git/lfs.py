@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from skillsync.git import commits, process, transport
-from skillsync.git.mirror import Mirror
+from skillsync.git.mirror import Mirror, temporary_mirror
 from skillsync.git.source import Source
 from skillsync.skill import lfs_pointers
 from skillsync.skill.lfs_pointers import Pointer
@@ -61,9 +61,7 @@ class Store:
         from skillsync.git.objects import Objects
 
         _require_program()
-        with tempfile.TemporaryDirectory(prefix="skillsync-") as scratch:
-            mirror = Mirror(self._source, Path(scratch, "lfs.git"))
-            mirror.lay_out()
+        with temporary_mirror(self._source) as mirror:
             # An absolute `lfs.storage` would also be applied to a registry on this machine.
             self._folder.mkdir(parents=True, exist_ok=True)
             (mirror.path / "lfs").symlink_to(self._folder)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -39,6 +40,7 @@ _CONFIG = """\
 \tunpackLimit = 1
 \twriteCommitGraph = false
 """
+PUSH = ("push", "--porcelain", "--progress", "--no-follow-tags", "--no-recurse-submodules")
 _FETCH = (
     *("fetch", "--progress", "--no-tags", "--no-prune"),
     *("--no-write-fetch-head", "--no-recurse-submodules"),
@@ -130,11 +132,7 @@ class Mirror:
     def push(self, commit: str, branch: str, *options: str) -> None:
         """Never forces. Raises PushRaced when the branch has moved."""
         with self.confirming(commit, branch):
-            self._call(
-                *("push", "--porcelain", "--progress", "--no-follow-tags"),
-                *("--no-recurse-submodules", *options),
-                *(transport.REMOTE, f"{commit}:refs/heads/{branch}"),
-            )
+            self._call(*PUSH, *options, transport.REMOTE, f"{commit}:refs/heads/{branch}")
 
     @contextmanager
     def confirming(self, commit: str, branch: str) -> Iterator[None]:
@@ -204,15 +202,18 @@ class Mirror:
         except (AccessDenied, PushRefused):
             raise
         except Error as error:
-            said = error.message.replace(f"{self.path}/", "our/")
-            said = failures.without_address(self.source, said).replace(str(self.path.parent), "")
-            if self._is_spoilt() or (_LOCAL_DAMAGE.search(said) and "remote: " not in said):
-                raise CacheDamaged(str(self.path.parent), error.message) from None
-            self._verify_objects_named(said)
+            self._check_for_damage(error.message)
             raise
 
-    def _verify_objects_named(self, said: str) -> None:
-        """Read each object that Git's error names, since it has many ways to call one damaged."""
+    def _check_for_damage(self, output: str) -> None:
+        """Raise CacheDamaged if a Git command failed because of this mirror, not the registry.
+
+        Git's words give away a damaged pack or ref, but not every damaged folder or loose object.
+        """
+        said = failures.without_address(self.source, output.replace(f"{self.path}/", "our/"))
+        said = said.replace(str(self.path.parent), "")
+        if (_LOCAL_DAMAGE.search(said) and "remote: " not in said) or not self._layout_is_intact():
+            raise CacheDamaged(str(self.path.parent), output) from None
         if named := re.findall(r"\b[0-9a-f]{40}\b", said):
             from skillsync.git.objects import Objects
 
@@ -220,28 +221,33 @@ class Mirror:
             for id in named:
                 objects.verify(id)
 
-    def _is_spoilt(self) -> bool:
-        """Whether a part of the layout is no longer as it was made. Git only adds to it."""
+    def _layout_is_intact(self) -> bool:
+        """Whether our settings are there, each folder is writable and each file is readable."""
         if not self.path.exists():
-            return False
+            return True
         settings = (self.path / "config").read_text(errors="replace").splitlines()
-        made = (line for line in _CONFIG.splitlines() if "formatversion" not in line)
-        return not (all(line in settings for line in made) and self._has_usable_entries())
-
-    def _has_usable_entries(self) -> bool:
-        """Whether each folder can be written and each object, pack and ref is a readable file."""
-        made = (self.path / name for name in _FOLDERS)
-        places = (self.path, *made, *self.path.glob("objects/??"))
-        if not all(path.is_dir() and os.access(path, os.W_OK | os.X_OK) for path in places):
-            return False
+        ours = (line for line in _CONFIG.splitlines() if "formatversion" not in line)
+        places = [self.path, *self.path.glob("objects/??"), *(self.path / f for f in _FOLDERS)]
         stored = (path for pattern in _FILES for path in self.path.glob(pattern))
-        return all(path.is_file() and os.access(path, os.R_OK) for path in stored)
+        return (
+            all(line in settings for line in ours)
+            and all(path.is_dir() and os.access(path, os.W_OK | os.X_OK) for path in places)
+            and all(path.is_file() and os.access(path, os.R_OK) for path in stored)
+        )
 
     def _tidy(self) -> None:
         packs = [name for name in os.listdir(self.path / "objects/pack") if name.endswith(".pack")]
         if len(packs) > _MOST_PACKS:
             with suppress(process.GitFailed):
                 process.run("repack", "-adkq", "--no-write-bitmap-index", git_dir=self.path)
+
+
+@contextmanager
+def temporary_mirror(source: Source) -> Iterator[Mirror]:
+    with tempfile.TemporaryDirectory(prefix="skillsync-") as folder:
+        mirror = Mirror(source, Path(folder, "scratch.git"))
+        mirror.lay_out()
+        yield mirror
 
 
 def _ref(name: str) -> str:

@@ -1,12 +1,12 @@
-"""Refs beside the branch that each hold one small file, and no history."""
+"""Refs beside the branch that each hold one small file, and no history.
 
-import tempfile
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+They stay out of the registry's mirror, where many refs and their old commits would slow installs.
+"""
+
+from collections.abc import Collection
 
 from skillsync.git import commits, transport
-from skillsync.git.mirror import Mirror
+from skillsync.git.mirror import PUSH, temporary_mirror
 from skillsync.git.objects import Objects
 from skillsync.git.source import Source
 from skillsync.support.errors import BadSkill, CacheDamaged
@@ -14,7 +14,7 @@ from skillsync.support.errors import BadSkill, CacheDamaged
 
 def read(source: Source, ids: Collection[str], name: str, most: int) -> dict[str, bytes | None]:
     """The file `name` in each commit; None where there is none of at most `most` bytes."""
-    with _scratch(source) as mirror:
+    with temporary_mirror(source) as mirror:
         # A ref may point at anything, so leave history behind, and large files if the host allows.
         transport.call(
             source,
@@ -29,25 +29,13 @@ def read(source: Source, ids: Collection[str], name: str, most: int) -> dict[str
 
 def replace(source: Source, ref: str, old: str | None, name: str, data: bytes, author: str) -> str:
     """Raises PushRaced unless the ref is still at `old`."""
-    with _scratch(source) as mirror:
+    with temporary_mirror(source) as mirror:
         tree = Objects(mirror.path).graft(None, {}, {name: data})
         commit = commits.unattended(mirror.path, tree, f"Update {name}\n", author)
-        transport.call(
-            source,
-            *("push", "--porcelain", "--no-follow-tags", "--no-recurse-submodules"),
-            *(f"--force-with-lease={ref}:{old or ''}", transport.REMOTE, f"{commit}:{ref}"),
-            git_dir=mirror.path,
-        )
+        lease = f"--force-with-lease={ref}:{old or ''}"
+        arguments = (*PUSH, lease, transport.REMOTE, f"{commit}:{ref}")
+        transport.call(source, *arguments, git_dir=mirror.path)
     return commit
-
-
-@contextmanager
-def _scratch(source: Source) -> Iterator[Mirror]:
-    """Not the registry's mirror, where many refs and their old commits would slow installs."""
-    with tempfile.TemporaryDirectory(prefix="skillsync-") as folder:
-        mirror = Mirror(source, Path(folder, "scratch.git"))
-        mirror.lay_out()
-        yield mirror
 
 
 def _file(objects: Objects, id: str, name: str, most: int) -> bytes | None:

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -58,7 +59,7 @@ def call(
     git_dir: Path | None = None,
     stdin: bytes = b"",
     meanwhile: Callable[[], None] | None = None,
-    heard: Callable[[str], None] | None = None,
+    on_stderr: Callable[[str], None] | None = None,
 ) -> str:
     """Run a git command whose remote is `REMOTE`, and give up when it falls silent."""
     if source.path and not source.path.exists():
@@ -87,8 +88,8 @@ def call(
     if child.returncode:
         rejected = "\n".join(line for line in stdout.splitlines() if line.startswith("!"))
         raise failures.explain(source, f"{stderr}\n{rejected}")
-    if heard:
-        heard(stderr)
+    if on_stderr:
+        on_stderr(stderr)
     return stdout
 
 
@@ -121,8 +122,6 @@ def stop_all() -> None:
 
 def first_branch(source: Source) -> str:
     """The branch that an empty repository's HEAD waits for. Only a clone is told its name."""
-    import tempfile
-
     with tempfile.TemporaryDirectory() as scratch, suppress(RemoteError):
         default = f"init.defaultBranch={local.DEFAULT_BRANCH}"
         call(source, "-c", default, "clone", "--quiet", "--bare", "--", source.location, scratch)
