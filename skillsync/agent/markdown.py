@@ -1,11 +1,17 @@
-"""As much of Markdown as it takes to find headings, paragraphs and code."""
+"""As much of Markdown as it takes to find headings, paragraphs and code.
+
+markdown-it-py takes 17 to 28 times as long, and misses headings and items as people paste them.
+"""
 
 import re
 from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple
 
-_FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+from skillsync.skill.metadata import front_matter
+
+# A `---` that no key follows at once is a horizontal rule.
+_OPENS_FRONT_MATTER = re.compile(r"---\n[\w-]+:")
 _FENCE = re.compile(r"[ \t]*(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t\xa0\u3000]+|(?=[^\x00-\x7f]))(\S.{0,200})$")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})[ \t]*$")
@@ -32,7 +38,9 @@ class Section(NamedTuple):
 def sections(text: str, *, labels: bool = False) -> Iterator[Section]:
     """With `labels`, a line such as `**Rules**` or `Rules:` is a heading of the lowest level."""
     headings, body, fence = tuple[Heading, ...](), list[str](), ""
-    for line in _FRONT_MATTER.sub("", text).split("\n"):
+    if _OPENS_FRONT_MATTER.match(text) and (bounds := front_matter.locate(text)):
+        text = text[bounds.body :]
+    for line in text.split("\n"):
         if not fence and (found := _heading(line, body, labels)):
             if found.line != line:
                 body.pop()

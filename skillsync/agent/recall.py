@@ -14,6 +14,7 @@ _MANY_WORDS = 50
 _MOST_POSTINGS = 250
 _TALLY = 512
 _SHARE_OF_BEST = 0.4
+# snowballstemmer takes a long prompt past the target of 1 ms.
 _ENDINGS = (
     re.compile(r"(?<=\w{3})(?<![su])s$"),
     re.compile(r"(?<=\w{3})(?:ing|ed)$|(?<=\w{5})(?:ment|ion)$"),

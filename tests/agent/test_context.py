@@ -163,6 +163,12 @@ def test_putting_rules_first_loses_no_word(memory):
     assert all(words[1].count(word) >= words[0].count(word) for word in {*words[0]})
 
 
+def test_front_matter_is_dropped_but_text_between_horizontal_rules_is_not():
+    assert "Ann" not in assembler({"MEMORY.md": "---\nowner: Ann\n---\n- Tea"}).build().text
+    for memory in ("---\nAsk Ann.\n\n---\n- Tea", "---\n\nowner: Ann\n\n---\n- Tea"):
+        assert "Ann" in assembler({"MEMORY.md": memory}).build().text
+
+
 def test_a_forgotten_or_known_pattern_is_not_learned():
     profile = Profile().learned(["Skip the tests", "Read the whole diff first"]).without(["skip"])
     again = profile.learned(["skip the tests.", "First read the whole diff"])
