@@ -15,11 +15,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.forks import Forks
+from tests.forks import Launcher, wait_for_output
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "skillsync"]
 MARKER = ".skillsync.json"
+STREAMS = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+USE_FORKS = not os.environ.get("TEST_WITHOUT_FORKS")
+STARTUP = {"LC_ALL": "C.UTF-8"}
+READ_AT_STARTUP = ("LC_ALL", "TZ", "PYTHONPATH", "PYTHONIOENCODING", "PYTHONUTF8")
+SERVER_MODULES = ("skillsync.hosting", "skillsync.server")
 
 
 @dataclass
@@ -65,34 +70,26 @@ class Machine:
         )
         self.git("init", "-q")
 
-    def start(self, *args, cwd=None, env=None, **options):
-        streams = {
-            "stdin": subprocess.DEVNULL,
-            "stdout": subprocess.PIPE,
-            "stderr": subprocess.PIPE,
-        }
-        return subprocess.Popen(
-            [*AS_USER, *COMMAND, *map(str, args)],
-            cwd=cwd or self.project,
-            env=self.env | (env or {}),
-            **streams | options,
-        )
+    def start(self, *args, cwd=None, env=None, fresh=False, **options):
+        """Start skillsync, in a fork of a launcher unless it needs a `fresh` interpreter."""
+        arguments, cwd, env = list(map(str, args)), cwd or self.project, self.env | (env or {})
+        options = STREAMS | options
+        # What Python reads as it starts, such as the locale, needs a start of its own.
+        usual = all(env.get(key) == STARTUP.get(key) for key in READ_AT_STARTUP)
+        if USE_FORKS and usual and not fresh and options.keys() == STREAMS.keys():
+            chosen = SERVER_LAUNCHER if arguments[:1] in (["serve"], ["mcp"]) else LAUNCHER
+            return chosen.start(cwd, arguments=arguments, env=env, **options)
+        return subprocess.Popen([*AS_USER, *COMMAND, *arguments], cwd=cwd, env=env, **options)
 
     def run(self, *args, code=0, **options):
         """Run skillsync and insist on its exit code, unless `code` is None."""
-        # What Python reads as it starts, such as the locale, needs a start of its own.
-        plain = all(self.env.get(key) == STARTUP.get(key) for key in READ_AT_STARTUP)
-        if FORKS and plain and options.keys() <= {"cwd"}:
-            cwd = options.get("cwd") or self.project
-            if done := FORKS.ask(cwd, arguments=list(map(str, args)), env=self.env):
-                return checked(*done, code)
         return finish(self.start(*args, **options), code)
 
     def json(self, *args, **options):
         return self.run(*args, "--json", **options).json
 
     @contextmanager
-    def daemon(self, interval=0.2):
+    def daemon(self, interval=0.2, **options):
         """The real daemon, which must end cleanly and have met no bug."""
         child = self.start(
             "daemon",
@@ -101,6 +98,7 @@ class Machine:
             interval,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
+            **options,
         )
         try:
             eventually(lambda: str(child.pid) in (self.data / "daemon/status.json").read_text())
@@ -193,11 +191,7 @@ class Repo:
 
 
 def finish(child, code=0):
-    try:
-        stdout, stderr = child.communicate(timeout=180)
-    finally:
-        child.kill()
-    return checked(child.returncode, stdout, stderr, code)
+    return checked(*wait_for_output(child), code)
 
 
 def checked(actual, stdout, stderr, code):
@@ -226,13 +220,16 @@ def _without_root():
     return prefix if subprocess.run([*prefix, "true"], capture_output=True).returncode == 0 else []
 
 
+def launcher(module, prefix=(), preload=(), **env):
+    """Return a launcher that lasts as long as this process."""
+    made = Launcher(module, STARTUP | {"PATH": os.environ["PATH"]} | env, prefix, preload)
+    atexit.register(made.close)
+    return made
+
+
 AS_USER = _without_root()
-STARTUP = {"LC_ALL": "C.UTF-8"}
-READ_AT_STARTUP = ("LC_ALL", "TZ", "PYTHONPATH", "PYTHONIOENCODING", "PYTHONUTF8")
-FORKS = None
-if not os.environ.get("TEST_WITHOUT_FORKS"):
-    FORKS = Forks("tests.launcher", STARTUP | {"PATH": os.environ["PATH"]}, AS_USER)
-    atexit.register(FORKS.close)
+LAUNCHER = launcher("tests.launcher", AS_USER)
+SERVER_LAUNCHER = launcher("tests.launcher", AS_USER, SERVER_MODULES)
 
 
 def skill_md(name, body="Do the thing.", version=None):

@@ -1,7 +1,11 @@
-"""Runs the real command in a fork of a process that has done the imports.
+"""Import skillsync once, then run each requested command in a fork of this process.
 
-Imports are over half of a short command, and the suite runs thousands. Reads one JSON request a
-line, and answers each with the exit code.
+Imports are over half of a short command, and the suite runs thousands. `tests.forks` is the client.
+For each command it sends four descriptors over the socket that is this process's standard input: a
+channel, and the command's three streams. The channel carries a line of JSON with the request, and
+is answered with one line for the process id and one for the exit code.
+
+Arguments name further modules or packages to import.
 """
 
 import gc
@@ -9,38 +13,31 @@ import importlib
 import json
 import os
 import pkgutil
+import select
 import signal
+import socket
 import sys
+from contextlib import suppress
 
 from skillsync.__main__ import main
 
 # Not the server's libraries, which would make every fork several times dearer.
-FOLDERS = ("skill", "git", "registry", "workspace", "runtime", "agent", "cli")
+FOLDERS = ("skill", "git", "registry", "workspace", "daemon", "runtime", "agent", "cli")
 LIBRARIES = ("frontmatter", "tomlkit", "yaml")
-SECONDS = 180
 
 
 def serve(job):
-    for folder in (importlib.import_module(f"skillsync.{name}") for name in FOLDERS):
-        for module in pkgutil.walk_packages(folder.__path__, f"{folder.__name__}."):
-            importlib.import_module(module.name)
-    for library in LIBRARIES:
-        importlib.import_module(library)
+    """Call `job(**request)` in a fork for each request, and exit the fork with what it returns."""
+    _preload([*(f"skillsync.{name}" for name in FOLDERS), *LIBRARIES, *sys.argv[1:]])
     os.fsync = os.fstat  # only a power cut could tell, and a busy disk doubles the suite's time
     gc.collect()
     gc.freeze()
-    with os.fdopen(os.dup(0)) as requests:
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        for request in map(json.loads, requests):
-            if (child := os.fork()) == 0:
-                requests.close()
-                os.chdir(request.pop("cwd"))
-                for number, path in enumerate(request.pop("streams"), 1):
-                    os.dup2(opened := os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), number)
-                    os.close(opened)
-                signal.alarm(SECONDS)
-                os._exit(job(**request))
-            print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+    request, streams = _fork_on_request()
+    _attach(streams)
+    os.chdir(request.pop("cwd"))
+    code = job(**request)
+    sys.stdout.flush()
+    os._exit(code)
 
 
 def command(arguments, env):
@@ -48,6 +45,74 @@ def command(arguments, env):
     os.environ.update(env)
     sys.argv[1:] = arguments
     main()
+
+
+def _preload(names):
+    for name in names:
+        module = importlib.import_module(name)
+        if name.startswith("skillsync."):
+            for found in pkgutil.walk_packages(module.__path__, f"{name}."):
+                importlib.import_module(found.name)
+
+
+def _fork_on_request():
+    """Return a request and its streams in each child. The parent stays here until it exits."""
+    client = socket.socket(fileno=os.dup(0))
+    exits, wakeup = socket.socketpair()
+    wakeup.setblocking(False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.set_wakeup_fd(wakeup.fileno())
+    channels = {}
+    while True:
+        if exits in select.select([client, exits], [], [])[0]:
+            exits.recv(4096)
+            _report_exits(channels)
+            continue
+        descriptors = socket.recv_fds(client, 1, 4)[1]
+        if not descriptors:
+            for pid in channels:
+                os.kill(pid, signal.SIGKILL)
+            os._exit(0)
+        channel, streams = socket.socket(fileno=descriptors[0]), descriptors[1:]
+        with channel.makefile("rb") as lines:
+            request = json.loads(lines.readline())
+        if (pid := os.fork()) == 0:
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            for one in (client, exits, wakeup, channel, *channels.values()):
+                one.close()
+            return request, streams
+        for descriptor in streams:
+            os.close(descriptor)
+        channels[pid] = channel
+        _answer(channel, pid)
+
+
+def _report_exits(channels):
+    for pid in list(channels):
+        ended, status = os.waitpid(pid, os.WNOHANG)
+        if ended:
+            with channels.pop(pid) as channel:
+                _answer(channel, os.waitstatus_to_exitcode(status))
+
+
+def _answer(channel, number):
+    with suppress(ConnectionError):  # the test has dropped the process
+        channel.sendall(b"%d\n" % number)
+
+
+def _attach(streams):
+    """Make these the standard streams, opened as Python opens them at start-up."""
+    for number, descriptor in enumerate(streams):
+        os.dup2(descriptor, number)
+        os.close(descriptor)
+    sys.stdin = sys.__stdin__ = _reopen(sys.stdin)
+    sys.stdout = sys.__stdout__ = _reopen(sys.stdout)
+    sys.stderr = sys.__stderr__ = _reopen(sys.stderr, buffering=1)
+
+
+def _reopen(old, buffering=-1):
+    return open(old.fileno(), old.mode, buffering, old.encoding, old.errors, closefd=False)
 
 
 if __name__ == "__main__":

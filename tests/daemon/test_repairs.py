@@ -140,7 +140,7 @@ def test_at_the_watch_limit_it_sweeps(ann, tmp_path, monkeypatch, room):
     repo = registry(ann, tmp_path / "r", "a")
     install(ann, repo, "a")
     monkeypatch.setattr("tests.harness.AS_USER", limited)
-    with ann.daemon():
+    with ann.daemon(fresh=True):
         barrier(repo, ann.installed("a"))
         repo.commit({f"a/{number}/x.md": "one" for number in range(20)})
         eventually(lambda: "swept instead" in ann.daemon_log())

@@ -1,52 +1,44 @@
-"""The simulation's end of `launcher`: short commands, and those that run until stopped."""
+"""Run commands through `launcher`: short ones, and those that run until they are stopped."""
 
-import atexit
-import os
 import signal
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-from tests.forks import Forks
-from tests.harness import AS_USER, STARTUP, checked, eventually
+from tests.forks import wait_for_output
+from tests.harness import AS_USER, SERVER_MODULES, checked, finish, launcher
 
 KILLED = -signal.SIGKILL
+_LAUNCHER = launcher("tests.simulation.launcher", AS_USER, PYTHONHASHSEED="0")
+_SERVER_LAUNCHER = launcher(
+    "tests.simulation.launcher", AS_USER, SERVER_MODULES, PYTHONHASHSEED="0"
+)
 
 
-def _forks(preload=""):
-    env = STARTUP | {"PATH": os.environ["PATH"], "PRELOAD": preload, "PYTHONHASHSEED": "0"}
-    forks = Forks("tests.simulation.launcher", env, AS_USER)
-    atexit.register(forks.close)
-    return forks
-
-
-_SHORT = _forks()
-_LONG = _forks("skillsync.daemon skillsync.hosting skillsync.server")
-
-
-def run(person, arguments, cwd=None, forks=_SHORT, **faults):
-    """Fails on a traceback, and accepts any exit code."""
-    request = {"arguments": list(map(str, arguments)), "env": person.env, "skew": person.skew}
-    return checked(*forks.ask(cwd or person.project, **request, **faults), None)
+def run(person, arguments, cwd=None, **faults):
+    """Run a command to its end. Fail on a traceback, but accept any exit code."""
+    return finish(_start(person, arguments, cwd or person.project, **faults), None)
 
 
 @contextmanager
 def running(person, *arguments):
-    """Yields a function that gives the lines of output so far. The command must end cleanly."""
-    log = person.home / "running.log"
-    log.unlink(missing_ok=True)
+    """Yield a function that gives the lines of output so far. The command must end cleanly."""
+    out, err = person.home / "running.log", person.home / "running.err"
 
     def lines():
-        assert not done.done(), f"`{arguments[0]}` ended by itself: {done.result().err}"
-        return log.read_text().split("\n")[1:-1]
+        assert child.poll() is None, f"`{arguments[0]}` ended by itself: {err.read_text()}"
+        return out.read_text().split("\n")[:-1]
 
-    with ThreadPoolExecutor(1) as thread:
-        done = thread.submit(run, person, arguments, person.home, _LONG, log=str(log))
-        eventually(lambda: done.done() or "\n" in log.read_text())
-        try:
-            yield lines
-        finally:
-            if not done.done():
-                with suppress(ProcessLookupError):
-                    os.kill(int(log.read_text().split()[0]), signal.SIGTERM)
-    ran = done.result()
+    with out.open("wb") as stdout, err.open("wb") as stderr:
+        child = _start(person, arguments, person.home, stdout=stdout, stderr=stderr)
+    try:
+        yield lines
+    finally:
+        child.terminate()
+        code, _, _ = wait_for_output(child)
+    ran = checked(code, b"", err.read_bytes(), None)
     assert ran.code in (0, -signal.SIGTERM), f"`{arguments[0]}` exited {ran.code}: {ran.err}"
+
+
+def _start(person, arguments, cwd, **options):
+    chosen = _SERVER_LAUNCHER if arguments[0] == "serve" else _LAUNCHER
+    arguments = list(map(str, arguments))
+    return chosen.start(cwd, arguments=arguments, env=person.env, skew=person.skew, **options)

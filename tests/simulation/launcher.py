@@ -1,8 +1,6 @@
 """Runs the real command in a fork whose clock may be wrong, and whose Nth write may be fatal."""
 
-import importlib
 import os
-import pkgutil
 import signal
 import sys
 import time
@@ -13,11 +11,7 @@ WRITES = {"os.mkdir", "os.link", "os.rename", "os.remove", "os.rmdir", "os.chmod
 WRITES |= {"subprocess.Popen", "ctypes.call_function"}
 
 
-def command(arguments, env, skew=0, fatal_write=None, log=None):
-    if log:
-        descriptor = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
-        os.dup2(descriptor, 1)
-        os.write(descriptor, f"{os.getpid()}\n".encode())
+def command(arguments, env, skew=0, fatal_write=None):
     if skew:
         time.time = lambda real=time.time: real() + skew
         time.time_ns = lambda real=time.time_ns: real() + skew * 10**9
@@ -39,12 +33,5 @@ def _die_at(left):
     sys.addaudithook(count)
 
 
-def _preload(packages):
-    for package in map(importlib.import_module, packages):
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            importlib.import_module(module.name)
-
-
 if __name__ == "__main__":
-    _preload(os.environ.get("PRELOAD", "").split())
     launcher.serve(command)

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from tests.faults import NOT_REACHED
-from tests.forks import Forks
+from tests.forks import Launcher
 from tests.harness import MARKER, read, write
 
 OWN = {"notes/log.txt": "the skill wrote this", "node_modules/x.js": "a by-product"}
@@ -18,10 +18,10 @@ EDIT = "my edit"
 
 @pytest.fixture
 def attempt(bob):
-    with closing(Forks("tests.faults", bob.env)) as forks:
+    with closing(Launcher("tests.faults", bob.env)) as launcher:
 
         def ask(*arguments, **fault):
-            code, *said = forks.ask(bob.project, arguments=arguments, **fault)
+            code, *said = launcher.run(bob.project, arguments=arguments, **fault)
             return code, b"".join(said).decode()
 
         yield ask
