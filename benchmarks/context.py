@@ -12,7 +12,7 @@ from pathlib import Path
 from random import Random
 from statistics import median, quantiles
 
-from benchmarks.common.report import machine, paragraph, progress, table, verdict
+from benchmarks.common.report import machine, met_or_missed, paragraph, progress, table
 from skillsync.agent import definition, measure
 from skillsync.agent.branch import Heartbeat, Observation
 from skillsync.agent.context import Assembler
@@ -28,7 +28,7 @@ HEADER = (
 )
 
 
-class Writer:
+class TextGenerator:
     """Made-up text, whose words are as unevenly common as real ones."""
 
     def __init__(self, words: Sequence[str], gap: str) -> None:
@@ -53,10 +53,10 @@ def main() -> int:
         "and slice joins its files and keeps 16,000 characters, with no matching or counting."
     )
     rows = []
-    for name, agent, writer in agents():
+    for name, agent, generator in agents():
         for words in (20, 2000):
             progress(f"{name}, {words} words")
-            prompts = [writer.line(words) for _ in range(count)]
+            prompts = [generator.line(words) for _ in range(count)]
             ready = Assembler(agent)
             ready.build()
             times = _times(ready.build, prompts)
@@ -71,38 +71,40 @@ def main() -> int:
             figures = (median(times), quantiles(times, n=100)[-1], *_baselines(agent, prompts))
             tokens = f"{median(block.tokens for block in blocks):,.0f}"
             cells = (f"{ms:.3f}" if ms < 10 else f"{ms:,.0f}" for ms in figures)
-            rows.append((name, f"{words:,} words", tokens, *cells, verdict(figures[0] < TARGET_MS)))
+            rows.append(
+                (name, f"{words:,} words", tokens, *cells, met_or_missed(figures[0] < TARGET_MS))
+            )
     table(HEADER, rows)
     return 0
 
 
-def agents() -> list[tuple[str, Agent, Writer]]:
+def agents() -> list[tuple[str, Agent, TextGenerator]]:
     paths = filter(Path.is_file, sorted(EXAMPLE.rglob("*")))
     files = {path.relative_to(EXAMPLE).as_posix(): path.read_text() for path in paths}
     defined = Definition(files, definition.parse(files["agent.toml"], "on-call"), [])
     random = Random(1)
     syllables = [first + second for first in "bcdfghklmnprstv" for second in "aeiou"]
     characters = [chr(0x4E00 + n) for n in range(2500)]
-    latin = Writer(["".join(random.choices(syllables, k=3)) for _ in range(20_000)], " ")
-    chinese = Writer(["".join(random.choices(characters, k=2)) for _ in range(20_000)], "")
+    latin = TextGenerator(["".join(random.choices(syllables, k=3)) for _ in range(20_000)], " ")
+    chinese = TextGenerator(["".join(random.choices(characters, k=2)) for _ in range(20_000)], "")
     example = Agent("on-call", defined, Profile(), Heartbeat(), [], [], [])
     return [
-        ("The example", example, Writer("".join(files.values()).split(), " ")),
+        ("The example", example, TextGenerator("".join(files.values()).split(), " ")),
         ("Full", _full(latin, 1), latin),
         ("Large", _full(latin, 10), latin),
         ("Large, Chinese", _full(chinese, 10), chinese),
     ]
 
 
-def _full(writer: Writer, scale: int) -> Agent:
-    """It has more than fits, with 400 archive entries and 10 references for each of `scale`."""
-    files = {"SOUL.md": writer.page(15), "MEMORY.md": writer.page(20)}
+def _full(generator: TextGenerator, scale: int) -> Agent:
+    """Return an agent over its budget, with 400 archive entries and 10 references per `scale`."""
+    files = {"SOUL.md": generator.page(15), "MEMORY.md": generator.page(20)}
     folders = (("memory", 5 * scale, 40), ("workspace", 5, 50), ("references", 10 * scale, 60))
     for folder, count, lines in folders:
-        files |= {f"{folder}/{n}.md": writer.page(lines) for n in range(count)}
-    lists = {name: tuple(writer.line(12) for _ in range(most)) for name, most in LISTS.items()}
-    observations = [Observation(writer.line(25), "", "2026-01-01") for _ in range(200 * scale)]
-    defined, profile = Definition(files, Settings(), []), Profile(writer.line(4), lists)
+        files |= {f"{folder}/{n}.md": generator.page(lines) for n in range(count)}
+    lists = {name: tuple(generator.line(12) for _ in range(most)) for name, most in LISTS.items()}
+    observations = [Observation(generator.line(25), "", "2026-01-01") for _ in range(200 * scale)]
+    defined, profile = Definition(files, Settings(), []), Profile(generator.line(4), lists)
     return Agent("full", defined, profile, Heartbeat("degraded"), observations, [], [])
 
 

@@ -1,6 +1,6 @@
-"""Time how soon the daemon delivers a publish and undoes an edit, and weigh it idle. Linux only.
+"""Time how soon the daemon delivers a publish and undoes an edit, and its idle cost. Linux only.
 
-Exits with 1 if a command fails or a copy never comes right.
+Exits with 1 if a command fails or a copy is never updated or repaired.
 """
 
 import argparse
@@ -11,12 +11,12 @@ from statistics import median
 
 from benchmarks.common.git_server import serve
 from benchmarks.common.options import basic_parser, positive
-from benchmarks.common.report import machine, paragraph, progress, table, verdict
-from benchmarks.common.sandbox import RunError, leave_root, sandbox
+from benchmarks.common.report import machine, met_or_missed, paragraph, progress, table
+from benchmarks.common.sandbox import RunError, restart_as_user, sandbox
 from benchmarks.daemons import idle
-from benchmarks.daemons.latency import SKILLS, Fleet, by_daemon, by_hand
+from benchmarks.daemons.latency import SKILLS, Workspaces, by_daemon, by_hand
 from benchmarks.daemons.process import Daemon
-from benchmarks.daemons.publisher import Colleague
+from benchmarks.daemons.publisher import Publisher
 
 HEADER = ("Registry", "Change", "Workspaces", "Daemon", "By hand", "Ratio", "Target", "Result")
 PUBLISH_TARGET = 1.0
@@ -25,7 +25,7 @@ EDIT_TARGET = 0.5
 
 def main() -> int:
     options = _parse_options()
-    leave_root("benchmarks.daemon")
+    restart_as_user("benchmarks.daemon")
     paragraph(machine(options.skillsync))
     paragraph(
         f"Seconds: median (worst) of {options.rounds} rounds, from the exit of `publish`, or from "
@@ -37,13 +37,13 @@ def main() -> int:
     latencies, costs = [], []
     try:
         for kind in ("local", "remote"):
-            with _fleet(kind, options) as fleet:
+            with _workspaces(kind, options) as installed:
                 for count in sorted({1, options.workspaces}):
                     progress(f"A {kind} registry, workspaces: {count}")
-                    fleet.grow(count)
-                    latencies += _latencies(kind, fleet, options)
+                    installed.grow(count)
+                    latencies += _latencies(kind, installed, options)
                 progress("Idling")
-                costs += [[kind, *row] for row in idle.measure(fleet, options.idle)]
+                costs += [[kind, *row] for row in idle.measure(installed, options.idle)]
     except RunError as error:
         paragraph(f"**Failed:** {error}")
         return 1
@@ -68,26 +68,26 @@ def _parse_options() -> argparse.Namespace:
 
 
 @contextmanager
-def _fleet(kind: str, options: argparse.Namespace) -> Iterator[Fleet]:
+def _workspaces(kind: str, options: argparse.Namespace) -> Iterator[Workspaces]:
     with sandbox(options.timeout) as box, sandbox(options.timeout) as elsewhere:
-        colleague = Colleague(options.skillsync, elsewhere, "skills", SKILLS)
-        with serve(colleague.repository) as server:
-            url = server.url if kind == "remote" else str(colleague.repository)
+        publisher = Publisher(options.skillsync, elsewhere, "skills", SKILLS)
+        with serve(publisher.repository) as server:
+            url = server.url if kind == "remote" else str(publisher.repository)
             box.call(str(options.skillsync), "registry", "add", "team", url)
-            yield Fleet(str(options.skillsync), box, colleague, url, [])
+            yield Workspaces(str(options.skillsync), box, publisher, url, [])
 
 
-def _latencies(kind: str, fleet: Fleet, options: argparse.Namespace) -> list[list[str]]:
-    count, rounds = len(fleet.workspaces), options.rounds
+def _latencies(kind: str, installed: Workspaces, options: argparse.Namespace) -> list[list[str]]:
+    count, rounds = len(installed.workspaces), options.rounds
     wait = options.interval if kind == "remote" else 0
     # A local registry keeps the long default interval, so only watching can meet its target.
     arguments = ("--interval", str(wait)) if wait else ()
-    with Daemon(options.skillsync, fleet.box, *arguments) as daemon:
+    with Daemon(options.skillsync, installed.box, *arguments) as daemon:
         daemon.settle()
-        published = by_daemon(fleet.publish, rounds, wait)
-        undone = by_daemon(fleet.edit, rounds, 0)
-    synced = by_hand(fleet, fleet.publish, rounds, everywhere=count > 1)
-    repaired = by_hand(fleet, fleet.edit, rounds, everywhere=False)
+        published = by_daemon(installed.publish, rounds, wait)
+        undone = by_daemon(installed.edit, rounds, 0)
+    synced = by_hand(installed, installed.publish, rounds, everywhere=count > 1)
+    repaired = by_hand(installed, installed.edit, rounds, everywhere=False)
     return [
         [kind, "Publish", str(count), *_judge(published, synced, wait + PUBLISH_TARGET)],
         [kind, "Edit", str(count), *_judge(undone, repaired, EDIT_TARGET)],
@@ -99,7 +99,7 @@ def _judge(seconds: list[float], baseline: list[float], target: float) -> list[s
         *(f"{median(one):.3f} ({max(one):.3f})" for one in (seconds, baseline)),
         f"{median(seconds) / median(baseline):.2f}",
         f"under {target:g}",
-        verdict(max(seconds) < target),
+        met_or_missed(max(seconds) < target),
     ]
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from benchmarks.common import model_server
 from benchmarks.common.model_server import CHUNKS, GAP_SECONDS
 from benchmarks.common.options import basic_parser, positive
-from benchmarks.common.report import machine, paragraph, progress, table, verdict
+from benchmarks.common.report import machine, met_or_missed, paragraph, progress, table
 from benchmarks.common.sandbox import Sandbox, sandbox
 
 TARGET_MILLISECONDS = 5
@@ -31,14 +31,14 @@ class Target(NamedTuple):
 
 
 class Connection(NamedTuple):
-    """Plain and kept alive. An SDK's client would take more processor than the gateway."""
+    """A plain kept-alive connection. An SDK's client would use more CPU than the gateway."""
 
     target: Target
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
 
     async def post(self, path: str, body: bytes) -> bytes:
-        """The answer's head."""
+        """Send a request, and return the response's status line and headers."""
         self.writer.write(
             f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n"
             f"Authorization: Bearer {self.target.token}\r\n"
@@ -70,7 +70,7 @@ def main() -> int:
     paragraph(machine(options.skillsync))
     program = str(options.skillsync)
     with sandbox(options.timeout) as box, _upstream() as direct:
-        _hire(box, program)
+        _seed_agent(box, program)
         create = (program, "token", "create", "benchmark@example.com")
         person, agent = (box.call(*create, *more).strip() for more in ((), ("--agent", "busy")))
         serve = (program, "serve", "--port", "0", "--upstream", f"http://127.0.0.1:{direct.port}")
@@ -89,10 +89,10 @@ def main() -> int:
 
 def _compare_calls(direct: Target, cases: list[tuple[str, Target, str, int]], count: int) -> None:
     async def pairs(target: Target, route: str, kilobytes: int) -> tuple[list[float], list[float]]:
-        times, chance = ([], []), random.Random(1)
+        times, rng = ([], []), random.Random(1)
         async with _connected(direct) as straight, _connected(target) as through:
             for _ in range(_WARM_UP + count):
-                body = _request(chance, route, kilobytes)
+                body = _request(rng, route, kilobytes)
                 for connection, taken in zip((straight, through), times, strict=True):
                     taken.append(await connection.complete(route, body))
         return times[0][_WARM_UP:], times[1][_WARM_UP:]
@@ -102,8 +102,13 @@ def _compare_calls(direct: Target, cases: list[tuple[str, Target, str, int]], co
         progress(f"{label}: {route}, {kilobytes} kB")
         theirs, ours = asyncio.run(pairs(target, route, kilobytes))
         added = median(ours) - median(theirs)
-        figures = (median(theirs), median(ours), added, _p(95, ours) - _p(95, theirs))
-        met = verdict(added < TARGET_MILLISECONDS)
+        figures = (
+            median(theirs),
+            median(ours),
+            added,
+            _percentile(95, ours) - _percentile(95, theirs),
+        )
+        met = met_or_missed(added < TARGET_MILLISECONDS)
         rows.append([label, f"`{route}`", str(kilobytes), *(f"{f:.2f}" for f in figures), met])
     paragraph(f"Milliseconds, at the median of {count} interleaved pairs of requests.")
     header = ("Caller", "Route", "kB", "Direct", "Gateway", "Added", "Added at p95")
@@ -112,7 +117,7 @@ def _compare_calls(direct: Target, cases: list[tuple[str, Target, str, int]], co
 
 def _compare_streams(targets: dict[str, Target], count: int) -> None:
     async def stream(target: Target, body: bytes) -> tuple[float, float, list[float]]:
-        """When it opened and closed, and how long each event was on its way."""
+        """Return when the stream opened and closed, and how long each event took."""
         async with _connected(target) as connection:
             await connection.post(ROUTES[0], body)
             opened, delays = time.monotonic(), []
@@ -125,16 +130,16 @@ def _compare_streams(targets: dict[str, Target], count: int) -> None:
     async def together(target: Target, bodies: list[bytes]) -> list:
         return await asyncio.gather(*(stream(target, body) for body in bodies))
 
-    rows, chance = [], random.Random(2)
+    rows, rng = [], random.Random(2)
     for label, target in targets.items():
         progress(f"{label}: {count} streams")
-        bodies = [_request(chance, ROUTES[0], 2, stream=True) for _ in range(count)]
+        bodies = [_request(rng, ROUTES[0], 2, stream=True) for _ in range(count)]
         start = time.monotonic()
         opened, closed, delays = zip(*asyncio.run(together(target, bodies)), strict=True)
         whole, every = sum(len(one) == CHUNKS for one in delays), [d for o in delays for d in o]
         at_once = sum(moment < min(closed) for moment in opened)
-        figures = (1000 * (max(opened) - start), median(every), _p(99, every))
-        met = verdict(whole == at_once == count and median(every) < 1000 * GAP_SECONDS / 2)
+        figures = (1000 * (max(opened) - start), median(every), _percentile(99, every))
+        met = met_or_missed(whole == at_once == count and median(every) < 1000 * GAP_SECONDS / 2)
         rows.append([label, str(at_once), str(whole), *(f"{f:.1f}" for f in figures), met])
     paragraph(
         f"{count} streams started together, each of {CHUNKS} events {1000 * GAP_SECONDS:g} ms "
@@ -144,17 +149,17 @@ def _compare_streams(targets: dict[str, Target], count: int) -> None:
     table((*header, "All complete, unbuffered"), rows)
 
 
-def _p(percent: int, values: list[float]) -> float:
+def _percentile(percent: int, values: list[float]) -> float:
     return quantiles(values, n=100)[percent - 1]
 
 
-def _sentences(chance: random.Random, count: int) -> list[str]:
-    return [" ".join(chance.choices(_WORDS, k=10)).capitalize() + "." for _ in range(count)]
+def _sentences(rng: random.Random, count: int) -> list[str]:
+    return [" ".join(rng.choices(_WORDS, k=10)).capitalize() + "." for _ in range(count)]
 
 
-def _request(chance: random.Random, route: str, kilobytes: int, **fields: bool) -> bytes:
-    """A conversation in turns of about 1 kB. No two end in the same prompt."""
-    earlier, last = (" ".join(_sentences(chance, 14)) for _ in range(2))
+def _request(rng: random.Random, route: str, kilobytes: int, **fields: bool) -> bytes:
+    """Return a conversation in turns of about 1 kB. No two end in the same prompt."""
+    earlier, last = (" ".join(_sentences(rng, 14)) for _ in range(2))
     turns = [
         {"role": "assistant" if left % 2 else "user", "content": earlier if left else last}
         for left in reversed(range(kilobytes))
@@ -163,9 +168,9 @@ def _request(chance: random.Random, route: str, kilobytes: int, **fields: bool) 
     return json.dumps({"model": "m", key: turns, **fields}).encode()
 
 
-def _hire(box: Sandbox, program: str) -> None:
-    """An agent with more than its budget holds, and an archive that every prompt matches."""
-    chance, work, registry = random.Random(0), box.home / "work", str(box.home / "team.git")
+def _seed_agent(box: Sandbox, program: str) -> None:
+    """Seed an agent with more than its budget holds, and an archive that every prompt matches."""
+    rng, work, registry = random.Random(0), box.home / "work", str(box.home / "team.git")
     sizes = {"SOUL.md": 20, "MEMORY.md": 20, "workspace/plan.md": 100}
     sizes |= {f"memory/{n}.md": 50 for n in range(20)}
     sizes |= {f"references/{word}.md": 30 for word in _WORDS[:20]}
@@ -174,10 +179,10 @@ def _hire(box: Sandbox, program: str) -> None:
     for name, count in sizes.items():
         path = work / "agents/busy" / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("\n\n".join(_sentences(chance, count)))
+        path.write_text("\n\n".join(_sentences(rng, count)))
     for step in (("add", "."), ("commit", "-m", "Add an agent"), ("push", "origin", "HEAD")):
         box.call("git", *step, cwd=work)
-    patterns = [part for text in _sentences(chance, 20) for part in ("--pattern", text)]
+    patterns = [part for text in _sentences(rng, 20) for part in ("--pattern", text)]
     box.call(program, "agent", "update", "busy", *patterns)
     built = json.loads(box.call(program, "context", "busy", "--prompt", " ".join(_WORDS), "--json"))
     paragraph(f"The agent's context is about {built['tokens']:,} tokens.")

@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from benchmarks.common.options import registry_store
-from benchmarks.common.report import machine, paragraph, progress, table, timing, verdict
+from benchmarks.common.options import registry_folder
+from benchmarks.common.report import machine, met_or_missed, paragraph, progress, table, timing
 from benchmarks.common.sandbox import RunError, Sandbox, sandbox
-from benchmarks.registries.history import SAMPLE, History, invent
+from benchmarks.registries.history import SAMPLE, History, generate
 from benchmarks.registries.repository import build, git
 from benchmarks.scale import LAYOUTS, SMALL, parse_options
 
@@ -29,12 +29,12 @@ def main() -> int:
         f"Seconds for `git push` of one commit to a local bare repository with {TEAMS + 2} grants: "
         f"median (fastest to slowest) of {options.rounds} interleaved rounds."
     )
-    sound = True
+    passed = True
     big = replace(SMALL, skills=options.skills, commits=2 * options.skills)
-    with registry_store(options.registries) as store:
+    with registry_folder(options.registries) as store:
         for layout in options.layouts:
             progress("Building the registry")
-            history = invent(replace(big, folders=LAYOUTS[layout]))
+            history = generate(replace(big, folders=LAYOUTS[layout]))
             folders = f"{LAYOUTS[layout]} folders" if LAYOUTS[layout] else "one folder"
             paragraph(f"### {history.summary()}, in {folders}")
             try:
@@ -42,8 +42,8 @@ def main() -> int:
                     _measure(history, build(history, store), box, options)
             except RunError as error:
                 paragraph(f"**Failed:** {error}")
-                sound = False
-    return 0 if sound else 1
+                passed = False
+    return 0 if passed else 1
 
 
 def _measure(history: History, original: Path, box: Sandbox, options: argparse.Namespace) -> None:
@@ -102,7 +102,7 @@ def _commit(repository: Path, path: str, text: str) -> None:
 
 def _cost(plain: list[float], guarded: list[float]) -> list[str]:
     added = median(guarded) - median(plain)
-    result = verdict(added < TARGET_SECONDS)
+    result = met_or_missed(added < TARGET_SECONDS)
     return [timing(plain), timing(guarded), f"{added:.3f}", f"under {TARGET_SECONDS}", result]
 
 

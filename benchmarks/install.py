@@ -10,35 +10,39 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.common.git_server import serve
-from benchmarks.common.options import common_parser, registry_store
-from benchmarks.common.report import machine, paragraph, progress, table, timing, verdict
+from benchmarks.common.options import common_parser, registry_folder
+from benchmarks.common.report import machine, met_or_missed, paragraph, progress, table, timing
 from benchmarks.installers import peers, tools
-from benchmarks.installers.rounds import Result, race
+from benchmarks.installers.rounds import Timings, time_rounds
 from benchmarks.installers.tools import AGAIN, FIRST, REPEAT, Transport
-from benchmarks.registries.history import Shape, invent
+from benchmarks.registries.history import RegistrySize, generate
 from benchmarks.registries.repository import build
 
 SIZES = {
-    "small": Shape(skills=20, commits=100, files_each=20, bytes_each=500_000),
-    "large": Shape(skills=1000, commits=300, files_each=3, bytes_each=14_000, added_per_commit=10),
+    "small": RegistrySize(skills=20, commits=100, files_each=20, bytes_each=500_000),
+    "large": RegistrySize(
+        skills=1000, commits=300, files_each=3, bytes_each=14_000, added_per_commit=10
+    ),
 }
 TARGETS = {FIRST: 0.8, AGAIN: 0.2}
 
 
 def main() -> int:
     options = _parse_options()
-    executables = {name: peers.provide(name, options.tools.resolve()) for name in options.peers}
+    executables = {
+        name: peers.ensure_installed(name, options.tools.resolve()) for name in options.peers
+    }
     paragraph(machine(options.skillsync, f"Node {peers.node_version() or 'absent'}"))
     paragraph(f"Seconds: median (fastest to slowest) of {options.rounds} interleaved rounds.")
-    sound = True
+    passed = True
     for size in options.sizes:
         results = _measure(SIZES[size], executables, options)
         table(("Tool", "Step", "Seconds", "Paths written"), _times(results))
         table(("Tool", "Step", "Fastest peer", "Ratio", "Target", "Result"), _ratios(results))
         for problem in _problems(results):
             paragraph(problem)
-            sound = False
-    return 0 if sound else 1
+            passed = False
+    return 0 if passed else 1
 
 
 def _parse_options() -> argparse.Namespace:
@@ -56,28 +60,28 @@ def _parse_options() -> argparse.Namespace:
 
 
 def _measure(
-    shape: Shape, executables: dict[str, Path], options: argparse.Namespace
-) -> list[Result]:
+    size: RegistrySize, executables: dict[str, Path], options: argparse.Namespace
+) -> list[Timings]:
     progress("Building the registry")
-    history = invent(shape)
+    history = generate(size)
     paragraph(f"### {history.summary()}")
-    with registry_store(options.registries) as store:
+    with registry_folder(options.registries) as store:
         repository = build(history, store)
         with serve(repository) as server:
             urls: dict[Transport, str] = {"http": server.url, "file": repository.as_uri()}
-            field = [
+            compared = [
                 *(tools.skillsync(options.skillsync, *source) for source in urls.items()),
                 *(tools.peer(name, path, urls) for name, path in executables.items()),
-                tools.floor(server.url),
+                tools.git_baseline(server.url),
             ]
-            return race(field, history.skills, options.rounds, options.timeout)
+            return time_rounds(compared, history.skills, options.rounds, options.timeout)
 
 
-def _times(results: list[Result]) -> Iterator[list[str]]:
+def _times(results: list[Timings]) -> Iterator[list[str]]:
     for step in (FIRST, AGAIN, REPEAT):
         for result in results:
-            label = result.contender.label
-            if step not in result.contender.steps:
+            label = result.tool.label
+            if step not in result.tool.steps:
                 continue
             if result.failure:
                 yield [label, step, "**failed**", ""]
@@ -85,37 +89,37 @@ def _times(results: list[Result]) -> Iterator[list[str]]:
                 yield [label, step, timing(result.seconds[step]), f"{len(result.written[step]):,}"]
 
 
-def _ratios(results: list[Result]) -> Iterator[list[str]]:
+def _ratios(results: list[Timings]) -> Iterator[list[str]]:
     """Compare each skillsync row with the peers that used the same transport."""
-    for ours in (result for result in results if result.contender.role == "skillsync"):
-        rivals = [
+    for ours in (result for result in results if result.tool.role == "skillsync"):
+        competitors = [
             result
             for result in results
-            if result.contender.role == "peer"
-            and result.contender.transport == ours.contender.transport
+            if result.tool.role == "peer"
+            and result.tool.transport == ours.tool.transport
             and not result.failure
         ]
-        for step in ours.contender.steps:
-            yield [ours.contender.label, step, *_comparison(ours, rivals, step)]
+        for step in ours.tool.steps:
+            yield [ours.tool.label, step, *_comparison(ours, competitors, step)]
 
 
-def _comparison(ours: Result, rivals: list[Result], step: str) -> list[str]:
+def _comparison(ours: Timings, competitors: list[Timings], step: str) -> list[str]:
     limit = TARGETS.get(step)
     target = f"at most {limit}" if limit else "none"
-    if ours.failure or not rivals:
+    if ours.failure or not competitors:
         return ["", "", target, "unknown"]
     their_step = FIRST if step == FIRST else AGAIN
-    best, name = min((median(rival.seconds[their_step]), rival.contender.name) for rival in rivals)
+    best, name = min((median(other.seconds[their_step]), other.tool.name) for other in competitors)
     ratio = median(ours.seconds[step]) / best
-    return [name, f"{ratio:.2f}", target, verdict(ratio <= limit) if limit else ""]
+    return [name, f"{ratio:.2f}", target, met_or_missed(ratio <= limit) if limit else ""]
 
 
-def _problems(results: list[Result]) -> Iterator[str]:
+def _problems(results: list[Timings]) -> Iterator[str]:
     for result in results:
-        label, written = result.contender.label, sorted(result.written[AGAIN])
+        label, written = result.tool.label, sorted(result.written[AGAIN])
         if result.failure:
             yield f"**{label} failed:** {result.failure}"
-        elif result.contender.role == "skillsync" and written:
+        elif result.tool.role == "skillsync" and written:
             yield f"**{label} wrote with nothing to do:** {', '.join(written[:10])}"
 
 

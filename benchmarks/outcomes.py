@@ -16,10 +16,10 @@ from statistics import median
 
 from benchmarks.common.checks import require_installed
 from benchmarks.common.git_server import serve
-from benchmarks.common.options import common_parser, registry_store
-from benchmarks.common.report import machine, paragraph, progress, table, timing, verdict
+from benchmarks.common.options import common_parser, registry_folder
+from benchmarks.common.report import machine, met_or_missed, paragraph, progress, table, timing
 from benchmarks.common.sandbox import RunError, sandbox
-from benchmarks.registries.history import History, invent
+from benchmarks.registries.history import History, generate
 from benchmarks.registries.repository import build, git
 from benchmarks.scale import SMALL
 
@@ -41,16 +41,16 @@ STEPS = {
 def main() -> int:
     options = common_parser(__doc__, rounds=15).parse_args()
     paragraph(machine(options.skillsync))
-    history = invent(SMALL)
+    history = generate(SMALL)
     paragraph(
         f"{history.summary()}, over HTTP on loopback; each writer has counts for every skill. "
         f"Seconds: median (fastest to slowest) of {options.rounds} interleaved rounds. "
         "A ratio is the median of the rounds' own."
     )
     times = {step: defaultdict(list) for step in STEPS}
-    with registry_store(options.registries) as store, ExitStack() as stack:
+    with registry_folder(options.registries) as store, ExitStack() as stack:
         original, hosts = build(history, store), {}
-        scratch = stack.enter_context(registry_store(None))
+        scratch = stack.enter_context(registry_folder(None))
         for writers in WRITERS:
             copy = shutil.copytree(original, scratch / str(writers) / "acme/skills.git")
             hosts[writers] = stack.enter_context(serve(copy)).url, _add_writers(copy, writers)
@@ -74,7 +74,7 @@ def main() -> int:
 def _round(
     options: argparse.Namespace, history: History, hosts: dict[int, tuple[str, int]]
 ) -> Iterator[tuple[str, int, float]]:
-    """Each step is run against every host before the next, so that noise meets them alike."""
+    """Run each step against every host before the next step, so that noise affects all alike."""
     with ExitStack() as stack:
         boxes = {writers: stack.enter_context(sandbox(options.timeout)) for writers in hosts}
         for step, (command, _, _) in STEPS.items():
@@ -89,7 +89,7 @@ def _round(
 
 
 def _add_writers(repository: Path, writers: int) -> int:
-    """Returns the uses that they recorded in all."""
+    """Add writers of outcomes, and return how many uses they recorded in all."""
     listed = git(repository, "ls-tree", "--format=%(path) %(objectname)", "main:skills")
     trees = dict(line.split() for line in listed.splitlines())
     rng, stream, uses = random.Random(writers), [], 0
@@ -112,7 +112,7 @@ def _row(step: str, times: dict[int, list[float]]) -> list[str]:
     _, baseline, most = STEPS[step]
     ratio = median(many / few for many, few in zip(times[MANY], times[baseline], strict=True))
     cells = [timing(times[writers]) for writers in WRITERS]
-    return [step, *cells, f"{ratio:.2f} of {baseline}", f"{most:g}", verdict(ratio <= most)]
+    return [step, *cells, f"{ratio:.2f} of {baseline}", f"{most:g}", met_or_missed(ratio <= most)]
 
 
 if __name__ == "__main__":

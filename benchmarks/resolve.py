@@ -9,8 +9,8 @@ from collections import defaultdict
 from random import Random
 from statistics import median
 
-from benchmarks.common.options import common_parser, registry_store
-from benchmarks.common.report import machine, paragraph, progress, table, timing, verdict
+from benchmarks.common.options import common_parser, registry_folder
+from benchmarks.common.report import machine, met_or_missed, paragraph, progress, table, timing
 from benchmarks.common.sandbox import RunError, sandbox
 from benchmarks.registries.content import File
 from benchmarks.registries.history import Commit, History
@@ -38,7 +38,7 @@ def main() -> int:
     for graph in GRAPHS:
         times = defaultdict(list)
         progress(graph)
-        with registry_store(options.registries) as store, sandbox(options.timeout) as box:
+        with registry_folder(options.registries) as store, sandbox(options.timeout) as box:
             try:
                 box.call(program, "registry", "add", "team", str(build(_history(graph), store)))
                 box.call(program, "install", "top", "--target", "claude")
@@ -54,7 +54,7 @@ def main() -> int:
                 return 1
         for step in ("tree", "update"):
             ratio = median(a / b for a, b in zip(times[step], times["list"], strict=True))
-            met = verdict(median(times[step]) < TARGET)
+            met = met_or_missed(median(times[step]) < TARGET)
             command = f"`{' '.join(STEPS[step])}`"
             rows.append((graph, command, timing(times[step]), f"{ratio:.1f}", met))
     table(("Graph", "Command", "Seconds", "÷ `list`", f"Under {TARGET:.0f} s"), rows)
@@ -62,10 +62,10 @@ def main() -> int:
 
 
 def _history(graph: str) -> History:
-    """Each skill needs the next and some later ones.
+    """Build a registry in which each skill needs the next and some later ones.
 
-    With backtracking, `top` holds ten anchors low, and every other skill's ten newest versions
-    need one of them high.
+    With backtracking, `top` needs old versions of ten anchor skills, and every other skill's ten
+    newest versions need a new version of one of them.
     """
     random, commits = Random(1), []
     for minor in range(VERSIONS):

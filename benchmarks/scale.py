@@ -9,15 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.common.git_server import serve
-from benchmarks.common.options import common_parser, registry_store
-from benchmarks.common.report import machine, megabytes, paragraph, progress, table, verdict
+from benchmarks.common.options import common_parser, registry_folder
+from benchmarks.common.report import machine, megabytes, met_or_missed, paragraph, progress, table
 from benchmarks.common.sandbox import Run, RunError, sandbox
 from benchmarks.large_registry.frozen_install import compare_downloads
 from benchmarks.large_registry.log_and_show import compare_warm, first_use
-from benchmarks.registries.history import SAMPLE_REVISIONS, Shape, invent
+from benchmarks.registries.history import SAMPLE_REVISIONS, RegistrySize, generate
 from benchmarks.registries.repository import build
 
-SMALL = Shape(skills=20, commits=40, files_each=2, bytes_each=4000)
+SMALL = RegistrySize(skills=20, commits=40, files_each=2, bytes_each=4000)
 LAYOUTS = {"folders": 100, "flat": 0}
 MEMORY_TARGET = 300_000_000
 
@@ -31,16 +31,16 @@ def main() -> int:
         f"{SAMPLE_REVISIONS} revisions in both. Memory is the peak RSS of the largest process, "
         "Git included. Filters are the server's `uploadpack.allowFilter`, on unless stated."
     )
-    sound = True
+    passed = True
     big = replace(SMALL, skills=options.skills, commits=2 * options.skills)
-    with registry_store(options.registries) as store:
+    with registry_folder(options.registries) as store:
         for layout in options.layouts:
             try:
                 _measure(replace(big, folders=LAYOUTS[layout]), store, options)
             except RunError as error:
                 paragraph(f"**Failed:** {error}")
-                sound = False
-    return 0 if sound else 1
+                passed = False
+    return 0 if passed else 1
 
 
 def parse_options(description: str | None) -> argparse.Namespace:
@@ -58,13 +58,13 @@ def parse_options(description: str | None) -> argparse.Namespace:
     return options
 
 
-def _measure(shape: Shape, store: Path, options: argparse.Namespace) -> None:
+def _measure(size: RegistrySize, store: Path, options: argparse.Namespace) -> None:
     progress("Building the registries")
-    history = invent(shape)
-    layout = f"{shape.folders} folders" if shape.folders else "one folder"
+    history = generate(size)
+    layout = f"{size.folders} folders" if size.folders else "one folder"
     paragraph(f"### {history.summary()}, in {layout}")
     with (
-        serve(build(invent(SMALL), store)) as small_server,
+        serve(build(generate(SMALL), store)) as small_server,
         serve(build(history, store)) as server,
         sandbox(options.timeout) as small,
         sandbox(options.timeout) as big,
@@ -85,7 +85,7 @@ def _measure(shape: Shape, store: Path, options: argparse.Namespace) -> None:
 
 def _cost(run: Run) -> list[str]:
     target, met = f"under {megabytes(MEMORY_TARGET)}", run.peak_bytes < MEMORY_TARGET
-    return [f"{run.seconds:.2f}", megabytes(run.peak_bytes), target, verdict(met)]
+    return [f"{run.seconds:.2f}", megabytes(run.peak_bytes), target, met_or_missed(met)]
 
 
 if __name__ == "__main__":

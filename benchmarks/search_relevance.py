@@ -4,7 +4,7 @@ import sys
 from contextlib import closing
 from statistics import mean
 
-from benchmarks.common.report import table, verdict
+from benchmarks.common.report import met_or_missed, table
 from benchmarks.search import datasets
 from benchmarks.search.baseline import Baseline
 from benchmarks.search.datasets import Labelled
@@ -16,7 +16,7 @@ from skillsync.skill import names
 
 def main() -> int:
     data = datasets.parser(__doc__).parse_args().data
-    rows, sound = [], True
+    rows, passed = [], True
     for name in datasets.SETS:
         skills = datasets.labelled_skills(data, name)
         queries = datasets.labelled_queries(data, name)
@@ -28,10 +28,12 @@ def main() -> int:
         ours = _measures(queries, [[hit.revision.name for hit in hits] for hits in found])
         for measure, value in ours.items():
             met = value >= theirs[measure]
-            sound &= met
-            rows.append([name, measure, f"{value:.3f}", f"{theirs[measure]:.3f}", verdict(met)])
+            passed &= met
+            rows.append(
+                [name, measure, f"{value:.3f}", f"{theirs[measure]:.3f}", met_or_missed(met)]
+            )
     table(("Set", "Measure", "skillsync", "Baseline", "Result"), rows)
-    return 0 if sound else 1
+    return 0 if passed else 1
 
 
 def _measures(queries: list[Labelled], answers: list[list[str]]) -> dict[str, float]:

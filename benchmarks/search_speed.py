@@ -12,7 +12,7 @@ from statistics import mean, median, quantiles
 from unittest import mock
 
 from benchmarks.common.options import positive
-from benchmarks.common.report import megabytes, paragraph, progress, table, verdict
+from benchmarks.common.report import megabytes, met_or_missed, paragraph, progress, table
 from benchmarks.search import datasets
 from benchmarks.search.baseline import Baseline
 from benchmarks.search.datasets import Labelled, Skill
@@ -61,13 +61,11 @@ def main() -> int:
 
 
 def _queries(real: list[Skill], count: int) -> dict[str, list[str]]:
-    chance = random.Random(2)
+    rng = random.Random(2)
     descriptions = [words for one in real if len(words := re.findall(r"\w+", one.description)) > 5]
-    runs = [
-        (words, chance.randrange(len(words) - 4)) for words in chance.choices(descriptions, k=100)
-    ]
+    runs = [(words, rng.randrange(len(words) - 4)) for words in rng.choices(descriptions, k=100)]
     return {
-        "A rare keyword": [datasets.rare_word(chance.randrange(count)) for _ in range(100)],
+        "A rare keyword": [datasets.rare_word(rng.randrange(count)) for _ in range(100)],
         "Five words": [" ".join(words[start : start + 5]) for words, start in runs],
     }
 
@@ -96,7 +94,7 @@ def _compare(
             ours.append(_milliseconds(search, text))
             theirs.append(_milliseconds(baseline.search, text))
         figures = median(ours), quantiles(ours, n=20)[-1], median(theirs)
-        target = f"under {TARGETS[kind]}: {verdict(median(ours) < TARGETS[kind])}"
+        target = f"under {TARGETS[kind]}: {met_or_missed(median(ours) < TARGETS[kind])}"
         ratio = f"{median(ours) / median(theirs):.2f}"
         rows.append([kind, *(f"{figure:.2f}" for figure in figures), ratio, target])
     table(("Query", "Median", "95th percentile", "Baseline", "Ratio", "Target"), rows)

@@ -8,31 +8,34 @@ import argparse
 import sys
 
 from benchmarks.common.options import basic_parser, positive
-from benchmarks.common.report import machine, paragraph, progress, table, verdict
-from benchmarks.common.sandbox import RunError, leave_root
+from benchmarks.common.report import machine, met_or_missed, paragraph, progress, table
+from benchmarks.common.sandbox import RunError, restart_as_user
 from benchmarks.daemons import soak_checks
 from benchmarks.daemons.process import Daemon, Usage
 from benchmarks.daemons.reader import Reader
-from benchmarks.daemons.soak_actions import Churn
-from benchmarks.daemons.soak_machine import DROPPED, World, world
+from benchmarks.daemons.soak_actions import SoakActions
+from benchmarks.daemons.soak_machine import DROPPED, SoakMachine, soak_machine
 
 # Shares of the time. Growth is judged from the end of the second, once the daemon is warm.
-STRETCHES = ((0.5, True), (0.1, False), (0.2, False), (0.2, False))
+PHASES = ((0.5, True), (0.1, False), (0.2, False), (0.2, False))
 
 
 def main() -> int:
     options = _parse_options()
-    leave_root("benchmarks.soak")
+    restart_as_user("benchmarks.soak")
     paragraph(machine(options.skillsync))
     try:
-        with world(options.skillsync, options.timeout) as made:
+        with soak_machine(options.skillsync, options.timeout) as made:
             violations = _soak(made, options)
     except RunError as error:
         paragraph(f"**Failed:** {error}")
         return 1
     table(
         ("Check", "Violations", "Result"),
-        ([check, f"{len(found):,}", verdict(not found)] for check, found in violations.items()),
+        (
+            [check, f"{len(found):,}", met_or_missed(not found)]
+            for check, found in violations.items()
+        ),
     )
     for check, found in violations.items():
         if found:
@@ -47,28 +50,28 @@ def _parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _soak(made: World, options: argparse.Namespace) -> dict[str, list[str]]:
+def _soak(made: SoakMachine, options: argparse.Namespace) -> dict[str, list[str]]:
     unconverged: list[str] = []
     usages: dict[str, Usage] = {}
     with (
         Daemon(options.skillsync, made.box, "--interval", "1") as daemon,
         Reader({copy: copy.name != DROPPED for copy in made.wanted()}) as reader,
     ):
-        churn, minute = Churn(made, daemon, options.seed), 0.0
-        for share, kills in STRETCHES:
-            churn.run(share * options.minutes * 60, kills=kills)
+        actions, minute = SoakActions(made, daemon, options.seed), 0.0
+        for share, kills in PHASES:
+            actions.run(share * options.minutes * 60, kills=kills)
             minute += share * options.minutes
             unconverged += soak_checks.unconverged(made)
             if not kills:
-                usages[f"{minute:.1f}"] = soak_checks.at_rest(daemon)
+                usages[f"{minute:.1f}"] = soak_checks.idle_usage(daemon)
             progress(f"Minute {minute:.1f} of {options.minutes}")
 
     paragraph(
         f"{options.minutes} minutes with seed {options.seed}, {len(made.branches)} workspaces of "
         f"{len(made.authors)} skills, kills in the first half only. The reader read a skill "
-        f"{reader.reads:,} times, {reader.overtaken:,} of them while it was being swapped out."
+        f"{reader.reads:,} times, {reader.swapped_out:,} of them while it was being swapped out."
     )
-    table(("Action", "Times"), ([what, f"{n:,}"] for what, n in sorted(churn.counts.items())))
+    table(("Action", "Times"), ([what, f"{n:,}"] for what, n in sorted(actions.counts.items())))
     table(
         ("Minute", "RSS, MB", "Threads", "Descriptors"),
         (
@@ -80,9 +83,9 @@ def _soak(made: World, options: argparse.Namespace) -> dict[str, list[str]]:
     growth = f"No more threads or descriptors, RSS within {soak_checks.MEMORY_SLACK - 1:.0%}"
     return {
         "No missing, partial or mixed skill is read": reader.faults,
-        "Every edit is in a rescue or on disk": soak_checks.lost_edits(made, churn.edits),
-        "Every saved file is still there": soak_checks.lost_files(churn.saved),
-        "Every workspace converges after each stretch": unconverged,
+        "Every edit is in a rescue or on disk": soak_checks.lost_edits(made, actions.edits),
+        "Every saved file is still there": soak_checks.lost_files(actions.saved),
+        "Every workspace converges after each phase": unconverged,
         "`git status` stays clean": soak_checks.dirty(made),
         "The daemon logs no traceback": soak_checks.bugs(made),
         growth: soak_checks.growth(first, last),

@@ -20,7 +20,7 @@ from statistics import median, quantiles
 from typing import NamedTuple
 
 from benchmarks.common.options import positive
-from benchmarks.common.report import paragraph, progress, table, verdict
+from benchmarks.common.report import met_or_missed, paragraph, progress, table
 from benchmarks.registries.repository import git
 from benchmarks.search import datasets
 from benchmarks.search.datasets import Skill
@@ -73,8 +73,8 @@ class Client:
 
 class Load(NamedTuple):
     label: str
-    doors: list[Client]
-    """Not yet connected. The clients are shared out among them."""
+    endpoints: list[Client]
+    """Not yet connected, one for each server. The simulated clients are shared out among them."""
     calls: Callable[[], Call]
     paced: bool = False
     write: bool = False
@@ -141,7 +141,7 @@ def main() -> int:
 
 
 def compare(loads: list[Load], clients: int, seconds: int) -> None:
-    """The first is the baseline."""
+    """Run each load and print a table. The first load is the baseline."""
     rows, baseline = [], None
     for load in loads:
         progress(load.label)
@@ -150,7 +150,7 @@ def compare(loads: list[Load], clients: int, seconds: int) -> None:
         for tool, taken in sorted(times.items()):
             p95 = quantiles(taken, n=20)[-1]
             figures = (f"{figure:.0f}" for figure in (median(taken), p95, max(taken)))
-            met = verdict(p95 < TARGET_MILLISECONDS) if baseline else ""
+            met = met_or_missed(p95 < TARGET_MILLISECONDS) if baseline else ""
             baseline = baseline or p95
             rows.append([load.label, f"`{tool}`", rate, *figures, f"{p95 / baseline:.1f}", met])
     header = ("Load", "Tool", "All calls a second", "Median", "p95", "Most", "p95 ÷ baseline")
@@ -179,17 +179,17 @@ def _slow_pushes(registry: Path, seconds: float) -> None:
 
 
 def _mixed(skills: list[Skill]) -> Callable[[], Call]:
-    """Half are gets, and half are searches for one to three words of a description."""
-    chance = random.Random(3)
+    """Return a maker of calls: half gets, half searches for up to three words of a description."""
+    rng = random.Random(3)
 
     def call() -> Call:
-        skill = chance.choice(skills)
+        skill = rng.choice(skills)
         words = re.findall(r"[A-Za-z]{5,}", skill.description)
         name = "-".join(re.findall(r"[^\W_]+", skill.name.lower()))
-        if not words or chance.random() < 0.5:
+        if not words or rng.random() < 0.5:
             return Call("get_skill", {"name": name}, f'"name":"{name}"'.encode())
-        start = chance.randrange(len(words))
-        query = " ".join(words[start : start + chance.randint(1, 3)])
+        start = rng.randrange(len(words))
+        query = " ".join(words[start : start + rng.randint(1, 3)])
         return Call("search_skills", {"query": query}, b'"skills":[{')
 
     return call
@@ -199,11 +199,11 @@ async def _run(load: Load, clients: int, seconds: int) -> dict[str, list[float]]
     times, end = defaultdict(list), time.monotonic() + seconds
 
     async def read(number: int) -> None:
-        chance = random.Random(number)
-        async with copy(load.doors[number % len(load.doors)]) as client:
+        rng = random.Random(number)
+        async with copy(load.endpoints[number % len(load.endpoints)]) as client:
             while time.monotonic() < end:
                 if load.paced:
-                    await asyncio.sleep(chance.uniform(0, 2 * PAUSE_SECONDS))
+                    await asyncio.sleep(rng.uniform(0, 2 * PAUSE_SECONDS))
                 start = time.monotonic()
                 await client.ask(call := load.calls())
                 times[call.tool].append(1000 * (time.monotonic() - start))
@@ -211,7 +211,7 @@ async def _run(load: Load, clients: int, seconds: int) -> dict[str, list[float]]
     async def publish() -> None:
         name = f"pushed-{time.time_ns()}"
         skill = {"name": name, "description": "Slow to arrive.", "template": "Wait."}
-        async with copy(load.doors[0]) as client:
+        async with copy(load.endpoints[0]) as client:
             await client.ask(Call("save_skill", skill, b'"created"'))
             if time.monotonic() > end:
                 progress("The publish outlasted the readers; raise --seconds to cover all of it")

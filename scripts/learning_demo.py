@@ -33,7 +33,7 @@ TASKS = (
 )
 NEXT_TASK = "We need a new index on the payments table today. What should we watch out for?"
 SKILLSYNC = [sys.executable, "-m", "skillsync"]
-PATIENCE_SECONDS = 600
+TIMEOUT_SECONDS = 600
 
 
 class Home:
@@ -83,7 +83,9 @@ def main() -> int:
         home.show("init", "team.git")
         home.show("agent", "seed", AGENT, "--soul", "SOUL.md")
         flags = ["--port", "0", "--upstream", options.url, "--learn-model", options.model]
-        with home.serving(*flags, *["--upstream-key-env", "UPSTREAM_KEY"] * bool(key)) as url:
+        if key:
+            flags += ["--upstream-key-env", "UPSTREAM_KEY"]
+        with home.serving(*flags) as url:
             return learn(home, url, options.model)
 
 
@@ -106,9 +108,9 @@ def learn(home: Home, url: str, model: str) -> int:
     return 0 if carried == len(learned) else 1
 
 
-def wait(home: Home, look: Callable[[], Any]) -> Any:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (found := look()):
+def wait(home: Home, condition: Callable[[], Any]) -> Any:
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    while not (found := condition()):
         if time.monotonic() > deadline:
             sys.exit(f"Nothing was learned in time. The server said:\n{home.log.read_text()}")
         time.sleep(1)
@@ -116,13 +118,13 @@ def wait(home: Home, look: Callable[[], Any]) -> Any:
 
 
 def complete(url: str, model: str, task: str) -> int:
-    """How many patterns the agent had."""
+    """Send a task through the gateway, and return how many patterns the agent had."""
     print(f"User: {task}", flush=True)
     response = httpx2.post(
         f"{url}/v1/chat/completions",
         json={"model": model, "messages": [{"role": "user", "content": task}]},
         headers={"X-Skillsync-Agent": AGENT},
-        timeout=PATIENCE_SECONDS,
+        timeout=TIMEOUT_SECONDS,
         trust_env=False,
     )
     if not response.is_success:

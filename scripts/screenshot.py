@@ -1,4 +1,4 @@
-"""Photograph the web catalogue, serving example-repo with made-up people and outcomes.
+"""Take a screenshot of the web catalogue, serving example-repo with made-up people and outcomes.
 
 `python -m scripts.screenshot` rewrites docs/images/catalogue.png. Given a folder, it saves every
 page there instead: wide and narrow, light and dark.
@@ -51,7 +51,7 @@ PAGES = {
 
 @contextmanager
 def demo(scratch):
-    """A running server, and the id of an open proposal."""
+    """Yield a running server, and the id of an open proposal."""
     author = Machine(scratch / "home", "demo")
     author.git("config", "--global", "user.name", "Demo Author")
     skills = shutil.copytree(ROOT / "example-repo/skills", scratch / "skills")

@@ -29,6 +29,8 @@ SERVER_MODULES = ("skillsync.hosting", "skillsync.server")
 
 @dataclass
 class Ran:
+    """The exit code and output of a finished command."""
+
     code: int
     stdout: bytes
     err: str
@@ -90,7 +92,7 @@ class Machine:
 
     @contextmanager
     def daemon(self, interval=0.2, **options):
-        """The real daemon, which must end cleanly and have met no bug."""
+        """Run the real daemon for a `with` block. It must end cleanly and log no bug."""
         child = self.start(
             "daemon",
             "run",
@@ -119,7 +121,7 @@ class Machine:
         self.run("registry", "trust", source)
 
     def body(self, name, target=".claude"):
-        """The last word of an installed SKILL.md."""
+        """Return the last word of an installed SKILL.md."""
         return (self.installed(name, target) / "SKILL.md").read_text().split()[-1]
 
     def on_terminal(self, *args, typed="", code=0, **options):
@@ -213,7 +215,7 @@ def eventually(condition):
 
 
 def _without_root():
-    """Root ignores file modes, so where it can the command runs as an ordinary user."""
+    """Return a prefix that runs a command as an ordinary user, since root ignores file modes."""
     prefix = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
     if os.geteuid() or not shutil.which("unshare"):
         return []
@@ -238,7 +240,7 @@ def skill_md(name, body="Do the thing.", version=None):
 
 
 def write(folder, files):
-    """Values are text, bytes, a Path to link to, or None to delete. A `#!` file is executable."""
+    """Write text or bytes, link to a Path, or delete for None. A `#!` file is executable."""
     for name, content in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -253,7 +255,7 @@ def write(folder, files):
 
 
 def read(folder):
-    """Each file's bytes and executable bit, without the marker."""
+    """Return each file's bytes and executable bit, without the marker."""
     return {
         path.relative_to(folder).as_posix(): (path.read_bytes(), bool(path.stat().st_mode & 0o100))
         for path in folder.rglob("*")
@@ -262,6 +264,6 @@ def read(folder):
 
 
 def snapshot(*folders):
-    """Changes when anything under the folders is written, even if it is then put back."""
+    """Return a value that changes with any write under the folders, even one that is undone."""
     found = (path for folder in folders for path in (folder, *folder.rglob("*")))
     return {path: (path.lstat().st_ino, path.lstat().st_ctime_ns) for path in found}

@@ -73,7 +73,7 @@ class Server:
             connection.close()
 
     def rpc(self, method, params=None, *, token=None, headers=None):
-        """One MCP request, without the SDK, which takes a second to import."""
+        """Send one MCP request, without the SDK, which takes a second to import."""
         message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}}
         kinds = {"Content-Type": "application/json", "Accept": "application/json"}
         return self.request(
@@ -81,7 +81,7 @@ class Server:
         )
 
     def attempt(self, token, tool, /, **arguments):
-        """A tool's whole result, failed or not."""
+        """Call a tool, and return its whole result, failed or not."""
         answer = self.rpc("tools/call", {"name": tool, "arguments": arguments}, token=token)
         assert answer.status == 200, answer.text
         return answer.json["result"]

@@ -21,7 +21,7 @@ def require_installed(skills: dict[str, Skill], target: Path) -> None:
 
 
 def snapshot(*roots: Path) -> Snapshot:
-    """Folders are included: their times betray a file that was made and removed again."""
+    """Stat every path. Folders count too: their times show a file that came and went."""
     stats = {path: path.lstat() for root in roots for path in (root, *root.rglob("*"))}
     return {path: (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats.items()}
 

@@ -43,7 +43,7 @@ def common_parser(description: str | None, *, rounds: int) -> argparse.ArgumentP
 
 
 @contextmanager
-def registry_store(kept: Path | None) -> Iterator[Path]:
+def registry_folder(kept: Path | None) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="skillsync-registries-") as scratch:
         yield (kept or Path(scratch)).resolve()
 

@@ -31,7 +31,7 @@ def megabytes(count: int) -> str:
     return f"{count / 1e6:.2f}" if count < 10e6 else f"{count / 1e6:.0f}"
 
 
-def verdict(met: bool) -> str:
+def met_or_missed(met: bool) -> str:
     return "met" if met else "**missed**"
 
 

@@ -81,8 +81,8 @@ class Sandbox:
                 if process.returncode is None:
                     os.killpg(process.pid, signal.SIGKILL)
         if process.returncode:
-            last_words = " ".join((errors.strip() or output).split())[-300:]
-            raise RunError(f"`{command[1]}` exited with {process.returncode}: {last_words}")
+            ending = " ".join((errors.strip() or output).split())[-300:]
+            raise RunError(f"`{command[1]}` exited with {process.returncode}: {ending}")
         return output
 
 
@@ -94,8 +94,8 @@ def sandbox(timeout: float) -> Iterator[Sandbox]:
         yield Sandbox(Path(root).resolve(), f"http://127.0.0.1:{proxy.getsockname()[1]}", timeout)
 
 
-def leave_root(module: str) -> None:
-    """Root ignores file modes, so start the benchmark again as an ordinary user."""
+def restart_as_user(module: str) -> None:
+    """Start the benchmark again as an ordinary user if this is root, which ignores file modes."""
     if os.geteuid() == 0:
         as_user = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
         try:

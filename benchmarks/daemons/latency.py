@@ -1,4 +1,4 @@
-"""How long copies take to come right: with the daemon, and with `skillsync sync` run by hand."""
+"""How long copies take to be updated or repaired: by the daemon, and by `sync` run by hand."""
 
 import time
 from collections.abc import Callable
@@ -8,21 +8,21 @@ from random import Random
 
 from benchmarks.common.sandbox import RunError, Sandbox
 from benchmarks.daemons.process import wait_for
-from benchmarks.daemons.publisher import TARGET, Colleague, edit, holds
+from benchmarks.daemons.publisher import TARGET, Publisher, edit, holds
 
 SKILLS = [f"skill-{n:02}" for n in range(20)]
 
-Wanted = tuple[list[Path], int]
+Expected = tuple[list[Path], int]
 """The copies that are now wrong, and the revision that they should hold."""
 
 
 @dataclass
-class Fleet:
+class Workspaces:
     """One person's workspaces, each with every skill of one registry."""
 
     skillsync: str
     box: Sandbox
-    colleague: Colleague
+    publisher: Publisher
     url: str
     workspaces: list[Path]
 
@@ -34,17 +34,20 @@ class Fleet:
             self.box.call(self.skillsync, *install, cwd=workspace)
             self.workspaces.append(workspace)
 
-    def publish(self, name: str) -> Wanted:
-        return [at / TARGET / name for at in self.workspaces], self.colleague.publish(name)
+    def publish(self, name: str) -> Expected:
+        return [at / TARGET / name for at in self.workspaces], self.publisher.publish(name)
 
-    def edit(self, name: str) -> Wanted:
+    def edit(self, name: str) -> Expected:
         copy = self.workspaces[-1] / TARGET / name
         edit(copy / "SKILL.md", f"Edit {time.time_ns()}")
-        return [copy], self.colleague.newest[name]
+        return [copy], self.publisher.newest[name]
 
 
-def by_daemon(change: Callable[[str], Wanted], rounds: int, interval: float) -> list[float]:
-    """Each round takes the next skill, as a copy that keeps being edited is left alone."""
+def by_daemon(change: Callable[[str], Expected], rounds: int, interval: float) -> list[float]:
+    """Time the daemon's reaction to `change`, in seconds for each round.
+
+    Each round takes the next skill, as the daemon leaves alone a copy that keeps being edited.
+    """
     random, seconds = Random(1), []
     for number in range(rounds):
         # Let the last round's passes end, and fall anywhere between two polls.
@@ -58,14 +61,14 @@ def by_daemon(change: Callable[[str], Wanted], rounds: int, interval: float) -> 
 
 
 def by_hand(
-    fleet: Fleet, change: Callable[[str], Wanted], rounds: int, *, everywhere: bool
+    installed: Workspaces, change: Callable[[str], Expected], rounds: int, *, everywhere: bool
 ) -> list[float]:
     command = ("sync", "--all") if everywhere else ("sync",)
     seconds = []
     for number in range(rounds):
         copies, revision = change(SKILLS[number % len(SKILLS)])
         start = time.perf_counter()
-        fleet.box.call(fleet.skillsync, *command, cwd=fleet.workspaces[-1])
+        installed.box.call(installed.skillsync, *command, cwd=installed.workspaces[-1])
         seconds.append(time.perf_counter() - start)
         if not all(holds(copy, revision) for copy in copies):
             raise RunError(f"`sync` did not bring {copies[0].name} to r{revision}")

@@ -11,13 +11,13 @@ from typing import Any
 
 from benchmarks.common.sandbox import RunError, Sandbox
 
-PATIENCE_SECONDS = 90
+TIMEOUT_SECONDS = 90
 
 
 @dataclass(frozen=True)
 class Usage:
     cpu_seconds: float
-    """Its own, and that of the children that it has waited for."""
+    """The process's own, and that of the children that it has waited for."""
     rss_bytes: int
     threads: int
     descriptors: int
@@ -36,7 +36,7 @@ class Daemon:
     def __exit__(self, *_: object) -> None:
         self._process.terminate()
         try:
-            self._process.wait(PATIENCE_SECONDS)
+            self._process.wait(TIMEOUT_SECONDS)
         finally:
             self._process.kill()
 
@@ -66,7 +66,7 @@ class Daemon:
         """Wait until it has started, and has done next to nothing for a second."""
 
         def is_quiet() -> bool:
-            started = f"started as process {self._process.pid}" in self._said()
+            started = f"started as process {self._process.pid}" in self._log()
             before = self.usage().cpu_seconds
             time.sleep(1)
             return started and self.usage().cpu_seconds - before < 0.05
@@ -76,17 +76,17 @@ class Daemon:
     def _start(self) -> subprocess.Popen[bytes]:
         return self._box.start(self._skillsync, "daemon", "run", *self._arguments)
 
-    def _said(self) -> str:
+    def _log(self) -> str:
         return self._box.log.read_text()
 
     def _require_alive(self) -> None:
         if (code := self._process.poll()) is not None:
-            raise RunError(f"the daemon exited with {code}: {self._said()[-300:]}")
+            raise RunError(f"the daemon exited with {code}: {self._log()[-300:]}")
 
 
 def wait_for(condition: Callable[[], bool], what: str, *, every: float = 0.005) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
         if time.monotonic() > deadline:
-            raise RunError(f"waited {PATIENCE_SECONDS} s in vain for {what}")
+            raise RunError(f"waited {TIMEOUT_SECONDS} s in vain for {what}")
         time.sleep(every)

@@ -5,17 +5,17 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.common.sandbox import Sandbox
-from benchmarks.registries.content import File, Skill, Writer
+from benchmarks.registries.content import File, Skill, SkillGenerator
 from benchmarks.registries.repository import git
 
 TARGET = ".claude/skills"
 STAMP = b"Revision: "
-_WRITER = Writer(Random(1))
-_PROSE = "".join(f"{_WRITER.sentence()}\n" for _ in range(40))
+_GENERATOR = SkillGenerator(Random(1))
+_PROSE = "".join(f"{_GENERATOR.sentence()}\n" for _ in range(40))
 
 
 def paths_of(revision: int) -> list[str]:
-    """One path changes with each revision, so an update also adds and removes a file."""
+    """Return a revision's paths. One differs each time, so an update adds and removes a file."""
     return ["SKILL.md", "scripts/run.py", "references/guide.md", f"references/news-{revision}.md"]
 
 
@@ -33,8 +33,8 @@ def holds(copy: Path, revision: int) -> bool:
         return False
 
 
-class Colleague:
-    """Makes a bare registry with `names` at r1."""
+class Publisher:
+    """The author of a new bare registry, which starts with `names` at r1."""
 
     def __init__(self, skillsync: Path, box: Sandbox, label: str, names: list[str]) -> None:
         self.repository = box.home / label / "acme" / f"{label}.git"
@@ -49,7 +49,7 @@ class Colleague:
         box.call(*self._publish, str(self._work))
 
     def publish(self, name: str) -> int:
-        """Returns the new revision when the command has exited."""
+        """Publish the next revision of a skill, and return its number."""
         self.newest[name] += 1
         self._write(name)
         self._box.call(*self._publish, str(self._work / name))

@@ -9,11 +9,11 @@ from benchmarks.daemons.publisher import STAMP, paths_of
 
 
 class Reader:
-    """`copies` says of each folder whether it must always be there."""
+    """A thread that reads `copies`, which maps each folder to whether it must always exist."""
 
     def __init__(self, copies: dict[Path, bool]) -> None:
         self.reads = 0
-        self.overtaken = 0
+        self.swapped_out = 0
         self.faults: list[str] = []
         self._copies = copies
         self._done = threading.Event()
@@ -36,7 +36,7 @@ class Reader:
                     self.faults.append(f"{copy} cannot be read: {error}")
 
     def _read(self, copy: Path, required: bool) -> None:
-        """Through one descriptor, since two paths may rightly lead into two revisions.
+        """Read a copy through one descriptor, since two paths may lead into two revisions.
 
         A folder that has been swapped out is then emptied, so its reader may find files gone.
         It may never find two revisions, and a folder that is still in place must be whole.
@@ -54,7 +54,7 @@ class Reader:
         finally:
             os.close(folder)
         self.reads += 1
-        self.overtaken += not in_place
+        self.swapped_out += not in_place
         if len(seen - {None}) > 1:
             self.faults.append(f"{copy} mixes revisions {seen - {None}}")
         elif None in seen and in_place:

@@ -8,29 +8,29 @@ from random import Random
 
 from benchmarks.daemons.process import Daemon
 from benchmarks.daemons.publisher import TARGET, edit
-from benchmarks.daemons.soak_machine import DROPPED, LOCAL, REMOTE, World
+from benchmarks.daemons.soak_machine import DROPPED, LOCAL, REMOTE, SoakMachine
 
 # The daemon stops undoing edits to a copy that keeps being rewritten, so stay well below that.
 EDITS_A_COPY = 4
 SECONDS_A_FURTHER_EDIT = 600
 
 
-class Churn:
-    def __init__(self, world: World, daemon: Daemon, seed: int) -> None:
+class SoakActions:
+    def __init__(self, machine: SoakMachine, daemon: Daemon, seed: int) -> None:
         self.counts: Counter[str] = Counter()
         self.edits: dict[str, Path] = {}
         self.saved: dict[Path, str] = {}
-        self._world = world
+        self._machine = machine
         self._daemon = daemon
         self._random = Random(seed)
-        self._copies = list(world.wanted())
+        self._copies = list(machine.wanted())
         self._edited: Counter[Path] = Counter()
         self._started = time.monotonic()
         self._outage_steps = 0
-        self._hidden = world.local.repository.with_suffix(".away")
+        self._hidden = machine.local.repository.with_suffix(".away")
 
     def run(self, seconds: float, *, kills: bool) -> None:
-        """Ends with both registries reachable and the daemon running."""
+        """Take random actions, and end with both registries reachable and the daemon running."""
         weights: dict[Callable[[], None], int] = {
             self._edit: 30,
             self._save: 20,
@@ -52,7 +52,7 @@ class Churn:
     def _publish(self, name: str | None = None) -> None:
         name = name or self._random.choice(LOCAL + REMOTE)
         if name in REMOTE or not self._hidden.exists():
-            self._world.authors[name].publish(name)
+            self._machine.authors[name].publish(name)
             self.counts["publishes"] += 1
 
     def _edit(self, copy: Path | None = None) -> None:
@@ -71,7 +71,7 @@ class Churn:
         self.counts["edits"] += 1
 
     def _save(self, copy: Path | None = None) -> None:
-        """Not in a skill that a branch drops, whose files rightly move to a rescue."""
+        """Save a file as a skill would. Not in the dropped skill, whose files go to a rescue."""
         copy = copy or self._random.choice([c for c in self._copies if c.name != DROPPED])
         text = f"saved-{self._random.getrandbits(64):016x}"
         file = copy / self._random.choice((".", "references")) / f"{text}.txt"
@@ -80,17 +80,17 @@ class Churn:
         self.counts["saved files"] += 1
 
     def _switch(self) -> None:
-        self._world.switch(self._random.choice(list(self._world.branches)))
+        self._machine.switch(self._random.choice(list(self._machine.branches)))
         self.counts["branch switches"] += 1
 
     def _race(self) -> None:
-        copy, caught = self._provoke_update()
+        copy, caught = self._trigger_update()
         self._save(copy)
         self._edit(copy)
         self.counts["writes during an update"] += caught
 
     def _kill(self) -> None:
-        copy, caught = self._provoke_update()
+        copy, caught = self._trigger_update()
         self._edit(copy)
         time.sleep(self._random.uniform(0, 0.01))
         self._daemon.kill()
@@ -102,16 +102,17 @@ class Churn:
             action()
         self._daemon.restart()
 
-    def _provoke_update(self) -> tuple[Path, bool]:
+    def _trigger_update(self) -> tuple[Path, bool]:
         """Publish, and return a copy at the moment when its workspace is being updated."""
         name = self._random.choice([name for name in LOCAL[1:] if name != DROPPED])
-        copies = [workspace / TARGET / name for workspace in self._world.branches]
+        copies = [workspace / TARGET / name for workspace in self._machine.branches]
         self._random.shuffle(copies)
         self._publish(name)
         deadline = time.monotonic() + 0.5
         while time.monotonic() < deadline:
-            if copy := next(filter(_is_updating, copies), None):
-                return copy, True
+            for copy in copies:
+                if _is_updating(copy):
+                    return copy, True
             time.sleep(0.001)
         return copies[0], False
 
@@ -121,17 +122,17 @@ class Churn:
         self._outage_steps = self._random.randint(3, 15)
         self.counts["outages"] += 1
         if self._random.random() < 0.5:
-            self._world.server.down = True
+            self._machine.server.down = True
         else:
-            self._world.local.repository.rename(self._hidden)
+            self._machine.local.repository.rename(self._hidden)
 
     def _end_outage(self) -> None:
         self._outage_steps = 0
-        self._world.server.down = False
+        self._machine.server.down = False
         if self._hidden.exists():
-            self._hidden.rename(self._world.local.repository)
+            self._hidden.rename(self._machine.local.repository)
 
 
 def _is_updating(copy: Path) -> bool:
-    """The staging area beside the target exists only while copies are being replaced."""
+    """Whether there is a staging area beside the target, as while copies are being replaced."""
     return len(list(copy.parent.parent.iterdir())) > 1

@@ -9,17 +9,17 @@ from benchmarks.common.report import megabytes
 from benchmarks.common.sandbox import RunError
 from benchmarks.daemons.process import Daemon, Usage, wait_for
 from benchmarks.daemons.publisher import holds
-from benchmarks.daemons.soak_machine import World
+from benchmarks.daemons.soak_machine import SoakMachine
 
 # Allocators keep some of what is freed.
 MEMORY_SLACK = 1.05
 
 
-def unconverged(world: World) -> list[str]:
+def unconverged(machine: SoakMachine) -> list[str]:
     def wrong() -> list[str]:
         return [
             f"{copy} should be {f'r{revision}' if revision else 'gone'}"
-            for copy, revision in world.wanted().items()
+            for copy, revision in machine.wanted().items()
             if not (holds(copy, revision) if revision else not copy.exists())
         ]
 
@@ -28,13 +28,15 @@ def unconverged(world: World) -> list[str]:
     return wrong()
 
 
-def dirty(world: World) -> list[str]:
-    shown = {at: world.box.call("git", "status", "--porcelain", cwd=at) for at in world.branches}
+def dirty(machine: SoakMachine) -> list[str]:
+    shown = {
+        at: machine.box.call("git", "status", "--porcelain", cwd=at) for at in machine.branches
+    }
     return [f"{workspace}: {text.strip()}" for workspace, text in shown.items() if text]
 
 
-def lost_edits(world: World, edits: dict[str, Path]) -> list[str]:
-    rescues = json.loads(world.box.call(world.skillsync, "rescue", "list", "--json"))
+def lost_edits(machine: SoakMachine, edits: dict[str, Path]) -> list[str]:
+    rescues = json.loads(machine.box.call(machine.skillsync, "rescue", "list", "--json"))
     kept: set[tuple[Path, str]] = set()
     for rescue in rescues:
         for file in Path(rescue["path"]).rglob("*.md"):
@@ -51,18 +53,18 @@ def lost_files(saved: dict[Path, str]) -> list[str]:
     return [str(file) for file, text in saved.items() if _text(file) != text]
 
 
-def bugs(world: World) -> list[str]:
-    lines = world.box.log.read_text().splitlines()
+def bugs(machine: SoakMachine) -> list[str]:
+    lines = machine.box.log.read_text().splitlines()
     return [line for line in lines if "Traceback" in line or "a bug in skillsync" in line]
 
 
-def at_rest(daemon: Daemon) -> Usage:
-    """A poll in flight holds pipes for a moment, so take the least of several looks."""
-    looks = []
+def idle_usage(daemon: Daemon) -> Usage:
+    """Return the least usage of several samples, since a poll holds pipes for a moment."""
+    samples = []
     for _ in range(30):
         time.sleep(0.1)
-        looks.append(daemon.usage())
-    return min(looks, key=lambda usage: (usage.threads, usage.descriptors))
+        samples.append(daemon.usage())
+    return min(samples, key=lambda usage: (usage.threads, usage.descriptors))
 
 
 def growth(before: Usage, after: Usage) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.common.git_server import Server, serve
 from benchmarks.common.sandbox import Sandbox, sandbox
-from benchmarks.daemons.publisher import TARGET, Colleague
+from benchmarks.daemons.publisher import TARGET, Publisher
 
 WORKSPACES = 8
 LOCAL = [f"local-{n}" for n in range(4)]
@@ -16,9 +16,9 @@ PINNED = (LOCAL[0], REMOTE[0])
 DROPPED = LOCAL[-1]
 
 
-class World:
+class SoakMachine:
     def __init__(
-        self, skillsync: Path, box: Sandbox, local: Colleague, remote: Colleague, server: Server
+        self, skillsync: Path, box: Sandbox, local: Publisher, remote: Publisher, server: Server
     ) -> None:
         self.skillsync = str(skillsync)
         self.box = box
@@ -32,7 +32,7 @@ class World:
             box.call(self.skillsync, "install", cwd=workspace)
 
     def wanted(self) -> dict[Path, int | None]:
-        """The revision that each copy should come to, or None if it should be gone."""
+        """Return the revision that each copy should reach, or None if it should be gone."""
         newest: dict[str, int | None] = {n: by.newest[n] for n, by in self.authors.items()}
         revisions = {"main": newest, "other": newest | dict.fromkeys(PINNED, 1) | {DROPPED: None}}
         return {
@@ -61,9 +61,9 @@ class World:
 
 
 @contextmanager
-def world(skillsync: Path, timeout: float) -> Iterator[World]:
+def soak_machine(skillsync: Path, timeout: float) -> Iterator[SoakMachine]:
     with sandbox(timeout) as box, sandbox(timeout) as elsewhere:
-        local = Colleague(skillsync, elsewhere, "local", LOCAL)
-        remote = Colleague(skillsync, elsewhere, "remote", REMOTE)
+        local = Publisher(skillsync, elsewhere, "local", LOCAL)
+        remote = Publisher(skillsync, elsewhere, "remote", REMOTE)
         with serve(remote.repository) as server:
-            yield World(skillsync, box, local, remote, server)
+            yield SoakMachine(skillsync, box, local, remote, server)

@@ -14,7 +14,7 @@ PEERS = {
 OLDEST_NODE = (22, 20)
 
 
-def provide(name: str, tools: Path) -> Path:
+def ensure_installed(name: str, tools: Path) -> Path:
     """Return the peer's executable, installing it under `tools` on first use."""
     package, version = PEERS[name]
     folder = tools / f"{name}-{version}"

@@ -14,9 +14,9 @@ Transport = Literal["http", "file"]
 
 
 @dataclass(frozen=True)
-class Contender:
+class Tool:
     name: str
-    role: Literal["skillsync", "peer", "floor"]
+    role: Literal["skillsync", "peer", "baseline"]
     transport: Transport
     steps: dict[str, list[str]]
     files: dict[str, str] = field(default_factory=dict)
@@ -27,19 +27,19 @@ class Contender:
         return f"{self.name} ({self.transport}://)"
 
 
-def skillsync(executable: Path, transport: Transport, url: str) -> Contender:
+def skillsync(executable: Path, transport: Transport, url: str) -> Tool:
     again = [str(executable), "install"]
     first = [*again, "--all", "--from", url, "--target", "claude"]
     steps = {FIRST: first, AGAIN: again, REPEAT: first}
-    return Contender("skillsync", "skillsync", transport, steps)
+    return Tool("skillsync", "skillsync", transport, steps)
 
 
-def floor(url: str) -> Contender:
+def git_baseline(url: str) -> Tool:
     steps = {FIRST: ["git", "clone", url, "clone"], AGAIN: ["git", "-C", "clone", "pull"]}
-    return Contender("git clone, pull", "floor", "http", steps, target="clone/skills")
+    return Tool("git clone, pull", "baseline", "http", steps, target="clone/skills")
 
 
-def peer(name: str, executable: Path, urls: dict[Transport, str]) -> Contender:
+def peer(name: str, executable: Path, urls: dict[Transport, str]) -> Tool:
     label = " ".join(PEERS[name])
     if name == "dotagents":
         # It refuses plain HTTP, and takes its source from a manifest.
@@ -48,7 +48,7 @@ def peer(name: str, executable: Path, urls: dict[Transport, str]) -> Contender:
             f'[[skills]]\nname = "*"\nsource = "git:{urls["file"]}"\n'
         )
         steps = {step: [str(executable), "install"] for step in (FIRST, AGAIN)}
-        return Contender(label, "peer", "file", steps, {"agents.toml": manifest})
+        return Tool(label, "peer", "file", steps, {"agents.toml": manifest})
 
     first = {
         "openskills": ["install", urls["http"], "-y"],
@@ -57,4 +57,4 @@ def peer(name: str, executable: Path, urls: dict[Transport, str]) -> Contender:
     }[name]
     again = ["install", "--frozen", "--allow-insecure"] if name == "apm" else first
     steps = {FIRST: [str(executable), *first], AGAIN: [str(executable), *again]}
-    return Contender(label, "peer", "http", steps)
+    return Tool(label, "peer", "http", steps)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.common.checks import require_installed
 from benchmarks.common.git_server import Server
-from benchmarks.common.report import megabytes, table, verdict
+from benchmarks.common.report import megabytes, met_or_missed, table
 from benchmarks.common.sandbox import Run, Sandbox, sandbox
 from benchmarks.registries.content import Skill
 from benchmarks.registries.repository import allow_filter, commits_under
@@ -51,4 +51,4 @@ def compare_downloads(
 def _judge(sent: int, whole: int, commits: int) -> list[str]:
     target = f"less than a clone, at most {COMMIT_TARGET} commits"
     met = sent < whole and commits <= COMMIT_TARGET
-    return [megabytes(sent), f"{sent / whole:.1%}", f"{commits:,}", target, verdict(met)]
+    return [megabytes(sent), f"{sent / whole:.1%}", f"{commits:,}", target, met_or_missed(met)]

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from benchmarks.common.report import table, timing, verdict
+from benchmarks.common.report import met_or_missed, table, timing
 from benchmarks.common.sandbox import Run, RunError, Sandbox
 from benchmarks.registries.history import SAMPLE, SAMPLE_REVISIONS
 
@@ -27,7 +27,7 @@ def first_use(skillsync: Path, box: Sandbox, url: str) -> dict[str, Run]:
 
 
 def compare_warm(skillsync: Path, small: Sandbox, big: Sandbox, rounds: int) -> dict[str, Run]:
-    """Print the ratios, and return each command's hungriest run on the big registry."""
+    """Print the ratios, and return each command's run with most memory on the big registry."""
     runs: dict[tuple[str, Sandbox], list[Run]] = defaultdict(list)
     for number in range(rounds):
         for command in EXPECTED_WORD:
@@ -38,7 +38,11 @@ def compare_warm(skillsync: Path, small: Sandbox, big: Sandbox, rounds: int) -> 
     for command in EXPECTED_WORD:
         few, many = ([run.seconds for run in runs[command, box]] for box in (small, big))
         ratio = median(many) / median(few)
-        judgement = [f"{ratio:.2f}", f"at most {RATIO_TARGET}", verdict(ratio <= RATIO_TARGET)]
+        judgement = [
+            f"{ratio:.2f}",
+            f"at most {RATIO_TARGET}",
+            met_or_missed(ratio <= RATIO_TARGET),
+        ]
         rows.append([f"`{command}`", timing(few), timing(many), *judgement])
     table(("Warm command", "Small registry", "This registry", "Ratio", "Target", "Result"), rows)
     return {

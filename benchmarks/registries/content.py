@@ -17,7 +17,7 @@ class File:
 Skill = dict[str, File]
 
 
-class Writer:
+class SkillGenerator:
     def __init__(self, random: Random) -> None:
         self._random = random
         letters = "eeeetttaaaooiinnsshhrrdlcumwfgypbvk"

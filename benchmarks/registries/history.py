@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
-from benchmarks.registries.content import File, Skill, Writer
+from benchmarks.registries.content import File, Skill, SkillGenerator
 
 SEED = 1
 SAMPLE = "skill-00000"
@@ -12,7 +12,7 @@ SAMPLE_REVISIONS = 10
 
 
 @dataclass(frozen=True)
-class Shape:
+class RegistrySize:
     skills: int
     commits: int
     files_each: int
@@ -40,27 +40,27 @@ class History:
         )
 
 
-def invent(shape: Shape) -> History:
-    """Add every skill, then edit at random. `SAMPLE` gets as many revisions in every shape."""
+def generate(size: RegistrySize) -> History:
+    """Add every skill, then edit at random. `SAMPLE` gets as many revisions in every size."""
     random = Random(SEED)
-    writer = Writer(random)
-    names = [f"skill-{n:05}" for n in range(shape.skills)]
-    skills = {name: writer.skill(name, shape.files_each, shape.bytes_each) for name in names}
+    generator = SkillGenerator(random)
+    names = [f"skill-{n:05}" for n in range(size.skills)]
+    skills = {name: generator.skill(name, size.files_each, size.bytes_each) for name in names}
     folders = {
-        name: f"skills/team-{n % shape.folders:03}/{name}" if shape.folders else f"skills/{name}"
+        name: f"skills/team-{n % size.folders:03}/{name}" if size.folders else f"skills/{name}"
         for n, name in enumerate(names)
     }
 
     commits = []
-    for batch in _batches(names, shape.added_per_commit):
+    for batch in _batches(names, size.added_per_commit):
         files = {f"{folders[n]}/{path}": file for n in batch for path, file in skills[n].items()}
         commits.append(Commit(f"Add {batch[0]}", files))
 
-    others = random.choices(names[1:], k=shape.commits - len(commits) - SAMPLE_REVISIONS + 1)
+    others = random.choices(names[1:], k=size.commits - len(commits) - SAMPLE_REVISIONS + 1)
     edited = [SAMPLE] * (SAMPLE_REVISIONS - 1) + others
     random.shuffle(edited)
     for name in edited:
-        file = File(skills[name]["SKILL.md"].data + f"{writer.sentence()}\n".encode())
+        file = File(skills[name]["SKILL.md"].data + f"{generator.sentence()}\n".encode())
         skills[name]["SKILL.md"] = file
         commits.append(Commit(f"Extend {name}", {f"{folders[name]}/SKILL.md": file}))
     return History(commits, skills)

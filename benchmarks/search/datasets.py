@@ -69,12 +69,11 @@ def grown(real: list[Skill], count: int) -> list[Skill]:
 
     Each has one made-up word, shared with four others, since copying leaves no word rare.
     """
-    chance, made = random.Random(1), []
+    rng, made = random.Random(1), []
     for number in range(count):
-        skill, other = real[number % len(real)], chance.choice(real).body.split("\n\n")
+        skill, other = real[number % len(real)], rng.choice(real).body.split("\n\n")
         parts = [
-            chance.choice(other) if chance.random() < 1 / 3 else part
-            for part in skill.body.split("\n\n")
+            rng.choice(other) if rng.random() < 1 / 3 else part for part in skill.body.split("\n\n")
         ]
         body = "\n\n".join([*parts, rare_word(number)])
         made.append(Skill(f"{skill.name}-v{number}", skill.description, body))

@@ -56,7 +56,7 @@ class Machine:
 
 @cache
 def without_network() -> tuple[str, ...]:
-    """A command prefix that removes the network; where none works, the proxy has to do."""
+    """Return a command prefix that removes the network, or none, which leaves only the proxy."""
     if shutil.which("unshare"):
         for prefix in (("unshare", "-n"), ("unshare", "-rn")):
             if subprocess.run([*prefix, "true"], capture_output=True, check=False).returncode == 0:

@@ -89,7 +89,7 @@ def heading(page):
 
 
 def tab_to(page, text):
-    """With the Tab key alone, through stops that can all be seen."""
+    """Move the focus to `text` with the Tab key alone. Every stop must be visible."""
     page.wait_for_load_state()
     for _ in range(80):
         page.keyboard.press("Tab")
@@ -267,7 +267,7 @@ def test_forms_from_one_replica_work_at_the_other(library, servers):
 
 
 def skills_add(home, url, *args):
-    """Whether it succeeded, and the bytes that it installed."""
+    """Return whether it succeeded, and the bytes that it installed."""
     assert SKILLS.exists(), "skills is missing: run `npm install --prefix tests/outside`"
     write(home, {"fence.cjs": LOOPBACK_ONLY, "project/README": ""})
     env = {"PATH": os.environ["PATH"], "HOME": str(home), "CI": "1"}
@@ -285,7 +285,7 @@ def skills_add(home, url, *args):
 
 
 def contents(folder):
-    """`skills` drops executable bits."""
+    """Return each file's bytes alone, since `skills` drops executable bits."""
     return {path: data for path, (data, _) in read(folder).items()}
 
 

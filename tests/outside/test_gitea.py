@@ -19,7 +19,7 @@ def gitea(tmp_path_factory):
 
 
 def private_registry(gitea, name, ann, bob):
-    """Ann's, with Bob as a collaborator; each has a token in Git's credential store."""
+    """Create Ann's registry, with Bob as a collaborator. Each has a stored token."""
     gitea.api("ann", "POST", "user/repos", name=name, private=True, default_branch="main")
     gitea.api("ann", "PUT", f"repos/ann/{name}/collaborators/bob", permission="write")
     url = f"{gitea.address}/ann/{name}.git"

@@ -35,7 +35,7 @@ LISTED = {
 
 
 def said(machine: Machine, name: str, *args: str) -> str:
-    """Both streams, without colours: the agents differ in which they use."""
+    """Return both output streams, without colours: the agents differ in which they use."""
     output = machine.run("sh", "-c", '"$@" 2>&1', "sh", *agent(name, *args))
     return re.sub(r"\x1b\[[0-9;]*m", "", output)
 
@@ -46,7 +46,7 @@ def publish_examples(machine: Machine) -> None:
 
 @pytest.fixture
 def elsewhere(machine: Machine) -> Machine:
-    """The agent's PATH lacks skillsync."""
+    """The same machine, with a PATH that lacks skillsync."""
     path = [one for one in machine.env["PATH"].split(":") if one != str(SKILLSYNC.parent)]
     return replace(machine, env=machine.env | {"PATH": ":".join(path)})
 

@@ -7,9 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.simulation import failures, lives
+from tests.simulation import episodes, failures
 
-_LIVES_PER_SEED = 100_000
+_EPISODES_PER_SEED = 100_000
 
 
 def main():
@@ -17,53 +17,53 @@ def main():
     add = parser.add_argument
     add("--seed", type=int, default=1, help="runs with different seeds can go side by side")
     add("--steps", type=int, default=100_000)
-    add("--length", type=int, default=150, help="the steps of one life, in one fresh world")
-    add("--keep-going", action="store_true", help="begin another life after a failure")
+    add("--length", type=int, default=150, help="the steps of one episode, in a fresh world")
+    add("--keep-going", action="store_true", help="begin another episode after a failure")
     add("--failures", type=Path, default=Path(tempfile.gettempdir(), "skillsync-simulation"))
     add("--replay", type=Path, metavar="FILE", help="take the steps of a saved failure again")
     add("--shorten", type=float, default=0, metavar="SECONDS", help="with --replay")
     options = parser.parse_args()
-    with lives.Stage() as stage:
-        return _replay(stage, options) if options.replay else _run(stage, options)
+    with episodes.Simulation() as simulation:
+        return _replay(simulation, options) if options.replay else _run(simulation, options)
 
 
-def _run(stage, options):
+def _run(simulation, options):
     started, failed = time.monotonic(), 0
-    for seed in itertools.count(options.seed * _LIVES_PER_SEED):
-        left = options.steps - stage.steps.total()
+    for seed in itertools.count(options.seed * _EPISODES_PER_SEED):
+        left = options.steps - simulation.steps.total()
         if left <= 0 or (failed and not options.keep_going):
             break
-        life = lives.generate(stage, seed, min(options.length, left))
-        if life.failure is not None:
+        episode = episodes.generate(simulation, seed, min(options.length, left))
+        if episode.failure is not None:
             failed += 1
-            _report(life, seed, options)
-        done = stage.steps.total()
+            _report(episode, seed, options)
+        done = simulation.steps.total()
         pace = (time.monotonic() - started) * 1000 / max(done, 1)
         print(f"{done} steps, {pace:.0f} ms each, {failed} failures", flush=True)
-    for kind, count in stage.steps.most_common():
-        print(f"{count:8} {kind:26}{stage.seconds[kind] * 1000 / count:5.0f} ms")
-    print("Commands:", ", ".join(f"{count} {how}" for how, count in stage.exits.most_common()))
+    for kind, count in simulation.steps.most_common():
+        print(f"{count:8} {kind:26}{simulation.seconds[kind] * 1000 / count:5.0f} ms")
+    print("Commands:", ", ".join(f"{count} {how}" for how, count in simulation.exits.most_common()))
     return bool(failed)
 
 
-def _report(life, seed, options):
-    failures.save(life, path := options.failures / f"{seed}.json")
+def _report(episode, seed, options):
+    failures.save(episode, path := options.failures / f"{seed}.json")
     if not options.keep_going:
-        print(failures.story(life))
-    print(f"FAILED life {seed}, {failures.headline(life)}")
+        print(failures.transcript(episode))
+    print(f"FAILED episode {seed}, {failures.headline(episode)}")
     print(f"  its steps are in {path.with_suffix('.txt')}; to take them again:")
     print(f"  python -m tests.simulation --replay {path} --shorten 60")
 
 
-def _replay(stage, options):
-    life = failures.replay(stage, options.replay)
-    if life.failure is None:
-        print(f"All {len(life.steps)} steps passed")
+def _replay(simulation, options):
+    episode = failures.replay(simulation, options.replay)
+    if episode.failure is None:
+        print(f"All {len(episode.steps)} steps passed")
         return 0
     if options.shorten:
-        life = failures.shorten(life, options.shorten)
-        failures.save(life, options.replay.with_suffix(".short.json"))
-    print(failures.story(life))
+        episode = failures.shorten(episode, options.shorten)
+        failures.save(episode, options.replay.with_suffix(".short.json"))
+    print(failures.transcript(episode))
     return 1
 
 

@@ -6,15 +6,15 @@ from tests.simulation import marks
 
 
 def after_step(world, person):
-    """A step changes only the registry and the machine of the person who takes it."""
-    person.look()
+    """Check the registry and this person's machine, which are all that a step can change."""
+    person.read_project()
     nothing_private_is_published(world)
     copies_are_whole(world, person)
     no_work_is_lost(world, person)
     personal_skills_are_untouched(person)
 
 
-def after_life(world):
+def after_episode(world):
     for person in world.team:
         after_step(world, person)
     fsck = ["git", "fsck", "--strict", "--no-dangling"]
@@ -23,7 +23,7 @@ def after_life(world):
 
 
 def nothing_private_is_published(world):
-    leaked = marks.private(marks.within(*world.registry.unread_objects()))
+    leaked = marks.private(marks.found_in(*world.registry.unread_objects()))
     assert not leaked, f"no leak: {sorted(leaked)} reached the registry"
 
 
@@ -43,9 +43,9 @@ def copies_are_whole(world, person):
 def no_work_is_lost(world, person):
     written = {m: path for m, path in person.written.items() if m not in world.registry.marks}
     if not all(
-        path.is_file() and m in marks.within(path.read_bytes()) for m, path in written.items()
+        path.is_file() and m in marks.found_in(path.read_bytes()) for m, path in written.items()
     ):
-        found = person.find()
+        found = person.locate_marks()
         lost = {mark: str(path) for mark, path in written.items() if mark not in found}
         assert not lost, f"never lose work: these are nowhere, and were last seen in {lost}"
         written = {mark: found[mark] for mark in written}
@@ -62,5 +62,5 @@ def is_intact(world, person, copy):
     shipped = world.registry.files[copy.tree]
     added = [file for path, file in copy.files.items() if path not in shipped]
     return shipped.items() <= copy.files.items() and all(
-        person.name in map(world.authors.get, marks.within(content)) for content, _ in added
+        person.name in map(world.authors.get, marks.found_in(content)) for content, _ in added
     )

@@ -1,57 +1,59 @@
-"""Telling, saving and shortening a life that failed."""
+"""Describe, save and shorten an episode that failed."""
 
 import json
 import re
 import time
 import traceback
 
-from tests.simulation import lives
+from tests.simulation import episodes
 
 
-def headline(life):
-    step, said = life.steps[-1], str(life.failure).partition("\n")[0]
-    return f"step {step.number}, {step.kind}: {said.replace(f'{life.world.root}/', '')}"
+def headline(episode):
+    step, said = episode.steps[-1], str(episode.failure).partition("\n")[0]
+    return f"step {step.number}, {step.kind}: {said.replace(f'{episode.world.root}/', '')}"
 
 
-def story(life):
-    told = "".join(traceback.format_exception(life.failure, limit=-2))
-    return "\n".join([*life.world.story, "", told])
+def transcript(episode):
+    told = "".join(traceback.format_exception(episode.failure, limit=-2))
+    return "\n".join([*episode.world.transcript, "", told])
 
 
-def save(life, path):
+def save(episode, path):
     """Write the steps to `path`, and what they printed beside it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps({"over_http": life.over_http, "steps": life.steps}))
-    path.with_suffix(".txt").write_text(story(life))
+    path.write_text(json.dumps({"over_http": episode.over_http, "steps": episode.steps}))
+    path.with_suffix(".txt").write_text(transcript(episode))
 
 
-def replay(stage, path):
+def replay(simulation, path):
     saved = json.loads(path.read_text())
-    return lives.replay(stage, saved["over_http"], [lives.Step(*one) for one in saved["steps"]])
+    return episodes.replay(
+        simulation, saved["over_http"], [episodes.Step(*one) for one in saved["steps"]]
+    )
 
 
-def shorten(life, seconds):
-    """Leave out steps for as long as the same check fails: others' first, then ever fewer."""
-    deadline, last = time.monotonic() + seconds, life.steps[-1]
+def shorten(episode, seconds):
+    """Leave out steps while the same check fails: other people's first, then smaller runs."""
+    deadline, last = time.monotonic() + seconds, episode.steps[-1]
 
     def attempt(steps):
-        nonlocal life
-        if len(steps) == len(life.steps) or time.monotonic() > deadline:
+        nonlocal episode
+        if len(steps) == len(episode.steps) or time.monotonic() > deadline:
             return False
-        shorter = lives.replay(life.stage, life.over_http, steps)
-        if same := shorter.failure is not None and _check(shorter) == _check(life):
-            life = shorter
+        shorter = episodes.replay(episode.simulation, episode.over_http, steps)
+        if same := shorter.failure is not None and _check(shorter) == _check(episode):
+            episode = shorter
         return same
 
-    attempt([step for step in life.steps if step.person == last.person])
-    size = len(life.steps)
+    attempt([step for step in episode.steps if step.person == last.person])
+    size = len(episode.steps)
     while size := size // 2:
-        end = len(life.steps) - 1
+        end = len(episode.steps) - 1
         while end > 0:
-            attempt(life.steps[: max(end - size, 0)] + life.steps[end:])
-            end = min(end - size, len(life.steps) - 1)
-    return life
+            attempt(episode.steps[: max(end - size, 0)] + episode.steps[end:])
+            end = min(end - size, len(episode.steps) - 1)
+    return episode
 
 
-def _check(life):
-    return life.steps[-1].kind, re.sub(r"\S*[\d/]\S*", "", headline(life))[:50]
+def _check(episode):
+    return episode.steps[-1].kind, re.sub(r"\S*[\d/]\S*", "", headline(episode))[:50]

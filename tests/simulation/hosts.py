@@ -9,8 +9,8 @@ from tests.servers import GitServer
 _PUSH = "/git-receive-pack"
 
 
-class Folder:
-    """The registry is a path. During an outage, the repository lies aside."""
+class LocalHost:
+    """The registry is a path. During an outage, the repository is moved aside."""
 
     OUTAGES = ("missing", "unmounted", "emptied")
 
@@ -37,7 +37,7 @@ class Folder:
         self._aside.rename(self.path)
 
 
-class Web(Folder):
+class HttpHost(LocalHost):
     """The same folder, behind a Git server on loopback and a proxy that may lie."""
 
     OUTAGES = ("html", "html", "missing", "emptied")

@@ -10,12 +10,12 @@ import re
 _MARK = re.compile(rb"\b(?:line|private|note)-\d+\b")
 
 
-def within(*contents):
+def found_in(*contents):
     return {mark.decode() for content in contents for mark in _MARK.findall(content)}
 
 
 def of_files(files):
-    return within(*(content for content, _ in files.values()))
+    return found_in(*(content for content, _ in files.values()))
 
 
 def private(marks):
@@ -23,7 +23,7 @@ def private(marks):
 
 
 def read(folder):
-    """Each file's bytes and executable bit, by its path from `folder`."""
+    """Return each file's bytes and executable bit, by its path from `folder`."""
     files, start = {}, len(str(folder)) + 1
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name != ".git"]

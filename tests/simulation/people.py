@@ -15,7 +15,7 @@ MANIFEST, LOCK = "skillsync.toml", "skillsync.lock"
 class Copy(NamedTuple):
     path: Path
     tree: str | None
-    """As its marker says."""
+    """The tree that its marker names."""
     editing: bool
     files: dict
 
@@ -33,7 +33,7 @@ class Person(Machine):
         """The files of each personal skill, by its folder."""
         self.written = {}
         """Each mark that was written here and is not yet published, and where it was last seen."""
-        self.guarded = set()
+        self.backed_up = set()
         """The marks that a sync has seen in an open edit, which must survive `git clean`."""
         self.touched = set()
         """The copies whose shipped files were changed by hand, and not yet put right."""
@@ -45,7 +45,7 @@ class Person(Machine):
         """Whether a killed command or Git may have left the lock and the manifest at odds."""
         self.copies, self.manifest, self.lock = {}, {}, {}
 
-    def look(self):
+    def read_project(self):
         """Read the project again. Copies are keyed by target and name."""
         self.manifest = toml(self.project / MANIFEST)
         self.lock = pins(toml(self.project / LOCK))
@@ -62,27 +62,28 @@ class Person(Machine):
         return {name: copy for (_, name), copy in self.copies.items() if copy.editing}
 
     def wanted(self):
-        """The constraint on each skill that the manifest names."""
+        """Return the constraint on each skill that the manifest names."""
         skills = self.manifest.get("skills", {}).items()
         return {n: w if isinstance(w, str) else w.get("version", "*") for n, w in skills}
 
-    def find(self):
-        """Where each mark is, among the places in which a person would look."""
+    def locate_marks(self):
+        """Return the file that holds each mark, among the places where a person would look."""
         rescues = sorted(self.data.glob("rescues/[!.]*/files"))
         folders = [*rescues, self.home / "work", *(self.project / one for one in TARGETS)]
         folders += self.personal
         # What a killed command had set aside is not lost while the next one can recover it.
-        folders += [(self.project / one).parent for one in TARGETS] * self.was_killed
+        if self.was_killed:
+            folders += [(self.project / one).parent for one in TARGETS]
         return {
             mark: folder / path
             for folder in folders
             for path, (content, _) in marks.read(folder).items()
-            for mark in marks.within(content)
+            for mark in marks.found_in(content)
         }
 
 
 def toml(path):
-    """Empty while the file is missing or holds a conflict."""
+    """Parse a TOML file. Return nothing while it is missing or holds a merge conflict."""
     try:
         return tomllib.loads(path.read_text())
     except (FileNotFoundError, tomllib.TOMLDecodeError):

@@ -30,9 +30,9 @@ class Registry:
         self.yanked = set()
         self.ever_yanked = set()
         self.marks = set()
-        """Those on the branch, at any time."""
+        """The marks that have ever been on the branch."""
         self.readable = set()
-        """Those that the reader of the open folder may see."""
+        """The marks that the reader of the open folder may see."""
         self._objects = set()
         self.refresh()
 
@@ -46,7 +46,7 @@ class Registry:
         return [version.tree for version in self.history.get(name, ()) if version.tree]
 
     def revisions(self, name):
-        """Each revision's tree, by its label."""
+        """Return each revision's tree, by its label."""
         trees = [None, *(version.tree for version in self.history[name])]
         changed = [tree for at, tree in enumerate(trees) if tree and tree != trees[at - 1]]
         return {f"r{number}": tree for number, tree in enumerate(changed, 1)}
@@ -54,8 +54,8 @@ class Registry:
     def marks_of(self, tree):
         return marks.of_files(self.files[tree]) if tree else set()
 
-    def standing_lines(self, name):
-        """The marks of the newest revision, less those that a yanked revision brought in."""
+    def current_lines(self, name):
+        """Return the marks of the newest revision, less those that a yanked revision added."""
         earlier, withdrawn = set(), set()
         for tree in self.trees(name):
             if tree in self.yanked:
@@ -64,7 +64,7 @@ class Registry:
         return self.marks_of(self.now(name).tree) - withdrawn
 
     def unread_objects(self):
-        """The content of each object, on the branch or not, that has arrived since last asked."""
+        """Return the content of each object, on the branch or not, new since the last call."""
         new = set(self.git.odb) - self._objects
         self._objects |= new
         return [self.git[one].read_raw() for one in new]
@@ -111,10 +111,10 @@ class Registry:
         self.ever_yanked |= self.yanked
         for yank in yanks:
             if Version(OPEN, yank["tree"]) in self.history[yank["name"]]:
-                self.readable |= marks.within(yank["reason"].encode())
-        self.marks |= marks.within(commit.raw_message)
+                self.readable |= marks.found_in(yank["reason"].encode())
+        self.marks |= marks.found_in(commit.raw_message)
         if touched - {None} == {OPEN}:
-            self.readable |= marks.within(commit.raw_message)
+            self.readable |= marks.found_in(commit.raw_message)
         self.tip = commit.id
 
 

@@ -1,4 +1,4 @@
-"""A few fixed lives. `make simulate` is the long run."""
+"""A few fixed episodes. `make simulate` is the long run."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""A team, its registry and its project. Built once, and copied for each life."""
+"""A team, its registry and its project. Built once, and copied for each episode."""
 
 import copy
 import shutil
@@ -17,7 +17,7 @@ _NOTES = "One.\nTwo.\nThree.\n"
 
 
 class Template:
-    """Files name each other by absolute path, so every copy is put where the first was built."""
+    """The first state of a world. It holds absolute paths, so it is restored in the same place."""
 
     def __init__(self, folder, host_type):
         self.root, self._saved = folder / "world", folder / "template"
@@ -40,7 +40,7 @@ class Template:
         shutil.rmtree(self.root)
         shutil.copytree(self._saved, self.root, symlinks=True)
 
-    def _build_registry(self, founder):
+    def _build_registry(self, admin):
         grants = [(name, "owner", ".") for name in TEAM] + [("reader", "reader", OPEN)]
         policy = "format = 1\n" + "".join(
             f'\n[[grants]]\nwho = "{who}@example.com"\nrole = "{role}"\nfolder = "{folder}"\n'
@@ -50,19 +50,19 @@ class Template:
         for number, path in enumerate((f"{OPEN}/alpha", f"{OPEN}/beta", f"{VAULT}/gamma")):
             files[f"{path}/SKILL.md"] = first_text(path.split("/")[1], f"line-0{number}")
             files[f"{path}/notes.md"] = _NOTES
-        work = Repo(self.root / "founding", founder)
+        work = Repo(self.root / "founding", admin)
         work.commit(files)
         work.git("clone", "-q", "--bare", "--template=", ".", self.host.path)
         shutil.rmtree(work.path)
-        founder.git("config", "receive.autogc", "false", cwd=self.host.path)
+        admin.git("config", "receive.autogc", "false", cwd=self.host.path)
 
-    def _build_projects(self, founder):
-        self._run(founder, "install", "alpha", "beta")
-        founder.git("add", MANIFEST, LOCK)
-        founder.git("commit", "-qm", "Use skills")
+    def _build_projects(self, admin):
+        self._run(admin, "install", "alpha", "beta")
+        admin.git("add", MANIFEST, LOCK)
+        admin.git("commit", "-qm", "Use skills")
         for person in map(self.people.get, TEAM):
             shutil.rmtree(person.project)
-            person.git("clone", "-q", "--template=", founder.project, "project", cwd=person.home)
+            person.git("clone", "-q", "--template=", admin.project, "project", cwd=person.home)
             person.git("branch", "side")
             write(person.home / "work", {".gitignore": f"{IGNORED}\n"})
             person.git("init", "-q", "--template=", "work", cwd=person.home)
@@ -83,17 +83,17 @@ class World:
         self.authors = {}
         """Who wrote each mark."""
         self.number = 0
-        """Of the step under way."""
+        """The number of the step under way."""
         self.fatal_write = None
         """The write at which this step's next command is killed."""
-        self.story = []
+        self.transcript = []
         self.exits = Counter()
         for person in self.team:
             assert self.run(person, "install").code == 0
 
     def run(self, person, *arguments, cwd=None):
         fatal, self.fatal_write = self.fatal_write, None
-        self.say(f"{person.name}$ skillsync {' '.join(map(str, arguments))}")
+        self.log(f"{person.name}$ skillsync {' '.join(map(str, arguments))}")
         ran = commands.run(person, arguments, cwd, fatal_write=fatal)
         killed = ran.code == commands.KILLED and fatal
         said = ran.err if "--json" in arguments else ran.out + ran.err
@@ -101,7 +101,7 @@ class World:
             *said.splitlines(),
             f"killed at write {fatal}" if killed else f"exit {ran.code}",
         ]:
-            self.say(f"    {line}")
+            self.log(f"    {line}")
         assert killed or ran.code in (0, 1), f"the command exited {ran.code}"
         errors = [line for line in ran.err.splitlines() if line.startswith("error")]
         blames_cache = any(str(person.cache) in line for line in errors)
@@ -109,12 +109,12 @@ class World:
         self.exits["killed" if killed else f"exit {ran.code}"] += 1
         person.was_killed |= bool(killed)
         person.lock_may_be_stale |= bool(killed) and arguments[0] in _WRITE_THE_LOCK
-        person.look()
+        person.read_project()
         self.registry.refresh()
         return ran
 
-    def say(self, text):
-        self.story.append("      " + text.replace(f"{self.root}/", ""))
+    def log(self, text):
+        self.transcript.append("      " + text.replace(f"{self.root}/", ""))
 
     def mark(self, kind, person):
         self.authors[mark := f"{kind}-{self.number}"] = person.name
@@ -124,12 +124,12 @@ class World:
         """Add a mark to a file. From now on it must never be lost."""
         marks.append(path, mark := self.mark(kind, person))
         person.written[mark] = path
-        self.say(f"{mark} >> {path}")
+        self.log(f"{mark} >> {path}")
 
-    def forgive(self, person, sparing=()):
+    def forget_deleted(self, person, keep=()):
         """Stop looking for what the person has just deleted with their own hands."""
-        found = person.find()
-        person.written = {m: p for m, p in person.written.items() if m in found or m in sparing}
+        found = person.locate_marks()
+        person.written = {m: p for m, p in person.written.items() if m in found or m in keep}
 
 
 def first_text(name, mark):

@@ -15,69 +15,69 @@ def drafts(world, person):
 
 
 @step(1, lambda world, person: SKILLS)
-def draft_from_nothing(world, person, name, dice):
+def draft_from_nothing(world, person, name, rng):
     folder = _new_draft(world, person, name)
     write(folder, {"SKILL.md": first_text(name, world.mark("line", person))})
 
 
 @step(4, published)
-def draft_from_registry(world, person, name, dice):
+def draft_from_registry(world, person, name, rng):
     files = world.registry.files[world.registry.now(name).tree]
     write(_new_draft(world, person, name), {path: data for path, (data, _) in files.items()})
     person.bases[name] = list(world.registry.revisions(name))[-1]
-    write_in_draft(world, person, name, dice)
+    write_in_draft(world, person, name, rng)
 
 
 @step(1, installed)
-def draft_from_copy(world, person, name, dice):
-    copy = dice.choice([copy for copy in person.copies.values() if copy.path.name == name])
+def draft_from_copy(world, person, name, rng):
+    copy = rng.choice([copy for copy in person.copies.values() if copy.path.name == name])
     shutil.copytree(copy.path, _new_draft(world, person, name))
-    write_in_draft(world, person, name, dice)
+    write_in_draft(world, person, name, rng)
 
 
 @step(4, drafts)
-def write_in_draft(world, person, name, dice):
-    world.write(person, "line", person.drafts[name] / dice.choice(["SKILL.md", "notes.md"]))
+def write_in_draft(world, person, name, rng):
+    world.write(person, "line", person.drafts[name] / rng.choice(["SKILL.md", "notes.md"]))
 
 
 @step(2, drafts)
-def keep_secret_in_draft(world, person, name, dice):
-    world.write(person, "private", person.drafts[name] / dice.choice([IGNORED, IGNORED, ".env"]))
+def keep_secret_in_draft(world, person, name, rng):
+    world.write(person, "private", person.drafts[name] / rng.choice([IGNORED, IGNORED, ".env"]))
 
 
 @step(2, drafts)
-def move_draft(world, person, name, dice):
+def move_draft(world, person, name, rng):
     moved = person.drafts[name].parent.rename(person.home / "work" / f"moved{world.number}")
     person.drafts[name] = moved / name
 
 
-@step(8, drafts, mortal=True)
-def publish_draft(world, person, name, dice):
+@step(8, drafts, killable=True)
+def publish_draft(world, person, name, rng):
     folder, options = person.drafts[name], []
-    if dice.random() < 0.5:
-        write_in_draft(world, person, name, dice)
-    if dice.random() < 0.25:
-        keep_secret_in_draft(world, person, name, dice)
+    if rng.random() < 0.5:
+        write_in_draft(world, person, name, rng)
+    if rng.random() < 0.25:
+        keep_secret_in_draft(world, person, name, rng)
     if (folder / MARKER).exists():
-        options += pushing.new_files(world, dice, folder)
+        options += pushing.new_files(world, rng, folder)
     if not world.registry.now(name).tree:
-        options += ["--folder", dice.choice([OPEN, VAULT])]
-    if dice.random() < 0.15:
+        options += ["--folder", rng.choice([OPEN, VAULT])]
+    if rng.random() < 0.15:
         options += ["--replace"]
-    elif name in person.bases and dice.random() < 0.6:
+    elif name in person.bases and rng.random() < 0.6:
         options += ["--base", person.bases[name]]
-    if pushing.publish(world, person, dice, name, folder, folder, *options).code == 0:
+    if pushing.publish(world, person, rng, name, folder, folder, *options).code == 0:
         person.bases.pop(name, None)
 
 
 def _personal_places(world, person):
-    """One of them has the name of a skill of the team."""
+    """Return where a personal skill could go. One place has the name of a team skill."""
     places = (".claude/skills/diary", ".agents/skills/alpha")
     return [place for place in places if not (person.home / place / MARKER).exists()]
 
 
 @step(1, _personal_places)
-def write_personal_skill(world, person, place, dice):
+def write_personal_skill(world, person, place, rng):
     folder = person.home / place
     if not folder.exists():
         write(folder, {"SKILL.md": first_text(folder.name, "at home")})
@@ -85,18 +85,18 @@ def write_personal_skill(world, person, place, dice):
     person.personal[folder] = marks.read(folder)
 
 
-@step(1, when(lambda world, person: person.personal), mortal=True)
-def act_on_home_folder(world, person, _, dice):
+@step(1, when(lambda world, person: person.personal), killable=True)
+def act_on_home_folder(world, person, _, rng):
     choices = [["install", "-g", "team:alpha"], ["install", "-g", "team:beta"]]
     if (person.home / ".claude/skills/diary").exists():
         choices += [["publish", person.home / ".claude/skills"]] * 2
-    world.run(person, *dice.choice(choices))
+    world.run(person, *rng.choice(choices))
 
 
 def _new_draft(world, person, name):
     if name in person.drafts:
         shutil.rmtree(person.drafts[name])
-        world.forgive(person)
+        world.forget_deleted(person)
     person.bases.pop(name, None)
     person.drafts[name] = person.home / "work" / f"draft{world.number}" / name
     return person.drafts[name]

@@ -6,135 +6,135 @@ import time
 from tests.harness import eventually
 from tests.simulation import checks, commands
 from tests.simulation.people import LOCK, MANIFEST
-from tests.simulation.steps import verdicts
+from tests.simulation.steps import results
 from tests.simulation.steps.kinds import published, step, when
 
 _DAEMON_SECONDS = 0.05
-_DAEMON_PATIENCE = 20
+_DAEMON_TIMEOUT = 20
 
 
-@step(4, published, mortal=True)
-def install_skill(world, person, name, dice):
+@step(4, published, killable=True)
+def install_skill(world, person, name, rng):
     revisions = world.registry.revisions(name)
-    label = dice.choice(list(revisions)) if dice.random() < 0.25 else "latest"
+    label = rng.choice(list(revisions)) if rng.random() < 0.25 else "latest"
     tree = revisions.get(label, world.registry.now(name).tree)
-    troubled = verdicts.has_yanks(world, name)
-    if verdicts.run(world, person, "install", f"team:{name}@{label}", may_fail=troubled):
-        verdicts.match_lock(world, person, [name])
+    troubled = results.has_yanks(world, name)
+    if results.run(world, person, "install", f"team:{name}@{label}", may_fail=troubled):
+        results.match_lock(world, person, [name])
         if tree not in world.registry.yanked and not world.host.outage:
             assert person.lock[name]["tree"] == tree, "false ok: another revision is locked"
 
 
-@step(1, when(lambda world, person: not person.manifest.get("subscriptions")), mortal=True)
-def subscribe(world, person, _, dice):
+@step(1, when(lambda world, person: not person.manifest.get("subscriptions")), killable=True)
+def subscribe(world, person, _, rng):
     world.run(person, "install", "--all")
 
 
-@step(2, lambda world, person: sorted(person.lock), mortal=True)
-def uninstall(world, person, name, dice):
+@step(2, lambda world, person: sorted(person.lock), killable=True)
+def uninstall(world, person, name, rng):
     if world.run(person, "uninstall", name).code == 0:
         left = {*person.lock, *person.installed_names()} - person.edits().keys()
         assert name not in left, f"false ok: {name} is still installed"
 
 
-@step(4, mortal=True)
-def install(world, person, _, dice):
-    if verdicts.run(world, person, "install"):
-        verdicts.match_lock(world, person, person.lock)
+@step(4, killable=True)
+def install(world, person, _, rng):
+    if results.run(world, person, "install"):
+        results.match_lock(world, person, person.lock)
         person.was_killed = person.lock_may_be_stale = False
 
 
-@step(3, mortal=True)
-def install_frozen(world, person, _, dice):
+@step(3, killable=True)
+def install_frozen(world, person, _, rng):
     files = _project_files(person)
     person.frozen = True
-    if verdicts.run(
+    if results.run(
         world, person, "install", "--frozen", asks_host=True, may_fail=person.lock_may_be_stale
     ):
-        verdicts.match_lock(world, person, person.lock, exactly=True)
+        results.match_lock(world, person, person.lock, exactly=True)
         _check_no_yank_is_locked(world, person)
     assert _project_files(person) == files, "--frozen wrote the manifest or the lock"
 
 
 @step(1, when(lambda world, person: person.lock))
-def install_in_fresh_clone(world, person, _, dice):
+def install_in_fresh_clone(world, person, _, rng):
     ci = world.people["ci"]
     for folder in (ci.project, ci.cache, ci.data):
         shutil.rmtree(folder, ignore_errors=True)
     ci.project.mkdir()
     for name in (MANIFEST, LOCK):
         shutil.copy(person.project / name, ci.project)
-    ci.look()
+    ci.read_project()
     ci.lock_may_be_stale = person.lock_may_be_stale
-    install_frozen(world, ci, _, dice)
+    install_frozen(world, ci, _, rng)
 
 
-@step(3, mortal=True)
-def update(world, person, _, dice):
-    if verdicts.run(world, person, "update", asks_host=True):
-        verdicts.match_lock(world, person, person.lock)
+@step(3, killable=True)
+def update(world, person, _, rng):
+    if results.run(world, person, "update", asks_host=True):
+        results.match_lock(world, person, person.lock)
         for name, which in person.wanted().items():
             newest = world.registry.now(name).tree
             if which == "*" and newest and newest not in world.registry.yanked:
                 assert person.lock[name]["tree"] == newest, f"false ok: {name} was not updated"
 
 
-@step(6, mortal=True)
-def sync(world, person, _, dice):
+@step(6, killable=True)
+def sync(world, person, _, rng):
     files = _project_files(person)
-    everywhere = dice.random() < 0.3 and bool(person.copies)
+    everywhere = rng.random() < 0.3 and bool(person.copies)
     arguments, cwd = (["sync", "--all"], person.home) if everywhere else (["sync"], None)
     stale = person.lock_may_be_stale
     may_fail = stale or everywhere
-    if verdicts.run(world, person, *arguments, asks_host=True, may_fail=may_fail, cwd=cwd):
-        undone = not (world.host.outage or stale) and verdicts.unsynced(world, person)
+    if results.run(world, person, *arguments, asks_host=True, may_fail=may_fail, cwd=cwd):
+        undone = not (world.host.outage or stale) and results.unsynced(world, person)
         assert not undone, f"false ok: {undone}"
-        verdicts.guard_edits(person)
+        results.expect_edits_backed_up(person)
         person.was_killed = person.frozen = False
     assert _project_files(person) == files, "sync wrote the manifest or the lock"
 
 
 @step(1)
-def daemon(world, person, _, dice):
-    """It is stopped at no fixed point of its work, so a sync follows to make the state certain."""
-    world.say(f"{person.name}$ skillsync daemon run")
+def daemon(world, person, _, rng):
+    """Run the daemon briefly, then sync, since it is stopped at no fixed point of its work."""
+    world.log(f"{person.name}$ skillsync daemon run")
     is_held = person.lock_may_be_stale or person.frozen or world.host.outage
     must_sync = person.copies and not is_held
     with commands.running(person, "daemon", "run") as output:
         eventually(lambda: output() is not None and (person.data / "daemon/status.json").exists())
-        deadline = time.monotonic() + _DAEMON_PATIENCE
+        deadline = time.monotonic() + _DAEMON_TIMEOUT
         time.sleep(_DAEMON_SECONDS)
         while must_sync and (undone := _left_for_daemon(world, person)):
             assert time.monotonic() < deadline, f"the daemon idles: {undone}\n{person.daemon_log()}"
             time.sleep(0.02)
     assert "a bug in skillsync" not in person.daemon_log(), person.daemon_log()
     checks.after_step(world, person)
-    sync(world, person, _, dice)
+    sync(world, person, _, rng)
 
 
 @step(3)
-def status_check(world, person, _, dice):
+def status_check(world, person, _, rng):
     copies = person.copies
     if world.run(person, "status", "--check").code == 0:
         assert not person.edits(), "false ok: a copy is being edited"
         assert person.wanted().keys() <= person.lock.keys(), "false ok: a skill is not locked"
-        verdicts.match_lock(world, person, person.lock)
+        results.match_lock(world, person, person.lock)
     assert person.copies == copies, "status changed a copy"
 
 
 @step(1, when(lambda world, person: world.host.outage and person.lock))
-def ask_during_outage(world, person, _, dice):
-    verdicts.run(world, person, dice.choice(["outdated", "doctor"]), asks_host=True)
+def ask_during_outage(world, person, _, rng):
+    results.run(world, person, rng.choice(["outdated", "doctor"]), asks_host=True)
 
 
 def _left_for_daemon(world, person):
     try:
-        person.look()
+        person.read_project()
     except FileNotFoundError:
         return "a copy is being swapped"
     if any(copy.tree is None for copy in person.copies.values() if copy.path.name in person.lock):
         return "a copy has no marker"  # as when it is removed while it is being read
-    return verdicts.unsynced(world, person)
+    return results.unsynced(world, person)
 
 
 def _project_files(person):

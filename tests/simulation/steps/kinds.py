@@ -6,26 +6,26 @@ from typing import NamedTuple
 KINDS = {}
 
 
-class Kind(NamedTuple):
+class StepKind(NamedTuple):
     act: Callable
-    """Called with the world, a person, one of the subjects, and dice for any other choice."""
+    """Called with the world, a person, one of the subjects, and a `Random` for other choices."""
     weight: int
     subjects: Callable
-    """What a person could do this to just now, so that no step is spent on nothing."""
-    mortal: bool
+    """Lists what a person could do this to just now, so that no step is wasted."""
+    killable: bool
     """Whether its first command is sometimes killed."""
 
 
-def step(weight, subjects=lambda world, person: [""], *, mortal=False):
+def step(weight, subjects=lambda world, person: [""], *, killable=False):
     def declare(act):
-        KINDS[act.__name__] = Kind(act, weight, subjects, mortal)
+        KINDS[act.__name__] = StepKind(act, weight, subjects, killable)
         return act
 
     return declare
 
 
 def when(condition):
-    """The subjects of a step that needs none."""
+    """Return the `subjects` of a step that has no subject, only a condition."""
     return lambda world, person: [""] if condition(world, person) else []
 
 

@@ -7,7 +7,7 @@ import pygit2
 import tomlkit
 
 from tests.simulation.people import LOCK, MANIFEST, pins, toml
-from tests.simulation.steps import verdicts
+from tests.simulation.steps import results
 from tests.simulation.steps.kinds import step, when
 
 
@@ -17,7 +17,7 @@ def _has_changes(world, person):
 
 
 def _mergeable(world, person):
-    """The other branch and each colleague's, where that has something new."""
+    """Return the branches and colleagues that have commits to merge."""
     git = pygit2.Repository(person.project)
     tips = {name: git.branches[name].target for name in ("main", "side")}
     tips |= {other.name: _head(other).id for other in world.team}
@@ -30,23 +30,23 @@ def _mergeable(world, person):
 
 
 @step(4, when(_has_changes))
-def commit(world, person, _, dice):
+def commit(world, person, _, rng):
     person.git("commit", "-qam", f"Step {world.number}")
 
 
 @step(3)
-def switch_branch(world, person, _, dice):
+def switch_branch(world, person, _, rng):
     if _has_changes(world, person):
-        commit(world, person, _, dice)
+        commit(world, person, _, rng)
     on_main = pygit2.Repository(person.project).head.shorthand == "main"
     person.git("switch", "-q", "side" if on_main else "main")
     person.lock_may_be_stale = True
 
 
 @step(3, _mergeable)
-def merge(world, person, whose, dice):
+def merge(world, person, whose, rng):
     if _has_changes(world, person):
-        commit(world, person, whose, dice)
+        commit(world, person, whose, rng)
     source = [world.people[whose].project, "HEAD"] if whose in world.people else [".", whose]
     person.git("fetch", "-q", *source)
     git = pygit2.Repository(person.project)
@@ -56,34 +56,34 @@ def merge(world, person, whose, dice):
     assert done.returncode in (0, 1), done.stderr
     person.lock_may_be_stale = True
     if done.returncode or not toml(person.project / MANIFEST):
-        _settle(world, person, sides)
+        _resolve_merge(world, person, sides)
 
 
 @step(2, when(lambda world, person: person.copies))
-def git_clean(world, person, _, dice):
+def git_clean(world, person, _, rng):
     person.git("clean", "-qfdx")
-    world.forgive(person, sparing=person.guarded)
+    world.forget_deleted(person, keep=person.backed_up)
 
 
 @step(1)
-def move_project(world, person, _, dice):
+def move_project(world, person, _, rng):
     person.project = person.project.rename(person.home / f"project{world.number}")
 
 
-def _settle(world, person, sides):
+def _resolve_merge(world, person, sides):
     """Mend the manifest by hand, and leave the lock to `install`."""
     ours, theirs = (tomllib.loads(side[MANIFEST].data.decode()) for side in sides)
     mended = toml(person.project / MANIFEST)
     if not mended or (mended.get("skills") and not mended.get("registries")):
         tables = {key: theirs.get(key, {}) | ours.get(key, {}) for key in ("registries", "skills")}
         (person.project / MANIFEST).write_text(tomlkit.dumps(theirs | ours | tables))
-    world.say("the merge conflicts, and the manifest is mended")
-    person.look()
+    world.log("the merge conflicts, and the manifest is mended")
+    person.read_project()
     merged = (person.project / LOCK).read_text()  # Git itself drops what one side uninstalled
-    if not verdicts.run(world, person, "install"):
+    if not results.run(world, person, "install"):
         person.git("reset", "-q", "--hard")
         return
-    verdicts.match_lock(world, person, person.lock)
+    results.match_lock(world, person, person.lock)
     locks = [pins(tomllib.loads(side[LOCK].data.decode())) for side in sides]
     for name, pin in person.lock.items():
         was_kept = f'name = "{name}"' in merged

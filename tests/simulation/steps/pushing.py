@@ -7,10 +7,10 @@ from tests.simulation import marks
 from tests.simulation.commands import KILLED
 
 
-def push(world, person, dice, *arguments):
+def push(world, person, rng, *arguments):
     registry, host = world.registry, world.host
     before = registry.tip
-    host.loses_answers = dice.random() < 0.15
+    host.loses_answers = rng.random() < 0.15
     try:
         ran = world.run(person, *arguments)
     finally:
@@ -23,17 +23,20 @@ def push(world, person, dice, *arguments):
     return ran
 
 
-def publish(world, person, dice, name, folder, *arguments):
-    """Nobody here deletes a line but with its whole file, so any other that goes was not seen."""
+def publish(world, person, rng, name, folder, *arguments):
+    """Publish, and check that the new lines arrived and that no colleague's line was dropped.
+
+    The steps delete lines only with their whole file, so any other loss is the command's fault.
+    """
     registry = world.registry
-    at_stake = registry.standing_lines(name)
+    at_stake = registry.current_lines(name)
     files = marks.read(folder)
     shipped = registry.files.get(marked_tree(files), {})
     at_stake -= marks.of_files({path: shipped[path] for path in shipped.keys() - files.keys()})
     held = marks.of_files(files)
     new = held - marks.private(held) - registry.marks
     message = world.mark("note", person)
-    ran = push(world, person, dice, "publish", *arguments, "-m", message)
+    ran = push(world, person, rng, "publish", *arguments, "-m", message)
     now = registry.marks_of(registry.now(name).tree)
     if "--replace" not in arguments:
         dropped = sorted(one for one in at_stake - now if world.authors.get(one) != person.name)
@@ -48,13 +51,13 @@ def marked_tree(files):
     return json.loads(files[MARKER][0])["tree"] if MARKER in files else None
 
 
-def new_files(world, dice, folder):
-    """The options of someone who shares the files that they added, and not what a skill saved."""
+def new_files(world, rng, folder):
+    """Return options that include the files that a person added, and not those a skill saved."""
     files = marks.read(folder)
     options = []
     for path in sorted(files.keys() - world.registry.files.get(marked_tree(files), {}).keys()):
         if path.startswith("extra"):
             options += ["--include", path]
-        elif path.startswith("data/") and dice.random() < 0.5:
+        elif path.startswith("data/") and rng.random() < 0.5:
             options += ["--exclude", path]
     return options

@@ -12,10 +12,10 @@ from tests.simulation.steps.kinds import step
 
 
 @step(1, lambda world, person: [] if world.host.outage else sorted(world.registry.history))
-def reader_looks(world, person, name, dice):
+def reader_looks(world, person, name, rng):
     registry = world.registry
     labels = list(registry.revisions(name))
-    labels = dice.sample(labels, min(len(labels), 4))
+    labels = rng.sample(labels, min(len(labels), 4))
     with commands.running(world.people["server"], "serve", "--port", 0) as output:
         eventually(output)
         address = urlsplit(output()[0].split()[-1]).netloc
@@ -25,11 +25,11 @@ def reader_looks(world, person, name, dice):
                 for question in _questions(name, labels)
             }
     for question, answer in answers.items():
-        hidden = marks.within(answer) - registry.readable
+        hidden = marks.found_in(answer) - registry.readable
         assert not hidden, f"no leak: {question} shows the reader {sorted(hidden)}"
     folder, tree = registry.now(name)
     if folder == OPEN and tree not in registry.yanked:
-        unseen = registry.marks_of(tree) - marks.within(*answers.values())
+        unseen = registry.marks_of(tree) - marks.found_in(*answers.values())
         assert not unseen, f"false answer: the reader is not shown {sorted(unseen)}"
 
 

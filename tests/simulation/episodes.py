@@ -1,4 +1,4 @@
-"""A life is a run of steps in a fresh world. Hypothesis chooses them, and a list replays them."""
+"""An episode is a run of steps in a fresh world. Hypothesis chooses them; a list replays them."""
 
 import itertools
 import random
@@ -25,15 +25,15 @@ class Step(NamedTuple):
     kind: str
     person: str
     subject: str
-    dice: int
+    seed: int
 
 
-class Failure(BaseException):
-    """Not an Exception, so that Hypothesis hands it over without running the life again."""
+class CheckFailed(BaseException):
+    """A failed check. Not an Exception, or Hypothesis would run the episode again."""
 
 
-class Stage(ExitStack):
-    """The scratch folder, the hosts and the totals that all lives share."""
+class Simulation(ExitStack):
+    """The scratch folder, the hosts and the totals that all episodes share."""
 
     def __init__(self):
         super().__init__()
@@ -43,23 +43,23 @@ class Stage(ExitStack):
     def world(self, over_http):
         if over_http not in self._templates:
             folder = Path(self.enter_context(tempfile.TemporaryDirectory())).resolve()
-            template = Template(folder, hosts.Web if over_http else hosts.Folder)
+            template = Template(folder, hosts.HttpHost if over_http else hosts.LocalHost)
             if over_http:
                 self.enter_context(template.host.server)
             self._templates[over_http] = template.build()
         return World(self._templates[over_http])
 
 
-class Life:
-    def __init__(self, stage, over_http):
-        self.stage, self.over_http = stage, over_http
-        self.world = stage.world(over_http)
+class Episode:
+    def __init__(self, simulation, over_http):
+        self.simulation, self.over_http = simulation, over_http
+        self.world = simulation.world(over_http)
         self.steps = []
         self.failure = None
         self._choices = {}
 
     def choices(self, kind):
-        """Who could take this kind of step now, and on what."""
+        """Return each person who could take this kind of step now, with each possible subject."""
         if kind not in self._choices:
             self._choices[kind] = [
                 (person.name, subject)
@@ -69,42 +69,42 @@ class Life:
         return self._choices[kind]
 
     def take(self, step):
-        world, kind, dice = self.world, KINDS[step.kind], random.Random(step.dice)
+        world, kind, rng = self.world, KINDS[step.kind], random.Random(step.seed)
         person, started = world.people[step.person], time.monotonic()
         self.steps.append(step)
         self._choices = {}
         world.number = step.number
-        world.story.append(f"{step.number:4}. {step.person}: {step.kind} {step.subject}")
-        dies = kind.mortal and dice.random() < _KILLED_SHARE
-        world.fatal_write = dice.randint(1, dice.choice([15, 40, 80])) if dies else None
-        self._checked(kind.act, world, person, step.subject, dice)
+        world.transcript.append(f"{step.number:4}. {step.person}: {step.kind} {step.subject}")
+        dies = kind.killable and rng.random() < _KILLED_SHARE
+        world.fatal_write = rng.randint(1, rng.choice([15, 40, 80])) if dies else None
+        self._checked(kind.act, world, person, step.subject, rng)
         self._checked(checks.after_step, world, person)
-        self.stage.steps[step.kind] += 1
-        self.stage.seconds[step.kind] += time.monotonic() - started
+        self.simulation.steps[step.kind] += 1
+        self.simulation.seconds[step.kind] += time.monotonic() - started
 
-    def live(self, steps):
-        """Let `steps(self)` take the steps. Afterwards, `failure` is set if a check failed."""
+    def run(self, steps):
+        """Call `steps(self)` to take the steps. Afterwards, `failure` is set if a check failed."""
         try:
             steps(self)
-            self._checked(checks.after_life, self.world)
-        except Failure as failure:
+            self._checked(checks.after_episode, self.world)
+        except CheckFailed as failure:
             self.failure = failure.__cause__
-        self.stage.exits += self.world.exits
+        self.simulation.exits += self.world.exits
         return self
 
     def _checked(self, function, *arguments):
         try:
             function(*arguments)
         except Exception as error:
-            raise Failure from error
+            raise CheckFailed from error
 
 
-def generate(stage, seed, length):
-    """One life in six reaches its registry over HTTP, which is slower."""
+def generate(simulation, seed, length):
+    """Run an episode that Hypothesis chooses. One in six uses HTTP, which is slower than a path."""
 
-    def steps(life):
+    def steps(episode):
         # Hypothesis favours other kinds of step in each example, and may end one early.
-        while left := length - len(life.steps):
+        while left := length - len(episode.steps):
             settings = hypothesis.settings(
                 max_examples=1,
                 stateful_step_count=left + 1,  # `begin` counts as one
@@ -115,38 +115,40 @@ def generate(stage, seed, length):
                 database=None,
                 deadline=None,
             )
-            machine = hypothesis.seed(f"{seed} {next(examples)}")(_machine(life, seed, length))
+            machine = hypothesis.seed(f"{seed} {next(examples)}")(_machine(episode, seed, length))
             stateful.run_state_machine_as_test(machine, settings=settings)
 
     examples = itertools.count()
-    return Life(stage, over_http=seed % 6 == 0).live(steps)
+    return Episode(simulation, over_http=seed % 6 == 0).run(steps)
 
 
-def replay(stage, over_http, recorded):
-    """A step that is no longer possible is passed over, so any steps may be left out."""
+def replay(simulation, over_http, recorded):
+    """Take recorded steps again, skipping those no longer possible, so that any may be left out."""
 
-    def steps(life):
+    def steps(episode):
         for step in recorded:
-            if (step.person, step.subject) in life.choices(step.kind):
-                life.take(step)
+            if (step.person, step.subject) in episode.choices(step.kind):
+                episode.take(step)
 
-    return Life(stage, over_http).live(steps)
+    return Episode(simulation, over_http).run(steps)
 
 
-def _machine(life, seed, length):
+def _machine(episode, seed, length):
     @stateful.initialize(number=st.integers(0, 100))
     def begin(self, number):
         hypothesis.assume(number)  # the simplest example, always tried first, repeats one step
 
     def rule(kind, name):
         def take(self):
-            if (number := len(life.steps) + 1) > length:
+            if (number := len(episode.steps) + 1) > length:
                 return
-            dice = random.Random(f"{seed} {number}")
-            life.take(Step(number, kind, *dice.choice(life.choices(kind)), dice.getrandbits(32)))
+            rng = random.Random(f"{seed} {number}")
+            episode.take(
+                Step(number, kind, *rng.choice(episode.choices(kind)), rng.getrandbits(32))
+            )
 
         take.__name__ = name
-        return stateful.precondition(lambda self: life.choices(kind))(stateful.rule()(take))
+        return stateful.precondition(lambda self: episode.choices(kind))(stateful.rule()(take))
 
     # Hypothesis has no weights, so a kind has as many rules as it weighs.
     names = {f"{kind}_{n}": kind for kind in KINDS for n in range(KINDS[kind].weight)}

@@ -13,7 +13,7 @@ def _reachable(world, person):
 
 
 def _revisions(world, *, yanked):
-    """Of the last few, since those are what people have installed."""
+    """Return all yanked revisions, or the others among each skill's last two: those in use."""
     registry = world.registry
     return [
         f"{name}@{label}"
@@ -23,13 +23,11 @@ def _revisions(world, *, yanked):
     ]
 
 
-@step(3, lambda world, person: _revisions(world, yanked=False), mortal=True)
-def yank(world, person, revision, dice):
+@step(3, lambda world, person: _revisions(world, yanked=False), killable=True)
+def yank(world, person, revision, rng):
     registry, (name, label) = world.registry, revision.split("@")
     tree, past = registry.revisions(name)[label], list(registry.history[name])
-    ran = pushing.push(
-        world, person, dice, "yank", revision, "--reason", world.mark("note", person)
-    )
+    ran = pushing.push(world, person, rng, "yank", revision, "--reason", world.mark("note", person))
     now = registry.now(name)
     here = list(takewhile(lambda version: version.folder == now.folder, reversed(past)))
     assert now in here, "no leak: the yank restored content from before a move"
@@ -43,39 +41,39 @@ def yank(world, person, revision, dice):
         assert "still holds" in ran.err, "false ok: it does not say that the branch holds the text"
 
 
-@step(2, lambda world, person: _revisions(world, yanked=True), mortal=True)
-def undo_yank(world, person, revision, dice):
+@step(2, lambda world, person: _revisions(world, yanked=True), killable=True)
+def undo_yank(world, person, revision, rng):
     registry, (name, label) = world.registry, revision.split("@")
-    if pushing.push(world, person, dice, "yank", revision, "--undo").code == 0:
+    if pushing.push(world, person, rng, "yank", revision, "--undo").code == 0:
         assert registry.revisions(name)[label] not in registry.yanked, "false ok: still yanked"
 
 
-@step(1, published, mortal=True)
-def unpublish(world, person, name, dice):
-    if pushing.push(world, person, dice, "unpublish", name).code == 0:
+@step(1, published, killable=True)
+def unpublish(world, person, name, rng):
+    if pushing.push(world, person, rng, "unpublish", name).code == 0:
         assert world.registry.now(name) == Version(None, None), "false ok: still published"
 
 
 @step(5, _reachable)
-def commit_with_git(world, person, name, dice):
+def commit_with_git(world, person, name, rng):
     folder, tree = world.registry.now(name)
     files = world.registry.files[tree]
-    path = dice.choice([path for path in files if path.endswith(".md")])
+    path = rng.choice([path for path in files if path.endswith(".md")])
     content = files[path][0] + f"{world.mark('line', person)}\n".encode()
     changed = {f"{folder}/{name}/{path}": (content, False)}
-    world.say(f"line-{world.number} >> {folder}/{name}/{path}")
+    world.log(f"line-{world.number} >> {folder}/{name}/{path}")
     world.registry.commit(person, changed, world.mark("note", person))
 
 
 @step(2, _reachable)
-def move_with_git(world, person, name, dice):
-    """On its way out of the vault, a skill usually loses the text that was written there."""
+def move_with_git(world, person, name, rng):
+    """Move a skill to the other folder. One that leaves the vault usually gets a new text."""
     old, tree = world.registry.now(name)
     new, files = OPEN if old == VAULT else VAULT, world.registry.files[tree]
     changed = {f"{old}/{name}/{path}": None for path in files}
-    if new == OPEN and dice.random() < 0.7:
+    if new == OPEN and rng.random() < 0.7:
         files = {"SKILL.md": (first_text(name, world.mark("line", person)).encode(), False)}
-        world.say("with a new text")
+        world.log("with a new text")
     changed |= {f"{new}/{name}/{path}": file for path, file in files.items()}
-    world.say(f"from {old} to {new}")
+    world.log(f"from {old} to {new}")
     world.registry.commit(person, changed, world.mark("note", person))

@@ -6,11 +6,11 @@ from tests.simulation.people import TARGETS
 
 
 def run(world, person, *arguments, asks_host=False, may_fail=False, cwd=None):
-    """Return whether it succeeded. It must, unless there is a reason that the person can see."""
-    calm, copies, locked = is_calm(world, person), person.copies, person.lock
+    """Run a command, and return whether it succeeded. It may fail only for a visible reason."""
+    must_succeed, copies, locked = nothing_is_wrong(world, person), person.copies, person.lock
     wants_something = locked.keys() & person.wanted().keys()
     ran = world.run(person, *arguments, cwd=cwd)
-    assert ran.code in (0, KILLED) or may_fail or not calm, (
+    assert ran.code in (0, KILLED) or may_fail or not must_succeed, (
         "dead end: it failed for no visible reason"
     )
     if world.host.outage and asks_host and wants_something:
@@ -26,7 +26,7 @@ def run(world, person, *arguments, asks_host=False, may_fail=False, cwd=None):
     return ran.code == 0
 
 
-def is_calm(world, person):
+def nothing_is_wrong(world, person):
     names = {*person.lock, *person.wanted(), *person.installed_names()}
     names |= set(world.registry.history) if person.manifest.get("subscriptions") else set()
     troubled = any(has_yanks(world, name) or not world.registry.now(name).tree for name in names)
@@ -34,7 +34,7 @@ def is_calm(world, person):
 
 
 def match_lock(world, person, names, *, exactly=False):
-    """Unless `exactly`, a copy may be open for editing, or be where a sync has moved it."""
+    """Check the copies against the lock. Unless `exactly`, they may be edited or synced ahead."""
     registry = world.registry
     for name in names:
         pin = person.lock[name]
@@ -71,10 +71,10 @@ def unsynced(world, person):
     return None
 
 
-def guard_edits(person):
+def expect_edits_backed_up(person):
     for copy in person.edits().values():
         held = marks.of_files(copy.files)
-        person.guarded |= held - marks.private(held)
+        person.backed_up |= held - marks.private(held)
 
 
 def has_yanks(world, name):
