@@ -1,12 +1,31 @@
+import gc
+import os
+
 import pytest
 from hypothesis import settings
 
-from tests.harness import Machine, Repo
+from tests.harness import Machine, Repo, keep_scratch_in_memory
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=100
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    keep_scratch_in_memory()
+    os.fsync = os.fstat  # as in `tests.launcher`, for the commands that run in this process
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keep the garbage collector away from imported modules, which it would scan over and over."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture

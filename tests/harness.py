@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 import tomllib
 from contextlib import contextmanager, suppress
@@ -24,7 +25,14 @@ STREAMS = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": sub
 USE_FORKS = not os.environ.get("TEST_WITHOUT_FORKS")
 STARTUP = {"LC_ALL": "C.UTF-8"}
 READ_AT_STARTUP = ("LC_ALL", "TZ", "PYTHONPATH", "PYTHONIOENCODING", "PYTHONUTF8")
-SERVER_MODULES = ("skillsync.hosting", "skillsync.server")
+SERVER_MODULES = (
+    "skillsync.hosting",
+    "skillsync.server",
+    "anyio._backends._asyncio",
+    "rich.logging",
+    "uvicorn.lifespan.on",
+    "uvicorn.protocols.http.auto",
+)
 
 
 @dataclass
@@ -56,6 +64,7 @@ class Machine:
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(home),
+            "TMPDIR": tempfile.gettempdir(),
             "LC_ALL": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
             "SKILLSYNC_CONFIG_DIR": str(self.config),
@@ -143,7 +152,7 @@ class Machine:
 
     def git(self, *args, cwd=None, stdin=None):
         done = subprocess.run(
-            ["git", *map(str, args)],
+            ["git", "-c", "maintenance.auto=false", *map(str, args)],
             cwd=cwd or self.project,
             env=self.env,
             input=stdin,
@@ -212,6 +221,15 @@ def eventually(condition):
                 return
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def keep_scratch_in_memory():
+    """Use /dev/shm for temporary files, if TMPDIR is unset and it has room and allows scripts."""
+    memory = "/dev/shm"
+    if "TMPDIR" in os.environ or sys.platform != "linux" or not os.access(memory, os.W_OK):
+        return
+    if shutil.disk_usage(memory).free > 2**30 and not os.statvfs(memory).f_flag & os.ST_NOEXEC:
+        os.environ["TMPDIR"] = tempfile.tempdir = memory
 
 
 def _without_root():

@@ -28,10 +28,11 @@ LIBRARIES = ("frontmatter", "tomlkit", "yaml")
 
 def serve(job):
     """Call `job(**request)` in a fork for each request, and exit the fork with what it returns."""
+    gc.disable()
     _preload([*(f"skillsync.{name}" for name in FOLDERS), *LIBRARIES, *sys.argv[1:]])
     os.fsync = os.fstat  # only a power cut could tell, and a busy disk doubles the suite's time
-    gc.collect()
     gc.freeze()
+    gc.enable()
     request, streams = _fork_on_request()
     _attach(streams)
     os.chdir(request.pop("cwd"))
@@ -48,11 +49,14 @@ def command(arguments, env):
 
 
 def _preload(names):
+    """Import skillsync's packages whole. A library's module only saves time, and may be gone."""
     for name in names:
-        module = importlib.import_module(name)
         if name.startswith("skillsync."):
-            for found in pkgutil.walk_packages(module.__path__, f"{name}."):
+            for found in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
                 importlib.import_module(found.name)
+        else:
+            with suppress(ModuleNotFoundError):
+                importlib.import_module(name)
 
 
 def _fork_on_request():

@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.harness import keep_scratch_in_memory
 from tests.simulation import episodes, failures
 
 _EPISODES_PER_SEED = 100_000
@@ -23,6 +24,7 @@ def main():
     add("--replay", type=Path, metavar="FILE", help="take the steps of a saved failure again")
     add("--shorten", type=float, default=0, metavar="SECONDS", help="with --replay")
     options = parser.parse_args()
+    keep_scratch_in_memory()
     with episodes.Simulation() as simulation:
         return _replay(simulation, options) if options.replay else _run(simulation, options)
 
