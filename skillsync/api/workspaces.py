@@ -9,9 +9,9 @@ from skillsync.api.values import Copy, build
 from skillsync.support import events
 from skillsync.support.errors import Error, Failure
 from skillsync.workspace.commands import operations, status, sync_now
-from skillsync.workspace.commands.pipeline import InstallOptions
-from skillsync.workspace.commands.session import Report
+from skillsync.workspace.driver.driver import InstallOptions
 from skillsync.workspace.state import location
+from skillsync.workspace.state.workspace_state import Report
 
 
 class Workspace:

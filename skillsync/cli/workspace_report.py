@@ -4,8 +4,8 @@ from itertools import groupby
 
 from skillsync.cli import output
 from skillsync.support import words
-from skillsync.workspace.commands.session import Report
 from skillsync.workspace.disk.steps import Step
+from skillsync.workspace.state.workspace_state import Report
 
 _VERBS = {
     "install": ("Installed", "Would install"),

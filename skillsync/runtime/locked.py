@@ -19,21 +19,21 @@ from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support import events
 from skillsync.support.errors import Error, RemoteError
-from skillsync.workspace.commands.session import Session
 from skillsync.workspace.disk import survey
 from skillsync.workspace.state import effective_lock, targets
 from skillsync.workspace.state.effective_lock import YankLookup
 from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
 class Locked:
     def __init__(self, workspace: Workspace, pool: Pool) -> None:
-        self._stored = stored = Session(workspace)
+        self._stored = stored = WorkspaceState(workspace)
         self._pool = pool
         self._contents = LockedFiles(pool, stored.manifest.base)
-        self._withdrawals = YankLookup(stored.manifest, stored.config)
+        self._yank_lookup = YankLookup(stored.manifest, stored.config)
         now = effective_lock.of(
-            stored.manifest, stored.lock, stored.record.stand_ins, self._withdrawals
+            stored.manifest, stored.lock, stored.record.overrides, self._yank_lookup
         )
         # A yanked pin stays, to be refused: leaving it out would run some other revision.
         self._pins = {name: entry.pin for name, entry in stored.lock.entries.items()} | now.pins
@@ -47,7 +47,7 @@ class Locked:
         pin = self._pins.get(wanted.name)
         if pin is None or not (self._is_in(pin, wanted.folder) and _answers(pin, wanted.which)):
             return None
-        home = self._withdrawals.source(pin.registry)
+        home = self._yank_lookup.source(pin.registry)
         if source and self._pool.config.current(source).identity != home.identity:
             return None
         self._check_not_yanked(pin, home)

@@ -15,13 +15,13 @@ from skillsync.support.errors import NotFound
 _REF_NAME = re.compile(r"[^-+\s~^:?*\[\\][^\s~^:?*\[\\]*")
 
 
-class Choice(NamedTuple):
+class Match(NamedTuple):
     revision: Revision
     fixed: bool
     """Whether `which` names one revision for good, as a number, a commit or a tag does."""
 
 
-def choose(registry: Registry, last: Revision, which: Constraint | None) -> Choice:
+def choose(registry: Registry, last: Revision, which: Constraint | None) -> Match:
     """The best revision that is not yanked. `last` is the newest entry in the skill's history."""
     first = exactly(registry, last, which)
     yank = registry.yank_of(first.revision)
@@ -37,10 +37,10 @@ def choose(registry: Registry, last: Revision, which: Constraint | None) -> Choi
     if other is None:
         hint = f"Choose another revision from `skillsync log {last.name}`."
         raise Yanked(yank.explain(first.revision.label), hint)
-    return Choice(other, False)
+    return Match(other, False)
 
 
-def exactly(registry: Registry, last: Revision, which: Constraint | None) -> Choice:
+def exactly(registry: Registry, last: Revision, which: Constraint | None) -> Match:
     """As `choose`, but blind to yanks."""
     if which is None or which.kind == "any":
         if last.tree is None:
@@ -48,29 +48,29 @@ def exactly(registry: Registry, last: Revision, which: Constraint | None) -> Cho
                 f"{last.name} was unpublished by {last.author}",
                 f"`skillsync log {last.name}` lists the revisions that it had.",
             )
-        return Choice(last, False)
+        return Match(last, False)
     history = registry.history(last)
     if not which.startswith("ref:"):
         number = which.revision
         if found := [revision for revision in history if number and revision.number == number]:
-            return Choice(found[0], True)
+            return Match(found[0], True)
         if labelled := _by_version(history, which):
-            return Choice(labelled, False)
+            return Match(labelled, False)
     if commit := _commit(registry, which):
-        return Choice(_at(registry, history, commit[0], which), commit[1])
+        return Match(_at(registry, history, commit[0], which), commit[1])
     raise NotFound(
         f"{last.name} has no revision, version, commit, tag or branch {which} in {registry.name}",
         f"See `skillsync log {last.name}`.",
     )
 
 
-def choose_off_branch(registry: Registry, name: str, which: Constraint) -> Choice | None:
+def choose_off_branch(registry: Registry, name: str, which: Constraint) -> Match | None:
     """For a skill that the registry's own branch has never held."""
     commit = None if registry.branch_only else _commit(registry, which)
     found = _find_in(registry, commit[0], name, None) if commit else None
     if found and (yank := registry.yank_of(found)):
         raise Yanked(yank.explain(found.label), "Choose another revision.")
-    return Choice(found, commit[1]) if commit and found else None
+    return Match(found, commit[1]) if commit and found else None
 
 
 def by_version(history: list[Revision], which: str) -> list[Revision]:

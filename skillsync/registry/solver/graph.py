@@ -11,7 +11,7 @@ from skillsync.support.errors import Error
 
 
 @dataclass(eq=False, slots=True)
-class Candidate:
+class GraphNode:
     """One revision: from a registry's history, or as a lock has it."""
 
     registry: str
@@ -28,20 +28,20 @@ class Candidate:
         return f"{self.name} {label}".strip()
 
 
-def of_revision(registry: str, revision: Revision) -> Candidate:
-    return Candidate(registry, revision, revision.number, revision.traits.requires)
+def of_revision(registry: str, revision: Revision) -> GraphNode:
+    return GraphNode(registry, revision, revision.number, revision.traits.requires)
 
 
-def of_pin(registry: str, pin: Pin, requires: tuple[str, ...]) -> Candidate:
-    return Candidate(registry, pin, pin.revision, requires)
+def of_pin(registry: str, pin: Pin, requires: tuple[str, ...]) -> GraphNode:
+    return GraphNode(registry, pin, pin.revision, requires)
 
 
 class Preference(NamedTuple):
     """What is known of a name before solving."""
 
-    preferred: Candidate | None
+    preferred: GraphNode | None
     """Tried first."""
-    held: Candidate | None
+    held: GraphNode | None
     """What it has been so far."""
     moves: Literal["freely", "if needed", "never"]
     own: Requirement | None = None
@@ -51,7 +51,7 @@ class Preference(NamedTuple):
 class Dependency(NamedTuple):
     need: Requirement
     registry: str
-    by: Candidate | None
+    by: GraphNode | None
     itself: bool = False
     """Asks for `by` and no other revision, so that a choice stands until it is backtracked."""
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from skillsync.registry.solver import solving
-from skillsync.registry.solver.graph import Candidate, Preference, Unsolvable
+from skillsync.registry.solver.graph import GraphNode, Preference, Unsolvable
 from skillsync.registry.solver.provider import OffersOf
 from skillsync.skill import requirements
 
 
 class Settled(NamedTuple):
-    nodes: dict[str, Candidate]
+    nodes: dict[str, GraphNode]
     """Every skill that is wanted or needed."""
     troubles: dict[str, Unsolvable]
     """Those that stay as they were, or out, and why."""
@@ -21,14 +21,14 @@ class Settled(NamedTuple):
 def settle(
     known: Mapping[str, Preference],
     offers: OffersOf,
-    objection: Callable[[Candidate], str | None],
+    objection: Callable[[GraphNode], str | None],
     essential: Collection[str] = (),
 ) -> Settled:
     """`objection` judges each newly chosen revision. Raises if an `essential` one cannot move."""
     slots, troubles = dict(known), dict[str, Unsolvable]()
     banned: dict[tuple[str, str | None], str] = {}
     waived: set[str] = set()
-    blocked: dict[str, tuple[Candidate, str]] = {}
+    blocked: dict[str, tuple[GraphNode, str]] = {}
     while True:
         try:
             nodes = solving.solve(slots, offers, banned, waived)
@@ -58,8 +58,8 @@ def settle(
 
 
 def _leading_to(
-    refused: Mapping[tuple[str, str | None], str], nodes: Mapping[str, Candidate]
-) -> dict[str, tuple[Candidate, str]]:
+    refused: Mapping[tuple[str, str | None], str], nodes: Mapping[str, GraphNode]
+) -> dict[str, tuple[GraphNode, str]]:
     """Each revision that is refused or needs one that is, and why."""
     found = {}
     for name, node in nodes.items():

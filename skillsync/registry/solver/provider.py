@@ -10,7 +10,7 @@ from resolvelib import AbstractProvider, BaseReporter
 from skillsync.registry.read.registry import Ambiguous
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import graph
-from skillsync.registry.solver.graph import Candidate, Dependency, Preference, Unsolvable
+from skillsync.registry.solver.graph import Dependency, GraphNode, Preference, Unsolvable
 from skillsync.registry.solver.offers import Offers
 from skillsync.skill import paths
 from skillsync.skill import requirements as needs
@@ -24,7 +24,7 @@ _UNKNOWN = Preference(None, None, "freely")
 
 
 class Provider(
-    AbstractProvider[Dependency, Candidate, str], BaseReporter[Dependency, Candidate, str]
+    AbstractProvider[Dependency, GraphNode, str], BaseReporter[Dependency, GraphNode, str]
 ):
     def __init__(
         self,
@@ -41,16 +41,16 @@ class Provider(
         self._offers = offers
         self._banned = banned
         self._waived = waived
-        self._nodes: dict[tuple[str, int], Candidate] = {}
-        self._asks: dict[Candidate, list[Dependency]] = {}
+        self._nodes: dict[tuple[str, int], GraphNode] = {}
+        self._asks: dict[GraphNode, list[Dependency]] = {}
         self._tried: set[str] = set()
         self._contested: set[str] = set()
         self._wanted_by: dict[str, dict[str, None]] = {}
         self._depths: dict[str, int] = {}
 
-    def identify(self, requirement_or_candidate: Dependency | Candidate) -> str:
+    def identify(self, requirement_or_candidate: Dependency | GraphNode) -> str:
         one = requirement_or_candidate
-        return one.name if isinstance(one, Candidate) else one.need.name
+        return one.name if isinstance(one, GraphNode) else one.need.name
 
     def get_preference(
         self,
@@ -68,8 +68,8 @@ class Provider(
         self,
         identifier: str,
         requirements: Mapping[str, Iterator[Dependency]],
-        incompatibilities: Mapping[str, Iterator[Candidate]],
-    ) -> Callable[[], Iterator[Candidate]]:
+        incompatibilities: Mapping[str, Iterator[GraphNode]],
+    ) -> Callable[[], Iterator[GraphNode]]:
         asks, refused = list(requirements[identifier]), set(incompatibilities[identifier])
         return lambda: (
             node
@@ -79,7 +79,7 @@ class Provider(
             and all(map(self.is_satisfied_by, reversed(asks), repeat(node)))
         )
 
-    def is_satisfied_by(self, requirement: Dependency, candidate: Candidate) -> bool:
+    def is_satisfied_by(self, requirement: Dependency, candidate: GraphNode) -> bool:
         if requirement.itself:
             return candidate is requirement.by
         need = requirement.need
@@ -89,14 +89,14 @@ class Provider(
             and (need.folder is None or self._is_in_folder(need, candidate))
         )
 
-    def _is_in_folder(self, need: Requirement, node: Candidate) -> bool:
+    def _is_in_folder(self, need: Requirement, node: GraphNode) -> bool:
         """A namesake will not do, but the same skill from before a move will."""
         if paths.within(node.origin.path, need.folder or ""):
             return True
         offers = self._offers(node.registry)
         return not offers or any(r.tree == node.origin.tree for r in offers.history(need) or ())
 
-    def get_dependencies(self, candidate: Candidate) -> list[Dependency]:
+    def get_dependencies(self, candidate: GraphNode) -> list[Dependency]:
         if candidate not in self._asks:
             asks = self._read(candidate)
             for ask in asks:
@@ -117,10 +117,10 @@ class Provider(
             )
         return asks
 
-    def rejecting_candidate(self, criterion: Any, candidate: Candidate) -> None:
+    def rejecting_candidate(self, criterion: Any, candidate: GraphNode) -> None:
         self._contested.add(criterion.information[0].requirement.need.name)
 
-    def is_solved(self, nodes: Mapping[str, Candidate]) -> bool:
+    def is_solved(self, nodes: Mapping[str, GraphNode]) -> bool:
         asks = (ask for node in nodes.values() for ask in self.get_dependencies(node))
         return all(
             ask.need.name in nodes and self.is_satisfied_by(ask, nodes[ask.need.name])
@@ -133,7 +133,7 @@ class Provider(
             suspects += [one for one in self._wanted_by.get(known, ()) if one not in suspects]
         return Unsolvable(message, hint, name, [*suspects, name])
 
-    def _read(self, node: Candidate) -> list[Dependency]:
+    def _read(self, node: GraphNode) -> list[Dependency]:
         try:
             needs.check(str(node), node.requires)
         except BadSkill as error:
@@ -162,7 +162,7 @@ class Provider(
             unmet.absent = [need.name for need in absent]
             raise unmet
 
-    def _candidates(self, name: str, asks: list[Dependency]) -> Iterator[Candidate]:
+    def _candidates(self, name: str, asks: list[Dependency]) -> Iterator[GraphNode]:
         slot = self._slots.get(name, _UNKNOWN)
         if slot.preferred:
             yield slot.preferred
@@ -179,7 +179,7 @@ class Provider(
         if slot.held and not slot.preferred:
             yield slot.held
 
-    def _node(self, registry: str, revision: Revision, slot: Preference) -> Candidate:
+    def _node(self, registry: str, revision: Revision, slot: Preference) -> GraphNode:
         identity = registry, revision.tree, revision.number
         known = filter(None, (slot.preferred, slot.held))
         same = (one for one in known if (one.registry, one.origin.tree, one.number) == identity)

@@ -9,7 +9,7 @@ from resolvelib import ResolutionImpossible, ResolutionTooDeep, Resolver
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import graph
-from skillsync.registry.solver.graph import Candidate, Dependency, Preference, Unsolvable
+from skillsync.registry.solver.graph import Dependency, GraphNode, Preference, Unsolvable
 from skillsync.registry.solver.offers import Offers
 from skillsync.registry.solver.provider import OffersOf, Provider
 from skillsync.skill.requirements import Requirement
@@ -34,7 +34,7 @@ def solve(
     offers: OffersOf,
     banned: Banned = MappingProxyType({}),
     waived: Collection[str] = (),
-) -> dict[str, Candidate]:
+) -> dict[str, GraphNode]:
     """The wanted skills that need others, and those others. Needs of `waived` are passed over."""
     provider = Provider(slots, offers, banned, waived)
     roots = [
@@ -66,7 +66,7 @@ def solve(
     return nodes
 
 
-def _resolve(provider: Provider, roots: list[Dependency]) -> dict[str, Candidate]:
+def _resolve(provider: Provider, roots: list[Dependency]) -> dict[str, GraphNode]:
     """resolvelib replaces a choice in place, which gives the newest revisions but is not exact.
 
     It forgets the needs of a choice that it may then keep, and keeps the limits of one that it

@@ -1,1 +1,1 @@
-"""The operations on a workspace, and the one driver that they share."""
+"""The operations on a workspace, as the command line, the API and the daemon call them."""

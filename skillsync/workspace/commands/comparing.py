@@ -16,11 +16,11 @@ from skillsync.support.errors import BadSkill, Error, NotFound
 from skillsync.workspace.browse import browse
 from skillsync.workspace.browse.browse import Scope
 from skillsync.workspace.commands import editing
-from skillsync.workspace.commands.session import Session
 from skillsync.workspace.disk.steps import Step
-from skillsync.workspace.resolve import newest
+from skillsync.workspace.resolve import candidates
 from skillsync.workspace.state import location
 from skillsync.workspace.state.manifest import ManifestEntry
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
 class Side(NamedTuple):
@@ -65,7 +65,7 @@ def _pending(scope: Scope, text: str, is_global: bool) -> tuple[Side, Side] | No
     ):
         if not workspace.manifest.exists():
             continue
-        stored = Session(workspace)
+        stored = WorkspaceState(workspace)
         copies = editing.copies(stored, wanted.name)
         installed = copies[0].wanted if copies else None
         want = _want(scope, stored, wanted.name, installed)
@@ -85,7 +85,7 @@ def _pending(scope: Scope, text: str, is_global: bool) -> tuple[Side, Side] | No
 
 
 def _with_dependencies(
-    stored: Session, contents: LockedFiles, awaited: Found, old: Side, new: Side
+    stored: WorkspaceState, contents: LockedFiles, awaited: Found, old: Side, new: Side
 ) -> tuple[Side, Side]:
     """Add to both sides, under `../NAME/`, each dependency that an update would bring too."""
     registry, revision = awaited
@@ -106,7 +106,9 @@ def _with_dependencies(
     return old._replace(files=before), new._replace(files=after)
 
 
-def _want(scope: Scope, stored: Session, name: str, installed: Pin | None) -> ManifestEntry | None:
+def _want(
+    scope: Scope, stored: WorkspaceState, name: str, installed: Pin | None
+) -> ManifestEntry | None:
     """Return what the workspace asks of a skill that it has, or that is held on its way in."""
     manifest = stored.manifest
     if name in manifest.skills:
@@ -124,13 +126,13 @@ def _want(scope: Scope, stored: Session, name: str, installed: Pin | None) -> Ma
 
 
 def _awaited(
-    pool: Pool, stored: Session, name: str, want: ManifestEntry, installed: Pin | None
+    pool: Pool, stored: WorkspaceState, name: str, want: ManifestEntry, installed: Pin | None
 ) -> Found | None:
     """Return what `update` would bring, or else the newest, unless that is installed already."""
     source = stored.manifest.source(want.registry)
     for asked in dict.fromkeys([want, want._replace(which=None)]):
         try:
-            revision = newest.allowed(pool, source, name, asked, installed).revision
+            revision = candidates.allowed(pool, source, name, asked, installed).revision
         except NotFound:
             continue
         if installed is None or revision.tree != installed.tree:

@@ -9,9 +9,9 @@ from skillsync.support import words
 from skillsync.support.errors import NotFound
 from skillsync.workspace.browse import browse
 from skillsync.workspace.commands import operations, status
-from skillsync.workspace.commands.session import Session
 from skillsync.workspace.state import effective_lock
 from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
 class DependencyEdge(NamedTuple):
@@ -53,12 +53,12 @@ class DependencyTree(NamedTuple):
 
 
 def installed(workspace: Workspace) -> DependencyTree:
-    stored = Session(workspace)
+    stored = WorkspaceState(workspace)
     manifest = stored.manifest
     operations.require_manifest(workspace, manifest)
-    withdrawals = effective_lock.YankLookup(manifest, stored.config)
-    now = effective_lock.of(manifest, stored.lock, stored.record.stand_ins, withdrawals)
-    entries = effective_lock.entries(stored.lock, now.stand_ins)
+    yank_lookup = effective_lock.YankLookup(manifest, stored.config)
+    now = effective_lock.of(manifest, stored.lock, stored.record.overrides, yank_lookup)
+    entries = effective_lock.entries(stored.lock, now.overrides)
     entries = {name: entries[name] for name in sorted(entries.keys() - now.unneeded)}
     described = {copy.step.name: copy.as_json(manifest) for copy in status.status(workspace).copies}
     keys = ("description", "registry", "uses", "successes", "failures", "success_rate")

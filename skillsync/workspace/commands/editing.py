@@ -7,19 +7,19 @@ from skillsync.registry import cache
 from skillsync.skill import names
 from skillsync.support import words
 from skillsync.support.errors import Error, NotFound
-from skillsync.workspace.commands import session, sync, target_choice
-from skillsync.workspace.commands.session import Report, Session
+from skillsync.workspace.commands import sync
 from skillsync.workspace.disk import open_copy, plan, rescue, restore, rolling, tracked
 from skillsync.workspace.disk.steps import Step
-from skillsync.workspace.state import targets
+from skillsync.workspace.state import target_choice, targets, workspace_state
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import Manifest
+from skillsync.workspace.state.workspace_state import Report, WorkspaceState
 
 
 @contextmanager
-def opened(workspace: Workspace, *, dry_run: bool) -> Iterator[Session]:
+def opened(workspace: Workspace, *, dry_run: bool) -> Iterator[WorkspaceState]:
     """A crash may have left the copy, or part of it, in the staging area."""
-    with session.opened(workspace, dry_run=dry_run) as stored:
+    with workspace_state.opened(workspace, dry_run=dry_run) as stored:
         if stored.manifest.exists and not dry_run:
             stored.recover(target_choice.for_sync(stored), Report(stored.manifest))
         yield stored
@@ -75,14 +75,14 @@ def is_edited(step: Step) -> bool:
     return step.state == "editing" or bool(step.found and (step.found.edited or step.found.missing))
 
 
-def copies(stored: Session, name: str | None = None) -> list[Step]:
+def copies(stored: WorkspaceState, name: str | None = None) -> list[Step]:
     """The managed copies, each with its marker and what has changed in it."""
     chosen = target_choice.for_sync(stored)
     steps = plan.make({}, chosen, stored.manifest, only=[name] if name else None)
     return [step._replace(wanted=step.installed.pin) for step in steps if step.installed]
 
 
-def _choose(stored: Session, name: str, target: str | None) -> Step:
+def _choose(stored: WorkspaceState, name: str, target: str | None) -> Step:
     found = copies(stored, name) if stored.manifest.exists and name else []
     if not found and name in stored.lock.entries:
         raise NotFound(f"{name} is missing from its folder", "Run `skillsync install` first.")

@@ -13,7 +13,7 @@ from skillsync.registry.read.pool import Pool
 from skillsync.registry.yanks import KnownYanks
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import Error
-from skillsync.workspace.resolve import newest
+from skillsync.workspace.resolve import candidates
 from skillsync.workspace.state import lock, manifest, records
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import ManifestEntry
@@ -90,7 +90,7 @@ def fetch(need: FetchJob) -> tuple[str | None, KnownYanks]:
         registry.large_files.fetch_awaited(settings)
     for name, want in need.wants:
         with _unless_damaged():
-            newest.allowed(pool, need.source, name, want, None)
+            candidates.allowed(pool, need.source, name, want, None)
     for pin in need.pins:
         if pin.commit and registry.index.position(pin.commit) is None:
             with _unless_damaged():

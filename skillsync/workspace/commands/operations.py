@@ -6,15 +6,15 @@ from dataclasses import replace
 from skillsync.skill import reference
 from skillsync.support import words
 from skillsync.support.errors import Error, NotFound, UsageError
-from skillsync.workspace.commands import pipeline
-from skillsync.workspace.commands.pipeline import InstallOptions
-from skillsync.workspace.commands.session import Report, Session
+from skillsync.workspace.driver import driver
+from skillsync.workspace.driver.driver import InstallOptions
 from skillsync.workspace.resolve.fetcher import Fetcher
-from skillsync.workspace.resolve.goal import Goal
+from skillsync.workspace.resolve.request import InstallRequest
 from skillsync.workspace.state import effective_lock
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.lock import Lock, LockEntry, covering, has_dependencies
 from skillsync.workspace.state.manifest import Manifest, Subscription
+from skillsync.workspace.state.workspace_state import Report, WorkspaceState
 
 
 def install(
@@ -36,17 +36,19 @@ def install(
         raise UsageError("--without goes with skills to install", "Name them, or pass --all.")
     without = [reference.parse(text).name for text in options.without]
 
-    def aim(stored: Session, manifest: Manifest, lock: Lock, supply: Fetcher) -> Goal:
+    def aim(
+        stored: WorkspaceState, manifest: Manifest, lock: Lock, fetcher: Fetcher
+    ) -> InstallRequest:
         if not adding:
             require_manifest(workspace, manifest)
-            return Goal(manifest)
+            return InstallRequest(manifest)
         from skillsync.workspace.resolve.additions import Additions
 
-        additions = Additions(workspace, manifest, lock, supply)
+        additions = Additions(workspace, manifest, lock, fetcher)
         additions.add_all(references, source, collections, everything=everything)
         return additions.goal()
 
-    return pipeline.run(workspace, aim, replace(options, without=without))
+    return driver.run(workspace, aim, replace(options, without=without))
 
 
 def update(
@@ -56,24 +58,26 @@ def update(
     *,
     latest: bool = False,
 ) -> Report:
-    def aim(stored: Session, manifest: Manifest, lock: Lock, supply: Fetcher) -> Goal:
+    def aim(
+        stored: WorkspaceState, manifest: Manifest, lock: Lock, fetcher: Fetcher
+    ) -> InstallRequest:
         require_manifest(workspace, manifest)
         known = _known(stored)
         chosen = _installed(names, known)
         if latest:
             from skillsync.workspace.resolve import widening
 
-            manifest = widening.to_latest(manifest, lock, supply, chosen)
+            manifest = widening.to_latest(manifest, lock, fetcher, chosen)
         if not names:
             renewed = frozenset(one.key for one in manifest.subscriptions)
-            return Goal(manifest, refresh=frozenset(known), renewed=renewed)
+            return InstallRequest(manifest, refresh=frozenset(known), renewed=renewed)
         if has_dependencies(now := _as_synced(stored, lock)):
             from skillsync.workspace.state import lock_graph
 
             chosen = frozenset(lock_graph.updated_with(lock.entries, now, chosen))
-        return Goal(manifest, only=chosen, refresh=chosen)
+        return InstallRequest(manifest, only=chosen, refresh=chosen)
 
-    return pipeline.run(workspace, aim, options)
+    return driver.run(workspace, aim, options)
 
 
 def uninstall(
@@ -84,11 +88,13 @@ def uninstall(
     everything: bool = False,
     collections: Sequence[str] = (),
 ) -> Report:
-    def aim(stored: Session, manifest: Manifest, lock: Lock, supply: Fetcher) -> Goal:
+    def aim(
+        stored: WorkspaceState, manifest: Manifest, lock: Lock, fetcher: Fetcher
+    ) -> InstallRequest:
         require_manifest(workspace, manifest)
         if everything:
             empty = replace(manifest, skills={}, subscriptions=(), registries={})
-            return Goal(empty, dropped=frozenset(_known(stored)))
+            return InstallRequest(empty, dropped=frozenset(_known(stored)))
         wildcards = [name for name in names if reference.parse_wildcard(name)]
         ended = _subscribed(wildcards, collections, manifest)
         gone = _installed((name for name in names if name not in wildcards), _known(stored))
@@ -103,13 +109,13 @@ def uninstall(
         )
         unused = _in_use(manifest) - _in_use(smaller)
         kept = {name: url for name, url in manifest.registries.items() if name not in unused}
-        extras = (LockEntry(one.pin, one.requested, {}) for one in stored.record.stand_ins.values())
+        extras = (LockEntry(one.pin, one.requested, {}) for one in stored.record.overrides.values())
         entries = (*lock.entries.values(), *extras)
         only = gone | {entry.pin.name for entry in entries if covering(entry, manifest) in ended}
         _check_unneeded(_as_synced(stored, lock), gone, only)
-        return Goal(replace(smaller, registries=kept), only=only, dropped=gone)
+        return InstallRequest(replace(smaller, registries=kept), only=only, dropped=gone)
 
-    return pipeline.run(workspace, aim, options)
+    return driver.run(workspace, aim, options)
 
 
 def require_manifest(workspace: Workspace, manifest: Manifest) -> None:
@@ -122,10 +128,10 @@ def require_manifest(workspace: Workspace, manifest: Manifest) -> None:
         )
 
 
-def _as_synced(stored: Session, lock: Lock) -> dict[str, LockEntry]:
-    withdrawals = effective_lock.YankLookup(stored.manifest, stored.config)
-    now = effective_lock.of(stored.manifest, lock, stored.record.stand_ins, withdrawals)
-    return effective_lock.entries(lock, now.stand_ins)
+def _as_synced(stored: WorkspaceState, lock: Lock) -> dict[str, LockEntry]:
+    yank_lookup = effective_lock.YankLookup(stored.manifest, stored.config)
+    now = effective_lock.of(stored.manifest, lock, stored.record.overrides, yank_lookup)
+    return effective_lock.entries(lock, now.overrides)
 
 
 def _check_unneeded(
@@ -141,10 +147,10 @@ def _check_unneeded(
             )
 
 
-def _known(stored: Session) -> set[str]:
+def _known(stored: WorkspaceState) -> set[str]:
     """Sync can bring in, or hold back, skills that the lock does not name yet."""
     record = stored.record
-    return {*stored.manifest.skills, *stored.lock.entries, *record.stand_ins, *record.held}
+    return {*stored.manifest.skills, *stored.lock.entries, *record.overrides, *record.held}
 
 
 def _subscribed(

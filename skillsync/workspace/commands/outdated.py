@@ -13,7 +13,7 @@ from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import Error, NotFound, RemoteError
 from skillsync.workspace.commands import operations, status
-from skillsync.workspace.resolve import newest, subscriptions
+from skillsync.workspace.resolve import candidates, subscriptions
 from skillsync.workspace.state import lock, manifest, pools
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.lock import Lock
@@ -115,10 +115,12 @@ def _check(pool: Pool, wanted: Manifest, want: ManifestEntry, pin: Pin) -> Outda
         OutdatedSkill(pin.name, want.registry, "outdated", pin),
     )
     try:
-        allowed, fixed = newest.allowed(pool, source, pin.name, want, pin)
+        allowed, fixed = candidates.allowed(pool, source, pin.name, want, pin)
         latest = allowed
         if allowed.number:
-            latest = newest.last_entry(pool, source, Reference(pin.name, folder=want.folder), pin)
+            latest = candidates.history_end(
+                pool, source, Reference(pin.name, folder=want.folder), pin
+            )
             if latest.tree:
                 registry = pool.open(source)
                 latest = which.choose(registry, latest, None).revision
@@ -130,8 +132,8 @@ def _check(pool: Pool, wanted: Manifest, want: ManifestEntry, pin: Pin) -> Outda
         )
     except Error as error:
         return row._replace(verdict="unknown", error=error)
-    may_move = not fixed or newest.is_same(allowed, pin)
-    if may_move and not newest.is_settled(pool.open(source), allowed, pin):
+    may_move = not fixed or candidates.is_same(allowed, pin)
+    if may_move and not candidates.is_settled(pool.open(source), allowed, pin):
         if allowed.problem:
             return row._replace(verdict="broken", latest=latest, error=Error(allowed.problem))
         return row._replace(wanted=allowed, latest=latest)

@@ -19,13 +19,13 @@ from skillsync.skill.reference import Reference
 from skillsync.support import events, files, words
 from skillsync.support.errors import Error, Failure, NotFound, UsageError
 from skillsync.workspace.commands import editing, sync
-from skillsync.workspace.commands.session import Session
 from skillsync.workspace.disk import open_copy, rescue, rolling
 from skillsync.workspace.disk.staging import Staging
 from skillsync.workspace.disk.steps import Step
-from skillsync.workspace.resolve import newest
+from skillsync.workspace.resolve import candidates
 from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 _ATTEMPTS = 20
 
@@ -46,7 +46,7 @@ def run(workspace: Workspace, name: str, options: PublishOptions) -> PublishResu
 
 
 class _Edit:
-    def __init__(self, stored: Session, step: Step, options: PublishOptions) -> None:
+    def __init__(self, stored: WorkspaceState, step: Step, options: PublishOptions) -> None:
         assert step.installed is not None and step.found is not None
         self._stored = stored
         self._step = step
@@ -119,14 +119,14 @@ class _Edit:
         return skill
 
     def _attempt(self) -> PublishResult:
-        supply, base = Fetcher(self._stored.manifest, offline=False), self._marker.pin
-        pool: Pool = supply.pool
+        fetcher, base = Fetcher(self._stored.manifest, offline=False), self._marker.pin
+        pool: Pool = fetcher.pool
         registry = pool.open(self._source)
-        last = newest.last_entry(pool, self._source, Reference(base.name), base)
+        last = candidates.history_end(pool, self._source, Reference(base.name), base)
         if yank := registry.known.yanks.get((base.name, base.tree)):
             events.warn(f"your edit starts from a withdrawn revision: {yank.explain(base.label)}")
         theirs = None if self._options.replace else self._theirs(pool, last)
-        merged = self._merged(supply, theirs) if theirs else self._ours
+        merged = self._merged(fetcher, theirs) if theirs else self._ours
         options = replace(
             self._options,
             to=str(registry.source),
@@ -140,9 +140,9 @@ class _Edit:
             raise published.skipped[0]
         return published
 
-    def _merged(self, supply: Fetcher, theirs: Revision) -> Package:
+    def _merged(self, fetcher: Fetcher, theirs: Revision) -> Package:
         """Return the edit merged with `theirs`, or raise Conflict."""
-        registry, base = supply.pool.open(self._source), self._marker.pin
+        registry, base = fetcher.pool.open(self._source), self._marker.pin
         if not registry.objects.has(base.tree):
             raise Error(
                 f"{registry.name} no longer holds {base.label}, the base of your edit",
@@ -153,7 +153,7 @@ class _Edit:
         if result.conflicts and not restoring.work_since(registry, theirs, base.tree):
             return self._ours  # it changes the very lines that were yanked, so it is their fix
         if result.conflicts:
-            pin = supply.pin(registry, theirs, base.registry)
+            pin = fetcher.pin(registry, theirs, base.registry)
             onto = Marker(pin, package.listing(their_files), tuple(self._saved))
             raise self._conflict(result, onto, label)
         events.note(f"Merged your edit of {base.name} with {label}")
@@ -232,7 +232,7 @@ class _Edit:
             )
 
 
-def _the_copy(stored: Session, name: str) -> Step:
+def _the_copy(stored: WorkspaceState, name: str) -> Step:
     found = editing.copies(stored, name)
     changed = [s for s in found if s.state == "editing"] or [
         s for s in found if editing.is_edited(s)

@@ -11,10 +11,10 @@ from skillsync.skill import folder, marker, names
 from skillsync.support.errors import Error, Failure, UsageError
 from skillsync.workspace.browse import browse
 from skillsync.workspace.commands import editing, publish_edits
-from skillsync.workspace.commands.session import Session
 from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.state import location
 from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
 def run(
@@ -83,7 +83,9 @@ def _installed(typed: str, here: Workspace) -> tuple[Workspace, str] | None:
 def _copies(workspace: Workspace, name: str) -> list[Step]:
     """A project that is broken has no bearing on publishing a folder."""
     try:
-        return editing.copies(Session(workspace), name) if workspace.manifest.exists() else []
+        return (
+            editing.copies(WorkspaceState(workspace), name) if workspace.manifest.exists() else []
+        )
     except Error:
         if Path(name).exists():
             return []
@@ -91,7 +93,7 @@ def _copies(workspace: Workspace, name: str) -> list[Step]:
 
 
 def _edited(workspace: Workspace) -> list[str]:
-    stored = Session(workspace)
+    stored = WorkspaceState(workspace)
     found = editing.copies(stored) if stored.manifest.exists else []
     return sorted({step.name for step in found if editing.is_edited(step)})
 

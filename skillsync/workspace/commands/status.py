@@ -8,16 +8,17 @@ from skillsync.registry import contact
 from skillsync.skill import lfs_pointers, paths
 from skillsync.skill.pin import Pin
 from skillsync.support import clock, words
-from skillsync.workspace.commands import operations, problems
-from skillsync.workspace.commands.session import Session
+from skillsync.workspace.commands import operations
 from skillsync.workspace.disk import plan, tracked, vendoring
 from skillsync.workspace.disk.steps import Step, Tracked
-from skillsync.workspace.resolve.goal import Problem
+from skillsync.workspace.driver import problems
+from skillsync.workspace.resolve.request import Problem
 from skillsync.workspace.state import effective_lock, lock, targets
 from skillsync.workspace.state.effective_lock import YankLookup
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.targets import Target
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 DESCRIPTION_BUDGET = 8000
 _RECENT_SECONDS = 7 * 24 * 3600
@@ -85,13 +86,13 @@ class Status(NamedTuple):
 
 
 def status(workspace: Workspace) -> Status:
-    stored = Session(workspace)
+    stored = WorkspaceState(workspace)
     wanted, locked, record = stored.manifest, stored.lock, stored.record
     operations.require_manifest(workspace, wanted)
     names = (record.frozen and record.frozen_targets) or wanted.targets
     chosen = targets.resolve(workspace, names or targets.defaults(workspace))
-    withdrawals = YankLookup(wanted, stored.config)
-    now = effective_lock.of(wanted, locked, record.stand_ins, withdrawals)
+    yank_lookup = YankLookup(wanted, stored.config)
+    now = effective_lock.of(wanted, locked, record.overrides, yank_lookup)
     steps = plan.make(now.pins, chosen, wanted)
     seen = {(step.target, step.name) for step in steps}
     steps += [
@@ -106,8 +107,8 @@ def status(workspace: Workspace) -> Status:
     for step in sorted(steps, key=lambda step: step.name):
         entry, installed = locked.entries.get(step.name), step.installed and step.installed.pin
         pin = installed or step.wanted or (entry and entry.pin)
-        stand_in = now.stand_ins.get(step.name)
-        yanked = now.yanked.get(step.name) or (installed and withdrawals.reason(installed))
+        override = now.overrides.get(step.name)
+        yanked = now.yanked.get(step.name) or (installed and yank_lookup.reason(installed))
         copies.append(
             CopyStatus(
                 step,
@@ -115,7 +116,7 @@ def status(workspace: Workspace) -> Status:
                 stale.get(step.name)
                 or (None if yanked else _off_the_lock(step) or _unfetched(step)),
                 outages.get(wanted.registry_at(pin.registry) or "") if pin else None,
-                bool(stand_in and stand_in.pin == installed and not stand_in.forced),
+                bool(override and override.pin == installed and not override.forced),
                 record.held.get(step.name),
                 yanked or None,
                 git_problems[step.target].get(step.name),
@@ -148,7 +149,7 @@ def recently_rescued(workspace: Workspace) -> list[str]:
     return sorted({one.name for one in recent if not rolling.is_in_place(one)})
 
 
-def _outages(stored: Session) -> dict[str, str]:
+def _outages(stored: WorkspaceState) -> dict[str, str]:
     found = {}
     for name, source in stored.manifest.sources().items():
         if outage := contact.outage(stored.config.current(source)):

@@ -8,20 +8,21 @@ from typing import NamedTuple, TypeVar
 from skillsync.registry import cache
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import Error
-from skillsync.workspace.commands import landed, operations, session, target_choice
-from skillsync.workspace.commands import problems as verdicts
-from skillsync.workspace.commands.session import Report, Session
+from skillsync.workspace.commands import operations
 from skillsync.workspace.disk import plan
 from skillsync.workspace.disk.steps import WRITES, Step
+from skillsync.workspace.driver import merged_edits
+from skillsync.workspace.driver import problems as verdicts
 from skillsync.workspace.resolve import screening
 from skillsync.workspace.resolve.course import Course
 from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.resolve.follow import Follower
-from skillsync.workspace.resolve.goal import Problem
-from skillsync.workspace.state import effective_lock
+from skillsync.workspace.resolve.request import Problem
+from skillsync.workspace.state import effective_lock, target_choice, workspace_state
 from skillsync.workspace.state.effective_lock import YankLookup
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.targets import Target
+from skillsync.workspace.state.workspace_state import Report, WorkspaceState
 
 T = TypeVar("T")
 
@@ -59,11 +60,11 @@ class Pass(NamedTuple):
 
 @cache.self_mending
 def run(workspace: Workspace, options: SyncOptions) -> Pass:
-    with session.opened(workspace, dry_run=options.dry_run, wait=options.by_hand) as stored:
+    with workspace_state.opened(workspace, dry_run=options.dry_run, wait=options.by_hand) as stored:
         return within(stored, options)
 
 
-def within(stored: Session, options: SyncOptions) -> Pass:
+def within(stored: WorkspaceState, options: SyncOptions) -> Pass:
     manifest, record = stored.manifest, stored.record
     _check_whole(stored)
     if options.by_hand and options.only is None:
@@ -73,67 +74,67 @@ def within(stored: Session, options: SyncOptions) -> Pass:
         stored.former_targets(targets) if options.only is None and not stored.record.frozen else []
     )
     report, allowed = Report(manifest), record.allowed_findings
-    supply = Fetcher(manifest, offline=False, cached=options.cached, allowed=allowed)
+    fetcher = Fetcher(manifest, offline=False, cached=options.cached, allowed=allowed)
     if not options.dry_run:
         stored.recover([*targets, *former], report)
-    withdrawals = YankLookup(manifest, stored.config)
-    course = Follower(stored, supply, targets, withdrawals, options.seen).course()
+    yank_lookup = YankLookup(manifest, stored.config)
+    course = Follower(stored, fetcher, targets, yank_lookup, options.seen).course()
     if options.only is not None:
         options = replace(options, only=_with_dependencies(stored, course, options.only))
-    _plan(stored, report, course, supply, targets, withdrawals, options)
+    _plan(stored, report, course, fetcher, targets, yank_lookup, options)
     report.steps += plan.make({}, former, manifest)
     report.problems = _problems(stored, report, course)
-    report.problems += verdicts.of_damage(withdrawals.damage(), fails=True)
-    screening.point_out_risks(report.steps, supply)
+    report.problems += verdicts.of_damage(yank_lookup.damage(), fails=True)
+    screening.point_out_risks(report.steps, fetcher)
     if options.only is not None:
-        course.stand_ins = _merged(record.stand_ins, course.stand_ins, options.only)
+        course.overrides = _merged(record.overrides, course.overrides, options.only)
         course.held = _merged(record.held, course.held, options.only)
-    report.ahead = {name: one.pin for name, one in course.stand_ins.items() if not one.forced}
+    report.ahead = {name: one.pin for name, one in course.overrides.items() if not one.forced}
     report.held, report.yanked = course.held, course.yanked
     if not options.dry_run:
         new = replace(
-            stored.record, stand_ins=course.stand_ins, held=course.held, followed=course.followed
+            stored.record, overrides=course.overrides, held=course.held, followed=course.followed
         )
         stored.record = record
         options.before_writing()
         stored.remember(new, targets, course.vetted)
         options.before_writing()
-        stored.apply(report, supply, course.pins, targets, former, options.before_writing)
+        stored.apply(report, fetcher, course.pins, targets, former, options.before_writing)
     return Pass(report, course.lacking)
 
 
-def _with_dependencies(stored: Session, course: Course, names: Collection[str]) -> set[str]:
+def _with_dependencies(stored: WorkspaceState, course: Course, names: Collection[str]) -> set[str]:
     from skillsync.workspace.state import lock_graph
 
-    entries = effective_lock.entries(stored.lock, course.stand_ins)
+    entries = effective_lock.entries(stored.lock, course.overrides)
     return lock_graph.reached(entries, list(names))
 
 
 def _plan(
-    stored: Session,
+    stored: WorkspaceState,
     report: Report,
     course: Course,
-    supply: Fetcher,
+    fetcher: Fetcher,
     targets: list[Target],
-    withdrawals: YankLookup,
+    yank_lookup: YankLookup,
     options: SyncOptions,
 ) -> None:
     manifest, discarded = stored.manifest, options.discarded
     planned = plan.make(course.pins, targets, manifest, only=options.only, discarded=discarded)
     opened = [step for step in planned if step.state == "editing" and not options.dry_run]
-    if [step for step in opened if landed.close(stored, step, supply)]:
+    if [step for step in opened if merged_edits.close(stored, step, fetcher)]:
         planned = plan.make(course.pins, targets, manifest, only=options.only, discarded=discarded)
     for step in planned:
-        reason = step.installed and withdrawals.reason(step.installed.pin)
+        reason = step.installed and yank_lookup.reason(step.installed.pin)
         if reason:
             course.yanked.setdefault(step.name, reason)
-        if not _is_feasible(step, course, supply, options):
+        if not _is_feasible(step, course, fetcher, options):
             leaves = reason and step.action in ("remove", *WRITES) and not manifest.vendor
             step = step._replace(action="remove", wanted=None) if leaves else _idle(step)
         report.steps.append(step)
 
 
-def _problems(stored: Session, report: Report, course: Course) -> list[Problem]:
+def _problems(stored: WorkspaceState, report: Report, course: Course) -> list[Problem]:
     problems = [Problem(step.name, step.refusal, True) for step in report.steps if step.refusal]
     problems += [
         Problem(s.name, verdicts.kept(s), False) for s in report.steps if s.action == "keep"
@@ -149,7 +150,7 @@ def _problems(stored: Session, report: Report, course: Course) -> list[Problem]:
     return problems
 
 
-def _check_whole(stored: Session) -> None:
+def _check_whole(stored: WorkspaceState) -> None:
     """A file cut short can still be valid TOML, and would seem to want nothing."""
     workspace, manifest = stored.workspace, stored.manifest
     operations.require_manifest(workspace, manifest)
@@ -162,7 +163,7 @@ def _check_whole(stored: Session) -> None:
         raise Error(f"{workspace.lock} is missing", "Run `skillsync install`.")
 
 
-def _is_feasible(step: Step, course: Course, supply: Fetcher, options: SyncOptions) -> bool:
+def _is_feasible(step: Step, course: Course, fetcher: Fetcher, options: SyncOptions) -> bool:
     """One skill that cannot be written must not keep the others back."""
     if step.name in course.untouched:
         return False
@@ -174,7 +175,7 @@ def _is_feasible(step: Step, course: Course, supply: Fetcher, options: SyncOptio
         return False
     if step.wanted and step.action in WRITES:
         try:
-            supply.hold(step.wanted)
+            fetcher.hold(step.wanted)
         except Error as error:
             course.held[step.name] = error.message
             course.lacking.add(error.message)

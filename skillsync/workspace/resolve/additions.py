@@ -16,9 +16,9 @@ from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support import events, preload
 from skillsync.support.errors import BadSkill, Error, NotDownloaded, NotFound, UsageError
-from skillsync.workspace.resolve import newest
+from skillsync.workspace.resolve import candidates
 from skillsync.workspace.resolve.fetcher import Fetcher
-from skillsync.workspace.resolve.goal import Goal, Problem
+from skillsync.workspace.resolve.request import InstallRequest, Problem
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.lock import Lock, LockEntry
 from skillsync.workspace.state.manifest import Manifest, ManifestEntry, Subscription
@@ -28,22 +28,22 @@ _NEXT_STEPS = ("resolve.resolve", "resolve.screening", "state.manifest_writer", 
 
 class Additions:
     def __init__(
-        self, workspace: Workspace, manifest: Manifest, lock: Lock, supply: Fetcher
+        self, workspace: Workspace, manifest: Manifest, lock: Lock, fetcher: Fetcher
     ) -> None:
         preload.expect(*(f"skillsync.workspace.{module}" for module in _NEXT_STEPS))
         self.skipped: list[Problem] = []
         self._workspace = workspace
         self._manifest = manifest
         self._lock = lock
-        self._supply = supply
-        self._pool = supply.pool
+        self._fetcher = fetcher
+        self._pool = fetcher.pool
         self._chosen: dict[str, Pin] = {}
         self._held: set[str] = set()
         self._renewed: set[tuple[str, str]] = set()
         self._insisted: set[str] = set()
 
-    def goal(self) -> Goal:
-        return Goal(
+    def goal(self) -> InstallRequest:
+        return InstallRequest(
             self._manifest,
             only=frozenset({*self._chosen, *self._held}),
             refresh=frozenset(self._held),
@@ -90,14 +90,14 @@ class Additions:
         self._check_not_taken(name, source)
         before, registry_name = self._manifest, self._registry_name(source)
         try:
-            pin = self._supply.pin(registry, revision, self._manifest.address(registry_name))
+            pin = self._fetcher.pin(registry, revision, self._manifest.address(registry_name))
         except BadSkill:
             self._manifest = before
             raise
         old = self._lock.entries.get(name)
         if self._chosen.get(name, pin) != pin:
             raise UsageError(f"{name} was given twice, differently", "Choose one of them.")
-        is_same = old and newest.is_same(revision, old.pin) and old.pin.sha256 == pin.sha256
+        is_same = old and candidates.is_same(revision, old.pin) and old.pin.sha256 == pin.sha256
         self._chosen[name] = old.pin if old and is_same else pin
         namesakes = len(registry.skills(name)) > 1
         want = ManifestEntry(

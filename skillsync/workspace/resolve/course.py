@@ -11,7 +11,7 @@ class Course:
     pins: dict[str, Pin] = field(default_factory=dict)
     vetted: list[Pin] = field(default_factory=list)
     """The pins that the gate let through, unlike those that were merely found in place."""
-    stand_ins: dict[str, Override] = field(default_factory=dict)
+    overrides: dict[str, Override] = field(default_factory=dict)
     held: dict[str, str] = field(default_factory=dict)
     yanked: dict[str, str] = field(default_factory=dict)
     untouched: set[str] = field(default_factory=set)

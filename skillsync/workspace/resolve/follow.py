@@ -9,9 +9,8 @@ from skillsync.registry.yanks import Yanked
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import Error, NotDownloaded, NotFound, RemoteError
-from skillsync.workspace.commands.session import Session
 from skillsync.workspace.disk import on_disk
-from skillsync.workspace.resolve import newest, requests
+from skillsync.workspace.resolve import candidates, requests
 from skillsync.workspace.resolve.course import Course
 from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.resolve.gate import Gate
@@ -23,6 +22,7 @@ from skillsync.workspace.state.effective_lock import YankLookup
 from skillsync.workspace.state.manifest import ManifestEntry
 from skillsync.workspace.state.records import Override
 from skillsync.workspace.state.targets import Target
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 _OFF_BRANCH = "its locked commit is not in the registry's history; `skillsync update` follows that"
 
@@ -30,19 +30,19 @@ _OFF_BRANCH = "its locked commit is not in the registry's history; `skillsync up
 class Follower:
     def __init__(
         self,
-        stored: Session,
-        supply: Fetcher,
+        stored: WorkspaceState,
+        fetcher: Fetcher,
         targets: list[Target],
-        withdrawals: YankLookup,
+        yank_lookup: YankLookup,
         seen: Collection[str],
     ) -> None:
         self._stored = stored
         self._manifest = stored.manifest
-        self._supply = supply
+        self._fetcher = fetcher
         self._targets = targets
-        self._withdrawals = withdrawals
-        self._gate = Gate(stored, supply, self._withdrawals, seen)
-        self._outlook = outlook = Outlook(stored, supply, self._gate)
+        self._yank_lookup = yank_lookup
+        self._gate = Gate(stored, fetcher, self._yank_lookup, seen)
+        self._outlook = outlook = Outlook(stored, fetcher, self._gate)
         self._moving = outlook.moving
         self._was: dict[str, Pin] = {}
         self._course = Course(held=outlook.held, followed=outlook.followed, lacking=outlook.lacking)
@@ -52,13 +52,13 @@ class Follower:
         for request in wanted.values():
             self._settle(request)
         course = self._course
-        moves = self._moving or course.stand_ins
+        moves = self._moving or course.overrides
         if moves and locks.has_dependencies(
-            effective_lock.entries(self._stored.lock, course.stand_ins)
+            effective_lock.entries(self._stored.lock, course.overrides)
         ):
             from skillsync.workspace.resolve.follow_graph import Bender
 
-            bender = Bender(self._stored, self._supply, self._outlook, self._gate)
+            bender = Bender(self._stored, self._fetcher, self._outlook, self._gate)
             bender.bend(course, wanted, {n: p for n, p in self._was.items() if self._passes(p)})
         if not self._moving:  # the lock alone decides, whatever the manifest has dropped
             for name in self._stored.lock.entries.keys() - wanted.keys():
@@ -87,8 +87,8 @@ class Follower:
                 course.pins[name] = pin
                 if pin != (entry and entry.pin):
                     forced = self._is_forced(request.want, pin, base)
-                    requires = effective_lock.requirements(self._stored, self._supply, pin)
-                    course.stand_ins[name] = Override(
+                    requires = effective_lock.requirements(self._stored, self._fetcher, pin)
+                    course.overrides[name] = Override(
                         pin, effective_lock.base_of(entry), request.requested, forced, requires
                     )
                 return
@@ -135,8 +135,8 @@ class Follower:
             return None
         try:
             registry = self._outlook.open(want.registry)
-            revision, fixed = newest.allowed(
-                self._supply.pool,
+            revision, fixed = candidates.allowed(
+                self._fetcher.pool,
                 self._manifest.source(want.registry),
                 name,
                 self._narrowed(request, here),
@@ -149,7 +149,7 @@ class Follower:
             if base and not self._yank(base) and self._is_behind(registry, revision, base):
                 self._hold(name, _OFF_BRANCH)
                 return None
-            known = (pin for pin in (base, here) if pin and newest.is_same(revision, pin))
+            known = (pin for pin in (base, here) if pin and candidates.is_same(revision, pin))
             return next(known, None) or self._pin(request, revision)
         except Yanked as error:
             self._course.yanked.setdefault(name, error.message)
@@ -194,8 +194,8 @@ class Follower:
         try:
             source = self._manifest.source(want.registry)
             registry = self._outlook.open(want.registry)
-            last = newest.last_entry(
-                self._supply.pool, source, Reference(name, folder=want.folder), yanked
+            last = candidates.history_end(
+                self._fetcher.pool, source, Reference(name, folder=want.folder), yanked
             )
         except (NotFound, Ambiguous, RemoteError):
             return
@@ -205,7 +205,7 @@ class Follower:
             if blocked and revision.tree not in self._stored.record.approved:
                 continue  # a yank is no way in for a rewritten history
             usable = revision.tree and not revision.problem and not registry.yank_of(revision)
-            if usable and newest.is_within(revision, want.which):
+            if usable and candidates.is_within(revision, want.which):
                 try:
                     yield self._pin(request, revision)
                 except Error:
@@ -227,7 +227,7 @@ class Follower:
         return True
 
     def _previous(self, name: str) -> Pin | None:
-        one, stored = self._stored.record.stand_ins.get(name), self._stored
+        one, stored = self._stored.record.overrides.get(name), self._stored
         entry = stored.lock.entries.get(name)
         yanked = bool(entry and self._yank(entry.pin))
         return (
@@ -238,10 +238,10 @@ class Follower:
 
     def _pin(self, request: Request, revision: Revision) -> Pin:
         name = request.want.registry
-        return self._supply.pin(self._outlook.open(name), revision, self._manifest.address(name))
+        return self._fetcher.pin(self._outlook.open(name), revision, self._manifest.address(name))
 
     def _yank(self, pin: Pin | None) -> str | None:
-        return self._withdrawals.reason(pin) if pin else None
+        return self._yank_lookup.reason(pin) if pin else None
 
     def _hold(self, name: str, reason: str) -> None:
         self._course.held.setdefault(name, reason)

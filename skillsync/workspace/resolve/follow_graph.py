@@ -5,11 +5,10 @@ from functools import cache
 
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import partial
-from skillsync.registry.solver.graph import Candidate, Preference
+from skillsync.registry.solver.graph import GraphNode, Preference
 from skillsync.registry.solver.offers import Offers
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import Error, RemoteError
-from skillsync.workspace.commands.session import Session
 from skillsync.workspace.resolve import resolve_graph
 from skillsync.workspace.resolve.course import Course
 from skillsync.workspace.resolve.fetcher import Fetcher
@@ -19,17 +18,20 @@ from skillsync.workspace.resolve.requests import Request
 from skillsync.workspace.state import effective_lock
 from skillsync.workspace.state.lock import DEPENDENCY
 from skillsync.workspace.state.records import Override
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
 class Bender:
-    def __init__(self, stored: Session, supply: Fetcher, outlook: Outlook, gate: Gate) -> None:
+    def __init__(
+        self, stored: WorkspaceState, fetcher: Fetcher, outlook: Outlook, gate: Gate
+    ) -> None:
         self._stored = stored
         self._manifest = stored.manifest
-        self._supply = supply
+        self._fetcher = fetcher
         self._outlook = outlook
         self._gate = gate
         self._offers = cache(self._open)
-        self._pins: dict[Candidate, Pin] = {}
+        self._pins: dict[GraphNode, Pin] = {}
 
     def bend(self, course: Course, wanted: Mapping[str, Request], was: Mapping[str, Pin]) -> None:
         """`was` has the revision that each skill can stay at."""
@@ -39,7 +41,7 @@ class Bender:
         nodes, troubles, objections = partial.settle(slots, self._offers, self._objection)
         for name in slots.keys() - nodes.keys():
             del course.pins[name]
-            course.stand_ins.pop(name, None)
+            course.overrides.pop(name, None)
             if name in troubles and name in self._stored.lock.entries:
                 course.untouched.add(name)
             course.held.pop(name, None)
@@ -59,11 +61,11 @@ class Bender:
             )
 
     def _slot(self, course: Course, request: Request, pin: Pin, was: Pin | None) -> Preference:
-        node, stand_in = self._node(pin), course.stand_ins.get(pin.name)
+        node, override = self._node(pin), course.overrides.get(pin.name)
         own, is_open = resolve_graph.own_need(pin.name, self._manifest.skills.get(pin.name))
         mine = None if request.requested == DEPENDENCY else own
         held = node if was == pin else was and self._node(was)
-        if not self._outlook.moving or (stand_in and stand_in.forced and mine):
+        if not self._outlook.moving or (override and override.forced and mine):
             return Preference(node, node, "never", mine)
         if not (is_open and self._is_on_branch(node)):
             return Preference(node, held, "never", mine)
@@ -73,17 +75,17 @@ class Bender:
         entry = self._stored.lock.entries.get(pin.name)
         course.pins[pin.name] = pin
         course.untouched.discard(pin.name)
-        course.stand_ins.pop(pin.name, None)
+        course.overrides.pop(pin.name, None)
         if pin != (entry and entry.pin):
-            requires = effective_lock.requirements(self._stored, self._supply, pin)
+            requires = effective_lock.requirements(self._stored, self._fetcher, pin)
             base = effective_lock.base_of(entry)
-            course.stand_ins[pin.name] = Override(pin, base, requested, False, requires)
+            course.overrides[pin.name] = Override(pin, base, requested, False, requires)
 
-    def _node(self, pin: Pin) -> Candidate:
-        requires = effective_lock.requirements(self._stored, self._supply, pin)
+    def _node(self, pin: Pin) -> GraphNode:
+        requires = effective_lock.requirements(self._stored, self._fetcher, pin)
         return resolve_graph.node_of(self._manifest, pin, requires)
 
-    def _is_on_branch(self, node: Candidate) -> bool:
+    def _is_on_branch(self, node: GraphNode) -> bool:
         """A pulled lock can be newer than the cache, whose newest would be a step back."""
         if self._offers(node.registry) is None:
             return False
@@ -98,11 +100,11 @@ class Bender:
         except RemoteError:
             return None
 
-    def _objection(self, node: Candidate) -> str | None:
+    def _objection(self, node: GraphNode) -> str | None:
         assert isinstance(node.origin, Revision)
         registry, address = self._outlook.open(node.registry), self._manifest.address(node.registry)
         try:
-            self._pins[node] = self._supply.pin(registry, node.origin, address)
+            self._pins[node] = self._fetcher.pin(registry, node.origin, address)
             return self._gate.objection(self._pins[node], advise=False)
         except Error as error:
             return error.message

@@ -3,18 +3,18 @@
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.support.errors import NotFound, RemoteError
-from skillsync.workspace.commands.session import Session
 from skillsync.workspace.resolve import subscriptions
 from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.resolve.gate import Gate
 from skillsync.workspace.state.manifest import Subscription
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
 class Outlook:
-    def __init__(self, stored: Session, supply: Fetcher, gate: Gate) -> None:
+    def __init__(self, stored: WorkspaceState, fetcher: Fetcher, gate: Gate) -> None:
         self._stored = stored
         self._manifest = manifest = stored.manifest
-        self._supply = supply
+        self._fetcher = fetcher
         self.moving = manifest.follow and not stored.record.frozen
         self.followed = dict(stored.record.followed)
         self.lacking: set[str] = set()
@@ -29,7 +29,7 @@ class Outlook:
         """None where they cannot be known."""
 
     def open(self, name: str) -> Registry:
-        return self._supply.pool.open(self._manifest.source(name))
+        return self._fetcher.pool.open(self._manifest.source(name))
 
     def _blockage(self, name: str) -> str | None:
         try:

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from skillsync.skill.constraint import Constraint
-from skillsync.workspace.commands.session import Session
 from skillsync.workspace.resolve.outlook import Outlook
 from skillsync.workspace.state import lock
 from skillsync.workspace.state.lock import LockEntry
 from skillsync.workspace.state.manifest import ManifestEntry, Subscription
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
 class Request(NamedTuple):
@@ -18,13 +18,13 @@ class Request(NamedTuple):
     subscription: Subscription | None = None
 
 
-def gather(stored: Session, outlook: Outlook) -> dict[str, Request]:
+def gather(stored: WorkspaceState, outlook: Outlook) -> dict[str, Request]:
     manifest, locked = stored.manifest, stored.lock.entries
     found = {name: Request(name, w, w.request(name)) for name, w in manifest.skills.items()}
     # One that stood in for a lock entry leaves with that entry.
     extras = [
         LockEntry(one.pin, one.requested, {})
-        for name, one in stored.record.stand_ins.items()
+        for name, one in stored.record.overrides.items()
         if one.base is None and outlook.moving and name not in locked
     ]
     known = [(e.pin.name, lock.covering(e, manifest)) for e in (*locked.values(), *extras)]

@@ -9,9 +9,9 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, Error, NotDownloaded, NotFound, RemoteError
-from skillsync.workspace.resolve import newest, subscriptions
+from skillsync.workspace.resolve import candidates, subscriptions
 from skillsync.workspace.resolve.fetcher import Fetcher
-from skillsync.workspace.resolve.goal import Goal, Problem
+from skillsync.workspace.resolve.request import InstallRequest, Problem
 from skillsync.workspace.state import lock as locks
 from skillsync.workspace.state.lock import Lock, LockedSubscription, LockEntry
 from skillsync.workspace.state.manifest import ManifestEntry, Subscription
@@ -24,16 +24,16 @@ class Resolution(NamedTuple):
     """The skills that renewed subscriptions hold or held, and those that the graph changed."""
 
 
-def resolve(goal: Goal, old: Lock, supply: Fetcher) -> Resolution:
-    return _Resolver(goal, old, supply).run()
+def resolve(goal: InstallRequest, old: Lock, fetcher: Fetcher) -> Resolution:
+    return _Resolver(goal, old, fetcher).run()
 
 
 class _Resolver:
-    def __init__(self, goal: Goal, old: Lock, supply: Fetcher) -> None:
+    def __init__(self, goal: InstallRequest, old: Lock, fetcher: Fetcher) -> None:
         self._goal = goal
         self._manifest = goal.manifest
         self._old = old
-        self._supply = supply
+        self._fetcher = fetcher
         self._entries = dict(old.entries)
         self._problems: list[Problem] = []
         self._touched: set[str] = set()
@@ -62,7 +62,7 @@ class _Resolver:
         from skillsync.workspace.resolve import resolve_graph
 
         old, wanted = self._old.entries, self._entries
-        self._entries, problems = resolve_graph.complete(self._goal, old, wanted, self._supply)
+        self._entries, problems = resolve_graph.complete(self._goal, old, wanted, self._fetcher)
         self._problems += problems
         self._touched |= {n for n in {**old, **self._entries} if old.get(n) != self._entries.get(n)}
 
@@ -77,11 +77,14 @@ class _Resolver:
                 self._refresh(name, ManifestEntry(subscription.registry))
         elif pin := self._goal.chosen.get(name):
             self._entries[name] = LockEntry(
-                pin, want.request(name), old.unknown if old else {}, self._supply.requires[pin.tree]
+                pin,
+                want.request(name),
+                old.unknown if old else {},
+                self._fetcher.requires[pin.tree],
             )
         elif old is None or not locks.satisfies(old, self._manifest):
             source = self._manifest.source(want.registry)
-            choice = newest.allowed(self._supply.pool, source, name, want, None)
+            choice = candidates.allowed(self._fetcher.pool, source, name, want, None)
             self._take(want.registry, choice.revision, want.request(name))
         elif name in self._goal.refresh:
             self._refresh(name, want)
@@ -111,8 +114,8 @@ class _Resolver:
         """Whatever goes wrong, the locked revision stays."""
         old, source = self._entries[name], self._manifest.source(want.registry)
         try:
-            self._supply.pool.open(source).accept_history()
-            revision, fixed = newest.allowed(self._supply.pool, source, name, want, old.pin)
+            self._fetcher.pool.open(source).accept_history()
+            revision, fixed = candidates.allowed(self._fetcher.pool, source, name, want, old.pin)
             if fixed and revision.tree != old.pin.tree:
                 raise NotFound(
                     f"{name}@{want.which} now means other content than it did when it was locked",
@@ -167,7 +170,7 @@ class _Resolver:
         return self._members[subscription]
 
     def _open(self, registry: str) -> Registry:
-        return self._supply.pool.open(self._manifest.source(registry))
+        return self._fetcher.pool.open(self._manifest.source(registry))
 
     def _with_new_exclusions(self, subscription: Subscription) -> LockedSubscription | None:
         """An uninstall narrows a subscription, which needs no registry to resolve."""
@@ -223,12 +226,12 @@ class _Resolver:
         old, registry = self._entries.get(revision.name), self._open(registry_name)
         requires = revision.traits.without(self._manifest.without).requires
         if old and self._manifest.is_at(registry_name, old.pin.registry):
-            if newest.is_settled(registry, revision, old.pin):
+            if candidates.is_settled(registry, revision, old.pin):
                 self._entries[revision.name] = old._replace(requested=requested, requires=requires)
                 return
             if old.pin.revision and registry.index.position(old.pin.commit or "") is None:
                 self._rewritten.append(revision.name)
-        pin = self._supply.pin(registry, revision, self._manifest.address(registry_name))
+        pin = self._fetcher.pin(registry, revision, self._manifest.address(registry_name))
         self._entries[revision.name] = LockEntry(
             pin, requested, old.unknown if old else {}, requires
         )

@@ -4,15 +4,15 @@ from functools import cache
 
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import graph, partial
-from skillsync.registry.solver.graph import Candidate, Preference, Unsolvable
+from skillsync.registry.solver.graph import GraphNode, Preference, Unsolvable
 from skillsync.registry.solver.offers import Offers
 from skillsync.skill.pin import Pin
 from skillsync.skill.requirements import Requirement
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, Error
-from skillsync.workspace.resolve import newest
+from skillsync.workspace.resolve import candidates
 from skillsync.workspace.resolve.fetcher import Fetcher
-from skillsync.workspace.resolve.goal import Goal, Problem
+from skillsync.workspace.resolve.request import InstallRequest, Problem
 from skillsync.workspace.state import lock as locks
 from skillsync.workspace.state import lock_graph
 from skillsync.workspace.state.lock import DEPENDENCY, LockEntry
@@ -20,23 +20,23 @@ from skillsync.workspace.state.manifest import Manifest, ManifestEntry
 
 
 def complete(
-    goal: Goal, old: dict[str, LockEntry], new: dict[str, LockEntry], supply: Fetcher
+    goal: InstallRequest, old: dict[str, LockEntry], new: dict[str, LockEntry], fetcher: Fetcher
 ) -> tuple[dict[str, LockEntry], list[Problem]]:
     """`new` has each wanted skill at the revision that it would take if it needed nothing."""
     manifest = goal.manifest
-    pins: dict[Candidate, Pin] = {}
+    pins: dict[GraphNode, Pin] = {}
 
     @cache
     def offers(registry: str) -> Offers | None:
         if registry not in manifest.registries:
             return None
-        return Offers(supply.pool.open(manifest.source(registry)), manifest.without)
+        return Offers(fetcher.pool.open(manifest.source(registry)), manifest.without)
 
-    def objection(node: Candidate) -> str | None:
+    def objection(node: GraphNode) -> str | None:
         assert isinstance(node.origin, Revision)
-        registry = supply.pool.open(manifest.source(node.registry))
+        registry = fetcher.pool.open(manifest.source(node.registry))
         try:
-            pins[node] = supply.pin(registry, node.origin, manifest.address(node.registry))
+            pins[node] = fetcher.pin(registry, node.origin, manifest.address(node.registry))
         except BadSkill as error:
             return str(error)
         return None
@@ -57,7 +57,7 @@ def complete(
         raise
     entries = {}
     for name, node in nodes.items():
-        pin = pins.get(node) or _kept_pin(goal, node, new.get(name), supply)
+        pin = pins.get(node) or _kept_pin(goal, node, new.get(name), fetcher)
         known = new.get(name) or old.get(name)
         wanted = name in new and (name in old or name not in troubles)
         requested = new[name].requested if wanted else DEPENDENCY
@@ -79,21 +79,23 @@ def own_need(name: str, want: ManifestEntry | None) -> tuple[Requirement, bool]:
     return Requirement(name, want and want.folder, which), not which or which.is_by_version
 
 
-def node_of(manifest: Manifest, pin: Pin, requires: tuple[str, ...]) -> Candidate:
+def node_of(manifest: Manifest, pin: Pin, requires: tuple[str, ...]) -> GraphNode:
     return graph.of_pin(manifest.registry_at(pin.registry) or pin.registry, pin, requires)
 
 
-def _kept_pin(goal: Goal, node: Candidate, wanted: LockEntry | None, supply: Fetcher) -> Pin:
+def _kept_pin(
+    goal: InstallRequest, node: GraphNode, wanted: LockEntry | None, fetcher: Fetcher
+) -> Pin:
     """Return the pin that a skill stays at. An updated dependency gives up Git LFS pointers."""
     assert isinstance(node.origin, Pin)
     if node.name not in goal.refresh or (wanted and not wanted.is_dependency):
         return node.origin
     source = goal.manifest.sources().get(node.registry)
-    registry = source and supply.opened(source)
-    return newest.with_real_content(registry, node.origin) if registry else node.origin
+    registry = source and fetcher.opened(source)
+    return candidates.with_real_content(registry, node.origin) if registry else node.origin
 
 
-def _slot(goal: Goal, old: LockEntry | None, new: LockEntry | None) -> Preference:
+def _slot(goal: InstallRequest, old: LockEntry | None, new: LockEntry | None) -> Preference:
     held = old and node_of(goal.manifest, old.pin, old.requires)
     if new is None or new.is_dependency:
         return Preference(None if held and held.name in goal.refresh else held, held, "freely")

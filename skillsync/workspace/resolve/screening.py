@@ -29,11 +29,11 @@ def check_untrusted(pin: Pin, files: Package, allowed: Collection[str]) -> None:
         events.warn(f"{pin.name} {pin.label}: {words.some(map(str, found), 3)}")
 
 
-def point_out_risks(steps: Iterable[Step], supply: "Fetcher") -> None:
+def point_out_risks(steps: Iterable[Step], fetcher: "Fetcher") -> None:
     updates = {step.name: step for step in steps if step.action == "update"}
     for step in updates.values():
         assert step.wanted is not None and step.installed is not None
-        new, listing = supply.load(step.wanted)
+        new, listing = fetcher.load(step.wanted)
         # Only whether a file differs matters, except for the old front matter.
         old = {p: new[p] for p, file in step.installed.files.items() if listing.get(p) == file}
         for path in step.installed.files.keys() - new.keys():

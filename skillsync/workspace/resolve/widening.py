@@ -7,13 +7,13 @@ from skillsync.registry.read import which
 from skillsync.skill import constraint, versions
 from skillsync.support import events
 from skillsync.support.errors import NotFound
-from skillsync.workspace.resolve import newest
+from skillsync.workspace.resolve import candidates
 from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.state.lock import Lock
 from skillsync.workspace.state.manifest import Manifest
 
 
-def to_latest(manifest: Manifest, lock: Lock, supply: Fetcher, named: Collection[str]) -> Manifest:
+def to_latest(manifest: Manifest, lock: Lock, fetcher: Fetcher, named: Collection[str]) -> Manifest:
     """A pin to a revision, commit, tag or branch is let go only when its skill is named."""
     skills = dict(manifest.skills)
     for name, want in manifest.skills.items():
@@ -22,10 +22,12 @@ def to_latest(manifest: Manifest, lock: Lock, supply: Fetcher, named: Collection
         source, entry = manifest.source(want.registry), lock.entries.get(name)
         try:
             free = want._replace(which=None)
-            last = newest.allowed(supply.pool, source, name, free, entry and entry.pin).revision
+            last = candidates.allowed(
+                fetcher.pool, source, name, free, entry and entry.pin
+            ).revision
         except NotFound:  # the update reports it
             continue
-        registry = supply.pool.open(source)
+        registry = fetcher.pool.open(source)
         caret = which.compatible(registry, last)
         within = caret and want.which[0] in "^>" and versions.allows(want.which, caret[1:])
         # Someone who asked for a pre-release is ahead of the newest release, not behind it.

@@ -15,13 +15,13 @@ from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.records import Override
 
 if TYPE_CHECKING:
-    from skillsync.workspace.commands.session import Session
     from skillsync.workspace.resolve.fetcher import Fetcher
+    from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
 class EffectiveLock(NamedTuple):
     pins: dict[str, Pin]
-    stand_ins: dict[str, Override]
+    overrides: dict[str, Override]
     """Those that still apply."""
     yanked: dict[str, str]
     """Why the lock's revision of a skill is withdrawn. It is in `pins` only when vendored."""
@@ -57,14 +57,14 @@ class YankLookup:
 
 
 def of(
-    manifest: Manifest, lock: Lock, stand_ins: Mapping[str, Override], withdrawals: YankLookup
+    manifest: Manifest, lock: Lock, overrides: Mapping[str, Override], yank_lookup: YankLookup
 ) -> EffectiveLock:
     pins = {name: entry.pin for name, entry in lock.entries.items()}
-    yanked = {name: why for name, pin in pins.items() if (why := withdrawals.reason(pin))}
+    yanked = {name: why for name, pin in pins.items() if (why := yank_lookup.reason(pin))}
     valid = {
         name: one
-        for name, one in stand_ins.items()
-        if applies(one, manifest, lock, yanked=name in yanked) and not withdrawals.reason(one.pin)
+        for name, one in overrides.items()
+        if applies(one, manifest, lock, yanked=name in yanked) and not yank_lookup.reason(one.pin)
     }
     unneeded = frozenset[str]()
     if valid and locks.has_dependencies(entries(lock, valid)):
@@ -74,21 +74,21 @@ def of(
     if not manifest.vendor:
         pins = {name: pin for name, pin in pins.items() if name not in yanked}
     pins |= {name: one.pin for name, one in valid.items()}
-    return EffectiveLock(pins, valid, yanked, withdrawals.damage(), unneeded)
+    return EffectiveLock(pins, valid, yanked, yank_lookup.damage(), unneeded)
 
 
-def entries(lock: Lock, stand_ins: Mapping[str, Override]) -> dict[str, LockEntry]:
+def entries(lock: Lock, overrides: Mapping[str, Override]) -> dict[str, LockEntry]:
     standing = {
-        n: LockEntry(one.pin, one.requested, {}, one.requires) for n, one in stand_ins.items()
+        n: LockEntry(one.pin, one.requested, {}, one.requires) for n, one in overrides.items()
     }
     return lock.entries | standing
 
 
-def requirements(stored: "Session", supply: "Fetcher", pin: Pin) -> tuple[str, ...]:
-    for known in (stored.lock.entries.get(pin.name), stored.record.stand_ins.get(pin.name)):
+def requirements(stored: "WorkspaceState", fetcher: "Fetcher", pin: Pin) -> tuple[str, ...]:
+    for known in (stored.lock.entries.get(pin.name), stored.record.overrides.get(pin.name)):
         if known and known.pin.tree == pin.tree:
             return known.requires
-    return supply.requires.get(pin.tree, ())
+    return fetcher.requires.get(pin.tree, ())
 
 
 def _consistent(

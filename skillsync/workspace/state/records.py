@@ -36,7 +36,7 @@ class Record:
     mount: str | None = None
     frozen: bool = False
     frozen_targets: tuple[str, ...] = ()
-    stand_ins: dict[str, Override] = field(default_factory=dict)
+    overrides: dict[str, Override] = field(default_factory=dict)
     held: dict[str, str] = field(default_factory=dict)
     """Why the last sync kept each skill back."""
     followed: dict[str, str] = field(default_factory=dict)
@@ -60,11 +60,11 @@ def load(workspace: Workspace) -> Record:
 
 def save(record: Record) -> None:
     workspace = record.workspace
-    stand_ins = {
+    overrides = {
         name: one.pin.as_json()
         | {"base": one.base, "requested": one.requested, "forced": one.forced}
         | ({"dependencies": list(one.requires)} if one.requires else {})
-        for name, one in record.stand_ins.items()
+        for name, one in record.overrides.items()
     }
     known = {
         "root": str(workspace.root),
@@ -75,7 +75,7 @@ def save(record: Record) -> None:
         "targets": [str(path) for path in record.targets],
         "frozen": record.frozen,
         "frozen_targets": list(record.frozen_targets),
-        "stand_ins": stand_ins,
+        "stand_ins": overrides,
         "held": record.held,
         "followed": record.followed,
         "approved": list(record.approved),
@@ -117,14 +117,14 @@ def read(path: Path) -> Record | None:
     table = formats.read(path, _HINT)
     if table is None:
         return None
-    root, stand_ins = Path(table.need("root", str)), table.table("stand_ins")
+    root, overrides = Path(table.need("root", str)), table.table("stand_ins")
     return Record(
         Workspace(root, table.need("global", bool), table.get("claude_folder", str)),
         tuple(map(Path, table.strings("targets"))),
         table.get("mount", str),
         bool(table.get("frozen", bool)),
         table.strings("frozen_targets"),
-        {name: _stand_in(stand_ins.table(name)) for name in stand_ins.data},
+        {name: _override(overrides.table(name)) for name in overrides.data},
         _texts(table.table("held")),
         _texts(table.table("followed")),
         table.strings("approved"),
@@ -142,7 +142,7 @@ def path_of(workspace: Workspace) -> Path:
     return folder() / f"{folders.key(workspace.root)}.json"
 
 
-def _stand_in(table: Table) -> Override:
+def _override(table: Table) -> Override:
     forced = bool(table.get("forced", bool))
     base, requested = table.get("base", str), table.need("requested", str)
     return Override(pin.read(table), base, requested, forced, lock.read_requirements(table))

@@ -7,18 +7,18 @@ from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.support import events
 from skillsync.support.errors import Error
-from skillsync.workspace.commands.session import Session
 from skillsync.workspace.disk import open_copy
 from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.resolve.fetcher import Fetcher
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
-def close(stored: Session, step: Step, supply: Fetcher) -> bool:
+def close(stored: WorkspaceState, step: Step, fetcher: Fetcher) -> bool:
     """Whether the open copy of `step` is now managed again."""
     assert step.installed is not None
     base = step.installed.pin
     name = stored.manifest.registry_at(base.registry)
-    registry = supply.opened(stored.manifest.source(name)) if name else None
+    registry = fetcher.opened(stored.manifest.source(name)) if name else None
     if registry is None or step.wanted is None or step.wanted.tree == base.tree:
         return False
     try:

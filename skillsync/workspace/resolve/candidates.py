@@ -4,7 +4,7 @@ from skillsync.git.source import Source
 from skillsync.registry.read import large_files, which
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Ambiguous, Registry
-from skillsync.registry.read.which import Choice
+from skillsync.registry.read.which import Match
 from skillsync.registry.revision import Revision
 from skillsync.skill import lfs_pointers, package, tree
 from skillsync.skill.constraint import Constraint
@@ -16,11 +16,11 @@ from skillsync.workspace.state.manifest import ManifestEntry
 
 def allowed(
     pool: Pool, source: Source, name: str, want: ManifestEntry, locked: Pin | None
-) -> Choice:
+) -> Match:
     registry = pool.open(source)
     registry.known.check()
     try:
-        last = last_entry(pool, source, Reference(name, folder=want.folder), locked)
+        last = history_end(pool, source, Reference(name, folder=want.folder), locked)
     except NotFound:
         if want.which and (choice := which.choose_off_branch(registry, name, want.which)):
             return choice
@@ -31,7 +31,7 @@ def allowed(
     return which.choose(registry, last, None if lost and locked and is_range else want.which)
 
 
-def last_entry(pool: Pool, source: Source, reference: Reference, locked: Pin | None) -> Revision:
+def history_end(pool: Pool, source: Source, reference: Reference, locked: Pin | None) -> Revision:
     """A locked skill is followed through moves, and a namesake elsewhere never takes its place."""
     registry = pool.open(source)
     if locked and not registry.is_plain_folder:

@@ -7,22 +7,27 @@ from skillsync.registry import cache, contact
 from skillsync.skill.pin import Pin
 from skillsync.support import events, words
 from skillsync.support.errors import Error, RemoteError
-from skillsync.workspace.commands import problems as verdicts
-from skillsync.workspace.commands import session, target_choice
-from skillsync.workspace.commands.session import Report, Session
 from skillsync.workspace.disk import plan
 from skillsync.workspace.disk.steps import WRITES, Tracked
+from skillsync.workspace.driver import problems as verdicts
 from skillsync.workspace.resolve.fetcher import Fetcher
-from skillsync.workspace.resolve.goal import Goal
-from skillsync.workspace.state import effective_lock, lock, registry_moves
+from skillsync.workspace.resolve.request import InstallRequest
+from skillsync.workspace.state import (
+    effective_lock,
+    lock,
+    registry_moves,
+    target_choice,
+    workspace_state,
+)
 from skillsync.workspace.state.effective_lock import EffectiveLock, YankLookup
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.lock import Lock
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.records import Record
 from skillsync.workspace.state.targets import Target
+from skillsync.workspace.state.workspace_state import Report, WorkspaceState
 
-Aim = Callable[[Session, Manifest, Lock, Fetcher], Goal]
+Aim = Callable[[WorkspaceState, Manifest, Lock, Fetcher], InstallRequest]
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,14 @@ class InstallOptions:
 
 @cache.self_mending
 def run(workspace: Workspace, aim: Aim, options: InstallOptions) -> Report:
-    with session.opened(workspace, dry_run=options.dry_run, merging=not options.frozen) as stored:
+    with workspace_state.opened(
+        workspace, dry_run=options.dry_run, merging=not options.frozen
+    ) as stored:
         return _Run(stored, aim, options).finish()
 
 
 class _Run:
-    def __init__(self, stored: Session, aim: Aim, options: InstallOptions) -> None:
+    def __init__(self, stored: WorkspaceState, aim: Aim, options: InstallOptions) -> None:
         self._stored = stored
         self._options = options
         wanted, self._lock = stored.manifest, stored.lock
@@ -52,8 +59,8 @@ class _Run:
             wanted, self._lock = registry_moves.follow(wanted, self._lock, stored.config)
         wanted = replace(wanted, without=tuple(dict.fromkeys((*wanted.without, *options.without))))
         self._allowed = tuple(sorted({*stored.record.allowed_findings, *options.allow_findings}))
-        self._supply = Fetcher(wanted, offline=options.offline, allowed=self._allowed)
-        goal = aim(stored, wanted, self._lock, self._supply)
+        self._fetcher = Fetcher(wanted, offline=options.offline, allowed=self._allowed)
+        goal = aim(stored, wanted, self._lock, self._fetcher)
         self._choice = target_choice.choose(
             stored.workspace, goal.manifest, options.targets, stored.config, only=options.frozen
         )
@@ -87,14 +94,14 @@ class _Run:
             verdicts.check_frozen(now, report.manifest)
         report.problems += verdicts.of_steps(report, self._goal.insisted, frozen=options.frozen)
         report.problems += verdicts.of_yanks(now, self._only, report.manifest)
-        report.ahead = {name: one.pin for name, one in now.stand_ins.items() if not one.forced}
+        report.ahead = {name: one.pin for name, one in now.overrides.items() if not one.forced}
         report.problems += verdicts.of_damage(now.damage, fails=False)
         report.held, report.yanked = self._still_held(record), now.yanked
         report.relocked = self._relocked()
         self._look_over()
         if not options.dry_run:
-            self._save(replace(record, stand_ins=now.stand_ins, held=report.held), now.pins)
-            stored.apply(report, self._supply, now.pins, targets, former)
+            self._save(replace(record, overrides=now.overrides, held=report.held), now.pins)
+            stored.apply(report, self._fetcher, now.pins, targets, former)
         return report
 
     def _resolve(self) -> None:
@@ -111,22 +118,22 @@ class _Run:
         if stale or goal.refresh or goal.renewed or goal.chosen or goal.dropped:
             from skillsync.workspace.resolve import resolve
 
-            self._lock, problems, touched = resolve.resolve(goal, locked, self._supply)
+            self._lock, problems, touched = resolve.resolve(goal, locked, self._fetcher)
             self._report.problems += problems
             if self._only is not None:
                 self._only |= touched
 
     def _take_in_dependencies(self, now: EffectiveLock) -> None:
         """A named skill comes with what it needs; those that sync moved together lapse together."""
-        before = effective_lock.entries(self._stored.lock, self._stored.record.stand_ins)
-        after = effective_lock.entries(self._lock, now.stand_ins)
+        before = effective_lock.entries(self._stored.lock, self._stored.record.overrides)
+        after = effective_lock.entries(self._lock, now.overrides)
         if self._only is None or not (
             lock.has_dependencies(before) or lock.has_dependencies(after)
         ):
             return
         from skillsync.workspace.state import lock_graph
 
-        lapsed = self._stored.record.stand_ins.keys() - now.stand_ins.keys()
+        lapsed = self._stored.record.overrides.keys() - now.overrides.keys()
         roots = [*self._only, *(lapsed & lock_graph.linked(before, after))]
         self._only = lock_graph.reached(after, roots) | now.unneeded
         insisted = lock_graph.reached(after, list(self._goal.insisted))
@@ -137,13 +144,13 @@ class _Run:
         record, goal = replace(self._stored.record, allowed_findings=self._allowed), self._goal
         followed = dict(record.followed)
         for source in goal.manifest.sources().values():
-            registry = self._supply.opened(source)
+            registry = self._fetcher.opened(source)
             if registry and registry.tip and (goal.refresh or source.identity not in followed):
                 followed[source.identity] = registry.tip
         if self._options.frozen:
             own = self._choice.names if self._options.targets else ()
             return replace(
-                record, frozen=True, frozen_targets=own, stand_ins={}, held={}, followed=followed
+                record, frozen=True, frozen_targets=own, overrides={}, held={}, followed=followed
             )
         unsettled = {problem.name for problem in self._report.problems}
         decided = {*goal.refresh, *goal.chosen, *(self._only or ())} - unsettled
@@ -153,8 +160,8 @@ class _Run:
             record,
             frozen=False,
             # A forced one lapses by itself once the lock has left the yanked revision.
-            stand_ins={
-                n: one for n, one in record.stand_ins.items() if one.forced or n not in decided
+            overrides={
+                n: one for n, one in record.overrides.items() if one.forced or n not in decided
             },
             held={name: why for name, why in record.held.items() if name not in decided},
             followed=followed,
@@ -171,11 +178,11 @@ class _Run:
 
     def _standing(self, record: Record) -> EffectiveLock:
         wanted, options = self._goal.manifest, self._options
-        withdrawals = YankLookup(wanted, self._stored.config)
-        found = effective_lock.of(wanted, self._lock, record.stand_ins, withdrawals)
+        yank_lookup = YankLookup(wanted, self._stored.config)
+        found = effective_lock.of(wanted, self._lock, record.overrides, yank_lookup)
         if options.allow_yanked:
             pins = {name: entry.pin for name, entry in self._lock.entries.items()}
-            ahead = {name: one for name, one in found.stand_ins.items() if not one.forced}
+            ahead = {name: one for name, one in found.overrides.items() if not one.forced}
             return EffectiveLock(
                 pins | {name: one.pin for name, one in ahead.items()}, ahead, {}, {}
             )
@@ -198,7 +205,7 @@ class _Run:
         # What cannot be adopted must not be locked either, or every clone would fail on it.
         insisted = {step.name for step in steps if adopt and isinstance(step.refusal, Tracked)}
         verdicts.of_steps(self._report, insisted | self._goal.insisted, frozen=self._options.frozen)
-        self._supply.gather(s.wanted for s in steps if s.wanted and s.action in WRITES)
+        self._fetcher.gather(s.wanted for s in steps if s.wanted and s.action in WRITES)
 
     def _relocked(self) -> dict[str, Pin | None]:
         before, after = self._stored.lock.entries, self._lock.entries
@@ -210,17 +217,17 @@ class _Run:
         writes = [step for step in self._report.steps if step.action in WRITES]
         for pin in dict.fromkeys(step.wanted for step in writes):
             assert pin is not None
-            self._supply.hold(pin)
+            self._fetcher.hold(pin)
         if any(step.action == "update" for step in writes):
             from skillsync.workspace.resolve import screening
 
-            screening.point_out_risks(writes, self._supply)
+            screening.point_out_risks(writes, self._fetcher)
 
     def _ask_about_yanks(self) -> None:
-        withdrawals = YankLookup(self._goal.manifest, self._stored.config)
+        yank_lookup = YankLookup(self._goal.manifest, self._stored.config)
         for address in {entry.pin.registry for entry in self._lock.entries.values()}:
             try:
-                self._supply.ask_about_yanks(withdrawals.source(address))
+                self._fetcher.ask_about_yanks(yank_lookup.source(address))
             except RemoteError as error:
                 hint = f"{error.hint} --offline skips asking whether a skill was yanked."
                 raise RemoteError(error.message, hint) from None
@@ -247,4 +254,4 @@ class _Run:
         stored.remember(record, self._choice.targets, touched)
 
     def _was_read(self, registry: str) -> bool:
-        return self._supply.opened(self._goal.manifest.source(registry)) is not None
+        return self._fetcher.opened(self._goal.manifest.source(registry)) is not None

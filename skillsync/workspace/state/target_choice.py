@@ -8,11 +8,11 @@ from skillsync.registry import config
 from skillsync.registry.config import Config
 from skillsync.support import events
 from skillsync.support.errors import Error
-from skillsync.workspace.commands.session import Session
 from skillsync.workspace.state import targets
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.targets import Target
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
 class TargetChoice(NamedTuple):
@@ -50,7 +50,7 @@ def choose(
     return TargetChoice(names, chosen, consented)
 
 
-def for_sync(stored: Session) -> list[Target]:
+def for_sync(stored: WorkspaceState) -> list[Target]:
     """Nobody is there to consent, and a frozen install may have had targets of its own."""
     if stored.record.frozen and stored.record.frozen_targets:
         names = stored.record.frozen_targets

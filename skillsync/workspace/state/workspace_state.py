@@ -14,7 +14,7 @@ from skillsync.support import locks
 from skillsync.workspace.disk import git_files, plan
 from skillsync.workspace.disk.steps import WRITES, Step
 from skillsync.workspace.resolve.fetcher import Fetcher
-from skillsync.workspace.resolve.goal import Problem
+from skillsync.workspace.resolve.request import Problem
 from skillsync.workspace.state import lock, manifest, records
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import Manifest
@@ -47,11 +47,11 @@ class Report:
 @contextmanager
 def opened(
     workspace: Workspace, *, dry_run: bool, wait: bool = True, merging: bool = False
-) -> Iterator["Session"]:
+) -> Iterator["WorkspaceState"]:
     if workspace.is_global and not dry_run:
         workspace.root.mkdir(parents=True, exist_ok=True)
     with nullcontext() if dry_run else locks.holding_folder(workspace.root, wait=wait):
-        stored = Session(workspace, merging=merging)
+        stored = WorkspaceState(workspace, merging=merging)
         if not dry_run and stored.record.inode != workspace.root.stat().st_ino:
             from skillsync.workspace.disk import relocation
 
@@ -59,7 +59,7 @@ def opened(
         yield stored
 
 
-class Session:
+class WorkspaceState:
     def __init__(self, workspace: Workspace, *, merging: bool = False) -> None:
         """Read a workspace. With `merging`, a lock that has a Git conflict is merged in memory."""
         self.workspace = workspace
@@ -101,7 +101,7 @@ class Session:
     def apply(
         self,
         report: Report,
-        supply: Fetcher,
+        fetcher: Fetcher,
         pins: Mapping[str, Pin],
         current: list[Target],
         former: list[Target],
@@ -115,7 +115,7 @@ class Session:
             if any(step.installed is None for step in changes):
                 git_files.write(self._for_git(report, pins, current, changes))
             writable = report.manifest.keep_edits
-            report.rescues += apply.run(self.workspace, changes, supply.load, writable=writable)
+            report.rescues += apply.run(self.workspace, changes, fetcher.load, writable=writable)
         if edits := [step for step in report.steps if step.is_draft]:
             from skillsync.workspace.disk import rolling
 

@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 from skillsync.support import words
 from skillsync.support.errors import Error
-from skillsync.workspace.commands.session import Report
 from skillsync.workspace.disk.steps import Step
-from skillsync.workspace.resolve.goal import Problem
+from skillsync.workspace.resolve.request import Problem
 from skillsync.workspace.state.effective_lock import EffectiveLock
 from skillsync.workspace.state.manifest import Manifest
+from skillsync.workspace.state.workspace_state import Report
 
 
 def of_steps(report: Report, insisted: Collection[str], *, frozen: bool) -> list[Problem]:
@@ -32,11 +32,11 @@ def of_yanks(
     problems = []
     for name, reason in wanted.yanked.items():
         if only is None or name in only:
-            stand_in = wanted.stand_ins.get(name)
+            override = wanted.overrides.get(name)
             effect = "" if manifest.vendor else "; it is not installed"
-            effect = f"; {stand_in.pin.label} stands in" if stand_in else effect
+            effect = f"; {override.pin.label} stands in" if override else effect
             hint = f"Lock another revision with `skillsync {_relock(name, manifest)}`."
-            problems.append(Problem(name, Error(reason + effect, hint), stand_in is None))
+            problems.append(Problem(name, Error(reason + effect, hint), override is None))
     return problems
 
 

@@ -10,7 +10,7 @@ from skillsync.workspace.state.manifest import Manifest
 
 
 @dataclass(frozen=True)
-class Goal:
+class InstallRequest:
     manifest: Manifest
     """As it should be afterwards."""
     only: frozenset[str] | None = None

@@ -1,0 +1,1 @@
+"""The one driver: read the state, resolve by a policy, plan, apply, and report."""
