@@ -8,10 +8,9 @@ from skillsync.api.edge import Registry, as_text, public
 from skillsync.api.values import Copy, build
 from skillsync.support import events
 from skillsync.support.errors import Error, Failure
-from skillsync.workspace.commands import operations, status, sync_now
-from skillsync.workspace.driver.driver import InstallOptions
+from skillsync.workspace.commands import operations, status, sync
+from skillsync.workspace.driver.job import InstallOptions, Report
 from skillsync.workspace.state import location
-from skillsync.workspace.state.workspace_state import Report
 
 
 class Workspace:
@@ -49,8 +48,8 @@ class Workspace:
     @public
     def sync(self) -> list[Copy]:
         """Repair the copies, move them to the newest allowed, and share outcomes."""
-        done = sync_now.run([self._place])
-        _check([one.report for _, one in done.passes], done.errors)
+        done = sync.run([self._place])
+        _check(list(done.reports.values()), done.errors)
         return self.status()
 
     @public

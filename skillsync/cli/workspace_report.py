@@ -5,7 +5,7 @@ from itertools import groupby
 from skillsync.cli import output
 from skillsync.support import words
 from skillsync.workspace.disk.steps import Step
-from skillsync.workspace.state.workspace_state import Report
+from skillsync.workspace.driver.job import Report
 
 _VERBS = {
     "install": ("Installed", "Would install"),

@@ -10,9 +10,8 @@ from skillsync.registry.admin import manage
 from skillsync.support import events
 from skillsync.support.errors import Error
 from skillsync.workspace.commands import operations
-from skillsync.workspace.driver.driver import InstallOptions
+from skillsync.workspace.driver.job import InstallOptions, Report
 from skillsync.workspace.state import location
-from skillsync.workspace.state.workspace_state import Report
 
 
 def join(

@@ -139,7 +139,7 @@ class Poller:
         forced, self._forced = self._forced, False
         current = self._heads()
         self._polls_unfetched += 1
-        has_news = forced or self._failures or current != self._seen or fetching.is_wanting(need)
+        has_news = forced or self._failures or current != self._seen or fetching.is_incomplete(need)
         if has_news or self._polls_unfetched >= _POLLS_A_FETCH:
             try:
                 fetched = fetching.fetch(need)

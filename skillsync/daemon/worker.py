@@ -15,11 +15,11 @@ from skillsync.skill import paths
 from skillsync.support import events, locks
 from skillsync.support.errors import Failure
 from skillsync.support.events import Collector
-from skillsync.workspace.commands import fetching, sync
+from skillsync.workspace.commands import fetching
 from skillsync.workspace.commands.fetching import FetchJob
-from skillsync.workspace.commands.sync import Pass
 from skillsync.workspace.disk import relocation
 from skillsync.workspace.disk.steps import Step
+from skillsync.workspace.driver.job import InstallOptions, Report
 from skillsync.workspace.state import records
 from skillsync.workspace.state.records import Record
 from skillsync.workspace.state.targets import staging_areas
@@ -136,12 +136,12 @@ class WorkspaceWorker:
             return
         self.needs = fetching.needs_of(workspace)
         contested = self._allowance.exhausted()
-        options = sync.SyncOptions(by_hand=False, contested=contested, ceded=self._rivalry.ceded())
-        done = yielding.run(self.record, options, read)
+        options = InstallOptions(contested=contested, ceded=self._rivalry.ceded())
+        report = yielding.run(self.record, options, read)
         self._waiting = None
-        self.record, self.lacking = records.load(workspace), done.lacking
+        self.record, self.lacking = records.load(workspace), report.missing
         self._timer = min(self._timer, self._next_look_at_writers(), *contested.values())
-        steps, frame = done.report.steps, footprint.frame(self.record)
+        steps, frame = report.steps, footprint.frame(self.record)
         # Copies that are left alone cause no prompt pass as they are written.
         kept = [step for step in steps if step.is_draft]
         self._drafts = {
@@ -157,7 +157,7 @@ class WorkspaceWorker:
             footprint.settings(workspace),
         )
         self._signature = footprint.signature(self._swept, started)
-        self._account(done, heard)
+        self._account(report, heard)
 
     def _must_wait(self, read: int | None) -> bool:
         if debounce.git_is_working(self.record.workspace.root):
@@ -191,8 +191,7 @@ class WorkspaceWorker:
                 return not (is_own or any(map(paths.is_by_product, inner.split("/"))))
         return False
 
-    def _account(self, done: Pass, heard: Collector) -> None:
-        report = done.report
+    def _account(self, report: Report, heard: Collector) -> None:
         changes = [step for step in report.steps if step.changes_disk]
         repaired = {step.path for step in changes if step.action == "repair"}
         # A repair that is needed again at once has not taken.
@@ -205,7 +204,7 @@ class WorkspaceWorker:
             self.notice()  # to learn the new copies' files, and catch a write that raced the swap
         heard.notes += [_describe(step) for step in changes]
         heard.warnings += [f"{name} is held: {why}" for name, why in report.held.items()]
-        heard.warnings += [*done.report.yanked.values(), *(str(p.error) for p in report.problems)]
+        heard.warnings += [*report.yanked.values(), *(str(p.error) for p in report.problems)]
 
     def _notice_in_root(self, path: str | None) -> None:
         root = self.record.workspace.root

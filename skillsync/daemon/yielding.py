@@ -8,17 +8,20 @@ from dataclasses import replace
 from skillsync.daemon import debounce, footprint
 from skillsync.support import locks
 from skillsync.workspace.commands import sync
+from skillsync.workspace.driver.job import InstallOptions, Report
 from skillsync.workspace.state.records import Record
 
 
-def run(record: Record, options: sync.SyncOptions, read: int | None) -> sync.Pass:
+def run(record: Record, options: InstallOptions, read: int | None) -> Report:
     """`read` is the `mark` from when the workspace was found fit for a pass. Raises `Busy`."""
 
     def give_way() -> None:
         if debounce.git_is_working(record.workspace.root) or mark(record) != read:
             raise locks.Busy(str(record.workspace.root))
 
-    return sync.run(record.workspace, replace(options, before_writing=give_way))
+    return sync.from_cache(
+        record.workspace, replace(options, in_background=True, before_writing=give_way)
+    )
 
 
 def mark(record: Record) -> int | None:

@@ -12,13 +12,12 @@ from skillsync.daemon import debounce, yielding
 from skillsync.git import transport
 from skillsync.integrations import session_start
 from skillsync.support import locks
-from skillsync.support.errors import Failure
+from skillsync.support.errors import Error
 from skillsync.workspace.commands import fetching, sync
-from skillsync.workspace.commands.fetching import FetchJob
+from skillsync.workspace.driver.job import InstallOptions, Report
 from skillsync.workspace.state import records
 from skillsync.workspace.state.location import Workspace
 
-_GRACE_SECONDS = 2
 _BUSY_SECONDS = 0.5
 _LIFETIME_SECONDS = 120
 
@@ -32,51 +31,26 @@ def main() -> None:
 
 
 def _work() -> None:
-    workspaces, needs = session_start.workspaces(), []
-    for workspace in workspaces:
-        with suppress(Failure, OSError):  # its pass fails too
-            needs.append(fetching.needs_of(workspace))
-    answered: list[FetchJob] = []
-    fetches = [
-        threading.Thread(target=_fetch, args=[need, answered], daemon=True)
-        for need in fetching.combine(needs).values()
-    ]
-    for thread in fetches:
-        thread.start()
-    deadline = time.monotonic() + _GRACE_SECONDS
-    for thread in fetches:
-        thread.join(max(deadline - time.monotonic(), 0))
-    in_time = len(answered)
-    passed = [_pass(workspace) for workspace in workspaces]
+    workspaces = session_start.workspaces()
+    passes = sync.passes(workspaces, fetching.jobs_for(workspaces), _make_pass)
+    first = next(passes)
+    has_failed = first.errors or any(report.failed for report in first.reports.values())
     with suppress(BrokenPipeError):
-        os.write(1, session_start.CURRENT if all(passed) and in_time == len(fetches) else b"\n")
-    for thread in fetches:
-        thread.join()
-    if len(answered) > in_time:
-        for workspace in workspaces:
-            _pass(workspace)
+        os.write(1, session_start.CURRENT if first.is_complete and not has_failed else b"\n")
+    for _ in passes:
+        continue
 
 
-def _fetch(need: FetchJob, answered: list[FetchJob]) -> None:
-    with suppress(Failure, OSError):
-        fetching.fetch(need)
-        answered.append(need)
-
-
-def _pass(workspace: Workspace) -> bool:
+def _make_pass(workspace: Workspace) -> Report:
+    """Make a pass, waiting a moment for Git or another command that is at work there."""
     deadline = time.monotonic() + _BUSY_SECONDS
     while time.monotonic() < deadline:
-        try:
+        with suppress(locks.Busy):
             if not debounce.git_is_working(workspace.root):
                 record = records.load(workspace)
-                done = yielding.run(record, sync.SyncOptions(by_hand=False), yielding.mark(record))
-                return not done.report.failed
-        except locks.Busy:
-            pass
-        except (Failure, OSError):
-            return False
+                return yielding.run(record, InstallOptions(), yielding.mark(record))
         time.sleep(0.05)
-    return False
+    raise Error(f"{workspace.root} is busy")
 
 
 if __name__ == "__main__":

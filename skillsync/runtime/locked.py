@@ -20,8 +20,7 @@ from skillsync.skill.reference import Reference
 from skillsync.support import events
 from skillsync.support.errors import Error, RemoteError
 from skillsync.workspace.disk import survey
-from skillsync.workspace.state import effective_lock, targets
-from skillsync.workspace.state.effective_lock import YankLookup
+from skillsync.workspace.state import targets
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
@@ -31,10 +30,8 @@ class Locked:
         self._stored = stored = WorkspaceState(workspace)
         self._pool = pool
         self._contents = LockedFiles(pool, stored.manifest.base)
-        self._yank_lookup = YankLookup(stored.manifest, stored.config)
-        now = effective_lock.of(
-            stored.manifest, stored.lock, stored.record.overrides, self._yank_lookup
-        )
+        self._yank_lookup = stored.yanks()
+        now = stored.effective_lock()
         # A yanked pin stays, to be refused: leaving it out would run some other revision.
         self._pins = {name: entry.pin for name, entry in stored.lock.entries.items()} | now.pins
 

@@ -4,8 +4,8 @@ import pytest
 
 from skillsync.daemon import yielding
 from skillsync.support import locks
-from skillsync.workspace.commands import sync
 from skillsync.workspace.disk import plan
+from skillsync.workspace.driver.job import InstallOptions
 from skillsync.workspace.state import records
 from skillsync.workspace.state.location import Workspace
 from tests.daemon.helpers import (
@@ -66,7 +66,7 @@ def test_a_pass_gives_way_to_a_checkout_that_overtakes_it(ann, tmp_path, monkeyp
     read = yielding.mark(record)
     monkeypatch.setattr(plan, "make", overtaken)
     with pytest.raises(locks.Busy):
-        yielding.run(record, sync.SyncOptions(by_hand=False), read)
+        yielding.run(record, InstallOptions(), read)
     assert ann.git("status", "--porcelain") == rescued(ann) == ""
 
 

@@ -4,7 +4,7 @@ import click
 
 from skillsync.cli import options, output, workspace_report
 from skillsync.workspace.commands import skills_lock
-from skillsync.workspace.driver.driver import InstallOptions
+from skillsync.workspace.driver.job import InstallOptions
 from skillsync.workspace.state import location
 
 

@@ -2,7 +2,7 @@ import click
 
 from skillsync.cli import options, workspace_report
 from skillsync.daemon import join
-from skillsync.workspace.driver.driver import InstallOptions
+from skillsync.workspace.driver.job import InstallOptions
 
 
 @click.command("join")

@@ -26,7 +26,9 @@ def command(is_global: bool, as_json: bool) -> int:
             [
                 (
                     *(row.name, row.verdict, _label(row.locked)),
-                    (row.wanted and row.wanted != row.latest and _label(row.wanted)) or None,
+                    _label(row.wanted)
+                    if row.is_behind_latest and row.wanted != row.locked
+                    else None,
                     _label(row.latest),
                     row.latest and output.person(row.latest.author),
                     row.latest and row.latest.message.partition("\n")[0],
@@ -39,7 +41,7 @@ def command(is_global: bool, as_json: bool) -> int:
     unknown = dict.fromkeys(row.error for row in rows if row.verdict == "unknown")
     for error in filter(None, unknown):
         output.error(error.message, error.hint)
-    behind = [row for row in rows if row.latest and row.latest.version and row.wanted != row.latest]
+    behind = [row for row in rows if row.is_behind_latest and row.latest and row.latest.version]
     ranged = {name for name, want in wanted.skills.items() if want.which}
     for row in behind:
         if row.bound:

@@ -2,7 +2,7 @@ import click
 
 from skillsync.cli import complete, options, workspace_report
 from skillsync.workspace.commands import operations
-from skillsync.workspace.driver.driver import InstallOptions
+from skillsync.workspace.driver.job import InstallOptions
 from skillsync.workspace.state import location
 
 

@@ -179,7 +179,7 @@ class Pool:
             if reference.which is None:
                 raise
             for registry in next(self._searched(reference, source)):
-                choice = which.choose_off_branch(registry, reference.name, reference.which)
+                choice = which.off_branch(registry, reference.name, reference.which)
                 if choice:
                     return Found(registry, choice.revision)
             raise

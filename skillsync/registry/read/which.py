@@ -1,7 +1,9 @@
 """Resolving the `@WHICH` of a reference: revision, version, range, commit, tag or branch."""
 
 import re
+from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from typing import NamedTuple
 
 from skillsync.git.failures import MissingRef
@@ -10,7 +12,7 @@ from skillsync.registry.read.registry import Registry, ambiguous
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
 from skillsync.skill.constraint import Constraint
-from skillsync.support.errors import NotFound
+from skillsync.support.errors import Error, NotFound
 
 _REF_NAME = re.compile(r"[^-+\s~^:?*\[\\][^\s~^:?*\[\\]*")
 
@@ -21,27 +23,36 @@ class Match(NamedTuple):
     """Whether `which` names one revision for good, as a number, a commit or a tag does."""
 
 
-def choose(registry: Registry, last: Revision, which: Constraint | None) -> Match:
-    """The best revision that is not yanked. `last` is the newest entry in the skill's history."""
+Objection = Callable[[Revision], Error | None]
+"""Says why a revision may not be taken."""
+
+
+def choose(
+    registry: Registry, last: Revision, which: Constraint | None, objection: Objection | None = None
+) -> Match:
+    """Return the best revision that fits and meets no objection; by default, that is not yanked.
+
+    `last` is the newest entry in the skill's history.
+    """
+    objection = objection or partial(if_yanked, registry)
     first = exactly(registry, last, which)
-    yank = registry.yank_of(first.revision)
-    if yank is None:
+    refusal = objection(first.revision)
+    if refusal is None:
         return first
-    usable = registry.usable_history(last)
     if first.fixed or first.revision.number is None:
-        other = None
-    elif which and _by_version([first.revision], which):
-        other = _by_version(usable, which)
+        raise refusal
+    allowed = [one for one in registry.usable_history(last) if not objection(one)]
+    if which and by_version([first.revision], which):
+        others = by_version(allowed, which)
     else:
-        other = next((one for one in usable if one.position < first.revision.position), None)
-    if other is None:
-        hint = f"Choose another revision from `skillsync log {last.name}`."
-        raise Yanked(yank.explain(first.revision.label), hint)
-    return Match(other, False)
+        others = [one for one in allowed if one.position < first.revision.position]
+    if not others:
+        raise refusal
+    return Match(others[0], False)
 
 
 def exactly(registry: Registry, last: Revision, which: Constraint | None) -> Match:
-    """As `choose`, but blind to yanks."""
+    """Return the best revision that fits, even if it is yanked."""
     if which is None or which.kind == "any":
         if last.tree is None:
             raise NotFound(
@@ -64,17 +75,22 @@ def exactly(registry: Registry, last: Revision, which: Constraint | None) -> Mat
     )
 
 
-def choose_off_branch(registry: Registry, name: str, which: Constraint) -> Match | None:
-    """For a skill that the registry's own branch has never held."""
+def off_branch(
+    registry: Registry, name: str, which: Constraint, objection: Objection | None = None
+) -> Match | None:
+    """Find a skill that the registry's own branch has never held, at a commit, tag or branch."""
+    objection = objection or partial(if_yanked, registry)
     commit = None if registry.branch_only else _commit(registry, which)
     found = _find_in(registry, commit[0], name, None) if commit else None
-    if found and (yank := registry.yank_of(found)):
-        raise Yanked(yank.explain(found.label), "Choose another revision.")
-    return Match(found, commit[1]) if commit and found else None
+    if commit is None or found is None:
+        return None
+    if refusal := objection(found):
+        raise refusal
+    return Match(found, commit[1])
 
 
 def by_version(history: list[Revision], which: str) -> list[Revision]:
-    """The newest revision of each label that fits, best first.
+    """Return the newest revision of each label that fits, best first.
 
     That is by version, except that one which a revert undid is taken only as a last resort.
     """
@@ -83,19 +99,19 @@ def by_version(history: list[Revision], which: str) -> list[Revision]:
         return []
     from skillsync.skill import versions
 
-    standing = _not_undone(history)
+    kept = not_undone(history)
 
     def merit(label: str) -> tuple[object, ...]:
         revision, version = labelled[label], versions.parse(label)
         order = version.precedence_key if version else ()
-        return versions.spells(which, label), revision.tree in standing, order, revision.position
+        return versions.spells(which, label), revision.tree in kept, order, revision.position
 
     fitting = (label for label in labelled if versions.allows(which, label))
     return [labelled[label] for label in sorted(fitting, key=merit, reverse=True)]
 
 
 def latest_of(history: list[Revision]) -> Revision:
-    """The newest release, unless that is a fix to a lower version; a pre-release if no other."""
+    """Return the latest release: the highest version, or failing that a pre-release."""
     if not history[0].version:
         return history[0]
     from skillsync.skill import versions
@@ -108,25 +124,16 @@ def latest_of(history: list[Revision]) -> Revision:
     return (_by_version(history, f">={caret[1:]}") if caret else None) or release
 
 
-def latest(registry: Registry, newest: Revision) -> Revision:
-    return latest_of(registry.usable_history(newest) or [newest]) if newest.version else newest
-
-
-def is_undone(registry: Registry, newest: Revision, tree: str) -> bool:
-    """Whether a yank or a revert has taken this content back."""
-    return tree not in _not_undone(registry.usable_history(newest))
-
-
-def compatible(registry: Registry, newest: Revision) -> str | None:
-    """The caret range that a bare name stands for, if the skill is labelled."""
-    if not newest.version:
+def if_yanked(registry: Registry, revision: Revision) -> Yanked | None:
+    """Return the error for a revision that is yanked."""
+    yank = registry.yank_of(revision)
+    if yank is None:
         return None
-    from skillsync.skill import versions
+    hint = f"Choose another revision from `skillsync log {revision.name}`."
+    return Yanked(yank.explain(revision.label), hint)
 
-    return versions.caret(latest(registry, newest).version)
 
-
-def _not_undone(history: list[Revision]) -> set[str | None]:
+def not_undone(history: list[Revision]) -> set[str | None]:
     """Return the trees that no revert has undone. What a yank undid returns with its undoing."""
     history = [r for r in history if not r.message.startswith(f"{yanks.TITLE} {r.name} r")]
     oldest = {revision.tree: n for n, revision in enumerate(history) if revision.tree}
@@ -142,6 +149,7 @@ def _by_version(history: list[Revision], which: str) -> Revision | None:
 
 
 def _commit(registry: Registry, which: Constraint) -> tuple[str, bool] | None:
+    """Return the commit that `which` names, and whether it always will, unlike a branch."""
     if registry.is_plain_folder:
         return None
     if which.could_be_commit and (found := registry.objects.find_commit(which)):
@@ -177,7 +185,7 @@ def _at(registry: Registry, history: list[Revision], commit: str, which: str) ->
 
 
 def _find_in(registry: Registry, commit_id: str, name: str, likely: str | None) -> Revision | None:
-    """A commit off the first-parent chain has no revision number."""
+    """Find a skill in a commit that is off the branch, where it has no revision number."""
     from skillsync.registry.read import authorship, tree_skills  # they load YAML
 
     objects, root_name = registry.objects, registry.source.name

@@ -1,6 +1,6 @@
 """The revisions that a registry offers for a needed name, best first."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from skillsync.registry.read import which
 from skillsync.registry.read.registry import Registry, only_one
@@ -11,8 +11,14 @@ from skillsync.skill.requirements import Requirement
 
 
 class Offers:
-    def __init__(self, registry: Registry, without: Collection[str] = ()) -> None:
-        """No revision on offer requires a name of `without`."""
+    def __init__(
+        self,
+        registry: Registry,
+        without: Collection[str] = (),
+        allows: Callable[[Revision], bool] = lambda revision: True,
+    ) -> None:
+        """Only what `allows` accepts is on offer, and without its requirements on `without`."""
+        self._allows = allows
         self._registry = registry
         self._without = without
         self._usable: dict[tuple[str, str | None], list[Revision] | None] = {}
@@ -24,7 +30,8 @@ class Offers:
         if key not in self._usable:
             found = registry.matches(Reference(need.name, folder=need.folder))
             found = [skill for skill in found if skill.name == need.name]
-            kept = registry.usable_history(only_one(registry, found)) if found else []
+            usable = registry.usable_history(only_one(registry, found)) if found else []
+            kept = list(filter(self._allows, usable))
             if self._without:
                 kept = [r._replace(traits=r.traits.without(self._without)) for r in kept]
             self._usable[key] = kept if found else None

@@ -9,50 +9,59 @@ from skillsync.registry.solver.provider import OffersOf
 from skillsync.skill import requirements
 
 
-class Settled(NamedTuple):
+class PartialSolution(NamedTuple):
     nodes: dict[str, GraphNode]
     """Every skill that is wanted or needed."""
-    troubles: dict[str, Unsolvable]
+    unsolved: dict[str, Unsolvable]
     """Those that stay as they were, or out, and why."""
-    objections: dict[str, str]
+    passed_over: dict[str, str]
     """Why the best revision of a skill was passed over."""
 
 
-def settle(
+def solve(
     known: Mapping[str, Preference],
     offers: OffersOf,
     objection: Callable[[GraphNode], str | None],
     essential: Collection[str] = (),
-) -> Settled:
-    """`objection` judges each newly chosen revision. Raises if an `essential` one cannot move."""
-    slots, troubles = dict(known), dict[str, Unsolvable]()
+) -> PartialSolution:
+    """Solve as much as can be solved. Raises if an `essential` skill cannot be.
+
+    `objection` judges each newly chosen revision.
+    """
+    preferences, unsolved = dict(known), dict[str, Unsolvable]()
     banned: dict[tuple[str, str | None], str] = {}
     waived: set[str] = set()
     blocked: dict[str, tuple[GraphNode, str]] = {}
     while True:
         try:
-            nodes = solving.solve(slots, offers, banned, waived)
+            nodes = solving.solve(preferences, offers, banned, waived)
         except Unsolvable as error:
-            culprit = _culprit(error, slots)
+            culprit = _culprit(error, preferences)
             if culprit in essential or (culprit is None and error.name in waived):
                 raise
-            troubles.setdefault(culprit or error.name, error)
+            unsolved.setdefault(culprit or error.name, error)
             if culprit is None:  # it was so before, and nothing that changed is to blame
                 waived.add(error.name)
-            elif held := slots[culprit].held:
-                slots[culprit] = Preference(held, held, "never", slots[culprit].own)
+            elif held := preferences[culprit].held:
+                preferences[culprit] = Preference(held, held, "never", preferences[culprit].own)
             else:
-                del slots[culprit]
+                del preferences[culprit]
             continue
-        fresh = [n for n in nodes.values() if n.name not in slots or n not in slots[n.name][:2]]
+        fresh = [
+            n
+            for n in nodes.values()
+            if n.name not in preferences or n not in preferences[n.name][:2]
+        ]
         refused = {(n.name, n.origin.tree): why for n in fresh if (why := objection(n))}
         if not refused:
-            kept = {n: s.preferred or s.held for n, s in slots.items() if s.own or n in waived}
+            kept = {
+                n: s.preferred or s.held for n, s in preferences.items() if s.own or n in waived
+            }
             nodes = {name: node for name, node in kept.items() if node} | nodes
             passed = {
                 n: why for n, (best, why) in blocked.items() if nodes.get(n, best) is not best
             }
-            return Settled(nodes, troubles, passed)
+            return PartialSolution(nodes, unsolved, passed)
         banned |= refused
         blocked = _leading_to(refused, nodes) | blocked
 
@@ -60,7 +69,7 @@ def settle(
 def _leading_to(
     refused: Mapping[tuple[str, str | None], str], nodes: Mapping[str, GraphNode]
 ) -> dict[str, tuple[GraphNode, str]]:
-    """Each revision that is refused or needs one that is, and why."""
+    """Return each revision that is refused or needs one that is, and why."""
     found = {}
     for name, node in nodes.items():
         below = requirements.reach([name], lambda one: nodes[one].requires if one in nodes else ())
@@ -70,9 +79,9 @@ def _leading_to(
     return found
 
 
-def _culprit(error: Unsolvable, slots: Mapping[str, Preference]) -> str | None:
-    """The nearest suspect that is changing, and first one whose own needs are."""
-    changing = {n: slots[n] for n in error.suspects if n in slots}
+def _culprit(error: Unsolvable, preferences: Mapping[str, Preference]) -> str | None:
+    """Return the nearest suspect that is changing, preferring one whose requirements change."""
+    changing = {n: preferences[n] for n in error.suspects if n in preferences}
     changing = {name: slot for name, slot in changing.items() if slot.preferred is not slot.held}
 
     def needs_the_same(name: str) -> bool:

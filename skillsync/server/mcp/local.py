@@ -11,7 +11,7 @@ from skillsync.server.mcp.registrar import ToolRegistrar
 from skillsync.server.mcp.schemas import Name
 from skillsync.support import events
 from skillsync.workspace.commands import operations, status
-from skillsync.workspace.driver.driver import InstallOptions
+from skillsync.workspace.driver.job import InstallOptions
 from skillsync.workspace.state import location
 
 

@@ -17,7 +17,8 @@ from skillsync.workspace.browse import browse
 from skillsync.workspace.browse.browse import Scope
 from skillsync.workspace.commands import editing
 from skillsync.workspace.disk.steps import Step
-from skillsync.workspace.resolve import candidates
+from skillsync.workspace.resolve import policy
+from skillsync.workspace.resolve.candidates import Candidates
 from skillsync.workspace.state import location
 from skillsync.workspace.state.manifest import ManifestEntry
 from skillsync.workspace.state.workspace_state import WorkspaceState
@@ -132,7 +133,8 @@ def _awaited(
     source = stored.manifest.source(want.registry)
     for asked in dict.fromkeys([want, want._replace(which=None)]):
         try:
-            revision = candidates.allowed(pool, source, name, asked, installed).revision
+            candidates = Candidates(policy.UPDATE, pool, source, asked.reference(name), installed)
+            revision = candidates.best().revision
         except NotFound:
             continue
         if installed is None or revision.tree != installed.tree:

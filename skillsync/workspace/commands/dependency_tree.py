@@ -8,7 +8,7 @@ from skillsync.skill import reference, requirements
 from skillsync.support import words
 from skillsync.support.errors import NotFound
 from skillsync.workspace.browse import browse
-from skillsync.workspace.commands import operations, status
+from skillsync.workspace.commands import status
 from skillsync.workspace.state import effective_lock
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.workspace_state import WorkspaceState
@@ -55,9 +55,8 @@ class DependencyTree(NamedTuple):
 def installed(workspace: Workspace) -> DependencyTree:
     stored = WorkspaceState(workspace)
     manifest = stored.manifest
-    operations.require_manifest(workspace, manifest)
-    yank_lookup = effective_lock.YankLookup(manifest, stored.config)
-    now = effective_lock.of(manifest, stored.lock, stored.record.overrides, yank_lookup)
+    stored.require_manifest()
+    now = stored.effective_lock()
     entries = effective_lock.entries(stored.lock, now.overrides)
     entries = {name: entries[name] for name in sorted(entries.keys() - now.unneeded)}
     described = {copy.step.name: copy.as_json(manifest) for copy in status.status(workspace).copies}

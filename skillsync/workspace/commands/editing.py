@@ -10,18 +10,21 @@ from skillsync.support.errors import Error, NotFound
 from skillsync.workspace.commands import sync
 from skillsync.workspace.disk import open_copy, plan, rescue, restore, rolling, tracked
 from skillsync.workspace.disk.steps import Step
-from skillsync.workspace.state import target_choice, targets, workspace_state
+from skillsync.workspace.driver import driver, writing
+from skillsync.workspace.driver.job import Report
+from skillsync.workspace.state import target_choice, targets
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import Manifest
-from skillsync.workspace.state.workspace_state import Report, WorkspaceState
+from skillsync.workspace.state.targets import Target
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
 @contextmanager
 def opened(workspace: Workspace, *, dry_run: bool) -> Iterator[WorkspaceState]:
     """A crash may have left the copy, or part of it, in the staging area."""
-    with workspace_state.opened(workspace, dry_run=dry_run) as stored:
+    with driver.opened(workspace, dry_run=dry_run) as stored:
         if stored.manifest.exists and not dry_run:
-            stored.recover(target_choice.for_sync(stored), Report(stored.manifest))
+            writing.recover(workspace, _targets(stored))
         yield stored
 
 
@@ -64,9 +67,8 @@ def discard(
             # The person's new files go with their edit, unlike the skill's own.
             added = [path for path in step.found.foreign if path not in step.installed.editing]
             open_copy.write_marker(workspace, step, step.installed.claiming(added))
-        options = sync.SyncOptions(only=[step.name], discarded=[step.name], cached=False)
         with rolling.ending_edit(step.path):
-            report = sync.within(stored, options).report
+            report = sync.one_skill(stored, step.name, discard=True)
         _check_discarded(report, step)
         return report
 
@@ -77,9 +79,12 @@ def is_edited(step: Step) -> bool:
 
 def copies(stored: WorkspaceState, name: str | None = None) -> list[Step]:
     """The managed copies, each with its marker and what has changed in it."""
-    chosen = target_choice.for_sync(stored)
-    steps = plan.make({}, chosen, stored.manifest, only=[name] if name else None)
+    steps = plan.make({}, _targets(stored), stored.manifest, only=[name] if name else None)
     return [step._replace(wanted=step.installed.pin) for step in steps if step.installed]
+
+
+def _targets(stored: WorkspaceState) -> list[Target]:
+    return target_choice.for_sync(stored, frozen=stored.record.frozen).targets
 
 
 def _choose(stored: WorkspaceState, name: str, target: str | None) -> Step:

@@ -1,7 +1,7 @@
 """Bringing the cache up to date for sync: each registry once, whatever uses it."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,7 +13,8 @@ from skillsync.registry.read.pool import Pool
 from skillsync.registry.yanks import KnownYanks
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import Error
-from skillsync.workspace.resolve import candidates
+from skillsync.workspace.resolve import policy
+from skillsync.workspace.resolve.candidates import Candidates
 from skillsync.workspace.state import lock, manifest, records
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import ManifestEntry
@@ -29,7 +30,7 @@ class FetchJob:
 
 
 def needs_of(workspace: Workspace) -> dict[str, FetchJob]:
-    """By registry, leaving out any that this user has not used by hand."""
+    """Return a job for each of a workspace's registries that this user has used by hand."""
     wanted, locked = manifest.load(workspace.manifest), lock.load(workspace.lock)
     pool, mine, found = Pool(), config.load(), {}
     for name, written in wanted.sources().items():
@@ -52,8 +53,17 @@ def needs_of(workspace: Workspace) -> dict[str, FetchJob]:
     return found
 
 
+def jobs_for(workspaces: Iterable[Workspace]) -> list[FetchJob]:
+    """Return one job for each registry that any of the workspaces uses."""
+    each = []
+    for workspace in workspaces:
+        with suppress(Error, OSError):  # its pass reports that
+            each.append(needs_of(workspace))
+    return list(combine(each).values())
+
+
 def sources_in_use() -> list[Source]:
-    """Raises for a manifest that cannot be read, since what it uses is then unknown."""
+    """Return every source that the user or a workspace uses. Raises if a manifest is damaged."""
     mine = config.load()
     found = list(mine.registries.values())
     for record in records.every():
@@ -71,8 +81,8 @@ def combine(needs: Iterable[dict[str, FetchJob]]) -> dict[str, FetchJob]:
     return combined
 
 
-def is_wanting(need: FetchJob) -> bool:
-    """Whether a pass has found the cache gone, or without the content of a large file."""
+def is_incomplete(need: FetchJob) -> bool:
+    """Return whether a pass has found the cache gone, or without the content of a large file."""
     return not cache.folder(need.source).exists() or bool(LargeFiles(need.source).awaited)
 
 
@@ -89,18 +99,10 @@ def fetch(need: FetchJob) -> tuple[str | None, KnownYanks]:
         settings = registry.lfs_settings() if pool.config.trusts(need.source) else None
         registry.large_files.fetch_awaited(settings)
     for name, want in need.wants:
-        with _unless_damaged():
-            candidates.allowed(pool, need.source, name, want, None)
+        with suppress(Error):
+            Candidates(policy.SYNC, pool, need.source, want.reference(name), None).best()
     for pin in need.pins:
         if pin.commit and registry.index.position(pin.commit) is None:
-            with _unless_damaged():
+            with suppress(Error):
                 LockedFiles(pool, Path()).gather([pin])
     return registry.tip, registry.known
-
-
-@contextmanager
-def _unless_damaged() -> Iterator[None]:
-    try:
-        yield
-    except Error:
-        return

@@ -1,4 +1,4 @@
-"""Install, update and uninstall, each as a goal for the pipeline."""
+"""Install, update and uninstall: each says what it wants, and the driver does the rest."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -7,14 +7,13 @@ from skillsync.skill import reference
 from skillsync.support import words
 from skillsync.support.errors import Error, NotFound, UsageError
 from skillsync.workspace.driver import driver
-from skillsync.workspace.driver.driver import InstallOptions
-from skillsync.workspace.resolve.fetcher import Fetcher
+from skillsync.workspace.driver.job import InstallOptions, Job, Report
+from skillsync.workspace.resolve import policy
 from skillsync.workspace.resolve.request import InstallRequest
-from skillsync.workspace.state import effective_lock
+from skillsync.workspace.state import effective_lock, lock, lock_graph
 from skillsync.workspace.state.location import Workspace
-from skillsync.workspace.state.lock import Lock, LockEntry, covering, has_dependencies
+from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import Manifest, Subscription
-from skillsync.workspace.state.workspace_state import Report, WorkspaceState
 
 
 def install(
@@ -26,6 +25,7 @@ def install(
     source: str | None = None,
     collections: Sequence[str] = (),
 ) -> Report:
+    """Add skills to the manifest and install them, or with none make the copies match the lock."""
     adding = bool(references or everything or source or collections)
     if adding and options.frozen:
         raise UsageError(
@@ -36,19 +36,18 @@ def install(
         raise UsageError("--without goes with skills to install", "Name them, or pass --all.")
     without = [reference.parse(text).name for text in options.without]
 
-    def aim(
-        stored: WorkspaceState, manifest: Manifest, lock: Lock, fetcher: Fetcher
-    ) -> InstallRequest:
+    def ask(job: Job) -> InstallRequest:
         if not adding:
-            require_manifest(workspace, manifest)
-            return InstallRequest(manifest)
-        from skillsync.workspace.resolve.additions import Additions
+            job.stored.require_manifest()
+            return job.request
+        from skillsync.workspace.commands.additions import Additions  # it loads the registry code
 
-        additions = Additions(workspace, manifest, lock, fetcher)
+        additions = Additions(job)
         additions.add_all(references, source, collections, everything=everything)
-        return additions.goal()
+        return additions.request()
 
-    return driver.run(workspace, aim, replace(options, without=without))
+    chosen = policy.FROZEN if options.frozen else policy.INSTALL
+    return driver.run(workspace, chosen, ask, replace(options, without=without))
 
 
 def update(
@@ -58,26 +57,21 @@ def update(
     *,
     latest: bool = False,
 ) -> Report:
-    def aim(
-        stored: WorkspaceState, manifest: Manifest, lock: Lock, fetcher: Fetcher
-    ) -> InstallRequest:
-        require_manifest(workspace, manifest)
-        known = _known(stored)
-        chosen = _installed(names, known)
+    """Lock and install the newest allowed revision of the named skills, or of all."""
+
+    def ask(job: Job) -> InstallRequest:
+        job.stored.require_manifest()
+        request, named = job.request, _installed(names, job.stored.known_skills())
         if latest:
-            from skillsync.workspace.resolve import widening
+            from skillsync.workspace.commands import widening  # it loads the registry code
 
-            manifest = widening.to_latest(manifest, lock, fetcher, chosen)
+            request = replace(request, manifest=widening.to_latest(job, named))
         if not names:
-            renewed = frozenset(one.key for one in manifest.subscriptions)
-            return InstallRequest(manifest, refresh=frozenset(known), renewed=renewed)
-        if has_dependencies(now := _as_synced(stored, lock)):
-            from skillsync.workspace.state import lock_graph
+            return request
+        with_dependencies = lock_graph.updated_with(request.lock.entries, _as_synced(job), named)
+        return replace(request, only=named | with_dependencies)
 
-            chosen = frozenset(lock_graph.updated_with(lock.entries, now, chosen))
-        return InstallRequest(manifest, only=chosen, refresh=chosen)
-
-    return driver.run(workspace, aim, options)
+    return driver.run(workspace, policy.UPDATE, ask, options)
 
 
 def uninstall(
@@ -88,16 +82,17 @@ def uninstall(
     everything: bool = False,
     collections: Sequence[str] = (),
 ) -> Report:
-    def aim(
-        stored: WorkspaceState, manifest: Manifest, lock: Lock, fetcher: Fetcher
-    ) -> InstallRequest:
-        require_manifest(workspace, manifest)
+    """Remove skills or subscriptions from the manifest, the lock and the targets."""
+
+    def ask(job: Job) -> InstallRequest:
+        job.stored.require_manifest()
+        request, manifest, known = job.request, job.request.manifest, job.stored.known_skills()
         if everything:
             empty = replace(manifest, skills={}, subscriptions=(), registries={})
-            return InstallRequest(empty, dropped=frozenset(_known(stored)))
+            return replace(request, manifest=empty, discarded=frozenset(known))
         wildcards = [name for name in names if reference.parse_wildcard(name)]
         ended = _subscribed(wildcards, collections, manifest)
-        gone = _installed((name for name in names if name not in wildcards), _known(stored))
+        gone = _installed((name for name in names if name not in wildcards), known)
         smaller = replace(
             manifest,
             skills={name: want for name, want in manifest.skills.items() if name not in gone},
@@ -106,51 +101,31 @@ def uninstall(
                 for one in manifest.subscriptions
                 if one not in ended
             ),
-        )
-        unused = _in_use(manifest) - _in_use(smaller)
-        kept = {name: url for name, url in manifest.registries.items() if name not in unused}
-        extras = (LockEntry(one.pin, one.requested, {}) for one in stored.record.overrides.values())
-        entries = (*lock.entries.values(), *extras)
-        only = gone | {entry.pin.name for entry in entries if covering(entry, manifest) in ended}
-        _check_unneeded(_as_synced(stored, lock), gone, only)
-        return InstallRequest(replace(smaller, registries=kept), only=only, dropped=gone)
+        ).without_unused(manifest.registries_in_use())
+        synced = (override.as_entry() for override in job.stored.record.overrides.values())
+        entries = (*request.lock.entries.values(), *synced)
+        only = gone | {one.pin.name for one in entries if lock.covering(one, manifest) in ended}
+        _check_unneeded(_as_synced(job), gone, only)
+        return replace(request, manifest=smaller, only=only, discarded=gone)
 
-    return driver.run(workspace, aim, options)
+    return driver.run(workspace, policy.INSTALL, ask, options)
 
 
-def require_manifest(workspace: Workspace, manifest: Manifest) -> None:
-    if not manifest.exists:
-        flag = "-g " if workspace.is_global else ""
-        other = "" if workspace.is_global else " For your own skills, pass -g."
-        raise Error(
-            f"there is no {workspace.manifest}",
-            f"Start one with `skillsync install {flag}NAME`, or --all.{other}",
-        )
-
-
-def _as_synced(stored: WorkspaceState, lock: Lock) -> dict[str, LockEntry]:
-    yank_lookup = effective_lock.YankLookup(stored.manifest, stored.config)
-    now = effective_lock.of(stored.manifest, lock, stored.record.overrides, yank_lookup)
-    return effective_lock.entries(lock, now.overrides)
+def _as_synced(job: Job) -> dict[str, LockEntry]:
+    """Return the lock's entries, with what sync has installed in their place."""
+    return effective_lock.entries(job.request.lock, job.stored.effective_lock().overrides)
 
 
 def _check_unneeded(
     entries: dict[str, LockEntry], named: frozenset[str], leaving: frozenset[str]
 ) -> None:
+    """Refuse to uninstall a dependency that a skill which stays still requires."""
     for name in sorted(n for n in named if n in entries and entries[n].is_dependency):
-        from skillsync.workspace.state import lock_graph
-
         if users := [user for user in lock_graph.users(entries, name) if user not in leaving]:
             raise Error(
                 f"{name} is here as a dependency of {words.some(users)}",
                 f"It leaves with `skillsync uninstall {' '.join(users)}`.",
             )
-
-
-def _known(stored: WorkspaceState) -> set[str]:
-    """Sync can bring in, or hold back, skills that the lock does not name yet."""
-    record = stored.record
-    return {*stored.manifest.skills, *stored.lock.entries, *record.overrides, *record.held}
 
 
 def _subscribed(
@@ -191,8 +166,3 @@ def _installed(typed: Iterable[str], known: set[str]) -> frozenset[str]:
             )
         found.add(parsed.name)
     return frozenset(found)
-
-
-def _in_use(manifest: Manifest) -> set[str]:
-    wanted = {want.registry for want in manifest.skills.values()}
-    return wanted | {subscription.registry for subscription in manifest.subscriptions}

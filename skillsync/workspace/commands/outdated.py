@@ -1,23 +1,24 @@
-"""Asking the registries what `update` would bring."""
+"""`outdated`: what `update` would lock, beside the lock and the latest revisions."""
 
 from typing import Any, Literal, NamedTuple
 
 from skillsync.registry import cache
-from skillsync.registry.read import which
-from skillsync.registry.read.pool import Pool
 from skillsync.registry.revision import Revision
-from skillsync.registry.solver.offers import Offers
 from skillsync.registry.yanks import Yanked
-from skillsync.skill import requirements, versions
+from skillsync.skill import versions
 from skillsync.skill.pin import Pin
-from skillsync.skill.reference import Reference
-from skillsync.support.errors import Error, NotFound, RemoteError
-from skillsync.workspace.commands import operations, status
-from skillsync.workspace.resolve import candidates, subscriptions
-from skillsync.workspace.state import lock, manifest, pools
+from skillsync.support.errors import BadSkill, Error, NotDownloaded, NotFound
+from skillsync.workspace.commands import status
+from skillsync.workspace.driver import driver
+from skillsync.workspace.driver.job import InstallOptions, Job
+from skillsync.workspace.resolve import policy
+from skillsync.workspace.resolve.candidates import Candidates, Rebound
+from skillsync.workspace.resolve.request import InstallRequest
+from skillsync.workspace.resolve.resolution import Resolution
+from skillsync.workspace.state import lock, lock_graph
 from skillsync.workspace.state.location import Workspace
-from skillsync.workspace.state.lock import Lock
 from skillsync.workspace.state.manifest import Manifest, ManifestEntry
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 Verdict = Literal["outdated", "pinned", "new", "removed", "yanked", "broken", "unknown"]
 
@@ -27,24 +28,27 @@ class OutdatedSkill(NamedTuple):
     registry: str
     verdict: Verdict
     locked: Pin | None = None
-    wanted: Revision | None = None
-    """What `update` would take, when that is not the locked revision."""
+    wanted: Pin | None = None
+    """What `update` would lock. None if it would drop the skill."""
     latest: Revision | None = None
     error: Error | None = None
     bound: bool = False
-    """Whether another skill's range keeps it from the latest."""
+    """Whether dependencies keep it from the latest."""
 
-    def as_json(self, wanted: Manifest) -> dict[str, Any]:
+    @property
+    def is_behind_latest(self) -> bool:
+        return bool(self.wanted and self.latest and self.wanted.tree != self.latest.tree)
+
+    def as_json(self, manifest: Manifest) -> dict[str, Any]:
         shown = self.latest or Revision(self.name, "", None)
         known = shown.as_json(self.registry) | (self.locked.as_json() if self.locked else {})
-        allowed = self.wanted.number if self.wanted else self.locked and self.locked.revision
         return known | {
             "registry": self.registry,
-            **status.usage(wanted, self.registry, self.name),
+            **status.usage(manifest, self.registry, self.name),
             "status": self.verdict,
-            "wanted": allowed,
+            "wanted": self.wanted and self.wanted.revision,
             "latest": self.latest and self.latest.number,
-            "wanted_version": self.wanted.version if self.wanted else known["version"],
+            "wanted_version": self.wanted and self.wanted.version,
             "latest_version": self.latest and self.latest.version,
             "problem": self.error and str(self.error),
         }
@@ -52,91 +56,77 @@ class OutdatedSkill(NamedTuple):
 
 @cache.self_mending
 def outdated(workspace: Workspace) -> list[OutdatedSkill]:
-    """A row for each skill that is not simply the newest."""
-    wanted, locked = manifest.load(workspace.manifest), lock.load(workspace.lock)
-    operations.require_manifest(workspace, wanted)
-    if lock.stale(locked, wanted):
-        raise Error(f"{workspace.lock} is missing or stale", "Run `skillsync install` first.")
-    pool, rows = pools.for_manifest(wanted), []
-    for name, entry in locked.entries.items():
-        want = wanted.skills.get(name) or ManifestEntry(
-            wanted.registry_at(entry.pin.registry) or ""
-        )
-        if row := _check(pool, wanted, want, entry.pin):
-            rows.append(_as_required(pool, wanted, locked, row))
-    for subscription in wanted.subscriptions:
-        name = subscription.registry
-        try:
-            registry = pool.open(wanted.source(name))
-            skills = [
-                one
-                for found in subscriptions.members(registry, subscription).values()
-                for one in found
-            ]
-        except (RemoteError, NotFound) as error:
-            if all(row.registry != name for row in rows):
-                rows.append(OutdatedSkill("*", name, "unknown", error=error))
-            continue
-        known = {*locked.entries, *(row.name for row in rows)}
-        usable = [
-            skill
-            for skill in skills
-            if skill.name not in known and not (skill.problem or registry.yank_of(skill))
-        ]
-        rows += [OutdatedSkill(skill.name, name, "new", None, skill, skill) for skill in usable]
+    """Return a row for each skill that is not simply the newest. Nothing is written."""
+    stored = WorkspaceState(workspace)
+    job = driver.prepare(stored, policy.UPDATE, _ask, InstallOptions(dry_run=True))
+    resolution = driver.resolve(job)
+    errors = dict(resolution.failures) | resolution.removed
+    names = dict.fromkeys([*job.request.lock.entries, *resolution.choices])
+    rows = [row for name in names if (row := _row(job, resolution, name, errors.get(name)))]
+    for subscription, error in resolution.unlisted.items():
+        if all(row.error is not error for row in rows):
+            rows.append(OutdatedSkill("*", subscription.registry, "unknown", error=error))
     return rows
 
 
-def _as_required(pool: Pool, wanted: Manifest, locked: Lock, row: OutdatedSkill) -> OutdatedSkill:
-    """The ranges of the skills that require one bind it as the manifest's does."""
-    asked = (requirements.parse(one) for entry in locked.entries.values() for one in entry.requires)
-    required = [need for need in asked if need.name == row.name and need.which]
-    binding = list(required)
-    if locked.entries[row.name].is_dependency:
-        binding.append(requirements.Requirement(row.name))
-    if not (binding and row.locked and row.latest):
-        return row
-    latest, tree = row.latest, row.locked.tree
-    row = row._replace(bound=not all(n.allows(latest.number, latest.version) for n in required))
-    if not row.wanted:
-        return row
-    if (want := wanted.skills.get(row.name)) and want.which and want.which.is_by_version:
-        binding.append(requirements.Requirement(row.name, want.folder, want.which))
-    offered = Offers(pool.open(wanted.source(row.registry))).for_all(binding)
-    best = next((r for r in offered if all(n.allows(r.number, r.version) for n in binding)), None)
-    if best is None or best.tree == tree:
-        return row._replace(verdict="pinned", wanted=None)
-    return row._replace(wanted=best)
+def _ask(job: Job) -> InstallRequest:
+    job.stored.require_manifest()
+    if lock.stale(job.request.lock, job.request.manifest):
+        path = job.stored.workspace.lock
+        raise Error(f"{path} is missing or stale", "Run `skillsync install` first.")
+    return job.request
 
 
-def _check(pool: Pool, wanted: Manifest, want: ManifestEntry, pin: Pin) -> OutdatedSkill | None:
-    source, row = (
-        wanted.source(want.registry),
-        OutdatedSkill(pin.name, want.registry, "outdated", pin),
-    )
+def _row(job: Job, resolution: Resolution, name: str, error: Error | None) -> OutdatedSkill | None:
+    """Compare a skill's lock entry with the resolver's choice, and with its latest revision."""
+    manifest, entries = job.request.manifest, job.request.lock.entries
+    locked = entries[name].pin if name in entries else None
+    wanted = resolution.choices[name].pin if name in resolution.choices else None
+    pin = locked or wanted
+    assert pin is not None
+    entry = manifest.skills.get(name) or ManifestEntry(manifest.registry_at(pin.registry) or "")
+    latest = None
     try:
-        allowed, fixed = candidates.allowed(pool, source, pin.name, want, pin)
-        latest = allowed
-        if allowed.number:
-            latest = candidates.history_end(
-                pool, source, Reference(pin.name, folder=want.folder), pin
-            )
-            if latest.tree:
-                registry = pool.open(source)
-                latest = which.choose(registry, latest, None).revision
-                if want.which and not versions.is_prerelease(allowed.version):
-                    latest = which.latest(registry, latest)
-    except NotFound as error:
-        return row._replace(
-            verdict="yanked" if isinstance(error, Yanked) else "removed", error=error
-        )
-    except Error as error:
-        return row._replace(verdict="unknown", error=error)
-    may_move = not fixed or candidates.is_same(allowed, pin)
-    if may_move and not candidates.is_settled(pool.open(source), allowed, pin):
-        if allowed.problem:
-            return row._replace(verdict="broken", latest=latest, error=Error(allowed.problem))
-        return row._replace(wanted=allowed, latest=latest)
-    if latest.tree is None:
+        latest = _latest(job, entry, pin)
+    except Error as failure:
+        error = error or (failure if wanted == locked else None)
+    row = OutdatedSkill(name, entry.registry, "outdated", locked, wanted, latest)
+    if locked is None:
+        return row._replace(verdict="new")
+    if error and not isinstance(error, Rebound):
+        return row._replace(verdict=_verdict(error), error=error)
+    if wanted is None:
         return row._replace(verdict="removed")
-    return None if latest.tree == pin.tree else row._replace(verdict="pinned", latest=latest)
+    if row.is_behind_latest:
+        row = row._replace(bound=_is_bound(resolution, row))
+    if wanted != locked:
+        return row
+    return row._replace(verdict="pinned") if row.is_behind_latest else None
+
+
+def _latest(job: Job, entry: ManifestEntry, pin: Pin) -> Revision:
+    """Return the revision that a skill would get if its manifest entry allowed any release."""
+    source, reference = job.request.manifest.source(entry.registry), entry.reference(pin.name)
+    candidates = Candidates(job.policy, job.fetcher.pool, source, reference, pin)
+    if entry.which and pin.revision is None:  # it is on another branch, which has its own latest
+        return candidates.best().revision
+    wants_releases = entry.which and not versions.is_prerelease(pin.version)
+    return candidates.latest_release() if wants_releases else candidates.newest()
+
+
+def _is_bound(resolution: Resolution, row: OutdatedSkill) -> bool:
+    """Return whether requirements, its own or others', keep a skill from its latest revision."""
+    assert row.latest is not None
+    if row.name in {**resolution.held_back, **resolution.unsolved, **resolution.passed_over}:
+        return True
+    required = lock_graph.requirements_on(
+        (choice.requires for choice in resolution.choices.values()), row.name
+    )
+    return not all(one.allows(row.latest.number, row.latest.version) for one in required)
+
+
+def _verdict(error: Error) -> Verdict:
+    if isinstance(error, NotFound):
+        return "yanked" if isinstance(error, Yanked) else "removed"
+    is_broken = isinstance(error, BadSkill) and not isinstance(error, NotDownloaded)
+    return "broken" if is_broken else "unknown"

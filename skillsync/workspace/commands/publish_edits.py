@@ -213,9 +213,8 @@ class _Edit:
         open_copy.vouch(stored.workspace, step, pin, self._ours, None)
         # Authors vouch for their own work only.
         seen = () if self._merged_unseen_work else (published.tree or "",)
-        options = sync.SyncOptions(only=[step.name], cached=False, seen=seen)
         try:
-            report = sync.within(stored, options).report
+            report = sync.one_skill(stored, step.name, reviewed=seen)
         except (Failure, OSError) as error:  # the publish itself stands
             events.warn(f"{step.path} was published, but not synced: {error}")
             return

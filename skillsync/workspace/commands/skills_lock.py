@@ -13,15 +13,12 @@ from skillsync.skill.reference import Reference
 from skillsync.support import events, formats
 from skillsync.support.errors import BadSkill, Error
 from skillsync.support.formats import Table
-from skillsync.workspace.driver import driver
-from skillsync.workspace.driver.driver import InstallOptions
-from skillsync.workspace.resolve.additions import Additions
-from skillsync.workspace.resolve.fetcher import Fetcher
-from skillsync.workspace.resolve.request import InstallRequest, Problem
+from skillsync.workspace.commands.additions import Additions
+from skillsync.workspace.driver import driver, problems
+from skillsync.workspace.driver.job import InstallOptions, Job, Report
+from skillsync.workspace.resolve import policy
+from skillsync.workspace.resolve.request import InstallRequest
 from skillsync.workspace.state.location import Workspace
-from skillsync.workspace.state.lock import Lock
-from skillsync.workspace.state.manifest import Manifest
-from skillsync.workspace.state.workspace_state import Report, WorkspaceState
 
 FILE = "skills-lock.json"
 _HINT = "Restore it from Git, or install those skills with `skillsync install NAME --from SOURCE`."
@@ -40,24 +37,21 @@ def take_over(workspace: Workspace, options: InstallOptions, file: Path | None =
     table.need("skills", dict)
     entries = table.table("skills")
 
-    def aim(
-        stored: WorkspaceState, manifest: Manifest, lock: Lock, fetcher: Fetcher
-    ) -> InstallRequest:
-        additions = Additions(workspace, manifest, lock, fetcher)
+    def ask(job: Job) -> InstallRequest:
+        additions, imported = Additions(job), {}
         for name in entries.data:
             try:
                 entry = entries.table(name)
                 ref = entry.get("ref", str)
                 which = f"ref:{ref}" if ref else None
-                additions.add(
-                    *_find(fetcher.pool, name, entry, which, path.absolute().parent), which
-                )
+                found = _find(job.fetcher.pool, name, entry, which, path.absolute().parent)
+                additions.add(*found, which)
+                imported[found.revision.name] = found.revision
             except Error as error:
-                told = Error(f"{name} was not imported: {error.message}", error.hint)
-                additions.skipped.append(Problem(name, told, True))
-        return additions.goal()
+                additions.skipped.append(problems.not_imported(name, error))
+        return replace(additions.request(), imported=imported)
 
-    return driver.run(workspace, aim, replace(options, adopt=True))
+    return driver.run(workspace, policy.INSTALL, ask, replace(options, adopt=True))
 
 
 def _find(pool: Pool, name: str, entry: Table, which: str | None, base: Path) -> Found:

@@ -8,13 +8,11 @@ from skillsync.registry import contact
 from skillsync.skill import lfs_pointers, paths
 from skillsync.skill.pin import Pin
 from skillsync.support import clock, words
-from skillsync.workspace.commands import operations
 from skillsync.workspace.disk import plan, tracked, vendoring
 from skillsync.workspace.disk.steps import Step, Tracked
 from skillsync.workspace.driver import problems
 from skillsync.workspace.resolve.request import Problem
 from skillsync.workspace.state import effective_lock, lock, targets
-from skillsync.workspace.state.effective_lock import YankLookup
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.targets import Target
@@ -88,11 +86,11 @@ class Status(NamedTuple):
 def status(workspace: Workspace) -> Status:
     stored = WorkspaceState(workspace)
     wanted, locked, record = stored.manifest, stored.lock, stored.record
-    operations.require_manifest(workspace, wanted)
+    stored.require_manifest()
     names = (record.frozen and record.frozen_targets) or wanted.targets
     chosen = targets.resolve(workspace, names or targets.defaults(workspace))
-    yank_lookup = YankLookup(wanted, stored.config)
-    now = effective_lock.of(wanted, locked, record.overrides, yank_lookup)
+    yank_lookup = stored.yanks()
+    now = effective_lock.compute(wanted, locked, record.overrides, yank_lookup)
     steps = plan.make(now.pins, chosen, wanted)
     seen = {(step.target, step.name) for step in steps}
     steps += [

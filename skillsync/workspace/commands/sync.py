@@ -1,159 +1,100 @@
-"""One pass over a workspace from the cache: repair, and move ahead. The lock is never written."""
+"""Sync: fetch the registries side by side, then repair each workspace and move it forward."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import NamedTuple, TypeVar
+import queue
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from skillsync.registry import cache
-from skillsync.skill.pin import Pin
-from skillsync.support.errors import Error
-from skillsync.workspace.commands import operations
-from skillsync.workspace.disk import plan
-from skillsync.workspace.disk.steps import WRITES, Step
-from skillsync.workspace.driver import merged_edits
-from skillsync.workspace.driver import problems as verdicts
-from skillsync.workspace.resolve import screening
-from skillsync.workspace.resolve.course import Course
-from skillsync.workspace.resolve.fetcher import Fetcher
-from skillsync.workspace.resolve.follow import Follower
-from skillsync.workspace.resolve.request import Problem
-from skillsync.workspace.state import effective_lock, target_choice, workspace_state
-from skillsync.workspace.state.effective_lock import YankLookup
+from skillsync.git import transport
+from skillsync.git.source import Source
+from skillsync.support import events
+from skillsync.support.errors import Error, Failure
+from skillsync.workspace.commands import fetching
+from skillsync.workspace.commands.fetching import FetchJob
+from skillsync.workspace.disk import relocation
+from skillsync.workspace.driver import driver
+from skillsync.workspace.driver.job import InstallOptions, Job, Report
+from skillsync.workspace.resolve import policy
+from skillsync.workspace.resolve.request import InstallRequest
+from skillsync.workspace.state import records
 from skillsync.workspace.state.location import Workspace
-from skillsync.workspace.state.targets import Target
-from skillsync.workspace.state.workspace_state import Report, WorkspaceState
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
-T = TypeVar("T")
-
-_CONTESTED = "it keeps being rewritten, so it is left alone for now; see `skillsync edit`"
-_CEDED = (
-    "something else, such as the daemon of a container, keeps changing it back, so it is left "
-    "alone; stop one of the two and run `skillsync sync`"
-)
+_GRACE_SECONDS = 2
+_Answers = queue.SimpleQueue[tuple[Source, BaseException | None]]
 
 
-@dataclass(frozen=True)
-class SyncOptions:
-    by_hand: bool = True
-    """A person's sync releases a frozen workspace, and waits its turn."""
-    cached: bool = True
-    """Whether to read the cache alone, which something else keeps fresh."""
-    dry_run: bool = False
-    only: Collection[str] | None = None
-    discarded: Collection[str] = ()
-    """Skills whose edits are undone even where `on_edit = "keep"` would leave them."""
-    seen: Collection[str] = ()
-    """Trees that a person has just published, which therefore need not wait for one."""
-    contested: Collection[Path] = ()
-    """Copies whose edits are not to be undone this time."""
-    ceded: Mapping[Path, Pin | None] = field(default_factory=dict)
-    """Copies that someone else keeps changing, each with what it is not to be made again."""
-    before_writing: Callable[[], None] = lambda: None
-    """May raise, to give the pass up."""
+class SyncResults(NamedTuple):
+    reports: dict[Workspace, Report]
+    errors: list[Failure]
+    is_complete: bool = True
+    """False while some registry has not answered yet."""
 
 
-class Pass(NamedTuple):
-    report: Report
-    lacking: set[str]
+def from_cache(workspace: Workspace, options: InstallOptions) -> Report:
+    """Make one pass over a workspace, reading only the cache."""
+    return driver.run(workspace, policy.SYNC, _ask, replace(options, cached=True))
 
 
-@cache.self_mending
-def run(workspace: Workspace, options: SyncOptions) -> Pass:
-    with workspace_state.opened(workspace, dry_run=options.dry_run, wait=options.by_hand) as stored:
-        return within(stored, options)
+def one_skill(
+    stored: WorkspaceState, name: str, *, discard: bool = False, reviewed: Collection[str] = ()
+) -> Report:
+    """Sync one skill of an opened workspace. `reviewed` are trees that need not wait."""
+
+    def ask(job: Job) -> InstallRequest:
+        only = frozenset([name])
+        discarded = only if discard else frozenset()
+        return replace(_ask(job), only=only, discarded=discarded, reviewed=frozenset(reviewed))
+
+    return driver.run_locked(stored, policy.SYNC, ask, InstallOptions())
 
 
-def within(stored: WorkspaceState, options: SyncOptions) -> Pass:
-    manifest, record = stored.manifest, stored.record
-    _check_whole(stored)
-    if options.by_hand and options.only is None:
-        stored.record = replace(record, frozen=False)
-    targets = target_choice.for_sync(stored)
-    former = (
-        stored.former_targets(targets) if options.only is None and not stored.record.frozen else []
-    )
-    report, allowed = Report(manifest), record.allowed_findings
-    fetcher = Fetcher(manifest, offline=False, cached=options.cached, allowed=allowed)
-    if not options.dry_run:
-        stored.recover([*targets, *former], report)
-    yank_lookup = YankLookup(manifest, stored.config)
-    course = Follower(stored, fetcher, targets, yank_lookup, options.seen).course()
-    if options.only is not None:
-        options = replace(options, only=_with_dependencies(stored, course, options.only))
-    _plan(stored, report, course, fetcher, targets, yank_lookup, options)
-    report.steps += plan.make({}, former, manifest)
-    report.problems = _problems(stored, report, course)
-    report.problems += verdicts.of_damage(yank_lookup.damage(), fails=True)
-    screening.point_out_risks(report.steps, fetcher)
-    if options.only is not None:
-        course.overrides = _merged(record.overrides, course.overrides, options.only)
-        course.held = _merged(record.held, course.held, options.only)
-    report.ahead = {name: one.pin for name, one in course.overrides.items() if not one.forced}
-    report.held, report.yanked = course.held, course.yanked
-    if not options.dry_run:
-        new = replace(
-            stored.record, overrides=course.overrides, held=course.held, followed=course.followed
-        )
-        stored.record = record
-        options.before_writing()
-        stored.remember(new, targets, course.vetted)
-        options.before_writing()
-        stored.apply(report, fetcher, course.pins, targets, former, options.before_writing)
-    return Pass(report, course.lacking)
+def every_workspace() -> list[Workspace]:
+    """Return the workspaces that are here now, following any that moved."""
+    found = filter(None, map(relocation.follow, list(records.every())))
+    return list(dict.fromkeys(one.workspace for one in found if one.workspace.manifest.exists()))
 
 
-def _with_dependencies(stored: WorkspaceState, course: Course, names: Collection[str]) -> set[str]:
-    from skillsync.workspace.state import lock_graph
-
-    entries = effective_lock.entries(stored.lock, course.overrides)
-    return lock_graph.reached(entries, list(names))
-
-
-def _plan(
-    stored: WorkspaceState,
-    report: Report,
-    course: Course,
-    fetcher: Fetcher,
-    targets: list[Target],
-    yank_lookup: YankLookup,
-    options: SyncOptions,
-) -> None:
-    manifest, discarded = stored.manifest, options.discarded
-    planned = plan.make(course.pins, targets, manifest, only=options.only, discarded=discarded)
-    opened = [step for step in planned if step.state == "editing" and not options.dry_run]
-    if [step for step in opened if merged_edits.close(stored, step, fetcher)]:
-        planned = plan.make(course.pins, targets, manifest, only=options.only, discarded=discarded)
-    for step in planned:
-        reason = step.installed and yank_lookup.reason(step.installed.pin)
-        if reason:
-            course.yanked.setdefault(step.name, reason)
-        if not _is_feasible(step, course, fetcher, options):
-            leaves = reason and step.action in ("remove", *WRITES) and not manifest.vendor
-            step = step._replace(action="remove", wanted=None) if leaves else _idle(step)
-        report.steps.append(step)
+def run(workspaces: Sequence[Workspace], *, dry_run: bool = False) -> SyncResults:
+    """Do what `skillsync sync` does, and return all that changed in its passes."""
+    jobs, options = fetching.jobs_for(workspaces), InstallOptions(dry_run=dry_run)
+    try:
+        *early, final = passes(workspaces, jobs, lambda one: from_cache(one, options))
+    except BaseException:
+        transport.stop_all()
+        raise
+    if not dry_run:
+        _share_outcomes([job.source for job in jobs])
+        for results in reversed(early):
+            for workspace in results.reports.keys() & final.reports.keys():
+                _include(results.reports[workspace], final.reports[workspace])
+    return final
 
 
-def _problems(stored: WorkspaceState, report: Report, course: Course) -> list[Problem]:
-    problems = [Problem(step.name, step.refusal, True) for step in report.steps if step.refusal]
-    problems += [
-        Problem(s.name, verdicts.kept(s), False) for s in report.steps if s.action == "keep"
-    ]
-    staying = (step for step in report.steps if step.action != "remove")
-    present = {step.name for step in staying if step.installed or step.changes_disk}
-    wanted = {*stored.manifest.skills, *stored.lock.entries} - present
-    for name, why in course.held.items():
-        if name in wanted:
-            problems.append(Problem(name, Error(f"{name} is not installed: {why}"), True))
-        elif name in course.undelivered:
-            problems.append(Problem(name, Error(f"{name} is not up to date: {why}"), True))
-    return problems
+def passes(
+    workspaces: Sequence[Workspace], jobs: list[FetchJob], make_pass: Callable[[Workspace], Report]
+) -> Iterator[SyncResults]:
+    """Fetch, and yield the results of each pass over the workspaces.
+
+    A slow registry does not keep the others' skills waiting: a pass is made without it.
+    """
+    failures: dict[Source, Failure] = {}
+    for _ in range(2):  # a pass can find the cache gone, or lacking the content of a large file
+        for is_complete in _fetch_all(jobs, failures):
+            reports, errors = _pass_over(workspaces, make_pass)
+            yield SyncResults(reports, [*failures.values(), *errors], is_complete)
+        jobs = [job for job in jobs if job.source not in failures and fetching.is_incomplete(job)]
+        if not jobs:
+            return
 
 
-def _check_whole(stored: WorkspaceState) -> None:
-    """A file cut short can still be valid TOML, and would seem to want nothing."""
+def _ask(job: Job) -> InstallRequest:
+    """Ask for no change. A manifest that is cut short can be valid, and seem to want nothing."""
+    stored = job.stored
     workspace, manifest = stored.workspace, stored.manifest
-    operations.require_manifest(workspace, manifest)
+    stored.require_manifest()
     if stored.lock.entries and not (manifest.skills or manifest.subscriptions):
         raise Error(
             f"{workspace.manifest} wants no skills, unlike the lock, so it may be half written",
@@ -161,32 +102,71 @@ def _check_whole(stored: WorkspaceState) -> None:
         )
     if not stored.lock.exists and not manifest.follow:
         raise Error(f"{workspace.lock} is missing", "Run `skillsync install`.")
+    return job.request
 
 
-def _is_feasible(step: Step, course: Course, fetcher: Fetcher, options: SyncOptions) -> bool:
-    """One skill that cannot be written must not keep the others back."""
-    if step.name in course.untouched:
-        return False
-    if step.action == "repair" and step.path in options.contested:
-        course.held[step.name] = _CONTESTED
-        return False
-    if step.changes_disk and (step.path, step.wanted) in options.ceded.items():
-        course.held[step.name] = _CEDED
-        return False
-    if step.wanted and step.action in WRITES:
+def _fetch_all(jobs: list[FetchJob], failures: dict[Source, Failure]) -> Iterator[bool]:
+    """Fetch side by side, adding to `failures`. Yield False after each long wait, then True."""
+    answers: _Answers = queue.SimpleQueue()
+    for job in jobs:
+        threading.Thread(target=_fetch, args=[job, answers], daemon=True).start()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    for _ in jobs:
         try:
-            fetcher.hold(step.wanted)
-        except Error as error:
-            course.held[step.name] = error.message
-            course.lacking.add(error.message)
-            return False
-    return True
+            source, failure = answers.get(timeout=max(deadline - time.monotonic(), 0))
+        except queue.Empty:
+            yield False
+            source, failure = answers.get()
+            deadline = time.monotonic() + _GRACE_SECONDS
+        if isinstance(failure, Failure):
+            failures[source] = failure
+        elif isinstance(failure, OSError):
+            failures[source] = Error(f"{source}: {failure}", "Mend that and sync again.")
+        elif failure:
+            raise failure
+    yield True
 
 
-def _idle(step: Step) -> Step:
-    return step._replace(action="none", wanted=step.installed.pin if step.installed else None)
+def _fetch(job: FetchJob, answers: _Answers) -> None:
+    try:
+        fetching.fetch(job)
+    except BaseException as error:  # noqa: BLE001 - handed to the waiting thread
+        answers.put((job.source, error))
+    else:
+        answers.put((job.source, None))
 
 
-def _merged(old: dict[str, T], new: dict[str, T], names: Collection[str]) -> dict[str, T]:
-    kept = {name: value for name, value in old.items() if name not in names}
-    return kept | {name: value for name, value in new.items() if name in names}
+def _pass_over(
+    workspaces: Sequence[Workspace], make_pass: Callable[[Workspace], Report]
+) -> tuple[dict[Workspace, Report], list[Failure]]:
+    reports, errors = {}, []
+    for workspace in workspaces:
+        try:
+            # Cron lacks the shell's variables, so where the targets are comes from the record.
+            record = records.load(workspace)
+            reports[workspace] = make_pass(record.workspace if record.targets else workspace)
+        except Failure as error:
+            errors.append(error)
+        except OSError as error:
+            errors.append(Error(f"{workspace.root}: {error}", "Mend that and sync again."))
+    return reports, errors
+
+
+def _share_outcomes(sources: list[Source]) -> None:
+    """Exchange the counts of uses. They wait for the skills, and never fail a sync."""
+    from skillsync.workspace.browse import using  # the daemon's passes do not need it
+
+    try:
+        for result in using.share(sources, asked=False):
+            if isinstance(result, Error):
+                events.warn(result.message)
+    except Error as error:
+        events.warn(str(error))
+
+
+def _include(earlier: Report, later: Report) -> None:
+    """Add what an earlier pass changed to a later one's report."""
+    done = {step.path: step for step in earlier.steps if step.changes_disk}
+    steps = [step for step in later.steps if step.changes_disk or step.path not in done]
+    later.steps = [*done.values(), *steps]
+    later.rescues += earlier.rescues

@@ -1,6 +1,6 @@
 """What the targets already hold of a skill."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from skillsync.skill import marker
@@ -11,17 +11,17 @@ from skillsync.workspace.disk import survey
 from skillsync.workspace.state.targets import Target
 
 
-def pin_of(name: str, targets: list[Target]) -> Pin | None:
+def pin_of(name: str, targets: Sequence[Target]) -> Pin | None:
     return next((found.unclaimed for _, found in _markers(name, targets)), None)
 
 
-def holds(pin: Pin, targets: list[Target]) -> bool:
+def holds(pin: Pin, targets: Sequence[Target]) -> bool:
     """A marker can arrive with a pull, so only the files show that nothing new would come."""
     seen = (survey.take(at, m.files) for at, m in _markers(pin.name, targets) if m.pin == pin)
     return any(not (one.edited or one.missing) for one in seen)
 
 
-def _markers(name: str, targets: list[Target]) -> Iterator[tuple[Path, Marker]]:
+def _markers(name: str, targets: Sequence[Target]) -> Iterator[tuple[Path, Marker]]:
     for folder in (target.path / name for target in targets):
         try:
             if found := marker.read(folder, name):

@@ -23,7 +23,7 @@ def make(
     only: Collection[str] | None = None,
     adopt: bool = False,
     discarded: Collection[str] = (),
-    insisted: Collection[str] = (),
+    required: Collection[str] = (),
 ) -> list[Step]:
     """A step for each wanted skill in each target, and for each managed copy no longer wanted."""
     places = [
@@ -40,7 +40,7 @@ def make(
         return steps
     from skillsync.workspace.disk import tracked  # it starts Git, which an idle install need not
 
-    return tracked.spare(steps, manifest, wanted.keys() if adopt else insisted)
+    return tracked.spare(steps, manifest, wanted.keys() if adopt else required)
 
 
 def is_managed(folder: Path) -> bool:

@@ -12,11 +12,11 @@ from skillsync.workspace.disk.steps import Step, Tracked
 from skillsync.workspace.state.manifest import Manifest
 
 
-def spare(steps: list[Step], manifest: Manifest, insisted: Collection[str]) -> list[Step]:
+def spare(steps: list[Step], manifest: Manifest, required: Collection[str]) -> list[Step]:
     """Return the steps, changed so that none writes to a tracked file.
 
     A tracked folder that already is the wanted skill may stay as it is, unless the skill is
-    `insisted` on: newly locking it would break the first clone made after its next revision.
+    `required`: newly locking it would break the first clone made after its next revision.
     """
     by_skill = cache(files_by_skill)
     result = []
@@ -27,7 +27,7 @@ def spare(steps: list[Step], manifest: Manifest, insisted: Collection[str]) -> l
             result.append(step)
         elif step.action == "remove" and paths.MARKER not in files:
             result.append(step._replace(action="release"))
-        elif step.action == "take-over" and step.name not in insisted and _has_files(step.path):
+        elif step.action == "take-over" and step.name not in required and _has_files(step.path):
             result.append(step._replace(action="none", state="ok"))
         elif step.action == "repair" and step.wanted and is_identical(step.path, step.wanted):
             result.append(step._replace(action="none", state="ok"))  # Git made its files writable

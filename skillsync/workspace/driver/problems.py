@@ -1,54 +1,112 @@
-"""What a plan leaves undone, in words for the person who ran the command."""
+"""What a command leaves undone, in words for the person who ran it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 
+from skillsync.registry.yanks import Yanked
 from skillsync.support import words
-from skillsync.support.errors import Error
-from skillsync.workspace.disk.steps import Step
+from skillsync.support.errors import Error, NotDownloaded, NotFound, RemoteError
+from skillsync.workspace.disk.steps import Step, Tracked
+from skillsync.workspace.driver.job import DesiredState, Job, Report
 from skillsync.workspace.resolve.request import Problem
+from skillsync.workspace.resolve.resolution import Resolution
 from skillsync.workspace.state.effective_lock import EffectiveLock
 from skillsync.workspace.state.manifest import Manifest
-from skillsync.workspace.state.workspace_state import Report
 
 
-def of_steps(report: Report, insisted: Collection[str], *, frozen: bool) -> list[Problem]:
-    """Raises what must stop the command before anything changes."""
-    problems = []
-    for step in report.steps:
-        if step.refusal and step.name in insisted:
+def of_resolution(job: Job, resolution: Resolution) -> Iterator[Problem]:
+    """Yield a problem for each skill that did not get its best revision."""
+    request = job.request
+    for subscription, error in resolution.unlisted.items():
+        yield Problem(f"{subscription.registry}:*", error, fails=True)
+    for name, error in resolution.failures:
+        if name in request.imported:
+            yield not_imported(name, error)
+        elif name in request.added or name not in request.lock.entries:
+            yield skipped(name, error)
+        elif isinstance(error, RemoteError):  # one message does for all of a registry's skills
+            yield Problem(name, error, fails=True)
+        elif not isinstance(error, Yanked):  # a yanked lock entry is reported in its own right
+            yield _stays(job, name, error, fails=not isinstance(error, NotFound))
+    for name, error in resolution.shadowed:
+        yield skipped(name, error)
+    for name, error in resolution.unsolved.items():
+        if name in request.lock.entries:
+            yield _stays(job, name, error, fails=True)
+        else:
+            yield Problem(name, Error(f"skipped {name}: {error.message}", error.hint), fails=False)
+
+
+def skipped(name: str, error: Error) -> Problem:
+    """Return the problem of a skill that was never installed, and is left out."""
+    lead = f"skipped {name}:" if isinstance(error, Yanked) else "skipped"
+    told = Error(f"{lead} {error.message}", error.hint)
+    return Problem(name, told, fails=isinstance(error, NotDownloaded))
+
+
+def not_imported(name: str, error: Error) -> Problem:
+    return Problem(name, Error(f"{name} was not imported: {error.message}", error.hint), fails=True)
+
+
+def check_steps(steps: Sequence[Step], desired: DesiredState, *, adopting: bool) -> None:
+    """Raise what must stop a person's command before anything changes."""
+    for step in steps:
+        # What cannot be adopted must not be locked either, or every clone would fail on it.
+        cannot_adopt = adopting and isinstance(step.refusal, Tracked)
+        if step.refusal and (cannot_adopt or step.name in desired.required):
             raise step.refusal
+        if step.wanted and step.action not in ("none", "install", "keep", "refuse"):
+            _check_not_the_source(step, desired.report.manifest)
+
+
+def of_steps(steps: Sequence[Step], *, edits_fail: bool) -> Iterator[Problem]:
+    """Yield a problem for each copy that is refused, or is left with an edit in it."""
+    for step in steps:
         if step.refusal:
-            problems.append(Problem(step.name, step.refusal, True))
+            yield Problem(step.name, step.refusal, fails=True)
         elif step.action == "keep":
-            problems.append(Problem(step.name, kept(step), frozen))
-        elif step.wanted and step.action not in ("none", "install"):
-            _check_not_the_source(step, report.manifest)
-    return problems
+            yield Problem(step.name, _kept(step), fails=edits_fail)
+
+
+def of_holds(desired: DesiredState) -> Iterator[Problem]:
+    """Yield the holds that fail a sync: the skill is absent, or its content could not be had."""
+    report = desired.report
+    staying = (step for step in report.steps if step.action != "remove")
+    present = {step.name for step in staying if step.installed or step.changes_disk}
+    absent = {*report.manifest.skills, *desired.lock.entries} - present
+    for name, why in report.held.items():
+        if desired.only is not None and name not in desired.only:
+            continue
+        if name in absent:
+            yield Problem(name, Error(f"{name} is not installed: {why}"), fails=True)
+        elif name in desired.undelivered:
+            yield Problem(name, Error(f"{name} is not up to date: {why}"), fails=True)
 
 
 def of_yanks(
-    wanted: EffectiveLock, only: Collection[str] | None, manifest: Manifest
-) -> list[Problem]:
-    problems = []
-    for name, reason in wanted.yanked.items():
-        if only is None or name in only:
-            override = wanted.overrides.get(name)
-            effect = "" if manifest.vendor else "; it is not installed"
-            effect = f"; {override.pin.label} stands in" if override else effect
-            hint = f"Lock another revision with `skillsync {_relock(name, manifest)}`."
-            problems.append(Problem(name, Error(reason + effect, hint), override is None))
-    return problems
+    now: EffectiveLock, only: Collection[str] | None, manifest: Manifest
+) -> Iterator[Problem]:
+    """Yield a problem for each lock entry that is yanked."""
+    for name, reason in now.yanked.items():
+        if only is not None and name not in only:
+            continue
+        if override := now.overrides.get(name):
+            reason += f"; {override.pin.label} is installed instead"
+        elif not manifest.vendor:
+            reason += "; it is not installed"
+        hint = f"Lock another revision with `skillsync {_relock(name, manifest)}`."
+        yield Problem(name, Error(reason, hint), fails=override is None)
 
 
-def check_frozen(wanted: EffectiveLock, manifest: Manifest) -> None:
-    if wanted.yanked:
-        commands = words.some(f"`skillsync {_relock(name, manifest)}`" for name in wanted.yanked)
+def check_frozen(report: Report) -> None:
+    """Raise if a locked revision is yanked, or might be."""
+    if report.yanked:
+        commands = (f"`skillsync {_relock(name, report.manifest)}`" for name in report.yanked)
         raise Error(
-            "; ".join(wanted.yanked.values()),
-            f"Run {commands} and commit the lock, or pass --allow-yanked.",
+            "; ".join(report.yanked.values()),
+            f"Run {words.some(commands)} and commit the lock, or pass --allow-yanked.",
         )
-    if unknown := of_damage(wanted.damage, fails=True):
-        raise unknown[0].error
+    if report.failed:
+        raise next(problem.error for problem in report.problems if problem.fails)
 
 
 def of_damage(damage: dict[str, str], *, fails: bool) -> list[Problem]:
@@ -56,7 +114,12 @@ def of_damage(damage: dict[str, str], *, fails: bool) -> list[Problem]:
     return [Problem(f"{name}:*", Error(why, hint), fails) for name, why in damage.items()]
 
 
-def kept(step: Step) -> Error:
+def _stays(job: Job, name: str, error: Error, *, fails: bool) -> Problem:
+    label = job.request.lock.entries[name].pin.label
+    return Problem(name, Error(f"{name} stays at {label}: {error.message}", error.hint), fails)
+
+
+def _kept(step: Step) -> Error:
     if step.state == "editing":
         return Error(
             f"{step.path} is being edited, so it is left alone",
@@ -69,7 +132,7 @@ def kept(step: Step) -> Error:
 
 
 def _relock(name: str, manifest: Manifest) -> str:
-    """`update` cannot take a skill off the revision that the manifest asks for."""
+    """Return the command that takes a skill off its revision. `update` cannot undo a pin."""
     want = manifest.skills.get(name)
     exact = want and want.which and want.which.kind != "range"
     return f"install {name}@latest" if exact else f"update {name}"

@@ -1,4 +1,6 @@
-"""The newest revision that a manifest entry allows. `update` and `outdated` both ask."""
+"""The revisions that one skill could get, best first, without those that the policy refuses."""
+
+from collections.abc import Iterator
 
 from skillsync.git.source import Source
 from skillsync.registry.read import large_files, which
@@ -7,39 +9,115 @@ from skillsync.registry.read.registry import Ambiguous, Registry
 from skillsync.registry.read.which import Match
 from skillsync.registry.revision import Revision
 from skillsync.skill import lfs_pointers, package, tree
-from skillsync.skill.constraint import Constraint
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
-from skillsync.support.errors import NotFound
-from skillsync.workspace.state.manifest import ManifestEntry
+from skillsync.support.errors import Error, NotFound
+from skillsync.workspace.resolve.policy import Candidate, Policy
 
 
-def allowed(
-    pool: Pool, source: Source, name: str, want: ManifestEntry, locked: Pin | None
-) -> Match:
-    registry = pool.open(source)
-    registry.known.check()
-    try:
-        last = history_end(pool, source, Reference(name, folder=want.folder), locked)
-    except NotFound:
-        if want.which and (choice := which.choose_off_branch(registry, name, want.which)):
-            return choice
-        raise
-    # A range must not hide that the skill is gone, or is so broken that it has no label.
-    lost = last.tree is None or (last.problem and not last.version and not registry.yank_of(last))
-    is_range = want.which is not None and want.which.kind == "range"
-    return which.choose(registry, last, None if lost and locked and is_range else want.which)
+class Rebound(NotFound):
+    """A constraint that named one revision for good, such as a tag, now names other content."""
+
+
+class Candidates:
+    def __init__(
+        self, policy: Policy, pool: Pool, source: Source, wanted: Reference, current: Pin | None
+    ) -> None:
+        """`current` is what the workspace has of the skill, which tells it from its namesakes."""
+        self.registry = pool.open(source)
+        self._policy = policy
+        self._pool = pool
+        self._source = source
+        self._wanted = wanted
+        self._current = current
+
+    def best(self, end: Revision | None = None) -> Match:
+        """Return the best revision that fits the constraint. `end` spares looking the skill up."""
+        constraint = self._wanted.which
+        self.registry.known.check()
+        try:
+            end = end or self._end()
+        except NotFound:
+            name, registry = self._wanted.name, self.registry
+            match = constraint and which.off_branch(registry, name, constraint, self.objection)
+            if not match:
+                raise
+            return match
+        return which.choose(self.registry, end, constraint, self.objection)
+
+    def upgrade(self) -> Match:
+        """Return the best revision for an installed skill. Raises what its user should hear of."""
+        match, name, constraint = self.best(), self._wanted.name, self._wanted.which
+        if constraint is None:
+            return match
+        if match.fixed and Candidate(self.registry, match.revision, self._current).is_new:
+            raise Rebound(
+                f"{name}@{constraint} now means other content than it did when it was locked",
+                f"To take that, run `skillsync install {name}@{constraint}`.",
+            )
+        if match.revision.number is None:
+            return match
+        # A constraint must not hide that the skill is gone, or so broken that it has no label.
+        end = self._end()
+        is_unreadable = end.problem and not end.version and not self.objection(end)
+        if end.tree is None or (is_unreadable and constraint.kind == "range"):
+            return which.choose(self.registry, end, None)
+        return match
+
+    def only(self, revision: Revision) -> Revision:
+        """Return a revision that was asked for, or raise why it may not be taken."""
+        if objection := self.objection(revision):
+            raise objection
+        return revision
+
+    def newest(self, end: Revision | None = None) -> Revision:
+        """Return the newest revision, whatever the constraint says."""
+        return which.choose(self.registry, end or self._end(), None, self.objection).revision
+
+    def latest_release(self, end: Revision | None = None) -> Revision:
+        """Return the highest version, or for a skill without a label the newest revision."""
+        newest = self.newest(end)
+        return which.latest_of(self.allowed(newest) or [newest]) if newest.version else newest
+
+    def allowed(self, newest: Revision) -> list[Revision]:
+        """Return `newest` and the revisions before it that can be installed and may be taken."""
+        return [one for one in self.registry.usable_history(newest) if not self.objection(one)]
+
+    def nearest(self) -> Iterator[Revision]:
+        """Yield replacements for the current revision, which is yanked: earlier ones first.
+
+        A range still binds them. Any other constraint named the yanked revision, so it cannot.
+        """
+        assert self._current is not None
+        end, constraint = self._end(), self._wanted.which
+        history, allowed = self.registry.history(end), set(self.allowed(end))
+        trees = [revision.tree for revision in history]
+        at = trees.index(self._current.tree) if self._current.tree in trees else 0
+        bound = constraint if constraint and constraint.kind == "range" else None
+        for revision in (*history[at:], *reversed(history[:at])):
+            if revision in allowed and (bound is None or bound.allows(None, revision.version)):
+                yield revision
+
+    def objection(self, revision: Revision) -> Error | None:
+        return self._policy.objection(Candidate(self.registry, revision, self._current))
+
+    def _end(self) -> Revision:
+        return history_end(self._pool, self._source, self._wanted, self._current)
 
 
 def history_end(pool: Pool, source: Source, reference: Reference, locked: Pin | None) -> Revision:
-    """A locked skill is followed through moves, and a namesake elsewhere never takes its place."""
+    """Return the last entry in a skill's history, which may be its unpublishing.
+
+    A locked skill is followed through moves, and a namesake elsewhere never takes its place.
+    """
     registry = pool.open(source)
     if locked and not registry.is_plain_folder:
         ends = registry.skills(locked.name) + registry.unpublished(locked.name)
-        heirs = [end for end in ends if _descends(registry, end, locked)] if ends[1:] else ends
-        heirs = [end for end in heirs if locked.path in end.locations] or heirs
-        if len(heirs) == 1:
-            return heirs[0]
+        if len(ends) > 1:
+            ends = [end for end in ends if _descends(registry, end, locked)]
+        ends = [end for end in ends if locked.path in end.locations] or ends
+        if len(ends) == 1:
+            return ends[0]
     try:
         return pool.find(reference, source).revision
     except Ambiguous:
@@ -49,17 +127,9 @@ def history_end(pool: Pool, source: Source, reference: Reference, locked: Pin | 
         return here[0]
 
 
-def is_same(revision: Revision, locked: Pin) -> bool:
-    return (revision.tree, revision.commit, revision.number) == (
-        locked.tree,
-        locked.commit,
-        locked.revision,
-    )
-
-
-def is_settled(registry: Registry, revision: Revision, locked: Pin) -> bool:
-    """Whether locking `revision` afresh would give the pin that is locked."""
-    return is_same(revision, locked) and with_real_content(registry, locked) == locked
+def is_same(revision: Revision, pin: Pin) -> bool:
+    """Return whether a pin has this revision's content, commit and number."""
+    return (revision.tree, revision.commit, revision.number) == (pin.tree, pin.commit, pin.revision)
 
 
 def with_real_content(registry: Registry, locked: Pin) -> Pin:
@@ -69,11 +139,6 @@ def with_real_content(registry: Registry, locked: Pin) -> Pin:
         return locked
     listing = lfs_pointers.real_listing(tree.load(objects, locked.tree))
     return locked._replace(sha256=package.digest(listing))
-
-
-def is_within(revision: Revision, wanted: Constraint | None) -> bool:
-    """Whether a revision may replace a yanked one: a range still binds, an exact pin cannot."""
-    return wanted is None or wanted.kind != "range" or wanted.allows(None, revision.version)
 
 
 def _descends(registry: Registry, end: Revision, locked: Pin) -> bool:

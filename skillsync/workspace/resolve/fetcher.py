@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from skillsync.git import source as sources
 from skillsync.git.source import Source
 from skillsync.skill import package
 from skillsync.skill.package import Listing, Package
@@ -27,19 +26,16 @@ class Fetcher:
         *,
         offline: bool,
         cached: bool = False,
-        allowed: Collection[str] = (),
+        allowed: tuple[str, ...] = (),
     ) -> None:
         """`allowed` are the findings that this user has accepted."""
-        self._allowed = allowed
-        self._trusted: dict[str, bool] = {}
+        self.allowed = allowed
         self._manifest = manifest
         self._offline = offline
         self._cached = cached
         # By tree as well, since sync approves a tree and a lock can pair it with any hash.
         self._kept: dict[tuple[str, str], tuple[Package, Listing]] = {}
         self._room = _KEPT_BYTES
-        self.requires: dict[str, tuple[str, ...]] = {}
-        """By tree, for each revision that has been pinned."""
 
     @cached_property
     def pool(self) -> "Pool":
@@ -60,7 +56,6 @@ class Fetcher:
         pin = revision.pin(address, package.digest(listing))
         self._screen(pin, files)
         self._keep(pin, files, listing)
-        self.requires[pin.tree] = requires
         return pin
 
     def opened(self, source: Source) -> "Registry | None":
@@ -87,13 +82,11 @@ class Fetcher:
         return files, listing
 
     def _screen(self, pin: Pin, files: Package) -> None:
-        if pin.registry not in self._trusted:
-            mine, source = self.pool.config, sources.parse(pin.registry, self._manifest.base)
-            self._trusted[pin.registry] = mine.trusts(mine.current(source))
-        if not self._trusted[pin.registry]:
+        source = self.pool.config.current(self._manifest.parse(pin.registry))
+        if not self.pool.trusts(source):
             from skillsync.workspace.resolve import screening
 
-            screening.check_untrusted(pin, files, self._allowed)
+            screening.check_untrusted(pin, files, self.allowed)
 
     def _keep(self, pin: Pin, files: Package, listing: Listing) -> None:
         self._room -= sum(file.size for file in listing.values())

@@ -1,35 +1,51 @@
-"""What one command asks of the pipeline."""
+"""What one command asks the resolver for."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from skillsync.skill.pin import Pin
+from skillsync.registry.revision import Revision
 from skillsync.support.errors import Error
-from skillsync.workspace.state.manifest import Manifest
+from skillsync.workspace.state.lock import Lock
+from skillsync.workspace.state.manifest import Manifest, Subscription
+
+
+class Problem(NamedTuple):
+    """Something that went wrong with one skill, and did not stop the others."""
+
+    name: str
+    error: Error
+    fails: bool
+    """Whether it fails the command. A skill broken upstream and never installed does not."""
 
 
 @dataclass(frozen=True)
 class InstallRequest:
     manifest: Manifest
     """As it should be afterwards."""
+    lock: Lock
+    """As it is now."""
     only: frozenset[str] | None = None
     """The skills that may change, beside those of `renewed`. None is all of them."""
-    refresh: frozenset[str] = frozenset()
-    """Skills to move to the newest that their entries allow."""
-    renewed: frozenset[tuple[str, str]] = frozenset()
-    """The keys of subscriptions to resolve afresh."""
-    chosen: Mapping[str, Pin] = field(default_factory=dict)
-    """Revisions that the command has already picked."""
-    insisted: frozenset[str] = frozenset()
+    upgrade: frozenset[str] = frozenset()
+    """Skills to move forward, even if the policy moves no others."""
+    renewed: frozenset[Subscription] = frozenset()
+    """Subscriptions whose skills are listed again and moved forward."""
+    added: Mapping[str, Revision | None] = field(default_factory=dict)
+    """Skills to resolve as if they were not locked, each with the end of its history if known."""
+    imported: Mapping[str, Revision] = field(default_factory=dict)
+    """Revisions that another tool had installed, which are preferred to newer ones."""
+    optional: frozenset[str] = frozenset()
+    """Added skills that are skipped if they cannot be installed."""
+    required: frozenset[str] = frozenset()
     """Skills without which the command is refused, before anything changes."""
-    dropped: frozenset[str] = frozenset()
-    """Skills to remove even if they are being edited."""
-    skipped: tuple["Problem", ...] = ()
+    discarded: frozenset[str] = frozenset()
+    """Skills whose copies are replaced or removed even if they are being edited."""
+    reviewed: frozenset[str] = frozenset()
+    """Trees that the user has just published, which need not wait for them to read."""
+    skipped: tuple[Problem, ...] = ()
+    dry_run: bool = False
 
-
-class Problem(NamedTuple):
-    name: str
-    error: Error
-    fails: bool
-    """Whether it fails the command. A skill broken upstream and never installed does not."""
+    def includes(self, name: str) -> bool:
+        """Return whether the command is about this skill."""
+        return self.only is None or name in self.only

@@ -6,16 +6,17 @@ from skillsync.registry.revision import Revision
 from skillsync.skill import reference
 from skillsync.support import events, words
 from skillsync.support.errors import NotFound, UsageError
+from skillsync.workspace.resolve.resolution import Members
 from skillsync.workspace.state.manifest import Subscription
 
 
-def members(registry: Registry, subscription: Subscription) -> dict[str, list[Revision]]:
-    """The current skills by name. Namesakes share an entry."""
+def members(registry: Registry, subscription: Subscription) -> Members:
+    """Return the current skills that a subscription takes in."""
     if subscription.collection is None:
         found = registry.skills(folder=subscription.folder)
     else:
         found = _collection(registry, subscription.collection)
-    by_name: dict[str, list[Revision]] = {}
+    by_name: Members = {}
     for skill in found:
         namesakes = by_name.get(skill.name, [])
         if skill.name not in subscription.exclude and all(skill.id != n.id for n in namesakes):

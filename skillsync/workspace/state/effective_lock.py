@@ -1,22 +1,19 @@
-"""Which revision each copy should be, from what is already known: the lock, sync's moves, yanks."""
+"""The effective lock: the lock, with this machine's overrides and the known yanks applied."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from skillsync.git import source as sources
 from skillsync.git.source import Source
 from skillsync.registry import yanks
 from skillsync.registry.config import Config
 from skillsync.registry.yanks import KnownYanks
 from skillsync.skill.pin import Pin
 from skillsync.workspace.state import lock as locks
-from skillsync.workspace.state.lock import Lock, LockEntry
+from skillsync.workspace.state import lock_graph
+from skillsync.workspace.state.lock import Lock
+from skillsync.workspace.state.lock_entry import DEPENDENCY, LockEntry
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.records import Override
-
-if TYPE_CHECKING:
-    from skillsync.workspace.resolve.fetcher import Fetcher
-    from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
 class EffectiveLock(NamedTuple):
@@ -27,7 +24,7 @@ class EffectiveLock(NamedTuple):
     """Why the lock's revision of a skill is withdrawn. It is in `pins` only when vendored."""
     damage: dict[str, str]
     unneeded: frozenset[str] = frozenset()
-    """Locked dependencies that the revisions standing in do without."""
+    """Locked dependencies that the overrides do without."""
 
 
 class YankLookup:
@@ -39,7 +36,7 @@ class YankLookup:
         self._known: dict[str, KnownYanks] = {}
 
     def source(self, address: str) -> Source:
-        return self._config.current(sources.parse(address, self._manifest.base))
+        return self._config.current(self._manifest.parse(address))
 
     def known(self, address: str) -> KnownYanks:
         if address not in self._known:
@@ -51,12 +48,12 @@ class YankLookup:
         return yank.explain(pin.label) if yank else None
 
     def damage(self) -> dict[str, str]:
-        """By registry, why its yanks are unknown."""
+        """Return why the yanks of a registry are unknown, for each where they are."""
         known = {name: self.known(one) for name, one in self._manifest.registries.items()}
         return {name: one.damage for name, one in known.items() if one.damage}
 
 
-def of(
+def compute(
     manifest: Manifest, lock: Lock, overrides: Mapping[str, Override], yank_lookup: YankLookup
 ) -> EffectiveLock:
     pins = {name: entry.pin for name, entry in lock.entries.items()}
@@ -78,25 +75,17 @@ def of(
 
 
 def entries(lock: Lock, overrides: Mapping[str, Override]) -> dict[str, LockEntry]:
-    standing = {
-        n: LockEntry(one.pin, one.requested, {}, one.requires) for n, one in overrides.items()
-    }
-    return lock.entries | standing
-
-
-def requirements(stored: "WorkspaceState", fetcher: "Fetcher", pin: Pin) -> tuple[str, ...]:
-    for known in (stored.lock.entries.get(pin.name), stored.record.overrides.get(pin.name)):
-        if known and known.pin.tree == pin.tree:
-            return known.requires
-    return fetcher.requires.get(pin.tree, ())
+    """Return the lock's entries, with the overrides in their place."""
+    return lock.entries | {name: one.as_entry() for name, one in overrides.items()}
 
 
 def _consistent(
     lock: Lock, valid: dict[str, Override]
 ) -> tuple[dict[str, Override], frozenset[str]]:
-    """Skills that sync moved together lapse together."""
-    from skillsync.workspace.state import lock_graph
+    """Drop the overrides whose dependencies no longer fit, and return the rest and the unneeded.
 
+    Skills that sync moved together lapse together.
+    """
     while True:
         merged = entries(lock, valid)
         ends = {end for name, need in lock_graph.broken(merged) for end in (name, need.name)}
@@ -108,14 +97,16 @@ def _consistent(
 
 
 def applies(one: Override, manifest: Manifest, lock: Lock, *, yanked: bool) -> bool:
+    """Return whether an override still holds. `yanked` says that the lock's revision is."""
     permitted = yanked and not manifest.vendor if one.forced else manifest.follow
-    is_extra = one.requested == locks.DEPENDENCY and one.base is None
+    is_extra = one.requested == DEPENDENCY and one.base is None
     return (
         (permitted or is_extra)
         and one.base == base_of(lock.entries.get(one.pin.name))
-        and locks.satisfies(LockEntry(one.pin, one.requested, {}), manifest)
+        and locks.satisfies(one.as_entry(), manifest)
     )
 
 
 def base_of(entry: LockEntry | None) -> str | None:
+    """Return the text by which an override knows the lock entry that it replaces."""
     return f"{entry.pin.commit}:{entry.pin.tree}" if entry else None

@@ -6,29 +6,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillsync.git import source as sources
-from skillsync.skill import pin
+from skillsync.skill import pin, requirements
 from skillsync.skill.pin import Pin
 from skillsync.support import files, flat_toml, formats
 from skillsync.support.errors import BadSkill, Error, UsageError
+from skillsync.workspace.state import lock_graph
+from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import Manifest, Subscription
 
-DEPENDENCY = "(dependency)"
 # A release that knows only format 1 would drop the dependencies as unwanted.
 _WITH_DEPENDENCIES = 2
 _HINT = "Restore it from Git, or delete it and run `skillsync install` to lock the newest skills."
 _HEADER = "# Written by skillsync. Commit this file; change it with `skillsync update`.\n"
-
-
-class LockEntry(NamedTuple):
-    pin: Pin
-    requested: str
-    """The manifest's entry, a subscription's label, or `DEPENDENCY`."""
-    unknown: dict[str, Any]
-    requires: tuple[str, ...] = ()
-
-    @property
-    def is_dependency(self) -> bool:
-        return self.requested == DEPENDENCY
 
 
 class LockedSubscription(NamedTuple):
@@ -90,9 +79,9 @@ def merge(manifest: Manifest, ours: Lock, theirs: Lock, base: Lock | None = None
     more of the skills that require it, and then the later one.
     """
     entries = {}
-    written = {
-        one for e in (*ours.entries.values(), *theirs.entries.values()) for one in e.requires
-    }
+    requiring = [
+        e.requires for e in (*ours.entries.values(), *theirs.entries.values()) if e.requires
+    ]
     for name in sorted({*ours.entries, *theirs.entries}):
         both = [ours.entries.get(name), theirs.entries.get(name)]
         old = base.entries.get(name) if base else None
@@ -105,7 +94,7 @@ def merge(manifest: Manifest, ours: Lock, theirs: Lock, base: Lock | None = None
             key=lambda e: (
                 satisfies(e, manifest),
                 e in changed,
-                _suits(e.pin, written),
+                _requirements_met(e.pin, requiring),
                 e.pin.revision or 0,
             ),
         )
@@ -115,12 +104,9 @@ def merge(manifest: Manifest, ours: Lock, theirs: Lock, base: Lock | None = None
     return Lock(entries, tuple(filter(None, followed)), unknown, exists=True, is_merged=True)
 
 
-def _suits(locked: Pin, written: set[str]) -> int:
-    """Count the requirements that a pin meets."""
-    from skillsync.skill import requirements
-
-    asked = (need for need in map(requirements.parse, written) if need.name == locked.name)
-    return sum(need.allows(locked.revision, locked.version) for need in asked)
+def _requirements_met(locked: Pin, requiring: list[tuple[str, ...]]) -> int:
+    required = set(lock_graph.requirements_on(requiring, locked.name))
+    return sum(one.allows(locked.revision, locked.version) for one in required)
 
 
 def parse(content: str, path: Path) -> Lock:
@@ -183,8 +169,6 @@ def stale(lock: Lock, manifest: Manifest) -> dict[str, str]:
             changed = name in manifest.skills
             reasons[name] = f"its manifest entry {'has changed' if changed else 'is gone'}"
     if has_dependencies(lock.entries):
-        from skillsync.workspace.state import lock_graph
-
         reasons = lock_graph.faults(lock.entries) | reasons
     for subscription in manifest.subscriptions:
         if lock.followed(manifest, subscription) is None:
@@ -207,19 +191,16 @@ def satisfies(entry: LockEntry, manifest: Manifest) -> bool:
 
 
 def has_dependencies(entries: Mapping[str, LockEntry]) -> bool:
-    """Without one, none of the code for dependencies is even loaded."""
     return any(entry.requires or entry.is_dependency for entry in entries.values())
 
 
 def read_requirements(table: formats.Table) -> tuple[str, ...]:
     written = table.strings("dependencies")
-    if written:
-        from skillsync.skill import requirements
-
-        try:
-            [*map(requirements.parse, written)]
-        except BadSkill as error:
-            raise table.wrong("dependencies", f"is wrong: {error.message}") from None
+    try:
+        for requirement in written:
+            requirements.parse(requirement)
+    except BadSkill as error:
+        raise table.wrong("dependencies", f"is wrong: {error.message}") from None
     return written
 
 

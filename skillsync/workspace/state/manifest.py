@@ -1,7 +1,8 @@
 """Reading `skillsync.toml`: what a workspace wants."""
 
 import functools
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,9 +34,12 @@ class ManifestEntry(NamedTuple):
     which: Constraint | None = None
     folder: str | None = None
 
+    def reference(self, name: str) -> Reference:
+        return Reference(name, None, self.folder, self.which)
+
     def request(self, name: str) -> str:
-        """The entry as the lock records it."""
-        return str(Reference(name, None, self.folder, self.which))
+        """Return the entry as the lock records it."""
+        return str(self.reference(name))
 
 
 class Subscription(NamedTuple):
@@ -76,7 +80,11 @@ class Manifest:
     """Names that are passed over where a skill requires them."""
 
     def source(self, registry: str) -> Source:
-        return _parse(self.registries[registry], self.base)
+        return self.parse(self.registries[registry])
+
+    def parse(self, address: str) -> Source:
+        """Return the source that an address means in this workspace."""
+        return _parse(address, self.base)
 
     def sources(self) -> dict[str, Source]:
         return {name: self.source(name) for name in self.registries}
@@ -85,6 +93,17 @@ class Manifest:
         """The registry as the lock records it: as written, unless that holds a credential."""
         written = self.registries[registry]
         return written if sources.redact(written) == written else str(self.source(registry))
+
+    def without_unused(self, registries: Collection[str]) -> "Manifest":
+        """Return the manifest without those of `registries` that nothing in it uses."""
+        unused = set(registries) - self.registries_in_use()
+        kept = {name: url for name, url in self.registries.items() if name not in unused}
+        return replace(self, registries=kept)
+
+    def registries_in_use(self) -> set[str]:
+        return {one.registry for one in self.skills.values()} | {
+            one.registry for one in self.subscriptions
+        }
 
     def registry_at(self, address: str) -> str | None:
         """The name here of the registry that a lock or a marker spells as `address`."""

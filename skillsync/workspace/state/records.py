@@ -13,6 +13,7 @@ from skillsync.support.errors import Error
 from skillsync.support.formats import Table
 from skillsync.workspace.state import lock
 from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.lock_entry import LockEntry
 
 _HINT = "Delete that file; `skillsync install` in its workspace writes it again."
 
@@ -27,6 +28,9 @@ class Override(NamedTuple):
     forced: bool = False
     """Chosen only because the lock's revision is yanked."""
     requires: tuple[str, ...] = ()
+
+    def as_entry(self) -> LockEntry:
+        return LockEntry(self.pin, self.requested, {}, self.requires)
 
 
 @dataclass(frozen=True)

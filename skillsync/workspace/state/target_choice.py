@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from skillsync.registry import config
-from skillsync.registry.config import Config
 from skillsync.support import events
 from skillsync.support.errors import Error
 from skillsync.workspace.state import targets
@@ -21,12 +20,17 @@ class TargetChoice(NamedTuple):
     targets: list[Target]
     consented: list[Target]
     """Outside the workspace, and agreed to just now."""
+    adds_one: bool
+    """Whether one is new to the manifest, and so gets every skill."""
+    is_temporary: bool = False
+    """Whether a frozen install chose them, which leaves the workspace's other targets alone."""
 
 
-def choose(
-    workspace: Workspace, manifest: Manifest, typed: Sequence[str], mine: Config, *, only: bool
+def for_person(
+    stored: WorkspaceState, manifest: Manifest, typed: Sequence[str], *, only: bool
 ) -> TargetChoice:
-    """`--target` adds to the manifest's targets, or with `only` stands in for them."""
+    """Choose the targets. `typed` adds to the manifest's, or with `only` replaces them."""
+    workspace, mine = stored.workspace, stored.config
     spelled = [targets.spell(workspace, one) for one in typed]
     names = () if only and spelled else manifest.targets
     if manifest.exists and not names and not (only and spelled):
@@ -47,20 +51,17 @@ def choose(
     for target in consented:
         if target.path not in typed_out:
             _ask(workspace, target)
-    return TargetChoice(names, chosen, consented)
-
-
-def for_sync(stored: WorkspaceState) -> list[Target]:
-    """Nobody is there to consent, and a frozen install may have had targets of its own."""
-    if stored.record.frozen and stored.record.frozen_targets:
-        names = stored.record.frozen_targets
-    else:
-        names = stored.manifest.targets
-    with events.listening(events.Listener()):
-        manifest = replace(stored.manifest, targets=names)
-        chosen = choose(stored.workspace, manifest, (), stored.config, only=False).targets
     stored.check_unshared(chosen)
-    return chosen
+    adds_one = 0 < len(manifest.targets) < len(names) and not only
+    return TargetChoice(names, chosen, consented, adds_one, is_temporary=only and bool(typed))
+
+
+def for_sync(stored: WorkspaceState, *, frozen: bool) -> TargetChoice:
+    """Choose the targets with nobody there to consent. A frozen install may have had its own."""
+    names = (frozen and stored.record.frozen_targets) or stored.manifest.targets
+    with events.listening(events.Listener()):
+        chosen = for_person(stored, replace(stored.manifest, targets=names), (), only=False)
+    return chosen._replace(is_temporary=frozen)
 
 
 def remember_consent(choice: TargetChoice) -> None:

@@ -194,4 +194,4 @@ def test_plain_skills_load_none_of_this(project):
         command = [sys.executable, "-X", "importtime", "-m", "skillsync", *arguments]
         loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         assert "skillsync.workspace.driver.driver" in loaded
-        assert not re.findall(r"resolvelib|semantic_version|\.dependencies|\.need(?:s|ed)", loaded)
+        assert not re.findall(r"resolvelib|semantic_version|\.dependencies|\.solver", loaded)

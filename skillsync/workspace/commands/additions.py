@@ -7,49 +7,49 @@ from dataclasses import replace
 from skillsync.git import source as sources
 from skillsync.git.source import Source
 from skillsync.registry import config
+from skillsync.registry.read.pool import Found
 from skillsync.registry.read.registry import Ambiguous, Registry
-from skillsync.registry.read.which import compatible
 from skillsync.registry.revision import Revision
-from skillsync.registry.yanks import Yanked
 from skillsync.skill import constraint, reference
-from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support import events, preload
-from skillsync.support.errors import BadSkill, Error, NotDownloaded, NotFound, UsageError
-from skillsync.workspace.resolve import candidates
-from skillsync.workspace.resolve.fetcher import Fetcher
+from skillsync.support.errors import NotFound, UsageError
+from skillsync.workspace.driver import problems
+from skillsync.workspace.driver.job import Job
+from skillsync.workspace.resolve.candidates import Candidates
 from skillsync.workspace.resolve.request import InstallRequest, Problem
-from skillsync.workspace.state.location import Workspace
-from skillsync.workspace.state.lock import Lock, LockEntry
-from skillsync.workspace.state.manifest import Manifest, ManifestEntry, Subscription
+from skillsync.workspace.state.lock_entry import LockEntry
+from skillsync.workspace.state.manifest import ManifestEntry, Subscription
 
-_NEXT_STEPS = ("resolve.resolve", "resolve.screening", "state.manifest_writer", "disk.apply")
+_NEXT_STEPS = ("resolve.resolver", "resolve.screening", "state.manifest_writer", "disk.apply")
 
 
 class Additions:
-    def __init__(
-        self, workspace: Workspace, manifest: Manifest, lock: Lock, fetcher: Fetcher
-    ) -> None:
+    """Finds which skill each argument means. Which revision it gets is for the resolver."""
+
+    def __init__(self, job: Job) -> None:
         preload.expect(*(f"skillsync.workspace.{module}" for module in _NEXT_STEPS))
         self.skipped: list[Problem] = []
-        self._workspace = workspace
-        self._manifest = manifest
-        self._lock = lock
-        self._fetcher = fetcher
-        self._pool = fetcher.pool
-        self._chosen: dict[str, Pin] = {}
-        self._held: set[str] = set()
-        self._renewed: set[tuple[str, str]] = set()
-        self._insisted: set[str] = set()
+        self._job = job
+        self._workspace = job.stored.workspace
+        self._manifest = job.request.manifest
+        self._lock = job.request.lock
+        self._pool = job.fetcher.pool
+        self._added: dict[str, Revision | None] = {}
+        self._constrained: set[str] = set()
+        self._renewed: set[Subscription] = set()
+        self._required: set[str] = set()
 
-    def goal(self) -> InstallRequest:
-        return InstallRequest(
-            self._manifest,
-            only=frozenset({*self._chosen, *self._held}),
-            refresh=frozenset(self._held),
+    def request(self) -> InstallRequest:
+        return replace(
+            self._job.request,
+            manifest=self._manifest,
+            only=frozenset({*self._added, *self._constrained}),
+            upgrade=frozenset(self._constrained),
             renewed=frozenset(self._renewed),
-            chosen=self._chosen,
-            insisted=frozenset(self._insisted),
+            added=self._added,
+            optional=frozenset(self._added.keys() - self._required),
+            required=frozenset(self._required),
             skipped=tuple(self.skipped),
         )
 
@@ -85,25 +85,16 @@ class Additions:
             else:
                 self._add_every_skill(place)
 
-    def add(self, registry: Registry, revision: Revision, which: str | None = None) -> None:
-        name, source = revision.name, registry.source
+    def add(self, registry: Registry, skill: Revision, which: str | None = None) -> None:
+        """Give a skill a manifest entry. `skill` is the end of its history, or off the branch."""
+        name, source = skill.name, registry.source
         self._check_not_taken(name, source)
-        before, registry_name = self._manifest, self._registry_name(source)
-        try:
-            pin = self._fetcher.pin(registry, revision, self._manifest.address(registry_name))
-        except BadSkill:
-            self._manifest = before
-            raise
-        old = self._lock.entries.get(name)
-        if self._chosen.get(name, pin) != pin:
+        folder = skill.location if len(registry.skills(name)) > 1 else None
+        entry = ManifestEntry(self._registry_name(source), constraint.parse(which), folder)
+        if name in self._added and self._manifest.skills[name] != entry:
             raise UsageError(f"{name} was given twice, differently", "Choose one of them.")
-        is_same = old and candidates.is_same(revision, old.pin) and old.pin.sha256 == pin.sha256
-        self._chosen[name] = old.pin if old and is_same else pin
-        namesakes = len(registry.skills(name)) > 1
-        want = ManifestEntry(
-            registry_name, constraint.parse(which), revision.location if namesakes else None
-        )
-        self._manifest = replace(self._manifest, skills=self._manifest.skills | {name: want})
+        self._added[name] = skill if skill.id else None
+        self._manifest = replace(self._manifest, skills=self._manifest.skills | {name: entry})
 
     def _add_reference(self, wanted: Reference, source: Source | None) -> None:
         want, old = self._manifest.skills.get(wanted.name), self._lock.entries.get(wanted.name)
@@ -119,15 +110,34 @@ class Additions:
         if want and want.which and not wanted.which:
             self._check_same_folder(wanted, want)
             events.note(f"{wanted.name} is held to {want.which}; {wanted.name}@latest lets it go")
-            self._held.add(wanted.name)
-            self._insisted.add(wanted.name)
+            self._constrained.add(wanted.name)
+            self._required.add(wanted.name)
             return
-        registry, revision = self._pool.resolve(wanted, source)
-        if not (wanted.which or want) and (caret := _caret(registry, revision, old)):
-            wanted = wanted._replace(which=constraint.parse(caret))
-            registry, revision = self._pool.resolve(wanted, registry.source)
-        self.add(registry, revision, wanted.which)
-        self._insisted.add(revision.name)
+        registry, skill = self._find(wanted, source)
+        which = wanted.which if wanted.which or want else self._default_range(registry, skill, old)
+        self.add(registry, skill, which)
+        self._required.add(skill.name)
+
+    def _find(self, wanted: Reference, source: Source | None) -> Found:
+        try:
+            return self._pool.find(wanted, source)
+        except NotFound:
+            return self._pool.resolve(wanted, source)  # it may be on another branch, or in a tag
+
+    def _default_range(
+        self, registry: Registry, skill: Revision, old: LockEntry | None
+    ) -> str | None:
+        """Return the range that a bare name stands for. A dependency keeps its major version."""
+        label = old.pin.version if old and old.is_dependency else None
+        if label is None:
+            job, wanted = self._job, Reference(skill.name)
+            candidates = Candidates(job.policy, self._pool, registry.source, wanted, None)
+            label = candidates.latest_release(skill).version
+        if label is None:
+            return None
+        from skillsync.skill import versions  # plain skills never load its library
+
+        return versions.caret(label)
 
     def _check_same_folder(self, wanted: Reference, want: ManifestEntry) -> None:
         """Refuse a namesake in another folder, which a pinned skill must not silently stand for."""
@@ -149,14 +159,13 @@ class Additions:
             raise NotFound(f"{source} holds no {committed}SKILL.md", "Check the path or URL.")
         for name in names:
             try:
-                self.add(*self._pool.resolve(Reference(name), source))
-            except (BadSkill, Ambiguous, Yanked) as error:
+                self.add(*self._pool.find(Reference(name), source))
+            except Ambiguous as error:
                 if len(names) == 1:
                     raise
-                told = Error(f"skipped {error.message}", error.hint)
-                self.skipped.append(Problem(name, told, isinstance(error, NotDownloaded)))
+                self.skipped.append(problems.skipped(name, error))
         if len(names) == 1:
-            self._insisted.update(names)
+            self._required.update(names)
 
     def _subscribe(
         self, source: Source, folder: str | None = None, collection: str | None = None
@@ -165,10 +174,11 @@ class Additions:
         if folder and not registry.skills(folder=folder):
             raise NotFound(f"{registry.name} has no skills under {folder}", "See `skillsync list`.")
         new = Subscription(self._registry_name(source), (), folder, collection)
-        self._renewed.add(new.key)
-        if all(one.key != new.key for one in self._manifest.subscriptions):
-            subscriptions = (*self._manifest.subscriptions, new)
-            self._manifest = replace(self._manifest, subscriptions=subscriptions)
+        listed = self._manifest.subscriptions
+        known = next((one for one in listed if one.key == new.key), None)
+        self._renewed.add(known or new)
+        if known is None:
+            self._manifest = replace(self._manifest, subscriptions=(*listed, new))
 
     def _check_not_taken(self, name: str, source: Source) -> None:
         held = self._lock.entries.get(name)
@@ -182,7 +192,7 @@ class Additions:
             )
 
     def _registry_name(self, source: Source) -> str:
-        """The manifest's name for `source`, which is added if need be."""
+        """Return the manifest's name for a source, adding the source if need be."""
         listed = self._manifest.sources()
         for name, one in listed.items():
             if one.identity == source.identity:
@@ -207,12 +217,3 @@ class Additions:
             "from this manifest; `skillsync registry move NAME URL` shares a registry"
         )
         return str(source)
-
-
-def _caret(registry: Registry, revision: Revision, old: LockEntry | None) -> str | None:
-    """One that is here as a dependency keeps to the major version that its dependents need."""
-    if not (old and old.is_dependency and old.pin.version):
-        return compatible(registry, revision)
-    from skillsync.skill import versions
-
-    return versions.caret(old.pin.version)

@@ -1,0 +1,141 @@
+"""Planning the steps that bring the copies to the desired state, and fetching what they need."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from skillsync.registry import contact
+from skillsync.support.errors import Error, RemoteError
+from skillsync.workspace.disk import plan
+from skillsync.workspace.disk.steps import WRITES, Step
+from skillsync.workspace.driver import problems
+from skillsync.workspace.driver.job import DesiredState, Job
+from skillsync.workspace.state.targets import Target
+
+_CONTESTED = "it keeps being rewritten, so it is left alone for now; see `skillsync edit`"
+_CEDED = (
+    "something else, such as the daemon of a container, keeps changing it back, so it is left "
+    "alone; stop one of the two and run `skillsync sync`"
+)
+
+
+def plan_attended(
+    job: Job, desired_now: Callable[[], DesiredState], former: Sequence[Target]
+) -> DesiredState:
+    """Plan a person's command. Whatever it cannot do without stops it before anything is saved."""
+    desired = desired_now()
+    steps = _plan_and_fetch(job, desired)
+    if job.policy.lock_only and not job.options.offline:
+        _ask_about_yanks(job)
+    # Fetching may have brought news of a yank.
+    first, desired = desired, desired_now()
+    if (desired.pins, desired.report.yanked) != (first.pins, first.report.yanked):
+        steps = _plan_and_fetch(job, desired)
+    report = desired.report
+    if job.policy.lock_only:
+        problems.check_frozen(report)
+    for step in steps:
+        if step.wanted and step.action in WRITES:
+            job.fetcher.hold(step.wanted)  # a tampered or deceitful skill raises here
+    _finish(job, desired, steps, former)
+    if desired.only is None:
+        _release_holds(job, desired)
+    return desired
+
+
+def plan_unattended(job: Job, desired: DesiredState, former: Sequence[Target]) -> None:
+    """Plan a pass of sync. A skill that cannot be written is held, and keeps no other back."""
+    planned, report, yanks = _plan(job, desired), desired.report, job.stored.yanks()
+    if not job.options.dry_run and (edits := [step for step in planned if step.state == "editing"]):
+        from skillsync.workspace.driver import merged_edits  # it loads the code for publishing
+
+        closed = [step for step in edits if merged_edits.close(job.stored, step, job.fetcher)]
+        planned = _plan(job, desired) if closed else planned
+    steps = []
+    for step in planned:
+        yank = yanks.reason(step.installed.pin) if step.installed else None
+        if yank:
+            report.yanked.setdefault(step.name, yank)
+        if _is_feasible(job, desired, step):
+            steps.append(step)
+        elif yank and step.action in ("remove", *WRITES) and not report.manifest.vendor:
+            steps.append(step._replace(action="remove", wanted=None))
+        else:
+            staying = step.installed.pin if step.installed else None
+            steps.append(step._replace(action="none", wanted=staying))
+    _finish(job, desired, steps, former)
+    report.problems += problems.of_holds(desired)
+    desired.record = replace(desired.record, held=report.held)
+
+
+def _plan(job: Job, desired: DesiredState) -> list[Step]:
+    return plan.make(
+        desired.pins,
+        job.targets,
+        desired.report.manifest,
+        only=desired.only,
+        adopt=job.options.adopt,
+        discarded=job.request.discarded,
+        required=desired.required,
+    )
+
+
+def _plan_and_fetch(job: Job, desired: DesiredState) -> list[Step]:
+    steps = [
+        step._replace(action="none") if step.name in desired.untouched else step
+        for step in _plan(job, desired)
+    ]
+    problems.check_steps(steps, desired, adopting=job.options.adopt)
+    job.fetcher.gather(step.wanted for step in steps if step.wanted and step.action in WRITES)
+    return steps
+
+
+def _finish(job: Job, desired: DesiredState, steps: list[Step], former: Sequence[Target]) -> None:
+    """Put the steps in the report, with what they leave undone and what they let run."""
+    report = desired.report
+    report.steps = steps + plan.make({}, former, report.manifest)
+    must_match = job.policy.lock_only and not job.policy.unattended
+    report.problems += problems.of_steps(report.steps, edits_fail=must_match)
+    if updates := [step for step in steps if step.action == "update"]:
+        from skillsync.workspace.resolve import screening  # an idle install need not load it
+
+        screening.point_out_risks(updates, job.fetcher.load)
+
+
+def _ask_about_yanks(job: Job) -> None:
+    yanks = job.stored.yanks()
+    for address in {entry.pin.registry for entry in job.request.lock.entries.values()}:
+        try:
+            job.fetcher.ask_about_yanks(yanks.source(address))
+        except RemoteError as error:
+            hint = f"{error.hint} --offline skips asking whether a skill was yanked."
+            raise RemoteError(error.message, hint) from None
+
+
+def _release_holds(job: Job, desired: DesiredState) -> None:
+    """Drop the holds that installing by hand has settled: on pulled locks, and on new sources."""
+    report, approved = desired.report, set(job.stored.record.approved)
+    taken = {step.name for step in report.steps if step.wanted and step.wanted.tree not in approved}
+    used = {contact.unused(report.manifest.address(name)) for name in report.manifest.registries}
+    report.held = {n: why for n, why in report.held.items() if n not in taken and why not in used}
+    desired.record = replace(desired.record, held=report.held)
+
+
+def _is_feasible(job: Job, desired: DesiredState, step: Step) -> bool:
+    """Return whether sync can take a step, and put why not in the report."""
+    held = desired.report.held
+    if step.name in desired.untouched:
+        return False
+    if step.action == "repair" and step.path in job.options.contested:
+        held[step.name] = _CONTESTED
+        return False
+    if step.changes_disk and (step.path, step.wanted) in job.options.ceded.items():
+        held[step.name] = _CEDED
+        return False
+    if step.wanted and step.action in WRITES:
+        try:
+            job.fetcher.hold(step.wanted)
+        except Error as error:
+            held[step.name] = error.message
+            desired.report.missing.add(error.message)
+            return False
+    return True

@@ -1,0 +1,188 @@
+"""Turning a resolution into the new lock and manifest, for a command that a person runs."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from skillsync.skill.pin import Pin
+from skillsync.support import events, words
+from skillsync.workspace.driver import problems
+from skillsync.workspace.driver.job import DesiredState, Job, Report
+from skillsync.workspace.resolve.request import InstallRequest, Problem
+from skillsync.workspace.resolve.resolution import Resolution
+from skillsync.workspace.state import effective_lock, lock_graph
+from skillsync.workspace.state.effective_lock import EffectiveLock, YankLookup
+from skillsync.workspace.state.lock import Lock, LockedSubscription, has_dependencies
+from skillsync.workspace.state.lock_entry import LockEntry
+from skillsync.workspace.state.manifest import Manifest, Subscription
+from skillsync.workspace.state.records import Record
+from skillsync.workspace.state.target_choice import TargetChoice
+
+
+class Answer(NamedTuple):
+    manifest: Manifest
+    lock: Lock
+    record: Record
+    only: set[str] | None
+    """The skills that the command named, and those that changed with them."""
+    problems: list[Problem]
+
+
+def answer(job: Job, resolution: Resolution, targets: TargetChoice) -> Answer:
+    """Return what is to be stored, and tell the user what the resolver decided for them."""
+    request = job.request
+    lock, manifest = new_lock(request, resolution), _new_manifest(job, resolution)
+    if job.options.targets or manifest != job.stored.manifest:
+        manifest = replace(manifest, targets=targets.names)
+    found = [*request.skipped, *problems.of_resolution(job, resolution)]
+    _announce(job, resolution, lock)
+    only = None
+    if request.only is not None:
+        only = {*request.only, *resolution.upgraded, *_relocked(request.lock, lock)}
+    # What a person has just decided supersedes what sync did or held back.
+    if only is not None:
+        decided = set(only)
+    else:
+        decided = job.stored.known_skills() if job.policy.upgrade else set()
+    decided -= {problem.name for problem in found}
+    if resolution.unlisted:
+        decided &= lock.entries.keys()
+    record = _new_record(job, manifest, decided, targets)
+    return Answer(manifest, lock, record, None if targets.adds_one else only, found)
+
+
+def new_lock(request: InstallRequest, resolution: Resolution) -> Lock:
+    """Return the lock that holds a resolution. Keys that a later release wrote are kept."""
+    old, entries = request.lock, {}
+    for name, choice in resolution.choices.items():
+        unknown = old.entries[name].unknown if name in old.entries else {}
+        entries[name] = LockEntry(choice.pin, choice.requested, unknown, choice.requires)
+    locked = (
+        _lock_subscription(request, resolution, one) for one in request.manifest.subscriptions
+    )
+    subscriptions = tuple(one for one in locked if one)
+    if len(subscriptions) == len(old.subscriptions) and all(
+        s in old.subscriptions for s in subscriptions
+    ):
+        subscriptions = old.subscriptions  # another order is no reason to write the lock
+    return replace(old, entries=entries, subscriptions=subscriptions, exists=True)
+
+
+def desired_state(job: Job, answer: Answer) -> DesiredState:
+    """Return the desired state under the yanks that are known now."""
+    manifest, lock, only, required = answer.manifest, answer.lock, answer.only, job.request.required
+    yanks = YankLookup(manifest, job.stored.config)
+    now = effective_lock.compute(manifest, lock, answer.record.overrides, yanks)
+    ahead = {name: one for name, one in now.overrides.items() if not one.forced}
+    if job.options.allow_yanked:
+        pins = {name: entry.pin for name, entry in effective_lock.entries(lock, ahead).items()}
+        now = EffectiveLock(pins, ahead, {}, {})
+    overrides = job.stored.record.overrides
+    before = effective_lock.entries(job.stored.lock, overrides)
+    after = effective_lock.entries(lock, now.overrides)
+    if only is not None and (has_dependencies(before) or has_dependencies(after)):
+        # A named skill comes with what it needs, and those that sync moved together lapse together.
+        lapsed = (overrides.keys() - now.overrides.keys()) & lock_graph.linked(before, after)
+        only = lock_graph.reached(after, [*only, *lapsed]) | now.unneeded
+        required = frozenset(lock_graph.reached(after, required))
+    report = Report(manifest, yanked=now.yanked, held=answer.record.held)
+    report.problems = [*answer.problems, *problems.of_yanks(now, only, manifest)]
+    report.problems += problems.of_damage(now.damage, fails=job.policy.lock_only)
+    report.ahead = {name: one.pin for name, one in ahead.items()}
+    report.relocked = _relocked(job.stored.lock, lock)
+    approved = [pin for name, pin in now.pins.items() if only is None or name in only]
+    record = replace(answer.record, overrides=now.overrides)
+    # A vendored copy that is yanked is only reported, and never brought back.
+    untouched = now.yanked if manifest.vendor else {}
+    return DesiredState(lock, record, now.pins, approved, only, report, required, untouched)
+
+
+def _new_manifest(job: Job, resolution: Resolution) -> Manifest:
+    """Return the requested manifest, without the optional skills that could not be added."""
+    old, manifest = job.stored.manifest, job.request.manifest
+    skipped = job.request.optional & {name for name, _ in resolution.failures}
+    if not skipped:
+        return manifest
+    skills = {name: entry for name, entry in manifest.skills.items() if name not in skipped}
+    skills |= {name: old.skills[name] for name in skipped & old.skills.keys()}
+    manifest = replace(manifest, skills=skills)
+    return manifest.without_unused(manifest.registries.keys() - old.registries.keys())
+
+
+def _lock_subscription(
+    request: InstallRequest, resolution: Resolution, subscription: Subscription
+) -> LockedSubscription | None:
+    manifest = request.manifest
+    if known := request.lock.followed(manifest, subscription):
+        return known
+    if subscription in resolution.members:
+        address, exclude = manifest.address(subscription.registry), sorted(subscription.exclude)
+        return LockedSubscription(address, subscription.label, tuple(exclude), {})
+    if subscription in resolution.unlisted:
+        raise resolution.unlisted[subscription]
+    # An uninstall narrows a subscription, which needs no registry to resolve.
+    for one in request.lock.subscriptions:
+        if one.is_of(subscription, manifest):
+            added = set(subscription.exclude) & set(request.only or ())
+            return one._replace(exclude=tuple(sorted({*one.exclude, *added})))
+    return None
+
+
+def _new_record(job: Job, manifest: Manifest, decided: set[str], targets: TargetChoice) -> Record:
+    record, followed = job.stored.record, dict(job.stored.record.followed)
+    follows_rewrites = job.policy.upgrade or job.request.upgrade
+    for source in manifest.sources().values():
+        registry = job.fetcher.opened(source)
+        if registry and registry.tip and (follows_rewrites or source.identity not in followed):
+            followed[source.identity] = registry.tip
+    record = replace(record, allowed_findings=job.fetcher.allowed, followed=followed)
+    if job.policy.lock_only:
+        own = targets.names if targets.is_temporary else ()
+        return replace(record, frozen=True, frozen_targets=own, overrides={}, held={})
+    return replace(
+        record,
+        frozen=False,
+        # A forced one lapses by itself once the lock has left the yanked revision.
+        overrides={n: one for n, one in record.overrides.items() if one.forced or n not in decided},
+        held={name: why for name, why in record.held.items() if name not in decided},
+    )
+
+
+def _relocked(old: Lock, new: Lock) -> dict[str, Pin | None]:
+    before, after = old.entries, new.entries
+    changed = (name for name in {**before, **after} if before.get(name) != after.get(name))
+    return {name: after[name].pin if name in after else None for name in changed}
+
+
+def _announce(job: Job, resolution: Resolution, lock: Lock) -> None:
+    """Tell the user of each decision that they might not expect."""
+    for subscription, members in resolution.members.items():
+        if not members and not subscription.exclude:
+            events.warn(f"{subscription} holds no skills yet")
+    for name, error in resolution.removed.items():
+        events.note(f"Removing {name}: {error.message}")
+    for name, best in resolution.held_back.items():
+        taken = lock.entries[name].pin
+        events.note(
+            f"Taking {name} {taken.version or taken.label}, not {best.version or best.label},"
+            f" to fit the others; see `skillsync why {name}`"
+        )
+    for name, why in resolution.passed_over.items():
+        events.warn(f"passed over a newer {name}: {why}")
+    for name in sorted(job.request.discarded & lock.entries.keys()):
+        users = words.some(lock_graph.users(lock.entries, name))
+        events.note(f"{name} stays, as a dependency of {users}")
+    relocked = [name for name, pin in _relocked(job.request.lock, lock).items() if pin]
+    if rewritten := [name for name in relocked if _was_rewritten(job, name)]:
+        events.warn(
+            f"the registry's history was rewritten: the commit locked for "
+            f"{words.some(rewritten)} is no longer on its branch"
+        )
+
+
+def _was_rewritten(job: Job, name: str) -> bool:
+    """Return whether the commit that was locked for a skill has left its registry's branch."""
+    old, manifest = job.request.lock.entries.get(name), job.request.manifest
+    if old is None or not old.pin.revision or not manifest.registry_at(old.pin.registry):
+        return False
+    registry = job.fetcher.opened(manifest.parse(old.pin.registry))
+    return registry is not None and registry.index.position(old.pin.commit or "") is None

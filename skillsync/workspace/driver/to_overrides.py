@@ -1,0 +1,84 @@
+"""Turning a resolution into this machine's overrides, for sync, which never writes the lock."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import TypeVar
+
+from skillsync.registry.yanks import Yanked
+from skillsync.support.errors import NotDownloaded, RemoteError
+from skillsync.workspace.driver import problems
+from skillsync.workspace.driver.job import DesiredState, Job, Report
+from skillsync.workspace.resolve.resolution import Resolution, Unsubscribed
+from skillsync.workspace.state import effective_lock, lock_graph
+from skillsync.workspace.state.records import Override
+
+T = TypeVar("T")
+
+
+def stays_frozen(job: Job) -> bool:
+    """Return whether the workspace stays frozen. A person's `sync` of all of it releases it."""
+    is_released = not job.options.in_background and job.request.only is None
+    return job.stored.record.frozen and not is_released
+
+
+def desired_state(job: Job, resolution: Resolution) -> DesiredState:
+    lock, record, choices = job.request.lock, job.stored.record, resolution.choices
+    overrides = {}
+    for name, choice in choices.items():
+        entry = lock.entries.get(name)
+        if not choice.is_leftover and (entry is None or entry.pin != choice.pin):
+            base = effective_lock.base_of(entry)
+            overrides[name] = Override(
+                choice.pin, base, choice.requested, choice.forced, choice.requires
+            )
+    report = _report(job, resolution)
+    only = None
+    if job.request.only is not None:
+        only = lock_graph.reached(effective_lock.entries(lock, overrides), job.request.only)
+        overrides = _merged(record.overrides, overrides, only)
+        report.held = _merged(record.held, report.held, only)
+    report.ahead = {name: one.pin for name, one in overrides.items() if not one.forced}
+    record = replace(
+        record, frozen=stays_frozen(job), overrides=overrides, followed=resolution.followed
+    )
+    return DesiredState(
+        lock,
+        record,
+        pins={name: choice.pin for name, choice in choices.items()},
+        approved=[choice.pin for choice in choices.values() if choice.approved],
+        only=only,
+        report=report,
+        untouched=resolution.untouched,
+        undelivered={name for name, e in resolution.failures if isinstance(e, NotDownloaded)},
+    )
+
+
+def _report(job: Job, resolution: Resolution) -> Report:
+    """Say why each skill is held. A registry that cannot be reached is the fetch's to report."""
+    report = Report(job.request.manifest, yanked=resolution.yanked, missing=resolution.missing)
+    report.problems = problems.of_damage(job.stored.yanks().damage(), fails=True)
+    for subscription, error in resolution.unlisted.items():
+        if not isinstance(error, RemoteError):
+            report.held[str(subscription)] = error.message
+    for name, error in resolution.failures:
+        if isinstance(error, RemoteError | NotDownloaded):
+            report.missing.add(error.message)
+        if isinstance(error, Yanked):
+            report.yanked.setdefault(name, error.message)
+        elif isinstance(error, Unsubscribed):
+            report.held.setdefault(name, f"{error.message}; `skillsync update` removes it")
+        elif not isinstance(error, RemoteError):
+            report.held.setdefault(name, error.message)
+    for name, best in resolution.held_back.items():
+        report.held[name] = f"{best.label} does not fit the others; see `skillsync tree`"
+    unsolved = {name: error.message for name, error in resolution.unsolved.items()}
+    for name, why in (resolution.passed_over | unsolved).items():
+        advice = f"read `skillsync diff {name}`, and `skillsync update {name}` tries it"
+        report.held[name] = f"{why}; {advice}"
+    return report
+
+
+def _merged(old: dict[str, T], new: dict[str, T], names: Collection[str]) -> dict[str, T]:
+    """Return `old`, with what `new` has for these names."""
+    kept = {name: value for name, value in old.items() if name not in names}
+    return kept | {name: value for name, value in new.items() if name in names}

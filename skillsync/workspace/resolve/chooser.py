@@ -1,0 +1,194 @@
+"""Choosing for one skill, as if it required no others."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile
+
+from skillsync.registry.read.registry import Ambiguous, only_one
+from skillsync.registry.yanks import Yanked
+from skillsync.skill.constraint import Constraint
+from skillsync.skill.pin import Pin
+from skillsync.support.errors import BadSkill, Error, NotFound, RemoteError
+from skillsync.workspace.disk import on_disk
+from skillsync.workspace.resolve.context import ResolveContext
+from skillsync.workspace.resolve.resolution import Choice, Unsubscribed
+from skillsync.workspace.resolve.wanted import Wanted
+from skillsync.workspace.state import effective_lock, lock_graph
+from skillsync.workspace.state.lock_entry import DEPENDENCY, LockEntry
+from skillsync.workspace.state.manifest import ManifestEntry
+
+SKIPPABLE = (BadSkill, Ambiguous, Yanked)
+"""What is wrong with one skill only, so that the others of its source are installed."""
+
+
+class Chooser:
+    def __init__(self, context: ResolveContext, wanted: Wanted) -> None:
+        self._context = context
+        self._resolution = context.resolution
+        self._wanted = wanted
+        self._name = wanted.name
+        self._locked = self._choice_of(wanted.locked)
+        override = context.override(wanted.name)
+        self._override = self._choice_of(override.as_entry()) if override else None
+        self._staying = self._override or self._locked
+        self._current = self._staying.pin if self._staying else None
+
+    def choose(self) -> Choice | None:
+        """Return the first candidate that may be installed."""
+        context, current = self._context, self._current
+        if context.policy.lock_only and self._locked is None:
+            self._fail(Error("it is not in the lock; run `skillsync install`"))
+        locked = self._locked.pin if self._locked else None
+        if yank := context.yank_of(current) or context.yank_of(locked):
+            self._resolution.yanked[self._name] = yank
+            if context.manifest.vendor:  # a committed copy is only reported
+                self._resolution.untouched.add(self._name)
+                return None
+        # With the current revision yanked, there is nothing to stay at.
+        can_stay = current is not None and not context.yank_of(current)
+        for candidate in self._candidates():
+            is_news = can_stay and current is not None and candidate.pin.tree != current.tree
+            if choice := context.admit(candidate, is_news=is_news):
+                return choice._replace(forced=self._is_forced(choice.pin))
+        return self._leftover()
+
+    def fallback(self) -> Choice | None:
+        """Return what the skill stays at if its dependencies do not let it move."""
+        staying, chosen = self._staying, self._resolution.choices[self._name]
+        if staying and (staying.pin, staying.requires) == (chosen.pin, chosen.requires):
+            return chosen
+        return self._context.admit(staying) if staying else None
+
+    def _candidates(self) -> Iterator[Choice]:
+        """Yield the candidates, best first. Each may cost reading a skill, so they come lazily."""
+        if self._wanted.upgrade and not self._wanted.is_dependency:
+            try:
+                yield self._best()
+            except Error as error:
+                yield from self._after_failure(error)
+        if self._override:
+            yield self._override
+        if self._context.yank_of(self._current):
+            floor = self._usable_locked()
+            nearest = self._nearest()
+            if floor:  # the lock's revision is better than any earlier one
+                nearest = takewhile(lambda one: _is_later(one.pin, floor), nearest)
+            yield from nearest
+        if self._locked:
+            yield self._locked
+
+    def _best(self) -> Choice:
+        """Return the best revision that the manifest allows."""
+        context, wanted, request = self._context, self._wanted, self._context.request
+        registry = context.open_for_new(wanted.entry.registry)
+        entry = self._narrowed_entry()
+        candidates = context.candidates(self._name, entry, self._current)
+        if imported := request.imported.get(self._name):
+            best = candidates.only(imported)
+        elif self._name in request.added or self._staying is None:
+            best = candidates.best(request.added.get(self._name)).revision
+        else:
+            if context.policy.writes_lock:
+                registry.accept_history(save=not request.dry_run)
+            best, fixed = candidates.upgrade()
+            if fixed and context.policy.unattended:  # a new number is no reason to leave the lock
+                return self._staying
+        if context.checks and (locked := self._usable_locked()):
+            context.checks.check_not_behind(registry, best, locked)
+        return context.choice_of(entry.registry, best, wanted.requested)
+
+    def _narrowed_entry(self) -> ManifestEntry:
+        """Return the entry to resolve. A subscribed skill is that one, and not a namesake."""
+        entry, subscription = self._wanted.entry, self._wanted.subscription
+        members = self._context.members(subscription) if subscription else None
+        if members is None or isinstance(members, Error):
+            return entry
+        if self._name not in members:
+            raise Unsubscribed(f"it is no longer in {subscription}")
+        if self._current:
+            return entry
+        skill = only_one(self._context.registry(entry.registry), members[self._name])
+        return entry._replace(folder=skill.location or None)
+
+    def _after_failure(self, error: Error) -> Iterator[Choice]:
+        """Deal with a skill that cannot get its best revision, and yield what it then becomes."""
+        request, name = self._context.request, self._name
+        is_subscribed = self._wanted.subscription is not None
+        if self._context.policy.unattended:
+            self._fail(error)
+        elif self._locked is None or name in request.added:
+            is_optional = is_subscribed or name in request.optional
+            if not (name in request.imported or (is_optional and isinstance(error, SKIPPABLE))):
+                raise error
+            self._fail(error)
+            if name in request.added and (old := request.lock.entries.get(name)):
+                yield Choice(old.pin, old.requested, old.requires)
+        elif is_subscribed and isinstance(error, NotFound):
+            self._resolution.removed[name] = error
+            yield self._locked._replace(requested=DEPENDENCY)  # it stays if another requires it
+        else:
+            self._fail(error)
+
+    def _nearest(self) -> Iterator[Choice]:
+        """Yield the revisions that could replace the current one, which is yanked."""
+        context, entry = self._context, self._wanted.entry
+        checks, registry = context.checks, entry.registry
+        if checks is None or registry not in context.manifest.registries:
+            return
+        if checks.reason_not_to_contact(context.manifest.address(registry)):
+            return
+        if self._wanted.is_dependency:
+            entry = entry._replace(which=self._required_range())
+        with suppress(NotFound, Ambiguous, RemoteError):
+            for revision in context.candidates(self._name, entry, self._current).nearest():
+                if checks.may_replace_yanked(registry, revision):
+                    with suppress(Error):
+                        yield context.choice_of(registry, revision, self._wanted.requested)
+
+    def _required_range(self) -> Constraint | None:
+        """Return a constraint that another skill puts on this dependency."""
+        entries = effective_lock.entries(self._context.request.lock, self._context.recorded)
+        required = lock_graph.requirements_on(
+            (one.requires for one in entries.values()), self._name
+        )
+        return next((one.which for one in required if one.which), None)
+
+    def _leftover(self) -> Choice | None:
+        """With no revision to go to, keep the installed copy in repair, or leave it untouched."""
+        context = self._context
+        found = on_disk.pin_of(self._name, context.targets) if context.policy.unattended else None
+        if found is None:
+            return None
+        is_ours = context.manifest.registry_at(found.registry) == self._wanted.entry.registry
+        if is_ours and context.policy.upgrade:
+            requires = context.known_requirements(found)
+            leftover = Choice(found, self._wanted.requested, requires, is_leftover=True)
+            if choice := context.admit(leftover):
+                return choice
+        self._resolution.untouched.add(self._name)
+        return None
+
+    def _is_forced(self, pin: Pin) -> bool:
+        """Return whether a revision leaves the lock because of a yank, and not to be newer."""
+        policy, locked = self._context.policy, self._locked.pin if self._locked else None
+        if pin == locked:
+            return False
+        if locked is None or not self._context.yank_of(locked):
+            return policy.lock_only
+        is_free = policy.upgrade and self._wanted.entry.which is None
+        return not (is_free and _is_later(pin, locked))
+
+    def _usable_locked(self) -> Pin | None:
+        """Return the lock's revision, unless it is yanked."""
+        locked = self._locked.pin if self._locked else None
+        return None if self._context.yank_of(locked) else locked
+
+    def _choice_of(self, entry: LockEntry | None) -> Choice | None:
+        return Choice(entry.pin, self._wanted.requested, entry.requires) if entry else None
+
+    def _fail(self, error: Error) -> None:
+        self._resolution.failures.append((self._name, error))
+
+
+def _is_later(pin: Pin, other: Pin) -> bool:
+    return bool(pin.revision and other.revision and pin.revision > other.revision)

@@ -1,0 +1,158 @@
+"""Solving the dependencies between skills, starting from the revision that each prefers."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from skillsync.registry.revision import Revision
+from skillsync.registry.solver import graph, partial
+from skillsync.registry.solver.graph import GraphNode, Preference, Unsolvable
+from skillsync.registry.solver.offers import Offers
+from skillsync.skill.requirements import Requirement
+from skillsync.support.errors import Error
+from skillsync.workspace.resolve import candidates
+from skillsync.workspace.resolve.context import ResolveContext
+from skillsync.workspace.resolve.policy import Candidate
+from skillsync.workspace.resolve.resolution import Choice
+from skillsync.workspace.resolve.wanted import Wanted
+from skillsync.workspace.state.lock_entry import DEPENDENCY
+
+
+def solve(
+    context: ResolveContext, wanted: Mapping[str, Wanted], fallbacks: Mapping[str, Choice | None]
+) -> None:
+    """Replace the preferred choices by ones that fit each other, with all that they require.
+
+    A skill that cannot be solved stays at its fallback, so that it blocks no other.
+    """
+    resolution, nodes = context.resolution, _Nodes(context)
+    preferred = resolution.choices
+    preferences = {
+        name: nodes.preference(wanted[name], choice, fallbacks[name])
+        for name, choice in preferred.items()
+    }
+    try:
+        solved = partial.solve(
+            preferences, nodes.offers, nodes.objection, _essential(context, wanted)
+        )
+    except Unsolvable as error:
+        raise _with_advice(error, preferences) from None
+    resolution.unsolved = {n: _with_advice(error, {}) for n, error in solved.unsolved.items()}
+    resolution.passed_over = solved.passed_over
+
+    choices = {}
+    for name, node in solved.nodes.items():
+        choice, best = nodes.choices[node], preferred.get(name)
+        is_left_out = name in solved.unsolved and fallbacks.get(name) is None
+        if best and best.requested != DEPENDENCY and not is_left_out:
+            choice = choice._replace(requested=best.requested)
+            if choice.pin != best.pin and name not in solved.unsolved:
+                resolution.held_back[name] = best.pin
+        else:
+            choice = choice._replace(requested=DEPENDENCY)
+        choices[name] = choice
+    resolution.untouched -= choices.keys()
+    resolution.untouched |= (
+        solved.unsolved.keys() & context.request.lock.entries.keys()
+    ) - choices.keys()
+    resolution.keep(choices)
+
+
+def _essential(context: ResolveContext, wanted: Mapping[str, Wanted]) -> set[str]:
+    """Return the skills whose trouble stops the command: those that a person has just asked for."""
+    if context.policy.unattended:
+        return set()
+    unlocked = {name for name in context.manifest.skills if wanted[name].locked is None}
+    return unlocked | context.request.required
+
+
+def _with_advice(error: Unsolvable, preferences: Mapping[str, Preference]) -> Error:
+    """Add the command that could get round a conflict to its hint."""
+    if error.absent:  # skills that were written for other tools list programs, such as `git`
+        flags = " ".join(f"--without {name}" for name in error.absent)
+        advice = f"If no skill is meant, pass `{flags}` to `install`."
+        return Error(error.message, f"{error.hint} {advice}")
+    suspects = [name for name in error.suspects[:-1] if name in preferences]
+    if unmoved := [name for name in suspects if preferences[name].moves == "if needed"]:
+        advice = f"Or `skillsync update {' '.join(unmoved)}` may bring a revision that fits."
+        return Error(error.message, f"{error.hint} {advice}")
+    return error
+
+
+class _Nodes:
+    """Translates between the resolver's choices and the solver's nodes."""
+
+    def __init__(self, context: ResolveContext) -> None:
+        self.choices: dict[GraphNode, Choice] = {}
+        self.offers = cache(self._offers)
+        self._context = context
+
+    def preference(self, wanted: Wanted, best: Choice, fallback: Choice | None) -> Preference:
+        """Tell the solver what a skill prefers, and how freely it may take something else."""
+        context, constraint = self._context, wanted.entry.which
+        own = None
+        if best.requested != DEPENDENCY:
+            own = Requirement(wanted.name, wanted.entry.folder, constraint)
+        is_unchanged = fallback is best
+        if own is None and wanted.upgrade and context.policy.writes_lock:
+            best = self._with_real_content(wanted, best)
+        node = self._node(best)
+        held = node if is_unchanged else fallback and self._node(fallback)
+        if context.policy.lock_only or (own and best.forced):
+            return Preference(node, node, "never", own)
+        if (own and constraint and not constraint.is_by_version) or self._is_ahead_of_cache(node):
+            return Preference(node, held, "never", own)
+        if own is None:
+            return Preference(None if wanted.upgrade else node, node, "freely")
+        is_named = wanted.upgrade or context.request.includes(wanted.name)
+        return Preference(node, held, "freely" if is_named else "if needed", own)
+
+    def objection(self, node: GraphNode) -> str | None:
+        """Read a revision that the solver brought in, and return why it cannot be installed."""
+        assert isinstance(node.origin, Revision)
+        try:
+            choice = self._context.choice_of(node.registry, node.origin, DEPENDENCY)
+        except Error as error:
+            return str(error)
+        self.choices[node] = choice
+        return self._context.reason_to_wait(choice.pin, is_news=False, advise=False)
+
+    def _node(self, choice: Choice) -> GraphNode:
+        address = choice.pin.registry
+        registry = self._context.manifest.registry_at(address) or address
+        node = graph.of_pin(registry, choice.pin, choice.requires)
+        self.choices[node] = choice
+        return node
+
+    def _offers(self, name: str) -> Offers | None:
+        """Return what a registry offers, or None if nothing new may be taken from it now."""
+        context = self._context
+        if name not in context.manifest.registries:
+            return None
+        try:
+            registry = context.open_for_new(name)
+        except Error:
+            if context.policy.unattended or context.policy.upgrade:  # its skills report that
+                return None
+            raise
+
+        def allows(revision: Revision) -> bool:
+            candidate = Candidate(registry, revision, context.current(revision.name))
+            return context.policy.objection(candidate) is None
+
+        return Offers(registry, context.manifest.without, allows)
+
+    def _is_ahead_of_cache(self, node: GraphNode) -> bool:
+        """Return whether a pulled lock is newer than the cache, so that moving would step back."""
+        if not self._context.policy.unattended:
+            return False
+        if self.offers(node.registry) is None:
+            return True
+        index, commit = self._context.registry(node.registry).index, node.origin.commit
+        return commit is not None and index.position(commit) is None
+
+    def _with_real_content(self, wanted: Wanted, choice: Choice) -> Choice:
+        """Give an updated dependency the hash of its Git LFS content, not of the pointers."""
+        if self.offers(wanted.entry.registry) is None:
+            return choice
+        registry = self._context.registry(wanted.entry.registry)
+        return choice._replace(pin=candidates.with_real_content(registry, choice.pin))

@@ -1,0 +1,72 @@
+"""The policies that steer the resolver, and the rules for when a revision may be taken."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillsync.registry.revision import Revision
+from skillsync.skill.pin import Pin
+from skillsync.support.errors import Error
+
+if TYPE_CHECKING:
+    from skillsync.registry.read.registry import Registry
+
+
+class Candidate(NamedTuple):
+    """A revision that the resolver would like to take."""
+
+    registry: "Registry"
+    revision: Revision
+    current: Pin | None
+    """What the workspace has of that skill now."""
+
+    @property
+    def is_new(self) -> bool:
+        """Whether taking it would change the skill's content in this workspace."""
+        return self.current is None or self.current.tree != self.revision.tree
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What makes one command resolve differently from another."""
+
+    upgrade: bool = False
+    """Move every skill forward, and not only those whose manifest entry changed."""
+    lock_only: bool = False
+    """Let the lock alone decide, whatever the manifest and the registries now say."""
+    unattended: bool = False
+    """Nobody is watching.
+
+    Whatever needs a person is held back (see `unattended.py`), a failure holds only its own skill,
+    a yanked revision gives way to the nearest allowed one, and the answer goes to this machine's
+    overrides instead of the lock.
+    """
+
+    @property
+    def writes_lock(self) -> bool:
+        return not (self.lock_only or self.unattended)
+
+    def objection(self, candidate: Candidate) -> Error | None:
+        """Return why a revision may not be taken, or None if it may.
+
+        Every rule about which revisions may be taken belongs here. All commands ask it, for
+        dependencies too. The resolver passes over a refused revision for the next best, and
+        reports the objection if there is none. A rule that tests `candidate.is_new` leaves alone
+        what a workspace already has.
+        """
+        from skillsync.registry.read import which  # an idle install loads no registry code
+
+        if yanked := which.if_yanked(candidate.registry, candidate.revision):
+            return yanked
+        return None
+
+
+INSTALL = Policy()
+"""`install` and `uninstall`."""
+FROZEN = Policy(lock_only=True)
+"""`install --frozen`."""
+UPDATE = Policy(upgrade=True)
+"""`update`, and `outdated`, which only prints the answer."""
+SYNC = Policy(upgrade=True, unattended=True)
+"""`sync`, the daemon and the session hook."""
+REPAIR = Policy(lock_only=True, unattended=True)
+"""The same three, in a workspace that is frozen or has `follow = false`."""

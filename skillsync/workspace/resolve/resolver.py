@@ -1,0 +1,83 @@
+"""The one resolver. Every command that chooses revisions calls `resolve`, with its own policy.
+
+It lists the skills that are wanted, prefers for each the first candidate that the policy lets
+through, and solves the dependencies between those. The driver stores the answer and words it.
+"""
+
+from collections.abc import Iterator
+
+from skillsync.support import events
+from skillsync.support.errors import Error
+from skillsync.workspace.resolve.chooser import Chooser
+from skillsync.workspace.resolve.context import ResolveContext
+from skillsync.workspace.resolve.resolution import Resolution
+from skillsync.workspace.resolve.wanted import WantedSkills
+from skillsync.workspace.state.lock_entry import DEPENDENCY, LockEntry
+
+
+def resolve(context: ResolveContext) -> Resolution:
+    """Choose a revision for every skill of a workspace."""
+    resolution, locked = context.resolution, context.request.lock.entries
+    listing = WantedSkills(context.request, context.policy, context.members)
+    wanted = listing.gather(_installed_beyond_the_lock(context))
+    for subscription in filter(listing.is_resolved_in_full, context.manifest.subscriptions):
+        if not isinstance(members := context.members(subscription), Error):
+            resolution.members[subscription] = members
+    resolution.upgraded = {name for name, skill in wanted.items() if skill.upgrade}
+
+    choosers = {name: Chooser(context, skill) for name, skill in wanted.items()}
+    for name in events.track("Resolving", sorted(choosers)):
+        if choice := choosers[name].choose():
+            resolution.choices[name] = choice
+
+    choices = resolution.choices
+    if context.policy.writes_lock:
+        resolution.shadowed = list(_shadowed(context))
+    if context.policy.lock_only:
+        resolution.untouched |= locked.keys() - wanted.keys()
+        if not any(choice.forced for choice in choices.values()):
+            return resolution
+    if any(choice.requires for choice in choices.values()):
+        from skillsync.workspace.resolve import dependencies  # plain skills never load the solver
+
+        fallbacks = {name: choosers[name].fallback() for name in choices}
+        dependencies.solve(context, wanted, fallbacks)
+    else:
+        resolution.keep(
+            {n: choice for n, choice in choices.items() if choice.requested != DEPENDENCY}
+        )
+    return resolution
+
+
+def _shadowed(context: ResolveContext) -> Iterator[tuple[str, Error]]:
+    """Yield the subscribed skills whose name went to another registry's, or to a sound namesake."""
+    for subscription, members in context.resolution.members.items():
+        for name, namesakes in members.items():
+            choice, registry = context.resolution.choices.get(name), subscription.registry
+            if choice is None:
+                continue
+            others = [skill for skill in namesakes if skill.tree != choice.pin.tree]
+            if not context.manifest.is_at(registry, choice.pin.registry):
+                if others == namesakes:
+                    message = (
+                        f"{registry}:{name}, as {name} is installed from {choice.pin.registry}"
+                    )
+                    yield (
+                        name,
+                        Error(message, f"To switch, uninstall it and install {registry}:{name}."),
+                    )
+            elif name not in context.request.lock.entries:
+                for skill in (skill for skill in others if skill.problem and namesakes[1:]):
+                    yield (
+                        name,
+                        Error(f"{context.registry(registry).describe(skill)}: {skill.problem}"),
+                    )
+
+
+def _installed_beyond_the_lock(context: ResolveContext) -> list[LockEntry]:
+    """Return the skills that sync added. One that replaced a lock entry leaves with that entry."""
+    if context.policy.lock_only:
+        return []
+    locked = context.request.lock.entries
+    added = (one for name, one in context.recorded.items() if not (one.base or name in locked))
+    return [override.as_entry() for override in added]

@@ -1,0 +1,98 @@
+"""What sync leaves to a person: untrusted changes, new sources and rewritten history."""
+
+from skillsync.registry import contact, trust
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill.pin import Pin
+from skillsync.support.errors import Error, RemoteError
+from skillsync.workspace.resolve.fetcher import Fetcher
+from skillsync.workspace.resolve.request import InstallRequest
+from skillsync.workspace.resolve.resolution import Resolution
+from skillsync.workspace.state.workspace_state import WorkspaceState
+
+
+class UnattendedChecks:
+    def __init__(
+        self,
+        stored: WorkspaceState,
+        request: InstallRequest,
+        fetcher: Fetcher,
+        resolution: Resolution,
+    ) -> None:
+        """Check each registry, and note in `resolution` how far it has been followed."""
+        self._stored = stored
+        self._request = request
+        self._fetcher = fetcher
+        self._resolution = resolution
+        self._approved = set(stored.record.approved)
+        self.yanks = stored.yanks()
+        resolution.followed = dict(stored.record.followed)
+        self.blocked = {
+            name: self.reason_not_to_contact(request.manifest.address(name)) or self._follow(name)
+            for name in request.manifest.registries
+        }
+        """Why nothing new is taken from each registry, or None."""
+
+    def reason_to_wait(self, pin: Pin, *, is_news: bool, advise: bool) -> str | None:
+        """Return why a revision must wait for a person. Raises if its files cannot be had.
+
+        Content that was installed here before may come back, as after a yank or a branch switch.
+        It may not when it `is_news`: the source's own choice to replace what is here.
+        """
+        if pin.tree in self._request.reviewed or (pin.tree in self._approved and not is_news):
+            return None
+        if reason := self.reason_not_to_contact(pin.registry):
+            return reason
+        self._fetcher.hold(pin)
+        source = self.yanks.source(pin.registry)
+        untrusted = trust.reason_untrusted(self._fetcher.pool, source, pin.name, pin.tree)
+        if untrusted is None:
+            return None
+        reason = f"{pin.label} waits for you, since {untrusted}"
+        if not advise:
+            return reason
+        named = f"{pin.name} -g" if self._stored.workspace.is_global else pin.name
+        return f"{reason}; review `skillsync diff {named}`, then run `skillsync update {named}`"
+
+    def reason_not_to_contact(self, address: str) -> str | None:
+        """Return why a source is not contacted: the user has never used it by hand."""
+        if contact.may_contact(self.yanks.source(address), self._stored.config):
+            return None
+        return contact.unused(address)
+
+    def check_not_behind(self, registry: Registry, best: Revision, locked: Pin) -> None:
+        """Refuse to step back from a pulled lock that is newer than the last fetch."""
+        if not locked.revision or registry.index.position(locked.commit or "") is not None:
+            return
+        self._resolution.missing.add(f"the commit of {locked.name} {locked.label}")
+        if best.tree != locked.tree:
+            raise Error(
+                "its locked commit is not in the registry's history; "
+                "`skillsync update` follows that"
+            )
+
+    def may_replace_yanked(self, registry: str, revision: Revision) -> bool:
+        """Return whether a revision may replace a yanked one, which must not let a rewrite in."""
+        return not self.blocked[registry] or revision.tree in self._approved
+
+    def _follow(self, name: str) -> str | None:
+        """Follow a registry to its newest commit, or return why that is left to a person."""
+        manifest, followed = self._request.manifest, self._resolution.followed
+        source = manifest.source(name)
+        try:
+            registry = self._fetcher.pool.open(source)
+        except RemoteError as error:
+            self._resolution.missing.add(error.message)
+            return None
+        if registry.known.damage or registry.tip is None:
+            return registry.known.damage
+        if source.identity in followed:
+            seen = [followed[source.identity]]
+        else:
+            pins = (entry.pin for entry in self._request.lock.entries.values())
+            seen = [p.commit or "" for p in pins if p.revision and manifest.is_at(name, p.registry)]
+        if any(registry.index.position(commit) is None for commit in seen):
+            self._resolution.missing.add(f"the history of {name}")
+            return f"the history of {name} was rewritten; `skillsync update` follows it"
+        followed[source.identity] = registry.tip
+        return None
