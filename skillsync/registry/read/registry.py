@@ -109,8 +109,8 @@ class Registry:
         if self.tip is None:
             raise RemoteError(f"{self.source} has not been fetched yet", "Check the network.")
 
-    def accept_history(self, *, save: bool) -> None:
-        """Forget any yank that only a since rewritten branch listed; with `save`, for good."""
+    def accept_history(self) -> None:
+        """Forget any yank that only a since rewritten branch listed."""
         if self.tip and self.known.commit != self.tip:
             with cache.locked(self.cache):
                 registry_toml.learn(self.source, self.objects, self.tip, forget=True)

@@ -59,9 +59,12 @@ class Candidates:
             return match
         # A constraint must not hide that the skill is gone, or so broken that it has no label.
         end = self._end()
+        if end.tree is None:
+            hint = f"`skillsync log {name}` lists the revisions that it had."
+            raise NotFound(f"it was unpublished by {end.author}", hint)
         is_unreadable = end.problem and not end.version and not self.objection(end)
-        if end.tree is None or (is_unreadable and constraint.kind == "range"):
-            return which.choose(self.registry, end, None)
+        if is_unreadable and constraint.kind == "range":
+            return Match(end, False)
         return match
 
     def only(self, revision: Revision) -> Revision:

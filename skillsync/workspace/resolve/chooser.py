@@ -88,8 +88,8 @@ class Chooser:
         elif self._name in request.added or self._staying is None:
             best = candidates.best(request.added.get(self._name)).revision
         else:
-            if context.policy.writes_lock:
-                registry.accept_history(save=not request.dry_run)
+            if context.policy.writes_lock and not request.dry_run:
+                registry.accept_history()
             best, fixed = candidates.upgrade()
             if fixed and context.policy.unattended:  # a new number is no reason to leave the lock
                 return self._staying

@@ -1,6 +1,6 @@
 """A workspace's way to its registries. One with nothing to do never loads any of that."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 

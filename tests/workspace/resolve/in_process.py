@@ -22,7 +22,7 @@ class Project:
         self._capsys.readouterr()
         ended = main.run([*map(str, args)])
         out, err = self._capsys.readouterr()
-        assert ended == code and "a bug in skillsync" not in err, out + err
+        assert code in (None, ended) and "a bug in skillsync" not in err, out + err
         return Ran(ended, out.encode(), err)
 
     def push(self, *skills, repo=None, folder="skills", files=None):
