@@ -40,7 +40,7 @@ class Observation(NamedTuple):
     date: str
 
 
-class Update(NamedTuple):
+class ProfileUpdate(NamedTuple):
     commit: Commit
     trigger: str
     profile: Profile
@@ -81,7 +81,7 @@ class Records:
         listed = table.tables("observations") if table else []
         return [Observation(*(one.need(key, str) for key in Observation._fields)) for one in listed]
 
-    def history(self, id: str) -> Iterator[Update]:
+    def history(self, id: str) -> Iterator[ProfileUpdate]:
         """The updates of the profile, newest first. One that cannot be read is passed over."""
         path, here = f"{agents.home(id)}/{PROFILE}", self
         while here.tip and here.handle(path):
@@ -90,7 +90,7 @@ class Records:
             if before.handle(path) != here.handle(path):
                 trigger = re.findall(rf"^{_TRAILER}: (\w+)$", commit.message, re.MULTILINE)
                 try:
-                    yield Update(commit, (trigger or ["manual"])[-1], here.profile(id))
+                    yield ProfileUpdate(commit, (trigger or ["manual"])[-1], here.profile(id))
                 except Error as error:
                     events.warn(f"commit {commit.id[:7]} is passed over: {error.message}")
             here = before

@@ -10,9 +10,9 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from skillsync.agent import layers, passages, recall
+from skillsync.agent import attributes, matching, passages
 from skillsync.agent.branch import Heartbeat
-from skillsync.agent.passages import Text
+from skillsync.agent.passages import Measured
 from skillsync.agent.roster import Agent
 
 STALE = "its registry cannot be reached, so this context may be out of date"
@@ -20,7 +20,7 @@ STALE = "its registry cannot be reached, so this context may be out of date"
 
 class AssembledContext(NamedTuple):
     text: str
-    attributes: dict[str, Text]
+    attributes: dict[str, Measured]
 
     @property
     def tokens(self) -> int:
@@ -39,18 +39,18 @@ class Assembler:
         defined = agent.definition
         self._caps = caps = defined.settings.budgets
         self._soul = defined.soul_text
-        self._memory = lru_cache(8)(layers.memory(defined, caps["memory"]).within)
-        self._archive = layers.archive(agent, caps["memory"])
+        self._memory = lru_cache(8)(attributes.memory(defined, caps["memory"]).within)
+        self._archive = attributes.archive(agent, caps["memory"])
         self._skill = lru_cache(256)(
-            lambda lessons, shown, room: layers.skill(
+            lambda lessons, shown, room: attributes.skill(
                 agent.profile.with_lessons(lessons), shown, room
             )
         )
-        self._workspace = lru_cache(32)(layers.Workspace(defined, caps["workspace"]).within)
+        self._workspace = lru_cache(32)(attributes.ActiveFiles(defined, caps["workspace"]).within)
         self._titles = lru_cache(32)(
-            layers.reference_titles(defined, caps["reference_titles"]).within
+            attributes.reference_titles(defined, caps["reference_titles"]).within
         )
-        self._references = layers.references(defined, caps["reference"])
+        self._references = attributes.references(defined, caps["reference"])
 
     def build(
         self,
@@ -64,10 +64,10 @@ class Assembler:
         `troubles` are what the caller knows to be degraded. `visible` is asked about skills.
         `lessons` are patterns that serve only this caller.
         """
-        words, caps = recall.words_of_prompt(prompt), self._caps
+        words, caps = matching.prompt_keywords(prompt), self._caps
         left = caps["total"] - self._soul.tokens
 
-        def take(cap: int, fill: Callable[[int], Text]) -> Text:
+        def take(cap: int, fill: Callable[[int], Measured]) -> Measured:
             nonlocal left
             part = fill(min(cap, left))
             # Once the total has cost one attribute anything, those below it get nothing.
@@ -101,19 +101,19 @@ class Assembler:
 
 def prepared(agent: Agent, old: Assembler | None) -> Assembler:
     """`old`'s work, if it still holds. A busy agent's counts move often, and indexing is slow."""
-    if old is None or _uncounted(old.agent) != _uncounted(agent):
+    if old is None or _without_counts(old.agent) != _without_counts(agent):
         return Assembler(agent)
     kept = copy.copy(old)
     kept.agent = agent
     return kept
 
 
-def _uncounted(agent: Agent) -> Agent:
+def _without_counts(agent: Agent) -> Agent:
     return replace(agent, profile=replace(agent.profile, version=0, completions={}))
 
 
 @lru_cache(256)
-def _heartbeat(reported: Heartbeat, troubles: tuple[str, ...], room: int) -> Text:
+def _heartbeat(reported: Heartbeat, troubles: tuple[str, ...], room: int) -> Measured:
     causes = [*troubles, *[reported.note or "as reported"] * (reported.status != "ok")]
     line = f"[Agent Heartbeat] Degraded: {'; '.join(causes)}"
-    return passages.line(line, room) if causes else Text()
+    return passages.fit_line(line, room) if causes else Measured()

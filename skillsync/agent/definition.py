@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from skillsync.agent import passages
-from skillsync.agent.passages import Text
+from skillsync.agent.passages import Measured
 from skillsync.git.objects import Objects
 from skillsync.registry.roles import agents
 from skillsync.skill import names
@@ -55,10 +55,10 @@ class Definition(NamedTuple):
         return written or "\n".join(f"{key}: {value}" for key, value in facts if value)
 
     @property
-    def soul_text(self) -> Text:
-        return passages.whole(f"[Agent Soul]\n{self.soul}\n\n" if self.soul else "")
+    def soul_text(self) -> Measured:
+        return passages.measure_text(f"[Agent Soul]\n{self.soul}\n\n" if self.soul else "")
 
-    def excess(self, id: str) -> str | None:
+    def soul_problem(self, id: str) -> str | None:
         """What is wrong with a soul that is too long."""
         tokens, budgets = self.soul_text.tokens, self.settings.budgets
         if tokens <= (most := min(budgets["soul"], budgets["total"])):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from skillsync.agent import branch, definition, files, hygiene, seeding
+from skillsync.agent import branch, definition, files, item_checks, seeding
 from skillsync.agent.branch import Heartbeat, Observation, Records, Trigger
 from skillsync.agent.profile import PATTERNS, Profile
 from skillsync.agent.roster import Roster
@@ -56,7 +56,7 @@ class Editor:
         """Seeding again replaces the soul, and keeps all that was learned."""
         if not soul.strip():
             raise UsageError("the soul is empty", "Say who the agent is and what it is for.")
-        domain = domain and hygiene.clean(domain, hygiene.DOMAIN_CHARACTERS)
+        domain = domain and item_checks.clean(domain, item_checks.DOMAIN_CHARACTERS)
         written = self._write(agents.SOUL, soul, f"Seed the agent {self.id}")
 
         def seeded(old: Profile) -> Profile:
@@ -106,13 +106,13 @@ class Editor:
 
     def remember(self, text: str) -> Done:
         new = Observation(
-            hygiene.clean(text, _OBSERVATION_CHARACTERS), commits.identity(), clock.now()
+            item_checks.clean(text, _OBSERVATION_CHARACTERS), commits.identity(), clock.now()
         )
         self._existing()
 
         def change(records: Records) -> dict[str, bytes]:
-            known = {hygiene.key(old.text) for old in records.observations(self.id)}
-            if hygiene.key(new.text) in known:
+            known = {item_checks.key(old.text) for old in records.observations(self.id)}
+            if item_checks.key(new.text) in known:
                 return {}
             data = records.data(self.id, branch.OBSERVATIONS)
             listed = [*(data.get("observations") or ()), new._asdict()]
@@ -127,7 +127,7 @@ class Editor:
         """Only a change of state is a commit, so it can be reported as often as one likes."""
         if status not in STATUSES:
             raise UsageError(f"{status[:40]!r} is not a status", f"Use {' or '.join(STATUSES)}.")
-        new = Heartbeat(status, hygiene.clean(note, 200) if note else None, clock.now())
+        new = Heartbeat(status, item_checks.clean(note, 200) if note else None, clock.now())
         self._existing()
 
         def change(records: Records) -> dict[str, bytes]:

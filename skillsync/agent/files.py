@@ -42,8 +42,8 @@ def commit(
 
 def check_soul(objects: Objects, root: str, id: str) -> None:
     node = objects.node(root, agents.home(id))
-    if excess := definition.read(objects, node and node.handle, id).excess(id):
-        raise Error(excess, "It is never cut: shorten it, or raise budgets in agent.toml.")
+    if problem := definition.read(objects, node and node.handle, id).soul_problem(id):
+        raise Error(problem, "It is never cut: shorten it, or raise budgets in agent.toml.")
 
 
 def _data(path: str, content: str | None) -> bytes | None:

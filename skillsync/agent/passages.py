@@ -16,30 +16,30 @@ _SENTENCE = re.compile(r".+?(?:[.!?;] +|[\u3002\uff01\uff1f\uff1b]|\Z)", re.DOTA
 _WORDS = re.compile(r".{1,80}(?: |\Z)|.{1,40}", re.DOTALL)
 
 
-class Text(NamedTuple):
+class Measured(NamedTuple):
     text: str = ""
     tokens: int = 0
     cut: bool = False
 
-    def then(self, other: "Text") -> "Text":
-        return Text(self.text + other.text, self.tokens + other.tokens, self.cut or other.cut)
+    def then(self, other: "Measured") -> "Measured":
+        return Measured(self.text + other.text, self.tokens + other.tokens, self.cut or other.cut)
 
 
-CUT = Text(cut=True)
+CUT = Measured(cut=True)
 
 
-def whole(text: str) -> Text:
-    return Text(text, measure.count(text))
+def measure_text(text: str) -> Measured:
+    return Measured(text, measure.count(text))
 
 
-def line(text: str, room: int) -> Text:
+def fit_line(text: str, room: int) -> Measured:
     """One line and a blank one, shortened if it must be, but never to its first few words."""
     text = " ".join(text.split())
-    if (found := whole(f"{text}\n\n")).tokens <= room:
+    if (found := measure_text(f"{text}\n\n")).tokens <= room:
         return found
     lengths = range(_SHORTEST_LINE, min(len(text), 8 * room))
     fitting = bisect_right(lengths, room, key=lambda n: measure.count(f"{text[:n]} [cut]\n\n"))
-    shortened = whole(f"{text[: lengths[fitting - 1]]} [cut]\n\n") if fitting else Text()
+    shortened = measure_text(f"{text[: lengths[fitting - 1]]} [cut]\n\n") if fitting else Measured()
     return shortened.then(CUT)
 
 
@@ -50,14 +50,14 @@ class Passage:
         body = body.strip("\n").rstrip()
         self._heading = f"{heading}\n" if heading else ""
         self._body = body and f"{body}\n"[: _MOST_CHARACTERS * (most + 1)]
-        self._whole = Text()
+        self._whole = Measured()
         if body:
             fence = markdown.open_fence(self._body)  # left open, it would take in all that follows
             closing = fence and f"{fence}\n"
-            self._whole = whole(f"{self._heading}{self._body}{closing}\n")
+            self._whole = measure_text(f"{self._heading}{self._body}{closing}\n")
         self.tokens = self._whole.tokens
 
-    def within(self, room: int) -> Text:
+    def within(self, room: int) -> Measured:
         """With a blank line after it. A heading never stands without any of its body."""
         if self.tokens <= room or not self._body:
             return self._whole
@@ -71,7 +71,7 @@ class Passage:
         if best is None:
             return CUT
         length, ending, tokens = best
-        return Text(f"{self._heading}{self._body[:length]}{ending}\n", tokens, cut=True)
+        return Measured(f"{self._heading}{self._body[:length]}{ending}\n", tokens, cut=True)
 
 
 _cost = lru_cache(64)(measure.count)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from skillsync.agent import hygiene
+from skillsync.agent import item_checks
 from skillsync.agent.profile import PATTERNS, Profile
 from skillsync.support.errors import Error
 
@@ -57,10 +57,10 @@ def read(answer: str, *, cut: bool = False) -> list[str]:
     usable: dict[str, str] = {}
     for candidate in _candidates(text[:_ANSWER_CHARACTERS], cut or len(text) > _ANSWER_CHARACTERS):
         with suppress(Error):
-            pattern = hygiene.clean(candidate.replace("**", "").strip(" \"'\u201c\u201d"))
+            pattern = item_checks.clean(candidate.replace("**", "").strip(" \"'\u201c\u201d"))
             is_advice = not (_NOTHING.match(pattern) or pattern.endswith(":"))
             if is_advice and len(pattern.encode()) >= _SHORTEST:
-                usable.setdefault(hygiene.key(pattern), pattern)
+                usable.setdefault(item_checks.key(pattern), pattern)
     return list(usable.values())[:MOST]
 
 

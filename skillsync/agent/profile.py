@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from skillsync.agent import hygiene
+from skillsync.agent import item_checks
 from skillsync.support import events, formats, words
 from skillsync.support.errors import Error, NotFound
 from skillsync.support.formats import Table
@@ -43,17 +43,17 @@ class Profile:
         data = {"format": formats.FORMAT, **self.data, **self.as_json(), **private}
         return (json.dumps(data, indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
 
-    def beyond_soul(self, name: str) -> list[str]:
+    def unseeded(self, name: str) -> list[str]:
         """The soul speaks for itself: a copy would repeat it, or outlive an edit to it."""
-        return [item for item in self.lists[name] if _mark(item) not in self.seeded]
+        return [item for item in self.lists[name] if _hash(item) not in self.seeded]
 
     def reseeded(self, copies: Mapping[str, Sequence[str]]) -> "Profile":
         """They replace those of an earlier soul, and push nothing else out."""
         lists, seeded = {}, list[str]()
         for name, most in LISTS.items():
-            own = self.beyond_soul(name)
-            taken = {*map(_mark, own)}
-            new = {_mark(text): text for text in copies.get(name, ()) if _mark(text) not in taken}
+            own = self.unseeded(name)
+            taken = {*map(_hash, own)}
+            new = {_hash(text): text for text in copies.get(name, ()) if _hash(text) not in taken}
             marks = [*new][: max(most - len(own), 0)]
             lists[name], seeded = (*(new[mark] for mark in marks), *own), seeded + marks
         return replace(self, lists=lists, seeded=tuple(seeded))
@@ -61,19 +61,19 @@ class Profile:
     def merged(self, domain: str | None, additions: Mapping[str, Sequence[str]]) -> "Profile":
         lists = dict(self.lists)
         for name, texts in additions.items():
-            items = {hygiene.key(item): item for item in lists[name]}
-            for text in map(hygiene.clean, texts):
-                items.setdefault(hygiene.key(text), text)
+            items = {item_checks.key(item): item for item in lists[name]}
+            for text in map(item_checks.clean, texts):
+                items.setdefault(item_checks.key(text), text)
             lists[name] = tuple(items.values())[-LISTS[name] :]
             if gone := len(items) - len(lists[name]):
                 events.note(f"{name} keeps {LISTS[name]}, so its oldest {gone} made room")
-        again = {_mark(text) for texts in additions.values() for text in texts}
-        copies = {_mark(item) for items in lists.values() for item in items} - again
+        again = {_hash(text) for texts in additions.values() for text in texts}
+        copies = {_hash(item) for items in lists.values() for item in items} - again
         return replace(
             self,
             domain=self.domain
             if domain is None
-            else hygiene.clean(domain, hygiene.DOMAIN_CHARACTERS),
+            else item_checks.clean(domain, item_checks.DOMAIN_CHARACTERS),
             lists=lists,
             forgotten=tuple(mark for mark in self.forgotten if mark not in again),
             seeded=tuple(mark for mark in self.seeded if mark in copies),
@@ -90,8 +90,8 @@ class Profile:
     def new_among(self, patterns: Sequence[str]) -> list[str]:
         """Return the patterns that were not forgotten, and do not nearly repeat a known item."""
         known, fresh = [item for items in self.lists.values() for item in items], list[str]()
-        for text in (text for text in patterns if _mark(text) not in self.forgotten):
-            if not any(hygiene.is_echo(text, old) for old in (*known, *fresh)):
+        for text in (text for text in patterns if _hash(text) not in self.forgotten):
+            if not any(item_checks.is_near_duplicate(text, old) for old in (*known, *fresh)):
                 fresh.append(text)
         return fresh
 
@@ -102,20 +102,20 @@ class Profile:
 
     def without(self, wanted: Sequence[str]) -> "Profile":
         """Each is an item of any list, a part of just one, or a pattern's number."""
-        doomed = [_mark(self._find(text)) for text in wanted]
+        removed = [_hash(self._find(text)) for text in wanted]
         lists = {
-            name: tuple(item for item in items if _mark(item) not in doomed)
+            name: tuple(item for item in items if _hash(item) not in removed)
             for name, items in self.lists.items()
         }
-        forgotten = tuple(dict.fromkeys((*self.forgotten, *doomed)))[-_MOST_FORGOTTEN:]
+        forgotten = tuple(dict.fromkeys((*self.forgotten, *removed)))[-_MOST_FORGOTTEN:]
         return replace(self, lists=lists, forgotten=forgotten)
 
     def _find(self, wanted: str) -> str:
         numbered = {str(number): text for number, text in enumerate(self.lists[PATTERNS], 1)}
         if wanted in numbered:
             return numbered[wanted]
-        items = {hygiene.key(item): item for items in self.lists.values() for item in items}
-        key = hygiene.key(wanted)
+        items = {item_checks.key(item): item for items in self.lists.values() for item in items}
+        key = item_checks.key(wanted)
         part = len(key) > 2 and not key.isdigit()
         found = [items[key]] if key in items else [v for k, v in items.items() if part and key in k]
         if len(found) > 1:
@@ -142,5 +142,5 @@ def read(table: Table) -> Profile:
     )
 
 
-def _mark(text: str) -> str:
-    return hashlib.sha256(hygiene.key(text).encode(errors="replace")).hexdigest()[:16]
+def _hash(text: str) -> str:
+    return hashlib.sha256(item_checks.key(text).encode(errors="replace")).hexdigest()[:16]

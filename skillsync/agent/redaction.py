@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from skillsync.agent import hygiene
+from skillsync.agent import item_checks
 from skillsync.skill.checks import findings
 
 REDACTED = "[redacted]"
@@ -19,7 +19,7 @@ def redact(text: str, keys: Iterable[str] = ()) -> str:
     """
     spans = [
         *findings.credential_spans(text),
-        *hygiene.credential_spans(text),
+        *item_checks.credential_spans(text),
         *_private_key_spans(text),
         *_key_spans(text, keys),
     ]

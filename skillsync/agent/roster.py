@@ -30,7 +30,7 @@ class Agent:
     attached: list[Revision]
     """The `locations` of each are where that revision was, and where the skill is now."""
     problems: list[str]
-    """The layers that were left out, and why."""
+    """The parts that were left out, and why."""
 
 
 class Roster:
@@ -88,23 +88,25 @@ class Roster:
         id = self.find(written)
         defined = definition.read(self.registry.objects, self.tree(id), id)
         problems = list(defined.problems)
-        if excess := defined.excess(id):
-            problems.append(f"{excess}, so its other attributes give way")
+        if problem := defined.soul_problem(id):
+            problems.append(f"{problem}, so its other attributes give way")
 
-        def layer(read: Callable[[str], T], argument: str, absent: T) -> T:
+        def read_part(read: Callable[[str], T], argument: str, absent: T) -> T:
             try:
                 return read(argument)
             except Error as error:
                 problems.append(error.message)
                 return absent
 
-        attached = [layer(self._attached, one, list[Revision]()) for one in defined.settings.skills]
+        attached = [
+            read_part(self._attached, one, list[Revision]()) for one in defined.settings.skills
+        ]
         return Agent(
             id,
             defined,
-            layer(self.records.profile, id, Profile()),
-            layer(self.records.heartbeat, id, Heartbeat()),
-            layer(self.records.observations, id, []),
+            read_part(self.records.profile, id, Profile()),
+            read_part(self.records.heartbeat, id, Heartbeat()),
+            read_part(self.records.observations, id, []),
             [skill for found in attached for skill in found],
             problems,
         )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from skillsync.agent import hygiene, markdown
+from skillsync.agent import item_checks, markdown
 from skillsync.agent.markdown import ITEM
 from skillsync.support.errors import Error
 
@@ -24,7 +24,7 @@ def domain(soul: str) -> str | None:
     firsts = (body.strip().partition("\n")[0] for body in bodies)
     titles = [_FILE_NAME.sub("", one.title) for one in sections[:1] if one.title]
     titles = [title for title in titles if sections[0].headings[0].level == 1]
-    found = _usable([*_DOMAIN.findall(soul), *firsts, *titles], hygiene.DOMAIN_CHARACTERS)
+    found = _usable([*_DOMAIN.findall(soul), *firsts, *titles], item_checks.DOMAIN_CHARACTERS)
     return next(iter(found), None)
 
 
@@ -34,7 +34,7 @@ def lists(soul: str) -> dict[str, list[str]]:
         names = (name for name, sign in _HEADINGS.items() if re.search(sign, section.title, re.I))
         if name := next(names, None):
             items = (b[m.end() :] for b in markdown.blocks(section.body) if (m := ITEM.match(b)))
-            found.setdefault(name, []).extend(_usable(items, hygiene.ITEM_CHARACTERS))
+            found.setdefault(name, []).extend(_usable(items, item_checks.ITEM_CHARACTERS))
     return found
 
 
@@ -42,5 +42,5 @@ def _usable(texts: Iterable[str], most: int) -> list[str]:
     usable = []
     for text in texts:
         with suppress(Error):  # it is still in the soul
-            usable.append(hygiene.clean(text, most))
+            usable.append(item_checks.clean(text, most))
     return usable

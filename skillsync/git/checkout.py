@@ -27,12 +27,12 @@ _JOURNAL = "skillsync-checkout"
 _MODES = ("100644", "100755")
 
 
-class _Entry(NamedTuple):
+class _IndexEntry(NamedTuple):
     mode: str
     id: str
 
 
-_ABSENT = _Entry("000000", "0" * 40)
+_ABSENT = _IndexEntry("000000", "0" * 40)
 
 
 def push(mirror: Mirror, parent: str | None, commit: str, branch: str) -> None:
@@ -103,11 +103,11 @@ class _Checkout:
                 f"{self._root} is in the middle of a merge, rebase or other Git command",
                 "Finish or abort it, then publish again.",
             )
-        _, endangered = self._compare(old, new)
-        if endangered:
+        _, at_risk = self._compare(old, new)
+        if at_risk:
             raise Error(
                 f"publishing would overwrite uncommitted work in {self._root}: "
-                f"{words.some(endangered)}",
+                f"{words.some(at_risk)}",
                 "Commit or stash it there, then publish again.",
             )
 
@@ -131,27 +131,27 @@ class _Checkout:
                 ) from None
         self.journal.unlink()
 
-    def _compare(self, old: str, new: str) -> tuple[dict[str, _Entry], list[str]]:
+    def _compare(self, old: str, new: str) -> tuple[dict[str, _IndexEntry], list[str]]:
         """Files that already are as they will be, and files whose content would be lost."""
         fields = self._git("diff-tree", "-r", "-z", "--no-renames", old, new).split("\0")[:-1]
         changed = {}
         for line, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old_id, new_id, _ = line[1:].split()
-            changed[path] = _Entry(old_mode, old_id), _Entry(new_mode, new_id)
+            changed[path] = _IndexEntry(old_mode, old_id), _IndexEntry(new_mode, new_id)
         index = self._git("ls-files", "--stage", "-z").split("\0")[:-1]
-        staged = {entry.partition("\t")[2]: _Entry(*entry.split()[:2]) for entry in index}
-        on_disk = self._readings(changed)
-        ready, endangered = {}, []
+        staged = {entry.partition("\t")[2]: _IndexEntry(*entry.split()[:2]) for entry in index}
+        on_disk = self._entries_on_disk(changed)
+        ready, at_risk = {}, []
         for path, (before, after) in changed.items():
-            readings = on_disk.get(path, {_ABSENT})
-            edited = not readings & {before, after, _ABSENT}
+            actual = on_disk.get(path, {_ABSENT})
+            edited = not actual & {before, after, _ABSENT}
             if edited or staged.get(path, _ABSENT) not in (before, after):
-                endangered.append(path)
-            elif after in readings and not os.path.isdir(self._root / path):
+                at_risk.append(path)
+            elif after in actual and not os.path.isdir(self._root / path):
                 ready[path] = after
             elif after != _ABSENT:
-                endangered += self._in_the_way(path, changed)
-        return ready, endangered
+                at_risk += self._in_the_way(path, changed)
+        return ready, at_risk
 
     def _in_the_way(self, path: str, changed: Collection[str]) -> list[str]:
         """Files where a folder must go, or in a folder where a file must go."""
@@ -160,11 +160,11 @@ class _Checkout:
         below = [str(p.relative_to(self._root)) for p in full.rglob("*") if not p.is_dir()]
         return [p for p in above + below if p not in changed and os.path.lexists(self._root / p)]
 
-    def _readings(self, names: Collection[str]) -> dict[str, set[_Entry]]:
+    def _entries_on_disk(self, names: Collection[str]) -> dict[str, set[_IndexEntry]]:
         """Each file as it is, which `publish` reads, and as Git's line-end conversion sees it."""
         links = {name for name in names if os.path.islink(self._root / name)}
         plain = [name for name in names if name not in links and os.path.isfile(self._root / name)]
-        found = {name: {_Entry("120000", _link_id(self._root / name))} for name in links}
+        found = {name: {_IndexEntry("120000", _link_id(self._root / name))} for name in links}
         has_modes = self._git("config", "--bool", "core.fileMode", accept=(0, 1)).strip() != "false"
         listed = b"".join(b"./" + os.fsencode(name) + b"\n" for name in plain)
         for options in ((), ("--no-filters",)):
@@ -172,7 +172,7 @@ class _Checkout:
             for name, id in zip(plain, ids, strict=True):
                 executable = bool((self._root / name).stat().st_mode & stat.S_IXUSR)
                 modes = [_MODES[executable]] if has_modes else _MODES
-                found.setdefault(name, set()).update(_Entry(mode, id) for mode in modes)
+                found.setdefault(name, set()).update(_IndexEntry(mode, id) for mode in modes)
         return found
 
     def _git(self, *args: str, stdin: bytes = b"", accept: tuple[int, ...] = (0,)) -> str:

@@ -117,7 +117,7 @@ class Mirror:
             if branch is None:
                 return None
             self._fetch(f"+refs/heads/{branch}:{_ref(name)}")
-        self._tidy()
+        self._repack_if_needed()
         return self.tip(name)
 
     def fetch_snapshots(self, commits: Iterable[str]) -> None:
@@ -127,7 +127,7 @@ class Mirror:
 
     def fetch_blobs(self, blobs: Iterable[str]) -> None:
         self._fetch_by_id(blobs, _NO_BLOBS)
-        self._tidy()
+        self._repack_if_needed()
 
     def push(self, commit: str, branch: str, *options: str) -> None:
         """Never forces. Raises PushRaced when the branch has moved."""
@@ -235,7 +235,7 @@ class Mirror:
             and all(path.is_file() and os.access(path, os.R_OK) for path in stored)
         )
 
-    def _tidy(self) -> None:
+    def _repack_if_needed(self) -> None:
         packs = [name for name in os.listdir(self.path / "objects/pack") if name.endswith(".pack")]
         if len(packs) > _MOST_PACKS:
             with suppress(process.GitFailed):

@@ -166,7 +166,7 @@ class Objects:
                 return None
             return Node(_KINDS.get(entry.filemode or 0, "special"), str(entry.id))
         first, _, rest = path.partition("/")
-        found = next((node for name, node in self._unparsed(tree) if name == first), None)
+        found = next((node for name, node in self._parse_raw_tree(tree) if name == first), None)
         if found and rest:
             return self.node(found.handle, rest) if found.kind == "folder" else None
         return found
@@ -180,7 +180,7 @@ class Objects:
                 )
                 for entry in self._tree(handle)
             ]
-        return self._unparsed(handle)
+        return self._parse_raw_tree(handle)
 
     def folded_names(self, tree: str) -> dict[str, str]:
         """A folder's names, by how a file system that ignores case sees them."""
@@ -288,7 +288,7 @@ class Objects:
             raw = self._recent[id] = self._read(id, ObjectType.TREE)
         return raw
 
-    def _unparsed(self, tree: str) -> list[tuple[str, Node]]:
+    def _parse_raw_tree(self, tree: str) -> list[tuple[str, Node]]:
         """From 1.9.8, libgit2 refuses a tree with a name twice. If its hash is right, the fault
         is that folder's, not the cache's."""
         found = tree_diff.entries(self._raw_tree(tree))

@@ -79,7 +79,7 @@ def call(
     if detached:
         _running.add(child)
     try:
-        stdout, stderr = _Watch(child).finish(stdin, source, _patience(detached), meanwhile)
+        stdout, stderr = _PipeReader(child).finish(stdin, source, _timeout(detached), meanwhile)
     except BaseException:
         process.stop(child, detached=detached)
         raise
@@ -169,36 +169,36 @@ def _settings(source: Source) -> list[tuple[str, str]]:
     return [("credential.helper", ""), *here]
 
 
-def _patience(detached: bool) -> float:
+def _timeout(detached: bool) -> float:
     try:
         return float(os.environ["SKILLSYNC_TIMEOUT"])
     except (KeyError, ValueError):
         return 60 if detached else 180  # a person may be typing a password
 
 
-class _Watch:
+class _PipeReader:
     """Drains a child's pipes, passing progress on and noting when it last said anything."""
 
     def __init__(self, child: "subprocess.Popen[bytes]") -> None:
         self._child = child
-        self._heard = time.monotonic()
+        self._last_output = time.monotonic()
         self._stdout: list[bytes] = []
         self._stderr: list[bytes] = []
 
     def finish(
-        self, stdin: bytes, source: Source, patience: float, meanwhile: Callable[[], None] | None
+        self, stdin: bytes, source: Source, timeout: float, meanwhile: Callable[[], None] | None
     ) -> tuple[str, str]:
-        out = threading.Thread(target=self._converse, args=[stdin], daemon=True)
-        err = threading.Thread(target=copy_context().run, args=[self._listen], daemon=True)
+        out = threading.Thread(target=self._exchange_stdio, args=[stdin], daemon=True)
+        err = threading.Thread(target=copy_context().run, args=[self._read_stderr], daemon=True)
         out.start()
         err.start()
         if meanwhile:
             meanwhile()
         while out.is_alive():
             out.join(0.2)
-            if time.monotonic() - self._heard > patience:
+            if time.monotonic() - self._last_output > timeout:
                 raise failures.TimedOut(
-                    f"{source.location} timed out after {patience:g} s without an answer",
+                    f"{source.location} timed out after {timeout:g} s without an answer",
                     "Check the network, or raise SKILLSYNC_TIMEOUT.",
                 )
         self._child.wait()
@@ -208,21 +208,21 @@ class _Watch:
             b"".join(self._stderr).decode(errors="replace"),
         )
 
-    def _converse(self, stdin: bytes) -> None:
+    def _exchange_stdio(self, stdin: bytes) -> None:
         assert self._child.stdin and self._child.stdout
         with suppress(BrokenPipeError), self._child.stdin as pipe:
             pipe.write(stdin)
         with self._child.stdout as pipe:
             while chunk := os.read(pipe.fileno(), 1 << 16):
-                self._heard = time.monotonic()
+                self._last_output = time.monotonic()
                 self._stdout.append(chunk)
 
-    def _listen(self) -> None:
+    def _read_stderr(self) -> None:
         assert self._child.stderr
         report = events.listener().progress
         with self._child.stderr as pipe:
             while chunk := os.read(pipe.fileno(), 1 << 16):
-                self._heard = time.monotonic()
+                self._last_output = time.monotonic()
                 self._stderr.append(chunk)
                 for label, done, total in _PROGRESS.findall(chunk)[-1:]:
                     report(label.decode(), int(done), int(total))

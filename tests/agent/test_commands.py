@@ -6,7 +6,7 @@ import shutil
 from unittest import mock
 
 import skillsync
-from skillsync.agent import layers
+from skillsync.agent import attributes
 from tests.harness import ROOT, finish, skill_md, write
 
 BRANCH = "skillsync/agents"
@@ -41,7 +41,7 @@ def test_a_program_that_asks_again_indexes_only_what_has_changed(run, ann, team)
     seed(run)
     with (
         mock.patch.dict(os.environ, ann.env, clear=True),
-        mock.patch.object(layers, "archive", wraps=layers.archive) as indexed,
+        mock.patch.object(attributes, "archive", wraps=attributes.archive) as indexed,
     ):
         skillsync.context("bot")
         indexed.reset_mock()

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from skillsync.agent import definition, governance, measure, seeding
+from skillsync.agent import definition, measure, memory_rules, seeding
 from skillsync.agent.branch import Heartbeat
 from skillsync.agent.context import Assembler
 from skillsync.agent.definition import BUDGETS, Definition, Settings
@@ -159,7 +159,7 @@ def test_rules_outlast_facts_wherever_they_are_written(rule):
 
 @given(texts)
 def test_putting_rules_first_loses_no_word(memory):
-    words = [re.findall(r"\w+", text) for text in (memory, governance.rules_first(memory))]
+    words = [re.findall(r"\w+", text) for text in (memory, memory_rules.rules_first(memory))]
     assert all(words[1].count(word) >= words[0].count(word) for word in {*words[0]})
 
 

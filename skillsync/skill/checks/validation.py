@@ -88,7 +88,7 @@ def check(
         lines = skill.summary.front.lines
         findings += [
             Diagnostic(lenient, file, lines.get(key, 1), message)
-            for key, message in _departures(skill, strict)
+            for key, message in _spec_violations(skill, strict)
         ]
         if prose := traits.prose_in_requires(skill.summary.front.fields):
             cause = (
@@ -133,7 +133,7 @@ def _in_contract(path: Path, skill: LocalSkill) -> Iterator[Diagnostic]:
     yield from (finding("warning", text) for text in warnings.heard)
 
 
-def _departures(skill: LocalSkill, strict: bool) -> Iterator[tuple[str, str]]:
+def _spec_violations(skill: LocalSkill, strict: bool) -> Iterator[tuple[str, str]]:
     """Unknown keys and a differing folder are common and harmless, so only `strict` names them."""
     fields, name = skill.summary.front.fields, skill.summary.name
     written = fields.get("name")

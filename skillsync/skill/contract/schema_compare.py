@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from skillsync.skill.contract import schema_json
-from skillsync.skill.contract.schema_shape import KINDS, Shape, spell
+from skillsync.skill.contract.schema_shape import KINDS, Shape, type_names
 
 _Place = tuple[str | int, ...]
 _Inner = tuple[Shape, Shape, _Place]
@@ -55,7 +55,7 @@ def _misfits(given: Shape, taken: Shape, at: _Place) -> Iterator[str | _Inner]:
     gives, takes = (KINDS if one.kinds is None else one.kinds for one in (given, taken))
     common = gives & takes
     if not common:
-        yield f"{_name(at)} is given as {spell(gives)} but taken as {spell(takes)}"
+        yield f"{_name(at)} is given as {type_names(gives)} but taken as {type_names(takes)}"
     elif given.choices and taken.choices and given.choices.isdisjoint(taken.choices):
         yield f"{_name(at)} is given as {_some(given.choices)} but taken as {_some(taken.choices)}"
     elif common == {"object"} or ("object" in common and given.kinds is None and given.fields):
@@ -74,7 +74,7 @@ def _input_breaks(old: Shape, new: Shape, at: _Place) -> Iterator[str | _Inner]:
     if old.is_partial:
         return
     if old.kinds and new.kinds is not None and not old.kinds <= new.kinds:
-        yield f"{_name(at, 'input')} was {spell(old.kinds)} and is now {spell(new.kinds)}"
+        yield _retyped(_name(at, "input"), old.kinds, new.kinds)
         return
     if old.choices and new.choices and (gone := old.choices - new.choices):
         yield f"{_name(at, 'input')} no longer takes {_some(gone)}"
@@ -95,7 +95,7 @@ def _output_breaks(old: Shape, new: Shape, at: _Place) -> Iterator[str | _Inner]
     if new.is_partial:
         return
     if old.kinds is not None and new.kinds and not new.kinds <= old.kinds:
-        yield f"{_name(at, 'output')} was {spell(old.kinds)} and is now {spell(new.kinds)}"
+        yield _retyped(_name(at, "output"), old.kinds, new.kinds)
         return
     if "object" in (new.kinds or KINDS) and "const" not in new.node and "enum" not in new.node:
         kept = set(new.fields)
@@ -108,6 +108,10 @@ def _output_breaks(old: Shape, new: Shape, at: _Place) -> Iterator[str | _Inner]
                 yield old.field(name), new.field(name), (*at, name)
     if old.items and new.items:
         yield old.items, new.items, (*at, _ANY_ITEM)
+
+
+def _retyped(name: str, old: frozenset[str], new: frozenset[str]) -> str:
+    return f"{name} was {type_names(old)} and is now {type_names(new)}"
 
 
 def _name(at: _Place, side: str = "") -> str:

@@ -83,7 +83,7 @@ class Shape:
         return [self.node["const"]] if "const" in self.node else self.node.get("enum")
 
 
-def spell(kinds: frozenset[str]) -> str:
+def type_names(kinds: frozenset[str]) -> str:
     return " or ".join(sorted(kinds - {"integer"} if "number" in kinds else kinds)) or "nothing"
 
 

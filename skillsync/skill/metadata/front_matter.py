@@ -138,7 +138,7 @@ def _split(data: bytes, problems: list[FrontMatterProblem]) -> tuple[str, int]:
 def _load(block: str, first_line: int) -> FrontMatter:
     """Most revisions leave the front matter as it was, so the result is shared: never change it."""
     try:
-        read = _Builder(block, first_line).build()
+        read = _YamlBuilder(block, first_line).build()
     except (yaml.YAMLError, _NotMapping) as error:
         if "nesting" in str(getattr(error, "problem", "")):  # libyaml looks ahead of our count
             raise _Unreadable(_invalid(error, first_line).problem.line, _TOO_DEEP) from None
@@ -156,7 +156,7 @@ def _load_mended(block: str, first_line: int, error: Exception | None) -> FrontM
 
     mended, fixes = loose_yaml.mend(block, _is_entry)
     try:
-        read = _Builder(mended, first_line).build()
+        read = _YamlBuilder(mended, first_line).build()
     except yaml.YAMLError as remaining:
         raise _invalid(remaining, first_line) from None
     if error and not fixes:
@@ -180,7 +180,7 @@ def _invalid(error: Exception, first_line: int) -> _Unreadable:
 
 def _is_entry(entry: str) -> bool:
     try:
-        fields = _Builder(entry, 1).build().fields
+        fields = _YamlBuilder(entry, 1).build().fields
     except yaml.YAMLError as error:
         return getattr(error, "problem", None) == _UNKNOWN_ALIAS and len(entry.split()) == 2
     except _Unreadable:
@@ -188,7 +188,7 @@ def _is_entry(entry: str) -> bool:
     return isinstance(fields.get("description", ""), str) or entry.startswith(" ")
 
 
-class _Builder:
+class _YamlBuilder:
     """Builds from parser events, so that limits bite before any nesting or alias is expanded."""
 
     def __init__(self, block: str, first_line: int) -> None:

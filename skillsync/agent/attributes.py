@@ -7,11 +7,11 @@ from itertools import zip_longest
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from skillsync.agent import governance, markdown, passages
+from skillsync.agent import markdown, memory_rules, passages
 from skillsync.agent.definition import Definition
-from skillsync.agent.passages import CUT, Passage, Text
+from skillsync.agent.matching import WordIndex
+from skillsync.agent.passages import CUT, Measured, Passage
 from skillsync.agent.profile import PATTERNS, Profile
-from skillsync.agent.recall import Recall
 from skillsync.agent.roster import Agent
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import agents
@@ -28,7 +28,7 @@ _LABELS = {
 }
 
 
-class Entry(NamedTuple):
+class Excerpt(NamedTuple):
     title: str
     """Only matched."""
     heading: str
@@ -36,61 +36,63 @@ class Entry(NamedTuple):
     text: str
 
 
-class Library:
+class ExcerptIndex:
     """Entries of which only those that match a prompt are used."""
 
-    def __init__(self, heading: str, entries: Sequence[Entry], most: int, *, evidence: int) -> None:
-        self._heading = passages.whole(f"{heading}\n")
+    def __init__(
+        self, heading: str, entries: Sequence[Excerpt], most: int, *, evidence: int
+    ) -> None:
+        self._heading = passages.measure_text(f"{heading}\n")
         self._evidence = evidence
-        self._recall = Recall([(entry.title, entry.text) for entry in entries])
+        self._index = WordIndex([(entry.title, entry.text) for entry in entries])
         self._passage = lru_cache(None)(
             lambda n: Passage(entries[n].heading, entries[n].text, most)
         )
 
-    def within(self, words: set[str], room: int) -> Text:
+    def within(self, words: set[str], room: int) -> Measured:
         taken = self._heading
-        for number in self._recall.best(words, _MOST_ENTRIES, evidence=self._evidence):
+        for number in self._index.best(words, _MOST_ENTRIES, evidence=self._evidence):
             taken = taken.then(self._passage(number).within(room - taken.tokens))
             if taken.cut:
                 break
-        return taken if taken.text != self._heading.text else Text(cut=taken.cut)
+        return taken if taken.text != self._heading.text else Measured(cut=taken.cut)
 
 
 def memory(defined: Definition, most: int) -> Passage:
-    text = governance.rules_first(defined.files.get(agents.MEMORY, ""))
+    text = memory_rules.rules_first(defined.files.get(agents.MEMORY, ""))
     return Passage("[Agent Memory]", text, most)
 
 
-def archive(agent: Agent, most: int) -> Library:
+def archive(agent: Agent, most: int) -> ExcerptIndex:
     entries = [
-        Entry(f"{_stem(name)} {title}", f"({title or _stem(name)})", chunk)
+        Excerpt(f"{_stem(name)} {title}", f"({title or _stem(name)})", chunk)
         for name, text in agent.definition.under(agents.ARCHIVE).items()
         for title, body in _sections(name, text)
         for block in markdown.blocks(body)
         for chunk in _chunks(block)
     ]
-    entries += [Entry("", f"({one.date[:10]})", one.text) for one in agent.observations]
-    return Library("[Agent Memory: related entries]", entries, most, evidence=1)
+    entries += [Excerpt("", f"({one.date[:10]})", one.text) for one in agent.observations]
+    return ExcerptIndex("[Agent Memory: related entries]", entries, most, evidence=1)
 
 
-def skill(profile: Profile, attached: Sequence[Revision], room: int) -> Text:
+def skill(profile: Profile, attached: Sequence[Revision], room: int) -> Measured:
     """The lists take turns, newest patterns first, so that no long list crowds out the others."""
     groups = {
-        label: [" ".join(item.split()) for item in profile.beyond_soul(name)]
+        label: [" ".join(item.split()) for item in profile.unseeded(name)]
         for name, label in _LABELS.items()
     } | {"Attached skills": [_attached(one) for one in attached]}
     groups = {label: [*dict.fromkeys(items)] for label, items in groups.items()}
     domain = f"Domain: {' '.join(profile.domain.split())}\n" if profile.domain else ""
     if not (domain or any(groups.values())):
-        return Text()
-    head = passages.whole(f"[Agent Skill Context]\n{domain}")
+        return Measured()
+    head = passages.measure_text(f"[Agent Skill Context]\n{domain}")
     queues = (
         [(label, item) for item in (items[::-1] if label == _LABELS[PATTERNS] else items)]
         for label, items in groups.items()
     )
     spent, chosen, cut = head.tokens + 1, dict[str, set[str]](), False
     for label, item in filter(None, (pair for turn in zip_longest(*queues) for pair in turn)):
-        cost = passages.whole(f"{label}:\n" * (label not in chosen) + f"- {item}\n").tokens
+        cost = passages.measure_text(f"{label}:\n" * (label not in chosen) + f"- {item}\n").tokens
         if spent + cost > room:
             cut = True
             continue
@@ -103,10 +105,10 @@ def skill(profile: Profile, attached: Sequence[Revision], room: int) -> Text:
         for label, items in groups.items()
         if label in chosen
     )
-    return Text(f"{head.text}{''.join(lists)}\n", spent, cut)
+    return Measured(f"{head.text}{''.join(lists)}\n", spent, cut)
 
 
-class Workspace:
+class ActiveFiles:
     """The active files share their room: small ones stay whole, and large ones are cut alike."""
 
     def __init__(self, defined: Definition, most: int) -> None:
@@ -115,14 +117,14 @@ class Workspace:
         self._files = [Passage(f"--- {name} ---", text, most) for name, text in written.items()]
         self._sizes = [file.tokens for file in self._files]
 
-    def within(self, room: int) -> Text:
-        head = passages.whole("[Agent Workspace]\n")
-        left, parts = room - head.tokens, dict[int, Text]()
+    def within(self, room: int) -> Measured:
+        head = passages.measure_text("[Agent Workspace]\n")
+        left, parts = room - head.tokens, dict[int, Measured]()
         for done, at in enumerate(sorted(range(len(self._files)), key=self._sizes.__getitem__)):
             share = max(left // (len(self._files) - done), min(left, 80))
             parts[at] = self._files[at].within(share)
             left -= parts[at].tokens
-        body = Text()
+        body = Measured()
         for at in sorted(parts):
             body = body.then(parts[at])
         return head.then(body) if body.text else body
@@ -134,18 +136,18 @@ def reference_titles(defined: Definition, most: int) -> Passage:
     return Passage("[Agent References]", "\n".join(lines), most)
 
 
-def references(defined: Definition, most: int) -> Library:
+def references(defined: Definition, most: int) -> ExcerptIndex:
     """A short document is one entry; a long one is found section by section."""
     entries = []
     for name, text in defined.under(agents.REFERENCES).items():
         about = f"{_stem(name)} {_title(name, text)}"
         parts = _sections(name, text) if len(text) > _CHUNK_CHARACTERS else [("", text)]
         entries += [
-            Entry(f"{about} {title}", f"--- {name}{': ' * bool(title)}{title} ---", chunk)
+            Excerpt(f"{about} {title}", f"--- {name}{': ' * bool(title)}{title} ---", chunk)
             for title, body in parts
             for chunk in _chunks(body)
         ]
-    return Library("[Agent References: related content]", entries, most, evidence=2)
+    return ExcerptIndex("[Agent References: related content]", entries, most, evidence=2)
 
 
 def _sections(name: str, text: str) -> list[tuple[str, str]]:

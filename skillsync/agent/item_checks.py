@@ -71,7 +71,7 @@ def key(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).strip(" .!;,\u3002")
 
 
-def is_echo(new: str, old: str) -> bool:
+def is_near_duplicate(new: str, old: str) -> bool:
     """A model says the same thing again in nearly the same words."""
     ours, theirs = (set(re.findall(r"\w+", key(text))) for text in (new, old))
     return len(ours & theirs) >= 0.8 * len(ours | theirs)

@@ -39,7 +39,7 @@ _EMPTY = re.compile(
 )
 
 
-def words_of_prompt(prompt: str) -> set[str]:
+def prompt_keywords(prompt: str) -> set[str]:
     """A long prompt says what it wants at its start or its end."""
     if len(prompt) > 2 * _END_BYTES:
         prompt = prompt[: _END_BYTES + 1] + prompt[-_END_BYTES:]
@@ -48,16 +48,19 @@ def words_of_prompt(prompt: str) -> set[str]:
     found = terms.telling(prompt)
     # Pairs of characters have no stem, and among so many it is harmless to keep the empty ones.
     pairs = {word for word in found if word >= "\u3400"} if len(found) > _MANY_WORDS else set()
-    return (pairs | set(map(_telling, found - pairs))) - {""}
+    return (pairs | set(map(_keyword, found - pairs))) - {""}
 
 
-class Recall:
+class WordIndex:
     def __init__(self, entries: Sequence[tuple[str, str]]) -> None:
         """Each entry is a title and a text."""
         found: dict[str, list[int]] = defaultdict(list)
         for number, (title, text) in enumerate(entries):
-            titled = _words(title)
-            for word in (*titled, *(titled | _words(text))):  # so a word of the title counts twice
+            titled = _keywords(title)
+            for word in (
+                *titled,
+                *(titled | _keywords(text)),
+            ):  # so a word of the title counts twice
                 found[word].append(number)
         spread = {word: len({*numbers}) for word, numbers in found.items()}
         rarest_first = sorted(found, key=lambda word: (spread[word], word))
@@ -87,12 +90,12 @@ class Recall:
         return [number for _, number in sorted(ranked, reverse=True)[:most]]
 
 
-def _words(text: str) -> set[str]:
-    return set(map(_telling, terms.telling(text))) - {""}
+def _keywords(text: str) -> set[str]:
+    return set(map(_keyword, terms.telling(text))) - {""}
 
 
 @lru_cache(maxsize=20_000)
-def _telling(word: str) -> str:
+def _keyword(word: str) -> str:
     stem = _stem(word)
     return "" if stem in _EVERYDAY_STEMS or _EMPTY.fullmatch(word) else stem
 
