@@ -1,4 +1,4 @@
-"""The agents in a plain folder, on their way into a new registry."""
+"""Copying the agents of a plain folder into a new registry."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from skillsync.support.errors import BadSkill, Error
 
 
 def read(root: Path) -> dict[str, Package]:
-    """By id. A skill that happens to sit in `agents/` is a skill."""
+    """Return the agents under `root`, by id. A skill that sits in `agents/` is not one."""
     found: dict[str, Package] = {}
     homes = sorted(filter(Path.is_dir, root.glob(f"{agents.FOLDER}/*")))
     skills = set(folder.discover(root)) if homes else set()
@@ -26,7 +26,7 @@ def read(root: Path) -> dict[str, Package]:
             content = Selector().load(home)
             id = names.normalize(home.name)
             if not names.is_valid(id) or id in found:
-                raise BadSkill("its name is not an id of its own")
+                raise BadSkill("its name does not give a valid id that no other agent has")
         except BadSkill as error:
             raise Error(f"{home}: {error.message}", error.hint or "Rename it.") from None
         inner = tuple(f"{one.relative_to(home)}/" for one in skills if one.is_relative_to(home))
@@ -39,7 +39,7 @@ def read(root: Path) -> dict[str, Package]:
 
 
 def commit(to: str, found: dict[str, Package]) -> dict[str, Package]:
-    """Those that were added. An agent that the registry already has stays as it is."""
+    """Add the agents that the registry lacks, and return those."""
     if not found:
         return {}
     registry, new = destination.choose(Pool(), to, []), found

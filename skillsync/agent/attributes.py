@@ -1,4 +1,4 @@
-"""Turning each of an agent's attributes into text that is ready to be measured out."""
+"""Turning each of an agent's attributes into text that can be cut to a budget."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from itertools import zip_longest
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from skillsync.agent import markdown, memory_rules, passages
+from skillsync.agent import markdown, measure, memory_rules, passages
 from skillsync.agent.definition import Definition
 from skillsync.agent.matching import WordIndex
 from skillsync.agent.passages import CUT, Measured, Passage
@@ -30,14 +30,14 @@ _LABELS = {
 
 class Excerpt(NamedTuple):
     title: str
-    """Only matched."""
+    """Matched against the prompt, but not shown."""
     heading: str
-    """Only shown."""
+    """Shown, but not matched."""
     text: str
 
 
 class ExcerptIndex:
-    """Entries of which only those that match a prompt are used."""
+    """Excerpts, of which only those that match a prompt are shown."""
 
     def __init__(
         self, heading: str, entries: Sequence[Excerpt], most: int, *, evidence: int
@@ -76,7 +76,7 @@ def archive(agent: Agent, most: int) -> ExcerptIndex:
 
 
 def skill(profile: Profile, attached: Sequence[Revision], room: int) -> Measured:
-    """The lists take turns, newest patterns first, so that no long list crowds out the others."""
+    """Render the profile. Its lists take turns, newest patterns first, so none is crowded out."""
     groups = {
         label: [" ".join(item.split()) for item in profile.unseeded(name)]
         for name, label in _LABELS.items()
@@ -92,7 +92,7 @@ def skill(profile: Profile, attached: Sequence[Revision], room: int) -> Measured
     )
     spent, chosen, cut = head.tokens + 1, dict[str, set[str]](), False
     for label, item in filter(None, (pair for turn in zip_longest(*queues) for pair in turn)):
-        cost = passages.measure_text(f"{label}:\n" * (label not in chosen) + f"- {item}\n").tokens
+        cost = measure.count(f"- {item}\n" if label in chosen else f"{label}:\n- {item}\n")
         if spent + cost > room:
             cut = True
             continue
@@ -137,13 +137,17 @@ def reference_titles(defined: Definition, most: int) -> Passage:
 
 
 def references(defined: Definition, most: int) -> ExcerptIndex:
-    """A short document is one entry; a long one is found section by section."""
+    """Index the references: a short one whole, and a long one section by section."""
     entries = []
     for name, text in defined.under(agents.REFERENCES).items():
         about = f"{_stem(name)} {_title(name, text)}"
         parts = _sections(name, text) if len(text) > _CHUNK_CHARACTERS else [("", text)]
         entries += [
-            Excerpt(f"{about} {title}", f"--- {name}{': ' * bool(title)}{title} ---", chunk)
+            Excerpt(
+                f"{about} {title}",
+                f"--- {name}: {title} ---" if title else f"--- {name} ---",
+                chunk,
+            )
             for title, body in parts
             for chunk in _chunks(body)
         ]
@@ -151,14 +155,14 @@ def references(defined: Definition, most: int) -> ExcerptIndex:
 
 
 def _sections(name: str, text: str) -> list[tuple[str, str]]:
-    """In code and data, `#` starts a comment."""
+    """Split prose at its headings. Code and data stay whole, since `#` starts a comment there."""
     if PurePosixPath(name).suffix.lower() not in _PROSE:
         return [("", text)]
     return [(section.title, section.body) for section in markdown.sections(text)]
 
 
 def _chunks(text: str) -> Iterator[str]:
-    """Small enough to be shown whole, so that what matched is not what gets cut."""
+    """Yield pieces small enough to be shown whole, so that what matched is not what gets cut."""
     lines, size, fence = list[str](), 0, ""
     for line in text.split("\n"):
         full = size > (_CHUNK_CHARACTERS if line.strip() else _CHUNK_CHARACTERS * 2 // 3)

@@ -63,7 +63,7 @@ class Records:
         return profile.read(table) if table else Profile()
 
     def profile_or_empty(self, id: str) -> Profile:
-        """For a report that is about more than this profile."""
+        """Return the profile, or warn and return an empty one if it cannot be read."""
         try:
             return self.profile(id)
         except Error as error:
@@ -82,7 +82,7 @@ class Records:
         return [Observation(*(one.need(key, str) for key in Observation._fields)) for one in listed]
 
     def history(self, id: str) -> Iterator[ProfileUpdate]:
-        """The updates of the profile, newest first. One that cannot be read is passed over."""
+        """Yield the profile's updates, newest first, skipping any that cannot be read."""
         path, here = f"{agents.home(id)}/{PROFILE}", self
         while here.tip and here.handle(path):
             commit = self._objects.commit(here.tip)
@@ -92,7 +92,7 @@ class Records:
                 try:
                     yield ProfileUpdate(commit, (trigger or ["manual"])[-1], here.profile(id))
                 except Error as error:
-                    events.warn(f"commit {commit.id[:7]} is passed over: {error.message}")
+                    events.warn(f"commit {commit.id[:7]} is skipped: {error.message}")
             here = before
 
     def table(self, id: str, name: str) -> Table | None:
@@ -112,7 +112,7 @@ class Records:
         return table
 
     def data(self, id: str, name: str) -> dict[str, Any]:
-        """With the keys of later releases, which a writer keeps."""
+        """Return a file's raw data, with the keys of later releases, which a writer keeps."""
         table = self.table(id, name)
         return table.data if table else {}
 
@@ -150,7 +150,7 @@ def commit(
     *,
     dry_run: bool = False,
 ) -> tuple[Records, bool]:
-    """The branch afterwards, and whether it changed. `change` runs again if someone is first."""
+    """Commit and push `change`, again after a lost race. Return the branch and if it changed."""
     check_editor(registry, id)
     records = fetch(registry)
 

@@ -32,7 +32,7 @@ class AssembledContext(NamedTuple):
 
 
 class Assembler:
-    """Reads and measures once. It can be shared between threads."""
+    """Builds an agent's context for each prompt. It indexes once, and threads can share it."""
 
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
@@ -100,7 +100,7 @@ class Assembler:
 
 
 def prepared(agent: Agent, old: Assembler | None) -> Assembler:
-    """`old`'s work, if it still holds. A busy agent's counts move often, and indexing is slow."""
+    """Return an assembler, reusing `old` if only counts changed, since indexing is slow."""
     if old is None or _without_counts(old.agent) != _without_counts(agent):
         return Assembler(agent)
     kept = copy.copy(old)
@@ -114,6 +114,8 @@ def _without_counts(agent: Agent) -> Agent:
 
 @lru_cache(256)
 def _heartbeat(reported: Heartbeat, troubles: tuple[str, ...], room: int) -> Measured:
-    causes = [*troubles, *[reported.note or "as reported"] * (reported.status != "ok")]
+    causes = list(troubles)
+    if reported.status != "ok":
+        causes.append(reported.note or "as reported")
     line = f"[Agent Heartbeat] Degraded: {'; '.join(causes)}"
     return passages.fit_line(line, room) if causes else Measured()

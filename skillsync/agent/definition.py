@@ -49,7 +49,7 @@ class Definition(NamedTuple):
 
     @property
     def soul(self) -> str:
-        """A role and a goal stand in for a missing SOUL.md."""
+        """The text of SOUL.md, or without one the role and the goal."""
         facts = (("Role", self.settings.role), ("Goal", self.settings.goal))
         written = self.files.get(agents.SOUL, "").strip()
         return written or "\n".join(f"{key}: {value}" for key, value in facts if value)
@@ -59,7 +59,7 @@ class Definition(NamedTuple):
         return passages.measure_text(f"[Agent Soul]\n{self.soul}\n\n" if self.soul else "")
 
     def soul_problem(self, id: str) -> str | None:
-        """What is wrong with a soul that is too long."""
+        """Return a message if the soul is over its budget."""
         tokens, budgets = self.soul_text.tokens, self.settings.budgets
         if tokens <= (most := min(budgets["soul"], budgets["total"])):
             return None

@@ -45,7 +45,7 @@ class Done(NamedTuple):
 
 class Editor:
     def __init__(self, registry: str | None, written: str, mode: Mode) -> None:
-        """`registry` is a name or a URL; None is where a publish would go."""
+        """Open `registry`, a name or a URL. None means where a publish would go."""
         self.id = definition.checked_id(written)
         self._mode = mode
         self._to = registry
@@ -53,7 +53,7 @@ class Editor:
         destination.prepare(self._registry, dry_run=mode.dry_run)
 
     def seed(self, soul: str, domain: str | None = None) -> Done:
-        """Seeding again replaces the soul, and keeps all that was learned."""
+        """Write the soul and fill the profile from it, keeping all that was learned."""
         if not soul.strip():
             raise UsageError("the soul is empty", "Say who the agent is and what it is for.")
         domain = domain and item_checks.clean(domain, item_checks.DOMAIN_CHARACTERS)
@@ -72,7 +72,7 @@ class Editor:
         return done._replace(changed=done.changed or written.changed)
 
     def set_file(self, path: str, content: str | None) -> Done:
-        """None removes the file."""
+        """Write one of the agent's files, or remove it if `content` is None."""
         self._existing()
         verb = "Remove" if content is None else "Update"
         return self._write(path, content, f"{verb} {path} of the agent {self.id}")
@@ -117,14 +117,14 @@ class Editor:
             data = records.data(self.id, branch.OBSERVATIONS)
             listed = [*(data.get("observations") or ()), new._asdict()]
             if len(listed) > MOST_OBSERVATIONS:
-                events.note(f"An agent keeps {MOST_OBSERVATIONS:,}, so its oldest made room")
+                events.note(f"Only the newest {MOST_OBSERVATIONS:,} observations are kept")
             kept = {"observations": listed[-MOST_OBSERVATIONS:]}
             return {branch.OBSERVATIONS: branch.render(data | kept)}
 
         return self._commit(change, f"Remember an observation of {self.id}", "manual")
 
     def beat(self, status: str, note: str | None) -> tuple[Done, Heartbeat]:
-        """Only a change of state is a commit, so it can be reported as often as one likes."""
+        """Report the agent's health. Only a change is committed, so it can be called often."""
         if status not in STATUSES:
             raise UsageError(f"{status[:40]!r} is not a status", f"Use {' or '.join(STATUSES)}.")
         new = Heartbeat(status, item_checks.clean(note, 200) if note else None, clock.now())
@@ -140,7 +140,7 @@ class Editor:
         return done, new if done.changed else branch.cached(self._registry).heartbeat(self.id)
 
     def promote(self, name: str | None, folder: str | None) -> PublishResult:
-        """Always a proposal, whatever the registry's rules: people decide what the team follows."""
+        """Propose the learned patterns as a skill. People decide, so it is never a direct push."""
         id, profile = self.id, self._existing().profile(self.id)
         if not profile.lists[PATTERNS]:
             raise NotFound(f"{id} has learned no patterns yet", f"See `skillsync agent show {id}`.")

@@ -16,7 +16,7 @@ _DEEPEST = 8
 def commit(
     registry: Registry, id: str, path: str, content: str | None, subject: str, mode: Mode
 ) -> tuple[bool, Review | None]:
-    """Whether anything changed, and its proposal if it became one. None removes the file."""
+    """Write a file, or remove it for None. Return whether that changed it, and any proposal."""
     data, changed = _data(path, content), False
     if path == agents.SETTINGS:
         definition.parse(content or "", id)
@@ -68,7 +68,7 @@ def _data(path: str, content: str | None) -> bytes | None:
 
 
 def _place(registry: Registry, root: str, id: str, path: str) -> str:
-    """The path in the registry. A file there in another case is the same file on macOS."""
+    """Return the path to write, reusing a name in another case: on macOS it is the same file."""
     objects, full = registry.objects, f"{agents.home(id)}/{path}"
     for folder in ("", *paths.parents(full)):
         node = objects.node(root, folder)

@@ -29,7 +29,7 @@ _NO_VALUE = re.compile(
 
 
 def clean(text: str, most: int = ITEM_CHARACTERS) -> str:
-    """One line. Raises for what is empty, too long, secret or hidden."""
+    """Return the text as one line. Raise if it is empty, too long, secret or hidden."""
     line = " ".join(text[: 20 * most].split())
     if not line:
         raise UsageError("the text is empty", "Give some text.")
@@ -67,11 +67,11 @@ def _is_value(named: re.Match[str]) -> bool:
 
 
 def key(text: str) -> str:
-    """The same for texts that differ only in case, spacing and closing punctuation."""
+    """Return the text without differences of case, spacing and closing punctuation."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).strip(" .!;,\u3002")
 
 
 def is_near_duplicate(new: str, old: str) -> bool:
-    """A model says the same thing again in nearly the same words."""
+    """Whether two texts share nearly all their words, as when a model repeats itself."""
     ours, theirs = (set(re.findall(r"\w+", key(text))) for text in (new, old))
     return len(ours & theirs) >= 0.8 * len(ours | theirs)

@@ -27,7 +27,7 @@ class Heading(NamedTuple):
 
 class Section(NamedTuple):
     headings: tuple[Heading, ...]
-    """Its own comes last, after those that it is under."""
+    """The headings that it is under, ending with its own."""
     body: str
 
     @property
@@ -36,7 +36,7 @@ class Section(NamedTuple):
 
 
 def sections(text: str, *, labels: bool = False) -> Iterator[Section]:
-    """With `labels`, a line such as `**Rules**` or `Rules:` is a heading of the lowest level."""
+    """Split at headings. With `labels`, `**Rules**` or `Rules:` is one of the lowest level."""
     headings, body, fence = tuple[Heading, ...](), list[str](), ""
     if _OPENS_FRONT_MATTER.match(text) and (bounds := front_matter.locate(text)):
         text = text[bounds.body :]
@@ -55,7 +55,7 @@ def sections(text: str, *, labels: bool = False) -> Iterator[Section]:
 
 
 def blocks(body: str) -> Iterator[str]:
-    """Paragraphs and list items, each with its code, what is indented under it, and its gap."""
+    """Yield paragraphs and list items, each with its code, indented lines and blank lines."""
     block, fence = list[str](), ""
     for line in body.split("\n"):
         starts = line[:1].strip() and not (fence or _FENCE.match(line))
@@ -65,11 +65,11 @@ def blocks(body: str) -> Iterator[str]:
         fence = fence_after(line, fence)
         block.append(line)
     if "".join(block).strip():
-        yield "\n".join([*block, *[fence] * bool(fence)]) + "\n"
+        yield "\n".join([*block, fence] if fence else block) + "\n"
 
 
 def fence_after(line: str, fence: str) -> str:
-    """The code fence that is open after `line`, given the one that was open before it."""
+    """Return the code fence that is open after `line`, given the one that was open before it."""
     found = _FENCE.match(line)
     if found and fence:
         return "" if found[1].startswith(fence) and not found[2].strip() else fence
@@ -77,7 +77,7 @@ def fence_after(line: str, fence: str) -> str:
 
 
 def open_fence(text: str) -> str:
-    """The code fence that is still open at the end."""
+    """Return the code fence that is still open at the end."""
     lines = text.split("\n") if "```" in text or "~~~" in text else []
     return reduce(lambda fence, line: fence_after(line, fence), lines, "")
 

@@ -40,7 +40,7 @@ _EMPTY = re.compile(
 
 
 def prompt_keywords(prompt: str) -> set[str]:
-    """A long prompt says what it wants at its start or its end."""
+    """Return the words to match. A long prompt says what it wants at its start or its end."""
     if len(prompt) > 2 * _END_BYTES:
         prompt = prompt[: _END_BYTES + 1] + prompt[-_END_BYTES:]
     if len(data := prompt.encode(errors="replace")) > 2 * _END_BYTES:
@@ -53,7 +53,7 @@ def prompt_keywords(prompt: str) -> set[str]:
 
 class WordIndex:
     def __init__(self, entries: Sequence[tuple[str, str]]) -> None:
-        """Each entry is a title and a text."""
+        """Index entries, each a title and a text."""
         found: dict[str, list[int]] = defaultdict(list)
         for number, (title, text) in enumerate(entries):
             titled = _keywords(title)
@@ -71,7 +71,7 @@ class WordIndex:
         self._gains = array("I", (round(100 * rarity) * _TALLY + 1 for rarity in rarities))
 
     def best(self, words: set[str], most: int, *, evidence: int) -> list[int]:
-        """Those that share `evidence` words with the prompt, a word of the title being two."""
+        """Rank the entries that share `evidence` words with the prompt. Title words count twice."""
         scores: dict[int, int] = {}
         room = _MOST_POSTINGS
         for rank in sorted([rank for rank in map(self._ranks.get, words) if rank is not None]):

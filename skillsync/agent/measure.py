@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 
 def _table(**marks: Iterable[int]) -> bytes:
-    """Turns the bytes of each keyword into that letter, and all others into a space."""
+    """Return a table that turns each keyword's bytes into that letter, and others into a space."""
     marked = {byte: ord(mark) for mark, members in marks.items() for byte in members}
     return bytes(marked.get(byte, 32) for byte in range(256))
 

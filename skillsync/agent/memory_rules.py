@@ -38,12 +38,13 @@ def rules_first(memory: str) -> str:
             gap = "\n" if parts and not parts[-1].endswith("\n\n") else ""
             parts.append(gap + "".join(f"{line}\n" for line in lines))
             shown = headings
-        parts += [block] * bool(block)
+        if block:
+            parts.append(block)
     return "".join(parts)
 
 
 def _under_rules(headings: tuple[Heading, ...]) -> bool:
-    """The nearest heading that speaks of facts or of rules decides."""
+    """Whether the nearest heading that speaks of facts or of rules speaks of rules."""
     for heading in reversed(headings):
         if _FACTS.search(heading.title):
             return False

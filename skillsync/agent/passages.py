@@ -1,4 +1,4 @@
-"""Text that knows its cost, and where it can sensibly be cut."""
+"""Text with its count of tokens, and where it can sensibly be cut."""
 
 import re
 from bisect import bisect_right
@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from skillsync.agent import markdown, measure
 
-_MOST_CHARACTERS = 20
-"""To a token. Nothing is cheaper than a space."""
+_MOST_CHARACTERS = 20  # in one token, since nothing is cheaper than a space
 _LONG_LINE = 160
 _SHORTEST_LINE = 26
 _SENTENCE = re.compile(r".+?(?:[.!?;] +|[\u3002\uff01\uff1f\uff1b]|\Z)", re.DOTALL)
@@ -33,7 +32,7 @@ def measure_text(text: str) -> Measured:
 
 
 def fit_line(text: str, room: int) -> Measured:
-    """One line and a blank one, shortened if it must be, but never to its first few words."""
+    """Return the text as one line and a blank one, cut to fit but never to just a few words."""
     text = " ".join(text.split())
     if (found := measure_text(f"{text}\n\n")).tokens <= room:
         return found
@@ -58,7 +57,7 @@ class Passage:
         self.tokens = self._whole.tokens
 
     def within(self, room: int) -> Measured:
-        """With a blank line after it. A heading never stands without any of its body."""
+        """Return as much as fits in `room`, and a blank line. A heading never stands alone."""
         if self.tokens <= room or not self._body:
             return self._whole
         spent, length, best = measure.count(self._heading) + 1, 0, None
@@ -78,7 +77,7 @@ _cost = lru_cache(64)(measure.count)
 
 
 def _pieces(body: str) -> Iterator[tuple[str, str | None]]:
-    """Each piece, and what would have to follow to stop there; None where it would mislead."""
+    """Yield each piece with the ending for a cut after it, or None where a cut would mislead."""
     fence = ""
     for match in re.finditer(r"[^\n]*\n|[^\n]+", body):
         last, was_outside = match[0], not fence

@@ -49,7 +49,7 @@ def question(profile: Profile, exchanges: Sequence[Exchange]) -> str:
 
 
 def read(answer: str, *, cut: bool = False) -> list[str]:
-    """From a JSON array or object, or a list. `cut` is whether the model was stopped short."""
+    """Return the patterns in an answer in JSON or as a list. `cut` says that it was cut short."""
     # Some chat templates open the thinking themselves, so only its end is in the answer.
     *tags, text = _THINKING.split(answer)
     if tags and not tags[-1]:
@@ -83,7 +83,7 @@ def _candidates(text: str, cut: bool) -> list[str]:
 
 
 def _loose_items(text: str, start: int) -> Iterator[str]:
-    """Of an array that is cut short, has a comma too many, or is quoted as in Python."""
+    """Yield the items of an array that is cut short, has an extra comma or Python's quotes."""
     position = start + 1
     while text[start] == "[" and (item := _ITEM.match(text, position)):
         try:

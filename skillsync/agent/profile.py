@@ -12,7 +12,7 @@ from skillsync.support.errors import Error, NotFound
 from skillsync.support.formats import Table
 
 LISTS = {"core_knowledge": 100, "learned_patterns": 20, "project_context": 10, "standards": 10}
-"""With how many each keeps. The oldest go first."""
+"""How many items each list keeps. The oldest go first."""
 PATTERNS = "learned_patterns"
 _MOST_FORGOTTEN = 200
 
@@ -23,7 +23,7 @@ class Profile:
     lists: Mapping[str, tuple[str, ...]] = field(default_factory=lambda: dict.fromkeys(LISTS, ()))
     version: int = 0
     completions: Mapping[str, int] = field(default_factory=dict)
-    """By the server that counted them. Each only grows, so none is counted twice."""
+    """Totals, by the server that counted them. Each only grows, so none is counted twice."""
     forgotten: tuple[str, ...] = ()
     """Hashes of patterns that are not to be learned again."""
     seeded: tuple[str, ...] = ()
@@ -44,11 +44,11 @@ class Profile:
         return (json.dumps(data, indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
 
     def unseeded(self, name: str) -> list[str]:
-        """The soul speaks for itself: a copy would repeat it, or outlive an edit to it."""
+        """Return the items not copied from the soul. A copy would repeat it, or outlive an edit."""
         return [item for item in self.lists[name] if _hash(item) not in self.seeded]
 
     def reseeded(self, copies: Mapping[str, Sequence[str]]) -> "Profile":
-        """They replace those of an earlier soul, and push nothing else out."""
+        """Replace the items copied from an earlier soul, without pushing any other item out."""
         lists, seeded = {}, list[str]()
         for name, most in LISTS.items():
             own = self.unseeded(name)
@@ -69,11 +69,11 @@ class Profile:
                 events.note(f"{name} keeps {LISTS[name]}, so its oldest {gone} made room")
         again = {_hash(text) for texts in additions.values() for text in texts}
         copies = {_hash(item) for items in lists.values() for item in items} - again
+        if domain is not None:
+            domain = item_checks.clean(domain, item_checks.DOMAIN_CHARACTERS)
         return replace(
             self,
-            domain=self.domain
-            if domain is None
-            else item_checks.clean(domain, item_checks.DOMAIN_CHARACTERS),
+            domain=self.domain if domain is None else domain,
             lists=lists,
             forgotten=tuple(mark for mark in self.forgotten if mark not in again),
             seeded=tuple(mark for mark in self.seeded if mark in copies),
@@ -101,7 +101,7 @@ class Profile:
         return replace(self, completions={**self.completions, counter: total})
 
     def without(self, wanted: Sequence[str]) -> "Profile":
-        """Each is an item of any list, a part of just one, or a pattern's number."""
+        """Remove items, each named by its text, a unique part of it or a pattern's number."""
         removed = [_hash(self._find(text)) for text in wanted]
         lists = {
             name: tuple(item for item in items if _hash(item) not in removed)

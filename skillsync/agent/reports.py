@@ -21,7 +21,7 @@ def listed(roster: Roster, ids: Iterable[str]) -> list[dict[str, Any]]:
 
 
 def history(roster: Roster, written: str) -> Iterator[dict[str, Any]]:
-    """Newest first."""
+    """Yield each version of an agent's profile, newest first."""
     id = roster.find(written)
     for commit, trigger, profile in roster.records.history(id):
         facts = {"commit": commit.id, "author": commit.author, "date": clock.spell(commit.time)}

@@ -42,7 +42,7 @@ class Roster:
         stale: bool = False,
         visible: Callable[[str], bool] | None = None,
     ) -> None:
-        """`visible` is asked about an agent's folder."""
+        """Read `registry`, showing only the agents whose folder is `visible`."""
         self.registry = registry
         self.records = records
         self.stale = stale
@@ -58,7 +58,7 @@ class Roster:
         return self._is_written(id) or self.records.handle(agents.home(id)) is not None
 
     def misnamed(self) -> list[str]:
-        """A remark on each folder that would be an agent's under another name."""
+        """Return a warning for each folder that would be an agent's under a valid name."""
         return [
             f"{agents.home(name)} is not read; rename it to {names.normalize(name) or 'an id'}"
             for name in sorted(self._folders())
@@ -67,7 +67,7 @@ class Roster:
         ]
 
     def tree(self, id: str) -> str | None:
-        """A skill that happens to sit in `agents/` is a skill."""
+        """Return the tree of an agent's folder, or None if there is none or it is a skill."""
         home = agents.home(id)
         node = self.registry.objects.node(self._root, home) if self._root else None
         is_folder = node and node.kind == "folder" and not self.registry.index.at(home)
@@ -98,16 +98,14 @@ class Roster:
                 problems.append(error.message)
                 return absent
 
-        attached = [
-            read_part(self._attached, one, list[Revision]()) for one in defined.settings.skills
-        ]
+        attached = [read_part(self._attached, one, None) for one in defined.settings.skills]
         return Agent(
             id,
             defined,
             read_part(self.records.profile, id, Profile()),
             read_part(self.records.heartbeat, id, Heartbeat()),
             read_part(self.records.observations, id, []),
-            [skill for found in attached for skill in found],
+            [skill for skill in attached if skill],
             problems,
         )
 
@@ -119,18 +117,18 @@ class Roster:
         tree = self.tree(id)
         return tree is not None and agents.has_parts(self.registry.objects, tree)
 
-    def _attached(self, written: str) -> list[Revision]:
+    def _attached(self, written: str) -> Revision:
         wanted = reference.parse(written)
         found = [] if wanted.registry else self.registry.matches(wanted)
         if not found:
             raise NotFound(f"the attached skill {written} is not in {self.registry.name}")
         last = only_one(self.registry, found)
         chosen = which.choose(self.registry, last, wanted.which).revision
-        return [chosen._replace(locations=(chosen.location, last.location))]
+        return chosen._replace(locations=(chosen.location, last.location))
 
 
 def of(scope: Scope) -> Roster:
-    """An unreachable registry answers from the cache."""
+    """Return the agents of the scope's registry, from the cache if it cannot be reached."""
     pool = scope.pool()
     registry = pool.open(pool.source(scope.source) if scope.source else pool.default())
     if not registry.offline:

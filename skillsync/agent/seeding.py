@@ -18,12 +18,12 @@ _FILE_NAME = re.compile(r"^soul(?:\.md)?\b\W*", re.I)
 
 
 def domain(soul: str) -> str | None:
-    """From a `Domain:` or `Role:` line or section, else the title."""
+    """Return the text of a `Domain:` or `Role:` line or section, or else the title."""
     sections = list(markdown.sections(soul, labels=True))
     bodies = (one.body for one in sections if one.title.lower() in ("domain", "role"))
     firsts = (body.strip().partition("\n")[0] for body in bodies)
-    titles = [_FILE_NAME.sub("", one.title) for one in sections[:1] if one.title]
-    titles = [title for title in titles if sections[0].headings[0].level == 1]
+    first = sections[0].headings if sections else ()
+    titles = [_FILE_NAME.sub("", heading.title) for heading in first if heading.level == 1]
     found = _usable([*_DOMAIN.findall(soul), *firsts, *titles], item_checks.DOMAIN_CHARACTERS)
     return next(iter(found), None)
 

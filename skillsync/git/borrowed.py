@@ -13,7 +13,7 @@ from skillsync.support.errors import CacheDamaged, Error
 
 @contextmanager
 def objects(*stores: Path) -> Iterator[Objects]:
-    """`stores` are `objects` folders. Whatever is written goes to a scratch repository."""
+    """Open these `objects` folders for reading. Writes go to a scratch repository."""
     with temporary_mirror(Source("")) as mirror:
         path = mirror.path
         (path / "objects/info").mkdir()

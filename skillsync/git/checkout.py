@@ -60,7 +60,7 @@ def rehearse(mirror: Mirror, parent: str | None, tree: str, branch: str) -> None
 
 
 def mend(mirror: Mirror) -> None:
-    """Finish for a publish that was killed between its push and updating the files."""
+    """Update the checked-out files, if a publish was killed between its push and doing so."""
     root = mirror.source.path
     if root and (root / ".git" / _JOURNAL).exists():
         checkout = _Checkout(root, mirror.path)
@@ -132,7 +132,7 @@ class _Checkout:
         self.journal.unlink()
 
     def _compare(self, old: str, new: str) -> tuple[dict[str, _IndexEntry], list[str]]:
-        """Files that already are as they will be, and files whose content would be lost."""
+        """Return the files that are already as in `new`, and those whose content would be lost."""
         fields = self._git("diff-tree", "-r", "-z", "--no-renames", old, new).split("\0")[:-1]
         changed = {}
         for line, path in zip(fields[::2], fields[1::2], strict=True):
@@ -154,14 +154,14 @@ class _Checkout:
         return ready, at_risk
 
     def _in_the_way(self, path: str, changed: Collection[str]) -> list[str]:
-        """Files where a folder must go, or in a folder where a file must go."""
+        """List files where a folder must go, or in a folder where a file must go."""
         full = self._root / path
         above = [p for p in paths.parents(path) if not os.path.isdir(self._root / p)]
         below = [str(p.relative_to(self._root)) for p in full.rglob("*") if not p.is_dir()]
         return [p for p in above + below if p not in changed and os.path.lexists(self._root / p)]
 
     def _entries_on_disk(self, names: Collection[str]) -> dict[str, set[_IndexEntry]]:
-        """Each file as it is, which `publish` reads, and as Git's line-end conversion sees it."""
+        """Hash each file as it is, which `publish` reads, and after Git's line-end conversion."""
         links = {name for name in names if os.path.islink(self._root / name)}
         plain = [name for name in names if name not in links and os.path.isfile(self._root / name)]
         found = {name: {_IndexEntry("120000", _link_id(self._root / name))} for name in links}

@@ -30,7 +30,7 @@ def acting_for(person: str | None) -> Iterator[None]:
 
 
 def identity() -> str:
-    """The user as `Name <email>`. Git's guess from the host name credits nobody, so is refused."""
+    """Return the user as `Name <email>`. Git's guess from the host name is refused."""
     if person := _acting_for.get():
         return person
     try:
@@ -48,9 +48,9 @@ def create(git_dir: Path, tree: str, parents: Iterable[str | None], message: str
     settings = process.user_settings(_SETTINGS)
     signed = _signs(settings)
     try:
-        options = ["-S"] * signed + [word for one in parents if one for word in ("-p", one)]
+        options = [word for one in parents if one for word in ("-p", one)]
         return process.run(
-            *("commit-tree", *options, tree),
+            *("commit-tree", "--gpg-sign" if signed else "--no-gpg-sign", *options, tree),
             git_dir=git_dir,
             settings=[*settings, ("i18n.commitEncoding", "UTF-8")],
             env=_on_behalf(settings),
@@ -66,7 +66,7 @@ def create(git_dir: Path, tree: str, parents: Iterable[str | None], message: str
 
 
 def unattended(git_dir: Path, tree: str, message: str, author: str) -> str:
-    """A commit with no parent and no signature, which nobody is there to unlock a key for."""
+    """Make a commit with no parent, and no signature, since nobody is there to unlock a key."""
     env = _as("AUTHOR", author) | _as("COMMITTER", author)
     return process.run(
         "commit-tree", tree, git_dir=git_dir, env=env, stdin=message.encode()
@@ -97,5 +97,5 @@ def _as(role: str, person: str) -> dict[str, str]:
 
 
 def _signs(settings: list[tuple[str, str]]) -> bool:
-    """`commit-tree` ignores commit.gpgsign."""
+    """Whether commit.gpgsign is on, which `commit-tree` ignores."""
     return dict(settings).get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")

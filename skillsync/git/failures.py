@@ -51,7 +51,7 @@ class PushRefused(Error):
 
 
 class RuleRefused(PushRefused):
-    """A hook or branch protection did, so review may be the way in."""
+    """A hook or branch protection refused a push, so a proposal may still be accepted."""
 
 
 _CREDENTIALS = "Check that `git ls-remote` works for that URL; skillsync uses Git's credentials."
@@ -143,7 +143,7 @@ _NOISE = re.compile(r"hint:|Done$|To |(remote: *)?(Total|Enumerating|Delta|Resol
 
 
 def without_address(source: Source, output: str) -> str:
-    """A repository may well be called `unreachable` or `anti-corruption`."""
+    """Remove the source's address, which may well hold a word like `unreachable`."""
     return output.replace(source.location, "")
 
 

@@ -50,7 +50,7 @@ def push_for_review(mirror: Mirror, commit: str, branch: str, target: str, title
 
 
 def delete_branch(mirror: Mirror, branch: str, commit: str) -> None:
-    """Only if it is still at `commit`."""
+    """Delete a remote branch, if it is still at `commit`."""
     ref = f"refs/heads/{branch}"
     _push(mirror, f":{ref}", f"--force-with-lease={ref}:{commit}")
 

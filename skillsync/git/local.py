@@ -17,7 +17,7 @@ def create_bare(path: Path, branch: str = DEFAULT_BRANCH) -> None:
 
 
 def head_branch(git_dir: Path) -> str | None:
-    """The branch that HEAD names, even one with no commit yet."""
+    """Return the branch that HEAD names, even one with no commit yet."""
     name = process.run("symbolic-ref", "--quiet", "HEAD", git_dir=git_dir, accept=(0, 1, 128))
     return name.strip().removeprefix("refs/heads/") or None
 
@@ -27,18 +27,18 @@ def version() -> tuple[int, ...]:
 
 
 def resolve(git_dir: Path | None, ref: str) -> str | None:
-    """The commit that `ref` names, in the current repository unless another is given."""
+    """Return the commit that `ref` names, in the current repository unless another is given."""
     arguments = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     return process.run(*arguments, git_dir=git_dir, accept=(0, 1)).strip() or None
 
 
 def is_ancestor(older: str, newer: str) -> bool:
-    """Unlike pygit2 on borrowed objects, Git knows where a shallow clone ends."""
+    """Ask Git, which unlike pygit2 on borrowed objects knows where a shallow clone ends."""
     return process.run("merge-base", older, newer, accept=(0, 1)).strip() == older
 
 
 def enclosing(folder: Path) -> Path:
-    """The Git folder that holds the objects of the repository around `folder`."""
+    """Return the Git folder that holds the objects of the repository around `folder`."""
     try:
         return (folder / process.run("rev-parse", "--git-common-dir", cwd=folder).strip()).resolve()
     except process.GitFailed:

@@ -27,7 +27,8 @@ def packages(base: Package, ours: Package, theirs: Package, their_label: str) ->
             result = other
         else:
             result, conflict = _file(old, mine, other, their_label)
-            merged.conflicts.update({path: conflict} if conflict else {})
+            if conflict:
+                merged.conflicts[path] = conflict
         if result is not None:
             merged.files[path] = result
     for path in list(merged.files):

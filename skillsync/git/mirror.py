@@ -58,7 +58,7 @@ _MOST_PACKS = 50
 
 
 class Mirror:
-    """Callers hold the registry's cache lock around everything that writes."""
+    """A bare copy of a registry. Callers hold its cache lock around everything that writes."""
 
     def __init__(self, source: Source, path: Path) -> None:
         self.source = source
@@ -76,7 +76,7 @@ class Mirror:
             self.lay_out()
 
     def lay_out(self) -> None:
-        """Needs no lock: whoever does this at the same moment writes the same whole files."""
+        """Make an empty repository. It needs no lock, since rivals write the same whole files."""
         # The cache holds private registries.
         self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         for name in _FOLDERS:
@@ -87,7 +87,7 @@ class Mirror:
             draft.replace(self.path / name)
 
     def tip(self, name: str) -> str | None:
-        """What a branch, tag or commit of the registry was when last fetched; '' is its default."""
+        """Return the commit that a branch, tag or commit was last fetched at; '' is the default."""
         try:
             value = (self.path / _ref(name)).read_text(errors="replace").strip()
         except FileNotFoundError:
@@ -130,7 +130,7 @@ class Mirror:
         self._repack_if_needed()
 
     def push(self, commit: str, branch: str, *options: str) -> None:
-        """Never forces. Raises PushRaced when the branch has moved."""
+        """Push without force. Raise PushRaced when the branch has moved."""
         with self.confirming(commit, branch):
             self._call(*PUSH, *options, transport.REMOTE, f"{commit}:refs/heads/{branch}")
 
@@ -166,7 +166,7 @@ class Mirror:
         return base.strip() == commit
 
     def _packed(self, ref: str) -> str | None:
-        """We never pack refs, but someone who runs `git gc` on every repository does."""
+        """Look in packed-refs, which is there only if someone ran `git gc` on the cache."""
         with suppress(FileNotFoundError):
             listed = (self.path / "packed-refs").read_text(errors="replace")
             if found := re.search(f"^([0-9a-f]{{40}}) {ref}$", listed, re.MULTILINE):

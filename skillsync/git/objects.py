@@ -50,7 +50,7 @@ class Commit(NamedTuple):
 
 
 class Objects:
-    """Also a `skill.tree.Tree`, whose handles are object ids. Reads verify each object's hash."""
+    """A repository's objects, each verified when read. It is a `skill.tree.Tree` of object ids."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -65,7 +65,7 @@ class Objects:
         weakref.finalize(self, self._repo.free).atexit = False
 
     def expect_to_read(self, commit: str) -> None:
-        """Say that most of a commit's files are about to be read."""
+        """Start reading a commit's files ahead, since most of them are about to be needed."""
 
         def start() -> None:
             with suppress(OSError):
@@ -84,7 +84,7 @@ class Objects:
             self._verified(id)
 
     def commit(self, id: str) -> Commit:
-        """The commit itself, or the one that a tag points to."""
+        """Return the commit itself, or the one that a tag points to."""
         with self._reading():
             return _commit(self._repo[id].peel(pygit2.Commit))
 
@@ -96,7 +96,7 @@ class Objects:
         return str(found.id) if isinstance(found, pygit2.Commit) else None
 
     def first_parents(self, tip: str, since: str | None) -> tuple[list[str], bool]:
-        """The commits after `since`, oldest first, and whether `since` is on that chain at all."""
+        """Return the commits after `since`, oldest first, and whether it is on that chain."""
         chain: list[str] = []
         with self._reading():
             commit: pygit2.Commit | None = self._repo[tip].peel(pygit2.Commit)
@@ -112,7 +112,7 @@ class Objects:
         return str(found) if found else None
 
     def merge(self, ours: str, theirs: str) -> str:
-        """The tree that merging two commits gives."""
+        """Return the tree that merging two commits gives."""
         with self._reading():
             merged = self._repo.merge_commits(ours, theirs)
         if merged.conflicts:
@@ -125,11 +125,11 @@ class Objects:
             return str(merged.write_tree(self._repo))
 
     def may_hold(self, tree: str, name: str) -> bool:
-        """False when no entry has this name in any case. Faster than listing a large folder."""
+        """Return False if no entry has this name in any case. Faster than listing a large tree."""
         return f" {name}\0".encode() in self._raw_tree(tree).lower()
 
     def merged_in(self, merge: Commit) -> list[Commit]:
-        """The ordinary commits that a merge brought, oldest first."""
+        """Return the ordinary commits that a merge brought, oldest first."""
         with self._reading():
             walker = self._repo.walk(merge.parents[1], SortMode.TOPOLOGICAL | SortMode.REVERSE)
             for parent in merge.parents[2:]:
@@ -183,13 +183,13 @@ class Objects:
         return self._parse_raw_tree(handle)
 
     def folded_names(self, tree: str) -> dict[str, str]:
-        """A folder's names, by how a file system that ignores case sees them."""
+        """Return a folder's names, by how a file system that ignores case sees them."""
         if tree not in self._folded:
             self._folded[tree] = {paths.fold(name): name for name, _ in self.children(tree)}
         return self._folded[tree]
 
     def leaves(self, tree: str) -> dict[str, Node]:
-        """Everything but folders under a tree, unread and unchecked, within the limits."""
+        """Return everything but folders under a tree, unread and unchecked, within the limits."""
         found, pending, budget = {}, [("", tree)], limits.Budget()
         while pending:
             folder, handle = pending.pop()
@@ -214,7 +214,7 @@ class Objects:
     def changed(
         self, old: str | None, new: str | None
     ) -> dict[str, tuple[Entry | None, Entry | None]]:
-        """One level of the difference between two trees."""
+        """Return one level of the difference between two trees."""
         return tree_diff.changed(*(self._raw_tree(id) if id else b"" for id in (old, new)))
 
     def link_target(self, handle: str, path: str) -> str:
@@ -239,7 +239,7 @@ class Objects:
         trees: Mapping[str, str | None],
         files: Mapping[str, bytes] | None = None,
     ) -> str:
-        """`root` with whole folders replaced, or removed where the value is None, and `files`."""
+        """Return `root` with `files` written and `trees` replaced, or removed where None."""
         if root:
             self._verify_folders_above(root, [*trees, *(files or {})])
         with self._writing():
@@ -280,7 +280,7 @@ class Objects:
         return kind, data
 
     def _raw_tree(self, id: str) -> bytes:
-        """One commit's new tree is the next one's old."""
+        """Read a tree, keeping the last few, since one commit's new tree is the next one's old."""
         raw = self._recent.get(id)
         if raw is None:
             for old in list(self._recent)[:-_RECENT_TREES]:  # a server's threads share this
@@ -289,8 +289,10 @@ class Objects:
         return raw
 
     def _parse_raw_tree(self, tree: str) -> list[tuple[str, Node]]:
-        """From 1.9.8, libgit2 refuses a tree with a name twice. If its hash is right, the fault
-        is that folder's, not the cache's."""
+        """List a tree that libgit2 refuses, as from 1.9.8 it does one with a name twice.
+
+        If its hash is right, the fault is that folder's, not the cache's.
+        """
         found = tree_diff.entries(self._raw_tree(tree))
         if found is None:
             raise _not_a_tree(tree)

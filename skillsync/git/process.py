@@ -97,7 +97,7 @@ def stop(child: "subprocess.Popen[bytes]", *, detached: bool) -> None:
 
 
 def user_settings(pattern: str, *, git_dir: Path | None = None) -> list[tuple[str, str]]:
-    """The user's Git settings as seen from here, where `includeIf` and a project's own apply."""
+    """Return the user's Git settings here, where `includeIf` and a project's own apply."""
     try:
         listed = run("config", "-z", "--get-regexp", pattern, git_dir=git_dir, accept=(0, 1))
     except GitFailed:

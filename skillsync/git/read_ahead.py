@@ -40,7 +40,7 @@ class ReadAhead:
         weakref.finalize(self, _finish, child, self._output)
 
     def get(self, blob: str) -> bytes | None:
-        """Unverified."""
+        """Return a blob if it is ready. The caller must verify its hash."""
         start, size = self._spans.get(blob, (0, -1))
         if size < 0 or os.fstat(self._output).st_size < start + size:
             return None

@@ -13,7 +13,7 @@ from skillsync.support.errors import BadSkill, CacheDamaged
 
 
 def read(source: Source, ids: Collection[str], name: str, most: int) -> dict[str, bytes | None]:
-    """The file `name` in each commit; None where there is none of at most `most` bytes."""
+    """Return the file `name` in each commit, or None if it is missing or over `most` bytes."""
     with temporary_mirror(source) as mirror:
         # A ref may point at anything, so leave history behind, and large files if the host allows.
         transport.call(
@@ -28,7 +28,7 @@ def read(source: Source, ids: Collection[str], name: str, most: int) -> dict[str
 
 
 def replace(source: Source, ref: str, old: str | None, name: str, data: bytes, author: str) -> str:
-    """Raises PushRaced unless the ref is still at `old`."""
+    """Point `ref` at a commit of one file. Raise PushRaced unless it is still at `old`."""
     with temporary_mirror(source) as mirror:
         tree = Objects(mirror.path).graft(None, {}, {name: data})
         commit = commits.unattended(mirror.path, tree, f"Update {name}\n", author)

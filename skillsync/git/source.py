@@ -22,7 +22,7 @@ _FORMS = "Use a Git URL (file, ssh, http or https), owner/repo, or a path such a
 
 @dataclass(frozen=True)
 class Source:
-    """Written as `LOCATION[#BRANCH[:FOLDER]]`."""
+    """A repository or a folder of skills, written as `LOCATION[#BRANCH[:FOLDER]]`."""
 
     location: str
     """A URL without credentials, or an absolute path."""
@@ -54,7 +54,7 @@ class Source:
 
     @cached_property
     def repository(self) -> str:
-        """The same for every transport to one repository."""
+        """A key that is the same for every transport to one repository."""
         if self.path:
             return os.path.realpath(self.location).removesuffix("/.git")
         if "://" in self.location:
@@ -84,14 +84,14 @@ class Source:
 
     @property
     def transport_url(self) -> str:
-        """For the git program alone: the one form that still holds a typed credential."""
+        """The URL with any credential that was typed in it, for the git program alone."""
         if self.user_info:
             return self.location.replace("://", f"://{self.user_info}@", 1)
         return self.location
 
 
 def parse(text: str, base: Path) -> Source:
-    """Relative paths resolve from `base`."""
+    """Parse a source. Relative paths resolve from `base`."""
     text = text.strip().removeprefix("git+")
     if not text or text.startswith("-") or re.search(r"[\x00-\x1f]", text):
         raise _not_a_source(text)
@@ -116,7 +116,7 @@ def looks_like_source(text: str) -> bool:
 
 
 def redact(text: str) -> str:
-    """`text` without the user, password or query of any URL in it."""
+    """Return `text` without the user, password or query of any URL in it."""
     return _USER_INFO.sub(lambda found: found[1] or "...", text) if "://" in text else text
 
 
@@ -172,7 +172,7 @@ def _url(text: str) -> Source:
 
 def _not_a_source(text: str) -> UsageError:
     shown = redact(re.sub(r"(?s)://.*@", "://", text))
-    escaping = " In a password, write # ? / and @ as %23 %3F %2F and %40." * (
-        "://" in text and "@" in text
-    )
-    return UsageError(f"{shown!r} is not a source of skills", _FORMS + escaping)
+    hint = _FORMS
+    if "://" in text and "@" in text:
+        hint += " In a password, write # ? / and @ as %23 %3F %2F and %40."
+    return UsageError(f"{shown!r} is not a source of skills", hint)

@@ -39,7 +39,7 @@ class Refs(NamedTuple):
         return [ref.removeprefix(prefix) for ref in self.ids if ref.startswith(prefix)]
 
     def default_branch(self, source: Source) -> str | None:
-        """None for an empty repository. A bare one's HEAD often names a branch never pushed."""
+        """Choose the registry's branch, if it has any. HEAD often names one never pushed."""
         reserved = (ref_names.OWN_BRANCHES, ref_names.PROPOSALS)
         branches = [name for name in self.branches if not name.startswith(reserved)]
         for candidate in (self.head, "main", "master"):
@@ -108,10 +108,9 @@ def list_refs(source: Source, *patterns: str) -> Refs:
 
 
 def heads(source: Source) -> str:
-    """The cheapest question whose answer changes whenever a branch does."""
-    which = ("HEAD", "refs/heads/*") if source.path else ()
-    narrowed = () if source.path else ("--heads",)
-    return call(source, "ls-remote", *narrowed, REMOTE, *which, git_dir=_NO_REPOSITORY)
+    """List the branch tips: the cheapest question whose answer changes whenever a branch does."""
+    arguments = (REMOTE, "HEAD", "refs/heads/*") if source.path else ("--heads", REMOTE)
+    return call(source, "ls-remote", *arguments, git_dir=_NO_REPOSITORY)
 
 
 def stop_all() -> None:
@@ -121,7 +120,7 @@ def stop_all() -> None:
 
 
 def first_branch(source: Source) -> str:
-    """The branch that an empty repository's HEAD waits for. Only a clone is told its name."""
+    """Return the branch that an empty repository's HEAD names. Only a clone is told it."""
     with tempfile.TemporaryDirectory() as scratch, suppress(RemoteError):
         default = f"init.defaultBranch={local.DEFAULT_BRANCH}"
         call(source, "-c", default, "clone", "--quiet", "--bare", "--", source.location, scratch)
@@ -153,7 +152,7 @@ def settle(source: Source, *, offline: bool = False) -> Source:
 
 
 def _settings(source: Source) -> list[tuple[str, str]]:
-    """Git runs in the cache, so carry over the connection settings that apply where the user is."""
+    """Return the connection settings that apply where the user is, since Git runs in the cache."""
     if source.path:
         return []
     here = process.user_settings(r"^(core\.sshcommand$|ssh\.|credential\.|url\.|http\.)")

@@ -15,7 +15,7 @@ Entry = tuple[bool, str]
 
 
 def changed(old: bytes, new: bytes) -> dict[str, tuple[Entry | None, Entry | None]]:
-    """The names whose entries differ, in order."""
+    """Return the names whose entries differ, in order."""
     small = min(len(old), len(new)) < _WORTH_NARROWING
     start, old_end, new_end = (0, len(old), len(new)) if small else _narrow(old, new)
     before = set(_ENTRY.findall(old, start, old_end))
@@ -25,7 +25,7 @@ def changed(old: bytes, new: bytes) -> dict[str, tuple[Entry | None, Entry | Non
 
 
 def entries(tree: bytes) -> list[tuple[str, int, str]] | None:
-    """Each name, mode and id; None if that is not what the bytes spell."""
+    """Return each name, mode and id, or None if the bytes are not a tree."""
     found, at = [], 0
     while entry := _ENTRY.match(tree, at):
         found.append((entry[2].decode(errors="surrogateescape"), int(entry[1], 8), entry[3].hex()))
@@ -34,7 +34,7 @@ def entries(tree: bytes) -> list[tuple[str, int, str]] | None:
 
 
 def _narrow(old: bytes, new: bytes) -> tuple[int, int, int]:
-    """Where the differing entries start, and where they end in each tree."""
+    """Return where the differing entries start, and where they end in each tree."""
     start = _boundary(old, 0, _common(old, new, from_end=False))
     tail = _common(old[start:], new[start:], from_end=True)
     old_end = _boundary(old, start, len(old) - tail)
@@ -47,13 +47,13 @@ def _narrow(old: bytes, new: bytes) -> tuple[int, int, int]:
 
 
 def _boundary(tree: bytes, start: int, end: int) -> int:
-    """The last end of an entry at or before `end`."""
+    """Return the last end of an entry at or before `end`."""
     found = _WHOLE_ENTRIES.match(tree, start, end)
     return found.end() if found else start
 
 
 def _common(first: bytes, second: bytes, *, from_end: bool) -> int:
-    """The length of the common start or end, by bisection."""
+    """Return the length of the common start or end, by bisection."""
     low, high, view = 0, min(len(first), len(second)), memoryview(second)
     while low < high:
         middle = (low + high + 1) // 2

@@ -47,7 +47,7 @@ class LocalSkill:
 
 
 def mend(original: Package) -> tuple[Package, list[str]]:
-    """Return a package as published, and what was mended: only what makes agents miss a skill."""
+    """Return a package as it is published, and a note of each fix to what agents would miss."""
     files, mends = dict(original), []
     name = package.skill_file(files)
     assert name is not None
@@ -62,7 +62,7 @@ def mend(original: Package) -> tuple[Package, list[str]]:
 
 
 def discover(start: Path) -> list[Path]:
-    """The outermost skills at or under `start`, which may also be a SKILL.md."""
+    """Return the outermost skills at or under `start`, which may also be a SKILL.md."""
     if start.is_file() and paths.is_skill_file(start.name):
         return [start.parent]
     if not start.is_dir():
@@ -114,7 +114,7 @@ def read(folder: Path, selection: Selection = _OWN_RULES_ONLY) -> LocalSkill:
 
 
 def load(folder: Path, selection: Selection) -> Package:
-    """The files of a folder that is not a skill, under the same rules and limits."""
+    """Return the files of a folder that is not a skill, under the same rules and limits."""
     return tree.load(_Disk(folder, selection), str(folder))
 
 
@@ -191,7 +191,7 @@ class _Disk:
             self._rules[path] = ignore.Rules(lines)
 
     def _leaves_out(self, shown: str) -> bool:
-        """An unwanted folder is still entered for the sake of a needed file inside it."""
+        """Whether to skip a path. An unwanted folder is still entered for a needed file in it."""
         path = shown.rstrip("/")
         if self._is_unwanted(path, shown.endswith("/")):
             self._unwanted.add(path)

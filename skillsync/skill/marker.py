@@ -26,7 +26,7 @@ class Marker(NamedTuple):
     """Set while a person edits the copy, to what the skill had saved there before they began."""
 
     def claiming(self, extra: Iterable[str]) -> "Marker":
-        """A marker under which those paths count as edited, so a repair rescues and drops them."""
+        """Return a marker by which `extra` count as edited, so a repair rescues and drops them."""
         files = {**self.files, **dict.fromkeys(extra, _NO_CONTENT)}
         return Marker(self.pin._replace(sha256=package.digest(files)), files)
 

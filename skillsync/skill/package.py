@@ -32,7 +32,7 @@ def listing(package: Package) -> dict[str, Fingerprint]:
 
 
 def digest(files: Listing) -> str:
-    """The lock's hash. Released locks depend on it, so it never changes within a format."""
+    """Return the lock's hash. Released locks depend on it, so it never changes within a format."""
     lines = (
         f"{'755' if file.executable else '644'} {file.size} {file.sha256} {path}\n"
         for path, file in sorted(files.items())
@@ -41,14 +41,14 @@ def digest(files: Listing) -> str:
 
 
 def skill_file(package: Package) -> str | None:
-    """The name of the package's SKILL.md, in whichever case it was saved."""
+    """Return the name of the package's SKILL.md, in whichever case it was saved."""
     if paths.SKILL_FILE in package:
         return paths.SKILL_FILE
     return next(filter(paths.is_skill_file, package), None)
 
 
 def changes(old: Mapping[str, object], new: Mapping[str, object]) -> dict[str, str]:
-    """Each differing path, as `added`, `removed` or `changed`."""
+    """Return each differing path, as `added`, `removed` or `changed`."""
     return {
         path: "added" if path not in old else "removed" if path not in new else "changed"
         for path in sorted(old.keys() | new.keys())

@@ -70,7 +70,7 @@ def base(path: str) -> str:
 
 
 def parents(path: str) -> list[str]:
-    """The folders above `path`, outermost first, without the root."""
+    """Return the folders above `path`, outermost first, without the root."""
     parts = path.split("/")
     return ["/".join(parts[:end]) for end in range(1, len(parts))]
 
@@ -80,7 +80,7 @@ def within(path: str, folder: str) -> bool:
 
 
 def fold(name: str) -> str:
-    """The name as a file system that ignores case and Unicode form sees it."""
+    """Return the name as a file system that ignores case and Unicode form sees it."""
     if name.isascii():
         return name.lower()
     decomposed = unicodedata.normalize("NFD", _IGNORABLE.sub("", name))

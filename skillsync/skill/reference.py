@@ -35,7 +35,7 @@ def parse(text: str) -> Reference:
 
 
 def parse_wildcard(text: str) -> Reference | None:
-    """`[REGISTRY:][FOLDER/]*`, which stands for every skill there."""
+    """Parse `[REGISTRY:][FOLDER/]*`, which stands for every skill there, or return None."""
     registry, _, path = text.strip().rpartition(":")
     folder, _, last = path.rpartition("/")
     return Reference("*", registry or None, folder.strip("/") or None) if last == "*" else None

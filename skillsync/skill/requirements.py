@@ -47,7 +47,7 @@ def check(owner: str, requires: Iterable[str]) -> None:
 
 
 def reach(roots: Iterable[str], requires: Callable[[str], Iterable[str]]) -> set[str]:
-    """The roots, and every name that they need, however indirectly."""
+    """Return the roots, and every name that they need, however indirectly."""
     reached = set(roots)
     pending = list(reached)
     while pending:

@@ -31,7 +31,7 @@ Describe the requests that call for this skill.
 
 
 def create(wanted: str, parent: Path, description: str | None = None) -> Path:
-    """`wanted` may start with the path of an existing folder, as in `skills/code-review`."""
+    """Make a skill's folder. `wanted` may start with an existing path: `skills/code-review`."""
     parent, name = parent / Path(wanted).parent, names.normalize(Path(wanted).name)
     head = front_matter(Path(wanted).name, (description or "").strip() or _DESCRIPTION, {})
     if not parent.is_dir():
@@ -59,9 +59,9 @@ def front_matter(wanted: str, description: str, metadata: Mapping[str, str]) -> 
     lines = [
         f"name: {name if name[0].isalpha() and name not in _NOT_TEXT else _quoted(name)}",
         f"description: {description if description == _DESCRIPTION else _quoted(description)}",
-        *["metadata:"] * bool(metadata),
-        *(f"  {key}: {_quoted(value)}" for key, value in metadata.items()),
     ]
+    if metadata:
+        lines += ["metadata:", *(f"  {key}: {_quoted(value)}" for key, value in metadata.items())]
     return "\n".join(["---", *lines, "---", ""])
 
 

@@ -37,7 +37,7 @@ def load(tree: Tree, root: str) -> Package:
 
 
 def read_file(tree: Tree, root: str, name: str, stored: Node, most: int) -> bytes:
-    """One file at the top of a package, through a link if need be."""
+    """Read one file at the top of a package, through a link if need be."""
     _, node = _Walk(tree, root).follow(name, stored)
     if node.kind not in ("file", "executable"):
         raise BadSkill(f"{name} is not a file", _REPLACE)

@@ -14,7 +14,7 @@ _LONGEST_RANGE = 200
 
 @lru_cache(maxsize=4096)
 def parse(label: str) -> Version | None:
-    """Reads `1.2` and `v1` as 1.2.0 and 1.0.0."""
+    """Parse a label, reading `1.2` and `v1` as 1.2.0 and 1.0.0."""
     found = _LABEL.fullmatch(label)
     if found is None:
         return None
@@ -31,7 +31,7 @@ def spells(which: str, label: str) -> bool:
 
 @lru_cache(maxsize=65536)
 def allows(which: str, label: str) -> bool:
-    """A range takes in a pre-release only when it names one of the same version."""
+    """Whether `label` is in a range. A pre-release needs a range that names one of its version."""
     if spells(which, label):
         return True
     version, spec = parse(label), _range(which)
@@ -49,7 +49,7 @@ def is_prerelease(label: str | None) -> bool:
 
 
 def caret(label: str | None) -> str | None:
-    """The range of what is compatible with `label`, if that is a version."""
+    """Return the range of what is compatible with `label`, if that is a version."""
     version = parse(label or "")
     # A date reads as a pre-release of its year, and promises nothing about the next one.
     if version is None or re.fullmatch(r"[0-9]{4}-[0-9-]+", label or ""):

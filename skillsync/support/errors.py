@@ -18,7 +18,7 @@ class Failure(Exception):
 
 
 class Error(Failure):
-    """What happened and to what, with the next step kept apart as `hint`."""
+    """A failure that callers may handle and go on from, unlike `CacheDamaged`."""
 
 
 class UsageError(Error):

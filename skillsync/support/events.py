@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 class Listener:
-    """Hears nothing and cannot be asked. Adapters override what they can do."""
+    """Ignores every event and answers no question. Adapters override what they can do."""
 
     interactive = False
 
@@ -20,10 +20,10 @@ class Listener:
         pass
 
     def progress(self, label: str, done: int, total: int) -> None:
-        """`done == total` ends the task."""
+        """Report a task's progress. `done == total` ends the task."""
 
     def confirm(self, question: str) -> bool:
-        """Called only when `interactive`."""
+        """Ask a yes-or-no question. It is called only when `interactive`."""
         return False
 
 

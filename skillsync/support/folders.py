@@ -26,13 +26,13 @@ def cache() -> Path:
 
 
 def overrides() -> dict[str, str]:
-    """The variables that move these folders, made fit for a process that runs elsewhere."""
+    """Return the variables that move these folders, as absolute paths for another process."""
     chosen = {kind: _chosen(kind) for kind in ("CONFIG", "SYSTEM_CONFIG", "DATA", "CACHE")}
     return {f"SKILLSYNC_{kind}_DIR": str(path) for kind, path in chosen.items() if path}
 
 
 def key(*parts: object) -> str:
-    """A stable file name for any text."""
+    """Return a stable file name for any text."""
     return hashlib.sha256(os.fsencode("\0".join(map(str, parts)))).hexdigest()[:16]
 
 

@@ -74,7 +74,7 @@ class Table:
                 raise self.wrong(key, f"is not a key ({guess.strip()})")
 
     def warn_of_typos(self, known: Iterable[str]) -> None:
-        """Unknown keys are kept for later releases, but a near miss is worth a word."""
+        """Warn of keys that are close to a known one. Other unknown keys are for later releases."""
         for key in self.data.keys() - set(known):
             if guess := words.did_you_mean(key.lower(), known):
                 events.warn(f"{self._path}: `{self._at}{key}` is ignored. {guess.strip()}")
@@ -108,7 +108,7 @@ def has_conflict(content: str) -> bool:
 def parse(
     content: str, path: str | Path, hint: str, *, numbered: bool, syntax: str, newest: int = FORMAT
 ) -> Table:
-    """People may leave `format` out of the files that they write, which are not `numbered`."""
+    """Parse a file's text. It must state its `format` if `numbered`; hand-written ones need not."""
     try:
         data = (
             json.loads(content) if syntax == "json" else flat_toml.loads(text.unix_lines(content))

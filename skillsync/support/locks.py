@@ -53,7 +53,7 @@ def holding_folder(folder: Path, *, wait: bool = True) -> Iterator[None]:
 
 
 def is_held(path: Path) -> bool:
-    """Two who ask at once do not mistake each other for the holder."""
+    """Test a lock with a shared one, so that two who ask do not take each other for its holder."""
     import fcntl
 
     try:
@@ -67,7 +67,7 @@ def is_held(path: Path) -> bool:
 
 
 def path_for(subject: object) -> Path:
-    """A lock file outside the cache, since the cache may be deleted while a lock is held."""
+    """Return a lock file outside the cache, since the cache may be deleted while a lock is held."""
     return folders.data() / "locks" / folders.key(subject)
 
 

@@ -14,7 +14,7 @@ def some(items: Iterable[str], most: int = 8) -> str:
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence to put before another, or nothing."""
+    """Return a suggestion to put before another sentence, or "" if no choice is close."""
     import difflib
 
     close = difflib.get_close_matches(word, list(choices), n=3, cutoff=0.7)

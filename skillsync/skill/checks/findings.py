@@ -102,7 +102,7 @@ def credential_spans(content: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_binary(path: str, data: bytes) -> bool:
-    """One NUL must not exempt instructions or code, but fonts and images are full of false runs."""
+    """Whether to skip a file. Fonts and images match falsely, but one NUL must not exempt code."""
     if b"\0" not in data[:8000] or path.lower().endswith((".md", ".txt")):
         return False
     try:

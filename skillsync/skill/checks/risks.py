@@ -8,7 +8,7 @@ from skillsync.support import words
 
 
 def changed_scripts(old: Package, new: Package) -> list[str]:
-    """Added, changed or removed."""
+    """List the scripts that were added, changed or removed."""
     return [
         path
         for path in package.changes(old, new)
@@ -19,6 +19,7 @@ def changed_scripts(old: Package, new: Package) -> list[str]:
 def describe(old: Package, new: Package) -> str | None:
     granted = sorted(declared.tools(new) - declared.tools(old))
     changed = changed_scripts(old, new)
-    remarks = [f"changes what can run: {words.some(changed)}"] * bool(changed)
-    remarks += [f"newly grants the tools {words.some(granted)}"] * bool(granted)
+    remarks = [f"changes what can run: {words.some(changed)}"] if changed else []
+    if granted:
+        remarks.append(f"newly grants the tools {words.some(granted)}")
     return ", and ".join(remarks) or None

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import yaml
 
 from skillsync.skill import lfs_pointers, limits, paths
-from skillsync.skill.metadata import front_matter
+from skillsync.skill.metadata import declared, front_matter
 from skillsync.skill.package import File, Package
 from skillsync.support import text
 
@@ -88,13 +88,16 @@ _SETTINGS_FILES = frozenset(
 _SETTINGS_KEYS = ("command", "hooks", "mcpservers", "lspservers", "monitors")
 # A plugin keeps its slash commands and its subagents here. They have the syntax of a SKILL.md.
 _PROMPT_FOLDERS = frozenset({"commands", "agents"})
-_KEYS = ("allowed-tools", "allowed_tools", "allowedtools", "tools", "hooks", "mcpservers", "mcp")
+_KEYS = (*declared.TOOL_KEYS, "hooks", "mcpservers", "mcp")
 _INLINE_COMMAND = re.compile(r"(?<![^\s(\[>*_\"':])!`[^`]+`|```!")
 
 
 def evidence(package: Package) -> str | None:
-    """The first sign of scripts, in words, or None when there is none."""
-    return next(filter(None, (_sign(path, file) for path, file in package.items())), None)
+    """Return the first sign of scripts, in words, or None when there is none."""
+    for path, file in package.items():
+        if sign := _sign(path, file):
+            return sign
+    return None
 
 
 def _sign(path: str, file: File) -> str | None:
@@ -156,7 +159,7 @@ def _scalars(content: str) -> set[str] | None:
         return None
     found, depth = set(), 0
     try:
-        for event in yaml.parse(content, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+        for event in yaml.parse(content, Loader=front_matter.LOADER):
             if isinstance(event, yaml.ScalarEvent):
                 found.add(event.value.lower())
             elif isinstance(event, yaml.CollectionStartEvent):

@@ -70,9 +70,8 @@ def check(
     try:
         skill = read(path)
     except BadSkill as error:
-        return ValidationReport(
-            path, None, [Diagnostic("error", str(path), None, str(error))]
-        ), None
+        unreadable = Diagnostic("error", str(path), None, str(error))
+        return ValidationReport(path, None, [unreadable]), None
     name = package.skill_file(skill.files) or paths.SKILL_FILE
     file = str(path / name)
     lenient: Literal["error", "warning"] = "error" if strict else "warning"
@@ -109,14 +108,6 @@ def check(
     return ValidationReport(path, skill.summary, findings), skill
 
 
-class _Warnings(events.Listener):
-    def __init__(self) -> None:
-        self.heard: list[str] = []
-
-    def warn(self, text: str) -> None:
-        self.heard.append(text)
-
-
 def _in_contract(path: Path, skill: LocalSkill) -> Iterator[Diagnostic]:
     from skillsync.skill.contract import contract
 
@@ -124,17 +115,17 @@ def _in_contract(path: Path, skill: LocalSkill) -> Iterator[Diagnostic]:
         message = text.removeprefix(contract.FILE).removeprefix(":").strip()
         return Diagnostic(severity, str(path / contract.FILE), None, message)
 
-    warnings = _Warnings()
+    collector = events.Collector()
     try:
-        with events.listening(warnings):
+        with events.listening(collector):
             contract.read(skill.files)
     except Error as error:
         yield finding("error", str(error) if isinstance(error, TooNew) else error.message)
-    yield from (finding("warning", text) for text in warnings.heard)
+    yield from (finding("warning", text) for text in collector.warnings)
 
 
 def _spec_violations(skill: LocalSkill, strict: bool) -> Iterator[tuple[str, str]]:
-    """Unknown keys and a differing folder are common and harmless, so only `strict` names them."""
+    """Yield each key and its fault. Common, harmless ones are named only if `strict`."""
     fields, name = skill.summary.front.fields, skill.summary.name
     written = fields.get("name")
     if not written or not isinstance(written, str):
@@ -158,7 +149,7 @@ def _spec_violations(skill: LocalSkill, strict: bool) -> Iterator[tuple[str, str
 
 
 def _not_text(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """The spec asks for text here, but its reference validator takes anything."""
+    """Yield the keys that the spec wants as text, though its own validator takes anything."""
     for key in ("license", "allowed-tools"):
         if not isinstance(fields.get(key, ""), str):
             yield key, f"the spec wants `{key}` as text; write it on one line"

@@ -45,7 +45,7 @@ class Link(Generic[T]):
 
 
 def expand(first: Link[T], find: Callable[[T, Reference], Link[T]]) -> Link[T]:
-    """`first` with its steps, and theirs. `find` is given the skill that names the step."""
+    """Return `first` with its steps, and theirs. `find` is given the skill that names the step."""
     count = 0
 
     def grow(link: Link[T], above: tuple[str, ...]) -> Link[T]:

@@ -18,7 +18,6 @@ FILE = traits.CONTRACT_FILE
 PYTHON = "{python}"
 MOST_SECONDS = 24 * 3600
 MOST_STEPS = 100
-_MOST_BYTES = 1 << 20
 _INITIAL_SECONDS = 5
 _KEYS = ("format", "entry", "tools", "steps", "input", "output", "timeout", "state")
 _HINT = "Mend that file; `skillsync validate` checks it."
@@ -37,7 +36,7 @@ class State(NamedTuple):
     migrations: tuple[Migration, ...]
 
     def route(self, start: Series, end: Series) -> list[Migration] | None:
-        """The fewest migrations that lead from one series to the other."""
+        """Return the fewest migrations that lead from one series to the other."""
         routes: dict[Series, list[Migration]] = {start: []}
         for one in sorted(self.migrations):
             if one.start in routes:
@@ -47,7 +46,7 @@ class State(NamedTuple):
 
 
 class Contract(NamedTuple):
-    """A schema that is None allows anything."""
+    """A parsed skill.toml. A schema that is None allows anything."""
 
     entry: tuple[str, ...] = ()
     steps: tuple[Reference, ...] = ()
@@ -63,7 +62,7 @@ class Contract(NamedTuple):
 
 
 def read(files: Package, owner: str | None = None) -> Contract:
-    """Checked whole. A skill without the file has the empty contract. Errors name `owner`."""
+    """Parse and check skill.toml, naming `owner` in errors. Without one, the contract is empty."""
     if FILE not in files:
         return Contract()
     shown = f"{owner}: {FILE}" if owner else FILE
@@ -95,8 +94,8 @@ def is_timeout(seconds: object) -> bool:
 
 
 def _text(files: Package, path: str) -> str:
-    if len(files[path].data) > _MOST_BYTES:
-        raise ValueError(f"it is over the limit of {_MOST_BYTES >> 20} MiB")
+    if len(files[path].data) > traits.CONTRACT_BYTES:
+        raise ValueError(f"it is over the limit of {traits.CONTRACT_BYTES >> 20} MiB")
     return text.decode(files[path].data)
 
 

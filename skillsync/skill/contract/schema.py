@@ -20,7 +20,7 @@ _ENDLESS = "its `$ref`s go round without end"
 
 
 def fault(schema: Any) -> str | None:
-    """Why `schema` cannot be used, if it cannot."""
+    """Return why `schema` cannot be used, if it cannot."""
     named = schema.get("$schema") if isinstance(schema, dict) else None
     if named is not None and not (isinstance(named, str) and _dialect(schema, None)):
         return f"`$schema` is {named!r}, which is not a known draft; leave it out for 2020-12"
@@ -35,7 +35,7 @@ def fault(schema: Any) -> str | None:
 
 
 def violation(schema: Any, value: Any) -> str | None:
-    """The field of `value` that `schema` refuses, and why. The schema must have no `fault`."""
+    """Return the field of `value` that `schema` refuses, and why. It must have no `fault`."""
     validator = _dialect(schema, jsonschema.Draft202012Validator)(schema, registry=_NOTHING)
     try:
         first = next(validator.iter_errors(value), None)
@@ -88,7 +88,7 @@ def _has_loop(leads: dict[int, int]) -> bool:
 
 
 def _explain(error: Any) -> str:
-    """The library quotes the whole value, which may be megabytes."""
+    """Describe a validation error briefly. The library quotes the value, which may be megabytes."""
     quoted = repr(error.instance)
     message = str(error.message)
     if len(quoted) > _SHOWN:

@@ -14,12 +14,12 @@ _ANY_ITEM = 0
 
 
 def misfits(given: Any, taken: Any) -> list[str]:
-    """Why no value that fits `given` can fit `taken`."""
+    """Return the reasons why no value that fits `given` can fit `taken`."""
     return _walk(_misfits, given, taken)
 
 
 def unpromised(given: Any, taken: Any) -> list[str]:
-    """Fields that `taken` requires and `given` leaves out of its list, without ruling them out."""
+    """Return the fields that `taken` requires and `given` neither lists nor rules out."""
     out, into = Shape(given), Shape(taken)
     if not out.fields or out.is_partial or out.has_unnamed_fields:
         return []
@@ -27,17 +27,17 @@ def unpromised(given: Any, taken: Any) -> list[str]:
 
 
 def input_breaks(old: Any, new: Any) -> list[str]:
-    """How `new` refuses input that `old` invited."""
+    """Return the ways in which `new` refuses input that `old` accepted."""
     return _walk(_input_breaks, old, new)
 
 
 def output_breaks(old: Any, new: Any) -> list[str]:
-    """How `new` takes back what `old` promised."""
+    """Return the ways in which `new` gives less than `old` promised."""
     return _walk(_output_breaks, old, new)
 
 
 def _walk(rule: _Rule, first: Any, second: Any) -> list[str]:
-    """Each pair of subschemas once, since a `$ref` can make a schema recursive."""
+    """Apply `rule` to each pair of subschemas once, since a `$ref` can make a schema recursive."""
     pending: list[_Inner] = [(Shape(first), Shape(second), ())]
     seen, found = set(), []
     for one, other, at in pending:

@@ -12,7 +12,7 @@ _TOO_DEEP = f"it is nested over the limit of {MAX_DEPTH} levels"
 
 
 def loads(data: bytes | str) -> Any:
-    """Raises ValueError, with the cause in words."""
+    """Parse JSON, or raise ValueError with the cause in words."""
     _check_size(len(data))
     try:
         text = data.decode("utf-8-sig") if isinstance(data, bytes) else data
@@ -32,7 +32,7 @@ def loads(data: bytes | str) -> Any:
 
 
 def dumps(value: Any) -> bytes:
-    """Raises ValueError for what JSON cannot carry unchanged, such as a key that is not text."""
+    """Encode JSON, or raise ValueError for what it cannot carry, such as a key that is not text."""
     _check(value, [])
     try:
         data = json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
@@ -43,7 +43,7 @@ def dumps(value: Any) -> bytes:
 
 
 def place(steps: Iterable[str | int]) -> str:
-    """A path into a value, as in `commits[2].type`."""
+    """Format a path into a value, as in `commits[2].type`."""
     spelled = (
         f".{step}" if isinstance(step, str) and re.fullmatch(r"[\w$-]+", step) else f"[{step!r}]"
         for step in steps

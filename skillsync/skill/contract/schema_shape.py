@@ -16,7 +16,7 @@ _MOST_HOPS = 32
 
 
 class Shape:
-    """Every fact here holds of all valid values. With `is_partial`, more may hold besides."""
+    """What a schema says of all its valid values. With `is_partial`, more may hold besides."""
 
     def __init__(self, root: Any, node: Any = None) -> None:
         self._root = root
@@ -28,7 +28,7 @@ class Shape:
 
     @property
     def kinds(self) -> frozenset[str] | None:
-        """None when the schema does not say. Here `number` is one with a fraction."""
+        """The types allowed, or None if it does not say. Here `number` is one with a fraction."""
         if (values := self._listed) is not None:
             return frozenset(map(_kind, values))
         written = self.node.get("type")
@@ -52,7 +52,7 @@ class Shape:
 
     @property
     def fields(self) -> list[str]:
-        """Those that it names and allows."""
+        """The properties that it names and allows."""
         named = dict.fromkeys([*self.node.get("properties", ()), *self.required])
         return [name for name in named if not self.forbids(name)]
 

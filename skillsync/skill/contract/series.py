@@ -1,4 +1,4 @@
-"""Series: the versions that promise to get along, as all of 2.x do, or all of 0.3.x."""
+"""Series of compatible versions, such as all of 2.x, or all of 0.3.x."""
 
 import re
 from typing import NamedTuple
@@ -20,12 +20,12 @@ class Series(NamedTuple):
 
 
 def version(label: str | None) -> Version | None:
-    """None also for a date, which only looks like one."""
+    """Parse a label as a version. Return None for a date too, which only looks like one."""
     return versions.parse(label) if label and versions.caret(label) else None
 
 
 def of(label: str | None) -> Series:
-    """No label, or one that is not a version, comes before every other."""
+    """Return a label's series. No label, or one that is not a version, gives the first."""
     found = version(label)
     return Series(found.major, 0 if found.major else found.minor) if found else Series()
 

@@ -8,11 +8,11 @@ from skillsync.skill.metadata import front_matter, traits
 from skillsync.skill.package import Package
 
 _TOOL = re.compile(r"""[^\s,()\[\]"']+(?:\((?:[^()]|\([^()]*+\))*+\))?""")
-_TOOL_KEYS = ("allowed-tools", "allowed_tools", "allowedtools", "tools")
+TOOL_KEYS = ("allowed-tools", "allowed_tools", "allowedtools", "tools")
 
 
 def tools(files: Package) -> set[str]:
-    granted = (value for key, value in _fields(files).items() if key.lower() in _TOOL_KEYS)
+    granted = (value for key, value in _fields(files).items() if key.lower() in TOOL_KEYS)
     listed = [item for value in granted for item in _items(value)]
     return {tool for item in listed if isinstance(item, str) for tool in _TOOL.findall(item)}
 

@@ -15,7 +15,7 @@ from skillsync.support import text
 HAS_BOM = "a byte-order mark makes some agents miss the skill; save as plain UTF-8"
 
 _HANDLER = YAMLHandler()
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TOO_DEEP = f"YAML is nested over the limit of {limits.YAML_DEPTH} levels; flatten it"
 _UNKNOWN_ALIAS = "an unknown alias"
 _COMMENT = re.compile(r"[ \t]+#[^ ]")
@@ -50,7 +50,7 @@ class _NotMapping(_Unreadable):
 
 
 def parse(data: bytes) -> FrontMatter:
-    """Never raises: what cannot be read becomes a fatal problem."""
+    """Parse the front matter. What cannot be read becomes a fatal problem, not an exception."""
     problems: list[FrontMatterProblem] = []
     try:
         read = _load(*_split(data, problems))
@@ -136,7 +136,7 @@ def _split(data: bytes, problems: list[FrontMatterProblem]) -> tuple[str, int]:
 
 @lru_cache(maxsize=64)
 def _load(block: str, first_line: int) -> FrontMatter:
-    """Most revisions leave the front matter as it was, so the result is shared: never change it."""
+    """Parse the YAML. The result is shared, as most revisions have the same: never change it."""
     try:
         read = _YamlBuilder(block, first_line).build()
     except (yaml.YAMLError, _NotMapping) as error:
@@ -192,7 +192,7 @@ class _YamlBuilder:
     """Builds from parser events, so that limits bite before any nesting or alias is expanded."""
 
     def __init__(self, block: str, first_line: int) -> None:
-        self._events: Iterator[Any] = yaml.parse(block, Loader=_LOADER)
+        self._events: Iterator[Any] = yaml.parse(block, Loader=LOADER)
         self._block = block
         self._first_line = first_line
         self._anchors: dict[str, Any] = {}
@@ -247,7 +247,7 @@ class _YamlBuilder:
         return mapping
 
     def _check_whole(self, event: Any) -> None:
-        """YAML silently drops the `#12 ...` of `Fixes #12 ...`, and a first word like `!urgent`."""
+        """Warn if YAML drops text, as it does `#12` in `Fixes #12`, or a first `!urgent`."""
         if not isinstance(event, yaml.ScalarEvent) or event.style or event.end_mark is None:
             return
         if event.tag and not event.tag.startswith("tag:"):

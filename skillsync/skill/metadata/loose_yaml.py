@@ -13,7 +13,7 @@ _ANCHOR = re.compile(r"&\S+")
 
 
 def mend(block: str, is_valid: Callable[[str], bool]) -> tuple[str, list[tuple[int, str]]]:
-    """`block` with as many lines as before, and what to tell the author of each line changed."""
+    """Return `block` as valid YAML of as many lines, and advice for each line that was changed."""
     written = block.split("\n")
     lines = [_spaced(line) for line in written]
     fixes, number = [], 0
@@ -52,7 +52,7 @@ def _spaced(line: str) -> str:
 
 
 def _end(lines: list[str], start: int) -> int:
-    """The line after the value that begins on line `start`."""
+    """Return the line after the value that begins on line `start`."""
     end, indent = start + 1, _indent(lines[start])
     while end < len(lines) and (not lines[end].strip() or _indent(lines[end]) > indent):
         end += 1

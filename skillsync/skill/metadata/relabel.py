@@ -18,7 +18,7 @@ _INDENT = re.compile(r"(?:[ \t]*(?:#[^\r\n]*)?[\r\n]+)*+([ \t]*)")
 
 
 def relabel(data: bytes, label: str) -> bytes:
-    """Each likely edit is tried, and taken only if reading it back shows that change alone."""
+    """Set the version label. Likely edits are tried until one reads back as that change alone."""
     content, before = data.decode(errors="surrogateescape"), summary.read(data, "skill")
     for edited in islice(_edits(content, label), _MOST_TRIES):
         new = edited.encode(errors="surrogateescape")
@@ -38,7 +38,7 @@ def _edits(content: str, label: str) -> Iterator[str]:
         return
     end, newline, entry = bounds.end, line_end[0], f'version: "{label}"'
     for found in _LABEL.finditer(content, 0, end):
-        gap = " " * content.endswith(":", 0, found.start(1))
+        gap = " " if content.endswith(":", 0, found.start(1)) else ""
         yield f"{content[: found.start(1)]}{gap}{label}{content[found.end(1) :]}"
     if found_metadata := _METADATA.search(content, 0, end):
         at = found_metadata.end()

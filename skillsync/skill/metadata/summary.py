@@ -24,7 +24,7 @@ class Summary(NamedTuple):
         return traits.read(self.front.fields)
 
     def fatal(self, file: str = paths.SKILL_FILE) -> str | None:
-        """Why the skill cannot be used, if it cannot."""
+        """Return why the skill cannot be used, if it cannot."""
         return next((f"{file}:{p.line}: {p.text}" for p in self.problems if p.fatal), None)
 
 
@@ -49,7 +49,7 @@ def read(data: bytes, folder_name: str) -> Summary:
 
 
 def opens_front_matter(data: bytes) -> bool:
-    """Tells a skill saved as `skill.md` from a page of documentation with that name."""
+    """Whether a file starts with `---`, which tells a `skill.md` from a page of docs."""
     return text.decode_leniently(data[:OPENING_BYTES]).lstrip().startswith("---")
 
 

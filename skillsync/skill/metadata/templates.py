@@ -27,7 +27,7 @@ def write(
     category: str | None = None,
     params: Sequence[str] | None = None,
 ) -> bytes:
-    """A SKILL.md. `params` narrows the placeholders to those that are meant as such."""
+    """Return a SKILL.md. `params` narrows the placeholders to those that are meant as such."""
     required = {"name": name, "description": description, "template": text}
     for what, value in (required | {"tag": "".join(tags), "category": category or ""}).items():
         if what in required and not value.strip():
@@ -55,12 +55,13 @@ def write(
 
 
 def fill(name: str, text: str, declared: Sequence[str], values: Mapping[str, str]) -> str:
-    """In one pass, so a value is never itself read as a placeholder."""
+    """Fill the placeholders in one pass, so that a value is never itself read as one."""
     unknown = [key for key in values if key not in declared]
     missing = [param for param in declared if param not in values]
     if unknown or missing:
-        causes = [f"has no parameter {words.some(unknown)}"] * bool(unknown)
-        causes += [f"needs a value for {words.some(missing)}"] * bool(missing)
+        causes = [f"has no parameter {words.some(unknown)}"] if unknown else []
+        if missing:
+            causes.append(f"needs a value for {words.some(missing)}")
         guess = words.did_you_mean(unknown[0], declared) if unknown else ""
         raise Error(
             f"{name} {' and '.join(causes)}",
@@ -70,5 +71,5 @@ def fill(name: str, text: str, declared: Sequence[str], values: Mapping[str, str
 
 
 def _is_name(word: str) -> bool:
-    """A regular expression's word would lack the vowel marks of Hindi and Thai."""
+    """Whether `word` can name a parameter. `\\w` would lack the vowel marks of Hindi and Thai."""
     return len(word) <= _LONGEST_NAME and (word[:1] + word[1:].replace("-", "_")).isidentifier()

@@ -23,7 +23,7 @@ class Traits(NamedTuple):
         return not tags or {*map(_plain, tags)} <= {*map(_plain, self.tags)}
 
     def with_steps(self, contract: bytes | None) -> "Traits":
-        """The steps in a skill.toml are dependencies too. Its faults are reported elsewhere."""
+        """Add the steps of a skill.toml as dependencies. Its faults are reported elsewhere."""
         if contract is None or len(contract) > CONTRACT_BYTES:
             return self
         try:
@@ -34,7 +34,7 @@ class Traits(NamedTuple):
         return self._replace(requires=tuple(dict.fromkeys((*self.requires, *more))))
 
     def without(self, unwanted: Collection[str]) -> "Traits":
-        """Less the dependencies of those names."""
+        """Drop the dependencies of those names."""
         if not (unwanted and self.requires):
             return self
         kept = (one for one in self.requires if required_name(one) not in unwanted)
@@ -52,8 +52,8 @@ _NAMED = r"(?s)(?:[\w-]+:)?(?:[\w.-]+/)*(\w[\w\x80-\U0010ffff-]*)\s*(@.*)?"
 
 
 def read(fields: Mapping[str, Any]) -> Traits:
-    """Many skills put tags and a category at the top level. `requires` means more there."""
-    found = fields.get("metadata")
+    """Read `metadata`. Many skills put tags and a category at the top, so those count too."""
+    found = fields.get("metadata")  # a top-level `requires` can list more than skills
     metadata = found if isinstance(found, dict) else {}
     category = metadata.get("category") or fields.get("category")
     return Traits(
@@ -65,7 +65,7 @@ def read(fields: Mapping[str, Any]) -> Traits:
 
 
 def prose_in_requires(fields: Mapping[str, Any]) -> str | None:
-    """The item by which `metadata.requires` is a note for people, as it is in many public skills.
+    """Return an item that shows `metadata.requires` to be prose, as it is in many public skills.
 
     One `NAME@RANGE` says that skills are meant, so that a slip beside it is an error.
     """
@@ -90,12 +90,12 @@ def load(dumped: str | None) -> Traits:
 
 
 def listed(value: Any) -> tuple[str, ...]:
-    """The distinct items of `a, b`, or of a list."""
+    """Return the distinct items of `a, b`, or of a list."""
     texts = (one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str))
     items = (item.strip() for one in texts for item in one.replace("\uff0c", ",").split(","))
     return tuple(dict.fromkeys(filter(None, items)))
 
 
 def _plain(label: str) -> str:
-    """`Data Science` is `data-science`, but `C++` is not `C#`."""
+    """Normalize a label so that `Data Science` is `data-science`, but `C++` is not `C#`."""
     return names.normalize(label.replace("+", "plus").replace("#", "sharp"))
