@@ -29,7 +29,7 @@ def show(report: Report, dry_run: bool, as_json: bool, idle: str) -> int:
         kept = {step.name for step in report.steps if step.action == "none"}
         output.line(idle.format(skills=words.count(len(kept), "skill")))
     if report.ahead:
-        ahead = words.some(f"{name} at {pin.label}" for name, pin in report.ahead.items())
+        ahead = words.some(f"{name} at {pin.label}" for name, pin in sorted(report.ahead.items()))
         output.aside(f"Sync has moved {ahead}, which stays; `skillsync update` locks that")
     show_asides(report, dry_run)
     return int(report.failed)

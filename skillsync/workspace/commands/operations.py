@@ -10,7 +10,7 @@ from skillsync.workspace.driver import driver
 from skillsync.workspace.driver.job import InstallOptions, Job, Report
 from skillsync.workspace.resolve import policy
 from skillsync.workspace.resolve.request import InstallRequest
-from skillsync.workspace.state import effective_lock, lock, lock_graph
+from skillsync.workspace.state import lock, lock_graph
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import Manifest, Subscription
@@ -68,7 +68,9 @@ def update(
             request = replace(request, manifest=widening.to_latest(job, named))
         if not names:
             return request
-        with_dependencies = lock_graph.updated_with(request.lock.entries, _as_synced(job), named)
+        with_dependencies = lock_graph.updated_with(
+            request.lock.entries, job.stored.synced_entries(), named
+        )
         return replace(request, only=named | with_dependencies)
 
     return driver.run(workspace, policy.UPDATE, ask, options)
@@ -105,15 +107,10 @@ def uninstall(
         synced = (override.as_entry() for override in job.stored.record.overrides.values())
         entries = (*request.lock.entries.values(), *synced)
         only = gone | {one.pin.name for one in entries if lock.covering(one, manifest) in ended}
-        _check_unneeded(_as_synced(job), gone, only)
+        _check_unneeded(job.stored.synced_entries(), gone, only)
         return replace(request, manifest=smaller, only=only, discarded=gone)
 
     return driver.run(workspace, policy.INSTALL, ask, options)
-
-
-def _as_synced(job: Job) -> dict[str, LockEntry]:
-    """Return the lock's entries, with what sync has installed in their place."""
-    return effective_lock.entries(job.request.lock, job.stored.effective_lock().overrides)
 
 
 def _check_unneeded(

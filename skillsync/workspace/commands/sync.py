@@ -18,7 +18,7 @@ from skillsync.workspace.driver import driver
 from skillsync.workspace.driver.job import InstallOptions, Job, Report
 from skillsync.workspace.resolve import policy
 from skillsync.workspace.resolve.request import InstallRequest
-from skillsync.workspace.state import records
+from skillsync.workspace.state import lock_graph, records
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
@@ -41,11 +41,11 @@ def from_cache(workspace: Workspace, options: InstallOptions) -> Report:
 def one_skill(
     stored: WorkspaceState, name: str, *, discard: bool = False, reviewed: Collection[str] = ()
 ) -> Report:
-    """Sync one skill of an opened workspace. `reviewed` are trees that need not wait."""
+    """Sync one skill and its dependencies. `reviewed` are trees that need not wait."""
 
     def ask(job: Job) -> InstallRequest:
-        only = frozenset([name])
-        discarded = only if discard else frozenset()
+        only = frozenset(lock_graph.reached(stored.synced_entries(), [name]))
+        discarded = frozenset([name] if discard else [])
         return replace(_ask(job), only=only, discarded=discarded, reviewed=frozenset(reviewed))
 
     return driver.run_locked(stored, policy.SYNC, ask, InstallOptions())

@@ -19,9 +19,10 @@ def of_resolution(job: Job, resolution: Resolution) -> Iterator[Problem]:
     for subscription, error in resolution.unlisted.items():
         yield Problem(f"{subscription.registry}:*", error, fails=True)
     for name, error in resolution.failures:
+        old = request.lock.entries.get(name)
         if name in request.imported:
             yield not_imported(name, error)
-        elif name in request.added or name not in request.lock.entries:
+        elif name in request.added or old is None or old.is_dependency:
             yield skipped(name, error)
         elif isinstance(error, RemoteError):  # one message does for all of a registry's skills
             yield Problem(name, error, fails=True)
@@ -83,9 +84,9 @@ def of_holds(desired: DesiredState) -> Iterator[Problem]:
 
 
 def of_yanks(
-    now: EffectiveLock, only: Collection[str] | None, manifest: Manifest
+    now: EffectiveLock, only: Collection[str] | None, manifest: Manifest, *, updated: bool
 ) -> Iterator[Problem]:
-    """Yield a problem for each lock entry that is yanked."""
+    """Yield a problem for each lock entry that is yanked. With `updated`, `update` has tried."""
     for name, reason in now.yanked.items():
         if only is not None and name not in only:
             continue
@@ -93,14 +94,16 @@ def of_yanks(
             reason += f"; {override.pin.label} is installed instead"
         elif not manifest.vendor:
             reason += "; it is not installed"
-        hint = f"Lock another revision with `skillsync {_relock(name, manifest)}`."
+        hint = f"Lock another revision with `skillsync {_relock(name, manifest, updated)}`."
         yield Problem(name, Error(reason, hint), fails=override is None)
 
 
 def check_frozen(report: Report) -> None:
     """Raise if a locked revision is yanked, or might be."""
     if report.yanked:
-        commands = (f"`skillsync {_relock(name, report.manifest)}`" for name in report.yanked)
+        commands = (
+            f"`skillsync {_relock(name, report.manifest, False)}`" for name in report.yanked
+        )
         raise Error(
             "; ".join(report.yanked.values()),
             f"Run {words.some(commands)} and commit the lock, or pass --allow-yanked.",
@@ -131,10 +134,10 @@ def _kept(step: Step) -> Error:
     )
 
 
-def _relock(name: str, manifest: Manifest) -> str:
+def _relock(name: str, manifest: Manifest, updated: bool) -> str:
     """Return the command that takes a skill off its revision. `update` cannot undo a pin."""
     want = manifest.skills.get(name)
-    exact = want and want.which and want.which.kind != "range"
+    exact = want and want.which and (updated or want.which.kind != "range")
     return f"install {name}@latest" if exact else f"update {name}"
 
 

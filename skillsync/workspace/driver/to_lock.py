@@ -11,7 +11,7 @@ from skillsync.workspace.resolve.request import InstallRequest, Problem
 from skillsync.workspace.resolve.resolution import Resolution
 from skillsync.workspace.state import effective_lock, lock_graph
 from skillsync.workspace.state.effective_lock import EffectiveLock, YankLookup
-from skillsync.workspace.state.lock import Lock, LockedSubscription, has_dependencies
+from skillsync.workspace.state.lock import Lock, LockedSubscription, covering, has_dependencies
 from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import Manifest, Subscription
 from skillsync.workspace.state.records import Record
@@ -30,14 +30,18 @@ class Answer(NamedTuple):
 def answer(job: Job, resolution: Resolution, targets: TargetChoice) -> Answer:
     """Return what is to be stored, and tell the user what the resolver decided for them."""
     request = job.request
-    lock, manifest = new_lock(request, resolution), _new_manifest(job, resolution)
+    skipped = request.optional & {name for name, _ in resolution.failures}
+    lock, manifest = _new_lock(request, resolution), _new_manifest(job, skipped)
     if job.options.targets or manifest != job.stored.manifest:
         manifest = replace(manifest, targets=targets.names)
     found = [*request.skipped, *problems.of_resolution(job, resolution)]
     _announce(job, resolution, lock)
     only = None
     if request.only is not None:
-        only = {*request.only, *resolution.upgraded, *_relocked(request.lock, lock)}
+        renewed = {
+            n for n, one in lock.entries.items() if covering(one, manifest) in request.renewed
+        }
+        only = {*(request.only - skipped), *renewed, *_relocked(request.lock, lock)}
     # What a person has just decided supersedes what sync did or held back.
     if only is not None:
         decided = set(only)
@@ -50,7 +54,7 @@ def answer(job: Job, resolution: Resolution, targets: TargetChoice) -> Answer:
     return Answer(manifest, lock, record, None if targets.adds_one else only, found)
 
 
-def new_lock(request: InstallRequest, resolution: Resolution) -> Lock:
+def _new_lock(request: InstallRequest, resolution: Resolution) -> Lock:
     """Return the lock that holds a resolution. Keys that a later release wrote are kept."""
     old, entries = request.lock, {}
     for name, choice in resolution.choices.items():
@@ -85,7 +89,10 @@ def desired_state(job: Job, answer: Answer) -> DesiredState:
         only = lock_graph.reached(after, [*only, *lapsed]) | now.unneeded
         required = frozenset(lock_graph.reached(after, required))
     report = Report(manifest, yanked=now.yanked, held=answer.record.held)
-    report.problems = [*answer.problems, *problems.of_yanks(now, only, manifest)]
+    report.problems = [
+        *answer.problems,
+        *problems.of_yanks(now, only, manifest, updated=job.policy.upgrade),
+    ]
     report.problems += problems.of_damage(now.damage, fails=job.policy.lock_only)
     report.ahead = {name: one.pin for name, one in ahead.items()}
     report.relocked = _relocked(job.stored.lock, lock)
@@ -96,10 +103,9 @@ def desired_state(job: Job, answer: Answer) -> DesiredState:
     return DesiredState(lock, record, now.pins, approved, only, report, required, untouched)
 
 
-def _new_manifest(job: Job, resolution: Resolution) -> Manifest:
+def _new_manifest(job: Job, skipped: frozenset[str]) -> Manifest:
     """Return the requested manifest, without the optional skills that could not be added."""
     old, manifest = job.stored.manifest, job.request.manifest
-    skipped = job.request.optional & {name for name, _ in resolution.failures}
     if not skipped:
         return manifest
     skills = {name: entry for name, entry in manifest.skills.items() if name not in skipped}

@@ -112,20 +112,20 @@ class Chooser:
 
     def _after_failure(self, error: Error) -> Iterator[Choice]:
         """Deal with a skill that cannot get its best revision, and yield what it then becomes."""
-        request, name = self._context.request, self._name
+        request, name, locked = self._context.request, self._name, self._wanted.locked
         is_subscribed = self._wanted.subscription is not None
         if self._context.policy.unattended:
             self._fail(error)
-        elif self._locked is None or name in request.added:
+        elif locked is None or locked.is_dependency or name in request.added:
             is_optional = is_subscribed or name in request.optional
             if not (name in request.imported or (is_optional and isinstance(error, SKIPPABLE))):
                 raise error
             self._fail(error)
-            if name in request.added and (old := request.lock.entries.get(name)):
+            if old := request.lock.entries.get(name):  # it stays what it was
                 yield Choice(old.pin, old.requested, old.requires)
         elif is_subscribed and isinstance(error, NotFound):
             self._resolution.removed[name] = error
-            yield self._locked._replace(requested=DEPENDENCY)  # it stays if another requires it
+            yield Choice(locked.pin, DEPENDENCY, locked.requires)  # it stays if another requires it
         else:
             self._fail(error)
 

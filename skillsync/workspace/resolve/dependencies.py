@@ -54,7 +54,7 @@ def solve(
     resolution.untouched |= (
         solved.unsolved.keys() & context.request.lock.entries.keys()
     ) - choices.keys()
-    resolution.keep(choices)
+    resolution.choices = choices
 
 
 def _essential(context: ResolveContext, wanted: Mapping[str, Wanted]) -> set[str]:

@@ -41,8 +41,6 @@ class Resolution:
     """Subscribed skills that are left out because another skill has their name."""
     removed: dict[str, Error] = field(default_factory=dict)
     """Subscribed skills that are gone from their subscription, and so leave the lock."""
-    upgraded: set[str] = field(default_factory=set)
-    """The skills that were to move forward, whether or not they could."""
     members: dict[Subscription, Members] = field(default_factory=dict)
     """The subscriptions that were resolved in full."""
     unlisted: dict[Subscription, Error] = field(default_factory=dict)
@@ -69,9 +67,3 @@ class Resolution:
     def of_lock(cls, lock: Lock) -> "Resolution":
         """Return the resolution that changes nothing."""
         return cls({n: Choice(e.pin, e.requested, e.requires) for n, e in lock.entries.items()})
-
-    def keep(self, choices: dict[str, Choice]) -> None:
-        """Take the final choices. A skill that nothing requires any more has no failure to tell."""
-        unneeded = self.choices.keys() - choices.keys()
-        self.failures = [(name, error) for name, error in self.failures if name not in unneeded]
-        self.choices = choices

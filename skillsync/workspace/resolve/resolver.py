@@ -23,7 +23,6 @@ def resolve(context: ResolveContext) -> Resolution:
     for subscription in filter(listing.is_resolved_in_full, context.manifest.subscriptions):
         if not isinstance(members := context.members(subscription), Error):
             resolution.members[subscription] = members
-    resolution.upgraded = {name for name, skill in wanted.items() if skill.upgrade}
 
     choosers = {name: Chooser(context, skill) for name, skill in wanted.items()}
     for name in events.track("Resolving", sorted(choosers)):
@@ -43,9 +42,10 @@ def resolve(context: ResolveContext) -> Resolution:
         fallbacks = {name: choosers[name].fallback() for name in choices}
         dependencies.solve(context, wanted, fallbacks)
     else:
-        resolution.keep(
-            {n: choice for n, choice in choices.items() if choice.requested != DEPENDENCY}
-        )
+        resolution.choices = {n: one for n, one in choices.items() if one.requested != DEPENDENCY}
+    # A dependency that nothing requires any more has no failure to tell of.
+    unneeded = {n for n in choices.keys() - resolution.choices.keys() if wanted[n].is_dependency}
+    resolution.failures = [(n, error) for n, error in resolution.failures if n not in unneeded]
     return resolution
 
 

@@ -9,6 +9,7 @@ from skillsync.support.errors import Error
 from skillsync.workspace.state import effective_lock, lock, manifest, records
 from skillsync.workspace.state.effective_lock import EffectiveLock, YankLookup
 from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.records import Record
 from skillsync.workspace.state.targets import Target
 
@@ -44,6 +45,10 @@ class WorkspaceState:
 
     def effective_lock(self) -> EffectiveLock:
         return effective_lock.compute(self.manifest, self.lock, self.record.overrides, self.yanks())
+
+    def synced_entries(self) -> dict[str, LockEntry]:
+        """Return the lock's entries, with what sync has installed in their place."""
+        return effective_lock.entries(self.lock, self.effective_lock().overrides)
 
     def check_unshared(self, targets: Sequence[Target]) -> None:
         fresh = [target.path for target in targets if target.path not in self.record.targets]
