@@ -30,19 +30,19 @@ class LockedFiles:
         self._pool = pool
         self._base = base
         self._asked: set[str] = set()
-        self._homes: dict[Pin, Objects] = {}
+        self._stores: dict[Pin, Objects] = {}
 
     def gather(self, pins: Iterable[Pin]) -> None:
         by_registry: dict[str, list[Pin]] = {}
-        for pin in (pin for pin in pins if pin not in self._homes):
+        for pin in (pin for pin in pins if pin not in self._stores):
             by_registry.setdefault(pin.registry, []).append(pin)
         for registry, group in by_registry.items():
             self._gather(sources.parse(registry, self._base), group)
 
     def load(self, pin: Pin) -> tuple[Package, Listing]:
-        """The files of a gathered pin, verified against its hash."""
+        """Return the files of a gathered pin, verified against its hash."""
         try:
-            files = tree.load(self._homes[pin], pin.tree)
+            files = tree.load(self._stores[pin], pin.tree)
             listing = package.listing(files)
             # A lock can be of the pointers themselves, and keeps its bytes.
             if package.digest(listing) != pin.sha256:
@@ -67,7 +67,7 @@ class LockedFiles:
             self._fetch_snapshots(written, [])
 
     def _lfs_settings(self, source: Source, pin: Pin) -> bytes | None:
-        objects = self._homes[pin]
+        objects = self._stores[pin]
         if not (pin.commit and objects.has(pin.commit)):
             return self._pool.open(source).lfs_settings()
         node = objects.node(objects.commit(pin.commit).tree, lfs_pointers.SETTINGS)
@@ -99,7 +99,7 @@ class LockedFiles:
         objects, missing = _objects(mirror), []
         for pin in pins:
             if _holds(objects, pin) and (whole or not _missing_blobs(objects, pin)):
-                self._homes[pin] = objects
+                self._stores[pin] = objects
             else:
                 missing.append(pin)
         return missing
@@ -140,7 +140,7 @@ class LockedFiles:
                 f"{registry.name} no longer has the commit locked for {pin.name}, but has the same "
                 f"files; `skillsync update {pin.name}` records their new commit"
             )
-        self._homes[pin] = registry.objects
+        self._stores[pin] = registry.objects
 
 
 def _objects(mirror: Mirror) -> "Objects":

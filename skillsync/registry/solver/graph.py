@@ -10,7 +10,7 @@ from skillsync.skill.requirements import Requirement
 from skillsync.support.errors import Error
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, preferences=True)
 class GraphNode:
     """One revision: from a registry's history, or as a lock has it."""
 
@@ -37,18 +37,20 @@ def of_pin(registry: str, pin: Pin, requires: tuple[str, ...]) -> GraphNode:
 
 
 class Preference(NamedTuple):
-    """What is known of a name before solving."""
+    """What a skill prefers, and how freely the solver may give it something else."""
 
     preferred: GraphNode | None
     """Tried first."""
     held: GraphNode | None
-    """What it has been so far."""
+    """What it has been so far, and stays at if it cannot be solved."""
     moves: Literal["freely", "if needed", "never"]
     own: Requirement | None = None
-    """Set for a skill that is wanted for its own sake."""
+    """What the workspace itself requires of it. None for a mere dependency."""
 
 
 class Dependency(NamedTuple):
+    """An edge of the graph: what the node `by` requires. The workspace's own have no node."""
+
     need: Requirement
     registry: str
     by: GraphNode | None

@@ -20,22 +20,23 @@ class Arrivals:
     def __init__(self, registry: Registry, revisions: Sequence[Revision]) -> None:
         self._offers = Offers(registry)
         nodes = (graph.of_revision(registry.name, revision) for revision in revisions)
-        self._slots = {node.name: Preference(node, None, "freely") for node in nodes}
+        self._preferences = {node.name: Preference(node, None, "freely") for node in nodes}
         self._together: dict[str, Revision] | None = None
         with suppress(Unsolvable):  # they need not all fit in one workspace, but mostly do
-            self._together = self._solve(self._slots)
+            self._together = self._solve(self._preferences)
 
     def closure(self, name: str) -> dict[str, Revision]:
-        """At least what `name` needs. Raises for a cycle, a conflict or a missing skill."""
+        """Return at least what `name` needs. Raises for a cycle, a conflict or a missing skill."""
         return self._solve([name]) if self._together is None else self._together
 
     def _solve(self, names: Collection[str]) -> dict[str, Revision]:
-        roots = {n: self._slots[n]._replace(moves="never", own=Requirement(n)) for n in names}
-        nodes = solving.solve(self._slots | roots, lambda _: self._offers)
+        roots = {n: self._preferences[n]._replace(moves="never", own=Requirement(n)) for n in names}
+        nodes = solving.solve(self._preferences | roots, lambda _: self._offers)
         return {name: n.origin for name, n in nodes.items() if isinstance(n.origin, Revision)}
 
 
 def check_unneeded(registry: Registry, leaving: Sequence[Revision]) -> None:
+    """Refuse to unpublish skills that others still require."""
     places = {skill.location for skill in leaving}
     staying = [skill for skill in registry.skills() if skill.location not in places]
     names = {skill.name for skill in leaving} - {skill.name for skill in staying}

@@ -25,7 +25,7 @@ class Offers:
         self._ranked: dict[Requirement, list[Revision]] = {}
 
     def history(self, need: Requirement) -> list[Revision] | None:
-        """Newest first, without the yanked and the broken. None when there is no such skill."""
+        """Return the revisions on offer, newest first, or None if there is no such skill."""
         key, registry = (need.name, need.folder), self._registry
         if key not in self._usable:
             found = registry.matches(Reference(need.name, folder=need.folder))
@@ -38,7 +38,7 @@ class Offers:
         return self._usable[key]
 
     def for_all(self, needs: Sequence[Requirement]) -> list[Revision]:
-        """By the strictest of `needs`; the caller checks the others."""
+        """Return the revisions that meet the strictest of `needs`. The caller checks the others."""
         strictest = max(
             needs, key=lambda need: (bool(need.which and need.which.revision), bool(need.which))
         )

@@ -82,7 +82,11 @@ def _leading_to(
 def _culprit(error: Unsolvable, preferences: Mapping[str, Preference]) -> str | None:
     """Return the nearest suspect that is changing, preferring one whose requirements change."""
     changing = {n: preferences[n] for n in error.suspects if n in preferences}
-    changing = {name: slot for name, slot in changing.items() if slot.preferred is not slot.held}
+    changing = {
+        name: preference
+        for name, preference in changing.items()
+        if preference.preferred is not preference.held
+    }
 
     def needs_the_same(name: str) -> bool:
         new, old = changing[name][:2]

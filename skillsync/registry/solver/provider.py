@@ -13,8 +13,7 @@ from skillsync.registry.solver import graph
 from skillsync.registry.solver.graph import Dependency, GraphNode, Preference, Unsolvable
 from skillsync.registry.solver.offers import Offers
 from skillsync.skill import paths
-from skillsync.skill import requirements as needs
-from skillsync.skill.requirements import Requirement
+from skillsync.skill.requirements import Requirement, check, parse
 from skillsync.support import words
 from skillsync.support.errors import BadSkill
 
@@ -28,7 +27,7 @@ class Provider(
 ):
     def __init__(
         self,
-        slots: Mapping[str, Preference],
+        preferences: Mapping[str, Preference],
         offers: OffersOf,
         banned: Collection[tuple[str, str | None]],
         waived: Collection[str],
@@ -37,12 +36,12 @@ class Provider(
         """Whether a choice is changed only by backtracking, and never in place."""
         # resolvelib checks every choice against every need again, twice a round.
         self.is_satisfied_by = cache(self.is_satisfied_by)  # type: ignore[method-assign]
-        self._slots = slots
+        self._preferences = preferences
         self._offers = offers
         self._banned = banned
         self._waived = waived
         self._nodes: dict[tuple[str, int], GraphNode] = {}
-        self._asks: dict[GraphNode, list[Dependency]] = {}
+        self._dependencies: dict[GraphNode, list[Dependency]] = {}
         self._tried: set[str] = set()
         self._contested: set[str] = set()
         self._wanted_by: dict[str, dict[str, None]] = {}
@@ -60,7 +59,7 @@ class Provider(
         information: Any,
         backtrack_causes: Sequence[Any],
     ) -> tuple[bool, int, str]:
-        """Those in a conflict first; then parents before what they need."""
+        """Rank the skills in a conflict first, and then each before those that it requires."""
         blamed = any(cause.requirement.need.name == identifier for cause in backtrack_causes)
         return not blamed, self._depths.get(identifier, 0), identifier
 
@@ -70,13 +69,13 @@ class Provider(
         requirements: Mapping[str, Iterator[Dependency]],
         incompatibilities: Mapping[str, Iterator[GraphNode]],
     ) -> Callable[[], Iterator[GraphNode]]:
-        asks, refused = list(requirements[identifier]), set(incompatibilities[identifier])
+        dependencies, refused = list(requirements[identifier]), set(incompatibilities[identifier])
         return lambda: (
             node
-            for node in self._candidates(identifier, asks)
+            for node in self._candidates(identifier, dependencies)
             if node not in refused
             and (node.name, node.origin.tree) not in self._banned
-            and all(map(self.is_satisfied_by, reversed(asks), repeat(node)))
+            and all(map(self.is_satisfied_by, reversed(dependencies), repeat(node)))
         )
 
     def is_satisfied_by(self, requirement: Dependency, candidate: GraphNode) -> bool:
@@ -90,44 +89,48 @@ class Provider(
         )
 
     def _is_in_folder(self, need: Requirement, node: GraphNode) -> bool:
-        """A namesake will not do, but the same skill from before a move will."""
+        """Return whether a node is in the required folder, or is that skill from before a move."""
         if paths.within(node.origin.path, need.folder or ""):
             return True
         offers = self._offers(node.registry)
         return not offers or any(r.tree == node.origin.tree for r in offers.history(need) or ())
 
     def get_dependencies(self, candidate: GraphNode) -> list[Dependency]:
-        if candidate not in self._asks:
-            asks = self._read(candidate)
-            for ask in asks:
-                name = ask.need.name
+        if candidate not in self._dependencies:
+            dependencies = self._read(candidate)
+            for dep in dependencies:
+                name = dep.need.name
                 self._wanted_by.setdefault(name, {})[candidate.name] = None
                 below = self._depths.get(candidate.name, 0) + 1
                 self._depths[name] = max(self._depths.get(name, 0), below)
             # An older revision that lacks the dependency is no quiet way round a missing one.
             if candidate.name not in self._tried:
                 self._tried.add(candidate.name)
-                self._check_present(asks)
-            self._asks[candidate] = asks
+                self._check_present(dependencies)
+            self._dependencies[candidate] = dependencies
         # A revision that is bound to fail is cheapest when it fails on its first need.
-        asks = sorted(self._asks[candidate], key=lambda ask: ask.need.name not in self._contested)
+        dependencies = sorted(
+            self._dependencies[candidate], key=lambda dep: dep.need.name not in self._contested
+        )
         if self.strict:
-            asks.append(
+            dependencies.append(
                 Dependency(Requirement(candidate.name), candidate.registry, candidate, itself=True)
             )
-        return asks
+        return dependencies
 
     def rejecting_candidate(self, criterion: Any, candidate: GraphNode) -> None:
         self._contested.add(criterion.information[0].requirement.need.name)
 
     def is_solved(self, nodes: Mapping[str, GraphNode]) -> bool:
-        asks = (ask for node in nodes.values() for ask in self.get_dependencies(node))
+        dependencies = (dep for node in nodes.values() for dep in self.get_dependencies(node))
         return all(
-            ask.need.name in nodes and self.is_satisfied_by(ask, nodes[ask.need.name])
-            for ask in asks
+            dep.need.name in nodes and self.is_satisfied_by(dep, nodes[dep.need.name])
+            for dep in dependencies
         )
 
-    def unmet(self, message: str, hint: str, name: str, first: Iterable[str] = ()) -> Unsolvable:
+    def unsolvable(
+        self, message: str, hint: str, name: str, first: Iterable[str] = ()
+    ) -> Unsolvable:
         suspects = list(dict.fromkeys(first))
         for known in suspects or [name]:
             suspects += [one for one in self._wanted_by.get(known, ()) if one not in suspects]
@@ -135,53 +138,67 @@ class Provider(
 
     def _read(self, node: GraphNode) -> list[Dependency]:
         try:
-            needs.check(str(node), node.requires)
+            check(str(node), node.requires)
         except BadSkill as error:
-            raise self.unmet(error.message, error.hint, node.name, [node.name]) from None
-        asks = (Dependency(needs.parse(written), node.registry, node) for written in node.requires)
-        return [ask for ask in asks if ask.need.name not in self._waived]
+            raise self.unsolvable(error.message, error.hint, node.name, [node.name]) from None
+        dependencies = (
+            Dependency(parse(written), node.registry, node) for written in node.requires
+        )
+        return [dep for dep in dependencies if dep.need.name not in self._waived]
 
-    def _check_present(self, asks: list[Dependency]) -> None:
+    def _check_present(self, dependencies: list[Dependency]) -> None:
         absent: list[Requirement] = []
-        for need, registry, by, _ in (ask for ask in asks if ask.need.name not in self._slots):
+        for need, registry, by, _ in (
+            dep for dep in dependencies if dep.need.name not in self._preferences
+        ):
             offers, parents = self._offers(registry), [by.name] if by else []
             try:
                 if offers and offers.history(need) is None:
                     absent.append(need)
             except Ambiguous as error:
                 message = f"{by} requires {need}, but {error.message}"
-                raise self.unmet(message, "Name its folder too.", need.name, parents) from None
+                raise self.unsolvable(message, "Name its folder too.", need.name, parents) from None
         if absent:
             verb, them = ("is", "it") if len(absent) == 1 else ("are", "them")
-            unmet = self.unmet(
+            unsolvable = self.unsolvable(
                 f"{by} requires {words.some(map(str, absent))}, which {verb} not in {registry}",
                 f"Publish {them} there, or take {them} out of the dependencies.",
                 absent[0].name,
                 parents,
             )
-            unmet.absent = [need.name for need in absent]
-            raise unmet
+            unsolvable.absent = [need.name for need in absent]
+            raise unsolvable
 
-    def _candidates(self, name: str, asks: list[Dependency]) -> Iterator[GraphNode]:
-        slot = self._slots.get(name, _UNKNOWN)
-        if slot.preferred:
-            yield slot.preferred
-        is_needed = any(ask.by for ask in asks)
-        if asks and (slot.moves == "freely" or (slot.moves == "if needed" and is_needed)):
-            home = slot.preferred.registry if slot.own and slot.preferred else asks[0].registry
+    def _candidates(self, name: str, dependencies: list[Dependency]) -> Iterator[GraphNode]:
+        preference = self._preferences.get(name, _UNKNOWN)
+        if preference.preferred:
+            yield preference.preferred
+        is_needed = any(dep.by for dep in dependencies)
+        if dependencies and (
+            preference.moves == "freely" or (preference.moves == "if needed" and is_needed)
+        ):
+            home = (
+                preference.preferred.registry
+                if preference.own and preference.preferred
+                else dependencies[0].registry
+            )
             offers = self._offers(home)
-            wanted = [ask.need for ask in asks] + ([slot.own] if slot.own else [])
+            wanted = [dep.need for dep in dependencies] + (
+                [preference.own] if preference.own else []
+            )
             for revision in offers.for_all(wanted) if offers else ():
-                if not slot.own or slot.own.allows(revision.number, revision.version):
-                    node = self._nodes.get((home, revision.id)) or self._node(home, revision, slot)
-                    if node is not slot.preferred:
+                if not preference.own or preference.own.allows(revision.number, revision.version):
+                    node = self._nodes.get((home, revision.id)) or self._node(
+                        home, revision, preference
+                    )
+                    if node is not preference.preferred:
                         yield node
-        if slot.held and not slot.preferred:
-            yield slot.held
+        if preference.held and not preference.preferred:
+            yield preference.held
 
-    def _node(self, registry: str, revision: Revision, slot: Preference) -> GraphNode:
+    def _node(self, registry: str, revision: Revision, preference: Preference) -> GraphNode:
         identity = registry, revision.tree, revision.number
-        known = filter(None, (slot.preferred, slot.held))
+        known = filter(None, (preference.preferred, preference.held))
         same = (one for one in known if (one.registry, one.origin.tree, one.number) == identity)
         node = next(same, None) or graph.of_revision(registry, revision)
         self._nodes[registry, revision.id] = node

@@ -21,7 +21,7 @@ Banned = Mapping[tuple[str, str | None], str]
 
 
 def closure(registry: Registry, revision: Revision) -> dict[str, Revision]:
-    """`revision` and all that it needs, for a skill that no lock decides."""
+    """Return `revision` and all that it requires, for a skill that no lock decides."""
     node, offers = graph.of_revision(registry.name, revision), Offers(registry)
     nodes = solve(
         {node.name: Preference(node, None, "never", Requirement(node.name))}, lambda _: offers
@@ -30,23 +30,29 @@ def closure(registry: Registry, revision: Revision) -> dict[str, Revision]:
 
 
 def solve(
-    slots: Mapping[str, Preference],
+    preferences: Mapping[str, Preference],
     offers: OffersOf,
     banned: Banned = MappingProxyType({}),
     waived: Collection[str] = (),
 ) -> dict[str, GraphNode]:
-    """The wanted skills that need others, and those others. Needs of `waived` are passed over."""
-    provider = Provider(slots, offers, banned, waived)
+    """Return a node for each wanted skill that has requirements, and for all that those reach.
+
+    Requirements on the `waived` names are passed over.
+    """
+    provider = Provider(preferences, offers, banned, waived)
     roots = [
-        Dependency(Requirement(name), slot.preferred.registry, None)
-        for name, slot in slots.items()
-        if slot.own and slot.preferred and slot.preferred.requires and name not in waived
+        Dependency(Requirement(name), preference.preferred.registry, None)
+        for name, preference in preferences.items()
+        if preference.own
+        and preference.preferred
+        and preference.preferred.requires
+        and name not in waived
     ]
     try:
         nodes = _resolve(provider, roots)
     except ResolutionImpossible as error:
-        asks = [cause.requirement for cause in error.causes if not cause.requirement.itself]
-        raise _conflict(provider, asks, slots, offers, banned) from None
+        dependencies = [cause.requirement for cause in error.causes if not cause.requirement.itself]
+        raise _conflict(provider, dependencies, preferences, offers, banned) from None
     except ResolutionTooDeep:
         names = [root.need.name for root in roots]
         message = (
@@ -54,7 +60,7 @@ def solve(
         )
         raise Unsolvable(message, "Narrow their ranges.", names[0], names) from None
     edges = {
-        name: [ask.need.name for ask in provider.get_dependencies(node) if not ask.itself]
+        name: [dep.need.name for dep in provider.get_dependencies(node) if not dep.itself]
         for name, node in nodes.items()
     }
     try:
@@ -62,15 +68,15 @@ def solve(
     except graphlib.CycleError as error:
         cycle = error.args[1][::-1]
         message = f"these skills require each other in a cycle: {' -> '.join(cycle)}"
-        raise provider.unmet(message, "Take one of those out.", cycle[0], cycle) from None
+        raise provider.unsolvable(message, "Take one of those out.", cycle[0], cycle) from None
     return nodes
 
 
 def _resolve(provider: Provider, roots: list[Dependency]) -> dict[str, GraphNode]:
-    """resolvelib replaces a choice in place, which gives the newest revisions but is not exact.
+    """Run resolvelib, and after a wrong answer or none, run it again with only backtracking.
 
-    It forgets the needs of a choice that it may then keep, and keeps the limits of one that it
-    drops. So a wrong answer, or none, gets a second search that only backtracks.
+    Its usual way replaces a choice in place, which gives the newest revisions but is not exact: it
+    forgets the needs of a choice that it may then keep, and keeps the limits of one that it drops.
     """
     resolver, failure = Resolver(provider, provider), None
     try:
@@ -89,39 +95,49 @@ def _resolve(provider: Provider, roots: list[Dependency]) -> dict[str, GraphNode
 def _conflict(
     provider: Provider,
     causes: Sequence[Dependency],
-    slots: Mapping[str, Preference],
+    preferences: Mapping[str, Preference],
     offers: OffersOf,
     banned: Banned,
 ) -> Unsolvable:
-    first = next((ask for ask in causes if ask.by), causes[0])
+    first = next((dep for dep in causes if dep.by), causes[0])
     name = first.need.name
     # Each older revision that was tried asks again; the best one of each skill says enough.
-    asks = list({a.by.name: a for a in reversed(causes) if a.by and a.need.name == name}.values())
-    asks.sort(key=lambda ask: (ask.need.which is None, str(ask.by)))
-    slot = slots.get(name)
-    own = slot.preferred if slot and slot.own else None
-    apart = len({ask.registry for ask in asks} | ({own.registry} if own else set())) > 1
-    wants = [f"{ask.by} wants {f'{ask.registry}:' * apart}{ask.need}" for ask in asks]
-    if slot and slot.own and own and (apart or slot.own.which):
-        wants.append(f"the workspace wants {f'{own.registry}:' * apart}{slot.own}")
-    elif slot and slot.moves == "never" and (fixed := slot.preferred or slot.held):
+    dependencies = list(
+        {a.by.name: a for a in reversed(causes) if a.by and a.need.name == name}.values()
+    )
+    dependencies.sort(key=lambda dep: (dep.need.which is None, str(dep.by)))
+    preference = preferences.get(name)
+    own = preference.preferred if preference and preference.own else None
+    apart = len({dep.registry for dep in dependencies} | ({own.registry} if own else set())) > 1
+
+    def spell(registry: str, need: Requirement) -> str:
+        return f"{registry}:{need}" if apart else str(need)
+
+    wants = [f"{dep.by} wants {spell(dep.registry, dep.need)}" for dep in dependencies]
+    if preference and preference.own and own and (apart or preference.own.which):
+        wants.append(f"the workspace wants {spell(own.registry, preference.own)}")
+    elif (
+        preference
+        and preference.moves == "never"
+        and (fixed := preference.preferred or preference.held)
+    ):
         wants.append(f"it has to be {fixed}")
     facts = [why for (other, _), why in banned.items() if other == name][:1]
     if not (facts or apart):
         facts = [_available(offers(first.registry), first)]
-    return provider.unmet(
+    return provider.unsolvable(
         f"no revision of {name} will do: {words.some(wants)}; {'; '.join(facts)}".rstrip("; "),
         f"See `skillsync log {name}`, and change one of those.",
         name,
-        (ask.by.name for ask in asks if ask.by),
+        (dep.by.name for dep in dependencies if dep.by),
     )
 
 
-def _available(offers: Offers | None, ask: Dependency) -> str:
+def _available(offers: Offers | None, dep: Dependency) -> str:
     if offers is None:
-        return f"nothing new can be taken from {ask.registry} now"
-    history = offers.history(ask.need)
+        return f"nothing new can be taken from {dep.registry} now"
+    history = offers.history(dep.need)
     if not history:
-        return f"it is not in {ask.registry}" if history is None else "it is yanked or broken"
+        return f"it is not in {dep.registry}" if history is None else "it is yanked or broken"
     labels = dict.fromkeys(revision.version or revision.label for revision in history)
-    return f"{ask.registry} has {words.some(labels)}"
+    return f"{dep.registry} has {words.some(labels)}"

@@ -1,4 +1,7 @@
-"""A workspace's way to its registries. One with nothing to do never loads any of that."""
+"""Getting the files of revisions, checked, from a workspace's registries.
+
+The code for registries is imported on first use, so an install with nothing to do loads none.
+"""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -65,12 +68,13 @@ class Fetcher:
         self._contents.ask_about_yanks(source)
 
     def hold(self, pin: Pin) -> None:
-        """Make sure now that `load` will work."""
+        """Fetch and check a revision's files now, so that `load` cannot fail later."""
         if _key(pin) not in self._kept:
             self.gather([pin])
             self._keep(pin, *self.load(pin))
 
     def gather(self, pins: Iterable[Pin]) -> None:
+        """Bring several revisions into the cache at once."""
         if needed := {pin: None for pin in pins if _key(pin) not in self._kept}:
             self._contents.gather(needed)
 
