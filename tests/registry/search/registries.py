@@ -3,7 +3,6 @@
 from skillsync.git import source as sources
 from skillsync.hosting.masking import FrozenIndex
 from skillsync.hosting.view import FrozenRegistry, ReaderView
-from skillsync.registry.outcomes import scores
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.search.query import Query
 
@@ -22,7 +21,7 @@ def opened(repo, view=""):
 
 
 def hits(searcher, text, visible=None, **filters):
-    unused = scores.of(searcher.registry, ask=False)
+    unused = searcher.registry.scores()
     view = None
     if visible:
         whole = FrozenRegistry(searcher.registry, FrozenIndex(searcher.registry.index))
