@@ -10,7 +10,7 @@ from skillsync.git import transport
 from skillsync.hosting.snapshot import Snapshot
 from skillsync.registry import cache
 from skillsync.registry.outcomes import ledger, sharing
-from skillsync.registry.read.pool import Pool
+from skillsync.registry.read.pool import NoRegistry, Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.search import corpus
 from skillsync.registry.search.query import Query
@@ -28,9 +28,9 @@ class ServedRegistry:
         pool = Pool(stale_ok=True)
         try:
             self.source = pool.source(written) if written else pool.default()
-        except Error as error:
-            error.hint = error.hint.replace("--from SOURCE", "--registry URL")
-            raise
+        except NoRegistry as error:
+            hint = "Run `skillsync registry add NAME URL`, or pass --registry URL."
+            raise NoRegistry(error.message, hint) from None
         self.written = written or pool.name_of(self.source) or str(self.source)
         if self.source.is_plain_folder:
             raise Error(

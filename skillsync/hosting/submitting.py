@@ -6,8 +6,7 @@ from typing import NamedTuple
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.unpacking import Upload
 from skillsync.registry.publish import uploads
-from skillsync.registry.publish.selection import NewFiles
-from skillsync.registry.publish.types import Overtaken, PublishOptions, PublishResult
+from skillsync.registry.publish.types import PublishOptions, PublishResult
 from skillsync.registry.revision import Revision
 from skillsync.skill import package, paths
 from skillsync.skill.package import Package
@@ -47,14 +46,7 @@ def submit(
         is_partial=lambda registry, revision: upload.is_lone,
         request_id=_request_id(upload, options) if options.replace else None,
     )
-    try:
-        result = backend.publish(files, chosen)
-    except Overtaken as error:
-        error.hint = "Bring their changes into a fresh download, or pass --replace."
-        raise
-    except NewFiles as error:
-        error.hint = "Choose the files again, and either take those out or tick the box for them."
-        raise
+    result = backend.publish(files, chosen)
     if not result.outcomes:
         raise result.skipped[0]
     changes = (

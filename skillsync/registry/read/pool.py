@@ -21,6 +21,18 @@ from skillsync.support import events, words
 from skillsync.support.errors import Error, NotFound, RemoteError
 
 
+class NoRegistry(Error):
+    """A command needs the default registry, and there is none."""
+
+
+class UnknownSkill(NotFound):
+    """No registry has the skill. `suggestion` is the hint without its last step."""
+
+    def __init__(self, message: str, suggestion: str) -> None:
+        super().__init__(message, f"{suggestion}See `skillsync list`.")
+        self.suggestion = suggestion
+
+
 class Found(NamedTuple):
     registry: Registry
     revision: Revision
@@ -68,8 +80,8 @@ class Pool:
     def default(self) -> Source:
         if own := self._own():
             return own[0]
-        raise Error(
-            f"no registry {'of your own ' * bool(self.known())}is set up",
+        raise NoRegistry(
+            "no registry of your own is set up" if self.known() else "no registry is set up",
             "Run `skillsync registry add NAME URL`, pass --from SOURCE, or publish a first skill.",
         )
 
@@ -266,4 +278,4 @@ def _not_found(reference: Reference, registries: list[Registry]) -> NotFound:
         hint += f"For the GitHub repository, use `skillsync install --all --from {repository}`. "
     where = words.some(registry.name for registry in registries) or "any registry"
     wanted = reference._replace(registry=None, which=None)
-    return NotFound(f"there is no skill {wanted} in {where}", f"{hint}See `skillsync list`.")
+    return UnknownSkill(f"there is no skill {wanted} in {where}", hint)

@@ -8,6 +8,12 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from skillsync.git.source import redact
+from skillsync.registry.publish import placement
+from skillsync.registry.publish.selection import NewFiles
+from skillsync.registry.publish.types import NameTaken, Overtaken
+from skillsync.registry.read.pool import UnknownSkill
+from skillsync.registry.roles.judge import NeedsReview
+from skillsync.registry.write.writer import PushNeedsReview
 from skillsync.support import words
 from skillsync.support.errors import Error
 from skillsync.support.person import Person
@@ -18,22 +24,30 @@ _INVISIBLE = re.compile(
     "|\r(?!\n|$)"
 )
 _PLAIN = re.compile("(the|there|this|that|no|it|your?|what|someone|an?|accepting|publishing) ")
-_FOLDER = re.compile("^--folder|(?<=with )--folder")
-_IN_THE_FORM = {
-    "fresh download": 'Bring their changes into a fresh download, or tick "Replace" to undo them.',
-    "out --folder": "Empty the folder box to revise that skill, or give yours another name.",
-    "--replace": 'To publish over it, choose the files again and tick "Replace".',
-    "--propose": 'To ask for it, choose the files again and tick "Send for review".',
+_PROPOSE = 'To ask for it, choose the files again and tick "Send for review".'
+_FORM_HINTS: dict[type, str] = {
+    Overtaken: 'Bring their changes into a fresh download, or tick "Replace" to undo them.',
+    NameTaken: 'To publish over it, choose the files again and tick "Replace".',
+    NeedsReview: _PROPOSE,
+    PushNeedsReview: _PROPOSE,
+    NewFiles: "Choose the files again, and either take those out or tick the box for them.",
+    placement.PublishedElsewhere: "Empty the folder box to revise that skill, or rename yours.",
+    placement.PlaceTaken: "Choose another folder, or another name.",
+    placement.FolderNeeded: "Say which in the folder box.",
 }
+"""In place of the hints that name an option of the command line."""
 
 
 def explain(error: Exception) -> tuple[str, str]:
-    """What happened, and the next step. The server's own paths are not for its readers."""
+    """Return what happened, and the next step. The server's own paths are not for its readers."""
     if not isinstance(error, Error):
         return "The server cannot use its own files.", "Tell whoever runs it."
-    hint = next((said for flag, said in _IN_THE_FORM.items() if flag in error.hint), error.hint)
-    message, hint = (redact(_FOLDER.sub("the folder", one)) for one in (error.message, hint))
-    return sentence(message), hint.removesuffix("See `skillsync list`.")
+    message, hint = error.message, _FORM_HINTS.get(type(error), error.hint)
+    if isinstance(error, placement.BadFolder):
+        message = f"the folder {error.folder!r} cannot be used: {error.cause}"
+    elif isinstance(error, UnknownSkill):
+        hint = error.suggestion
+    return sentence(redact(message)), redact(hint)
 
 
 def sentence(text: str) -> str:
