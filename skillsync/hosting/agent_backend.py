@@ -1,4 +1,4 @@
-"""Reading and changing agents for whoever is at a backend, under the roles on `agents/<id>`."""
+"""Reading and changing agents through a backend, under the roles on `agents/<id>`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -45,12 +45,12 @@ def context_of(backend: SkillBackend, written: str, prompt: str) -> AssembledCon
     lessons = []
     if isinstance(backend, ServerBackend):
         lessons = backend.agents.own_lessons(backend.agents.user(agent.id, backend.person))
-    return assembler.build(prompt, [context.STALE] * found.stale, lessons=lessons)
+    return assembler.build(prompt, [context.STALE] if found.stale else [], lessons=lessons)
 
 
 @lru_cache(8)
 def _assembler_slot(id: str, registry: str | None, person: str | None) -> list[Assembler | None]:
-    """A program asks before each of its completions, and the agent has seldom changed."""
+    """Return a one-item cache. Programs ask before each completion, and agents seldom change."""
     return [None]
 
 
@@ -67,7 +67,7 @@ def editing(backend: SkillBackend, written: str, mode: Mode) -> Iterator[Editor]
 
 
 def agent_of_completion(backend: ServerBackend, claimed: str | None) -> str | None:
-    """The agent that a completion is for. With tokens, only the token says which."""
+    """Return the agent that a completion is for. With tokens, only the token says which."""
     id = definition.checked_id(claimed) if claimed else backend.agent
     if backend.person and id != backend.agent:
         raise Refused(
@@ -79,13 +79,10 @@ def agent_of_completion(backend: ServerBackend, claimed: str | None) -> str | No
 
 
 def _check_may_use(backend: ServerBackend, id: str) -> None:
-    """It says the same whether or not there is such an agent."""
+    """Refuse a hidden agent, in the same words whether or not it exists."""
     if not _may_see(backend, agents.home(id)):
-        cause = (
-            f"it is for the agent {backend.agent}"
-            if backend.agent not in (None, id)
-            else "it has no role there"
-        )
+        is_own = backend.agent in (None, id)
+        cause = "it has no role there" if is_own else f"it is for the agent {backend.agent}"
         raise Refused(
             f"this token cannot use {agents.home(id)}: {cause}", "Ask the registry's owners."
         )
@@ -93,4 +90,4 @@ def _check_may_use(backend: ServerBackend, id: str) -> None:
 
 def _may_see(backend: ServerBackend, home: str) -> bool:
     own = backend.agent is None or home == agents.home(backend.agent)
-    return own and (backend.view.visible is None or backend.view.visible(home))
+    return own and backend.view.can_see(home)

@@ -12,12 +12,12 @@ _UNIX = 3
 
 
 def reproducible(files: Package) -> bytes:
-    """The same bytes on every machine. Compression would differ between builds of zlib."""
+    """Return the same bytes on every machine: uncompressed, since builds of zlib differ."""
     return _zipped(files, "", zipfile.ZIP_STORED)
 
 
 def for_download(files: Package, skill: Revision) -> bytes:
-    """For a person to unpack. It has a stamp, not a marker, so that no sync takes it for ours."""
+    """Return a zip for a person. It has a stamp, not a marker, so that no sync touches it."""
     stamped = files | {paths.STAMP: stamp.render(skill.name, skill.number, skill.tree)}
     return _zipped(stamped, skill.name, zipfile.ZIP_DEFLATED)
 

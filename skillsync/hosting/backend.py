@@ -27,7 +27,7 @@ class OpenedSkill(NamedTuple):
     skill: Rated
     files: Package
     requires: list[str]
-    """Those that the reader can see."""
+    """The requirements that the reader can see."""
 
 
 class SkillBackend:
@@ -55,7 +55,7 @@ class SkillBackend:
         return browse.log(self.scope, checked_reference(text), most)
 
     def changes(self, text: str) -> list[FileDiff]:
-        """What one revision changed."""
+        """Return what one revision changed."""
         registry, new = browse.lookup(self.scope.pool(), self.scope, checked_reference(text))
         old = next((one for one in registry.history(new)[1:] if one.tree), None)
         return diff.compare(registry.files(old) if old else {}, registry.files(new))
@@ -67,7 +67,7 @@ class SkillBackend:
         return using.apply(self.scope, checked_reference(text), values)
 
     def record(self, text: str, *, success: bool) -> dict[str, Any]:
-        """The skill, with its counts. They are shared in the background."""
+        """Count a use, share it in the background, and return the skill with its counts."""
         used = using.record(self.scope, checked_reference(text), success=success)
         threading.Thread(target=_share, daemon=True).start()
         return used.as_json()
@@ -76,12 +76,12 @@ class SkillBackend:
         return uploads.publish_files(files, options)
 
     def publish_from_agent(self, files: Package, options: PublishOptions) -> PublishResult:
-        """Publish an agent's files. One that it leaves out goes only if it can have seen it."""
+        """Publish an agent's files. An omitted file is removed only if the agent saw them all."""
         content = [path for path in files if not paths.is_junk(path)]
 
         def is_partial(registry: Registry, published: Revision) -> bool:
-            is_lone = len(content) == 1
-            return is_lone or bool(options.remove) or file_chunks.needs_chunks(registry, published)
+            is_patch = len(content) == 1 or bool(options.remove)
+            return is_patch or file_chunks.needs_chunks(registry, published)
 
         return self.publish(files, replace(options, is_partial=is_partial))
 
@@ -90,7 +90,7 @@ class SkillBackend:
 
 
 def checked_reference(text: str) -> str:
-    """A skill's text can steer an agent, so an agent can never name a new source."""
+    """Return `text` unless it names a source. A skill's text can steer an agent to a bad one."""
     if sources.looks_like_source(text):
         raise UsageError(
             "give a skill's name, not a URL or a path",

@@ -19,12 +19,12 @@ _DESCRIPTION_UNITS = 1024
 _STEP_SECONDS = 0.02
 
 _digests: dict[str | None, str | None] = {}
-"""By tree. None is for one whose files cannot be installed."""
+"""The digest of each tree's archive. None is for one whose files cannot be installed."""
 _full_indexes: WeakKeyDictionary[ReaderView, bytes] = WeakKeyDictionary()
 
 
 class DiscoveryIndex:
-    """One reader's index, or the part that is one skill. It is built in short turns."""
+    """One reader's index, or the part that is one skill. `advance` builds it in short steps."""
 
     def __init__(self, backend: ServerBackend, only: str | None = None) -> None:
         self._view = backend.view
@@ -53,12 +53,12 @@ class DiscoveryIndex:
 
 
 def can_list(view: ReaderView, name: str) -> bool:
-    """The format has narrower names than a registry, and no way to tell namesakes apart."""
+    """Return whether the index can hold a skill. It has stricter names, and no namesakes."""
     return bool(_NAME.fullmatch(name)) and sum(not s.problem for s in view.skills(name)) == 1
 
 
 def archive(view: ReaderView, name: str, tree: str) -> bytes:
-    """An earlier revision too: the index may be from before a publish, or from another replica."""
+    """Return the zip of any revision, since the client's index may be out of date."""
     for skill in view.skills(name):
         for revision in view.history(skill):
             if revision.tree == tree and not view.yank_of(revision):
@@ -79,7 +79,7 @@ def _offered(backend: ServerBackend, only: str | None) -> list[Revision]:
 def _digest(view: ReaderView, skill: Revision) -> str | None:
     placed = view.index.at(skill.location)
     if placed is None or placed.tree != skill.tree:
-        # It stands in for a yanked revision, so it is checked where it was committed.
+        # It replaces a yanked revision, so it is checked where it was committed.
         skill = skill._replace(locations=())
     try:
         files = view.package(skill)

@@ -1,4 +1,4 @@
-"""A skill's files as JSON, in portions that a model's context can take."""
+"""A skill's files as JSON, in chunks that a model's context can take."""
 
 import base64
 import binascii
@@ -16,12 +16,12 @@ from skillsync.support import words
 from skillsync.support.errors import BadSkill, NotFound, UsageError
 
 MAX_BYTES = 60_000
-"""Bytes: about 15,000 tokens of prose, which agents accept as one tool result."""
+"""About 15,000 tokens of prose, which agents accept as one tool result."""
 _OVERHEAD_PER_FILE = 60
 
 
 class Content(TypedDict):
-    """Has either `content` or `content_base64`."""
+    """A file, or a chunk of one. It has either `content` or `content_base64`."""
 
     path: str
     content: NotRequired[str]
@@ -46,7 +46,7 @@ def fits(files: Package, max_bytes: int) -> bool:
 
 
 def needs_chunks(registry: Registry, skill: Revision) -> bool:
-    """Whether a skill and its marker are too large for one answer of the usual size."""
+    """Return whether a skill and its marker are too large for one answer of the usual size."""
     try:
         files = registry.files(skill)
     except BadSkill:
@@ -55,7 +55,7 @@ def needs_chunks(registry: Registry, skill: Revision) -> bool:
 
 
 def chunk(files: Package, path: str, offset: int, max_bytes: int) -> Content:
-    """From byte `offset`. Text is cut only between characters."""
+    """Return a file's content from byte `offset`. Text is cut only between characters."""
     if path not in files:
         raise NotFound(
             f"the skill has no file {path}",
@@ -82,7 +82,7 @@ def listing(files: Package) -> list[Listed]:
 
 
 def marker_of(registry: Registry, skill: Revision, files: Package) -> Package:
-    """What `install` would write beside the files."""
+    """Return the marker that `install` would write beside the files."""
     fingerprints = package.listing(files)
     pin = skill.pin(str(registry.source), package.digest(fingerprints))
     return {paths.MARKER: File(marker.render(Marker(pin, fingerprints)))}

@@ -16,7 +16,7 @@ from skillsync.support.errors import Error, NotFound
 
 
 def pending(backend: ServerBackend) -> list[Proposal]:
-    """Those that this person could accept, or made. It asks the Git host."""
+    """Ask the Git host for the proposals that this person made, or could accept."""
     return [one for one in proposals.pending(backend.served.written) if _may_see(backend, one)]
 
 
@@ -37,7 +37,7 @@ def may_accept(backend: ServerBackend, proposal: Proposal) -> bool:
 
 
 def accept(backend: ServerBackend, id: str, commit: str) -> None:
-    """`commit` is the one that was shown."""
+    """Merge a proposal, unless it has moved on from `commit`, which the person was shown."""
     with backend.writing():
         if _collides_with_hidden(backend, proposal := _find(backend, id, commit)):
             raise Refused(
@@ -103,7 +103,7 @@ def _needs_hidden_consent(backend: ServerBackend, shown: Shown) -> bool:
 
 
 def _collides_with_hidden(backend: ServerBackend, proposal: Proposal) -> bool:
-    """While it waited, a hidden skill may have taken its name, or its own may have moved."""
+    """Return whether a proposed skill's name now belongs to a skill in a hidden folder."""
     objects = proposal.registry.objects
     skills = (
         tree_skills.read(objects, tree, path, backend.served.source.name)

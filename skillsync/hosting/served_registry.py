@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import copy_context
+from typing import TypeVar
 
 from skillsync.git import transport
 from skillsync.hosting.snapshot import Snapshot
@@ -19,12 +20,14 @@ from skillsync.support import clock, events, files
 from skillsync.support.errors import CacheDamaged, Error, Failure
 from skillsync.workspace.browse.browse import Rated
 
-_GATHER_SECONDS = 0.2
+T = TypeVar("T")
+
+_DEBOUNCE_SECONDS = 0.2
 
 
 class ServedRegistry:
     def __init__(self, written: str | None) -> None:
-        """`written` is a registry's name or URL; None is the default one."""
+        """Fetch the registry whose name or URL is `written`. None is the default one."""
         pool = Pool(stale_ok=True)
         try:
             self.source = pool.source(written) if written else pool.default()
@@ -51,19 +54,19 @@ class ServedRegistry:
         self._counts = object()
         self._searcher: Searcher | None = None
         self.snapshot: Snapshot
-        self._take(stale_ok=True)
-
-    def refresh(self, *, offline: bool = False) -> None:
-        """`offline` takes in what this server has just pushed."""
-        self._take(offline=offline)
+        self.refresh(stale_ok=True)
 
     def search(self, person: str | None, query: Query) -> list[Rated]:
-        snapshot = self.snapshot
+        return self.retrying(lambda: self._search(person, query))
+
+    def retrying(self, job: Callable[[], T]) -> T:
+        """Run `job`. If it finds the cache damaged, rebuild that and run it once more."""
+        registry = self.snapshot.registry
         try:
-            return self._search(person, query)
+            return job()
         except CacheDamaged:
-            self.rebuild(snapshot.registry)
-            return self._search(person, query)
+            self.rebuild(registry)
+            return job()
 
     def _search(self, person: str | None, query: Query) -> list[Rated]:
         with self._searching:  # so that the roles and the skills are of one commit
@@ -78,7 +81,7 @@ class ServedRegistry:
 
     @contextmanager
     def following(self, interval: float) -> Iterator[None]:
-        """Skills and counts each have a thread, so that a slow push delays no news."""
+        """Poll for skills and share counts, in two threads, so that a slow push delays no poll."""
         self.repeat("follow the registry", self._poll, interval, self._stopped)
         self.repeat("share outcomes", self._share, interval, self._counted)
         try:
@@ -96,7 +99,7 @@ class ServedRegistry:
     def repeat(
         self, name: str, job: Callable[[], None], interval: float, wake: threading.Event
     ) -> None:
-        """Until the server stops: every `interval`, and soon after `wake` is set."""
+        """Run `job` in a thread every `interval`, and soon after `wake` is set, until the end."""
 
         def run() -> None:
             said = None
@@ -107,9 +110,10 @@ class ServedRegistry:
                     said = None
                 except Exception as error:  # noqa: BLE001 - the thread must outlive any failure
                     if str(error) != said and not self._stopped.is_set():
-                        events.warn(f"cannot {name}: {(said := str(error))}")
+                        said = str(error)
+                        events.warn(f"cannot {name}: {said}")
                 if wake.wait(max(interval - (time.monotonic() - started), interval / 10)):
-                    time.sleep(_GATHER_SECONDS)
+                    time.sleep(_DEBOUNCE_SECONDS)
                     if wake is not self._stopped:
                         wake.clear()
 
@@ -117,7 +121,7 @@ class ServedRegistry:
 
     def _poll(self) -> None:
         try:
-            self._take()
+            self.refresh()
         except (Failure, OSError):
             self.stale_since = self.stale_since or clock.now()
             raise
@@ -131,7 +135,8 @@ class ServedRegistry:
             self._counts = object()
 
     @cache.self_mending
-    def _take(self, *, stale_ok: bool = False, offline: bool = False) -> None:
+    def refresh(self, *, stale_ok: bool = False, offline: bool = False) -> None:
+        """Fetch, and take a new snapshot. `offline` takes in what this server has just pushed."""
         live = Pool(stale_ok=stale_ok, offline=offline).open(self.source)
         if stale_ok and live.offline:
             self.stale_since = clock.now()
@@ -150,18 +155,18 @@ class ServedRegistry:
             self.changed.set()
 
     def rebuild(self, failed: Registry) -> Registry:
-        """Once, however many readers find the damage."""
+        """Rebuild a damaged cache once, however many readers find it. Return the new registry."""
         with self._rebuilding:
             if self.snapshot.registry is failed:
-                self._take()  # enough, if the cache was deleted
+                self.refresh()  # enough, if the cache was deleted
             if self.snapshot.registry is failed:
                 with cache.locked(failed.cache):
                     files.remove(failed.cache)
-                self._take()
+                self.refresh()
             return self.snapshot.registry
 
 
 def _state(live: Registry) -> object:
-    """A cache that was deleted and fetched again has the same tip in other files."""
+    """Return what a snapshot depends on. A cache fetched again has its old tip in new files."""
     head = live.mirror.path / "HEAD"
     return live.index.tip(), live.known, head.exists() and head.stat().st_ctime_ns

@@ -47,12 +47,12 @@ class ServerBackend(SkillBackend):
 
     @property
     def own_folder(self) -> str:
-        """Where this person has the most say, when that is not everywhere."""
+        """The folder where this person has their highest role. The root wins a tie."""
         person, folders = self.person, sorted({"", *(grant.folder for grant in self.roles.grants)})
         return max(folders, key=lambda folder: self.roles.role(person, folder)) if person else ""
 
     def check_may_propose(self) -> None:
-        self._check_writable()
+        self.check_writable()
         if self.highest_role < Role.READER:
             raise Refused("you have no role in this registry", "Ask one of its owners for one.")
 
@@ -60,7 +60,7 @@ class ServerBackend(SkillBackend):
         return self.served.search(self.person, query)
 
     def record(self, text: str, *, success: bool) -> dict[str, Any]:
-        self._check_writable()
+        self.check_writable()
         used = using.record(self.scope, checked_reference(text), success=success)
         self.served.counted()
         return self.view.as_json(used.revision)
@@ -73,21 +73,20 @@ class ServerBackend(SkillBackend):
         return result._replace(registry=self.view, outcomes=shown)
 
     def is_hidden(self, name: str) -> bool:
-        """Whether a skill of this name is, or was last, in a folder that this person cannot see."""
+        """Return whether a skill of this name is, or was last, in a hidden folder."""
         ends = (*self._unmasked.index.placed(name), *self._unmasked.index.unpublished(name))
-        visible = self.view.visible
-        return visible is not None and not all(visible(end.location) for end in ends)
+        return not all(self.view.can_see(end.location) for end in ends)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """As this person, by the newest roles; afterwards they see what they wrote."""
-        self._check_writable()
+        """Write as this person, under the newest roles, and then take in what was written."""
+        self.check_writable()
         with self.served.writing, commits.acting_for(self.person):
             try:
                 self.served.refresh()
                 self._use_latest_snapshot()
                 yield
-            except Error as error:  # a registry that has no name is called by its address
+            except Error as error:  # redacted, since Git and an unnamed registry give the address
                 error.message = error.message.replace(str(self.served.source), self.view.name)
                 raise
             with suppress(Failure):  # the write stands, and the next poll brings it
@@ -100,9 +99,9 @@ class ServerBackend(SkillBackend):
         self._unmasked = snapshot.registry
         self.scope = Scope(None, True, self.person, ViewPool(self.view))
 
-    def _check_writable(self) -> None:
+    def check_writable(self) -> None:
         if self.read_only:
-            raise Refused("this server is read-only", "Publish with the command line.")
+            raise Refused("this server is read-only", "Use another, or the command line.")
 
     def _refuse_hidden_conflicts(self, files: Package, options: PublishOptions) -> None:
         """Refuse here whatever `publish` would refuse by speaking of a hidden skill."""

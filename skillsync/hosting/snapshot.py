@@ -9,7 +9,7 @@ from skillsync.registry.roles.roles import Role
 
 class Snapshot:
     def __init__(self, live: Registry, rebuild: Rebuild, counts: CountsVersion) -> None:
-        """Raises when the roles cannot be read, since nothing may be shown without them."""
+        """Copy `live`. Raises when the roles cannot be read, since they say what may be shown."""
         self.registry = FrozenRegistry(live, FrozenIndex(live.index))
         self.roles = roles.read(self.registry.policy().table)
         self._rebuild, self._counts = rebuild, counts

@@ -56,7 +56,7 @@ def create(
     lifetime: str | None = None,
     agent: str | None = None,
 ) -> tuple[Token, str]:
-    """The token, and its secret, which is never seen again. With no `email`, it is the user's."""
+    """Return a new token and its secret, which is not stored. `email` defaults to the user's."""
     if email is None:
         own_name, email = Person.parse(commits.identity())
         name = name or own_name
@@ -79,7 +79,7 @@ def list_all(path: Path) -> list[Token]:
 
 
 def revoke(path: Path, which: str) -> list[Token]:
-    """By id, by the token itself, or all of one person's by email."""
+    """Remove and return the tokens that have this id, secret or email."""
     with _editing(path) as entries:
         revoked = [
             entry
@@ -93,7 +93,7 @@ def revoke(path: Path, which: str) -> list[Token]:
 
 
 class Keyring:
-    """Follows the file as it changes. Once tokens are required, losing the file admits nobody."""
+    """The tokens, read again as the file changes. Once required, losing them admits nobody."""
 
     def __init__(self, path: Path, *, required: bool) -> None:
         self.path = path
@@ -144,8 +144,9 @@ def _read(path: Path) -> Table | None:
 
 def _entries(table: Table | None) -> list[Table]:
     entries = table.tables("tokens") if table else []
-    for entry in entries:
-        _token(entry), entry.need("sha256", str)
+    for entry in entries:  # each raises if the entry is damaged
+        _token(entry)
+        entry.need("sha256", str)
     return entries
 
 
@@ -153,8 +154,7 @@ def _token(entry: Table) -> Token:
     expires = entry.get("expires", str)
     if expires is not None and not _TIME.fullmatch(expires):
         raise entry.wrong("expires", "must be a time such as 2030-01-31T00:00:00Z")
-    texts = (entry.need(key, str) for key in ("id", "email", "name", "created"))
-    id, email, name, created = texts
+    id, email, name, created = (entry.need(key, str) for key in ("id", "email", "name", "created"))
     return Token(id, email, name, created, expires, entry.get("agent", str))
 
 
@@ -169,7 +169,7 @@ def _seconds(lifetime: str) -> int:
 
 
 def _hash(secret: str) -> str:
-    """The secrets are random and long, so a slow hash would add nothing."""
+    """Return the SHA-256. The secrets are random and long, so a slow hash would add nothing."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 

@@ -31,8 +31,8 @@ class Upload(NamedTuple):
         """Whether the files say which revision they were downloaded or installed at."""
         return paths.STAMP in self.files or paths.MARKER in self.files
 
-    def over(self, earlier: Package) -> Package:
-        """Failing that, a file keeps the mode that it had, and a new one goes by its `#!`."""
+    def with_modes(self, earlier: Package) -> Package:
+        """Return the files. If they came without modes, take each from `earlier` or its `#!`."""
         if self.has_modes:
             return self.files
         return {
@@ -42,14 +42,12 @@ class Upload(NamedTuple):
 
 
 def read(sent: Sequence[tuple[str, bytes]]) -> Upload:
-    """`sent` has each file's name as the browser gave it."""
+    """Return the skill in `sent`, which has each file's name as the browser gave it."""
     if not sent:
         raise UsageError("no file was chosen", "Choose a SKILL.md, a zip or a folder.")
     name, data = sent[0]
     if len(sent) > 1 or "/" in name:
-        return Upload(
-            _strip_wrapping_folders((path, File(content)) for path, content in sent), False
-        )
+        return Upload(_as_package((path, File(content)) for path, content in sent), False)
     if name.lower().endswith(".zip") or data.startswith(b"PK\x03\x04"):
         return _unzip(data)
     if not name.lower().endswith(".md"):
@@ -66,9 +64,7 @@ def _unzip(data: bytes) -> Upload:
             entries = [e for e in archive.infolist() if not e.filename.endswith("/")]
             entries = [entry for entry in entries if not _is_junk(_name(entry))]
             _check(entries)
-            files = _strip_wrapping_folders(
-                (_name(entry), _extract(archive, entry)) for entry in entries
-            )
+            files = _as_package((_name(entry), _extract(archive, entry)) for entry in entries)
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError):
         raise BadSkill("the zip is damaged, or is not a zip", _HINT) from None
     # Some libraries claim Unix and give no modes. From a Windows drive, every file is executable.
@@ -101,7 +97,7 @@ def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> File:
 
 
 def _name(entry: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 without saying so, and older PowerShell writes backslashes."""
+    """Return an entry's path. macOS writes undeclared UTF-8, and older PowerShell backslashes."""
     name = entry.filename if entry.create_system == _UNIX else entry.filename.replace("\\", "/")
     if not entry.flag_bits & _UTF8:
         with suppress(UnicodeError):
@@ -110,15 +106,15 @@ def _name(entry: zipfile.ZipInfo) -> str:
 
 
 def _is_junk(path: str) -> bool:
-    """macOS keeps a file's attributes in `._NAME` wherever it cannot attach them."""
+    """Return whether a tool left this path behind. macOS keeps attributes in `._NAME`."""
     return path.endswith("/") or any(
         part in (".git", "desktop.ini") or part.startswith("._") or paths.is_by_product(part)
         for part in path.split("/")
     )
 
 
-def _strip_wrapping_folders(sent: Iterable[tuple[str, File]]) -> Package:
-    """Without the folders that wrap the whole skill."""
+def _as_package(sent: Iterable[tuple[str, File]]) -> Package:
+    """Check the paths, and drop junk and the folders that wrap the whole skill."""
     files: Package = {}
     for path, file in sent:
         if {"", ".", ".."} & set(path.split("/")):

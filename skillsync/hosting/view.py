@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable
 from functools import cached_property
-from typing import cast
+from typing import TypeVar, cast
 
 from skillsync.git.source import Source
 from skillsync.hosting.masking import FrozenIndex, MaskedIndex, Visible
@@ -18,6 +18,7 @@ from skillsync.registry.yanks import Yank
 from skillsync.skill.package import Package
 from skillsync.support.errors import CacheDamaged, NotFound, UsageError
 
+T = TypeVar("T")
 Rebuild = Callable[[Registry], Registry]
 """Takes a snapshot's registry whose cache is damaged, and returns that of a sound snapshot."""
 CountsVersion = Callable[[], object]
@@ -51,24 +52,19 @@ class ReaderView(FrozenRegistry):
         self._counts = counts
         self._scores: tuple[object, Scores] | None = None
 
+    def can_see(self, path: str) -> bool:
+        return self.visible is None or self.visible(path)
+
     def skills(self, name: str | None = None, folder: str | None = None) -> list[Revision]:
         if name:
             return super().skills(name, folder)
         return registry.in_folder(self._all_skills, folder) if folder else list(self._all_skills)
 
     def files(self, revision: Revision) -> Package:
-        try:
-            return super().files(revision)
-        except CacheDamaged:
-            self.objects = self._rebuild(self._whole).objects
-            return super().files(revision)
+        return self._retrying(super().files, revision)
 
     def changed_files(self, revision: Revision) -> dict[str, str]:
-        try:
-            return super().changed_files(revision)
-        except CacheDamaged:
-            self.objects = self._rebuild(self._whole).objects
-            return super().changed_files(revision)
+        return self._retrying(super().changed_files, revision)
 
     def yank_of(self, revision: Revision) -> Yank | None:
         """Return the yank, without a reason that may have been written for a hidden folder."""
@@ -97,6 +93,13 @@ class ReaderView(FrozenRegistry):
     def redact(self, revision: Revision) -> Revision:
         """Redact a visible revision that was not found through this view."""
         return self._mask.redact(revision) if self._mask else revision
+
+    def _retrying(self, read: Callable[[Revision], T], revision: Revision) -> T:
+        try:
+            return read(revision)
+        except CacheDamaged:
+            self.objects = self._rebuild(self._whole).objects
+            return read(revision)
 
     @cached_property
     def _all_skills(self) -> list[Revision]:

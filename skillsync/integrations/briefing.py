@@ -39,7 +39,7 @@ def write(workspaces: Sequence[Workspace], *, current: bool) -> str:
 
 
 def plain(text: str, length: int) -> str:
-    """One line of letters, digits and a name's punctuation."""
+    """Return `text` as one line of letters, digits and a name's punctuation."""
     kept = "".join(one if _is_plain(one) else " " for one in text[: length * 4])
     return " ".join(kept.split())[:length]
 

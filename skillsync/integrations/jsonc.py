@@ -36,7 +36,7 @@ class Document:
         self.comments = [one for one in _COMMENT.findall(text) if one] if comments else []
 
     def adding(self, keys: Keys, value: object) -> "Document":
-        """Only the last of `keys` is new. A number appends to a list."""
+        """Return a copy with `value` at `keys`, whose last is new. A number appends to a list."""
         _, members, closing = self._container(keys[:-1])
         text = self.text
         newline = "\r\n" if "\r\n" in text else "\n"

@@ -114,7 +114,9 @@ def _skill(copy: SkillCopy, file: str, name: str) -> tuple[Action, Callable[[], 
     copy.users[file] = name
     if copy.is_users_own:
         return "keep", copy.save_users
-    return "none" if copy.is_current else "update" if copy.exists else "add", copy.write
+    if copy.is_current:
+        return "none", copy.write
+    return "update" if copy.exists else "add", copy.write
 
 
 def _skill_undone(copy: SkillCopy, agent: CodingAgent) -> tuple[Action, Callable[[], None]]:
@@ -128,7 +130,7 @@ def _skill_undone(copy: SkillCopy, agent: CodingAgent) -> tuple[Action, Callable
 
 
 def _is_set_up(name: str, file: Path) -> bool:
-    """One that cannot be asked, or that only a later release knows, is taken to be."""
+    """Return whether an agent has our server. An unreadable or unknown one is assumed to."""
     try:
         agent = agents.find(name)
         settings = SettingsFile(file, agent.parse)

@@ -21,7 +21,7 @@ _READ_SECONDS = 1.5
 
 
 def run() -> str:
-    """What to tell the agent, if anything."""
+    """Sync, and return what to tell the agent, if anything."""
     found = _within(_READ_SECONDS, workspaces)
     if not found:
         return ""
@@ -55,7 +55,7 @@ def _sync() -> bool:
 
 
 def _within(seconds: float, work: Callable[[], T]) -> T | None:
-    """None for work that is late, or that fails in any way."""
+    """Return the result of `work`, or None if it is late or fails in any way."""
     results: list[T] = []
 
     def attempt() -> None:

@@ -35,7 +35,7 @@ class SettingsFile:
             self._document = self._original = parse(text.removeprefix("\ufeff"))
 
     def get(self, keys: Keys) -> Any:
-        """None for what is not there."""
+        """Return the value at `keys`, or None if it is not there."""
         value: Any = self._document.data
         for depth, key in enumerate(keys):
             kind, called = (dict, "a table of keys") if isinstance(key, str) else (list, "a list")
@@ -56,7 +56,7 @@ class SettingsFile:
             self._document = self._document.adding(keys, value)
 
     def remove(self, keys: Keys, *, tidy: bool) -> bool:
-        """False if a comment would go too. `tidy` also removes the tables that it leaves empty."""
+        """Remove a value, or return False if a comment would go too. `tidy` drops empty tables."""
         with self._unless_damaged():
             smaller = self._document.removing(keys)
         if smaller.comments != self._document.comments:
@@ -105,7 +105,7 @@ class SettingsFile:
 
 
 def check_writable(file: Path) -> None:
-    """Asked of every file before the first is written."""
+    """Raise unless `file` can be written. All are checked before the first is written."""
     folder = next(above for above in file.parents if os.path.lexists(above))
     if not folder.is_dir():
         raise Error(f"{folder} is not a folder", "Move it aside. Nothing was changed.")

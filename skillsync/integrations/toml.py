@@ -24,7 +24,7 @@ class Document:
         self.comments = [one for one in _COMMENT.findall(text) if one]
 
     def adding(self, keys: Keys, value: object) -> "Document":
-        """`value` is a table, or a table of one table."""
+        """Return a copy with `value`, a table or a table of one table, at `keys`."""
         nested: Any = value
         for key in reversed(keys):
             nested = {key: nested}

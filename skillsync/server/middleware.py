@@ -14,7 +14,6 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from skillsync.hosting import tokens
 from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.server_backend import ServerBackend
@@ -26,11 +25,12 @@ HEALTH = "/healthz"
 COOKIE = "skillsync_token"
 _API_PATHS = ("/mcp", "/v1/")
 _SECRET = re.compile(f"({PREFIX})[^/]*")
+_WRONG_HOST = "this server does not go by that name; see `serve --allow-host`"
 _TOO_LARGE = f"the request is over the limit of {MAX_REQUEST_BYTES >> 20} MiB"
 
 
 class Caller(NamedTuple):
-    """In each request's scope, as `caller`."""
+    """Who sent a request. It is in the request's scope, as `caller`."""
 
     token: Token | None
     secret: str | None
@@ -39,7 +39,7 @@ class Caller(NamedTuple):
 
 
 class Site(NamedTuple):
-    """In each request's scope, as `site`."""
+    """What all requests share. It is in each one's scope, as `site`."""
 
     settings: Settings
     served: ServedRegistry
@@ -87,9 +87,8 @@ class AccessMiddleware:
 
         scope["site"] = self._site
         try:
-            await (self._refuse(scope) or self._app)(
-                scope, _with_size_limit(receive), send_noting_status
-            )
+            app = self._refuse(scope) or self._app
+            await app(scope, _with_size_limit(receive), send_noting_status)
         finally:
             if scope["path"] != HEALTH or status != 200:
                 self._log(_log_line(scope, status, time.monotonic() - started))
@@ -100,9 +99,7 @@ class AccessMiddleware:
             return None
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
         if not self._is_ours(_hostname(f"//{host}")):
-            return error_response(
-                421, "this server does not go by that name; see `serve --allow-host`"
-            )
+            return error_response(421, _WRONG_HOST)
         if origin and origin.partition("://")[2] != host and _hostname(origin) not in self._names:
             return error_response(403, "pages of another origin may not call this server")
         length = headers.get("content-length", "0")
@@ -119,7 +116,7 @@ class AccessMiddleware:
         return None
 
     def _is_ours(self, name: str) -> bool:
-        """Rebinding needs a name that the attacker controls, which an address is not."""
+        """Return whether a Host is allowed. DNS rebinding needs a name, so an address is safe."""
         if name in self._names or is_loopback(name):
             return True
         try:
@@ -133,7 +130,7 @@ class AccessMiddleware:
             return Caller(None, None, True)
         scheme, _, secret = headers.get("authorization", "").partition(" ")
         secret = secret.strip() if scheme.lower() == "bearer" else ""
-        if not secret.startswith(tokens.PREFIX):  # the other header may hold an upstream's key
+        if not secret.startswith(PREFIX):  # the other header may hold an upstream's key
             secret = headers.get("x-api-key", secret)
         if not secret and not is_api:
             secret = HTTPConnection(scope).cookies.get(COOKIE, "")
@@ -150,7 +147,7 @@ def _hostname(url: str) -> str:
 
 
 def _with_size_limit(receive: Receive) -> Receive:
-    """A body in chunks says no length beforehand."""
+    """Wrap `receive` to refuse a body over the limit. A chunked one declares no length."""
     received = 0
 
     async def counted() -> Message:
@@ -165,7 +162,7 @@ def _with_size_limit(receive: Receive) -> Receive:
 
 
 def _log_line(scope: Scope, status: int, seconds: float) -> str:
-    """Without the query, which can hold a task's text, and without any token."""
+    """Describe a request, without any token or the query, which can hold a task's text."""
     caller: Caller | None = scope.get("caller")
     who = caller.token.email if caller and caller.token else "-"
     path = quote(_SECRET.sub(r"\1...", scope["path"])[:200], "/@:", errors="replace")

@@ -34,29 +34,22 @@ _NO_GATEWAY = middleware.error_response(404, "this server was started without --
 
 
 def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str], None]) -> None:
-    """Until SIGTERM or Ctrl-C. Requests under way are finished first."""
+    """Serve until SIGTERM or Ctrl-C. Requests under way are finished first."""
     keyring = _keyring(settings)
-    upstream = (
-        Upstream(settings.upstream, settings.upstream_key_env)
-        if settings.upstream is not None
-        else None
-    )
+    upstream = None
+    if settings.upstream is not None:
+        upstream = Upstream(settings.upstream, settings.upstream_key_env)
     with _listen(settings) as listener:
         served = ServedRegistry(settings.registry)
-        site = Site(
-            settings, served, keyring, AgentCache(served, lessons.folder_beside(keyring.path))
-        )
-        learner = upstream and Learner(
-            site.agents,
-            settings.learn_model,
-            settings.learn_every,
-            upstream.post,
-            read_only=settings.read_only,
-        )
-        gateway = (
-            Gateway(upstream, site.agents, learner, log) if upstream and learner else _NO_GATEWAY
-        )
-        tokens.check_outside(keyring.path, site.served.source.path)
+        agents = AgentCache(served, lessons.folder_beside(keyring.path))
+        site = Site(settings, served, keyring, agents)
+        gateway: ASGIApp = _NO_GATEWAY
+        learner = None
+        if upstream:
+            model, every = settings.learn_model, settings.learn_every
+            learner = Learner(agents, model, every, upstream.post, read_only=settings.read_only)
+            gateway = Gateway(upstream, agents, learner, log)
+        tokens.check_outside(keyring.path, served.source.path)
         config = uvicorn.Config(
             AccessMiddleware(_application(site, gateway), site, log),
             log_level="warning",
@@ -76,9 +69,7 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
         # uvicorn raises the signal again once it has stopped, and there is more to finish.
         signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
         with served.following(settings.interval), learner.running() if learner else nullcontext():
-            served.repeat(
-                "follow the agents", site.agents.refresh, settings.interval, served.changed
-            )
+            served.repeat("follow the agents", agents.refresh, settings.interval, served.changed)
             host, port = listener.getsockname()[:2]
             ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
             server.run([listener])
@@ -86,7 +77,7 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
 
 def _application(site: Site, gateway: ASGIApp) -> Starlette:
     tools = app.build(middleware.backend_for, stdio=False, read_only=site.settings.read_only)
-    # With no sessions, any replica can answer any request. The door checks Host and Origin.
+    # With no sessions, any replica can answer any request. The middleware checks Host and Origin.
     transport = tools.streamable_http_app(
         json_response=True,
         stateless_http=True,
@@ -109,7 +100,7 @@ def _application(site: Site, gateway: ASGIApp) -> Starlette:
 
 
 async def _health(request: Request) -> Response:
-    """A stale replica still answers, and taking it out would not bring the Git host back."""
+    """Answer 200 even when stale: taking a replica out would not bring the Git host back."""
     since = request.scope["site"].served.stale_since
     return JSONResponse({"status": "stale" if since else "ok", "stale_since": since})
 

@@ -10,34 +10,31 @@ from functools import partial
 from typing import Any, TypeVar
 
 import anyio
-from anyio.lowlevel import RunVar
 
 from skillsync.support import events
 from skillsync.support.events import Collector
 
 T = TypeVar("T")
 
-_READERS, _SLOW = 4, 16
+_READERS = 4
 _BRIEF_SECONDS = 0.02
-_slow = RunVar[anyio.CapacityLimiter]("slow")
+_slow = anyio.CapacityLimiter(16)
 _readers = futures.ThreadPoolExecutor(_READERS, "reader")
 _waiting = deque[tuple[Callable[[], Any], futures.Future[Any]]]()
 _busy: set[futures.Future[None]] = set()
 
 
 async def run(job: Callable[[], T], *, slow: bool = False) -> tuple[T, list[str]]:
-    """The result, and what the core said on the way."""
+    """Return the result of `job`, with its warnings and notes. A `slow` one may wait for Git."""
 
-    def heard() -> tuple[T, list[str]]:
+    def collecting() -> tuple[T, list[str]]:
         with events.listening(collector := Collector()):
             return job(), list(dict.fromkeys(collector.warnings + collector.notes))
 
     if slow:
-        if _slow.get(None) is None:
-            _slow.set(anyio.CapacityLimiter(_SLOW))
-        return await anyio.to_thread.run_sync(heard, limiter=_slow.get())
+        return await anyio.to_thread.run_sync(collecting, limiter=_slow)
     future = futures.Future[tuple[T, list[str]]]()
-    _waiting.append((partial(copy_context().run, heard), future))
+    _waiting.append((partial(copy_context().run, collecting), future))
     try:
         await asyncio.sleep(0)  # so that this turn's requests cross to a thread together
     finally:
@@ -46,8 +43,10 @@ async def run(job: Callable[[], T], *, slow: bool = False) -> tuple[T, list[str]
 
 
 def _hand_over() -> None:
-    """Side by side, the loop and a reader trade the interpreter at every system call and halve
-    each other's speed. So the loop stands still. A job that proves long is left to its thread.
+    """Give the waiting jobs to a reader thread, and block the loop while it makes progress.
+
+    Side by side, the two trade the GIL at every system call: with `anyio.to_thread`, a call takes
+    20 to 60% more of the processor. A job that proves long is left to its thread.
     """
     while left := len(_waiting):
         _busy.difference_update([one for one in _busy if one.done()])

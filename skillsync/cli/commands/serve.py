@@ -1,4 +1,4 @@
-from pathlib import Path
+from typing import Any
 
 import click
 
@@ -50,42 +50,18 @@ class _Log(events.Listener):
     show_default=True,
     help="A person's completions between two such questions.",
 )
-def command(
-    host: str,
-    port: int,
-    registry: str | None,
-    tokens: Path | None,
-    names: tuple[str, ...],
-    interval: float,
-    read_only: bool,
-    upstream: str | None,
-    upstream_key_env: str | None,
-    learn_model: str | None,
-    learn_every: int,
-) -> None:
+def command(**given: Any) -> None:
     """Serve a registry to a team: MCP, a catalogue, a gateway.
 
     MCP is at /mcp and the catalogue at /. Once a token has been created, every request needs one.
     """
-    if upstream is None and (upstream_key_env or learn_model):
+    settings = Settings(**given)
+    if settings.upstream is None and (settings.upstream_key_env or settings.learn_model):
         raise click.UsageError("--upstream-key-env and --learn-model go with --upstream.")
-    if read_only and learn_model:
+    if settings.read_only and settings.learn_model:
         raise click.UsageError("Learning writes to the registry, so it cannot be --read-only.")
     extra.require("serve")
     from skillsync.server import serving
 
-    settings = Settings(
-        host=host,
-        port=port,
-        registry=registry,
-        tokens=tokens,
-        names=names,
-        interval=interval,
-        read_only=read_only,
-        upstream=upstream,
-        upstream_key_env=upstream_key_env,
-        learn_model=learn_model,
-        learn_every=learn_every,
-    )
     with events.listening(log := _Log()):
         serving.serve(settings, lambda url: output.line(f"Serving on {url}"), log.note)

@@ -46,16 +46,10 @@ def list_tokens(tokens: Path | None, as_json: bool) -> None:
     if as_json:
         output.as_json([token.as_json() for token in found])
     elif found:
-        rows = [
-            (
-                one.id,
-                one.author,
-                one.agent,
-                one.created,
-                "expired" if one.expired else one.expires or "never",
-            )
-            for one in found
-        ]
+        rows = []
+        for one in found:
+            expires = "expired" if one.expired else one.expires or "never"
+            rows.append((one.id, one.author, one.agent, one.created, expires))
         output.table(("ID", "PERSON", "AGENT", "CREATED", "EXPIRES"), rows)
     else:
         output.aside("There are no tokens; `skillsync token create EMAIL` makes one")

@@ -14,7 +14,7 @@ from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.registry.roles import agents
 from skillsync.registry.roles.roles import Role
 from skillsync.support import events
-from skillsync.support.errors import CacheDamaged, Failure
+from skillsync.support.errors import Failure
 
 _ERRORS, _ERROR_SECONDS = 3, 300
 _FAILING = "recent calls to its model have failed"
@@ -31,7 +31,7 @@ class AgentCache:
         self._errors: dict[AgentUser, deque[float]] = {}
         self._stale = False
         self._lock = threading.Lock()
-        # A host that has just failed the served would keep the server waiting a second time.
+        # A host that has just failed to answer would keep the server waiting a second time.
         for offline in (True,) if served.stale_since else (True, False):
             try:
                 self.refresh(offline=offline)
@@ -39,13 +39,8 @@ class AgentCache:
                 events.warn(f"agents' profiles may be out of date: {error}")
 
     def refresh(self, *, offline: bool = False) -> None:
-        """`offline` takes in what this server has just pushed."""
-        registry = self.served.snapshot.registry
-        try:
-            self._refresh(offline)
-        except CacheDamaged:
-            self.served.rebuild(registry)
-            self._refresh(offline)
+        """Fetch and load the agents. `offline` takes in what this server has just pushed."""
+        self.served.retrying(lambda: self._refresh(offline))
 
     def _refresh(self, offline: bool) -> None:
         gone = False
@@ -95,7 +90,9 @@ class AgentCache:
         """Assemble an agent's context for one person, whose own `lessons` join the patterns."""
         errors = list(self._errors.get(user, ()))
         failing = len(errors) == _ERRORS and time.monotonic() - errors[0] < _ERROR_SECONDS
-        warnings = [_FAILING] * failing + [context.STALE] * self.is_stale
+        warnings = [_FAILING] if failing else []
+        if self.is_stale:
+            warnings.append(context.STALE)
         return self.ready[user.agent].build(prompt, warnings, visible, lessons)
 
     @property
@@ -116,13 +113,13 @@ class AgentCache:
                 attaches and roster.registry.tip,
             )
             try:
-                ready[id] = (
-                    old if old and stamps[id] == self._stamps.get(id) else _load(roster, id, old)
-                )
+                is_same = stamps[id] == self._stamps.get(id)
+                ready[id] = old if old and is_same else _load(roster, id, old)
             except Exception as error:  # noqa: BLE001 - one agent must not cost the others theirs
                 events.warn(f"the agent {id} cannot be read: {error}")
                 stamps.pop(id)
-                ready.update({id: old} if old else {})
+                if old:
+                    ready[id] = old
         self.ready, self._stamps = ready, stamps
 
 

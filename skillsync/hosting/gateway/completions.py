@@ -13,7 +13,7 @@ _HINT = "Move that file aside; only the counts that were not yet pushed are lost
 
 
 class CompletionCounts:
-    """`add` touches only memory. Servers that share a data folder share one counter."""
+    """`add` counts in memory, and `save` stores. Servers with one data folder share a counter."""
 
     def __init__(self, source: Source) -> None:
         self.counter = os.urandom(8).hex()
@@ -23,7 +23,7 @@ class CompletionCounts:
         self._lock = threading.Lock()
 
     def add(self, id: str) -> int:
-        """The agent's count here, with this one."""
+        """Count a completion, and return the agent's count on this server."""
         with self._lock:
             self._unsaved[id] += 1
             return self._saved[id] + self._unsaved[id]
@@ -33,7 +33,7 @@ class CompletionCounts:
         return not self._unsaved
 
     def save(self, pushed: Callable[[str, str], int]) -> dict[str, int]:
-        """`pushed` gives the registry's count for an agent and a counter, which may be higher."""
+        """Store and return the totals. `pushed` gives the registry's own, which may be higher."""
         with locks.holding(locks.path_for(self._path), str(self._path)):
             table = formats.read(self._path, _HINT)
             totals = Counter[str]()

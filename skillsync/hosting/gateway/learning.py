@@ -28,7 +28,7 @@ from skillsync.support import events, locks
 from skillsync.support.errors import CacheDamaged, Error, Failure, RemoteError
 
 KEPT_BYTES = 256 << 10
-"""Of a response. Its text is read out of it only if it comes to learning."""
+"""How much of a response is kept. Its text is parsed only when it is studied."""
 _SENT_CHARACTERS = 1500
 _KEPT_CHARACTERS = 8000
 """More than is sent, so that a credential is still recognised where the cut falls inside it."""
@@ -55,7 +55,7 @@ class Completion(NamedTuple):
 
 
 class Learner:
-    """Asking and committing each have a thread, so that neither's host can hold up the other."""
+    """Asks the model and commits lessons in two threads, so that neither delays the other."""
 
     def __init__(
         self, agents: AgentCache, model: str | None, every: int, post: Post, *, read_only: bool
@@ -125,9 +125,8 @@ class Learner:
 
     def _shut_down(self) -> None:
         def finish() -> None:
-            for job in (
-                (self._save,) if self._read_only else (self._save, self._commit_due, self._push)
-            ):
+            pushes = [] if self._read_only else [self._commit_due, self._push]
+            for job in (self._save, *pushes):
                 try:
                     job()
                 except (Failure, OSError) as error:
@@ -149,7 +148,7 @@ class Learner:
             self._counts.save(self._pushed_count)
 
     def _saved_counts(self) -> dict[str, int]:
-        """Only what is on disk is pushed, or a restart could count it twice."""
+        """Save and return the counts. One pushed but not saved could be counted twice."""
         with suppress(Failure, OSError):  # the thread that saves reports it
             return self._counts.save(self._pushed_count)
         return {}

@@ -3,7 +3,6 @@
 from skillsync.hosting import agent_backend
 from skillsync.hosting.gateway.lessons import Lesson
 from skillsync.hosting.server_backend import ServerBackend
-from skillsync.registry.roles.judge import Refused
 from skillsync.registry.write.writer import Mode
 from skillsync.support.errors import Error, Failure, NotFound
 
@@ -19,10 +18,8 @@ def waiting(backend: ServerBackend) -> tuple[list[Lesson], list[Error]]:
 
 
 def is_own(backend: ServerBackend, lesson: Lesson) -> bool:
-    agent = lesson.user.agent
-    return backend.agent in (None, agent) and lesson.user == backend.agents.user(
-        agent, backend.person
-    )
+    user = backend.agents.user(lesson.user.agent, backend.person)
+    return backend.agent in (None, user.agent) and lesson.user == user
 
 
 def may_accept(backend: ServerBackend, lesson: Lesson) -> bool:
@@ -38,7 +35,7 @@ def may_accept(backend: ServerBackend, lesson: Lesson) -> bool:
 
 def accept(backend: ServerBackend, id: str) -> None:
     """Commit a lesson to its agent's profile, in the name of the editor who accepts it."""
-    _check_writable(backend)
+    backend.check_writable()
     with backend.agents.lessons.deciding():
         lesson = _find(backend, id)
         with agent_backend.editing(backend, lesson.user.agent, Mode()) as editor:
@@ -54,7 +51,7 @@ def accept(backend: ServerBackend, id: str) -> None:
 
 def reject(backend: ServerBackend, id: str) -> None:
     """Delete a lesson, so that it no longer serves even its own person. It needs no Git host."""
-    _check_writable(backend)
+    backend.check_writable()
     with backend.agents.lessons.deciding():
         backend.agents.lessons.remove(_find(backend, id).user, [id])
 
@@ -67,8 +64,3 @@ def _find(backend: ServerBackend, id: str) -> Lesson:
     if errors:
         raise errors[0]
     raise NotFound("there is no such lesson waiting", "It may have been accepted or rejected.")
-
-
-def _check_writable(backend: ServerBackend) -> None:
-    if backend.read_only:
-        raise Refused("this server is read-only", "Use one that is not.")

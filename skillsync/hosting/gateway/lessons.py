@@ -52,7 +52,7 @@ def folder_beside(tokens_file: Path) -> Path | None:
 
 class LessonStore:
     def __init__(self, source: Source, folder: Path | None = None) -> None:
-        """Without a `folder`, the lessons are kept in the data folder."""
+        """Keep the lessons in `folder`, or else in the data folder."""
         self._folder = registry_paths.claim(folder or folders.data() / _FOLDER, source)
 
     def lessons_of(self, user: AgentUser) -> list[Lesson]:

@@ -42,19 +42,18 @@ class RequestBody:
 
     @property
     def prompt(self) -> str:
-        """What the user last said. A turn of tool results is not that."""
+        """What the user last said, not counting turns that hold only tool results."""
         member = self._members.get("input" if self._api == "responses" else "messages")
         if not (member and isinstance(member.value, list)):
             return _text(member and member.value)
-        said = (
-            _text(turn.get("content"))
-            for turn in reversed(member.value)
-            if isinstance(turn, dict) and turn.get("role") == "user"
-        )
-        return next(filter(None, said), "")
+        for turn in reversed(member.value):
+            is_users = isinstance(turn, dict) and turn.get("role") == "user"
+            if is_users and (said := _text(turn.get("content"))):
+                return said
+        return ""
 
     def with_context(self, context: str) -> str:
-        """After the caller's own instructions, whose place in a prompt cache it leaves alone.
+        """Return the body with `context` after the caller's instructions, for prompt caches.
 
         It is spliced into the text, so that numbers and all else stay as they were written. Many
         chat templates take only one system message, so it joins the one that is there.
@@ -72,15 +71,14 @@ class RequestBody:
         messages, opening, _ = self._members["messages"]
         if messages[0]["role"] in ("system", "developer"):
             first = _next_token(text, opening + 1)
-            return _append_context(
-                text, first, "content", _members(text, first).get("content"), context
-            )
+            content = _members(text, first).get("content")
+            return _append_context(text, first, "content", content, context)
         added = _to_json({"role": "system", "content": context})
         return f"{text[: opening + 1]}{added},{text[opening + 1 :]}"
 
 
 def answer_of(body: bytes) -> str:
-    """The text of a response in any api, streamed or not, even if it is cut short."""
+    """Return the text of any API's response, streamed or not, even if it is cut short."""
     with suppress(ValueError, RecursionError):
         return "".join(_response_text(json.loads(body)))
     pieces: list[str] = []
@@ -91,7 +89,7 @@ def answer_of(body: bytes) -> str:
 
 
 def is_cut(body: bytes) -> bool:
-    """Whether a response that is not streamed ends at a limit on its tokens."""
+    """Return whether a response that is not streamed ends at a limit on its tokens."""
     with suppress(ValueError, RecursionError):
         match json.loads(body):
             case (
@@ -104,7 +102,7 @@ def is_cut(body: bytes) -> bool:
 
 
 def question(api: Api, model: str, text: str) -> tuple[str, dict[str, Any]]:
-    """A path and a request, in the api that the upstream is known to speak."""
+    """Return the path and body that ask `text`, in the API that the upstream is known to speak."""
     path = next(path for path, spoken in PATHS.items() if spoken == api)
     # A client that cuts text by UTF-16 units leaves half a character, which cannot be sent.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -116,14 +114,14 @@ def question(api: Api, model: str, text: str) -> tuple[str, dict[str, Any]]:
 
 
 def _append_context(text: str, start: int, key: str, member: _Member | None, context: str) -> str:
-    """With `context` at the end of a member of the object that opens at `start`."""
+    """Return `text` with `context` at the end of a member of the object that opens at `start`."""
     if member is None:
         return f'{text[: start + 1]}"{key}":{_to_json(context)},{text[start + 1 :]}'
     own, first, end = member
     if own in (None, ""):
         return f"{text[:first]}{_to_json(context)}{text[end:]}"
     if isinstance(own, list):
-        added = "," * bool(own) + _to_json({"type": "text", "text": context})
+        added = ("," if own else "") + _to_json({"type": "text", "text": context})
     elif isinstance(own, str):
         added = _to_json(f"\n\n{context}")[1:-1]
     else:
@@ -132,7 +130,7 @@ def _append_context(text: str, start: int, key: str, member: _Member | None, con
 
 
 def _members(text: str, start: int) -> dict[str, _Member]:
-    """Of the object that opens at `start`. Of two with one key, parsers take the last."""
+    """Return the members of the object that opens at `start`. The last of a repeated key wins."""
     members, end = {}, start + 1
     while text[start] == "{" and text[at := _next_token(text, end)] != "}":
         key, end = _DECODE(text, at)

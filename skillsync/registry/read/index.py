@@ -81,7 +81,7 @@ class Index:
         return rows[0] if rows else None
 
     def placed(self, name: str | None = None) -> list[Revision]:
-        """Current skills, one for each place, oldest first."""
+        """Return the current skills, one for each place, oldest first."""
         where, values = ("WHERE r.name = ?", [name]) if name else ("", [])
         rows = self._query(f"{_PLACED} {where} ORDER BY r.id, p.path != r.path, p.path", *values)
         return [_revision(row[:-1], (row[-1],)) for row in rows]
@@ -97,13 +97,13 @@ class Index:
         return [path for (path,) in rows]
 
     def revisions(self, name: str | None = None, most: int = -1) -> list[Revision]:
-        """Newest first."""
+        """Return the entries of one skill's history, or of all, newest first."""
         where, values = ("WHERE name = ?", [name]) if name else ("", [])
         sql = f"SELECT * FROM revisions {where} ORDER BY id DESC LIMIT ?"
         return [_revision(row) for row in self._query(sql, *values, most)]
 
     def unpublished(self, name: str | None = None) -> list[Revision]:
-        """The unpublishings that nothing has followed, newest first."""
+        """Return the last entry of each skill that is still unpublished, newest first."""
         named, values = ("name = ? AND", [name]) if name is not None else ("", [])
         sql = f"""SELECT * FROM revisions r WHERE {named} tree IS NULL AND NOT EXISTS
             (SELECT 1 FROM revisions WHERE name = r.name AND previous = r.id) ORDER BY id DESC"""

@@ -39,8 +39,9 @@ class Found(NamedTuple):
 
 
 class Pool:
-    """With `stale_ok`, an unreachable registry answers from the cache, with a warning.
+    """Opens registries by name or source, and finds skills in them.
 
+    With `stale_ok`, an unreachable registry answers from the cache, with a warning.
     `offline` still reads registries on this machine; `cached` asks none and waits for nobody.
     `had_skills` tells of a registry that shows nothing whether it is known to have held more.
     `reviving` opens one whose folder has gone, to put something back there.
@@ -70,7 +71,7 @@ class Pool:
         self._given: dict[str, Source] = {}
 
     def known(self) -> list[Source]:
-        """The default first, then the user's others, then the project's."""
+        """Return the default registry, then the user's others, then the project's."""
         default = [self.config.registries[self.config.default]] if self.config.default else []
         unique: dict[str, Source] = {}
         for source in (*default, *self.config.registries.values(), *self._project.values()):
@@ -104,7 +105,7 @@ class Pool:
             )
 
     def source(self, text: str) -> Source:
-        """A registry's name, or any source as typed."""
+        """Return the source for a registry's name, or for a URL or path as typed."""
         if text in self._project or text in self.config.registries:
             return self.named(text)
         if config.is_name(text) and not Path(text).exists():
@@ -128,7 +129,7 @@ class Pool:
         return next(in_project, None) or (None if mine in self._project else mine)
 
     def reachable(self, source: Source) -> Source:
-        """`source` by the transport that this user picked for it."""
+        """Return `source` with the transport that this user picked for it."""
         source = self.config.current(source)
         repository = source.repository
         for mine in (*self._given.values(), *self.config.registries.values()):
@@ -152,12 +153,12 @@ class Pool:
         return LargeFiles(source, offline=self.offline and not source.path)
 
     def opened(self, source: Source) -> Registry | None:
-        """The registry, if this command has already read it."""
+        """Return the registry, if this command has already read it."""
         found = self._opened.get(source.identity)
         return found if isinstance(found, Registry) else None
 
     def open_all(self) -> list[Registry]:
-        """Every known registry that answers. Only when none does is that an error."""
+        """Open every known registry that answers. It is an error when none does."""
         return self._open_each(self.known() or [self.default()], self._stale_ok or self.offline)
 
     def _open_each(self, wanted: list[Source], allow_partial: bool) -> list[Registry]:
@@ -167,7 +168,7 @@ class Pool:
                 opened.append(self.open(source))
             except RemoteError as error:
                 failures.append(error)
-        # Unless told to make do, a name must not quietly come to mean another registry's skill.
+        # By default, a name must not quietly come to mean another registry's skill.
         if failures and not (opened and allow_partial):
             more = " Or name a registry, as in REGISTRY:NAME." if opened else ""
             raise RemoteError(failures[0].message, failures[0].hint + more)
@@ -176,7 +177,7 @@ class Pool:
         return opened
 
     def find(self, reference: Reference, source: Source | None = None) -> Found:
-        """The newest entry in the history of the one skill that fits, perhaps its unpublishing."""
+        """Return the newest entry of the one skill that fits, which may be its unpublishing."""
         searched: list[Registry] = []
         for registries in self._searched(reference, source):
             if found := _find_in(registries, reference):
@@ -198,7 +199,7 @@ class Pool:
         return Found(registry, which.choose(registry, last, reference.which).revision)
 
     def _searched(self, reference: Reference, source: Source | None) -> Iterator[list[Registry]]:
-        """The suggested registries come last, and are not contacted unless it comes to that."""
+        """Yield groups of registries to search. Suggested ones are last, and opened only then."""
         if reference.registry:
             source = self.named(reference.registry)
         if source is None and not self.known() and reference.folder:

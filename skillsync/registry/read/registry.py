@@ -31,7 +31,7 @@ class Ambiguous(Error):
 
 
 class Registry:
-    """Empty until `refresh` has been called."""
+    """A registry, read through its cache. It is empty until `refresh` has been called."""
 
     def __init__(self, source: Source, name: str) -> None:
         self.source = source
@@ -59,7 +59,7 @@ class Registry:
         return Objects(self.mirror.path)
 
     def refresh(self, *, offline: bool = False, whole: bool = False) -> None:
-        """`whole` says that every skill is about to be installed."""
+        """Fetch and index new commits. `whole` says that every skill is about to be installed."""
         self.offline = offline
         preload.expect("skillsync.registry.read.history")
         with cache.locked(self.cache):
@@ -132,7 +132,7 @@ class Registry:
             self._read_up_to(self.mirror.tip(self.source.branch))
 
     def skills(self, name: str | None = None, folder: str | None = None) -> list[Revision]:
-        """Current skills by name, broken ones too. Identical twins count as one."""
+        """Return the current skills by name, broken ones too. Identical twins count as one."""
         merged: dict[tuple[str, str | None], Revision] = {}
         for skill in self.index.placed(name):
             if paths.within(skill.location, self.source.folder):
@@ -144,7 +144,7 @@ class Registry:
         return in_folder(found, folder) if folder else found
 
     def matches(self, reference: Reference, *, unpublished: bool = False) -> list[Revision]:
-        """The current skills that fit; failing that and if asked, those since unpublished."""
+        """Return the current skills that fit, or else, if asked, those since unpublished."""
         found = self.skills(reference.name, reference.folder)
         if not found and reference.folder:
             # A path names a skill too, which tells apart two of one name in one folder.
@@ -159,7 +159,7 @@ class Registry:
         return in_folder(gone, reference.folder) if reference.folder else gone
 
     def unpublished(self, name: str) -> list[Revision]:
-        """The last entry of each skill of this name that is gone."""
+        """Return the last entry of each skill of this name that is gone."""
         return [
             last
             for last in self.index.unpublished(name)
@@ -175,17 +175,17 @@ class Registry:
         return [one for one in self.history(last) if one.is_usable(self.known.yanks)]
 
     def next_number(self, last: Revision | None) -> int:
-        """What the revision after `last` will be called. With none, it is a new skill's first."""
+        """Return the number of the revision after `last`, which is None for a new skill."""
         return max(one.number or 0 for one in self.history(last)) + 1 if last else 1
 
     def recent(self, most: int | None) -> list[Revision]:
-        """Entries of every skill's history, newest first."""
+        """Return the entries of every skill's history, newest first."""
         folder = self.source.folder
         found = self.index.revisions(most=-1 if most is None or folder else most)
         return [revision for revision in found if paths.within(revision.path, folder)][:most]
 
     def package(self, revision: Revision) -> Package:
-        """The revision's files, or BadSkill naming it and what is wrong."""
+        """Return the revision's files, or raise BadSkill naming it and what is wrong."""
         if revision.problem:
             raise BadSkill(
                 f"{self.describe(revision)}: {revision.problem}", _broken_skill_hint(self)
@@ -193,7 +193,7 @@ class Registry:
         return self.files(revision)
 
     def files(self, revision: Revision) -> Package:
-        """As `package`, but also for a revision whose SKILL.md is broken."""
+        """Return the files of a revision, even one whose SKILL.md is broken."""
         assert revision.tree is not None
         self._check_index(revision)
         try:
@@ -217,14 +217,14 @@ class Registry:
             return {}
 
     def foreign_trees(self, revision: Revision) -> set[str | None]:
-        """Two skills can share a name, and neither is judged by the other's record."""
+        """Return the trees of other skills of this name, whose uses do not count for this one."""
         if len(namesakes := self.index.placed(revision.name)) < 2:
             return set()
         theirs = {old.tree for skill in namesakes for old in self.history(skill)}
         return theirs - {old.tree for old in self.history(revision)}
 
     def scores(self) -> "Scores":
-        """The counts that are known here."""
+        """Return the counts of outcomes that this machine knows."""
         from skillsync.registry.outcomes.scores import Scores
 
         return Scores(self.source, self.foreign_trees)
@@ -236,12 +236,12 @@ class Registry:
         return f"{revision.name} ({self.name}:{revision.location or '.'})"
 
     def _check_never_had_commits(self) -> None:
-        """A proxy's error page reads as an empty repository, and so can an unmounted disk."""
+        """Raise if it once had commits. A proxy's error page or an unmounted disk looks empty."""
         if yanks.load(self.source).commit:
             raise Vanished(self.source, "has had commits and now shows none")
 
     def _check_index(self, revision: Revision) -> None:
-        """Git's objects are verified by their hashes; the index is verified against them."""
+        """Raise CacheDamaged if the index disagrees with Git's objects, which hashes verify."""
         current = revision.locations and self.tip
         commit, path = (current, revision.location) if current else (revision.commit, revision.path)
         if commit is None:
@@ -281,7 +281,7 @@ def full_mirror(source: Source) -> Mirror:
 
 
 def cached_names(source: Source) -> list[str]:
-    """The skills last seen in a registry, without waiting for it or for a lock."""
+    """Return the skills last seen in a registry, without waiting for it or for a lock."""
     if not _index_path(source).exists():
         return []
     placed = _open_index(_index_path(source)).placed()
@@ -289,7 +289,7 @@ def cached_names(source: Source) -> list[str]:
 
 
 def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
-    """Skills at or under `folder`; failing that, under a folder of that name at any depth."""
+    """Return the skills within `folder`, or else within a folder of that name at any depth."""
     folder = "/".join(part for part in folder.split("/") if part not in ("", "."))
 
     def fitting(test: Callable[[str], bool]) -> list[Revision]:
@@ -301,7 +301,7 @@ def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
 
 
 def only_one(registry: Registry, namesakes: list[Revision]) -> Revision:
-    """A broken namesake hides no usable skill."""
+    """Return the one skill, preferring usable ones to broken ones, or raise Ambiguous."""
     usable = [skill for skill in namesakes if not skill.problem] or namesakes
     if len(usable) > 1:
         raise ambiguous(usable[0].name, [(registry, skill) for skill in usable])

@@ -1,6 +1,6 @@
-"""The gateway at /v1/: check roles, inject, forward. Nothing of ours fails a completion."""
+"""The gateway at /v1/: check roles, inject, forward. A failed injection fails no request."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
@@ -24,7 +24,6 @@ from skillsync.server.gateway.upstream import Headers, Upstream
 from skillsync.support.errors import Failure
 
 AGENT_HEADER = "x-skillsync-agent"
-_NO_COMPRESSION = (b"accept-encoding", b"identity")
 _CHECKSUMS = frozenset((b"content-md5", b"content-digest", b"repr-digest", b"digest"))
 _LARGE_BYTES = 256 << 10
 _PRINTABLE = "".join(map(chr, range(32, 127))).replace("%", "")
@@ -33,7 +32,7 @@ _PRINTABLE = "".join(map(chr, range(32, 127))).replace("%", "")
 class _Injected(NamedTuple):
     body: bytes
     prompt: str = ""
-    headers: tuple[tuple[bytes, bytes], ...] = ()
+    headers: Sequence[tuple[bytes, bytes]] = ()
 
 
 class Gateway:
@@ -78,9 +77,8 @@ class Gateway:
                     studied=self._learner.listens_to(agent),
                 )
         if call and call.studied:  # so that the answer can be read
-            headers = [header for header in headers if header[0] != _NO_COMPRESSION[0]] + [
-                _NO_COMPRESSION
-            ]
+            headers = [header for header in headers if header[0] != b"accept-encoding"]
+            headers.append((b"accept-encoding", b"identity"))
         await self._forward(request, send, headers, injected, call)
 
     async def _inject(
@@ -113,9 +111,8 @@ class Gateway:
         call: Completion | None,
     ) -> None:
         scope, receive = request.scope, request.receive
-        target = scope["raw_path"] + (
-            b"?" + scope["query_string"] if scope["query_string"] else b""
-        )
+        query = scope["query_string"]
+        target = scope["raw_path"] + (b"?" + query if query else b"")
         try:
             outgoing = self._upstream.request(request.method, target, headers, body.body)
         except ValueError as error:
@@ -169,7 +166,7 @@ class Gateway:
 
 
 def _claimed_agent(request: Request) -> str:
-    """An id may be in any script, and most clients send only ASCII in a header."""
+    """Return the agent's id from its header, percent-decoded, as most clients send only ASCII."""
     written = request.headers.get(AGENT_HEADER, "")
     try:
         return unquote_to_bytes(written.encode("latin-1")).decode()
@@ -184,9 +181,7 @@ def _why_skipped(error: Exception, request: Request) -> str:
     return "the body is compressed" if is_compressed else "the body is not this API's JSON"
 
 
-def _context_headers(
-    profile: Profile, context: AssembledContext
-) -> tuple[tuple[bytes, bytes], ...]:
+def _context_headers(profile: Profile, context: AssembledContext) -> Headers:
     facts = {
         "skill-domain": quote(profile.domain[:200].strip(), _PRINTABLE, errors="replace"),
         "skill-version": profile.version,
@@ -195,4 +190,4 @@ def _context_headers(
         "tokens-total": context.tokens,
         "cut": ",".join(name for name, part in context.attributes.items() if part.cut) or "none",
     }
-    return tuple((f"x-skillsync-{name}".encode(), str(v).encode()) for name, v in facts.items())
+    return [(f"x-skillsync-{name}".encode(), str(v).encode()) for name, v in facts.items()]

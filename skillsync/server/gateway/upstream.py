@@ -67,7 +67,7 @@ class Upstream:
         return self._key is not None
 
     def request(self, method: str, target: bytes, headers: Headers, body: bytes) -> httpx2.Request:
-        """`target` is the path and query as they came. Raises ValueError if it leaves /v1/."""
+        """Build the request for a raw path and query. Raises ValueError if that leaves /v1/."""
         segments = re.split(r"[/\\]", unquote(target.partition(b"?")[0]))
         if ".." in segments or not target.startswith(b"/v1/"):
             raise ValueError("the path must stay under /v1/")
@@ -78,7 +78,7 @@ class Upstream:
         return httpx2.Request(method, self._base, headers=headers, content=body, extensions=more)
 
     def headers(self, received: Headers, *, anthropic: bool) -> Headers:
-        """Our tokens, cookies and own headers stay here. A configured key replaces the caller's."""
+        """Return the headers to forward: none of ours, and any configured key for the caller's."""
         sent = [
             (name, value)
             for name, value in _end_to_end(received)
@@ -96,14 +96,13 @@ class Upstream:
         return sent
 
     def post(self, path: str, request: dict[str, Any], credentials: Mapping[str, str]) -> bytes:
-        """For learning, from a thread."""
+        """Send a request for learning and return the answer. It blocks, so use a thread."""
         url = self._base.copy_with(raw_path=self._upstream_path(path.encode()))
         body, deadline = b"", time.monotonic() + _LEARNING_SECONDS
-        self._learning_client.cookies.clear()  # the last lesson may have been another caller's
+        client = self._sync_client
+        client.cookies.clear()  # the last lesson may have been another caller's
         try:
-            with self._learning_client.stream(
-                "POST", url, json=request, headers=credentials
-            ) as response:
+            with client.stream("POST", url, json=request, headers=credentials) as response:
                 if not response.is_success:
                     raise Error(
                         f"the upstream answered {response.status_code}", "Check --learn-model."
@@ -117,20 +116,20 @@ class Upstream:
         return body
 
     @cached_property
-    def _learning_client(self) -> httpx2.Client:
-        """One for all lessons, since loading the certificates takes tens of milliseconds."""
+    def _sync_client(self) -> httpx2.Client:
+        """One client for all lessons, since loading the certificates takes tens of ms."""
         once = httpx2.Limits(max_keepalive_connections=0)
         return httpx2.Client(limits=once, timeout=_LEARNING_SECONDS)
 
     def _upstream_path(self, target: bytes) -> bytes:
-        """An OpenAI base URL holds its version, as /v1beta/openai does. Anthropic's holds none."""
+        """Join `target` to the base URL, which has a version for OpenAI but none for Anthropic."""
         if _VERSION.search(self._path) and not target.startswith(b"/v1/messages"):
             return self._path + target.removeprefix(b"/v1")
         return self._path.removesuffix(b"/v1") + target
 
 
 def response_headers(response: httpx2.Response, received: Headers) -> Headers:
-    """The upstream's headers that go on to the caller, who sent `received`."""
+    """Return the upstream's headers that go on to the caller, who sent `received`."""
     # A client that follows a redirect to another host drops `Authorization`, but not `x-api-key`.
     exposed = any(n != b"authorization" and tokens.PREFIX.encode() in v for n, v in received)
     withheld = _NOT_RETURNED | {b"location"} if exposed else _NOT_RETURNED

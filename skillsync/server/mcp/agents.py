@@ -115,9 +115,8 @@ def get_agent_skill_history(
 ) -> dict[str, Any]:
     """Each version of an agent's profile, newest first, with who or what made it."""
     updates = reports.history(agent_backend.roster_of(backend), agent_id)
-    shown, following = schemas.page(
-        [*islice(updates, schemas.start_of(cursor) + limit + 1)], cursor, limit
-    )
+    needed = list(islice(updates, schemas.start_of(cursor) + limit + 1))
+    shown, following = schemas.page(needed, cursor, limit)
     return {"updates": list(shown), "next_cursor": following}
 
 
@@ -138,9 +137,8 @@ def get_agent_attribute(
     name = _file(attribute, path)
     if (content := agent.definition.files.get(name)) is None:
         return found
-    return found | file_chunks.chunk(
-        {name: File(content.encode())}, name, offset, file_chunks.MAX_BYTES
-    )
+    files = {name: File(content.encode())}
+    return found | file_chunks.chunk(files, name, offset, file_chunks.MAX_BYTES)
 
 
 def get_agent_context(backend: SkillBackend, agent_id: _Id, prompt: str = "") -> dict[str, Any]:

@@ -41,6 +41,5 @@ def build(
 
 
 def run_on_stdio(*, read_only: bool, allow_run: bool) -> None:
-    build(lambda _: SkillBackend(), stdio=True, read_only=read_only, allow_run=allow_run).run(
-        "stdio"
-    )
+    server = build(lambda _: SkillBackend(), stdio=True, read_only=read_only, allow_run=allow_run)
+    server.run("stdio")

@@ -37,12 +37,12 @@ _MAX_PAGES = 100
 
 
 class SkillsExtension(Skills):
-    """Read from Git for each request, since a registry is too large for the SDK's catalogue."""
+    """Reads from Git for each request, since a registry is too large for the SDK's catalogue."""
 
     def __init__(self, backend_for: BackendFactory, *, local: bool) -> None:
         super().__init__(list_skills=self._list, get_skill=self._get)
         self._backend_for = backend_for
-        self._local = local
+        self._slow = local  # on stdio, any read may wait for a Git host
 
     async def read_resource(
         self, ctx: Any, params: ReadResourceRequestParams
@@ -66,15 +66,13 @@ class SkillsExtension(Skills):
 
     async def _ask(self, ctx: Any, job: Callable[[SkillBackend], T]) -> T:
         try:
-            return (await work.run(lambda: job(self._backend_for(ctx.request)), slow=self._local))[
-                0
-            ]
+            return (await work.run(lambda: job(self._backend_for(ctx.request)), slow=self._slow))[0]
         except Failure as error:
             raise MCPError(code=INVALID_PARAMS, message=redact(str(error))) from None
 
 
 def _page(backend: SkillBackend, cursor: str | None) -> types.ListSkillsResult:
-    """A name that fits two different skills has no URI."""
+    """Return one page of skills. A name that fits two different ones has no URI."""
     by_name: dict[str, list[Any]] = {}
     for skill in backend.skills():
         by_name.setdefault(skill.revision.name, []).append(skill)
@@ -91,7 +89,7 @@ def _page(backend: SkillBackend, cursor: str | None) -> types.ListSkillsResult:
 
 
 def _entry(name: str, files: Package) -> types.Skill | None:
-    """None for a skill that the extension's stricter rules do not admit."""
+    """Return a skill's entry, or None if the extension's stricter rules do not admit it."""
     try:
         catalogue = SkillCatalog({f"{name}/{path}": file.data for path, file in files.items()})
     except ValueError:
@@ -105,14 +103,13 @@ def _read(backend: SkillBackend, uri: str) -> ReadResourceResult:
     if file is None:
         raise NotFound(f"{name} has no file {path}")
     kind = "text/markdown" if path.endswith(".md") else mimetypes.guess_type(path)[0]
+    content: TextResourceContents | BlobResourceContents
     try:
-        text = file.data.decode()
+        content = TextResourceContents(uri=uri, mime_type=kind, text=file.data.decode())
     except UnicodeDecodeError:
         blob = base64.b64encode(file.data).decode()
-        return ReadResourceResult(
-            contents=[BlobResourceContents(uri=uri, mime_type=kind, blob=blob)]
-        )
-    return ReadResourceResult(contents=[TextResourceContents(uri=uri, mime_type=kind, text=text)])
+        content = BlobResourceContents(uri=uri, mime_type=kind, blob=blob)
+    return ReadResourceResult(contents=[content])
 
 
 def _files(backend: SkillBackend, name: str) -> Package:

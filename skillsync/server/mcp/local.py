@@ -28,9 +28,8 @@ def install_skill(
 ) -> dict[str, Any]:
     """Install a skill and its dependencies into this project, where agents read them, and record
     it in skillsync.toml and skillsync.lock. A skill that the person wrote is never overwritten."""
-    report = operations.install(
-        location.find(is_global=user), InstallOptions(), [checked_reference(name)]
-    )
+    workspace = location.find(is_global=user)
+    report = operations.install(workspace, InstallOptions(), [checked_reference(name)])
     for problem in report.problems:
         if problem.fails:
             raise problem.error
@@ -54,8 +53,5 @@ def run_skill(
     """Run a skill that has an entry point, on this machine, and return its JSON output. Its
     skill.toml, from get_skill, has the schemas. Only skills that the person trusts are run."""
     value = {} if input is None else input
-    return {
-        "output": running.run(
-            backend.scope, [checked_reference(name)], value, running.RunOptions(key)
-        )
-    }
+    output = running.run(backend.scope, [checked_reference(name)], value, running.RunOptions(key))
+    return {"output": output}

@@ -55,9 +55,7 @@ def search_skills(
 ) -> dict[str, Any]:
     """Find the team's skills for a task, best first. Do this before working out a procedure."""
     most = min(schemas.start_of(cursor) + limit + 1, _MAX_HITS)
-    found = backend.search(Query(query, tags or (), category, folder, most))
-    shown, following = schemas.page(found, cursor, limit)
-    return {"skills": [skill.as_json() for skill in shown], "next_cursor": following}
+    return _page_of(backend.search(Query(query, tags or (), category, folder, most)), cursor, limit)
 
 
 def list_skills(
@@ -70,10 +68,7 @@ def list_skills(
     cursor: Cursor = None,
 ) -> dict[str, Any]:
     """List the team's skills, a page at a time, with their authors and how often they worked."""
-    shown, following = schemas.page(
-        backend.skills(folder, tags or (), category, order), cursor, limit
-    )
-    return {"skills": [skill.as_json() for skill in shown], "next_cursor": following}
+    return _page_of(backend.skills(folder, tags or (), category, order), cursor, limit)
 
 
 def get_skill(
@@ -95,9 +90,8 @@ def get_skill(
         chosen = [path.removeprefix("./")] if path else list(files)
     else:
         chosen = [] if cursor else [package.skill_file(files) or ""]
-    listing, following = schemas.page(
-        [] if whole or path else file_chunks.listing(files), cursor, _FILES_PER_PAGE
-    )
+    listed = [] if whole or path else file_chunks.listing(files)
+    listing, following = schemas.page(listed, cursor, _FILES_PER_PAGE)
     exact = f"{name.partition('@')[0]}@r{facts['revision']}" if facts["revision"] else name
     with_marker = marker and not path and file_chunks.fits(marker, max_bytes // (1 if whole else 4))
     return facts | {
@@ -131,6 +125,11 @@ def apply_skill(
     """A skill's instructions with its parameters filled in. Afterwards, call record_outcome."""
     found, text = backend.apply(name, {key: str(value) for key, value in (params or {}).items()})
     return found.registry.as_json(found.revision) | {"text": text}
+
+
+def _page_of(skills: list[browse.Rated], cursor: str | None, limit: int) -> dict[str, Any]:
+    shown, following = schemas.page(skills, cursor, limit)
+    return {"skills": [skill.as_json() for skill in shown], "next_cursor": following}
 
 
 def _published(backend: SkillBackend, name: str) -> tuple[dict[str, Any], Package, Package]:

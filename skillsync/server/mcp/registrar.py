@@ -16,7 +16,7 @@ from skillsync.server import work
 from skillsync.support.errors import Failure
 
 BackendFactory = Callable[[Any], SkillBackend]
-"""From the HTTP request, or None on stdio."""
+"""Makes a backend for an HTTP request, which is None on stdio."""
 
 _COMMANDS = {"`skillsync list`": "list_skills", r"`skillsync log [^`]+`": "skill_history"}
 _OPTION = re.compile("`[^`]*`|(?<![^ ])--([a-z-]+)")
@@ -38,7 +38,7 @@ class ToolRegistrar:
         open_world: bool = False,
         slow: bool | None = None,
     ) -> None:
-        """`tool` takes a backend first. Its docstring is what the agent reads."""
+        """Register `tool`, which takes a backend first. Its docstring is what the agent reads."""
         waits = self._local or (writes if slow is None else slow)
         _, *own = inspect.signature(tool).parameters.values()
         takes = {parameter.name for parameter in own}
@@ -70,7 +70,7 @@ class ToolRegistrar:
 
 
 def _for_agents(text: str, takes: set[str]) -> str:
-    """The core speaks of commands and options, and an agent may have only tools and arguments."""
+    """Spell commands and options as tools and arguments, which may be all that an agent has."""
 
     def spelled(found: re.Match[str]) -> str:
         argument = (found[1] or "").replace("-", "_")

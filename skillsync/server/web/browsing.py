@@ -13,12 +13,11 @@ from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.view import ReaderView
 from skillsync.registry.search.query import Query
 from skillsync.server.web import links, pages
-from skillsync.server.web.pages import Page
+from skillsync.server.web.pages import Page, Pager
 from skillsync.skill import paths
 from skillsync.support.errors import UsageError
 
 _ORDERS = {"name": "Name", "updated": "Newest", "uses": "Most used", "reliability": "Most reliable"}
-_PER_PAGE = 30
 _MAX_HITS = 300
 _MAX_FOLDERS = 100
 _FEW_FOLDERS = 20
@@ -36,27 +35,22 @@ _facets: WeakKeyDictionary[ReaderView, _Facets] = WeakKeyDictionary()
 
 
 def _front(request: Request, backend: ServerBackend) -> Page:
-    given, page = request.query_params, pages.page_number(request)
+    given, pager = request.query_params, Pager(request)
     text, tags = given.get("q", "").strip(), given.getlist("tag")[:_MAX_LABELS]
     folder, category = given.get("folder") or None, given.get("category") or None
     if (order := given.get("order") or "name") not in _ORDERS:
         raise UsageError(f"there is no order {order}", f"Choose from {', '.join(_ORDERS)}.")
-    end = page * _PER_PAGE
     if text:
-        found = backend.search(Query(text, tags, category, folder, min(end + 1, _MAX_HITS)))
+        found = backend.search(Query(text, tags, category, folder, min(pager.end + 1, _MAX_HITS)))
     else:
         found = backend.skills(folder, tags, category, order)
     facets = _facets.get(backend.view) or _facets.setdefault(backend.view, _count_facets(backend))
     return Page(
         "front",
-        skills=[
-            (one, links.address_of(backend.view, one.revision))
-            for one in found[end - _PER_PAGE : end]
-        ],
+        skills=[(one, links.address_of(backend.view, one.revision)) for one in pager.take(found)],
         total=len(found),
-        page=page,
-        more=len(found) > end,
-        last=None if text else math.ceil(len(found) / _PER_PAGE),
+        pager=pager,
+        last=None if text else math.ceil(len(found) / pager.size),
         text=text,
         folder=folder,
         tags=tags,
@@ -85,14 +79,14 @@ def _count_facets(backend: ServerBackend) -> _Facets:
 
 
 def _most_common(labels: Iterable[str]) -> list[tuple[str, int]]:
-    """Case does not tell labels apart, and each is shown as it was first written."""
+    """Count the commonest labels, ignoring case. Each is shown as it was first written."""
     spelling: dict[str, str] = {}
     counts = Counter(spelling.setdefault(label.lower(), label) for label in labels)
     return sorted(counts.most_common(_MAX_LABELS), key=lambda pair: pair[0].lower())
 
 
 def _folders_to_show(folders: dict[str, int], current: str) -> list[tuple[str, int]]:
-    """All of a small tree. Of a large one, the way to `current`, with as much beside it as fits."""
+    """Return all of a small tree. Of a large one, the way to `current` and what fits beside it."""
     if len(folders) <= _FEW_FOLDERS:
         return list(folders.items())
     near = [folder for folder in folders if paths.within(current, paths.parent(folder))]

@@ -1,4 +1,4 @@
-"""Where the marks of the success chart go. Across is in percent, so text keeps its size."""
+"""Where the marks of the success chart go. `x` is in percent, so text keeps its size."""
 
 from typing import NamedTuple
 
@@ -24,15 +24,12 @@ def interval(tally: Tally) -> tuple[float, float]:
 
 
 def marks(points: list[Point]) -> list[Mark]:
-    shown = points[-_MAX_REVISIONS:]
-    return [
-        Mark(
-            point,
-            round(_LEFT + (100 - _LEFT) * (position + 0.5) / len(shown), 2),
-            *map(_height, (point.tally.rate or 0, *interval(point.tally))),
-        )
-        for position, point in enumerate(shown)
-    ]
+    shown, found = points[-_MAX_REVISIONS:], []
+    for position, point in enumerate(shown):
+        x = round(_LEFT + (100 - _LEFT) * (position + 0.5) / len(shown), 2)
+        low, high = interval(point.tally)
+        found.append(Mark(point, x, _height(point.tally.rate or 0), _height(low), _height(high)))
+    return found
 
 
 def _height(rate: float) -> float:

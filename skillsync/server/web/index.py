@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import anyio
-from anyio.lowlevel import RunVar
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -16,7 +15,7 @@ from skillsync.server.web import safety
 
 T = TypeVar("T")
 
-_lock = RunVar[anyio.Lock]("turn")
+_lock = anyio.Lock()
 
 
 def command(request: Request, name: str) -> str | None:
@@ -47,10 +46,8 @@ async def _archive(request: Request) -> Response:
 
 
 async def _one_at_a_time(job: Callable[[], T]) -> T:
-    """An installer asks for every archive at once, and pages must not queue behind that."""
-    if _lock.get(None) is None:
-        _lock.set(anyio.Lock())
-    async with _lock.get():
+    """Run `job` in turn: installers ask for every archive at once, and pages must not wait."""
+    async with _lock:
         return (await work.run(job))[0]
 
 

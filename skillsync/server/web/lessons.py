@@ -7,9 +7,8 @@ from starlette.routing import Route
 from skillsync.hosting.gateway import lesson_reviews
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.server import middleware, work
-from skillsync.server.web import pages, safety
-from skillsync.server.web.pages import Page
-from skillsync.support.errors import UsageError
+from skillsync.server.web import pages
+from skillsync.server.web.pages import Page, Pager
 
 _PER_PAGE = 50
 _DONE = {
@@ -20,19 +19,17 @@ _DONE = {
 
 def _waiting(request: Request, backend: ServerBackend) -> Page:
     lessons, errors = lesson_reviews.waiting(backend)
-    page = pages.page_number(request)
-    end = page * _PER_PAGE
+    pager = Pager(request, _PER_PAGE)
     rows = [
         (lesson, lesson_reviews.is_own(backend, lesson), lesson_reviews.may_accept(backend, lesson))
-        for lesson in lessons[end - _PER_PAGE : end]
+        for lesson in pager.take(lessons)
     ]
     return Page(
         "lessons",
         rows=rows,
         total=len(lessons),
         errors=errors,
-        page=page,
-        more=len(lessons) > end,
+        pager=pager,
         read_only=backend.read_only,
         done=_DONE.get(request.query_params.get("done", "")),
     )
@@ -40,10 +37,7 @@ def _waiting(request: Request, backend: ServerBackend) -> Page:
 
 async def _decide(request: Request) -> Response:
     backend = middleware.backend_for(request)
-    async with safety.form(request) as sent:
-        verdict, id = safety.field(sent, "verdict"), safety.field(sent, "lesson")
-    if verdict not in _DONE:
-        raise UsageError("the form has no verdict", "Choose Accept or Reject.")
+    verdict, id = await pages.read_verdict(request, "lesson")
     settle = lesson_reviews.accept if verdict == "accept" else lesson_reviews.reject
     await work.run(lambda: settle(backend, id), slow=True)
     return RedirectResponse(f"/lessons?done={verdict}", 303)

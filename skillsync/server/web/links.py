@@ -32,10 +32,8 @@ class SkillAddress(NamedTuple):
 
 
 def requested_address(request: Request) -> SkillAddress:
-    given = request.query_params
-    return SkillAddress(
-        request.path_params["name"], given.get("in") or None, given.get("rev") or None
-    )
+    name, given = request.path_params["name"], request.query_params
+    return SkillAddress(name, given.get("in") or None, given.get("rev") or None)
 
 
 def address_of(view: ReaderView, skill: Revision) -> SkillAddress:

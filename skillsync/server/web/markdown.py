@@ -60,7 +60,7 @@ def picture_type(path: str) -> str | None:
 
 
 def render(text: str, context: FileContext) -> RenderedMarkdown | None:
-    """None for a text that would take too long, or come out too large."""
+    """Return the HTML, or None if it would take too long or come out too large."""
     if len(text) > MAX_CHARACTERS:
         return None
     env = {"until": time.thread_time() + _CPU_SECONDS, "steps": 0}
@@ -92,7 +92,7 @@ def render_file(data: bytes, context: FileContext, shown: str = "") -> RenderedM
 
 
 def _check_budget(state: Any, *_: object) -> bool:
-    """A rule that matches nothing, and is asked first at every step."""
+    """Stop a parse that is over budget. This rule comes first, and matches nothing."""
     state.env["steps"] += 1
     late = state.env["steps"] % 16 == 0 and time.thread_time() > state.env["until"]
     if late or len(state.tokens) > _MAX_TOKENS:
@@ -115,7 +115,7 @@ _PARSER.inline.ruler.before("text", "budget", _check_budget)
 
 
 def _decorate(container: Token, first: Token) -> None:
-    """GitHub's alerts and task lists."""
+    """Mark up GitHub's alerts and task lists."""
     if first.type != "text":
         return
     if container.type == "blockquote_open" and (alert := _ALERT.match(first.content)):
@@ -150,7 +150,7 @@ class _Sanitizer:
                 token.children = [new for old in token.children for new in self._inline(old)]
 
     def _anchor(self, opening: Token, heading: Token) -> None:
-        """As GitHub makes them, with a prefix so that none is an id of the page."""
+        """Give a heading GitHub's id, with a prefix so that it is no id of the page."""
         parts = (child for child in heading.children or () if child.type != "html_inline")
         text = "".join(part.content for part in parts)
         slug = re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-")

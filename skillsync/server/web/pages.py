@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -16,7 +16,9 @@ from skillsync.registry.roles.judge import Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.server import middleware, work
 from skillsync.server.web import safety, wording
-from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
+from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError, UsageError
+
+T = TypeVar("T")
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -42,6 +44,20 @@ class Page:
         self.template = template
         self.status = status
         self.values = values
+
+
+class Pager:
+    """The part of a long list that the request's `page`, counted from 1, asks for."""
+
+    def __init__(self, request: Request, size: int = 30) -> None:
+        written = request.query_params.get("page", "")
+        self.number = int(written) if re.fullmatch("[1-9][0-9]{0,5}", written) else 1
+        self.size, self.end = size, self.number * size
+        self.has_next = False
+
+    def take(self, items: list[T]) -> list[T]:
+        self.has_next = len(items) > self.end
+        return items[self.end - self.size : self.end]
 
 
 Handler = Callable[[Request, ServerBackend], Page | Response]
@@ -92,14 +108,17 @@ def status_of(error: Exception) -> int:
     return next(fitting, 400 if isinstance(error, Error) else 503)
 
 
-def page_number(request: Request) -> int:
-    """Of the page, from 1."""
-    written = request.query_params.get("page", "")
-    return int(written) if re.fullmatch("[1-9][0-9]{0,5}", written) else 1
+async def read_verdict(request: Request, field: str) -> tuple[str, str]:
+    """Return "accept" or "reject" from a review form, with the value of one more field."""
+    async with safety.form(request) as sent:
+        verdict, value = safety.field(sent, "verdict"), safety.field(sent, field)
+    if verdict not in ("accept", "reject"):
+        raise UsageError("the form has no verdict", "Choose Accept or Reject.")
+    return verdict, value
 
 
 def _current_url(request: Request, **changes: object) -> str:
-    """This page's, with other parameters."""
+    """Return this page's URL with some parameters changed."""
     kept = [pair for pair in request.query_params.multi_items() if pair[0] not in changes]
     query = urlencode(kept + [(k, v) for k, v in changes.items() if v], doseq=True)
     return quote(request.scope["path"]) + (f"?{query}" if query else "")

@@ -37,7 +37,7 @@ class _Fields(NamedTuple):
     """The registry's commit when the form was shown."""
 
 
-def _blank_form(request: Request, backend: ServerBackend) -> Page:
+def _show(request: Request, backend: ServerBackend) -> Page:
     backend.check_may_propose()
     given = request.query_params
     folder = given.get("folder", backend.own_folder)
@@ -70,21 +70,18 @@ def _publish(backend: ServerBackend, parts: list[tuple[str, bytes]], filled: _Fi
         seen=filled.seen or None,
     )
     result, removed = submitting.submit(backend, unpacking.read(parts), filled.skill, options)
-    outcome = result.outcomes[0]
+    outcome, review = result.outcomes[0], result.review
     address = links.address_of(backend.view, outcome.revision)
-    return Page(
-        "published", outcome=outcome, review=result.review, address=address, removed=removed
-    )
+    return Page("published", outcome=outcome, review=review, address=address, removed=removed)
 
 
 def _form(backend: ServerBackend, filled: _Fields, error: Failure | None = None) -> Page:
-    is_news = isinstance(error, Overtaken)  # so an earlier tick of "Replace" did not mean this
+    if isinstance(error, Overtaken):  # an earlier tick of "Replace" did not mean this change
+        filled = filled._replace(replace="")
     return Page(
         "publish",
         pages.status_of(error) if error else 200,
-        filled=filled._replace(
-            seen=backend.view.tip or "", replace="" if is_news else filled.replace
-        ),
+        filled=filled._replace(seen=backend.view.tip or ""),
         new_files=error.files if isinstance(error, NewFiles) else filled.include.splitlines(),
         may_be_published=isinstance(error, PushInDoubt | CheckoutBehind),
         problem=error and wording.explain(error),
@@ -94,7 +91,4 @@ def _form(backend: ServerBackend, filled: _Fields, error: Failure | None = None)
     )
 
 
-ROUTES = [
-    Route("/publish", pages.endpoint(_blank_form)),
-    Route("/publish", _submit, methods=["POST"]),
-]
+ROUTES = [Route("/publish", pages.endpoint(_show)), Route("/publish", _submit, methods=["POST"])]

@@ -7,9 +7,8 @@ from starlette.routing import Route
 from skillsync.hosting import reviews
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.server import middleware, work
-from skillsync.server.web import pages, patches, safety
+from skillsync.server.web import pages, patches
 from skillsync.server.web.pages import Page
-from skillsync.support.errors import UsageError
 
 _DONE = {"accept": "The proposal is accepted.", "reject": "The proposal is closed."}
 
@@ -36,10 +35,7 @@ def _one(request: Request, backend: ServerBackend) -> Page | Response:
 
 async def _decide(request: Request) -> Response:
     backend = middleware.backend_for(request)
-    async with safety.form(request) as sent:
-        verdict, commit = safety.field(sent, "verdict"), safety.field(sent, "commit")
-    if verdict not in _DONE:
-        raise UsageError("the form has no verdict", "Choose Accept or Reject.")
+    verdict, commit = await pages.read_verdict(request, "commit")
     settle = reviews.accept if verdict == "accept" else reviews.reject
     await work.run(lambda: settle(backend, request.path_params["id"], commit), slow=True)
     return RedirectResponse(f"/proposals?done={verdict}", 303)

@@ -18,7 +18,7 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
     "img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
-    # With no-referrer, our own forms would send `Origin: null`, which the door refuses.
+    # With no-referrer, our own forms would send `Origin: null`, which the middleware refuses.
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -52,19 +52,19 @@ def attachment(data: bytes, name: str, kind: str = "application/octet-stream") -
 
 
 def is_https(request: Request) -> bool:
-    """Whoever lies about this spoils only their own cookie."""
+    """Return whether the browser used HTTPS. Whoever lies spoils only their own cookie."""
     claims = (request.headers.get(name, "") for name in ("x-forwarded-proto", "origin"))
     return any(claim.startswith("https") for claim in (request.url.scheme, *claims))
 
 
 def set_cookie(request: Request, response: Response, name: str, value: str) -> None:
-    """An empty value deletes it. Lax, so that a link from a chat opens signed in."""
+    """Set a cookie, or delete it if empty. It is Lax, so a link from a chat opens signed in."""
     seconds, secure = _COOKIE_SECONDS if value else 0, is_https(request)
     response.set_cookie(name, value, seconds, secure=secure, httponly=True, samesite="lax")
 
 
 def form_token(request: Request) -> str:
-    """Made from what only this browser holds, so any replica can check it."""
+    """Return the CSRF token. It comes from the browser's secret, so any replica can check it."""
     key = request.scope["caller"].secret or request.cookies.get(_VISITOR)
     key = key or request.scope.setdefault(_VISITOR, secrets.token_hex(16))
     return hmac.new(key.encode(errors="replace"), b"form", "sha256").hexdigest()
@@ -77,7 +77,7 @@ def remember_visitor(request: Request, response: Response) -> None:
 
 @asynccontextmanager
 async def form(request: Request, *, files: int = 0) -> AsyncIterator[FormData]:
-    """The only way in which a form is read."""
+    """Yield a form whose CSRF token is right. Every form is read through this."""
     stale = HTTPException(403, "That form has expired, or came from another site. Load it again.")
     if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
         raise stale

@@ -14,7 +14,7 @@ from skillsync.registry.read.registry import Ambiguous
 from skillsync.registry.revision import Revision
 from skillsync.server.web import chart, index, links, markdown, pages, patches, safety
 from skillsync.server.web.links import SkillAddress
-from skillsync.server.web.pages import Page
+from skillsync.server.web.pages import Page, Pager
 from skillsync.skill import package, paths, requirements
 from skillsync.skill.checks import risks
 from skillsync.skill.metadata import front_matter
@@ -23,34 +23,30 @@ from skillsync.support import text
 from skillsync.support.errors import Error
 from skillsync.workspace.browse import browse
 
-_PER_PAGE = 30
 _FILES_PER_PAGE = 200
 _MAX_TEXT_BYTES = 1 << 20
 
 
 def _overview(request: Request, backend: ServerBackend) -> Page:
-    address = links.requested_address(request)
+    address, view = links.requested_address(request), backend.view
     try:
         skill, files, requires = backend.open(address.reference)
     except Ambiguous:
-        namesakes = [
-            (one, links.address_of(backend.view, one)) for one in backend.view.skills(address.name)
-        ]
+        namesakes = [(one, links.address_of(view, one)) for one in view.skills(address.name)]
         return Page("namesakes", 300, name=address.name, namesakes=namesakes)
     revision = skill.revision
-    header = _header_values(backend, address, revision)
+    header = _header(backend, address, revision)
     main = package.skill_file(files) or paths.SKILL_FILE
     data = files[main].data if main in files else b""
+    context = markdown.FileContext(header["address"], main, files)
     on_page = f"name {revision.name} description {revision.description}"
-    listed = not address.rev and discovery.can_list(backend.view, revision.name)
+    listed = not address.rev and discovery.can_list(view, revision.name)
     return Page(
         "overview",
         **header,
         tally=skill.score.tally,
         main=main,
-        prose=markdown.render_file(
-            data, markdown.FileContext(header["address"], main, files), on_page
-        ),
+        prose=markdown.render_file(data, context, on_page),
         plain=front_matter.body(data)[: markdown.MAX_CHARACTERS],
         files=files,
         scripts=risks.changed_scripts({}, files),
@@ -62,29 +58,19 @@ def _overview(request: Request, backend: ServerBackend) -> Page:
 
 
 def _files(request: Request, backend: ServerBackend) -> Page:
-    address, page = links.requested_address(request), pages.page_number(request)
+    address, pager = links.requested_address(request), Pager(request, _FILES_PER_PAGE)
     skill, files, _ = backend.open(address.reference)
-    end = page * _FILES_PER_PAGE
-    listed = sorted(files.items(), key=lambda pair: ("/" in pair[0], pair[0]))
-    return Page(
-        "files",
-        **_header_values(backend, address, skill.revision),
-        files=listed[end - _FILES_PER_PAGE : end],
-        page=page,
-        more=len(files) > end,
-    )
+    listed = pager.take(sorted(files.items(), key=lambda pair: ("/" in pair[0], pair[0])))
+    return Page("files", **_header(backend, address, skill.revision), files=listed, pager=pager)
 
 
 def _file(request: Request, backend: ServerBackend) -> Page:
     revision, files, path, data = _opened_file(request, backend)
-    header, content = (
-        _header_values(backend, links.requested_address(request), revision),
-        _as_text(data),
-    )
+    header = _header(backend, links.requested_address(request), revision)
+    content = _as_text(data)
     is_markdown, formatted = path.lower().endswith(".md") and content is not None, None
     if is_markdown and "source" not in request.query_params:
-        context = markdown.FileContext(header["address"], path, files)
-        formatted = markdown.render_file(data, context)
+        formatted = markdown.render_file(data, markdown.FileContext(header["address"], path, files))
     return Page(
         "file",
         **header,
@@ -113,19 +99,14 @@ def _download(request: Request, backend: ServerBackend) -> Response:
 
 
 def _history(request: Request, backend: ServerBackend) -> Page:
-    address, page = links.requested_address(request).at(None), pages.page_number(request)
-    end = page * _PER_PAGE
-    entries = backend.history(address.reference, end + 1)
-    return Page(
-        "history",
-        **_header_values(backend, address, entries[0].found.revision),
-        entries=[
-            (found.revision, files, backend.view.yank_of(found.revision))
-            for found, files in entries[end - _PER_PAGE : end]
-        ],
-        page=page,
-        more=len(entries) > end,
-    )
+    address, pager = links.requested_address(request).at(None), Pager(request)
+    entries = backend.history(address.reference, pager.end + 1)
+    rows = [
+        (found.revision, files, backend.view.yank_of(found.revision))
+        for found, files in pager.take(entries)
+    ]
+    header = _header(backend, address, entries[0].found.revision)
+    return Page("history", **header, entries=rows, pager=pager)
 
 
 def _changes(request: Request, backend: ServerBackend) -> Page | Response:
@@ -134,30 +115,25 @@ def _changes(request: Request, backend: ServerBackend) -> Page | Response:
     changes = backend.changes(address.reference)
     if "patch" in request.query_params:
         return patches.download(changes, f"{revision.name}-{revision.label}")
-    return Page(
-        "changes", **_header_values(backend, address, revision), patches=patches.lay_out(changes)
-    )
+    return Page("changes", **_header(backend, address, revision), patches=patches.lay_out(changes))
 
 
 def _outcomes(request: Request, backend: ServerBackend) -> Page:
-    address, page = links.requested_address(request).at(None), pages.page_number(request)
-    trend, end = backend.trend(address.reference), page * _PER_PAGE
-    points = trend.points[::-1][end - _PER_PAGE : end]
+    address, pager = links.requested_address(request).at(None), Pager(request)
+    trend = backend.trend(address.reference)
+    points = pager.take(trend.points[::-1])
     return Page(
         "outcomes",
-        **_header_values(backend, address, trend.last),
+        **_header(backend, address, trend.last),
         trend=trend,
         marks=chart.marks(points[::-1]),
         grid=chart.GRID,
         rows=[(point, *chart.interval(point.tally)) for point in points],
-        page=page,
-        more=len(trend.points) > end,
+        pager=pager,
     )
 
 
-def _header_values(
-    backend: ServerBackend, address: SkillAddress, revision: Revision
-) -> dict[str, Any]:
+def _header(backend: ServerBackend, address: SkillAddress, revision: Revision) -> dict[str, Any]:
     return {
         "skill": revision,
         "address": address._replace(name=revision.name),

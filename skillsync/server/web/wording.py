@@ -51,7 +51,7 @@ def explain(error: Exception) -> tuple[str, str]:
 
 
 def sentence(text: str) -> str:
-    """Only a plain word is capitalised, since a name must stay as it is."""
+    """Add a full stop, and a capital to a common first word. A name must stay as it is."""
     return (text[0].upper() + text[1:] if _PLAIN.match(text) else text).removesuffix(".") + "."
 
 
@@ -77,8 +77,9 @@ def _day(seconds: int | None) -> str:
 
 
 def _percent(rate: float) -> str:
-    """Never 0% or 100% by rounding."""
-    return f"{min(max(round(rate * 100), int(rate > 0)), 100 - (rate < 1))}%"
+    """Format a rate, which is never rounded to 0% or 100%."""
+    percent = round(rate * 100)
+    return f"{min(max(percent, 1), 99) if 0 < rate < 1 else percent}%"
 
 
 FILTERS: dict[str, Callable[..., Any]] = {

@@ -78,19 +78,21 @@ def test_an_archive_depends_only_on_the_files_and_comes_back_whole():
         found = {(e.date_time, e.compress_type) for e in archive.infolist()}
     assert found == {((1980, 1, 1, 0, 0, 0), zipfile.ZIP_STORED)}
     back = unpacking.read([("a.zip", archives.for_download(files, Revision("a", "a", "its-tree")))])
-    unpacked = back.over({})
+    unpacked = back.with_modes({})
     assert b"its-tree" in unpacked.pop(".skillsync-download.json").data and unpacked == files
 
 
 def test_zips_from_other_systems():
     windows = zipped({entry(f"a\\{name}", 0, 0): "#!" for name in ("SKILL.md", "b\\new", "old")})
-    modes = unpacking.read([("a.zip", windows)]).over(dict.fromkeys(["old", "SKILL.md"], File(b"")))
+    modes = unpacking.read([("a.zip", windows)]).with_modes(
+        dict.fromkeys(["old", "SKILL.md"], File(b""))
+    )
     assert [path for path, file in modes.items() if file.executable] == ["b/new"]
     for mode in (0o100777, 0):
         sent = {entry("SKILL.md", mode): "", entry("run", mode): "#!"}
         for one in sent:
             one.external_attr |= 0x20  # or zipfile would make up a mode
-        modes = unpacking.read([("a.zip", zipped(sent))]).over({})
+        modes = unpacking.read([("a.zip", zipped(sent))]).with_modes({})
         assert [path for path, file in modes.items() if file.executable] == ["run"]
     stick = ("a/SKILL.md", "a/._SKILL.md", "._a", "a/desktop.ini", "a/.skillsync.json")
     assert unpacking.read([(path, b"[]") for path in stick]).files.keys() == {
