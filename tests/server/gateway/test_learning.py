@@ -124,13 +124,13 @@ def test_counts_survive_a_kill_a_stop_and_a_push_that_hangs(tmp_path, model):
         office = Office(tmp_path, host)
         token, machine = office.token("tally"), office.machine("server")
         first = office.serve(machine, model).__enter__()
-        with first.process:
-            try:
-                for _ in range(3):
-                    chat(first, token)
-                eventually(lambda: saved(machine, "tally") == 3)
-            finally:
-                first.process.kill()
+        try:
+            for _ in range(3):
+                chat(first, token)
+            eventually(lambda: saved(machine, "tally") == 3)
+        finally:
+            first.process.kill()
+            first.process.communicate()
 
         model.teach(json.dumps([LOCKS]))
         patient = {"SKILLSYNC_TIMEOUT": "600"}
