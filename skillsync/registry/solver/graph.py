@@ -10,7 +10,7 @@ from skillsync.skill.requirements import Requirement
 from skillsync.support.errors import Error
 
 
-@dataclass(eq=False, preferences=True)
+@dataclass(eq=False, slots=True)
 class GraphNode:
     """One revision: from a registry's history, or as a lock has it."""
 
