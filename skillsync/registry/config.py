@@ -64,7 +64,8 @@ class Config:
 
     def set_trust(self, source: Source, trusted: bool) -> None:
         self.trusted = [one for one in self.trusted if one.repository != source.repository]
-        self.trusted += [Source(source.location)] if trusted else []
+        if trusted:
+            self.trusted.append(Source(source.location))
 
 
 def load() -> Config:
@@ -103,8 +104,8 @@ def is_name(name: str) -> bool:
     return bool(_NAME.fullmatch(name))
 
 
-def free_name(source: Source, taken: dict[str, Source]) -> str:
-    stem = re.sub(r"[^\w.-]+", "-", source.name).strip(".-")[:50] or "skills"
+def free_name(source: Source, taken: dict[str, Source], wanted: str = "") -> str:
+    stem = wanted or re.sub(r"[^\w.-]+", "-", source.name).strip(".-")[:50] or "skills"
     numbered = (f"{stem}-{number}" for number in range(2, len(taken) + 2))
     return next(name for name in (stem, *numbered) if name not in taken)
 

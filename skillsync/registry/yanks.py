@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skillsync.git.source import Source
 from skillsync.support import folders, formats
@@ -60,7 +60,7 @@ def applying(source: Source) -> KnownYanks:
 
 def save(source: Source, known: KnownYanks) -> None:
     """The caller holds the registry's cache lock."""
-    listed: list[dict[str, Any]] = [yank._asdict() for yank in known.yanks.values()]
+    listed = [yank._asdict() for yank in known.yanks.values()]
     data = {"commit": known.commit, "damage": known.damage, "yanked": listed}
     formats.write_json(_path(source), data)
 
@@ -72,16 +72,11 @@ def forget_commit(source: Source) -> None:
 
 
 def read(table: Table) -> dict[tuple[str, str | None], Yank]:
-    found = (
-        Yank(
-            one.need("name", str),
-            one.need("tree", str),
-            one.need("reason", str),
-            one.get("by", str),
-        )
-        for one in table.tables("yanked")
-    )
-    return {(yank.name, yank.tree): yank for yank in found}
+    yanks: dict[tuple[str, str | None], Yank] = {}
+    for one in table.tables("yanked"):
+        name, tree, reason = (one.need(key, str) for key in ("name", "tree", "reason"))
+        yanks[name, tree] = Yank(name, tree, reason, one.get("by", str))
+    return yanks
 
 
 def _path(source: Source) -> Path:

@@ -20,8 +20,7 @@ def require_consent(units: Iterable[Unit]) -> None:
     if not untrusted:
         return
     reasons = "; ".join(f"{words.some(names)}: {why}" for why, names in untrusted.items())
-    listener = events.listener()
-    if not (listener.interactive and listener.confirm(f"{reasons}. Run it as you, this once?")):
+    if not events.agrees(f"{reasons}. Run it as you, this once?"):
         raise NeedsConsent(
             f"nothing was run without your consent: {reasons}",
             "Review it with `skillsync show`, then pass --trust (trust=True in Python) "

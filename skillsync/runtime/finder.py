@@ -1,14 +1,15 @@
 """Which revision a reference means to `run`: the locked one where there is one."""
 
 from collections.abc import Callable, Sequence
-from functools import cache as remembered
+from functools import cache as memoized
 from typing import Any, NamedTuple
 
 from skillsync.git import source as sources
 from skillsync.registry import cache, trust
+from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
-from skillsync.runtime import origin
+from skillsync.runtime import store
 from skillsync.runtime.locked import Locked
 from skillsync.runtime.unit import Unit
 from skillsync.skill import package
@@ -16,7 +17,7 @@ from skillsync.skill.contract import chain, contract
 from skillsync.skill.contract.chain import Link
 from skillsync.skill.metadata import summary
 from skillsync.skill.reference import Reference
-from skillsync.support.errors import NotFound
+from skillsync.support.errors import NotFound, RemoteError
 from skillsync.workspace.browse import browse
 from skillsync.workspace.browse.browse import Scope
 from skillsync.workspace.state import location
@@ -81,7 +82,8 @@ class _Finder:
             if unit := lock.find(wanted, source):
                 return self._from_lock(lock, unit)
         registry, revision = self._pool.resolve(wanted, source)
-        return self._from_registry(registry, revision, remembered(lambda: _all(registry, revision)))
+        needed = memoized(lambda: _dependencies(registry, revision))
+        return self._from_registry(registry, revision, needed)
 
     def _from_lock(self, lock: Locked, unit: Unit) -> Step:
         def step(wanted: Reference) -> Step:
@@ -117,11 +119,28 @@ class _Finder:
 
     def _link(self, unit: Unit, step: Callable[[Reference], Step]) -> Step:
         terms = contract.read(unit.files, str(unit))
-        owner = origin.of(self._pool, unit) if terms.state else ""
-        return Link(unit.name, terms, Located(unit, remembered(step), owner))
+        owner = _origin(self._pool, unit) if terms.state else ""
+        return Link(unit.name, terms, Located(unit, memoized(step), owner))
 
 
-def _all(registry: Registry, revision: Revision) -> dict[str, Revision]:
-    from skillsync.registry.solver import solving
+def _dependencies(registry: Registry, revision: Revision) -> dict[str, Revision]:
+    from skillsync.registry.solver import solving  # slow to import, and only steps need it
 
     return solving.closure(registry, revision)
+
+
+def _origin(pool: Pool, unit: Unit) -> str:
+    """Return the folder where the skill was first published, which tells it from namesakes."""
+    try:
+        registry = pool.open(unit.source)
+    except RemoteError:
+        # Without the history, state under another folder could be its own or a namesake's.
+        kept = (one for one in store.slots(unit.name) if one.registry == unit.source.repository)
+        if any(one.origin != unit.path for one in kept):
+            raise
+        return unit.path
+    there = [one for one in registry.index.revisions(unit.name) if one.path == unit.path]
+    # A proposal is no revision, but stands where its skill does.
+    placed = (one for one in registry.index.placed(unit.name) if one.location == unit.path)
+    own = next((one for one in there if one.tree == unit.tree), None) or next(placed, None)
+    return registry.history(own)[-1].path if own else unit.path

@@ -80,7 +80,7 @@ def _grouped(
 def _start(
     arguments: Sequence[str], folder: Path, env: Mapping[str, str]
 ) -> "subprocess.Popen[bytes]":
-    pipe, patience = subprocess.PIPE, time.monotonic() + _BUSY_SECONDS
+    pipe, deadline = subprocess.PIPE, time.monotonic() + _BUSY_SECONDS
     while True:
         try:
             return subprocess.Popen(
@@ -95,7 +95,7 @@ def _start(
             )
         except OSError as error:
             # A child that another thread forked while we wrote the program holds it until its exec.
-            if error.errno != errno.ETXTBSY or time.monotonic() > patience:
+            if error.errno != errno.ETXTBSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from skillsync.runtime import store
-from skillsync.runtime.store import Saved, Slot
+from skillsync.runtime.store import Slot
 from skillsync.skill import reference
 from skillsync.support import words
 from skillsync.support.errors import UsageError
@@ -15,7 +15,10 @@ def show(scope: Scope, text: str | None, key: str | None) -> list[dict[str, Any]
     name, fits = _meant(scope, text, key)
     found = [one for one in store.read(name, key) if fits(one.slot)]
     names = _names(scope)
-    return [_slot_json(one.slot, names) | _saved_json(one) for one in found]
+    return [
+        _slot_json(slot, names) | {"version": version, "updated": updated, "state": value}
+        for slot, version, value, updated in found
+    ]
 
 
 def clear(scope: Scope, text: str, key: str | None, *, dry_run: bool) -> list[dict[str, Any]]:
@@ -33,8 +36,9 @@ def clear(scope: Scope, text: str, key: str | None, *, dry_run: bool) -> list[di
             f"skills named {name} have state: those first published in {words.some(origins)}",
             f"Choose one, as in {origins[-1]}/{name}.",
         )
-    for slot in () if dry_run else found:
-        store.delete(slot)
+    if not dry_run:
+        for slot in found:
+            store.delete(slot)
     return [_slot_json(slot, names) for slot in found]
 
 
@@ -70,7 +74,3 @@ def _slot_json(slot: Slot, names: dict[str, str]) -> dict[str, Any]:
         "origin": slot.origin,
         "key": slot.key,
     }
-
-
-def _saved_json(saved: Saved) -> dict[str, Any]:
-    return {"version": saved.version, "updated": saved.updated, "state": saved.value}

@@ -1,6 +1,7 @@
 """Deleting the caches of registries that nothing uses any more."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,8 +33,6 @@ def clean(in_use: Iterable[Source], *, dry_run: bool = False) -> list[CacheEntry
 def _size(path: Path) -> int:
     total = 0
     for file in path.rglob("*"):
-        try:
+        with suppress(FileNotFoundError):
             total += file.lstat().st_size
-        except FileNotFoundError:
-            continue
     return total

@@ -10,7 +10,7 @@ from skillsync.git import borrowed, local
 from skillsync.git.objects import Commit, Objects
 from skillsync.registry import registry_toml
 from skillsync.registry.outcomes import sheet
-from skillsync.registry.read import history, index
+from skillsync.registry.read import history, index, tree_skills
 from skillsync.registry.read.index import Index
 from skillsync.registry.roles import agents, judge, roles
 from skillsync.registry.roles.judge import Judge, Verdict
@@ -37,9 +37,8 @@ def refusals(
     """`lines` and `env` are a pre-receive hook's. Raises when the push cannot be judged."""
     pusher = _pusher(variables or IDENTITIES, env)
     # The pushed objects are in quarantine, outside the repository's own.
-    stores = [Path(path) for path in [env.get("GIT_QUARANTINE_PATH")] if path] + [
-        git_dir / "objects"
-    ]
+    quarantine = env.get("GIT_QUARANTINE_PATH")
+    stores = [Path(quarantine), git_dir / "objects"] if quarantine else [git_dir / "objects"]
     updates = [_update(line) for line in lines.splitlines() if line]
     if env.get("GITEA_INTERNAL_PUSH") == "true":  # its own copy of a branch that was judged
         updates = [update for update in updates if not update.ref.startswith("refs/pull/")]
@@ -96,12 +95,11 @@ class _Guard:
     def index(self) -> Index:
         try:
             return self._kept_index()
-        except Failure as error:  # slower without it, but no less strict
-            if isinstance(error, CacheDamaged):
-                self.drop_index()
-        passing = Index(None)
-        history.catch_up(passing, self._objects, self._tip, self._name)
-        return passing
+        except CacheDamaged:
+            self.drop_index()
+        except Error:  # slower without it, but no less strict
+            pass
+        return history.in_memory(self._objects, self._tip, self._name)
 
     def _kept_index(self) -> Index:
         kept = Index(self._index_file)
@@ -139,7 +137,7 @@ class _Guard:
             _, kind, old = self._objects.peel(update.old)
             if kind == "commit":
                 known = [*known, old]
-        found = Judge(self._objects, self.index, self._name).screen.in_ref(update.new, known)
+        found = self._new_judge().screen.in_ref(update.new, known)
         return [flagged.reason() for flagged in judge.not_allowed(found, [self.roles])]
 
     def _judge(self, update: RefUpdate) -> Iterator[str]:
@@ -163,12 +161,11 @@ class _Guard:
             return
         with suppress(Failure):  # few pushes need it, and none should pay for all those before
             self._kept_index()
-        weigher = Judge(self._objects, self.index, self._name)
-        for step in self._steps(update):
-            if isinstance(step, str):
-                yield step
-                return
-            before, commit = step
+        weigher = self._new_judge()
+        steps, problem = self._steps(update)
+        if problem:
+            yield problem
+        for before, commit in steps:
             verdict = weigher.weigh(before, self._tree(commit), commits=self._brought_by(commit))
             person = self._acting(commit, verdict.roles)
             reasons = verdict.reasons([person or ""])
@@ -186,19 +183,16 @@ class _Guard:
             return [commit]
         return self._objects.commits_since(commit.parents[:1], id)
 
-    def _steps(self, update: RefUpdate) -> Iterator[tuple[str | None, str] | str]:
-        """Each new first-parent commit with the tree before it, or why there are none."""
+    def _steps(self, update: RefUpdate) -> tuple[list[tuple[str | None, str]], str | None]:
+        """Return each new first-parent commit with the tree before it, or why there are none."""
         if update.new is None:
-            yield "it cannot be deleted"
-            return
+            return [], "it cannot be deleted"
         chain, continues = self._objects.first_parents(update.new, update.old)
         if update.old and not continues:
-            yield "its tip must stay on the first-parent chain; rebase, as with `git pull --rebase`"
-            return
-        before = self._tree(update.old) if update.old else None
-        for commit in chain:
-            yield before, commit
-            before = self._tree(commit)
+            rebase = "rebase, as with `git pull --rebase`"
+            return [], f"its tip must stay on the first-parent chain; {rebase}"
+        trees = [self._tree(one) if one else None for one in (update.old, *chain)]
+        return list(zip(trees[:-1], chain, strict=True)), None
 
     def _proposal(self, update: RefUpdate) -> Iterator[str]:
         if update.new is None and self._pusher and self.roles.is_delegate(self._pusher):
@@ -210,9 +204,8 @@ class _Guard:
         # Unweighed for the root's owners, who must be able to delete one that cannot be read.
         if update.old and self.roles.role(person, "") < Role.OWNER:
             author = self.roles.person(self._objects.commit(update.old).author)
-            if author != self.roles.person(person or "") and self._weigh(update.old).unmet(
-                [person or ""]
-            ):
+            is_author = author == self.roles.person(person or "")
+            if not is_author and self._weigh(update.old).unmet([person or ""]):
                 yield f"only {author}, or someone who could accept it, may change this proposal"
         if update.new:
             yield from self._weigh(update.new).reasons([person or ""], at_most=Role.READER)
@@ -221,41 +214,40 @@ class _Guard:
         base = self._objects.merge_base(self._tip, commit) if self._tip else None
         before, current = (self._tree(one) if one else None for one in (base, self._tip))
         commits = self._objects.commits_since([self._tip] if self._tip else [], commit)
-        return Judge(self._objects, self.index, self._name).weigh(
-            before, self._tree(commit), current, commits
-        )
+        return self._new_judge().weigh(before, self._tree(commit), current, commits)
+
+    def _new_judge(self) -> Judge:
+        return Judge(self._objects, self.index, self._name)
 
     def _outcomes(self, update: RefUpdate) -> Iterator[str]:
         owner = sheet.owner(update.ref)
         person = self._acting(update.new, self.roles) if update.new else self._pusher
-        if not self.roles.is_open and not (
-            self._is_reader(person) and self.roles.person(person or "") == owner
-        ):
+        is_own = self._is_reader(person) and self.roles.person(person or "") == owner
+        if not (self.roles.is_open or is_own):
             yield f"only {owner}, as a reader, may record outcomes there"
 
     def _profiles(self, update: RefUpdate) -> Iterator[str]:
-        for step in self._steps(update):
-            if isinstance(step, str):
-                yield step
-                return
-            before, commit = step
+        steps, problem = self._steps(update)
+        if problem:
+            yield problem
+        for before, commit in steps:
             for demand in self._profile_demands(before, self._tree(commit)):
                 yield from self._require(demand, self._acting(commit, self.roles))
 
     def _profile_demands(self, before: str | None, after: str) -> Iterator[Demand]:
         yield Demand(Role.NONE, "", "changing profiles")
         for name, entries in self._objects.changed(before, after).items():
-            if name != agents.FOLDER or any(entry and not entry[0] for entry in entries):
+            has_file, old, new = tree_skills.split_entries(entries)
+            if name != agents.FOLDER or has_file:
                 yield Demand(Role.OWNER, "", f"changing {name} among the profiles")
                 continue
-            for agent in self._objects.changed(*(entry and entry[1] for entry in entries)):
+            for agent in self._objects.changed(old, new):
                 yield Demand(Role.EDITOR, agents.home(agent), f"changing the profile of {agent}")
 
     def _require(self, demand: Demand, person: str | None) -> Iterator[str]:
         if self.roles.role(person, demand.folder) < demand.role or not self._is_reader(person):
-            yield judge.explain(
-                self.roles, demand._replace(role=max(demand.role, Role.READER)), person
-            )
+            at_least_reader = demand._replace(role=max(demand.role, Role.READER))
+            yield judge.explain(self.roles, at_least_reader, person)
 
     def _is_reader(self, person: str | None) -> bool:
         return self.roles.highest(person) >= Role.READER

@@ -67,7 +67,10 @@ def uninstall(repository: Path, *, dry_run: bool = False) -> Path | None:
         return None
     if not dry_run:
         kept = _kept(hook)
-        kept.replace(hook) if os.path.lexists(kept) else hook.unlink()
+        if os.path.lexists(kept):
+            kept.replace(hook)
+        else:
+            hook.unlink()
         for link in filter(Path.is_symlink, kept.parent.glob("*")):
             link.unlink()
         with suppress(OSError):

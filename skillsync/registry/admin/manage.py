@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -178,12 +177,9 @@ def _push_everything(old: Source, new: Source, dry_run: bool) -> None:
     if theirs not in (None, branch):
         raise occupied
     git_dir = old.path / ".git" if (old.path / ".git").exists() else old.path
-    push = ("push", "--porcelain", "--progress", "--atomic", *["--dry-run"] * dry_run)
-    refspecs = (
-        "refs/heads/*:refs/heads/*",
-        "refs/tags/*:refs/tags/*",
-        f"{ref_names.OUTCOME_REFS}*:{ref_names.OUTCOME_REFS}*",
-    )
+    push = ("push", "--porcelain", "--progress", "--atomic", *(["--dry-run"] if dry_run else []))
+    prefixes = ("refs/heads/", "refs/tags/", ref_names.OUTCOME_REFS)
+    refspecs = [f"{prefix}*:{prefix}*" for prefix in prefixes]
     if not dry_run:
         lfs.Store(new, git_dir / "lfs").upload_all()
     try:
@@ -227,8 +223,7 @@ def _add_beside(mine: Config, wanted: str, source: Source) -> RegistryInfo:
     """Add `source` without changing the default, the trust or any name."""
     name = mine.name_of(source)
     if name is None:
-        numbered = (f"{wanted}-{number}" for number in range(2, len(mine.registries) + 2))
-        name = next(one for one in (wanted, *numbered) if one not in mine.registries)
+        name = config.free_name(source, mine.registries, wanted)
         mine.registries[name] = source
     return _entry(mine, name)
 
@@ -238,10 +233,5 @@ def _entry(mine: Config, name: str) -> RegistryInfo:
     return RegistryInfo(name, source, mine.default == name, mine.trusts(source))
 
 
-@contextmanager
-def _editing(dry_run: bool) -> Iterator[Config]:
-    if dry_run:
-        yield config.load()
-    else:
-        with config.editing() as mine:
-            yield mine
+def _editing(dry_run: bool) -> AbstractContextManager[Config]:
+    return nullcontext(config.load()) if dry_run else config.editing()

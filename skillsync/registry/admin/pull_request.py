@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.git import borrowed, local
-from skillsync.git.objects import Objects
 from skillsync.registry.read import history
-from skillsync.registry.read.index import Index
 from skillsync.registry.roles.judge import Judge, Verdict
 from skillsync.support import events
 from skillsync.support.errors import Error
@@ -30,19 +28,13 @@ def check(base: str, head: str, person: str | None, approvers: Sequence[str]) ->
     with borrowed.objects(git_dir / "objects") as objects:
         before = objects.commit(old).tree
         after = objects.commit(new).tree if local.is_ancestor(old, new) else objects.merge(old, new)
-        judge = Judge(objects, lambda: _index(objects, old, name), name)
+        # A name's last holder and a pinned dependency are in the history, not in the tip.
+        judge = Judge(objects, lambda: history.in_memory(objects, old, name), name)
         verdict = judge.weigh(before, after, commits=objects.commits_since([old], new))
         if person is None:
             person = objects.commit(new).author
             events.warn(f"judging as {person}, which is only what the commit claims; pass --as")
     return CheckResult(verdict, [person, *approvers])
-
-
-def _index(objects: Objects, tip: str, name: str) -> Index:
-    """Of the whole history: a name's last holder and a pinned dependency are not in the tip."""
-    index = Index(None)
-    history.catch_up(index, objects, tip, name)
-    return index
 
 
 def _commit(ref: str) -> str:

@@ -85,10 +85,10 @@ def revoke(who: str, folder: str | None) -> Edit:
     def edit(context: EditContext) -> str:
         name = subject(context.known, who)
         place = None if folder is None else placement.clean_folder(folder)
+        where = "" if place is None else f" on {roles.place(place)}"
         if not _drop_grants(context, name, place):
-            where = "" if place is None else f" on {roles.place(place)}"
             raise NotFound(f"{name} has no grant{where}", "See `skillsync access list`.")
-        return f"Revoke the role of {name}{'' if place is None else f' on {roles.place(place)}'}"
+        return f"Revoke the role of {name}{where}"
 
     return edit
 
@@ -194,8 +194,7 @@ def _warn_of_folder(registry: Registry, folder: str) -> None:
     """Warn of a grant that covers nothing. It is allowed, since its skills may be yet to come."""
     if not folder or registry.tip is None:
         return
-    above = ("", *paths.parents(folder))
-    if skill := next((one for one in map(registry.index.at, above) if one), None):
+    if skill := placement.skill_around(registry, folder):
         events.warn(
             f"{folder}/ is inside the skill {skill.location or skill.name}, and roles apply to "
             "whole skills, so this grant has no effect"

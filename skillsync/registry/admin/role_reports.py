@@ -86,7 +86,7 @@ def codeowners(registry_name: str | None) -> str:
             rules.append((_pattern(folder), Role.EDITOR, folder))
     # An editor of the root reviews skills and agents, but not the files beside them.
     if any(grant.role == Role.EDITOR and not grant.folder for grant in known.grants):
-        loose = (p for skill in registry.skills() for p in skill.locations if p)
+        loose = (path for skill in registry.skills() for path in skill.locations if path)
         rules += [(_pattern(path), Role.EDITOR, path) for path in (*loose, *_agents(registry))]
     for skill in registry.skills():
         if skill.tree and demands.has_scripts(skill.tree):
@@ -106,12 +106,12 @@ def _handles(known: Roles, role: Role, path: str) -> list[str]:
     holders, handles = known.holders(role, path), []
     for who in [] if EVERYONE in holders else holders:  # a line with no owner needs no review
         team = known.groups[who.removeprefix(GROUP)].team if who.startswith(GROUP) else None
-        logins = ((known.logins.get(email), email) for email in known.people(who))
-        handles += (
-            [f"@{team.removeprefix('@')}"]
-            if team
-            else [f"@{login[0]}" if login else email for login, email in logins]
-        )
+        if team:
+            handles.append(f"@{team.removeprefix('@')}")
+            continue
+        for email in known.people(who):
+            logins = known.logins.get(email)
+            handles.append(f"@{logins[0]}" if logins else email)
     return list(dict.fromkeys(re.sub(r"\s", "", handle) for handle in handles))
 
 

@@ -198,7 +198,7 @@ def _read(table: Table) -> Ledger:
 def _open_uses(table: Table, person: str) -> Uses:
     """Return a person's open uses. `open` has their totals, and `uses` breaks those down.
 
-    An older skillsync changes only the totals. They then get one id, which is made from the
+    The first release writes only the totals. They then get one id, which is made from the
     ledger's content so that its copies agree on it.
     """
     totals = sheet.read_counts(table.table("open").table(person))
@@ -215,7 +215,7 @@ def _uses(table: Table) -> Uses:
 
 def _writer(table: Table) -> Writer:
     sending, batch = _uses(table.table("uses")), table.get("batch", str)
-    if batch and not sending:  # an older skillsync gives one id to a whole push
+    if batch and not sending:  # the first release gives one id to a whole push
         sending = {batch: sheet.read_counts(table.table("counts"))}
     return Writer(
         table.get("person", str) or ME,

@@ -86,12 +86,9 @@ def name_of(source: Source) -> str:
 def _pull(source: Source) -> dict[str, str]:
     if source.is_plain_folder:
         return {}
-    listed = transport.list_refs(source, f"{ref_names.OUTCOME_REFS}*").ids
-    refs = {
-        r: id
-        for r, id in listed.items()
-        if r.startswith(ref_names.OUTCOME_REFS) and r.isprintable()
-    }
+    prefix = ref_names.OUTCOME_REFS
+    listed = transport.list_refs(source, f"{prefix}*").ids
+    refs = {ref: id for ref, id in listed.items() if ref.startswith(prefix) and ref.isprintable()}
     seen = team.seen(source)
     # The ledger is asked too, since it may have been copied or restored without the cache.
     known = ledger.load(source)

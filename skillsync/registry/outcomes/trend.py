@@ -18,15 +18,12 @@ class Point(NamedTuple):
     yanked: bool
 
     def as_json(self, registry: str) -> dict[str, Any]:
-        return (
-            self.revision.as_json(registry)
-            | self.tally.as_json()
-            | {
-                "same_as": self.same_as and self.same_as.number,
-                "worse_than": self.worse_than and self.worse_than.number,
-                "yanked": self.yanked,
-            }
-        )
+        comparison = {
+            "same_as": self.same_as and self.same_as.number,
+            "worse_than": self.worse_than and self.worse_than.number,
+            "yanked": self.yanked,
+        }
+        return self.revision.as_json(registry) | self.tally.as_json() | comparison
 
 
 class Trend(NamedTuple):
@@ -46,7 +43,7 @@ class Trend(NamedTuple):
         better = self.regression and self.regression.worse_than
         if not better:
             return None
-        registry = f"{self.registry.name}:" * (qualified and "/" not in self.registry.name)
+        registry = f"{self.registry.name}:" if qualified and "/" not in self.registry.name else ""
         name = self.last.location if len(self.registry.skills(better.name)) > 1 else better.name
         return f"skillsync revert {registry}{name}@{better.label}"
 

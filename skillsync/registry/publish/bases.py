@@ -5,7 +5,6 @@ and with an older one refused. With no known base, it may undo only its author's
 """
 
 from functools import cache
-from pathlib import Path
 
 from skillsync.git.folder_history import FolderHistory
 from skillsync.registry.publish import labels
@@ -50,9 +49,12 @@ class Bases:
 
     def receipt(self, draft: Draft, published: Revision) -> Receipt:
         """Return what to remember of a publish, as the base of the folder's next one."""
-        checkout = self._selector.checkout(draft.candidate.folder)
+        checkout = self._selector.checkout(draft.folder)
         head = checkout.head if checkout else None
         return Receipt(published.name, published.tree or "", draft.marker, head)
+
+    def last_publish(self, draft: Draft) -> Receipt | None:
+        return self._receipts.last(draft.folder, draft.name) if draft.candidate.on_disk else None
 
     def check(self, draft: Draft, current: Revision, *, proposing: bool) -> None:
         """Raise Overtaken if `draft` may not take the place of `current`."""
@@ -60,16 +62,15 @@ class Bases:
             return
         self._check_not_yanked(draft, current)
         base = self._base(draft, current)
-        if base is None or self._since(base, current):
+        if base is None or restoring.work_since(self._registry, current, base):
             base = self._committed_base(draft, current) or base
         if base is None:
             if not proposing:
                 self._check_without_base(draft, current)
-        elif later := self._since(base, current):
-            place = draft.candidate.folder
+        elif later := restoring.work_since(self._registry, current, base):
             raise self._refusal(
                 f"{later.author} has published {draft.name} {later.label} since the revision "
-                f"that {place} started from",
+                f"that {draft.folder} started from",
                 draft,
                 current,
             )
@@ -81,13 +82,12 @@ class Bases:
     def _base(self, draft: Draft, current: Revision) -> str | None:
         """Return the tree that the folder is stated or recorded to have started from."""
         if self._options.base:
-            return which.exactly(
-                self._registry, current, Constraint(self._options.base)
-            ).revision.tree
-        merged = self._last_merged(draft, current)
-        if merged and not self._since(merged, current):
+            wanted = Constraint(self._options.base)
+            return which.exactly(self._registry, current, wanted).revision.tree
+        merged = self._last_merged(draft, current) if draft.candidate.on_disk else None
+        if merged and not restoring.work_since(self._registry, current, merged):
             return merged
-        last, checkout = self._last_publish(draft), self._selector.checkout(draft.candidate.folder)
+        last, checkout = self.last_publish(draft), self._selector.checkout(draft.folder)
         if last and last.head and checkout and not checkout.continues(last.head):
             last = None  # another branch, or an older commit, has been checked out since
         # The later of the folder's last publish and its last install is what it started from.
@@ -100,23 +100,17 @@ class Bases:
 
     def _last_merged(self, draft: Draft, current: Revision) -> str | None:
         """The tree of the folder's latest proposal that has become a revision."""
-        for proposed, tip in self._receipts.proposed(draft.receipt_folder):
+        for proposed, tip in self._receipts.proposed(draft.folder):
             since = self._registry.index.position(tip) or 0
             if any(r.tree == proposed and r.position > since for r in self._published(current)):
                 return proposed
         return None
 
-    def _since(self, base: str, current: Revision) -> Revision | None:
-        return restoring.work_since(self._registry, current, base)
-
-    def _last_publish(self, draft: Draft) -> Receipt | None:
-        return self._receipts.last(draft.receipt_folder, draft.name)
-
     def _committed_base(self, draft: Draft, current: Revision) -> str | None:
         """Return the latest of the registry's trees that occurs in the folder's own Git history."""
         checkout, place = (
-            self._selector.checkout(draft.candidate.folder),
-            draft.candidate.folder.resolve(),
+            self._selector.checkout(draft.folder),
+            draft.folder.resolve(),
         )
         if checkout is None or self._options.base:
             return None
@@ -128,7 +122,7 @@ class Bases:
             if revision.tree in history.trees or self._was_committed(draft, revision, history):
                 return revision.tree
         older = (one.tree for one in published if one.tree in history.trees)
-        if self._last_publish(draft):  # its commit may only have been amended since
+        if self.last_publish(draft):  # its commit may only have been amended since
             older = (tree for tree in older if tree == draft.tree)
         return next(older, None)
 
@@ -174,11 +168,11 @@ class Bases:
         whose = f"{theirs.label} by {theirs.author}" if named else "as someone else wrote it"
         refusal = self._refusal(
             f"this replaces {draft.name} {whose}, and nothing shows that "
-            f"{draft.candidate.folder} started from it",
+            f"{draft.folder} started from it",
             draft,
             current,
         )
-        if (checkout := self._selector.checkout(draft.candidate.folder)) and checkout.is_shallow:
+        if (checkout := self._selector.checkout(draft.folder)) and checkout.is_shallow:
             refusal.hint = f"{_UNSHALLOW} {refusal.hint}"
         refusal.hint += " With --propose, someone else reviews it first."
         if not self._agrees(f"{refusal.message[0].upper()}{refusal.message[1:]}. Replace it?"):
@@ -200,12 +194,9 @@ class Bases:
 
     def _refusal(self, cause: str, draft: Draft, current: Revision) -> Overtaken:
         effect = line_changes.describe(self._registry.objects, current.tree, draft.tree)
+        place = draft.folder if draft.folder.is_absolute() else f"./{draft.folder}"
         return Overtaken(
             f"{cause}; publishing would {effect}",
-            f"See `skillsync diff {draft.name} {_as_argument(draft.candidate.folder)}`, bring "
+            f"See `skillsync diff {draft.name} {place}`, bring "
             f"their changes in and pass --base {current.label}; or pass --replace.",
         )
-
-
-def _as_argument(place: Path) -> str:
-    return str(place) if place.is_absolute() else f"./{place}"

@@ -1,31 +1,29 @@
 """What publishing asks of a skill that runs: keep its promises, and have steps that fit."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import solving
-from skillsync.skill import package, versions
+from skillsync.skill import tree, versions
 from skillsync.skill.contract import chain, contract, schema_compare, series
 from skillsync.skill.contract.chain import Link
 from skillsync.skill.contract.contract import Contract
-from skillsync.skill.metadata import summary
 from skillsync.skill.package import Package
 from skillsync.support import events, words
 from skillsync.support.errors import Error
 
 
 def check(
-    registry: Registry,
-    files: Package,
-    version: str | None,
-    current: Revision | None,
-    step: Callable[[str], Package],
+    registry: Registry, arriving: Revision, current: Revision | None, needed: Mapping[str, Revision]
 ) -> None:
-    """`step` gives the files of a dependency, direct or not. Raises to refuse `files`."""
-    text = files[package.skill_file(files) or ""].data
-    name = current.name if current else summary.read(text, "this skill").name
-    new = chain.expand(_link(name, files), lambda _, ref: _link(ref.name, step(ref.name)))
+    """Refuse `arriving` if its steps, which are among `needed`, do not fit or it breaks callers."""
+
+    def link(revision: Revision) -> Link[None]:
+        return _link(revision.name, tree.load(registry.objects, revision.tree or ""))
+
+    name, version = arriving.name, arriving.version
+    new = chain.expand(link(arriving), lambda _, ref: link(needed[ref.name]))
     if new.steps:
         chain.check([new])
     usable = registry.usable_history(current) if current else []

@@ -11,6 +11,7 @@ from skillsync.registry.publish.selection import Selector
 from skillsync.registry.revision import Revision
 from skillsync.skill import folder, lfs_pointers, marker, package, paths, tree
 from skillsync.skill.checks import validation
+from skillsync.skill.marker import Marker
 from skillsync.skill.metadata import declared, summary
 from skillsync.skill.metadata.traits import Traits
 from skillsync.skill.package import Package
@@ -26,6 +27,8 @@ class LocalFolder(NamedTuple):
     folder: Path
     named: bool
     """Named by the user, not found in a folder of many. Its refusal stops the whole publish."""
+    origin: Pin | None
+    """The revision that it was installed at, unless it has been renamed since."""
     on_disk: bool = True
     """False for an upload, whose `folder` is only its name, and which leaves no receipt."""
 
@@ -47,8 +50,8 @@ class Draft(NamedTuple):
     traits: Traits
 
     @property
-    def receipt_folder(self) -> Path | None:
-        return self.candidate.folder if self.candidate.on_disk else None
+    def folder(self) -> Path:
+        return self.candidate.folder
 
     def as_revision(self, place: str, number: int, author: str) -> Revision:
         facts = (self.name, place, self.tree, self.description, self.version)
@@ -81,10 +84,12 @@ def candidates(starts: Iterable[Path]) -> list[LocalFolder]:
             raise Error(f"there is no SKILL.md in or under {start}", "Run `skillsync new NAME`.")
         for path in folders:
             named = path in (start, start.parent)
-            if not named and _is_managed(path):
+            installed = intact_marker(path, path.resolve().name)
+            if not named and (installed or (path / paths.SETUP_RECEIPT).exists()):
                 managed.append(path.name)
             else:
-                found.setdefault(path.resolve(), LocalFolder(path, named))
+                origin = installed.pin if installed else None
+                found.setdefault(path.resolve(), LocalFolder(path, named, origin))
     if managed:
         events.note(
             f"Skipped {words.some(managed)}, which skillsync installed; "
@@ -130,7 +135,7 @@ def settle(
         mine = _leaves(objects, draft.tree)
         new = sorted(doubtful.intersection(mine).difference(_leaves(objects, sent)))
         differing = [path for path in new if mine[path] != published.get(path)]
-        selection.confirm_new_files(draft.candidate.folder, differing)
+        selection.confirm_new_files(draft.folder, differing)
     return draft
 
 
@@ -140,12 +145,12 @@ def refuse(candidate: LocalFolder, error: Error, skipped: list[Error]) -> None:
     skipped.append(error)
 
 
-def _is_managed(place: Path) -> bool:
+def intact_marker(place: Path, name: str) -> Marker | None:
+    """Return the folder's marker, or None if it is damaged: reading the draft reports that."""
     try:
-        installed = marker.read(place, place.resolve().name)
-    except Error:  # reading it as a draft names the damage
-        return False
-    return installed is not None or (place / paths.SETUP_RECEIPT).exists()
+        return marker.read(place, name)
+    except Error:
+        return None
 
 
 def _leaves(objects: Objects, handle: str | None) -> dict[str, Node]:
@@ -162,7 +167,7 @@ def _check_environment_files(
     for path, node in published.items():
         if not paths.is_environment_file(paths.base(path)):
             continue
-        if selector.file(draft.candidate.folder, path) not in (None, objects.read(node.handle)):
+        if selector.file(draft.folder, path) not in (None, objects.read(node.handle)):
             raise BadSkill(
                 f"{path} of {draft.name} differs from the published one, and may hold secrets",
                 f"Put back what `skillsync show {draft.name} --file {path}` prints, or move the "
@@ -219,6 +224,6 @@ def _one_a_name(by_name: dict[str, list[Draft]], skipped: list[Error]) -> Iterat
         if len({draft.tree for draft in group}) == 1:
             yield group[0]
             continue
-        where = " and ".join(str(draft.candidate.folder) for draft in group)
+        where = " and ".join(str(draft.folder) for draft in group)
         error = Error(f"different skills are named {name}: {where}", "Rename or leave out one.")
         refuse(max((draft.candidate for draft in group), key=lambda c: c.named), error, skipped)

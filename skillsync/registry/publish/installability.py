@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
-from skillsync.skill import tree
 from skillsync.skill.metadata.traits import CONTRACT_FILE
 from skillsync.support.errors import Error
 
@@ -21,6 +20,7 @@ def objections(
     asking = [pair for pair in changes if pair[0].traits.requires or any(map(has_contract, pair))]
     if not asking:
         return
+    # These load the solver and the schema comparison, which plain skills do not need.
     from skillsync.registry.publish import contracts
     from skillsync.registry.solver.installable import Arrivals
 
@@ -29,9 +29,6 @@ def objections(
         try:
             needed = arrivals.closure(new.name)
             if has_contract(new) or has_contract(old):
-                contracts.check(
-                    *(registry, tree.load(objects, new.tree or ""), new.version, old),
-                    lambda name, needed=needed: tree.load(objects, needed[name].tree or ""),  # type: ignore[misc]
-                )
+                contracts.check(registry, new, old, needed)
         except Error as error:
             yield new.name, error

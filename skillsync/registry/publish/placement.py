@@ -50,11 +50,6 @@ def clean_folder(written: str) -> str:
     return "/".join(parts)
 
 
-def chosen_folder(written: str | None) -> str | None:
-    """Return `--folder` as a clean path, or None if it was not given."""
-    return None if written is None else clean_folder(written)
-
-
 def holder(registry: Registry, name: str, folder: str | None) -> Revision | None:
     """The current skill that a publish of `name` replaces."""
     held = registry.skills(name)
@@ -96,11 +91,15 @@ def check_name(registry: Registry, name: str, tree: str, places: Iterable[str]) 
             )
 
 
+def skill_around(registry: Registry, path: str) -> Revision | None:
+    outer = (registry.index.at(above) for above in ("", *paths.parents(path)))
+    return next((skill for skill in outer if skill), None)
+
+
 def check_free(registry: Registry, path: str) -> None:
     """Refuse a place inside a skill, around one, or on top of anything else."""
-    for above in ("", *paths.parents(path)):
-        if outer := registry.index.at(above):
-            raise PlaceTaken(f"{path} is inside the skill {registry.describe(outer)}")
+    if outer := skill_around(registry, path):
+        raise PlaceTaken(f"{path} is inside the skill {registry.describe(outer)}")
     if other := registry.index.at(path):
         raise PlaceTaken(f"{path} holds a different skill, {other.name}")
     if inner := registry.index.places_under(path):

@@ -1,7 +1,7 @@
 """Publishing folders as new revisions, in one commit."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache as remembered
+from functools import cache as memoized
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
@@ -47,8 +47,7 @@ def publish(
     candidates = drafts.candidates(folders)
     if options.base and len(candidates) > 1:
         raise UsageError("--base names a revision of one skill", "Publish that skill on its own.")
-    selector = Selector(options.include, options.exclude)
-    return publish_candidates(candidates, selector, options, pool)
+    return publish_candidates(candidates, Selector(options.include, options.exclude), options, pool)
 
 
 def publish_candidates(
@@ -58,25 +57,14 @@ def publish_candidates(
     if options.request_id == "":
         raise UsageError("--request-id is empty", "Give an id, or leave the option out.")
     author = commits.identity()
-    origins = (selector.origin(candidate.folder) for candidate in candidates)
+    origins = [candidate.origin for candidate in candidates]
     registry = destination.choose(pool or Pool(), options.to, origins)
     skipped: list[Error] = []
     read = drafts.read(candidates, registry.objects, selector, skipped)
     if read:
         destination.prepare(registry, dry_run=options.dry_run)
-    ready, receipts = [], Receipts(registry)
-    for draft in read:
-        try:
-            last = placement.holder(registry, draft.name, placement.chosen_folder(options.folder))
-            receipt = receipts.last(draft.receipt_folder, draft.name)
-            sent = receipt.tree if receipt else None
-            ready.append(drafts.settle(draft, registry.objects, selector, last, sent))
-        except UsageError:
-            raise
-        except Error as error:
-            drafts.refuse(draft.candidate, error, skipped)
-    publication = _Publication(registry, ready, selector, options, author)
-    outcomes = publication.run()
+    publication = _Publication(registry, selector, options, author)
+    outcomes = publication.run(read, skipped)
     return PublishResult(registry, outcomes, skipped + publication.refused, publication.review)
 
 
@@ -90,31 +78,36 @@ class _Decision(NamedTuple):
 
 class _Publication:
     def __init__(
-        self,
-        registry: Registry,
-        ready: list[Draft],
-        selector: Selector,
-        options: PublishOptions,
-        author: str,
+        self, registry: Registry, selector: Selector, options: PublishOptions, author: str
     ) -> None:
         self.refused: list[Error] = []
         self.review: Review | None = None
         self._registry = registry
-        self._drafts = ready
+        self._selector = selector
         self._options = options
         self._author = author
-        self._folder = placement.chosen_folder(options.folder)
+        self._folder = None if options.folder is None else placement.clean_folder(options.folder)
         self._receipts = Receipts(registry)
         self._bases = Bases(registry, self._receipts, selector, options, author)
-        self._request = replay.request(registry, ready, options, author)
+        self._drafts: list[Draft] = []
+        self._request: PublishRequest | None = None
         self._answered: tuple[str, bool] | None = None
         self._decisions: list[_Decision] = []
         self._expected: dict[str, Revision] = {}
         self._mode = Mode(options.dry_run, options.propose)
-        self._remembers = not options.dry_run and all(draft.candidate.on_disk for draft in ready)
-        self._agrees = remembered(events.agrees)
+        self._agrees = memoized(events.agrees)
 
-    def run(self) -> list[PublishOutcome]:
+    @property
+    def _remembers(self) -> bool:
+        return not self._options.dry_run and all(one.candidate.on_disk for one in self._drafts)
+
+    def run(self, read: list[Draft], skipped: list[Error]) -> list[PublishOutcome]:
+        for draft in read:
+            try:
+                self._drafts.append(self._finish_selection(draft))
+            except Error as error:
+                drafts.refuse(draft.candidate, error, skipped)
+        self._request = replay.request(self._registry, self._drafts, self._options, self._author)
         try:
             written = writer.commit(self._registry, self._prepare, self._mode)
         except PushInDoubt:
@@ -132,32 +125,35 @@ class _Publication:
             events.warn(f"could not record what each folder's next publish starts from: {error}")
         return [outcome.as_proposed() for outcome in outcomes] if self.review else outcomes
 
+    def _finish_selection(self, draft: Draft) -> Draft:
+        current = placement.holder(self._registry, draft.name, self._folder)
+        receipt = self._bases.last_publish(draft)
+        sent = receipt.tree if receipt else None
+        return drafts.settle(draft, self._registry.objects, self._selector, current, sent)
+
     def _remember_all(self, done: list[tuple[Draft, Revision]], written: Written) -> None:
         if written.review is None:
             self._remember(done, None if written.commit else self._request)
             return
-        waiting = {d.draft.candidate.folder for d in self._decisions if d.places}
-        self._remember([one for one in done if one[0].candidate.folder not in waiting], None)
+        waiting = {d.draft.folder for d in self._decisions if d.places}
+        self._remember([one for one in done if one[0].folder not in waiting], None)
         self._remember_pending()
 
     def _remember_pending(self) -> None:
         """Record what was sent, which is its folder's base once it shows as a revision."""
         if self._remembers:
-            sent = {d.draft.candidate.folder: d.draft.tree for d in self._decisions if d.places}
+            sent = {d.draft.folder: d.draft.tree for d in self._decisions if d.places}
             self._receipts.save_proposed(sent)
 
     def _relabel(self, done: list[tuple[Draft, Revision]]) -> None:
         for draft, revision in done if self._options.bump else ():
             events.note(f"{draft.name}: version {revision.version}")
             if self._remembers:
-                labels.write_back(draft.candidate.folder, revision)
+                labels.write_back(draft.folder, revision)
 
     def _remember(self, done: list[tuple[Draft, Revision]], idle: PublishRequest | None) -> None:
         if done and self._remembers:
-            published = {
-                draft.candidate.folder: self._bases.receipt(draft, revision)
-                for draft, revision in done
-            }
+            published = {one.folder: self._bases.receipt(one, made) for one, made in done}
             self._receipts.save(published, idle)
 
     def _prepare(self) -> Change | None:
@@ -248,7 +244,7 @@ class _Publication:
 
     def _check_meant_to_share(self, draft: Draft) -> None:
         """Refuse to send one of the user's personal skills to others without their word."""
-        name, place = self._registry.name, draft.candidate.folder
+        name, place = self._registry.name, draft.folder
         if self._options.to or not draft.candidate.on_disk or name == destination.PERSONAL:
             return
         if destination.is_in_agents_folder(place) and not self._agrees(
@@ -288,7 +284,7 @@ class _Publication:
             outcomes.append(first)
             # The first attempt may have died after its push, or have run on another machine.
             is_current = any(skill.id == first.revision.id for skill in registry.skills(draft.name))
-            if is_current or not self._receipts.last(draft.receipt_folder, draft.name):
+            if is_current or not self._bases.last_publish(draft):
                 unrecorded.append((draft, first.revision))
         self._relabel(unrecorded)
         self._remember(unrecorded, None)

@@ -1,6 +1,5 @@
 """What this user has published: from which folder, and under which request id."""
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +8,6 @@ from skillsync.registry.read.authorship import REQUEST_TRAILER
 from skillsync.registry.read.registry import Registry
 from skillsync.support import folders, formats, locks
 from skillsync.support.errors import Error
-from skillsync.support.person import Person
 
 _HINT = "Move that file aside; skillsync then forgets what each folder last published."
 _MOST_PROPOSED = 20
@@ -34,15 +32,6 @@ class Receipt(NamedTuple):
     """The commit that was checked out around the folder at the time."""
 
 
-def request(id: str, author: str, trees: Mapping[str, str]) -> PublishRequest:
-    def digest(*parts: str) -> str:
-        return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
-
-    # The bracket is part of the digests that registries already hold.
-    email = Person.parse(author).email.lower() + ">"
-    return PublishRequest(digest(email, id), digest(*sorted(f"{n} {t}" for n, t in trees.items())))
-
-
 class Receipts:
     """One file a registry. A request that made a commit is also in that commit, for any machine."""
 
@@ -51,17 +40,15 @@ class Receipts:
         self._path = _path(registry.source.repository)
         self._read()
 
-    def last(self, folder: Path | None, name: str) -> Receipt | None:
-        if folder is None:
-            return None
+    def last(self, folder: Path, name: str) -> Receipt | None:
         key = str(folder.resolve())
         tree = self._table.table("folders").table(key).get(name, str)
         marker, head = (self._table.table(part).get(key, str) for part in ("markers", "heads"))
         return Receipt(name, tree, marker, head) if tree else None
 
-    def proposed(self, folder: Path | None) -> list[tuple[str, str]]:
+    def proposed(self, folder: Path) -> list[tuple[str, str]]:
         """Return each tree that a folder proposed, newest first, with the registry's tip then."""
-        entries = self._table.table("proposed").tables(str(folder.resolve())) if folder else []
+        entries = self._table.table("proposed").tables(str(folder.resolve()))
         return [(entry.need("tree", str), entry.need("tip", str)) for entry in entries]
 
     def save_proposed(self, trees: Mapping[Path, str]) -> None:

@@ -1,14 +1,16 @@
 """Answering a repeated --request-id with what the first attempt did."""
 
+import hashlib
 from collections.abc import Sequence
 
-from skillsync.registry.publish import drafts, labels, receipts
+from skillsync.registry.publish import drafts, labels
 from skillsync.registry.publish.drafts import Draft
 from skillsync.registry.publish.receipts import PublishRequest
 from skillsync.registry.publish.types import Action, PublishOptions, PublishOutcome
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.write.writer import Written
+from skillsync.support.person import Person
 
 
 def request(
@@ -18,8 +20,10 @@ def request(
         return None
     if options.bump:  # a retry finds the label already raised in the folder
         sent = [labels.labelled(registry, draft, labels.NO_LABEL) for draft in sent]
-    trees = {draft.name: draft.tree + (options.bump or "") for draft in sent}
-    return receipts.request(options.request_id, author, trees)
+    trees = sorted(f"{draft.name} {draft.tree}{options.bump or ''}" for draft in sent)
+    # The bracket is part of the digests that registries already hold.
+    email = Person.parse(author).email.lower() + ">"
+    return PublishRequest(_digest(email, options.request_id), _digest(*trees))
 
 
 def outcome(registry: Registry, draft: Draft, commit: str, *, made: bool) -> PublishOutcome | None:
@@ -46,3 +50,7 @@ def as_made(registry: Registry, expected: Revision, written: Written) -> Revisio
 def _up_to(registry: Registry, name: str, commit: str) -> list[Revision]:
     position = registry.index.position(commit) or 0
     return [known for known in registry.index.revisions(name) if known.position <= position]
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]

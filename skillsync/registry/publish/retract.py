@@ -48,9 +48,8 @@ def revert(reference: Reference, message: str | None, mode: Mode) -> PublishResu
     if written.review:
         return PublishResult(registry, [outcomes[0].as_proposed()], review=written.review)
     if written.commit:
-        outcomes[:] = [
-            PublishOutcome("reverted", replay.as_made(registry, outcomes[0].revision, written))
-        ]
+        made = replay.as_made(registry, outcomes[0].revision, written)
+        return PublishResult(registry, [PublishOutcome("reverted", made)])
     return PublishResult(registry, outcomes)
 
 

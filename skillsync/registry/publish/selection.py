@@ -14,7 +14,6 @@ from skillsync.skill import folder, marker, paths, stamp
 from skillsync.skill.folder import LocalSkill, Selection
 from skillsync.skill.marker import Marker
 from skillsync.skill.package import Package
-from skillsync.skill.pin import Pin
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, Error, NotFound
 
@@ -87,14 +86,6 @@ class Selector:
             return marker.read(place, None)
         except Error as error:
             raise BadSkill(error.message, f"Remove {paths.MARKER} to publish anyway.") from None
-
-    def origin(self, place: Path) -> Pin | None:
-        """Return the revision that a folder was installed at, unless it has been renamed."""
-        try:
-            found = marker.read(place, place.resolve().name)
-        except Error:  # reading it as a draft names the damage
-            return None
-        return found.pin if found else None
 
     def downloaded_tree(self, place: Path, name: str) -> str | None:
         try:

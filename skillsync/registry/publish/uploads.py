@@ -16,7 +16,6 @@ from skillsync.skill.folder import LocalSkill, Selection
 from skillsync.skill.marker import Marker
 from skillsync.skill.metadata import summary
 from skillsync.skill.package import Package
-from skillsync.skill.pin import Pin
 from skillsync.support.errors import BadSkill, Error
 
 
@@ -42,8 +41,10 @@ def publish_package(
     keep: Collection[str] = (),
 ) -> PublishResult:
     """Publish `content` as a folder called `name`. No rule leaves out the files in `keep`."""
-    candidate = LocalFolder(Path(name), named=True, on_disk=False)
     selector = _UploadSelector(name, content, options, keep)
+    installed = selector.marker(Path(name))
+    origin = installed.pin if installed and installed.pin.name == name else None
+    candidate = LocalFolder(Path(name), named=True, origin=origin, on_disk=False)
     return publish.publish_candidates([candidate], selector, options, pool)
 
 
@@ -85,9 +86,6 @@ class _UploadSelector(Selector):
 
     def marker(self, place: Path) -> Marker | None:
         return self._marker
-
-    def origin(self, place: Path) -> Pin | None:
-        return self._marker.pin if self._marker and self._marker.pin.name == place.name else None
 
     def downloaded_tree(self, place: Path, name: str) -> str | None:
         return self._downloaded

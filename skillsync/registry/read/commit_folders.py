@@ -48,11 +48,10 @@ class Touches:
                 continue
             for name, entries in self.changed(old, new).items():
                 path = paths.join(folder, name.encode(errors="replace").decode())
-                if any(entry and not entry[0] for entry in entries):
-                    yield from (
-                        self._policy(old, new) if path == registry_toml.FILE else [Touch(folder)]
-                    )
-                was, now = (entry[1] if entry and entry[0] else None for entry in entries)
+                has_file, was, now = tree_skills.split_entries(entries)
+                if has_file:
+                    is_policy = path == registry_toml.FILE
+                    yield from self._policy(old, new) if is_policy else [Touch(folder)]
                 if was or now:
                     pending.append((path, was, now))
 

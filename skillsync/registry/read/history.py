@@ -32,6 +32,13 @@ def catch_up(index: Index, objects: Objects, tip: str | None, name: str) -> None
             before = commit.tree
 
 
+def in_memory(objects: Objects, tip: str | None, name: str) -> Index:
+    """Return a new index of the whole history up to `tip`."""
+    index = Index(None)
+    catch_up(index, objects, tip, name)
+    return index
+
+
 def rehearse(index: Index, objects: Objects, before: str | None, after: str, name: str) -> None:
     """Record a change between two root trees as if it were the next commit, in a scratch index."""
     position = index.tip()[0] + 1
@@ -114,7 +121,7 @@ class _Step:
             yield from self._differences(path, None, tree)
         elif not new:
             for name, entries in changed.items():
-                was, now = (entry[1] if entry and entry[0] else None for entry in entries)
+                _, was, now = tree_skills.split_entries(entries)
                 if was or now:
                     yield from self._differences(paths.join(path, name), was, now)
 

@@ -115,9 +115,8 @@ def pointers_in(objects: "Objects", tree: str) -> dict[str, Pointer]:
     """Return the pointers in a tree by path, reading only the files that are small enough."""
     found = {}
     for path, node in objects.leaves(tree).items():
-        fits = (
-            node.kind in ("file", "executable") and objects.size(node.handle) in lfs_pointers.SIZES
-        )
+        is_file = node.kind in ("file", "executable")
+        fits = is_file and objects.size(node.handle) in lfs_pointers.SIZES
         if fits and (pointer := lfs_pointers.parse(objects.read(node.handle))):
             found[path] = pointer
     return found

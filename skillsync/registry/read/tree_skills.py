@@ -1,9 +1,11 @@
 """Finding skills in a Git tree, and reading what they say of themselves."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from skillsync.git.objects import Objects
+from skillsync.git.tree_diff import Entry
 from skillsync.registry.revision import Revision
 from skillsync.skill import limits, names, paths, tree
 from skillsync.skill.metadata import summary
@@ -55,13 +57,10 @@ def read(objects: Objects, folder: str, path: str, root_name: str) -> Revision |
 
 
 def _contract(objects: Objects, folder: str) -> bytes | None:
-    node = objects.may_hold(folder, CONTRACT_FILE) and objects.node(folder, CONTRACT_FILE)
-    try:
-        return (
-            tree.read_file(objects, folder, CONTRACT_FILE, node, CONTRACT_BYTES) if node else None
-        )
-    except BadSkill:
-        return None
+    if objects.may_hold(folder, CONTRACT_FILE) and (node := objects.node(folder, CONTRACT_FILE)):
+        with suppress(BadSkill):
+            return tree.read_file(objects, folder, CONTRACT_FILE, node, CONTRACT_BYTES)
+    return None
 
 
 def discover(objects: Objects, folder: str, path: str, root_name: str) -> Iterator[Revision]:
@@ -85,6 +84,13 @@ def may_enter(path: str, tree: str, visits: Counter[str]) -> bool:
     """Bounds a search: a tree that repeats itself without end holds nothing new."""
     visits[tree] += 1
     return visits[tree] <= _MOST_TWINS and path.count("/") < limits.DEPTH
+
+
+def split_entries(entries: Sequence[Entry | None]) -> tuple[bool, str | None, str | None]:
+    """Return whether either side of a changed name is a file, and each side that is a folder."""
+    absent = (True, None)
+    (was_folder, old), (is_folder, new) = entries[0] or absent, entries[1] or absent
+    return not (was_folder and is_folder), old if was_folder else None, new if is_folder else None
 
 
 def is_storable(path: str) -> bool:

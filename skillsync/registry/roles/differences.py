@@ -71,7 +71,7 @@ def _walk(
         before, after = None if old else before, None if new else after
     for name, entries in objects.changed(before, after).items():
         inner = paths.join(path, name)
-        if any(entry and not entry[0] for entry in entries):
+        has_file, was, now = tree_skills.split_entries(entries)
+        if has_file:
             yield inner
-        was, now = (entry[1] if entry and entry[0] else None for entry in entries)
         yield from _walk(objects, inner, was, now, visits)

@@ -110,11 +110,9 @@ class Judge:
             registry_toml.in_tree(self._objects, tree, self._name) for tree in (before, after)
         )
         old_roles, new_roles = roles.read(old.table), roles.read(new.table)
-        in_force = (
-            roles.read(registry_toml.in_tree(self._objects, current, self._name).table)
-            if current
-            else old_roles
-        )
+        in_force = old_roles
+        if current:
+            in_force = roles.read(registry_toml.in_tree(self._objects, current, self._name).table)
         found, demands = self.screen.differences(before, after), []
         self._demands.timeline.advance(before, after)
         if not in_force.is_open:

@@ -93,7 +93,7 @@ class Demands:
         assert skill is not None
         doing = f"{'publishing' if new else 'unpublishing'} {skill.name}"
         signs = (self.has_scripts(handle) for handle in (change.after, change.before) if handle)
-        if sign := next(filter(None, signs), None):
+        if sign := next((one for one in signs if one), None):
             yield Demand(Role.OWNER, change.path, f"{doing}, which has scripts ({sign}),")
         elif exposed:
             _, written, helper = exposed[0]
@@ -130,11 +130,11 @@ class Demands:
         if not (requires or any(self.timeline.before().requiring(name) for name in names)):
             return []
         # Few changes get this far, and the library of version ranges is slow to import.
-        from skillsync.registry.roles import exposure as reach
+        from skillsync.registry.roles import exposure
 
-        before = reach.DependencyGraph(self.timeline.before(), old.yanks)
-        after = reach.DependencyGraph(self.timeline.after(), new.yanks)
-        return list(reach.exposures(before, after, names, self.has_scripts))
+        before = exposure.DependencyGraph(self.timeline.before(), old.yanks)
+        after = exposure.DependencyGraph(self.timeline.after(), new.yanks)
+        return list(exposure.exposures(before, after, names, self.has_scripts))
 
     def _is_plain_edit(self, old: Revision | None, new: Revision | None) -> bool:
         """Return whether a change can bring scripts to nobody, which spares reading the history.
@@ -158,18 +158,14 @@ class Demands:
 
     def _sides(self, change: SkillChange) -> list[Revision | None]:
         """Return the skill as it was and as it will be."""
-        return [
-            tree_skills.read(self._objects, handle, change.path, self._root_name)
-            if handle
-            else None
-            for handle in (change.before, change.after)
-        ]
+        read = partial(tree_skills.read, self._objects, path=change.path, root_name=self._root_name)
+        return [read(handle) if handle else None for handle in (change.before, change.after)]
 
 
-def _of_dependent(exposure: "Exposure") -> Demand:
-    skill, written, _ = exposure
+def _of_dependent(exposed: "Exposure") -> Demand:
+    skill, written, _ = exposed
     action = f"giving scripts to the users of {skill.name}, which needs {written},"
-    return Demand(Role.OWNER, skill.location, action, exposure.consent)
+    return Demand(Role.OWNER, skill.location, action, exposed.consent)
 
 
 def _find_scripts(load: Callable[[str], Package | None], handle: str) -> str | None:

@@ -144,32 +144,14 @@ class Roles:
 def read(table: Table) -> Roles:
     # Here a misspelt key would silently open the registry, or widen a grant to the root.
     table.refuse_typos(("grants", "groups", "people", "delegates", "review"), but=("yanked",))
-    people, groups = table.table("people"), table.table("groups")
-    logins = {
-        _email(people, email, email): tuple(
-            n.removeprefix("@").lower() for n in people.strings(email)
-        )
-        for email in people.data
-    }
-    every = [login for known in logins.values() for login in set(known)]
-    if (
-        len(every) != len(set(every))
-        or len(logins) != len(people.data)
-        or any("@" in n for n in every)
-    ):
-        raise table.wrong("people", "must give each person once, and each login to one person")
+    logins, groups = _logins(table), table.table("groups")
     known = {name: _group(groups.table(name)) for name in groups.data}
     return Roles(
         tuple(_grant(one, known) for one in table.tables("grants")),
         logins,
         known,
         table.strings("delegates"),
-        tuple(
-            Allowance(
-                one.need("finding", str), _folder(one), one.need("reason", str), one.get("by", str)
-            )
-            for one in table.tables("allowed")
-        ),
+        tuple(_allowance(one) for one in table.tables("allowed")),
         bool(table.get("review", bool)),
     )
 
@@ -195,6 +177,23 @@ def is_login(identity: str) -> bool:
 
 def place(folder: str) -> str:
     return f"{folder}/" if folder else "the root"
+
+
+def _logins(table: Table) -> dict[str, tuple[str, ...]]:
+    people, logins = table.table("people"), {}
+    for email in people.data:
+        key = _email(people, email, email)
+        logins[key] = tuple(name.removeprefix("@").lower() for name in people.strings(email))
+    every = [login for known in logins.values() for login in set(known)]
+    has_repeats = len(every) != len(set(every)) or len(logins) != len(people.data)
+    if has_repeats or any("@" in login for login in every):
+        raise table.wrong("people", "must give each person once, and each login to one person")
+    return logins
+
+
+def _allowance(table: Table) -> Allowance:
+    finding, folder = table.need("finding", str), _folder(table)
+    return Allowance(finding, folder, table.need("reason", str), table.get("by", str))
 
 
 def _group(table: Table) -> Group:

@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable, Set
 from functools import lru_cache
-from typing import Protocol
 
 from skillsync.registry.search.store import Field, Store
 
@@ -19,25 +18,15 @@ _REPEATS = 7
 Rows = Iterable[tuple[int, int]]
 
 
-class Postings(Protocol):
-    @property
-    def total(self) -> int: ...
-    def count(self, field: Field, term: str) -> int: ...
-    def strengths(self, field: Field, term: str, among: Collection[int] | None = None) -> Rows: ...
-
-
 class Whole:
     """Good until the store is next written."""
 
     def __init__(self, store: Store, total: int) -> None:
         self.store, self.total = store, total
-        self._count = lru_cache(_MOST_TERMS)(store.count)
+        self.count = lru_cache(_MOST_TERMS)(store.count)
         self._asked = Counter[tuple[Field, str]]()
         self._kept: dict[tuple[Field, str], tuple[array[int], array[int]]] = {}
         self._rows = 0
-
-    def count(self, field: Field, term: str) -> int:
-        return self._count(field, term)
 
     def strengths(self, field: Field, term: str, among: Collection[int] | None = None) -> Rows:
         if self._rows > _MOST_ROWS or len(self._asked) > _MOST_TERMS:
@@ -66,12 +55,12 @@ class Part:
             return sum(map(ids.__contains__, whole.store.holders(field, term)))
 
         self.total = len(ids)
-        self._whole, self._ids, self._count = whole, ids, count
-
-    def count(self, field: Field, term: str) -> int:
-        return self._count(field, term)
+        self._whole, self._ids, self.count = whole, ids, count
 
     def strengths(self, field: Field, term: str, among: Collection[int] | None = None) -> Rows:
         if among is None and self.total <= _FEW_SKILLS:
             among = self._ids
         return [row for row in self._whole.strengths(field, term, among) if row[0] in self._ids]
+
+
+Postings = Whole | Part

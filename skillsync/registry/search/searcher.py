@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from functools import cache as remembered
+from functools import cache as memoized
 from functools import lru_cache, partial
 from typing import TypeVar
 
@@ -178,7 +178,7 @@ def _admitting(query: Query, skills: Skills) -> Callable[[int], Revision | None]
     if query.folder:
         inside = {one.locations for one in in_folder([*skills.values()], query.folder)}
 
-    @remembered
+    @memoized
     def admitted(id: int) -> Revision | None:
         skill = skills.get(id)
         if skill is None or (inside is not None and skill.locations not in inside):

@@ -1,6 +1,5 @@
 """Reviewing proposals on a registry that has no forge. Each is a branch under `proposals/`."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from skillsync.registry.read import tree_skills
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import differences, roles
+from skillsync.registry.roles.differences import SkillChange
 from skillsync.registry.roles.judge import Judge, Refused, Verdict
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import destination, restoring, writer
@@ -34,6 +34,10 @@ class Proposal(NamedTuple):
     def title(self) -> str:
         return self.commit.message.partition("\n")[0]
 
+    @property
+    def branch(self) -> str:
+        return ref_names.PROPOSALS + self.id
+
     def commits(self) -> list[Commit]:
         """Return the commits that accepting it would add to the registry's history."""
         known = [self.registry.tip] if self.registry.tip else []
@@ -51,7 +55,7 @@ class Proposal(NamedTuple):
         return {
             "id": self.id,
             "registry": self.registry.name,
-            "branch": ref_names.PROPOSALS + self.id,
+            "branch": self.branch,
             "commit": self.commit.id,
             "author": self.commit.author,
             "date": clock.spell(self.commit.time),
@@ -95,7 +99,8 @@ def describe(proposal: Proposal) -> Shown:
             continue
         for side, package in zip(sides, (old, new), strict=True):
             side.update({paths.join(change.path, path): file for path, file in package.items()})
-        remarks += [f"{change.path} {remark}" for remark in [risks.describe(old, new)] if remark]
+        if risk := risks.describe(old, new):
+            remarks.append(f"{change.path} {risk}")
     for path in (*changed.others, registry_toml.FILE):
         for side, root in zip(sides, (proposal.base, proposal.commit.tree), strict=True):
             node = objects.node(root, path) if root else None
@@ -138,8 +143,10 @@ def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
         if tip and registry.objects.merge_base(tip, commit.id) == commit.id:
             return None
         merged = registry.objects.merge(tip, commit.id) if tip else commit.tree
-        _check_names(registry, merged)
-        _check_yanks(registry, merged)
+        current = registry.objects.commit(tip).tree if tip else None
+        changed = differences.between(registry.objects, current, merged).skills
+        _check_names(registry, changed)
+        _check_yanks(registry, changed, merged)
         _check_history(proposal)
         return Change({"": merged}, f"Merge proposal {proposal.id}\n", merges=commit.id)
 
@@ -173,16 +180,13 @@ def withdraw(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
     return proposal
 
 
-def _check_names(registry: Registry, merged: str) -> None:
-    """Someone may have taken a name, in another folder, while the proposal waited."""
-    objects = registry.objects
-    current = objects.commit(registry.tip).tree if registry.tip else None
-    changed = differences.between(objects, current, merged).skills
+def _check_names(registry: Registry, changed: list[SkillChange]) -> None:
+    """Refuse a name that someone took, in another folder, while the proposal waited."""
     places = {change.path for change in changed}
     for path, before, after in changed:
-        skill = (
-            after and not before and tree_skills.read(objects, after, path, registry.source.name)
-        )
+        if before or not after:
+            continue
+        skill = tree_skills.read(registry.objects, after, path, registry.source.name)
         for rival in registry.skills(skill.name) if skill else ():
             if rival.tree != after and not places.issuperset(rival.locations):
                 raise Error(
@@ -191,12 +195,10 @@ def _check_names(registry: Registry, merged: str) -> None:
                 )
 
 
-def _check_yanks(registry: Registry, merged: str) -> None:
+def _check_yanks(registry: Registry, changed: list[SkillChange], merged: str) -> None:
     """Refuse to deliver again a change that was yanked while the proposal waited."""
-    objects = registry.objects
-    current = objects.commit(registry.tip).tree if registry.tip else None
-    yanks = registry_toml.in_tree(objects, merged, registry.name).yanks  # it may itself undo one
-    for path, _, after in differences.between(objects, current, merged).skills if yanks else ():
+    yanks = registry_toml.in_tree(registry.objects, merged, registry.name).yanks  # it may undo one
+    for path, _, after in changed:
         skill = registry.index.at(path)
         if after and skill and (found := restoring.yanked_in(registry, skill, after, yanks)):
             raise Error(
@@ -213,11 +215,8 @@ def _check_history(proposal: Proposal) -> None:
 
 
 def _close(proposal: Proposal) -> None:
-    forge.delete_branch(
-        proposal.registry.mirror, ref_names.PROPOSALS + proposal.id, proposal.commit.id
-    )
-    with suppress(FileNotFoundError):
-        _seen(proposal).unlink()
+    forge.delete_branch(proposal.registry.mirror, proposal.branch, proposal.commit.id)
+    _seen(proposal).unlink(missing_ok=True)
 
 
 def _find(registry: Registry, wanted: str) -> Proposal:

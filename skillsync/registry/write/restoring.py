@@ -21,15 +21,12 @@ def is_restoration(registry: Registry, revision: Revision) -> bool:
         return False
     objects = registry.objects
     commit = objects.commit(revision.commit or "")
-    before = objects.commit(commit.parents[0])
-    if objects.node(commit.tree, registry_toml.FILE) == objects.node(
-        before.tree, registry_toml.FILE
-    ):
+    trees = objects.commit(commit.parents[0]).tree, commit.tree
+    old, new = (objects.node(tree, registry_toml.FILE) for tree in trees)
+    if old == new:
         return False
     try:
-        sides = [
-            registry_toml.in_tree(objects, one.tree, registry.name) for one in (before, commit)
-        ]
+        sides = [registry_toml.in_tree(objects, tree, registry.name) for tree in trees]
     except Error:  # a yank never leaves the file unreadable
         return False
     return any(name == revision.name for side in sides for name, _ in side.yanks)

@@ -22,7 +22,7 @@ from skillsync.support.errors import Error, Failure
 
 T = TypeVar("T")
 
-_PATIENCE_SECONDS = 300
+_RETRY_SECONDS = 300
 _FUTILE_ATTEMPTS = 8
 _DATE = re.compile(rb'\bdate = "[^"\n]*"')
 
@@ -83,7 +83,7 @@ def commit(registry: Registry, prepare: Callable[[], Change | None], mode: Mode)
 
 def racing(attempt: Callable[[], T], look_again: Callable[[], str | None], tip: str | None) -> T:
     """Try until nobody pushes first. `look_again` fetches the branch, and returns its tip."""
-    deadline, tries, futile = time.monotonic() + _PATIENCE_SECONDS, 0, 0
+    deadline, tries, futile = time.monotonic() + _RETRY_SECONDS, 0, 0
     while True:
         try:
             return attempt()
@@ -170,7 +170,8 @@ def _propose(
     title = change.message.partition("\n")[0]
     slug = names.normalize(title)[:40].strip("-") or "change"
     # One that was merged may have been left behind, and its change undone since.
-    branch = f"{ref_names.PROPOSALS}{slug}-{f'{registry.tip[:7]}-' if taken else ''}{key}"
+    suffix = f"{registry.tip[:7]}-{key}" if taken else key
+    branch = f"{ref_names.PROPOSALS}{slug}-{suffix}"
     if dry_run:
         return Review(branch, None)
     made = commits.create(registry.mirror.path, tree, [registry.tip], change.message)

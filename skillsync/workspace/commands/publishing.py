@@ -7,7 +7,7 @@ from pathlib import Path
 from skillsync.registry.publish import drafts, publish
 from skillsync.registry.publish.selection import Selector
 from skillsync.registry.publish.types import PublishOptions, PublishResult
-from skillsync.skill import folder, marker, names
+from skillsync.skill import folder, names
 from skillsync.support.errors import Error, Failure, UsageError
 from skillsync.workspace.browse import browse
 from skillsync.workspace.commands import editing, publish_edits
@@ -28,10 +28,12 @@ def run(
     if changed and arguments:
         raise UsageError("--changed takes no folder or name", "Leave out one or the other.")
     here = location.find(is_global=is_global)
-    meanings = {Path(one): _installed(one, here) for one in arguments or ["."] * (not changed)}
-    copies = (
-        [(here, name) for name in _edited(here)] if changed else [*filter(None, meanings.values())]
-    )
+    if not (arguments or changed):
+        arguments = ["."]
+    meanings = {Path(one): _installed(one, here) for one in arguments}
+    copies = [meaning for meaning in meanings.values() if meaning]
+    if changed:
+        copies = [(here, name) for name in _edited(here)]
     folders = [path for path, meaning in meanings.items() if meaning is None]
     if copies and (options.folder or options.base):
         raise UsageError(
@@ -60,7 +62,8 @@ def _installed(typed: str, here: Workspace) -> tuple[Workspace, str] | None:
     """An open copy's path names an installed skill, as does a word that is no skill's folder."""
     path = Path(typed)
     name = names.normalize(path.resolve().name)
-    is_open = _is_open(path, name)
+    installed = drafts.intact_marker(path, name)
+    is_open = installed is not None and installed.editing is not None
     if not (is_open or (name and "/" not in typed and typed not in (".", ".."))):
         return None
     found = [
@@ -96,11 +99,3 @@ def _edited(workspace: Workspace) -> list[str]:
     stored = WorkspaceState(workspace)
     found = editing.copies(stored) if stored.manifest.exists else []
     return sorted({step.name for step in found if editing.is_edited(step)})
-
-
-def _is_open(path: Path, name: str) -> bool:
-    try:
-        found = marker.read(path, name) if path.is_dir() else None
-    except Error:
-        return False
-    return found is not None and found.editing is not None
