@@ -53,7 +53,7 @@ def call(unit: Unit, entry: Sequence[str], value: Any, seconds: float, who: str)
     return output
 
 
-def _failure(ended: process.Ended, seconds: float) -> Error | None:
+def _failure(ended: process.CompletedRun, seconds: float) -> Error | None:
     if ended.limit == "time":
         return Error(
             f"was stopped at its time limit of {round(seconds, 2):g} s",

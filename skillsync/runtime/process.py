@@ -22,7 +22,7 @@ _BUSY_SECONDS = 2
 _WATCHDOG = ("/bin/sh", "-c", 'read -r group || exit; read -r _; kill -s KILL -- "-$group"')
 
 
-class Ended(NamedTuple):
+class CompletedRun(NamedTuple):
     stdout: bytes
     stderr: str
     """Only its end."""
@@ -33,7 +33,7 @@ class Ended(NamedTuple):
 
 def run(
     arguments: Sequence[str], folder: Path, env: Mapping[str, str], stdin: bytes, seconds: float
-) -> Ended:
+) -> CompletedRun:
     """Raises OSError when the program cannot be started."""
     if os.name != "posix":
         raise Error("running skills needs process groups", "Use Linux, macOS or WSL.")
@@ -56,7 +56,7 @@ def run(
             pass
         limit = limit or ("output" if pipes.overflowed else None)
         stderr = pipes.stderr.decode(errors="replace")
-        return Ended(bytes(pipes.stdout), stderr, child.wait(), limit)
+        return CompletedRun(bytes(pipes.stdout), stderr, child.wait(), limit)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from skillsync.runtime import consent, finder, migrations, store
 from skillsync.runtime.call import call
 from skillsync.runtime.finder import Step
-from skillsync.runtime.store import Saved, Slot
+from skillsync.runtime.store import SavedState, Slot
 from skillsync.skill.contract import chain, contract, schema_json
 from skillsync.support import words
 from skillsync.support.errors import Error, UsageError
@@ -53,10 +53,10 @@ def execute(steps: Sequence[Step], value: Any, options: RunOptions) -> Any:
         raise Error(f"the input is not JSON: {error}", "Mend it and try again.") from None
     if not options.consent:
         consent.require_consent(step.skill.unit for step in every)
-    current = _Run(options)
+    current = _Execution(options)
     with store.holding(map(current.slot, stateful)):
-        current.recall(stateful)
-        output = current.row(steps, value, "", None)
+        current.load_states(stateful)
+        output = current.run_in_order(steps, value, "", None)
         if stateful:
             store.write(current.states.values())
     return output
@@ -77,20 +77,20 @@ def _check_options(options: RunOptions, stateful: Sequence[Step]) -> None:
         )
 
 
-class _Run:
+class _Execution:
     def __init__(self, options: RunOptions) -> None:
         self._options = options
         self._started = False
-        self.states: dict[Slot, Saved] = {}
+        self.states: dict[Slot, SavedState] = {}
 
     def slot(self, step: Step) -> Slot:
         found = step.skill
         return Slot(found.unit.source.repository, found.origin, step.name, self._options.key or "")
 
-    def recall(self, stateful: Sequence[Step]) -> None:
+    def load_states(self, stateful: Sequence[Step]) -> None:
         """Read the states, and refuse now what a later step would refuse."""
         for slot in set(map(self.slot, stateful)):
-            if saved := store.recall(slot):
+            if saved := store.load(slot):
                 self.states[slot] = saved
         versions = {slot: saved.version for slot, saved in self.states.items()}
         for step in stateful:
@@ -99,14 +99,16 @@ class _Run:
                 migrations.needed(unit, step.contract.state, versions[slot])
             versions[slot] = unit.about.version
 
-    def row(self, steps: Sequence[Step], value: Any, within: str, deadline: float | None) -> Any:
+    def run_in_order(
+        self, steps: Sequence[Step], value: Any, within: str, deadline: float | None
+    ) -> Any:
         for number, step in enumerate(steps, 1):
             place = f"step {number} of {within or len(steps)}"
             who = f"{step.name} ({place})" if within or len(steps) > 1 else step.name
-            value = self._one(step, value, who, deadline)
+            value = self._run_step(step, value, who, deadline)
         return value
 
-    def _one(self, step: Step, value: Any, who: str, deadline: float | None) -> Any:
+    def _run_step(self, step: Step, value: Any, who: str, deadline: float | None) -> Any:
         shown = f"`skillsync show {step.name} --definition`"
         hint = "The step before gave it that; see" if self._started else "See what it takes with"
         self._validate(step, step.contract.input, value, f"the input of {who}", f"{hint} {shown}.")
@@ -114,7 +116,7 @@ class _Run:
             if step.contract.timeout:
                 own = time.monotonic() + step.contract.timeout
                 deadline = min(own, deadline or own)
-            output = self.row(step.steps, value, step.name, deadline)
+            output = self.run_in_order(step.steps, value, step.name, deadline)
         elif step.contract.state:
             output = self._with_state(step, value, who, deadline)
         else:
@@ -125,7 +127,7 @@ class _Run:
     def _with_state(self, step: Step, value: Any, who: str, deadline: float | None) -> Any:
         declared, unit, slot = step.contract.state, step.skill.unit, self.slot(step)
         assert declared is not None
-        saved = self.states.get(slot) or Saved(slot, unit.about.version, declared.initial)
+        saved = self.states.get(slot) or SavedState(slot, unit.about.version, declared.initial)
         state, route = saved.value, migrations.needed(unit, declared, saved.version)
         for one in route:
             if one.entry:
@@ -142,7 +144,7 @@ class _Run:
                 'It must print {"output": ..., "state": ...}.',
             )
         self._validate(step, declared.schema, reply["state"], f"the new state of {who}", _AUTHOR)
-        self.states[slot] = Saved(slot, unit.about.version, reply["state"])
+        self.states[slot] = SavedState(slot, unit.about.version, reply["state"])
         return reply["output"]
 
     def _call(

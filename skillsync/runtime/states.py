@@ -12,7 +12,7 @@ from skillsync.workspace.browse.browse import Scope
 
 
 def show(scope: Scope, text: str | None, key: str | None) -> list[dict[str, Any]]:
-    name, fits = _meant(scope, text, key)
+    name, fits = _filter(scope, text, key)
     found = [one for one in store.read(name, key) if fits(one.slot)]
     names = _names(scope)
     return [
@@ -23,7 +23,7 @@ def show(scope: Scope, text: str | None, key: str | None) -> list[dict[str, Any]
 
 def clear(scope: Scope, text: str, key: str | None, *, dry_run: bool) -> list[dict[str, Any]]:
     """With no `key`, every key's. A run in progress finishes first."""
-    name, fits = _meant(scope, text, key)
+    name, fits = _filter(scope, text, key)
     found = [slot for slot in store.slots(name or "") if fits(slot) and key in (None, slot.key)]
     names = _names(scope)
     if len(homes := sorted({names.get(slot.registry, slot.registry) for slot in found})) > 1:
@@ -42,7 +42,7 @@ def clear(scope: Scope, text: str, key: str | None, *, dry_run: bool) -> list[di
     return [_slot_json(slot, names) for slot in found]
 
 
-def _meant(
+def _filter(
     scope: Scope, text: str | None, key: str | None
 ) -> tuple[str | None, Callable[[Slot], bool]]:
     if key is not None:

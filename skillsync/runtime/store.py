@@ -39,7 +39,7 @@ class Slot(NamedTuple):
     key: str
 
 
-class Saved(NamedTuple):
+class SavedState(NamedTuple):
     slot: Slot
     version: str | None
     """Of the revision that wrote it."""
@@ -76,7 +76,7 @@ def holding(slots: Iterable[Slot]) -> Iterator[None]:
         yield
 
 
-def read(skill: str | None = None, key: str | None = None) -> list[Saved]:
+def read(skill: str | None = None, key: str | None = None) -> list[SavedState]:
     if not os.path.lexists(path()):
         return []
     given = {name: value for name, value in (("skill", skill), ("key", key)) if value is not None}
@@ -87,7 +87,7 @@ def read(skill: str | None = None, key: str | None = None) -> list[Saved]:
     return [_saved(Slot(*row[:4]), *row[4:]) for row in rows]
 
 
-def recall(slot: Slot) -> Saved | None:
+def load(slot: Slot) -> SavedState | None:
     """Its registry may have moved since the caller found the skill."""
     found, moved = read(slot.skill, slot.key), config.load().moved
 
@@ -107,7 +107,7 @@ def slots(skill: str) -> list[Slot]:
         return [Slot(*row) for row in database.execute(query, (skill,))]
 
 
-def write(states: Iterable[Saved]) -> None:
+def write(states: Iterable[SavedState]) -> None:
     """All or none. The caller holds their slots."""
     now = clock.now()
     rows = [(*one.slot, one.version, now, schema_json.dumps(one.value).decode()) for one in states]
@@ -127,9 +127,9 @@ def follow_moves() -> None:
             pass
 
 
-def _saved(slot: Slot, version: str | None, value: Any, updated: str) -> Saved:
+def _saved(slot: Slot, version: str | None, value: Any, updated: str) -> SavedState:
     try:
-        return Saved(slot, version, schema_json.loads(value), updated)
+        return SavedState(slot, version, schema_json.loads(value), updated)
     except (ValueError, TypeError, AttributeError) as error:
         raise Error(
             f"the state of {slot.skill} for the key {slot.key!r} is damaged: {error}",

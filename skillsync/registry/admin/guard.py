@@ -137,7 +137,7 @@ class _Guard:
             _, kind, old = self._objects.peel(update.old)
             if kind == "commit":
                 known = [*known, old]
-        found = self._new_judge().screen.in_ref(update.new, known)
+        found = self._new_judge().scanner.in_ref(update.new, known)
         return [flagged.reason() for flagged in judge.not_allowed(found, [self.roles])]
 
     def _judge(self, update: RefUpdate) -> Iterator[str]:
@@ -161,12 +161,14 @@ class _Guard:
             return
         with suppress(Failure):  # few pushes need it, and none should pay for all those before
             self._kept_index()
-        weigher = self._new_judge()
+        branch_judge = self._new_judge()
         steps, problem = self._steps(update)
         if problem:
             yield problem
         for before, commit in steps:
-            verdict = weigher.weigh(before, self._tree(commit), commits=self._brought_by(commit))
+            verdict = branch_judge.weigh(
+                before, self._tree(commit), commits=self._brought_by(commit)
+            )
             person = self._acting(commit, verdict.roles)
             reasons = verdict.reasons([person or ""])
             # It changes no file, but its message and the parents that it brings become history.

@@ -64,7 +64,9 @@ def add(
 ) -> RegistryInfo:
     config.check_name(name)
     pool = Pool(offline=offline)
-    source = pool.source(written if sources.looks_like_source(written) else _spelled(written))
+    source = pool.source(
+        written if sources.looks_like_source(written) else _as_path_or_url(written)
+    )
     _add(config.load(), name, source, trusted=not public)
     if not offline:
         pool.open(source)
@@ -128,7 +130,7 @@ def trust(written: str, *, trusted: bool, dry_run: bool = False) -> RegistryInfo
 def move(name: str, written: str, *, dry_run: bool = False) -> RegistryInfo:
     """Push every branch and tag to `written`, never forcing, and use that from now on."""
     pool = Pool()
-    old, new = pool.config.named(name), pool.source(_spelled(written))
+    old, new = pool.config.named(name), pool.source(_as_path_or_url(written))
     if old.path is None or old.is_plain_folder:
         raise Error(
             f"{name} is not a Git repository on this machine",
@@ -194,7 +196,7 @@ def _is_vacant(path: Path) -> bool:
     return not path.exists() or (path.is_dir() and not any(path.iterdir()))
 
 
-def _spelled(written: str) -> str:
+def _as_path_or_url(written: str) -> str:
     """Here a bare word is a folder, never a registry's name."""
     return f"./{written}" if config.is_name(written) else written
 

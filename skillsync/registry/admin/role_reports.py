@@ -9,7 +9,7 @@ from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import agents, roles
 from skillsync.registry.roles.judge import Judge
-from skillsync.registry.roles.required_roles import Demands
+from skillsync.registry.roles.required_roles import RequiredRoles
 from skillsync.registry.roles.roles import EVERYONE, GROUP, Grant, Role, Roles
 from skillsync.registry.write import destination
 from skillsync.skill import paths
@@ -120,5 +120,5 @@ def _pattern(folder: str) -> str:
     return "/" + re.sub(r"[^\w./@+ -]", "?", folder).replace(" ", "\\ ") + "/"
 
 
-def _demands(registry: Registry) -> Demands:
-    return Demands(registry.objects, lambda: registry.index, registry.source.name)
+def _demands(registry: Registry) -> RequiredRoles:
+    return RequiredRoles(registry.objects, lambda: registry.index, registry.source.name)

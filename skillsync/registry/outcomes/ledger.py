@@ -143,7 +143,7 @@ def editing(source: Source) -> Iterator[Ledger]:
     with locks.holding(locks.path_for(path(source)), f"the outcomes of {source.name}"):
         ledger = load(source)
         yield ledger
-        formats.write_json(path(source), _spell(ledger))
+        formats.write_json(path(source), _as_json(ledger))
 
 
 def waiting() -> list[Source]:
@@ -231,14 +231,16 @@ def _applied(table: Table) -> dict[str, Applied]:
     return {n: Applied(e.need("tree", str), e.need("nanoseconds", int)) for n, e in entries.items()}
 
 
-def _spell(ledger: Ledger) -> dict[str, Any]:
+def _as_json(ledger: Ledger) -> dict[str, Any]:
     return ledger.data | {
         "source": ledger.location,
         "machine": ledger.machine,
-        "open": {person: sheet.spell(_summed(uses)) for person, uses in ledger.open.items()},
-        "uses": {person: _spell_uses(uses) for person, uses in ledger.open.items()},
+        "open": {
+            person: sheet.counts_as_json(_summed(uses)) for person, uses in ledger.open.items()
+        },
+        "uses": {person: _uses_as_json(uses) for person, uses in ledger.open.items()},
         "latest": ledger.latest,
-        "writers": {ref: _spell_writer(writer) for ref, writer in ledger.writers.items()},
+        "writers": {ref: _writer_as_json(writer) for ref, writer in ledger.writers.items()},
         "twins": ledger.twins,
         "applied": {
             person: {name: one._asdict() for name, one in skills.items()}
@@ -249,17 +251,17 @@ def _spell(ledger: Ledger) -> dict[str, Any]:
     }
 
 
-def _spell_uses(uses: Uses) -> dict[str, Any]:
-    return {id: sheet.spell(counts) for id, counts in uses.items()}
+def _uses_as_json(uses: Uses) -> dict[str, Any]:
+    return {id: sheet.counts_as_json(counts) for id, counts in uses.items()}
 
 
-def _spell_writer(writer: Writer) -> dict[str, Any]:
+def _writer_as_json(writer: Writer) -> dict[str, Any]:
     return {
         "person": writer.person,
         "author": writer.author,
         "shared": writer.shared.as_json(),
         "commit": writer.commit,
         "batch": next(reversed(writer.sending), None),
-        "counts": sheet.spell(_summed(writer.sending)),
-        "uses": _spell_uses(writer.sending),
+        "counts": sheet.counts_as_json(_summed(writer.sending)),
+        "uses": _uses_as_json(writer.sending),
     }

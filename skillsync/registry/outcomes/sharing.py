@@ -29,7 +29,7 @@ class Shared(NamedTuple):
     """Why they are kept."""
 
 
-class _Kept(Error):
+class _NotShared(Error):
     """The counts are not to leave this machine."""
 
 
@@ -62,7 +62,7 @@ def exchange(source: Source, *, named: bool = False) -> Shared:
         refs = pull(source)
         try:
             _push_all(source, refs, named)
-        except (_Kept, PushRefused, AccessDenied) as error:
+        except (_NotShared, PushRefused, AccessDenied) as error:
             obstacle = error.message
         with ledger.editing(source) as mine:
             mine.obstacle, mine.told = obstacle, mine.told and bool(obstacle)
@@ -179,19 +179,19 @@ def _push(source: Source, ref: str, old: str | None, writer: Writer) -> str:
 def _check_wanted(source: Source, named: bool) -> None:
     pool = Pool()
     if source.is_plain_folder:
-        raise _Kept("it is a plain folder")
+        raise _NotShared("it is a plain folder")
     if not pool.config.share_outcomes:
-        raise _Kept(f"your config has {SETTING} = false")
+        raise _NotShared(f"your config has {SETTING} = false")
     if not (named or pool.config.trusts(source)):
-        raise _Kept(
+        raise _NotShared(
             f"you do not trust it; `skillsync outcome --push --from {name_of(source)}` shares them"
         )
     if pool.open(source.whole).policy().table.get(SETTING, bool) is False:
-        raise _Kept(f"its registry.toml has {SETTING} = false")
+        raise _NotShared(f"its registry.toml has {SETTING} = false")
 
 
 def _me() -> str:
     try:
         return commits.identity()
     except Error as error:
-        raise _Kept("Git does not know your name and email") from error
+        raise _NotShared("Git does not know your name and email") from error

@@ -50,7 +50,7 @@ class Sheet(NamedTuple):
         return Sheet(counts, _remembered(*other.batches, *self.batches))
 
     def as_json(self) -> dict[str, Any]:
-        return {"counts": spell(self.counts), "batches": list(self.batches)}
+        return {"counts": counts_as_json(self.counts), "batches": list(self.batches)}
 
     def render(self) -> bytes:
         return json.dumps({"format": formats.FORMAT, **self.as_json()}, indent=1).encode() + b"\n"
@@ -105,7 +105,7 @@ def read_counts(table: Table) -> Counts:
     return counts
 
 
-def spell(counts: Counts) -> dict[str, dict[str, list[int]]]:
+def counts_as_json(counts: Counts) -> dict[str, dict[str, list[int]]]:
     spelled: dict[str, dict[str, list[int]]] = {}
     for (name, tree), tally in sorted(counts.items()):
         spelled.setdefault(name, {})[tree] = [min(count, MAX_COUNT) for count in tally]

@@ -30,7 +30,7 @@ _UNSHALLOW = (
 )
 
 
-class Bases:
+class BaseCheck:
     def __init__(
         self,
         registry: Registry,

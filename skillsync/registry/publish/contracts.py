@@ -27,7 +27,7 @@ def check(
     if new.steps:
         chain.check([new])
     usable = registry.usable_history(current) if current else []
-    promised = _promised(usable, version)
+    promised = _compatible_predecessor(usable, version)
     if promised and (broken := list(_breaks(_published(registry, promised), new))):
         before_one = series.version(version) and not series.of(version).major
         other = " (before 1.0, `--bump minor` will do)" if before_one else ""
@@ -49,7 +49,7 @@ def _link(name: str, files: Package) -> Link[None]:
     return Link(name, contract.read(files, name), None)
 
 
-def _promised(history: list[Revision], label: str | None) -> Revision | None:
+def _compatible_predecessor(history: list[Revision], label: str | None) -> Revision | None:
     """The revision whose users would be moved to this one without asking."""
     version = series.version(label)
     if version is None:

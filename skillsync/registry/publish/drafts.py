@@ -112,7 +112,7 @@ def read(
     return list(_one_a_name(by_name, skipped))
 
 
-def settle(
+def finish_selection(
     draft: Draft, objects: Objects, selector: Selector, last: Revision | None, sent: str | None
 ) -> Draft:
     """Finish choosing a draft's files, now that its `last` revision is known.

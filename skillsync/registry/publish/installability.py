@@ -8,7 +8,7 @@ from skillsync.skill.metadata.traits import CONTRACT_FILE
 from skillsync.support.errors import Error
 
 
-def objections(
+def problems(
     registry: Registry, changes: Sequence[tuple[Revision, Revision | None]]
 ) -> Iterator[tuple[str, Error]]:
     """By name. Each change is the new revision, and the one that it replaces."""

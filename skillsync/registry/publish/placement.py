@@ -50,7 +50,7 @@ def clean_folder(written: str) -> str:
     return "/".join(parts)
 
 
-def holder(registry: Registry, name: str, folder: str | None) -> Revision | None:
+def current_skill(registry: Registry, name: str, folder: str | None) -> Revision | None:
     """The current skill that a publish of `name` replaces."""
     held = registry.skills(name)
     fitting = in_folder(held, folder) if folder else held

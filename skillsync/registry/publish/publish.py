@@ -18,7 +18,7 @@ from skillsync.registry.publish import (
     placement,
     replay,
 )
-from skillsync.registry.publish.bases import Bases
+from skillsync.registry.publish.bases import BaseCheck
 from skillsync.registry.publish.drafts import Draft, LocalFolder
 from skillsync.registry.publish.receipts import PublishRequest, Receipts
 from skillsync.registry.publish.selection import Selector
@@ -88,7 +88,7 @@ class _Publication:
         self._author = author
         self._folder = None if options.folder is None else placement.clean_folder(options.folder)
         self._receipts = Receipts(registry)
-        self._bases = Bases(registry, self._receipts, selector, options, author)
+        self._bases = BaseCheck(registry, self._receipts, selector, options, author)
         self._drafts: list[Draft] = []
         self._request: PublishRequest | None = None
         self._answered: tuple[str, bool] | None = None
@@ -126,10 +126,10 @@ class _Publication:
         return [outcome.as_proposed() for outcome in outcomes] if self.review else outcomes
 
     def _finish_selection(self, draft: Draft) -> Draft:
-        current = placement.holder(self._registry, draft.name, self._folder)
+        current = placement.current_skill(self._registry, draft.name, self._folder)
         receipt = self._bases.last_publish(draft)
         sent = receipt.tree if receipt else None
-        return drafts.settle(draft, self._registry.objects, self._selector, current, sent)
+        return drafts.finish_selection(draft, self._registry.objects, self._selector, current, sent)
 
     def _remember_all(self, done: list[tuple[Draft, Revision]], written: Written) -> None:
         if written.review is None:
@@ -166,7 +166,7 @@ class _Publication:
                 self._decisions.append(self._decide(draft))
             except Error as error:
                 drafts.refuse(draft.candidate, error, self.refused)
-        changed = self._fit_changes()
+        changed = self._installable_changes()
         if not changed:
             return None
         for decision in changed:
@@ -179,13 +179,13 @@ class _Publication:
         large = {path: data for d in changed for path, data in d.large_files.items()}
         return Change(trees, message + trailer, large_files=large)
 
-    def _fit_changes(self) -> list[_Decision]:
+    def _installable_changes(self) -> list[_Decision]:
         """Leaving one skill out can leave another without its dependency, so this repeats."""
         while True:
             changed = {d.draft.name: d for d in self._decisions if d.places}
             self._expected = {name: self._expect(decision) for name, decision in changed.items()}
             pairs = [(self._expected[name], one.current) for name, one in changed.items()]
-            unfit = dict(installability.objections(self._registry, pairs))
+            unfit = dict(installability.problems(self._registry, pairs))
             if not unfit:
                 return list(changed.values())
             for name, error in unfit.items():
@@ -199,10 +199,10 @@ class _Publication:
 
     def _decide(self, draft: Draft) -> _Decision:
         registry = self._registry
-        current = placement.holder(registry, draft.name, self._folder)
+        current = placement.current_skill(registry, draft.name, self._folder)
         is_partial = self._options.is_partial
         if current and is_partial and is_partial(registry, current):
-            draft = self._laid_over(draft, current)
+            draft = self._with_published_files(draft, current)
         if self._options.bump:
             draft = labels.bumped(registry, draft, current, self._options.bump)
         if current is None:
@@ -255,7 +255,7 @@ class _Publication:
                 f"Pass --to {name} to share it, or --to {destination.PERSONAL} to keep it yours.",
             )
 
-    def _laid_over(self, draft: Draft, current: Revision) -> Draft:
+    def _with_published_files(self, draft: Draft, current: Revision) -> Draft:
         """Return `draft` with the published files that it neither replaces nor removes."""
         objects = self._registry.objects
         published = folder.mend(tree.load(objects, current.tree or ""))[0]

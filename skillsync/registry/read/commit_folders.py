@@ -15,13 +15,13 @@ from skillsync.support.errors import Error
 _Changes = dict[str, tuple[Entry | None, Entry | None]]
 
 
-class Touch(NamedTuple):
+class TouchedFolder(NamedTuple):
     folder: str
     skill: str | None = None
     """The name of the skill that is or was there. None is for plain files."""
 
 
-class Touches:
+class CommitDiff:
     """For one commit. Indexing compares the same trees, so the two share `changed`."""
 
     def __init__(self, index: Index, objects: Objects) -> None:
@@ -35,7 +35,9 @@ class Touches:
             self._compared[before, after] = self._objects.changed(before, after)
         return self._compared[before, after]
 
-    def outside(self, skills: Container[str], before: str | None, after: str) -> Iterator[Touch]:
+    def outside(
+        self, skills: Container[str], before: str | None, after: str
+    ) -> Iterator[TouchedFolder]:
         """Yield what differs between two root trees, apart from the folders in `skills`."""
         pending: list[tuple[str, str | None, str | None]] = [("", before, after)]
         visits = Counter[str]()
@@ -44,29 +46,29 @@ class Touches:
             if folder in skills:
                 continue
             if not tree_skills.may_enter(folder, f"{old} {new}", visits):
-                yield Touch(folder)
+                yield TouchedFolder(folder)
                 continue
             for name, entries in self.changed(old, new).items():
                 path = paths.join(folder, name.encode(errors="replace").decode())
                 has_file, was, now = tree_skills.split_entries(entries)
                 if has_file:
                     is_policy = path == registry_toml.FILE
-                    yield from self._policy(old, new) if is_policy else [Touch(folder)]
+                    yield from self._policy(old, new) if is_policy else [TouchedFolder(folder)]
                 if was or now:
                     pending.append((path, was, now))
 
-    def _policy(self, before: str | None, after: str | None) -> list[Touch]:
+    def _policy(self, before: str | None, after: str | None) -> list[TouchedFolder]:
         """A yank touches its skill. Any other change to the policy can concern every folder."""
         try:
             old, new = (registry_toml.in_tree(self._objects, tree, "") for tree in (before, after))
         except Error:
-            return [Touch("")]
+            return [TouchedFolder("")]
         names = {yank.name for yank in {*old.yanks.values()} ^ {*new.yanks.values()}}
         keys = {*old.table.data, *new.table.data} - {"yanked", "format"}
         if not names or any(old.table.data.get(key) != new.table.data.get(key) for key in keys):
-            return [Touch("")]
+            return [TouchedFolder("")]
         found = []
         for name in sorted(names):
             ends = (*self._index.placed(name), *self._index.unpublished(name))
-            found += [Touch(end.location, name) for end in ends] or [Touch("")]
+            found += [TouchedFolder(end.location, name) for end in ends] or [TouchedFolder("")]
         return found

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from skillsync.git.objects import Commit, Objects
 from skillsync.registry.read import tree_skills
 from skillsync.registry.read.authorship import Credits
-from skillsync.registry.read.commit_folders import Touch, Touches
+from skillsync.registry.read.commit_folders import CommitDiff, TouchedFolder
 from skillsync.registry.read.index import Index
 from skillsync.registry.revision import Revision
 from skillsync.skill import paths
@@ -28,7 +28,7 @@ def catch_up(index: Index, objects: Objects, tip: str | None, name: str) -> None
         before = objects.commit(last).tree if last else None
         for id in events.track("Reading history", chain):
             commit, position = objects.commit(id), position + 1
-            _Step(index, objects, commit, position, name).record(before)
+            _CommitReader(index, objects, commit, position, name).record(before)
             before = commit.tree
 
 
@@ -44,10 +44,10 @@ def rehearse(index: Index, objects: Objects, before: str | None, after: str, nam
     position = index.tip()[0] + 1
     commit = Commit(f"rehearsal {position}", after, (), "", 0, "")
     with index.writing():
-        _Step(index, objects, commit, position, name).record(before)
+        _CommitReader(index, objects, commit, position, name).record(before)
 
 
-class _Step:
+class _CommitReader:
     """What one commit did. A skill is followed by name, so a move or a return continues it."""
 
     def __init__(
@@ -59,7 +59,7 @@ class _Step:
         self._position = position
         self._root_name = root_name
         self._credits = Credits(objects, commit)
-        self._touches = Touches(index, objects)
+        self._diff = CommitDiff(index, objects)
         self._visits: Counter[str] = Counter()
         self._left: dict[str, list[Revision]] = {}
         self._made: dict[tuple[str, str | None, int | None], int] = {}
@@ -93,12 +93,12 @@ class _Step:
         touched = []
         for old, new in differences:
             if old:
-                touched.append(Touch(old.location, old.name))
+                touched.append(TouchedFolder(old.location, old.name))
             if new and not (old and new.problem):  # a broken revision keeps the old name
-                touched.append(Touch(new.path, new.name))
+                touched.append(TouchedFolder(new.path, new.name))
         skills = {touch.folder for touch in touched}
         for trees in dict.fromkeys([(before, self._commit.tree), *self._credits.quoted]):
-            touched += self._touches.outside(skills, *trees)
+            touched += self._diff.outside(skills, *trees)
         if len({touch.folder for touch in touched}) > 1:
             self._index.add_touched(self._position, dict.fromkeys(touched))
 
@@ -110,7 +110,7 @@ class _Step:
             gone = [stored] if old else self._index.places_under(stored) if before else []
             yield from ((self._index.at(place), None) for place in gone)
             return
-        changed = {} if old else self._touches.changed(before, tree)
+        changed = {} if old else self._diff.changed(before, tree)
         may_be_skill = old or any(map(paths.is_skill_file, changed))
         new = tree_skills.read(self._objects, tree, path, self._root_name) if may_be_skill else None
         if old or new:

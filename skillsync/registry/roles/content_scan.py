@@ -39,7 +39,7 @@ class Flagged(NamedTuple):
         )
 
 
-class Screen:
+class ContentScanner:
     """Finds what is new in trees, commits and refs. `load` reads a skill's files, if it can."""
 
     def __init__(self, objects: Objects, load: Callable[[str], Package | None]) -> None:

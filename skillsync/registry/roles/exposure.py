@@ -39,7 +39,7 @@ class Exposure(NamedTuple):
         return hashlib.sha256(named.encode(errors="replace")).hexdigest()[:16]
 
 
-class Reach(NamedTuple):
+class Reachable(NamedTuple):
     """Everything that some revisions can bring with them."""
 
     revisions: dict[int, tuple[str, History]]
@@ -81,9 +81,9 @@ class DependencyGraph:
         last = [revision for caret in ranges for revision in which.by_version(usable, caret)[:1]]
         return [*self.newest(history), *last]
 
-    def reach(self, roots: Iterable[Revision]) -> Reach:
+    def reach(self, roots: Iterable[Revision]) -> Reachable:
         """Return every revision that the solver could choose for the roots' dependencies."""
-        found = Reach({}, set())
+        found = Reachable({}, set())
         pending = list(roots)
         while pending:
             for written in pending.pop().traits.requires:
@@ -153,7 +153,7 @@ def _earlier(before: DependencyGraph, end: Revision) -> History:
 
 
 def _gained(
-    old: Reach, new: Reach, has_scripts: Callable[[str], object]
+    old: Reachable, new: Reachable, has_scripts: Callable[[str], object]
 ) -> Iterator[tuple[str, Revision | None]]:
     """Yield each requirement that now brings scripts, with the skill that has them.
 

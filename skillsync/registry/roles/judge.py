@@ -7,8 +7,8 @@ from skillsync.git.objects import Commit, Objects
 from skillsync.registry import registry_toml
 from skillsync.registry.read.index import Index
 from skillsync.registry.roles import roles
-from skillsync.registry.roles.content_scan import Flagged, Screen
-from skillsync.registry.roles.required_roles import Demand, Demands
+from skillsync.registry.roles.content_scan import ContentScanner, Flagged
+from skillsync.registry.roles.required_roles import Demand, RequiredRoles
 from skillsync.registry.roles.roles import Role, Roles
 from skillsync.support import words
 from skillsync.support.errors import Error
@@ -91,8 +91,8 @@ class Judge:
     def __init__(self, objects: Objects, index: Callable[[], Index], name: str) -> None:
         self._objects = objects
         self._name = name
-        self._demands = Demands(objects, index, name)
-        self.screen = Screen(objects, self._demands.load)
+        self._demands = RequiredRoles(objects, index, name)
+        self.scanner = ContentScanner(objects, self._demands.load)
 
     def weigh(
         self,
@@ -113,7 +113,7 @@ class Judge:
         in_force = old_roles
         if current:
             in_force = roles.read(registry_toml.in_tree(self._objects, current, self._name).table)
-        found, demands = self.screen.differences(before, after), []
+        found, demands = self.scanner.differences(before, after), []
         self._demands.timeline.advance(before, after)
         if not in_force.is_open:
             demands = [
@@ -121,7 +121,7 @@ class Judge:
                 *self._demands.of_policy(old, new, old_roles, new_roles),
             ]
         flagged = not_allowed(
-            [*self.screen.between(before, after), *self.screen.in_commits(commits)],
+            [*self.scanner.between(before, after), *self.scanner.in_commits(commits)],
             [new_roles, in_force],
         )
         mistakes = [

@@ -34,7 +34,7 @@ class Demand(NamedTuple):
     """For a skill that the change affects from outside: the id with which its owner can agree."""
 
 
-class Demands:
+class RequiredRoles:
     """For successive changes to one registry. `index` is as it stood before the first of them."""
 
     def __init__(self, objects: Objects, index: Callable[[], Index], root_name: str) -> None:
@@ -76,7 +76,7 @@ class Demands:
             for one in {*before.allowed} ^ {*after.allowed}
         ]
         for yank in {*old.yanks.values()} ^ {*new.yanks.values()}:
-            homes = self._homes(yank.name, yank.tree) or [""]
+            homes = self._folders_of(yank.name, yank.tree) or [""]
             demands += [Demand(Role.OWNER, home, f"yanking {yank.name}") for home in homes]
         keys = {*old.table.data, *new.table.data}.difference(_DELEGATED_KEYS)
         others = sorted(key for key in keys if old.table.data.get(key) != new.table.data.get(key))
@@ -103,7 +103,7 @@ class Demands:
             yield Demand(Role.EDITOR, change.path, doing)
         if new and not self._keeps_name(old, new):
             # Workspaces ask by name, so taking one is a change to whoever holds or held it.
-            for home in self._homes(new.name):
+            for home in self._folders_of(new.name):
                 if home != change.path:
                     action = f"using the name {new.name}, which belongs to {home},"
                     # Other owners could then give its users scripts.
@@ -145,7 +145,7 @@ class Demands:
             return False
         return not (new.version or new.traits.requires or self.has_scripts(new.tree))
 
-    def _homes(self, name: str, handle: str | None = None) -> list[str]:
+    def _folders_of(self, name: str, handle: str | None = None) -> list[str]:
         """Where skills of this name are, or last were; with `handle`, those that have had it."""
         index = self.timeline.before()
         ends = [*index.placed(name), *index.unpublished(name)]

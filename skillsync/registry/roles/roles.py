@@ -45,7 +45,7 @@ class Group(NamedTuple):
     """Its name on the forge, as `@org/team`."""
 
 
-class Allowance(NamedTuple):
+class AllowedFinding(NamedTuple):
     finding: str
     folder: str
     reason: str
@@ -59,7 +59,7 @@ class Roles:
     """By email."""
     groups: dict[str, Group]
     delegates: tuple[str, ...]
-    allowed: tuple[Allowance, ...]
+    allowed: tuple[AllowedFinding, ...]
     review: bool
 
     @property
@@ -136,7 +136,7 @@ class Roles:
         named += [(one, "a delegate") for one in self.delegates]
         return {(name, where) for name, where in named if matches_nobody(name)}
 
-    def allows(self, finding: str, path: str) -> Allowance | None:
+    def allows(self, finding: str, path: str) -> AllowedFinding | None:
         fitting = (a for a in self.allowed if a.finding == finding and paths.within(path, a.folder))
         return next(fitting, None)
 
@@ -191,9 +191,9 @@ def _logins(table: Table) -> dict[str, tuple[str, ...]]:
     return logins
 
 
-def _allowance(table: Table) -> Allowance:
+def _allowance(table: Table) -> AllowedFinding:
     finding, folder = table.need("finding", str), _folder(table)
-    return Allowance(finding, folder, table.need("reason", str), table.get("by", str))
+    return AllowedFinding(finding, folder, table.need("reason", str), table.get("by", str))
 
 
 def _group(table: Table) -> Group:

@@ -7,7 +7,7 @@ from skillsync.registry.read import tree_skills, which
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.search import terms
-from skillsync.registry.search.store import Key, Store, Text
+from skillsync.registry.search.store import Key, SkillText, Store
 from skillsync.registry.yanks import Yanked
 from skillsync.skill import limits, tree
 from skillsync.skill.metadata import front_matter
@@ -20,7 +20,7 @@ def usable(registry: Registry) -> dict[Key, Revision]:
     """What `list` shows: each skill at its newest revision that is not yanked, unless broken."""
     found: dict[Key, Revision] = {}
     for newest in registry.skills():
-        for skill in _stand_ins(registry, newest) if registry.yank_of(newest) else [newest]:
+        for skill in _replacements(registry, newest) if registry.yank_of(newest) else [newest]:
             if skill.is_usable(registry.known.yanks):
                 twin = found.get(key := (skill.name, skill.tree))
                 found[key] = (
@@ -29,7 +29,7 @@ def usable(registry: Registry) -> dict[Key, Revision]:
     return found
 
 
-def _stand_ins(registry: Registry, yanked: Revision) -> Iterator[Revision]:
+def _replacements(registry: Registry, yanked: Revision) -> Iterator[Revision]:
     """Yield what replaces a yanked revision in each place. Twins can have different pasts."""
     for location in yanked.locations:
         with suppress(Yanked):
@@ -37,7 +37,7 @@ def _stand_ins(registry: Registry, yanked: Revision) -> Iterator[Revision]:
             yield allowed._replace(locations=(location,))
 
 
-def bring_in_line(
+def update_store(
     store: Store, registry: Registry, skills: Mapping[Key, Revision], ids: dict[Key, int]
 ) -> None:
     """Only the skills that the store lacks are read. `ids` are the store's, and are kept so."""
@@ -51,11 +51,11 @@ def bring_in_line(
         store.compact()
 
 
-def _text(registry: Registry, skill: Revision) -> Text:
+def _text(registry: Registry, skill: Revision) -> SkillText:
     assert skill.tree is not None
     file = tree_skills.skill_file(registry.objects, skill.tree)
     most = limits.SKILL_FILE_BYTES
     data = tree.read_file(registry.objects, skill.tree, *file, most) if file else b""
     tags = " ".join([*skill.traits.tags, skill.traits.category or ""])
     parts = (skill.name, skill.description, tags, front_matter.body(data)[:BODY_CHARACTERS])
-    return Text(*map(terms.of_skill, parts))
+    return SkillText(*map(terms.of_skill, parts))

@@ -18,7 +18,7 @@ _REPEATS = 7
 Rows = Iterable[tuple[int, int]]
 
 
-class Whole:
+class AllPostings:
     """Good until the store is next written."""
 
     def __init__(self, store: Store, total: int) -> None:
@@ -46,10 +46,10 @@ class Whole:
         return [(id, strengths[at]) for id, at in places if at < len(ids) and ids[at] == id]
 
 
-class Part:
+class ViewPostings:
     """As if there were only these skills, or the order of hits would tell the others' words."""
 
-    def __init__(self, whole: Whole, ids: Set[int]) -> None:
+    def __init__(self, whole: AllPostings, ids: Set[int]) -> None:
         @lru_cache(_MOST_TERMS // 10)
         def count(field: Field, term: str) -> int:
             return sum(map(ids.__contains__, whole.store.holders(field, term)))
@@ -63,4 +63,4 @@ class Part:
         return [row for row in self._whole.strengths(field, term, among) if row[0] in self._ids]
 
 
-Postings = Whole | Part
+Postings = AllPostings | ViewPostings

@@ -11,7 +11,7 @@ from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.read.registry import Registry, in_folder
 from skillsync.registry.revision import Revision
 from skillsync.registry.search import corpus, ranking, relevance, terms
-from skillsync.registry.search.postings import Part, Postings, Whole
+from skillsync.registry.search.postings import AllPostings, Postings, ViewPostings
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.relevance import Rarity
@@ -37,10 +37,10 @@ class Searcher:
         self.registry = registry
         view = folders.key(registry.source.branch, registry.source.folder)
         self.path = registry.cache / f"search-{VERSION}-{view}.sqlite"
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._store: Store | None = None
-        self._postings: Whole
-        self._part: Callable[[Registry], tuple[Part, Skills]]
+        self._postings: AllPostings
+        self._part: Callable[[Registry], tuple[ViewPostings, Skills]]
         self._seen: object = None
         self._usable: tuple[object, Mapping[Key, Revision]] = (None, {})
         self._skills: dict[int, Revision] = {}
@@ -49,18 +49,18 @@ class Searcher:
     def update(self) -> None:
         """Catch up now, so that no query has to."""
         if self.registry.is_plain_folder:
-            with self._turn:
+            with self._lock:
                 self._seen = None
         self._read(lambda postings: None)
 
     def move_to(self, registry: Registry, skills: Mapping[Key, Revision]) -> None:
         """Catch up with a later state of the registry, whose `corpus.usable` is `skills`."""
-        with self._turn:
+        with self._lock:
             self.registry, self._usable = registry, ((registry.tip, registry.known.yanks), skills)
         self.update()
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._close()
 
     def rarity(self, text: str) -> Rarity:
@@ -110,7 +110,7 @@ class Searcher:
         return self._read(run)
 
     def _read(self, action: Callable[[Postings], T]) -> T:
-        with self._turn:
+        with self._lock:
             try:
                 return self._attempt(action)
             except CacheDamaged as error:
@@ -151,14 +151,14 @@ class Searcher:
         read = version
         with store.writing() as version:
             ids = ids if version == read else store.ids()
-            corpus.bring_in_line(store, self.registry, skills, ids)
+            corpus.update_store(store, self.registry, skills, ids)
             self._remember(store, {id: skills[key] for key, id in ids.items()})
             result = action(self._postings)
         self._seen = state, version
         return result
 
     def _remember(self, store: Store, skills: dict[int, Revision]) -> None:
-        self._postings = Whole(store, len(skills))
+        self._postings = AllPostings(store, len(skills))
         self._part = lru_cache(_MOST_PARTS)(partial(_part, self._postings, skills))
         self._skills, self._named = skills, {}
         for id, skill in skills.items():
@@ -188,9 +188,9 @@ def _admitting(query: Query, skills: Skills) -> Callable[[int], Revision | None]
     return admitted
 
 
-def _part(whole: Whole, every: Skills, view: Registry) -> tuple[Part, Skills]:
+def _part(whole: AllPostings, every: Skills, view: Registry) -> tuple[ViewPostings, Skills]:
     """Return the postings and the skills of one view, each skill as that view describes it."""
     listed = corpus.usable(view)
     keys = ((id, (skill.name, skill.tree)) for id, skill in every.items())
     skills = {id: listed[key] for id, key in keys if key in listed}
-    return Part(whole, skills.keys()), skills
+    return ViewPostings(whole, skills.keys()), skills

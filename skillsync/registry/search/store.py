@@ -36,7 +36,7 @@ _BM25 = {"heads": "bm25(heads, 2.0, 1.0, 2.0)", "bodies": "bm25(bodies)"}
 _UNWRITABLE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_BUSY", "SQLITE_CANTOPEN")
 
 
-class Text(NamedTuple):
+class SkillText(NamedTuple):
     name: str
     description: str
     tags: str
@@ -84,7 +84,7 @@ class Store:
         names, trees, ids = self._columns("SELECT name a, tree b, id c FROM skills", "abc")
         return dict(zip(zip(names, trees, strict=True), ids, strict=True))
 
-    def add(self, key: Key, text: Text) -> int:
+    def add(self, key: Key, text: SkillText) -> int:
         id = self._db.execute("INSERT INTO skills VALUES (NULL, ?, ?)", key).lastrowid
         assert id is not None
         packed = zlib.compress(json.dumps(text).encode(), 1)
@@ -95,7 +95,7 @@ class Store:
     def remove(self, id: int) -> None:
         row = self._db.execute("SELECT text FROM texts WHERE id = ?", (id,)).fetchone()
         try:
-            text = Text(*json.loads(zlib.decompress(row[0])))
+            text = SkillText(*json.loads(zlib.decompress(row[0])))
         except (TypeError, zlib.error) as error:
             raise sqlite3.DatabaseError("a skill's text is unreadable") from error
         self._write("delete", id, text)
@@ -140,7 +140,7 @@ class Store:
         row = self._db.execute(f"SELECT {gathered} FROM ({sql} LIMIT -1)", values).fetchone()
         return [json.loads(column) for column in row]
 
-    def _write(self, command: str | None, id: int, text: Text) -> None:
+    def _write(self, command: str | None, id: int, text: SkillText) -> None:
         sql = "INSERT INTO heads (heads, rowid, name, description, tags) VALUES (?, ?, ?, ?, ?)"
         self._db.execute(sql, (command, id, *text[:3]))
         sql = "INSERT INTO bodies (bodies, rowid, body) VALUES (?, ?, ?)"
