@@ -42,7 +42,7 @@ class Config:
         return next((n for n, s in self.registries.items() if s.identity == identity), None)
 
     def current(self, source: Source) -> Source:
-        """`source`, or where this user has since moved it."""
+        """Return `source`, or where this user has since moved it."""
         moved = self.moved.get(source.repository)
         return replace(source, location=moved.location) if moved else source
 
@@ -51,14 +51,14 @@ class Config:
         return any(one.repository == source.repository for one in trusted)
 
     def only_suggested(self, source: Source) -> bool:
-        """A suggested registry is chosen only by name, until the user trusts it."""
+        """Return whether a registry is suggested but not trusted, and so is used only by name."""
         return suggested.includes(source) and not self.trusts(source)
 
     def first_own(self) -> str | None:
         return next((n for n, s in self.registries.items() if not self.only_suggested(s)), None)
 
     def chose_branch(self, source: Source) -> bool:
-        """Anyone who may propose a change can push a branch, and a project's files can name it."""
+        """Return whether the user chose the branch. A project could name one that anyone pushed."""
         added = (one for one in self.registries.values() if one.repository == source.repository)
         return not source.tree and source.branch in {"", *(one.branch for one in added)}
 

@@ -22,7 +22,7 @@ def mark_used(source: Source) -> None:
 
 
 def may_contact(source: Source, mine: Config) -> bool:
-    """Nothing automatic reaches a source that arrived with a clone or a pull."""
+    """Return whether automatic work may reach a source: not one that only a clone or pull named."""
     added = any(one.repository == source.repository for one in mine.registries.values())
     return added or _path(source).exists() or mine.trusts(source)
 

@@ -26,7 +26,7 @@ class RegistrySettings(NamedTuple):
 
 
 def at(objects: "Objects", commit: str | None, label: str) -> RegistrySettings:
-    """`label` names the registry in messages."""
+    """Read the settings at a commit. `label` names the registry in messages."""
     return in_tree(objects, objects.commit(commit).tree if commit else None, label)
 
 

@@ -51,7 +51,7 @@ def load(source: Source) -> KnownYanks:
 
 
 def applying(source: Source) -> KnownYanks:
-    """A yank on the default branch also binds those who follow another branch or a tag."""
+    """Return a source's yanks. Those of the default branch also bind other branches and tags."""
     own = load(source)
     if not source.branch:
         return own
@@ -59,7 +59,7 @@ def applying(source: Source) -> KnownYanks:
 
 
 def save(source: Source, known: KnownYanks) -> None:
-    """The caller holds the registry's cache lock."""
+    """Store the known yanks. The caller holds the registry's cache lock."""
     listed = [yank._asdict() for yank in known.yanks.values()]
     data = {"commit": known.commit, "damage": known.damage, "yanked": listed}
     formats.write_json(_path(source), data)

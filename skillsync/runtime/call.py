@@ -22,7 +22,7 @@ _PROTOCOL = "An entry point prints one JSON value on stdout, and anything else o
 
 
 def call(unit: Unit, entry: Sequence[str], value: Any, seconds: float, who: str) -> Any:
-    """`who` is how errors name the call."""
+    """Run an entry point on `value`, and return its output. `who` is how errors name the call."""
     try:
         stdin = schema_json.dumps(value) + b"\n"
     except ValueError as error:

@@ -8,11 +8,11 @@ from skillsync.support.errors import Error
 
 
 class NeedsConsent(Error):
-    """Nothing has run."""
+    """An untrusted skill was to run and nobody agreed, so nothing has run."""
 
 
 def require_consent(units: Iterable[Unit]) -> None:
-    """One question for all of them, and only where there is someone to answer."""
+    """Ask one question for all the untrusted skills, and raise NeedsConsent without a yes."""
     untrusted: dict[str, dict[str, None]] = {}
     for unit in units:
         if unit.reason_untrusted:

@@ -36,14 +36,14 @@ Step = Link[Located]
 
 @cache.self_mending
 def find(scope: Scope, references: Sequence[str]) -> list[Step]:
-    """Each skill with all its steps, read and verified. Nothing of them is run."""
+    """Return each skill with all its steps, read and verified. Nothing is run."""
     finder = _Finder(scope)
     found = {text: finder.find(text) for text in dict.fromkeys(references)}
     return [found[text] for text in references]
 
 
 def definition(scope: Scope, text: str) -> dict[str, Any]:
-    """What a program needs in order to call the revision that `run` would choose."""
+    """Return what a program needs in order to call the revision that `run` would choose."""
     [link] = find(scope, [text])
     about, links = link.skill.unit.about, list(link.walk())
     return {

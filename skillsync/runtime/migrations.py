@@ -7,7 +7,7 @@ from skillsync.support.errors import Error
 
 
 def needed(unit: Unit, declared: State, written_by: str | None) -> list[Migration]:
-    """Raises when there is no way there."""
+    """Return the migrations to run, in order, or raise if none leads to this version."""
     start, end = series.of(written_by), series.of(unit.about.version)
     route = declared.route(start, end)
     if route is not None:

@@ -34,7 +34,7 @@ class CompletedRun(NamedTuple):
 def run(
     arguments: Sequence[str], folder: Path, env: Mapping[str, str], stdin: bytes, seconds: float
 ) -> CompletedRun:
-    """Raises OSError when the program cannot be started."""
+    """Run a program to its end or to a limit. Raises OSError if it cannot be started."""
     if os.name != "posix":
         raise Error("running skills needs process groups", "Use Linux, macOS or WSL.")
     deadline = time.monotonic() + seconds
@@ -125,7 +125,7 @@ class _Pipes(selectors.DefaultSelector):
         return max(len(self.stdout), self._stderr_size) > MAX_BYTES
 
     def pump(self, seconds: float) -> bool:
-        """Whether anything moved."""
+        """Return whether anything moved."""
         ready = self.select(seconds)
         for key, _ in ready:
             if not key.data(key.fd):

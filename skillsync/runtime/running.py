@@ -26,7 +26,7 @@ class RunOptions(NamedTuple):
 
 
 def run(scope: Scope, references: Sequence[str], value: Any, options: RunOptions) -> Any:
-    """The last skill's output."""
+    """Return the last skill's output."""
     return execute(prepare(scope, references), value, options)
 
 
@@ -43,7 +43,7 @@ def prepare(scope: Scope, references: Sequence[str]) -> list[Step]:
 
 
 def execute(steps: Sequence[Step], value: Any, options: RunOptions) -> Any:
-    """State is saved only when every step has succeeded, and then all of it together."""
+    """Run the steps in order. All their state is saved together, if every one succeeds."""
     every = [one for step in steps for one in step.walk()]
     stateful = [step for step in every if step.contract.state]
     _check_options(options, stateful)

@@ -22,7 +22,7 @@ def show(scope: Scope, text: str | None, key: str | None) -> list[dict[str, Any]
 
 
 def clear(scope: Scope, text: str, key: str | None, *, dry_run: bool) -> list[dict[str, Any]]:
-    """With no `key`, every key's. A run in progress finishes first."""
+    """Delete a skill's state for `key`, or for every key. A run in progress finishes first."""
     name, fits = _filter(scope, text, key)
     found = [slot for slot in store.slots(name or "") if fits(slot) and key in (None, slot.key)]
     names = _names(scope)

@@ -64,7 +64,7 @@ def check_key(key: str) -> None:
 
 @contextmanager
 def holding(slots: Iterable[Slot]) -> Iterator[None]:
-    """Always taken in one order, so that two chains cannot each hold what the other wants.
+    """Lock the slots, always in one order, so that two chains cannot deadlock.
 
     The database is not locked while a skill runs, so other keys go on. The registry is no part
     of a lock's name, since it may move meanwhile.
@@ -88,7 +88,7 @@ def read(skill: str | None = None, key: str | None = None) -> list[SavedState]:
 
 
 def load(slot: Slot) -> SavedState | None:
-    """Its registry may have moved since the caller found the skill."""
+    """Return a slot's state, even if its registry has moved since the caller found the skill."""
     found, moved = read(slot.skill, slot.key), config.load().moved
 
     def home(registry: str) -> str:
@@ -99,7 +99,7 @@ def load(slot: Slot) -> SavedState | None:
 
 
 def slots(skill: str) -> list[Slot]:
-    """Without reading their values, so that a damaged one can be cleared."""
+    """Return a skill's slots without reading their values, so that a damaged one can be cleared."""
     if not os.path.lexists(path()):
         return []
     query = f"SELECT {_SLOT} FROM state WHERE skill = ? {_ORDER}"
@@ -108,7 +108,7 @@ def slots(skill: str) -> list[Slot]:
 
 
 def write(states: Iterable[SavedState]) -> None:
-    """All or none. The caller holds their slots."""
+    """Save all the states or none. The caller holds their slots."""
     now = clock.now()
     rows = [(*one.slot, one.version, now, schema_json.dumps(one.value).decode()) for one in states]
     with _opened() as database, _changing(database):
@@ -121,7 +121,7 @@ def delete(slot: Slot) -> None:
 
 
 def follow_moves() -> None:
-    """Any use does this too, but the config forgets a move once the old place is reused."""
+    """Apply registry moves now, since the config forgets a move once the old place is reused."""
     if os.path.lexists(path()):
         with _opened():
             pass
@@ -164,7 +164,7 @@ def _opened() -> Iterator[sqlite3.Connection]:
 
 
 def _create(file: Path) -> None:
-    """Whole and private before it has its name, so that an empty file is known for damage."""
+    """Create the private database aside and rename it, so that an empty file means damage."""
     with locks.holding(locks.path_for(file), str(file)):
         if os.path.lexists(file):
             return

@@ -34,7 +34,7 @@ class RefUpdate(NamedTuple):
 def refusals(
     lines: str, git_dir: Path, branch: str, variables: tuple[str, ...], env: Mapping[str, str]
 ) -> list[str]:
-    """`lines` and `env` are a pre-receive hook's. Raises when the push cannot be judged."""
+    """Return why a push is refused, given a pre-receive hook's input and environment, or raise."""
     pusher = _pusher(variables or IDENTITIES, env)
     # The pushed objects are in quarantine, outside the repository's own.
     quarantine = env.get("GIT_QUARANTINE_PATH")
@@ -255,7 +255,7 @@ class _Guard:
         return self.roles.highest(person) >= Role.READER
 
     def _acting(self, commit: str, known: roles.Roles) -> str | None:
-        """The pusher; or, only for a delegate, the person whom it names as the author."""
+        """Return the pusher or, if that is a delegate, the commit's author."""
         if self._pusher and known.is_delegate(self._pusher):
             return self._objects.commit(commit).author
         return self._pusher

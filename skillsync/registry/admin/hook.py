@@ -29,7 +29,7 @@ fi
 def install(
     repository: Path, branch: str | None, identities: tuple[str, ...], *, dry_run: bool = False
 ) -> tuple[Path, str]:
-    """The hook, and the branch that it guards."""
+    """Install the guard. Return the hook's path, and the branch that it guards."""
     git_dir, hook = _locate(repository)
     source = Source(str(git_dir))
     known = transport.list_refs(source, "HEAD", "refs/heads/*").default_branch(source)
@@ -83,7 +83,7 @@ def _kept(hook: Path) -> Path:
 
 
 def _keep(hook: Path, draft: Path) -> None:
-    """Hooks dispatch on their own name and look for their neighbours, so both stay as they were."""
+    """Set a hook aside under its own name and with its neighbours, since it may rely on both."""
     kept = _kept(hook)
     kept.parent.mkdir(exist_ok=True)
     for neighbour in hook.parent.iterdir():

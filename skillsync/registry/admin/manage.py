@@ -197,7 +197,7 @@ def _is_vacant(path: Path) -> bool:
 
 
 def _as_path_or_url(written: str) -> str:
-    """Here a bare word is a folder, never a registry's name."""
+    """Spell a bare word as a folder, since here it is never a registry's name."""
     return f"./{written}" if config.is_name(written) else written
 
 

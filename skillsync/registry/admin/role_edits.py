@@ -80,7 +80,7 @@ def grant(who: str, role: Role, folder: str, logins: Sequence[str] = ()) -> Edit
 
 
 def revoke(who: str, folder: str | None) -> Edit:
-    """With no folder, every grant to `who`."""
+    """Return an edit that drops the grant to `who` on `folder`, or with None on every folder."""
 
     def edit(context: EditContext) -> str:
         name = subject(context.known, who)
@@ -162,7 +162,7 @@ def allow(finding: str, folder: str, reason: str) -> Edit:
 
 
 def subject(known: Roles, who: str) -> str:
-    """`who` as a grant names it."""
+    """Return `who` as a grant names it."""
     if who.lower() in (EVERYONE, "*"):
         return EVERYONE
     if who.removeprefix(GROUP) in known.groups:
@@ -239,7 +239,7 @@ def _positions(known: Roles, who: str, folder: str | None) -> list[int]:
 def _update(
     table: Any, key: str, names: Sequence[str], remove: bool, plain: Callable[[str], str]
 ) -> None:
-    """In place, for the sake of the list's comments. `plain` gives the form that is compared."""
+    """Add or remove names in place, to keep the list's comments. They are compared by `plain`."""
     for name in names:
         found = [at for at, one in enumerate(table.get(key, [])) if plain(one) == plain(name)]
         if remove:

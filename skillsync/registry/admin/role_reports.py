@@ -116,7 +116,7 @@ def _handles(known: Roles, role: Role, path: str) -> list[str]:
 
 
 def _pattern(folder: str) -> str:
-    """CODEOWNERS can escape only a space, so `?` stands for any other special character."""
+    """Return a CODEOWNERS pattern. Only a space can be escaped, so `?` stands for other signs."""
     return "/" + re.sub(r"[^\w./@+ -]", "?", folder).replace(" ", "\\ ") + "/"
 
 

@@ -100,7 +100,7 @@ class Ledger:
             self.writers[ref] = Writer(person, author, known.shared, known.commit, uses)
 
     def unseal(self, ref: str) -> None:
-        """Only for uses that the registry is known to have refused."""
+        """Move a ref's uses back to `open`, once the registry is known to have refused them."""
         writer = self.writers.pop(ref)
         if writer.sending:
             self.open[writer.person] = writer.sending | self.open.get(writer.person, {})
@@ -139,7 +139,7 @@ def load(source: Source) -> Ledger:
 
 @contextmanager
 def editing(source: Source) -> Iterator[Ledger]:
-    """Nothing slow may happen inside, since recording waits for it."""
+    """Lock the ledger, and save it after the block. Be quick, since recording waits for it."""
     with locks.holding(locks.path_for(path(source)), f"the outcomes of {source.name}"):
         ledger = load(source)
         yield ledger
@@ -147,7 +147,7 @@ def editing(source: Source) -> Iterator[Ledger]:
 
 
 def waiting() -> list[Source]:
-    """The registries for which counts are still to be shared."""
+    """Return the registries for which counts are still to be shared."""
     found = []
     for file in sorted(folder().glob("[!.]*.json")):
         try:

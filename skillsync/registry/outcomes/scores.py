@@ -36,7 +36,7 @@ class Scores:
         return self._by_name.get(revision.name, {}).get(revision.tree or "", Tally())
 
     def skill(self, revision: Revision) -> Score:
-        """Over all revisions, unless this one has proved different: then it is ranked alone."""
+        """Return the score of all revisions. One that has proved different is ranked by its own."""
         by_tree = self._by_name.get(revision.name)
         if not by_tree:
             return Score()

@@ -162,7 +162,7 @@ def _seal(source: Source, authors: dict[str, str], refused: Collection[str]) -> 
 
 
 def _due(mine: Ledger, refs: dict[str, str]) -> set[str]:
-    """The refs with uses to add, and those that were deleted, spoilt or rolled back."""
+    """Return the refs with uses to add, and those that were deleted, spoilt or rolled back."""
     return {ref for ref, w in mine.writers.items() if w.sending or refs.get(ref, "") != w.commit}
 
 

@@ -43,7 +43,7 @@ class Sheet(NamedTuple):
         return Sheet(add(self.counts, *new.values()), _remembered(*self.batches, *new))
 
     def at_least(self, other: "Sheet") -> "Sheet":
-        """Counts only grow, so a ref that was deleted or rolled back loses nothing."""
+        """Return the higher of each count, so that a deleted or rolled-back ref loses nothing."""
         counts = dict(other.counts)
         for key, tally in self.counts.items():
             counts[key] = Tally(*map(max, tally, counts.get(key, tally)))

@@ -23,7 +23,7 @@ class Tally(NamedTuple):
 
     @property
     def lower_bound(self) -> float:
-        """Wilson's, at 95%: 0.21 for 1 of 1, and 0.78 for 86 of 100."""
+        """The Wilson bound of the rate, at 95%: 0.21 for 1 of 1, and 0.78 for 86 of 100."""
         if not self.successes:
             return 0
         spread = _Z * math.sqrt(self.successes * self.failures / self.uses + _Z**2 / 4)
@@ -43,7 +43,7 @@ def total(tallies: Iterable[Tally]) -> Tally:
 
 
 def is_worse(new: Tally, old: Tally) -> bool:
-    """By Fisher's exact test, one-sided, which holds for a handful of uses too."""
+    """Return whether `new` is worse by Fisher's one-sided exact test, which suits few uses too."""
     if not (new.uses and old.uses) or new.successes * old.uses >= old.successes * new.uses:
         return False
     (a, b), (c, d) = new, old

@@ -26,7 +26,7 @@ def path(source: Source) -> Path:
 
 
 def seen(source: Source) -> dict[str, str]:
-    """The commit that was read for each ref."""
+    """Return the commit that was read for each ref."""
     if not path(source).exists():
         return {}
     with _opened(source) as db:
@@ -47,7 +47,7 @@ def totals(source: Source, *, without: Collection[str]) -> Counts:
 
 
 def store(source: Source, read: Mapping[str, tuple[str, Counts]], gone: Collection[str]) -> None:
-    """`read` has each changed ref's commit and counts."""
+    """Save the commit and counts of each ref in `read`, and forget the refs in `gone`."""
     path(source).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     with _opened(source) as db, db:
         for table in ("writers", "counts"):

@@ -99,7 +99,7 @@ class BaseCheck:
         return merged or (last.tree if last else None)
 
     def _last_merged(self, draft: Draft, current: Revision) -> str | None:
-        """The tree of the folder's latest proposal that has become a revision."""
+        """Return the tree of the folder's latest proposal that has become a revision."""
         for proposed, tip in self._receipts.proposed(draft.folder):
             since = self._registry.index.position(tip) or 0
             if any(r.tree == proposed and r.position > since for r in self._published(current)):
@@ -127,7 +127,7 @@ class BaseCheck:
         return next(older, None)
 
     def _was_committed(self, draft: Draft, revision: Revision, history: FolderHistory) -> bool:
-        """Whether publishing some committed state of the folder would have given `revision`."""
+        """Return whether publishing some committed state of the folder would give `revision`."""
         if not history.trees:
             return False
         try:

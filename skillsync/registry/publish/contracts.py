@@ -50,7 +50,7 @@ def _link(name: str, files: Package) -> Link[None]:
 
 
 def _compatible_predecessor(history: list[Revision], label: str | None) -> Revision | None:
-    """The revision whose users would be moved to this one without asking."""
+    """Return the revision whose users would be moved to this one without asking."""
     version = series.version(label)
     if version is None:
         last = next(iter(history), None)
@@ -68,7 +68,7 @@ def _compatible_predecessor(history: list[Revision], label: str | None) -> Revis
 
 
 def _published(registry: Registry, revision: Revision) -> Link[None]:
-    """What cannot be read or resolved does not run, so it promises nothing."""
+    """Return a revision's contract and steps. What cannot be read or resolved promises nothing."""
     found = Link(revision.name, Contract(), None)
     try:
         with events.listening(events.Listener()):

@@ -68,7 +68,7 @@ class Draft(NamedTuple):
 
     @property
     def marker(self) -> str | None:
-        """Changes whenever the folder is installed or downloaded afresh."""
+        """An id that changes whenever the folder is installed or downloaded afresh."""
         if self.installed:
             return self.installed.commit or self.installed.tree
         return self.downloaded
@@ -206,7 +206,7 @@ def _draft(
 
 
 def same_content(draft: Draft, objects: Objects, other_tree: str) -> bool:
-    """Trees can differ and install alike, since a symlink or a pointer becomes a real file."""
+    """Return whether two trees install alike. A symlink or a pointer becomes a real file."""
     if draft.tree == other_tree:
         return True
     try:

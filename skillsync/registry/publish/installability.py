@@ -11,7 +11,7 @@ from skillsync.support.errors import Error
 def problems(
     registry: Registry, changes: Sequence[tuple[Revision, Revision | None]]
 ) -> Iterator[tuple[str, Error]]:
-    """By name. Each change is the new revision, and the one that it replaces."""
+    """Yield each skill's name and why it would not work. A change is a new and an old revision."""
     objects = registry.objects
 
     def has_contract(revision: Revision | None) -> bool:

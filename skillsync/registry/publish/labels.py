@@ -18,7 +18,7 @@ NO_LABEL = "0.0.0"
 
 
 def bumped(registry: Registry, draft: Draft, current: Revision | None, part: Part) -> Draft:
-    """From the higher of the folder's label and the registry's, and past any that is taken."""
+    """Raise the higher of the folder's version and the registry's, to one that is not taken."""
     if draft.version and versions.caret(draft.version) is None:
         raise BadSkill(
             f"{draft.name} is labelled {draft.version!r}, which is not a version",
@@ -53,7 +53,7 @@ def _relabelled(content: Package, label: str) -> Package:
 
 
 def write_back(folder: Path, published: Revision) -> None:
-    """So that the folder's next publish does not take the label back."""
+    """Write the published version into the folder, so that its next publish does not undo it."""
     label = (published.version or "").lstrip("vV")
     try:
         file = next(path for path in sorted(folder.iterdir()) if paths.is_skill_file(path.name))
@@ -73,6 +73,6 @@ def warn_if_reused(registry: Registry, draft: Draft, current: Revision | None) -
 
 
 def _history(registry: Registry, draft: Draft, current: Revision | None) -> list[Revision]:
-    """A skill that comes back has its old labels too."""
+    """Return the skill's revisions, also those from before it was unpublished."""
     last = current or next(iter(registry.unpublished(draft.name)), None)
     return [old for old in registry.history(last) if old.tree] if last else []

@@ -38,7 +38,7 @@ class FolderNeeded(Ambiguous):
 
 
 def clean_folder(written: str) -> str:
-    """`--folder` as a path from the registry's root, which `.` names."""
+    """Return `--folder` as a path from the registry's root, which `.` names."""
     parts = [part for part in written.split("/") if part not in ("", ".")]
     try:
         if written.startswith("/") or len(parts) >= limits.DEPTH:
@@ -51,7 +51,7 @@ def clean_folder(written: str) -> str:
 
 
 def current_skill(registry: Registry, name: str, folder: str | None) -> Revision | None:
-    """The current skill that a publish of `name` replaces."""
+    """Return the current skill that a publish of `name` replaces."""
     held = registry.skills(name)
     fitting = in_folder(held, folder) if folder else held
     if held and not fitting:
@@ -66,7 +66,7 @@ def current_skill(registry: Registry, name: str, folder: str | None) -> Revision
 
 
 def new_place(registry: Registry, name: str, folder: str | None) -> str:
-    """A skill that was unpublished returns to where it was, if that is still free."""
+    """Return a new skill's path. One that was unpublished gets its old one, if that is free."""
     if folder is None:
         for gone in registry.unpublished(name)[:1]:
             with suppress(Error):
@@ -79,7 +79,7 @@ def new_place(registry: Registry, name: str, folder: str | None) -> str:
 
 
 def check_name(registry: Registry, name: str, tree: str, places: Iterable[str]) -> None:
-    """A SKILL.md without a `name` takes its folder's, and would become another skill there."""
+    """Refuse a SKILL.md without a `name` in a folder whose name would make it another skill."""
     for place in places:
         if names.normalize(paths.base(place)) == name:
             continue

@@ -180,7 +180,7 @@ class _Publication:
         return Change(trees, message + trailer, large_files=large)
 
     def _installable_changes(self) -> list[_Decision]:
-        """Leaving one skill out can leave another without its dependency, so this repeats."""
+        """Drop the changes that would not install, repeatedly, since others may depend on them."""
         while True:
             changed = {d.draft.name: d for d in self._decisions if d.places}
             self._expected = {name: self._expect(decision) for name, decision in changed.items()}

@@ -33,7 +33,7 @@ class Receipt(NamedTuple):
 
 
 class Receipts:
-    """One file a registry. A request that made a commit is also in that commit, for any machine."""
+    """One registry's receipts. A request that made a commit is also recorded in that commit."""
 
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
@@ -52,7 +52,7 @@ class Receipts:
         return [(entry.need("tree", str), entry.need("tip", str)) for entry in entries]
 
     def save_proposed(self, trees: Mapping[Path, str]) -> None:
-        """Once a proposal is merged, it is what its folder's next publish starts from."""
+        """Record proposed trees. Once merged, one is what its folder's next publish starts from."""
         with locks.holding(locks.path_for(self._path), str(self._path)):
             data = self._read()
             added = {}
@@ -63,7 +63,7 @@ class Receipts:
             formats.write_json(self._path, data | {"proposed": data.get("proposed", {}) | added})
 
     def answered(self, request: PublishRequest) -> tuple[str, bool] | None:
-        """The commit at which `request` was answered, and whether the request made it."""
+        """Return the commit at which `request` was answered, and whether the request made it."""
         made = self._registry.index.request(request.key)
         kept = self._table.table("requests").table(request.key)
         if made is None and not kept.data:
@@ -77,7 +77,7 @@ class Receipts:
         return commit, made is not None
 
     def save(self, published: Mapping[Path, Receipt], idle: PublishRequest | None) -> None:
-        """`idle` is a request that changed nothing, so that no commit remembers it."""
+        """Record publishes, and an `idle` request: one that made no commit to remember it by."""
         with locks.holding(locks.path_for(self._path), str(self._path)):
             data: dict[str, Any] = {"folders": {}, "markers": {}, "requests": {}} | self._read()
             for folder, (name, tree, marker, head) in published.items():

@@ -93,5 +93,5 @@ def unpublish(
 
 
 def writable(pool: Pool, reference: Reference) -> Source:
-    """As with a publish, only the default registry is written to without being named."""
+    """Return the registry that a reference names, or else the default, as a publish does."""
     return pool.named(reference.registry) if reference.registry else pool.destination(None)

@@ -52,7 +52,7 @@ class PublishOutcome(NamedTuple):
     mended: Sequence[str] = ()
 
     def as_proposed(self) -> "PublishOutcome":
-        """It has no number until it is merged."""
+        """Return this outcome without a revision number, which it gets only when merged."""
         if self.action in ("unchanged", "unpublished"):
             return self
         return self._replace(revision=self.revision._replace(number=None))

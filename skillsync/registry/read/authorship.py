@@ -18,7 +18,7 @@ class Credit(NamedTuple):
 
 
 class Credits:
-    """For one first-parent commit. A merge credits those who changed the skill, not the merger."""
+    """Who made each change of one first-parent commit. A merge credits those it merged."""
 
     def __init__(self, objects: Objects, commit: Commit) -> None:
         self._objects = objects
@@ -42,7 +42,7 @@ class Credits:
         return Credit(_authors(work), message[:_LONGEST_MESSAGE])
 
     def requests(self) -> list[tuple[str, str]]:
-        """The key and fingerprint of each publish request that this commit answered."""
+        """Return the key and fingerprint of each publish request that this commit answered."""
         return _REQUEST.findall(self._commit.message)
 
     @cached_property

@@ -22,7 +22,7 @@ class TouchedFolder(NamedTuple):
 
 
 class CommitDiff:
-    """For one commit. Indexing compares the same trees, so the two share `changed`."""
+    """What one commit changed. Indexing compares the same trees, so the two share `changed`."""
 
     def __init__(self, index: Index, objects: Objects) -> None:
         self._index = index
@@ -58,7 +58,7 @@ class CommitDiff:
                     pending.append((path, was, now))
 
     def _policy(self, before: str | None, after: str | None) -> list[TouchedFolder]:
-        """A yank touches its skill. Any other change to the policy can concern every folder."""
+        """Return what a policy change touches: for a yank its skill, and otherwise the root."""
         try:
             old, new = (registry_toml.in_tree(self._objects, tree, "") for tree in (before, after))
         except Error:

@@ -16,7 +16,7 @@ Difference = tuple[Revision | None, Revision | None]
 
 
 def catch_up(index: Index, objects: Objects, tip: str | None, name: str) -> None:
-    """`name` is for a repository that is itself one skill."""
+    """Index the commits up to `tip`. `name` is for a repository that is itself one skill."""
     if index.tip()[1] == tip:
         return
     with index.writing():
@@ -48,7 +48,7 @@ def rehearse(index: Index, objects: Objects, before: str | None, after: str, nam
 
 
 class _CommitReader:
-    """What one commit did. A skill is followed by name, so a move or a return continues it."""
+    """Indexes one commit. A skill is followed by name, so a move or a return continues it."""
 
     def __init__(
         self, index: Index, objects: Objects, commit: Commit, position: int, root_name: str
@@ -103,7 +103,7 @@ class _CommitReader:
             self._index.add_touched(self._position, dict.fromkeys(touched))
 
     def _differences(self, path: str, before: str | None, tree: str | None) -> Iterator[Difference]:
-        """Each outermost skill that changed at or under `path`, as it was and as it is."""
+        """Yield each outermost skill that changed at or under `path`, as it was and as it is."""
         stored = path.encode(errors="replace").decode()
         old = self._index.at(stored) if before else None
         if tree is None or not tree_skills.may_enter(path, tree, self._visits):
@@ -126,7 +126,7 @@ class _CommitReader:
                     yield from self._differences(paths.join(path, name), was, now)
 
     def _predecessor(self, new: Revision) -> Revision | None:
-        """What `new` continues: a folder moved here, a twin, or a skill once unpublished."""
+        """Return what `new` continues: a folder moved here, a twin, or a skill once unpublished."""
         if left := self._left.get(new.name):
             moved = next((old for old in left if old.tree == new.tree), left[0])
             left.remove(moved)

@@ -22,7 +22,7 @@ _LARGEST_SETTINGS = 64 << 10
 
 
 class LargeFiles:
-    """When `offline`, content that the cache lacks is noted for the next fetch to bring."""
+    """Git LFS content. When `offline`, what the cache lacks is noted for the next fetch."""
 
     def __init__(self, source: Source, *, offline: bool = False) -> None:
         self._source = source

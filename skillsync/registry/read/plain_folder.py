@@ -12,7 +12,7 @@ from skillsync.support.errors import BadSkill
 
 
 def take(root: Path, index: Index, objects: Objects) -> None:
-    """The content goes into the cache, so that a lock still installs after the folder changes."""
+    """Index the skills and cache their files, so that a lock installs after the folder changes."""
     with index.writing():
         index.clear()
         for path in events.track("Reading skills", folder.discover(root)):

@@ -17,7 +17,7 @@ _MOST_TWINS = 64
 
 
 def skill_file(objects: Objects, folder: str) -> tuple[str, Node] | None:
-    """The file that makes the tree `folder` a skill."""
+    """Return the file that makes the tree `folder` a skill."""
     if not objects.may_hold(folder, paths.SKILL_FILE.lower()):
         return None
     exact = objects.node(folder, paths.SKILL_FILE)
@@ -34,7 +34,7 @@ def skill_file(objects: Objects, folder: str) -> tuple[str, Node] | None:
 
 
 def read(objects: Objects, folder: str, path: str, root_name: str) -> Revision | None:
-    """The skill that the tree `folder` is, if it is one. A broken one has a `problem`."""
+    """Return the skill that the tree `folder` is, if it is one. A broken one has a `problem`."""
     found = skill_file(objects, folder)
     if found is None:
         return None
@@ -64,7 +64,7 @@ def _contract(objects: Objects, folder: str) -> bytes | None:
 
 
 def discover(objects: Objects, folder: str, path: str, root_name: str) -> Iterator[Revision]:
-    """The outermost skills at or under the tree `folder`, which sits at `path`."""
+    """Yield the outermost skills at or under the tree `folder`, which sits at `path`."""
     pending, visits = [(path, folder)], Counter[str]()
     while pending:
         path, folder = pending.pop()
@@ -81,7 +81,7 @@ def discover(objects: Objects, folder: str, path: str, root_name: str) -> Iterat
 
 
 def may_enter(path: str, tree: str, visits: Counter[str]) -> bool:
-    """Bounds a search: a tree that repeats itself without end holds nothing new."""
+    """Count a visit, and return whether to go on. A tree can repeat itself without end."""
     visits[tree] += 1
     return visits[tree] <= _MOST_TWINS and path.count("/") < limits.DEPTH
 

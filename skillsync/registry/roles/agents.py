@@ -12,7 +12,7 @@ def home(id: str) -> str:
 
 
 def is_part(inner: str) -> bool:
-    """Whether a path within an agent's folder is one that skillsync reads."""
+    """Return whether a path within an agent's folder is one that skillsync reads."""
     first, _, rest = inner.partition("/")
     if rest:
         return first in (ARCHIVE, WORKSPACE, REFERENCES)
@@ -20,7 +20,7 @@ def is_part(inner: str) -> bool:
 
 
 def folders(objects: Objects, root: str) -> dict[str, str]:
-    """The tree of each folder in `agents/`, by its name."""
+    """Return the tree of each folder in `agents/`, by its name."""
     node = objects.node(root, FOLDER)
     inside = objects.children(node.handle) if node and node.kind == "folder" else []
     return {name: child.handle for name, child in inside if child.kind == "folder"}
@@ -32,11 +32,11 @@ def has_parts(objects: Objects, tree: str) -> bool:
 
 
 def is_entry(name: str, *, folder: bool) -> bool:
-    """Whether this, directly in an agent's folder, is one of its parts or holds them."""
+    """Return whether this, directly in an agent's folder, is one of its parts or holds them."""
     return is_part(f"{name}/x" if folder else name)
 
 
 def home_of(path: str) -> str | None:
-    """The folder of the agent that a file belongs to."""
+    """Return the folder of the agent that a file belongs to."""
     parts = path.split("/", 2)
     return home(parts[1]) if len(parts) == 3 and parts[0] == FOLDER and is_part(parts[2]) else None

@@ -35,7 +35,7 @@ class Verdict(NamedTuple):
     """What else refuses the change, whoever makes it."""
 
     def unmet(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[Demand]:
-        """The demands that none of `people` meets."""
+        """Return the demands that none of `people` meets."""
         # Proposing takes a role only where files change. Consent is for whoever accepts.
         asked = (one for one in self.demands if at_most is Role.OWNER or not one.consent)
         lowered = (one._replace(role=min(one.role, at_most)) for one in asked)

@@ -35,7 +35,7 @@ class Demand(NamedTuple):
 
 
 class RequiredRoles:
-    """For successive changes to one registry. `index` is as it stood before the first of them."""
+    """Finds the roles that successive changes need. `index` is from before the first of them."""
 
     def __init__(self, objects: Objects, index: Callable[[], Index], root_name: str) -> None:
         self.load = lru_cache(maxsize=4)(partial(_load, objects))
@@ -146,7 +146,7 @@ class RequiredRoles:
         return not (new.version or new.traits.requires or self.has_scripts(new.tree))
 
     def _folders_of(self, name: str, handle: str | None = None) -> list[str]:
-        """Where skills of this name are, or last were; with `handle`, those that have had it."""
+        """Return where skills of this name are or last were; with `handle`, those that had it."""
         index = self.timeline.before()
         ends = [*index.placed(name), *index.unpublished(name)]
         if handle and len(ends) > 1:

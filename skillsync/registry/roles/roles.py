@@ -67,7 +67,7 @@ class Roles:
         return not self.grants
 
     def person(self, identity: str) -> str:
-        """The email of whoever has this login, email or `Name <email>`; else the login itself."""
+        """Return the email for a login, email or `Name <email>`. An unknown login stays as is."""
         plain = Person.parse(identity).email if "<" in identity else identity.strip()
         plain = plain.removeprefix("@").lower()
         return next((email for email, logins in self.logins.items() if plain in logins), plain)
@@ -92,12 +92,12 @@ class Roles:
         return max((grant.role for grant in found), default=Role.NONE)
 
     def highest(self, identity: str | None) -> Role:
-        """On any folder."""
+        """Return a person's highest role on any folder."""
         folders = {"", *(grant.folder for grant in self.grants)}
         return max(self.role(identity, folder) for folder in folders)
 
     def holders(self, role: Role, path: str) -> list[str]:
-        """Who has `role` or more there, nearest folder first."""
+        """Return who has `role` or more there, nearest folder first."""
         fitting = [g for g in self.grants if g.role >= role and paths.within(path, g.folder)]
         nearest = sorted(fitting, key=lambda grant: -len(grant.folder))
         return list(dict.fromkeys(grant.who for grant in nearest if self.people(grant.who)))
@@ -108,7 +108,7 @@ class Roles:
         return list(dict.fromkeys(found))
 
     def root_logins(self) -> set[str]:
-        """The logins by which an owner of the root is known."""
+        """Return the logins by which an owner of the root is known."""
         owners = self.owners("")
         return {
             login

@@ -17,7 +17,7 @@ BODY_CHARACTERS = 1_000_000
 
 
 def usable(registry: Registry) -> dict[Key, Revision]:
-    """What `list` shows: each skill at its newest revision that is not yanked, unless broken."""
+    """Return what `list` shows: each skill's newest revision that is not yanked, unless broken."""
     found: dict[Key, Revision] = {}
     for newest in registry.skills():
         for skill in _replacements(registry, newest) if registry.yank_of(newest) else [newest]:
@@ -40,7 +40,7 @@ def _replacements(registry: Registry, yanked: Revision) -> Iterator[Revision]:
 def update_store(
     store: Store, registry: Registry, skills: Mapping[Key, Revision], ids: dict[Key, int]
 ) -> None:
-    """Only the skills that the store lacks are read. `ids` are the store's, and are kept so."""
+    """Make the store and its `ids` hold just `skills`, reading only those that it lacks."""
     held = len(ids)
     for id in sorted([ids.pop(key) for key in ids.keys() - skills.keys()]):
         store.remove(id)

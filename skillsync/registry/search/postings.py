@@ -19,7 +19,7 @@ Rows = Iterable[tuple[int, int]]
 
 
 class AllPostings:
-    """Good until the store is next written."""
+    """The postings of every skill, cached until the store is next written."""
 
     def __init__(self, store: Store, total: int) -> None:
         self.store, self.total = store, total
@@ -47,7 +47,7 @@ class AllPostings:
 
 
 class ViewPostings:
-    """As if there were only these skills, or the order of hits would tell the others' words."""
+    """The postings of only these skills, or the order of hits would reveal the others' words."""
 
     def __init__(self, whole: AllPostings, ids: Set[int]) -> None:
         @lru_cache(_MOST_TERMS // 10)

@@ -25,7 +25,7 @@ def best(hits: Iterable[Hit], limit: int) -> list[Hit]:
 
 
 def merge(company: Iterable[Hit], public: Iterable[Hit], limit: int) -> list[Hit]:
-    """Company hits, then public ones. A skill that several registries hold is shown once.
+    """Return company hits, then public ones. A skill that several registries hold is shown once.
 
     So that passing mentions at home hide no real answer, up to a third of the places go to public
     hits that are twice as relevant as the company hits that they push out.

@@ -27,7 +27,7 @@ class Rarity(NamedTuple):
     found: Mapping[tuple[Field, str], int]
 
     def idf(self, field: Field, term: str) -> float:
-        """A word is never rarer in bodies than in heads, or a passing mention could win."""
+        """Return the IDF, never higher in bodies than in heads, or a passing mention could win."""
         found = max(self.found.get((field, term), 0), self.found.get(("heads", term), 0))
         return math.log(1 + (self.total - found + 0.5) / (found + 0.5))
 
@@ -39,7 +39,7 @@ def rarity(postings: Postings, terms: Iterable[str]) -> Rarity:
 
 
 def pooled(parts: Iterable[Rarity]) -> Rarity:
-    """As if the registries were one, which makes their scores comparable."""
+    """Add up several registries' counts, which makes their scores comparable."""
     total, found = 0, Counter[tuple[Field, str]]()
     for part in parts:
         total += part.total
@@ -55,7 +55,7 @@ def scores(
     admits: Callable[[int], object],
     wanted: int,
 ) -> dict[int, float]:
-    """Relevance by id, for at least `wanted` admitted skills if so many match.
+    """Return relevance by id, for at least `wanted` admitted skills if so many match.
 
     The most telling terms choose the contenders. Once the budget is spent, the others only add to
     the contenders' scores, and the least telling are dropped.

@@ -27,7 +27,7 @@ _MOST_PARTS = 64
 
 
 class Searcher:
-    """Open it once and share it between threads, which take turns.
+    """Searches one registry. Open it once and share it between threads, which take turns.
 
     Each query first catches up with the registry as last refreshed. A plain folder has no tip to
     tell that by, so call `update` after refreshing one.
@@ -75,7 +75,7 @@ class Searcher:
         view: Registry | None = None,
         rarity: Rarity | None = None,
     ) -> list[Hit]:
-        """The best hits, best first.
+        """Return the best hits, best first.
 
         `view` is the part of this registry that one reader may see. Only the revisions that it
         lists are matched, weighed and returned.

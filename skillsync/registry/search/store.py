@@ -44,7 +44,7 @@ class SkillText(NamedTuple):
 
 
 class Store:
-    """For one thread at a time. Everything is done inside `reading` or `writing`."""
+    """The search index, for one thread at a time. Use it inside `reading` or `writing`."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -58,12 +58,12 @@ class Store:
         self._db.close()
 
     def is_current(self) -> bool:
-        """False once the file has been deleted or replaced."""
+        """Return False once the file has been deleted or replaced."""
         return _identity(self._path) == self._file
 
     @contextmanager
     def reading(self) -> Iterator[int]:
-        """Yields a number that changes whenever another connection writes."""
+        """Begin a read, and yield a number that changes whenever another connection writes."""
         with self._guarded(), self._db:
             self._db.execute("PRAGMA cache_size = -16000")
             self._db.execute("BEGIN")
@@ -118,7 +118,7 @@ class Store:
     def strengths(
         self, field: Field, term: str, found: int, total: int, among: Collection[int] | None = None
     ) -> tuple[list[int], list[int]]:
-        """Rising ids and BM25 without IDF, of the skills with `term`, as `found` of `total` are.
+        """Return rising ids and BM25 without IDF for `term`, which `found` of `total` skills have.
 
         FTS5's IDF is next to nothing for a word in half of the skills, as most words of a small
         registry are, and it cannot be shared between registries. So it is divided out.
@@ -134,7 +134,7 @@ class Store:
         return ids, strengths
 
     def _columns(self, sql: str, names: str, *values: object) -> list[list[Any]]:
-        """As one row, since a thread waits its turn for the interpreter again after each row."""
+        """Return a query's columns, fetched as one row: each row costs a wait for the GIL."""
         gathered = ", ".join(f"json_group_array({name})" for name in names)
         # Without a LIMIT, SQLite merges the two queries, and bm25 cannot be used in an aggregate.
         row = self._db.execute(f"SELECT {gathered} FROM ({sql} LIMIT -1)", values).fetchone()

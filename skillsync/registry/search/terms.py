@@ -44,7 +44,7 @@ def of_skill(text: str) -> str:
 
 
 def of_query(text: str) -> dict[str, int]:
-    """The words and phrases to look for, and how often each is said. None holds FTS5 syntax."""
+    """Return the words and phrases to look for, with their counts. None holds FTS5 syntax."""
     plain = _plain(text[:QUERY_CHARACTERS], singles=False)
     words = _WORD.findall(plain)
     said = Counter([word for word in words if word not in _COMMON] or words)
@@ -56,12 +56,12 @@ def of_query(text: str) -> dict[str, int]:
 
 
 def telling(text: str) -> set[str]:
-    """The distinct words, without the commonest."""
+    """Return the distinct words, without the commonest."""
     return set(_WORD.findall(_plain(text, singles=False))) - _COMMON
 
 
 def as_name(text: str) -> str:
-    """The skill name that the whole query spells, if it could be one."""
+    """Return the skill name that the whole query spells, if it could be one."""
     return names.normalize(_spell_signs(text.lower())) if len(text) <= limits.NAME_BYTES else ""
 
 
@@ -87,6 +87,6 @@ def _kept(character: str) -> str:
 
 
 def _pairs(run: str, singles: bool) -> str:
-    """Overlapping pairs find a word anywhere in a run; singles, a word of one character."""
+    """Split unspaced text into overlapping pairs, and `singles` for words of one character."""
     pairs = [run[start : start + 2] for start in range(len(run) - 1)]
     return f" {' '.join([*pairs, *run] if singles or not pairs else pairs)} "

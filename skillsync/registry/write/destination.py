@@ -67,14 +67,14 @@ def prepare(registry: Registry, *, dry_run: bool) -> None:
 
 
 def is_origin(registry: Registry, installed: Pin) -> bool:
-    """Whether an installed copy came from `registry`, under any address that it has had."""
+    """Return whether an installed copy came from `registry`, under any address that it has had."""
     if any(known.tree == installed.tree for known in registry.index.revisions(installed.name)):
         return True
     return sources.parse(installed.registry, Path.cwd()).repository == registry.source.repository
 
 
 def is_in_agents_folder(skill: Path) -> bool:
-    """Whether a skill lies where an agent keeps the user's own, such as `~/.claude/skills`.
+    """Return whether a skill lies where an agent keeps the user's own, such as `~/.claude/skills`.
 
     Either may be a link into a repository of dotfiles, so both spellings count.
     """

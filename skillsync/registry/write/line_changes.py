@@ -43,7 +43,7 @@ def undone(objects: Objects, history: list[Revision], tree: str) -> Iterator[Rev
 
 
 def repeats(objects: Objects, revision: Revision, before: str | None, tree: str) -> bool:
-    """Whether `tree` still holds the whole change that `revision` made to the tree `before`."""
+    """Return whether `tree` holds the whole change that `revision` made to the tree `before`."""
     removed, added = difference(objects, before, revision.tree)
     removed_since, added_since = difference(objects, revision.tree, tree)
     return added.isdisjoint(removed_since) and removed.isdisjoint(added_since)

@@ -44,7 +44,7 @@ class Proposal(NamedTuple):
         return self.registry.objects.commits_since(known, self.commit.id)
 
     def weigh(self) -> Verdict:
-        """Raises for one that would leave the policy unreadable."""
+        """Judge the proposal. Raises for one that would leave the policy unreadable."""
         registry = self.registry
         current = registry.objects.commit(registry.tip).tree if registry.tip else None
         judge = Judge(registry.objects, lambda: registry.index, registry.source.name)
@@ -113,7 +113,7 @@ def describe(proposal: Proposal) -> Shown:
 
 
 def _judged(proposal: Proposal) -> tuple[list[str], list[str]]:
-    """The roles that it needs, and what would refuse it whoever accepts."""
+    """Return the roles that it needs, and what would refuse it whoever accepts."""
     try:
         verdict = proposal.weigh()
         needs = [f"{d.role.with_article} of {roles.place(d.folder)}" for d in verdict.demands]
@@ -135,7 +135,7 @@ def accept(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> 
 
 
 def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
-    """A merge, so that the history credits the proposal's author."""
+    """Accept a proposal with a merge commit, so that the history credits its author."""
     registry, commit = proposal.registry, proposal.commit
 
     def prepare() -> Change | None:
@@ -165,7 +165,7 @@ def reject(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> 
 
 
 def withdraw(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
-    """Its author may; anyone else needs the role to accept it."""
+    """Close a proposal unmerged. Its author may; anyone else needs the role to accept it."""
     person = commits.identity()
     known = roles.read(proposal.registry.policy().table)
     is_own = known.person(person) == known.person(proposal.commit.author)
@@ -239,7 +239,7 @@ def _tips(registry: Registry) -> dict[str, str]:
 
 
 def _read(registry: Registry, id: str, tip: str) -> Proposal | None:
-    """None for one that is already merged."""
+    """Return a proposal, or None if it is already merged."""
     objects = registry.objects
     if not objects.has(tip):
         with cache.locked(registry.cache):

@@ -16,7 +16,7 @@ from skillsync.support.errors import Error
 
 
 def is_restoration(registry: Registry, revision: Revision) -> bool:
-    """Whether a yank, or its undoing, made this revision by putting older content back."""
+    """Return whether a yank, or its undoing, made this revision by putting older content back."""
     if not any(earlier.tree == revision.tree for earlier in registry.history(revision)[1:]):
         return False
     objects = registry.objects
@@ -33,7 +33,7 @@ def is_restoration(registry: Registry, revision: Revision) -> bool:
 
 
 def is_work(registry: Registry, revision: Revision) -> bool:
-    """Whether a revision is somebody's work to keep, unlike a yanked one or a restoration."""
+    """Return whether a revision is somebody's work to keep: neither yanked nor a restoration."""
     return not (registry.yank_of(revision) or is_restoration(registry, revision))
 
 
@@ -75,7 +75,7 @@ def last_good(registry: Registry, current: Revision, yanks: YankKeys) -> Revisio
 
 
 def _has_stayed(registry: Registry, places: Collection[str], since: Revision) -> bool:
-    """Whether a skill has been in these places ever since a revision. A move makes no revision."""
+    """Return whether a skill has stayed in these places since a revision. A move makes none."""
     objects, first = registry.objects, since.commit or ""
     later, _ = objects.first_parents(registry.tip or "", first)
     roots = [objects.commit(commit).tree for commit in (first, *later)]

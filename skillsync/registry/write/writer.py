@@ -61,7 +61,7 @@ class Written(NamedTuple):
 
 
 def commit(registry: Registry, prepare: Callable[[], Change | None], mode: Mode) -> Written:
-    """`prepare` looks at the registry as it stands, and runs again if someone gets in first."""
+    """Write the change that `prepare` returns. It is asked again if someone pushes first."""
     if registry.is_plain_folder:
         raise Error(
             f"{registry.source} is a plain folder, which keeps no history",
@@ -98,7 +98,7 @@ def racing(attempt: Callable[[], T], look_again: Callable[[], str | None], tip: 
 
 
 def is_proposal(registry: Registry, mode: Mode) -> bool:
-    """Whether a change goes to review, because its author or the registry's policy says so."""
+    """Return whether a change goes to review, by its author's choice or the registry's policy."""
     return roles.read(registry.policy().table).review if mode.propose is None else mode.propose
 
 
@@ -182,7 +182,7 @@ def _propose(
 
 
 def _key(registry: Registry, tip: str, change: Change, person: str) -> str:
-    """Who replaces what with what: the same for a retry, and new after a conflicting change."""
+    """Hash who replaces what with what: the same for a retry, new after a conflicting change."""
     root = registry.objects.commit(tip).tree
     undated = {path: _DATE.sub(b"", data) for path, data in change.files.items()}
     wanted = sorted({**change.trees, **undated}.items())
@@ -191,7 +191,7 @@ def _key(registry: Registry, tip: str, change: Change, person: str) -> str:
 
 
 def _earlier(registry: Registry, tip: str, key: str) -> tuple[str | None, bool]:
-    """The branch on which this change still waits, and whether any branch has its key."""
+    """Return the branch on which this change still waits, and whether any branch has its key."""
     objects = registry.objects
     ids = transport.list_refs(registry.source, f"{ref_names.PROPOSAL_REFS}*-{key}").ids
     waiting = (

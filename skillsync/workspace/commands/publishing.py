@@ -24,7 +24,7 @@ def run(
     changed: bool = False,
     is_global: bool = False,
 ) -> tuple[list[PublishResult], list[Failure]]:
-    """Folders go in one commit, and each edited copy in one of its own."""
+    """Publish the folders in one commit, and each edited copy in one of its own."""
     if changed and arguments:
         raise UsageError("--changed takes no folder or name", "Leave out one or the other.")
     here = location.find(is_global=is_global)
@@ -59,7 +59,7 @@ def run(
 
 
 def _installed(typed: str, here: Workspace) -> tuple[Workspace, str] | None:
-    """An open copy's path names an installed skill, as does a word that is no skill's folder."""
+    """Return the installed skill meant by an open copy's path, or by a word that is no folder."""
     path = Path(typed)
     name = names.normalize(path.resolve().name)
     installed = drafts.intact_marker(path, name)
@@ -84,7 +84,7 @@ def _installed(typed: str, here: Workspace) -> tuple[Workspace, str] | None:
 
 
 def _copies(workspace: Workspace, name: str) -> list[Step]:
-    """A project that is broken has no bearing on publishing a folder."""
+    """Return a skill's copies. A broken project does not stop a folder from being published."""
     try:
         return (
             editing.copies(WorkspaceState(workspace), name) if workspace.manifest.exists() else []
