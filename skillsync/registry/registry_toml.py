@@ -48,10 +48,9 @@ def in_folder(folder: Path) -> RegistrySettings:
 
 def parse(content: str, label: str) -> RegistrySettings:
     table = formats.parse(content, f"{FILE} in {label}", _HINT, numbered=False, syntax="toml")
-    collections = table.table("collections")
-    return RegistrySettings(
-        yanks.read(table), {n: collections.strings(n) for n in collections.data}, content, table
-    )
+    listed = table.table("collections")
+    collections = {name: listed.strings(name) for name in listed.data}
+    return RegistrySettings(yanks.read(table), collections, content, table)
 
 
 def learn(source: Source, objects: "Objects", commit: str, *, forget: bool) -> KnownYanks:

@@ -4,11 +4,13 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from skillsync.runtime import consent, finder, migrations, store
+from skillsync.runtime import consent, finder, store
 from skillsync.runtime.call import call
 from skillsync.runtime.finder import Step
 from skillsync.runtime.store import SavedState, Slot
-from skillsync.skill.contract import chain, contract, schema_json
+from skillsync.runtime.unit import Unit
+from skillsync.skill.contract import chain, contract, schema_json, series
+from skillsync.skill.contract.contract import Migration, State
 from skillsync.support import words
 from skillsync.support.errors import Error, UsageError
 from skillsync.workspace.browse.browse import Scope
@@ -96,7 +98,7 @@ class _Execution:
         for step in stateful:
             slot, unit = self.slot(step), step.skill.unit
             if slot in versions and step.contract.state:
-                migrations.needed(unit, step.contract.state, versions[slot])
+                _migrations(unit, step.contract.state, versions[slot])
             versions[slot] = unit.about.version
 
     def run_in_order(
@@ -128,7 +130,7 @@ class _Execution:
         declared, unit, slot = step.contract.state, step.skill.unit, self.slot(step)
         assert declared is not None
         saved = self.states.get(slot) or SavedState(slot, unit.about.version, declared.initial)
-        state, route = saved.value, migrations.needed(unit, declared, saved.version)
+        state, route = saved.value, _migrations(unit, declared, saved.version)
         for one in route:
             if one.entry:
                 migrating = f"the migration of {who} from {one.start} to {one.end}"
@@ -159,7 +161,7 @@ class _Execution:
     def _validate(self, step: Step, declared: Any, value: Any, what: str, hint: str) -> None:
         if declared is None:
             return
-        from skillsync.skill.contract import schema_timed
+        from skillsync.skill.contract import schema_timed  # jsonschema is slow to import
 
         seconds = self._options.timeout or step.contract.timeout or DEFAULT_SECONDS
         try:
@@ -171,3 +173,22 @@ class _Execution:
             ) from None
         if wrong:
             raise Error(f"{what} is not valid: {wrong}", hint)
+
+
+def _migrations(unit: Unit, declared: State, written_by: str | None) -> list[Migration]:
+    """Return the migrations to run, in order, or raise if none leads to this version."""
+    start, end = series.of(written_by), series.of(unit.about.version)
+    route = declared.route(start, end)
+    if route is not None:
+        return route
+    written = f"the state of {unit.name} was written by {written_by or 'an unlabelled revision'}"
+    afresh = f"or start afresh with `skillsync state clear {unit.name} --key KEY`."
+    if start > end:
+        raise Error(
+            f"{written}, and is left as it is: running {unit} on it would be a downgrade",
+            f"Run {unit.name}@{written_by} or later, {afresh}",
+        )
+    raise Error(
+        f"{written}, and is left as it is: {unit} declares no migration from {start} to {end}",
+        f"Publish one under [[state.migrations]] in its {contract.FILE}, {afresh}",
+    )

@@ -47,13 +47,10 @@ def install(
     if dry_run:
         return hook, branch
     named = [f"--identity={name}" for name in identities]
-    command = shlex.join(
-        [sys.executable, "-P", "-m", "skillsync", "guard", "run", f"--branch={branch}", *named]
-    )
+    command = [sys.executable, "-P", "-m", "skillsync", "guard", "run", f"--branch={branch}"]
+    script = _SCRIPT.format(signature=_SIGNATURE, command=shlex.join(command + named), kept=_KEPT)
     draft = hook.with_name(f".{hook.name}.new")
-    files.replace(
-        draft, os.fsencode(_SCRIPT.format(signature=_SIGNATURE, command=command, kept=_KEPT))
-    )
+    files.replace(draft, os.fsencode(script))
     draft.chmod(0o755)
     if theirs:
         _keep(hook, draft)

@@ -42,9 +42,8 @@ def roles_of(registry_name: str | None) -> Roles:
 @cache.self_mending
 def explain(registry_name: str | None, who: str, reference: Reference) -> Explanation:
     pool = Pool()
-    registry, skill = pool.find(
-        reference, pool.source(registry_name) if registry_name else pool.default()
-    )
+    source = pool.source(registry_name) if registry_name else pool.default()
+    registry, skill = pool.find(reference, source)
     known, path = roles.read(registry.policy().table), skill.location
     sign = _demands(registry).has_scripts(skill.tree) if skill.tree else None
     change = Role.OWNER if sign else Role.EDITOR

@@ -92,9 +92,7 @@ class Ledger:
         """
         ref = self.ref(author)
         known = self.writers.get(ref, Writer(person, author, Sheet({})))
-        in_doubt = any(
-            writer.sending for writer in self.writers.values() if writer.person == person
-        )
+        in_doubt = any(one.sending for one in self.writers.values() if one.person == person)
         if person in self.open and not (known.sending or in_doubt):
             uses = self.open.pop(person)
             self.writers[ref] = Writer(person, author, known.shared, known.commit, uses)

@@ -73,9 +73,8 @@ def tell(source: Source) -> None:
     """Say once, to a person, that their counts stay here."""
     if (known := ledger.load(source)).obstacle and not known.told:
         with ledger.editing(source) as mine:
-            events.warn(
-                f"your outcomes for {name_of(source)} stay on this machine: {mine.obstacle}"
-            )
+            name = name_of(source)
+            events.warn(f"your outcomes for {name} stay on this machine: {mine.obstacle}")
             mine.told = True
 
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from skillsync.git import commits
 from skillsync.git.failures import PushInDoubt
-from skillsync.git.forge import Review
 from skillsync.registry import cache
 from skillsync.registry.publish import (
     drafts,
@@ -63,9 +62,7 @@ def publish_candidates(
     read = drafts.read(candidates, registry.objects, selector, skipped)
     if read:
         destination.prepare(registry, dry_run=options.dry_run)
-    publication = _Publication(registry, selector, options, author)
-    outcomes = publication.run(read, skipped)
-    return PublishResult(registry, outcomes, skipped + publication.refused, publication.review)
+    return _Publication(registry, selector, options, author).run(read, skipped)
 
 
 class _Decision(NamedTuple):
@@ -80,8 +77,6 @@ class _Publication:
     def __init__(
         self, registry: Registry, selector: Selector, options: PublishOptions, author: str
     ) -> None:
-        self.refused: list[Error] = []
-        self.review: Review | None = None
         self._registry = registry
         self._selector = selector
         self._options = options
@@ -93,6 +88,7 @@ class _Publication:
         self._request: PublishRequest | None = None
         self._answered: tuple[str, bool] | None = None
         self._decisions: list[_Decision] = []
+        self._refused: list[Error] = []
         self._expected: dict[str, Revision] = {}
         self._mode = Mode(options.dry_run, options.propose)
         self._agrees = memoized(events.agrees)
@@ -101,7 +97,7 @@ class _Publication:
     def _remembers(self) -> bool:
         return not self._options.dry_run and all(one.candidate.on_disk for one in self._drafts)
 
-    def run(self, read: list[Draft], skipped: list[Error]) -> list[PublishOutcome]:
+    def run(self, read: list[Draft], skipped: list[Error]) -> PublishResult:
         for draft in read:
             try:
                 self._drafts.append(self._finish_selection(draft))
@@ -113,9 +109,16 @@ class _Publication:
         except PushInDoubt:
             self._remember_pending()
             raise
-        self.review = written.review
-        if self._answered:
-            return self._replay(*self._answered)
+        outcomes = self._replay(*self._answered) if self._answered else self._conclude(written)
+        return PublishResult(self._registry, outcomes, skipped + self._refused, written.review)
+
+    def _finish_selection(self, draft: Draft) -> Draft:
+        current = placement.current_skill(self._registry, draft.name, self._folder)
+        receipt = self._bases.last_publish(draft)
+        sent = receipt.tree if receipt else None
+        return drafts.finish_selection(draft, self._registry.objects, self._selector, current, sent)
+
+    def _conclude(self, written: Written) -> list[PublishOutcome]:
         outcomes = [self._outcome(decision, written) for decision in self._decisions]
         done = [(d.draft, o.revision) for d, o in zip(self._decisions, outcomes, strict=True)]
         self._relabel(done)
@@ -123,13 +126,7 @@ class _Publication:
             self._remember_all(done, written)
         except (Failure, OSError) as error:  # the publish itself stands
             events.warn(f"could not record what each folder's next publish starts from: {error}")
-        return [outcome.as_proposed() for outcome in outcomes] if self.review else outcomes
-
-    def _finish_selection(self, draft: Draft) -> Draft:
-        current = placement.current_skill(self._registry, draft.name, self._folder)
-        receipt = self._bases.last_publish(draft)
-        sent = receipt.tree if receipt else None
-        return drafts.finish_selection(draft, self._registry.objects, self._selector, current, sent)
+        return [outcome.as_proposed() for outcome in outcomes] if written.review else outcomes
 
     def _remember_all(self, done: list[tuple[Draft, Revision]], written: Written) -> None:
         if written.review is None:
@@ -158,14 +155,14 @@ class _Publication:
 
     def _prepare(self) -> Change | None:
         self._answered = self._receipts.answered(self._request) if self._request else None
-        self._decisions, self.refused = [], []
+        self._decisions, self._refused = [], []
         if self._answered:
             return None
         for draft in self._drafts:
             try:
                 self._decisions.append(self._decide(draft))
             except Error as error:
-                drafts.refuse(draft.candidate, error, self.refused)
+                drafts.refuse(draft.candidate, error, self._refused)
         changed = self._installable_changes()
         if not changed:
             return None
@@ -189,7 +186,7 @@ class _Publication:
             if not unfit:
                 return list(changed.values())
             for name, error in unfit.items():
-                drafts.refuse(changed[name].draft.candidate, error, self.refused)
+                drafts.refuse(changed[name].draft.candidate, error, self._refused)
                 self._decisions.remove(changed[name])
 
     def _expect(self, decision: _Decision) -> Revision:
@@ -279,7 +276,7 @@ class _Publication:
             first = replay.outcome(registry, draft, commit, made=made)
             if first is None:
                 cause = f"{draft.name} was refused the first time that this --request-id was used"
-                self.refused.append(Error(cause, "Use a new id to try it again."))
+                self._refused.append(Error(cause, "Use a new id to try it again."))
                 continue
             outcomes.append(first)
             # The first attempt may have died after its push, or have run on another machine.

@@ -51,9 +51,8 @@ def read(objects: Objects, folder: str, path: str, root_name: str) -> Revision |
         return Revision(summary.read(b"", fallback).name, path, folder, problem=str(error))
     about = summary.read(data, fallback)
     facts = (about.description, about.version, about.fatal(found[0]))
-    return Revision(
-        about.name, path, folder, *facts, traits=about.traits.with_steps(_contract(objects, folder))
-    )
+    traits = about.traits.with_steps(_contract(objects, folder))
+    return Revision(about.name, path, folder, *facts, traits=traits)
 
 
 def _contract(objects: Objects, folder: str) -> bytes | None:

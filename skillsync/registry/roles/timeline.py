@@ -1,7 +1,7 @@
 """The index of a registry before and after each change that is being judged."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache
 
 from skillsync.git.objects import Objects
 from skillsync.registry.read import history
@@ -16,7 +16,7 @@ class Timeline:
 
     def __init__(self, objects: Objects, open_index: Callable[[], Index], root_name: str) -> None:
         self._objects = objects
-        self._open_index = open_index
+        self._original = cache(open_index)
         self._root_name = root_name
         self._copy: Index | None = None
         self._unread: list[tuple[str | None, str]] = []
@@ -30,16 +30,12 @@ class Timeline:
         """Return the index without the change that is being judged."""
         earlier, self._unread = self._unread[:-1], self._unread[-1:]
         for trees in earlier:
-            self._copy = self._copy or self._original.copy()
+            self._copy = self._copy or self._original().copy()
             history.rehearse(self._copy, self._objects, *trees, self._root_name)
-        return self._copy or self._original
+        return self._copy or self._original()
 
     def after(self) -> Index:
         """Return a new index that includes the change that is being judged."""
         index = self.before().copy()
         history.rehearse(index, self._objects, *self._unread[-1], self._root_name)
         return index
-
-    @cached_property
-    def _original(self) -> Index:
-        return self._open_index()

@@ -194,12 +194,10 @@ def _earlier(registry: Registry, tip: str, key: str) -> tuple[str | None, bool]:
     """Return the branch on which this change still waits, and whether any branch has its key."""
     objects = registry.objects
     ids = transport.list_refs(registry.source, f"{ref_names.PROPOSAL_REFS}*-{key}").ids
-    waiting = (
-        ref.removeprefix("refs/heads/")
-        for ref, id in ids.items()
-        if not (objects.has(id) and objects.merge_base(tip, id) == id)
-    )
-    return next(waiting, None), bool(ids)
+    for ref, id in ids.items():
+        if not (objects.has(id) and objects.merge_base(tip, id) == id):
+            return ref.removeprefix("refs/heads/"), True
+    return None, bool(ids)
 
 
 def message(given: str | None, default: str) -> str:
