@@ -19,7 +19,7 @@ from skillsync.workspace.commands import fetching
 from skillsync.workspace.state import records
 
 DEFAULT_INTERVAL = 30.0
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _STALLED_SECONDS = 300
 _FACTS = ("pid", "version", "started", "interval", "warning")
 
@@ -89,7 +89,7 @@ def _announced() -> int | None:
 
 def status() -> dict[str, Any]:
     pid()
-    running, workspaces, needs = state.running(), [], []
+    running, workspaces, jobs = state.running(), [], []
     problems = (running or {}).get("problems", {})
     for record in records.every():
         root = record.workspace.root
@@ -100,11 +100,11 @@ def status() -> dict[str, Any]:
             {"path": str(root), "frozen": record.frozen, "held": record.held, "problem": problem}
         )
         with suppress(Error, OSError):
-            needs.append(fetching.needs_of(record.workspace))
+            jobs.append(fetching.jobs_by_registry(record.workspace))
     registries = []
-    for need in fetching.combine(needs).values():
-        since, cause = contact.outage(need.source) or (None, None)
-        registries.append({"source": str(need.source), "stale_since": since, "problem": cause})
+    for job in fetching.combine(jobs).values():
+        since, cause = contact.outage(job.source) or (None, None)
+        registries.append({"source": str(job.source), "stale_since": since, "problem": cause})
     return {
         "running": running is not None,
         "paused": state.pause_flag().exists(),
@@ -121,7 +121,7 @@ def _is_stalled(running: dict[str, Any]) -> bool:
 
 
 def wait_until(condition: Callable[[], bool]) -> bool:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while not condition():
         if time.monotonic() > deadline:
             return False

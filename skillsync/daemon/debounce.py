@@ -11,8 +11,8 @@ from skillsync.workspace.state.records import Record
 
 _STUCK_GIT_SECONDS = 60
 _CLOCK_SKEW_SECONDS = 5
-_UNSURE_SECONDS = 1.5
-_LONGEST_DOUBT = 60
+_SETTLE_SECONDS = 1.5
+_LONGEST_SETTLE_SECONDS = 60
 _REPAIRS = 10
 _SECONDS_A_REPAIR = 300
 
@@ -30,7 +30,7 @@ def git_is_working(root: Path) -> bool:
     return age is not None and -_CLOCK_SKEW_SECONDS < age < _STUCK_GIT_SECONDS
 
 
-class Doubt:
+class SettleTimer:
     """Whether a file may be half written, or the workspace half deleted, and for how long."""
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ class Doubt:
         if locked and locked.entries and not all(target.exists() for target in record.targets):
             latest = max(latest, self.last_activity, now - _seconds_idle(workspace.root))
         self._since = self._since or now
-        ready = min(latest + _UNSURE_SECONDS, self._since + _LONGEST_DOUBT)
+        ready = min(latest + _SETTLE_SECONDS, self._since + _LONGEST_SETTLE_SECONDS)
         if ready > now:
             return ready
         self._since = None
@@ -69,7 +69,7 @@ def _seconds_idle(root: Path) -> float:
     return abs(time.time() - latest)
 
 
-class Allowance:
+class RepairBudget:
     """A skill that rewrites its own files would otherwise be fought, and rescued, without end."""
 
     def __init__(self) -> None:

@@ -17,8 +17,8 @@ from skillsync.workspace.state import location
 def join(
     url: str, name: str | None, collections: Sequence[str], options: InstallOptions, *, daemon: bool
 ) -> Report:
-    source, mine = sources.parse(url, Path.cwd()), config.load()
-    name = name or mine.name_of(source) or config.free_name(source, mine.registries)
+    source, settings = sources.parse(url, Path.cwd()), config.load()
+    name = name or settings.name_of(source) or config.free_name(source, settings.registries)
     entry = manage.add(name, url, public=False, offline=False, dry_run=options.dry_run)
     report = operations.install(
         location.find(is_global=True),

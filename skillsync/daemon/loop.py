@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 
 from skillsync.daemon import state
-from skillsync.daemon.counting import Counter
 from skillsync.daemon.journal import Journal
+from skillsync.daemon.outcome_sharing import OutcomeSharer
 from skillsync.daemon.polling import Poller
 from skillsync.daemon.watching import Interest, Watches
 from skillsync.daemon.worker import WorkspaceWorker
@@ -64,12 +64,12 @@ class _Daemon:
         self._started = clock.now()
         self._swept = time.monotonic()
         # Unlike an Event, this may be signalled from a signal handler.
-        self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._stopping: int | None = None
         self._lock = state.lock().stat()
         self._paused = False
         self._rescan = True
-        self._keepers: dict[Path, WorkspaceWorker] = {}
+        self._workers: dict[Path, WorkspaceWorker] = {}
         self._pollers: dict[str, Poller] = {}
         self._watches = Watches()
         self._damaged: list[str] = []
@@ -83,11 +83,11 @@ class _Daemon:
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under `nohup`
             signal.signal(signal.SIGHUP, self._stop)
         self._journal.note(f"skillsync {__version__} started as process {os.getpid()}")
-        counter = Counter(self._interval, self._journal, self._followed)
+        sharer = OutcomeSharer(self._interval, self._journal, self._followed)
         try:
             self._work()
         finally:
-            counter.stop()
+            sharer.stop()
             for poller in self._pollers.values():
                 poller.stop()
             self._watches.close()
@@ -102,13 +102,13 @@ class _Daemon:
             self._turn()
             if self._watches.failure:
                 next_sweep = min(next_sweep, time.monotonic() + _BLIND_SWEEP_SECONDS)
-            dues = [] if self._paused else [keeper.due for keeper in self._keepers.values()]
+            dues = [] if self._paused else [worker.due for worker in self._workers.values()]
             self._sleep(min([next_sweep, *dues]))
             if time.monotonic() >= next_sweep:
                 self._swept = time.monotonic()
                 next_sweep, self._rescan = self._swept + _SWEEP_SECONDS, True
-                for keeper in self._keepers.values():
-                    keeper.sweep()
+                for worker in self._workers.values():
+                    worker.sweep()
 
     def _check_lock(self) -> None:
         """Without its lock file, this daemon could not be stopped, nor a second kept out."""
@@ -125,29 +125,29 @@ class _Daemon:
             self._find_workspaces()
             self._publish_status()
         started = time.monotonic()
-        for keeper in sorted(self._keepers.values(), key=lambda keeper: keeper.due):
-            if keeper.due <= started and not (self._stopping or self._paused):
-                self._run(keeper)
+        for worker in sorted(self._workers.values(), key=lambda worker: worker.due):
+            if worker.due <= started and not (self._stopping or self._paused):
+                self._run(worker)
                 ran = True
         if rescanned or ran:
-            self._follow_needs()
+            self._update_pollers()
             self._watches.update(self._interests())
             self._warn_once()
             self._publish_status()
-        if ran and all(keeper.due > started + 1 for keeper in self._keepers.values()):
+        if ran and all(worker.due > started + 1 for worker in self._workers.values()):
             gc.collect()  # a pass leaves its packs and indexes open, in reference cycles
 
-    def _run(self, keeper: WorkspaceWorker) -> None:
-        lacked = keeper.lacking
+    def _run(self, worker: WorkspaceWorker) -> None:
+        missing_before = worker.missing
         with locks.holding(state.pass_lock(), "the daemon"):
             self._follow_pause()
             if not self._paused:
-                keeper.run()
-        if keeper.lacking:
-            self._follow_needs()
-            for poller in (self._pollers[identity] for identity in keeper.needs):
+                worker.run()
+        if worker.missing:
+            self._update_pollers()
+            for poller in (self._pollers[identity] for identity in worker.jobs):
                 # What a fetch did not supply is not asked for again, unless the cache has gone.
-                if keeper.lacking - lacked or not cache.folder(poller.need.source).exists():
+                if worker.missing - missing_before or not cache.folder(poller.job.source).exists():
                     poller.fetch_soon()
 
     def _follow_pause(self) -> None:
@@ -156,72 +156,72 @@ class _Daemon:
             self._journal.note("paused" if self._paused else "resumed")
             for poller in self._pollers.values():
                 poller.poll_now()
-            self._stir_all()
+            self._run_all_soon()
 
     def _find_workspaces(self) -> None:
-        heard = Collector()
-        with events.listening(heard):
+        collected = Collector()
+        with events.listening(collected):
             found = {records.path_of(record.workspace): record for record in records.every()}
-        self._damaged = heard.warnings
-        self._keepers = {
-            path: self._keepers.get(path) or WorkspaceWorker(record, self._journal, self._ring)
+        self._damaged = collected.warnings
+        self._workers = {
+            path: self._workers.get(path) or WorkspaceWorker(record, self._journal, self._wake)
             for path, record in found.items()
         }
 
-    def _follow_needs(self) -> None:
-        needs = fetching.combine(keeper.needs for keeper in self._keepers.values())
-        for identity in self._pollers.keys() - needs.keys():
+    def _update_pollers(self) -> None:
+        jobs = fetching.combine(worker.jobs for worker in self._workers.values())
+        for identity in self._pollers.keys() - jobs.keys():
             self._pollers.pop(identity).stop()
-        for identity, need in needs.items():
+        for identity, job in jobs.items():
             if identity in self._pollers:
-                self._pollers[identity].follow(need)
+                self._pollers[identity].follow(job)
             else:
                 fetched = partial(self._fetched, identity)
-                self._pollers[identity] = Poller(need, self._interval, self._journal, fetched)
+                self._pollers[identity] = Poller(job, self._interval, self._journal, fetched)
 
     def _followed(self) -> list[Source]:
-        return [poller.need.source for poller in list(self._pollers.values())]
+        return [poller.job.source for poller in list(self._pollers.values())]
 
     def _interests(self) -> Iterator[Interest]:
         yield Interest(records.folder(), False, self._record_changed)
         yield Interest(state.folder(), False, self._flag_changed)
         yield Interest(folders.config().resolve(), False, self._config_changed)
-        for keeper in self._keepers.values():
-            yield from keeper.interests()
+        for worker in self._workers.values():
+            yield from worker.interests()
         for poller in self._pollers.values():
             yield from poller.interests()
 
     def _fetched(self, identity: str) -> None:
-        for keeper in list(self._keepers.values()):
-            if identity in keeper.needs:
-                keeper.stir()
+        for worker in list(self._workers.values()):
+            if identity in worker.jobs:
+                worker.run_soon()
 
     def _record_changed(self, path: str | None) -> None:
         if path is None:
             self._notice_all()
         if path is None or path.endswith(".json"):
-            keeper = self._keepers.get(Path(path)) if path and os.path.exists(path) else None
-            if keeper:
-                keeper.notice()
+            worker = self._workers.get(Path(path)) if path and os.path.exists(path) else None
+            if worker:
+                worker.notice()
             else:
                 self._rescan = True
-                self._ring()
+                self._wake()
 
     def _flag_changed(self, path: str | None) -> None:
         if path in (None, str(state.pause_flag()), str(state.lock())):
-            self._ring()
+            self._wake()
 
     def _config_changed(self, path: str | None) -> None:
         if path is None or os.path.basename(path) == config.FILE:
             self._notice_all()
 
     def _notice_all(self) -> None:
-        for keeper in list(self._keepers.values()):
-            keeper.notice()
+        for worker in list(self._workers.values()):
+            worker.notice()
 
-    def _stir_all(self) -> None:
-        for keeper in self._keepers.values():
-            keeper.stir()
+    def _run_all_soon(self) -> None:
+        for worker in self._workers.values():
+            worker.run_soon()
 
     def _publish_status(self) -> None:
         status = {
@@ -232,9 +232,9 @@ class _Daemon:
             "swept": self._swept,
             "warning": self._watches.failure,
             "problems": {
-                str(keeper.record.workspace.root): keeper.condition
-                for keeper in self._keepers.values()
-                if keeper.condition
+                str(worker.record.workspace.root): worker.condition
+                for worker in self._workers.values()
+                if worker.condition
             },
         }
         if status != self._published:
@@ -250,13 +250,13 @@ class _Daemon:
 
     def _sleep(self, until: float) -> None:
         with suppress(queue.Empty):
-            self._bell.get(timeout=max(until - time.monotonic(), 0))
+            self._wakeups.get(timeout=max(until - time.monotonic(), 0))
             while True:
-                self._bell.get_nowait()
+                self._wakeups.get_nowait()
 
-    def _ring(self) -> None:
-        self._bell.put(None)
+    def _wake(self) -> None:
+        self._wakeups.put(None)
 
     def _stop(self, number: int, frame: object) -> None:
         self._stopping = number
-        self._ring()
+        self._wake()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from skillsync.daemon import footprint, state
+from skillsync.daemon import state, watched_paths
 from skillsync.daemon.journal import Journal
 from skillsync.daemon.watching import Interest
 from skillsync.git import transport
@@ -36,9 +36,9 @@ def delay(interval: float, failures: int, *, refused: bool) -> float:
 
 class Poller:
     def __init__(
-        self, need: FetchJob, interval: float, journal: Journal, changed: Callable[[], None]
+        self, job: FetchJob, interval: float, journal: Journal, changed: Callable[[], None]
     ) -> None:
-        self.need = need
+        self.job = job
         self._interval = interval
         self._journal = journal
         self._changed = changed
@@ -51,17 +51,17 @@ class Poller:
         self._failures = 0
         self._refused = False
         self._recorded = False
-        threading.Thread(target=self._run, name=f"poll {need.source.name}", daemon=True).start()
+        threading.Thread(target=self._run, name=f"poll {job.source.name}", daemon=True).start()
 
     def stop(self) -> None:
         self._stopped = True
         self._wake.set()
 
-    def follow(self, need: FetchJob) -> None:
-        before, self.need = self.need, need
-        if need.source != before.source:  # another transport, which has not failed yet
+    def follow(self, job: FetchJob) -> None:
+        before, self.job = self.job, job
+        if job.source != before.source:  # another transport, which has not failed yet
             self._wake.set()
-        if need.wants - before.wants:
+        if job.entries - before.entries:
             self.fetch_soon()
 
     def fetch_soon(self) -> None:
@@ -74,7 +74,7 @@ class Poller:
         self._wake.set()
 
     def interests(self) -> Iterator[Interest]:
-        source = self.need.source
+        source = self.job.source
         if source.path is None:
             return
         root = Path(os.path.realpath(source.path))
@@ -111,11 +111,11 @@ class Poller:
                 return
             # A command that got through shows that the credentials have been mended.
             with suppress(Failure, OSError):
-                if self._refused and self._recorded and not contact.outage(self.need.source):
+                if self._refused and self._recorded and not contact.outage(self.job.source):
                     return
 
     def _attempt(self) -> None:
-        source = self.need.source
+        source = self.job.source
         try:
             self._poll()
         except Exception as error:  # noqa: BLE001 - the thread must outlive any one failure
@@ -135,23 +135,23 @@ class Poller:
             self._failures, self._refused = 0, False
 
     def _poll(self) -> None:
-        need = self.need
+        job = self.job
         forced, self._forced = self._forced, False
         current = self._heads()
         self._polls_unfetched += 1
-        has_news = forced or self._failures or current != self._seen or fetching.is_incomplete(need)
+        has_news = forced or self._failures or current != self._seen or fetching.is_incomplete(job)
         if has_news or self._polls_unfetched >= _POLLS_A_FETCH:
             try:
-                fetched = fetching.fetch(need)
+                fetched = fetching.fetch(job)
             except (Failure, OSError):  # it has just answered, so the cache may have been deleted
-                fetched = fetching.fetch(need)
+                fetched = fetching.fetch(job)
             if has_news or fetched != self._fetched:
                 self._changed()
             self._seen, self._fetched, self._polls_unfetched = current, fetched, 0
-        contact.answered(need.source)
+        contact.answered(job.source)
 
     def _heads(self) -> object:
-        source = self.need.source
+        source = self.job.source
         if source.path and source.is_plain_folder:
-            return footprint.signature(map(str, source.path.rglob("*")))
+            return watched_paths.signature(map(str, source.path.rglob("*")))
         return transport.heads(source)

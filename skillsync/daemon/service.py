@@ -21,7 +21,7 @@ _CARRIED = (
     *("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"),
     *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "SKILLSYNC_TIMEOUT"),
 )
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 class NoServiceManager(Error):
@@ -100,7 +100,7 @@ def _check_fetching(environment: dict[str, str]) -> None:
         raise Error(
             f"the service cannot fetch without your shell's environment or a prompt: "
             f"{error.message}",
-            "Use a credential helper, a key that needs no passphrase, or an agent that "
+            "Use a credential helper, a key that jobs no passphrase, or an agent that "
             "the service can see; or pass --no-check.",
         )
 
@@ -118,7 +118,9 @@ def _remote_sources() -> list[Source]:
     found = {source.identity: source for source in config.load().registries.values()}
     for record in records.every():
         with suppress(Error):
-            found |= {key: need.source for key, need in fetching.needs_of(record.workspace).items()}
+            found |= {
+                key: job.source for key, job in fetching.jobs_by_registry(record.workspace).items()
+            }
     return [source for source in found.values() if source.path is None]
 
 
@@ -143,7 +145,7 @@ def _call(command: list[str]) -> str:
             capture_output=True,
             text=True,
             check=False,
-            timeout=_PATIENCE_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
         )
     except FileNotFoundError:
         cause = "it is not installed"

@@ -7,9 +7,9 @@ import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from skillsync.daemon import debounce, footprint, yielding
+from skillsync.daemon import background_pass, debounce, watched_paths
+from skillsync.daemon.flapping import FlapDetector
 from skillsync.daemon.journal import Journal
-from skillsync.daemon.rivalry import Rivalry
 from skillsync.daemon.watching import Interest
 from skillsync.skill import paths
 from skillsync.support import events, locks
@@ -35,17 +35,17 @@ _CLOCK_SLACK_NS = 50_000_000
 
 
 class WorkspaceWorker:
-    """`notice` and `stir` are called from other threads; everything else from the main one."""
+    """`notice` and `run_soon` are called from other threads; everything else from the main one."""
 
     def __init__(self, record: Record, journal: Journal, wake: Callable[[], None]) -> None:
         self.record = record
-        self.needs: dict[str, FetchJob] = {}
-        self.lacking: set[str] = set()
+        self.jobs: dict[str, FetchJob] = {}
+        self.missing: set[str] = set()
         self.problem: str | None = None
         self._journal = journal
         self._wake = wake
-        self._allowance = debounce.Allowance()
-        self._rivalry = Rivalry()
+        self._repair_budget = debounce.RepairBudget()
+        self._flaps = FlapDetector()
         self._waiting: tuple[float, str] | None = None
         self._writers_since: float | None = None
         self._drafts: dict[str, tuple[str, ...]] = {}
@@ -53,7 +53,7 @@ class WorkspaceWorker:
         self._first_event = self._last_event = 0.0
         self._pending = True
         self._timer = math.inf
-        self._doubt = debounce.Doubt()
+        self._settle_timer = debounce.SettleTimer()
         self._relevant: frozenset[str] = frozenset()
         self._swept: frozenset[str] = frozenset()
         self._signature: int | None = None
@@ -74,7 +74,7 @@ class WorkspaceWorker:
 
     def interests(self) -> Iterator[Interest]:
         workspace = self.record.workspace
-        for folder in {Path(path).parent for path in footprint.documents(workspace)}:
+        for folder in {Path(path).parent for path in watched_paths.manifest_and_lock(workspace)}:
             yield Interest(folder, False, self._notice_in_root)
         for target in self.record.targets:
             yield Interest(target, True, self.notice)
@@ -83,7 +83,7 @@ class WorkspaceWorker:
 
     def notice(self, path: str | None = None) -> None:
         if path is None or path in self._relevant:
-            self._last_event = self._doubt.last_activity = time.monotonic()
+            self._last_event = self._settle_timer.last_activity = time.monotonic()
             if not self._pending:
                 self._first_event, self._pending = self._last_event, True
                 self._wake()
@@ -91,23 +91,23 @@ class WorkspaceWorker:
             self._timer = min(self._timer, time.monotonic() + _DRAFT_SECONDS)
             self._wake()
 
-    def stir(self) -> None:
+    def run_soon(self) -> None:
         """As `notice`, for news that needs no settling."""
         self._first_event, self._pending = 0.0, True
         self._wake()
 
     def sweep(self) -> None:
         """Events can be lost, so what a pass saw is compared now and then, by `stat` alone."""
-        if self._signature is None or self._signature != footprint.signature(self._swept):
+        if self._signature is None or self._signature != watched_paths.signature(self._swept):
             self.notice()
 
     def run(self) -> None:
         self._pending, self._timer = False, math.inf
-        heard, started = Collector(), time.time_ns() - _CLOCK_SLACK_NS
+        collected, started = Collector(), time.time_ns() - _CLOCK_SLACK_NS
         self._signature, known = None, self._relevant
         try:
-            with events.listening(heard):
-                self._attempt(heard, started)
+            with events.listening(collected):
+                self._attempt(collected, started)
         except locks.Busy:
             self._wait_for("another command to finish")
             return
@@ -115,55 +115,55 @@ class WorkspaceWorker:
             self.problem, self._waiting = str(error), None
         except Exception:  # noqa: BLE001 - one workspace's bug must not stop the others
             self.problem = f"a bug in skillsync: {traceback.format_exc(limit=-4)}"
-        self._relevant |= footprint.frame(self.record)
+        self._relevant |= watched_paths.outside_copies(self.record)
         if not self._relevant <= known:
             self.notice()  # events on the new paths were dropped until now
-        self._log(heard)
+        self._log(collected)
 
-    def _attempt(self, heard: Collector, started: int) -> None:
+    def _attempt(self, collected: Collector, started: int) -> None:
         workspace = self.record.workspace
         if not records.path_of(workspace).exists():  # it has just been followed or forgotten
             return
         self.record = records.load(workspace)
         workspace = self.record.workspace
-        read = yielding.mark(self.record)
+        read = background_pass.signature(self.record)
         if self._must_wait(read):
-            heard.warnings += self._said
+            collected.warnings += self._said
             return
         has_left = relocation.follow(self.record) != self.record
         if has_left or not workspace.manifest.exists():  # or it is unmounted, or has no skills now
-            self.needs, self.problem, self._waiting = {}, None, None
+            self.jobs, self.problem, self._waiting = {}, None, None
             return
-        self.needs = fetching.needs_of(workspace)
-        contested = self._allowance.exhausted()
-        options = InstallOptions(contested=contested, ceded=self._rivalry.ceded())
-        report = yielding.run(self.record, options, read)
+        self.jobs = fetching.jobs_by_registry(workspace)
+        skip_repair = self._repair_budget.exhausted()
+        options = InstallOptions(skip_repair=skip_repair, flapping=self._flaps.flapping())
+        report = background_pass.run(self.record, options, read)
         self._waiting = None
-        self.record, self.lacking = records.load(workspace), report.missing
-        self._timer = min(self._timer, self._next_look_at_writers(), *contested.values())
-        steps, frame = report.steps, footprint.frame(self.record)
+        self.record, self.missing = records.load(workspace), report.missing
+        self._timer = min(self._timer, self._next_look_at_writers(), *skip_repair.values())
+        steps, frame = report.steps, watched_paths.outside_copies(self.record)
         # Copies that are left alone cause no prompt pass as they are written.
         kept = [step for step in steps if step.is_draft]
         self._drafts = {
             f"{step.path}/": step.installed.editing or () for step in kept if step.installed
         }
         left = {step.path for step in kept} | {
-            step.path for step in steps if step.path in contested and step.state == "modified"
+            step.path for step in steps if step.path in skip_repair and step.state == "modified"
         }
-        self._relevant = frame.union(footprint.copies(steps, left))
+        self._relevant = frame.union(watched_paths.copies(steps, left))
         self._swept = self._relevant.union(
-            footprint.copies(kept),
-            footprint.additions(kept),
-            footprint.settings(workspace),
+            watched_paths.copies(kept),
+            watched_paths.additions(kept),
+            watched_paths.settings(workspace),
         )
-        self._signature = footprint.signature(self._swept, started)
-        self._account(report, heard)
+        self._signature = watched_paths.signature(self._swept, started)
+        self._account(report, collected)
 
     def _must_wait(self, read: int | None) -> bool:
         if debounce.git_is_working(self.record.workspace.root):
             self._wait_for("Git, which holds its index.lock")
             return True
-        until = self._doubt.lasts_until(self.record, read)
+        until = self._settle_timer.lasts_until(self.record, read)
         self._timer = min(self._timer, until or math.inf)
         return until is not None
 
@@ -191,33 +191,33 @@ class WorkspaceWorker:
                 return not (is_own or any(map(paths.is_by_product, inner.split("/"))))
         return False
 
-    def _account(self, report: Report, heard: Collector) -> None:
+    def _account(self, report: Report, collected: Collector) -> None:
         changes = [step for step in report.steps if step.changes_disk]
         repaired = {step.path for step in changes if step.action == "repair"}
         # A repair that is needed again at once has not taken.
         for copy in repaired & (self._repaired | {saved.origin for saved in report.rescues}):
-            self._allowance.spend(copy)
+            self._repair_budget.spend(copy)
         self._repaired = repaired
-        self._rivalry.observe(report.steps, report.held, report.yanked)
+        self._flaps.observe(report.steps, report.held, report.yanked)
         self.problem = next((str(p.error) for p in report.problems if p.fails), None)
         if changes:
             self.notice()  # to learn the new copies' files, and catch a write that raced the swap
-        heard.notes += [_describe(step) for step in changes]
-        heard.warnings += [f"{name} is held: {why}" for name, why in report.held.items()]
-        heard.warnings += [*report.yanked.values(), *(str(p.error) for p in report.problems)]
+        collected.notes += [_describe(step) for step in changes]
+        collected.warnings += [f"{name} is held: {why}" for name, why in report.held.items()]
+        collected.warnings += [*report.yanked.values(), *(str(p.error) for p in report.problems)]
 
     def _notice_in_root(self, path: str | None) -> None:
         root = self.record.workspace.root
         if path and not os.path.lexists(path):  # the workspace may be being deleted
-            self._doubt.last_activity = time.monotonic()
+            self._settle_timer.last_activity = time.monotonic()
         self.notice(None if path == str(root) else path)
 
-    def _log(self, heard: Collector) -> None:
+    def _log(self, collected: Collector) -> None:
         root = self.record.workspace.root
-        warnings = dict.fromkeys([*heard.warnings, *filter(None, [self.problem])])
+        warnings = dict.fromkeys([*collected.warnings, *filter(None, [self.problem])])
         for text in (text for text in warnings if text not in self._said):
             self._journal.warn(f"{root}: {text}")
-        for text in heard.notes:
+        for text in collected.notes:
             self._journal.note(f"{root}: {text}")
         self._said = set(warnings)
 

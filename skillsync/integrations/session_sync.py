@@ -8,7 +8,7 @@ import threading
 import time
 from contextlib import suppress
 
-from skillsync.daemon import debounce, yielding
+from skillsync.daemon import background_pass, debounce
 from skillsync.git import transport
 from skillsync.integrations import session_start
 from skillsync.support import locks
@@ -48,7 +48,9 @@ def _make_pass(workspace: Workspace) -> Report:
         with suppress(locks.Busy):
             if not debounce.git_is_working(workspace.root):
                 record = records.load(workspace)
-                return yielding.run(record, InstallOptions(), yielding.mark(record))
+                return background_pass.run(
+                    record, InstallOptions(), background_pass.signature(record)
+                )
         time.sleep(0.05)
     raise Error(f"{workspace.root} is busy")
 

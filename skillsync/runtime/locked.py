@@ -65,8 +65,10 @@ class Locked:
 
     def _is_in(self, pin: Pin, folder: str | None) -> bool:
         """The pin has the path at its commit; the manifest may know where it has moved since."""
-        want = self._stored.manifest.skills.get(pin.name)
-        return not folder or f"/{folder}/" in f"/{pin.path}" or bool(want and want.folder == folder)
+        entry = self._stored.manifest.skills.get(pin.name)
+        return (
+            not folder or f"/{folder}/" in f"/{pin.path}" or bool(entry and entry.folder == folder)
+        )
 
     def _check_not_yanked(self, pin: Pin, home: Source) -> None:
         if contact.may_contact(home, self._pool.config) and (home.path or not self._pool.offline):

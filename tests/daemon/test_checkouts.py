@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from skillsync.daemon import yielding
+from skillsync.daemon import background_pass
 from skillsync.support import locks
 from skillsync.workspace.disk import plan
 from skillsync.workspace.driver.job import InstallOptions
@@ -63,10 +63,10 @@ def test_a_pass_gives_way_to_a_checkout_that_overtakes_it(ann, tmp_path, monkeyp
         return make(*args, **options)
 
     record = records.load(workspace)
-    read = yielding.mark(record)
+    read = background_pass.signature(record)
     monkeypatch.setattr(plan, "make", overtaken)
     with pytest.raises(locks.Busy):
-        yielding.run(record, InstallOptions(), read)
+        background_pass.run(record, InstallOptions(), read)
     assert ann.git("status", "--porcelain") == rescued(ann) == ""
 
 

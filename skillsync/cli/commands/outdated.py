@@ -42,7 +42,7 @@ def command(is_global: bool, as_json: bool) -> int:
     for error in filter(None, unknown):
         output.error(error.message, error.hint)
     behind = [row for row in rows if row.is_behind_latest and row.latest and row.latest.version]
-    ranged = {name for name, want in wanted.skills.items() if want.which}
+    ranged = {name for name, entry in wanted.skills.items() if entry.which}
     for row in behind:
         if row.bound:
             output.aside(f"`skillsync why {row.name}` shows which skills hold it back")

@@ -30,14 +30,14 @@ def search(scope: browse.Scope, query: Query) -> list[browse.Rated]:
             "Run `skillsync registry add NAME URL`, or `skillsync registry add --suggested` for "
             "well-known public ones.",
         )
-    mine = config.load()
+    settings = config.load()
     company: list[Hit] = []
     public: list[Hit] = []
     with ExitStack() as stack:
         searchers = [stack.enter_context(closing(Searcher(r))) for r in browse.registries(scope)]
         rarity = relevance.pooled(searcher.rarity(query.text) for searcher in searchers)
         for searcher in searchers:
-            tier = public if _is_public(mine, searcher.registry.source) else company
+            tier = public if _is_public(settings, searcher.registry.source) else company
             tier += searcher.search(
                 query, sharing.scores(searcher.registry, ask=True), rarity=rarity
             )
@@ -51,6 +51,6 @@ def could_suggest() -> bool:
     return any(source.repository not in added for source in suggested.SOURCES.values())
 
 
-def _is_public(mine: Config, source: Source) -> bool:
-    added = any(one.repository == source.repository for one in mine.registries.values())
-    return added and not mine.trusts(source)
+def _is_public(settings: Config, source: Source) -> bool:
+    added = any(one.repository == source.repository for one in settings.registries.values())
+    return added and not settings.trusts(source)

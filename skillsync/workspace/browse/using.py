@@ -45,9 +45,9 @@ def apply(scope: Scope, text: str, values: Mapping[str, str]) -> tuple[Found, st
     body = front_matter.body(files[package.skill_file(files) or ""].data)
     filled = templates.fill(revision.name, body, revision.traits.params, values)
     if not scope.served:  # another replica would not know of it
-        with ledger.editing(registry.source) as mine:
+        with ledger.editing(registry.source) as counts:
             last = Applied(revision.tree or "", time.time_ns())
-            mine.applied.setdefault(ME, {})[revision.name] = last
+            counts.applied.setdefault(ME, {})[revision.name] = last
     return found, filled
 
 
@@ -55,9 +55,9 @@ def apply(scope: Scope, text: str, values: Mapping[str, str]) -> tuple[Found, st
 def record(scope: Scope, text: str, *, success: bool, dry_run: bool = False) -> Used:
     used = _meant(scope, text)
     if not dry_run:
-        with ledger.editing(used.source) as mine:
+        with ledger.editing(used.source) as counts:
             name, tree = used.revision.name, used.revision.tree or ""
-            mine.record(scope.person or ME, name, tree, success=success)
+            counts.record(scope.person or ME, name, tree, success=success)
     named = scope.source or sources.looks_like_source(text) or reference.parse(text).registry
     return used._replace(is_named=bool(named))
 

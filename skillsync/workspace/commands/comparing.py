@@ -69,15 +69,15 @@ def _pending(scope: Scope, text: str, is_global: bool) -> tuple[Side, Side] | No
         stored = WorkspaceState(workspace)
         copies = editing.copies(stored, wanted.name)
         installed = copies[0].wanted if copies else None
-        want = _want(scope, stored, wanted.name, installed)
-        if want is None or wanted.registry not in (None, want.registry):
+        asked = _manifest_entry(scope, stored, wanted.name, installed)
+        if asked is None or wanted.registry not in (None, asked.registry):
             continue
         pool = browse.pool(offline=scope.offline, workspace=workspace)
         contents = LockedFiles(pool, workspace.root)
         for copy in sorted(copies, key=lambda copy: copy.state != "editing"):
             if editing.is_edited(copy):
                 return _as_installed(copy, contents), _folder(str(copy.path))
-        awaited = _awaited(pool, stored, wanted.name, want, installed)
+        awaited = _awaited(pool, stored, wanted.name, asked, installed)
         if awaited is None:
             return None
         old = _as_installed(copies[0], contents) if copies else _NOTHING
@@ -94,20 +94,20 @@ def _with_dependencies(
     before, after, seen = dict(old.files), dict(new.files), {revision.name}
     pending = list(revision.traits.without(stored.manifest.without).requires)
     while pending:
-        need = requirements.parse(pending.pop())
-        for best in [] if need.name in seen else offers.for_all([need])[:1]:
-            seen.add(need.name)
+        requirement = requirements.parse(pending.pop())
+        for best in [] if requirement.name in seen else offers.for_all([requirement])[:1]:
+            seen.add(requirement.name)
             pending += best.traits.requires
-            copy = next(iter(editing.copies(stored, need.name)), None)
+            copy = next(iter(editing.copies(stored, requirement.name)), None)
             if copy and copy.wanted and copy.wanted.tree == best.tree:
                 continue
             installed = _as_installed(copy, contents).files if copy else {}
             for side, files in ((before, installed), (after, registry.files(best))):
-                side.update({f"../{need.name}/{path}": file for path, file in files.items()})
+                side.update({f"../{requirement.name}/{path}": file for path, file in files.items()})
     return old._replace(files=before), new._replace(files=after)
 
 
-def _want(
+def _manifest_entry(
     scope: Scope, stored: WorkspaceState, name: str, installed: Pin | None
 ) -> ManifestEntry | None:
     """Return what the workspace asks of a skill that it has, or that is held on its way in."""
@@ -127,13 +127,13 @@ def _want(
 
 
 def _awaited(
-    pool: Pool, stored: WorkspaceState, name: str, want: ManifestEntry, installed: Pin | None
+    pool: Pool, stored: WorkspaceState, name: str, asked: ManifestEntry, installed: Pin | None
 ) -> Found | None:
     """Return what `update` would bring, or else the newest, unless that is installed already."""
-    source = stored.manifest.source(want.registry)
-    for asked in dict.fromkeys([want, want._replace(which=None)]):
+    source = stored.manifest.source(asked.registry)
+    for attempt in dict.fromkeys([asked, asked._replace(which=None)]):
         try:
-            candidates = Candidates(policy.UPDATE, pool, source, asked.reference(name), installed)
+            candidates = Candidates(policy.UPDATE, pool, source, attempt.reference(name), installed)
             revision = candidates.best().revision
         except NotFound:
             continue

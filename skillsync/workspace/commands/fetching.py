@@ -25,17 +25,17 @@ class FetchJob:
     source: Source
     """As this user reaches it."""
     pins: set[Pin] = field(default_factory=set)
-    wants: set[tuple[str, ManifestEntry]] = field(default_factory=set)
+    entries: set[tuple[str, ManifestEntry]] = field(default_factory=set)
     """Entries that may name a branch or a tag."""
 
 
-def needs_of(workspace: Workspace) -> dict[str, FetchJob]:
+def jobs_by_registry(workspace: Workspace) -> dict[str, FetchJob]:
     """Return a job for each of a workspace's registries that this user has used by hand."""
     wanted, locked = manifest.load(workspace.manifest), lock.load(workspace.lock)
-    pool, mine, found = Pool(), config.load(), {}
+    pool, settings, found = Pool(), config.load(), {}
     for name, written in wanted.sources().items():
         source = pool.reachable(written)
-        if contact.may_contact(source, mine):
+        if contact.may_contact(source, settings):
             pins = (entry.pin for entry in locked.entries.values())
             found[source.identity] = FetchJob(
                 source,
@@ -58,50 +58,50 @@ def jobs_for(workspaces: Iterable[Workspace]) -> list[FetchJob]:
     each = []
     for workspace in workspaces:
         with suppress(Error, OSError):  # its pass reports that
-            each.append(needs_of(workspace))
+            each.append(jobs_by_registry(workspace))
     return list(combine(each).values())
 
 
 def sources_in_use() -> list[Source]:
     """Return every source that the user or a workspace uses. Raises if a manifest is damaged."""
-    mine = config.load()
-    found = list(mine.registries.values())
+    settings = config.load()
+    found = list(settings.registries.values())
     for record in records.every():
-        found += map(mine.current, manifest.load(record.workspace.manifest).sources().values())
+        found += map(settings.current, manifest.load(record.workspace.manifest).sources().values())
     return found
 
 
-def combine(needs: Iterable[dict[str, FetchJob]]) -> dict[str, FetchJob]:
+def combine(jobs: Iterable[dict[str, FetchJob]]) -> dict[str, FetchJob]:
     combined: dict[str, FetchJob] = {}
-    for identity, need in (item for one in needs for item in one.items()):
-        known = combined.get(identity, FetchJob(need.source))
+    for identity, job in (item for one in jobs for item in one.items()):
+        known = combined.get(identity, FetchJob(job.source))
         combined[identity] = replace(
-            known, pins=known.pins | need.pins, wants=known.wants | need.wants
+            known, pins=known.pins | job.pins, entries=known.entries | job.entries
         )
     return combined
 
 
-def is_incomplete(need: FetchJob) -> bool:
+def is_incomplete(job: FetchJob) -> bool:
     """Return whether a pass has found the cache gone, or without the content of a large file."""
-    return not cache.folder(need.source).exists() or bool(LargeFiles(need.source).awaited)
+    return not cache.folder(job.source).exists() or bool(LargeFiles(job.source).awaited)
 
 
 @cache.self_mending
-def fetch(need: FetchJob) -> tuple[str | None, KnownYanks]:
+def fetch(job: FetchJob) -> tuple[str | None, KnownYanks]:
     """Bring a registry's cache up to date, and return its newest commit and its yanks.
 
     Raises when the registry cannot be asked. What it lacks is for a pass to report.
     """
-    pool = Pool(had_skills=lambda source: bool(need.pins) and source == need.source)
-    registry = pool.open(need.source)
+    pool = Pool(had_skills=lambda source: bool(job.pins) and source == job.source)
+    registry = pool.open(job.source)
     if registry.large_files.awaited:
         # Its settings can name any host, and nobody is there to agree to that.
-        settings = registry.lfs_settings() if pool.config.trusts(need.source) else None
+        settings = registry.lfs_settings() if pool.config.trusts(job.source) else None
         registry.large_files.fetch_awaited(settings)
-    for name, want in need.wants:
+    for name, entry in job.entries:
         with suppress(Error):
-            Candidates(policy.SYNC, pool, need.source, want.reference(name), None).best()
-    for pin in need.pins:
+            Candidates(policy.SYNC, pool, job.source, entry.reference(name), None).best()
+    for pin in job.pins:
         if pin.commit and registry.index.position(pin.commit) is None:
             with suppress(Error):
                 LockedFiles(pool, Path()).gather([pin])

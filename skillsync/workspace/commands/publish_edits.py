@@ -185,7 +185,7 @@ class _Edit:
             changed = list(package.changes(self._marker.files, package.listing(self._ours)))
             saved = rescue.save(step.path, step.path, root, changed, step.found.by_products)
             hint += f" Your edit as it was is the rescue {saved.id}."
-            open_copy.vouch(
+            open_copy.record_as_written(
                 self._stored.workspace, step, self._marker.pin, self._ours, onto.editing
             )
             staging = Staging(step.target.path, root)
@@ -210,7 +210,7 @@ class _Edit:
     def _manage_again(self, published: Revision) -> None:
         step, stored = self._step, self._stored
         pin = published.pin(self._marker.pin.registry, "")
-        open_copy.vouch(stored.workspace, step, pin, self._ours, None)
+        open_copy.record_as_written(stored.workspace, step, pin, self._ours, None)
         # Authors vouch for their own work only.
         seen = () if self._merged_unseen_work else (published.tree or "",)
         try:

@@ -25,14 +25,14 @@ def write_marker(workspace: Workspace, step: Step, content: Marker) -> None:
         staging.close()
 
 
-def vouch(
+def record_as_written(
     workspace: Workspace, step: Step, pin: Pin, safe: Package, editing: tuple[str, ...] | None
 ) -> None:
     """Record `safe`, which is kept elsewhere, as written, so only a later edit needs a rescue."""
     listing = package.listing(safe)
-    vouched = Marker(pin._replace(sha256=package.digest(listing)), listing, editing)
+    written = Marker(pin._replace(sha256=package.digest(listing)), listing, editing)
     rolling.end_edit(step.path)
-    write_marker(workspace, step, vouched)
+    write_marker(workspace, step, written)
 
 
 def saved_by_skill(step: Step) -> tuple[str, ...]:

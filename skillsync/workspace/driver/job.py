@@ -34,9 +34,9 @@ class InstallOptions:
     """Read the cache alone, which something else keeps fresh."""
     in_background: bool = False
     """Wait for no other command, and leave a frozen workspace frozen."""
-    contested: Collection[Path] = ()
+    skip_repair: Collection[Path] = ()
     """Copies whose edits are not to be undone this time."""
-    ceded: Mapping[Path, Pin | None] = field(default_factory=dict)
+    flapping: Mapping[Path, Pin | None] = field(default_factory=dict)
     """Copies that something else keeps changing, each with the revision not to write again."""
     before_writing: Callable[[], None] = lambda: None
     """May raise, to give up while nothing has been written."""

@@ -27,7 +27,7 @@ def close(stored: WorkspaceState, step: Step, fetcher: Fetcher) -> bool:
             return False
     except Error:
         return False
-    open_copy.vouch(stored.workspace, step, base, ours, None)
+    open_copy.record_as_written(stored.workspace, step, base, ours, None)
     events.note(f"Your edit of {step.name} is in {registry.name}, so {step.path} is managed again")
     return True
 

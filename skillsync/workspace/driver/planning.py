@@ -11,8 +11,8 @@ from skillsync.workspace.driver import problems
 from skillsync.workspace.driver.job import DesiredState, Job
 from skillsync.workspace.state.targets import Target
 
-_CONTESTED = "it keeps being rewritten, so it is left alone for now; see `skillsync edit`"
-_CEDED = (
+_KEEPS_CHANGING = "it keeps being rewritten, so it is left alone for now; see `skillsync edit`"
+_FLAPPING = (
     "something else, such as the daemon of a container, keeps changing it back, so it is left "
     "alone; stop one of the two and run `skillsync sync`"
 )
@@ -125,11 +125,11 @@ def _is_feasible(job: Job, desired: DesiredState, step: Step) -> bool:
     held = desired.report.held
     if step.name in desired.untouched:
         return False
-    if step.action == "repair" and step.path in job.options.contested:
-        held[step.name] = _CONTESTED
+    if step.action == "repair" and step.path in job.options.skip_repair:
+        held[step.name] = _KEEPS_CHANGING
         return False
-    if step.changes_disk and (step.path, step.wanted) in job.options.ceded.items():
-        held[step.name] = _CEDED
+    if step.changes_disk and (step.path, step.wanted) in job.options.flapping.items():
+        held[step.name] = _FLAPPING
         return False
     if step.wanted and step.action in WRITES:
         try:

@@ -182,9 +182,9 @@ def stale(lock: Lock, manifest: Manifest) -> dict[str, str]:
 
 def satisfies(entry: LockEntry, manifest: Manifest) -> bool:
     name = entry.pin.name
-    if want := manifest.skills.get(name):
-        same_request = entry.requested == want.request(name)
-        return same_request and manifest.is_at(want.registry, entry.pin.registry)
+    if asked := manifest.skills.get(name):
+        same_request = entry.requested == asked.request(name)
+        return same_request and manifest.is_at(asked.registry, entry.pin.registry)
     if entry.is_dependency:
         return manifest.registry_at(entry.pin.registry) is not None
     return covering(entry, manifest) is not None

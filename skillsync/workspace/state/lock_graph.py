@@ -1,4 +1,4 @@
-"""The dependencies between lock entries, which need no registry to read."""
+"""The dependencies between lock entries, which requirement no registry to read."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
@@ -46,13 +46,15 @@ def linked(*graphs: Entries) -> set[str]:
 def broken(entries: Entries) -> Iterator[tuple[str, Requirement]]:
     """Yield each requirement that is not met, with the skill that has it."""
     for name in sorted(reached(entries) & entries.keys()):
-        for need in map(requirements.parse, entries[name].requires):
-            found = entries.get(need.name)
-            if found is None or not need.allows(found.pin.revision, found.pin.version):
-                yield name, need
+        for requirement in map(requirements.parse, entries[name].requires):
+            found = entries.get(requirement.name)
+            if found is None or not requirement.allows(found.pin.revision, found.pin.version):
+                yield name, requirement
 
 
 def faults(entries: Entries) -> dict[str, str]:
     """Return the missing and the unneeded dependencies, which a merge of two locks can leave."""
     orphans = dict.fromkeys(entries.keys() - reached(entries), "nothing requires it any more")
-    return orphans | {n: f"the lock lacks its dependency {need}" for n, need in broken(entries)}
+    return orphans | {
+        n: f"the lock lacks its dependency {requirement}" for n, requirement in broken(entries)
+    }

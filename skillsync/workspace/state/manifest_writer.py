@@ -63,17 +63,17 @@ def _set_list(table: Any, key: str, values: tuple[str, ...]) -> None:
         _set(table, key, list(values) or None)
 
 
-def _set_skill(skills: Any, key: str, want: ManifestEntry | None, first: str | None) -> None:
+def _set_skill(skills: Any, key: str, asked: ManifestEntry | None, first: str | None) -> None:
     entry = skills.get(key)
-    if want is None:
+    if asked is None:
         del skills[key]
-    elif want.registry == first and not want.folder and not isinstance(entry, dict):
-        skills[key] = want.which or "*"
+    elif asked.registry == first and not asked.folder and not isinstance(entry, dict):
+        skills[key] = asked.which or "*"
     else:
         table = entry if isinstance(entry, dict) else tomlkit.inline_table()
-        _set(table, "registry", want.registry)
-        _set(table, "folder", want.folder)
-        _set(table, "version", want.which)
+        _set(table, "registry", asked.registry)
+        _set(table, "folder", asked.folder)
+        _set(table, "version", asked.which)
         if table is not entry:
             skills[key] = table
 

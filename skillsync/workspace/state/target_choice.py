@@ -30,7 +30,7 @@ def for_person(
     stored: WorkspaceState, manifest: Manifest, typed: Sequence[str], *, only: bool
 ) -> TargetChoice:
     """Choose the targets. `typed` adds to the manifest's, or with `only` replaces them."""
-    workspace, mine = stored.workspace, stored.config
+    workspace, settings = stored.workspace, stored.config
     spelled = [targets.spell(workspace, one) for one in typed]
     names = () if only and spelled else manifest.targets
     if manifest.exists and not names and not (only and spelled):
@@ -44,7 +44,7 @@ def for_person(
     consented = [
         target
         for target in targets.outside(workspace, chosen)
-        if str(target.path) not in mine.allowed_targets
+        if str(target.path) not in settings.allowed_targets
     ]
     # Only a path typed outside the workspace says where the files will really go.
     typed_out = {_place(workspace, name) for name in spelled if name.startswith("/")}
@@ -66,8 +66,8 @@ def for_sync(stored: WorkspaceState, *, frozen: bool) -> TargetChoice:
 
 def remember_consent(choice: TargetChoice) -> None:
     if choice.consented:
-        with config.editing() as mine:
-            mine.allowed_targets += [str(target.path) for target in choice.consented]
+        with config.editing() as settings:
+            settings.allowed_targets += [str(target.path) for target in choice.consented]
 
 
 def _place(workspace: Workspace, name: str) -> object:

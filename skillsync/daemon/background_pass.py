@@ -5,7 +5,7 @@ A plan made from one branch's lock and another's vendored copies would undo the 
 
 from dataclasses import replace
 
-from skillsync.daemon import debounce, footprint
+from skillsync.daemon import debounce, watched_paths
 from skillsync.support import locks
 from skillsync.workspace.commands import sync
 from skillsync.workspace.driver.job import InstallOptions, Report
@@ -16,7 +16,7 @@ def run(record: Record, options: InstallOptions, read: int | None) -> Report:
     """`read` is the `mark` from when the workspace was found fit for a pass. Raises `Busy`."""
 
     def give_way() -> None:
-        if debounce.git_is_working(record.workspace.root) or mark(record) != read:
+        if debounce.git_is_working(record.workspace.root) or signature(record) != read:
             raise locks.Busy(str(record.workspace.root))
 
     return sync.from_cache(
@@ -24,5 +24,7 @@ def run(record: Record, options: InstallOptions, read: int | None) -> Report:
     )
 
 
-def mark(record: Record) -> int | None:
-    return footprint.signature({*footprint.documents(record.workspace), *map(str, record.targets)})
+def signature(record: Record) -> int | None:
+    return watched_paths.signature(
+        {*watched_paths.manifest_and_lock(record.workspace), *map(str, record.targets)}
+    )

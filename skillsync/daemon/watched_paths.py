@@ -14,18 +14,18 @@ from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.records import Record
 
 
-def documents(workspace: Workspace) -> set[str]:
+def manifest_and_lock(workspace: Workspace) -> set[str]:
     """The manifest and the lock, and where they lead if a dotfiles manager made them links."""
     files = (workspace.manifest, workspace.lock)
     return {*map(str, files), *map(os.path.realpath, files)}
 
 
-def frame(record: Record) -> frozenset[str]:
+def outside_copies(record: Record) -> frozenset[str]:
     """Everything in the workspace but the copies."""
     workspace, targets = record.workspace, record.targets
     inside = (p for target in targets for p in target.parents if workspace.root in p.parents)
     ignores = (target / ".gitignore" for target in targets)
-    return frozenset((*documents(workspace), *map(str, (*targets, *inside, *ignores))))
+    return frozenset((*manifest_and_lock(workspace), *map(str, (*targets, *inside, *ignores))))
 
 
 def settings(workspace: Workspace) -> set[str]:

@@ -18,7 +18,7 @@ from skillsync.support.errors import AccessDenied, Error
 _POLLS_A_FETCH = 10
 
 
-class Counter(events.Listener):
+class OutcomeSharer(events.Listener):
     def __init__(
         self, interval: float, journal: Journal, followed: Callable[[], list[Source]]
     ) -> None:

@@ -21,20 +21,20 @@ _SECONDS_BETWEEN_DELETIONS = 5
 
 
 @dataclass
-class _Contest:
+class _Repeats:
     wanted: Pin | None
     rounds: int = 0
     last_round: float = 0
-    is_ceded: bool = False
+    is_flapping: bool = False
 
 
-class Rivalry:
+class FlapDetector:
     def __init__(self) -> None:
-        self._contests: dict[Path, _Contest] = {}
+        self._repeats: dict[Path, _Repeats] = {}
 
-    def ceded(self) -> dict[Path, Pin | None]:
+    def flapping(self) -> dict[Path, Pin | None]:
         """Return the copies to leave alone, each with the revision that it is not to be given."""
-        return {path: one.wanted for path, one in self._contests.items() if one.is_ceded}
+        return {path: one.wanted for path, one in self._repeats.items() if one.is_flapping}
 
     def observe(
         self, steps: Iterable[Step], held: Collection[str], yanked: Collection[str]
@@ -42,18 +42,18 @@ class Rivalry:
         """Count how often a pass has had to make the same change. A yank never gives way."""
         now = time.monotonic()
         for step in steps:
-            contest = self._contests.get(step.path)
-            if contest and contest.is_ceded and step.name in held:
+            repeats = self._repeats.get(step.path)
+            if repeats and repeats.is_flapping and step.name in held:
                 continue
-            if contest is None or contest.wanted != step.wanted:
-                self._contests[step.path] = _Contest(step.wanted)
+            if repeats is None or repeats.wanted != step.wanted:
+                self._repeats[step.path] = _Repeats(step.wanted)
             elif step.action in ("install", "update", "remove") and step.name not in yanked:
                 rounds, seconds = _limits(step)
-                contest.rounds = contest.rounds + 1 if now - contest.last_round < seconds else 1
-                contest.last_round = now
-                contest.is_ceded = contest.rounds >= rounds
-            elif now - contest.last_round > _SECONDS_BETWEEN_CHANGES:
-                contest.is_ceded = False  # the copy is as wanted, and has been let be
+                repeats.rounds = repeats.rounds + 1 if now - repeats.last_round < seconds else 1
+                repeats.last_round = now
+                repeats.is_flapping = repeats.rounds >= rounds
+            elif now - repeats.last_round > _SECONDS_BETWEEN_CHANGES:
+                repeats.is_flapping = False  # the copy is as wanted, and has been let be
 
 
 def _limits(step: Step) -> tuple[int, float]:
