@@ -2,7 +2,8 @@
 
 import os
 import stat
-from collections.abc import Callable, Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -91,12 +92,15 @@ def discover(start: Path) -> list[Path]:
     return sorted(found)
 
 
-def read(folder: Path, selection: Selection = _OWN_RULES_ONLY) -> LocalSkill:
+def read(
+    folder: Path, selection: Selection = _OWN_RULES_ONLY, content: Package | None = None
+) -> LocalSkill:
     """Read the skill in `folder`, without the files that are not to be published.
 
+    With `content`, the folder is taken to hold that, and the disk is not read.
     Raises BadSkill for unsafe paths and limits. Front matter problems are in the summary.
     """
-    disk = _Disk(folder, selection)
+    disk = _Disk(folder, selection) if content is None else _Memory(folder, selection, content)
     try:
         files = tree.load(disk, str(folder))
     except OSError as error:
@@ -159,14 +163,12 @@ class _Disk:
     def children(self, handle: str, path: str) -> list[tuple[str, Node]]:
         self._read_rules(handle, path)
         kept = []
-        with os.scandir(handle) as entries:
-            for entry in entries:
-                kind = _kind(entry.stat(follow_symlinks=False).st_mode)
-                shown = paths.join(path, entry.name) + ("/" if kind == "folder" else "")
-                if self._leaves_out(shown):
-                    self.left_out.append(shown)
-                else:
-                    kept.append((entry.name, Node(kind, entry.path)))
+        for name, node in self._list(handle, path):
+            shown = paths.join(path, name) + ("/" if node.kind == "folder" else "")
+            if self._leaves_out(shown):
+                self.left_out.append(shown)
+            else:
+                kept.append((name, node))
         paths.check_encoding(name for name, _ in kept)
         return sorted(kept)
 
@@ -182,10 +184,18 @@ class _Disk:
             return os.path.relpath(os.path.realpath(target), (self._root / path).parent)
         return target
 
+    def _list(self, handle: str, path: str) -> Iterator[tuple[str, Node]]:
+        with os.scandir(handle) as entries:
+            for entry in entries:
+                yield entry.name, Node(_kind(entry.stat(follow_symlinks=False).st_mode), entry.path)
+
+    def _ignore_lines(self, handle: str, shown: str) -> list[str]:
+        return ignore.read_lines(Path(handle, paths.base(shown)), shown)
+
     def _read_rules(self, handle: str, path: str) -> None:
         lines = []
         for name in _IGNORE_FILES:
-            lines += ignore.read_lines(Path(handle, name), paths.join(path, name))
+            lines += self._ignore_lines(handle, paths.join(path, name))
         if lines:
             self._budget.add_rules(len(lines))
             self._rules[path] = ignore.Rules(lines)
@@ -211,6 +221,32 @@ class _Disk:
                     return rule.ignores
         outside = self._selection.ignored_outside
         return outside is not None and outside(path, is_folder)
+
+
+class _Memory(_Disk):
+    """A package in memory, selected as a folder is. Its handles are its paths."""
+
+    def __init__(self, root: Path, selection: Selection, content: Package) -> None:
+        super().__init__(root, selection)
+        self._content = content
+        self._nodes: dict[str, set[Node]] = defaultdict(set)
+        for path, file in content.items():
+            for above in paths.parents(path):
+                self._nodes[paths.parent(above)].add(Node("folder", above))
+            kind: Kind = "executable" if file.executable else "file"
+            self._nodes[paths.parent(path)].add(Node(kind, path))
+
+    def size(self, handle: str) -> int:
+        return len(self.read(handle))
+
+    def read(self, handle: str) -> bytes:
+        return self._content[handle].data
+
+    def _list(self, handle: str, path: str) -> Iterator[tuple[str, Node]]:
+        return ((paths.base(node.handle), node) for node in self._nodes[path])
+
+    def _ignore_lines(self, handle: str, shown: str) -> list[str]:
+        return ignore.split_lines(self.read(shown), shown) if shown in self._content else []
 
 
 def _kind(mode: int) -> Kind:

@@ -90,9 +90,14 @@ def read_lines(file: Path, shown: str, most_bytes: int = limits.IGNORE_BYTES) ->
     """Return the lines of an ignore file, or none if there is no such file."""
     if not file.is_file():
         return []
-    if file.stat().st_size > most_bytes:
+    with file.open("rb") as stream:
+        return split_lines(stream.read(most_bytes + 1), shown, most_bytes)
+
+
+def split_lines(data: bytes, shown: str, most_bytes: int = limits.IGNORE_BYTES) -> list[str]:
+    if len(data) > most_bytes:
         raise BadSkill(f"{shown} is over the limit of {most_bytes >> 10:,} KiB", "Shorten it.")
-    return text.unix_lines(os.fsdecode(text.without_mark(file.read_bytes()))).split("\n")
+    return text.unix_lines(os.fsdecode(text.without_mark(data))).split("\n")
 
 
 def _plain_pieces(rule: Rule) -> list[bytes]:

@@ -64,6 +64,10 @@ def read(folder: str | os.PathLike[str], name: str | None) -> Marker | None:
     table = formats.read(os.path.join(folder, paths.MARKER), _HINT)
     if table is None or name not in (None, table.need("name", str)):
         return None
+    return from_table(table)
+
+
+def from_table(table: formats.Table) -> Marker:
     installed, files = pin.read(table), {}
     for path, line in table.need("files", dict).items():
         try:

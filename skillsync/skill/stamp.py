@@ -18,4 +18,8 @@ def render(name: str, revision: int | None, tree: str | None) -> File:
 def read_tree(folder: Path, name: str) -> str | None:
     """Return the tree that `folder` was downloaded at, if it was downloaded as this skill."""
     table = formats.read(folder / paths.STAMP, _HINT)
-    return table.need("tree", str) if table and table.need("name", str) == name else None
+    return tree_in(table, name) if table else None
+
+
+def tree_in(table: formats.Table, name: str) -> str | None:
+    return table.need("tree", str) if table.need("name", str) == name else None

@@ -6,16 +6,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from skillsync.registry import cache
-from skillsync.registry.publish import in_memory, publish
+from skillsync.registry.publish import publish
 from skillsync.registry.publish.drafts import LocalFolder
 from skillsync.registry.publish.selection import Selector
 from skillsync.registry.publish.types import PublishOptions, PublishResult
 from skillsync.registry.read.pool import Pool
-from skillsync.skill import limits, package, paths
+from skillsync.skill import folder, limits, marker, package, paths, stamp
 from skillsync.skill.folder import LocalSkill, Selection
 from skillsync.skill.marker import Marker
 from skillsync.skill.metadata import summary
 from skillsync.skill.package import Package
+from skillsync.support import formats, text
 from skillsync.support.errors import BadSkill, Error
 
 
@@ -75,13 +76,13 @@ class _UploadSelector(Selector):
         self._content = dict(content)
         self._marker: Marker | None = None
         self._downloaded: str | None = None
-        with suppress(Error):
+        with suppress(Error, ValueError):
             if file := self._content.pop(paths.MARKER, None):
-                self._marker = in_memory.parse_marker(file.data)
+                self._marker = marker.from_table(_table(file.data))
                 self._content[paths.MARKER] = file
-        with suppress(Error):
+        with suppress(Error, ValueError):
             if file := self._content.pop(paths.STAMP, None):
-                self._downloaded = in_memory.parse_stamp(file.data, name)
+                self._downloaded = stamp.tree_in(_table(file.data), name)
                 self._content[paths.STAMP] = file
 
     def marker(self, place: Path) -> Marker | None:
@@ -98,8 +99,13 @@ class _UploadSelector(Selector):
 
     def _read(self, place: Path, selection: Selection) -> LocalSkill:
         selection = selection._replace(keep={*selection.keep, *self._keep})
-        return in_memory.read(place, self._content, selection)
+        return folder.read(place, selection, self._content)
 
     def _inside(self, place: Path, typed: Collection[str]) -> set[str]:
         there = {one for path in self._content for one in (path, *paths.parents(path))}
         return there.intersection(map(posixpath.normpath, typed))
+
+
+def _table(data: bytes) -> formats.Table:
+    content = text.decode(data[: formats.MAX_BYTES])
+    return formats.parse(content, "the file", "", numbered=True, syntax="json")
