@@ -72,7 +72,7 @@ class Bounds(NamedTuple):
 
 def locate(content: str) -> Bounds | None:
     """Find the front matter, or return None if the text does not open and close one."""
-    skipped = len(content) - len(content.lstrip())
+    skipped = len(content) - len(content.lstrip("\ufeff").lstrip())
     # Replacing one character by one keeps the offsets, whatever the line ends are.
     delimiters = _HANDLER.FM_BOUNDARY.finditer(content[skipped:].replace("\r", "\n"))
     opening, closing = next(delimiters, None), next(delimiters, None)
