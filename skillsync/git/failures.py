@@ -15,7 +15,7 @@ class Vanished(RemoteError):
 
     def __init__(self, source: Source, lack: str) -> None:
         super().__init__(
-            f"{source} {lack}, so it counts as unreachable",
+            f"{source.alias or source} {lack}, so it counts as unreachable",
             "Check the host, any proxy and the disk. If it has moved, correct its address. If it "
             "was emptied on purpose, uninstall its skills, then remove the registry and add it "
             "again.",
@@ -148,11 +148,12 @@ def without_address(source: Source, output: str) -> str:
 
 
 def explain(source: Source, output: str) -> Error:
-    lines = [line.strip() for line in re.split(r"[\r\n]", output)]
+    labelled = output.replace(source.location, source.label)
+    lines = [line.strip() for line in re.split(r"[\r\n]", labelled)]
     if any(line.startswith("remote: skillsync: ") for line in lines):  # the guard says it best
         lines = [line.removeprefix("remote: ") for line in lines if line.startswith("remote: ")]
     said = redact("; ".join(line for line in lines if not _NOISE.match(line))[:1000])
     for pattern, kind, message, hint in _CAUSES:
         if re.search(pattern, without_address(source, output), re.IGNORECASE):
-            return kind(f"{message.format(source.location)} (git: {said})", hint)
-    return RemoteError(f"Git failed on {source.location} (git: {said})", "Run `skillsync doctor`.")
+            return kind(f"{message.format(source.label)} (git: {said})", hint)
+    return RemoteError(f"Git failed on {source.label} (git: {said})", "Run `skillsync doctor`.")

@@ -111,7 +111,7 @@ class Mirror:
             refs = transport.list_refs(self.source, "HEAD", "refs/heads/*")
             if name and refs.branches:
                 raise MissingRef(
-                    f"{self.source.location} has no branch, tag or commit {name}", "Check its name."
+                    f"{self.source.label} has no branch, tag or commit {name}", "Check its name."
                 ) from None
             branch = refs.default_branch(self.source)
             if branch is None:
@@ -181,7 +181,7 @@ class Mirror:
         if (self.path / "shallow").exists():
             files.remove(self.path)
             raise Error(
-                f"{self.source.location} is a shallow clone, so its revisions cannot be counted",
+                f"{self.source.label} is a shallow clone, so its revisions cannot be counted",
                 "Run `git fetch --unshallow` there, or use the URL that it was cloned from.",
             )
 

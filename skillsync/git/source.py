@@ -2,6 +2,9 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +20,7 @@ _GITHUB_TREE = re.compile(r"(?P<repo>/[^/]+/[^/]+)/(?:tree|blob)/(?P<rest>.+)")
 _USER_INFO = re.compile(r"(://)[^\s]*@|(?<=\?)[^\s'\"]*=[^\s'\"]*")
 # An unescaped `#`, `?` or `/` in a password would make its first half the host.
 _CUT_PASSWORD = re.compile(r"://(?:[^/]*[#?]|[^/@]*:(?!\d+/)[^/@\]]*/).*@")
+_alias = ContextVar[tuple[str, str]]("alias", default=("", ""))
 _FORMS = "Use a Git URL (file, ssh, http or https), owner/repo, or a path such as ./skills."
 
 
@@ -37,6 +41,17 @@ class Source:
             return f"{self.location.removesuffix('.git')}/-/tree/{self.tree}"
         view = f"{self.branch}:{self.folder}" if self.folder else self.branch
         return f"{self.location}#{view}" if view else self.location
+
+    @property
+    def alias(self) -> str | None:
+        """What messages must call this repository, inside `aliased`."""
+        repository, name = _alias.get()
+        return name if name and repository == self.repository else None
+
+    @property
+    def label(self) -> str:
+        """The repository, for a message."""
+        return self.alias or self.location
 
     @property
     def path(self) -> Path | None:
@@ -88,6 +103,16 @@ class Source:
         if self.user_info:
             return self.location.replace("://", f"://{self.user_info}@", 1)
         return self.location
+
+
+@contextmanager
+def aliased(source: Source, name: str) -> Iterator[None]:
+    """Call a repository `name` in messages, for readers who may not learn its address."""
+    token = _alias.set((source.repository, name))
+    try:
+        yield
+    finally:
+        _alias.reset(token)
 
 
 def parse(text: str, base: Path) -> Source:

@@ -47,7 +47,7 @@ class Refs(NamedTuple):
                 return candidate
         if len(branches) > 1:
             raise failures.NoDefaultBranch(
-                f"{source.location} has no default branch",
+                f"{source.label} has no default branch",
                 f"Name one, as in {source.location}#{branches[0]}.",
             )
         return branches[0] if branches else None
@@ -64,7 +64,7 @@ def call(
     """Run a git command whose remote is `REMOTE`, and give up when it falls silent."""
     if source.path and not source.path.exists():
         raise RemoteError(
-            f"the registry {source.location} does not exist on this machine",
+            f"the registry {source.label} does not exist on this machine",
             "Check the path. If it is on a colleague's machine, they can share it with "
             "`skillsync registry move NAME URL`.",
         )
@@ -146,7 +146,7 @@ def settle(source: Source, *, offline: bool = False) -> Source:
             branch = "" if name in (refs.head, "HEAD") else name
             return replace(source, branch=branch, folder=folder, tree="")
     raise failures.MissingRef(
-        f"{source.location} has no branch or tag that {source.tree} starts with",
+        f"{source.label} has no branch or tag that {source.tree} starts with",
         "Copy the address again from the repository's page.",
     )
 
@@ -197,7 +197,7 @@ class _PipeReader:
             out.join(0.2)
             if time.monotonic() - self._last_output > timeout:
                 raise failures.TimedOut(
-                    f"{source.location} timed out after {timeout:g} s without an answer",
+                    f"{source.label} timed out after {timeout:g} s without an answer",
                     "Check the network, or raise SKILLSYNC_TIMEOUT.",
                 )
         self._child.wait()

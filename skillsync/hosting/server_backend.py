@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from skillsync.git import commits
+from skillsync.git import commits, source
 from skillsync.hosting.backend import SkillBackend, checked_reference
 from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.view import ViewPool
@@ -81,14 +81,11 @@ class ServerBackend(SkillBackend):
     def writing(self) -> Iterator[None]:
         """Write as this person, under the newest roles, and then take in what was written."""
         self.check_writable()
-        with self.served.writing, commits.acting_for(self.person):
-            try:
-                self.served.refresh()
-                self._use_latest_snapshot()
-                yield
-            except Error as error:  # redacted, since Git and an unnamed registry give the address
-                error.message = error.message.replace(str(self.served.source), self.view.name)
-                raise
+        alias = source.aliased(self.served.source, self.view.name)
+        with self.served.writing, commits.acting_for(self.person), alias:
+            self.served.refresh()
+            self._use_latest_snapshot()
+            yield
             with suppress(Failure):  # the write stands, and the next poll brings it
                 self.served.refresh(offline=True)
             self._use_latest_snapshot()

@@ -153,3 +153,17 @@ def test_without_a_registry_the_hint_names_an_option_that_serve_has(ann):
     with mock.patch.dict(os.environ, ann.env, clear=True), pytest.raises(Error) as refused:
         ServedRegistry(None)
     assert "--registry URL" in refused.value.hint
+
+
+def test_a_refused_write_does_not_give_the_address_of_a_registry_without_a_name(ann, tmp_path):
+    bare = tmp_path / "unnamed.git"
+    ann.git("init", "-q", "--bare", "--template=", bare)
+    with mock.patch.dict(os.environ, ann.env, clear=True):
+        backend = backend_for(AgentCache(ServedRegistry(str(bare))))
+        backend.save(Template("a", "Alpha.", "Do it."), PublishOptions())
+        write(bare, {"hooks/pre-receive": "#!/bin/sh\necho Not today\nexit 1\n"})
+        (bare / "hooks/pre-receive").chmod(0o755)
+        for name, folder, said in (("a", "other", "at unnamed:"), ("b", None, "Not today")):
+            with pytest.raises(Error, match=said) as refused:
+                backend.save(Template(name, "Beta.", "Do."), PublishOptions(folder=folder))
+            assert str(tmp_path) not in str(refused.value)

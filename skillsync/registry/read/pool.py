@@ -224,7 +224,7 @@ class Pool:
 
     def _refreshed(self, source: Source, whole: bool) -> Registry:
         settled = transport.settle(self.reachable(source), offline=self.offline)
-        registry = Registry(settled, self.name_of(source) or str(settled))
+        registry = Registry(settled, self.name_of(source) or settled.alias or str(settled))
         registry.large_files = self.large_files(settled)
         if self.cached:
             registry.recall()

@@ -35,7 +35,7 @@ def choose(pool: Pool, to: str | None, origins: Iterable[Pin | None]) -> Registr
         pool.require_trust(source)
     else:
         return Registry(_personal(), PERSONAL)
-    name = mine.name_of(source) or pool.name_of(source) or str(source)
+    name = mine.name_of(source) or pool.name_of(source) or source.alias or str(source)
     return Registry(pool.reachable(source), name)
 
 

@@ -209,13 +209,13 @@ def branch_of(source: Source) -> str:
     if not source.branch:
         if source.path and refs.head is None and "HEAD" in refs.ids:
             raise Error(
-                f"{source.location} has a detached HEAD, so there is no branch to write to",
+                f"{source.label} has a detached HEAD, so there is no branch to write to",
                 f"Check out a branch there, or name one, as in {source.location}#main.",
             )
         return refs.default_branch(source) or transport.first_branch(source)
     if refs.branches and source.branch not in refs.branches:
         raise Error(
-            f"{source.branch} is not a branch of {source.location}, so it cannot be written to",
+            f"{source.branch} is not a branch of {source.label}, so it cannot be written to",
             "Add the registry with a branch's name, or with none.",
         )
     return source.branch
