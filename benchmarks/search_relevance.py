@@ -8,7 +8,6 @@ from benchmarks.common.report import met_or_missed, table
 from benchmarks.search import datasets
 from benchmarks.search.baseline import Baseline
 from benchmarks.search.datasets import Labelled
-from skillsync.registry.outcomes import scores
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.searcher import Searcher
 from skillsync.skill import names
@@ -23,7 +22,7 @@ def main() -> int:
         baseline = Baseline(skills)
         theirs = _measures(queries, [baseline.search(one.query) for one in queries])
         with datasets.registry_of(skills) as registry, closing(Searcher(registry)) as searcher:
-            unused = scores.of(registry, ask=False)
+            unused = registry.scores()
             found = [searcher.search(Query(one.query), unused) for one in queries]
         ours = _measures(queries, [[hit.revision.name for hit in hits] for hits in found])
         for measure, value in ours.items():

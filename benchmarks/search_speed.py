@@ -16,7 +16,6 @@ from benchmarks.common.report import megabytes, met_or_missed, paragraph, progre
 from benchmarks.search import datasets
 from benchmarks.search.baseline import Baseline
 from benchmarks.search.datasets import Labelled, Skill
-from skillsync.registry.outcomes import scores
 from skillsync.registry.search import relevance
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.searcher import Searcher
@@ -48,7 +47,7 @@ def main() -> int:
         datasets.commit(Path(registry.source.location), [skills[0]._replace(body="quokka")])
         registry.refresh()
         update = _milliseconds(searcher.update)
-        hits = searcher.search(Query("quokka"), scores.of(registry, ask=False))
+        hits = searcher.search(Query("quokka"), registry.scores())
         if [hit.revision.name for hit in hits] != [skills[0].name]:
             sys.exit("The changed skill was not found.")
         with closing(Searcher(registry)) as another:
@@ -73,7 +72,7 @@ def _queries(real: list[Skill], count: int) -> dict[str, list[str]]:
 def _compare(
     searcher: Searcher, baseline: Baseline, queries: dict[str, list[str]], tasks: list[Labelled]
 ) -> None:
-    unused = scores.of(searcher.registry, ask=False)
+    unused = searcher.registry.scores()
 
     def search(text: str) -> list[str]:
         hits = searcher.search(Query(text), unused)

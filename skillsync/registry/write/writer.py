@@ -144,8 +144,6 @@ def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
     try:
         checkout.push(registry.mirror, parent, made, branch)
     except RuleRefused as error:
-        if "fetch first" in error.message:  # the guard saw the race before Git did
-            raise PushRaced(error.message, "Try again.") from None
         if parent and not change.merges:
             raise PushNeedsReview(error) from None
         raise
