@@ -37,6 +37,7 @@ SECTIONS = {
     "Set up": ("join", "init", "registry", "doctor", "cache", "completion"),
 }
 _HIDDEN = ("session-start",)
+_MODULES = {"import": "import_lock", "list": "list_skills", "session-start": "session_start"}
 _OS_HINTS = {
     errno.ENOSPC: "Free some disk space and run the command again.",
     errno.EDQUOT: "Free some disk space and run the command again.",
@@ -52,8 +53,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in (*self.list_commands(ctx), *_HIDDEN):
             return None
-        module = {"import": "import_lock", "list": "list_skills"}.get(cmd_name, cmd_name)
-        module = module.replace("-", "_")
+        module = _MODULES.get(cmd_name, cmd_name)
         command: click.Command = importlib.import_module(f"skillsync.cli.commands.{module}").command
         return command
 

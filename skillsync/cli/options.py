@@ -1,6 +1,9 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -69,3 +72,15 @@ allow_findings = click.option(
     multiple=True,
     help="Accept hidden text that was found in an untrusted skill.",
 )
+
+
+def scope(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --from and --offline, and pass them to the command as one `scope`."""
+
+    @wraps(command)
+    def run(source: str | None, offline: bool, **others: Any) -> Any:
+        from skillsync.workspace.browse.browse import Scope  # most commands do not load it
+
+        return command(scope=Scope(source, offline), **others)
+
+    return source(offline(run))

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -31,7 +31,7 @@ def is_terminal(stream: IO[str] | None) -> bool:
 
 
 def line(text: str = "", **style: Any) -> None:
-    click.secho(safe(text), **style) if style else click.echo(safe(text))
+    click.echo(click.style(safe(text), **style) if style else safe(text))
 
 
 def aside(text: str, label: str = "", colour: str | None = None) -> None:
@@ -54,6 +54,22 @@ def error(message: str, hint: str = "") -> None:
 
 def as_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
+
+
+def result(wants_json: bool, facts: object, sentence: str) -> None:
+    """Print a command's result: `facts` with --json, and otherwise the sentence."""
+    if wants_json:
+        as_json(facts)
+    else:
+        line(sentence)
+
+
+def fields(values: Mapping[str, str | None]) -> None:
+    """Print aligned `Label: value` lines, leaving out the empty ones."""
+    width = max(map(len, values)) + 2
+    for label, value in values.items():
+        if value:
+            line(f"{label + ':':<{width}}{' '.join(value.split())}")
 
 
 def content(data: bytes) -> None:
@@ -102,12 +118,11 @@ def rate(tally: "Tally") -> str:
     """Never 100% with a failure, nor 0% with a success."""
     if tally.rate is None:
         return ""
-    return (
-        f"{min(max(round(tally.rate * 100), bool(tally.successes)), 100 - bool(tally.failures))}%"
-    )
+    lowest, highest = 1 if tally.successes else 0, 99 if tally.failures else 100
+    return f"{min(max(round(tally.rate * 100), lowest), highest)}%"
 
 
-def record(tally: "Tally") -> tuple[int | None, str]:
+def usage_cells(tally: "Tally") -> tuple[int | None, str]:
     """The cells for uses and success, empty for a skill never used."""
     return tally.uses or None, rate(tally)
 

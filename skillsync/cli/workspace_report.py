@@ -56,7 +56,10 @@ def show_asides(report: Report, dry_run: bool) -> None:
     for name in sorted(report.held.keys() - failing):
         output.warning(f"{name} is held: {report.held[name]}")
     for error, fails in dict.fromkeys((one.error, one.fails) for one in report.problems):
-        output.error(error.message, error.hint) if fails else output.warning(str(error))
+        if fails:
+            output.error(error.message, error.hint)
+        else:
+            output.warning(str(error))
 
 
 def _show_relocked(report: Report, dry_run: bool) -> None:

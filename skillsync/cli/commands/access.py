@@ -30,24 +30,18 @@ def _writes(make_edit: Callable[..., Edit]) -> Callable[..., None]:
         registry: str | None, propose: bool | None, dry_run: bool, as_json: bool, **given: Any
     ) -> None:
         result = role_edits.apply(registry, make_edit(**given), Mode(dry_run, propose))
+        name, summary = result.registry.name, result.summary
         if as_json:
-            facts = {
-                "registry": result.registry.name,
-                "message": result.summary,
-                "changed": result.changed,
-            }
+            facts = {"registry": name, "message": summary, "changed": result.changed}
             output.as_json(facts | registry_report.review_json(result.review))
             return
-        state = (
-            "Already so"
-            if not result.changed
-            else "Would do"
-            if dry_run
-            else "Proposed"
-            if result.review
-            else "Done"
-        )
-        output.line(f"{state} in {result.registry.name}: {result.summary}")
+        if not result.changed:
+            state = "Already so"
+        elif dry_run:
+            state = "Would do"
+        else:
+            state = "Proposed" if result.review else "Done"
+        output.line(f"{state} in {name}: {summary}")
         registry_report.show_review(result.review, dry_run)
 
     return run
@@ -197,8 +191,8 @@ def explain(who: str, skill: str, registry: str | None, as_json: bool) -> None:
         }
         output.as_json(facts)
         return
-    standing = f"is {found.role.with_article} of" if found.role else "has no role on"
-    output.line(f"{found.person} {standing} {roles.place(found.skill.location)}")
+    relation = f"is {found.role.with_article} of" if found.role else "has no role on"
+    output.line(f"{found.person} {relation} {roles.place(found.skill.location)}")
     if found.is_open:
         output.line("  because the registry has no grants")
     for one in found.grants:

@@ -48,9 +48,8 @@ def seed(
 ) -> None:
     """Create an agent from its soul, or replace its soul."""
     text = reading.text(soul, definition.FILE_BYTES)
-    _report(
-        Editor(registry, id, Mode(dry_run, propose)).seed(text, domain), "seed", dry_run, as_json
-    )
+    done = Editor(registry, id, Mode(dry_run, propose)).seed(text, domain)
+    _report(done, "seed", dry_run, as_json)
 
 
 @command.command("show")
@@ -66,12 +65,10 @@ def show(id: str, registry: str | None, offline: bool, as_json: bool) -> None:
     lines = {
         "Domain": facts["domain"],
         "Completions": str(facts["total_completions"]),
-        "Heartbeat": _beat(facts["heartbeat"]),
+        "Heartbeat": _heartbeat_line(facts["heartbeat"]),
         "Files": ", ".join(facts["files"]),
     }
-    for key, value in lines.items():
-        if value:
-            output.line(f"{key + ':':<13}{' '.join(value.split())}")
+    output.fields(lines)
     for name in (name for name in LISTS if facts[name]):
         output.line(f"\n{name.replace('_', ' ').capitalize()}", bold=True)
         for number, item in enumerate(facts[name], 1):
@@ -142,9 +139,8 @@ def update(
     **additions: tuple[str, ...],
 ) -> None:
     """Merge items into a profile, without duplicates."""
-    _report(
-        Editor(registry, id, Mode(dry_run)).update(domain, additions), "update", dry_run, as_json
-    )
+    done = Editor(registry, id, Mode(dry_run)).update(domain, additions)
+    _report(done, "update", dry_run, as_json)
 
 
 @command.command("forget")
@@ -158,9 +154,8 @@ def forget(
 
     PATTERN is its number in `agent show`, or enough of its text. Any other item can go by its text.
     """
-    _report(
-        Editor(registry, id, Mode(dry_run)).update(None, {}, patterns), "update", dry_run, as_json
-    )
+    done = Editor(registry, id, Mode(dry_run)).update(None, {}, patterns)
+    _report(done, "update", dry_run, as_json)
 
 
 @command.command("remember")
@@ -204,7 +199,7 @@ def heartbeat(
     elif status:
         _report(done, "record the heartbeat of", dry_run, as_json)
     else:
-        output.line(_beat(beat._asdict()))
+        output.line(_heartbeat_line(beat._asdict()))
 
 
 @command.command("promote")
@@ -225,11 +220,10 @@ def promote(
     return registry_report.show(result, as_json, dry_run)
 
 
-def _beat(beat: dict[str, Any]) -> str:
+def _heartbeat_line(beat: dict[str, Any]) -> str:
     since = f" since {beat['date']}" if beat["date"] else ""
-    return " ".join(
-        f"{beat['status']}{since}{': ' * bool(beat['note'])}{beat['note'] or ''}".split()
-    )
+    note = f": {beat['note']}" if beat["note"] else ""
+    return " ".join(f"{beat['status']}{since}{note}".split())
 
 
 _PAST = {
@@ -247,7 +241,7 @@ def _report(done: Done, action: str, dry_run: bool, as_json: bool) -> None:
         output.line(f"{'Would propose' if dry_run else 'Proposed'} the soul of {done.id}")
         registry_report.show_review(done.review, dry_run)
     elif done.changed:
-        version = f", version {done.profile.version}" * (action in ("seed", "update"))
+        version = f", version {done.profile.version}" if action in ("seed", "update") else ""
         output.line(f"{f'Would {action}' if dry_run else _PAST[action]} {done.id}{version}")
     else:
         output.line(f"Unchanged: {done.id} already has that")

@@ -2,20 +2,20 @@ import click
 
 from skillsync.cli import complete, options, output
 from skillsync.support import words
-from skillsync.workspace.browse import audit, browse
+from skillsync.workspace.browse import audit
+from skillsync.workspace.browse.browse import Scope
 
 
 @click.command("audit")
 @click.argument("arguments", metavar="[REF|DIR]...", nargs=-1, shell_complete=complete.skills)
-@options.source
-@options.offline
+@options.scope
 @options.as_json
-def command(arguments: tuple[str, ...], source: str | None, offline: bool, as_json: bool) -> int:
+def command(arguments: tuple[str, ...], scope: Scope, as_json: bool) -> int:
     """Look for credentials and hidden text.
 
     With no argument, checks every skill in your registries. A secret itself is never shown.
     """
-    result = audit.audit(browse.Scope(source, offline), arguments)
+    result = audit.audit(scope, arguments)
     open_findings = sum(row.allowed is None for row in result.rows)
     if as_json:
         output.as_json([row.as_json() for row in result.rows])

@@ -137,13 +137,10 @@ def disable(dry_run: bool) -> None:
 
 
 def _show(found: dict[str, Any]) -> None:
-    facts = [
-        f"Running as process {found['pid']} since {found['started']}"
-        if found["running"]
-        else "Not running"
-    ]
-    facts += ["paused"] * found["paused"] + ["starts at login"] * found["enabled"]
-    output.line("; ".join(facts))
+    since = f"Running as process {found['pid']} since {found['started']}"
+    paused = "; paused" if found["paused"] else ""
+    enabled = "; starts at login" if found["enabled"] else ""
+    output.line(f"{since if found['running'] else 'Not running'}{paused}{enabled}")
     if found["warning"]:
         output.line(found["warning"])
     if found["stalled"]:

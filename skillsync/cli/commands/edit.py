@@ -43,7 +43,7 @@ def command(
         output.as_json(status.as_json(step, manifest, step.wanted) | {"state": "editing"})
         return 0
     output.line(str(step.path))
-    publish = f"skillsync publish {'-g ' * is_global}{step.name}"
+    publish = f"skillsync publish {'-g ' if is_global else ''}{step.name}"
     output.aside("Dry run: it is not opened" if dry_run else f"When it works, run `{publish}`")
     if not dry_run and daemon.running() is None:
         output.aside("No daemon is running, so only `skillsync sync` keeps a rescue of this edit")

@@ -36,10 +36,8 @@ def install(
 ) -> None:
     """Set the pre-receive hook, keeping any that is there."""
     path, guarded = hook.install(repository, branch, identities, dry_run=dry_run)
-    if as_json:
-        output.as_json({"hook": str(path), "branch": guarded})
-        return
-    output.line(f"{'Would guard' if dry_run else 'Guarding'} the branch {guarded} with {path}")
+    sentence = f"{'Would guard' if dry_run else 'Guarding'} the branch {guarded} with {path}"
+    output.result(as_json, {"hook": str(path), "branch": guarded}, sentence)
 
 
 @command.command("uninstall")
@@ -49,11 +47,9 @@ def install(
 def uninstall(repository: Path, dry_run: bool, as_json: bool) -> None:
     """Remove the hook, and put back the one before it."""
     path = hook.uninstall(repository, dry_run=dry_run)
-    if as_json:
-        output.as_json({"hook": path and str(path)})
-        return
     verb = "Would remove" if dry_run else "Removed"
-    output.line(f"{verb} the guard from {path}" if path else "There is no guard")
+    sentence = f"{verb} the guard from {path}" if path else "There is no guard"
+    output.result(as_json, {"hook": path and str(path)}, sentence)
 
 
 @command.command("run")

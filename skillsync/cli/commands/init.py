@@ -32,13 +32,11 @@ def command(path: Path, folder: Path | None, name: str | None, dry_run: bool, as
         result = publish.publish([folder], PublishOptions(to=entry.name))
         agents = arrivals.commit(entry.name, agents)
     skills = [outcome.as_json(result.registry) for outcome in result.outcomes] if result else []
-    if as_json:
-        output.as_json(entry.as_json() | {"skills": skills, "agents": list(agents)})
-    else:
-        count = words.count(len(found if dry_run else skills), "skill")
-        count += f" and {words.count(len(agents), 'agent')}" * bool(agents)
-        verb = "Would set up" if dry_run else "Set up"
-        output.line(
-            f"{verb} the registry {entry.name} at {entry.source}" + f" with {count}" * bool(folder)
-        )
+    verb = "Would set up" if dry_run else "Set up"
+    sentence = f"{verb} the registry {entry.name} at {entry.source}"
+    if folder:
+        sentence += f" with {words.count(len(found if dry_run else skills), 'skill')}"
+    if agents:
+        sentence += f" and {words.count(len(agents), 'agent')}"
+    output.result(as_json, entry.as_json() | {"skills": skills, "agents": list(agents)}, sentence)
     return registry_report.show_skipped(result) if result else 0

@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from skillsync.cli import complete, options, workspace_report
@@ -31,27 +33,20 @@ def command(
     everything: bool,
     collections: tuple[str, ...],
     source: str | None,
-    targets: tuple[str, ...],
     is_global: bool,
-    frozen: bool,
-    allow_yanked: bool,
-    without: tuple[str, ...],
-    allow_findings: tuple[str, ...],
-    offline: bool,
-    adopt: bool,
-    dry_run: bool,
     as_json: bool,
+    **given: Any,
 ) -> int:
     """Install skills where agents read them, and lock them.
 
     REF is [REGISTRY:][FOLDER/]NAME[@WHICH], a URL, a ./path, or FOLDER/* to subscribe to a folder.
     With no REF, the installed copies are made to match the lock.
     """
-    chosen = InstallOptions(
-        targets, frozen, offline, adopt, dry_run, allow_yanked, allow_findings, without
-    )
+    chosen = InstallOptions(**given)
     workspace = location.find(is_global=is_global)
     report = operations.install(
         workspace, chosen, references, everything=everything, source=source, collections=collections
     )
-    return workspace_report.show(report, dry_run, as_json, "Nothing to do: {skills} in place")
+    return workspace_report.show(
+        report, chosen.dry_run, as_json, "Nothing to do: {skills} in place"
+    )

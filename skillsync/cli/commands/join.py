@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from skillsync.cli import options, workspace_report
@@ -19,15 +21,15 @@ def command(
     collections: tuple[str, ...],
     name: str | None,
     no_daemon: bool,
-    targets: tuple[str, ...],
-    adopt: bool,
-    dry_run: bool,
     as_json: bool,
+    **given: Any,
 ) -> int:
     """Take up a team's skills, and keep them in sync.
 
     Adds and trusts the registry, installs it for you, and enables the daemon.
     """
-    chosen = InstallOptions(targets, adopt=adopt, dry_run=dry_run)
+    chosen = InstallOptions(**given)
     report = join.join(url, name, collections, chosen, daemon=not no_daemon)
-    return workspace_report.show(report, dry_run, as_json, "Nothing new to install ({skills})")
+    return workspace_report.show(
+        report, chosen.dry_run, as_json, "Nothing new to install ({skills})"
+    )

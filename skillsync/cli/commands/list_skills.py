@@ -3,7 +3,8 @@ from collections import Counter
 import click
 
 from skillsync.cli import options, output
-from skillsync.workspace.browse import browse, ranking
+from skillsync.workspace.browse import ranking
+from skillsync.workspace.browse.browse import Scope
 
 
 @click.command("list")
@@ -16,20 +17,17 @@ from skillsync.workspace.browse import browse, ranking
     default="name",
     help="Reliability is a lower confidence bound on the success rate. [default: name]",
 )
-@options.source
-@options.offline
+@options.scope
 @options.as_json
 def command(
     folder: str | None,
     tags: tuple[str, ...],
     category: str | None,
     order: str,
-    source: str | None,
-    offline: bool,
+    scope: Scope,
     as_json: bool,
 ) -> None:
     """List the skills in your registries."""
-    scope = browse.Scope(source, offline)
     found = ranking.skills(scope, folder=folder, tags=tags, category=category, order=order)
     if as_json:
         output.as_json([skill.as_json() for skill in found])
@@ -47,7 +45,7 @@ def command(
                 skill.location if names[registry, skill.name] > 1 else skill.name,
                 registry.name if several else None,
                 skill.label if skill.commit else None,
-                *(skill.version, output.person(skill.author), *output.record(score.tally)),
+                *(skill.version, output.person(skill.author), *output.usage_cells(score.tally)),
                 skill.description,
             )
             for registry, skill, score in found

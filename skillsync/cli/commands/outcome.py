@@ -29,7 +29,7 @@ def command(
     It counts against the revision last applied or installed, unless REF names one. Only counts
     are ever shared.
     """
-    if success + fail != bool(reference) or not (reference or push):
+    if [success, fail].count(True) != (1 if reference else 0) or not (reference or push):
         raise click.UsageError("Give REF with either --success or --fail, or give --push alone.")
     scope = browse.Scope(source)
     if reference is None:

@@ -21,21 +21,8 @@ def command(is_global: bool, as_json: bool) -> int:
     if as_json:
         output.as_json([row.as_json(wanted) for row in rows])
     elif rows:
-        output.table(
-            ("SKILL", "STATUS", "LOCKED", "ALLOWED", "LATEST", "AUTHOR", "MESSAGE"),
-            [
-                (
-                    *(row.name, row.verdict, _label(row.locked)),
-                    _label(row.wanted)
-                    if row.is_behind_latest and row.wanted != row.locked
-                    else None,
-                    _label(row.latest),
-                    row.latest and output.person(row.latest.author),
-                    row.latest and row.latest.message.partition("\n")[0],
-                )
-                for row in rows
-            ],
-        )
+        header = ("SKILL", "STATUS", "LOCKED", "ALLOWED", "LATEST", "AUTHOR", "MESSAGE")
+        output.table(header, [_cells(row) for row in rows])
     else:
         output.line("Every skill is up to date")
     unknown = dict.fromkeys(row.error for row in rows if row.verdict == "unknown")
@@ -49,6 +36,14 @@ def command(is_global: bool, as_json: bool) -> int:
     if free := [row.name for row in behind if row.name in ranged and not row.bound]:
         output.aside(f"`skillsync update --latest {' '.join(free)}` takes the latest")
     return int(bool(unknown))
+
+
+def _cells(row: outdated.OutdatedSkill) -> tuple[object, ...]:
+    latest = row.latest
+    allowed = row.wanted if row.is_behind_latest and row.wanted != row.locked else None
+    labels = (_label(one) for one in (row.locked, allowed, latest))
+    author = latest and output.person(latest.author)
+    return row.name, row.verdict, *labels, author, latest and latest.message.partition("\n")[0]
 
 
 def _label(one: Pin | Revision | None) -> str | None:

@@ -75,7 +75,5 @@ def reject(wanted: str, registry: str | None, dry_run: bool, as_json: bool) -> N
 
 
 def _show(proposal: Proposal, verb: str, as_json: bool) -> None:
-    if as_json:
-        output.as_json(proposal.as_json())
-    else:
-        output.line(f"{verb} {proposal.id} ({proposal.commit.id[:7]}) by {proposal.commit.author}")
+    sentence = f"{verb} {proposal.id} ({proposal.commit.id[:7]}) by {proposal.commit.author}"
+    output.result(as_json, proposal.as_json(), sentence)

@@ -1,8 +1,9 @@
+from typing import Any
+
 import click
 
 from skillsync.cli import options, output, registry_report
 from skillsync.registry.publish.types import PublishOptions
-from skillsync.skill.versions import Part
 from skillsync.workspace.commands import publishing
 from skillsync.workspace.commands.publish_edits import Conflict
 
@@ -33,47 +34,23 @@ from skillsync.workspace.commands.publish_edits import Conflict
 @options.dry_run
 @options.as_json
 def command(
-    arguments: tuple[str, ...],
-    message: str | None,
-    changed: bool,
-    folder: str | None,
-    to: str | None,
-    base: str | None,
-    replace: bool,
-    include: tuple[str, ...],
-    exclude: tuple[str, ...],
-    bump: Part | None,
-    request_id: str | None,
-    propose: bool | None,
-    is_global: bool,
-    dry_run: bool,
-    as_json: bool,
+    arguments: tuple[str, ...], changed: bool, is_global: bool, as_json: bool, **given: Any
 ) -> int:
     """Publish a skill, a folder of skills, or an edited copy.
 
     DIR is the current folder unless given. NAME is an installed skill, whose edit is merged with
     anything published meanwhile. With no registry set up, a personal one is made on this machine.
     """
-    chosen = PublishOptions(
-        message=message,
-        folder=folder,
-        to=to,
-        base=base,
-        replace=replace,
-        request_id=request_id,
-        dry_run=dry_run,
-        propose=propose,
-        include=include,
-        exclude=exclude,
-        bump=bump,
-    )
+    chosen = PublishOptions(**given)
     results, errors = publishing.run(arguments, chosen, changed=changed, is_global=is_global)
-    code = registry_report.show_all(results, as_json, dry_run)
+    code = registry_report.show_all(results, as_json, chosen.dry_run)
     if changed and not (results or errors):
         output.aside("No copy is edited")
     for error in errors:
-        for path, excerpt in error.excerpts.items() if isinstance(error, Conflict) else ():
-            for line in (f"{path}:", *excerpt.splitlines()) if excerpt else ():
-                output.aside(line)
+        excerpts = error.excerpts if isinstance(error, Conflict) else {}
+        for path, excerpt in excerpts.items():
+            if excerpt:
+                for line in (f"{path}:", *excerpt.splitlines()):
+                    output.aside(line)
         output.error(error.message, error.hint)
     return int(bool(code or errors))

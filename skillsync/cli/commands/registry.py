@@ -80,7 +80,7 @@ def default(name: str, dry_run: bool, as_json: bool) -> None:
 def trust(source: str, undo: bool, dry_run: bool, as_json: bool) -> None:
     """Trust a registry, by its URL."""
     entry = manage.trust(source, trusted=not undo, dry_run=dry_run)
-    _show(entry, f"{entry.source} is {'not ' * (not entry.trusted)}trusted", dry_run, as_json)
+    _show(entry, f"{entry.source} is {'' if entry.trusted else 'not '}trusted", dry_run, as_json)
 
 
 @command.command("move")
@@ -112,12 +112,11 @@ def _add_suggested(offline: bool, dry_run: bool, as_json: bool) -> None:
 
 
 def _show(entry: RegistryInfo, sentence: str, dry_run: bool, as_json: bool) -> None:
-    if as_json:
-        output.as_json(entry.as_json())
-    else:
-        output.line(f"Dry run, nothing changed: {sentence}" if dry_run else sentence)
+    prefix = "Dry run, nothing changed: " if dry_run else ""
+    output.result(as_json, entry.as_json(), prefix + sentence)
 
 
 def _notes(entry: RegistryInfo) -> str:
     trust = "trusted" if entry.trusted else "public"
-    return ", ".join(["default"] * entry.default + [trust] + ["local"] * bool(entry.source.path))
+    notes = {"default": entry.default, trust: True, "local": entry.source.path}
+    return ", ".join(note for note, applies in notes.items() if applies)

@@ -31,8 +31,7 @@ from skillsync.workspace.browse.browse import Scope
     type=float,
     help=f"The time limit of each step. [default: the skill's, else {running.DEFAULT_SECONDS}]",
 )
-@options.source
-@options.offline
+@options.scope
 @click.option(
     "--json", is_flag=True, expose_value=False, help="Accepted; the output is JSON anyway."
 )
@@ -42,8 +41,7 @@ def command(
     key: str | None,
     trust: bool,
     timeout: float | None,
-    source: str | None,
-    offline: bool,
+    scope: Scope,
 ) -> None:
     """Run skills, feeding each one's JSON output to the next.
 
@@ -55,7 +53,7 @@ def command(
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _interrupt)
     chosen = running.RunOptions(key, trust, timeout)
-    output.as_json(running.run(Scope(source, offline), references, value, chosen))
+    output.as_json(running.run(scope, references, value, chosen))
 
 
 def _input(given: str) -> Any:

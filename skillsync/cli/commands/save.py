@@ -1,4 +1,5 @@
 import os
+from typing import Any
 
 import click
 
@@ -33,24 +34,17 @@ def command(
     tags: tuple[str, ...],
     category: str | None,
     params: tuple[str, ...],
-    replace: bool,
-    folder: str | None,
-    to: str | None,
-    message: str | None,
-    propose: bool | None,
-    dry_run: bool,
     as_json: bool,
+    **given: Any,
 ) -> int:
     """Publish a procedure as a skill, in one step.
 
     Each {placeholder} in it becomes a parameter for `skillsync apply`.
     """
-    text = _text(template, template_file)
-    result = saving.save(
-        saving.Template(name, description, text, tags, category, params or None),
-        PublishOptions(message, folder, to, replace=replace, dry_run=dry_run, propose=propose),
-    )
-    code = registry_report.show(result, as_json, dry_run)
+    text, chosen = _text(template, template_file), PublishOptions(**given)
+    written = saving.Template(name, description, text, tags, category, params or None)
+    result = saving.save(written, chosen)
+    code = registry_report.show(result, as_json, chosen.dry_run)
     if not as_json and (found := result.outcomes[0].revision.traits.params):
         output.line(f"Parameters: {', '.join(found)}")
     return code

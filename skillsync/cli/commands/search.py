@@ -5,6 +5,7 @@ import click
 
 from skillsync.cli import options, output
 from skillsync.workspace.browse import browse, searching
+from skillsync.workspace.browse.browse import Scope
 
 _OPTION = re.compile(r"-h|--|--[a-z][a-z-]*(=.*)?", re.DOTALL)
 
@@ -39,8 +40,7 @@ class _Search(click.Command):
     metavar="N",
     help="Show at most this many. [default: 10]",
 )
-@options.source
-@options.offline
+@options.scope
 @options.as_json
 def command(
     words: tuple[str, ...],
@@ -48,13 +48,12 @@ def command(
     category: str | None,
     folder: str | None,
     limit: int,
-    source: str | None,
-    offline: bool,
+    scope: Scope,
     as_json: bool,
 ) -> None:
     """Find skills by a word, a question or a whole pasted task."""
     query = searching.Query(" ".join(words), tags, category, folder, limit)
-    hits = searching.search(browse.Scope(source, offline), query)
+    hits = searching.search(scope, query)
     if as_json:
         output.as_json([hit.as_json() for hit in hits])
     if not hits:

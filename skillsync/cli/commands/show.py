@@ -6,6 +6,7 @@ from skillsync.cli import complete, options, output
 from skillsync.skill import package
 from skillsync.support import text, words
 from skillsync.workspace.browse import browse
+from skillsync.workspace.browse.browse import Scope
 
 
 @click.command("show")
@@ -16,16 +17,10 @@ from skillsync.workspace.browse import browse
     is_flag=True,
     help="Print as JSON what `run` would take and give, for a program or an agent.",
 )
-@options.source
-@options.offline
+@options.scope
 @options.as_json
 def command(
-    reference: str,
-    path: str | None,
-    definition: bool,
-    source: str | None,
-    offline: bool,
-    as_json: bool,
+    reference: str, path: str | None, definition: bool, scope: Scope, as_json: bool
 ) -> None:
     """Show a skill: its revision, its files and its SKILL.md."""
     if definition:
@@ -33,9 +28,9 @@ def command(
             raise click.UsageError("Give --definition or --file, not both.")
         from skillsync.runtime import finder
 
-        output.as_json(finder.definition(browse.Scope(source, offline), reference))
+        output.as_json(finder.definition(scope, reference))
         return
-    found, files = browse.show(browse.Scope(source, offline), reference)
+    found, files = browse.show(scope, reference)
     registry, skill = found
     data = browse.file_of(found, files, path or package.skill_file(files) or "")
     if as_json:
@@ -59,9 +54,7 @@ def command(
             "Params": ", ".join(skill.traits.params),
             "Files": words.some(files, 30),
         }
-        for key, value in facts.items():
-            if value:
-                output.line(f"{key + ':':<10}{' '.join(value.split())}")
+        output.fields(facts)
         output.line("\n" + text.decode_leniently(data).rstrip())
 
 

@@ -51,13 +51,9 @@ def clear(
     if every == (key is not None):
         raise click.UsageError("Give either --key KEY or --all.")
     cleared = states.clear(Scope(source), name, key, dry_run=dry_run)
-    if as_json:
-        output.as_json(cleared)
-    elif cleared:
-        verb = "Would clear" if dry_run else "Cleared"
-        output.line(f"{verb} the state of {name} for {words.count(len(cleared), 'key')}")
-    else:
-        output.line(_nothing(name, key))
+    verb = "Would clear" if dry_run else "Cleared"
+    sentence = f"{verb} the state of {name} for {words.count(len(cleared), 'key')}"
+    output.result(as_json, cleared, sentence if cleared else _nothing(name, key))
 
 
 def _nothing(name: str | None, key: str | None) -> str:

@@ -5,6 +5,7 @@ import click
 from skillsync.cli import complete, options, output
 from skillsync.registry.outcomes.trend import Point, Trend
 from skillsync.workspace.browse import browse, ranking
+from skillsync.workspace.browse.browse import Scope
 
 _BAR = 20
 _RECENT = 12
@@ -12,15 +13,13 @@ _RECENT = 12
 
 @click.command("stats")
 @click.argument("name", required=False, shell_complete=complete.skills)
-@options.source
-@options.offline
+@options.scope
 @options.as_json
-def command(name: str | None, source: str | None, offline: bool, as_json: bool) -> None:
+def command(name: str | None, scope: Scope, as_json: bool) -> None:
     """Show how often skills worked, by revision.
 
     A revision that is significantly worse than the one before is flagged.
     """
-    scope = browse.Scope(source, offline)
     trends = ranking.trends(scope, name)
     qualified = len(scope.pool().known()) > 1
     if as_json:
@@ -33,7 +32,8 @@ def command(name: str | None, source: str | None, offline: bool, as_json: bool) 
         output.table(header, [_row(point) for point in trends[0].points], cut=False)
     else:
         rows = [
-            (t.last.name, t.last.label, *output.record(t.score.tally), _spark(t)) for t in trends
+            (t.last.name, t.last.label, *output.usage_cells(t.score.tally), _spark(t))
+            for t in trends
         ]
         output.table(("SKILL", "REVISION", "USES", "SUCCESS", "BY REVISION"), rows, cut=False)
     for trend in trends:

@@ -67,7 +67,7 @@ def _row(copy: CopyStatus) -> tuple[object, ...]:
     step, pin = copy.step, copy.pin
     found = step.found
     notes = [
-        copy.off,
+        copy.mismatch,
         copy.ahead and f"ahead of the lock{f' ({copy.locked.label})' if copy.locked else ''}",
         copy.held and f"held: {copy.held}",
         copy.yanked,
@@ -76,11 +76,5 @@ def _row(copy: CopyStatus) -> tuple[object, ...]:
         found and found.foreign and f"not from the skill: {words.some(found.foreign, 3)}",
     ]
     label, author = (pin.label, output.person(pin.author)) if pin else ("", "")
-    return (
-        step.name,
-        label,
-        author,
-        step.target.name,
-        step.state,
-        "; ".join(str(n) for n in notes if n),
-    )
+    remarks = "; ".join(str(note) for note in notes if note)
+    return step.name, label, author, step.target.name, step.state, remarks

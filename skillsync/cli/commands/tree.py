@@ -18,33 +18,27 @@ def command(reference: str | None, is_global: bool, as_json: bool) -> None:
     For the whole workspace, or for REF whether or not it is installed.
     """
     workspace = location.find(is_global=is_global)
-    graph = (
-        dependency_tree.below(workspace, reference)
-        if reference
-        else dependency_tree.installed(workspace)
-    )
+    if reference:
+        graph = dependency_tree.below(workspace, reference)
+    else:
+        graph = dependency_tree.installed(workspace)
     if as_json:
         roots = {root.name for root in graph.roots}
-        names = dict.fromkeys(link.name for _, link, _ in graph.walk() if link.name in graph.skills)
-        output.as_json(
-            [
-                graph.skills[name]
-                | {
-                    "direct": name in roots,
-                    "dependencies": [d.wanted for d in graph.requires[name]],
-                }
-                for name in names
-            ]
-        )
+        names = dict.fromkeys(edge.name for _, edge, _ in graph.walk() if edge.name in graph.skills)
+        rows = []
+        for name in names:
+            requires = [edge.wanted for edge in graph.requires[name]]
+            rows.append(graph.skills[name] | {"direct": name in roots, "dependencies": requires})
+        output.as_json(rows)
         return
     if not graph.roots:
         output.aside("No skills are installed here")
-    for way, link, repeated in graph.walk():
+    for way, edge, repeated in graph.walk():
         stems = "".join("    " if last else "|   " for last in way[:-1])
         twig = ("`-- " if way[-1] else "|-- ") if way else ""
-        wanted = link.wanted.partition("@")[2]
-        notes = f"{f'  (wants {wanted})' * bool(wanted)}{'  (as above)' * repeated}"
-        output.line(f"{stems}{twig}{title(link.name, graph.skills.get(link.name))}{notes}")
+        wanted = edge.wanted.partition("@")[2]
+        notes = (f"  (wants {wanted})" if wanted else "") + ("  (as above)" if repeated else "")
+        output.line(f"{stems}{twig}{title(edge.name, graph.skills.get(edge.name))}{notes}")
 
 
 def title(name: str, skill: dict[str, Any] | None) -> str:

@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from skillsync.cli import complete, options, workspace_report
@@ -16,19 +18,10 @@ from skillsync.workspace.state import location
 @options.dry_run
 @options.as_json
 def command(
-    names: tuple[str, ...],
-    latest: bool,
-    is_global: bool,
-    allow_findings: tuple[str, ...],
-    offline: bool,
-    adopt: bool,
-    dry_run: bool,
-    as_json: bool,
+    names: tuple[str, ...], latest: bool, is_global: bool, as_json: bool, **given: Any
 ) -> int:
     """Move skills to the newest that the manifest allows."""
-    chosen = InstallOptions(
-        offline=offline, adopt=adopt, dry_run=dry_run, allow_findings=allow_findings
-    )
+    chosen = InstallOptions(**given)
     report = operations.update(location.find(is_global=is_global), chosen, names, latest=latest)
-    idle = "Nothing newer in the cache" if offline else "Nothing to update"
-    return workspace_report.show(report, dry_run, as_json, idle + " ({skills})")
+    idle = "Nothing newer in the cache" if chosen.offline else "Nothing to update"
+    return workspace_report.show(report, chosen.dry_run, as_json, idle + " ({skills})")

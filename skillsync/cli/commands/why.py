@@ -19,12 +19,12 @@ def command(name: str, is_global: bool, as_json: bool) -> None:
                 {
                     "required_by": chain[-2].name if chain[1:] else None,
                     "wanted": chain[-1].wanted,
-                    "chain": [link.name for link in chain],
+                    "chain": [edge.name for edge in chain],
                 }
                 for chain in chains
             ]
         )
         return
     for *above, last in chains:
-        way = ["the manifest", *(title(link.name, graph.skills[link.name]) for link in above)]
+        way = ["the manifest", *(title(edge.name, graph.skills[edge.name]) for edge in above)]
         output.line(f"{' -> '.join(way)} wants {last.wanted}")
