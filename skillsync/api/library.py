@@ -106,7 +106,7 @@ def list_skills(
     found = ranking.skills(
         scope, folder=folder, tags=_several(tags), category=category, order=order
     )
-    return [*map(_rated, found)]
+    return [_rated(one) for one in found]
 
 
 @public
@@ -122,17 +122,16 @@ def search(
 ) -> list[Skill]:
     """The best matches for any text, best first."""
     query = searching.Query(text, _several(tags), category, folder, limit)
-    return [*map(_rated, searching.search(Scope(as_text(registry), offline), query))]
+    return [_rated(one) for one in searching.search(Scope(as_text(registry), offline), query)]
 
 
 @public
 @cache.self_mending
 def log(ref: str, *, registry: Registry = None, offline: bool = False) -> list[Skill]:
     """A skill's revisions, newest first, each with its own counts."""
-    entries = [
-        e for e in browse.log(Scope(as_text(registry), offline), ref) if e.found.revision.tree
-    ]
-    browse.rated([entry.found for entry in entries[:1]], ask=True)
+    logged = browse.log(Scope(as_text(registry), offline), ref)
+    entries = [entry for entry in logged if entry.found.revision.tree]
+    browse.rated([entry.found for entry in entries[:1]], ask=True)  # fetches the counts
     return [build(Skill, entry.as_json()) for entry in entries]
 
 
@@ -166,7 +165,7 @@ def outcome(ref: str, *, success: bool, push: bool = False, registry: Registry =
 
 def _several(items: Sequence[str]) -> tuple[str, ...]:
     """A lone string is one item, not its letters."""
-    return traits.listed(items if isinstance(items, str) else [*items])
+    return traits.listed(items if isinstance(items, str) else list(items))
 
 
 def _rated(found: Rated) -> Skill:

@@ -88,36 +88,29 @@ def _announced() -> int | None:
 
 
 def status() -> dict[str, Any]:
-    pid()
-    running, workspaces, jobs = state.running(), [], []
-    problems = (running or {}).get("problems", {})
-    for record in records.every():
+    pid()  # waits for a daemon that is starting
+    running, known = state.running(), list(records.every())
+    said, workspaces, registries = running or {}, [], []
+    for record in known:
         root = record.workspace.root
-        problem = problems.get(str(root))
+        problem = said.get("problems", {}).get(str(root))
         if not os.path.exists(record.workspace.manifest):
             problem = "it has no manifest now" if os.path.exists(root) else "it is not there now"
         workspaces.append(
             {"path": str(root), "frozen": record.frozen, "held": record.held, "problem": problem}
         )
-        with suppress(Error, OSError):
-            jobs.append(fetching.jobs_by_registry(record.workspace))
-    registries = []
-    for job in fetching.combine(jobs).values():
+    for job in fetching.jobs_for(record.workspace for record in known):
         since, cause = contact.outage(job.source) or (None, None)
         registries.append({"source": str(job.source), "stale_since": since, "problem": cause})
     return {
         "running": running is not None,
         "paused": state.pause_flag().exists(),
-        **{key: (running or {}).get(key) for key in _FACTS},
-        "stalled": _is_stalled(running or {}),
+        **{key: said.get(key) for key in _FACTS},
+        # All processes share the monotonic clock.
+        "stalled": time.monotonic() - said.get("swept", math.inf) > _STALLED_SECONDS,
         "workspaces": workspaces,
         "registries": registries,
     }
-
-
-def _is_stalled(running: dict[str, Any]) -> bool:
-    """Whether the daemon has missed several sweeps, by the clock that all processes share."""
-    return bool(time.monotonic() - running.get("swept", math.inf) > _STALLED_SECONDS)
 
 
 def wait_until(condition: Callable[[], bool]) -> bool:

@@ -43,8 +43,8 @@ def _keep_in_sync() -> None:
         events.note(f"The daemon now starts at login ({service.enable(control.DEFAULT_INTERVAL)})")
     except Error as error:
         control.start(control.DEFAULT_INTERVAL)
-        outlook = "may not work at the next" if service.is_enabled() else "will not start again at"
+        verb = "may not work at the next" if service.is_enabled() else "will not start again at"
         events.warn(
-            f"the daemon is running, but {outlook} login: {error.message}. "
+            f"the daemon is running, but {verb} login: {error.message}. "
             "`skillsync daemon enable` tries that again."
         )

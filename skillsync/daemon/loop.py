@@ -156,7 +156,8 @@ class _Daemon:
             self._journal.note("paused" if self._paused else "resumed")
             for poller in self._pollers.values():
                 poller.poll_now()
-            self._run_all_soon()
+            for worker in self._workers.values():
+                worker.run_soon()
 
     def _find_workspaces(self) -> None:
         collected = Collector()
@@ -219,10 +220,6 @@ class _Daemon:
         for worker in list(self._workers.values()):
             worker.notice()
 
-    def _run_all_soon(self) -> None:
-        for worker in self._workers.values():
-            worker.run_soon()
-
     def _publish_status(self) -> None:
         status = {
             "pid": os.getpid(),
@@ -243,7 +240,7 @@ class _Daemon:
                 self._published = status
 
     def _warn_once(self) -> None:
-        warnings = {*self._damaged, *filter(None, [self._watches.failure])}
+        warnings = {text for text in (*self._damaged, self._watches.failure) if text}
         for text in warnings - self._warned:
             self._journal.warn(text)
         self._warned = warnings

@@ -27,7 +27,7 @@ class OutcomeSharer(events.Listener):
         self._followed = followed
         self._stopped = threading.Event()
         self._fetched: dict[str, float] = {}
-        self._resting: dict[str, tuple[int, float]] = {}
+        self._backoff: dict[str, tuple[int, float]] = {}
         """The failures in a row, and when to try again."""
         self._said: set[str] = set()
         threading.Thread(target=self._run, name="share outcomes", daemon=True).start()
@@ -55,7 +55,7 @@ class OutcomeSharer(events.Listener):
         return [
             source
             for key, source in {source.repository: source for source in due}.items()
-            if self._resting.get(key, (0, 0))[1] <= now
+            if self._backoff.get(key, (0, 0))[1] <= now
             # While its poller is backing off, so does this.
             and not (contact.outage(source) and key in self._fetched)
         ]
@@ -68,8 +68,8 @@ class OutcomeSharer(events.Listener):
             obstacle, refused = str(error), isinstance(error, AccessDenied)
         if key in self._fetched:
             self._fetched[key] = time.monotonic()
-        failures, _ = self._resting.pop(key, (0, 0))
+        failures, _ = self._backoff.pop(key, (0, 0))
         if obstacle:
             self.warn(f"outcomes for {source.name} stay on this machine for now: {obstacle}")
             wait = polling.delay(self._interval, failures + 1, refused=refused)
-            self._resting[key] = failures + 1, time.monotonic() + wait
+            self._backoff[key] = failures + 1, time.monotonic() + wait

@@ -116,11 +116,8 @@ def _failure(source: Source, environment: dict[str, str]) -> Error | None:
 
 def _remote_sources() -> list[Source]:
     found = {source.identity: source for source in config.load().registries.values()}
-    for record in records.every():
-        with suppress(Error):
-            found |= {
-                key: job.source for key, job in fetching.jobs_by_registry(record.workspace).items()
-            }
+    jobs = fetching.jobs_for(record.workspace for record in records.every())
+    found |= {job.source.identity: job.source for job in jobs}
     return [source for source in found.values() if source.path is None]
 
 

@@ -23,20 +23,25 @@ def manager(platform: str = sys.platform) -> Manager:
     if platform == "darwin":
         file, domain = Path.home() / f"Library/LaunchAgents/{_LABEL}.plist", f"gui/{os.getuid()}"
         return Manager(
-            *("launchd", file, ["launchctl", "getenv", "SSH_AUTH_SOCK"]),
-            [
+            name="launchd",
+            file=file,
+            show_environment=["launchctl", "getenv", "SSH_AUTH_SOCK"],
+            enable=[
                 ["launchctl", "enable", f"{domain}/{_LABEL}"],
                 ["launchctl", "bootstrap", domain, str(file)],
             ],
-            *(["launchctl", "bootout", f"{domain}/{_LABEL}"], []),
+            disable=["launchctl", "bootout", f"{domain}/{_LABEL}"],
+            after_removal=[],
         )
     config, systemctl = os.environ.get("XDG_CONFIG_HOME"), ["systemctl", "--user"]
     reload = [*systemctl, "daemon-reload"]
     return Manager(
-        *("systemd", Path(config or Path.home() / ".config", "systemd/user", _UNIT)),
-        [*systemctl, "show-environment"],
-        [reload, [*systemctl, "enable", _UNIT], [*systemctl, "restart", _UNIT]],
-        *([*systemctl, "disable", "--now", _UNIT], [reload]),
+        name="systemd",
+        file=Path(config or Path.home() / ".config", "systemd/user", _UNIT),
+        show_environment=[*systemctl, "show-environment"],
+        enable=[reload, [*systemctl, "enable", _UNIT], [*systemctl, "restart", _UNIT]],
+        disable=[*systemctl, "disable", "--now", _UNIT],
+        after_removal=[reload],
     )
 
 

@@ -20,26 +20,28 @@ _KINDS: list[type[kinds.FileSystemEvent]] = [
 ]
 _PAIRING_SECONDS = 0.05
 
+OnChange = Callable[[str | None], None]
+"""Called on another thread with a changed path, or None when events may have been missed."""
+
 
 class Interest(NamedTuple):
     folder: Path
     recursive: bool
-    tell: Callable[[str | None], None]
-    """Called on another thread with a changed path, or None when events may have been missed."""
+    on_change: OnChange
 
 
 class _Watch(kinds.FileSystemEventHandler):
-    def __init__(self, identity: tuple[int, int]) -> None:
+    def __init__(self, identity: tuple[int, int], listeners: list[OnChange]) -> None:
         self.identity = identity
-        self.listeners: list[Callable[[str | None], None]] = []
+        self.listeners = listeners
         self.handle: ObservedWatch | None = None
 
     def dispatch(self, event: kinds.FileSystemEvent) -> None:
         lost = isinstance(event, kinds.EventsLostEvent)
         changed = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
-        for tell in self.listeners:
+        for listener in self.listeners:
             for path in [None] if lost else changed:
-                tell(path)
+                listener(path)
 
 
 class _Complaints(logging.Handler):
@@ -69,9 +71,9 @@ class Watches:
         self._observer.stop()
 
     def update(self, interests: Iterable[Interest]) -> None:
-        wanted: dict[tuple[Path, bool], list[Callable[[str | None], None]]] = {}
+        wanted: dict[tuple[Path, bool], list[OnChange]] = {}
         for interest in interests:
-            wanted.setdefault((interest.folder, interest.recursive), []).append(interest.tell)
+            wanted.setdefault((interest.folder, interest.recursive), []).append(interest.on_change)
         alive = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
         partial, self._complaints.heard = self._complaints.heard, False
         for key, watch in list(self._watches.items()):
@@ -92,14 +94,11 @@ class Watches:
             else:
                 self._add(*key, listeners)
 
-    def _add(
-        self, folder: Path, recursive: bool, listeners: list[Callable[[str | None], None]]
-    ) -> None:
+    def _add(self, folder: Path, recursive: bool, listeners: list[OnChange]) -> None:
         identity = _identity(folder)
         if identity is None:
             return
-        watch = _Watch(identity)
-        watch.listeners = listeners
+        watch = _Watch(identity, listeners)
         try:
             watch.handle = self._observer.schedule(
                 watch, folder, recursive=recursive, event_filter=_KINDS
@@ -112,8 +111,8 @@ class Watches:
             )
             return
         self._watches[folder, recursive] = watch
-        for tell in listeners:  # whatever happened before now went unseen
-            tell(None)
+        for listener in listeners:  # whatever happened before now went unseen
+            listener(None)
 
 
 def _identity(folder: Path) -> tuple[int, int] | None:

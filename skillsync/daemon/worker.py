@@ -141,7 +141,7 @@ class WorkspaceWorker:
         self._waiting = None
         self.record, self.missing = records.load(workspace), report.missing
         self._timer = min(self._timer, self._next_look_at_writers(), *skip_repair.values())
-        steps, frame = report.steps, watched_paths.outside_copies(self.record)
+        steps, outside = report.steps, watched_paths.outside_copies(self.record)
         # Copies that are left alone cause no prompt pass as they are written.
         kept = [step for step in steps if step.is_draft]
         self._drafts = {
@@ -150,14 +150,14 @@ class WorkspaceWorker:
         left = {step.path for step in kept} | {
             step.path for step in steps if step.path in skip_repair and step.state == "modified"
         }
-        self._relevant = frame.union(watched_paths.copies(steps, left))
+        self._relevant = outside.union(watched_paths.copies(steps, left))
         self._swept = self._relevant.union(
             watched_paths.copies(kept),
             watched_paths.additions(kept),
             watched_paths.settings(workspace),
         )
         self._signature = watched_paths.signature(self._swept, started)
-        self._account(report, collected)
+        self._record_results(report, collected)
 
     def _must_wait(self, read: int | None) -> bool:
         if debounce.git_is_working(self.record.workspace.root):
@@ -191,7 +191,7 @@ class WorkspaceWorker:
                 return not (is_own or any(map(paths.is_by_product, inner.split("/"))))
         return False
 
-    def _account(self, report: Report, collected: Collector) -> None:
+    def _record_results(self, report: Report, collected: Collector) -> None:
         changes = [step for step in report.steps if step.changes_disk]
         repaired = {step.path for step in changes if step.action == "repair"}
         # A repair that is needed again at once has not taken.
@@ -214,7 +214,7 @@ class WorkspaceWorker:
 
     def _log(self, collected: Collector) -> None:
         root = self.record.workspace.root
-        warnings = dict.fromkeys([*collected.warnings, *filter(None, [self.problem])])
+        warnings = dict.fromkeys(text for text in (*collected.warnings, self.problem) if text)
         for text in (text for text in warnings if text not in self._said):
             self._journal.warn(f"{root}: {text}")
         for text in collected.notes:
@@ -225,5 +225,5 @@ class WorkspaceWorker:
 def _describe(step: Step) -> str:
     before = step.installed.pin.label if step.installed else None
     after = step.wanted.label if step.wanted else None
-    moved = " -> ".join(dict.fromkeys(filter(None, (before, after))))
+    moved = " -> ".join(dict.fromkeys(label for label in (before, after) if label))
     return f"{step.action} {step.name} {moved} in {step.target.name}"

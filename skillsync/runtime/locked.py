@@ -14,12 +14,12 @@ from skillsync.runtime.unit import Unit
 from skillsync.skill import marker, package, paths
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.metadata import summary
-from skillsync.skill.package import File, Package
+from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support import events
 from skillsync.support.errors import Error, RemoteError
-from skillsync.workspace.disk import survey
+from skillsync.workspace.disk import on_disk, survey
 from skillsync.workspace.state import targets
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.workspace_state import WorkspaceState
@@ -42,15 +42,15 @@ class Locked:
     def find(self, wanted: Reference, source: Source | None) -> Unit | None:
         """The locked revision, if it is one that `wanted` could mean."""
         pin = self._pins.get(wanted.name)
-        if pin is None or not (self._is_in(pin, wanted.folder) and _answers(pin, wanted.which)):
+        if pin is None or not (self._is_in(pin, wanted.folder) and _satisfies(pin, wanted.which)):
             return None
-        home = self._yank_lookup.source(pin.registry)
-        if source and self._pool.config.current(source).identity != home.identity:
+        origin = self._yank_lookup.source(pin.registry)
+        if source and self._pool.config.current(source).identity != origin.identity:
             return None
-        self._check_not_yanked(pin, home)
-        files = self._files(pin, home)
+        self._check_not_yanked(pin, origin)
+        files = self._files(pin, origin)
         name = package.skill_file(files)
-        about = summary.read(files[name].data if name else b"", paths.base(pin.path) or home.name)
+        about = summary.read(files[name].data if name else b"", paths.base(pin.path) or origin.name)
         if about.name != pin.name:
             raise Error(
                 f"{self.path} locks {pin.name} to files that are not that skill",
@@ -58,10 +58,10 @@ class Locked:
             )
         seen = pin.revision is not None and pin.tree in self._stored.record.approved
         reason_untrusted = trust.reason_untrusted(
-            self._pool, home, pin.name, pin.tree, installed_before=seen
+            self._pool, origin, pin.name, pin.tree, installed_before=seen
         )
-        self._check_known_yanks(pin, home)  # again, as either step may have fetched
-        return Unit(pin.name, pin.label, home, pin.path, pin.tree, files, about, reason_untrusted)
+        self._check_known_yanks(pin, origin)  # again, as either step may have fetched
+        return Unit(pin.name, pin.label, origin, pin.path, pin.tree, files, about, reason_untrusted)
 
     def _is_in(self, pin: Pin, folder: str | None) -> bool:
         """The pin has the path at its commit; the manifest may know where it has moved since."""
@@ -70,16 +70,18 @@ class Locked:
             not folder or f"/{folder}/" in f"/{pin.path}" or bool(entry and entry.folder == folder)
         )
 
-    def _check_not_yanked(self, pin: Pin, home: Source) -> None:
-        if contact.may_contact(home, self._pool.config) and (home.path or not self._pool.offline):
+    def _check_not_yanked(self, pin: Pin, origin: Source) -> None:
+        if contact.may_contact(origin, self._pool.config) and (
+            origin.path or not self._pool.offline
+        ):
             try:
-                self._contents.ask_about_yanks(home)
+                self._contents.ask_about_yanks(origin)
             except RemoteError as error:
                 events.warn(f"any new yanks are unknown: {error.message}")
-        self._check_known_yanks(pin, home)
+        self._check_known_yanks(pin, origin)
 
-    def _check_known_yanks(self, pin: Pin, home: Source) -> None:
-        known = yanks.applying(home)
+    def _check_known_yanks(self, pin: Pin, origin: Source) -> None:
+        known = yanks.applying(origin)
         if yank := known.yanks.get((pin.name, pin.tree)):
             raise yanks.Yanked(
                 yank.explain(pin.label),
@@ -89,37 +91,32 @@ class Locked:
         if known.damage:
             events.warn(f"any new yanks are unknown: {known.damage}")
 
-    def _files(self, pin: Pin, home: Source) -> Package:
+    def _files(self, pin: Pin, origin: Source) -> Package:
         try:
             self._contents.gather([pin])
         except RemoteError:
-            if copy := self._intact_copy(pin, home):
+            if copy := self._intact_copy(pin, origin):
                 return copy
             raise
         return self._contents.load(pin)[0]
 
-    def _intact_copy(self, pin: Pin, home: Source) -> Package | None:
+    def _intact_copy(self, pin: Pin, origin: Source) -> Package | None:
         workspace = self._stored.workspace
-        named = self._stored.manifest.targets or targets.defaults(workspace)
-        folders = [target.path for target in targets.resolve(workspace, named)]
+        folders = [one.path for one in targets.in_use(workspace, self._stored.manifest.targets)]
         for folder in (one / pin.name for one in (*folders, *self._stored.record.targets)):
             with suppress(Error, OSError):
                 found = marker.read(folder, pin.name)
                 if found is None or found.pin.sha256 != pin.sha256:
                     continue
                 # This also keeps a forged marker from naming a link, or a path outside.
-                if (seen := survey.take(folder, found.files)).edited or seen.missing:
-                    continue
-                files = {
-                    path: File((folder / path).read_bytes(), file.executable)
-                    for path, file in found.files.items()
-                }
-                if _tree_id(files, home) == pin.tree:
-                    return files
+                if survey.take(folder, found.files).is_intact:
+                    files = on_disk.read_files(folder, found.files)
+                    if _tree_id(files, origin) == pin.tree:
+                        return files
         return None
 
 
-def _answers(pin: Pin, which: Constraint | None) -> bool:
+def _satisfies(pin: Pin, which: Constraint | None) -> bool:
     """Return whether a locked revision satisfies a reference. `@latest` asks the registry."""
     if which is None or which == "latest":
         return which is None
@@ -127,9 +124,9 @@ def _answers(pin: Pin, which: Constraint | None) -> bool:
     return at_commit or which.allows(pin.revision, pin.version)
 
 
-def _tree_id(files: Package, home: Source) -> str:
+def _tree_id(files: Package, origin: Source) -> str:
     """Trust and yanks go by tree, and a lock can pair a tree with the hash of any files."""
     with tempfile.TemporaryDirectory(prefix="skillsync-") as scratch:
-        mirror = Mirror(home, Path(scratch, "objects.git"))
+        mirror = Mirror(origin, Path(scratch, "objects.git"))
         mirror.lay_out()
         return Objects(mirror.path).write_package(files)

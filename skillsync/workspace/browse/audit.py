@@ -25,12 +25,8 @@ class AuditRow(NamedTuple):
     """The reason, if an owner of a trusted registry has allowed it."""
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "path": self.path,
-            **self.finding._asdict(),
-            "allowed": self.allowed,
-        }
+        finding = self.finding._asdict()
+        return {"name": self.name, "path": self.path, **finding, "allowed": self.allowed}
 
 
 class Audit(NamedTuple):
@@ -43,8 +39,7 @@ class Audit(NamedTuple):
 def audit(scope: Scope, arguments: Sequence[str]) -> Audit:
     """Of folders and references, or with none of every skill in the registries."""
     result = Audit([], [], [])
-    folders = [Path(one) for one in arguments if _is_local(one)]
-    for path in (path for start in folders for path in _skills_under(start)):
+    for path in _local_skills(arguments):
         try:
             skill = folder.read(path)
         except BadSkill as error:
@@ -89,11 +84,12 @@ def _is_local(argument: str) -> bool:
     )
 
 
-def _skills_under(start: Path) -> Iterator[Path]:
-    found = folder.discover(start)
-    if not found:
-        raise Error(f"there is no SKILL.md in or under {start}", "Give a folder of skills.")
-    yield from found
+def _local_skills(arguments: Sequence[str]) -> Iterator[Path]:
+    for start in [Path(one) for one in arguments if _is_local(one)]:
+        found = folder.discover(start)
+        if not found:
+            raise Error(f"there is no SKILL.md in or under {start}", "Give a folder of skills.")
+        yield from found
 
 
 def _add(result: Audit, found: Found, files: Package) -> None:

@@ -97,8 +97,7 @@ def skills(scope: Scope, folder: str | None = None) -> list[Found]:
 
 @cache.self_mending
 def show(scope: Scope, text: str) -> tuple[Found, Package]:
-    known = scope.pool()
-    found = lookup(known, scope, text)
+    found = lookup(scope.pool(), scope, text)
     if found.revision.problem:
         events.warn(f"{found.registry.describe(found.revision)}: {found.revision.problem}")
     return found, found.registry.files(found.revision)

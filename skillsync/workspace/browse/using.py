@@ -53,7 +53,7 @@ def apply(scope: Scope, text: str, values: Mapping[str, str]) -> tuple[Found, st
 
 @cache.self_mending
 def record(scope: Scope, text: str, *, success: bool, dry_run: bool = False) -> Used:
-    used = _meant(scope, text)
+    used = _revision_used(scope, text)
     if not dry_run:
         with ledger.editing(used.source) as counts:
             name, tree = used.revision.name, used.revision.tree or ""
@@ -86,11 +86,11 @@ def share_with(source: Source, *, named: bool) -> Shared | Error:
 def push(scope: Scope) -> list[Shared | Error]:
     """Share the waiting counts now: with the registry that `scope` names, or else with each."""
     if scope.source:
-        return [share_with(source, named=True) for source in sharers(scope)]
-    return list(share(sharers(scope), asked=True))
+        return [share_with(source, named=True) for source in _sharing_sources(scope)]
+    return list(share(_sharing_sources(scope), asked=True))
 
 
-def sharers(scope: Scope) -> list[Source]:
+def _sharing_sources(scope: Scope) -> list[Source]:
     """The registries here whose counts are worth fetching."""
     known = scope.pool()
     if scope.source:
@@ -99,11 +99,11 @@ def sharers(scope: Scope) -> list[Source]:
 
 
 def waiting(scope: Scope) -> list[Shared | Error]:
-    chosen = sharers(scope) if scope.source else ledger.waiting()
+    chosen = _sharing_sources(scope) if scope.source else ledger.waiting()
     return [Shared(source, 0, ledger.load(source).unshared, None) for source in chosen]
 
 
-def _meant(scope: Scope, text: str) -> Used:
+def _revision_used(scope: Scope, text: str) -> Used:
     """The revision last applied or installed, else the newest. The cache is asked first."""
     known = scope.pool(cached=True)
     wanted = None if sources.looks_like_source(text) else reference.parse(text)
@@ -135,8 +135,7 @@ def _applied(known: Pool, searched: list[Source], wanted: Reference) -> Iterator
 def _installed(known: Pool, wanted: Reference) -> Iterator[tuple[int, Used]]:
     """The project's copy, else the user's own."""
     for workspace in (location.find(), location.find(is_global=True)):
-        chosen = manifest.load(workspace.manifest).targets or targets.defaults(workspace)
-        for target in targets.resolve(workspace, chosen):
+        for target in targets.in_use(workspace, manifest.load(workspace.manifest).targets):
             if found := marker.read(target.path / wanted.name, wanted.name):
                 pin = found.pin
                 source = known.reachable(sources.parse(pin.registry, workspace.root))
@@ -149,13 +148,14 @@ def _installed(known: Pool, wanted: Reference) -> Iterator[tuple[int, Used]]:
                 return
 
 
-def _described(known: Pool, source: Source, sketch: Revision) -> Used:
+def _described(known: Pool, source: Source, partial: Revision) -> Used:
     """With whatever more the cache knows of that content."""
+    name = known.name_of(source) or str(source)
     with suppress(RemoteError):
-        for revision in known.open(source).index.revisions(sketch.name):
-            if revision.tree == sketch.tree and sketch.commit in (None, revision.commit):
-                return Used(source, known.name_of(source) or str(source), revision)
-    return Used(source, known.name_of(source) or str(source), sketch)
+        for revision in known.open(source).index.revisions(partial.name):
+            if revision.tree == partial.tree and partial.commit in (None, revision.commit):
+                return Used(source, name, revision)
+    return Used(source, name, partial)
 
 
 def _used(found: Found) -> Used:

@@ -10,12 +10,13 @@ from skillsync.registry.read.locked_files import LockedFiles
 from skillsync.registry.read.pool import Found, Pool
 from skillsync.registry.solver.offers import Offers
 from skillsync.skill import reference, requirements
-from skillsync.skill.package import File, Package
+from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import BadSkill, Error, NotFound
 from skillsync.workspace.browse import browse
 from skillsync.workspace.browse.browse import Scope
 from skillsync.workspace.commands import editing
+from skillsync.workspace.disk import on_disk
 from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.resolve import policy
 from skillsync.workspace.resolve.candidates import Candidates
@@ -69,27 +70,27 @@ def _pending(scope: Scope, text: str, is_global: bool) -> tuple[Side, Side] | No
         stored = WorkspaceState(workspace)
         copies = editing.copies(stored, wanted.name)
         installed = copies[0].wanted if copies else None
-        asked = _manifest_entry(scope, stored, wanted.name, installed)
+        pool = browse.pool(offline=scope.offline, workspace=workspace)
+        asked = _manifest_entry(pool, stored, wanted.name, installed)
         if asked is None or wanted.registry not in (None, asked.registry):
             continue
-        pool = browse.pool(offline=scope.offline, workspace=workspace)
         contents = LockedFiles(pool, workspace.root)
         for copy in sorted(copies, key=lambda copy: copy.state != "editing"):
             if editing.is_edited(copy):
                 return _as_installed(copy, contents), _folder(str(copy.path))
-        awaited = _awaited(pool, stored, wanted.name, asked, installed)
-        if awaited is None:
+        upcoming = _next_revision(pool, stored, wanted.name, asked, installed)
+        if upcoming is None:
             return None
         old = _as_installed(copies[0], contents) if copies else _NOTHING
-        return _with_dependencies(stored, contents, awaited, old, _published(awaited))
+        return _with_dependencies(stored, contents, upcoming, old, _published(upcoming))
     return None
 
 
 def _with_dependencies(
-    stored: WorkspaceState, contents: LockedFiles, awaited: Found, old: Side, new: Side
+    stored: WorkspaceState, contents: LockedFiles, upcoming: Found, old: Side, new: Side
 ) -> tuple[Side, Side]:
     """Add to both sides, under `../NAME/`, each dependency that an update would bring too."""
-    registry, revision = awaited
+    registry, revision = upcoming
     offers = Offers(registry, stored.manifest.without)
     before, after, seen = dict(old.files), dict(new.files), {revision.name}
     pending = list(revision.traits.without(stored.manifest.without).requires)
@@ -108,7 +109,7 @@ def _with_dependencies(
 
 
 def _manifest_entry(
-    scope: Scope, stored: WorkspaceState, name: str, installed: Pin | None
+    pool: Pool, stored: WorkspaceState, name: str, installed: Pin | None
 ) -> ManifestEntry | None:
     """Return what the workspace asks of a skill that it has, or that is held on its way in."""
     manifest = stored.manifest
@@ -119,14 +120,13 @@ def _manifest_entry(
         registry = manifest.registry_at(pin.registry)
         return ManifestEntry(registry) if registry else None
     if name in stored.record.held:
-        pool = browse.pool(offline=scope.offline, workspace=stored.workspace)
         for registry, source in manifest.sources().items():
             if pool.open(source).skills(name):
                 return ManifestEntry(registry)
     return None
 
 
-def _awaited(
+def _next_revision(
     pool: Pool, stored: WorkspaceState, name: str, asked: ManifestEntry, installed: Pin | None
 ) -> Found | None:
     """Return what `update` would bring, or else the newest, unless that is installed already."""
@@ -146,14 +146,11 @@ def _as_installed(copy: Step, contents: LockedFiles) -> Side:
     """Return the revision that a copy was installed at: from disk if it is intact there."""
     assert copy.installed is not None and copy.found is not None
     pin = copy.installed.pin
-    if copy.found.edited or copy.found.missing:
+    if copy.found.is_intact:
+        files = on_disk.read_files(copy.path, copy.installed.files)
+    else:
         contents.gather([pin])
         files = contents.load(pin)[0]
-    else:
-        files = {
-            path: File((copy.path / path).read_bytes(), written.executable)
-            for path, written in copy.installed.files.items()
-        }
     return Side(f"{pin.name}@{pin.label} (installed)", files)
 
 

@@ -32,11 +32,11 @@ class DependencyTree(NamedTuple):
             ((), root) for root in self.roots[::-1]
         ]
         while pending:
-            way, link = pending.pop()
-            children = self.requires.get(link.name, [])
-            yield way, link, bool(children) and link.name in seen
-            if link.name not in seen:
-                seen.add(link.name)
+            way, edge = pending.pop()
+            children = self.requires.get(edge.name, [])
+            yield way, edge, bool(children) and edge.name in seen
+            if edge.name not in seen:
+                seen.add(edge.name)
                 pending += [((*way, n == 0), child) for n, child in enumerate(children[::-1])]
 
     def chains(self, name: str) -> list[list[DependencyEdge]]:
@@ -44,11 +44,12 @@ class DependencyTree(NamedTuple):
         ways = {root.name: [root] for root in self.roots}
         found, pending = [ways[name]] if name in ways else [], list(ways)
         for parent in pending:
-            for link in self.requires.get(parent, ()):
-                found += [[*ways[parent], link]] if link.name == name else []
-                if link.name not in ways:
-                    ways[link.name] = [*ways[parent], link]
-                    pending.append(link.name)
+            for edge in self.requires.get(parent, ()):
+                if edge.name == name:
+                    found.append([*ways[parent], edge])
+                if edge.name not in ways:
+                    ways[edge.name] = [*ways[parent], edge]
+                    pending.append(edge.name)
         return found
 
 
@@ -67,7 +68,7 @@ def installed(workspace: Workspace) -> DependencyTree:
             for name, entry in entries.items()
             if not entry.is_dependency
         ],
-        {name: _links(entry.requires) for name, entry in entries.items()},
+        {name: _edges(entry.requires) for name, entry in entries.items()},
         {n: e.pin.as_json() | {key: described[n][key] for key in keys} for n, e in entries.items()},
     )
 
@@ -86,7 +87,7 @@ def below(workspace: Workspace, text: str) -> DependencyTree:
     revisions = solving.closure(registry, revision) | {revision.name: revision}
     return DependencyTree(
         [DependencyEdge(revision.name, text)],
-        {name: _links(one.traits.requires) for name, one in revisions.items()},
+        {name: _edges(one.traits.requires) for name, one in revisions.items()},
         {name: registry.as_json(one) for name, one in revisions.items()},
     )
 
@@ -101,5 +102,5 @@ def why(workspace: Workspace, text: str) -> tuple[DependencyTree, list[list[Depe
     return graph, graph.chains(name)
 
 
-def _links(requires: tuple[str, ...]) -> list[DependencyEdge]:
+def _edges(requires: tuple[str, ...]) -> list[DependencyEdge]:
     return [DependencyEdge(requirements.parse(written).name, written) for written in requires]

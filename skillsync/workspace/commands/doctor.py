@@ -36,7 +36,7 @@ def examine(workspace: Workspace) -> Iterator[Check]:
     try:
         wanted = manifest.load(workspace.manifest)
         pool = pools.for_manifest(wanted)
-        chosen = targets.resolve(workspace, wanted.targets or targets.defaults(workspace))
+        chosen = targets.in_use(workspace, wanted.targets)
     except Error as error:
         yield Check("settings", "failed", error.message, error.hint)
         return

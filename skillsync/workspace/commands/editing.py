@@ -62,7 +62,8 @@ def discard(
         step = _choose(stored, names.normalize(typed), target)
         assert step.installed is not None and step.found is not None
         if dry_run:
-            return Report(stored.manifest, [step._replace(action="repair")] * (step.state != "ok"))
+            steps = [] if step.state == "ok" else [step._replace(action="repair")]
+            return Report(stored.manifest, steps)
         if step.installed.editing is not None:
             # The person's new files go with their edit, unlike the skill's own.
             added = [path for path in step.found.foreign if path not in step.installed.editing]
@@ -74,7 +75,7 @@ def discard(
 
 
 def is_edited(step: Step) -> bool:
-    return step.state == "editing" or bool(step.found and (step.found.edited or step.found.missing))
+    return step.state == "editing" or bool(step.found and not step.found.is_intact)
 
 
 def copies(stored: WorkspaceState, name: str | None = None) -> list[Step]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillsync.git.source import Source
@@ -32,25 +32,21 @@ class FetchJob:
 def jobs_by_registry(workspace: Workspace) -> dict[str, FetchJob]:
     """Return a job for each of a workspace's registries that this user has used by hand."""
     wanted, locked = manifest.load(workspace.manifest), lock.load(workspace.lock)
-    pool, settings, found = Pool(), config.load(), {}
+    pool, jobs = Pool(), {}
     for name, written in wanted.sources().items():
         source = pool.reachable(written)
-        if contact.may_contact(source, settings):
-            pins = (entry.pin for entry in locked.entries.values())
-            found[source.identity] = FetchJob(
+        if contact.may_contact(source, pool.config):
+            pins = [e.pin for e in locked.entries.values() if wanted.is_at(name, e.pin.registry)]
+            jobs[source.identity] = FetchJob(
                 source,
+                {pin._replace(registry=str(source)) for pin in pins},
                 {
-                    pin._replace(registry=str(source))
-                    for pin in pins
-                    if wanted.is_at(name, pin.registry)
-                },
-                {
-                    (skill, w)
-                    for skill, w in wanted.skills.items()
-                    if w.registry == name and w.which
+                    (skill, e)
+                    for skill, e in wanted.skills.items()
+                    if e.registry == name and e.which
                 },
             )
-    return found
+    return jobs
 
 
 def jobs_for(workspaces: Iterable[Workspace]) -> list[FetchJob]:
@@ -73,11 +69,11 @@ def sources_in_use() -> list[Source]:
 
 def combine(jobs: Iterable[dict[str, FetchJob]]) -> dict[str, FetchJob]:
     combined: dict[str, FetchJob] = {}
-    for identity, job in (item for one in jobs for item in one.items()):
-        known = combined.get(identity, FetchJob(job.source))
-        combined[identity] = replace(
-            known, pins=known.pins | job.pins, entries=known.entries | job.entries
-        )
+    for by_registry in jobs:
+        for identity, job in by_registry.items():
+            merged = combined.setdefault(identity, FetchJob(job.source))
+            merged.pins |= job.pins
+            merged.entries |= job.entries
     return combined
 
 

@@ -25,7 +25,7 @@ _RECENT_SECONDS = 7 * 24 * 3600
 class CopyStatus(NamedTuple):
     step: Step
     locked: Pin | None
-    off: str | None
+    mismatch: str | None
     """Why the copy, or its lock entry, is not what the manifest asks for."""
     outage: str | None
     ahead: bool
@@ -44,18 +44,18 @@ class CopyStatus(NamedTuple):
         """Whether `install` would put right something that is wrong with this copy."""
         if self.git_problem or self.step.refusal:
             return False
-        if self.off:
-            return self.off != _unfetched(self.step)
+        if self.mismatch:
+            return self.mismatch != _unfetched(self.step)
         return self.step.state in ("modified", "missing") and not self.yanked
 
     @property
     def is_fine(self) -> bool:
-        return self.step.state == "ok" and not (self.off or self.yanked or self.git_problem)
+        return self.step.state == "ok" and not (self.mismatch or self.yanked or self.git_problem)
 
     def as_json(self, manifest: Manifest) -> dict[str, Any]:
         return as_json(self.step, manifest, self.pin) | {
             "state": self.step.state,
-            "stale": self.off or self.outage,
+            "stale": self.mismatch or self.outage,
             "ahead": self.ahead,
             "held": self.held,
             "yanked": self.yanked,
@@ -87,8 +87,7 @@ def status(workspace: Workspace) -> Status:
     stored = WorkspaceState(workspace)
     wanted, locked, record = stored.manifest, stored.lock, stored.record
     stored.require_manifest()
-    names = (record.frozen and record.frozen_targets) or wanted.targets
-    chosen = targets.resolve(workspace, names or targets.defaults(workspace))
+    chosen = targets.in_use(workspace, (record.frozen and record.frozen_targets) or wanted.targets)
     yank_lookup = stored.yanks()
     now = effective_lock.compute(wanted, locked, record.overrides, yank_lookup)
     steps = plan.make(now.pins, chosen, wanted)
@@ -112,7 +111,7 @@ def status(workspace: Workspace) -> Status:
                 step,
                 entry.pin if entry else None,
                 stale.get(step.name)
-                or (None if yanked else _off_the_lock(step) or _unfetched(step)),
+                or (None if yanked else _lock_mismatch(step) or _unfetched(step)),
                 outages.get(wanted.registry_at(pin.registry) or "") if pin else None,
                 bool(override and override.pin == installed and not override.forced),
                 record.held.get(step.name),
@@ -176,13 +175,12 @@ def usage(wanted: Manifest, registry: str | None, name: str) -> dict[str, Any]:
     from skillsync.registry.outcomes.scores import Scores
     from skillsync.registry.outcomes.tally import Tally
 
-    known = registry and registry in wanted.registries
-    return (
-        Scores(wanted.source(registry)).named(name) if registry and known else Tally()
-    ).as_json()
+    if registry is None or registry not in wanted.registries:
+        return Tally().as_json()
+    return Scores(wanted.source(registry)).named(name).as_json()
 
 
-def _off_the_lock(step: Step) -> str | None:
+def _lock_mismatch(step: Step) -> str | None:
     if step.installed is None or step.installed.pin == step.wanted:
         return None
     if step.wanted is None:

@@ -37,7 +37,9 @@ def run(workspace: Workspace, steps: Sequence[Step], load: Load, *, writable: bo
                 built = stagings[step.target].scratch(step.name)
                 builder.build(built, package, written)
                 if step.action == "install" and step.name in rescued:
-                    returned += _return_saved_files(workspace, step, built)
+                    returned += restore.return_saved_files(
+                        Path(built), step.path, pin, workspace.root
+                    )
         # A power cut must not find a good copy replaced by files that never reached the disk.
         for target, staging in stagings.items():
             staging.flush([s.name for s in writes if s.target == target and s.action != "install"])
@@ -57,11 +59,6 @@ def run(workspace: Workspace, steps: Sequence[Step], load: Load, *, writable: bo
     return [saved for staging in stagings.values() for saved in staging.rescues]
 
 
-def _return_saved_files(workspace: Workspace, step: Step, built: str) -> list[Rescue]:
-    assert step.wanted is not None
-    return restore.return_saved_files(Path(built), step.path, step.wanted, workspace.root)
-
-
 class _Builder:
     def __init__(self, writable: bool) -> None:
         self._write_bit = 0o200 if writable else 0
@@ -72,15 +69,15 @@ class _Builder:
         above = {folder for path in package if "/" in path for folder in paths.parents(path)}
         for folder in (root, *(f"{root}/{folder}" for folder in sorted(above))):
             os.mkdir(folder, 0o755)
-            self._settle(folder, 0o755)
+            self._undo_umask(folder, 0o755)
         for path, file in package.items():
             mode = (0o555 if file.executable else 0o444) | self._write_bit
             files.create(f"{root}/{path}", file.data, mode)
-            self._settle(f"{root}/{path}", mode)
+            self._undo_umask(f"{root}/{path}", mode)
         files.create(f"{root}/{paths.MARKER}", written_marker, 0o444)
-        self._settle(f"{root}/{paths.MARKER}", 0o444)
+        self._undo_umask(f"{root}/{paths.MARKER}", 0o444)
 
-    def _settle(self, path: str, mode: int) -> None:
+    def _undo_umask(self, path: str, mode: int) -> None:
         """The first folder shows whether the umask interferes; most do not."""
         if self._masked is None:
             self._masked = os.stat(path).st_mode & 0o777 != mode

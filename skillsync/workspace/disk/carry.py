@@ -39,7 +39,7 @@ def settle(old: Path, new: Path, linked: Mapping[str, int]) -> None:
                 (old / path).unlink()
             elif now == inode and was is None:
                 (new / path).unlink()
-            elif now == inode and not _is_folder(old / path):
+            elif now == inode and not survey.is_folder(old / path):
                 (old / path).replace(new / path)
 
 
@@ -67,7 +67,11 @@ def move(old: Path, new: Path, found: Survey) -> None:
         if _has_room(new, path):
             _make_parents(old, new, path)
             os.rename(old / path, new / path)
-        elif _is_folder(old / path) and _fits_parents(new, path) and _is_folder(new / path):
+        elif (
+            survey.is_folder(old / path)
+            and _fits_parents(new, path)
+            and survey.is_folder(new / path)
+        ):
             pending += [f"{path}/{name}" for name in os.listdir(old / path)]
 
 
@@ -96,7 +100,7 @@ def make_accessible(folder: Path) -> None:
 
 def _leaves(root: Path, names: list[str]) -> Iterator[str]:
     for path in names:
-        if _is_folder(root / path):
+        if survey.is_folder(root / path):
             inner = (name for name in _names(root / path) if not paths.is_by_product(name))
             yield from _leaves(root, [f"{path}/{name}" for name in inner])
         else:
@@ -125,7 +129,7 @@ def _has_room(new: Path, path: str) -> bool:
 
 def _fits_parents(new: Path, path: str) -> bool:
     above = (new / parent for parent in paths.parents(path))
-    return all(_is_folder(folder) or not os.path.lexists(folder) for folder in above)
+    return all(survey.is_folder(folder) or not os.path.lexists(folder) for folder in above)
 
 
 def _make_parents(old: Path, new: Path, path: str) -> None:
@@ -144,7 +148,3 @@ def _is_kept(old: Path, new: Path | None, path: str) -> bool:
         return True
     comparable = stat.S_ISREG(before.st_mode) and stat.S_ISREG(after.st_mode)
     return comparable and survey.sha256(old / path) == survey.sha256(new / path)
-
-
-def _is_folder(path: Path) -> bool:
-    return not path.is_symlink() and path.is_dir()

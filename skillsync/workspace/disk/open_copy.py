@@ -1,5 +1,6 @@
 """A copy that is open for editing: what in it is the skill's own, and rewriting its marker."""
 
+from contextlib import closing
 from pathlib import Path
 
 from skillsync.skill import marker, package, paths
@@ -15,14 +16,11 @@ from skillsync.workspace.state.location import Workspace
 
 def write_marker(workspace: Workspace, step: Step, content: Marker) -> None:
     """Drafted outside the copy, where a crash would leave the draft to be published."""
-    staging = Staging(step.target.path, workspace.root)
-    try:
+    with closing(Staging(step.target.path, workspace.root)) as staging:
         draft = Path(staging.scratch(paths.MARKER))
         files.create(draft, marker.render(content), 0o444, durable=True)
         with rolling.continuing_edit(step.path):
             draft.replace(step.path / paths.MARKER)
-    finally:
-        staging.close()
 
 
 def record_as_written(

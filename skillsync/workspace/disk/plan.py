@@ -8,7 +8,7 @@ from skillsync.skill import marker, paths
 from skillsync.skill.pin import Pin
 from skillsync.support import events, formats
 from skillsync.support.errors import Error
-from skillsync.workspace.disk import git_files, survey
+from skillsync.workspace.disk import git_files, on_disk, survey
 from skillsync.workspace.disk.identical import is_identical
 from skillsync.workspace.disk.steps import Action, State, Step
 from skillsync.workspace.state.manifest import Manifest
@@ -44,10 +44,7 @@ def make(
 
 
 def is_managed(folder: Path) -> bool:
-    try:
-        return not folder.is_symlink() and marker.read(folder, folder.name) is not None
-    except Error:
-        return False
+    return not folder.is_symlink() and on_disk.marker_in(folder) is not None
 
 
 def listed(folder: Path) -> list[str]:
@@ -79,9 +76,8 @@ def _step(
         if _is_cut_short(Path(path)):
             return Step(target, name, "repair" if wanted else "remove", "modified", wanted)
         if wanted is None:
-            return (
-                Step(target, name, "refuse", "modified", None, refusal=damage) if damage else None
-            )
+            refused = Step(target, name, "refuse", "modified", None, refusal=damage)
+            return refused if damage else None
         # When both branches updated a vendored copy, the merged lock says which is meant.
         adopt |= bool(damage and manifest.vendor and _is_conflicted(Path(path, paths.MARKER)))
         return _unmanaged(Step(target, name, "adopt", "missing", wanted), damage, adopt)
@@ -90,8 +86,8 @@ def _step(
         # Only a person who names the skill gives up an edit; a changed lock does not.
         action: Action = "remove" if wanted is None and name in discarded else "keep"
         return Step(target, name, action, "editing", wanted, installed, found)
-    tended = manifest.vendor or manifest.keep_edits
-    found = survey.take(path, installed.files, writable=None if tended else False)
+    may_be_writable = manifest.vendor or manifest.keep_edits
+    found = survey.take(path, installed.files, writable=None if may_be_writable else False)
     state: State = "modified" if found.changed else "ok"
     step = Step(target, name, "none", state, wanted, installed, found)
     return step._replace(
@@ -102,8 +98,8 @@ def _step(
 def _managed(step: Step, keep_edits: bool) -> Action:
     assert step.installed is not None
     edited = step.state == "modified"
-    tended = edited and keep_edits and not survey.is_blank(step.path / paths.SKILL_FILE)
-    if tended and not (step.wanted and is_identical(step.path, step.wanted)):
+    is_kept = edited and keep_edits and not survey.is_blank(step.path / paths.SKILL_FILE)
+    if is_kept and not (step.wanted and is_identical(step.path, step.wanted)):
         return "keep"
     if step.wanted is None:
         return "remove"
@@ -118,7 +114,7 @@ def _is_conflicted(file: Path) -> bool:
 
 def _is_cut_short(folder: Path) -> bool:
     """Whether a folder without a readable marker is a first install that a power cut spoilt."""
-    if folder.is_symlink() or not folder.is_dir():
+    if not survey.is_folder(folder):
         return False
     if os.path.lexists(folder / paths.MARKER):
         return survey.is_blank(folder / paths.MARKER)
@@ -130,8 +126,8 @@ def _is_cut_short(folder: Path) -> bool:
 def _unmanaged(step: Step, damage: Error | None, adopt: bool) -> Step:
     assert step.wanted is not None
     path = step.path
-    empty = path.is_dir() and all(map(paths.is_by_product, os.listdir(path)))
-    if (empty and not path.is_symlink()) or is_identical(path, step.wanted):
+    is_empty = survey.is_folder(path) and all(map(paths.is_by_product, os.listdir(path)))
+    if is_empty or is_identical(path, step.wanted):
         return step._replace(action="take-over")
     if adopt:
         return step

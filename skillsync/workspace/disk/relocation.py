@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -27,7 +27,7 @@ def follow(record: Record) -> Record | None:
         inode = root.stat().st_ino
         if record.inode not in (None, inode):  # usually it was only deleted and cloned again
             return _moved_among(record, islice(_nearby(root), _FEW_FOLDERS)) or record
-        return _moved_among(record, iter([(root.resolve(), inode)])) or record  # a link is left
+        return _moved_among(record, [(root.resolve(), inode)]) or record  # a link is left
     if not record.is_gone:
         return record
     if moved := _moved_among(record, islice(_nearby(root), _MOST_FOLDERS)):
@@ -50,12 +50,12 @@ def claim(record: Record) -> Record:
     for other in [] if record.targets else records.every():
         if other.inode == inode and _is_at(other, inode):
             continue  # one folder under two names, or another file system
-        if moved := _moved_among(other, iter([(workspace.root, inode)])):
+        if moved := _moved_among(other, [(workspace.root, inode)]):
             return moved
     return record
 
 
-def _moved_among(record: Record, folders: Iterator[tuple[Path, int]]) -> Record | None:
+def _moved_among(record: Record, folders: Iterable[tuple[Path, int]]) -> Record | None:
     """Find the workspace among folders and their inodes, and move what is stored of it there."""
     if record.inode is None or record.workspace.is_global:
         return None
@@ -99,10 +99,8 @@ def _holds_its_skills(record: Record) -> bool:
 
 def _nearby(lost: Path) -> Iterator[tuple[Path, int]]:
     """Yield the folders around where `lost` was, nearest first, as far out as the user's home."""
-    nearest, home = (
-        next(parent for parent in lost.parents if parent.is_dir()),
-        Path.home().resolve(),
-    )
+    nearest = next(parent for parent in lost.parents if parent.is_dir())
+    home = Path.home().resolve()
     starts = [nearest, *(parent for parent in nearest.parents if parent.is_relative_to(home)), home]
     seen = set()
     for start in starts:

@@ -110,9 +110,7 @@ def every(name: str | None = None) -> list[Rescue]:
             found.append((record.stat().st_mtime_ns, _read(record)))
         except Error as error:
             events.warn(str(error))
-    return [
-        rescue for _, rescue in sorted(found, key=lambda one: (one[0], one[1].id), reverse=True)
-    ]
+    return [rescue for _, rescue in sorted(found, reverse=True)]  # a tie goes by id
 
 
 def find(wanted: str, workspace: Path) -> Rescue:

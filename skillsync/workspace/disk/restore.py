@@ -1,7 +1,7 @@
 """Bringing a rescue back."""
 
 import os
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 from skillsync.git import source as sources
@@ -10,7 +10,7 @@ from skillsync.skill.marker import Marker
 from skillsync.skill.pin import Pin
 from skillsync.support import events, files, locks, words
 from skillsync.support.errors import Error
-from skillsync.workspace.disk import carry, rescue, survey, tracked
+from skillsync.workspace.disk import carry, on_disk, rescue, survey, tracked
 from skillsync.workspace.disk.rescue import Rescue
 from skillsync.workspace.disk.staging import Staging
 from skillsync.workspace.state import manifest
@@ -39,7 +39,7 @@ def put_back(saved: Rescue, place: Path, workspace: Path, instead: Marker | None
     """With `instead`, the folder gets that marker. The caller holds the workspace's lock."""
     staging = Staging(place.parent, workspace)
     staging.recover()
-    try:
+    with closing(staging):
         built = Path(staging.scratch(place.name))
         built.mkdir()
         # What the skill has saved since is newer than what the rescue holds of it.
@@ -49,8 +49,6 @@ def put_back(saved: Rescue, place: Path, workspace: Path, instead: Marker | None
             files.remove(built / paths.MARKER)
             files.create(built / paths.MARKER, marker.render(instead), 0o444, durable=True)
         staging.put(place.name)
-    finally:
-        staging.close()
 
 
 def return_saved_files(built: Path, origin: Path, pin: Pin, workspace: Path) -> list[Rescue]:
@@ -78,10 +76,7 @@ def return_saved_files(built: Path, origin: Path, pin: Pin, workspace: Path) -> 
 
 
 def marker_of(saved: Rescue) -> Marker | None:
-    try:
-        return marker.read(saved.content, saved.name)
-    except Error:
-        return None
+    return on_disk.marker_in(saved.content, saved.name)
 
 
 def saved_files(saved: Rescue) -> list[str] | None:

@@ -96,7 +96,7 @@ def _contents(root: Path, skip: list[str], folder: str = "") -> dict[str, object
         path = paths.join(folder, entry.name)
         if path in skip:
             continue
-        if entry.is_dir() and not entry.is_symlink():
+        if survey.is_folder(entry):
             found |= _contents(root, skip, path)
         elif (content := survey.content_of(entry)) is not None:
             found[path] = content

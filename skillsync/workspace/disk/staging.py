@@ -6,7 +6,7 @@ A folder's place in the staging area says what it is, so recovery needs no journ
     carry/    whole; rescue its edits, move foreign files into the installed copy, delete it
     drop/     whole; rescue its edits and foreign files, delete it
     open/     retired, but a process can still write to it; rescue what it writes, then delete it
-    aside/    between the two renames that stand in for an exchange; put it back if need be
+    aside/    between the two renames that emulate an exchange; put it back if need be
 """
 
 import errno
@@ -16,11 +16,10 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from skillsync.skill import marker, paths
+from skillsync.skill import paths
 from skillsync.skill.package import Listing
 from skillsync.support import events, files, words
-from skillsync.support.errors import Error
-from skillsync.workspace.disk import carry, open_files, rescue, rolling, survey, syscalls
+from skillsync.workspace.disk import carry, on_disk, open_files, rescue, rolling, survey, syscalls
 from skillsync.workspace.disk.rescue import Rescue
 from skillsync.workspace.disk.survey import Survey
 from skillsync.workspace.state.targets import staging_areas
@@ -42,7 +41,7 @@ class Staging:
 
     def recover(self) -> None:
         for root in staging_areas(self._target):
-            if root.is_symlink() or not root.is_dir():
+            if not survey.is_folder(root):
                 files.remove(root)
                 continue
             self._root = root
@@ -162,12 +161,10 @@ class Staging:
 
     def _installed(self, name: str) -> Path | None:
         path = self._target / name
-        return path if path.is_dir() and not path.is_symlink() else None
+        return path if survey.is_folder(path) else None
 
     def _is_open(self, outgoing: Path) -> bool:
-        return (
-            outgoing.is_dir() and not outgoing.is_symlink() and open_files.is_writing_in(outgoing)
-        )
+        return survey.is_folder(outgoing) and open_files.is_writing_in(outgoing)
 
     def _delete(self, folder: Path) -> None:
         doomed = self._open() / "scratch" / ".doomed"
@@ -227,10 +224,7 @@ class Staging:
 
 def _written_in(folder: Path) -> Listing | None:
     """Return what the marker says was written in a copy, or None without a readable marker."""
-    try:
-        installed = marker.read(folder, folder.name)
-    except Error:
-        return None
+    installed = on_disk.marker_in(folder)
     return installed.files if installed else None
 
 

@@ -25,6 +25,11 @@ class Survey:
     def changed(self) -> list[str]:
         return sorted({*self.edited, *self.missing, *self.wrong_mode})
 
+    @property
+    def is_intact(self) -> bool:
+        """Whether every file has the content that was written, whatever its mode."""
+        return not (self.edited or self.missing)
+
 
 def take(root: str | Path, files: Listing, *, writable: bool | None = None) -> Survey:
     """Survey a folder. `writable` is what the files should be; None ignores their write bits."""
@@ -54,6 +59,11 @@ def take(root: str | Path, files: Listing, *, writable: bool | None = None) -> S
     result.missing += sorted(unseen)
     result.foreign.sort()
     return result
+
+
+def is_folder(path: Path) -> bool:
+    """Return whether a path is a folder, and not a link to one."""
+    return not path.is_symlink() and path.is_dir()
 
 
 def is_blank(path: Path) -> bool:

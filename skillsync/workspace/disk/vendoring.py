@@ -6,8 +6,8 @@ from pathlib import Path
 
 from skillsync.git import work_tree
 from skillsync.git.work_tree import IgnoreLevel, WorkTree
-from skillsync.skill import ignore, marker, paths
-from skillsync.support.errors import Error
+from skillsync.skill import ignore, paths
+from skillsync.workspace.disk import on_disk
 
 
 def unignoring_lines(target: Path, names: Iterable[str]) -> list[str]:
@@ -30,10 +30,7 @@ def still_ignored(target: Path) -> set[str]:
 
 
 def _lines(checkout: WorkTree, levels: list[IgnoreLevel], target: Path, name: str) -> Iterator[str]:
-    try:
-        installed = marker.read(target / name, name)
-    except Error:  # the plan reports it
-        return
+    installed = on_disk.marker_in(target / name)  # the plan reports a damaged one
     files = {f"{name}/{path}" for path in (*installed.files, paths.MARKER)} if installed else set()
     folders = {above for path in files for above in paths.parents(path)}
     budget, hidden = ignore.Budget(), set()

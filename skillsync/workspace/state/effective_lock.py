@@ -102,7 +102,7 @@ def _consistent(
 
 def applies(one: Override, manifest: Manifest, lock: Lock, *, yanked: bool) -> bool:
     """Return whether an override still holds. `yanked` says that the lock's revision is."""
-    permitted = yanked and not manifest.vendor if one.forced else manifest.follow
+    permitted = (yanked and not manifest.vendor) if one.forced else manifest.follow
     is_extra = one.requested == DEPENDENCY and one.base is None
     return (
         (permitted or is_extra)

@@ -43,15 +43,11 @@ class Lock:
     """Whether the file still has the conflict that this settles."""
 
     def followed(self, manifest: Manifest, subscription: Subscription) -> LockedSubscription | None:
-        return next(
-            (
-                one
-                for one in self.subscriptions
-                if one.is_of(subscription, manifest)
-                and set(one.exclude) == set(subscription.exclude)
-            ),
-            None,
-        )
+        """Return the locked form of a subscription, unless that has changed since."""
+        for one in self.subscriptions:
+            if one.is_of(subscription, manifest) and set(one.exclude) == set(subscription.exclude):
+                return one
+        return None
 
 
 def load(path: Path, *, merging: Manifest | None = None) -> Lock:
@@ -66,7 +62,7 @@ def load(path: Path, *, merging: Manifest | None = None) -> Lock:
             f"{path} has unresolved merge conflict markers",
             "Mend the manifest, then run `skillsync install`, which merges the lock.",
         )
-    from skillsync.workspace.state import lock_conflict
+    from skillsync.workspace.state import lock_conflict  # it loads the code that runs Git
 
     sides = [parse(side, path) for side in lock_conflict.sides(path, content)]
     return merge(merging, *sides)

@@ -101,9 +101,8 @@ class Manifest:
         return replace(self, registries=kept)
 
     def registries_in_use(self) -> set[str]:
-        return {one.registry for one in self.skills.values()} | {
-            one.registry for one in self.subscriptions
-        }
+        named = {entry.registry for entry in self.skills.values()}
+        return named | {one.registry for one in self.subscriptions}
 
     def registry_at(self, address: str) -> str | None:
         """The name here of the registry that a lock or a marker spells as `address`."""

@@ -1,7 +1,7 @@
 """What this user's machine remembers of each workspace in which they have installed."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ class Override(NamedTuple):
 
     pin: Pin
     base: str | None
-    """The lock entry that it stands in for; None for a skill that the lock lacks."""
+    """The lock entry that it replaces; None for a skill that the lock lacks."""
     requested: str
     forced: bool = False
     """Chosen only because the lock's revision is yanked."""
@@ -100,17 +100,6 @@ def every() -> Iterator[Record]:
                 yield record
         except Error as error:
             events.warn(str(error))
-
-
-def check_unshared(workspace: Workspace, targets: Sequence[Path]) -> None:
-    """Two workspaces in one target would each remove the other's skills."""
-    for other in every() if targets else ():
-        shared = set(other.targets) & set(targets)
-        if shared and other.workspace.root != workspace.root and other.workspace.lock.exists():
-            raise Error(
-                f"{min(shared)} already holds the skills of the workspace {other.workspace.root}",
-                "Install there instead, or choose another --target.",
-            )
 
 
 def mount_of(root: Path) -> str:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.registry import config
 from skillsync.support import events
 from skillsync.support.errors import Error
-from skillsync.workspace.state import targets
+from skillsync.workspace.state import records, targets
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.targets import Target
@@ -51,7 +52,7 @@ def for_person(
     for target in consented:
         if target.path not in typed_out:
             _ask(workspace, target)
-    stored.check_unshared(chosen)
+    _check_unshared(stored, chosen)
     adds_one = 0 < len(manifest.targets) < len(names) and not only
     return TargetChoice(names, chosen, consented, adds_one, is_temporary=only and bool(typed))
 
@@ -70,7 +71,19 @@ def remember_consent(choice: TargetChoice) -> None:
             settings.allowed_targets += [str(target.path) for target in choice.consented]
 
 
-def _place(workspace: Workspace, name: str) -> object:
+def _check_unshared(stored: WorkspaceState, chosen: list[Target]) -> None:
+    """Raise if another workspace has one of the targets: each would remove the other's skills."""
+    added = {target.path for target in chosen} - set(stored.record.targets)
+    for record in records.every() if added else ():
+        other, shared = record.workspace, added.intersection(record.targets)
+        if shared and other.root != stored.workspace.root and other.lock.exists():
+            raise Error(
+                f"{min(shared)} already holds the skills of the workspace {other.root}",
+                "Install there instead, or choose another --target.",
+            )
+
+
+def _place(workspace: Workspace, name: str) -> Path:
     return targets.resolve(workspace, [name])[0].path
 
 

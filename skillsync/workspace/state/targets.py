@@ -73,6 +73,11 @@ def resolve(workspace: Workspace, names: Iterable[str]) -> list[Target]:
     return list(found.values())
 
 
+def in_use(workspace: Workspace, names: Iterable[str]) -> list[Target]:
+    """Return the targets that a manifest names, or the default ones if it names none."""
+    return resolve(workspace, tuple(names) or defaults(workspace))
+
+
 def outside(workspace: Workspace, targets: Iterable[Target]) -> list[Target]:
     """Those that need this user's consent, since a manifest or a link may come with a clone."""
     if workspace.is_global:

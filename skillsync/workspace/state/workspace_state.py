@@ -50,10 +50,6 @@ class WorkspaceState:
         """Return the lock's entries, with what sync has installed in their place."""
         return effective_lock.entries(self.lock, self.effective_lock().overrides)
 
-    def check_unshared(self, targets: Sequence[Target]) -> None:
-        fresh = [target.path for target in targets if target.path not in self.record.targets]
-        records.check_unshared(self.workspace, fresh)
-
     def former_targets(self, current: list[Target]) -> list[Target]:
         """Return the targets that hold copies from before, and are no longer wanted."""
         gone = set(self.record.targets) - {target.path for target in current}
