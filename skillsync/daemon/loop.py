@@ -14,7 +14,7 @@ from skillsync.daemon import state
 from skillsync.daemon.journal import Journal
 from skillsync.daemon.outcome_sharing import OutcomeSharer
 from skillsync.daemon.polling import Poller
-from skillsync.daemon.watching import Interest, Watches
+from skillsync.daemon.watching import Watches, WatchRequest
 from skillsync.daemon.worker import WorkspaceWorker
 from skillsync.git import transport
 from skillsync.git.source import Source
@@ -131,7 +131,7 @@ class _Daemon:
                 ran = True
         if rescanned or ran:
             self._update_pollers()
-            self._watches.update(self._interests())
+            self._watches.update(self._watch_requests())
             self._warn_once()
             self._publish_status()
         if ran and all(worker.due > started + 1 for worker in self._workers.values()):
@@ -183,14 +183,14 @@ class _Daemon:
     def _followed(self) -> list[Source]:
         return [poller.job.source for poller in list(self._pollers.values())]
 
-    def _interests(self) -> Iterator[Interest]:
-        yield Interest(records.folder(), False, self._record_changed)
-        yield Interest(state.folder(), False, self._flag_changed)
-        yield Interest(folders.config().resolve(), False, self._config_changed)
+    def _watch_requests(self) -> Iterator[WatchRequest]:
+        yield WatchRequest(records.folder(), False, self._record_changed)
+        yield WatchRequest(state.folder(), False, self._flag_changed)
+        yield WatchRequest(folders.config().resolve(), False, self._config_changed)
         for worker in self._workers.values():
-            yield from worker.interests()
+            yield from worker.watch_requests()
         for poller in self._pollers.values():
-            yield from poller.interests()
+            yield from poller.watch_requests()
 
     def _fetched(self, identity: str) -> None:
         for worker in list(self._workers.values()):

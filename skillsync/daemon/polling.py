@@ -10,7 +10,7 @@ from pathlib import Path
 
 from skillsync.daemon import state, watched_paths
 from skillsync.daemon.journal import Journal
-from skillsync.daemon.watching import Interest
+from skillsync.daemon.watching import WatchRequest
 from skillsync.git import transport
 from skillsync.registry import contact
 from skillsync.support.errors import AccessDenied, Error, Failure
@@ -73,7 +73,7 @@ class Poller:
     def poll_now(self, path: str | None = None) -> None:
         self._wake.set()
 
-    def interests(self) -> Iterator[Interest]:
+    def watch_requests(self) -> Iterator[WatchRequest]:
         source = self.job.source
         if source.path is None:
             return
@@ -83,12 +83,12 @@ class Poller:
         except OSError:  # the poll reports it
             return
         if is_plain:
-            yield Interest(root, True, self.poll_now)
+            yield WatchRequest(root, True, self.poll_now)
             return
         git_dir = root / ".git" if os.path.isdir(root / ".git") else root
-        yield Interest(git_dir, False, self._notice_in_git)
-        yield Interest(git_dir / "refs/heads", True, self._notice_in_git)
-        yield Interest(git_dir / "reftable", False, self._notice_in_git)
+        yield WatchRequest(git_dir, False, self._notice_in_git)
+        yield WatchRequest(git_dir / "refs/heads", True, self._notice_in_git)
+        yield WatchRequest(git_dir / "reftable", False, self._notice_in_git)
 
     def _notice_in_git(self, path: str | None) -> None:
         if not (path or "").endswith((".lock", "/index")):

@@ -24,7 +24,7 @@ OnChange = Callable[[str | None], None]
 """Called on another thread with a changed path, or None when events may have been missed."""
 
 
-class Interest(NamedTuple):
+class WatchRequest(NamedTuple):
     folder: Path
     recursive: bool
     on_change: OnChange
@@ -44,7 +44,7 @@ class _Watch(kinds.FileSystemEventHandler):
                 listener(path)
 
 
-class _Complaints(logging.Handler):
+class _WatchdogWarnings(logging.Handler):
     """watchdog only logs that it has no room for a folder that appeared under a watched one."""
 
     heard = False
@@ -62,20 +62,20 @@ class Watches:
             InotifyMoveEventGrouper.delay = _PAIRING_SECONDS
         self.failure: str | None = None
         self._watches: dict[tuple[Path, bool], _Watch] = {}
-        self._complaints = _Complaints(logging.WARNING)
-        logging.getLogger("watchdog").addHandler(self._complaints)
+        self._warnings = _WatchdogWarnings(logging.WARNING)
+        logging.getLogger("watchdog").addHandler(self._warnings)
         self._observer = Observer()
         self._observer.start()
 
     def close(self) -> None:
         self._observer.stop()
 
-    def update(self, interests: Iterable[Interest]) -> None:
+    def update(self, watch_requests: Iterable[WatchRequest]) -> None:
         wanted: dict[tuple[Path, bool], list[OnChange]] = {}
-        for interest in interests:
-            wanted.setdefault((interest.folder, interest.recursive), []).append(interest.on_change)
+        for request in watch_requests:
+            wanted.setdefault((request.folder, request.recursive), []).append(request.on_change)
         alive = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
-        partial, self._complaints.heard = self._complaints.heard, False
+        partial, self._warnings.heard = self._warnings.heard, False
         for key, watch in list(self._watches.items()):
             if (
                 (partial and key[1])

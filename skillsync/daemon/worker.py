@@ -10,7 +10,7 @@ from pathlib import Path
 from skillsync.daemon import background_pass, debounce, watched_paths
 from skillsync.daemon.flapping import FlapDetector
 from skillsync.daemon.journal import Journal
-from skillsync.daemon.watching import Interest
+from skillsync.daemon.watching import WatchRequest
 from skillsync.skill import paths
 from skillsync.support import events, locks
 from skillsync.support.errors import Failure
@@ -72,14 +72,14 @@ class WorkspaceWorker:
             return f"not checked while waiting for {self._waiting[1]}"
         return self.problem
 
-    def interests(self) -> Iterator[Interest]:
+    def watch_requests(self) -> Iterator[WatchRequest]:
         workspace = self.record.workspace
         for folder in {Path(path).parent for path in watched_paths.manifest_and_lock(workspace)}:
-            yield Interest(folder, False, self._notice_in_root)
+            yield WatchRequest(folder, False, self._notice_in_root)
         for target in self.record.targets:
-            yield Interest(target, True, self.notice)
+            yield WatchRequest(target, True, self.notice)
             # A folder that is moved, as to the trash, says so only to its parent.
-            yield Interest(target.parent, False, self.notice)
+            yield WatchRequest(target.parent, False, self.notice)
 
     def notice(self, path: str | None = None) -> None:
         if path is None or path in self._relevant:

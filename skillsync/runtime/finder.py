@@ -74,7 +74,7 @@ class _Finder:
         return chain.expand(self._first(text), lambda above, ref: above.step(ref))
 
     def _first(self, text: str) -> Step:
-        wanted, source = browse.address(self._pool, self._scope, text)
+        wanted, source = browse.parse_reference(self._pool, self._scope, text)
         if wanted.registry:
             source = self._pool.named(wanted.registry)
         # A path or a URL means what is there now, as an author trying a change expects.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from skillsync.daemon.watching import Interest, Watches
+from skillsync.daemon.watching import Watches, WatchRequest
 from skillsync.workspace.disk import syscalls
 from tests.daemon.helpers import (
     barrier,
@@ -66,7 +66,7 @@ def test_every_kind_of_damage_is_undone_and_nothing_loops(ann, tmp_path):
 
 def test_swaps_in_quick_succession_do_not_blind_a_watch(tmp_path):
     target, told = write(tmp_path / "skills", {"a/deep/x.md": ""}), []
-    watches, interests = Watches(), [Interest(target, True, told.append)]
+    watches, interests = Watches(), [WatchRequest(target, True, told.append)]
     try:
         for round_ in range(10):
             watches.update(interests)

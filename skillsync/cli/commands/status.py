@@ -42,7 +42,7 @@ def _show_warnings(found: Status) -> None:
         output.warning(outage)
     for name, reason in found.held.items():
         output.warning(f"{name} is held: {reason}")
-    for target, total in status.crowded(found).items():
+    for target, total in status.over_description_budget(found).items():
         output.warning(
             f"the descriptions in {output.path(target.path)} total {total:,} characters, and "
             f"agents cut them beyond about {status.DESCRIPTION_BUDGET:,}; install fewer skills"

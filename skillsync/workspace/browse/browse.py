@@ -116,9 +116,11 @@ def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntr
             entries.sort(key=lambda entry: entry.revision.time or 0, reverse=True)
     else:
         known = scope.pool()
-        wanted, source = address(known, scope, text)
+        wanted, source = parse_reference(known, scope, text)
         registry, last = (
-            _read(known, wanted, source) if wanted.which else known.find(wanted, source)
+            _resolve_even_if_yanked(known, wanted, source)
+            if wanted.which
+            else known.find(wanted, source)
         )
         entries = [Found(registry, revision) for revision in registry.history(last)]
     return [
@@ -143,7 +145,7 @@ def newest(registry: Registry, listed: Revision) -> Found:
 
 
 def lookup(known: Pool, scope: Scope, text: str) -> Found:
-    return _read(known, *address(known, scope, text))
+    return _resolve_even_if_yanked(known, *parse_reference(known, scope, text))
 
 
 def file_of(found: Found, files: Package, path: str) -> bytes:
@@ -156,7 +158,7 @@ def file_of(found: Found, files: Package, path: str) -> bytes:
     return files[wanted].data
 
 
-def _read(known: Pool, wanted: Reference, source: Source | None) -> Found:
+def _resolve_even_if_yanked(known: Pool, wanted: Reference, source: Source | None) -> Found:
     """A yanked revision can still be looked at, with a warning."""
     try:
         return known.resolve(wanted, source)
@@ -171,7 +173,7 @@ def registries(scope: Scope) -> list[Registry]:
     return [known.open(known.source(scope.source))] if scope.source else known.open_all()
 
 
-def address(known: Pool, scope: Scope, text: str) -> tuple[Reference, Source | None]:
+def parse_reference(known: Pool, scope: Scope, text: str) -> tuple[Reference, Source | None]:
     if not sources.looks_like_source(text):
         return reference.parse(text), known.source(scope.source) if scope.source else None
     source = known.source(text)

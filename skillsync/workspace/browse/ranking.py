@@ -44,6 +44,6 @@ def trends(scope: Scope, text: str | None) -> list[Trend]:
         found = [browse.newest(one.registry, one.revision) for one in used]
     else:
         known = scope.pool()
-        found = [known.find(*browse.address(known, scope, text))]
+        found = [known.find(*browse.parse_reference(known, scope, text))]
     records = {r: sharing.scores(r, ask=text is not None) for r in {one.registry for one in found}}
     return [trend.of(registry, last, records[registry]) for registry, last in found]

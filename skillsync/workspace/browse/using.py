@@ -39,7 +39,7 @@ class Used(NamedTuple):
 @cache.self_mending
 def apply(scope: Scope, text: str, values: Mapping[str, str]) -> tuple[Found, str]:
     known = scope.pool()
-    found = known.resolve(*browse.address(known, scope, text))
+    found = known.resolve(*browse.parse_reference(known, scope, text))
     registry, revision = found
     files = registry.package(revision)
     body = front_matter.body(files[package.skill_file(files) or ""].data)
@@ -65,9 +65,11 @@ def record(scope: Scope, text: str, *, success: bool, dry_run: bool = False) -> 
 def share(also: list[Source], *, asked: bool) -> Iterator[Shared | Error]:
     """Exchange counts with `also`, and with every registry for which some are waiting."""
     pool = Pool()
-    waiting = [one for one in ledger.waiting() if asked or contact.may_contact(one, pool.config)]
+    preview_push = [
+        one for one in ledger.waiting() if asked or contact.may_contact(one, pool.config)
+    ]
     down = {source.repository for source in also if not asked and contact.outage(source)}
-    unique = {s.repository: s for s in (*also, *waiting) if s.repository not in down}
+    unique = {s.repository: s for s in (*also, *preview_push) if s.repository not in down}
     for source in unique.values():
         yield share_with(source, named=False)
 
@@ -98,7 +100,7 @@ def _sharing_sources(scope: Scope) -> list[Source]:
     return [source for source in known.known() if known.config.trusts(source)]
 
 
-def waiting(scope: Scope) -> list[Shared | Error]:
+def preview_push(scope: Scope) -> list[Shared | Error]:
     chosen = _sharing_sources(scope) if scope.source else ledger.waiting()
     return [Shared(source, 0, ledger.load(source).unshared, None) for source in chosen]
 

@@ -128,7 +128,7 @@ def status(workspace: Workspace) -> Status:
     )
 
 
-def crowded(found: Status) -> dict[Target, int]:
+def over_description_budget(found: Status) -> dict[Target, int]:
     """The targets whose descriptions, personal skills' too, pass what agents will show."""
     totals = {
         target: sum(len(_description(target.path / name)) for name in plan.listed(target.path))

@@ -75,7 +75,7 @@ def move(old: Path, new: Path, found: Survey) -> None:
             pending += [f"{path}/{name}" for name in os.listdir(old / path)]
 
 
-def endangered(old: Path, new: Path | None, found: Survey, *, carrying: bool) -> list[str]:
+def would_be_lost(old: Path, new: Path | None, found: Survey, *, carrying: bool) -> list[str]:
     """The paths in `old` whose content would be gone once `new` has replaced it."""
     edits = [path for path in _leaves(old, found.edited) if not _is_kept(old, new, path)]
     others = [

@@ -40,7 +40,7 @@ def make(
         return steps
     from skillsync.workspace.disk import tracked  # it starts Git, which an idle install need not
 
-    return tracked.spare(steps, manifest, wanted.keys() if adopt else required)
+    return tracked.leave_alone(steps, manifest, wanted.keys() if adopt else required)
 
 
 def is_managed(folder: Path) -> bool:

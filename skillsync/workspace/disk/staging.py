@@ -150,7 +150,7 @@ class Staging:
             if self._is_open(outgoing):
                 found = survey.take(outgoing, _written_in(outgoing) or {})
                 successor = self._installed(outgoing.name)
-                if lost := carry.endangered(outgoing, successor, found, carrying=False):
+                if lost := carry.would_be_lost(outgoing, successor, found, carrying=False):
                     rolling.save(
                         outgoing, origin, self._workspace, lost, found.by_products, holder.name
                     )
@@ -182,7 +182,7 @@ class Staging:
         carry.make_accessible(old)
         written = _written_in(old)
         found = survey.take(old, written or {}) if old.is_dir() else Survey()
-        lost = carry.endangered(old, new, found, carrying=carrying) if old.is_dir() else [""]
+        lost = carry.would_be_lost(old, new, found, carrying=carrying) if old.is_dir() else [""]
         if written is None and new and all(survey.is_blank(old / path) for path in lost):
             lost = []  # as a power cut leaves a first install
         contents = {path: survey.content_of(old / path) for path in lost}

@@ -12,7 +12,7 @@ from skillsync.workspace.disk.steps import Step, Tracked
 from skillsync.workspace.state.manifest import Manifest
 
 
-def spare(steps: list[Step], manifest: Manifest, required: Collection[str]) -> list[Step]:
+def leave_alone(steps: list[Step], manifest: Manifest, required: Collection[str]) -> list[Step]:
     """Return the steps, changed so that none writes to a tracked file.
 
     A tracked folder that already is the wanted skill may stay as it is, unless the skill is
