@@ -12,6 +12,7 @@ from skillsync.registry.publish import drafts, saving
 from skillsync.registry.publish import publish as publishing
 from skillsync.registry.publish.selection import Selector
 from skillsync.registry.publish.types import PublishOptions, PublishResult
+from skillsync.registry.search.query import Query
 from skillsync.skill import package
 from skillsync.skill.metadata import front_matter, traits
 from skillsync.support import events
@@ -121,7 +122,7 @@ def search(
     offline: bool = False,
 ) -> list[Skill]:
     """The best matches for any text, best first."""
-    query = searching.Query(text, _several(tags), category, folder, limit)
+    query = Query(text, _several(tags), category, folder, limit)
     return [_rated(one) for one in searching.search(Scope(as_text(registry), offline), query)]
 
 

@@ -10,7 +10,7 @@ import click
 
 from skillsync.cli import output
 from skillsync.cli.terminal import Terminal
-from skillsync.support import events
+from skillsync.support import events, words
 from skillsync.support.errors import Failure, UsageError
 from skillsync.support.version import __version__
 
@@ -59,8 +59,6 @@ class _Commands(click.Group):
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in (*self.list_commands(ctx), *_HIDDEN) and not ctx.resilient_parsing:
-            from skillsync.support import words
-
             guess = words.did_you_mean(args[0], self.list_commands(ctx))
             ctx.fail(f"No such command {args[0]!r}. {guess}".strip())
         return super().resolve_command(ctx, args)

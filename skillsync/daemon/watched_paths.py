@@ -43,14 +43,6 @@ def copies(steps: Iterable[Step], shallow: Collection[Path] = ()) -> Iterator[st
                 yield from (f"{folder}/{path}" for path in (file, *paths.parents(file)))
 
 
-def additions(steps: Iterable[Step]) -> Iterator[str]:
-    """What a person has added to copies that they are editing."""
-    for step in steps:
-        if step.installed and step.found:
-            added = set(step.found.foreign).difference(step.installed.editing or ())
-            yield from (f"{step.path}/{path}" for path in added)
-
-
 def signature(places: Iterable[str], settled_before: float = float("inf")) -> int | None:
     """None when something changed too lately to be sure that a pass saw it."""
     marks = []

@@ -153,7 +153,7 @@ class WorkspaceWorker:
         self._relevant = outside.union(watched_paths.copies(steps, left))
         self._swept = self._relevant.union(
             watched_paths.copies(kept),
-            watched_paths.additions(kept),
+            (f"{step.path}/{path}" for step in kept for path in step.added),
             watched_paths.settings(workspace),
         )
         self._signature = watched_paths.signature(self._swept, started)

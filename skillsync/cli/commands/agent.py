@@ -62,13 +62,13 @@ def show(id: str, registry: str | None, offline: bool, as_json: bool) -> None:
         output.as_json(facts)
         return
     output.line(f"{facts['id']}, version {facts['version']}", bold=True)
-    lines = {
+    details = {
         "Domain": facts["domain"],
         "Completions": str(facts["total_completions"]),
         "Heartbeat": _heartbeat_line(facts["heartbeat"]),
         "Files": ", ".join(facts["files"]),
     }
-    output.fields(lines)
+    output.fields(details)
     for name in (name for name in LISTS if facts[name]):
         output.line(f"\n{name.replace('_', ' ').capitalize()}", bold=True)
         for number, item in enumerate(facts[name], 1):

@@ -51,7 +51,7 @@ def command(
 
 
 def _push_only(scope: browse.Scope, dry_run: bool, as_json: bool) -> int:
-    results = using.preview_push(scope) if dry_run else using.push(scope)
+    results = using.push(scope, dry_run=dry_run)
     done = [result for result in results if not isinstance(result, Error)]
     if as_json:
         output.as_json([one._asdict() | {"source": one.source.location} for one in done])

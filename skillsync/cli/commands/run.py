@@ -24,7 +24,9 @@ from skillsync.workspace.browse.browse import Scope
     help="The input, a file that holds it, or - for standard input. [default: {}]",
 )
 @click.option("--key", metavar="KEY", help="Whose state a stateful skill is handed.")
-@click.option("--trust", is_flag=True, help="Run skills from an untrusted source, this once.")
+@click.option(
+    "--trust", "consent", is_flag=True, help="Run skills from an untrusted source, this once."
+)
 @click.option(
     "--timeout",
     metavar="SECONDS",
@@ -35,14 +37,7 @@ from skillsync.workspace.browse.browse import Scope
 @click.option(
     "--json", is_flag=True, expose_value=False, help="Accepted; the output is JSON anyway."
 )
-def command(
-    references: tuple[str, ...],
-    given: str,
-    key: str | None,
-    trust: bool,
-    timeout: float | None,
-    scope: Scope,
-) -> None:
+def command(references: tuple[str, ...], given: str, scope: Scope, **others: Any) -> None:
     """Run skills, feeding each one's JSON output to the next.
 
     Runs the locked revision where there is one. Prints the last output.
@@ -52,7 +47,7 @@ def command(
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _interrupt)
-    chosen = running.RunOptions(key, trust, timeout)
+    chosen = running.RunOptions(**others)
     output.as_json(running.run(scope, references, value, chosen))
 
 

@@ -1,9 +1,11 @@
 import re
 from collections import Counter
+from typing import Any
 
 import click
 
 from skillsync.cli import options, output
+from skillsync.registry.search.query import Query
 from skillsync.workspace.browse import browse, searching
 from skillsync.workspace.browse.browse import Scope
 
@@ -42,17 +44,9 @@ class _Search(click.Command):
 )
 @options.scope
 @options.as_json
-def command(
-    words: tuple[str, ...],
-    tags: tuple[str, ...],
-    category: str | None,
-    folder: str | None,
-    limit: int,
-    scope: Scope,
-    as_json: bool,
-) -> None:
+def command(words: tuple[str, ...], scope: Scope, as_json: bool, **filters: Any) -> None:
     """Find skills by a word, a question or a whole pasted task."""
-    query = searching.Query(" ".join(words), tags, category, folder, limit)
+    query = Query(" ".join(words), **filters)
     hits = searching.search(scope, query)
     if as_json:
         output.as_json([hit.as_json() for hit in hits])

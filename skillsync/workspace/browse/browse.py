@@ -17,7 +17,6 @@ from skillsync.skill.reference import Reference
 from skillsync.support import events, words
 from skillsync.support.errors import NotFound, UsageError
 from skillsync.workspace.state import location, manifest, pools
-from skillsync.workspace.state.location import Workspace
 
 if TYPE_CHECKING:
     from skillsync.registry.outcomes.scores import Score
@@ -66,15 +65,9 @@ class LogEntry(NamedTuple):
         )
 
 
-def pool(
-    *,
-    offline: bool = False,
-    stale_ok: bool = True,
-    cached: bool = False,
-    workspace: Workspace | None = None,
-) -> Pool:
-    """Return the user's registries with those of a workspace, by default the one around here."""
-    wanted = manifest.load((workspace or location.find()).manifest)
+def pool(*, offline: bool = False, stale_ok: bool = True, cached: bool = False) -> Pool:
+    """Return the user's registries, with those of the workspace around the current folder."""
+    wanted = manifest.load(location.find().manifest)
     return pools.for_manifest(wanted, offline=offline, stale_ok=stale_ok, cached=cached)
 
 

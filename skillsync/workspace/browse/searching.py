@@ -14,8 +14,6 @@ from skillsync.support import events
 from skillsync.support.errors import Error, UsageError
 from skillsync.workspace.browse import browse
 
-__all__ = ["Query", "could_suggest", "search"]
-
 
 @cache.self_mending
 def search(scope: browse.Scope, query: Query) -> list[browse.Rated]:
@@ -37,10 +35,9 @@ def search(scope: browse.Scope, query: Query) -> list[browse.Rated]:
         searchers = [stack.enter_context(closing(Searcher(r))) for r in browse.registries(scope)]
         rarity = relevance.pooled(searcher.rarity(query.text) for searcher in searchers)
         for searcher in searchers:
+            scores = sharing.scores(searcher.registry, ask=True)
             tier = public if _is_public(settings, searcher.registry.source) else company
-            tier += searcher.search(
-                query, sharing.scores(searcher.registry, ask=True), rarity=rarity
-            )
+            tier.extend(searcher.search(query, scores, rarity=rarity))
     hits = ranking.merge(company, public, query.limit)
     return [browse.Rated(hit.registry, hit.revision, hit.score) for hit in hits]
 

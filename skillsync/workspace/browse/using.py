@@ -85,24 +85,16 @@ def share_with(source: Source, *, named: bool) -> Shared | Error:
     return shared
 
 
-def push(scope: Scope) -> list[Shared | Error]:
+def push(scope: Scope, *, dry_run: bool) -> list[Shared | Error]:
     """Share the waiting counts now: with the registry that `scope` names, or else with each."""
-    if scope.source:
-        return [share_with(source, named=True) for source in _sharing_sources(scope)]
-    return list(share(_sharing_sources(scope), asked=True))
-
-
-def _sharing_sources(scope: Scope) -> list[Source]:
-    """The registries here whose counts are worth fetching."""
     known = scope.pool()
-    if scope.source:
-        return [known.source(scope.source)]
-    return [source for source in known.known() if known.config.trusts(source)]
-
-
-def preview_push(scope: Scope) -> list[Shared | Error]:
-    chosen = _sharing_sources(scope) if scope.source else ledger.waiting()
-    return [Shared(source, 0, ledger.load(source).unshared, None) for source in chosen]
+    named = [known.source(scope.source)] if scope.source else []
+    if dry_run:
+        return [Shared(s, 0, ledger.load(s).unshared, None) for s in named or ledger.waiting()]
+    if named:
+        return [share_with(named[0], named=True)]
+    trusted = [source for source in known.known() if known.config.trusts(source)]
+    return list(share(trusted, asked=True))
 
 
 def _revision_used(scope: Scope, text: str) -> Used:

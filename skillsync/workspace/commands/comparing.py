@@ -20,7 +20,7 @@ from skillsync.workspace.disk import on_disk
 from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.resolve import policy
 from skillsync.workspace.resolve.candidates import Candidates
-from skillsync.workspace.state import location
+from skillsync.workspace.state import location, pools
 from skillsync.workspace.state.manifest import ManifestEntry
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
@@ -70,7 +70,7 @@ def _pending(scope: Scope, text: str, is_global: bool) -> tuple[Side, Side] | No
         stored = WorkspaceState(workspace)
         copies = editing.copies(stored, wanted.name)
         installed = copies[0].wanted if copies else None
-        pool = browse.pool(offline=scope.offline, workspace=workspace)
+        pool = pools.for_manifest(stored.manifest, offline=scope.offline, stale_ok=True)
         asked = _manifest_entry(pool, stored, wanted.name, installed)
         if asked is None or wanted.registry not in (None, asked.registry):
             continue

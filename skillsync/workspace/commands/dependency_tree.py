@@ -28,9 +28,7 @@ class DependencyTree(NamedTuple):
     def walk(self) -> Iterator[tuple[tuple[bool, ...], DependencyEdge, bool]]:
         """Depth first: whether each step down was to a last child, and whether it is a repeat."""
         seen: set[str] = set()
-        pending: list[tuple[tuple[bool, ...], DependencyEdge]] = [
-            ((), root) for root in self.roots[::-1]
-        ]
+        pending = [(tuple[bool, ...](), root) for root in self.roots[::-1]]
         while pending:
             way, edge = pending.pop()
             children = self.requires.get(edge.name, [])
@@ -54,20 +52,14 @@ class DependencyTree(NamedTuple):
 
 
 def installed(workspace: Workspace) -> DependencyTree:
-    stored = WorkspaceState(workspace)
-    manifest = stored.manifest
-    stored.require_manifest()
+    stored, found = WorkspaceState(workspace), status.status(workspace)
     now = stored.effective_lock()
     entries = effective_lock.entries(stored.lock, now.overrides)
     entries = {name: entries[name] for name in sorted(entries.keys() - now.unneeded)}
-    described = {copy.step.name: copy.as_json(manifest) for copy in status.status(workspace).copies}
+    described = {copy.step.name: copy.as_json(found.manifest) for copy in found.copies}
     keys = ("description", "registry", "uses", "successes", "failures", "success_rate")
     return DependencyTree(
-        [
-            DependencyEdge(name, entry.requested)
-            for name, entry in entries.items()
-            if not entry.is_dependency
-        ],
+        [DependencyEdge(name, e.requested) for name, e in entries.items() if not e.is_dependency],
         {name: _edges(entry.requires) for name, entry in entries.items()},
         {n: e.pin.as_json() | {key: described[n][key] for key in keys} for n, e in entries.items()},
     )

@@ -33,25 +33,28 @@ def begin(
 ) -> tuple[Manifest, Step]:
     with opened(workspace, dry_run=dry_run) as stored:
         step = _choose(stored, names.normalize(typed), target)
-        assert step.installed is not None and step.found is not None
         saved = _last_rescue(workspace, step.name) if rescued else None
         tracked.check_untracked(step.path, stored.manifest)
-        if dry_run:
-            return stored.manifest, step
-        if saved:
-            # The edit keeps its own base, so publishing merges it with what came after.
-            base = restore.marker_of(saved) or step.installed
-            own = base.editing if base.editing is not None else restore.saved_files(saved) or ()
-            reopened = base._replace(editing=tuple(sorted({*own, *open_copy.saved_by_skill(step)})))
-            restore.put_back(saved, step.path, workspace.root, reopened)
-            return stored.manifest, step
-        open_copy.write_marker(
-            workspace, step, step.installed._replace(editing=open_copy.saved_by_skill(step))
-        )
-        for path in (step.path / name for name in step.installed.files):
-            if path.is_file() and path.resolve() == path:
-                path.chmod(path.stat().st_mode & 0o777 | 0o200)
+        if not dry_run:
+            _open(workspace, step, saved)
         return stored.manifest, step
+
+
+def _open(workspace: Workspace, step: Step, saved: rescue.Rescue | None) -> None:
+    assert step.installed is not None and step.found is not None
+    editing = step.installed.editing
+    by_skill = tuple(step.found.foreign) if editing is None else editing
+    if saved:
+        # The edit keeps its own base, so publishing merges it with what came after.
+        base = restore.marker_of(saved) or step.installed
+        own = base.editing if base.editing is not None else restore.saved_files(saved) or ()
+        reopened = base._replace(editing=tuple(sorted({*own, *by_skill})))
+        restore.put_back(saved, step.path, workspace.root, reopened)
+        return
+    open_copy.write_marker(workspace, step, step.installed._replace(editing=by_skill))
+    for path in (step.path / name for name in step.installed.files):
+        if path.is_file() and path.resolve() == path:
+            path.chmod(path.stat().st_mode & 0o777 | 0o200)
 
 
 @cache.self_mending
@@ -60,14 +63,13 @@ def discard(
 ) -> Report:
     with opened(workspace, dry_run=dry_run) as stored:
         step = _choose(stored, names.normalize(typed), target)
-        assert step.installed is not None and step.found is not None
+        assert step.installed is not None
         if dry_run:
             steps = [] if step.state == "ok" else [step._replace(action="repair")]
             return Report(stored.manifest, steps)
         if step.installed.editing is not None:
             # The person's new files go with their edit, unlike the skill's own.
-            added = [path for path in step.found.foreign if path not in step.installed.editing]
-            open_copy.write_marker(workspace, step, step.installed.claiming(added))
+            open_copy.write_marker(workspace, step, step.installed.claiming(step.added))
         with rolling.ending_edit(step.path):
             report = sync.one_skill(stored, step.name, discard=True)
         _check_discarded(report, step)

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillsync.registry import contact
-from skillsync.skill import lfs_pointers, paths
+from skillsync.skill import lfs_pointers, limits, paths
 from skillsync.skill.pin import Pin
 from skillsync.support import clock, words
-from skillsync.workspace.disk import plan, tracked, vendoring
+from skillsync.workspace.disk import plan, rescue, rolling, survey, tracked, vendoring
 from skillsync.workspace.disk.steps import Step, Tracked
 from skillsync.workspace.driver import problems
 from skillsync.workspace.resolve.request import Problem
@@ -131,7 +131,7 @@ def status(workspace: Workspace) -> Status:
 def over_description_budget(found: Status) -> dict[Target, int]:
     """The targets whose descriptions, personal skills' too, pass what agents will show."""
     totals = {
-        target: sum(len(_description(target.path / name)) for name in plan.listed(target.path))
+        target: sum(len(_description(target.path / name)) for name in survey.listed(target.path))
         for target in found.targets
     }
     return {target: total for target, total in totals.items() if total > DESCRIPTION_BUDGET}
@@ -139,8 +139,6 @@ def over_description_budget(found: Status) -> dict[Target, int]:
 
 def recently_rescued(workspace: Workspace) -> list[str]:
     """The daemon rescues with nobody watching."""
-    from skillsync.workspace.disk import rescue, rolling
-
     since = clock.spell(time.time() - _RECENT_SECONDS)
     recent = (one for one in rescue.every() if one.workspace == workspace.root and one.date > since)
     return sorted({one.name for one in recent if not rolling.is_in_place(one)})
@@ -220,7 +218,6 @@ def _git_problems(target: Target, steps: list[Step], *, vendor: bool) -> dict[st
 
 
 def _description(folder: Path) -> str:
-    from skillsync.skill import limits
     from skillsync.skill.metadata import summary
 
     for name in (paths.SKILL_FILE, paths.SKILL_FILE.lower()):

@@ -11,8 +11,7 @@ from skillsync.skill.marker import Marker
 from skillsync.skill.package import Listing, Package
 from skillsync.skill.pin import Pin
 from skillsync.support import events, files
-from skillsync.workspace.disk import rescue, restore, rolling, tracked
-from skillsync.workspace.disk.identical import is_identical
+from skillsync.workspace.disk import on_disk, rescue, restore, rolling, tracked
 from skillsync.workspace.disk.rescue import Rescue
 from skillsync.workspace.disk.staging import Staging
 from skillsync.workspace.disk.steps import WRITES, Step
@@ -44,7 +43,11 @@ def run(workspace: Workspace, steps: Sequence[Step], load: Load, *, writable: bo
         for target, staging in stagings.items():
             staging.flush([s.name for s in writes if s.target == target and s.action != "install"])
         for step in steps:
-            if step.state == "modified" and step.wanted and is_identical(step.path, step.wanted):
+            if (
+                step.state == "modified"
+                and step.wanted
+                and on_disk.is_identical(step.path, step.wanted)
+            ):
                 rolling.end_edit(step.path)  # it has been published
             if step.action == "remove":
                 stagings[step.target].remove(step.name, for_good=step.for_good)

@@ -101,17 +101,10 @@ def make_accessible(folder: Path) -> None:
 def _leaves(root: Path, names: list[str]) -> Iterator[str]:
     for path in names:
         if survey.is_folder(root / path):
-            inner = (name for name in _names(root / path) if not paths.is_by_product(name))
+            inner = (name for name in survey.listed(root / path) if not paths.is_by_product(name))
             yield from _leaves(root, [f"{path}/{name}" for name in inner])
         else:
             yield path
-
-
-def _names(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except FileNotFoundError:  # a running skill has just removed it
-        return []
 
 
 def _inode(path: Path) -> int | None:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from skillsync.skill import marker
+from skillsync.skill import marker, package, paths
 from skillsync.skill.marker import Marker
-from skillsync.skill.package import File, Listing, Package
+from skillsync.skill.package import File, Fingerprint, Listing, Package
 from skillsync.skill.pin import Pin
-from skillsync.support.errors import Error
+from skillsync.support.errors import BadSkill, Error
 from skillsync.workspace.disk import survey
 from skillsync.workspace.state.targets import Target
 
@@ -34,6 +34,32 @@ def holds(pin: Pin, targets: Sequence[Target]) -> bool:
     """Return whether a target has `pin` intact. A marker alone can arrive with a pull."""
     copies = _markers(pin.name, targets)
     return any(found.pin == pin and survey.take(at, found.files).is_intact for at, found in copies)
+
+
+def is_identical(path: Path, wanted: Pin) -> bool:
+    """Whether the folder is the wanted skill, as it stands or as publishing it would make it."""
+    from skillsync.skill import folder  # it loads YAML
+
+    try:
+        local = folder.read(path)
+        ignored = [one for one in local.left_out if not paths.is_junk(paths.base(one.rstrip("/")))]
+        forms = [package.listing(local.mended()[0]), package.listing(local.files)]
+        if ignored:  # plain Git can commit what the package's own ignore files name
+            forms.append(forms[1] | _fingerprints(path, ignored))
+    except (BadSkill, OSError):
+        return False
+    return any(package.digest(form) == wanted.sha256 for form in forms)
+
+
+def _fingerprints(root: Path, names: list[str]) -> dict[str, Fingerprint]:
+    files = (file for name in names for file in (root / name, *(root / name).rglob("*")))
+    return {
+        file.relative_to(root).as_posix(): Fingerprint(
+            bool(file.stat().st_mode & 0o100), file.stat().st_size, survey.sha256(file)
+        )
+        for file in files
+        if file.is_file()
+    }
 
 
 def _markers(name: str, targets: Sequence[Target]) -> Iterator[tuple[Path, Marker]]:

@@ -1,4 +1,4 @@
-"""A copy that is open for editing: what in it is the skill's own, and rewriting its marker."""
+"""Rewriting the marker of a copy that is being edited."""
 
 from contextlib import closing
 from pathlib import Path
@@ -31,8 +31,3 @@ def record_as_written(
     written = Marker(pin._replace(sha256=package.digest(listing)), listing, editing)
     rolling.end_edit(step.path)
     write_marker(workspace, step, written)
-
-
-def saved_by_skill(step: Step) -> tuple[str, ...]:
-    assert step.installed is not None and step.found is not None
-    return tuple(step.found.foreign) if step.installed.editing is None else step.installed.editing

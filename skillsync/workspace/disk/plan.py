@@ -9,7 +9,6 @@ from skillsync.skill.pin import Pin
 from skillsync.support import events, formats
 from skillsync.support.errors import Error
 from skillsync.workspace.disk import git_files, on_disk, survey
-from skillsync.workspace.disk.identical import is_identical
 from skillsync.workspace.disk.steps import Action, State, Step
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.targets import Target
@@ -29,10 +28,10 @@ def make(
     places = [
         (target, name)
         for target in targets
-        for name in sorted({*wanted, *listed(target.path)} if only is None else only)
+        for name in sorted({*wanted, *survey.listed(target.path)} if only is None else only)
     ]
     planned = (
-        _step(target, name, wanted.get(name), manifest, adopt, discarded)
+        _step(target, name, wanted.get(name), manifest, adopt, name in discarded)
         for target, name in events.track("Checking", places)
     )
     steps = [step._replace(for_good=step.name in discarded) for step in planned if step]
@@ -47,20 +46,8 @@ def is_managed(folder: Path) -> bool:
     return not folder.is_symlink() and on_disk.marker_in(folder) is not None
 
 
-def listed(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except FileNotFoundError:
-        return []
-
-
 def _step(
-    target: Target,
-    name: str,
-    wanted: Pin | None,
-    manifest: Manifest,
-    adopt: bool,
-    discarded: Collection[str],
+    target: Target, name: str, wanted: Pin | None, manifest: Manifest, adopt: bool, discard: bool
 ) -> Step | None:
     path = os.path.join(target.path, name)
     if not os.path.lexists(path):
@@ -84,22 +71,20 @@ def _step(
     if installed.editing is not None:
         found = survey.take(path, installed.files)
         # Only a person who names the skill gives up an edit; a changed lock does not.
-        action: Action = "remove" if wanted is None and name in discarded else "keep"
+        action: Action = "remove" if wanted is None and discard else "keep"
         return Step(target, name, action, "editing", wanted, installed, found)
     may_be_writable = manifest.vendor or manifest.keep_edits
     found = survey.take(path, installed.files, writable=None if may_be_writable else False)
     state: State = "modified" if found.changed else "ok"
     step = Step(target, name, "none", state, wanted, installed, found)
-    return step._replace(
-        action=_managed(step, manifest.keep_edits and not adopt and name not in discarded)
-    )
+    return step._replace(action=_managed(step, manifest.keep_edits and not (adopt or discard)))
 
 
 def _managed(step: Step, keep_edits: bool) -> Action:
     assert step.installed is not None
     edited = step.state == "modified"
     is_kept = edited and keep_edits and not survey.is_blank(step.path / paths.SKILL_FILE)
-    if is_kept and not (step.wanted and is_identical(step.path, step.wanted)):
+    if is_kept and not (step.wanted and on_disk.is_identical(step.path, step.wanted)):
         return "keep"
     if step.wanted is None:
         return "remove"
@@ -127,7 +112,7 @@ def _unmanaged(step: Step, damage: Error | None, adopt: bool) -> Step:
     assert step.wanted is not None
     path = step.path
     is_empty = survey.is_folder(path) and all(map(paths.is_by_product, os.listdir(path)))
-    if is_empty or is_identical(path, step.wanted):
+    if is_empty or on_disk.is_identical(path, step.wanted):
         return step._replace(action="take-over")
     if adopt:
         return step

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from skillsync.skill import paths
 from skillsync.support import events
-from skillsync.workspace.disk import on_disk, plan, rescue
+from skillsync.workspace.disk import on_disk, rescue, survey
 from skillsync.workspace.state import records
 from skillsync.workspace.state.location import MANIFEST
 from skillsync.workspace.state.records import Record
@@ -48,7 +48,8 @@ def claim(record: Record) -> Record:
         return records.load(workspace)
     inode = workspace.root.stat().st_ino
     for other in [] if record.targets else records.every():
-        if other.inode == inode and _is_at(other, inode):
+        root = other.workspace.root
+        if other.inode == inode and root.exists() and root.stat().st_ino == inode:
             continue  # one folder under two names, or another file system
         if moved := _moved_among(other, [(workspace.root, inode)]):
             return moved
@@ -74,10 +75,6 @@ def _moved_among(record: Record, folders: Iterable[tuple[Path, int]]) -> Record 
     return None
 
 
-def _is_at(record: Record, inode: int) -> bool:
-    return record.workspace.root.exists() and record.workspace.root.stat().st_ino == inode
-
-
 def _at(record: Record, root: Path) -> Record:
     targets = tuple(_rebased(path, record.workspace.root, root) for path in record.targets)
     return replace(record, workspace=record.workspace._replace(root=root), targets=targets)
@@ -92,7 +89,7 @@ def _holds_its_skills(record: Record) -> bool:
     if not (record.workspace.root / MANIFEST).exists():
         return False
     targets = [Target(str(path), path) for path in record.targets]
-    names = {name for target in targets for name in plan.listed(target.path)}
+    names = {name for target in targets for name in survey.listed(target.path)}
     pins = (on_disk.pin_of(name, targets) for name in names)
     return any(pin and pin.tree in record.approved for pin in pins)
 

@@ -18,7 +18,7 @@ def save_edit(step: Step, workspace: Path) -> None:
     """Bring the rescue of an edited copy that is being left alone up to date."""
     assert step.installed is not None and step.found is not None
     by_skill = step.installed.editing or ()
-    changed = [*step.found.edited, *(path for path in step.found.foreign if path not in by_skill)]
+    changed = [*step.found.edited, *step.added]
     series = _series(step.path)
     if changed and series:
         unwanted = [*step.found.by_products, *(p for p in step.found.foreign if p in by_skill)]

@@ -61,5 +61,12 @@ class Step(NamedTuple):
         return self.action == "keep" or (self.state == "editing" and not self.changes_disk)
 
     @property
+    def added(self) -> list[str]:
+        """The files in a copy that are neither the revision's nor saved there before its edit."""
+        if not (self.installed and self.found):
+            return []
+        return [path for path in self.found.foreign if path not in (self.installed.editing or ())]
+
+    @property
     def changes_disk(self) -> bool:
         return self.action in WRITES or self.action in ("remove", "release")

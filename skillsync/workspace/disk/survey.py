@@ -61,6 +61,13 @@ def take(root: str | Path, files: Listing, *, writable: bool | None = None) -> S
     return result
 
 
+def listed(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except FileNotFoundError:  # it is still to be made, or a running skill has just removed it
+        return []
+
+
 def is_folder(path: Path) -> bool:
     """Return whether a path is a folder, and not a link to one."""
     return not path.is_symlink() and path.is_dir()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skillsync.git import work_tree
 from skillsync.skill import paths
-from skillsync.workspace.disk.identical import is_identical
+from skillsync.workspace.disk import on_disk
 from skillsync.workspace.disk.steps import Step, Tracked
 from skillsync.workspace.state.manifest import Manifest
 
@@ -29,7 +29,9 @@ def leave_alone(steps: list[Step], manifest: Manifest, required: Collection[str]
             result.append(step._replace(action="release"))
         elif step.action == "take-over" and step.name not in required and _has_files(step.path):
             result.append(step._replace(action="none", state="ok"))
-        elif step.action == "repair" and step.wanted and is_identical(step.path, step.wanted):
+        elif (
+            step.action == "repair" and step.wanted and on_disk.is_identical(step.path, step.wanted)
+        ):
             result.append(step._replace(action="none", state="ok"))  # Git made its files writable
         else:
             result.append(step._replace(action="refuse", refusal=Tracked(step.path, files)))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from skillsync.registry import contact
 from skillsync.skill import paths
 from skillsync.support import events
-from skillsync.workspace.disk import git_files, plan
+from skillsync.workspace.disk import git_files, plan, survey
 from skillsync.workspace.disk.steps import WRITES, Step
 from skillsync.workspace.driver.job import DesiredState, Job
 from skillsync.workspace.state import lock
@@ -92,7 +92,7 @@ def _for_git(
         managed = {s.name for s in coming if s.target == target and s.action in WRITES}
         managed.update(
             name
-            for name in plan.listed(target.path)
+            for name in survey.listed(target.path)
             if os.path.isfile(f"{target.path}/{name}/{paths.MARKER}")
             and (name in desired.pins or plan.is_managed(target.path / name))
         )

@@ -88,11 +88,7 @@ def _consistent(
     """
     while True:
         merged = entries(lock, valid)
-        ends = {
-            end
-            for name, requirement in lock_graph.broken(merged)
-            for end in (name, requirement.name)
-        }
+        ends = {end for name, unmet in lock_graph.broken(merged) for end in (name, unmet.name)}
         lapsed = {name for name in ends if name in valid and not valid[name].forced}
         if not lapsed:
             unneeded = frozenset(merged.keys() - lock_graph.reached(merged))

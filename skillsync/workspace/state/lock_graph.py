@@ -55,6 +55,4 @@ def broken(entries: Entries) -> Iterator[tuple[str, Requirement]]:
 def faults(entries: Entries) -> dict[str, str]:
     """Return the missing and the unneeded dependencies, which a merge of two locks can leave."""
     orphans = dict.fromkeys(entries.keys() - reached(entries), "nothing requires it any more")
-    return orphans | {
-        n: f"the lock lacks its dependency {requirement}" for n, requirement in broken(entries)
-    }
+    return orphans | {n: f"the lock lacks its dependency {unmet}" for n, unmet in broken(entries)}

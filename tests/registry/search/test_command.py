@@ -1,5 +1,6 @@
 import shutil
 
+from skillsync.registry.search.query import Query
 from skillsync.workspace.browse import browse, searching
 from tests.harness import Repo
 from tests.registry.search.registries import skill
@@ -35,5 +36,5 @@ def test_a_small_registry_competes_with_a_large_one(ann, repo, as_ann):
     (ann.config / "config.toml").write_text(
         f'trusted = ["{repo}", "{small}"]\n[registries]\nlarge = "{repo}"\nsmall = "{small}"\n'
     )
-    hits = searching.search(browse.Scope(), searching.Query("invoice"))
+    hits = searching.search(browse.Scope(), Query("invoice"))
     assert [hit.revision.name for hit in hits] == ["billing", "mention"]

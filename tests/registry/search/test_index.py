@@ -26,7 +26,7 @@ def add(store, key, text, add=Store.add):
 
 Store.add = add
 from skillsync.workspace.browse import browse, searching
-searching.search(browse.Scope(sys.argv[1]), searching.Query("x"))
+searching.search(browse.Scope(sys.argv[1]), Query("x"))
 """
 
 

@@ -23,8 +23,13 @@ def files(ann, team):
         "lock": ann.project / "skillsync.lock",
         "marker": ann.installed("a") / MARKER,
         "config": ann.config / "config.toml",
-        "workspace": next(ann.data.glob("workspaces/*")),
+        "workspace": first_in(ann.data / "workspaces"),
     }
+
+
+def first_in(folder):
+    """Return the first entry by name. A dot-file is a temporary one, still being written."""
+    return min(folder.glob("[!.]*"))
 
 
 def load(path):
@@ -44,14 +49,14 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     ann.run("sync")
     ref = ann.git("for-each-ref", "--format=%(refname)", "refs/skillsync", cwd=moved)
     write(ann.home, {"outcomes.json": ann.git("show", f"{ref}:outcomes.json", cwd=moved)})
-    files |= {"outcomes": ann.home / "outcomes.json", "ledger": next(ann.data.glob("outcomes/*"))}
+    files |= {"outcomes": ann.home / "outcomes.json", "ledger": first_in(ann.data / "outcomes")}
     ann.run("edit", "a")
     with ann.daemon():
         shutil.copy(ann.data / "daemon/status.json", ann.home)
     files |= {"registry": ann.home / "registry.toml", "daemon": ann.home / "status.json"}
-    files |= {"yanks": next(ann.data.glob("yanks/*")), "source": next(ann.data.glob("sources/*"))}
-    files["rescue"] = next(ann.data.glob("rescues/*/rescue.json"))
-    files["published"] = next(ann.data.glob("published/*"))
+    files |= {"yanks": first_in(ann.data / "yanks"), "source": first_in(ann.data / "sources")}
+    files["rescue"] = first_in(ann.data / "rescues") / "rescue.json"
+    files["published"] = first_in(ann.data / "published")
     ann.run("setup", "codex")
     files["setup"] = ann.home / ".agents/skills/skillsync/.skillsync-setup.json"
     files["tokens"] = ann.data / "tokens.json"
