@@ -23,7 +23,7 @@ class Context:
 def context(
     agent: str, prompt: str = "", *, registry: Registry = None, offline: bool = False
 ) -> Context:
-    """The block to add to the system prompt, with what matches `prompt` in the agent's files."""
+    """Return the block for the system prompt, with what matches `prompt` in the agent's files."""
     built = agent_backend.context_of(SkillBackend(Scope(as_text(registry), offline)), agent, prompt)
     parts = built.attributes.items()
     return Context(

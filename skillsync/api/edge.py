@@ -28,12 +28,12 @@ class _Log(events.Listener):
 
 
 def as_text(registry: Registry) -> str | None:
-    """A `Path` is never taken for a name or for `owner/repo`."""
+    """Return a registry as text. A `Path` is never taken for a name or for `owner/repo`."""
     return os.path.abspath(registry) if isinstance(registry, os.PathLike) else registry
 
 
 def public(function: Callable[P, T]) -> Callable[P, T]:
-    """Internal kinds of error stay inside: they may change, and not all of them pickle."""
+    """Log a call's messages, and raise only public errors: others may change, or not pickle."""
 
     @functools.wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> T:

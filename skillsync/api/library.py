@@ -78,7 +78,7 @@ def save(
 @public
 @cache.self_mending
 def get(ref: str, *, registry: Registry = None, offline: bool = False) -> Package:
-    """A skill and its files. `ref` is `[REGISTRY:][FOLDER/]NAME[@WHICH]`."""
+    """Return a skill and its files. `ref` is `[REGISTRY:][FOLDER/]NAME[@WHICH]`."""
     found, files = browse.show(Scope(as_text(registry), offline), ref)
     return build(
         Package,
@@ -100,7 +100,7 @@ def list_skills(
     registry: Registry = None,
     offline: bool = False,
 ) -> list[Skill]:
-    """The current skills that have all of `tags`."""
+    """Return the current skills that have all of `tags`."""
     if order not in ranking.ORDERS:
         raise UsageError(f"{order!r} is not an order", f"Use {', '.join(ranking.ORDERS)}.")
     scope = Scope(as_text(registry), offline)
@@ -121,7 +121,7 @@ def search(
     registry: Registry = None,
     offline: bool = False,
 ) -> list[Skill]:
-    """The best matches for any text, best first."""
+    """Return the best matches for any text, best first."""
     query = Query(text, _several(tags), category, folder, limit)
     return [_rated(one) for one in searching.search(Scope(as_text(registry), offline), query)]
 
@@ -129,7 +129,7 @@ def search(
 @public
 @cache.self_mending
 def log(ref: str, *, registry: Registry = None, offline: bool = False) -> list[Skill]:
-    """A skill's revisions, newest first, each with its own counts."""
+    """Return a skill's revisions, newest first, each with its own counts."""
     logged = browse.log(Scope(as_text(registry), offline), ref)
     entries = [entry for entry in logged if entry.found.revision.tree]
     browse.rated([entry.found for entry in entries[:1]], ask=True)  # fetches the counts
@@ -144,7 +144,7 @@ def apply(
     registry: Registry = None,
     offline: bool = False,
 ) -> str:
-    """A skill's text with its parameters filled in."""
+    """Return a skill's text with its parameters filled in."""
     values = {key: str(value) for key, value in (params or {}).items()}
     return using.apply(Scope(as_text(registry), offline), ref, values)[1]
 
@@ -165,7 +165,7 @@ def outcome(ref: str, *, success: bool, push: bool = False, registry: Registry =
 
 
 def _several(items: Sequence[str]) -> tuple[str, ...]:
-    """A lone string is one item, not its letters."""
+    """Return the items as a tuple. A lone string is one item, not its letters."""
     return traits.listed(items if isinstance(items, str) else list(items))
 
 

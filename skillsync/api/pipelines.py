@@ -28,7 +28,7 @@ class Pipeline:
     def run(
         self, input: object = _EMPTY, *, key: str | None = None, timeout: float | None = None
     ) -> Any:
-        """The last skill's output. State is saved only if every step succeeds."""
+        """Return the last skill's output. State is saved only if every step succeeds."""
         return running.execute(self._steps, input, running.RunOptions(key, self._trust, timeout))
 
 

@@ -62,7 +62,7 @@ class Copy:
 
 
 def build(kind: type[T], facts: Mapping[str, Any], **more: Any) -> T:
-    """From a `--json` object, so that the two never disagree."""
+    """Make a value from a `--json` object, so that the two never disagree."""
     known = {**facts, **more}
     values = {one.name: known[one.name] for one in fields(kind)}  # type: ignore[arg-type]
     return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})

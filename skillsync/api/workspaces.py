@@ -54,14 +54,14 @@ class Workspace:
 
     @public
     def status(self) -> list[Copy]:
-        """Every copy. Changes nothing, and asks no registry."""
+        """Return every copy. Changes nothing, and asks no registry."""
         found = status.status(self._place)
         rows = ((copy, copy.as_json(found.manifest)) for copy in found.copies)
         return [build(Copy, facts, location=copy.step.path) for copy, facts in rows]
 
 
 def _check(reports: list[Report], errors: list[Failure]) -> None:
-    """What makes the command exit 1 raises here, once all that could be done is done."""
+    """Raise the first failure that makes the command exit 1, and log the other problems."""
     problems = [problem for report in reports for problem in report.problems]
     failures = [*errors, *(problem.error for problem in problems if problem.fails)]
     for error in (*failures[1:], *(problem.error for problem in problems if not problem.fails)):

@@ -26,7 +26,7 @@ def safe(text: str) -> str:
 
 
 def is_terminal(stream: IO[str] | None) -> bool:
-    """A stream is None when the process was started with it closed."""
+    """Return whether a stream is a terminal. It is None if the process began with it closed."""
     return stream is not None and stream.isatty()
 
 
@@ -35,7 +35,7 @@ def line(text: str = "", **style: Any) -> None:
 
 
 def aside(text: str, label: str = "", colour: str | None = None) -> None:
-    """Progress, notes and warnings go to stderr, on one line each."""
+    """Print progress, a note or a warning to stderr, on one line."""
     from skillsync.git.source import redact
 
     prefix = click.style(f"{label}: ", fg=colour, bold=True) if label else ""
@@ -73,7 +73,7 @@ def fields(values: Mapping[str, str | None]) -> None:
 
 
 def content(data: bytes) -> None:
-    """Exact bytes for a pipe or a file; visible escapes for a terminal."""
+    """Print exact bytes to a pipe or a file, and visible escapes to a terminal."""
     if is_terminal(sys.stdout):
         click.echo(safe(data.decode(errors="backslashreplace")), nl=False)
     else:
@@ -86,7 +86,7 @@ def patch(text: str) -> None:
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]], *, cut: bool = True) -> None:
-    """Aligned columns. On a terminal, the last is cut to fit."""
+    """Print aligned columns, leaving out empty ones. On a terminal, the last is cut to fit."""
     if not rows:
         return
     cells = [[_cell(value) for value in row] for row in (header, *rows)]
@@ -103,7 +103,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]], *, cut: bool 
 
 
 def path(location: Path) -> str:
-    """As short as it can be said from here."""
+    """Return a path relative to the current folder, or else to the home, if it is in one."""
     for base, prefix in ((Path.cwd(), ""), (Path.home(), "~/")):
         if location.is_relative_to(base):
             return f"{prefix}{location.relative_to(base)}"
@@ -115,7 +115,7 @@ def person(author: str | None) -> str:
 
 
 def rate(tally: "Tally") -> str:
-    """Never 100% with a failure, nor 0% with a success."""
+    """Return the success rate: never 100% with a failure, nor 0% with a success."""
     if tally.rate is None:
         return ""
     lowest, highest = 1 if tally.successes else 0, 99 if tally.failures else 100
@@ -123,7 +123,7 @@ def rate(tally: "Tally") -> str:
 
 
 def usage_cells(tally: "Tally") -> tuple[int | None, str]:
-    """The cells for uses and success, empty for a skill never used."""
+    """Return the cells for uses and success, empty for a skill never used."""
     return tally.uses or None, rate(tally)
 
 

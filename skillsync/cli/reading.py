@@ -8,7 +8,7 @@ from skillsync.support.errors import Error
 
 
 def text(path: str, most: int) -> str:
-    """`-` is standard input."""
+    """Read at most `most` bytes of text from a file, or for `-` from standard input."""
     shown = "standard input" if path == "-" else path
     if not path or (path == "-" and sys.stdin is None):
         raise Error(f"{shown or 'a file without a name'} cannot be read", "Give a file's path.")

@@ -18,7 +18,7 @@ def show(result: PublishResult, as_json: bool, dry_run: bool) -> int:
 
 
 def show_all(results: list[PublishResult], as_json: bool, dry_run: bool) -> int:
-    """Returns the exit code."""
+    """Print the results, and return the exit code."""
     outcomes = [(one, result) for result in results for one in result.outcomes]
     if as_json:
         output.as_json([_as_json(outcome, result) for outcome, result in outcomes])

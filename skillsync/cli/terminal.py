@@ -53,7 +53,7 @@ class Terminal(Listener):
             self._bar = None
 
     def _is_new(self, text: str) -> bool:
-        """A retried operation says the same things again."""
+        """Return whether a text is still to be shown. A retried operation repeats its messages."""
         if text in self._said:
             return False
         self._said.add(text)

@@ -19,7 +19,7 @@ _VERBS = {
 
 
 def show(report: Report, dry_run: bool, as_json: bool, idle: str) -> int:
-    """`idle` is what to say when nothing needed doing. Returns the exit code."""
+    """Print a report, or `idle` if nothing needed doing, and return the exit code."""
     if as_json:
         output.as_json(rows(report))
     elif report.relocked or any(step.changes_disk for step in report.steps):
@@ -63,7 +63,7 @@ def show_asides(report: Report, dry_run: bool) -> None:
 
 
 def _show_relocked(report: Report, dry_run: bool) -> None:
-    """A copy that sync has already moved needs only its lock entry."""
+    """Print the changes to the lock that changed no copy, as sync had already moved it."""
     said = {step.name for step in report.steps if step.changes_disk}
     for name, pin in report.relocked.items():
         if name not in said and pin:

@@ -13,7 +13,7 @@ from skillsync.workspace.state.records import Record
 
 
 def run(record: Record, options: InstallOptions, read: int | None) -> Report:
-    """`read` is the `mark` from when the workspace was found fit for a pass. Raises `Busy`."""
+    """Sync from the cache. Raise `Busy` if the `signature` is no longer `read` before writing."""
 
     def give_way() -> None:
         if debounce.git_is_working(record.workspace.root) or signature(record) != read:

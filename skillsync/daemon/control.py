@@ -30,7 +30,7 @@ def command(interval: float) -> list[str]:
 
 
 def start(interval: float) -> bool:
-    """False if it was already running."""
+    """Start the daemon in the background. Return False if it was already running."""
     warn_if_paused()
     if pid() is not None:
         return False
@@ -50,7 +50,7 @@ def start(interval: float) -> bool:
 
 
 def stop() -> bool:
-    """False if it was not running."""
+    """Stop the daemon. Return False if it was not running."""
     running = pid()
     if running is None:
         return False
@@ -62,7 +62,7 @@ def stop() -> bool:
 
 
 def set_paused(paused: bool) -> None:
-    """A pause outlasts a restart."""
+    """Pause or resume. A pause waits for the pass under way, and outlasts a restart."""
     state.folder().mkdir(parents=True, exist_ok=True)
     if paused:
         state.pause_flag().touch()

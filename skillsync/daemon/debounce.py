@@ -18,7 +18,7 @@ _SECONDS_A_REPAIR = 300
 
 
 def git_is_working(root: Path) -> bool:
-    """Midway through a checkout, the manifest, the lock and vendored copies disagree."""
+    """Return whether Git is at work: in mid-checkout, manifest, lock and copies disagree."""
     dot_git = next((p / ".git" for p in (root, *root.parents) if (p / ".git").exists()), None)
     try:
         if dot_git and dot_git.is_file():
@@ -31,7 +31,7 @@ def git_is_working(root: Path) -> bool:
 
 
 class SettleTimer:
-    """Whether a file may be half written, or the workspace half deleted, and for how long."""
+    """Delays a pass while a file may be half written, or the workspace half deleted."""
 
     def __init__(self) -> None:
         self.last_activity = time.monotonic()
@@ -40,7 +40,7 @@ class SettleTimer:
         self._marked_at = 0.0
 
     def lasts_until(self, record: Record, mark: int | None) -> float | None:
-        """`mark` changes whenever the manifest, the lock or a target is replaced."""
+        """Return when to try again, or None to go ahead. `mark` is `background_pass.signature`."""
         now, latest = time.monotonic(), -math.inf
         if mark != self._mark:
             self._mark, self._marked_at = mark, now
@@ -59,7 +59,7 @@ class SettleTimer:
 
 
 def _seconds_idle(root: Path) -> float:
-    """`rm -rf` can take a target early, then spend long in a folder that nobody watches."""
+    """Return the time since a subfolder changed. `rm -rf` can be long in an unwatched one."""
     latest = -math.inf
     with suppress(OSError), os.scandir(root) as entries:
         for entry in entries:
@@ -70,7 +70,7 @@ def _seconds_idle(root: Path) -> float:
 
 
 class RepairBudget:
-    """A skill that rewrites its own files would otherwise be fought, and rescued, without end."""
+    """Limits repairs, or a skill that rewrites its own files would be rescued without end."""
 
     def __init__(self) -> None:
         self._repaid_at: dict[Path, float] = {}
@@ -80,7 +80,7 @@ class RepairBudget:
         self._repaid_at[copy] = max(self._repaid_at.get(copy, now), now) + _SECONDS_A_REPAIR
 
     def exhausted(self) -> dict[Path, float]:
-        """The copies that are to be left alone, and until when."""
+        """Return the copies that are to be left alone, and until when."""
         now = time.monotonic()
         self._repaid_at = {copy: at for copy, at in self._repaid_at.items() if at > now}
         credit = (_REPAIRS - 1) * _SECONDS_A_REPAIR

@@ -43,7 +43,7 @@ def lines() -> list[str]:
 
 
 def added(before: list[str], after: list[str]) -> list[str]:
-    """What is new in `after`, whose start may have been rotated away."""
+    """Return what is new in `after`, whose start may have been rotated away."""
     start = after[0] if after else None
     dropped = before.index(start) if start in before else len(before)
     return after[len(before) - dropped :]

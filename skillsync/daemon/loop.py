@@ -32,7 +32,7 @@ _LOCK_ATTEMPTS = 10
 
 
 def run(interval: float, echo: Callable[[str], None] | None = None) -> None:
-    """Until a signal asks it to stop."""
+    """Run the daemon until a signal asks it to stop."""
     os.environ.update(folders.overrides())
     os.chdir(Path.home())  # no project's Git settings apply, and no disk is kept busy
     gc.set_threshold(700)
@@ -77,7 +77,7 @@ class _Daemon:
         self._published: object = None
 
     def serve(self) -> int | None:
-        """The signal that ended it."""
+        """Work until a signal arrives, and return that signal."""
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under `nohup`
@@ -111,7 +111,7 @@ class _Daemon:
                     worker.sweep()
 
     def _check_lock(self) -> None:
-        """Without its lock file, this daemon could not be stopped, nor a second kept out."""
+        """Raise if the lock file is gone: nobody could stop this daemon, or keep a second out."""
         with suppress(OSError):
             if os.path.samestat(self._lock, state.lock().stat()):
                 return

@@ -25,7 +25,7 @@ _POLLS_A_FETCH = 10
 
 
 def delay(interval: float, failures: int, *, refused: bool) -> float:
-    """Repeating refused credentials gets accounts locked, so that backs off much harder."""
+    """Return the wait before the next try. It is far longer after a refusal, lest accounts lock."""
     doubled: float = interval * 2 ** min(failures, 20)
     if refused:
         seconds = min(doubled * 15, max(interval, _LONGEST_WAIT_WHEN_REFUSED))
@@ -65,7 +65,7 @@ class Poller:
             self.fetch_soon()
 
     def fetch_soon(self) -> None:
-        """A workspace lacks something. That is no reason to cut a back-off short."""
+        """Fetch what a workspace lacks at the next poll, which is now unless it is backing off."""
         self._forced = True
         if not self._failures:
             self._wake.set()

@@ -54,7 +54,7 @@ def enable(interval: float, *, check: bool = True, dry_run: bool = False) -> Pat
 
 
 def disable(*, dry_run: bool = False) -> Path | None:
-    """The file that was removed, if it was enabled."""
+    """Stop the service and remove its file. Return that file, or None if it was not enabled."""
     manager = service_files.manager()
     if not manager.file.exists():
         return None

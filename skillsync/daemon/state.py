@@ -17,7 +17,7 @@ def lock() -> Path:
 
 
 def pass_lock() -> Path:
-    """Held during each pass, so that `pause` can wait for the one under way."""
+    """Return the lock held during each pass, so that `pause` can wait for the one under way."""
     return folder() / "pass"
 
 
@@ -34,7 +34,7 @@ def report() -> Path:
 
 
 def running() -> dict[str, Any] | None:
-    """What the running daemon last said of itself. The lock, not the file, says that it runs."""
+    """Return the running daemon's last report. The lock, not the file, says that it runs."""
     if not locks.is_held(lock()):
         return None
     table = formats.read(report(), _HINT)

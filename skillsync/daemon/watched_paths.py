@@ -15,13 +15,13 @@ from skillsync.workspace.state.records import Record
 
 
 def manifest_and_lock(workspace: Workspace) -> set[str]:
-    """The manifest and the lock, and where they lead if a dotfiles manager made them links."""
+    """Return their paths, and where they lead if a dotfiles manager made them links."""
     files = (workspace.manifest, workspace.lock)
     return {*map(str, files), *map(os.path.realpath, files)}
 
 
 def outside_copies(record: Record) -> frozenset[str]:
-    """Everything in the workspace but the copies."""
+    """Return every path in the workspace that matters, except the copies."""
     workspace, targets = record.workspace, record.targets
     inside = (p for target in targets for p in target.parents if workspace.root in p.parents)
     ignores = (target / ".gitignore" for target in targets)
@@ -34,7 +34,7 @@ def settings(workspace: Workspace) -> set[str]:
 
 
 def copies(steps: Iterable[Step], shallow: Collection[Path] = ()) -> Iterator[str]:
-    """What we wrote, and so not what a skill saves beside it."""
+    """Yield the paths that we wrote, and so not what a skill saves beside them."""
     for step in steps:
         folder = str(step.path)
         yield from (folder, f"{folder}/{paths.MARKER}")
@@ -44,7 +44,7 @@ def copies(steps: Iterable[Step], shallow: Collection[Path] = ()) -> Iterator[st
 
 
 def signature(places: Iterable[str], settled_before: float = float("inf")) -> int | None:
-    """None when something changed too lately to be sure that a pass saw it."""
+    """Hash the paths' state, or return None if one changed too lately to be sure a pass saw it."""
     marks = []
     for path in places:
         try:

@@ -45,7 +45,7 @@ class _Watch(kinds.FileSystemEventHandler):
 
 
 class _WatchdogWarnings(logging.Handler):
-    """watchdog only logs that it has no room for a folder that appeared under a watched one."""
+    """Notices when watchdog has no room for a new subfolder, which it only logs."""
 
     heard = False
 

@@ -35,7 +35,7 @@ _CLOCK_SLACK_NS = 50_000_000
 
 
 class WorkspaceWorker:
-    """`notice` and `run_soon` are called from other threads; everything else from the main one."""
+    """Syncs one workspace. Only `notice` and `run_soon` are called from other threads."""
 
     def __init__(self, record: Record, journal: Journal, wake: Callable[[], None]) -> None:
         self.record = record
@@ -92,12 +92,12 @@ class WorkspaceWorker:
             self._wake()
 
     def run_soon(self) -> None:
-        """As `notice`, for news that needs no settling."""
+        """Ask for a pass at once, without waiting for events to settle as `notice` does."""
         self._first_event, self._pending = 0.0, True
         self._wake()
 
     def sweep(self) -> None:
-        """Events can be lost, so what a pass saw is compared now and then, by `stat` alone."""
+        """Ask for a pass if `stat` shows a change since the last one, as events can be lost."""
         if self._signature is None or self._signature != watched_paths.signature(self._swept):
             self.notice()
 

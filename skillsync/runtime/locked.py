@@ -40,7 +40,7 @@ class Locked:
         return self._stored.workspace.lock
 
     def find(self, wanted: Reference, source: Source | None) -> Unit | None:
-        """The locked revision, if it is one that `wanted` could mean."""
+        """Return the locked revision, if it is one that `wanted` could mean."""
         pin = self._pins.get(wanted.name)
         if pin is None or not (self._is_in(pin, wanted.folder) and _satisfies(pin, wanted.which)):
             return None
@@ -64,7 +64,7 @@ class Locked:
         return Unit(pin.name, pin.label, origin, pin.path, pin.tree, files, about, reason_untrusted)
 
     def _is_in(self, pin: Pin, folder: str | None) -> bool:
-        """The pin has the path at its commit; the manifest may know where it has moved since."""
+        """Return whether a skill is in `folder`, at its commit or now, by the manifest."""
         entry = self._stored.manifest.skills.get(pin.name)
         return (
             not folder or f"/{folder}/" in f"/{pin.path}" or bool(entry and entry.folder == folder)
@@ -125,7 +125,7 @@ def _satisfies(pin: Pin, which: Constraint | None) -> bool:
 
 
 def _tree_id(files: Package, origin: Source) -> str:
-    """Trust and yanks go by tree, and a lock can pair a tree with the hash of any files."""
+    """Return the files' Git tree. Trust goes by tree, and a lock can pair one with any files."""
     with tempfile.TemporaryDirectory(prefix="skillsync-") as scratch:
         mirror = Mirror(origin, Path(scratch, "objects.git"))
         mirror.lay_out()

@@ -19,7 +19,7 @@ _folder = click.option(
 
 
 def _writes(make_edit: Callable[..., Edit]) -> Callable[..., None]:
-    """Turns a function that describes an edit into a command that makes it."""
+    """Turn a function that describes an edit into a command that makes it."""
 
     @options.registry
     @options.propose

@@ -9,7 +9,7 @@ from skillsync.daemon import control, journal, service
 
 
 def _chosen_interval(ctx: click.Context, param: click.Parameter, value: float | None) -> float:
-    """The option may come before the subcommand."""
+    """Return the interval, which may also have been given before the subcommand."""
     if value is None:
         outer = ctx.parent.params if ctx.parent else {}
         return float(outer.get("interval", control.DEFAULT_INTERVAL))

@@ -14,7 +14,7 @@ _OPTION = re.compile(r"-h|--|--[a-z][a-z-]*(=.*)?", re.DOTALL)
 
 class _Search(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """A pasted list or front matter starts with a dash; a space before it keeps it text."""
+        """Put a space before text that starts with a dash, so that it is not read as an option."""
         valued = {
             name
             for one in self.params

@@ -37,7 +37,7 @@ class Audit(NamedTuple):
 
 @cache.self_mending
 def audit(scope: Scope, arguments: Sequence[str]) -> Audit:
-    """Of folders and references, or with none of every skill in the registries."""
+    """Check folders and references, or with none every skill in the registries."""
     result = Audit([], [], [])
     for path in _local_skills(arguments):
         try:
@@ -75,7 +75,7 @@ def _all_skills(pool: Pool, scope: Scope, unchecked: list[Error]) -> Iterator[Fo
 
 
 def _is_local(argument: str) -> bool:
-    """A folder that holds no skill does not hide a skill of the same name."""
+    """Return whether an argument means a folder. One with no skill hides no skill's name."""
     path = Path(argument)
     if argument.startswith((".", "/")):
         return True

@@ -98,7 +98,7 @@ def show(scope: Scope, text: str) -> tuple[Found, Package]:
 
 @cache.self_mending
 def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntry]:
-    """Newest first."""
+    """Return the history of one skill, or of all, newest first."""
     if text is None:
         entries = [
             Found(registry, revision)
@@ -123,7 +123,7 @@ def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntr
 
 
 def rated(found: Sequence[Found], *, ask: bool) -> list[Rated]:
-    """With `ask`, the team's counts are fetched first."""
+    """Return the skills with their scores. With `ask`, the team's counts are fetched first."""
     from skillsync.registry.outcomes import sharing
 
     records = {
@@ -133,7 +133,7 @@ def rated(found: Sequence[Found], *, ask: bool) -> list[Rated]:
 
 
 def newest(registry: Registry, listed: Revision) -> Found:
-    """A listed skill's last revision, yanked or not."""
+    """Return a listed skill's last revision, yanked or not."""
     return Found(registry, registry.index.at(listed.location) or listed)
 
 
@@ -152,7 +152,7 @@ def file_of(found: Found, files: Package, path: str) -> bytes:
 
 
 def _resolve_even_if_yanked(known: Pool, wanted: Reference, source: Source | None) -> Found:
-    """A yanked revision can still be looked at, with a warning."""
+    """Resolve a reference for reading, so a yank is only a warning."""
     try:
         return known.resolve(wanted, source)
     except Yanked as error:

@@ -38,7 +38,7 @@ def skills(
 
 @cache.self_mending
 def trends(scope: Scope, text: str | None) -> list[Trend]:
-    """Of one skill, or of every skill that has been used, the most used first."""
+    """Return the trend of one skill, or of every skill that has been used, the most used first."""
     if text is None:
         used = [one for one in skills(scope, order="uses") if one.score.tally.uses]
         found = [browse.newest(one.registry, one.revision) for one in used]

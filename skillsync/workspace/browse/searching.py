@@ -17,7 +17,7 @@ from skillsync.workspace.browse import browse
 
 @cache.self_mending
 def search(scope: browse.Scope, query: Query) -> list[browse.Rated]:
-    """The best matches: the company's, then those from registries added as public."""
+    """Return the best matches: the company's, then those from registries added as public."""
     if query.limit < 1:
         raise UsageError(f"the limit is {query.limit}", "Ask for at least one skill.")
     if len(query.text) > terms.QUERY_CHARACTERS:
@@ -43,7 +43,7 @@ def search(scope: browse.Scope, query: Query) -> list[browse.Rated]:
 
 
 def could_suggest() -> bool:
-    """Whether `registry add --suggested` would add anything."""
+    """Return whether `registry add --suggested` would add anything."""
     added = {source.repository for source in config.load().registries.values()}
     return any(source.repository not in added for source in suggested.SOURCES.values())
 

@@ -98,7 +98,7 @@ def push(scope: Scope, *, dry_run: bool) -> list[Shared | Error]:
 
 
 def _revision_used(scope: Scope, text: str) -> Used:
-    """The revision last applied or installed, else the newest. The cache is asked first."""
+    """Return the revision last applied or installed, else the newest, trying the cache first."""
     known = scope.pool(cached=True)
     wanted = None if sources.looks_like_source(text) else reference.parse(text)
     named = (wanted.registry or scope.source) if wanted else None
@@ -127,7 +127,7 @@ def _applied(known: Pool, searched: list[Source], wanted: Reference) -> Iterator
 
 
 def _installed(known: Pool, wanted: Reference) -> Iterator[tuple[int, Used]]:
-    """The project's copy, else the user's own."""
+    """Yield the project's copy, else the user's own, with when it was installed."""
     for workspace in (location.find(), location.find(is_global=True)):
         for target in targets.in_use(workspace, manifest.load(workspace.manifest).targets):
             if found := marker.read(target.path / wanted.name, wanted.name):
@@ -143,7 +143,7 @@ def _installed(known: Pool, wanted: Reference) -> Iterator[tuple[int, Used]]:
 
 
 def _described(known: Pool, source: Source, partial: Revision) -> Used:
-    """With whatever more the cache knows of that content."""
+    """Return a revision that is known in part, with whatever more the cache has of it."""
     name = known.name_of(source) or str(source)
     with suppress(RemoteError):
         for revision in known.open(source).index.revisions(partial.name):

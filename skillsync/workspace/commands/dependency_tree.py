@@ -26,7 +26,7 @@ class DependencyTree(NamedTuple):
     skills: dict[str, dict[str, Any]]
 
     def walk(self) -> Iterator[tuple[tuple[bool, ...], DependencyEdge, bool]]:
-        """Depth first: whether each step down was to a last child, and whether it is a repeat."""
+        """Yield depth first: which steps down were to a last child, the edge, and if it repeats."""
         seen: set[str] = set()
         pending = [(tuple[bool, ...](), root) for root in self.roots[::-1]]
         while pending:
@@ -38,7 +38,7 @@ class DependencyTree(NamedTuple):
                 pending += [((*way, n == 0), child) for n, child in enumerate(children[::-1])]
 
     def chains(self, name: str) -> list[list[DependencyEdge]]:
-        """For each skill that requires `name`, and for the manifest, a shortest way down to it."""
+        """Return a shortest way to `name` through each skill that requires it, or the manifest."""
         ways = {root.name: [root] for root in self.roots}
         found, pending = [ways[name]] if name in ways else [], list(ways)
         for parent in pending:
@@ -67,7 +67,7 @@ def installed(workspace: Workspace) -> DependencyTree:
 
 @cache.self_mending
 def below(workspace: Workspace, text: str) -> DependencyTree:
-    """As installed; or, for a skill that is not or with `@WHICH`, as it would be."""
+    """Return a skill's tree as installed; or, if it is not or with `@WHICH`, as it would be."""
     from skillsync.registry.solver import solving
 
     wanted = reference.parse(text)

@@ -21,7 +21,7 @@ from skillsync.workspace.state.workspace_state import WorkspaceState
 
 @contextmanager
 def opened(workspace: Workspace, *, dry_run: bool) -> Iterator[WorkspaceState]:
-    """A crash may have left the copy, or part of it, in the staging area."""
+    """Lock and read a workspace, recovering any copy that a crash left in the staging area."""
     with driver.opened(workspace, dry_run=dry_run) as stored:
         if stored.manifest.exists and not dry_run:
             writing.recover(workspace, _targets(stored))
@@ -81,7 +81,7 @@ def is_edited(step: Step) -> bool:
 
 
 def copies(stored: WorkspaceState, name: str | None = None) -> list[Step]:
-    """The managed copies, each with its marker and what has changed in it."""
+    """Return the managed copies, each with its marker and what has changed in it."""
     steps = plan.make({}, _targets(stored), stored.manifest, only=[name] if name else None)
     return [step._replace(wanted=step.installed.pin) for step in steps if step.installed]
 
@@ -123,7 +123,7 @@ def _check_discarded(report: Report, step: Step) -> None:
 
 
 def _last_rescue(workspace: Workspace, name: str) -> rescue.Rescue:
-    """Another workspace's skill of this name may be a different one."""
+    """Return a skill's newest rescue from this workspace. Another's may be of a namesake."""
     for saved in rescue.every(name):
         if saved.workspace == workspace.root and not rolling.is_in_place(saved):
             return saved

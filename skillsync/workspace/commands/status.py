@@ -129,7 +129,7 @@ def status(workspace: Workspace) -> Status:
 
 
 def over_description_budget(found: Status) -> dict[Target, int]:
-    """The targets whose descriptions, personal skills' too, pass what agents will show."""
+    """Return the targets whose descriptions, personal skills' too, pass what agents show."""
     totals = {
         target: sum(len(_description(target.path / name)) for name in survey.listed(target.path))
         for target in found.targets
@@ -138,7 +138,7 @@ def over_description_budget(found: Status) -> dict[Target, int]:
 
 
 def recently_rescued(workspace: Workspace) -> list[str]:
-    """The daemon rescues with nobody watching."""
+    """Return the skills rescued here this week, as the daemon does that with nobody watching."""
     since = clock.spell(time.time() - _RECENT_SECONDS)
     recent = (one for one in rescue.every() if one.workspace == workspace.root and one.date > since)
     return sorted({one.name for one in recent if not rolling.is_in_place(one)})
@@ -153,7 +153,7 @@ def _outages(stored: WorkspaceState) -> dict[str, str]:
 
 
 def as_json(step: Step, wanted: Manifest, pin: Pin | None) -> dict[str, Any]:
-    """A copy as a skill object. `pin` is the revision to describe it by."""
+    """Return a copy as a skill object. `pin` is the revision to describe it by."""
     known = pin.as_json() if pin else dict.fromkeys(Pin._fields) | {"authors": []}
     found, registry = step.found, pin and wanted.registry_at(pin.registry)
     return known | {

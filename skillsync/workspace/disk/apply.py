@@ -81,7 +81,7 @@ class _Builder:
         self._undo_umask(f"{root}/{paths.MARKER}", 0o444)
 
     def _undo_umask(self, path: str, mode: int) -> None:
-        """The first folder shows whether the umask interferes; most do not."""
+        """Set a mode if the umask interferes, which the first folder shows. Most do not."""
         if self._masked is None:
             self._masked = os.stat(path).st_mode & 0o777 != mode
         if self._masked:

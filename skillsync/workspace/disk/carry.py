@@ -60,7 +60,7 @@ def own_files(root: Path, found: Survey) -> list[Path]:
 
 
 def move(old: Path, new: Path, found: Survey) -> None:
-    """After a swap: by-products, and whatever arrived since `link`."""
+    """Move into `new`, after a swap, the by-products and whatever arrived since `link`."""
     pending = found.foreign + found.by_products
     while pending:
         path = pending.pop()
@@ -76,7 +76,7 @@ def move(old: Path, new: Path, found: Survey) -> None:
 
 
 def would_be_lost(old: Path, new: Path | None, found: Survey, *, carrying: bool) -> list[str]:
-    """The paths in `old` whose content would be gone once `new` has replaced it."""
+    """Return the paths in `old` whose content would be gone once `new` has replaced it."""
     edits = [path for path in _leaves(old, found.edited) if not _is_kept(old, new, path)]
     others = [
         path

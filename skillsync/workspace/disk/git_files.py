@@ -11,7 +11,7 @@ _END = "# End of skillsync's lines."
 
 
 def pending(target: Path, names: Collection[str], *, vendor: bool) -> dict[Path, str]:
-    """The files that need new content. Empty content deletes one."""
+    """Return the files that need new content. Empty content deletes one."""
     ignored = [f"/{name}/" for name in sorted(names)]
     if vendor:
         from skillsync.workspace.disk import vendoring
@@ -54,7 +54,7 @@ def _without_ours(content: str) -> str:
 
 
 def _may_change(path: Path, theirs: str) -> bool:
-    """Whether a file may be written: one that the project tracks is the project's."""
+    """Return whether a file may be written: one that the project tracks is the project's."""
     if not os.path.lexists(path):
         return True
     from skillsync.git import work_tree

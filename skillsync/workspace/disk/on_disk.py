@@ -37,7 +37,7 @@ def holds(pin: Pin, targets: Sequence[Target]) -> bool:
 
 
 def is_identical(path: Path, wanted: Pin) -> bool:
-    """Whether the folder is the wanted skill, as it stands or as publishing it would make it."""
+    """Return whether a folder is the wanted skill, as it is or as publishing would make it."""
     from skillsync.skill import folder  # it loads YAML
 
     try:

@@ -15,7 +15,7 @@ from skillsync.workspace.state.location import Workspace
 
 
 def write_marker(workspace: Workspace, step: Step, content: Marker) -> None:
-    """Drafted outside the copy, where a crash would leave the draft to be published."""
+    """Replace a copy's marker. It is drafted outside, so no crash leaves a draft to publish."""
     with closing(Staging(step.target.path, workspace.root)) as staging:
         draft = Path(staging.scratch(paths.MARKER))
         files.create(draft, marker.render(content), 0o444, durable=True)

@@ -58,7 +58,7 @@ def let_opens_finish() -> None:
 
 
 def is_writing_in(folder: Path) -> bool:
-    """Whether some process may still write to a file in `folder`, through an open descriptor."""
+    """Return whether some process has a file in `folder` open, and may still write to it."""
     for place, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not paths.is_by_product(name)]
         if any(_may_be_open(os.path.join(place, n)) for n in names if not paths.is_by_product(n)):

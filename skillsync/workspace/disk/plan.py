@@ -24,7 +24,7 @@ def make(
     discarded: Collection[str] = (),
     required: Collection[str] = (),
 ) -> list[Step]:
-    """A step for each wanted skill in each target, and for each managed copy no longer wanted."""
+    """Return a step for each wanted skill in each target, and each copy no longer wanted."""
     places = [
         (target, name)
         for target in targets
@@ -98,7 +98,7 @@ def _is_conflicted(file: Path) -> bool:
 
 
 def _is_cut_short(folder: Path) -> bool:
-    """Whether a folder without a readable marker is a first install that a power cut spoilt."""
+    """Return whether a folder with no readable marker is an install that a power cut spoilt."""
     if not survey.is_folder(folder):
         return False
     if os.path.lexists(folder / paths.MARKER):

@@ -85,7 +85,7 @@ def _rebased(path: Path, old: Path, new: Path) -> Path:
 
 
 def _holds_its_skills(record: Record) -> bool:
-    """A deleted folder's inode is given out again, so a copy that was installed must be there."""
+    """Return whether a copy that was installed is there, as an inode can be given out again."""
     if not (record.workspace.root / MANIFEST).exists():
         return False
     targets = [Target(str(path), path) for path in record.targets]

@@ -114,7 +114,7 @@ def every(name: str | None = None) -> list[Rescue]:
 
 
 def find(wanted: str, workspace: Path) -> Rescue:
-    """By id, or the newest of a skill, preferring this workspace's."""
+    """Return a rescue by id, or the newest of a skill, preferring this workspace's."""
     rescues = every()
     named = [rescue for rescue in rescues if rescue.name == wanted]
     here = [rescue for rescue in named if rescue.workspace == workspace]
@@ -165,7 +165,7 @@ def _describe(folder: Path) -> Iterator[str]:
 
 
 def _is_intact(rescue: Rescue, draft: Path) -> bool:
-    """Whether an earlier rescue still holds the same files. People may work inside a rescue."""
+    """Return whether an earlier rescue still has the same files. People may work inside one."""
     content = rescue.content
     return content.is_dir() and list(_describe(content)) == list(_describe(draft / "files"))
 

@@ -18,7 +18,7 @@ from skillsync.workspace.state.location import Workspace
 
 
 def restore(saved: Rescue, to: Path | None, *, dry_run: bool = False) -> Path:
-    """Into a new folder, or back where it came from, rescuing any newer work there first."""
+    """Restore into a new folder, or in the old place, rescuing any newer work there first."""
     if to is not None:
         if os.path.lexists(to) and not (to.is_dir() and not any(to.iterdir())):
             raise Error(f"{to} already exists", "Give a new or empty folder to --to.")
@@ -36,7 +36,7 @@ def restore(saved: Rescue, to: Path | None, *, dry_run: bool = False) -> Path:
 
 
 def put_back(saved: Rescue, place: Path, workspace: Path, instead: Marker | None = None) -> None:
-    """With `instead`, the folder gets that marker. The caller holds the workspace's lock."""
+    """Swap a rescue in, with the marker `instead` if given. The caller holds the lock."""
     staging = Staging(place.parent, workspace)
     staging.recover()
     with closing(staging):
@@ -80,6 +80,6 @@ def marker_of(saved: Rescue) -> Marker | None:
 
 
 def saved_files(saved: Rescue) -> list[str] | None:
-    """What the rescued folder held beside the skill; None for a personal skill."""
+    """Return what the rescued folder held beside the skill; None for a personal skill."""
     found = marker_of(saved)
     return survey.take(saved.content, found.files).foreign if found else None

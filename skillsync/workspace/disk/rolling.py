@@ -50,7 +50,7 @@ def ending_edit(copy: Path) -> Iterator[None]:
 
 
 def is_in_place(saved: Rescue) -> bool:
-    """Whether this is the rolling rescue of an edit that is still there."""
+    """Return whether this is the rolling rescue of an edit that is still there."""
     return saved.series is not None and saved.series == _series(saved.origin)
 
 

@@ -29,7 +29,7 @@ _SLOTS = ("scratch", "carry", "drop", "aside", "open")
 
 
 class Staging:
-    """The caller holds the workspace's lock."""
+    """One target's staging area. The caller holds the workspace's lock."""
 
     def __init__(self, target: Path, workspace: Path) -> None:
         self.rescues: list[Rescue] = []
@@ -60,11 +60,11 @@ class Staging:
         self._root = None
 
     def scratch(self, name: str) -> str:
-        """Where to build the folder that `put` will install."""
+        """Return where to build the folder that `put` will install."""
         return os.path.join(self._open(), "scratch", name)
 
     def flush(self, names: list[str]) -> None:
-        """Flushing the whole file system is one wait, but also waits for everyone else's writes."""
+        """Flush built folders. One flush of the file system would wait for everyone's writes."""
         built = (Path(self.scratch(name)) for name in names)
         written = list(islice((p for root in built for p in (root, *root.rglob("*"))), _FEW + 1))
         if len(written) > _FEW:
@@ -74,7 +74,7 @@ class Staging:
             files.flush(path)
 
     def put_new(self, name: str) -> None:
-        """Fails, rather than replace, if something has appeared there since the plan."""
+        """Move a built folder into place. Fail if something has appeared there since the plan."""
         os.rename(self.scratch(name), os.path.join(self._target, name))
 
     def put(self, name: str, *, carrying: bool = True) -> None:
@@ -131,7 +131,7 @@ class Staging:
         return outgoing
 
     def _retire(self, outgoing: Path, *, carrying: bool) -> None:
-        """Look again before deleting, for a write may have raced the swap, or be still to come."""
+        """Delete a replaced folder, looking again first: a write may race or follow the swap."""
         successor = self._installed(outgoing.name)
         is_open = self._is_open(outgoing)  # first, so that the look comes after the last write
         found = self._protect(outgoing, successor, carrying=carrying)
@@ -229,7 +229,7 @@ def _written_in(folder: Path) -> Listing | None:
 
 
 def _can_rename(source: Path, destination: Path) -> bool:
-    """The kernel reports a mount point in between before it looks for the file."""
+    """Return whether a rename can work. The kernel reports a mount point before a missing file."""
     try:
         os.rename(source / f"{paths.STAGING}.probe", destination / f"{paths.STAGING}.probe")
     except OSError as error:

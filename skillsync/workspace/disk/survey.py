@@ -74,7 +74,7 @@ def is_folder(path: Path) -> bool:
 
 
 def is_blank(path: Path) -> bool:
-    """Whether a file holds nothing or only zeros, as a power cut can leave a new one."""
+    """Return whether a file holds nothing or only zeros, as a power cut can leave a new one."""
     if path.is_symlink() or not path.is_file():
         return False
     with path.open("rb") as file:

@@ -30,7 +30,7 @@ def exchange(destination: Path, staged: Path) -> bool:
 
 
 def flush_file_system(folder: Path) -> None:
-    """One wait for all that was written, where a wait for each file would take seconds."""
+    """Flush all that was written in one wait, where a wait for each file would take seconds."""
     if sys.platform == "win32":
         return
     if not hasattr(_libc(), "syncfs"):

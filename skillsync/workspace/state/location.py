@@ -26,13 +26,13 @@ class Workspace(NamedTuple):
         return self.root / LOCK
 
     def writable(self, file: Path) -> Path:
-        """Follow a link that the user made, but not one that came with a clone and leads out."""
+        """Return where to write: through the user's link, but not a cloned one that leads out."""
         real = file.resolve()
         return real if self.is_global or real.is_relative_to(self.root) else file
 
 
 def find(*, is_global: bool = False, start: Path | None = None) -> Workspace:
-    """The nearest manifest up to the Git root, else that root, else `start`."""
+    """Return the workspace at the nearest manifest or Git root above `start`, else at `start`."""
     if is_global:
         chosen = os.environ.get("CLAUDE_CONFIG_DIR")
         claude_folder = os.path.abspath(os.path.expanduser(chosen)) if chosen else None

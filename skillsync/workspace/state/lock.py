@@ -155,7 +155,7 @@ def save(path: Path, lock: Lock) -> None:
 
 
 def stale(lock: Lock, manifest: Manifest) -> dict[str, str]:
-    """Where the lock no longer answers the manifest, and why. Needs no network."""
+    """Return where the lock no longer matches the manifest, and why. Needs no network."""
     reasons = {}
     for name in {**manifest.skills, **lock.entries}:
         entry = lock.entries.get(name)
@@ -201,7 +201,7 @@ def read_requirements(table: formats.Table) -> tuple[str, ...]:
 
 
 def covering(entry: LockEntry, manifest: Manifest) -> Subscription | None:
-    """The subscription that asked for `entry`, if it still does."""
+    """Return the subscription that asked for `entry`, if it still does."""
     for one in manifest.subscriptions:
         asked = one.label == entry.requested and entry.pin.name not in one.exclude
         if asked and manifest.is_at(one.registry, entry.pin.registry):

@@ -90,7 +90,7 @@ class Manifest:
         return {name: self.source(name) for name in self.registries}
 
     def address(self, registry: str) -> str:
-        """The registry as the lock records it: as written, unless that holds a credential."""
+        """Return a registry as the lock records it: as written, unless that has a credential."""
         written = self.registries[registry]
         return written if sources.redact(written) == written else str(self.source(registry))
 
@@ -105,7 +105,7 @@ class Manifest:
         return named | {one.registry for one in self.subscriptions}
 
     def registry_at(self, address: str) -> str | None:
-        """The name here of the registry that a lock or a marker spells as `address`."""
+        """Return the name here of the registry that a lock or a marker spells as `address`."""
         return next((name for name in self.registries if self.is_at(name, address)), None)
 
     def is_at(self, registry: str, address: str) -> bool:
@@ -180,7 +180,7 @@ def _subscription(table: Table, registries: dict[str, str]) -> Subscription:
 
 
 def _registry(table: Table, name: str | None, key: str, registries: dict[str, str]) -> str:
-    """An entry that names no registry means the first."""
+    """Return an entry's registry, which is the first if it names none."""
     name = name or next(iter(registries), None)
     if name is None or name not in registries:
         raise table.wrong(key, f"needs {name or 'a registry'} to be listed under [registries]")

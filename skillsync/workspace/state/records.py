@@ -54,7 +54,7 @@ class Record:
 
     @property
     def is_gone(self) -> bool:
-        """A workspace on a disk that is not mounted is only away."""
+        """Whether the workspace was deleted or moved, and is not just on an unmounted disk."""
         return not self.workspace.root.exists() and os.path.ismount(self.mount or os.sep)
 
 
@@ -93,7 +93,7 @@ def forget(record: Record) -> None:
 
 
 def every() -> Iterator[Record]:
-    """One damaged record hides no other."""
+    """Yield every record, warning of a damaged one and going on."""
     for path in sorted(folder().glob("[!.]*.json")):
         try:
             if record := read(path):

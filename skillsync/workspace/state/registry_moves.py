@@ -9,7 +9,7 @@ from skillsync.workspace.state.manifest import Manifest
 
 
 def follow(manifest: Manifest, lock: Lock, config: Config) -> tuple[Manifest, Lock]:
-    """The history moved whole, so every pin stays as it is."""
+    """Return both with the new addresses. The history moved whole, so revisions stay the same."""
     for name, source in manifest.sources().items() if config.moved else ():
         moved = config.moved.get(source.repository)
         if moved is None:

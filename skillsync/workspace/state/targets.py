@@ -24,7 +24,7 @@ class Target(NamedTuple):
 
 
 def spell(workspace: Workspace, typed: str) -> str:
-    """A `--target` as the manifest records it."""
+    """Return a `--target` as the manifest records it."""
     if not _is_path(typed):
         return _agent(typed)
     path = Path(os.path.abspath(os.path.expanduser(typed)))
@@ -34,7 +34,7 @@ def spell(workspace: Workspace, typed: str) -> str:
 
 
 def defaults(workspace: Workspace) -> tuple[str, ...]:
-    """The agents whose skills folders exist, else those with any folder here, else both usual."""
+    """Return the agents with a skills folder, else with any folder here, else the usual two."""
     folders = {name: locate(workspace, name) for name in _AGENTS}
     return (
         tuple(name for name, path in folders.items() if path.is_dir())
@@ -79,14 +79,14 @@ def in_use(workspace: Workspace, names: Iterable[str]) -> list[Target]:
 
 
 def outside(workspace: Workspace, targets: Iterable[Target]) -> list[Target]:
-    """Those that need this user's consent, since a manifest or a link may come with a clone."""
+    """Return the targets that need consent, since a manifest or a link may come with a clone."""
     if workspace.is_global:
         return []
     return [target for target in targets if not target.path.is_relative_to(workspace.root)]
 
 
 def staging_areas(target: Path) -> tuple[Path, Path]:
-    """Where a target's skills are built: beside it, or failing that inside it."""
+    """Return where a target's skills are built: beside it, or failing that inside it."""
     return target.with_name(f"{paths.STAGING}-{target.name}"), target / paths.STAGING
 
 

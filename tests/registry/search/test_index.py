@@ -25,6 +25,7 @@ def add(store, key, text, add=Store.add):
     os.kill(os.getpid(), 9)
 
 Store.add = add
+from skillsync.registry.search.query import Query
 from skillsync.workspace.browse import browse, searching
 searching.search(browse.Scope(sys.argv[1]), Query("x"))
 """
