@@ -21,12 +21,18 @@ def surface():
             for field in dataclasses.fields(value):
                 yield f"{name}.{field.name}: {inspect.formatannotation(field.type)}"
         elif inspect.isclass(value):
-            yield f"{name}({value.__base__.__name__}){inspect.signature(value)}"
+            yield f"{name}({public_base(value)}){inspect.signature(value)}"
             for key, member in vars(value).items():
                 if not key.startswith("_"):
                     yield f"{name}.{key}{inspect.signature(getattr(member, 'fget', member))}"
         else:
             yield name
+
+
+def public_base(kind):
+    """Return the nearest base class that a program can name. Internal ones may come and go."""
+    public = {"object", "Exception", *skillsync.__all__}
+    return next(base.__name__ for base in kind.__mro__[1:] if base.__name__ in public)
 
 
 def listing():
