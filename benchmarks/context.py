@@ -16,7 +16,7 @@ from benchmarks.common.report import machine, met_or_missed, paragraph, progress
 from skillsync.agent import definition, measure
 from skillsync.agent.branch import Heartbeat, Observation
 from skillsync.agent.context import Assembler
-from skillsync.agent.definition import Definition, Settings
+from skillsync.agent.definition import AgentSettings, Definition
 from skillsync.agent.profile import LISTS, Profile
 from skillsync.agent.roster import Agent
 
@@ -104,7 +104,7 @@ def _full(generator: TextGenerator, scale: int) -> Agent:
         files |= {f"{folder}/{n}.md": generator.page(lines) for n in range(count)}
     lists = {name: tuple(generator.line(12) for _ in range(most)) for name, most in LISTS.items()}
     observations = [Observation(generator.line(25), "", "2026-01-01") for _ in range(200 * scale)]
-    defined, profile = Definition(files, Settings(), []), Profile(generator.line(4), lists)
+    defined, profile = Definition(files, AgentSettings(), []), Profile(generator.line(4), lists)
     return Agent("full", defined, profile, Heartbeat("degraded"), observations, [], [])
 
 

@@ -13,7 +13,7 @@ from skillsync.registry import cache
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import agents, judge, roles
 from skillsync.registry.roles.judge import Refused
-from skillsync.registry.roles.required_roles import Demand
+from skillsync.registry.roles.required_roles import RequiredRole
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import writer
 from skillsync.support import events, formats, ref_names, text
@@ -46,7 +46,7 @@ class ProfileUpdate(NamedTuple):
     profile: Profile
 
 
-class Records:
+class AgentBranch:
     """The branch at one commit, or before it has any."""
 
     def __init__(self, objects: Objects, tip: str | None) -> None:
@@ -86,7 +86,7 @@ class Records:
         path, here = f"{agents.home(id)}/{PROFILE}", self
         while here.tip and here.handle(path):
             commit = self._objects.commit(here.tip)
-            before = Records(self._objects, commit.parents[0] if commit.parents else None)
+            before = AgentBranch(self._objects, commit.parents[0] if commit.parents else None)
             if before.handle(path) != here.handle(path):
                 trigger = re.findall(rf"^{_TRAILER}: (\w+)$", commit.message, re.MULTILINE)
                 try:
@@ -117,11 +117,11 @@ class Records:
         return table.data if table else {}
 
 
-def cached(registry: Registry) -> Records:
-    return Records(registry.objects, registry.mirror.tip(_REF))
+def cached(registry: Registry) -> AgentBranch:
+    return AgentBranch(registry.objects, registry.mirror.tip(_REF))
 
 
-def fetch(registry: Registry) -> Records:
+def fetch(registry: Registry) -> AgentBranch:
     if registry.is_plain_folder:
         raise Error(
             f"{registry.source} is a plain folder, which cannot hold agents",
@@ -131,12 +131,12 @@ def fetch(registry: Registry) -> Records:
     if tip and tip != registry.mirror.tip(_REF):
         with cache.locked(registry.cache):
             tip = registry.mirror.fetch(_REF)
-    return Records(registry.objects, tip)
+    return AgentBranch(registry.objects, tip)
 
 
 def check_editor(registry: Registry, id: str) -> None:
     known, person = roles.read(registry.policy().table), commits.identity()
-    demand = Demand(Role.EDITOR, agents.home(id), f"changing the profile of {id}")
+    demand = RequiredRole(Role.EDITOR, agents.home(id), f"changing the profile of {id}")
     if known.role(person, demand.folder) < demand.role:
         raise Refused(judge.explain(known, demand, person), "Nothing was changed.")
 
@@ -144,17 +144,17 @@ def check_editor(registry: Registry, id: str) -> None:
 def commit(
     registry: Registry,
     id: str,
-    change: Callable[[Records], Mapping[str, bytes]],
+    change: Callable[[AgentBranch], Mapping[str, bytes]],
     subject: str,
     trigger: Trigger,
     *,
     dry_run: bool = False,
-) -> tuple[Records, bool]:
+) -> tuple[AgentBranch, bool]:
     """Commit and push `change`, again after a lost race. Return the branch and if it changed."""
     check_editor(registry, id)
     records = fetch(registry)
 
-    def attempt() -> tuple[Records, bool]:
+    def attempt() -> tuple[AgentBranch, bool]:
         files = {f"{agents.home(id)}/{name}": data for name, data in change(records).items()}
         if not files:
             return records, False
@@ -166,7 +166,7 @@ def commit(
             with cache.locked(registry.cache):
                 if registry.mirror.tip(_REF) == records.tip:
                     registry.mirror.set_tip(_REF, made)
-        return Records(registry.objects, made), True
+        return AgentBranch(registry.objects, made), True
 
     def look_again() -> str | None:
         nonlocal records

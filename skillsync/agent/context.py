@@ -99,7 +99,7 @@ class Assembler:
         )
 
 
-def prepared(agent: Agent, old: Assembler | None) -> Assembler:
+def reuse_or_build(agent: Agent, old: Assembler | None) -> Assembler:
     """Return an assembler, reusing `old` if only counts changed, since indexing is slow."""
     if old is None or _without_counts(old.agent) != _without_counts(agent):
         return Assembler(agent)

@@ -33,7 +33,7 @@ _UNFIT = re.compile("[\x00-\x1f\ud800-\udfff]")
 _HINT = "Mend it in the registry."
 
 
-class Settings(NamedTuple):
+class AgentSettings(NamedTuple):
     role: str = ""
     goal: str = ""
     skills: tuple[str, ...] = ()
@@ -44,7 +44,7 @@ class Settings(NamedTuple):
 
 class Definition(NamedTuple):
     files: dict[str, str]
-    settings: Settings
+    settings: AgentSettings
     problems: list[str]
 
     @property
@@ -87,7 +87,7 @@ def read(objects: Objects, tree: str | None, id: str) -> Definition:
     try:
         leaves = objects.leaves(tree) if tree else {}
     except BadSkill as error:
-        return Definition({}, Settings(learn=False), [f"{agents.home(id)}: {error.message}"])
+        return Definition({}, AgentSettings(learn=False), [f"{agents.home(id)}: {error.message}"])
     spelled = {name.lower(): name for name in (agents.SOUL, agents.MEMORY, agents.SETTINGS)}
     room = _ALL_BYTES
     # The three files come first, so that a huge archive cannot crowd them out.
@@ -112,21 +112,23 @@ def read(objects: Objects, tree: str | None, id: str) -> Definition:
     # Settings that cannot be read may be the ones that opt out of learning.
     unread = agents.SETTINGS in map(str.lower, leaves) and agents.SETTINGS not in files
     try:
-        settings = Settings(learn=False) if unread else parse(files.get(agents.SETTINGS, ""), id)
+        settings = (
+            AgentSettings(learn=False) if unread else parse(files.get(agents.SETTINGS, ""), id)
+        )
     except Error as error:
-        settings = Settings(learn=False)
+        settings = AgentSettings(learn=False)
         problems.append(error.message)
     return Definition(files, settings, problems)
 
 
-def parse(content: str, id: str) -> Settings:
+def parse(content: str, id: str) -> AgentSettings:
     path = f"{agents.home(id)}/{agents.SETTINGS}"
     table = formats.parse(content, path, _HINT, numbered=False, syntax="toml")
-    table.refuse_typos(("format", *Settings._fields))
+    table.refuse_typos(("format", *AgentSettings._fields))
     written, budgets = table.table("budgets"), dict(BUDGETS)
     # Ignored, `learn = false` at the end of the file would leave learning on.
     for header in ("budgets", "agent"):
-        for key in (key for key in Settings._fields if key in table.table(header).data):
+        for key in (key for key in AgentSettings._fields if key in table.table(header).data):
             raise table.table(header).wrong(key, f"belongs at the top, above [{header}]")
     written.refuse_typos(BUDGETS)
     for name in BUDGETS.keys() & written.data.keys():
@@ -138,4 +140,4 @@ def parse(content: str, id: str) -> Settings:
     role, goal = ((table.get(key, str) or "").strip() for key in ("role", "goal"))
     learn = table.get("learn", bool) is not False
     auto_accept = table.get("auto_accept_lessons", bool) is True
-    return Settings(role, goal, skills, budgets, learn, auto_accept)
+    return AgentSettings(role, goal, skills, budgets, learn, auto_accept)

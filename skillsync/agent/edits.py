@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from skillsync.agent import branch, definition, files, item_checks, seeding
-from skillsync.agent.branch import Heartbeat, Observation, Records, Trigger
+from skillsync.agent.branch import AgentBranch, Heartbeat, Observation, Trigger
 from skillsync.agent.profile import PATTERNS, Profile
 from skillsync.agent.roster import Roster
 from skillsync.git import commits
@@ -27,7 +27,7 @@ MOST_OBSERVATIONS = 2000
 _OBSERVATION_CHARACTERS = 2000
 
 
-class Done(NamedTuple):
+class AgentEditResult(NamedTuple):
     id: str
     profile: Profile
     changed: bool
@@ -52,7 +52,7 @@ class Editor:
         self._registry: Registry = destination.choose(Pool(), registry, [])
         destination.prepare(self._registry, dry_run=mode.dry_run)
 
-    def seed(self, soul: str, domain: str | None = None) -> Done:
+    def seed(self, soul: str, domain: str | None = None) -> AgentEditResult:
         """Write the soul and fill the profile from it, keeping all that was learned."""
         if not soul.strip():
             raise UsageError("the soul is empty", "Say who the agent is and what it is for.")
@@ -67,11 +67,11 @@ class Editor:
             events.note("Its profile is seeded when you run this again, once the soul is in place")
             return written
         if not self._registry.tip:  # a dry run, perhaps of a registry that is yet to be made
-            return Done(self.id, replace(seeded(Profile()), version=1), True)
+            return AgentEditResult(self.id, replace(seeded(Profile()), version=1), True)
         done = self._change(seeded, f"Seed {self.id}", "seed", first=True)
         return done._replace(changed=done.changed or written.changed)
 
-    def set_file(self, path: str, content: str | None) -> Done:
+    def set_file(self, path: str, content: str | None) -> AgentEditResult:
         """Write one of the agent's files, or remove it if `content` is None."""
         self._existing()
         verb = "Remove" if content is None else "Update"
@@ -79,7 +79,7 @@ class Editor:
 
     def update(
         self, domain: str | None, additions: Mapping[str, Sequence[str]], forget: Sequence[str] = ()
-    ) -> Done:
+    ) -> AgentEditResult:
         if domain is None and not forget and not any(additions.values()):
             raise UsageError("there is nothing to update", "Give a domain, or something to add.")
         self._existing()
@@ -89,14 +89,14 @@ class Editor:
 
         return self._change(updated, f"{'Correct' if forget else 'Update'} {self.id}", "manual")
 
-    def accumulate(self, patterns: Sequence[str], counter: str, total: int) -> Done:
+    def accumulate(self, patterns: Sequence[str], counter: str, total: int) -> AgentEditResult:
         self._existing()
         subject = f"{'Learn from' if patterns else 'Count'} the completions of {self.id}"
         return self._change(
             lambda old: old.learned(patterns).counted(counter, total), subject, "accumulation"
         )
 
-    def accept_lesson(self, pattern: str) -> Done:
+    def accept_lesson(self, pattern: str) -> AgentEditResult:
         """Add a pattern that an editor has read, even one that was forgotten before."""
         self._existing()
         subject = f"Accept a lesson of {self.id}"
@@ -104,13 +104,13 @@ class Editor:
             lambda old: old.merged(None, {PATTERNS: [pattern]}), subject, "accumulation"
         )
 
-    def remember(self, text: str) -> Done:
+    def remember(self, text: str) -> AgentEditResult:
         new = Observation(
             item_checks.clean(text, _OBSERVATION_CHARACTERS), commits.identity(), clock.now()
         )
         self._existing()
 
-        def change(records: Records) -> dict[str, bytes]:
+        def change(records: AgentBranch) -> dict[str, bytes]:
             known = {item_checks.key(old.text) for old in records.observations(self.id)}
             if item_checks.key(new.text) in known:
                 return {}
@@ -123,14 +123,14 @@ class Editor:
 
         return self._commit(change, f"Remember an observation of {self.id}", "manual")
 
-    def beat(self, status: str, note: str | None) -> tuple[Done, Heartbeat]:
+    def beat(self, status: str, note: str | None) -> tuple[AgentEditResult, Heartbeat]:
         """Report the agent's health. Only a change is committed, so it can be called often."""
         if status not in STATUSES:
             raise UsageError(f"{status[:40]!r} is not a status", f"Use {' or '.join(STATUSES)}.")
         new = Heartbeat(status, item_checks.clean(note, 200) if note else None, clock.now())
         self._existing()
 
-        def change(records: Records) -> dict[str, bytes]:
+        def change(records: AgentBranch) -> dict[str, bytes]:
             if records.heartbeat(self.id)[:2] == new[:2]:
                 return {}
             data = records.data(self.id, branch.HEARTBEAT) | new._asdict()
@@ -155,7 +155,7 @@ class Editor:
         )
         return uploads.publish_files({paths.SKILL_FILE: skill}, options)
 
-    def _existing(self) -> Records:
+    def _existing(self) -> AgentBranch:
         records = branch.fetch(self._registry)
         Roster(self._registry, records).find(self.id)
         return records
@@ -166,8 +166,8 @@ class Editor:
         subject: str,
         trigger: Trigger,
         first: bool = False,
-    ) -> Done:
-        def change(records: Records) -> dict[str, bytes]:
+    ) -> AgentEditResult:
+        def change(records: AgentBranch) -> dict[str, bytes]:
             new = edit(old := records.profile(self.id))
             if new == old and (old.version or not first):
                 return {}
@@ -176,14 +176,14 @@ class Editor:
         return self._commit(change, subject, trigger)
 
     def _commit(
-        self, change: Callable[[Records], dict[str, bytes]], subject: str, trigger: Trigger
-    ) -> Done:
+        self, change: Callable[[AgentBranch], dict[str, bytes]], subject: str, trigger: Trigger
+    ) -> AgentEditResult:
         records, changed = branch.commit(
             self._registry, self.id, change, subject, trigger, dry_run=self._mode.dry_run
         )
-        return Done(self.id, records.profile_or_empty(self.id), changed)
+        return AgentEditResult(self.id, records.profile_or_empty(self.id), changed)
 
-    def _write(self, path: str, content: str | None, subject: str) -> Done:
+    def _write(self, path: str, content: str | None, subject: str) -> AgentEditResult:
         changed, review = files.commit(self._registry, self.id, path, content, subject, self._mode)
         profile = branch.cached(self._registry).profile_or_empty(self.id)
-        return Done(self.id, profile, changed, review)
+        return AgentEditResult(self.id, profile, changed, review)

@@ -24,5 +24,9 @@ def history(roster: Roster, written: str) -> Iterator[dict[str, Any]]:
     """Yield each version of an agent's profile, newest first."""
     id = roster.find(written)
     for commit, trigger, profile in roster.records.history(id):
-        facts = {"commit": commit.id, "author": commit.author, "date": clock.spell(commit.time)}
+        facts = {
+            "commit": commit.id,
+            "author": commit.author,
+            "date": clock.format_time(commit.time),
+        }
         yield {"id": id, **profile.as_json(), "trigger": trigger, **facts}

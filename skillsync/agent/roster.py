@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from skillsync.agent import branch, definition
-from skillsync.agent.branch import Heartbeat, Observation, Records
+from skillsync.agent.branch import AgentBranch, Heartbeat, Observation
 from skillsync.agent.definition import Definition
 from skillsync.agent.profile import Profile
 from skillsync.registry.read import which
@@ -37,7 +37,7 @@ class Roster:
     def __init__(
         self,
         registry: Registry,
-        records: Records,
+        records: AgentBranch,
         *,
         stale: bool = False,
         visible: Callable[[str], bool] | None = None,
@@ -127,7 +127,7 @@ class Roster:
         return chosen._replace(locations=(chosen.location, last.location))
 
 
-def of(scope: Scope) -> Roster:
+def open_roster(scope: Scope) -> Roster:
     """Return the agents of the scope's registry, from the cache if it cannot be reached."""
     pool = scope.pool()
     registry = pool.open(pool.source(scope.source) if scope.source else pool.default())

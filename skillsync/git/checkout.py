@@ -53,13 +53,13 @@ def push(mirror: Mirror, parent: str | None, commit: str, branch: str) -> None:
             checkout.catch_up()
 
 
-def rehearse(mirror: Mirror, parent: str | None, tree: str, branch: str) -> None:
+def check_push(mirror: Mirror, parent: str | None, tree: str, branch: str) -> None:
     """Refuse as `push` would, changing nothing."""
     if work_tree := _checked_out_at(mirror.source, branch):
         _Checkout(work_tree, mirror.path).check(parent or EMPTY_TREE, tree)
 
 
-def mend(mirror: Mirror) -> None:
+def finish_interrupted_push(mirror: Mirror) -> None:
     """Update the checked-out files, if a publish was killed between its push and doing so."""
     root = mirror.source.path
     if root and (root / ".git" / _JOURNAL).exists():

@@ -16,7 +16,7 @@ from skillsync.support.errors import Error
 _IDS_A_CALL = 500
 
 
-class Store:
+class LfsStore:
     """A folder of LFS content, laid out as git-lfs does, and the registry that it belongs to."""
 
     def __init__(self, source: Source, folder: Path) -> None:

@@ -14,7 +14,7 @@ from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag, SortMode
 
 from skillsync.git import tree_diff, tree_edit
 from skillsync.git.read_ahead import ReadAhead
-from skillsync.git.tree_diff import Entry
+from skillsync.git.tree_diff import TreeEntry
 from skillsync.skill import limits, paths
 from skillsync.skill.package import Package
 from skillsync.skill.tree import Kind, Node
@@ -213,7 +213,7 @@ class Objects:
 
     def changed(
         self, old: str | None, new: str | None
-    ) -> dict[str, tuple[Entry | None, Entry | None]]:
+    ) -> dict[str, tuple[TreeEntry | None, TreeEntry | None]]:
         """Return one level of the difference between two trees."""
         return tree_diff.changed(*(self._raw_tree(id) if id else b"" for id in (old, new)))
 

@@ -128,7 +128,7 @@ def first_branch(source: Source) -> str:
     return local.DEFAULT_BRANCH
 
 
-def settle(source: Source, *, offline: bool = False) -> Source:
+def split_tree_url(source: Source, *, offline: bool = False) -> Source:
     """Split a `/tree/` URL into branch and folder. A branch's name may hold slashes."""
     if not source.tree:
         return source

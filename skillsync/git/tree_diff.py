@@ -10,11 +10,11 @@ _ENTRY = re.compile(rb"([0-7]+) ([^\0]*)\0(.{20})", re.DOTALL)
 _WHOLE_ENTRIES = re.compile(rb"(?:[^\0]*+\0.{20})*+", re.DOTALL)
 _WORTH_NARROWING = 256
 
-Entry = tuple[bool, str]
+TreeEntry = tuple[bool, str]
 """Whether it is a folder, and its id."""
 
 
-def changed(old: bytes, new: bytes) -> dict[str, tuple[Entry | None, Entry | None]]:
+def changed(old: bytes, new: bytes) -> dict[str, tuple[TreeEntry | None, TreeEntry | None]]:
     """Return the names whose entries differ, in order."""
     small = min(len(old), len(new)) < _WORTH_NARROWING
     start, old_end, new_end = (0, len(old), len(new)) if small else _narrow(old, new)
@@ -67,7 +67,7 @@ def _common(first: bytes, second: bytes, *, from_end: bool) -> int:
     return low
 
 
-def _by_name(entries: set[tuple[bytes, bytes, bytes]]) -> dict[str, Entry]:
+def _by_name(entries: set[tuple[bytes, bytes, bytes]]) -> dict[str, TreeEntry]:
     return {
         name.decode(errors="surrogateescape"): (int(mode, 8) >> 12 == 0o04, id.hex())
         for mode, name, id in sorted(entries)

@@ -152,7 +152,7 @@ class IgnoredAround:
     def __init__(self, checkout: WorkTree, folder: Path) -> None:
         self._checkout = checkout
         self._folder = folder
-        self._budget = ignore.Budget()
+        self._budget = ignore.IgnoreBudget()
         self._entered: set[str] = set()
         """Ignored folders that were let through because they hold a tracked file."""
 

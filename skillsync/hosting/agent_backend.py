@@ -20,7 +20,7 @@ from skillsync.support.errors import Failure
 
 def roster_of(backend: SkillBackend) -> Roster:
     if not isinstance(backend, ServerBackend):
-        return roster.of(backend.scope)
+        return roster.open_roster(backend.scope)
     return Roster(
         backend.view,
         backend.agents.records,
@@ -41,7 +41,7 @@ def load(backend: SkillBackend, written: str) -> tuple[Agent, Roster]:
 def context_of(backend: SkillBackend, written: str, prompt: str) -> AssembledContext:
     agent, found = load(backend, written)
     slot = _assembler_slot(agent.id, backend.scope.source, backend.scope.person)
-    slot[0] = assembler = context.prepared(agent, slot[0])
+    slot[0] = assembler = context.reuse_or_build(agent, slot[0])
     lessons = []
     if isinstance(backend, ServerBackend):
         lessons = backend.agents.own_lessons(backend.agents.user(agent.id, backend.person))

@@ -11,7 +11,7 @@ from skillsync.registry.roles import agents, differences
 from skillsync.registry.roles.judge import Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import proposals
-from skillsync.registry.write.proposals import Proposal, Shown
+from skillsync.registry.write.proposals import Proposal, ProposalDetails
 from skillsync.support.errors import Error, NotFound
 
 
@@ -20,7 +20,7 @@ def pending(backend: ServerBackend) -> list[Proposal]:
     return [one for one in proposals.pending(backend.served.written) if _may_see(backend, one)]
 
 
-def describe(backend: ServerBackend, id: str) -> Shown:
+def describe(backend: ServerBackend, id: str) -> ProposalDetails:
     shown = proposals.describe(_find(backend, id))
     if _collides_with_hidden(backend, shown.proposal) or _needs_hidden_consent(backend, shown):
         return shown._replace(needs=["a role in a folder that you cannot see"])
@@ -94,7 +94,7 @@ def _places_in_each_commit(proposal: Proposal) -> Iterator[str]:
         yield from set.intersection(*changed)
 
 
-def _needs_hidden_consent(backend: ServerBackend, shown: Shown) -> bool:
+def _needs_hidden_consent(backend: ServerBackend, shown: ProposalDetails) -> bool:
     """Return whether the proposal gives scripts to a hidden skill that depends on it."""
     visible = backend.view.visible
     if visible is None or not shown.needs:

@@ -66,7 +66,7 @@ def create(
     name = (name or email.partition("@")[0]).strip()
     if not name.isprintable() or set(name) & set("<>") or not any(map(str.isalnum, name)):
         raise UsageError(f"{name!r} cannot be an author's name", "Give a plain one with --name.")
-    expires = clock.spell(time.time() + _seconds(lifetime)) if lifetime is not None else None
+    expires = clock.format_time(time.time() + _seconds(lifetime)) if lifetime is not None else None
     token = Token(secrets.token_hex(4), email.lower(), name, clock.now(), expires, agent)
     secret = PREFIX + secrets.token_hex(32)
     with _editing(path) as entries:

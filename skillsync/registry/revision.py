@@ -46,7 +46,7 @@ class Revision(NamedTuple):
 
     @property
     def date(self) -> str | None:
-        return None if self.time is None else clock.spell(self.time)
+        return None if self.time is None else clock.format_time(self.time)
 
     def is_usable(self, yanked: Container[tuple[str, str | None]]) -> bool:
         """Return whether this can be installed: it has content, is valid, and is not yanked."""

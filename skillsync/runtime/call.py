@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from skillsync.runtime import process
-from skillsync.runtime.unit import Unit
+from skillsync.runtime.unit import RunnableSkill
 from skillsync.skill import folder
 from skillsync.skill.contract import contract, schema_json
 from skillsync.support import events
@@ -21,7 +21,7 @@ _OWN = "Check its `#!` line, and that programs may run from the temporary folder
 _PROTOCOL = "An entry point prints one JSON value on stdout, and anything else on stderr."
 
 
-def call(unit: Unit, entry: Sequence[str], value: Any, seconds: float, who: str) -> Any:
+def call(unit: RunnableSkill, entry: Sequence[str], value: Any, seconds: float, who: str) -> Any:
     """Run an entry point on `value`, and return its output. `who` is how errors name the call."""
     try:
         stdin = schema_json.dumps(value) + b"\n"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from skillsync.runtime.unit import Unit
+from skillsync.runtime.unit import RunnableSkill
 from skillsync.support import events, words
 from skillsync.support.errors import Error
 
@@ -11,7 +11,7 @@ class NeedsConsent(Error):
     """An untrusted skill was to run and nobody agreed, so nothing has run."""
 
 
-def require_consent(units: Iterable[Unit]) -> None:
+def require_consent(units: Iterable[RunnableSkill]) -> None:
     """Ask one question for all the untrusted skills, and raise NeedsConsent without a yes."""
     untrusted: dict[str, dict[str, None]] = {}
     for unit in units:

@@ -11,7 +11,7 @@ from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.runtime import store
 from skillsync.runtime.locked import Locked
-from skillsync.runtime.unit import Unit
+from skillsync.runtime.unit import RunnableSkill
 from skillsync.skill import package
 from skillsync.skill.contract import chain, contract
 from skillsync.skill.contract.chain import Link
@@ -24,7 +24,7 @@ from skillsync.workspace.state import location
 
 
 class Located(NamedTuple):
-    unit: Unit
+    unit: RunnableSkill
     step: "Callable[[Reference], Link[Located]]"
     """Finds one of its steps where it was itself found, so that they were resolved together."""
     origin: str
@@ -85,7 +85,7 @@ class _Finder:
         needed = memoized(lambda: _dependencies(registry, revision))
         return self._from_registry(registry, revision, needed)
 
-    def _from_lock(self, lock: Locked, unit: Unit) -> Step:
+    def _from_lock(self, lock: Locked, unit: RunnableSkill) -> Step:
         def step(wanted: Reference) -> Step:
             if found := lock.find(wanted._replace(folder=None), unit.source):
                 return self._from_lock(lock, found)
@@ -115,9 +115,11 @@ class _Finder:
         about = summary.read(files[package.skill_file(files) or ""].data, name)
         reason_untrusted = trust.reason_untrusted(self._pool, registry.source, name, revision.tree)
         place = registry.source, revision.path, revision.tree
-        return self._link(Unit(name, revision.label, *place, files, about, reason_untrusted), step)
+        return self._link(
+            RunnableSkill(name, revision.label, *place, files, about, reason_untrusted), step
+        )
 
-    def _link(self, unit: Unit, step: Callable[[Reference], Step]) -> Step:
+    def _link(self, unit: RunnableSkill, step: Callable[[Reference], Step]) -> Step:
         terms = contract.read(unit.files, str(unit))
         owner = _origin(self._pool, unit) if terms.state else ""
         return Link(unit.name, terms, Located(unit, memoized(step), owner))
@@ -129,7 +131,7 @@ def _dependencies(registry: Registry, revision: Revision) -> dict[str, Revision]
     return solving.closure(registry, revision)
 
 
-def _origin(pool: Pool, unit: Unit) -> str:
+def _origin(pool: Pool, unit: RunnableSkill) -> str:
     """Return the folder where the skill was first published, which tells it from namesakes."""
     try:
         registry = pool.open(unit.source)

@@ -10,7 +10,7 @@ from skillsync.git.source import Source
 from skillsync.registry import contact, trust, yanks
 from skillsync.registry.read.locked_files import LockedFiles
 from skillsync.registry.read.pool import Pool
-from skillsync.runtime.unit import Unit
+from skillsync.runtime.unit import RunnableSkill
 from skillsync.skill import marker, package, paths
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.metadata import summary
@@ -39,7 +39,7 @@ class Locked:
     def path(self) -> Path:
         return self._stored.workspace.lock
 
-    def find(self, wanted: Reference, source: Source | None) -> Unit | None:
+    def find(self, wanted: Reference, source: Source | None) -> RunnableSkill | None:
         """Return the locked revision, if it is one that `wanted` could mean."""
         pin = self._pins.get(wanted.name)
         if pin is None or not (self._is_in(pin, wanted.folder) and _satisfies(pin, wanted.which)):
@@ -61,7 +61,9 @@ class Locked:
             self._pool, origin, pin.name, pin.tree, installed_before=seen
         )
         self._check_known_yanks(pin, origin)  # again, as either step may have fetched
-        return Unit(pin.name, pin.label, origin, pin.path, pin.tree, files, about, reason_untrusted)
+        return RunnableSkill(
+            pin.name, pin.label, origin, pin.path, pin.tree, files, about, reason_untrusted
+        )
 
     def _is_in(self, pin: Pin, folder: str | None) -> bool:
         """Return whether a skill is in `folder`, at its commit or now, by the manifest."""

@@ -8,7 +8,7 @@ from skillsync.runtime import consent, finder, store
 from skillsync.runtime.call import call
 from skillsync.runtime.finder import Step
 from skillsync.runtime.store import SavedState, Slot
-from skillsync.runtime.unit import Unit
+from skillsync.runtime.unit import RunnableSkill
 from skillsync.skill.contract import chain, contract, schema_json, series
 from skillsync.skill.contract.contract import Migration, State
 from skillsync.support import words
@@ -175,9 +175,9 @@ class _Execution:
             raise Error(f"{what} is not valid: {wrong}", hint)
 
 
-def _migrations(unit: Unit, declared: State, written_by: str | None) -> list[Migration]:
+def _migrations(unit: RunnableSkill, declared: State, written_by: str | None) -> list[Migration]:
     """Return the migrations to run, in order, or raise if none leads to this version."""
-    start, end = series.of(written_by), series.of(unit.about.version)
+    start, end = series.from_label(written_by), series.from_label(unit.about.version)
     route = declared.route(start, end)
     if route is not None:
         return route

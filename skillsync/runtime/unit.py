@@ -7,7 +7,7 @@ from skillsync.skill.metadata.summary import Summary
 from skillsync.skill.package import Package
 
 
-class Unit(NamedTuple):
+class RunnableSkill(NamedTuple):
     name: str
     label: str
     source: Source

@@ -158,7 +158,7 @@ class _Disk:
         self.left_out: list[str] = []
         self._root = root.resolve()
         self._rules: dict[str, ignore.Rules] = {}
-        self._budget = ignore.Budget()
+        self._budget = ignore.IgnoreBudget()
 
     def children(self, handle: str, path: str) -> list[tuple[str, Node]]:
         self._read_rules(handle, path)

@@ -27,7 +27,7 @@ class Rule(NamedTuple):
     folders_only: bool
 
 
-class Budget:
+class IgnoreBudget:
     """Counts the work that one skill's ignore rules cause, and refuses too much of it."""
 
     def __init__(self) -> None:
@@ -69,7 +69,7 @@ class Rules:
             self._by_piece.setdefault(rarest, []).append(position)
         self._lengths = {len(piece) for piece in self._by_piece}
 
-    def matching(self, path: str, is_folder: bool, budget: Budget) -> Iterator[Rule]:
+    def matching(self, path: str, is_folder: bool, budget: IgnoreBudget) -> Iterator[Rule]:
         """Yield the rules that match `path` itself, starting with the one that decides."""
         encoded = os.fsencode(path)
         pieces = {

@@ -25,14 +25,14 @@ def parse(label: str) -> Version | None:
         return None
 
 
-def spells(which: str, label: str) -> bool:
+def is_same_version(which: str, label: str) -> bool:
     return which == label or (parse(label) is not None and parse(label) == parse(which))
 
 
 @lru_cache(maxsize=65536)
 def allows(which: str, label: str) -> bool:
     """Whether `label` is in a range. A pre-release needs a range that names one of its version."""
-    if spells(which, label):
+    if is_same_version(which, label):
         return True
     version, spec = parse(label), _range(which)
     return version is not None and spec is not None and bool(spec.match(version))

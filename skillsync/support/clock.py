@@ -6,9 +6,9 @@ _LAST_SECOND = 253_402_300_799
 
 
 def now() -> str:
-    return spell(time.time())
+    return format_time(time.time())
 
 
-def spell(seconds: float) -> str:
+def format_time(seconds: float) -> str:
     # Git accepts dates that no calendar library does.
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(min(max(seconds, 0), _LAST_SECOND)))

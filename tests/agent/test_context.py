@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from skillsync.agent import definition, measure, memory_rules, seeding
 from skillsync.agent.branch import Heartbeat
 from skillsync.agent.context import Assembler
-from skillsync.agent.definition import BUDGETS, Definition, Settings
+from skillsync.agent.definition import BUDGETS, AgentSettings, Definition
 from skillsync.agent.profile import LISTS, PATTERNS, Profile
 from skillsync.agent.roster import Agent
 from skillsync.git.objects import Objects
@@ -39,7 +39,7 @@ texts = st.lists(runs, max_size=8).map(lambda found: "".join(text * n for text, 
 
 
 def assembler(files, budgets=None, lists=None, heartbeat=None):
-    defined = Definition(files, Settings(budgets=BUDGETS | (budgets or {})), [])
+    defined = Definition(files, AgentSettings(budgets=BUDGETS | (budgets or {})), [])
     profile = Profile(lists=dict.fromkeys(LISTS, ()) | (lists or {}))
     return Assembler(Agent("bot", defined, profile, heartbeat or Heartbeat(), [], [], []))
 

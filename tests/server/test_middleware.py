@@ -54,7 +54,9 @@ def test_a_token_expires_without_the_file_changing(tmp_path):
     token, secret = tokens.create(tmp_path / "t.json", "eve@example.com", lifetime="2h")
     keyring = tokens.Keyring(tmp_path / "t.json", required=True)
     for hours, holder in ((1.9, token), (2.1, None)):
-        with mock.patch.object(clock, "now", return_value=clock.spell(time.time() + hours * 3600)):
+        with mock.patch.object(
+            clock, "now", return_value=clock.format_time(time.time() + hours * 3600)
+        ):
             assert keyring.holder(secret) == holder
 
 

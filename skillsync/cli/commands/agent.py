@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from skillsync.agent import definition, edits, reports, roster
-from skillsync.agent.edits import Done, Editor
+from skillsync.agent.edits import AgentEditResult, Editor
 from skillsync.agent.profile import LISTS, PATTERNS
 from skillsync.cli import options, output, reading, registry_report
 from skillsync.hosting import agent_backend
@@ -79,7 +79,7 @@ def show(id: str, registry: str | None, offline: bool, as_json: bool) -> None:
 @_reads
 def list_agents(registry: str | None, offline: bool, as_json: bool) -> None:
     """List the agents."""
-    found = roster.of(Scope(registry, offline))
+    found = roster.open_roster(Scope(registry, offline))
     rows = reports.listed(found, found.ids())
     for remark in found.misnamed():
         events.warn(remark)
@@ -102,7 +102,9 @@ def list_agents(registry: str | None, offline: bool, as_json: bool) -> None:
 def history(id: str, limit: int | None, registry: str | None, offline: bool, as_json: bool) -> None:
     """Show each version of a profile, and what triggered it."""
     updates = list(
-        islice(reports.history(roster.of(Scope(registry, offline)), id), limit and limit + 1)
+        islice(
+            reports.history(roster.open_roster(Scope(registry, offline)), id), limit and limit + 1
+        )
     )
     if as_json:
         output.as_json(updates[:limit])
@@ -191,7 +193,7 @@ def heartbeat(
         done, beat = Editor(registry, id, Mode(dry_run)).beat(status, note)
         id, changed = done.id, done.changed
     else:
-        found = roster.of(Scope(registry))
+        found = roster.open_roster(Scope(registry))
         id, changed = found.find(id), False
         beat = found.records.heartbeat(id)
     if as_json:
@@ -234,7 +236,7 @@ _PAST = {
 }
 
 
-def _report(done: Done, action: str, dry_run: bool, as_json: bool) -> None:
+def _report(done: AgentEditResult, action: str, dry_run: bool, as_json: bool) -> None:
     if as_json:
         output.as_json(done.as_json())
     elif done.review:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from skillsync.agent import arrivals
+from skillsync.agent import importing
 from skillsync.cli import options, output, registry_report
 from skillsync.registry.admin import manage
 from skillsync.registry.publish import drafts, publish
@@ -25,12 +25,12 @@ from skillsync.support import words
 def command(path: Path, folder: Path | None, name: str | None, dry_run: bool, as_json: bool) -> int:
     """Make a registry, a bare Git repository, and add it."""
     found = drafts.candidates([folder]) if folder else []
-    agents = arrivals.read(folder) if folder else {}
+    agents = importing.read(folder) if folder else {}
     entry = manage.init(path, name, dry_run=dry_run)
     result = None
     if folder and not dry_run:
         result = publish.publish([folder], PublishOptions(to=entry.name))
-        agents = arrivals.commit(entry.name, agents)
+        agents = importing.commit(entry.name, agents)
     skills = [outcome.as_json(result.registry) for outcome in result.outcomes] if result else []
     verb = "Would set up" if dry_run else "Set up"
     sentence = f"{verb} the registry {entry.name} at {entry.source}"

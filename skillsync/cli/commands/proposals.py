@@ -23,7 +23,7 @@ def list_proposals(registry: str | None, as_json: bool) -> None:
         output.as_json([one.as_json() for one in found])
     elif found:
         rows = [
-            (p.id, output.person(p.commit.author), clock.spell(p.commit.time), p.title)
+            (p.id, output.person(p.commit.author), clock.format_time(p.commit.time), p.title)
             for p in found
         ]
         output.table(("ID", "AUTHOR", "DATE", "TITLE"), rows)

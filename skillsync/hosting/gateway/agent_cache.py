@@ -25,7 +25,7 @@ class AgentCache:
         self.served = served
         self.lessons = LessonStore(served.source, lessons_folder)
         self.ready: dict[str, Assembler] = {}
-        self.records = branch.Records(served.snapshot.registry.objects, None)
+        self.records = branch.AgentBranch(served.snapshot.registry.objects, None)
         self._stamps: dict[str, object] = {}
         self._loaded_from: object = None
         self._errors: dict[AgentUser, deque[float]] = {}
@@ -56,7 +56,7 @@ class AgentCache:
             snapshot = self.served.snapshot
             records = branch.cached(snapshot.registry)
             if gone:
-                records = branch.Records(snapshot.registry.objects, None)
+                records = branch.AgentBranch(snapshot.registry.objects, None)
             elif self.records.tip and not records.tip:
                 return  # the cache was deleted, and the next fetch brings the branch back
             if self._loaded_from != (snapshot, records.tip):
@@ -127,4 +127,4 @@ def _load(roster: Roster, id: str, old: Assembler | None) -> Assembler:
     agent = roster.load(id)
     for problem in set(agent.problems) - set(old.agent.problems if old else ()):
         events.warn(problem)
-    return context.prepared(agent, old)
+    return context.reuse_or_build(agent, old)

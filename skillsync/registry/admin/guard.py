@@ -14,7 +14,7 @@ from skillsync.registry.read import history, index, tree_skills
 from skillsync.registry.read.index import Index
 from skillsync.registry.roles import agents, judge, roles
 from skillsync.registry.roles.judge import Judge, Verdict
-from skillsync.registry.roles.required_roles import Demand
+from skillsync.registry.roles.required_roles import RequiredRole
 from skillsync.registry.roles.roles import Role
 from skillsync.support import ref_names
 from skillsync.support.errors import CacheDamaged, Error, Failure
@@ -146,7 +146,7 @@ class _Guard:
         elif update.ref.startswith(_FOR_REVIEW):
             yield from self._proposal(update)
         elif update.ref.startswith("refs/tags/"):
-            yield from self._require(Demand(Role.OWNER, "", "changing a tag"), self._pusher)
+            yield from self._require(RequiredRole(Role.OWNER, "", "changing a tag"), self._pusher)
         elif update.ref.startswith(ref_names.OUTCOME_REFS):
             yield from self._outcomes(update)
         elif update.ref == _PROFILES:
@@ -201,7 +201,7 @@ class _Guard:
             return  # a deletion has no author to judge, and a delegate could name any
         person = self._acting(update.new, self.roles) if update.new else self._pusher
         if not self._is_reader(person):
-            yield judge.explain(self.roles, Demand(Role.READER, "", "proposing"), person)
+            yield judge.explain(self.roles, RequiredRole(Role.READER, "", "proposing"), person)
             return
         # Unweighed for the root's owners, who must be able to delete one that cannot be read.
         if update.old and self.roles.role(person, "") < Role.OWNER:
@@ -236,17 +236,19 @@ class _Guard:
             for demand in self._profile_demands(before, self._tree(commit)):
                 yield from self._require(demand, self._acting(commit, self.roles))
 
-    def _profile_demands(self, before: str | None, after: str) -> Iterator[Demand]:
-        yield Demand(Role.NONE, "", "changing profiles")
+    def _profile_demands(self, before: str | None, after: str) -> Iterator[RequiredRole]:
+        yield RequiredRole(Role.NONE, "", "changing profiles")
         for name, entries in self._objects.changed(before, after).items():
             has_file, old, new = tree_skills.split_entries(entries)
             if name != agents.FOLDER or has_file:
-                yield Demand(Role.OWNER, "", f"changing {name} among the profiles")
+                yield RequiredRole(Role.OWNER, "", f"changing {name} among the profiles")
                 continue
             for agent in self._objects.changed(old, new):
-                yield Demand(Role.EDITOR, agents.home(agent), f"changing the profile of {agent}")
+                yield RequiredRole(
+                    Role.EDITOR, agents.home(agent), f"changing the profile of {agent}"
+                )
 
-    def _require(self, demand: Demand, person: str | None) -> Iterator[str]:
+    def _require(self, demand: RequiredRole, person: str | None) -> Iterator[str]:
         if self.roles.role(person, demand.folder) < demand.role or not self._is_reader(person):
             at_least_reader = demand._replace(role=max(demand.role, Role.READER))
             yield judge.explain(self.roles, at_least_reader, person)

@@ -183,7 +183,7 @@ def _push_everything(old: Source, new: Source, dry_run: bool) -> None:
     prefixes = ("refs/heads/", "refs/tags/", ref_names.OUTCOME_REFS)
     refspecs = [f"{prefix}*:{prefix}*" for prefix in prefixes]
     if not dry_run:
-        lfs.Store(new, git_dir / "lfs").upload_all()
+        lfs.LfsStore(new, git_dir / "lfs").upload_all()
     try:
         transport.call(new, *push, transport.REMOTE, *refspecs, git_dir=git_dir)
     except PushRaced:

@@ -43,7 +43,7 @@ class Writer(NamedTuple):
         return self.shared.plus(self.sending)
 
 
-class Applied(NamedTuple):
+class AppliedRevision(NamedTuple):
     tree: str
     nanoseconds: int
 
@@ -56,7 +56,7 @@ class Ledger:
     """By person."""
     writers: dict[str, Writer] = field(default_factory=dict)
     """By ref."""
-    applied: dict[str, dict[str, Applied]] = field(default_factory=dict)
+    applied: dict[str, dict[str, AppliedRevision]] = field(default_factory=dict)
     """By person and name."""
     obstacle: str | None = None
     """Why the counts stay here."""
@@ -224,9 +224,12 @@ def _writer(table: Table) -> Writer:
     )
 
 
-def _applied(table: Table) -> dict[str, Applied]:
+def _applied(table: Table) -> dict[str, AppliedRevision]:
     entries = {name: table.table(name) for name in table.data}
-    return {n: Applied(e.need("tree", str), e.need("nanoseconds", int)) for n, e in entries.items()}
+    return {
+        n: AppliedRevision(e.need("tree", str), e.need("nanoseconds", int))
+        for n, e in entries.items()
+    }
 
 
 def _as_json(ledger: Ledger) -> dict[str, Any]:

@@ -48,7 +48,7 @@ class Trend(NamedTuple):
         return f"skillsync revert {registry}{name}@{better.label}"
 
 
-def of(registry: Registry, last: Revision, scores: Scores) -> Trend:
+def for_skill(registry: Registry, last: Revision, scores: Scores) -> Trend:
     points: list[Point] = []
     first: dict[str, Revision] = {}
     used: Point | None = None

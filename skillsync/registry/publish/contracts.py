@@ -29,7 +29,7 @@ def check(
     usable = registry.usable_history(current) if current else []
     promised = _compatible_predecessor(usable, version)
     if promised and (broken := list(_breaks(_published(registry, promised), new))):
-        before_one = series.version(version) and not series.of(version).major
+        before_one = series.version(version) and not series.from_label(version).major
         other = " (before 1.0, `--bump minor` will do)" if before_one else ""
         raise Error(
             f"{name} would break those who run {promised.version or promised.label}: "
@@ -37,7 +37,7 @@ def check(
             f"Publish it with `--bump major`{other}, or keep the old contract.",
         )
     if usable and new.contract.state and _published(registry, usable[0]).contract.state:
-        start, end = series.of(usable[0].version), series.of(version)
+        start, end = series.from_label(usable[0].version), series.from_label(version)
         if start < end and new.contract.state.route(start, end) is None:
             events.warn(
                 f"{name} {version} will refuse the state that {usable[0].label} wrote; add "

@@ -22,9 +22,9 @@ def problems(
         return
     # These load the solver and the schema comparison, which plain skills do not need.
     from skillsync.registry.publish import contracts
-    from skillsync.registry.solver.installable import Arrivals
+    from skillsync.registry.solver.installable import PublishedTogether
 
-    arrivals = Arrivals(registry, [new for new, _ in changes])
+    arrivals = PublishedTogether(registry, [new for new, _ in changes])
     for new, old in asking:
         try:
             needed = arrivals.closure(new.name)

@@ -38,7 +38,7 @@ def revert(reference: Reference, message: str | None, mode: Mode) -> PublishResu
         number = registry.next_number(last)
         expected = old._replace(number=number, commit=None, time=None, authors=(author,))
         if old.traits.requires:
-            installable.Arrivals(registry, [expected]).closure(old.name)
+            installable.PublishedTogether(registry, [expected]).closure(old.name)
         outcomes[:] = [PublishOutcome("reverted", expected._replace(locations=(last.location,)))]
         trees = dict.fromkeys(last.locations or [last.path], old.tree)
         placement.check_name(registry, last.name, old.tree or "", trees)

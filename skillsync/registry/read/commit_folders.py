@@ -5,14 +5,14 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from skillsync.git.objects import Objects
-from skillsync.git.tree_diff import Entry
+from skillsync.git.tree_diff import TreeEntry
 from skillsync.registry import registry_toml
 from skillsync.registry.read import tree_skills
 from skillsync.registry.read.index import Index
 from skillsync.skill import paths
 from skillsync.support.errors import Error
 
-_Changes = dict[str, tuple[Entry | None, Entry | None]]
+_Changes = dict[str, tuple[TreeEntry | None, TreeEntry | None]]
 
 
 class TouchedFolder(NamedTuple):

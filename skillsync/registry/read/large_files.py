@@ -15,7 +15,7 @@ from skillsync.support import files, words
 from skillsync.support.errors import Error, NotDownloaded
 
 if TYPE_CHECKING:
-    from skillsync.git.lfs import Store
+    from skillsync.git.lfs import LfsStore
     from skillsync.git.objects import Objects
 
 _LARGEST_SETTINGS = 64 << 10
@@ -97,10 +97,10 @@ class LargeFiles:
         return cache.folder(self._source) / "lfs"
 
     @cached_property
-    def _store(self) -> "Store":
-        from skillsync.git.lfs import Store  # few registries need it, and it slows the start
+    def _store(self) -> "LfsStore":
+        from skillsync.git.lfs import LfsStore  # few registries need it, and it slows the start
 
-        return Store(self._source, self._folder)
+        return LfsStore(self._source, self._folder)
 
 
 def settings_at(objects: "Objects", commit: str | None) -> bytes | None:

@@ -11,7 +11,7 @@ from skillsync.support import events
 from skillsync.support.errors import BadSkill
 
 
-def take(root: Path, index: Index, objects: Objects) -> None:
+def index_folder(root: Path, index: Index, objects: Objects) -> None:
     """Index the skills and cache their files, so that a lock installs after the folder changes."""
     with index.writing():
         index.clear()

@@ -117,7 +117,7 @@ class Pool:
                 "stored; give it to a Git credential helper for next time"
             )
         self._given[source.repository] = source
-        return transport.settle(source, offline=self.offline)
+        return transport.split_tree_url(source, offline=self.offline)
 
     def named(self, name: str) -> Source:
         return self._project.get(name) or self.config.named(name)
@@ -223,7 +223,7 @@ class Pool:
         ]
 
     def _refreshed(self, source: Source, whole: bool) -> Registry:
-        settled = transport.settle(self.reachable(source), offline=self.offline)
+        settled = transport.split_tree_url(self.reachable(source), offline=self.offline)
         registry = Registry(settled, self.name_of(source) or settled.alias or str(settled))
         registry.large_files = self.large_files(settled)
         if self.cached:

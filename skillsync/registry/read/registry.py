@@ -273,7 +273,7 @@ class Registry:
         from skillsync.registry.read import plain_folder
 
         assert self.source.path is not None
-        plain_folder.take(self.source.path, self.index, self.objects)
+        plain_folder.index_folder(self.source.path, self.index, self.objects)
 
 
 def full_mirror(source: Source) -> Mirror:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from skillsync.git.objects import Objects
-from skillsync.git.tree_diff import Entry
+from skillsync.git.tree_diff import TreeEntry
 from skillsync.registry.revision import Revision
 from skillsync.skill import limits, names, paths, tree
 from skillsync.skill.metadata import summary
@@ -85,7 +85,7 @@ def may_enter(path: str, tree: str, visits: Counter[str]) -> bool:
     return visits[tree] <= _MOST_TWINS and path.count("/") < limits.DEPTH
 
 
-def split_entries(entries: Sequence[Entry | None]) -> tuple[bool, str | None, str | None]:
+def split_entries(entries: Sequence[TreeEntry | None]) -> tuple[bool, str | None, str | None]:
     """Return whether either side of a changed name is a file, and each side that is a folder."""
     absent = (True, None)
     (was_folder, old), (is_folder, new) = entries[0] or absent, entries[1] or absent

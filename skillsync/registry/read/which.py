@@ -104,7 +104,12 @@ def by_version(history: list[Revision], which: str) -> list[Revision]:
     def merit(label: str) -> tuple[object, ...]:
         revision, version = labelled[label], versions.parse(label)
         order = version.precedence_key if version else ()
-        return versions.spells(which, label), revision.tree in kept, order, revision.position
+        return (
+            versions.is_same_version(which, label),
+            revision.tree in kept,
+            order,
+            revision.position,
+        )
 
     fitting = (label for label in labelled if versions.allows(which, label))
     return [labelled[label] for label in sorted(fitting, key=merit, reverse=True)]

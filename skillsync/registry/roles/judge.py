@@ -8,7 +8,7 @@ from skillsync.registry import registry_toml
 from skillsync.registry.read.index import Index
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.content_scan import ContentScanner, Flagged
-from skillsync.registry.roles.required_roles import Demand, RequiredRoles
+from skillsync.registry.roles.required_roles import RequiredRole, RequiredRoles
 from skillsync.registry.roles.roles import Role, Roles
 from skillsync.support import words
 from skillsync.support.errors import Error
@@ -28,13 +28,13 @@ class Verdict(NamedTuple):
     roles: Roles
     """As they stood before."""
     after: Roles
-    demands: list[Demand]
+    demands: list[RequiredRole]
     findings: list[Flagged]
     """Those that are new and not allowed."""
     mistakes: list[str]
     """What else refuses the change, whoever makes it."""
 
-    def unmet(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[Demand]:
+    def unmet(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[RequiredRole]:
         """Return the demands that none of `people` meets."""
         # Proposing takes a role only where files change. Consent is for whoever accepts.
         asked = (one for one in self.demands if at_most is Role.OWNER or not one.consent)
@@ -141,7 +141,7 @@ def not_allowed(found: Iterable[Flagged], policies: Sequence[Roles]) -> list[Fla
     return list(first.values())
 
 
-def explain(known: Roles, demand: Demand, person: str | None) -> str:
+def explain(known: Roles, demand: RequiredRole, person: str | None) -> str:
     """Say which role a person lacks, and whom to ask."""
     has = known.role(person, demand.folder)
     who = known.person(person) if person else "an unknown pusher"

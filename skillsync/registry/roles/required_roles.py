@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _DELEGATED_KEYS = ("grants", "yanked", "allowed", "format")
 
 
-class Demand(NamedTuple):
+class RequiredRole(NamedTuple):
     role: Role
     folder: str
     action: str
@@ -46,13 +46,15 @@ class RequiredRoles:
 
     def of_files(
         self, found: Differences, old: RegistrySettings, new: RegistrySettings, known: Roles
-    ) -> Iterator[Demand]:
+    ) -> Iterator[RequiredRole]:
         """Yield what the changed files need, and the consent of the skills that depend on them."""
         homes = {path: agents.home_of(path) for path in found.others}
         if loose := [path for path, home in homes.items() if home is None]:
-            yield Demand(Role.OWNER, "", f"changing {words.some(loose, 3)}, outside any skill,")
+            yield RequiredRole(
+                Role.OWNER, "", f"changing {words.some(loose, 3)}, outside any skill,"
+            )
         for home in dict.fromkeys(filter(None, homes.values())):
-            yield Demand(Role.EDITOR, home, f"changing the agent {paths.base(home)}")
+            yield RequiredRole(Role.EDITOR, home, f"changing the agent {paths.base(home)}")
         exposed: dict[str, list[Exposure]] = {}
         for one in self._exposures(found.skills, old, new):
             if not (one.consent and known.allows(one.consent, one.skill.location)):
@@ -64,43 +66,45 @@ class RequiredRoles:
 
     def of_policy(
         self, old: RegistrySettings, new: RegistrySettings, before: Roles, after: Roles
-    ) -> Iterator[Demand]:
+    ) -> Iterator[RequiredRole]:
         if old.content == new.content:
             return
         demands = [
-            Demand(Role.OWNER, grant.folder, f"changing the role of {grant.who}")
+            RequiredRole(Role.OWNER, grant.folder, f"changing the role of {grant.who}")
             for grant in {*before.grants} ^ {*after.grants}
         ]
         demands += [
-            Demand(Role.OWNER, one.folder, f"allowing the finding {one.finding}")
+            RequiredRole(Role.OWNER, one.folder, f"allowing the finding {one.finding}")
             for one in {*before.allowed} ^ {*after.allowed}
         ]
         for yank in {*old.yanks.values()} ^ {*new.yanks.values()}:
             homes = self._folders_of(yank.name, yank.tree) or [""]
-            demands += [Demand(Role.OWNER, home, f"yanking {yank.name}") for home in homes]
+            demands += [RequiredRole(Role.OWNER, home, f"yanking {yank.name}") for home in homes]
         keys = {*old.table.data, *new.table.data}.difference(_DELEGATED_KEYS)
         others = sorted(key for key in keys if old.table.data.get(key) != new.table.data.get(key))
         if others or not demands:
             what = f"{words.some(others)} in " if others else ""
-            demands.append(Demand(Role.OWNER, "", f"changing {what}{registry_toml.FILE}"))
+            demands.append(RequiredRole(Role.OWNER, "", f"changing {what}{registry_toml.FILE}"))
         yield from sorted(demands)
 
     def _of_skill(
         self, change: SkillChange, exposed: list["Exposure"], known: Roles
-    ) -> Iterator[Demand]:
+    ) -> Iterator[RequiredRole]:
         old, new = self._sides(change)
         skill = new or old
         assert skill is not None
         doing = f"{'publishing' if new else 'unpublishing'} {skill.name}"
         signs = (self.has_scripts(handle) for handle in (change.after, change.before) if handle)
         if sign := next((one for one in signs if one), None):
-            yield Demand(Role.OWNER, change.path, f"{doing}, which has scripts ({sign}),")
+            yield RequiredRole(Role.OWNER, change.path, f"{doing}, which has scripts ({sign}),")
         elif exposed:
             _, written, helper = exposed[0]
             why = "with scripts" if helper else "which cannot be checked for scripts"
-            yield Demand(Role.OWNER, change.path, f"{doing}, which now requires {written}, {why},")
+            yield RequiredRole(
+                Role.OWNER, change.path, f"{doing}, which now requires {written}, {why},"
+            )
         else:
-            yield Demand(Role.EDITOR, change.path, doing)
+            yield RequiredRole(Role.EDITOR, change.path, doing)
         if new and not self._keeps_name(old, new):
             # Workspaces ask by name, so taking one is a change to whoever holds or held it.
             for home in self._folders_of(new.name):
@@ -108,7 +112,9 @@ class RequiredRoles:
                     action = f"using the name {new.name}, which belongs to {home},"
                     # Other owners could then give its users scripts.
                     handed_over = not {*known.owners(change.path)} <= {*known.owners(home)}
-                    yield Demand(Role.OWNER if sign or handed_over else Role.EDITOR, home, action)
+                    yield RequiredRole(
+                        Role.OWNER if sign or handed_over else Role.EDITOR, home, action
+                    )
 
     def _keeps_name(self, old: Revision | None, new: Revision) -> bool:
         if old and old.problem:  # it kept its earlier name, whatever its SKILL.md claimed
@@ -162,10 +168,10 @@ class RequiredRoles:
         return [read(handle) if handle else None for handle in (change.before, change.after)]
 
 
-def _of_dependent(exposed: "Exposure") -> Demand:
+def _of_dependent(exposed: "Exposure") -> RequiredRole:
     skill, written, _ = exposed
     action = f"giving scripts to the users of {skill.name}, which needs {written},"
-    return Demand(Role.OWNER, skill.location, action, exposed.consent)
+    return RequiredRole(Role.OWNER, skill.location, action, exposed.consent)
 
 
 def _find_scripts(load: Callable[[str], Package | None], handle: str) -> str | None:

@@ -7,7 +7,7 @@ from skillsync.registry.read import tree_skills, which
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.search import terms
-from skillsync.registry.search.store import Key, SkillText, Store
+from skillsync.registry.search.store import Key, SearchIndex, SkillText
 from skillsync.registry.yanks import Yanked
 from skillsync.skill import limits, tree
 from skillsync.skill.metadata import front_matter
@@ -38,7 +38,7 @@ def _replacements(registry: Registry, yanked: Revision) -> Iterator[Revision]:
 
 
 def update_store(
-    store: Store, registry: Registry, skills: Mapping[Key, Revision], ids: dict[Key, int]
+    store: SearchIndex, registry: Registry, skills: Mapping[Key, Revision], ids: dict[Key, int]
 ) -> None:
     """Make the store and its `ids` hold just `skills`, reading only those that it lacks."""
     held = len(ids)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Set
 from functools import lru_cache
 
-from skillsync.registry.search.store import Field, Store
+from skillsync.registry.search.store import Field, SearchIndex
 
 _MOST_TERMS = 20_000
 _MOST_ROWS = 4_000_000
@@ -21,7 +21,7 @@ Rows = Iterable[tuple[int, int]]
 class AllPostings:
     """The postings of every skill, cached until the store is next written."""
 
-    def __init__(self, store: Store, total: int) -> None:
+    def __init__(self, store: SearchIndex, total: int) -> None:
         self.store, self.total = store, total
         self.count = lru_cache(_MOST_TERMS)(store.count)
         self._asked = Counter[tuple[Field, str]]()

@@ -15,7 +15,7 @@ from skillsync.registry.search.postings import AllPostings, Postings, ViewPostin
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.relevance import Rarity
-from skillsync.registry.search.store import VERSION, Key, Store
+from skillsync.registry.search.store import VERSION, Key, SearchIndex
 from skillsync.support import events, folders
 from skillsync.support.errors import CacheDamaged
 
@@ -38,7 +38,7 @@ class Searcher:
         view = folders.key(registry.source.branch, registry.source.folder)
         self.path = registry.cache / f"search-{VERSION}-{view}.sqlite"
         self._lock = threading.Lock()
-        self._store: Store | None = None
+        self._store: SearchIndex | None = None
         self._postings: AllPostings
         self._part: Callable[[Registry], tuple[ViewPostings, Skills]]
         self._seen: object = None
@@ -137,7 +137,7 @@ class Searcher:
             if not self.path.parent.is_dir() and self.registry.tip:
                 raise CacheDamaged(str(self.registry.cache), "it was deleted")
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._store = Store(self.path)
+            self._store = SearchIndex(self.path)
         store, state = self._store, (self.registry.tip, self.registry.known.yanks)
         with store.reading() as version:
             self._seen = None
@@ -157,7 +157,7 @@ class Searcher:
         self._seen = state, version
         return result
 
-    def _remember(self, store: Store, skills: dict[int, Revision]) -> None:
+    def _remember(self, store: SearchIndex, skills: dict[int, Revision]) -> None:
         self._postings = AllPostings(store, len(skills))
         self._part = lru_cache(_MOST_PARTS)(partial(_part, self._postings, skills))
         self._skills, self._named = skills, {}

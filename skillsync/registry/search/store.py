@@ -43,7 +43,7 @@ class SkillText(NamedTuple):
     body: str
 
 
-class Store:
+class SearchIndex:
     """The search index, for one thread at a time. Use it inside `reading` or `writing`."""
 
     def __init__(self, path: Path) -> None:

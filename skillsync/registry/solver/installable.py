@@ -14,7 +14,7 @@ from skillsync.support import words
 from skillsync.support.errors import BadSkill, Error
 
 
-class Arrivals:
+class PublishedTogether:
     """Revisions about to be published together, which may need each other."""
 
     def __init__(self, registry: Registry, revisions: Sequence[Revision]) -> None:

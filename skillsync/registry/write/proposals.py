@@ -58,13 +58,13 @@ class Proposal(NamedTuple):
             "branch": self.branch,
             "commit": self.commit.id,
             "author": self.commit.author,
-            "date": clock.spell(self.commit.time),
+            "date": clock.format_time(self.commit.time),
             "message": self.commit.message.strip(),
             "skills": [change.path for change in changed.skills],
         }
 
 
-class Shown(NamedTuple):
+class ProposalDetails(NamedTuple):
     proposal: Proposal
     changes: list[FileDiff]
     needs: list[str]
@@ -81,13 +81,13 @@ def pending(registry_name: str | None, pool: Pool | None = None) -> list[Proposa
 
 
 @cache.self_mending
-def show(registry_name: str | None, wanted: str) -> Shown:
+def show(registry_name: str | None, wanted: str) -> ProposalDetails:
     shown = describe(_find(destination.open_to_read(registry_name), wanted))
     files.replace(_seen(shown.proposal), shown.proposal.commit.id.encode())
     return shown
 
 
-def describe(proposal: Proposal) -> Shown:
+def describe(proposal: Proposal) -> ProposalDetails:
     objects, remarks = proposal.registry.objects, []
     sides: tuple[Package, Package] = ({}, {})
     changed = differences.between(objects, proposal.base, proposal.commit.tree)
@@ -109,7 +109,9 @@ def describe(proposal: Proposal) -> Shown:
             elif node and node.kind != "folder":
                 remarks.append(f"{path} is not an ordinary file, and cannot be shown")
     needs, objections = _judged(proposal)
-    return Shown(proposal, diff.compare(*sides), needs, list(dict.fromkeys(remarks + objections)))
+    return ProposalDetails(
+        proposal, diff.compare(*sides), needs, list(dict.fromkeys(remarks + objections))
+    )
 
 
 def _judged(proposal: Proposal) -> tuple[list[str], list[str]]:

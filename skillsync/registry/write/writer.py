@@ -68,7 +68,7 @@ def commit(registry: Registry, prepare: Callable[[], Change | None], mode: Mode)
             "Make a registry of it with `skillsync init PATH --from FOLDER`.",
         )
     if not mode.dry_run:
-        checkout.mend(registry.mirror)
+        checkout.finish_interrupted_push(registry.mirror)
 
     def attempt() -> Written:
         change = prepare()
@@ -138,7 +138,7 @@ def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
     if propose:
         return Written(review=_propose(registry, change, tree, branch, person, mode.dry_run))
     if mode.dry_run:
-        checkout.rehearse(registry.mirror, parent, tree, branch)
+        checkout.check_push(registry.mirror, parent, tree, branch)
         return Written()
     made = commits.create(registry.mirror.path, tree, [parent, change.merges], change.message)
     try:

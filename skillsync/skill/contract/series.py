@@ -24,7 +24,7 @@ def version(label: str | None) -> Version | None:
     return versions.parse(label) if label and versions.caret(label) else None
 
 
-def of(label: str | None) -> Series:
+def from_label(label: str | None) -> Series:
     """Return a label's series. No label, or one that is not a version, gives the first."""
     found = version(label)
     return Series(found.major, 0 if found.major else found.minor) if found else Series()

@@ -46,4 +46,4 @@ def trends(scope: Scope, text: str | None) -> list[Trend]:
         known = scope.pool()
         found = [known.find(*browse.parse_reference(known, scope, text))]
     records = {r: sharing.scores(r, ask=text is not None) for r in {one.registry for one in found}}
-    return [trend.of(registry, last, records[registry]) for registry, last in found]
+    return [trend.for_skill(registry, last, records[registry]) for registry, last in found]

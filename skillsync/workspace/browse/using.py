@@ -10,7 +10,7 @@ from skillsync.git import source as sources
 from skillsync.git.source import Source
 from skillsync.registry import cache, contact
 from skillsync.registry.outcomes import ledger, sharing
-from skillsync.registry.outcomes.ledger import ME, Applied
+from skillsync.registry.outcomes.ledger import ME, AppliedRevision
 from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.outcomes.sharing import Shared
 from skillsync.registry.read.pool import Found, Pool
@@ -46,7 +46,7 @@ def apply(scope: Scope, text: str, values: Mapping[str, str]) -> tuple[Found, st
     filled = templates.fill(revision.name, body, revision.traits.params, values)
     if not scope.served:  # another replica would not know of it
         with ledger.editing(registry.source) as counts:
-            last = Applied(revision.tree or "", time.time_ns())
+            last = AppliedRevision(revision.tree or "", time.time_ns())
             counts.applied.setdefault(ME, {})[revision.name] = last
     return found, filled
 

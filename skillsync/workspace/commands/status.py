@@ -139,7 +139,7 @@ def over_description_budget(found: Status) -> dict[Target, int]:
 
 def recently_rescued(workspace: Workspace) -> list[str]:
     """Return the skills rescued here this week, as the daemon does that with nobody watching."""
-    since = clock.spell(time.time() - _RECENT_SECONDS)
+    since = clock.format_time(time.time() - _RECENT_SECONDS)
     recent = (one for one in rescue.every() if one.workspace == workspace.root and one.date > since)
     return sorted({one.name for one in recent if not rolling.is_in_place(one)})
 

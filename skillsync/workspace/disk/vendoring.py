@@ -33,7 +33,7 @@ def _lines(checkout: WorkTree, levels: list[IgnoreLevel], target: Path, name: st
     installed = on_disk.marker_in(target / name)  # the plan reports a damaged one
     files = {f"{name}/{path}" for path in (*installed.files, paths.MARKER)} if installed else set()
     folders = {above for path in files for above in paths.parents(path)}
-    budget, hidden = ignore.Budget(), set()
+    budget, hidden = ignore.IgnoreBudget(), set()
     for path in sorted(files | folders):
         is_folder = path in folders
         rules = (
