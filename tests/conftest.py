@@ -1,10 +1,14 @@
 import gc
 import os
+import sys
 
 import pytest
 from hypothesis import settings
 
 from tests.harness import Machine, Repo, keep_scratch_in_memory
+
+# They take up to half a minute each, so at the end they would leave the other workers idle.
+RUN_FIRST = ("tests/simulation/", "tests/workspace/disk/test_crashes.py")
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=100
@@ -26,6 +30,17 @@ def pytest_collection():
     finally:
         gc.freeze()
         gc.enable()
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(RUN_FIRST))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Let `-n auto` start one worker more than there are cores, since many tests wait."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return cores + 1
 
 
 @pytest.fixture

@@ -3,10 +3,12 @@
 import json
 import os
 import select
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import ExitStack, suppress
@@ -25,32 +27,43 @@ class Launcher:
 
     def start(self, cwd, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, **request):
         """Fork a process for `request`. A stream is PIPE, DEVNULL, a descriptor or a file."""
-        channel, theirs = socket.socketpair()
+        channel = self._connect()
         with ExitStack() as sent:
-            sent.enter_context(theirs)
             ends = [_ends(stdin, "wb", sent), _ends(stdout, "rb", sent), _ends(stderr, "rb", sent)]
-            with self._lock:
-                if not self._process:
-                    self._launch()
-                socket.send_fds(self._socket, [b"."], [theirs.fileno(), *(fd for fd, _ in ends)])
-            channel.sendall(json.dumps(request | {"cwd": str(cwd)}).encode() + b"\n")
+            socket.send_fds(channel, [b"."], [descriptor for descriptor, _ in ends])
+        channel.sendall(json.dumps(request | {"cwd": str(cwd)}).encode() + b"\n")
         return ForkedProcess(request, channel, *(pipe for _, pipe in ends))
 
     def run(self, cwd, **request):
         """Return the exit code, stdout and stderr."""
         return wait_for_output(self.start(cwd, **request))
 
+    def address(self):
+        """Return the path of the launcher's socket, starting the launcher on first use."""
+        with self._lock:
+            if not self._process:
+                self._launch()
+        return self._address
+
     def close(self):
         """End the launcher, and any of its commands that still run."""
         if self._process:
-            self._socket.close()
+            with suppress(ConnectionError), self._connect() as channel:
+                channel.sendall(b".stop\n")
             self._process.wait()
+            shutil.rmtree(os.path.dirname(self._address))
+
+    def _connect(self):
+        channel = socket.socket(socket.AF_UNIX)
+        channel.connect(self.address())
+        return channel
 
     def _launch(self):
-        self._socket, theirs = socket.socketpair()
-        with theirs:
+        # Not under TMPDIR, which may be too long for a socket's path.
+        self._address = f"{tempfile.mkdtemp(prefix='skillsync-launcher-', dir='/tmp')}/socket"
+        with socket.create_server(self._address, family=socket.AF_UNIX) as listener:
             root = Path(__file__).parent.parent
-            self._process = subprocess.Popen(self._command, cwd=root, env=self._env, stdin=theirs)
+            self._process = subprocess.Popen(self._command, cwd=root, env=self._env, stdin=listener)
 
 
 class ForkedProcess:

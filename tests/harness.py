@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import select
+import shlex
 import shutil
 import signal
 import subprocess
@@ -199,6 +200,16 @@ class Repo:
         by = ["--author", author] if author else []
         self.git("commit", "-q", "--allow-empty", "-m", message, *by)
         return self.git("rev-parse", "HEAD")
+
+
+def fork_guard(bare):
+    """Make a repository's installed guard run in forks of the launcher, like other commands."""
+    if USE_FORKS:
+        hook = bare / "hooks/pre-receive"
+        fresh = shlex.join([sys.executable, "-P", "-m", "skillsync"])
+        relay = [sys.executable, "-I", "-S", str(ROOT / "tests/relay.py"), LAUNCHER.address()]
+        assert fresh in hook.read_text()
+        hook.write_text(hook.read_text().replace(fresh, shlex.join(relay)))
 
 
 def finish(child, code=0):

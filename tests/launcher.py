@@ -1,9 +1,9 @@
 """Import skillsync once, then run each requested command in a fork of this process.
 
-Imports are over half of a short command, and the suite runs thousands. `tests.forks` is the client.
-For each command it sends four descriptors over the socket that is this process's standard input: a
-channel, and the command's three streams. The channel carries a line of JSON with the request, and
-is answered with one line for the process id and one for the exit code.
+Imports are over half of a short command, and the suite runs thousands. `tests.forks` and
+`tests.relay` are the clients. For each command they connect to the listening socket that is this
+process's standard input, and send three descriptors, for the command's streams, and a line of JSON.
+The answer is one line with the process id, and one with the exit code.
 
 Arguments name further modules or packages to import.
 """
@@ -61,35 +61,41 @@ def _preload(names):
 
 def _fork_on_request():
     """Return a request and its streams in each child. The parent stays here until it exits."""
-    client = socket.socket(fileno=os.dup(0))
+    listener = socket.socket(fileno=os.dup(0))
+    parent = os.getppid()
     exits, wakeup = socket.socketpair()
     wakeup.setblocking(False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.set_wakeup_fd(wakeup.fileno())
     channels = {}
-    while True:
-        if exits in select.select([client, exits], [], [])[0]:
+    while os.getppid() == parent:
+        ready = select.select([listener, exits], [], [], 1)[0]
+        if exits in ready:
             exits.recv(4096)
             _report_exits(channels)
+        if listener not in ready:
             continue
-        descriptors = socket.recv_fds(client, 1, 4)[1]
-        if not descriptors:
-            for pid in channels:
-                os.kill(pid, signal.SIGKILL)
-            os._exit(0)
-        channel, streams = socket.socket(fileno=descriptors[0]), descriptors[1:]
+        channel = listener.accept()[0]
+        streams = socket.recv_fds(channel, 1, 3)[1]
         with channel.makefile("rb") as lines:
-            request = json.loads(lines.readline())
+            line = lines.readline()
+        if line == b"stop\n":
+            break
+        if not line:  # a relay was killed as it connected
+            continue
         if (pid := os.fork()) == 0:
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            for one in (client, exits, wakeup, channel, *channels.values()):
+            for one in (listener, exits, wakeup, channel, *channels.values()):
                 one.close()
-            return request, streams
+            return json.loads(line), streams
         for descriptor in streams:
             os.close(descriptor)
         channels[pid] = channel
         _answer(channel, pid)
+    for pid in channels:
+        os.kill(pid, signal.SIGKILL)
+    os._exit(0)
 
 
 def _report_exits(channels):

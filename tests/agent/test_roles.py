@@ -10,7 +10,7 @@ import pytest
 
 from skillsync.hosting import tokens
 from skillsync.registry.admin import hook
-from tests.harness import Machine, Repo, finish, skill_md
+from tests.harness import Machine, Repo, finish, fork_guard, skill_md
 from tests.registry.roles.world import author, email, grant
 from tests.servers import GitServer
 from tests.serving import Server
@@ -64,6 +64,7 @@ def office(tmp_path_factory):
         root.git("clone", "-q", "--bare", "--template=", work, bare)
         with mock.patch.dict(os.environ, root.env, clear=True):
             hook.install(bare, None, ())
+        fork_guard(bare)
         file = folder / "tokens.json"
         token = {
             who: tokens.create(file, email(who), who.title())[1]

@@ -8,7 +8,7 @@ from unittest import mock
 
 from skillsync.cli import main
 from skillsync.registry.admin import guard, hook, pull_request
-from tests.harness import Ran, Repo, skill_md
+from tests.harness import Ran, Repo, fork_guard, skill_md
 
 PEOPLE = ("none", "reader", "editor", "owner", "root")
 """By rising role on team/. Each is a login too."""
@@ -83,6 +83,7 @@ class World:
         self.machine.git("clone", "-q", "--bare", "--template=", self.work, self.bare)
         with mock.patch.dict(os.environ, self.machine.env, clear=True):
             hook.install(self.bare, None, ())
+        fork_guard(self.bare)
 
     def copy(self, template):
         shutil.copytree(template, self.folder, dirs_exist_ok=True)
