@@ -2,7 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test simulate lint test-outside bench docs
+# Without cached bytecode, each test worker compiles the package and the tests again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-quick simulate lint test-outside bench docs
 
 demo: $(VENV)/.installed
 	PATH="$(abspath $(BIN)):$$PATH" sh scripts/demo.sh
@@ -10,9 +13,29 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n auto
 
-# For example: make simulate SEED=2 STEPS=5000. Scratch files go to memory where there is /dev/shm.
+# The main path of each area, and the tests that cost next to nothing. Keep it under a minute.
+QUICK := \
+	agent/test_context.py \
+	api/test_surface.py \
+	cli/test_exits.py cli/test_new_and_validate.py \
+	daemon/test_cache.py daemon/test_checkouts.py \
+	git/test_merge.py git/test_source.py \
+	integrations/test_register.py \
+	registry/outcomes/test_commands.py registry/publish/test_publish.py \
+	registry/read registry/roles/test_commands.py registry/search/test_command.py registry/solver \
+	runtime/test_examples.py \
+	server/gateway/test_reading.py server/test_masking.py server/test_publishing.py \
+	skill support \
+	workspace/commands/test_install.py workspace/commands/test_sync.py \
+	workspace/resolve/test_installing.py workspace/resolve/test_syncing.py \
+	workspace/resolve/test_update.py
+
+test-quick: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n auto $(addprefix tests/,$(QUICK))
+
+# For example: make simulate SEED=2 STEPS=5000.
 simulate: $(VENV)/.installed-dev
-	$(if $(wildcard /dev/shm),TMPDIR=/dev/shm) $(BIN)/python -m tests.simulation --keep-going \
+	$(BIN)/python -m tests.simulation --keep-going \
 		--seed $(or $(SEED),1) --steps $(or $(STEPS),100000)
 
 lint: $(VENV)/.installed-dev
