@@ -90,10 +90,11 @@ class ForkedProcess:
             raise subprocess.TimeoutExpired(self.args, timeout)
         return self.poll()
 
-    def communicate(self, timeout=None):
-        if self.stdin:
-            with suppress(BrokenPipeError):
-                self.stdin.close()
+    def communicate(self, input=b"", timeout=None):
+        """Unlike `Popen`, write all of `input` before reading, so it should be short."""
+        if self.stdin and not self.stdin.closed:
+            with suppress(BrokenPipeError), self.stdin:
+                self.stdin.write(input)
         started = time.monotonic()
 
         def time_left():
