@@ -35,6 +35,7 @@ def serve(job):
     gc.enable()
     request, streams = _fork_on_request()
     _attach(streams)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     os.chdir(request.pop("cwd"))
     code = job(**request)
     sys.stdout.flush()
