@@ -22,9 +22,10 @@ QUICK := \
 	git/test_merge.py git/test_source.py \
 	integrations/test_register.py \
 	registry/outcomes/test_commands.py registry/publish/test_publish.py \
-	registry/read registry/roles/test_commands.py registry/search/test_command.py registry/solver \
+	registry/read/test_read.py registry/roles/test_commands.py registry/search/test_command.py \
+	registry/solver \
 	runtime/test_examples.py \
-	server/gateway/test_reading.py server/test_masking.py server/test_publishing.py \
+	server/gateway/test_reading.py server/test_masking.py \
 	skill support \
 	workspace/commands/test_install.py workspace/commands/test_sync.py \
 	workspace/resolve/test_installing.py workspace/resolve/test_syncing.py \
