@@ -100,7 +100,7 @@ def _check_fetching(environment: dict[str, str]) -> None:
         raise Error(
             f"the service cannot fetch without your shell's environment or a prompt: "
             f"{error.message}",
-            "Use a credential helper, a key that jobs no passphrase, or an agent that "
+            "Use a credential helper, a key that needs no passphrase, or an agent that "
             "the service can see; or pass --no-check.",
         )
 
