@@ -4,9 +4,8 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from skillsync.git import transport
 from skillsync.git.failures import PushOptionsUnsupported
-from skillsync.git.mirror import PUSH, Mirror
+from skillsync.git.mirror import Mirror
 from skillsync.git.source import redact
 from skillsync.support.errors import Failure
 
@@ -39,9 +38,9 @@ def push_for_review(mirror: Mirror, commit: str, branch: str, target: str, title
     options, said = [f"--push-option=merge_request.{one}" for one in gitlab], ""
     with mirror.confirming(commit, branch):
         try:
-            said = _push(mirror, refspec, *options)
+            said = mirror.push_ref(refspec, *options)
         except PushOptionsUnsupported:
-            said = _push(mirror, refspec)
+            said = mirror.push_ref(refspec)
     review = Review(branch, _link(said))
     if _GITEA_INVITES in said:
         with suppress(Failure):  # the link will do
@@ -52,27 +51,20 @@ def push_for_review(mirror: Mirror, commit: str, branch: str, target: str, title
 def delete_branch(mirror: Mirror, branch: str, commit: str) -> None:
     """Delete a remote branch, if it is still at `commit`."""
     ref = f"refs/heads/{branch}"
-    _push(mirror, f":{ref}", f"--force-with-lease={ref}:{commit}")
+    mirror.push_ref(f":{ref}", f"--force-with-lease={ref}:{commit}")
 
 
 def _open_on_gitea(mirror: Mirror, commit: str, review: Review, target: str, title: str) -> Review:
     topic = review.branch.rpartition("-")[2]  # the part that a new message does not change
     # Proposing the same change again replaces this user's own request for it.
     options = (f"topic={topic}", f"title={title}", "force-push=true")
-    said = _push(mirror, f"{commit}:refs/for/{target}", *(f"--push-option={o}" for o in options))
+    said = mirror.push_ref(f"{commit}:refs/for/{target}", *(f"--push-option={o}" for o in options))
     opened = review._replace(url=_link(said))
     if not opened.is_open:
         return review
     with suppress(Failure):
         delete_branch(mirror, review.branch, commit)
     return opened
-
-
-def _push(mirror: Mirror, refspec: str, *options: str) -> str:
-    said: list[str] = []
-    arguments = (*PUSH, *options, transport.REMOTE, refspec)
-    transport.call(mirror.source, *arguments, git_dir=mirror.path, on_stderr=said.append)
-    return "".join(said)
 
 
 def _link(said: str) -> str | None:

@@ -40,7 +40,7 @@ _CONFIG = """\
 \tunpackLimit = 1
 \twriteCommitGraph = false
 """
-PUSH = ("push", "--porcelain", "--progress", "--no-follow-tags", "--no-recurse-submodules")
+_PUSH = ("push", "--porcelain", "--progress", "--no-follow-tags", "--no-recurse-submodules")
 _FETCH = (
     *("fetch", "--progress", "--no-tags", "--no-prune"),
     *("--no-write-fetch-head", "--no-recurse-submodules"),
@@ -132,7 +132,12 @@ class Mirror:
     def push(self, commit: str, branch: str, *options: str) -> None:
         """Push without force. Raise PushRaced when the branch has moved."""
         with self.confirming(commit, branch):
-            self._call(*PUSH, *options, transport.REMOTE, f"{commit}:refs/heads/{branch}")
+            self._call(*_PUSH, *options, transport.REMOTE, f"{commit}:refs/heads/{branch}")
+
+    def push_ref(self, refspec: str, *options: str) -> str:
+        """Push to a ref other than the registry's branch, and return what the host said."""
+        arguments = (*_PUSH, *options, transport.REMOTE, refspec)
+        return transport.call(self.source, *arguments, git_dir=self.path)[1]
 
     @contextmanager
     def confirming(self, commit: str, branch: str) -> Iterator[None]:

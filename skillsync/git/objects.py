@@ -130,17 +130,15 @@ class Objects:
 
     def merged_in(self, merge: Commit) -> list[Commit]:
         """Return the ordinary commits that a merge brought, oldest first."""
-        with self._reading():
-            walker = self._repo.walk(merge.parents[1], SortMode.TOPOLOGICAL | SortMode.REVERSE)
-            for parent in merge.parents[2:]:
-                walker.push(parent)
-            walker.hide(merge.parents[0])
-            return [_commit(commit) for commit in walker if len(commit.parent_ids) < 2]
+        brought = self.commits_since(merge.parents[:1], *merge.parents[1:])
+        return [commit for commit in brought if len(commit.parents) < 2]
 
-    def commits_since(self, known: Iterable[str], tip: str) -> list[Commit]:
-        """Return every commit that `tip` reaches and none of `known` does, oldest first."""
+    def commits_since(self, known: Iterable[str], *tips: str) -> list[Commit]:
+        """Return every commit that `tips` reach and none of `known` does, oldest first."""
         with self._reading():
-            walker = self._repo.walk(tip, SortMode.TOPOLOGICAL | SortMode.REVERSE)
+            walker = self._repo.walk(None, SortMode.TOPOLOGICAL | SortMode.REVERSE)
+            for id in tips:
+                walker.push(id)
             for id in known:
                 walker.hide(id)
             return [_commit(commit) for commit in walker]
@@ -161,10 +159,9 @@ class Objects:
         with self._reading(), suppress(pygit2.GitError):
             folder = self._tree(tree)
             try:
-                entry = folder[path]
+                return _node(folder[path])
             except KeyError:
                 return None
-            return Node(_KINDS.get(entry.filemode or 0, "special"), str(entry.id))
         first, _, rest = path.partition("/")
         found = next((node for name, node in self._parse_raw_tree(tree) if name == first), None)
         if found and rest:
@@ -174,10 +171,7 @@ class Objects:
     def children(self, handle: str, path: str = "") -> list[tuple[str, Node]]:
         with self._reading(), suppress(pygit2.GitError):
             return [
-                (
-                    (entry.raw_name or b"").decode(errors="surrogateescape"),
-                    Node(_KINDS.get(entry.filemode or 0, "special"), str(entry.id)),
-                )
+                ((entry.raw_name or b"").decode(errors="surrogateescape"), _node(entry))
                 for entry in self._tree(handle)
             ]
         return self._parse_raw_tree(handle)
@@ -224,7 +218,7 @@ class Objects:
 
     def write_package(self, package: Package) -> str:
         with self._writing():
-            blobs = {
+            blobs: tree_edit.Edits = {
                 path: (
                     self._repo.create_blob(file.data),
                     FileMode.BLOB_EXECUTABLE if file.executable else FileMode.BLOB,
@@ -322,6 +316,10 @@ class Objects:
                 f"cannot write to the cache in {self._path.parent}: {error}",
                 "Check the free space and permissions there.",
             ) from error
+
+
+def _node(entry: pygit2.Object) -> Node:
+    return Node(_KINDS.get(entry.filemode or 0, "special"), str(entry.id))
 
 
 def _not_a_tree(id: str) -> BadSkill:

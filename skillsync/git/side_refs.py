@@ -6,7 +6,7 @@ They stay out of the registry's mirror, where many refs and their old commits wo
 from collections.abc import Collection
 
 from skillsync.git import commits, transport
-from skillsync.git.mirror import PUSH, temporary_mirror
+from skillsync.git.mirror import temporary_mirror
 from skillsync.git.objects import Objects
 from skillsync.git.source import Source
 from skillsync.support.errors import BadSkill, CacheDamaged
@@ -32,9 +32,7 @@ def replace(source: Source, ref: str, old: str | None, name: str, data: bytes, a
     with temporary_mirror(source) as mirror:
         tree = Objects(mirror.path).graft(None, {}, {name: data})
         commit = commits.unattended(mirror.path, tree, f"Update {name}\n", author)
-        lease = f"--force-with-lease={ref}:{old or ''}"
-        arguments = (*PUSH, lease, transport.REMOTE, f"{commit}:{ref}")
-        transport.call(source, *arguments, git_dir=mirror.path)
+        mirror.push_ref(f"{commit}:{ref}", f"--force-with-lease={ref}:{old or ''}")
     return commit
 
 

@@ -59,9 +59,8 @@ def call(
     git_dir: Path | None = None,
     stdin: bytes = b"",
     meanwhile: Callable[[], None] | None = None,
-    on_stderr: Callable[[str], None] | None = None,
-) -> str:
-    """Run a git command whose remote is `REMOTE`, and give up when it falls silent."""
+) -> tuple[str, str]:
+    """Run a git command on `REMOTE`, giving up if it falls silent. Return stdout and stderr."""
     if source.path and not source.path.exists():
         raise RemoteError(
             f"the registry {source.label} does not exist on this machine",
@@ -88,14 +87,12 @@ def call(
     if child.returncode:
         rejected = "\n".join(line for line in stdout.splitlines() if line.startswith("!"))
         raise failures.explain(source, f"{stderr}\n{rejected}")
-    if on_stderr:
-        on_stderr(stderr)
-    return stdout
+    return stdout, stderr
 
 
 def list_refs(source: Source, *patterns: str) -> Refs:
     head, ids = None, {}
-    listed = call(source, "ls-remote", "--symref", REMOTE, *patterns, git_dir=_NO_REPOSITORY)
+    listed, _ = call(source, "ls-remote", "--symref", REMOTE, *patterns, git_dir=_NO_REPOSITORY)
     for line in listed.splitlines():
         value, _, ref = line.partition("\t")
         if not value.startswith("ref: "):
@@ -110,7 +107,7 @@ def list_refs(source: Source, *patterns: str) -> Refs:
 def heads(source: Source) -> str:
     """List the branch tips: the cheapest question whose answer changes whenever a branch does."""
     arguments = (REMOTE, "HEAD", "refs/heads/*") if source.path else ("--heads", REMOTE)
-    return call(source, "ls-remote", *arguments, git_dir=_NO_REPOSITORY)
+    return call(source, "ls-remote", *arguments, git_dir=_NO_REPOSITORY)[0]
 
 
 def stop_all() -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -124,21 +124,15 @@ class IgnoreLevel(NamedTuple):
     rules: ignore.Rules
 
 
-def find(folder: Path) -> WorkTree | None:
+def find(folder: Path, make: Callable[[Path], WorkTree] = WorkTree) -> WorkTree | None:
     """Return the checkout that holds `folder`, which need not exist yet."""
     root = next((p for p in (folder, *folder.parents) if os.path.lexists(p / ".git")), None)
-    return WorkTree(root) if root else None
+    return make(root) if root else None
 
 
 def finder() -> Callable[[Path], WorkTree | None]:
     """Return a `find` that gives folders in one checkout the same `WorkTree`."""
-    shared = cache(WorkTree)
-
-    def find_shared(folder: Path) -> WorkTree | None:
-        found = find(folder)
-        return shared(found.root) if found else None
-
-    return find_shared
+    return partial(find, make=cache(WorkTree))
 
 
 class IgnoredAround:
