@@ -31,7 +31,7 @@ _BLIND_SWEEP_SECONDS = 3
 _LOCK_ATTEMPTS = 10
 
 
-def run(interval: float, echo: Callable[[str], None] | None = None) -> None:
+def run(interval: float, echo: Callable[[str], None]) -> None:
     """Run the daemon until a signal asks it to stop."""
     os.environ.update(folders.overrides())
     os.chdir(Path.home())  # no project's Git settings apply, and no disk is kept busy

@@ -2,8 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterator
-from contextlib import chdir, contextmanager, suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 
 from skillsync.daemon import control, service_files, state
@@ -106,11 +105,18 @@ def _check_fetching(environment: dict[str, str]) -> None:
 
 
 def _failure(source: Source, environment: dict[str, str]) -> Error | None:
-    try:
-        with _as_the_service(environment):
+    """Ask a source as the service would, in `environment`, and return what went wrong."""
+    shell = dict(os.environ)
+    with chdir(Path.home()), events.listening(events.Listener()):
+        os.environ.clear()
+        os.environ.update(environment)
+        try:
             transport.heads(source)
-    except Error as error:
-        return error
+        except Error as error:
+            return error
+        finally:
+            os.environ.clear()
+            os.environ.update(shell)
     return None
 
 
@@ -119,19 +125,6 @@ def _remote_sources() -> list[Source]:
     jobs = fetching.jobs_for(record.workspace for record in records.every())
     found |= {job.source.identity: job.source for job in jobs}
     return [source for source in found.values() if source.path is None]
-
-
-@contextmanager
-def _as_the_service(environment: dict[str, str]) -> Iterator[None]:
-    shell = dict(os.environ)
-    with chdir(Path.home()), events.listening(events.Listener()):
-        os.environ.clear()
-        os.environ.update(environment)
-        try:
-            yield
-        finally:
-            os.environ.clear()
-            os.environ.update(shell)
 
 
 def _call(command: list[str]) -> str:

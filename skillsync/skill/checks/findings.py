@@ -90,7 +90,8 @@ def scan_file(path: str, data: bytes) -> list[Finding]:
     if encoding := text.marked_encoding(data):
         # Not `decode_leniently`, which drops repeated marks: they are zero-width characters.
         data = data.decode(encoding, "replace").encode()
-    found = list(_hidden_in_name(path))
+    in_name = _hidden(path, path.encode(errors="replace"))
+    found = [one._replace(what=f"{one.what} in its name") for one in in_name]
     if not _is_binary(path, data):
         found += [*_credentials(path, data), *_hidden(path, data)]
     return sorted(dict.fromkeys(found), key=lambda finding: finding.line)
@@ -129,11 +130,6 @@ def _credential_matches(content: str) -> Iterator[tuple[str, re.Match[str]]]:
     for what, sign, pattern in _CREDENTIALS:
         if sign in content:
             yield from ((what, match) for match in re.finditer(pattern, content, re.ASCII))
-
-
-def _hidden_in_name(path: str) -> Iterator[Finding]:
-    for found in _hidden(path, path.encode(errors="replace")):
-        yield found._replace(what=f"{found.what} in its name")
 
 
 def _hidden(path: str, data: bytes) -> Iterator[Finding]:

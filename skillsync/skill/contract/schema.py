@@ -24,7 +24,7 @@ def fault(schema: Any) -> str | None:
     named = schema.get("$schema") if isinstance(schema, dict) else None
     if named is not None and not (isinstance(named, str) and _dialect(schema, None)):
         return f"`$schema` is {named!r}, which is not a known draft; leave it out for 2020-12"
-    dialect = _dialect(schema, jsonschema.Draft202012Validator)
+    dialect = _dialect(schema)
     try:
         dialect.check_schema(schema)
         return _bad_reference(schema, dialect)
@@ -36,7 +36,7 @@ def fault(schema: Any) -> str | None:
 
 def violation(schema: Any, value: Any) -> str | None:
     """Return the field of `value` that `schema` refuses, and why. It must have no `fault`."""
-    validator = _dialect(schema, jsonschema.Draft202012Validator)(schema, registry=_NOTHING)
+    validator = _dialect(schema)(schema, registry=_NOTHING)
     try:
         first = next(validator.iter_errors(value), None)
     except RecursionError:
@@ -46,7 +46,7 @@ def violation(schema: Any, value: Any) -> str | None:
     return _explain(jsonschema.exceptions.best_match([first])) if first else None
 
 
-def _dialect(schema: Any, default: Any) -> Any:
+def _dialect(schema: Any, default: Any = jsonschema.Draft202012Validator) -> Any:
     if not isinstance(schema, dict):
         return default
     try:

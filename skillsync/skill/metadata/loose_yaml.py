@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 # Pasted from a web page or typed through an input method, these pass for a space and a colon.
 _LOOK_ALIKES = str.maketrans("\u00a0\u202f\u2009\u3000\t\uff1a", "     :")
-_INDENT = re.compile("[ \t\u00a0\u202f\u2009\u3000]*")
-_KEY = re.compile(rf"( *[\w-]+)({_INDENT.pattern}[:\uff1a]{_INDENT.pattern})")
+_BLANKS = " \t\u00a0\u202f\u2009\u3000"
+_KEY = re.compile(rf"( *[\w-]+)([{_BLANKS}]*[:\uff1a][{_BLANKS}]*)")
 _BLOCK_SCALAR = re.compile(r"[|>][-+\d]*( +#.*)?")
 _ANCHOR = re.compile(r"&\S+")
 
@@ -46,9 +46,8 @@ def mend(block: str, is_valid: Callable[[str], bool]) -> tuple[str, list[tuple[i
 
 
 def _spaced(line: str) -> str:
-    found = _INDENT.match(line)
-    assert found is not None
-    return found[0].replace("\t", "  ").translate(_LOOK_ALIKES) + line[found.end() :]
+    rest = line.lstrip(_BLANKS)
+    return line.removesuffix(rest).replace("\t", "  ").translate(_LOOK_ALIKES) + rest
 
 
 def _end(lines: list[str], start: int) -> int:
