@@ -9,6 +9,9 @@ import click
 
 from skillsync.cli import complete
 
+PATH = click.Path(path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 is_global = click.option(
@@ -62,7 +65,7 @@ registry, registry_to_read = (
 tokens = click.option(
     "--tokens",
     metavar="FILE",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="The file of tokens, which replicas share. [default: in your data folder]",
 )
 allow_findings = click.option(
@@ -84,3 +87,15 @@ def scope(command: Callable[..., Any]) -> Callable[..., Any]:
         return command(scope=Scope(source, offline), **others)
 
     return source(offline(run))
+
+
+def mode(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --propose and --dry-run, and pass them to the command as one `mode`."""
+
+    @wraps(command)
+    def run(propose: bool | None, dry_run: bool, **others: Any) -> Any:
+        from skillsync.registry.write.writer import Mode  # most commands do not load it
+
+        return command(mode=Mode(dry_run, propose), **others)
+
+    return propose(dry_run(run))

@@ -93,8 +93,10 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]], *, cut: bool 
     shown = [n for n in range(len(header)) if any(row[n] for row in cells[1:])]
     cells = [[row[n] for n in shown] for row in cells]
     widths = [max(_width(row[n]) for row in cells) for n in range(len(shown) - 1)]
-    fitted = cut and is_terminal(sys.stdout)
-    room = max(_columns() - sum(widths) - 2 * len(widths), 24) if fitted else None
+    room = None
+    if cut and is_terminal(sys.stdout):
+        columns = os.get_terminal_size(sys.stdout.fileno()).columns or 80
+        room = max(columns - sum(widths) - 2 * len(widths), 24)
     lines = []
     for *first, last in cells:
         padded = [c + " " * (w - _width(c)) for c, w in zip(first, widths, strict=True)]
@@ -146,7 +148,3 @@ def _cut(text: str, room: int | None) -> str:
     while _width(text) > room - 3:
         text = text[:-1]
     return f"{text}..."
-
-
-def _columns() -> int:
-    return os.get_terminal_size(sys.stdout.fileno()).columns or 80

@@ -13,11 +13,7 @@ _SENTENCES = {
 }
 
 
-def show(result: PublishResult, as_json: bool, dry_run: bool) -> int:
-    return show_all([result], as_json, dry_run)
-
-
-def show_all(results: list[PublishResult], as_json: bool, dry_run: bool) -> int:
+def show(results: list[PublishResult], as_json: bool, dry_run: bool) -> int:
     """Print the results, and return the exit code."""
     outcomes = [(one, result) for result in results for one in result.outcomes]
     if as_json:

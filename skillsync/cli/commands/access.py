@@ -22,14 +22,11 @@ def _writes(make_edit: Callable[..., Edit]) -> Callable[..., None]:
     """Turn a function that describes an edit into a command that makes it."""
 
     @options.registry
-    @options.propose
-    @options.dry_run
+    @options.mode
     @options.as_json
     @wraps(make_edit)
-    def run(
-        registry: str | None, propose: bool | None, dry_run: bool, as_json: bool, **given: Any
-    ) -> None:
-        result = role_edits.apply(registry, make_edit(**given), Mode(dry_run, propose))
+    def run(registry: str | None, mode: Mode, as_json: bool, **given: Any) -> None:
+        result = role_edits.apply(registry, make_edit(**given), mode)
         name, summary = result.registry.name, result.summary
         if as_json:
             facts = {"registry": name, "message": summary, "changed": result.changed}
@@ -37,12 +34,12 @@ def _writes(make_edit: Callable[..., Edit]) -> Callable[..., None]:
             return
         if not result.changed:
             state = "Already so"
-        elif dry_run:
+        elif mode.dry_run:
             state = "Would do"
         else:
             state = "Proposed" if result.review else "Done"
         output.line(f"{state} in {name}: {summary}")
-        registry_report.show_review(result.review, dry_run)
+        registry_report.show_review(result.review, mode.dry_run)
 
     return run
 

@@ -1,6 +1,7 @@
 from collections.abc import Callable
+from functools import wraps
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -22,8 +23,25 @@ def _reads(function: Callable[..., Any]) -> Callable[..., Any]:
     return options.registry_to_read(options.offline(options.as_json(cache.self_mending(function))))
 
 
+class _Request(NamedTuple):
+    """What every subcommand that writes is given."""
+
+    id: str
+    registry: str | None
+    mode: Mode
+    as_json: bool
+
+    def editor(self) -> Editor:
+        return Editor(self.registry, self.id, self.mode)
+
+
 def _writes(function: Callable[..., Any]) -> Callable[..., Any]:
-    return options.registry(options.dry_run(options.as_json(cache.self_mending(function))))
+    @wraps(function)
+    def run(id: str, registry: str | None, dry_run: bool, as_json: bool, **others: Any) -> Any:
+        mode = Mode(dry_run, others.pop("propose", None))
+        return function(_Request(id, registry, mode, as_json), **others)
+
+    return options.registry(options.dry_run(options.as_json(cache.self_mending(run))))
 
 
 @click.group("agent")
@@ -37,19 +55,10 @@ def command() -> None:
 @click.option("--domain", metavar="TEXT", help="What it works on. [default: from the soul]")
 @options.propose
 @_writes
-def seed(
-    id: str,
-    soul: str,
-    domain: str | None,
-    propose: bool | None,
-    registry: str | None,
-    dry_run: bool,
-    as_json: bool,
-) -> None:
+def seed(request: _Request, soul: str, domain: str | None) -> None:
     """Create an agent from its soul, or replace its soul."""
     text = reading.text(soul, definition.FILE_BYTES)
-    done = Editor(registry, id, Mode(dry_run, propose)).seed(text, domain)
-    _report(done, "seed", dry_run, as_json)
+    _report(request, request.editor().seed(text, domain), "seed")
 
 
 @command.command("show")
@@ -101,11 +110,8 @@ def list_agents(registry: str | None, offline: bool, as_json: bool) -> None:
 @_reads
 def history(id: str, limit: int | None, registry: str | None, offline: bool, as_json: bool) -> None:
     """Show each version of a profile, and what triggered it."""
-    updates = list(
-        islice(
-            reports.history(roster.open_roster(Scope(registry, offline)), id), limit and limit + 1
-        )
-    )
+    found = roster.open_roster(Scope(registry, offline))
+    updates = list(islice(reports.history(found, id), limit and limit + 1))
     if as_json:
         output.as_json(updates[:limit])
         return
@@ -132,42 +138,30 @@ def history(id: str, limit: int | None, registry: str | None, offline: bool, as_
 )
 @click.option("--standard", "standards", metavar="TEXT", multiple=True, help="A standard to keep.")
 @_writes
-def update(
-    id: str,
-    domain: str | None,
-    registry: str | None,
-    dry_run: bool,
-    as_json: bool,
-    **additions: tuple[str, ...],
-) -> None:
+def update(request: _Request, domain: str | None, **additions: tuple[str, ...]) -> None:
     """Merge items into a profile, without duplicates."""
-    done = Editor(registry, id, Mode(dry_run)).update(domain, additions)
-    _report(done, "update", dry_run, as_json)
+    _report(request, request.editor().update(domain, additions), "update")
 
 
 @command.command("forget")
 @_id
 @click.argument("patterns", metavar="PATTERN...", nargs=-1, required=True)
 @_writes
-def forget(
-    id: str, patterns: tuple[str, ...], registry: str | None, dry_run: bool, as_json: bool
-) -> None:
+def forget(request: _Request, patterns: tuple[str, ...]) -> None:
     """Take a bad pattern out, and never learn it again.
 
     PATTERN is its number in `agent show`, or enough of its text. Any other item can go by its text.
     """
-    done = Editor(registry, id, Mode(dry_run)).update(None, {}, patterns)
-    _report(done, "update", dry_run, as_json)
+    _report(request, request.editor().update(None, {}, patterns), "update")
 
 
 @command.command("remember")
 @_id
 @click.argument("text")
 @_writes
-def remember(id: str, text: str, registry: str | None, dry_run: bool, as_json: bool) -> None:
+def remember(request: _Request, text: str) -> None:
     """Add an observation to the archive that prompts search."""
-    done = Editor(registry, id, Mode(dry_run)).remember(text)
-    _report(done, "add to the archive of", dry_run, as_json)
+    _report(request, request.editor().remember(text), "add to the archive of")
 
 
 @command.command("heartbeat")
@@ -175,14 +169,7 @@ def remember(id: str, text: str, registry: str | None, dry_run: bool, as_json: b
 @click.option("--status", type=click.Choice(edits.STATUSES), help="Report this. Without it, show.")
 @click.option("--note", metavar="TEXT", help="What is wrong, for the agent to know.")
 @_writes
-def heartbeat(
-    id: str,
-    status: str | None,
-    note: str | None,
-    registry: str | None,
-    dry_run: bool,
-    as_json: bool,
-) -> None:
+def heartbeat(request: _Request, status: str | None, note: str | None) -> None:
     """Report or show an agent's health.
 
     While it is degraded, its context says so in one line.
@@ -190,16 +177,16 @@ def heartbeat(
     if note and not status:
         raise click.UsageError("--note goes with --status.")
     if status:
-        done, beat = Editor(registry, id, Mode(dry_run)).beat(status, note)
+        done, beat = request.editor().beat(status, note)
         id, changed = done.id, done.changed
     else:
-        found = roster.open_roster(Scope(registry))
-        id, changed = found.find(id), False
+        found = roster.open_roster(Scope(request.registry))
+        id, changed = found.find(request.id), False
         beat = found.records.heartbeat(id)
-    if as_json:
+    if request.as_json:
         output.as_json({"id": id, **beat._asdict(), "changed": changed})
     elif status:
-        _report(done, "record the heartbeat of", dry_run, as_json)
+        _report(request, done, "record the heartbeat of")
     else:
         output.line(_heartbeat_line(beat._asdict()))
 
@@ -209,17 +196,10 @@ def heartbeat(
 @click.option("--name", metavar="NAME", help="The skill's name. [default: ID-patterns]")
 @click.option("--folder", metavar="FOLDER", help="Where a new skill goes. [default: skills]")
 @_writes
-def promote(
-    id: str,
-    name: str | None,
-    folder: str | None,
-    registry: str | None,
-    dry_run: bool,
-    as_json: bool,
-) -> int:
+def promote(request: _Request, name: str | None, folder: str | None) -> int:
     """Propose the learned patterns as a skill, for review."""
-    result = Editor(registry, id, Mode(dry_run)).promote(name, folder)
-    return registry_report.show(result, as_json, dry_run)
+    result = request.editor().promote(name, folder)
+    return registry_report.show([result], request.as_json, request.mode.dry_run)
 
 
 def _heartbeat_line(beat: dict[str, Any]) -> str:
@@ -236,8 +216,9 @@ _PAST = {
 }
 
 
-def _report(done: AgentEditResult, action: str, dry_run: bool, as_json: bool) -> None:
-    if as_json:
+def _report(request: _Request, done: AgentEditResult, action: str) -> None:
+    dry_run = request.mode.dry_run
+    if request.as_json:
         output.as_json(done.as_json())
     elif done.review:
         output.line(f"{'Would propose' if dry_run else 'Proposed'} the soul of {done.id}")

@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from skillsync.cli import complete, options, output
@@ -14,14 +16,7 @@ from skillsync.workspace.commands import comparing
 @options.is_global
 @options.offline
 @options.as_json
-def command(
-    first: str,
-    second: str | None,
-    source: str | None,
-    is_global: bool,
-    offline: bool,
-    as_json: bool,
-) -> None:
+def command(first: str, second: str | None, is_global: bool, as_json: bool, **scope: Any) -> None:
     """Compare a revision with another, or with a folder.
 
     With the NAME of an installed skill, shows your edit of it, or else all that has changed since
@@ -29,7 +24,7 @@ def command(
     what publishing it would.
     """
     (old_label, old), (new_label, new) = comparing.sides(
-        browse.Scope(source, offline), first, second, is_global=is_global
+        browse.Scope(**scope), first, second, is_global=is_global
     )
     changes = diff.compare(old, new)
     if remark := risks.describe(old, new):

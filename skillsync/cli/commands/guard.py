@@ -8,7 +8,7 @@ from skillsync.cli import options, output
 from skillsync.registry.admin import guard, hook
 
 _MOST_REASONS = 20
-_repository = click.argument("repository", metavar="REPO", type=click.Path(path_type=Path))
+_repository = click.argument("repository", metavar="REPO", type=options.PATH)
 _identity = click.option(
     "--identity",
     "identities",

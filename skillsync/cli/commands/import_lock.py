@@ -9,7 +9,7 @@ from skillsync.workspace.state import location
 
 
 @click.command("import")
-@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", required=False, type=options.FILE)
 @options.targets
 @options.dry_run
 @options.as_json

@@ -11,13 +11,9 @@ from skillsync.support import words
 
 
 @click.command("init")
-@click.argument("path", type=click.Path(path_type=Path))
+@click.argument("path", type=options.PATH)
 @click.option(
-    "--from",
-    "folder",
-    metavar="DIR",
-    type=click.Path(path_type=Path),
-    help="Skills and agents to start with.",
+    "--from", "folder", metavar="DIR", type=options.PATH, help="Skills and agents to start with."
 )
 @click.option("--name", metavar="NAME", help="What to call it. [default: the folder's name]")
 @options.dry_run

@@ -1,4 +1,5 @@
 from collections import Counter
+from typing import Any
 
 import click
 
@@ -19,22 +20,16 @@ from skillsync.workspace.browse.browse import Scope
 )
 @options.scope
 @options.as_json
-def command(
-    folder: str | None,
-    tags: tuple[str, ...],
-    category: str | None,
-    order: str,
-    scope: Scope,
-    as_json: bool,
-) -> None:
+def command(scope: Scope, as_json: bool, **filters: Any) -> None:
     """List the skills in your registries."""
-    found = ranking.skills(scope, folder=folder, tags=tags, category=category, order=order)
+    found = ranking.skills(scope, **filters)
     if as_json:
         output.as_json([skill.as_json() for skill in found])
         return
     if not found:
-        which = f"{f' under {folder}' if folder else ''}{' fit' if tags or category else ''}"
-        output.aside(f"No skills{which}; `skillsync publish` adds one")
+        where = f" under {filters['folder']}" if filters["folder"] else ""
+        fit = " fit" if filters["tags"] or filters["category"] else ""
+        output.aside(f"No skills{where}{fit}; `skillsync publish` adds one")
         return
     several = len({registry for registry, *_ in found}) > 1
     names = Counter((registry, skill.name) for registry, skill, _ in found)

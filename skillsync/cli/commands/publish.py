@@ -43,7 +43,7 @@ def command(
     """
     chosen = PublishOptions(**given)
     results, errors = publishing.run(arguments, chosen, changed=changed, is_global=is_global)
-    code = registry_report.show_all(results, as_json, chosen.dry_run)
+    code = registry_report.show(results, as_json, chosen.dry_run)
     if changed and not (results or errors):
         output.aside("No copy is edited")
     for error in errors:

@@ -31,12 +31,7 @@ def list_rescues(as_json: bool) -> None:
 
 @command.command("restore")
 @click.argument("wanted", metavar="ID|NAME", shell_complete=complete.rescues)
-@click.option(
-    "--to",
-    metavar="DIR",
-    type=click.Path(path_type=Path),
-    help="Restore into a new folder instead.",
-)
+@click.option("--to", metavar="DIR", type=options.PATH, help="Restore into a new folder instead.")
 @options.dry_run
 @options.as_json
 def restore_rescue(wanted: str, to: Path | None, dry_run: bool, as_json: bool) -> None:

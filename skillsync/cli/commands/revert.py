@@ -9,12 +9,9 @@ from skillsync.skill import reference
 @click.command("revert")
 @click.argument("wanted", metavar="NAME@WHICH", shell_complete=complete.skills)
 @options.message
-@options.propose
-@options.dry_run
+@options.mode
 @options.as_json
-def command(
-    wanted: str, message: str | None, propose: bool | None, dry_run: bool, as_json: bool
-) -> int:
+def command(wanted: str, message: str | None, mode: Mode, as_json: bool) -> int:
     """Publish an earlier revision's content as a new revision."""
-    result = retract.revert(reference.parse(wanted), message, Mode(dry_run, propose))
-    return registry_report.show(result, as_json, dry_run)
+    result = retract.revert(reference.parse(wanted), message, mode)
+    return registry_report.show([result], as_json, mode.dry_run)

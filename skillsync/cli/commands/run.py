@@ -1,6 +1,5 @@
 import os
 import signal
-from types import FrameType
 from typing import Any
 
 import click
@@ -46,7 +45,7 @@ def command(references: tuple[str, ...], given: str, scope: Scope, **others: Any
     # As an interruption, these leave no folder behind. Under nohup, SIGHUP stays ignored.
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, _interrupt)
+            signal.signal(number, signal.default_int_handler)
     chosen = running.RunOptions(**others)
     output.as_json(running.run(scope, references, value, chosen))
 
@@ -62,7 +61,3 @@ def _input(given: str) -> Any:
             f"the input is not JSON: {error}",
             """Write it as in --input '{"text": "hello"}', or name a file with --input @FILE.""",
         ) from None
-
-
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    raise KeyboardInterrupt

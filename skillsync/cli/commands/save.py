@@ -44,7 +44,7 @@ def command(
     text, chosen = _text(template, template_file), PublishOptions(**given)
     written = saving.Template(name, description, text, tags, category, params or None)
     result = saving.save(written, chosen)
-    code = registry_report.show(result, as_json, chosen.dry_run)
+    code = registry_report.show([result], as_json, chosen.dry_run)
     if not as_json and (found := result.outcomes[0].revision.traits.params):
         output.line(f"Parameters: {', '.join(found)}")
     return code

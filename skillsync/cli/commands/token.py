@@ -15,21 +15,16 @@ def command() -> None:
 @click.argument("email", required=False)
 @click.option("--agent", metavar="ID", help="Make it this agent's, with the roles of EMAIL or you.")
 @click.option("--name", metavar="NAME", help="The person's name, for their commits.")
-@click.option("--expires", metavar="LIFETIME", help="Such as 12h, 30d or 1y. [default: never]")
+@click.option(
+    "--expires", "lifetime", metavar="LIFETIME", help="Such as 12h, 30d or 1y. [default: never]"
+)
 @options.tokens
 @options.as_json
-def create(
-    email: str | None,
-    agent: str | None,
-    name: str | None,
-    expires: str | None,
-    tokens: Path | None,
-    as_json: bool,
-) -> None:
+def create(tokens: Path | None, as_json: bool, **given: str | None) -> None:
     """Print a new bearer token for a person. It is shown only once."""
-    if email is None and agent is None:
+    if given["email"] is None and given["agent"] is None:
         raise click.UsageError("Give the person's EMAIL, or --agent ID.")
-    token, secret = store.create(tokens or store.default_file(), email, name, expires, agent)
+    token, secret = store.create(tokens or store.default_file(), **given)
     if as_json:
         output.as_json(token.as_json() | {"token": secret})
     else:

@@ -10,22 +10,15 @@ from skillsync.skill import reference
 @click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=complete.skills)
 @click.option("--force", is_flag=True, help="Even if other skills require it.")
 @options.message
-@options.propose
-@options.dry_run
+@options.mode
 @options.as_json
 def command(
-    names: tuple[str, ...],
-    force: bool,
-    message: str | None,
-    propose: bool | None,
-    dry_run: bool,
-    as_json: bool,
+    names: tuple[str, ...], force: bool, message: str | None, mode: Mode, as_json: bool
 ) -> int:
     """Remove skills from a registry. Their history stays.
 
     Locks that name them still install, and `revert` brings one back.
     """
-    result = retract.unpublish(
-        [reference.parse(name) for name in names], message, Mode(dry_run, propose), force=force
-    )
-    return registry_report.show(result, as_json, dry_run)
+    references = [reference.parse(name) for name in names]
+    result = retract.unpublish(references, message, mode, force=force)
+    return registry_report.show([result], as_json, mode.dry_run)

@@ -10,7 +10,7 @@ from skillsync.support import words
 
 
 @click.command("validate")
-@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.PATH)
 @click.option("--strict", is_flag=True, help="Hold skills to the agentskills.io specification.")
 @options.as_json
 def command(paths: tuple[Path, ...], strict: bool, as_json: bool) -> int:

@@ -10,19 +10,14 @@ from skillsync.skill import reference
 @click.argument("wanted", metavar="NAME@WHICH", shell_complete=complete.skills)
 @click.option("--reason", metavar="TEXT", help="Why, for everyone who is moved off it.")
 @click.option("--undo", is_flag=True, help="Allow the revision again.")
-@options.propose
-@options.dry_run
+@options.mode
 @options.as_json
-def command(
-    wanted: str, reason: str | None, undo: bool, propose: bool | None, dry_run: bool, as_json: bool
-) -> None:
+def command(wanted: str, reason: str | None, undo: bool, mode: Mode, as_json: bool) -> None:
     """Withdraw a revision from every workspace, pinned or not."""
     reason = (reason or "").strip() or None
     if undo == bool(reason):
         raise click.UsageError("Give either --reason TEXT or --undo.")
-    registry, revision, changed, review, restored = yank.yank(
-        reference.parse(wanted), reason, Mode(dry_run, propose)
-    )
+    registry, revision, changed, review, restored = yank.yank(reference.parse(wanted), reason, mode)
     if as_json:
         output.as_json(
             registry.as_json(revision)
@@ -34,13 +29,13 @@ def command(
     if not changed:
         output.line(f"{title} is {'not' if undo else 'already'} yanked")
     elif review:
-        verb = "Would propose" if dry_run else "Proposed"
+        verb = "Would propose" if mode.dry_run else "Proposed"
         output.line(f"{verb} {'allowing' if undo else 'yanking'} {title}")
-        registry_report.show_review(review, dry_run)
+        registry_report.show_review(review, mode.dry_run)
     elif undo:
-        output.line(f"{'Would allow' if dry_run else 'Allowed'} {title} again")
+        output.line(f"{'Would allow' if mode.dry_run else 'Allowed'} {title} again")
     else:
-        output.line(f"{'Would yank' if dry_run else 'Yanked'} {title}")
+        output.line(f"{'Would yank' if mode.dry_run else 'Yanked'} {title}")
     if restored:
-        verb = "would hold" if dry_run or review else "now holds"
+        verb = "would hold" if mode.dry_run or review else "now holds"
         output.line(f"The branch {verb} the content of {restored.label}, as a new revision")
