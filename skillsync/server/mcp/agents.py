@@ -12,7 +12,6 @@ from skillsync.hosting.backend import SkillBackend
 from skillsync.registry.roles import agents
 from skillsync.registry.write.writer import Mode
 from skillsync.server.mcp import schemas
-from skillsync.server.mcp.registrar import ToolRegistrar
 from skillsync.server.mcp.schemas import Cursor, Limit, Proposed, WithNotes
 from skillsync.skill.package import File
 from skillsync.support.errors import UsageError
@@ -84,18 +83,6 @@ class Block(WithNotes):
     attributes: dict[str, Part]
 
 
-def register(tools: ToolRegistrar, *, read_only: bool) -> None:
-    tools.add(get_agent_skill, Shown)
-    tools.add(list_agent_skills, Profiles)
-    tools.add(get_agent_skill_history, Updates)
-    tools.add(get_agent_attribute, Attribute)
-    tools.add(get_agent_context, Block)
-    if not read_only:
-        # Each publishes to the team for good, and can overwrite or push out what was there.
-        for tool in (update_agent_skill, seed_agent, set_agent_attribute, remember_observation):
-            tools.add(tool, Changed, writes=True, destructive=True)
-
-
 def get_agent_skill(backend: SkillBackend, agent_id: _Id) -> dict[str, Any]:
     """An agent's profile: its domain, knowledge, learned patterns and standards."""
     return reports.shown(agent_backend.load(backend, agent_id)[0])
@@ -117,7 +104,7 @@ def get_agent_skill_history(
     updates = reports.history(agent_backend.roster_of(backend), agent_id)
     needed = list(islice(updates, schemas.start_of(cursor) + limit + 1))
     shown, following = schemas.page(needed, cursor, limit)
-    return {"updates": list(shown), "next_cursor": following}
+    return {"updates": shown, "next_cursor": following}
 
 
 def get_agent_attribute(

@@ -1,13 +1,14 @@
 """Which tools a server has."""
 
 import logging
+from functools import partial
 
 from mcp.server import MCPServer
 
 from skillsync.hosting.backend import SkillBackend
-from skillsync.server.mcp import agents, local, reading, writing
+from skillsync.server.mcp import agents, local, reading, registrar, schemas, writing
 from skillsync.server.mcp.extension import SkillsExtension
-from skillsync.server.mcp.registrar import BackendFactory, ToolRegistrar
+from skillsync.server.mcp.registrar import BackendFactory
 from skillsync.support.version import __version__
 
 _INSTRUCTIONS = (
@@ -30,13 +31,31 @@ def build(
         log_level="WARNING",
         subscriptions=False,
     )
-    tools = ToolRegistrar(server, backend_for, local=stdio)
-    reading.register(tools)
-    agents.register(tools, read_only=read_only)
-    if not read_only:
-        writing.register(tools)
-        if stdio:
-            local.register(tools, allow_run=allow_run)
+    add = partial(registrar.add_tool, server, backend_for, local=stdio)
+    add(reading.search_skills, schemas.Skills)
+    add(reading.list_skills, schemas.Skills)
+    add(reading.get_skill, schemas.Fetched)
+    add(reading.skill_history, schemas.History)
+    add(reading.apply_skill, schemas.Applied)
+    add(agents.get_agent_skill, agents.Shown)
+    add(agents.list_agent_skills, agents.Profiles)
+    add(agents.get_agent_skill_history, agents.Updates)
+    add(agents.get_agent_attribute, agents.Attribute)
+    add(agents.get_agent_context, agents.Block)
+    if read_only:
+        return server
+    # Each publishes to the team for good, and can overwrite or remove what everyone's agents read.
+    add(agents.update_agent_skill, agents.Changed, "publishes")
+    add(agents.seed_agent, agents.Changed, "publishes")
+    add(agents.set_agent_attribute, agents.Changed, "publishes")
+    add(agents.remember_observation, agents.Changed, "publishes")
+    add(writing.publish_skill, schemas.Published, "publishes")
+    add(writing.save_skill, schemas.Published, "publishes")
+    add(writing.record_outcome, schemas.Recorded, "counts")
+    if stdio:
+        add(local.install_skill, schemas.Installed, "acts here")
+        if allow_run:
+            add(local.run_skill, schemas.Ran, "acts here")
     return server
 
 

@@ -6,19 +6,11 @@ from pydantic import Field
 
 from skillsync.hosting.backend import SkillBackend, checked_reference
 from skillsync.runtime import running
-from skillsync.server.mcp import schemas
-from skillsync.server.mcp.registrar import ToolRegistrar
 from skillsync.server.mcp.schemas import Name
 from skillsync.support import events
 from skillsync.workspace.commands import operations, status
 from skillsync.workspace.driver.job import InstallOptions
 from skillsync.workspace.state import location
-
-
-def register(tools: ToolRegistrar, *, allow_run: bool) -> None:
-    tools.add(install_skill, schemas.Installed, writes=True, destructive=True, open_world=True)
-    if allow_run:
-        tools.add(run_skill, schemas.Ran, writes=True, destructive=True, open_world=True)
 
 
 def install_skill(

@@ -11,7 +11,6 @@ from skillsync.registry.outcomes.tally import Tally
 from skillsync.registry.revision import Revision
 from skillsync.registry.search.query import Query
 from skillsync.server.mcp import schemas
-from skillsync.server.mcp.registrar import ToolRegistrar
 from skillsync.server.mcp.schemas import Cursor, Folder, Limit, Name, Tags
 from skillsync.skill import package, paths
 from skillsync.skill.metadata import summary
@@ -34,14 +33,6 @@ _MORE = (
     " This answer is not the whole skill. Fetch each file in `listing`, and .skillsync.json, with "
     'get_skill(name="{0}", path=PATH); pass a file\'s `next_offset` as `offset` for the rest of it.'
 )
-
-
-def register(tools: ToolRegistrar) -> None:
-    tools.add(search_skills, schemas.Skills)
-    tools.add(list_skills, schemas.Skills)
-    tools.add(get_skill, schemas.Fetched)
-    tools.add(skill_history, schemas.History)
-    tools.add(apply_skill, schemas.Applied)
 
 
 def search_skills(

@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
@@ -22,51 +22,42 @@ _COMMANDS = {"`skillsync list`": "list_skills", r"`skillsync log [^`]+`": "skill
 _OPTION = re.compile("`[^`]*`|(?<![^ ])--([a-z-]+)")
 
 
-class ToolRegistrar:
-    def __init__(self, server: MCPServer, backend_for: BackendFactory, *, local: bool) -> None:
-        self._server = server
-        self._backend_for = backend_for
-        self._local = local
+def add_tool(
+    server: MCPServer,
+    backend_for: BackendFactory,
+    tool: Callable[..., dict[str, Any]],
+    result: type,
+    effect: Literal["reads", "counts", "publishes", "acts here"] = "reads",
+    *,
+    local: bool,
+) -> None:
+    """Register `tool`, which takes a backend first. Its docstring is what the agent reads."""
+    slow = local or effect == "publishes"  # on stdio, even a read may wait for a Git host
+    _, *own = inspect.signature(tool).parameters.values()
+    takes = {parameter.name for parameter in own}
 
-    def add(
-        self,
-        tool: Callable[..., dict[str, Any]],
-        result: type,
-        *,
-        writes: bool = False,
-        destructive: bool = False,
-        open_world: bool = False,
-        slow: bool | None = None,
-    ) -> None:
-        """Register `tool`, which takes a backend first. Its docstring is what the agent reads."""
-        waits = self._local or (writes if slow is None else slow)
-        _, *own = inspect.signature(tool).parameters.values()
-        takes = {parameter.name for parameter in own}
+    async def call(context: Context, **arguments: Any) -> dict[str, Any]:
+        request = context.request_context.request
+        noted = {} if request is None else request.scope  # for the request log
+        noted["tool"] = f"{tool.__name__} failed"
+        try:
+            done, notes = await work.run(lambda: tool(backend_for(request), **arguments), slow=slow)
+        except (Failure, OSError) as error:
+            raise ToolError(_for_agents(redact(str(error)), takes)) from None
+        noted["tool"] = tool.__name__
+        return done | {"notes": [redact(note) for note in notes[:20]]}
 
-        async def call(context: Context, **arguments: Any) -> dict[str, Any]:
-            request = context.request_context.request
-            noted = {} if request is None else request.scope  # for the request log
-            noted["tool"] = f"{tool.__name__} failed"
-            try:
-                done, notes = await work.run(
-                    lambda: tool(self._backend_for(request), **arguments), slow=waits
-                )
-            except (Failure, OSError) as error:
-                raise ToolError(_for_agents(redact(str(error)), takes)) from None
-            noted["tool"] = tool.__name__
-            return done | {"notes": [redact(note) for note in notes[:20]]}
-
-        first = inspect.Parameter("context", own[0].kind, annotation=Context)
-        vars(call)["__signature__"] = inspect.Signature([first, *own], return_annotation=result)
-        call.__annotations__ = {p.name: p.annotation for p in (first, *own)} | {"return": result}
-        call.__name__ = tool.__name__
-        hints = ToolAnnotations(
-            read_only_hint=not writes,
-            destructive_hint=destructive,
-            idempotent_hint=not writes,
-            open_world_hint=open_world,
-        )
-        self._server.add_tool(call, description=inspect.getdoc(tool), annotations=hints)
+    first = inspect.Parameter("context", own[0].kind, annotation=Context)
+    vars(call)["__signature__"] = inspect.Signature([first, *own], return_annotation=result)
+    call.__annotations__ = {p.name: p.annotation for p in (first, *own)} | {"return": result}
+    call.__name__ = tool.__name__
+    hints = ToolAnnotations(
+        read_only_hint=effect == "reads",
+        destructive_hint=effect in ("publishes", "acts here"),
+        idempotent_hint=effect == "reads",
+        open_world_hint=effect == "acts here",
+    )
+    server.add_tool(call, description=inspect.getdoc(tool), annotations=hints)
 
 
 def _for_agents(text: str, takes: set[str]) -> str:

@@ -10,20 +10,11 @@ from skillsync.hosting.file_chunks import Content
 from skillsync.registry.publish.saving import Template
 from skillsync.registry.publish.selection import NewFiles
 from skillsync.registry.publish.types import Overtaken, PublishOptions, PublishResult
-from skillsync.server.mcp import schemas
-from skillsync.server.mcp.registrar import ToolRegistrar
 from skillsync.server.mcp.schemas import Name
 from skillsync.support import events, words
 
 _Folder = Annotated[str | None, Field(description="Where a new skill goes; by default, skills.")]
 _Propose = Annotated[bool | None, Field(description="Send it for review instead.")]
-
-
-def register(tools: ToolRegistrar) -> None:
-    # A new revision replaces what everyone's agents read, and can remove files.
-    for tool in (publish_skill, save_skill):
-        tools.add(tool, schemas.Published, writes=True, destructive=True)
-    tools.add(record_outcome, schemas.Recorded, writes=True, slow=False)
 
 
 def publish_skill(
