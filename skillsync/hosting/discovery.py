@@ -5,6 +5,7 @@ import json
 import re
 import time
 from collections import Counter
+from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
 from skillsync.hosting import archives
@@ -23,33 +24,24 @@ _digests: dict[str | None, str | None] = {}
 _full_indexes: WeakKeyDictionary[ReaderView, bytes] = WeakKeyDictionary()
 
 
-class DiscoveryIndex:
-    """One reader's index, or the part that is one skill. `advance` builds it in short steps."""
-
-    def __init__(self, backend: ServerBackend, only: str | None = None) -> None:
-        self._view = backend.view
-        self._is_whole = only is None
-        self._text = _full_indexes.get(backend.view) if only is None else None
-        self._skills = [] if self._text else _offered(backend, only)
-        self._waiting = [skill for skill in self._skills if skill.tree not in _digests]
-
-    @property
-    def is_ready(self) -> bool:
-        return not self._waiting
-
-    def advance(self) -> None:
-        until = time.monotonic() + _STEP_SECONDS
-        while self._waiting and time.monotonic() < until:
-            if (skill := self._waiting.pop()).tree not in _digests:
-                _digests[skill.tree] = _digest(self._view, skill)
-
-    def text(self) -> bytes:
-        if self._text is None:
-            entries = [_entry(s, digest) for s in self._skills if (digest := _digests[s.tree])]
-            self._text = json.dumps({"$schema": SCHEMA, "skills": entries}).encode()
-            if self._is_whole:
-                _full_indexes[self._view] = self._text
-        return self._text
+def index_in_steps(backend: ServerBackend, only: str | None) -> Iterator[bytes | None]:
+    """Yield None after each short step, and then one reader's index, or one skill's part of it."""
+    view = backend.view
+    if only is None and view in _full_indexes:
+        yield _full_indexes[view]
+        return
+    skills, until = _offered(backend, only), 0.0
+    for skill in skills:
+        if skill.tree not in _digests and time.monotonic() > until:
+            yield None
+            until = time.monotonic() + _STEP_SECONDS
+        if skill.tree not in _digests:  # another request may have made it meanwhile
+            _digests[skill.tree] = _digest(view, skill)
+    entries = [_entry(skill, digest) for skill in skills if (digest := _digests[skill.tree])]
+    text = json.dumps({"$schema": SCHEMA, "skills": entries}).encode()
+    if only is None:
+        _full_indexes[view] = text
+    yield text
 
 
 def can_list(view: ReaderView, name: str) -> bool:

@@ -7,12 +7,11 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from starlette.requests import Request
-from starlette.routing import Route
 
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.view import ReaderView
 from skillsync.registry.search.query import Query
-from skillsync.server.web import links, pages
+from skillsync.server.web import links
 from skillsync.server.web.pages import Page, Pager
 from skillsync.skill import paths
 from skillsync.support.errors import UsageError
@@ -34,7 +33,7 @@ class _Facets(NamedTuple):
 _facets: WeakKeyDictionary[ReaderView, _Facets] = WeakKeyDictionary()
 
 
-def _front(request: Request, backend: ServerBackend) -> Page:
+def front_page(request: Request, backend: ServerBackend) -> Page:
     given, pager = request.query_params, Pager(request)
     text, tags = given.get("q", "").strip(), given.getlist("tag")[:_MAX_LABELS]
     folder, category = given.get("folder") or None, given.get("category") or None
@@ -93,6 +92,3 @@ def _folders_to_show(folders: dict[str, int], current: str) -> list[tuple[str, i
     nearest = sorted(near, key=lambda f: (not paths.within(current, f), -f.count("/"), -folders[f]))
     kept = set(nearest[:_MAX_FOLDERS])
     return [(folder, folders[folder]) for folder in near if folder in kept]
-
-
-ROUTES = [Route("/", pages.endpoint(_front))]

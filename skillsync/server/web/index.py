@@ -7,7 +7,6 @@ from typing import TypeVar
 import anyio
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
 
 from skillsync.hosting import discovery
 from skillsync.server import middleware, work
@@ -30,15 +29,15 @@ def command(request: Request, name: str) -> str | None:
     return f"DO_NOT_TRACK=1 npx skills add {shlex.quote(url)}"
 
 
-async def _index(request: Request) -> Response:
+async def listing(request: Request) -> Response:
     backend, only = middleware.backend_for(request), request.path_params.get("only")
-    index = await _one_at_a_time(lambda: discovery.DiscoveryIndex(backend, only))
-    while not index.is_ready:
-        await _one_at_a_time(index.advance)
-    return Response(await _one_at_a_time(index.text), media_type="application/json")
+    steps, text = discovery.index_in_steps(backend, only), None
+    while text is None:
+        text = await _one_at_a_time(lambda: next(steps))
+    return Response(text, media_type="application/json")
 
 
-async def _archive(request: Request) -> Response:
+async def archive(request: Request) -> Response:
     view = middleware.backend_for(request).view
     name, tree = request.path_params["name"], request.path_params["tree"]
     data = await _one_at_a_time(lambda: discovery.archive(view, name, tree))
@@ -49,10 +48,3 @@ async def _one_at_a_time(job: Callable[[], T]) -> T:
     """Run `job` in turn: installers ask for every archive at once, and pages must not wait."""
     async with _lock:
         return (await work.run(job))[0]
-
-
-ROUTES = [
-    Route(f"{scope}/.well-known/agent-skills/{end}", endpoint)
-    for scope in ("", "/skills/{only}")
-    for end, endpoint in (("index.json", _index), ("{name}/{tree}.zip", _archive))
-]

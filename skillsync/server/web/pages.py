@@ -16,7 +16,7 @@ from skillsync.registry.roles.judge import Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.server import middleware, work
 from skillsync.server.web import safety, wording
-from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError, UsageError
+from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
 
 T = TypeVar("T")
 
@@ -106,15 +106,6 @@ async def error_page(request: Request, error: Exception) -> Response:
 def status_of(error: Exception) -> int:
     fitting = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
     return next(fitting, 400 if isinstance(error, Error) else 503)
-
-
-async def read_verdict(request: Request, field: str) -> tuple[str, str]:
-    """Return "accept" or "reject" from a review form, with the value of one more field."""
-    async with safety.form(request) as sent:
-        verdict, value = safety.field(sent, "verdict"), safety.field(sent, field)
-    if verdict not in ("accept", "reject"):
-        raise UsageError("the form has no verdict", "Choose Accept or Reject.")
-    return verdict, value
 
 
 def _current_url(request: Request, **changes: object) -> str:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
 
 from skillsync.git.failures import CheckoutBehind, PushInDoubt
 from skillsync.hosting import submitting, unpacking
@@ -37,14 +36,14 @@ class _Fields(NamedTuple):
     """The registry's commit when the form was shown."""
 
 
-def _show(request: Request, backend: ServerBackend) -> Page:
+def form_page(request: Request, backend: ServerBackend) -> Page:
     backend.check_may_propose()
     given = request.query_params
     folder = given.get("folder", backend.own_folder)
     return _form(backend, _Fields(given.get("skill", ""), given.get("base", ""), folder))
 
 
-async def _submit(request: Request) -> Response:
+async def submit(request: Request) -> Response:
     backend = middleware.backend_for(request)
     backend.check_may_propose()
     # A browser sends one empty part for the chooser that was not used.
@@ -89,6 +88,3 @@ def _form(backend: ServerBackend, filled: _Fields, error: Failure | None = None)
         most_files=_MAX_FILES,
         most_bytes=MAX_REQUEST_BYTES,
     )
-
-
-ROUTES = [Route("/publish", pages.endpoint(_show)), Route("/publish", _submit, methods=["POST"])]

@@ -4,7 +4,6 @@ import re
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
-from starlette.routing import Route
 
 from skillsync.server import middleware
 from skillsync.server.web import pages, safety
@@ -14,7 +13,7 @@ from skillsync.server.web.pages import Page
 _OURS = re.compile(r"/(?![/\\])[!-~]*")
 
 
-async def _sign_in(request: Request) -> Response:
+async def sign_in(request: Request) -> Response:
     if request.method != "POST":
         middleware.backend_for(request)
         return RedirectResponse("/", 303)
@@ -28,15 +27,9 @@ async def _sign_in(request: Request) -> Response:
     return response
 
 
-async def _sign_out(request: Request) -> Response:
+async def sign_out(request: Request) -> Response:
     middleware.backend_for(request)
     async with safety.form(request):
         response = RedirectResponse("/", 303)
     safety.set_cookie(request, response, middleware.COOKIE, "")
     return response
-
-
-ROUTES = [
-    Route("/sign-in", _sign_in, methods=["GET", "POST"]),
-    Route("/sign-out", _sign_out, methods=["POST"]),
-]

@@ -5,14 +5,13 @@ from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
 
 from skillsync.hosting import archives, discovery
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.read.pool import Found
 from skillsync.registry.read.registry import Ambiguous
 from skillsync.registry.revision import Revision
-from skillsync.server.web import chart, index, links, markdown, pages, patches, safety
+from skillsync.server.web import chart, index, links, markdown, patches, safety
 from skillsync.server.web.links import SkillAddress
 from skillsync.server.web.pages import Page, Pager
 from skillsync.skill import package, paths, requirements
@@ -27,7 +26,7 @@ _FILES_PER_PAGE = 200
 _MAX_TEXT_BYTES = 1 << 20
 
 
-def _overview(request: Request, backend: ServerBackend) -> Page:
+def overview_page(request: Request, backend: ServerBackend) -> Page:
     address, view = links.requested_address(request), backend.view
     try:
         skill, files, requires = backend.open(address.reference)
@@ -57,14 +56,14 @@ def _overview(request: Request, backend: ServerBackend) -> Page:
     )
 
 
-def _files(request: Request, backend: ServerBackend) -> Page:
+def files_page(request: Request, backend: ServerBackend) -> Page:
     address, pager = links.requested_address(request), Pager(request, _FILES_PER_PAGE)
     skill, files, _ = backend.open(address.reference)
     listed = pager.take(sorted(files.items(), key=lambda pair: ("/" in pair[0], pair[0])))
     return Page("files", **_header(backend, address, skill.revision), files=listed, pager=pager)
 
 
-def _file(request: Request, backend: ServerBackend) -> Page:
+def file_page(request: Request, backend: ServerBackend) -> Page:
     revision, files, path, data = _opened_file(request, backend)
     header = _header(backend, links.requested_address(request), revision)
     content = _as_text(data)
@@ -83,13 +82,13 @@ def _file(request: Request, backend: ServerBackend) -> Page:
     )
 
 
-def _raw(request: Request, backend: ServerBackend) -> Response:
+def raw(request: Request, backend: ServerBackend) -> Response:
     _, _, path, data = _opened_file(request, backend)
     kind = markdown.picture_type(path) or "application/octet-stream"
     return safety.attachment(data, paths.base(path), kind)
 
 
-def _download(request: Request, backend: ServerBackend) -> Response:
+def download(request: Request, backend: ServerBackend) -> Response:
     skill, files, _ = backend.open(links.requested_address(request).reference)
     revision = skill.revision
     if yank := backend.view.yank_of(revision):
@@ -98,7 +97,7 @@ def _download(request: Request, backend: ServerBackend) -> Response:
     return safety.attachment(data, f"{revision.name}-{revision.label}.zip", "application/zip")
 
 
-def _history(request: Request, backend: ServerBackend) -> Page:
+def history_page(request: Request, backend: ServerBackend) -> Page:
     address, pager = links.requested_address(request).at(None), Pager(request)
     entries = backend.history(address.reference, pager.end + 1)
     rows = [
@@ -109,7 +108,7 @@ def _history(request: Request, backend: ServerBackend) -> Page:
     return Page("history", **header, entries=rows, pager=pager)
 
 
-def _changes(request: Request, backend: ServerBackend) -> Page | Response:
+def changes_page(request: Request, backend: ServerBackend) -> Page | Response:
     address = links.requested_address(request)
     revision = backend.open(address.reference).skill.revision
     changes = backend.changes(address.reference)
@@ -118,7 +117,7 @@ def _changes(request: Request, backend: ServerBackend) -> Page | Response:
     return Page("changes", **_header(backend, address, revision), patches=patches.lay_out(changes))
 
 
-def _outcomes(request: Request, backend: ServerBackend) -> Page:
+def outcomes_page(request: Request, backend: ServerBackend) -> Page:
     address, pager = links.requested_address(request).at(None), Pager(request)
     trend = backend.trend(address.reference)
     points = pager.take(trend.points[::-1])
@@ -155,16 +154,3 @@ def _as_text(data: bytes) -> str | None:
     except ValueError:
         return None
     return None if content is None or "\0" in content else content
-
-
-# Diffs and archives can take seconds, so they stay off the threads that serve quick reads.
-ROUTES = [
-    Route("/skills/{name}", pages.endpoint(_overview)),
-    Route("/skills/{name}/files", pages.endpoint(_files)),
-    Route("/skills/{name}/files/{path:path}", pages.endpoint(_file)),
-    Route("/skills/{name}/raw/{path:path}", pages.endpoint(_raw)),
-    Route("/skills/{name}/download", pages.endpoint(_download, slow=True)),
-    Route("/skills/{name}/history", pages.endpoint(_history)),
-    Route("/skills/{name}/changes", pages.endpoint(_changes, slow=True)),
-    Route("/skills/{name}/outcomes", pages.endpoint(_outcomes)),
-]
