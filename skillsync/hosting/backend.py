@@ -1,10 +1,13 @@
 """What an agent or a page may ask, answered from the registries of the user at this machine."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from skillsync.agent.edits import Editor
+from skillsync.agent.roster import Roster, open_roster
 from skillsync.git import source as sources
 from skillsync.hosting import file_chunks
 from skillsync.registry.outcomes.trend import Trend
@@ -14,6 +17,7 @@ from skillsync.registry.read.pool import Found
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.search.query import Query
+from skillsync.registry.write.writer import Mode
 from skillsync.skill import diff, paths, reference, requirements
 from skillsync.skill.diff import FileDiff
 from skillsync.skill.package import Package
@@ -87,6 +91,17 @@ class SkillBackend:
 
     def save(self, template: saving.Template, options: PublishOptions) -> PublishResult:
         return self.publish(*saving.prepared(template, options))
+
+    def roster(self) -> Roster:
+        return open_roster(self.scope)
+
+    def own_lessons(self, id: str) -> list[str]:
+        """Return what an agent has learned from this person alone. Only a server keeps that."""
+        return []
+
+    @contextmanager
+    def editing(self, written: str, propose: bool | None = None) -> Iterator[Editor]:
+        yield Editor(self.scope.source, written, Mode(propose=propose))
 
 
 def checked_reference(text: str) -> str:

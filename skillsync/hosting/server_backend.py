@@ -5,6 +5,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
+from skillsync.agent import definition
+from skillsync.agent.edits import Editor
+from skillsync.agent.roster import Roster
 from skillsync.git import commits, source
 from skillsync.hosting.backend import SkillBackend, checked_reference
 from skillsync.hosting.gateway.agent_cache import AgentCache
@@ -13,11 +16,12 @@ from skillsync.registry.publish import placement, uploads
 from skillsync.registry.publish.types import PublishOptions, PublishResult
 from skillsync.registry.read import which
 from skillsync.registry.revision import Revision
-from skillsync.registry.roles import roles
+from skillsync.registry.roles import agents, roles
 from skillsync.registry.roles.judge import Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.search.query import Query
 from skillsync.registry.solver import solving
+from skillsync.registry.write.writer import Mode
 from skillsync.skill import paths
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.metadata import declared
@@ -31,10 +35,10 @@ class ServerBackend(SkillBackend):
     """`person` is `Name <email>`. None, on a server without tokens, is the user who runs it."""
 
     def __init__(
-        self, agents: AgentCache, person: str | None, agent: str | None, *, read_only: bool
+        self, cache: AgentCache, person: str | None, agent: str | None, *, read_only: bool
     ) -> None:
-        self.agents = agents
-        self.served = agents.served
+        self.agents = cache
+        self.served = cache.served
         self.agent = agent
         """The one agent that this person's token stands for."""
         self.person = person
@@ -72,6 +76,32 @@ class ServerBackend(SkillBackend):
         shown = [one._replace(revision=self.view.redact(one.revision)) for one in result.outcomes]
         return result._replace(registry=self.view, outcomes=shown)
 
+    def roster(self) -> Roster:
+        records, stale = self.agents.records, self.agents.is_stale
+        return Roster(self.view, records, stale=stale, visible=self._may_see_agent)
+
+    def own_lessons(self, id: str) -> list[str]:
+        return self.agents.own_lessons(self.agents.user(id, self.person))
+
+    @contextmanager
+    def editing(self, written: str, propose: bool | None = None) -> Iterator[Editor]:
+        with self.writing():
+            self._check_may_use_agent(definition.checked_id(written))
+            yield Editor(self.served.written, written, Mode(propose=propose))
+        with suppress(Failure):  # the write stands, and the next poll brings it
+            self.agents.refresh(offline=True)
+
+    def agent_of_completion(self, claimed: str | None) -> str | None:
+        """Return the agent that a completion is for. With tokens, only the token says which."""
+        id = definition.checked_id(claimed) if claimed else self.agent
+        if self.person and id != self.agent:
+            raise Refused(
+                f"this token is not for the agent {id}", "See `skillsync token create --agent`."
+            )
+        if id:
+            self._check_may_use_agent(id)
+        return id
+
     def is_hidden(self, name: str) -> bool:
         """Return whether a skill of this name is, or was last, in a hidden folder."""
         ends = (*self._unmasked.index.placed(name), *self._unmasked.index.unpublished(name))
@@ -99,6 +129,19 @@ class ServerBackend(SkillBackend):
     def check_writable(self) -> None:
         if self.read_only:
             raise Refused("this server is read-only", "Use another, or the command line.")
+
+    def _check_may_use_agent(self, id: str) -> None:
+        """Refuse a hidden agent, in the same words whether or not it exists."""
+        if not self._may_see_agent(agents.home(id)):
+            is_own = self.agent in (None, id)
+            cause = "it has no role there" if is_own else f"it is for the agent {self.agent}"
+            raise Refused(
+                f"this token cannot use {agents.home(id)}: {cause}", "Ask the registry's owners."
+            )
+
+    def _may_see_agent(self, home: str) -> bool:
+        own = self.agent is None or home == agents.home(self.agent)
+        return own and self.view.can_see(home)
 
     def _refuse_hidden_conflicts(self, files: Package, options: PublishOptions) -> None:
         """Refuse here whatever `publish` would refuse by speaking of a hidden skill."""

@@ -1,9 +1,7 @@
 """The waiting lessons that one person on a team server may see, accept and reject."""
 
-from skillsync.hosting import agent_backend
 from skillsync.hosting.gateway.lessons import Lesson
 from skillsync.hosting.server_backend import ServerBackend
-from skillsync.registry.write.writer import Mode
 from skillsync.support.errors import Error, Failure, NotFound
 
 
@@ -38,7 +36,7 @@ def accept(backend: ServerBackend, id: str) -> None:
     backend.check_writable()
     with backend.agents.lessons.deciding():
         lesson = _find(backend, id)
-        with agent_backend.editing(backend, lesson.user.agent, Mode()) as editor:
+        with backend.editing(lesson.user.agent) as editor:
             editor.accept_lesson(lesson.text)
         try:
             backend.agents.lessons.remove(lesson.user, [id])

@@ -11,7 +11,6 @@ from starlette.types import Receive, Scope, Send
 
 from skillsync.agent.context import AssembledContext
 from skillsync.agent.profile import PATTERNS, Profile
-from skillsync.hosting import agent_backend
 from skillsync.hosting.gateway import learning, llm_apis, upstream_key
 from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.gateway.learning import Completion, Learner
@@ -48,7 +47,7 @@ class Gateway:
         request = Request(scope, receive)
         try:
             backend = middleware.backend_for(request)
-            agent = agent_backend.agent_of_completion(backend, _claimed_agent(request))
+            agent = backend.agent_of_completion(_claimed_agent(request))
             if self._upstream.has_key:
                 upstream_key.check_use(backend, request.method, scope["path"])
             injected = _Injected(await request.body())

@@ -10,7 +10,6 @@ from skillsync.agent import reports
 from skillsync.hosting import agent_backend, file_chunks
 from skillsync.hosting.backend import SkillBackend
 from skillsync.registry.roles import agents
-from skillsync.registry.write.writer import Mode
 from skillsync.server.mcp import schemas
 from skillsync.server.mcp.schemas import Cursor, Limit, Proposed, WithNotes
 from skillsync.skill.package import File
@@ -92,7 +91,7 @@ def list_agent_skills(
     backend: SkillBackend, limit: Limit = 20, cursor: Cursor = None
 ) -> dict[str, Any]:
     """The agents that have a profile or a definition."""
-    roster = agent_backend.roster_of(backend)
+    roster = backend.roster()
     ids, following = schemas.page(roster.ids(), cursor, limit)
     return {"agents": reports.listed(roster, ids), "next_cursor": following}
 
@@ -101,7 +100,7 @@ def get_agent_skill_history(
     backend: SkillBackend, agent_id: _Id, limit: Limit = 10, cursor: Cursor = None
 ) -> dict[str, Any]:
     """Each version of an agent's profile, newest first, with who or what made it."""
-    updates = reports.history(agent_backend.roster_of(backend), agent_id)
+    updates = reports.history(backend.roster(), agent_id)
     needed = list(islice(updates, schemas.start_of(cursor) + limit + 1))
     shown, following = schemas.page(needed, cursor, limit)
     return {"updates": shown, "next_cursor": following}
@@ -153,7 +152,7 @@ def update_agent_skill(
         "project_context": project_context or (),
         "standards": standards or (),
     }
-    with agent_backend.editing(backend, agent_id, Mode()) as editor:
+    with backend.editing(agent_id) as editor:
         return editor.update(domain, additions, forget or ()).as_json()
 
 
@@ -165,7 +164,7 @@ def seed_agent(
     propose: bool | None = None,
 ) -> dict[str, Any]:
     """Create an agent, or replace its soul. Call this only when the person asks."""
-    with agent_backend.editing(backend, agent_id, Mode(propose=propose)) as editor:
+    with backend.editing(agent_id, propose) as editor:
         return editor.seed(soul, domain).as_json()
 
 
@@ -180,7 +179,7 @@ def set_agent_attribute(
     propose: bool | None = None,
 ) -> dict[str, Any]:
     """Replace one of an agent's files, under the registry's roles, or report its health."""
-    with agent_backend.editing(backend, agent_id, Mode(propose=propose)) as editor:
+    with backend.editing(agent_id, propose) as editor:
         if attribute == "heartbeat":
             status, _, note = content.partition(":")
             return editor.beat(status.strip(), note.strip() or None)[0].as_json()
@@ -191,7 +190,7 @@ def remember_observation(backend: SkillBackend, agent_id: _Id, text: str) -> dic
     """Add an observation to an agent's archive. It comes back when a later prompt matches it,
     whoever sends that prompt. Anyone who can clone the registry can read it, so leave out anything
     private."""
-    with agent_backend.editing(backend, agent_id, Mode()) as editor:
+    with backend.editing(agent_id) as editor:
         return editor.remember(text).as_json()
 
 
