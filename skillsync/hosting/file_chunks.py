@@ -1,7 +1,6 @@
 """A skill's files as JSON, in chunks that a model's context can take."""
 
 import base64
-import binascii
 from collections.abc import Iterable
 from typing import NotRequired
 
@@ -102,7 +101,7 @@ def unpack(sent: Iterable[Content]) -> Package:
                 if "content" in one
                 else base64.b64decode("".join(one["content_base64"].split()), validate=True)
             )
-        except (binascii.Error, ValueError):
+        except ValueError:
             raise UsageError(f"the content of {path} is not valid", "Check its encoding.") from None
         files[path] = File(data, one.get("executable", False))
     return files

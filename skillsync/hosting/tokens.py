@@ -14,7 +14,7 @@ from skillsync.agent import definition
 from skillsync.git import commits
 from skillsync.registry.roles import roles
 from skillsync.support import clock, files, folders, formats, locks
-from skillsync.support.errors import Error, NotFound, UsageError
+from skillsync.support.errors import NotFound, UsageError
 from skillsync.support.formats import Table
 from skillsync.support.person import Person
 
@@ -75,7 +75,7 @@ def create(
 
 
 def list_all(path: Path) -> list[Token]:
-    return [_token(entry) for entry in _entries(_read(path))]
+    return list(_by_hash(_read(path)).values())
 
 
 def revoke(path: Path, which: str) -> list[Token]:
@@ -113,9 +113,7 @@ class Keyring:
         except FileNotFoundError:
             return None
         if (stamp := (found.st_ino, found.st_ctime_ns, found.st_size)) != self._stamp:
-            entries = _entries(_read(self.path))
-            self._known = {entry.need("sha256", str): _token(entry) for entry in entries}
-            self._stamp = stamp
+            self._known, self._stamp = _by_hash(_read(self.path)), stamp
         token = self._known.get(_hash(secret))
         return None if token is None or token.expired else token
 
@@ -127,11 +125,12 @@ def _editing(path: Path) -> Iterator[list[dict[str, Any]]]:
     # The folder's lock binds administrators on other machines that share it, where it can.
     with locks.holding_folder(path.parent):
         table = _read(path)
-        entries = [entry.data for entry in _entries(table)]
+        _by_hash(table)  # so that a damaged file is refused, not overwritten
+        kept = table.data if table else {}
+        entries = kept.get("tokens") or []
         yield entries
         # A reader of format 1 would take an entry without this unused key for damage.
         number = 1 if all("link_sha256" in entry for entry in entries) else _FORMAT
-        kept = table.data if table else {}
         formats.write_json(path, kept | {"format": number, "tokens": entries})
         if table is None:
             path.chmod(0o600)
@@ -142,12 +141,9 @@ def _read(path: Path) -> Table | None:
     return formats.read(path, _HINT, newest=_FORMAT)
 
 
-def _entries(table: Table | None) -> list[Table]:
+def _by_hash(table: Table | None) -> dict[str, Token]:
     entries = table.tables("tokens") if table else []
-    for entry in entries:  # each raises if the entry is damaged
-        _token(entry)
-        entry.need("sha256", str)
-    return entries
+    return {entry.need("sha256", str): _token(entry) for entry in entries}
 
 
 def _token(entry: Table) -> Token:
@@ -171,8 +167,3 @@ def _seconds(lifetime: str) -> int:
 def _hash(secret: str) -> str:
     """Return the SHA-256. The secrets are random and long, so a slow hash would add nothing."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
-
-
-def check_outside(path: Path, registry: Path | None) -> None:
-    if registry and path.resolve().is_relative_to(registry.resolve()):
-        raise Error(f"{path} is inside the registry", "Keep the tokens somewhere else.")

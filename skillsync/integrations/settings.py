@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
+from skillsync.integrations import jsonc, toml
 from skillsync.integrations.jsonc import Keys
 from skillsync.support import files
 from skillsync.support.errors import Error
@@ -13,15 +14,7 @@ from skillsync.support.errors import Error
 _MAX_BYTES = 256 << 20
 _HINT = "Mend that file and run the command again. Nothing was changed."
 
-
-class Document(Protocol):
-    text: str
-    data: Any
-    comments: list[str]
-
-    def adding(self, keys: Keys, value: object) -> "Document": ...
-
-    def removing(self, keys: Keys) -> "Document": ...
+Document = jsonc.Document | toml.Document
 
 
 class SettingsFile:

@@ -15,7 +15,6 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from skillsync.hosting.gateway.agent_cache import AgentCache
-from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.tokens import PREFIX, Keyring, Token
 from skillsync.server.settings import MAX_REQUEST_BYTES, Settings, is_loopback
@@ -42,7 +41,6 @@ class Site(NamedTuple):
     """What all requests share. It is in each one's scope, as `site`."""
 
     settings: Settings
-    served: ServedRegistry
     keyring: Keyring
     agents: AgentCache
 

@@ -4,8 +4,8 @@ import gc
 import signal
 import socket
 import sys
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 
 import uvicorn
 from mcp.server.transport_security import TransportSecuritySettings
@@ -42,14 +42,16 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
     with _listen(settings) as listener:
         served = ServedRegistry(settings.registry)
         agents = AgentCache(served, lessons.folder_beside(keyring.path))
-        site = Site(settings, served, keyring, agents)
+        site = Site(settings, keyring, agents)
         gateway: ASGIApp = _NO_GATEWAY
         learner = None
         if upstream:
             model, every = settings.learn_model, settings.learn_every
             learner = Learner(agents, model, every, upstream.post, read_only=settings.read_only)
             gateway = Gateway(upstream, agents, learner, log)
-        tokens.check_outside(keyring.path, served.source.path)
+        folder = served.source.path
+        if folder and keyring.path.resolve().is_relative_to(folder.resolve()):
+            raise Error(f"{keyring.path} is inside the registry", "Keep the tokens somewhere else.")
         config = uvicorn.Config(
             AccessMiddleware(_application(site, gateway), site, log),
             log_level="warning",
@@ -84,24 +86,18 @@ def _application(site: Site, gateway: ASGIApp) -> Starlette:
         max_request_body_size=MAX_REQUEST_BYTES,
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
-
-    @asynccontextmanager
-    async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        async with tools.session_manager.run():
-            yield
-
     routes = [
         Route(middleware.HEALTH, _health),
         *transport.routes,
         Route("/v1/{rest:path}", gateway),
         Mount("", web.application()),
     ]
-    return Starlette(routes=routes, lifespan=lifespan)
+    return Starlette(routes=routes, lifespan=lambda _: tools.session_manager.run())
 
 
 async def _health(request: Request) -> Response:
     """Answer 200 even when stale: taking a replica out would not bring the Git host back."""
-    since = request.scope["site"].served.stale_since
+    since = request.scope["site"].agents.served.stale_since
     return JSONResponse({"status": "stale" if since else "ok", "stale_since": since})
 
 

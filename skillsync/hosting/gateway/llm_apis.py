@@ -30,7 +30,7 @@ class _Member(NamedTuple):
 
 
 class RequestBody:
-    """A request, parsed once. Raises Unfit."""
+    """A request, parsed once. Raises UnexpectedBody."""
 
     def __init__(self, api: Api, body: bytes) -> None:
         self._api = api

@@ -1,6 +1,7 @@
 """The gateway at /v1/: check roles, inject, forward. A failed injection fails no request."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
@@ -34,21 +35,19 @@ class _Injected(NamedTuple):
     headers: Sequence[tuple[bytes, bytes]] = ()
 
 
+@dataclass(eq=False)
 class Gateway:
-    def __init__(
-        self, service: Upstream, agents: AgentCache, learner: Learner, log: Callable[[str], None]
-    ) -> None:
-        self._upstream = service
-        self._agents = agents
-        self._learner = learner
-        self._log = log
+    service: Upstream
+    agents: AgentCache
+    learner: Learner
+    log: Callable[[str], None]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
             backend = middleware.backend_for(request)
             agent = backend.agent_of_completion(_claimed_agent(request))
-            if self._upstream.has_key:
+            if self.service.has_key:
                 upstream_key.check_use(backend, request.method, scope["path"])
             injected = _Injected(await request.body())
         except Failure as error:
@@ -58,22 +57,22 @@ class Gateway:
         except ClientDisconnect:
             return
         api = llm_apis.PATHS.get(scope["path"].rstrip("/")) if request.method == "POST" else None
-        headers = self._upstream.headers(scope["headers"], anthropic=api == "messages")
+        headers = self.service.headers(scope["headers"], anthropic=api == "messages")
         call = None
         if agent and api:
             body = injected.body
             injected = await self._inject(request, backend, agent, api, body)
             if injected.body is not body:
                 headers = [header for header in headers if header[0] not in _CHECKSUMS]
-            if agent in self._agents.ready:
+            if agent in self.agents.ready:
                 call = Completion(
-                    self._agents.user(agent, backend.person),
+                    self.agents.user(agent, backend.person),
                     backend.person,
                     api,
                     injected.prompt,
                     credentials=upstream.credentials(headers),
                     keys=upstream.keys_in([*scope["headers"], *headers], scope["query_string"]),
-                    studied=self._learner.listens_to(agent),
+                    studied=self.learner.listens_to(agent),
                 )
         if call and call.studied:  # so that the answer can be read
             headers = [header for header in headers if header[0] != b"accept-encoding"]
@@ -84,12 +83,12 @@ class Gateway:
         self, request: Request, backend: ServerBackend, agent: str, api: Api, body: bytes
     ) -> _Injected:
         def injected() -> _Injected:
-            user = self._agents.user(agent, backend.person)
-            lessons = self._agents.own_lessons(user)
-            profile = self._agents.ready[agent].agent.profile.with_lessons(lessons)
+            user = self.agents.user(agent, backend.person)
+            lessons = self.agents.own_lessons(user)
+            profile = self.agents.ready[agent].agent.profile.with_lessons(lessons)
             parsed = llm_apis.RequestBody(api, body)
             prompt = parsed.prompt
-            context = self._agents.context(user, prompt, backend.view.visible, lessons)
+            context = self.agents.context(user, prompt, backend.view.visible, lessons)
             changed = parsed.with_context(context.text).encode() if context.text else body
             return _Injected(changed, prompt, _context_headers(profile, context))
 
@@ -97,8 +96,8 @@ class Gateway:
             large = len(body) > _LARGE_BYTES
             return await anyio.to_thread.run_sync(injected) if large else injected()
         except Exception as error:  # noqa: BLE001 - the completion goes on without its context
-            cause = _why_skipped(error, request) if agent in self._agents.ready else "no such agent"
-            self._log(f"no context was injected for {agent}: {cause}")
+            cause = _why_skipped(error, request) if agent in self.agents.ready else "no such agent"
+            self.log(f"no context was injected for {agent}: {cause}")
             return _Injected(body, "", ((b"x-skillsync-skipped", cause.encode()),))
 
     async def _forward(
@@ -113,7 +112,7 @@ class Gateway:
         query = scope["query_string"]
         target = scope["raw_path"] + (b"?" + query if query else b"")
         try:
-            outgoing = self._upstream.request(request.method, target, headers, body.body)
+            outgoing = self.service.request(request.method, target, headers, body.body)
         except ValueError as error:
             await middleware.error_response(400, str(error))(scope, receive, send)
             return
@@ -126,7 +125,7 @@ class Gateway:
 
             tasks.start_soon(hang_up_with_the_caller)
             try:
-                response = await self._upstream.client.send(outgoing, stream=True)
+                response = await self.service.client.send(outgoing, stream=True)
             except httpx2.HTTPError as error:
                 self._failed(call)
                 message = f"the upstream did not answer ({type(error).__name__})"
@@ -149,19 +148,19 @@ class Gateway:
             await send({"type": "http.response.body"})
         except httpx2.HTTPError as error:
             broken = True  # left unfinished, the response ends as the upstream's did: cut off
-            self._log(f"the upstream broke off its answer ({type(error).__name__})")
+            self.log(f"the upstream broke off its answer ({type(error).__name__})")
         finally:
             # A client often hangs up once it has the last event, and that still was a completion.
             if broken or status >= 500 or status == 429:
                 self._failed(call)
             elif call and response.is_success:
-                self._learner.completed(call._replace(response=bytes(kept)))
+                self.learner.completed(call._replace(response=bytes(kept)))
             with anyio.CancelScope(shield=True):
                 await response.aclose()
 
     def _failed(self, call: Completion | None) -> None:
         if call:
-            self._agents.upstream_failed(call.user)
+            self.agents.upstream_failed(call.user)
 
 
 def _claimed_agent(request: Request) -> str:

@@ -125,7 +125,7 @@ def _layout_values(request: Request) -> dict[str, Any]:
         "may_propose": role >= Role.READER and not site.settings.read_only,
         "may_publish": role >= Role.EDITOR and not site.settings.read_only,
         "has_gateway": site.settings.upstream is not None,
-        "stale_since": backend and site.served.stale_since,
+        "stale_since": backend and backend.served.stale_since,
         "csrf": safety.form_token(request),
         "here": lambda **changes: _current_url(request, **changes),
         "query": request.query_params.get("q", ""),
