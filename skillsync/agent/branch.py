@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from skillsync.agent import profile
@@ -40,12 +40,6 @@ class Observation(NamedTuple):
     date: str
 
 
-class ProfileUpdate(NamedTuple):
-    commit: Commit
-    trigger: str
-    profile: Profile
-
-
 class AgentBranch:
     """The branch at one commit, or before it has any."""
 
@@ -81,8 +75,8 @@ class AgentBranch:
         listed = table.tables("observations") if table else []
         return [Observation(*(one.need(key, str) for key in Observation._fields)) for one in listed]
 
-    def history(self, id: str) -> Iterator[ProfileUpdate]:
-        """Yield the profile's updates, newest first, skipping any that cannot be read."""
+    def history(self, id: str) -> Iterator[tuple[Commit, str, Profile]]:
+        """Yield each readable version of the profile, newest first, with its commit and trigger."""
         path, here = f"{agents.home(id)}/{PROFILE}", self
         while here.tip and here.handle(path):
             commit = self._objects.commit(here.tip)
@@ -90,7 +84,7 @@ class AgentBranch:
             if before.handle(path) != here.handle(path):
                 trigger = re.findall(rf"^{_TRAILER}: (\w+)$", commit.message, re.MULTILINE)
                 try:
-                    yield ProfileUpdate(commit, (trigger or ["manual"])[-1], here.profile(id))
+                    yield commit, (trigger or ["manual"])[-1], here.profile(id)
                 except Error as error:
                     events.warn(f"commit {commit.id[:7]} is skipped: {error.message}")
             here = before
@@ -117,6 +111,10 @@ class AgentBranch:
         return table.data if table else {}
 
 
+Change = Callable[[AgentBranch], dict[str, Any] | None]
+"""Returns the keys to set in one of an agent's records, or None if it has them already."""
+
+
 def cached(registry: Registry) -> AgentBranch:
     return AgentBranch(registry.objects, registry.mirror.tip(_REF))
 
@@ -134,31 +132,30 @@ def fetch(registry: Registry) -> AgentBranch:
     return AgentBranch(registry.objects, tip)
 
 
-def check_editor(registry: Registry, id: str) -> None:
+def commit(
+    registry: Registry,
+    records: AgentBranch,
+    id: str,
+    name: str,
+    change: Change,
+    subject: str,
+    trigger: Trigger,
+    *,
+    dry_run: bool,
+) -> tuple[AgentBranch, bool]:
+    """Commit and push `change`, again after a lost race. Return the branch and if it changed."""
     known, person = roles.read(registry.policy().table), commits.identity()
     demand = RequiredRole(Role.EDITOR, agents.home(id), f"changing the profile of {id}")
     if known.role(person, demand.folder) < demand.role:
         raise Refused(judge.explain(known, demand, person), "Nothing was changed.")
 
-
-def commit(
-    registry: Registry,
-    id: str,
-    change: Callable[[AgentBranch], Mapping[str, bytes]],
-    subject: str,
-    trigger: Trigger,
-    *,
-    dry_run: bool = False,
-) -> tuple[AgentBranch, bool]:
-    """Commit and push `change`, again after a lost race. Return the branch and if it changed."""
-    check_editor(registry, id)
-    records = fetch(registry)
-
     def attempt() -> tuple[AgentBranch, bool]:
-        files = {f"{agents.home(id)}/{name}": data for name, data in change(records).items()}
-        if not files:
+        if (changed := change(records)) is None:
             return records, False
-        tree = registry.objects.graft(records.root, {}, files)
+        data = {"format": formats.FORMAT, **records.data(id, name), **changed}
+        content = json.dumps(data, indent=2 if name == PROFILE else 1, ensure_ascii=False) + "\n"
+        file = {f"{agents.home(id)}/{name}": content.encode(errors="replace")}
+        tree = registry.objects.graft(records.root, {}, file)
         message = f"{subject}\n\n{_TRAILER}: {trigger}\n"
         made = commits.create(registry.mirror.path, tree, [records.tip], message)
         if not dry_run:
@@ -174,8 +171,3 @@ def commit(
         return records.tip
 
     return writer.racing(attempt, look_again, records.tip)
-
-
-def render(data: Mapping[str, Any]) -> bytes:
-    content = json.dumps({"format": formats.FORMAT, **data}, indent=1, ensure_ascii=False)
-    return f"{content}\n".encode(errors="replace")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skillsync.agent import branch, definition, files, item_checks, seeding
 from skillsync.agent.branch import AgentBranch, Heartbeat, Observation, Trigger
@@ -68,7 +68,7 @@ class Editor:
             return written
         if not self._registry.tip:  # a dry run, perhaps of a registry that is yet to be made
             return AgentEditResult(self.id, replace(seeded(Profile()), version=1), True)
-        done = self._change(seeded, f"Seed {self.id}", "seed", first=True)
+        done = self._change(seeded, f"Seed {self.id}", "seed")
         return done._replace(changed=done.changed or written.changed)
 
     def set_file(self, path: str, content: str | None) -> AgentEditResult:
@@ -82,7 +82,6 @@ class Editor:
     ) -> AgentEditResult:
         if domain is None and not forget and not any(additions.values()):
             raise UsageError("there is nothing to update", "Give a domain, or something to add.")
-        self._existing()
 
         def updated(old: Profile) -> Profile:
             return old.without(forget).merged(domain, additions)
@@ -90,7 +89,6 @@ class Editor:
         return self._change(updated, f"{'Correct' if forget else 'Update'} {self.id}", "manual")
 
     def accumulate(self, patterns: Sequence[str], counter: str, total: int) -> AgentEditResult:
-        self._existing()
         subject = f"{'Learn from' if patterns else 'Count'} the completions of {self.id}"
         return self._change(
             lambda old: old.learned(patterns).counted(counter, total), subject, "accumulation"
@@ -98,7 +96,6 @@ class Editor:
 
     def accept_lesson(self, pattern: str) -> AgentEditResult:
         """Add a pattern that an editor has read, even one that was forgotten before."""
-        self._existing()
         subject = f"Accept a lesson of {self.id}"
         return self._change(
             lambda old: old.merged(None, {PATTERNS: [pattern]}), subject, "accumulation"
@@ -108,35 +105,29 @@ class Editor:
         new = Observation(
             item_checks.clean(text, _OBSERVATION_CHARACTERS), commits.identity(), clock.now()
         )
-        self._existing()
 
-        def change(records: AgentBranch) -> dict[str, bytes]:
+        def change(records: AgentBranch) -> dict[str, Any] | None:
             known = {item_checks.key(old.text) for old in records.observations(self.id)}
             if item_checks.key(new.text) in known:
-                return {}
+                return None
             data = records.data(self.id, branch.OBSERVATIONS)
             listed = [*(data.get("observations") or ()), new._asdict()]
             if len(listed) > MOST_OBSERVATIONS:
                 events.note(f"Only the newest {MOST_OBSERVATIONS:,} observations are kept")
-            kept = {"observations": listed[-MOST_OBSERVATIONS:]}
-            return {branch.OBSERVATIONS: branch.render(data | kept)}
+            return {"observations": listed[-MOST_OBSERVATIONS:]}
 
-        return self._commit(change, f"Remember an observation of {self.id}", "manual")
+        return self._commit(branch.OBSERVATIONS, change, f"Remember an observation of {self.id}")
 
     def beat(self, status: str, note: str | None) -> tuple[AgentEditResult, Heartbeat]:
         """Report the agent's health. Only a change is committed, so it can be called often."""
         if status not in STATUSES:
             raise UsageError(f"{status[:40]!r} is not a status", f"Use {' or '.join(STATUSES)}.")
         new = Heartbeat(status, item_checks.clean(note, 200) if note else None, clock.now())
-        self._existing()
 
-        def change(records: AgentBranch) -> dict[str, bytes]:
-            if records.heartbeat(self.id)[:2] == new[:2]:
-                return {}
-            data = records.data(self.id, branch.HEARTBEAT) | new._asdict()
-            return {branch.HEARTBEAT: branch.render(data)}
+        def change(records: AgentBranch) -> dict[str, Any] | None:
+            return None if records.heartbeat(self.id)[:2] == new[:2] else new._asdict()
 
-        done = self._commit(change, f"Report {self.id} as {status}", "manual")
+        done = self._commit(branch.HEARTBEAT, change, f"Report {self.id} as {status}")
         return done, new if done.changed else branch.cached(self._registry).heartbeat(self.id)
 
     def promote(self, name: str | None, folder: str | None) -> PublishResult:
@@ -161,25 +152,24 @@ class Editor:
         return records
 
     def _change(
-        self,
-        edit: Callable[[Profile], Profile],
-        subject: str,
-        trigger: Trigger,
-        first: bool = False,
+        self, edit: Callable[[Profile], Profile], subject: str, trigger: Trigger
     ) -> AgentEditResult:
-        def change(records: AgentBranch) -> dict[str, bytes]:
+        def change(records: AgentBranch) -> dict[str, Any] | None:
             new = edit(old := records.profile(self.id))
-            if new == old and (old.version or not first):
-                return {}
-            return {branch.PROFILE: replace(new, version=old.version + 1).render()}
+            if new == old and (old.version or trigger != "seed"):
+                return None
+            return replace(new, version=old.version + 1).as_stored()
 
-        return self._commit(change, subject, trigger)
+        return self._commit(branch.PROFILE, change, subject, trigger)
 
     def _commit(
-        self, change: Callable[[AgentBranch], dict[str, bytes]], subject: str, trigger: Trigger
+        self, name: str, change: branch.Change, subject: str, trigger: Trigger = "manual"
     ) -> AgentEditResult:
+        """Change one of the agent's records. Only seeding may make an agent that is not there."""
+        registry, dry_run = self._registry, self._mode.dry_run
+        records = branch.fetch(registry) if trigger == "seed" else self._existing()
         records, changed = branch.commit(
-            self._registry, self.id, change, subject, trigger, dry_run=self._mode.dry_run
+            registry, records, self.id, name, change, subject, trigger, dry_run=dry_run
         )
         return AgentEditResult(self.id, records.profile_or_empty(self.id), changed)
 

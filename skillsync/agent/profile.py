@@ -1,13 +1,12 @@
 """An agent's profile, as a plain value."""
 
 import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from skillsync.agent import item_checks
-from skillsync.support import events, formats, words
+from skillsync.support import events, words
 from skillsync.support.errors import Error, NotFound
 from skillsync.support.formats import Table
 
@@ -28,7 +27,6 @@ class Profile:
     """Hashes of patterns that are not to be learned again."""
     seeded: tuple[str, ...] = ()
     """Hashes of the items that were copied from the soul."""
-    data: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -38,10 +36,9 @@ class Profile:
             "version": self.version,
         }
 
-    def render(self) -> bytes:
+    def as_stored(self) -> dict[str, Any]:
         private = {key: getattr(self, key) for key in ("completions", "forgotten", "seeded")}
-        data = {"format": formats.FORMAT, **self.data, **self.as_json(), **private}
-        return (json.dumps(data, indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
+        return self.as_json() | private
 
     def unseeded(self, name: str) -> list[str]:
         """Return the items not copied from the soul. A copy would repeat it, or outlive an edit."""
@@ -138,7 +135,6 @@ def read(table: Table) -> Profile:
         {counter: counts.need(counter, int) for counter in counts.data},
         table.strings("forgotten"),
         table.strings("seeded"),
-        table.data,
     )
 
 
