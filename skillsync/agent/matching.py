@@ -57,10 +57,8 @@ class WordIndex:
         found: dict[str, list[int]] = defaultdict(list)
         for number, (title, text) in enumerate(entries):
             titled = _keywords(title)
-            for word in (
-                *titled,
-                *(titled | _keywords(text)),
-            ):  # so a word of the title counts twice
+            # A word of the title counts twice.
+            for word in (*titled, *(titled | _keywords(text))):
                 found[word].append(number)
         spread = {word: len({*numbers}) for word, numbers in found.items()}
         rarest_first = sorted(found, key=lambda word: (spread[word], word))
