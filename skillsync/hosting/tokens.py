@@ -75,7 +75,7 @@ def create(
 
 
 def list_all(path: Path) -> list[Token]:
-    return list(_by_hash(_read(path)).values())
+    return [token for _, token in _with_hashes(_read(path))]
 
 
 def revoke(path: Path, which: str) -> list[Token]:
@@ -113,7 +113,8 @@ class Keyring:
         except FileNotFoundError:
             return None
         if (stamp := (found.st_ino, found.st_ctime_ns, found.st_size)) != self._stamp:
-            self._known, self._stamp = _by_hash(_read(self.path)), stamp
+            self._known = dict(_with_hashes(_read(self.path)))
+            self._stamp = stamp
         token = self._known.get(_hash(secret))
         return None if token is None or token.expired else token
 
@@ -125,7 +126,7 @@ def _editing(path: Path) -> Iterator[list[dict[str, Any]]]:
     # The folder's lock binds administrators on other machines that share it, where it can.
     with locks.holding_folder(path.parent):
         table = _read(path)
-        _by_hash(table)  # so that a damaged file is refused, not overwritten
+        _with_hashes(table)  # so that a damaged file is refused, not overwritten
         kept = table.data if table else {}
         entries = kept.get("tokens") or []
         yield entries
@@ -141,9 +142,9 @@ def _read(path: Path) -> Table | None:
     return formats.read(path, _HINT, newest=_FORMAT)
 
 
-def _by_hash(table: Table | None) -> dict[str, Token]:
+def _with_hashes(table: Table | None) -> list[tuple[str, Token]]:
     entries = table.tables("tokens") if table else []
-    return {entry.need("sha256", str): _token(entry) for entry in entries}
+    return [(entry.need("sha256", str), _token(entry)) for entry in entries]
 
 
 def _token(entry: Table) -> Token:
