@@ -200,7 +200,7 @@ def _warn_of_folder(registry: Registry, folder: str) -> None:
             "whole skills, so this grant has no effect"
         )
         return
-    node = registry.objects.node(registry.objects.commit(registry.tip).tree, folder)
+    node = registry.node(folder)
     if node is None or node.kind != "folder":
         known = {one for place in registry.index.places_under("") for one in paths.parents(place)}
         guess = words.did_you_mean(folder, known)

@@ -8,10 +8,8 @@ from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import agents, roles
-from skillsync.registry.roles.judge import Judge
-from skillsync.registry.roles.required_roles import RequiredRoles
 from skillsync.registry.roles.roles import EVERYONE, GROUP, Grant, Role, Roles
-from skillsync.registry.write import destination
+from skillsync.registry.write import destination, writer
 from skillsync.skill import paths
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import Error
@@ -45,7 +43,7 @@ def explain(registry_name: str | None, who: str, reference: Reference) -> Explan
     source = pool.source(registry_name) if registry_name else pool.default()
     registry, skill = pool.find(reference, source)
     known, path = roles.read(registry.policy().table), skill.location
-    sign = _demands(registry).has_scripts(skill.tree) if skill.tree else None
+    sign = writer.judge_for(registry).required.has_scripts(skill.tree) if skill.tree else None
     change = Role.OWNER if sign else Role.EDITOR
     needs = {"use": Role.READER, "propose": Role.READER}
     needs |= dict.fromkeys(("publish", "revert", "unpublish"), change)
@@ -65,17 +63,16 @@ def _needs_consent(registry: Registry, skill: Revision, who: str) -> list[str]:
     """Return the folders whose owners must agree before `who` gives the skill a script."""
     if registry.tip is None or skill.tree is None:
         return []
-    objects = registry.objects
-    root = objects.commit(registry.tip).tree
-    scripted = objects.graft(root, {}, {paths.join(skill.location, "trial.sh"): b""})
-    verdict = Judge(objects, lambda: registry.index, registry.source.name).weigh(root, scripted)
+    script = {paths.join(skill.location, "trial.sh"): b""}
+    scripted = registry.objects.graft(registry.root, {}, script)
+    verdict = writer.judge_for(registry).weigh(registry.root, scripted)
     return list(dict.fromkeys(one.folder for one in verdict.unmet([who]) if one.consent))
 
 
 @cache.self_mending
 def codeowners(registry_name: str | None) -> str:
     registry = destination.open_to_read(registry_name)
-    known, demands = roles.read(registry.policy().table), _demands(registry)
+    known, required = roles.read(registry.policy().table), writer.judge_for(registry).required
     if known.is_open:
         raise Error(f"{registry.name} has no grants", "Start with `skillsync access grant`.")
     rules = [("*", Role.OWNER, "")]
@@ -88,7 +85,7 @@ def codeowners(registry_name: str | None) -> str:
         loose = (path for skill in registry.skills() for path in skill.locations if path)
         rules += [(_pattern(path), Role.EDITOR, path) for path in (*loose, *_agents(registry))]
     for skill in registry.skills():
-        if skill.tree and demands.has_scripts(skill.tree):
+        if skill.tree and required.has_scripts(skill.tree):
             rules += [(_pattern(path), Role.OWNER, path) for path in skill.locations if path]
     rules += [(pattern, Role.OWNER, "") for pattern in _ENFORCEMENT]
     lines = (" ".join([pattern, *_handles(known, role, path)]) for pattern, role, path in rules)
@@ -96,8 +93,8 @@ def codeowners(registry_name: str | None) -> str:
 
 
 def _agents(registry: Registry) -> list[str]:
-    objects = registry.objects
-    found = agents.folders(objects, objects.commit(registry.tip).tree) if registry.tip else {}
+    objects, root = registry.objects, registry.root
+    found = agents.folders(objects, root) if root else {}
     return [agents.home(id) for id, tree in found.items() if agents.has_parts(objects, tree)]
 
 
@@ -117,7 +114,3 @@ def _handles(known: Roles, role: Role, path: str) -> list[str]:
 def _pattern(folder: str) -> str:
     """Return a CODEOWNERS pattern. Only a space can be escaped, so `?` stands for other signs."""
     return "/" + re.sub(r"[^\w./@+ -]", "?", folder).replace(" ", "\\ ") + "/"
-
-
-def _demands(registry: Registry) -> RequiredRoles:
-    return RequiredRoles(registry.objects, lambda: registry.index, registry.source.name)

@@ -4,7 +4,8 @@ A folder's base is the revision that it started from. With the newest as its bas
 and with an older one refused. With no known base, it may undo only its author's own work.
 """
 
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from skillsync.git.folder_history import FolderHistory
 from skillsync.registry.publish import labels
@@ -20,7 +21,6 @@ from skillsync.registry.write import destination, line_changes, restoring
 from skillsync.skill import folder, lfs_pointers, package, paths, tree
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.package import Package
-from skillsync.support import events
 from skillsync.support.errors import BadSkill
 
 _COMPARED_STATES = 200
@@ -30,44 +30,36 @@ _UNSHALLOW = (
 )
 
 
+@dataclass(eq=False)
 class BaseCheck:
-    def __init__(
-        self,
-        registry: Registry,
-        receipts: Receipts,
-        selector: Selector,
-        options: PublishOptions,
-        author: str,
-    ) -> None:
-        self._registry = registry
-        self._receipts = receipts
-        self._selector = selector
-        self._options = options
-        self._author = author
-        # A publish that loses a race is decided again, and must not repeat a question.
-        self._agrees = cache(events.agrees)
+    registry: Registry
+    receipts: Receipts
+    selector: Selector
+    options: PublishOptions
+    author: str
+    agrees: Callable[[str], bool]
 
     def receipt(self, draft: Draft, published: Revision) -> Receipt:
         """Return what to remember of a publish, as the base of the folder's next one."""
-        checkout = self._selector.checkout(draft.folder)
+        checkout = self.selector.checkout(draft.folder)
         head = checkout.head if checkout else None
         return Receipt(published.name, published.tree or "", draft.marker, head)
 
     def last_publish(self, draft: Draft) -> Receipt | None:
-        return self._receipts.last(draft.folder, draft.name) if draft.candidate.on_disk else None
+        return self.receipts.last(draft.folder, draft.name) if draft.candidate.on_disk else None
 
     def check(self, draft: Draft, current: Revision, *, proposing: bool) -> None:
         """Raise Overtaken if `draft` may not take the place of `current`."""
-        if self._options.replace and self._was_seen(current):
+        if self.options.replace and self._was_seen(current):
             return
         self._check_not_yanked(draft, current)
         base = self._base(draft, current)
-        if base is None or restoring.work_since(self._registry, current, base):
+        if base is None or restoring.work_since(self.registry, current, base):
             base = self._committed_base(draft, current) or base
         if base is None:
             if not proposing:
                 self._check_without_base(draft, current)
-        elif later := restoring.work_since(self._registry, current, base):
+        elif later := restoring.work_since(self.registry, current, base):
             raise self._refusal(
                 f"{later.author} has published {draft.name} {later.label} since the revision "
                 f"that {draft.folder} started from",
@@ -76,23 +68,23 @@ class BaseCheck:
             )
 
     def _was_seen(self, current: Revision) -> bool:
-        seen = self._options.seen
-        return seen is None or current.position <= (self._registry.index.position(seen) or 0)
+        seen = self.options.seen
+        return seen is None or current.position <= (self.registry.index.position(seen) or 0)
 
     def _base(self, draft: Draft, current: Revision) -> str | None:
         """Return the tree that the folder is stated or recorded to have started from."""
-        if self._options.base:
-            wanted = Constraint(self._options.base)
-            return which.exactly(self._registry, current, wanted).revision.tree
+        if self.options.base:
+            wanted = Constraint(self.options.base)
+            return which.exactly(self.registry, current, wanted).revision.tree
         merged = self._last_merged(draft, current) if draft.candidate.on_disk else None
-        if merged and not restoring.work_since(self._registry, current, merged):
+        if merged and not restoring.work_since(self.registry, current, merged):
             return merged
-        last, checkout = self.last_publish(draft), self._selector.checkout(draft.folder)
+        last, checkout = self.last_publish(draft), self.selector.checkout(draft.folder)
         if last and last.head and checkout and not checkout.continues(last.head):
             last = None  # another branch, or an older commit, has been checked out since
         # The later of the folder's last publish and its last install is what it started from.
         if last is None or last.marker != draft.marker:
-            if draft.installed and destination.is_origin(self._registry, draft.installed):
+            if draft.installed and destination.is_origin(self.registry, draft.installed):
                 return draft.installed.tree
             if any(one.tree == draft.downloaded for one in self._published(current)):
                 return draft.downloaded
@@ -100,24 +92,21 @@ class BaseCheck:
 
     def _last_merged(self, draft: Draft, current: Revision) -> str | None:
         """Return the tree of the folder's latest proposal that has become a revision."""
-        for proposed, tip in self._receipts.proposed(draft.folder):
-            since = self._registry.index.position(tip) or 0
+        for proposed, tip in self.receipts.proposed(draft.folder):
+            since = self.registry.index.position(tip) or 0
             if any(r.tree == proposed and r.position > since for r in self._published(current)):
                 return proposed
         return None
 
     def _committed_base(self, draft: Draft, current: Revision) -> str | None:
         """Return the latest of the registry's trees that occurs in the folder's own Git history."""
-        checkout, place = (
-            self._selector.checkout(draft.folder),
-            draft.folder.resolve(),
-        )
-        if checkout is None or self._options.base:
+        checkout, place = self.selector.checkout(draft.folder), draft.folder.resolve()
+        if checkout is None or self.options.base:
             return None
         if (checkout.relative(place), current.tree) in checkout.recent_trees:  # one look serves all
             return current.tree
         history, published = FolderHistory(checkout, place), self._published(current)
-        newest = [one for one in published if not self._registry.yank_of(one)][:1]
+        newest = [one for one in published if not self.registry.yank_of(one)][:1]
         for revision in (current, *newest):
             if revision.tree in history.trees or self._was_committed(draft, revision, history):
                 return revision.tree
@@ -131,7 +120,7 @@ class BaseCheck:
         if not history.trees:
             return False
         try:
-            published = self._comparable(tree.load(self._registry.objects, revision.tree or ""))
+            published = self._comparable(tree.load(self.registry.objects, revision.tree or ""))
         except BadSkill:
             return False
         left_out = [path.rstrip("/") for path in draft.left_out]
@@ -147,18 +136,16 @@ class BaseCheck:
 
     def _comparable(self, files: Package) -> package.Listing:
         mended = folder.mend(files)[0]
-        return lfs_pointers.real_listing(
-            labels.unlabelled(mended) if self._options.bump else mended
-        )
+        return lfs_pointers.real_listing(labels.unlabelled(mended) if self.options.bump else mended)
 
     def _check_without_base(self, draft: Draft, current: Revision) -> None:
-        work = [one for one in self._published(current) if restoring.is_work(self._registry, one)]
-        known = roles.read(self._registry.policy().table)
-        me = known.person(self._author)
+        work = [one for one in self._published(current) if restoring.is_work(self.registry, one)]
+        known = roles.read(self.registry.policy().table)
+        me = known.person(self.author)
         others = {revision.id for revision in work if known.person(revision.author or "") != me}
         if not others:
             return
-        undone = line_changes.undone(self._registry.objects, work, draft.tree)
+        undone = line_changes.undone(self.registry.objects, work, draft.tree)
         theirs = work[0] if work[0].id in others else None
         theirs = theirs or next((revision for revision in undone if revision.id in others), None)
         if theirs is None:
@@ -172,16 +159,16 @@ class BaseCheck:
             draft,
             current,
         )
-        if (checkout := self._selector.checkout(draft.folder)) and checkout.is_shallow:
+        if (checkout := self.selector.checkout(draft.folder)) and checkout.is_shallow:
             refusal.hint = f"{_UNSHALLOW} {refusal.hint}"
         refusal.hint += " With --propose, someone else reviews it first."
-        if not self._agrees(f"{refusal.message[0].upper()}{refusal.message[1:]}. Replace it?"):
+        if not self.agrees(f"{refusal.message[0].upper()}{refusal.message[1:]}. Replace it?"):
             raise refusal
 
     def _check_not_yanked(self, draft: Draft, current: Revision) -> None:
         """Refuse to deliver a yanked change again. A draft that has altered it is its fix."""
-        yanks = self._registry.known.yanks
-        if found := restoring.yanked_in(self._registry, current, draft.tree, yanks):
+        yanks = self.registry.known.yanks
+        if found := restoring.yanked_in(self.registry, current, draft.tree, yanks):
             raise Overtaken(
                 f"{draft.name} would again hold all that {found.label} changed, and "
                 + yanks[found.name, found.tree].explain(found.label),
@@ -190,10 +177,10 @@ class BaseCheck:
             )
 
     def _published(self, current: Revision) -> list[Revision]:
-        return [revision for revision in self._registry.history(current) if revision.tree]
+        return [revision for revision in self.registry.history(current) if revision.tree]
 
     def _refusal(self, cause: str, draft: Draft, current: Revision) -> Overtaken:
-        effect = line_changes.describe(self._registry.objects, current.tree, draft.tree)
+        effect = line_changes.describe(self.registry.objects, current.tree, draft.tree)
         place = draft.folder if draft.folder.is_absolute() else f"./{draft.folder}"
         return Overtaken(
             f"{cause}; publishing would {effect}",

@@ -1,6 +1,6 @@
 """Reading and validating the folders that are to be published."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -109,7 +109,15 @@ def read(
             by_name.setdefault(draft.name, []).append(draft)
         except BadSkill as error:
             refuse(candidate, error, skipped)
-    return list(_one_a_name(by_name, skipped))
+    chosen = []
+    for name, group in sorted(by_name.items()):
+        if len({draft.tree for draft in group}) == 1:
+            chosen.append(group[0])
+            continue
+        where = " and ".join(str(draft.folder) for draft in group)
+        clash = Error(f"different skills are named {name}: {where}", "Rename or leave out one.")
+        refuse(max((draft.candidate for draft in group), key=lambda c: c.named), clash, skipped)
+    return chosen
 
 
 def finish_selection(
@@ -217,13 +225,3 @@ def same_content(draft: Draft, objects: Objects, other_tree: str) -> bool:
 
 def _digest(files: Package) -> str:
     return package.digest(lfs_pointers.real_listing(files))
-
-
-def _one_a_name(by_name: dict[str, list[Draft]], skipped: list[Error]) -> Iterator[Draft]:
-    for name, group in sorted(by_name.items()):
-        if len({draft.tree for draft in group}) == 1:
-            yield group[0]
-            continue
-        where = " and ".join(str(draft.folder) for draft in group)
-        error = Error(f"different skills are named {name}: {where}", "Rename or leave out one.")
-        refuse(max((draft.candidate for draft in group), key=lambda c: c.named), error, skipped)

@@ -62,12 +62,10 @@ def _attribute_files(registry: Registry, draft: Draft, inner: dict[str, str]) ->
     objects = registry.objects
     own = {path: name for path, name in inner.items() if paths.base(name) == _ATTRIBUTES}
     nodes = {path: objects.node(draft.tree, name) for path, name in own.items()}
-    if registry.tip:
-        root = objects.commit(registry.tip).tree
-        places = {path.removesuffix(name).rstrip("/") for path, name in inner.items()}
-        above = {folder for place in places if place for folder in ("", *paths.parents(place))}
-        for path in (paths.join(folder, _ATTRIBUTES) for folder in above):
-            nodes[path] = objects.node(root, path)
+    places = {path.removesuffix(name).rstrip("/") for path, name in inner.items()}
+    above = {folder for place in places if place for folder in ("", *paths.parents(place))}
+    for path in (paths.join(folder, _ATTRIBUTES) for folder in above):
+        nodes[path] = registry.node(path)
     return {
         path: objects.read(node.handle)
         for path, node in nodes.items()

@@ -104,9 +104,8 @@ def check_free(registry: Registry, path: str) -> None:
         raise PlaceTaken(f"{path} holds a different skill, {other.name}")
     if inner := registry.index.places_under(path):
         raise PlaceTaken(f"{path} is around other skills: {words.some(inner)}")
-    if registry.tip is None:
+    if (tree := registry.root) is None:
         return
-    tree = registry.objects.commit(registry.tip).tree
     if not path and registry.objects.children(tree):
         raise PlaceTaken(f"the root of {registry.name} holds files that are not a skill")
     for step in (*paths.parents(path), path):

@@ -83,7 +83,9 @@ class _Publication:
         self._author = author
         self._folder = None if options.folder is None else placement.clean_folder(options.folder)
         self._receipts = Receipts(registry)
-        self._bases = BaseCheck(registry, self._receipts, selector, options, author)
+        # A publish that loses a race is decided again, and must not repeat a question.
+        self._agrees = memoized(events.agrees)
+        self._bases = BaseCheck(registry, self._receipts, selector, options, author, self._agrees)
         self._drafts: list[Draft] = []
         self._request: PublishRequest | None = None
         self._answered: tuple[str, bool] | None = None
@@ -91,7 +93,6 @@ class _Publication:
         self._refused: list[Error] = []
         self._expected: dict[str, Revision] = {}
         self._mode = Mode(options.dry_run, options.propose)
-        self._agrees = memoized(events.agrees)
 
     @property
     def _remembers(self) -> bool:
@@ -123,18 +124,15 @@ class _Publication:
         done = [(d.draft, o.revision) for d, o in zip(self._decisions, outcomes, strict=True)]
         self._relabel(done)
         try:
-            self._remember_all(done, written)
+            if written.review:
+                waiting = {d.draft.folder for d in self._decisions if d.places}
+                self._remember([one for one in done if one[0].folder not in waiting], None)
+                self._remember_pending()
+            else:
+                self._remember(done, None if written.commit else self._request)
         except (Failure, OSError) as error:  # the publish itself stands
             events.warn(f"could not record what each folder's next publish starts from: {error}")
         return [outcome.as_proposed() for outcome in outcomes] if written.review else outcomes
-
-    def _remember_all(self, done: list[tuple[Draft, Revision]], written: Written) -> None:
-        if written.review is None:
-            self._remember(done, None if written.commit else self._request)
-            return
-        waiting = {d.draft.folder for d in self._decisions if d.places}
-        self._remember([one for one in done if one[0].folder not in waiting], None)
-        self._remember_pending()
 
     def _remember_pending(self) -> None:
         """Record what was sent, which is its folder's base once it shows as a revision."""

@@ -31,7 +31,7 @@ def outcome(registry: Registry, draft: Draft, commit: str, *, made: bool) -> Pub
     for known in _up_to(registry, draft.name, commit):
         action: Action
         if known.tree and made and known.commit == commit:
-            action = "updated" if registry.index.tree_of(known.previous) else "created"
+            action = "updated" if registry.index.previous_tree(known) else "created"
         elif known.tree and drafts.same_content(draft, registry.objects, known.tree):
             action = "unchanged"
         else:

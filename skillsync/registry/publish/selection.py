@@ -131,9 +131,7 @@ class Selector:
 
 def confirm_new_files(place: Path, files: list[str]) -> None:
     """Raise NewFiles unless the person agrees to publish `files`."""
-    if not files:
-        return
-    if not events.agrees(f"Publish these new files in {place} too: {', '.join(files)}?"):
+    if files and not events.agrees(f"Publish these new files in {place} too: {', '.join(files)}?"):
         raise NewFiles(place, files)
 
 

@@ -20,9 +20,7 @@ from skillsync.support import formats, text
 from skillsync.support.errors import BadSkill, Error
 
 
-def publish_files(
-    content: Package, options: PublishOptions, pool: Pool | None = None
-) -> PublishResult:
+def publish_files(content: Package, options: PublishOptions) -> PublishResult:
     """Publish files that come from outside, under the name in their SKILL.md."""
     own = {path: file for path, file in content.items() if path not in (paths.MARKER, paths.STAMP)}
     budget = limits.Budget()
@@ -30,7 +28,7 @@ def publish_files(
         budget.visit(path)
         budget.add_file(len(file.data))
     paths.check_all(own)
-    return publish_package(name_of(own), content, options, pool)
+    return publish_package(name_of(own), content, options, None)
 
 
 @cache.self_mending

@@ -2,17 +2,15 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from skillsync.git.objects import Objects
-from skillsync.git.tree_diff import TreeEntry
 from skillsync.registry import registry_toml
 from skillsync.registry.read import tree_skills
 from skillsync.registry.read.index import Index
 from skillsync.skill import paths
 from skillsync.support.errors import Error
-
-_Changes = dict[str, tuple[TreeEntry | None, TreeEntry | None]]
 
 
 class TouchedFolder(NamedTuple):
@@ -27,13 +25,7 @@ class CommitDiff:
     def __init__(self, index: Index, objects: Objects) -> None:
         self._index = index
         self._objects = objects
-        self._compared: dict[tuple[str | None, str | None], _Changes] = {}
-
-    def changed(self, before: str | None, after: str | None) -> _Changes:
-        """Return one level of the difference between two trees."""
-        if (before, after) not in self._compared:
-            self._compared[before, after] = self._objects.changed(before, after)
-        return self._compared[before, after]
+        self.changed = cache(objects.changed)
 
     def outside(
         self, skills: Container[str], before: str | None, after: str

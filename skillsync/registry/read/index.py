@@ -119,10 +119,7 @@ class Index:
         return [dependent for (dependent,) in rows]
 
     def previous_tree(self, revision: Revision) -> str | None:
-        return self.tree_of(revision.previous)
-
-    def tree_of(self, revision: int | None) -> str | None:
-        rows = self._query("SELECT tree FROM revisions WHERE id = ?", revision)
+        rows = self._query("SELECT tree FROM revisions WHERE id = ?", revision.previous)
         return rows[0][0] if rows else None
 
     @contextmanager

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from skillsync.registry.outcomes.scores import Scores
     from skillsync.registry.read.index import Index
 
+_VALIDATE = "Run `skillsync validate` on that folder."
+_REPUBLISH = "Publish a mended copy, or choose an earlier revision with NAME@rN."
+
 
 class Ambiguous(Error):
     """A name fits two different skills."""
@@ -83,6 +86,15 @@ class Registry:
             self._read_up_to(fetched)
 
     @property
+    def root(self) -> str | None:
+        """The tree at the tip."""
+        return self.objects.commit(self.tip).tree if self.tip else None
+
+    def node(self, path: str) -> tree.Node | None:
+        """Return the file or folder that is at `path` on the branch."""
+        return self.objects.node(root, path) if (root := self.root) else None
+
+    @property
     def is_empty(self) -> bool:
         """Whether it has no commit or, as a plain folder, no skill."""
         return not self.index.placed() if self.is_plain_folder else self.tip is None
@@ -95,7 +107,7 @@ class Registry:
             return False
         if self.source.path and self.is_plain_folder:
             return not (self.source.path / folder).is_dir()
-        return not (self.tip and self.objects.node(self.objects.commit(self.tip).tree, folder))
+        return self.node(folder) is None
 
     def recall(self) -> None:
         """Read the cache as it stands, waiting for nobody who may be fetching into it."""
@@ -187,9 +199,8 @@ class Registry:
     def package(self, revision: Revision) -> Package:
         """Return the revision's files, or raise BadSkill naming it and what is wrong."""
         if revision.problem:
-            raise BadSkill(
-                f"{self.describe(revision)}: {revision.problem}", _broken_skill_hint(self)
-            )
+            hint = _VALIDATE if self.is_plain_folder else _REPUBLISH
+            raise BadSkill(f"{self.describe(revision)}: {revision.problem}", hint)
         return self.files(revision)
 
     def files(self, revision: Revision) -> Package:
@@ -323,9 +334,3 @@ def _index_path(source: Source) -> Path:
     from skillsync.registry.read import index
 
     return cache.folder(source) / f"index-{index.VERSION}-{folders.key(source.branch)}.sqlite"
-
-
-def _broken_skill_hint(registry: Registry) -> str:
-    if registry.is_plain_folder:
-        return "Run `skillsync validate` on that folder."
-    return "Publish a mended copy, or choose an earlier revision with NAME@rN."

@@ -23,8 +23,9 @@ def fetch(source: Source, commits: Collection[str]) -> bool:
     tip = _tip(source)
     if tip is None:
         return False
-    news = [tip] if tip != yanks.load(source).commit else []
-    if not (commits or news or source.folder):
+    is_new = tip != yanks.load(source).commit
+    wanted = {*commits, tip} if is_new or source.folder else set(commits)
+    if not wanted:
         return True
     from skillsync.git.objects import Objects
 
@@ -32,20 +33,16 @@ def fetch(source: Source, commits: Collection[str]) -> bool:
     with cache.locked(mirror.path.parent):
         mirror.create()
         objects = Objects(mirror.path)
-        if missing := sorted(one for one in {*commits, *news} if not objects.has(one)):
+        if missing := sorted(one for one in wanted if not objects.has(one)):
             mirror.fetch_snapshots(missing)
-        if source.folder:
-            if not objects.has(tip):
-                mirror.fetch_snapshots([tip])
-            if objects.node(objects.commit(tip).tree, source.folder) is None:
-                return False
-        for commit in news:
-            node = objects.node(objects.commit(commit).tree, registry_toml.FILE)
-            if node and node.kind != "submodule" and not objects.has(node.handle):
-                mirror.fetch_blobs([node.handle])
-            if registry_toml.learn(source, objects, commit, forget=False).commit != commit:
-                return False
-    return True
+        if source.folder and objects.node(objects.commit(tip).tree, source.folder) is None:
+            return False
+        if not is_new:
+            return True
+        node = objects.node(objects.commit(tip).tree, registry_toml.FILE)
+        if node and node.kind != "submodule" and not objects.has(node.handle):
+            mirror.fetch_blobs([node.handle])
+        return registry_toml.learn(source, objects, tip, forget=False).commit == tip
 
 
 def _tip(source: Source) -> str | None:

@@ -91,8 +91,8 @@ class Judge:
     def __init__(self, objects: Objects, index: Callable[[], Index], name: str) -> None:
         self._objects = objects
         self._name = name
-        self._demands = RequiredRoles(objects, index, name)
-        self.scanner = ContentScanner(objects, self._demands.load)
+        self.required = RequiredRoles(objects, index, name)
+        self.scanner = ContentScanner(objects, self.required.load)
 
     def weigh(
         self,
@@ -114,11 +114,11 @@ class Judge:
         if current:
             in_force = roles.read(registry_toml.in_tree(self._objects, current, self._name).table)
         found, demands = self.scanner.differences(before, after), []
-        self._demands.timeline.advance(before, after)
+        self.required.timeline.advance(before, after)
         if not in_force.is_open:
             demands = [
-                *self._demands.of_files(found, old, new, in_force),
-                *self._demands.of_policy(old, new, old_roles, new_roles),
+                *self.required.of_files(found, old, new, in_force),
+                *self.required.of_policy(old, new, old_roles, new_roles),
             ]
         flagged = not_allowed(
             [*self.scanner.between(before, after), *self.scanner.in_commits(commits)],

@@ -39,9 +39,9 @@ def choose(pool: Pool, to: str | None, origins: Iterable[Pin | None]) -> Registr
     return Registry(pool.reachable(source), name)
 
 
-def open_to_read(name: str | None, pool: Pool | None = None) -> Registry:
+def open_to_read(name: str | None) -> Registry:
     """Open the registry with this name or address, or else the default one."""
-    pool = pool or Pool()
+    pool = Pool()
     return pool.open(pool.source(name) if name else pool.default())
 
 

@@ -7,11 +7,10 @@ from skillsync.git import commits, forge, transport
 from skillsync.git.objects import Commit
 from skillsync.registry import cache, registry_toml
 from skillsync.registry.read import tree_skills
-from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import differences, roles
 from skillsync.registry.roles.differences import SkillChange
-from skillsync.registry.roles.judge import Judge, Refused, Verdict
+from skillsync.registry.roles.judge import Refused, Verdict
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import destination, restoring, writer
 from skillsync.registry.write.writer import Change, Mode
@@ -45,10 +44,8 @@ class Proposal(NamedTuple):
 
     def weigh(self) -> Verdict:
         """Judge the proposal. Raises for one that would leave the policy unreadable."""
-        registry = self.registry
-        current = registry.objects.commit(registry.tip).tree if registry.tip else None
-        judge = Judge(registry.objects, lambda: registry.index, registry.source.name)
-        return judge.weigh(self.base, self.commit.tree, current, self.commits())
+        judge = writer.judge_for(self.registry)
+        return judge.weigh(self.base, self.commit.tree, self.registry.root, self.commits())
 
     def as_json(self) -> dict[str, Any]:
         changed = differences.between(self.registry.objects, self.base, self.commit.tree)
@@ -74,8 +71,8 @@ class ProposalDetails(NamedTuple):
 
 
 @cache.self_mending
-def pending(registry_name: str | None, pool: Pool | None = None) -> list[Proposal]:
-    registry = destination.open_to_read(registry_name, pool)
+def pending(registry_name: str | None) -> list[Proposal]:
+    registry = destination.open_to_read(registry_name)
     found = (_read(registry, id, tip) for id, tip in _tips(registry).items())
     return sorted(filter(None, found), key=lambda proposal: proposal.commit.time)
 
@@ -145,8 +142,7 @@ def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
         if tip and registry.objects.merge_base(tip, commit.id) == commit.id:
             return None
         merged = registry.objects.merge(tip, commit.id) if tip else commit.tree
-        current = registry.objects.commit(tip).tree if tip else None
-        changed = differences.between(registry.objects, current, merged).skills
+        changed = differences.between(registry.objects, registry.root, merged).skills
         _check_names(registry, changed)
         _check_yanks(registry, changed, merged)
         _check_history(proposal)

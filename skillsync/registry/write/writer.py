@@ -107,15 +107,17 @@ def check_allowed(registry: Registry, change: Change, mode: Mode) -> None:
     _judged_tree(registry, change, is_proposal(registry, mode))
 
 
+def judge_for(registry: Registry) -> Judge:
+    return Judge(registry.objects, lambda: registry.index, registry.source.name)
+
+
 def _judged_tree(registry: Registry, change: Change, propose: bool) -> str:
     """Return the root tree that `change` gives, or raise Refused."""
-    objects = registry.objects
-    root = objects.commit(registry.tip).tree if registry.tip else None
+    objects, root, judge = registry.objects, registry.root, judge_for(registry)
     tree = objects.graft(root, change.trees, change.files)
     judged = [tree]
     if change.large_files:  # a pointer hides its content from the checks
         judged.append(objects.graft(tree, {}, change.large_files))
-    judge = Judge(objects, lambda: registry.index, registry.source.name)
     try:
         for one in judged:
             verdict = judge.weigh(root, one)
@@ -128,7 +130,7 @@ def _judged_tree(registry: Registry, change: Change, propose: bool) -> str:
 
 
 def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
-    parent, person, propose = registry.tip, commits.identity(), is_proposal(registry, mode)
+    parent, propose = registry.tip, is_proposal(registry, mode)
     tree = _judged_tree(registry, change, propose)
     if registry.source.path and not registry.source.path.exists():
         return Written()  # a dry run does not make the personal registry
@@ -136,7 +138,7 @@ def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
     if change.large_files and not mode.dry_run:
         registry.large_files.upload(change.large_files.values(), registry.lfs_settings())
     if propose:
-        return Written(review=_propose(registry, change, tree, branch, person, mode.dry_run))
+        return Written(review=_propose(registry, change, tree, branch, mode.dry_run))
     if mode.dry_run:
         checkout.check_push(registry.mirror, parent, tree, branch)
         return Written()
@@ -155,20 +157,21 @@ def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
     return Written(made)
 
 
-def _propose(
-    registry: Registry, change: Change, tree: str, target: str, person: str, dry_run: bool
-) -> Review:
+def _propose(registry: Registry, change: Change, tree: str, target: str, dry_run: bool) -> Review:
     if registry.tip is None:
         raise Error(f"{registry.name} is empty, so nothing can be proposed", "Publish directly.")
-    key = _key(registry, registry.tip, change, person)
-    waiting, taken = _earlier(registry, registry.tip, key)
+    key = _key(registry, change)
     link = registry.cache / "proposed" / key
-    if waiting:
-        return Review(waiting, (link.exists() and link.read_text(errors="replace")) or None)
+    earlier = transport.list_refs(registry.source, f"{ref_names.PROPOSAL_REFS}*-{key}").ids
+    for ref, id in earlier.items():
+        is_merged = registry.objects.has(id) and registry.objects.merge_base(registry.tip, id) == id
+        if not is_merged:
+            url = link.read_text(errors="replace") if link.exists() else ""
+            return Review(ref.removeprefix("refs/heads/"), url or None)
     title = change.message.partition("\n")[0]
     slug = names.normalize(title)[:40].strip("-") or "change"
     # One that was merged may have been left behind, and its change undone since.
-    suffix = f"{registry.tip[:7]}-{key}" if taken else key
+    suffix = f"{registry.tip[:7]}-{key}" if earlier else key
     branch = f"{ref_names.PROPOSALS}{slug}-{suffix}"
     if dry_run:
         return Review(branch, None)
@@ -179,23 +182,12 @@ def _propose(
     return review
 
 
-def _key(registry: Registry, tip: str, change: Change, person: str) -> str:
+def _key(registry: Registry, change: Change) -> str:
     """Hash who replaces what with what: the same for a retry, new after a conflicting change."""
-    root = registry.objects.commit(tip).tree
     undated = {path: _DATE.sub(b"", data) for path, data in change.files.items()}
     wanted = sorted({**change.trees, **undated}.items())
-    replaced = [registry.objects.node(root, path) for path, _ in wanted]
-    return folders.key(person, wanted, [node and node.handle for node in replaced])[:7]
-
-
-def _earlier(registry: Registry, tip: str, key: str) -> tuple[str | None, bool]:
-    """Return the branch on which this change still waits, and whether any branch has its key."""
-    objects = registry.objects
-    ids = transport.list_refs(registry.source, f"{ref_names.PROPOSAL_REFS}*-{key}").ids
-    for ref, id in ids.items():
-        if not (objects.has(id) and objects.merge_base(tip, id) == id):
-            return ref.removeprefix("refs/heads/"), True
-    return None, bool(ids)
+    replaced = [registry.node(path) for path, _ in wanted]
+    return folders.key(commits.identity(), wanted, [node and node.handle for node in replaced])[:7]
 
 
 def message(given: str | None, default: str) -> str:
