@@ -27,6 +27,7 @@ from skillsync.workspace.state.workspace_state import WorkspaceState
 
 class Locked:
     def __init__(self, workspace: Workspace, pool: Pool) -> None:
+        self.path = workspace.lock
         self._stored = stored = WorkspaceState(workspace)
         self._pool = pool
         self._contents = LockedFiles(pool, stored.manifest.base)
@@ -34,10 +35,6 @@ class Locked:
         now = stored.effective_lock()
         # A yanked pin stays, to be refused: leaving it out would run some other revision.
         self._pins = {name: entry.pin for name, entry in stored.lock.entries.items()} | now.pins
-
-    @property
-    def path(self) -> Path:
-        return self._stored.workspace.lock
 
     def find(self, wanted: Reference, source: Source | None) -> RunnableSkill | None:
         """Return the locked revision, if it is one that `wanted` could mean."""
@@ -73,9 +70,8 @@ class Locked:
         )
 
     def _check_not_yanked(self, pin: Pin, origin: Source) -> None:
-        if contact.may_contact(origin, self._pool.config) and (
-            origin.path or not self._pool.offline
-        ):
+        is_reachable = origin.path or not self._pool.offline
+        if is_reachable and contact.may_contact(origin, self._pool.config):
             try:
                 self._contents.ask_about_yanks(origin)
             except RemoteError as error:

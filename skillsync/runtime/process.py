@@ -4,11 +4,11 @@ import errno
 import os
 import selectors
 import signal
-import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 from typing import IO, NamedTuple, cast
 
 from skillsync.skill.contract.schema_json import MAX_BYTES
@@ -49,7 +49,7 @@ def run(
                 pipes.pump(min(left, _POLL_SECONDS))
                 limit = "output" if pipes.overflowed else None
             else:
-                with suppress(subprocess.TimeoutExpired):
+                with suppress(TimeoutExpired):
                     child.wait(left)
         _kill_group(child)
         while not pipes.overflowed and time.monotonic() < deadline + 1 and pipes.pump(0):
@@ -62,10 +62,9 @@ def run(
 @contextmanager
 def _grouped(
     arguments: Sequence[str], folder: Path, env: Mapping[str, str]
-) -> "Iterator[subprocess.Popen[bytes]]":
-    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
-    with subprocess.Popen(
-        _WATCHDOG, 0, stdin=pipe, stdout=nowhere, stderr=nowhere, env={}, start_new_session=True
+) -> Iterator[Popen[bytes]]:
+    with Popen(
+        _WATCHDOG, 0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True
     ) as watchdog:
         assert watchdog.stdin is not None
         with _start(arguments, folder, env) as child:
@@ -77,18 +76,16 @@ def _grouped(
                 watchdog.kill()
 
 
-def _start(
-    arguments: Sequence[str], folder: Path, env: Mapping[str, str]
-) -> "subprocess.Popen[bytes]":
-    pipe, deadline = subprocess.PIPE, time.monotonic() + _BUSY_SECONDS
+def _start(arguments: Sequence[str], folder: Path, env: Mapping[str, str]) -> Popen[bytes]:
+    deadline = time.monotonic() + _BUSY_SECONDS
     while True:
         try:
-            return subprocess.Popen(
+            return Popen(
                 arguments,
                 0,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
                 cwd=folder,
                 env=env,
                 start_new_session=True,
@@ -100,7 +97,7 @@ def _start(
             time.sleep(0.01)
 
 
-def _kill_group(child: "subprocess.Popen[bytes]") -> None:
+def _kill_group(child: Popen[bytes]) -> None:
     # macOS answers "not permitted" for a group of only zombies.
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGKILL)
@@ -109,7 +106,7 @@ def _kill_group(child: "subprocess.Popen[bytes]") -> None:
 class _Pipes(selectors.DefaultSelector):
     """A child's three streams, moved along together so that neither side waits on a full pipe."""
 
-    def __init__(self, child: "subprocess.Popen[bytes]", stdin: bytes) -> None:
+    def __init__(self, child: Popen[bytes], stdin: bytes) -> None:
         super().__init__()
         assert child.stdin and child.stdout and child.stderr
         self.stdout, self.stderr = bytearray(), bytearray()

@@ -1,17 +1,17 @@
 """Running skills, alone or in a row. Never prints, and is safe in several threads at once."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from skillsync.runtime import consent, finder, store
+from skillsync.runtime import finder, store
 from skillsync.runtime.call import call
 from skillsync.runtime.finder import Step
 from skillsync.runtime.store import SavedState, Slot
 from skillsync.runtime.unit import RunnableSkill
 from skillsync.skill.contract import chain, contract, schema_json, series
 from skillsync.skill.contract.contract import Migration, State
-from skillsync.support import words
+from skillsync.support import events, words
 from skillsync.support.errors import Error, UsageError
 from skillsync.workspace.browse.browse import Scope
 
@@ -54,7 +54,7 @@ def execute(steps: Sequence[Step], value: Any, options: RunOptions) -> Any:
     except ValueError as error:
         raise Error(f"the input is not JSON: {error}", "Mend it and try again.") from None
     if not options.consent:
-        consent.require_consent(step.skill.unit for step in every)
+        _require_consent(step.skill.unit for step in every)
     current = _Execution(options)
     with store.holding(map(current.slot, stateful)):
         current.load_states(stateful)
@@ -76,6 +76,23 @@ def _check_options(options: RunOptions, stateful: Sequence[Step]) -> None:
         raise UsageError(
             f"{stateful[0].name} keeps state, so it needs a key",
             "Say whose with --key KEY (key= in Python), such as a user's id.",
+        )
+
+
+def _require_consent(units: Iterable[RunnableSkill]) -> None:
+    """Ask one question for all the untrusted skills, and raise without a yes."""
+    untrusted: dict[str, dict[str, None]] = {}
+    for unit in units:
+        if unit.reason_untrusted:
+            untrusted.setdefault(unit.reason_untrusted, {})[str(unit)] = None
+    if not untrusted:
+        return
+    reasons = "; ".join(f"{words.some(names)}: {why}" for why, names in untrusted.items())
+    if not events.agrees(f"{reasons}. Run it as you, this once?"):
+        raise Error(
+            f"nothing was run without your consent: {reasons}",
+            "Review it with `skillsync show`, then pass --trust (trust=True in Python) "
+            "to run it this once, or run `skillsync registry trust SOURCE`.",
         )
 
 

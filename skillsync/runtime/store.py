@@ -27,7 +27,6 @@ _MOVE = """DELETE FROM state AS a WHERE registry = :old AND EXISTS (SELECT 1 FRO
     WHERE (b.skill, b.key, b.registry, b.origin) = (a.skill, a.key, :new, a.origin)
     AND b.updated > a.updated)"""
 _SLOT = "registry, origin, skill, key"
-_ORDER = "ORDER BY skill, key, registry, origin"
 
 
 class Slot(NamedTuple):
@@ -77,13 +76,7 @@ def holding(slots: Iterable[Slot]) -> Iterator[None]:
 
 
 def read(skill: str | None = None, key: str | None = None) -> list[SavedState]:
-    if not os.path.lexists(path()):
-        return []
-    given = {name: value for name, value in (("skill", skill), ("key", key)) if value is not None}
-    where = " AND ".join(f"{name} = :{name}" for name in given) or "1"
-    query = f"SELECT {_SLOT}, version, value, updated FROM state WHERE {where}"
-    with _opened() as database:
-        rows = database.execute(f"{query} {_ORDER}", given).fetchall()
+    rows = _select(f"{_SLOT}, version, value, updated", skill, key)
     return [_saved(Slot(*row[:4]), *row[4:]) for row in rows]
 
 
@@ -100,23 +93,19 @@ def load(slot: Slot) -> SavedState | None:
 
 def slots(skill: str) -> list[Slot]:
     """Return a skill's slots without reading their values, so that a damaged one can be cleared."""
-    if not os.path.lexists(path()):
-        return []
-    query = f"SELECT {_SLOT} FROM state WHERE skill = ? {_ORDER}"
-    with _opened() as database:
-        return [Slot(*row) for row in database.execute(query, (skill,))]
+    return [Slot(*row) for row in _select(_SLOT, skill, None)]
 
 
 def write(states: Iterable[SavedState]) -> None:
     """Save all the states or none. The caller holds their slots."""
     now = clock.now()
     rows = [(*one.slot, one.version, now, schema_json.dumps(one.value).decode()) for one in states]
-    with _opened() as database, _changing(database):
+    with _opened() as database, database:
         database.executemany("INSERT OR REPLACE INTO state VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 def delete(slot: Slot) -> None:
-    with holding([slot]), _opened() as database:
+    with holding([slot]), _opened() as database, database:
         database.execute(f"DELETE FROM state WHERE ({_SLOT}) = (?, ?, ?, ?)", slot)
 
 
@@ -125,6 +114,16 @@ def follow_moves() -> None:
     if os.path.lexists(path()):
         with _opened():
             pass
+
+
+def _select(columns: str, skill: str | None, key: str | None) -> list[Any]:
+    if not os.path.lexists(path()):
+        return []
+    given = {name: value for name, value in (("skill", skill), ("key", key)) if value is not None}
+    where = " AND ".join(f"{name} = :{name}" for name in given) or "1"
+    query = f"SELECT {columns} FROM state WHERE {where} ORDER BY skill, key, registry, origin"
+    with _opened() as database:
+        return database.execute(query, given).fetchall()
 
 
 def _saved(slot: Slot, version: str | None, value: Any, updated: str) -> SavedState:
@@ -140,11 +139,12 @@ def _saved(slot: Slot, version: str | None, value: Any, updated: str) -> SavedSt
 
 @contextmanager
 def _opened() -> Iterator[sqlite3.Connection]:
+    """Open the database. A change is kept only if it is made inside `with database`."""
     file = path()
     if not os.path.lexists(file):
         _create(file)
     try:
-        with closing(sqlite3.connect(file, _WAIT_SECONDS, isolation_level=None)) as database:
+        with closing(sqlite3.connect(file, _WAIT_SECONDS, isolation_level="IMMEDIATE")) as database:
             database.execute("PRAGMA secure_delete = ON")
             number = database.execute("PRAGMA user_version").fetchone()[0]
             if number > FORMAT:
@@ -181,15 +181,8 @@ def _follow_moves(database: sqlite3.Connection) -> None:
     for old, new in config.load().moved.items():
         if database.execute("SELECT 1 FROM state WHERE registry = ?", (old,)).fetchone():
             homes = {"old": old, "new": new.repository}
-            with _changing(database):
+            with database:
                 database.execute(_MOVE, homes)
                 database.execute(
                     "UPDATE OR REPLACE state SET registry = :new WHERE registry = :old", homes
                 )
-
-
-@contextmanager
-def _changing(database: sqlite3.Connection) -> Iterator[None]:
-    database.execute("BEGIN IMMEDIATE")
-    with database:
-        yield

@@ -120,14 +120,12 @@ class _Guard:
         found = []
         for update in updates:
             reasons = list(self._judge(update))
-            if not reasons and not self._is_weighed(update.ref):
+            # The judge has scanned these refs' commits already, as changes to the skills.
+            is_weighed = update.ref == self._ref or update.ref.startswith(_FOR_REVIEW)
+            if not reasons and not is_weighed:
                 reasons = self._leaks(update, [tip for tip in tips if tip])
             found += [f"{update.ref}: {reason}" for reason in reasons]
         return found
-
-    def _is_weighed(self, ref: str) -> bool:
-        """Return whether the judge sees this ref's commits, as changes to the skills."""
-        return ref == self._ref or ref.startswith(_FOR_REVIEW)
 
     def _leaks(self, update: RefUpdate, known: list[str]) -> list[str]:
         """Return a reason for each credential that the update would let people fetch."""
@@ -244,9 +242,8 @@ class _Guard:
                 yield RequiredRole(Role.OWNER, "", f"changing {name} among the profiles")
                 continue
             for agent in self._objects.changed(old, new):
-                yield RequiredRole(
-                    Role.EDITOR, agents.home(agent), f"changing the profile of {agent}"
-                )
+                action = f"changing the profile of {agent}"
+                yield RequiredRole(Role.EDITOR, agents.home(agent), action)
 
     def _require(self, demand: RequiredRole, person: str | None) -> Iterator[str]:
         if self.roles.role(person, demand.folder) < demand.role or not self._is_reader(person):

@@ -112,7 +112,6 @@ def remove(name: str, *, dry_run: bool = False) -> RegistryInfo:
 
 def set_default(name: str, *, dry_run: bool = False) -> RegistryInfo:
     with _editing(dry_run) as mine:
-        mine.named(name)
         mine.default = name
         return _entry(mine, name)
 

@@ -13,12 +13,8 @@ from skillsync.support.errors import Error
 
 class CheckResult(NamedTuple):
     verdict: Verdict
-    people: list[str]
-    """The author, then those who approved."""
-
-    @property
-    def reasons(self) -> list[str]:
-        return self.verdict.reasons(self.people)
+    reasons: list[str]
+    """Why it is refused."""
 
 
 def check(base: str, head: str, person: str | None, approvers: Sequence[str]) -> CheckResult:
@@ -34,7 +30,7 @@ def check(base: str, head: str, person: str | None, approvers: Sequence[str]) ->
         if person is None:
             person = objects.commit(new).author
             events.warn(f"judging as {person}, which is only what the commit claims; pass --as")
-    return CheckResult(verdict, [person, *approvers])
+    return CheckResult(verdict, verdict.reasons([person, *approvers]))
 
 
 def _commit(ref: str) -> str:

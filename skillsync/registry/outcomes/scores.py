@@ -41,14 +41,13 @@ class Scores:
         if not by_tree:
             return Score()
         own = self.revision(revision)
-        rest = tally.total(by_tree[tree] for tree in self._others(revision, set(by_tree)))
+        others = by_tree.keys() - {revision.tree}
+        if others and self._foreign_trees:
+            others -= self._foreign_trees(revision)
+        rest = tally.total(by_tree[tree] for tree in others)
         whole = tally.total([own, rest])
         differs = tally.is_worse(own, rest) or tally.is_worse(rest, own)
         return Score(whole, (own if differs else whole).lower_bound)
-
-    def _others(self, revision: Revision, trees: set[str]) -> set[str]:
-        trees.discard(revision.tree or "")
-        return trees - self._foreign_trees(revision) if trees and self._foreign_trees else trees
 
 
 @lru_cache(maxsize=16)

@@ -71,7 +71,7 @@ def _remembered(*known: str) -> tuple[str, ...]:
 def ref(email: str, machine: str) -> str:
     # Git forbids some characters in a ref, and dots in some places.
     quoted = quote(email.lower(), safe="@+", errors="replace")[:_LONGEST_OWNER] or "unknown"
-    spelled = re.sub(r"^\.|\.(?=\.|lock$|$)|~", _escape, quoted)
+    spelled = re.sub(r"^\.|\.(?=\.|lock$|$)|~", lambda found: f"%{ord(found[0]):02X}", quoted)
     return f"{ref_names.OUTCOME_REFS}{spelled}/{machine}"
 
 
@@ -116,7 +116,3 @@ def _is_pair(pair: object) -> bool:
     if not isinstance(pair, list) or len(pair) != 2:
         return False
     return all(type(count) is int and 0 <= count <= MAX_COUNT for count in pair)
-
-
-def _escape(found: re.Match[str]) -> str:
-    return f"%{ord(found[0]):02X}"

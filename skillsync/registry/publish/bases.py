@@ -50,7 +50,9 @@ class BaseCheck:
 
     def check(self, draft: Draft, current: Revision, *, proposing: bool) -> None:
         """Raise Overtaken if `draft` may not take the place of `current`."""
-        if self.options.replace and self._was_seen(current):
+        seen = self.options.seen
+        was_seen = seen is None or current.position <= (self.registry.index.position(seen) or 0)
+        if self.options.replace and was_seen:
             return
         self._check_not_yanked(draft, current)
         base = self._base(draft, current)
@@ -66,10 +68,6 @@ class BaseCheck:
                 draft,
                 current,
             )
-
-    def _was_seen(self, current: Revision) -> bool:
-        seen = self.options.seen
-        return seen is None or current.position <= (self.registry.index.position(seen) or 0)
 
     def _base(self, draft: Draft, current: Revision) -> str | None:
         """Return the tree that the folder is stated or recorded to have started from."""

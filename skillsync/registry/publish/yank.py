@@ -58,7 +58,9 @@ def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
             if (one.data["name"], one.data["tree"]) == (revision.name, revision.tree):
                 toml.remove("yanked", position)
         if reason is not None:
-            toml.append("yanked", _entry(revision, reason, author))
+            entry = {"name": revision.name, "revision": revision.number, "tree": revision.tree}
+            entry |= {"reason": reason, "by": author, "date": clock.now()}
+            toml.append("yanked", {key: value for key, value in entry.items() if value is not None})
         message = f"{TITLE} {title}\n\n{reason}\n" if reason else f"Undo the yank of {title}\n"
         change = toml.as_change(message)
         yanks = registry_toml.parse(toml.render(), registry.name).yanks
@@ -97,9 +99,3 @@ def _with_restoration(
             f"that text again. Publish a mended {newest.name}, or unpublish it."
         )
     return change, None
-
-
-def _entry(revision: Revision, reason: str, author: str) -> dict[str, object]:
-    entry = {"name": revision.name, "revision": revision.number, "tree": revision.tree}
-    entry |= {"reason": reason, "by": author, "date": clock.now()}
-    return {key: value for key, value in entry.items() if value is not None}

@@ -106,9 +106,8 @@ class Pool:
 
     def source(self, text: str) -> Source:
         """Return the source for a registry's name, or for a URL or path as typed."""
-        if text in self._project or text in self.config.registries:
-            return self.named(text)
-        if config.is_name(text) and not Path(text).exists():
+        is_known = text in self._project or text in self.config.registries
+        if is_known or (config.is_name(text) and not Path(text).exists()):
             return self.named(text)
         source = sources.parse(text, Path.cwd())
         if source.user_info:

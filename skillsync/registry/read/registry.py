@@ -66,8 +66,10 @@ class Registry:
         self.offline = offline
         preload.expect("skillsync.registry.read.history")
         with cache.locked(self.cache):
-            if self.is_plain_folder:
-                self._read_folder()
+            if self.is_plain_folder and self.source.path:
+                from skillsync.registry.read import plain_folder
+
+                plain_folder.index_folder(self.source.path, self.index, self.objects)
                 if self.is_empty:
                     self._check_never_had_commits()
                 return
@@ -279,12 +281,6 @@ class Registry:
             continues = self.index.position(self.known.commit or "") is not None
             registry_toml.learn(self.source, self.objects, self.tip, forget=continues)
             self.known = yanks.applying(self.source)
-
-    def _read_folder(self) -> None:
-        from skillsync.registry.read import plain_folder
-
-        assert self.source.path is not None
-        plain_folder.index_folder(self.source.path, self.index, self.objects)
 
 
 def full_mirror(source: Source) -> Mirror:

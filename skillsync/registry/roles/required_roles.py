@@ -50,9 +50,8 @@ class RequiredRoles:
         """Yield what the changed files need, and the consent of the skills that depend on them."""
         homes = {path: agents.home_of(path) for path in found.others}
         if loose := [path for path, home in homes.items() if home is None]:
-            yield RequiredRole(
-                Role.OWNER, "", f"changing {words.some(loose, 3)}, outside any skill,"
-            )
+            action = f"changing {words.some(loose, 3)}, outside any skill,"
+            yield RequiredRole(Role.OWNER, "", action)
         for home in dict.fromkeys(filter(None, homes.values())):
             yield RequiredRole(Role.EDITOR, home, f"changing the agent {paths.base(home)}")
         exposed: dict[str, list[Exposure]] = {}
@@ -100,9 +99,8 @@ class RequiredRoles:
         elif exposed:
             _, written, helper = exposed[0]
             why = "with scripts" if helper else "which cannot be checked for scripts"
-            yield RequiredRole(
-                Role.OWNER, change.path, f"{doing}, which now requires {written}, {why},"
-            )
+            action = f"{doing}, which now requires {written}, {why},"
+            yield RequiredRole(Role.OWNER, change.path, action)
         else:
             yield RequiredRole(Role.EDITOR, change.path, doing)
         if new and not self._keeps_name(old, new):
@@ -112,9 +110,8 @@ class RequiredRoles:
                     action = f"using the name {new.name}, which belongs to {home},"
                     # Other owners could then give its users scripts.
                     handed_over = not {*known.owners(change.path)} <= {*known.owners(home)}
-                    yield RequiredRole(
-                        Role.OWNER if sign or handed_over else Role.EDITOR, home, action
-                    )
+                    role = Role.OWNER if sign or handed_over else Role.EDITOR
+                    yield RequiredRole(role, home, action)
 
     def _keeps_name(self, old: Revision | None, new: Revision) -> bool:
         if old and old.problem:  # it kept its earlier name, whatever its SKILL.md claimed

@@ -145,7 +145,9 @@ def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
         changed = differences.between(registry.objects, registry.root, merged).skills
         _check_names(registry, changed)
         _check_yanks(registry, changed, merged)
-        _check_history(proposal)
+        # The write path sees only the merged files, not a credential in an earlier commit.
+        if buried := [one.reason() for one in proposal.weigh().findings if one.commit]:
+            raise Refused("; ".join(buried), "The proposal stays open.")
         return Change({"": merged}, f"Merge proposal {proposal.id}\n", merges=commit.id)
 
     writer.commit(registry, prepare, Mode(dry_run, propose=False))
@@ -204,12 +206,6 @@ def _check_yanks(registry: Registry, changed: list[SkillChange], merged: str) ->
                 + yanks[found.name, found.tree].explain(found.label),
                 "Its author can propose it again without that, or an owner can undo the yank.",
             )
-
-
-def _check_history(proposal: Proposal) -> None:
-    """Refuse a credential in the proposal's commits. The write path sees only the merged files."""
-    if buried := [flagged for flagged in proposal.weigh().findings if flagged.commit]:
-        raise Refused("; ".join(flagged.reason() for flagged in buried), "The proposal stays open.")
 
 
 def _close(proposal: Proposal) -> None:
