@@ -17,14 +17,14 @@ pytestmark = pytest.mark.usefixtures("as_ann")
 
 KILLED_WHILE_WRITING = """
 import os, sys
-from skillsync.registry.search.store import Store
+from skillsync.registry.search.store import SearchIndex
 
-def add(store, key, text, add=Store.add):
+def add(store, key, text, add=SearchIndex.add):
     store._db.execute("PRAGMA cache_size = 1")
     add(store, key, text._replace(body="spill " + os.urandom(200_000).hex(" ", 8)))
     os.kill(os.getpid(), 9)
 
-Store.add = add
+SearchIndex.add = add
 from skillsync.registry.search.query import Query
 from skillsync.workspace.browse import browse, searching
 searching.search(browse.Scope(sys.argv[1]), Query("x"))
