@@ -130,8 +130,8 @@ class Additions:
         """Return the range that a bare name stands for. A dependency keeps its major version."""
         label = old.pin.version if old and old.is_dependency else None
         if label is None:
-            job, wanted = self._job, Reference(skill.name)
-            candidates = Candidates(job.policy, self._pool, registry.source, wanted, None)
+            wanted, current = Reference(skill.name), old.pin if old else None
+            candidates = Candidates(self._job.policy, self._pool, registry.source, wanted, current)
             label = candidates.latest_release(skill).version
         if label is None:
             return None

@@ -31,12 +31,16 @@ class Candidates:
         self._wanted = wanted
         self._current = current
 
-    def best(self, end: Revision | None = None) -> Match:
-        """Return the best revision that fits the constraint. `end` spares looking the skill up."""
+    def best(self, end: Revision | None = None, *, afresh: bool = False) -> Match:
+        """Return the best revision that fits the constraint.
+
+        `end` spares looking the skill up. `afresh` looks it up by name, not as the current one.
+        """
         constraint = self._wanted.which
         self.registry.known.check()
         try:
-            end = end or self._end()
+            followed = None if afresh else self._current
+            end = end or history_end(self._pool, self._source, self._wanted, followed)
         except NotFound:
             name, registry = self._wanted.name, self.registry
             match = constraint and which.off_branch(registry, name, constraint, self.objection)

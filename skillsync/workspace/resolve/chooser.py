@@ -17,7 +17,7 @@ from skillsync.workspace.state import effective_lock, lock_graph
 from skillsync.workspace.state.lock_entry import DEPENDENCY, LockEntry
 from skillsync.workspace.state.manifest import ManifestEntry
 
-SKIPPABLE = (BadSkill, Ambiguous, Yanked)
+_SKIPPABLE = (BadSkill, Ambiguous, Yanked)
 """What is wrong with one skill only, so that the others of its source are installed."""
 
 
@@ -28,6 +28,7 @@ class Chooser:
         self._wanted = wanted
         self._name = wanted.name
         self._locked = self._choice_of(wanted.locked)
+        self._locked_pin = wanted.locked.pin if wanted.locked else None
         override = context.override(wanted.name)
         self._override = self._choice_of(override.as_entry()) if override else None
         self._staying = self._override or self._locked
@@ -38,8 +39,7 @@ class Chooser:
         context, current = self._context, self._current
         if context.policy.lock_only and self._locked is None:
             self._fail(Error("it is not in the lock; run `skillsync install`"))
-        locked = self._locked.pin if self._locked else None
-        if yank := context.yank_of(current) or context.yank_of(locked):
+        if yank := context.yank_of(current) or context.yank_of(self._locked_pin):
             self._resolution.yanked[self._name] = yank
             if context.manifest.vendor:  # a committed copy is only reported
                 self._resolution.untouched.add(self._name)
@@ -82,11 +82,11 @@ class Chooser:
         context, wanted, request = self._context, self._wanted, self._context.request
         registry = context.open_for_new(wanted.entry.registry)
         entry = self._narrowed_entry()
-        candidates = context.candidates(self._name, entry, self._current)
+        candidates = context.candidates(self._name, entry)
         if imported := request.imported.get(self._name):
             best = candidates.only(imported)
         elif self._name in request.added or self._staying is None:
-            best = candidates.best(request.added.get(self._name)).revision
+            best = candidates.best(request.added.get(self._name), afresh=True).revision
         else:
             if context.policy.writes_lock and not request.dry_run:
                 registry.accept_history()
@@ -118,10 +118,11 @@ class Chooser:
             self._fail(error)
         elif locked is None or locked.is_dependency or name in request.added:
             is_optional = is_subscribed or name in request.optional
-            if not (name in request.imported or (is_optional and isinstance(error, SKIPPABLE))):
+            if not (name in request.imported or (is_optional and isinstance(error, _SKIPPABLE))):
                 raise error
             self._fail(error)
-            if old := request.lock.entries.get(name):  # it stays what it was
+            old = request.lock.entries.get(name) if name in request.added else locked
+            if old:  # it stays what it was
                 yield Choice(old.pin, old.requested, old.requires)
         elif is_subscribed and isinstance(error, NotFound):
             self._resolution.removed[name] = error
@@ -140,7 +141,7 @@ class Chooser:
         if self._wanted.is_dependency:
             entry = entry._replace(which=self._required_range())
         with suppress(NotFound, Ambiguous, RemoteError):
-            for revision in context.candidates(self._name, entry, self._current).nearest():
+            for revision in context.candidates(self._name, entry).nearest():
                 if checks.may_replace_yanked(registry, revision):
                     with suppress(Error):
                         yield context.choice_of(registry, revision, self._wanted.requested)
@@ -148,9 +149,7 @@ class Chooser:
     def _required_range(self) -> Constraint | None:
         """Return a constraint that another skill puts on this dependency."""
         entries = effective_lock.entries(self._context.request.lock, self._context.recorded)
-        required = lock_graph.requirements_on(
-            (one.requires for one in entries.values()), self._name
-        )
+        required = lock_graph.requirements_on([e.requires for e in entries.values()], self._name)
         return next((one.which for one in required if one.which), None)
 
     def _leftover(self) -> Choice | None:
@@ -170,7 +169,7 @@ class Chooser:
 
     def _is_forced(self, pin: Pin) -> bool:
         """Return whether a revision leaves the lock because of a yank, and not to be newer."""
-        policy, locked = self._context.policy, self._locked.pin if self._locked else None
+        policy, locked = self._context.policy, self._locked_pin
         if pin == locked:
             return False
         if locked is None or not self._context.yank_of(locked):
@@ -180,8 +179,7 @@ class Chooser:
 
     def _usable_locked(self) -> Pin | None:
         """Return the lock's revision, unless it is yanked."""
-        locked = self._locked.pin if self._locked else None
-        return None if self._context.yank_of(locked) else locked
+        return None if self._context.yank_of(self._locked_pin) else self._locked_pin
 
     def _choice_of(self, entry: LockEntry | None) -> Choice | None:
         return Choice(entry.pin, self._wanted.requested, entry.requires) if entry else None

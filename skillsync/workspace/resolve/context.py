@@ -55,9 +55,9 @@ class ResolveContext:
             raise Error(reason)
         return self.registry(name)
 
-    def candidates(self, name: str, entry: ManifestEntry, current: Pin | None) -> Candidates:
+    def candidates(self, name: str, entry: ManifestEntry) -> Candidates:
         source, pool = self.manifest.source(entry.registry), self._fetcher.pool
-        return Candidates(self.policy, pool, source, entry.reference(name), current)
+        return Candidates(self.policy, pool, source, entry.reference(name), self.current(name))
 
     def override(self, name: str) -> Override | None:
         """Return the revision that sync put in place of the lock's, if that still applies."""
@@ -121,9 +121,8 @@ class ResolveContext:
 
     def _entries(self, name: str) -> list[LockEntry | Override]:
         """Return what the workspace has recorded of a skill, the lock's entry first."""
-        return [
-            one for one in (self.request.lock.entries.get(name), self.recorded.get(name)) if one
-        ]
+        both = (self.request.lock.entries.get(name), self.recorded.get(name))
+        return [one for one in both if one]
 
     def _is_up_to_date(self, registry: Registry, pin: Pin) -> bool:
         """Return whether a pin may be kept without reading its files again."""

@@ -51,27 +51,21 @@ def resolve(context: ResolveContext) -> Resolution:
 
 def _shadowed(context: ResolveContext) -> Iterator[tuple[str, Error]]:
     """Yield the subscribed skills whose name went to another registry's, or to a sound namesake."""
-    for subscription, members in context.resolution.members.items():
-        for name, namesakes in members.items():
-            choice, registry = context.resolution.choices.get(name), subscription.registry
-            if choice is None:
-                continue
-            others = [skill for skill in namesakes if skill.tree != choice.pin.tree]
-            if not context.manifest.is_at(registry, choice.pin.registry):
+    resolution = context.resolution
+    for subscription, members in resolution.members.items():
+        registry = subscription.registry
+        for name in sorted(members.keys() & resolution.choices.keys()):
+            pin, namesakes = resolution.choices[name].pin, members[name]
+            others = [skill for skill in namesakes if skill.tree != pin.tree]
+            if not context.manifest.is_at(registry, pin.registry):
                 if others == namesakes:
-                    message = (
-                        f"{registry}:{name}, as {name} is installed from {choice.pin.registry}"
-                    )
-                    yield (
-                        name,
-                        Error(message, f"To switch, uninstall it and install {registry}:{name}."),
-                    )
-            elif name not in context.request.lock.entries:
-                for skill in (skill for skill in others if skill.problem and namesakes[1:]):
-                    yield (
-                        name,
-                        Error(f"{context.registry(registry).describe(skill)}: {skill.problem}"),
-                    )
+                    message = f"{registry}:{name}, as {name} is installed from {pin.registry}"
+                    hint = f"To switch, uninstall it and install {registry}:{name}."
+                    yield name, Error(message, hint)
+            elif len(namesakes) > 1 and name not in context.request.lock.entries:
+                describe = context.registry(registry).describe
+                for broken in (skill for skill in others if skill.problem):
+                    yield name, Error(f"{describe(broken)}: {broken.problem}")
 
 
 def _installed_beyond_the_lock(context: ResolveContext) -> list[LockEntry]:
