@@ -8,6 +8,7 @@ from skillsync.registry import cache
 from skillsync.registry.publish.selection import Selector
 from skillsync.registry.read.locked_files import LockedFiles
 from skillsync.registry.read.pool import Found, Pool
+from skillsync.registry.revision import Revision
 from skillsync.registry.solver.offers import Offers
 from skillsync.skill import reference, requirements
 from skillsync.skill.package import Package
@@ -20,6 +21,7 @@ from skillsync.workspace.disk import on_disk
 from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.resolve import policy
 from skillsync.workspace.resolve.candidates import Candidates
+from skillsync.workspace.resolve.policy import Candidate
 from skillsync.workspace.state import location, pools
 from skillsync.workspace.state.manifest import ManifestEntry
 from skillsync.workspace.state.workspace_state import WorkspaceState
@@ -91,7 +93,12 @@ def _with_dependencies(
 ) -> tuple[Side, Side]:
     """Add to both sides, under `../NAME/`, each dependency that an update would bring too."""
     registry, revision = upcoming
-    offers = Offers(registry, stored.manifest.without)
+
+    def allows(one: Revision) -> bool:
+        locked = stored.lock.entries.get(one.name)
+        return not policy.UPDATE.objection(Candidate(registry, one, locked.pin if locked else None))
+
+    offers = Offers(registry, stored.manifest.without, allows)
     before, after, seen = dict(old.files), dict(new.files), {revision.name}
     pending = list(revision.traits.without(stored.manifest.without).requires)
     while pending:
