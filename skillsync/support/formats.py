@@ -4,11 +4,12 @@ import json
 import os
 import re
 import stat
+import tomllib
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from skillsync.support import events, files, flat_toml, text, words
+from skillsync.support import events, files, text, words
 from skillsync.support.errors import Error
 
 T = TypeVar("T")
@@ -110,9 +111,7 @@ def parse(
 ) -> Table:
     """Parse a file's text. It must state its `format` if `numbered`; hand-written ones need not."""
     try:
-        data = (
-            json.loads(content) if syntax == "json" else flat_toml.loads(text.unix_lines(content))
-        )
+        data = json.loads(content) if syntax == "json" else tomllib.loads(text.unix_lines(content))
     except (ValueError, RecursionError) as error:
         cause = "it has unresolved merge conflict markers" if has_conflict(content) else error
         raise Error(f"{path} is damaged: {cause}", hint) from None

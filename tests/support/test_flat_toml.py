@@ -16,29 +16,10 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
     max_leaves=6,
 )
-LINES = [
-    *("", "# note", "# é", "#\x7f", "[[a]]", "[[b]]", "[a]", "a = 1", "b = 0", "a = 01", "1 = 2"),
-    *('a = ""', 'b = "x"', 'c = "\\n"', 'c = "\t"', 'c = "x" # y', 'c = "\u2028"', 'c = "x"\r'),
-    *("d = []", 'd = ["", ", "]', 'd = ["x",]', "d = [", "]", 'e = """', '"""', "é = 1"),
-]
 
 
 @settings(max_examples=200)
 @given(st.dictionaries(KEYS, VALUES, max_size=4))
 def test_what_is_written_reads_back(values):
     content = flat_toml.lines(values) + "\n[[the-blocks]]\n" + flat_toml.lines(values)
-    assert tomllib.loads(content) == flat_toml.loads(content) == values | {"the-blocks": [values]}
-
-
-def outcome(loads, content):
-    try:
-        return loads(content)
-    except tomllib.TOMLDecodeError as error:
-        return str(error)
-
-
-@settings(max_examples=500)
-@given(st.lists(st.sampled_from(LINES), max_size=6), st.sampled_from(["\n", ""]))
-def test_reading_agrees_with_tomllib_on_errors_too(lines, end):
-    content = "\n".join(lines) + end
-    assert outcome(flat_toml.loads, content) == outcome(tomllib.loads, content)
+    assert tomllib.loads(content) == values | {"the-blocks": [values]}
