@@ -2,10 +2,10 @@
 
 import copy
 import re
-import tomllib
 from contextlib import suppress
 from typing import Any
 
+import tomli
 import tomlkit
 
 from skillsync.integrations.jsonc import Keys
@@ -20,7 +20,7 @@ class Document:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.data: Any = tomllib.loads(text)
+        self.data: Any = tomli.loads(text)
         self.comments = [one for one in _COMMENT.findall(text) if one]
 
     def adding(self, keys: Keys, value: object) -> "Document":

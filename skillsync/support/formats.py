@@ -4,10 +4,11 @@ import json
 import os
 import re
 import stat
-import tomllib
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
+
+import tomli
 
 from skillsync.support import events, files, text, words
 from skillsync.support.errors import Error
@@ -111,7 +112,7 @@ def parse(
 ) -> Table:
     """Parse a file's text. It must state its `format` if `numbered`; hand-written ones need not."""
     try:
-        data = json.loads(content) if syntax == "json" else tomllib.loads(text.unix_lines(content))
+        data = json.loads(content) if syntax == "json" else tomli.loads(text.unix_lines(content))
     except (ValueError, RecursionError) as error:
         cause = "it has unresolved merge conflict markers" if has_conflict(content) else error
         raise Error(f"{path} is damaged: {cause}", hint) from None

@@ -10,10 +10,8 @@ from skillsync.git.source import Source
 from skillsync.registry import cache
 from skillsync.registry.outcomes import ledger, sheet, team
 from skillsync.registry.outcomes.ledger import Ledger, Writer
-from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.outcomes.sheet import Counts, Sheet
 from skillsync.registry.read.pool import Pool
-from skillsync.registry.read.registry import Registry
 from skillsync.support import events, locks, ref_names
 from skillsync.support.errors import AccessDenied, Error, Failure
 
@@ -39,16 +37,6 @@ def pull(source: Source) -> dict[str, str]:
         return _pull(source)
     except MissingRef:  # one was replaced between the listing and the fetch
         return _pull(source)
-
-
-def scores(registry: Registry, *, ask: bool) -> Scores:
-    """Return a registry's scores. With `ask`, the team's counts are fetched first if possible."""
-    if ask and not registry.offline:
-        try:
-            pull(registry.source)
-        except Error as error:
-            events.warn(f"the counts of uses may be out of date: {error.message}")
-    return registry.scores()
 
 
 @cache.self_mending

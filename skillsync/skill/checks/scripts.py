@@ -1,9 +1,9 @@
 """Whether a skill can make an agent run something."""
 
 import re
-import tomllib
 from pathlib import PurePosixPath
 
+import tomli
 import yaml
 
 from skillsync.skill import lfs_pointers, limits, paths
@@ -176,7 +176,7 @@ def _scalars(content: str) -> set[str] | None:
 def _in_gemini_command(path: str, data: bytes) -> str | None:
     """Look for `!{...}`, which Gemini CLI runs before it sends the prompt."""
     try:
-        prompt = tomllib.loads(_decoded(data)).get("prompt")
+        prompt = tomli.loads(_decoded(data)).get("prompt")
     except (ValueError, RecursionError):
         return f"{path} cannot be checked for commands"
     return f"{path} runs a command inline" if "!{" in str(prompt) else None

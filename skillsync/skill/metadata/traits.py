@@ -2,9 +2,10 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
+
+import tomli
 
 from skillsync.skill import names
 from skillsync.support import text
@@ -27,7 +28,7 @@ class Traits(NamedTuple):
         if contract is None or len(contract) > CONTRACT_BYTES:
             return self
         try:
-            steps = tomllib.loads(text.unix_lines(text.decode(contract))).get("steps")
+            steps = tomli.loads(text.unix_lines(text.decode(contract))).get("steps")
         except (ValueError, RecursionError):
             return self
         more = (s.strip() for s in steps if isinstance(s, str)) if isinstance(steps, list) else ()

@@ -15,11 +15,11 @@ from skillsync.skill import reference
 from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
 from skillsync.support import events, words
-from skillsync.support.errors import NotFound, UsageError
+from skillsync.support.errors import Error, NotFound, UsageError
 from skillsync.workspace.state import location, manifest, pools
 
 if TYPE_CHECKING:
-    from skillsync.registry.outcomes.scores import Score
+    from skillsync.registry.outcomes.scores import Score, Scores
 
 
 class Scope(NamedTuple):
@@ -122,13 +122,21 @@ def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntr
     ]
 
 
+def scores(registry: Registry, *, ask: bool) -> "Scores":
+    """Return a registry's scores. With `ask`, the team's counts are fetched first if possible."""
+    if ask and not registry.offline:
+        from skillsync.registry.outcomes import sharing  # it loads pygit2
+
+        try:
+            sharing.pull(registry.source)
+        except Error as error:
+            events.warn(f"the counts of uses may be out of date: {error.message}")
+    return registry.scores()
+
+
 def rated(found: Sequence[Found], *, ask: bool) -> list[Rated]:
     """Return the skills with their scores. With `ask`, the team's counts are fetched first."""
-    from skillsync.registry.outcomes import sharing
-
-    records = {
-        registry: sharing.scores(registry, ask=ask) for registry in {f.registry for f in found}
-    }
+    records = {registry: scores(registry, ask=ask) for registry in {f.registry for f in found}}
     return [Rated(registry, skill, records[registry].skill(skill)) for registry, skill in found]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from skillsync.registry import cache
-from skillsync.registry.outcomes import sharing, trend
+from skillsync.registry.outcomes import trend
 from skillsync.registry.outcomes.trend import Trend
 from skillsync.workspace.browse import browse
 from skillsync.workspace.browse.browse import Rated, Scope
@@ -45,5 +45,5 @@ def trends(scope: Scope, text: str | None) -> list[Trend]:
     else:
         known = scope.pool()
         found = [known.find(*browse.parse_reference(known, scope, text))]
-    records = {r: sharing.scores(r, ask=text is not None) for r in {one.registry for one in found}}
+    records = {r: browse.scores(r, ask=text is not None) for r in {one.registry for one in found}}
     return [trend.for_skill(registry, last, records[registry]) for registry, last in found]

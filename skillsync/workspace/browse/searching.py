@@ -5,7 +5,6 @@ from contextlib import ExitStack, closing
 from skillsync.git.source import Source
 from skillsync.registry import cache, config, suggested
 from skillsync.registry.config import Config
-from skillsync.registry.outcomes import sharing
 from skillsync.registry.search import ranking, relevance, terms
 from skillsync.registry.search.query import Query
 from skillsync.registry.search.ranking import Hit
@@ -35,7 +34,7 @@ def search(scope: browse.Scope, query: Query) -> list[browse.Rated]:
         searchers = [stack.enter_context(closing(Searcher(r))) for r in browse.registries(scope)]
         rarity = relevance.pooled(searcher.rarity(query.text) for searcher in searchers)
         for searcher in searchers:
-            scores = sharing.scores(searcher.registry, ask=True)
+            scores = browse.scores(searcher.registry, ask=True)
             tier = public if _is_public(settings, searcher.registry.source) else company
             tier.extend(searcher.search(query, scores, rarity=rarity))
     hits = ranking.merge(company, public, query.limit)

@@ -41,8 +41,7 @@ class Additions:
         self._required: set[str] = set()
 
     def request(self) -> InstallRequest:
-        return replace(
-            self._job.request,
+        return self._job.request._replace(
             manifest=self._manifest,
             only=frozenset({*self._added, *self._constrained}),
             upgrade=frozenset(self._constrained),
@@ -94,7 +93,7 @@ class Additions:
         if name in self._added and self._manifest.skills[name] != entry:
             raise UsageError(f"{name} was given twice, differently", "Choose one of them.")
         self._added[name] = skill if skill.id else None
-        self._manifest = replace(self._manifest, skills=self._manifest.skills | {name: entry})
+        self._manifest = self._manifest._replace(skills=self._manifest.skills | {name: entry})
 
     def _add_reference(self, wanted: Reference, source: Source | None) -> None:
         want, old = self._manifest.skills.get(wanted.name), self._lock.entries.get(wanted.name)
@@ -178,7 +177,7 @@ class Additions:
         known = next((one for one in listed if one.key == new.key), None)
         self._renewed.add(known or new)
         if known is None:
-            self._manifest = replace(self._manifest, subscriptions=(*listed, new))
+            self._manifest = self._manifest._replace(subscriptions=(*listed, new))
 
     def _check_not_taken(self, name: str, source: Source) -> None:
         held = self._lock.entries.get(name)
@@ -202,7 +201,7 @@ class Additions:
         if not name or name in listed:
             name = config.free_name(source, listed | mine.registries)
         registries = self._manifest.registries | {name: self._address(source)}
-        self._manifest = replace(self._manifest, registries=registries)
+        self._manifest = self._manifest._replace(registries=registries)
         return name
 
     def _address(self, source: Source) -> str:

@@ -65,13 +65,13 @@ def update(
         if latest:
             from skillsync.workspace.commands import widening  # it loads the registry code
 
-            request = replace(request, manifest=widening.to_latest(job, named))
+            request = request._replace(manifest=widening.to_latest(job, named))
         if not names:
             return request
         with_dependencies = lock_graph.updated_with(
             request.lock.entries, job.stored.synced_entries(), named
         )
-        return replace(request, only=named | with_dependencies)
+        return request._replace(only=named | with_dependencies)
 
     return driver.run(workspace, policy.UPDATE, ask, options)
 
@@ -90,13 +90,12 @@ def uninstall(
         job.stored.require_manifest()
         request, manifest, known = job.request, job.request.manifest, job.stored.known_skills()
         if everything:
-            empty = replace(manifest, skills={}, subscriptions=(), registries={})
-            return replace(request, manifest=empty, discarded=frozenset(known))
+            empty = manifest._replace(skills={}, subscriptions=(), registries={})
+            return request._replace(manifest=empty, discarded=frozenset(known))
         wildcards = [name for name in names if reference.parse_wildcard(name)]
         ended = _subscribed(wildcards, collections, manifest)
         gone = _installed((name for name in names if name not in wildcards), known)
-        smaller = replace(
-            manifest,
+        smaller = manifest._replace(
             skills={name: want for name, want in manifest.skills.items() if name not in gone},
             subscriptions=tuple(
                 one._replace(exclude=(*one.exclude, *sorted(gone - set(one.exclude))))
@@ -108,7 +107,7 @@ def uninstall(
         entries = (*request.lock.entries.values(), *synced)
         only = gone | {one.pin.name for one in entries if lock.covering(one, manifest) in ended}
         _check_unneeded(job.stored.synced_entries(), gone, only)
-        return replace(request, manifest=smaller, only=only, discarded=gone)
+        return request._replace(manifest=smaller, only=only, discarded=gone)
 
     return driver.run(workspace, policy.INSTALL, ask, options)
 

@@ -49,7 +49,7 @@ def take_over(workspace: Workspace, options: InstallOptions, file: Path | None =
                 imported[found.revision.name] = found.revision
             except Error as error:
                 additions.skipped.append(problems.not_imported(name, error))
-        return replace(additions.request(), imported=imported)
+        return additions.request()._replace(imported=imported)
 
     return driver.run(workspace, policy.INSTALL, ask, replace(options, adopt=True))
 

@@ -46,7 +46,7 @@ def one_skill(
     def ask(job: Job) -> InstallRequest:
         only = frozenset(lock_graph.reached(stored.synced_entries(), [name]))
         discarded = frozenset([name] if discard else [])
-        return replace(_ask(job), only=only, discarded=discarded, reviewed=frozenset(reviewed))
+        return _ask(job)._replace(only=only, discarded=discarded, reviewed=frozenset(reviewed))
 
     return driver.run_locked(stored, policy.SYNC, ask, InstallOptions())
 

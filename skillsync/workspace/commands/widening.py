@@ -1,7 +1,6 @@
 """`update --latest`: moving the manifest's ranges to the newest release."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from skillsync.registry.read import which
 from skillsync.skill import constraint, versions
@@ -40,7 +39,7 @@ def to_latest(job: Job, named: Collection[str]) -> Manifest:
             continue
         skills[name] = entry._replace(which=constraint.parse(caret))
         events.note(f"{name}: {entry.which} becomes {caret or '*'}")
-    return replace(manifest, skills=skills)
+    return manifest._replace(skills=skills)
 
 
 def _covers(written: Constraint, latest: str) -> bool:

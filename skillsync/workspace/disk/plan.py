@@ -30,11 +30,10 @@ def make(
         for target in targets
         for name in sorted({*wanted, *survey.listed(target.path)} if only is None else only)
     ]
-    planned = (
-        _step(target, name, wanted.get(name), manifest, adopt, name in discarded)
-        for target, name in events.track("Checking", places)
-    )
-    steps = [step._replace(for_good=step.name in discarded) for step in planned if step]
+    steps = []
+    for target, name in events.track("Checking", places):
+        if step := _step(target, name, wanted.get(name), manifest, adopt, name in discarded):
+            steps.append(step._replace(for_good=True) if name in discarded else step)
     if not any(step.changes_disk for step in steps):
         return steps
     from skillsync.workspace.disk import tracked  # it starts Git, which an idle install need not
@@ -77,20 +76,20 @@ def _step(
     found = survey.take(path, installed.files, writable=None if may_be_writable else False)
     state: State = "modified" if found.changed else "ok"
     step = Step(target, name, "none", state, wanted, installed, found)
+    if state == "ok" and wanted == installed.pin:
+        return step
     return step._replace(action=_managed(step, manifest.keep_edits and not (adopt or discard)))
 
 
 def _managed(step: Step, keep_edits: bool) -> Action:
     assert step.installed is not None
-    edited = step.state == "modified"
-    is_kept = edited and keep_edits and not survey.is_blank(step.path / paths.SKILL_FILE)
+    is_edited = step.state == "modified"
+    is_kept = is_edited and keep_edits and not survey.is_blank(step.path / paths.SKILL_FILE)
     if is_kept and not (step.wanted and on_disk.is_identical(step.path, step.wanted)):
         return "keep"
     if step.wanted is None:
         return "remove"
-    if step.wanted != step.installed.pin:
-        return "update"
-    return "repair" if edited else "none"
+    return "repair" if step.wanted == step.installed.pin else "update"
 
 
 def _is_conflicted(file: Path) -> bool:

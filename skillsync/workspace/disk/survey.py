@@ -105,11 +105,11 @@ def _compare(
     expected = files[path]
     try:
         found = entry.stat(follow_symlinks=False)
-        same = (
-            stat.S_ISREG(found.st_mode)
-            and found.st_size == expected.size
-            and sha256(entry.path) == expected.sha256
-        )
+        same = stat.S_ISREG(found.st_mode) and found.st_size == expected.size
+        if same:
+            # Most of a skill's files are far smaller than the buffer that `file_digest` makes.
+            with open(entry.path, "rb", buffering=0) as file:
+                same = hashlib.sha256(file.read()).hexdigest() == expected.sha256
     except FileNotFoundError:
         result.missing.append(path)
         return

@@ -5,7 +5,6 @@ Read the state, ask what is wanted, resolve that by a policy, plan against the d
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 
 from skillsync.registry import cache
 from skillsync.support import locks, words
@@ -36,12 +35,12 @@ def run_locked(stored: WorkspaceState, policy: Policy, ask: Ask, options: Instal
     """As `run`, for a caller that has `opened` the workspace."""
     job = prepare(stored, policy, ask, options)
     if policy.unattended:
-        chosen = target_choice.for_sync(stored, frozen=to_overrides.stays_frozen(job))
+        chosen = target_choice.for_sync(stored, frozen=job.stays_frozen)
     else:
         chosen = target_choice.for_person(
             stored, job.request.manifest, options.targets, only=options.frozen
         )
-    job = replace(job, targets=chosen.targets)
+    job = job._replace(targets=chosen.targets)
     leaves_others = job.request.only is not None or chosen.is_temporary
     former = [] if leaves_others and not chosen.adds_one else stored.former_targets(chosen.targets)
     rescues = [] if options.dry_run else writing.recover(stored.workspace, [*job.targets, *former])
@@ -84,14 +83,14 @@ def prepare(stored: WorkspaceState, policy: Policy, ask: Ask, options: InstallOp
     if policy.writes_lock:
         manifest, locked = registry_moves.follow(manifest, locked, stored.config)
     without = tuple(dict.fromkeys((*manifest.without, *options.without)))
-    manifest = replace(manifest, without=without)
+    manifest = manifest._replace(without=without)
     allowed = tuple(sorted({*stored.record.allowed_findings, *options.allow_findings}))
     fetcher = Fetcher(manifest, offline=options.offline, cached=options.cached, allowed=allowed)
     unchanged = InstallRequest(manifest, locked, dry_run=options.dry_run)
     job = Job(stored, unchanged, policy, options, fetcher)
-    job = replace(job, request=ask(job))
-    if policy.unattended and (to_overrides.stays_frozen(job) or not manifest.follow):
-        return replace(job, policy=REPAIR)
+    job = job._replace(request=ask(job))
+    if policy.unattended and (job.stays_frozen or not manifest.follow):
+        return job._replace(policy=REPAIR)
     return job
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillsync.skill.pin import Pin
 from skillsync.workspace.disk.steps import Step
@@ -42,8 +42,7 @@ class InstallOptions:
     """May raise, to give up while nothing has been written."""
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     """One command in one workspace."""
 
     stored: WorkspaceState
@@ -52,6 +51,12 @@ class Job:
     options: InstallOptions
     fetcher: Fetcher
     targets: Sequence[Target] = ()
+
+    @property
+    def stays_frozen(self) -> bool:
+        """Whether sync leaves the workspace frozen. A person's `sync` of all of it releases it."""
+        is_released = not self.options.in_background and self.request.only is None
+        return self.stored.record.frozen and not is_released
 
 
 @dataclass

@@ -33,7 +33,7 @@ def answer(job: Job, resolution: Resolution, targets: TargetChoice) -> Answer:
     skipped = request.optional & {name for name, _ in resolution.failures}
     lock, manifest = _new_lock(request, resolution), _new_manifest(job, skipped)
     if job.options.targets or manifest != job.stored.manifest:
-        manifest = replace(manifest, targets=targets.names)
+        manifest = manifest._replace(targets=targets.names)
     found = [*request.skipped, *problems.of_resolution(job, resolution)]
     _announce(job, resolution, lock)
     only = None
@@ -68,7 +68,7 @@ def _new_lock(request: InstallRequest, resolution: Resolution) -> Lock:
         s in old.subscriptions for s in subscriptions
     ):
         subscriptions = old.subscriptions  # another order is no reason to write the lock
-    return replace(old, entries=entries, subscriptions=subscriptions, exists=True)
+    return old._replace(entries=entries, subscriptions=subscriptions, exists=True)
 
 
 def desired_state(job: Job, answer: Answer) -> DesiredState:
@@ -110,7 +110,7 @@ def _new_manifest(job: Job, skipped: frozenset[str]) -> Manifest:
         return manifest
     skills = {name: entry for name, entry in manifest.skills.items() if name not in skipped}
     skills |= {name: old.skills[name] for name in skipped & old.skills.keys()}
-    manifest = replace(manifest, skills=skills)
+    manifest = manifest._replace(skills=skills)
     return manifest.without_unused(manifest.registries.keys() - old.registries.keys())
 
 

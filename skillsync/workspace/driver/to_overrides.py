@@ -15,12 +15,6 @@ from skillsync.workspace.state.records import Override
 T = TypeVar("T")
 
 
-def stays_frozen(job: Job) -> bool:
-    """Return whether the workspace stays frozen. A person's `sync` of all of it releases it."""
-    is_released = not job.options.in_background and job.request.only is None
-    return job.stored.record.frozen and not is_released
-
-
 def desired_state(job: Job, resolution: Resolution) -> DesiredState:
     lock, record, choices = job.request.lock, job.stored.record, resolution.choices
     overrides = {}
@@ -39,7 +33,7 @@ def desired_state(job: Job, resolution: Resolution) -> DesiredState:
         report.held = _merged(record.held, report.held, only)
     report.ahead = {name: one.pin for name, one in overrides.items() if not one.forced}
     record = replace(
-        record, frozen=stays_frozen(job), overrides=overrides, followed=resolution.followed
+        record, frozen=job.stays_frozen, overrides=overrides, followed=resolution.followed
     )
     return DesiredState(
         lock,

@@ -1,6 +1,5 @@
 """The policies that steer the resolver, and the rules for when a revision may be taken."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillsync.registry.revision import Revision
@@ -25,8 +24,7 @@ class Candidate(NamedTuple):
         return self.current is None or self.current.tree != self.revision.tree
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(NamedTuple):
     """What makes one command resolve differently from another."""
 
     upgrade: bool = False

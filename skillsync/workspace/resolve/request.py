@@ -1,7 +1,6 @@
 """What one command asks the resolver for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from skillsync.registry.revision import Revision
@@ -19,8 +18,7 @@ class Problem(NamedTuple):
     """Whether it fails the command. A skill broken upstream and never installed does not."""
 
 
-@dataclass(frozen=True)
-class InstallRequest:
+class InstallRequest(NamedTuple):
     manifest: Manifest
     """As it should be afterwards."""
     lock: Lock
@@ -31,9 +29,9 @@ class InstallRequest:
     """Skills to move forward, even if the policy moves no others."""
     renewed: frozenset[Subscription] = frozenset()
     """Subscriptions whose skills are listed again and moved forward."""
-    added: Mapping[str, Revision | None] = field(default_factory=dict)
+    added: Mapping[str, Revision | None] = {}
     """Skills to resolve as if they were not locked, each with the end of its history if known."""
-    imported: Mapping[str, Revision] = field(default_factory=dict)
+    imported: Mapping[str, Revision] = {}
     """Revisions that another tool had installed, which are preferred to newer ones."""
     optional: frozenset[str] = frozenset()
     """Added skills that are skipped if they cannot be installed."""

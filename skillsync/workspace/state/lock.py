@@ -1,7 +1,6 @@
 """`skillsync.lock`: exactly what the manifest resolved to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,11 +32,10 @@ class LockedSubscription(NamedTuple):
         return same_registry and self.requested == subscription.label
 
 
-@dataclass(frozen=True)
-class Lock:
-    entries: dict[str, LockEntry] = field(default_factory=dict)
-    subscriptions: tuple[LockedSubscription, ...] = ()
-    unknown: dict[str, Any] = field(default_factory=dict)
+class Lock(NamedTuple):
+    entries: dict[str, LockEntry]
+    subscriptions: tuple[LockedSubscription, ...]
+    unknown: dict[str, Any]
     exists: bool = False
     is_merged: bool = False
     """Whether the file still has the conflict that this settles."""
@@ -54,7 +52,7 @@ def load(path: Path, *, merging: Manifest | None = None) -> Lock:
     """Read a lock. With a manifest for `merging`, both sides of a Git conflict are combined."""
     content = formats.read_text(path, _HINT)
     if content is None:
-        return Lock()
+        return Lock({}, (), {})
     if not formats.has_conflict(content):
         return parse(content, path)
     if merging is None:
@@ -94,7 +92,7 @@ def merge(manifest: Manifest, ours: Lock, theirs: Lock, base: Lock | None = None
                 e.pin.revision or 0,
             ),
         )
-    both_sides = Lock(subscriptions=(*ours.subscriptions, *theirs.subscriptions))
+    both_sides = Lock({}, (*ours.subscriptions, *theirs.subscriptions), {})
     followed = (both_sides.followed(manifest, one) for one in manifest.subscriptions)
     unknown = theirs.unknown | ours.unknown
     return Lock(entries, tuple(filter(None, followed)), unknown, exists=True, is_merged=True)

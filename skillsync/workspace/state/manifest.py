@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,13 +64,12 @@ class Subscription(NamedTuple):
         return f"{self.registry}:{self.label}"
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(NamedTuple):
     base: Path
+    registries: dict[str, str]
+    skills: dict[str, ManifestEntry]
     exists: bool = False
     targets: tuple[str, ...] = ()
-    registries: dict[str, str] = field(default_factory=dict)
-    skills: dict[str, ManifestEntry] = field(default_factory=dict)
     subscriptions: tuple[Subscription, ...] = ()
     follow: bool = True
     vendor: bool = False
@@ -98,7 +96,7 @@ class Manifest:
         """Return the manifest without those of `registries` that nothing in it uses."""
         unused = set(registries) - self.registries_in_use()
         kept = {name: url for name, url in self.registries.items() if name not in unused}
-        return replace(self, registries=kept)
+        return self._replace(registries=kept)
 
     def registries_in_use(self) -> set[str]:
         named = {entry.registry for entry in self.skills.values()}
@@ -119,7 +117,7 @@ def load(path: Path) -> Manifest:
     _identity.cache_clear()
     table = formats.read(path, HINT, numbered=False)
     if table is None:
-        return Manifest(path.parent)
+        return Manifest(path.parent, {}, {})
     table.warn_of_typos(_KEYS)
     registries = _registries(table.table("registries"), path.parent)
     on_edit = table.get("on_edit", str) or "undo"

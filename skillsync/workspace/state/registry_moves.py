@@ -25,6 +25,6 @@ def follow(manifest: Manifest, lock: Lock, config: Config) -> tuple[Manifest, Lo
             one._replace(registry=address) if manifest.is_at(name, one.registry) else one
             for one in lock.subscriptions
         )
-        lock = replace(lock, entries=lock.entries | entries, subscriptions=subscriptions)
-        manifest = replace(manifest, registries=manifest.registries | {name: address})
+        lock = lock._replace(entries=lock.entries | entries, subscriptions=subscriptions)
+        manifest = manifest._replace(registries=manifest.registries | {name: address})
     return manifest, lock

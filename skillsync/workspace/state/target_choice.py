@@ -1,7 +1,6 @@
 """Which targets a command writes to, and whether this user has agreed to them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,7 +60,7 @@ def for_sync(stored: WorkspaceState, *, frozen: bool) -> TargetChoice:
     """Choose the targets with nobody there to consent. A frozen install may have had its own."""
     names = (frozen and stored.record.frozen_targets) or stored.manifest.targets
     with events.listening(events.Listener()):
-        chosen = for_person(stored, replace(stored.manifest, targets=names), (), only=False)
+        chosen = for_person(stored, stored.manifest._replace(targets=names), (), only=False)
     return chosen._replace(is_temporary=frozen)
 
 
