@@ -8,8 +8,7 @@ from benchmarks.common.report import met_or_missed, table
 from benchmarks.search import datasets
 from benchmarks.search.baseline import Baseline
 from benchmarks.search.datasets import Labelled
-from skillsync.registry.search.query import Query
-from skillsync.registry.search.searcher import Searcher
+from skillsync.registry.search.searcher import Query, Searcher
 from skillsync.skill import names
 
 

@@ -17,8 +17,7 @@ from benchmarks.search import datasets
 from benchmarks.search.baseline import Baseline
 from benchmarks.search.datasets import Labelled, Skill
 from skillsync.registry.search import relevance
-from skillsync.registry.search.query import Query
-from skillsync.registry.search.searcher import Searcher
+from skillsync.registry.search.searcher import Query, Searcher
 from skillsync.skill import names
 
 TARGETS = {"A rare keyword": 1, "Five words": 10, "A pasted task": 100}

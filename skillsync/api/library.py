@@ -12,7 +12,7 @@ from skillsync.registry.publish import drafts, saving
 from skillsync.registry.publish import publish as publishing
 from skillsync.registry.publish.selection import Selector
 from skillsync.registry.publish.types import PublishOptions, PublishResult
-from skillsync.registry.search.query import Query
+from skillsync.registry.search.searcher import Query
 from skillsync.skill import package
 from skillsync.skill.metadata import front_matter, traits
 from skillsync.support import events

@@ -16,7 +16,7 @@ from skillsync.registry.publish.types import PublishOptions, PublishResult
 from skillsync.registry.read.pool import Found
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
-from skillsync.registry.search.query import Query
+from skillsync.registry.search.searcher import Query
 from skillsync.registry.write.writer import Mode
 from skillsync.skill import diff, paths, reference, requirements
 from skillsync.skill.diff import FileDiff

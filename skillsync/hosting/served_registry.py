@@ -14,8 +14,7 @@ from skillsync.registry.outcomes import ledger, sharing
 from skillsync.registry.read.pool import NoRegistry, Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.search import corpus
-from skillsync.registry.search.query import Query
-from skillsync.registry.search.searcher import Searcher
+from skillsync.registry.search.searcher import Query, Searcher
 from skillsync.support import clock, events, files
 from skillsync.support.errors import CacheDamaged, Error, Failure
 from skillsync.workspace.browse.browse import Rated

@@ -19,7 +19,7 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.roles import agents, roles
 from skillsync.registry.roles.judge import Refused
 from skillsync.registry.roles.roles import Role
-from skillsync.registry.search.query import Query
+from skillsync.registry.search.searcher import Query
 from skillsync.registry.solver import solving
 from skillsync.registry.write.writer import Mode
 from skillsync.skill import paths

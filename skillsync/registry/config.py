@@ -9,11 +9,18 @@ from typing import Any
 
 from skillsync.git import source as sources
 from skillsync.git.source import Source
-from skillsync.registry import suggested
 from skillsync.support import files, folders, formats, locks, text, words
 from skillsync.support.errors import Error, UsageError
 
 FILE = "config.toml"
+SUGGESTED = {
+    "anthropics": Source("https://github.com/anthropics/skills.git"),
+    "google": Source("https://github.com/google/skills.git"),
+    "mattpocock": Source("https://github.com/mattpocock/skills.git"),
+    "superpowers": Source("https://github.com/obra/superpowers.git"),
+    "wshobson": Source("https://github.com/wshobson/agents.git"),
+}
+"""Well-known public registries, which `registry add --suggested` adds."""
 _HINT = "Mend that file, or move it aside and add your registries again."
 _KEYS = ("format", "default", "registries", "trusted", "allowed_targets", "moved", "share_outcomes")
 _NAME = re.compile(r"\w[\w.-]{0,63}")
@@ -52,7 +59,8 @@ class Config:
 
     def only_suggested(self, source: Source) -> bool:
         """Return whether a registry is suggested but not trusted, and so is used only by name."""
-        return suggested.includes(source) and not self.trusts(source)
+        is_suggested = any(one.repository == source.repository for one in SUGGESTED.values())
+        return is_suggested and not self.trusts(source)
 
     def first_own(self) -> str | None:
         return next((n for n, s in self.registries.items() if not self.only_suggested(s)), None)

@@ -10,7 +10,7 @@ from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.read.index import Index
-from skillsync.registry.search.query import Query
+from skillsync.registry.search.searcher import Query
 from tests.harness import Machine, Repo
 from tests.registry.roles.world import SCRIPT, author, email, grant, requiring, yank
 from tests.registry.search.registries import skill

@@ -21,7 +21,7 @@ from skillsync.hosting.snapshot import Snapshot
 from skillsync.hosting.view import ReaderView
 from skillsync.registry.publish.saving import Template
 from skillsync.registry.publish.types import PublishOptions
-from skillsync.registry.search.query import Query
+from skillsync.registry.search.searcher import Query
 from skillsync.support.errors import Error
 from tests.harness import eventually, write
 from tests.server.company import files

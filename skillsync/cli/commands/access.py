@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +7,7 @@ import click
 
 from skillsync.cli import complete, options, output, registry_report
 from skillsync.registry.admin import role_edits, role_reports
-from skillsync.registry.admin.role_edits import Edit
+from skillsync.registry.admin.role_edits import EditContext
 from skillsync.registry.roles import roles
 from skillsync.registry.write.writer import Mode
 from skillsync.skill import reference
@@ -18,15 +18,15 @@ _folder = click.option(
 )
 
 
-def _writes(make_edit: Callable[..., Edit]) -> Callable[..., None]:
-    """Turn a function that describes an edit into a command that makes it."""
+def _writes(edit: Callable[..., str]) -> Callable[..., None]:
+    """Turn a function that edits registry.toml into a command that commits the edit."""
 
     @options.registry
     @options.mode
     @options.as_json
-    @wraps(make_edit)
+    @wraps(edit)
     def run(registry: str | None, mode: Mode, as_json: bool, **given: Any) -> None:
-        result = role_edits.apply(registry, make_edit(**given), mode)
+        result = role_edits.apply(registry, partial(edit, **given), mode)
         name, summary = result.registry.name, result.summary
         if as_json:
             facts = {"registry": name, "message": summary, "changed": result.changed}
@@ -57,21 +57,21 @@ def command() -> None:
     "--login", "logins", metavar="LOGIN", multiple=True, help="Their name on the Git server."
 )
 @_writes
-def grant(who: str, role: str, folder: str, logins: tuple[str, ...]) -> Edit:
+def grant(context: EditContext, who: str, role: str, folder: str, logins: tuple[str, ...]) -> str:
     """Give a role to an email, a group or `everyone`.
 
     The first grant also makes you an owner of the root.
     """
-    return role_edits.grant(who, roles.NAMES[role], folder, logins)
+    return role_edits.grant(context, who, roles.NAMES[role], folder, logins)
 
 
 @command.command("revoke")
 @click.argument("who")
 @click.option("--folder", metavar="FOLDER", help="Only the grant on this folder. [default: all]")
 @_writes
-def revoke(who: str, folder: str | None) -> Edit:
+def revoke(context: EditContext, who: str, folder: str | None) -> str:
     """Take a role away."""
-    return role_edits.revoke(who, folder)
+    return role_edits.revoke(context, who, folder)
 
 
 @command.command("login")
@@ -79,9 +79,9 @@ def revoke(who: str, folder: str | None) -> Edit:
 @click.argument("logins", metavar="LOGIN...", nargs=-1, required=True)
 @click.option("--remove", is_flag=True, help="Forget these logins.")
 @_writes
-def login(email: str, logins: tuple[str, ...], remove: bool) -> Edit:
+def login(context: EditContext, email: str, logins: tuple[str, ...], remove: bool) -> str:
     """Record the names by which the Git server knows a person."""
-    return role_edits.login(email, logins, remove=remove)
+    return role_edits.login(context, email, logins, remove=remove)
 
 
 @command.group("group")
@@ -94,27 +94,27 @@ def group() -> None:
 @click.argument("emails", metavar="[EMAIL]...", nargs=-1)
 @click.option("--team", metavar="@ORG/TEAM", help="Its name on the forge, for CODEOWNERS.")
 @_writes
-def add_to_group(name: str, emails: tuple[str, ...], team: str | None) -> Edit:
+def add_to_group(context: EditContext, name: str, emails: tuple[str, ...], team: str | None) -> str:
     """Make a group, or add people to it."""
-    return role_edits.group(name, emails, team)
+    return role_edits.group(context, name, emails, team)
 
 
 @group.command("remove")
 @click.argument("name")
 @click.argument("emails", metavar="[EMAIL]...", nargs=-1)
 @_writes
-def remove_from_group(name: str, emails: tuple[str, ...]) -> Edit:
+def remove_from_group(context: EditContext, name: str, emails: tuple[str, ...]) -> str:
     """Remove people from a group, or with none the group and its grants."""
-    return role_edits.group(name, emails, remove=True)
+    return role_edits.group(context, name, emails, remove=True)
 
 
 @command.command("delegate")
 @click.argument("identity")
 @click.option("--remove", is_flag=True, help="Stop it being one.")
 @_writes
-def delegate(identity: str, remove: bool) -> Edit:
+def delegate(context: EditContext, identity: str, remove: bool) -> str:
     """Let an account push on behalf of each commit's author."""
-    return role_edits.delegate(identity, remove=remove)
+    return role_edits.delegate(context, identity, remove=remove)
 
 
 @command.command("allow")
@@ -122,9 +122,9 @@ def delegate(identity: str, remove: bool) -> Edit:
 @_folder
 @click.option("--reason", metavar="TEXT", required=True, help="Why, for the record.")
 @_writes
-def allow(finding: str, folder: str, reason: str) -> Edit:
+def allow(context: EditContext, finding: str, folder: str, reason: str) -> str:
     """Allow a finding, or a dependency's scripts, by its id."""
-    return role_edits.allow(finding, folder, reason)
+    return role_edits.allow(context, finding, folder, reason)
 
 
 @command.command("list")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from skillsync.cli import options, output
-from skillsync.registry.search.query import Query
+from skillsync.registry.search.searcher import Query
 from skillsync.workspace.browse import browse, searching
 from skillsync.workspace.browse.browse import Scope
 

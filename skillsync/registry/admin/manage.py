@@ -11,7 +11,7 @@ from skillsync.git import lfs, local, transport
 from skillsync.git import source as sources
 from skillsync.git.failures import PushRaced
 from skillsync.git.source import Source
-from skillsync.registry import cache, config, suggested, yanks
+from skillsync.registry import cache, config, yanks
 from skillsync.registry.config import Config
 from skillsync.registry.outcomes import ledger
 from skillsync.registry.publish import receipts
@@ -78,7 +78,7 @@ def add(
 def add_suggested(*, offline: bool, dry_run: bool = False) -> list[RegistryInfo]:
     """Add as public those that answer. One that the user already has stays as it is."""
     pool, answering = Pool(offline=offline), {}
-    for name, source in suggested.SOURCES.items():
+    for name, source in config.SUGGESTED.items():
         try:
             if not offline and not pool.config.name_of(source):
                 pool.open(source)

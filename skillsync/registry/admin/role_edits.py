@@ -30,10 +30,6 @@ class EditContext(NamedTuple):
     registry: Registry
 
 
-Edit = Callable[[EditContext], str]
-"""Changes the document, and returns the commit's subject."""
-
-
 class EditResult(NamedTuple):
     registry: Registry
     summary: str
@@ -42,7 +38,8 @@ class EditResult(NamedTuple):
 
 
 @cache.self_mending
-def apply(registry_name: str | None, edit: Edit, mode: Mode) -> EditResult:
+def apply(registry_name: str | None, edit: Callable[[EditContext], str], mode: Mode) -> EditResult:
+    """Commit what `edit` changes. It returns the commit's subject, as the functions below do."""
     author, registry = commits.identity(), destination.open_to_write(registry_name)
     summary, changed = "", False
 
@@ -58,107 +55,93 @@ def apply(registry_name: str | None, edit: Edit, mode: Mode) -> EditResult:
     return EditResult(registry, summary, changed, written.review)
 
 
-def grant(who: str, role: Role, folder: str, logins: Sequence[str] = ()) -> Edit:
-    def edit(context: EditContext) -> str:
-        new = Grant(subject(context.known, who), role, placement.clean_folder(folder))
-        if not new.who.startswith(GROUP):
-            _check_matchable([new.who])
-        _warn_of_folder(context.registry, new.folder)
-        wanted = [new]
-        if context.known.is_open:
-            first = Grant(context.known.person(context.author), Role.OWNER, "")
-            new = first if (new.who, new.folder) == (first.who, "") else new
-            wanted = list(dict.fromkeys([first, new]))
-            events.note(f"This is the first grant, so {first.who} becomes an owner of the root")
-        if logins:
-            login(new.who, logins)(context)
-        for one in wanted:
-            _set_grant(context, one)
-        return f"Make {new.who} {new.role.with_article} of {roles.place(new.folder)}"
-
-    return edit
-
-
-def revoke(who: str, folder: str | None) -> Edit:
-    """Return an edit that drops the grant to `who` on `folder`, or with None on every folder."""
-
-    def edit(context: EditContext) -> str:
-        name = subject(context.known, who)
-        place = None if folder is None else placement.clean_folder(folder)
-        where = "" if place is None else f" on {roles.place(place)}"
-        if not _drop_grants(context, name, place):
-            raise NotFound(f"{name} has no grant{where}", "See `skillsync access list`.")
-        return f"Revoke the role of {name}{where}"
-
-    return edit
+def grant(
+    context: EditContext, who: str, role: Role, folder: str, logins: Sequence[str] = ()
+) -> str:
+    new = Grant(subject(context.known, who), role, placement.clean_folder(folder))
+    if not new.who.startswith(GROUP):
+        _check_matchable([new.who])
+    _warn_of_folder(context.registry, new.folder)
+    wanted = [new]
+    if context.known.is_open:
+        first = Grant(context.known.person(context.author), Role.OWNER, "")
+        new = first if (new.who, new.folder) == (first.who, "") else new
+        wanted = list(dict.fromkeys([first, new]))
+        events.note(f"This is the first grant, so {first.who} becomes an owner of the root")
+    if logins:
+        login(context, new.who, logins)
+    for one in wanted:
+        _set_grant(context, one)
+    return f"Make {new.who} {new.role.with_article} of {roles.place(new.folder)}"
 
 
-def login(email: str, logins: Sequence[str], *, remove: bool = False) -> Edit:
-    def edit(context: EditContext) -> str:
-        person, names = _email(email), [name.removeprefix("@").lower() for name in logins]
-        if wrong := [name for name in names if not _WORD.fullmatch(name)]:
-            raise UsageError(f"{wrong[0]!r} is not a login", "Give the name used on the forge.")
-        if not remove:
-            _check_matchable([person])
-        people = context.toml.document.setdefault("people", tomlkit.table())
-        key = next((key for key in people if key.lower() == person), person)
-        _update(people, key, names, remove, lambda name: name.removeprefix("@").lower())
-        return f"{'Remove' if remove else 'Record'} the login {words.some(names)} of {person}"
+def revoke(context: EditContext, who: str, folder: str | None) -> str:
+    """Drop the grant to `who` on `folder`, or with None on every folder."""
+    name = subject(context.known, who)
+    place = None if folder is None else placement.clean_folder(folder)
+    where = "" if place is None else f" on {roles.place(place)}"
+    if not _drop_grants(context, name, place):
+        raise NotFound(f"{name} has no grant{where}", "See `skillsync access list`.")
+    return f"Revoke the role of {name}{where}"
 
-    return edit
+
+def login(context: EditContext, email: str, logins: Sequence[str], *, remove: bool = False) -> str:
+    person, names = _email(email), [name.removeprefix("@").lower() for name in logins]
+    if wrong := [name for name in names if not _WORD.fullmatch(name)]:
+        raise UsageError(f"{wrong[0]!r} is not a login", "Give the name used on the forge.")
+    if not remove:
+        _check_matchable([person])
+    people = context.toml.document.setdefault("people", tomlkit.table())
+    key = next((key for key in people if key.lower() == person), person)
+    _update(people, key, names, remove, lambda name: name.removeprefix("@").lower())
+    return f"{'Remove' if remove else 'Record'} the login {words.some(names)} of {person}"
 
 
 def group(
-    name: str, emails: Sequence[str], team: str | None = None, *, remove: bool = False
-) -> Edit:
-    def edit(context: EditContext) -> str:
-        key, members = name.removeprefix(GROUP), [_email(context.known.person(e)) for e in emails]
-        if not _WORD.fullmatch(key) or (team and not re.fullmatch(r"@?[\w.-]+(/[\w.-]+)+", team)):
-            raise UsageError(
-                "that cannot name a group or a team", "Use `platform`, `@acme/platform`."
-            )
-        if not remove:
-            _check_matchable(members)
-        known = context.known.groups.get(key)
-        if remove and known is None:
-            raise NotFound(f"there is no group {key}", "See `skillsync access list`.")
-        groups = context.toml.document.setdefault("groups", tomlkit.table(is_super_table=True))
-        if remove and not members:
-            _drop_grants(context, GROUP + key, None)
-            context.toml.remove("groups", key)
-            return f"Remove the group {key}"
-        table = groups.setdefault(key, tomlkit.table())
-        _update(table, "members", members, remove, str.lower)
-        if team:
-            table["team"] = f"@{team.removeprefix('@')}"
-        return f"Change the group {key}"
-
-    return edit
-
-
-def delegate(identity: str, *, remove: bool = False) -> Edit:
-    def edit(context: EditContext) -> str:
-        if not remove:
-            _check_matchable([identity])
-        _update(context.toml.document, "delegates", [identity], remove, context.known.person)
-        return f"{'Remove' if remove else 'Add'} the delegate {identity}"
-
-    return edit
+    context: EditContext,
+    name: str,
+    emails: Sequence[str],
+    team: str | None = None,
+    *,
+    remove: bool = False,
+) -> str:
+    key, members = name.removeprefix(GROUP), [_email(context.known.person(e)) for e in emails]
+    if not _WORD.fullmatch(key) or (team and not re.fullmatch(r"@?[\w.-]+(/[\w.-]+)+", team)):
+        raise UsageError("that cannot name a group or a team", "Use `platform`, `@acme/platform`.")
+    if not remove:
+        _check_matchable(members)
+    known = context.known.groups.get(key)
+    if remove and known is None:
+        raise NotFound(f"there is no group {key}", "See `skillsync access list`.")
+    groups = context.toml.document.setdefault("groups", tomlkit.table(is_super_table=True))
+    if remove and not members:
+        _drop_grants(context, GROUP + key, None)
+        context.toml.remove("groups", key)
+        return f"Remove the group {key}"
+    table = groups.setdefault(key, tomlkit.table())
+    _update(table, "members", members, remove, str.lower)
+    if team:
+        table["team"] = f"@{team.removeprefix('@')}"
+    return f"Change the group {key}"
 
 
-def allow(finding: str, folder: str, reason: str) -> Edit:
-    def edit(context: EditContext) -> str:
-        place = placement.clean_folder(folder)
-        if not re.fullmatch("[0-9a-f]{16}", finding) or not reason.strip():
-            raise UsageError(
-                "give a finding's id and a reason", "A refusal or `skillsync audit` shows the id."
-            )
-        if not context.known.allows(finding, place):
-            entry = {"finding": finding, "folder": place or ".", "reason": reason}
-            context.toml.append("allowed", entry | {"by": context.author, "date": clock.now()})
-        return f"Allow the finding {finding} in {roles.place(place)}"
+def delegate(context: EditContext, identity: str, *, remove: bool = False) -> str:
+    if not remove:
+        _check_matchable([identity])
+    _update(context.toml.document, "delegates", [identity], remove, context.known.person)
+    return f"{'Remove' if remove else 'Add'} the delegate {identity}"
 
-    return edit
+
+def allow(context: EditContext, finding: str, folder: str, reason: str) -> str:
+    place = placement.clean_folder(folder)
+    if not re.fullmatch("[0-9a-f]{16}", finding) or not reason.strip():
+        raise UsageError(
+            "give a finding's id and a reason", "A refusal or `skillsync audit` shows the id."
+        )
+    if not context.known.allows(finding, place):
+        entry = {"finding": finding, "folder": place or ".", "reason": reason}
+        context.toml.append("allowed", entry | {"by": context.author, "date": clock.now()})
+    return f"Allow the finding {finding} in {roles.place(place)}"
 
 
 def subject(known: Roles, who: str) -> str:

@@ -1,10 +1,10 @@
 """Searching one registry."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache as memoized
 from functools import lru_cache, partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from skillsync.registry import cache
 from skillsync.registry.outcomes.scores import Scores
@@ -12,7 +12,6 @@ from skillsync.registry.read.registry import Registry, in_folder
 from skillsync.registry.revision import Revision
 from skillsync.registry.search import corpus, ranking, relevance, terms
 from skillsync.registry.search.postings import AllPostings, Postings, ViewPostings
-from skillsync.registry.search.query import Query
 from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.relevance import Rarity
 from skillsync.registry.search.store import VERSION, Key, SearchIndex
@@ -24,6 +23,14 @@ Skills = Mapping[int, Revision]
 """By their ids in the store."""
 
 _MOST_PARTS = 64
+
+
+class Query(NamedTuple):
+    text: str
+    tags: Sequence[str] = ()
+    category: str | None = None
+    folder: str | None = None
+    limit: int = 10
 
 
 class Searcher:

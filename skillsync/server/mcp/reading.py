@@ -9,7 +9,7 @@ from skillsync.hosting.backend import SkillBackend
 from skillsync.integrations import builtin
 from skillsync.registry.outcomes.tally import Tally
 from skillsync.registry.revision import Revision
-from skillsync.registry.search.query import Query
+from skillsync.registry.search.searcher import Query
 from skillsync.server.mcp import schemas
 from skillsync.server.mcp.schemas import Cursor, Folder, Limit, Name, Tags
 from skillsync.skill import package, paths

@@ -10,7 +10,7 @@ from starlette.requests import Request
 
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.view import ReaderView
-from skillsync.registry.search.query import Query
+from skillsync.registry.search.searcher import Query
 from skillsync.server.web import links
 from skillsync.server.web.pages import Page, Pager
 from skillsync.skill import paths

@@ -3,12 +3,11 @@
 from contextlib import ExitStack, closing
 
 from skillsync.git.source import Source
-from skillsync.registry import cache, config, suggested
+from skillsync.registry import cache, config
 from skillsync.registry.config import Config
 from skillsync.registry.search import ranking, relevance, terms
-from skillsync.registry.search.query import Query
 from skillsync.registry.search.ranking import Hit
-from skillsync.registry.search.searcher import Searcher
+from skillsync.registry.search.searcher import Query, Searcher
 from skillsync.support import events
 from skillsync.support.errors import Error, UsageError
 from skillsync.workspace.browse import browse
@@ -44,7 +43,7 @@ def search(scope: browse.Scope, query: Query) -> list[browse.Rated]:
 def could_suggest() -> bool:
     """Return whether `registry add --suggested` would add anything."""
     added = {source.repository for source in config.load().registries.values()}
-    return any(source.repository not in added for source in suggested.SOURCES.values())
+    return any(source.repository not in added for source in config.SUGGESTED.values())
 
 
 def _is_public(settings: Config, source: Source) -> bool:

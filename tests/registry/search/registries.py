@@ -4,7 +4,7 @@ from skillsync.git import source as sources
 from skillsync.hosting.masking import FrozenIndex
 from skillsync.hosting.view import FrozenRegistry, ReaderView
 from skillsync.registry.read.registry import Registry
-from skillsync.registry.search.query import Query
+from skillsync.registry.search.searcher import Query
 
 
 def skill(path, description, body="", **metadata):

@@ -1,6 +1,6 @@
 import shutil
 
-from skillsync.registry.search.query import Query
+from skillsync.registry.search.searcher import Query
 from skillsync.workspace.browse import browse, searching
 from tests.harness import Repo
 from tests.registry.search.registries import skill

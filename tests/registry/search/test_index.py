@@ -25,7 +25,7 @@ def add(store, key, text, add=SearchIndex.add):
     os.kill(os.getpid(), 9)
 
 SearchIndex.add = add
-from skillsync.registry.search.query import Query
+from skillsync.registry.search.searcher import Query
 from skillsync.workspace.browse import browse, searching
 searching.search(browse.Scope(sys.argv[1]), Query("x"))
 """

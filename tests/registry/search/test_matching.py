@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from skillsync.registry.revision import Revision
 from skillsync.registry.search import postings, ranking, relevance
-from skillsync.registry.search.query import Query
-from skillsync.registry.search.searcher import Searcher
+from skillsync.registry.search.searcher import Query, Searcher
 from tests.registry.search.registries import found, hits, opened, skill
 
 pytestmark = pytest.mark.usefixtures("as_ann")
