@@ -26,7 +26,7 @@ QUICK := \
 	registry/solver \
 	runtime/test_examples.py \
 	server/gateway/test_reading.py server/test_masking.py \
-	skill support \
+	skill support test_layout.py \
 	workspace/commands/test_install.py workspace/commands/test_sync.py \
 	workspace/resolve/test_installing.py workspace/resolve/test_syncing.py \
 	workspace/resolve/test_update.py

@@ -14,19 +14,10 @@ STAGING = ".skillsync-staging"
 STAMP = ".skillsync-download.json"
 SETUP_RECEIPT = ".skillsync-setup.json"
 
-_BY_PRODUCTS = frozenset(
-    {
-        ".DS_Store",
-        ".mypy_cache",
-        ".pytest_cache",
-        ".ruff_cache",
-        ".venv",
-        "Thumbs.db",
-        "__MACOSX",
-        "__pycache__",
-        "node_modules",
-    }
-)
+_BY_PRODUCTS = {
+    *(".DS_Store", "Thumbs.db", "__MACOSX"),  # of file managers
+    *(".mypy_cache", ".pytest_cache", ".ruff_cache", ".venv", "__pycache__", "node_modules"),
+}
 _ENV_TEMPLATES = (".example", ".sample", ".template", ".dist")
 # HFS+ ignores these code points when it compares names.
 _IGNORABLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")

@@ -5,7 +5,7 @@ from unittest import mock
 
 from skillsync.hosting import tokens
 from skillsync.registry.admin import hook
-from tests.harness import Machine, Repo, skill_md
+from tests.harness import Machine, Repo, fork_guard, skill_md
 from tests.registry.roles.world import email, grant, requiring, yank
 
 CANARY = "zebrafinch"
@@ -34,6 +34,7 @@ class Company:
         self.root.git("clone", "-q", "--bare", "--template=", self.work, self.bare)
         with mock.patch.dict(os.environ, self.root.env, clear=True):
             hook.install(self.bare, None, ())
+        fork_guard(self.bare)
         self.tokens = folder / "tokens.json"
         self.token = {
             person: tokens.create(self.tokens, email(person), person.title())[1]

@@ -11,69 +11,20 @@ from skillsync.skill.metadata import declared, front_matter
 from skillsync.skill.package import File, Package
 from skillsync.support import text
 
-_EXTENSIONS = frozenset(
-    [
-        ".sh",
-        ".bash",
-        ".zsh",
-        ".fish",
-        ".ksh",
-        ".csh",
-        ".command",
-        ".py",
-        ".pyw",
-        ".pyc",
-        ".ipynb",
-        ".js",
-        ".mjs",
-        ".cjs",
-        ".jsx",
-        ".ts",
-        ".mts",
-        ".cts",
-        ".tsx",
-        ".rb",
-        ".pl",
-        ".php",
-        ".lua",
-        ".r",
-        ".jl",
-        ".tcl",
-        ".awk",
-        ".groovy",
-        ".kts",
-        ".swift",
-        ".go",
-        ".ps1",
-        ".psm1",
-        ".bat",
-        ".cmd",
-        ".vbs",
-        ".applescript",
-        ".scpt",
-        ".exe",
-        ".dll",
-        ".so",
-        ".dylib",
-        ".jar",
-        ".wasm",
-        ".mk",
-    ]
-)
+_EXTENSIONS = {
+    *(".sh", ".bash", ".zsh", ".fish", ".ksh", ".csh", ".command"),  # shells
+    *(".py", ".pyw", ".pyc", ".ipynb"),  # Python
+    *(".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),  # JavaScript
+    *(".rb", ".pl", ".php", ".lua", ".r", ".jl", ".tcl", ".awk"),  # other interpreters
+    *(".groovy", ".kts", ".swift", ".go", ".mk"),  # run from source
+    *(".ps1", ".psm1", ".bat", ".cmd", ".vbs", ".applescript", ".scpt"),  # Windows and macOS
+    *(".exe", ".dll", ".so", ".dylib", ".jar", ".wasm"),  # compiled
+}
 # Each names commands for some program to run.
-_COMMAND_FILES = frozenset(
-    {
-        "skill.toml",
-        "makefile",
-        "justfile",
-        "package.json",
-        ".mcp.json",
-        "mcp.json",
-        "hooks.json",
-        "plugin.json",
-        ".lsp.json",
-    }
-)
+_COMMAND_FILES = {
+    *("skill.toml", "makefile", "justfile", "package.json"),
+    *(".mcp.json", "mcp.json", "hooks.json", "plugin.json", ".lsp.json"),  # for agents
+}
 _MONITORS = "monitors/monitors.json"
 # An agent reads each of these, and most of them only describe the skill or choose its settings.
 _SETTINGS_FILES = frozenset(

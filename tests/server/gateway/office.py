@@ -11,7 +11,7 @@ from skillsync.hosting import tokens
 from skillsync.hosting.gateway.completions import CompletionCounts
 from skillsync.hosting.gateway.lessons import AgentUser, LessonStore
 from skillsync.registry.admin import hook
-from tests.harness import Machine, Repo
+from tests.harness import Machine, Repo, fork_guard
 from tests.registry.roles.world import email, grant
 from tests.serving import Server
 
@@ -58,6 +58,7 @@ class Office:
         self.plant(files, profiles)
         with mock.patch.dict(os.environ, self.root.env, clear=True):
             hook.install(self.bare, None, ())
+        fork_guard(self.bare)
         self.tokens = folder / "tokens.json"
 
     def plant(self, files=None, profiles=None):
