@@ -123,12 +123,17 @@ class Registry:
         if self.tip is None:
             raise RemoteError(f"{self.source} has not been fetched yet", "Check the network.")
 
-    def accept_history(self) -> None:
-        """Forget any yank that only a since rewritten branch listed."""
-        if self.tip and self.known.commit != self.tip:
+    def accept_history(self, *, dry_run: bool = False) -> None:
+        """Forget any yank that only a since rewritten branch listed. A dry run stores nothing."""
+        if not self.tip or self.known.commit == self.tip:
+            return
+        if not dry_run:
             with cache.locked(self.cache):
                 registry_toml.learn(self.source, self.objects, self.tip, forget=True)
                 self.known = yanks.applying(self.source)
+        elif not self.known.damage:
+            inherited = yanks.load(self.source.whole).yanks if self.source.branch else {}
+            self.known = KnownYanks(inherited | self.policy().yanks, self.tip)
 
     def policy(self) -> RegistrySettings:
         if self.is_plain_folder and self.source.path:

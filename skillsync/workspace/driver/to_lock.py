@@ -75,6 +75,9 @@ def desired_state(job: Job, answer: Answer) -> DesiredState:
     """Return the desired state under the yanks that are known now."""
     manifest, lock, only, required = answer.manifest, answer.lock, answer.only, job.request.required
     yanks = YankLookup(manifest, job.stored.config)
+    for name, source in manifest.sources().items():
+        if job.options.dry_run and (registry := job.fetcher.opened(source)):
+            yanks.by_address[manifest.address(name)] = registry.known  # it may differ from the file
     now = effective_lock.compute(manifest, lock, answer.record.overrides, yanks)
     ahead = {name: one for name, one in now.overrides.items() if not one.forced}
     if job.options.allow_yanked:

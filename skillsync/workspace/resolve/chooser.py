@@ -88,8 +88,8 @@ class Chooser:
         elif self._name in request.added or self._staying is None:
             best = candidates.best(request.added.get(self._name), afresh=True).revision
         else:
-            if context.policy.writes_lock and not request.dry_run:
-                registry.accept_history()
+            if context.policy.writes_lock:
+                registry.accept_history(dry_run=request.dry_run)
             best, fixed = candidates.upgrade()
             if fixed and context.policy.unattended:  # a new number is no reason to leave the lock
                 return self._staying

@@ -130,8 +130,11 @@ class _Nodes:
             return None
         try:
             registry = context.open_for_new(name)
-        except Error:
-            if context.policy.unattended or context.policy.upgrade:  # its skills report that
+            if context.policy.upgrade:
+                registry.known.check()
+        except Error as error:
+            is_reported = any(e.message == error.message for _, e in context.resolution.failures)
+            if context.policy.unattended or is_reported:
                 return None
             raise
 

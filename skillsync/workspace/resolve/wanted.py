@@ -48,10 +48,9 @@ class WantedSkills:
         for subscription in self._manifest.subscriptions:
             for name in self._offered_by(subscription):
                 other = found.get(name)
-                # A skill that is here only as a dependency passes to a subscription.
-                passes = other and other.is_dependency and name not in self._manifest.skills
-                if other is None or (passes and other.entry.registry == subscription.registry):
-                    locked = other.locked if other else None
+                if other is None or self._is_given_up(other, subscription):
+                    is_same_registry = other and other.entry.registry == subscription.registry
+                    locked = other.locked if other and is_same_registry else None
                     found[name] = _subscribed(name, subscription, locked, upgrade=True)
         return found
 
@@ -63,6 +62,16 @@ class WantedSkills:
         if request.only is not None or self._policy.lock_only:
             return False
         return self._policy.upgrade or not request.lock.followed(self._manifest, subscription)
+
+    def _is_given_up(self, skill: Wanted, subscription: Subscription) -> bool:
+        """Return whether a skill passes to a subscription that offers its name.
+
+        A dependency passes within its registry, and a skill whose entry is gone passes to any.
+        """
+        if not skill.is_dependency or skill.name in self._manifest.skills:
+            return False
+        is_orphan = skill.locked is not None and not skill.locked.is_dependency
+        return is_orphan or skill.entry.registry == subscription.registry
 
     def _named(self, name: str, entry: ManifestEntry) -> Wanted:
         """Describe a skill that has its own manifest entry."""

@@ -33,15 +33,15 @@ class YankLookup:
     def __init__(self, manifest: Manifest, config: Config) -> None:
         self._manifest = manifest
         self._config = config
-        self._known: dict[str, KnownYanks] = {}
+        self.by_address: dict[str, KnownYanks] = {}
 
     def source(self, address: str) -> Source:
         return self._config.current(self._manifest.parse(address))
 
     def known(self, address: str) -> KnownYanks:
-        if address not in self._known:
-            self._known[address] = yanks.applying(self.source(address))
-        return self._known[address]
+        if address not in self.by_address:
+            self.by_address[address] = yanks.applying(self.source(address))
+        return self.by_address[address]
 
     def reason(self, pin: Pin) -> str | None:
         yank = self.known(pin.registry).yanks.get((pin.name, pin.tree))

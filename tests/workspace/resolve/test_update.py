@@ -1,8 +1,10 @@
+import re
 import shutil
 
 import pytest
 
-from tests.harness import skill_md
+from tests.harness import skill_md, write
+from tests.workspace.resolve.in_process import skill
 
 
 def revisions(machine):
@@ -173,3 +175,47 @@ def test_sync_reports_a_pinned_skill_that_was_unpublished(ann, team):
     ann.run("unpublish", "a")
     assert "it was unpublished" in ann.run("sync").err
     assert ann.installed("a").is_dir()
+
+
+def test_updating_a_dependency_fails_when_its_registry_is_gone(project):
+    project.push("lib 1.0.0", "app 1.0.0 lib")
+    project("install", "app")
+    project.repo.path.rename(project.repo.path.with_name("away"))
+    assert project("update", "lib", code=None).code != 0
+    assert project.locked() == {"app": "1.0.0", "lib": "1.0.0"}
+
+
+def test_updating_a_dependency_fails_when_the_yanks_are_unknown(project):
+    project.push("lib 1.0.0", "app 1.0.0 lib")
+    project("install", "app")
+    project.push("lib 1.1.0", files={"registry.toml": "[broken"})
+    assert "registry.toml" in project("update", "lib", code=1).err
+    assert project.locked() == {"app": "1.0.0", "lib": "1.0.0"}
+
+
+def test_a_skill_whose_entry_is_gone_passes_to_another_registrys_subscription(project):
+    other = write(project.machine.home / "other", {"a/SKILL.md": skill("a", "2.0.0")})
+    project.push("a 1.0.0", "b 1.0.0")
+    project("install", "a", "b")
+    project("install", "--all", "--from", other)
+    manifest, lock = (project.machine.project / f"skillsync.{end}" for end in ("toml", "lock"))
+    manifest.write_text(re.sub(r"(?m)^a = .*\n", "", manifest.read_text()))
+    lock.write_text(re.sub(r"\[\[subscription\]\]\n(.+\n)+", "", lock.read_text()))  # it is new
+    project("install")
+    assert project.locked() == project.copies() == {"a": "2.0.0", "b": "1.0.0"}
+
+
+def test_a_preview_forgets_the_yanks_of_a_rewritten_history_only_in_memory(project):
+    project.push("a 1.0.0")
+    project("install", "a")
+    project.push("a 1.1.0")
+    tree = project.repo.git("rev-parse", "HEAD:skills/a")
+    yank = f'[[yanked]]\nname = "a"\ntree = "{tree}"\nreason = "Bad"\n'
+    project.repo.commit({"registry.toml": yank})
+    project("sync")
+    project.repo.git("reset", "--hard", "HEAD~")
+    assert [row["wanted"] for row in project("outdated", "--json").json] == [2]
+    assert [row["revision"] for row in project("update", "--dry-run", "--json").json] == [2]
+    assert "was yanked" in project("install", "a@r2", code=None).err
+    project("update")
+    assert project.copies() == {"a": "1.1.0"}
