@@ -65,11 +65,9 @@ def record(scope: Scope, text: str, *, success: bool, dry_run: bool = False) -> 
 def share(also: list[Source], *, asked: bool) -> Iterator[Shared | Error]:
     """Exchange counts with `also`, and with every registry for which some are waiting."""
     pool = Pool()
-    preview_push = [
-        one for one in ledger.waiting() if asked or contact.may_contact(one, pool.config)
-    ]
+    waiting = [one for one in ledger.waiting() if asked or contact.may_contact(one, pool.config)]
     down = {source.repository for source in also if not asked and contact.outage(source)}
-    unique = {s.repository: s for s in (*also, *preview_push) if s.repository not in down}
+    unique = {s.repository: s for s in (*also, *waiting) if s.repository not in down}
     for source in unique.values():
         yield share_with(source, named=False)
 

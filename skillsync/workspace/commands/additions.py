@@ -47,7 +47,6 @@ class Additions:
             upgrade=frozenset(self._constrained),
             renewed=frozenset(self._renewed),
             added=self._added,
-            optional=frozenset(self._added.keys() - self._required),
             required=frozenset(self._required),
             skipped=tuple(self.skipped),
         )

@@ -103,7 +103,7 @@ def uninstall(
                 if one not in ended
             ),
         ).without_unused(manifest.registries_in_use())
-        synced = (override.as_entry() for override in job.stored.record.overrides.values())
+        synced = (override.entry for override in job.stored.record.overrides.values())
         entries = (*request.lock.entries.values(), *synced)
         only = gone | {one.pin.name for one in entries if lock.covering(one, manifest) in ended}
         _check_unneeded(job.stored.synced_entries(), gone, only)

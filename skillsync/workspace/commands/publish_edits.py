@@ -1,5 +1,6 @@
 """Publishing an edited copy, merged with whatever was published meanwhile."""
 
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -188,15 +189,12 @@ class _Edit:
             open_copy.record_as_written(
                 self._stored.workspace, step, self._marker.pin, self._ours, onto.editing
             )
-            staging = Staging(step.target.path, root)
-            try:
+            with closing(Staging(step.target.path, root)) as staging:
                 built = Path(staging.scratch(step.name))
                 folder.write(built, result.files)
                 files.create(built / paths.MARKER, marker.render(onto), 0o444)
                 staging.flush([step.name])
                 staging.put(step.name)
-            finally:
-                staging.close()
         return Conflict(
             f"your edit of {step.name} conflicts with {label} ({listed})", hint, excerpts
         )

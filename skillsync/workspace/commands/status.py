@@ -113,7 +113,7 @@ def status(workspace: Workspace) -> Status:
                 stale.get(step.name)
                 or (None if yanked else _lock_mismatch(step) or _unfetched(step)),
                 outages.get(wanted.registry_at(pin.registry) or "") if pin else None,
-                bool(override and override.pin == installed and not override.forced),
+                bool(override and override.entry.pin == installed and not override.forced),
                 record.held.get(step.name),
                 yanked or None,
                 git_problems[step.target].get(step.name),

@@ -40,25 +40,25 @@ def run_locked(stored: WorkspaceState, policy: Policy, ask: Ask, options: Instal
         chosen = target_choice.for_person(
             stored, job.request.manifest, options.targets, only=options.frozen
         )
-    job = job._replace(targets=chosen.targets)
     leaves_others = job.request.only is not None or chosen.is_temporary
     former = [] if leaves_others and not chosen.adds_one else stored.former_targets(chosen.targets)
+    job = job._replace(targets=chosen.targets, former_targets=former)
     rescues = [] if options.dry_run else writing.recover(stored.workspace, [*job.targets, *former])
 
     resolution = resolve(job)
     if policy.unattended:
-        desired = to_overrides.desired_state(job, resolution)
-        planning.plan_unattended(job, desired, former)
+        desired = planning.plan_unattended(job, to_overrides.desired_state(job, resolution))
     else:
-        answer = to_lock.answer(job, resolution, chosen)
-        desired = planning.plan_attended(job, lambda: to_lock.desired_state(job, answer), former)
+        desired = planning.plan_attended(job, to_lock.desired_state(job, resolution, chosen))
 
-    desired.report.rescues += rescues
+    report, overrides = desired.report, desired.record.overrides
+    report.rescues += rescues
+    report.ahead = {name: one.entry.pin for name, one in overrides.items() if not one.forced}
     if not options.dry_run:
         target_choice.remember_consent(chosen)
         writing.save(job, desired)
-        writing.apply(job, desired, former)
-    return desired.report
+        writing.apply(job, desired)
+    return report
 
 
 @contextmanager
@@ -102,7 +102,7 @@ def resolve(job: Job) -> Resolution:
         if policy.lock_only:
             _check_not_stale(job, stale)
         if not (stale or request.upgrade or request.renewed or request.added or request.discarded):
-            return Resolution.of_lock(request.lock)
+            return Resolution(request.lock.entries)
     from skillsync.workspace.resolve import resolver
     from skillsync.workspace.resolve.context import ResolveContext
 

@@ -51,6 +51,7 @@ class Job(NamedTuple):
     options: InstallOptions
     fetcher: Fetcher
     targets: Sequence[Target] = ()
+    former_targets: Sequence[Target] = ()
 
     @property
     def stays_frozen(self) -> bool:
@@ -86,14 +87,13 @@ class DesiredState:
 
     lock: Lock
     record: Record
-    pins: dict[str, Pin]
-    """The revision of each copy."""
-    approved: list[Pin]
-    """Content that may from now on be installed here without waiting for a person."""
     only: Collection[str] | None
     """The skills whose copies may change. None is all of them."""
     report: Report
     """It has the new manifest, and what there is to tell so far."""
+    pins: dict[str, Pin] = field(default_factory=dict)
+    approved: Collection[Pin] = ()
+    """Content that may from now on be installed here without waiting for a person."""
     required: Collection[str] = ()
     """Skills without which the command is refused."""
     untouched: Collection[str] = ()

@@ -1,15 +1,11 @@
 """Planning the steps that bring the copies to the desired state, and fetching what they need."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-
 from skillsync.registry import contact
 from skillsync.support.errors import Error, RemoteError
 from skillsync.workspace.disk import plan
 from skillsync.workspace.disk.steps import WRITES, Step
-from skillsync.workspace.driver import problems
+from skillsync.workspace.driver import problems, to_lock
 from skillsync.workspace.driver.job import DesiredState, Job
-from skillsync.workspace.state.targets import Target
 
 _KEEPS_CHANGING = "it keeps being rewritten, so it is left alone for now; see `skillsync edit`"
 _FLAPPING = (
@@ -18,31 +14,28 @@ _FLAPPING = (
 )
 
 
-def plan_attended(
-    job: Job, desired_now: Callable[[], DesiredState], former: Sequence[Target]
-) -> DesiredState:
+def plan_attended(job: Job, resolved: DesiredState) -> DesiredState:
     """Plan a person's command. Whatever it cannot do without stops it before anything is saved."""
-    desired = desired_now()
+    desired = to_lock.under_known_yanks(job, resolved)
     steps = _plan_and_fetch(job, desired)
     if job.policy.lock_only and not job.options.offline:
         _ask_about_yanks(job)
     # Fetching may have brought news of a yank.
-    first, desired = desired, desired_now()
+    first, desired = desired, to_lock.under_known_yanks(job, resolved)
     if (desired.pins, desired.report.yanked) != (first.pins, first.report.yanked):
         steps = _plan_and_fetch(job, desired)
-    report = desired.report
     if job.policy.lock_only:
-        problems.check_frozen(report)
+        problems.check_frozen(desired.report)
     for step in steps:
         if step.wanted and step.action in WRITES:
             job.fetcher.hold(step.wanted)  # a tampered or deceitful skill raises here
-    _finish(job, desired, steps, former)
+    _finish(job, desired, steps)
     if desired.only is None:
         _release_holds(job, desired)
     return desired
 
 
-def plan_unattended(job: Job, desired: DesiredState, former: Sequence[Target]) -> None:
+def plan_unattended(job: Job, desired: DesiredState) -> DesiredState:
     """Plan a pass of sync. A skill that cannot be written is held, and keeps no other back."""
     planned, report, yanks = _plan(job, desired), desired.report, job.stored.yanks()
     if not job.options.dry_run and (edits := [step for step in planned if step.state == "editing"]):
@@ -62,9 +55,9 @@ def plan_unattended(job: Job, desired: DesiredState, former: Sequence[Target]) -
         else:
             staying = step.installed.pin if step.installed else None
             steps.append(step._replace(action="none", wanted=staying))
-    _finish(job, desired, steps, former)
+    _finish(job, desired, steps)
     report.problems += problems.of_holds(desired)
-    desired.record = replace(desired.record, held=report.held)
+    return desired
 
 
 def _plan(job: Job, desired: DesiredState) -> list[Step]:
@@ -89,10 +82,10 @@ def _plan_and_fetch(job: Job, desired: DesiredState) -> list[Step]:
     return steps
 
 
-def _finish(job: Job, desired: DesiredState, steps: list[Step], former: Sequence[Target]) -> None:
+def _finish(job: Job, desired: DesiredState, steps: list[Step]) -> None:
     """Put the steps in the report, with what they leave undone and what they let run."""
     report = desired.report
-    report.steps = steps + plan.make({}, former, report.manifest)
+    report.steps = steps + plan.make({}, job.former_targets, report.manifest)
     must_match = job.policy.lock_only and not job.policy.unattended
     report.problems += problems.of_steps(report.steps, edits_fail=must_match)
     if updates := [step for step in steps if step.action == "update"]:
@@ -105,7 +98,7 @@ def _ask_about_yanks(job: Job) -> None:
     yanks = job.stored.yanks()
     for address in {entry.pin.registry for entry in job.request.lock.entries.values()}:
         try:
-            job.fetcher.ask_about_yanks(yanks.source(address))
+            job.fetcher.contents.ask_about_yanks(yanks.source(address))
         except RemoteError as error:
             hint = f"{error.hint} --offline skips asking whether a skill was yanked."
             raise RemoteError(error.message, hint) from None
@@ -117,7 +110,6 @@ def _release_holds(job: Job, desired: DesiredState) -> None:
     taken = {step.name for step in report.steps if step.wanted and step.wanted.tree not in approved}
     used = {contact.unused(report.manifest.address(name)) for name in report.manifest.registries}
     report.held = {n: why for n, why in report.held.items() if n not in taken and why not in used}
-    desired.record = replace(desired.record, held=report.held)
 
 
 def _is_feasible(job: Job, desired: DesiredState, step: Step) -> bool:

@@ -91,7 +91,7 @@ def of_yanks(
         if only is not None and name not in only:
             continue
         if override := now.overrides.get(name):
-            reason += f"; {override.pin.label} is installed instead"
+            reason += f"; {override.entry.pin.label} is installed instead"
         elif not manifest.vendor:
             reason += "; it is not installed"
         hint = f"Lock another revision with `skillsync {_relock(name, manifest, updated)}`."

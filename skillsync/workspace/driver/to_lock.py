@@ -1,36 +1,25 @@
 """Turning a resolution into the new lock and manifest, for a command that a person runs."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 from skillsync.skill.pin import Pin
 from skillsync.support import events, words
 from skillsync.workspace.driver import problems
 from skillsync.workspace.driver.job import DesiredState, Job, Report
-from skillsync.workspace.resolve.request import InstallRequest, Problem
+from skillsync.workspace.resolve.request import InstallRequest
 from skillsync.workspace.resolve.resolution import Resolution
 from skillsync.workspace.state import effective_lock, lock_graph
 from skillsync.workspace.state.effective_lock import EffectiveLock, YankLookup
 from skillsync.workspace.state.lock import Lock, LockedSubscription, covering, has_dependencies
-from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import Manifest, Subscription
 from skillsync.workspace.state.records import Record
 from skillsync.workspace.state.target_choice import TargetChoice
 
 
-class Answer(NamedTuple):
-    manifest: Manifest
-    lock: Lock
-    record: Record
-    only: set[str] | None
-    """The skills that the command named, and those that changed with them."""
-    problems: list[Problem]
-
-
-def answer(job: Job, resolution: Resolution, targets: TargetChoice) -> Answer:
+def desired_state(job: Job, resolution: Resolution, targets: TargetChoice) -> DesiredState:
     """Return what is to be stored, and tell the user what the resolver decided for them."""
     request = job.request
-    skipped = request.optional & {name for name, _ in resolution.failures}
+    skipped = {name for name, _ in resolution.failures if name in request.added} - request.required
     lock, manifest = _new_lock(request, resolution), _new_manifest(job, skipped)
     if job.options.targets or manifest != job.stored.manifest:
         manifest = manifest._replace(targets=targets.names)
@@ -51,15 +40,17 @@ def answer(job: Job, resolution: Resolution, targets: TargetChoice) -> Answer:
     if resolution.unlisted:
         decided &= lock.entries.keys()
     record = _new_record(job, manifest, decided, targets)
-    return Answer(manifest, lock, record, None if targets.adds_one else only, found)
+    relocked = _relocked(job.stored.lock, lock)
+    report = Report(manifest, problems=found, relocked=relocked, held=record.held)
+    return DesiredState(lock, record, None if targets.adds_one else only, report)
 
 
 def _new_lock(request: InstallRequest, resolution: Resolution) -> Lock:
     """Return the lock that holds a resolution. Keys that a later release wrote are kept."""
-    old, entries = request.lock, {}
-    for name, choice in resolution.choices.items():
-        unknown = old.entries[name].unknown if name in old.entries else {}
-        entries[name] = LockEntry(choice.pin, choice.requested, unknown, choice.requires)
+    old, entries = request.lock, dict(resolution.choices)
+    for name, entry in old.entries.items():
+        if entry.unknown and name in entries:
+            entries[name] = entries[name]._replace(unknown=entry.unknown)
     locked = (
         _lock_subscription(request, resolution, one) for one in request.manifest.subscriptions
     )
@@ -71,16 +62,17 @@ def _new_lock(request: InstallRequest, resolution: Resolution) -> Lock:
     return old._replace(entries=entries, subscriptions=subscriptions, exists=True)
 
 
-def desired_state(job: Job, answer: Answer) -> DesiredState:
-    """Return the desired state under the yanks that are known now."""
-    manifest, lock, only, required = answer.manifest, answer.lock, answer.only, job.request.required
+def under_known_yanks(job: Job, resolved: DesiredState) -> DesiredState:
+    """Complete a desired state with the revisions to install, given the yanks known now."""
+    manifest, lock, only = resolved.report.manifest, resolved.lock, resolved.only
+    required = job.request.required
     yanks = YankLookup(manifest, job.stored.config)
     for name, source in manifest.sources().items():
         if job.options.dry_run and (registry := job.fetcher.opened(source)):
             yanks.by_address[manifest.address(name)] = registry.known  # it may differ from the file
-    now = effective_lock.compute(manifest, lock, answer.record.overrides, yanks)
-    ahead = {name: one for name, one in now.overrides.items() if not one.forced}
+    now = effective_lock.compute(manifest, lock, resolved.record.overrides, yanks)
     if job.options.allow_yanked:
+        ahead = {name: one for name, one in now.overrides.items() if not one.forced}
         pins = {name: entry.pin for name, entry in effective_lock.entries(lock, ahead).items()}
         now = EffectiveLock(pins, ahead, {}, {})
     overrides = job.stored.record.overrides
@@ -91,22 +83,17 @@ def desired_state(job: Job, answer: Answer) -> DesiredState:
         lapsed = (overrides.keys() - now.overrides.keys()) & lock_graph.linked(before, after)
         only = lock_graph.reached(after, [*only, *lapsed]) | now.unneeded
         required = frozenset(lock_graph.reached(after, required))
-    report = Report(manifest, yanked=now.yanked, held=answer.record.held)
-    report.problems = [
-        *answer.problems,
-        *problems.of_yanks(now, only, manifest, updated=job.policy.upgrade),
-    ]
+    report = replace(resolved.report, yanked=now.yanked, problems=list(resolved.report.problems))
+    report.problems += problems.of_yanks(now, only, manifest, updated=job.policy.upgrade)
     report.problems += problems.of_damage(now.damage, fails=job.policy.lock_only)
-    report.ahead = {name: one.pin for name, one in ahead.items()}
-    report.relocked = _relocked(job.stored.lock, lock)
     approved = [pin for name, pin in now.pins.items() if only is None or name in only]
-    record = replace(answer.record, overrides=now.overrides)
+    record = replace(resolved.record, overrides=now.overrides)
     # A vendored copy that is yanked is only reported, and never brought back.
     untouched = now.yanked if manifest.vendor else {}
-    return DesiredState(lock, record, now.pins, approved, only, report, required, untouched)
+    return DesiredState(lock, record, only, report, now.pins, approved, required, untouched)
 
 
-def _new_manifest(job: Job, skipped: frozenset[str]) -> Manifest:
+def _new_manifest(job: Job, skipped: set[str]) -> Manifest:
     """Return the requested manifest, without the optional skills that could not be added."""
     old, manifest = job.stored.manifest, job.request.manifest
     if not skipped:

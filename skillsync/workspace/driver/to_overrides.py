@@ -20,31 +20,23 @@ def desired_state(job: Job, resolution: Resolution) -> DesiredState:
     overrides = {}
     for name, choice in choices.items():
         entry = lock.entries.get(name)
-        if not choice.is_leftover and (entry is None or entry.pin != choice.pin):
-            base = effective_lock.base_of(entry)
-            overrides[name] = Override(
-                choice.pin, base, choice.requested, choice.forced, choice.requires
-            )
+        if choice.pin not in resolution.leftovers and (entry is None or entry.pin != choice.pin):
+            is_forced = choice.pin in resolution.forced
+            overrides[name] = Override(choice, effective_lock.base_of(entry), is_forced)
     report = _report(job, resolution)
     only = None
     if job.request.only is not None:
         only = lock_graph.reached(effective_lock.entries(lock, overrides), job.request.only)
         overrides = _merged(record.overrides, overrides, only)
         report.held = _merged(record.held, report.held, only)
-    report.ahead = {name: one.pin for name, one in overrides.items() if not one.forced}
     record = replace(
         record, frozen=job.stays_frozen, overrides=overrides, followed=resolution.followed
     )
-    return DesiredState(
-        lock,
-        record,
-        pins={name: choice.pin for name, choice in choices.items()},
-        approved=[choice.pin for choice in choices.values() if choice.approved],
-        only=only,
-        report=report,
-        untouched=resolution.untouched,
-        undelivered={name for name, e in resolution.failures if isinstance(e, NotDownloaded)},
-    )
+    pins = {name: choice.pin for name, choice in choices.items()}
+    desired = DesiredState(lock, record, only, report, pins, untouched=resolution.untouched)
+    desired.approved = set(pins.values()) - resolution.unapproved
+    desired.undelivered = {name for name, e in resolution.failures if isinstance(e, NotDownloaded)}
+    return desired
 
 
 def _report(job: Job, resolution: Resolution) -> Report:

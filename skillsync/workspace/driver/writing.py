@@ -54,11 +54,13 @@ def save(job: Job, desired: DesiredState) -> None:
             is_used = any(manifest.is_at(name, pin.registry) for pin in desired.approved)
             if is_used or job.fetcher.opened(source):
                 contact.mark_used(stored.config.current(source))
-    stored.remember(desired.record, job.targets, desired.approved)
+    stored.remember(
+        replace(desired.record, held=desired.report.held), job.targets, desired.approved
+    )
 
 
-def apply(job: Job, desired: DesiredState, former: Sequence[Target]) -> None:
-    """Carry out the planned steps, in the job's targets and in the `former` ones."""
+def apply(job: Job, desired: DesiredState) -> None:
+    """Carry out the planned steps, in the job's targets and in its former ones."""
     stored, report = job.stored, desired.report
     job.options.before_writing()
     if changes := [step for step in report.steps if step.changes_disk]:
@@ -74,11 +76,11 @@ def apply(job: Job, desired: DesiredState, former: Sequence[Target]) -> None:
 
         for step in edits:
             rolling.save_edit(step, stored.workspace.root)
-    for_git = _for_git(desired, [*job.targets, *former], [])
+    for_git = _for_git(desired, [*job.targets, *job.former_targets], [])
     if for_git and not changes:
         job.options.before_writing()
     git_files.write(for_git)
-    dropped = {target.path for target in former}
+    dropped = {target.path for target in job.former_targets}
     kept = tuple(path for path in stored.record.targets if path not in dropped)
     stored.save_record(replace(stored.record, targets=kept))
 

@@ -1,6 +1,7 @@
 """The revisions that one skill could get, best first, without those that the policy refuses."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from skillsync.git.source import Source
 from skillsync.registry.read import large_files, which
@@ -19,30 +20,30 @@ class Rebound(NotFound):
     """A constraint that named one revision for good, such as a tag, now names other content."""
 
 
+@dataclass
 class Candidates:
-    def __init__(
-        self, policy: Policy, pool: Pool, source: Source, wanted: Reference, current: Pin | None
-    ) -> None:
-        """`current` is what the workspace has of the skill, which tells it from its namesakes."""
-        self.registry = pool.open(source)
-        self._policy = policy
-        self._pool = pool
-        self._source = source
-        self._wanted = wanted
-        self._current = current
+    policy: Policy
+    pool: Pool
+    source: Source
+    wanted: Reference
+    current: Pin | None
+    """What the workspace has of the skill, which tells it from its namesakes."""
+
+    def __post_init__(self) -> None:
+        self.registry = self.pool.open(self.source)
 
     def best(self, end: Revision | None = None, *, afresh: bool = False) -> Match:
         """Return the best revision that fits the constraint.
 
         `end` spares looking the skill up. `afresh` looks it up by name, not as the current one.
         """
-        constraint = self._wanted.which
+        constraint = self.wanted.which
         self.registry.known.check()
         try:
-            followed = None if afresh else self._current
-            end = end or history_end(self._pool, self._source, self._wanted, followed)
+            followed = None if afresh else self.current
+            end = end or history_end(self.pool, self.source, self.wanted, followed)
         except NotFound:
-            name, registry = self._wanted.name, self.registry
+            name, registry = self.wanted.name, self.registry
             match = constraint and which.off_branch(registry, name, constraint, self.objection)
             if not match:
                 raise
@@ -51,10 +52,10 @@ class Candidates:
 
     def upgrade(self) -> Match:
         """Return the best revision for an installed skill. Raises what its user should hear of."""
-        match, name, constraint = self.best(), self._wanted.name, self._wanted.which
+        match, name, constraint = self.best(), self.wanted.name, self.wanted.which
         if constraint is None:
             return match
-        if match.fixed and Candidate(self.registry, match.revision, self._current).is_new:
+        if match.fixed and Candidate(self.registry, match.revision, self.current).is_new:
             raise Rebound(
                 f"{name}@{constraint} now means other content than it did when it was locked",
                 f"To take that, run `skillsync install {name}@{constraint}`.",
@@ -70,12 +71,6 @@ class Candidates:
         if is_unreadable and constraint.kind == "range":
             return Match(end, False)
         return match
-
-    def only(self, revision: Revision) -> Revision:
-        """Return a revision that was asked for, or raise why it may not be taken."""
-        if objection := self.objection(revision):
-            raise objection
-        return revision
 
     def newest(self, end: Revision | None = None) -> Revision:
         """Return the newest revision, whatever the constraint says."""
@@ -95,21 +90,21 @@ class Candidates:
 
         A range still binds them. Any other constraint named the yanked revision, so it cannot.
         """
-        assert self._current is not None
-        end, constraint = self._end(), self._wanted.which
+        assert self.current is not None
+        end, constraint = self._end(), self.wanted.which
         history, allowed = self.registry.history(end), set(self.allowed(end))
         trees = [revision.tree for revision in history]
-        at = trees.index(self._current.tree) if self._current.tree in trees else 0
+        at = trees.index(self.current.tree) if self.current.tree in trees else 0
         bound = constraint if constraint and constraint.kind == "range" else None
         for revision in (*history[at:], *reversed(history[:at])):
             if revision in allowed and (bound is None or bound.allows(None, revision.version)):
                 yield revision
 
     def objection(self, revision: Revision) -> Error | None:
-        return self._policy.objection(Candidate(self.registry, revision, self._current))
+        return self.policy.objection(Candidate(self.registry, revision, self.current))
 
     def _end(self) -> Revision:
-        return history_end(self._pool, self._source, self._wanted, self._current)
+        return history_end(self.pool, self.source, self.wanted, self.current)
 
 
 def history_end(pool: Pool, source: Source, reference: Reference, locked: Pin | None) -> Revision:
@@ -121,7 +116,7 @@ def history_end(pool: Pool, source: Source, reference: Reference, locked: Pin | 
     if locked and not registry.is_plain_folder:
         ends = registry.skills(locked.name) + registry.unpublished(locked.name)
         if len(ends) > 1:
-            ends = [end for end in ends if _descends(registry, end, locked)]
+            ends = [end for end in ends if locked.tree in {r.tree for r in registry.history(end)}]
         ends = [end for end in ends if locked.path in end.locations] or ends
         if len(ends) == 1:
             return ends[0]
@@ -146,7 +141,3 @@ def with_real_content(registry: Registry, locked: Pin) -> Pin:
         return locked
     listing = lfs_pointers.real_listing(tree.load(objects, locked.tree))
     return locked._replace(sha256=package.digest(listing))
-
-
-def _descends(registry: Registry, end: Revision, locked: Pin) -> bool:
-    return any(earlier.tree == locked.tree for earlier in registry.history(end))

@@ -11,7 +11,7 @@ from skillsync.skill.pin import Pin
 from skillsync.support.errors import BadSkill, Error, NotFound, RemoteError
 from skillsync.workspace.disk import on_disk
 from skillsync.workspace.resolve.context import ResolveContext
-from skillsync.workspace.resolve.resolution import Choice, Unsubscribed
+from skillsync.workspace.resolve.resolution import Unsubscribed
 from skillsync.workspace.resolve.wanted import Wanted
 from skillsync.workspace.state import effective_lock, lock_graph
 from skillsync.workspace.state.lock_entry import DEPENDENCY, LockEntry
@@ -27,14 +27,14 @@ class Chooser:
         self._resolution = context.resolution
         self._wanted = wanted
         self._name = wanted.name
-        self._locked = self._choice_of(wanted.locked)
+        self._locked = self._as_requested(wanted.locked)
         self._locked_pin = wanted.locked.pin if wanted.locked else None
-        override = context.override(wanted.name)
-        self._override = self._choice_of(override.as_entry()) if override else None
+        self._override = self._as_requested(context.override(wanted.name))
         self._staying = self._override or self._locked
         self._current = self._staying.pin if self._staying else None
+        self._usable_locked = None if context.yank_of(self._locked_pin) else self._locked_pin
 
-    def choose(self) -> Choice | None:
+    def choose(self) -> LockEntry | None:
         """Return the first candidate that may be installed."""
         context, current = self._context, self._current
         if context.policy.lock_only and self._locked is None:
@@ -48,18 +48,20 @@ class Chooser:
         can_stay = current is not None and not context.yank_of(current)
         for candidate in self._candidates():
             is_news = can_stay and current is not None and candidate.pin.tree != current.tree
-            if choice := context.admit(candidate, is_news=is_news):
-                return choice._replace(forced=self._is_forced(choice.pin))
+            if self._admit(candidate.pin, is_news=is_news):
+                if self._is_forced(candidate.pin):
+                    self._resolution.forced.add(candidate.pin)
+                return candidate
         return self._leftover()
 
-    def fallback(self) -> Choice | None:
+    def fallback(self) -> LockEntry | None:
         """Return what the skill stays at if its dependencies do not let it move."""
         staying, chosen = self._staying, self._resolution.choices[self._name]
         if staying and (staying.pin, staying.requires) == (chosen.pin, chosen.requires):
             return chosen
-        return self._context.admit(staying) if staying else None
+        return staying if staying and self._admit(staying.pin) else None
 
-    def _candidates(self) -> Iterator[Choice]:
+    def _candidates(self) -> Iterator[LockEntry]:
         """Yield the candidates, best first. Each may cost reading a skill, so they come lazily."""
         if self._wanted.upgrade and not self._wanted.is_dependency:
             try:
@@ -69,22 +71,22 @@ class Chooser:
         if self._override:
             yield self._override
         if self._context.yank_of(self._current):
-            floor = self._usable_locked()
             nearest = self._nearest()
-            if floor:  # the lock's revision is better than any earlier one
+            if floor := self._usable_locked:  # the lock's revision is better than any earlier one
                 nearest = takewhile(lambda one: _is_later(one.pin, floor), nearest)
             yield from nearest
         if self._locked:
             yield self._locked
 
-    def _best(self) -> Choice:
+    def _best(self) -> LockEntry:
         """Return the best revision that the manifest allows."""
         context, wanted, request = self._context, self._wanted, self._context.request
         registry = context.open_for_new(wanted.entry.registry)
         entry = self._narrowed_entry()
         candidates = context.candidates(self._name, entry)
-        if imported := request.imported.get(self._name):
-            best = candidates.only(imported)
+        if best := request.imported.get(self._name):
+            if objection := candidates.objection(best):
+                raise objection
         elif self._name in request.added or self._staying is None:
             best = candidates.best(request.added.get(self._name), afresh=True).revision
         else:
@@ -93,8 +95,8 @@ class Chooser:
             best, fixed = candidates.upgrade()
             if fixed and context.policy.unattended:  # a new number is no reason to leave the lock
                 return self._staying
-        if context.checks and (locked := self._usable_locked()):
-            context.checks.check_not_behind(registry, best, locked)
+        if context.checks and self._usable_locked:
+            context.checks.check_not_behind(registry, best, self._usable_locked)
         return context.choice_of(entry.registry, best, wanted.requested)
 
     def _narrowed_entry(self) -> ManifestEntry:
@@ -110,27 +112,27 @@ class Chooser:
         skill = only_one(self._context.registry(entry.registry), members[self._name])
         return entry._replace(folder=skill.location or None)
 
-    def _after_failure(self, error: Error) -> Iterator[Choice]:
+    def _after_failure(self, error: Error) -> Iterator[LockEntry]:
         """Deal with a skill that cannot get its best revision, and yield what it then becomes."""
         request, name, locked = self._context.request, self._name, self._wanted.locked
         is_subscribed = self._wanted.subscription is not None
         if self._context.policy.unattended:
             self._fail(error)
         elif locked is None or locked.is_dependency or name in request.added:
-            is_optional = is_subscribed or name in request.optional
+            is_optional = is_subscribed or name in request.added.keys() - request.required
             if not (name in request.imported or (is_optional and isinstance(error, _SKIPPABLE))):
                 raise error
             self._fail(error)
             old = request.lock.entries.get(name) if name in request.added else locked
             if old:  # it stays what it was
-                yield Choice(old.pin, old.requested, old.requires)
+                yield old
         elif is_subscribed and isinstance(error, NotFound):
             self._resolution.removed[name] = error
-            yield Choice(locked.pin, DEPENDENCY, locked.requires)  # it stays if another requires it
+            yield locked._replace(requested=DEPENDENCY)  # it stays if another requires it
         else:
             self._fail(error)
 
-    def _nearest(self) -> Iterator[Choice]:
+    def _nearest(self) -> Iterator[LockEntry]:
         """Yield the revisions that could replace the current one, which is yanked."""
         context, entry = self._context, self._wanted.entry
         checks, registry = context.checks, entry.registry
@@ -152,18 +154,17 @@ class Chooser:
         required = lock_graph.requirements_on([e.requires for e in entries.values()], self._name)
         return next((one.which for one in required if one.which), None)
 
-    def _leftover(self) -> Choice | None:
+    def _leftover(self) -> LockEntry | None:
         """With no revision to go to, keep the installed copy in repair, or leave it untouched."""
         context = self._context
         found = on_disk.pin_of(self._name, context.targets) if context.policy.unattended else None
         if found is None:
             return None
         is_ours = context.manifest.registry_at(found.registry) == self._wanted.entry.registry
-        if is_ours and context.policy.upgrade:
-            requires = context.known_requirements(found)
-            leftover = Choice(found, self._wanted.requested, requires, is_leftover=True)
-            if choice := context.admit(leftover):
-                return choice
+        if is_ours and context.policy.upgrade and self._admit(found):
+            self._resolution.leftovers.add(found)
+            known = (e.requires for e in context.entries(self._name) if e.pin.tree == found.tree)
+            return LockEntry(found, self._wanted.requested, next(known, ()))
         self._resolution.untouched.add(self._name)
         return None
 
@@ -177,12 +178,21 @@ class Chooser:
         is_free = policy.upgrade and self._wanted.entry.which is None
         return not (is_free and _is_later(pin, locked))
 
-    def _usable_locked(self) -> Pin | None:
-        """Return the lock's revision, unless it is yanked."""
-        return None if self._context.yank_of(self._locked_pin) else self._locked_pin
+    def _admit(self, pin: Pin, *, is_news: bool = False) -> bool:
+        """Return whether a revision may be installed. One that must wait may only stay on disk."""
+        context = self._context
+        if context.yank_of(pin):
+            return False
+        reason = context.checks.reason_to_wait(pin, is_news=is_news) if context.checks else None
+        if reason and not on_disk.holds(pin, context.targets):
+            self._fail(Error(reason))
+            return False
+        if reason:
+            self._resolution.unapproved.add(pin)
+        return True
 
-    def _choice_of(self, entry: LockEntry | None) -> Choice | None:
-        return Choice(entry.pin, self._wanted.requested, entry.requires) if entry else None
+    def _as_requested(self, entry: LockEntry | None) -> LockEntry | None:
+        return entry._replace(requested=self._wanted.requested) if entry else None
 
     def _fail(self, error: Error) -> None:
         self._resolution.failures.append((self._name, error))

@@ -12,13 +12,12 @@ from skillsync.support.errors import Error
 from skillsync.workspace.resolve import candidates
 from skillsync.workspace.resolve.context import ResolveContext
 from skillsync.workspace.resolve.policy import Candidate
-from skillsync.workspace.resolve.resolution import Choice
 from skillsync.workspace.resolve.wanted import Wanted
-from skillsync.workspace.state.lock_entry import DEPENDENCY
+from skillsync.workspace.state.lock_entry import DEPENDENCY, LockEntry
 
 
 def solve(
-    context: ResolveContext, wanted: Mapping[str, Wanted], fallbacks: Mapping[str, Choice | None]
+    context: ResolveContext, wanted: Mapping[str, Wanted], fallbacks: Mapping[str, LockEntry | None]
 ) -> None:
     """Replace the preferred choices by ones that fit each other, with all that they require.
 
@@ -43,7 +42,7 @@ def solve(
     for name, node in solved.nodes.items():
         choice, best = nodes.choices[node], preferred.get(name)
         is_left_out = name in solved.unsolved and fallbacks.get(name) is None
-        if best and best.requested != DEPENDENCY and not is_left_out:
+        if best and not best.is_dependency and not is_left_out:
             choice = choice._replace(requested=best.requested)
             if choice.pin != best.pin and name not in solved.unsolved:
                 resolution.held_back[name] = best.pin
@@ -82,22 +81,22 @@ class _Nodes:
     """Translates between the resolver's choices and the solver's nodes."""
 
     def __init__(self, context: ResolveContext) -> None:
-        self.choices: dict[GraphNode, Choice] = {}
+        self.choices: dict[GraphNode, LockEntry] = {}
         self.offers = cache(self._offers)
         self._context = context
 
-    def preference(self, wanted: Wanted, best: Choice, fallback: Choice | None) -> Preference:
+    def preference(self, wanted: Wanted, best: LockEntry, fallback: LockEntry | None) -> Preference:
         """Tell the solver what a skill prefers, and how freely it may take something else."""
         context, constraint = self._context, wanted.entry.which
         own = None
-        if best.requested != DEPENDENCY:
+        if not best.is_dependency:
             own = Requirement(wanted.name, wanted.entry.folder, constraint)
         is_unchanged = fallback is best
         if own is None and wanted.upgrade and context.policy.writes_lock:
             best = self._with_real_content(wanted, best)
         node = self._node(best)
         held = node if is_unchanged else fallback and self._node(fallback)
-        if context.policy.lock_only or (own and best.forced):
+        if context.policy.lock_only or (own and best.pin in context.resolution.forced):
             return Preference(node, node, "never", own)
         if (own and constraint and not constraint.is_by_version) or self._is_ahead_of_cache(node):
             return Preference(node, held, "never", own)
@@ -114,9 +113,10 @@ class _Nodes:
         except Error as error:
             return str(error)
         self.choices[node] = choice
-        return self._context.reason_to_wait(choice.pin, is_news=False, advise=False)
+        checks = self._context.checks
+        return checks.reason_to_wait(choice.pin, advise=False) if checks else None
 
-    def _node(self, choice: Choice) -> GraphNode:
+    def _node(self, choice: LockEntry) -> GraphNode:
         address = choice.pin.registry
         registry = self._context.manifest.registry_at(address) or address
         node = graph.of_pin(registry, choice.pin, choice.requires)
@@ -153,7 +153,7 @@ class _Nodes:
         index, commit = self._context.registry(node.registry).index, node.origin.commit
         return commit is not None and index.position(commit) is None
 
-    def _with_real_content(self, wanted: Wanted, choice: Choice) -> Choice:
+    def _with_real_content(self, wanted: Wanted, choice: LockEntry) -> LockEntry:
         """Give an updated dependency the hash of its Git LFS content, not of the pointers."""
         if self.offers(wanted.entry.registry) is None:
             return choice

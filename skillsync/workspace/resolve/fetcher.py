@@ -64,9 +64,6 @@ class Fetcher:
     def opened(self, source: Source) -> "Registry | None":
         return self.pool.opened(source) if "pool" in vars(self) else None
 
-    def ask_about_yanks(self, source: Source) -> None:
-        self._contents.ask_about_yanks(source)
-
     def hold(self, pin: Pin) -> None:
         """Fetch and check a revision's files now, so that `load` cannot fail later."""
         if _key(pin) not in self._kept:
@@ -76,12 +73,12 @@ class Fetcher:
     def gather(self, pins: Iterable[Pin]) -> None:
         """Bring several revisions into the cache at once."""
         if needed := {pin: None for pin in pins if _key(pin) not in self._kept}:
-            self._contents.gather(needed)
+            self.contents.gather(needed)
 
     def load(self, pin: Pin) -> tuple[Package, Listing]:
         if kept := self._kept.get(_key(pin)):
             return kept
-        files, listing = self._contents.load(pin)
+        files, listing = self.contents.load(pin)
         self._screen(pin, files)
         return files, listing
 
@@ -98,7 +95,7 @@ class Fetcher:
             self._kept[_key(pin)] = files, listing
 
     @cached_property
-    def _contents(self) -> "LockedFiles":
+    def contents(self) -> "LockedFiles":
         from skillsync.registry.read.locked_files import LockedFiles
 
         return LockedFiles(self.pool, self._manifest.base)

@@ -33,10 +33,8 @@ class InstallRequest(NamedTuple):
     """Skills to resolve as if they were not locked, each with the end of its history if known."""
     imported: Mapping[str, Revision] = {}
     """Revisions that another tool had installed, which are preferred to newer ones."""
-    optional: frozenset[str] = frozenset()
-    """Added skills that are skipped if they cannot be installed."""
     required: frozenset[str] = frozenset()
-    """Skills without which the command is refused, before anything changes."""
+    """Skills without which the command is refused. Other added ones may be skipped."""
     discarded: frozenset[str] = frozenset()
     """Skills whose copies are replaced or removed even if they are being edited."""
     reviewed: frozenset[str] = frozenset()

@@ -12,14 +12,13 @@ from skillsync.workspace.resolve.chooser import Chooser
 from skillsync.workspace.resolve.context import ResolveContext
 from skillsync.workspace.resolve.resolution import Resolution
 from skillsync.workspace.resolve.wanted import WantedSkills
-from skillsync.workspace.state.lock_entry import DEPENDENCY, LockEntry
 
 
 def resolve(context: ResolveContext) -> Resolution:
     """Choose a revision for every skill of a workspace."""
     resolution, locked = context.resolution, context.request.lock.entries
-    listing = WantedSkills(context.request, context.policy, context.members)
-    wanted = listing.gather(_installed_beyond_the_lock(context))
+    listing = WantedSkills(context)
+    wanted = listing.gather()
     for subscription in filter(listing.is_resolved_in_full, context.manifest.subscriptions):
         if not isinstance(members := context.members(subscription), Error):
             resolution.members[subscription] = members
@@ -34,7 +33,7 @@ def resolve(context: ResolveContext) -> Resolution:
         resolution.shadowed = list(_shadowed(context))
     if context.policy.lock_only:
         resolution.untouched |= locked.keys() - wanted.keys()
-        if not any(choice.forced for choice in choices.values()):
+        if not resolution.forced:
             return resolution
     if any(choice.requires for choice in choices.values()):
         from skillsync.workspace.resolve import dependencies  # plain skills never load the solver
@@ -42,7 +41,7 @@ def resolve(context: ResolveContext) -> Resolution:
         fallbacks = {name: choosers[name].fallback() for name in choices}
         dependencies.solve(context, wanted, fallbacks)
     else:
-        resolution.choices = {n: one for n, one in choices.items() if one.requested != DEPENDENCY}
+        resolution.choices = {n: one for n, one in choices.items() if not one.is_dependency}
     # A dependency that nothing requires any more has no failure to tell of.
     unneeded = {n for n in choices.keys() - resolution.choices.keys() if wanted[n].is_dependency}
     resolution.failures = [(n, error) for n, error in resolution.failures if n not in unneeded]
@@ -66,12 +65,3 @@ def _shadowed(context: ResolveContext) -> Iterator[tuple[str, Error]]:
                 describe = context.registry(registry).describe
                 for broken in (skill for skill in others if skill.problem):
                     yield name, Error(f"{describe(broken)}: {broken.problem}")
-
-
-def _installed_beyond_the_lock(context: ResolveContext) -> list[LockEntry]:
-    """Return the skills that sync added. One that replaced a lock entry leaves with that entry."""
-    if context.policy.lock_only:
-        return []
-    locked = context.request.lock.entries
-    added = (one for name, one in context.recorded.items() if not (one.base or name in locked))
-    return [override.as_entry() for override in added]

@@ -1,5 +1,7 @@
 """What sync leaves to a person: untrusted changes, new sources and rewritten history."""
 
+from dataclasses import dataclass
+
 from skillsync.registry import contact, trust
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
@@ -11,52 +13,52 @@ from skillsync.workspace.resolve.resolution import Resolution
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
+@dataclass
 class UnattendedChecks:
-    def __init__(
-        self,
-        stored: WorkspaceState,
-        request: InstallRequest,
-        fetcher: Fetcher,
-        resolution: Resolution,
-    ) -> None:
-        """Check each registry, and note in `resolution` how far it has been followed."""
-        self._stored = stored
-        self._request = request
-        self._fetcher = fetcher
-        self._resolution = resolution
-        self._approved = set(stored.record.approved)
-        self.yanks = stored.yanks()
-        resolution.followed = dict(stored.record.followed)
+    stored: WorkspaceState
+    request: InstallRequest
+    fetcher: Fetcher
+    resolution: Resolution
+
+    def __post_init__(self) -> None:
+        """Check each registry, and note in the resolution how far it has been followed."""
+        manifest, self.yanks = self.request.manifest, self.stored.yanks()
+        self._approved = set(self.stored.record.approved)
+        self.resolution.followed = dict(self.stored.record.followed)
         self.blocked = {
-            name: self.reason_not_to_contact(request.manifest.address(name)) or self._follow(name)
-            for name in request.manifest.registries
+            name: self.reason_not_to_contact(manifest.address(name)) or self._follow(name)
+            for name in manifest.registries
         }
         """Why nothing new is taken from each registry, or None."""
 
-    def reason_to_wait(self, pin: Pin, *, is_news: bool, advise: bool) -> str | None:
-        """Return why a revision must wait for a person. Raises if its files cannot be had.
+    def reason_to_wait(self, pin: Pin, *, is_news: bool = False, advise: bool = True) -> str | None:
+        """Return why a revision must wait for a person, or why its files cannot be had.
 
         Content that was installed here before may come back, as after a yank or a branch switch.
         It may not when it `is_news`: the source's own choice to replace what is here.
         """
-        if pin.tree in self._request.reviewed or (pin.tree in self._approved and not is_news):
+        if pin.tree in self.request.reviewed or (pin.tree in self._approved and not is_news):
             return None
         if reason := self.reason_not_to_contact(pin.registry):
             return reason
-        self._fetcher.hold(pin)
-        source = self.yanks.source(pin.registry)
-        untrusted = trust.reason_untrusted(self._fetcher.pool, source, pin.name, pin.tree)
+        try:
+            self.fetcher.hold(pin)
+            source = self.yanks.source(pin.registry)
+            untrusted = trust.reason_untrusted(self.fetcher.pool, source, pin.name, pin.tree)
+        except Error as error:
+            self.resolution.missing.add(error.message)
+            return error.message
         if untrusted is None:
             return None
         reason = f"{pin.label} waits for you, since {untrusted}"
         if not advise:
             return reason
-        named = f"{pin.name} -g" if self._stored.workspace.is_global else pin.name
+        named = f"{pin.name} -g" if self.stored.workspace.is_global else pin.name
         return f"{reason}; review `skillsync diff {named}`, then run `skillsync update {named}`"
 
     def reason_not_to_contact(self, address: str) -> str | None:
         """Return why a source is not contacted: the user has never used it by hand."""
-        if contact.may_contact(self.yanks.source(address), self._stored.config):
+        if contact.may_contact(self.yanks.source(address), self.stored.config):
             return None
         return contact.unused(address)
 
@@ -64,7 +66,7 @@ class UnattendedChecks:
         """Refuse to step back from a pulled lock that is newer than the last fetch."""
         if not locked.revision or registry.index.position(locked.commit or "") is not None:
             return
-        self._resolution.missing.add(f"the commit of {locked.name} {locked.label}")
+        self.resolution.missing.add(f"the commit of {locked.name} {locked.label}")
         if best.tree != locked.tree:
             raise Error(
                 "its locked commit is not in the registry's history; "
@@ -77,22 +79,22 @@ class UnattendedChecks:
 
     def _follow(self, name: str) -> str | None:
         """Follow a registry to its newest commit, or return why that is left to a person."""
-        manifest, followed = self._request.manifest, self._resolution.followed
+        manifest, followed = self.request.manifest, self.resolution.followed
         source = manifest.source(name)
         try:
-            registry = self._fetcher.pool.open(source)
+            registry = self.fetcher.pool.open(source)
         except RemoteError as error:
-            self._resolution.missing.add(error.message)
+            self.resolution.missing.add(error.message)
             return None
         if registry.known.damage or registry.tip is None:
             return registry.known.damage
         if source.identity in followed:
             seen = [followed[source.identity]]
         else:
-            pins = (entry.pin for entry in self._request.lock.entries.values())
+            pins = (entry.pin for entry in self.request.lock.entries.values())
             seen = [p.commit or "" for p in pins if p.revision and manifest.is_at(name, p.registry)]
         if any(registry.index.position(commit) is None for commit in seen):
-            self._resolution.missing.add(f"the history of {name}")
+            self.resolution.missing.add(f"the history of {name}")
             return f"the history of {name} was rewritten; `skillsync update` follows it"
         followed[source.identity] = registry.tip
         return None

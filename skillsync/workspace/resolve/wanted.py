@@ -1,17 +1,13 @@
 """Listing the skills that a workspace wants: named, subscribed to, or needed by another."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import NamedTuple
 
 from skillsync.support.errors import Error
-from skillsync.workspace.resolve.policy import Policy
-from skillsync.workspace.resolve.request import InstallRequest
-from skillsync.workspace.resolve.resolution import Members
+from skillsync.workspace.resolve.context import ResolveContext
 from skillsync.workspace.state import lock
 from skillsync.workspace.state.lock_entry import DEPENDENCY, LockEntry
 from skillsync.workspace.state.manifest import ManifestEntry, Subscription
-
-ListMembers = Callable[[Subscription], Members | Error]
 
 
 class Wanted(NamedTuple):
@@ -32,17 +28,19 @@ class Wanted(NamedTuple):
 
 
 class WantedSkills:
-    def __init__(self, request: InstallRequest, policy: Policy, members: ListMembers) -> None:
-        self._request = request
-        self._manifest = request.manifest
-        self._locked = request.lock.entries
-        self._policy = policy
-        self._members = members
+    def __init__(self, context: ResolveContext) -> None:
+        self._request = context.request
+        self._manifest = context.manifest
+        self._locked = context.request.lock.entries
+        self._policy = context.policy
+        self._members = context.members
+        self._overrides = {} if context.policy.lock_only else context.recorded
 
-    def gather(self, unlocked: Collection[LockEntry]) -> dict[str, Wanted]:
-        """Return every wanted skill. `unlocked` are those that sync installed beyond the lock."""
+    def gather(self) -> dict[str, Wanted]:
+        # What sync added is wanted too. An override of a lock entry leaves with that entry.
+        added = {name: one.entry for name, one in self._overrides.items() if not one.base}
         found = {name: self._named(name, entry) for name, entry in self._manifest.skills.items()}
-        for entry in (*self._locked.values(), *unlocked):
+        for entry in (added | self._locked).values():
             if entry.pin.name not in found and (wanted := self._unnamed(entry)):
                 found[wanted.name] = wanted
         for subscription in self._manifest.subscriptions:

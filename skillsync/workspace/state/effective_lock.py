@@ -11,7 +11,7 @@ from skillsync.skill.pin import Pin
 from skillsync.workspace.state import lock as locks
 from skillsync.workspace.state import lock_graph
 from skillsync.workspace.state.lock import Lock
-from skillsync.workspace.state.lock_entry import DEPENDENCY, LockEntry
+from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.records import Override
 
@@ -61,7 +61,8 @@ def compute(
     valid = {
         name: one
         for name, one in overrides.items()
-        if applies(one, manifest, lock, yanked=name in yanked) and not yank_lookup.reason(one.pin)
+        if applies(one, manifest, lock, yanked=name in yanked)
+        and not yank_lookup.reason(one.entry.pin)
     }
     unneeded = frozenset[str]()
     if valid and locks.has_dependencies(entries(lock, valid)):
@@ -70,13 +71,13 @@ def compute(
         yanked = {name: why for name, why in yanked.items() if name not in unneeded}
     if not manifest.vendor:
         pins = {name: pin for name, pin in pins.items() if name not in yanked}
-    pins |= {name: one.pin for name, one in valid.items()}
+    pins |= {name: one.entry.pin for name, one in valid.items()}
     return EffectiveLock(pins, valid, yanked, yank_lookup.damage(), unneeded)
 
 
 def entries(lock: Lock, overrides: Mapping[str, Override]) -> dict[str, LockEntry]:
     """Return the lock's entries, with the overrides in their place."""
-    return lock.entries | {name: one.as_entry() for name, one in overrides.items()}
+    return lock.entries | {name: one.entry for name, one in overrides.items()}
 
 
 def _consistent(
@@ -99,11 +100,11 @@ def _consistent(
 def applies(one: Override, manifest: Manifest, lock: Lock, *, yanked: bool) -> bool:
     """Return whether an override still holds. `yanked` says that the lock's revision is."""
     permitted = (yanked and not manifest.vendor) if one.forced else manifest.follow
-    is_extra = one.requested == DEPENDENCY and one.base is None
+    is_extra = one.entry.is_dependency and one.base is None
     return (
         (permitted or is_extra)
-        and one.base == base_of(lock.entries.get(one.pin.name))
-        and locks.satisfies(one.as_entry(), manifest)
+        and one.base == base_of(lock.entries.get(one.entry.pin.name))
+        and locks.satisfies(one.entry, manifest)
     )
 
 

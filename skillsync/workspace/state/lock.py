@@ -114,7 +114,7 @@ def parse(content: str, path: Path) -> Lock:
             raise block.wrong("name", f"lists {locked.name} twice")
         unknown = _without(block.data, *Pin._fields, "requested", "dependencies")
         entries[locked.name] = LockEntry(
-            locked, block.need("requested", str), unknown, read_requirements(block)
+            locked, block.need("requested", str), read_requirements(block), unknown
         )
     subscriptions = tuple(
         LockedSubscription(
@@ -148,7 +148,7 @@ def save(path: Path, lock: Lock) -> None:
     for _, entry in sorted(lock.entries.items()):
         values = entry.pin.as_json() | {"requested": entry.requested}
         values["dependencies"] = list(entry.requires) or None
-        blocks.append("[[skill]]\n" + flat_toml.lines(values | entry.unknown))
+        blocks.append("[[skill]]\n" + flat_toml.lines({**values, **entry.unknown}))
     files.replace(path, "\n".join(blocks).encode())
 
 

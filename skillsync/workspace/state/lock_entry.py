@@ -1,5 +1,6 @@
-"""One skill's block in the lock."""
+"""One skill's revision and what asked for it: in the lock, an override or a resolution."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from skillsync.skill.pin import Pin
@@ -11,8 +12,8 @@ class LockEntry(NamedTuple):
     pin: Pin
     requested: str
     """The manifest's entry, a subscription's label, or `DEPENDENCY`."""
-    unknown: dict[str, Any]
     requires: tuple[str, ...] = ()
+    unknown: Mapping[str, Any] = {}
 
     @property
     def is_dependency(self) -> bool:

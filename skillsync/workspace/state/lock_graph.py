@@ -1,4 +1,4 @@
-"""The dependencies between lock entries, which requirement no registry to read."""
+"""The dependencies between lock entries, which need no registry to read."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillsync.skill import pin
-from skillsync.skill.pin import Pin
 from skillsync.support import events, folders, formats
 from skillsync.support.errors import Error
 from skillsync.support.formats import Table
@@ -21,16 +20,11 @@ _HINT = "Delete that file; `skillsync install` in its workspace writes it again.
 class Override(NamedTuple):
     """A revision that sync put in place of the lock's. It lapses when what it replaced changes."""
 
-    pin: Pin
+    entry: LockEntry
     base: str | None
     """The lock entry that it replaces; None for a skill that the lock lacks."""
-    requested: str
-    forced: bool = False
+    forced: bool
     """Chosen only because the lock's revision is yanked."""
-    requires: tuple[str, ...] = ()
-
-    def as_entry(self) -> LockEntry:
-        return LockEntry(self.pin, self.requested, {}, self.requires)
 
 
 @dataclass(frozen=True)
@@ -65,10 +59,10 @@ def load(workspace: Workspace) -> Record:
 def save(record: Record) -> None:
     workspace = record.workspace
     overrides = {
-        name: one.pin.as_json()
-        | {"base": one.base, "requested": one.requested, "forced": one.forced}
-        | ({"dependencies": list(one.requires)} if one.requires else {})
-        for name, one in record.overrides.items()
+        name: entry.pin.as_json()
+        | {"base": base, "requested": entry.requested, "forced": forced}
+        | ({"dependencies": list(entry.requires)} if entry.requires else {})
+        for name, (entry, base, forced) in record.overrides.items()
     }
     known = {
         "root": str(workspace.root),
@@ -136,9 +130,8 @@ def path_of(workspace: Workspace) -> Path:
 
 
 def _override(table: Table) -> Override:
-    forced = bool(table.get("forced", bool))
-    base, requested = table.get("base", str), table.need("requested", str)
-    return Override(pin.read(table), base, requested, forced, lock.read_requirements(table))
+    entry = LockEntry(pin.read(table), table.need("requested", str), lock.read_requirements(table))
+    return Override(entry, table.get("base", str), bool(table.get("forced", bool)))
 
 
 def _texts(table: Table) -> dict[str, str]:
