@@ -87,10 +87,12 @@ class _Nodes:
 
     def preference(self, wanted: Wanted, best: LockEntry, fallback: LockEntry | None) -> Preference:
         """Tell the solver what a skill prefers, and how freely it may take something else."""
-        context, constraint = self._context, wanted.entry.which
-        own = None
+        context, entry = self._context, wanted.entry
+        if best.requested != wanted.requested:  # it could not be added, so its old entry stands
+            entry = context.stored.manifest.skills.get(wanted.name, entry)
+        own, constraint = None, entry.which
         if not best.is_dependency:
-            own = Requirement(wanted.name, wanted.entry.folder, constraint)
+            own = Requirement(wanted.name, entry.folder, constraint)
         is_unchanged = fallback is best
         if own is None and wanted.upgrade and context.policy.writes_lock:
             best = self._with_real_content(wanted, best)

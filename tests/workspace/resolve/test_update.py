@@ -219,3 +219,13 @@ def test_a_preview_forgets_the_yanks_of_a_rewritten_history_only_in_memory(proje
     assert "was yanked" in project("install", "a@r2", code=None).err
     project("update")
     assert project.copies() == {"a": "1.1.0"}
+
+
+def test_a_skill_that_cannot_be_added_again_keeps_its_pin(project):
+    project.push("lib 1.0.0")
+    project("install", "lib@r1")
+    project.push("lib 2.0.0")
+    project.push("app 1.0.0 lib@^2", files={"skills/lib/SKILL.md": "---\n[broken\n"})
+    project("install", project.repo.path, code=None)
+    assert 'lib = "r1"' in (project.machine.project / "skillsync.toml").read_text()
+    assert project.locked()["lib"] == "1.0.0"
