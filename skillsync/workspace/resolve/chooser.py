@@ -45,9 +45,9 @@ class Chooser:
                 self._resolution.untouched.add(self._name)
                 return None
         # With the current revision yanked, there is nothing to stay at.
-        can_stay = current is not None and not context.yank_of(current)
+        sound = None if context.yank_of(current) else current
         for candidate in self._candidates():
-            is_news = can_stay and current is not None and candidate.pin.tree != current.tree
+            is_news = sound is not None and candidate.pin.tree != sound.tree
             if self._admit(candidate.pin, is_news=is_news):
                 if self._is_forced(candidate.pin):
                     self._resolution.forced.add(candidate.pin)
@@ -103,7 +103,7 @@ class Chooser:
         """Return the entry to resolve. A subscribed skill is that one, and not a namesake."""
         entry, subscription = self._wanted.entry, self._wanted.subscription
         members = self._context.members(subscription) if subscription else None
-        if members is None or isinstance(members, Error):
+        if members is None:
             return entry
         if self._name not in members:
             raise Unsubscribed(f"it is no longer in {subscription}")

@@ -95,9 +95,9 @@ class ResolveContext:
         locked, override = self.request.lock.entries.get(name), self.recorded.get(name)
         return [entry for entry in (locked, override.entry if override else None) if entry]
 
-    def _list_members(self, subscription: Subscription) -> Members | Error:
+    def _list_members(self, subscription: Subscription) -> Members | None:
         try:
             return subscriptions.members(self.open_for_new(subscription.registry), subscription)
         except Error as error:
             self.resolution.unlisted[subscription] = error
-            return error
+            return None

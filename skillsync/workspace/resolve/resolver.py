@@ -20,7 +20,7 @@ def resolve(context: ResolveContext) -> Resolution:
     listing = WantedSkills(context)
     wanted = listing.gather()
     for subscription in filter(listing.is_resolved_in_full, context.manifest.subscriptions):
-        if not isinstance(members := context.members(subscription), Error):
+        if (members := context.members(subscription)) is not None:
             resolution.members[subscription] = members
 
     choosers = {name: Chooser(context, skill) for name, skill in wanted.items()}

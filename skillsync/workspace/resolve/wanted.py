@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from skillsync.support.errors import Error
 from skillsync.workspace.resolve.context import ResolveContext
 from skillsync.workspace.state import lock
 from skillsync.workspace.state.lock_entry import DEPENDENCY, LockEntry
@@ -34,6 +33,7 @@ class WantedSkills:
         self._locked = context.request.lock.entries
         self._policy = context.policy
         self._members = context.members
+        self._unlisted = context.resolution.unlisted
         self._overrides = {} if context.policy.lock_only else context.recorded
 
     def gather(self) -> dict[str, Wanted]:
@@ -110,7 +110,7 @@ class WantedSkills:
         name = entry.pin.name
         if own:
             members = self._members(own) if upgrade else None
-            if not isinstance(members, dict) or name in members:
+            if members is None or name in members:
                 return own
         for other in self._manifest.subscriptions:
             is_same_registry = self._manifest.is_at(other.registry, entry.pin.registry)
@@ -124,23 +124,18 @@ class WantedSkills:
     def _takes_in(self, subscription: Subscription, name: str) -> bool:
         """Return whether a subscription may hold a skill. No skill is dropped on a guess."""
         members = self._members(subscription)
-        if not isinstance(members, Error):
-            return name in members
-        if self._policy.unattended:
-            return True
-        raise members
+        if members is None and not self._policy.unattended:
+            raise self._unlisted[subscription]
+        return members is None or name in members
 
     def _offered_by(self, subscription: Subscription) -> Collection[str]:
         """Return the skills of a subscription that this command may add."""
         if self.is_resolved_in_full(subscription):
-            members = self._members(subscription)
-            return () if isinstance(members, Error) else members
+            return self._members(subscription) or ()
         # `update NAME` can name a skill that sync has met and the lock has not.
         named = self._request.only if self._policy.upgrade else None
         unknown = sorted(set(named or ()) - self._locked.keys() - self._manifest.skills.keys())
-        if not unknown or isinstance(members := self._members(subscription), Error):
-            return ()
-        return [name for name in unknown if name in members]
+        return [name for name in unknown if name in (self._members(subscription) or ())]
 
 
 def _subscribed(
