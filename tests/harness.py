@@ -73,10 +73,14 @@ class Machine:
             "SKILLSYNC_CACHE_DIR": str(self.cache),
             "SKILLSYNC_SYSTEM_CONFIG_DIR": str(home / "system"),
         }
+        # Sample hooks and housekeeping would be much of the suite's files and processes.
+        for folder in ("hooks", "info"):
+            (home / ".git-template" / folder).mkdir(parents=True)
         # No test may leave this machine: Git sends anything but loopback to a missing socket.
         (home / ".gitconfig").write_text(
             f"[user]\nname = {person.title()}\nemail = {person}@example.com\n"
-            "[init]\ndefaultBranch = main\n"
+            "[init]\ndefaultBranch = main\ntemplateDir = ~/.git-template\n"
+            "[receive]\nautogc = false\n"
             f'[url "{home}/no-network/"]\n'
             "insteadOf = https://github.com/\ninsteadOf = https://gitlab.com/\n"
         )
