@@ -47,9 +47,8 @@ class Assembler:
             )
         )
         self._workspace = lru_cache(32)(attributes.ActiveFiles(defined, caps["workspace"]).within)
-        self._titles = lru_cache(32)(
-            attributes.reference_titles(defined, caps["reference_titles"]).within
-        )
+        titles = attributes.reference_titles(defined, caps["reference_titles"])
+        self._titles = lru_cache(32)(titles.within)
         self._references = attributes.references(defined, caps["reference"])
 
     def build(

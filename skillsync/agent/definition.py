@@ -112,9 +112,8 @@ def read(objects: Objects, tree: str | None, id: str) -> Definition:
     # Settings that cannot be read may be the ones that opt out of learning.
     unread = agents.SETTINGS in map(str.lower, leaves) and agents.SETTINGS not in files
     try:
-        settings = (
-            AgentSettings(learn=False) if unread else parse(files.get(agents.SETTINGS, ""), id)
-        )
+        written = files.get(agents.SETTINGS, "")
+        settings = AgentSettings(learn=False) if unread else parse(written, id)
     except Error as error:
         settings = AgentSettings(learn=False)
         problems.append(error.message)

@@ -97,14 +97,12 @@ class Editor:
     def accept_lesson(self, pattern: str) -> AgentEditResult:
         """Add a pattern that an editor has read, even one that was forgotten before."""
         subject = f"Accept a lesson of {self.id}"
-        return self._change(
-            lambda old: old.merged(None, {PATTERNS: [pattern]}), subject, "accumulation"
-        )
+        added = {PATTERNS: [pattern]}
+        return self._change(lambda old: old.merged(None, added), subject, "accumulation")
 
     def remember(self, text: str) -> AgentEditResult:
-        new = Observation(
-            item_checks.clean(text, _OBSERVATION_CHARACTERS), commits.identity(), clock.now()
-        )
+        cleaned = item_checks.clean(text, _OBSERVATION_CHARACTERS)
+        new = Observation(cleaned, commits.identity(), clock.now())
 
         def change(records: AgentBranch) -> dict[str, Any] | None:
             known = {item_checks.key(old.text) for old in records.observations(self.id)}

@@ -70,9 +70,8 @@ def save(
     """Publish a procedure. Each `{placeholder}` becomes a parameter, or only those in `params`."""
     chosen = None if params is None else _several(params)
     written = saving.Template(name, description, template, _several(tags), category, chosen)
-    return _published(
-        saving.save(written, PublishOptions(message, folder, as_text(registry), replace=replace))
-    )
+    options = PublishOptions(message, folder, as_text(registry), replace=replace)
+    return _published(saving.save(written, options))
 
 
 @public

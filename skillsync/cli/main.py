@@ -67,9 +67,8 @@ class _Commands(click.Group):
         for title, names in SECTIONS.items():
             commands = ((name, self.get_command(ctx, name)) for name in names)
             with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{n:<10}", c.get_short_help_str(66)) for n, c in commands if c]
-                )
+                rows = [(f"{n:<10}", c.get_short_help_str(66)) for n, c in commands if c]
+                formatter.write_dl(rows)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

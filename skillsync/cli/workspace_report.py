@@ -74,9 +74,8 @@ def _show_relocked(report: Report, dry_run: bool) -> None:
 
 def _lines(changes: list[Step], dry_run: bool) -> list[str]:
     places = {step.target: output.path(step.target.path) for step in changes}
-    described = sorted(
-        (step.name, _describe(step, dry_run), places[step.target]) for step in changes
-    )
+    described = [(step.name, _describe(step, dry_run), places[step.target]) for step in changes]
+    described.sort()
     return [
         f"{what} in {' and '.join(place for *_, place in group)}"
         for what, group in groupby(described, key=lambda item: item[1])

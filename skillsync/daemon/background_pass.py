@@ -19,12 +19,10 @@ def run(record: Record, options: InstallOptions, read: int | None) -> Report:
         if debounce.git_is_working(record.workspace.root) or signature(record) != read:
             raise locks.Busy(str(record.workspace.root))
 
-    return sync.from_cache(
-        record.workspace, replace(options, in_background=True, before_writing=give_way)
-    )
+    options = replace(options, in_background=True, before_writing=give_way)
+    return sync.from_cache(record.workspace, options)
 
 
 def signature(record: Record) -> int | None:
-    return watched_paths.signature(
-        {*watched_paths.manifest_and_lock(record.workspace), *map(str, record.targets)}
-    )
+    files = watched_paths.manifest_and_lock(record.workspace)
+    return watched_paths.signature({*files, *map(str, record.targets)})

@@ -96,9 +96,8 @@ def status() -> dict[str, Any]:
         problem = said.get("problems", {}).get(str(root))
         if not os.path.exists(record.workspace.manifest):
             problem = "it has no manifest now" if os.path.exists(root) else "it is not there now"
-        workspaces.append(
-            {"path": str(root), "frozen": record.frozen, "held": record.held, "problem": problem}
-        )
+        row = {"path": str(root), "frozen": record.frozen, "held": record.held, "problem": problem}
+        workspaces.append(row)
     for job in fetching.jobs_for(record.workspace for record in known):
         since, cause = contact.outage(job.source) or (None, None)
         registries.append({"source": str(job.source), "stale_since": since, "problem": cause})

@@ -147,9 +147,8 @@ class WorkspaceWorker:
         self._drafts = {
             f"{step.path}/": step.installed.editing or () for step in kept if step.installed
         }
-        left = {step.path for step in kept} | {
-            step.path for step in steps if step.path in skip_repair and step.state == "modified"
-        }
+        unrepaired = (s for s in steps if s.path in skip_repair and s.state == "modified")
+        left = {step.path for step in (*kept, *unrepaired)}
         self._relevant = outside.union(watched_paths.copies(steps, left))
         self._swept = self._relevant.union(
             watched_paths.copies(kept),

@@ -58,9 +58,8 @@ def _common(first: bytes, second: bytes, *, from_end: bool) -> int:
     while low < high:
         middle = (low + high + 1) // 2
         if from_end:
-            same = first.startswith(
-                view[len(second) - middle : len(second) - low], len(first) - middle
-            )
+            part = view[len(second) - middle : len(second) - low]
+            same = first.startswith(part, len(first) - middle)
         else:
             same = first.startswith(view[low:middle], low)
         low, high = (middle, high) if same else (low, middle - 1)

@@ -28,7 +28,6 @@ class Snapshot:
     def _readable(self, person: str) -> tuple[str, ...]:
         if person not in self._folders:
             granted = sorted({grant.folder for grant in self.roles.grants})
-            self._folders[person] = tuple(
-                folder for folder in granted if self.roles.role(person, folder) >= Role.READER
-            )
+            readable = (one for one in granted if self.roles.role(person, one) >= Role.READER)
+            self._folders[person] = tuple(readable)
         return self._folders[person]

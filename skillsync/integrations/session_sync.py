@@ -48,9 +48,8 @@ def _make_pass(workspace: Workspace) -> Report:
         with suppress(locks.Busy):
             if not debounce.git_is_working(workspace.root):
                 record = records.load(workspace)
-                return background_pass.run(
-                    record, InstallOptions(), background_pass.signature(record)
-                )
+                signature = background_pass.signature(record)
+                return background_pass.run(record, InstallOptions(), signature)
         time.sleep(0.05)
     raise Error(f"{workspace.root} is busy")
 

@@ -66,9 +66,8 @@ class _Finder:
         self._pool = scope.pool()
         # A server answers for its registries, not for the folder that it was started in.
         places = () if scope.person else (location.find(), location.find(is_global=True))
-        self._locks = [
-            Locked(one, self._pool) for one in dict.fromkeys(places) if one.lock.exists()
-        ]
+        with_lock = (one for one in dict.fromkeys(places) if one.lock.exists())
+        self._locks = [Locked(one, self._pool) for one in with_lock]
 
     def find(self, text: str) -> Step:
         return chain.expand(self._first(text), lambda above, ref: above.step(ref))
@@ -115,9 +114,8 @@ class _Finder:
         about = summary.read(files[package.skill_file(files) or ""].data, name)
         reason_untrusted = trust.reason_untrusted(self._pool, registry.source, name, revision.tree)
         place = registry.source, revision.path, revision.tree
-        return self._link(
-            RunnableSkill(name, revision.label, *place, files, about, reason_untrusted), step
-        )
+        skill = RunnableSkill(name, revision.label, *place, files, about, reason_untrusted)
+        return self._link(skill, step)
 
     def _link(self, unit: RunnableSkill, step: Callable[[Reference], Step]) -> Step:
         terms = contract.read(unit.files, str(unit))

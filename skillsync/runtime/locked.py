@@ -54,20 +54,15 @@ class Locked:
                 f"Restore it from Git, or run `skillsync update {pin.name}`.",
             )
         seen = pin.revision is not None and pin.tree in self._stored.record.approved
-        reason_untrusted = trust.reason_untrusted(
-            self._pool, origin, pin.name, pin.tree, installed_before=seen
-        )
+        why = trust.reason_untrusted(self._pool, origin, pin.name, pin.tree, installed_before=seen)
         self._check_known_yanks(pin, origin)  # again, as either step may have fetched
-        return RunnableSkill(
-            pin.name, pin.label, origin, pin.path, pin.tree, files, about, reason_untrusted
-        )
+        return RunnableSkill(pin.name, pin.label, origin, pin.path, pin.tree, files, about, why)
 
     def _is_in(self, pin: Pin, folder: str | None) -> bool:
         """Return whether a skill is in `folder`, at its commit or now, by the manifest."""
         entry = self._stored.manifest.skills.get(pin.name)
-        return (
-            not folder or f"/{folder}/" in f"/{pin.path}" or bool(entry and entry.folder == folder)
-        )
+        has_moved_there = entry is not None and entry.folder == folder
+        return not folder or f"/{folder}/" in f"/{pin.path}" or has_moved_there
 
     def _check_not_yanked(self, pin: Pin, origin: Source) -> None:
         is_reachable = origin.path or not self._pool.offline

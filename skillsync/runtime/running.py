@@ -154,9 +154,8 @@ class _Execution:
                 state = self._call(step, one.entry, state, migrating, deadline)
         if route:
             self._validate(step, declared.schema, state, f"the migrated state of {who}", _AUTHOR)
-        reply = self._call(
-            step, step.contract.entry, {"input": value, "state": state}, who, deadline
-        )
+        request = {"input": value, "state": state}
+        reply = self._call(step, step.contract.entry, request, who, deadline)
         if not (isinstance(reply, dict) and reply.keys() == {"output", "state"}):
             raise Error(
                 f"{who} keeps state, but did not print just `output` and `state`",

@@ -54,9 +54,8 @@ def render(marker: Marker) -> bytes:
     }
     if marker.editing is not None:
         head["editing"] = {"saved": list(marker.editing)}
-    return (json.dumps(head | {"files": files}, indent=2, ensure_ascii=False) + "\n").encode(
-        errors="backslashreplace"
-    )
+    content = json.dumps(head | {"files": files}, indent=2, ensure_ascii=False) + "\n"
+    return content.encode(errors="backslashreplace")
 
 
 def read(folder: str | os.PathLike[str], name: str | None) -> Marker | None:

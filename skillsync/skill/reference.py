@@ -29,9 +29,8 @@ def parse(text: str) -> Reference:
             f"{text!r} is not a reference to a skill",
             "Write [REGISTRY:][FOLDER/]NAME[@WHICH], such as team:code-review@r3.",
         )
-    return Reference(
-        name, registry or None, folder or None, Constraint(which.strip()) if at else None
-    )
+    constraint = Constraint(which.strip()) if at else None
+    return Reference(name, registry or None, folder or None, constraint)
 
 
 def parse_wildcard(text: str) -> Reference | None:

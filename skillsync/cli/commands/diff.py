@@ -23,9 +23,8 @@ def command(first: str, second: str | None, is_global: bool, as_json: bool, **sc
     it was installed. With one other REF, shows what that revision changed. With one ./DIR, shows
     what publishing it would.
     """
-    (old_label, old), (new_label, new) = comparing.sides(
-        browse.Scope(**scope), first, second, is_global=is_global
-    )
+    sides = comparing.sides(browse.Scope(**scope), first, second, is_global=is_global)
+    (old_label, old), (new_label, new) = sides
     changes = diff.compare(old, new)
     if remark := risks.describe(old, new):
         output.warning(f"{new_label} {remark}")

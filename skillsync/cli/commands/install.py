@@ -47,6 +47,5 @@ def command(
     report = operations.install(
         workspace, chosen, references, everything=everything, source=source, collections=collections
     )
-    return workspace_report.show(
-        report, chosen.dry_run, as_json, "Nothing to do: {skills} in place"
-    )
+    idle = "Nothing to do: {skills} in place"
+    return workspace_report.show(report, chosen.dry_run, as_json, idle)

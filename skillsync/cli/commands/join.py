@@ -30,6 +30,5 @@ def command(
     """
     chosen = InstallOptions(**given)
     report = join.join(url, name, collections, chosen, daemon=not no_daemon)
-    return workspace_report.show(
-        report, chosen.dry_run, as_json, "Nothing new to install ({skills})"
-    )
+    idle = "Nothing new to install ({skills})"
+    return workspace_report.show(report, chosen.dry_run, as_json, idle)

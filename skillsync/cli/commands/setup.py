@@ -19,9 +19,8 @@ def command(agent: str, undo: bool, dry_run: bool, as_json: bool) -> None:
 
     changes = register.run(agent, undo=undo, dry_run=dry_run)
     if as_json:
-        output.as_json(
-            [{"agent": agent, **one._asdict(), "path": str(one.path)} for one in changes]
-        )
+        rows = [{"agent": agent, **one._asdict(), "path": str(one.path)} for one in changes]
+        output.as_json(rows)
     elif all(one.action == "none" for one in changes):
         output.line("Nothing to do")
     for part, action, path in changes:

@@ -164,9 +164,8 @@ class _Guard:
         if problem:
             yield problem
         for before, commit in steps:
-            verdict = branch_judge.weigh(
-                before, self._tree(commit), commits=self._brought_by(commit)
-            )
+            after, brought = self._tree(commit), self._brought_by(commit)
+            verdict = branch_judge.weigh(before, after, commits=brought)
             person = self._acting(commit, verdict.roles)
             reasons = verdict.reasons([person or ""])
             # It changes no file, but its message and the parents that it brings become history.

@@ -64,9 +64,8 @@ def add(
 ) -> RegistryInfo:
     config.check_name(name)
     pool = Pool(offline=offline)
-    source = pool.source(
-        written if sources.looks_like_source(written) else _as_path_or_url(written)
-    )
+    address = written if sources.looks_like_source(written) else _as_path_or_url(written)
+    source = pool.source(address)
     _add(config.load(), name, source, trusted=not public)
     if not offline:
         pool.open(source)

@@ -64,9 +64,8 @@ def write_back(folder: Path, published: Revision) -> None:
 
 def warn_if_reused(registry: Registry, draft: Draft, current: Revision | None) -> None:
     earlier = _history(registry, draft, current) if draft.version else []
-    same = (
-        old for old in earlier if versions.is_same_version(draft.version or "", old.version or "")
-    )
+    label = draft.version or ""
+    same = (old for old in earlier if versions.is_same_version(label, old.version or ""))
     if (old := next(same, None)) and old.tree != draft.tree:
         events.warn(
             f"{draft.name} {draft.version} is already {old.label}, with other content, and will "

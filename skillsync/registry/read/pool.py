@@ -64,9 +64,7 @@ class Pool:
         self._stale_ok = stale_ok
         self._had_skills = had_skills
         self._reviving = reviving
-        self._project = {
-            name: self.config.current(source) for name, source in (project or {}).items()
-        }
+        self._project = {name: self.config.current(one) for name, one in (project or {}).items()}
         self._opened: dict[str, Registry | RemoteError] = {}
         self._given: dict[str, Source] = {}
 

@@ -307,9 +307,8 @@ def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
     def fitting(test: Callable[[str], bool]) -> list[Revision]:
         return [skill for skill in skills if any(map(test, skill.locations or [skill.path]))]
 
-    return fitting(lambda path: paths.within(path, folder)) or fitting(
-        lambda path: f"/{folder}/" in f"/{path}"
-    )
+    below = fitting(lambda path: paths.within(path, folder))
+    return below or fitting(lambda path: f"/{folder}/" in f"/{path}")
 
 
 def only_one(registry: Registry, namesakes: list[Revision]) -> Revision:

@@ -158,9 +158,8 @@ def _commit(registry: Registry, which: Constraint) -> tuple[str, bool] | None:
     if registry.is_plain_folder:
         return None
     if which.could_be_commit and (found := registry.objects.find_commit(which)):
-        return (
-            None if registry.branch_only and not registry.index.position(found) else (found, True)
-        )
+        is_out_of_reach = registry.branch_only and not registry.index.position(found)
+        return None if is_out_of_reach else (found, True)
     name = which.removeprefix("ref:")
     if registry.branch_only or not _REF_NAME.fullmatch(name) or ".." in name:
         return None

@@ -106,9 +106,8 @@ class Judge:
         `current` holds the policy in force, when that is newer than `before`. `commits` are those
         that the change brings into the registry's history.
         """
-        old, new = (
-            registry_toml.in_tree(self._objects, tree, self._name) for tree in (before, after)
-        )
+        old = registry_toml.in_tree(self._objects, before, self._name)
+        new = registry_toml.in_tree(self._objects, after, self._name)
         old_roles, new_roles = roles.read(old.table), roles.read(new.table)
         in_force = old_roles
         if current:
@@ -152,9 +151,8 @@ def explain(known: Roles, demand: RequiredRole, person: str | None) -> str:
             f"it needs an owner of that folder (ask {words.some(known.owners(''), 5)}, who can "
             f"agree with `skillsync access allow {demand.consent} --reason TEXT`)"
         )
-    helpers = [
-        one for holder in known.holders(demand.role, demand.folder) for one in known.people(holder)
-    ]
+    holders = known.holders(demand.role, demand.folder)
+    helpers = [one for holder in holders for one in known.people(holder)]
     ask = f"ask {words.some(dict.fromkeys(helpers), 5)}"
     if demand.consent:
         ask += (

@@ -23,9 +23,8 @@ def usable(registry: Registry) -> dict[Key, Revision]:
         for skill in _replacements(registry, newest) if registry.yank_of(newest) else [newest]:
             if skill.is_usable(registry.known.yanks):
                 twin = found.get(key := (skill.name, skill.tree))
-                found[key] = (
-                    twin._replace(locations=twin.locations + skill.locations) if twin else skill
-                )
+                locations = twin.locations + skill.locations if twin else skill.locations
+                found[key] = (twin or skill)._replace(locations=locations)
     return found
 
 

@@ -105,9 +105,8 @@ class Searcher:
             hits: list[Hit] = []
             for id in (*exact, *others):
                 value = found.get(id, 0.0)
-                out_of_reach = len(hits) >= limit and (
-                    value * (1 + ranking.LIFT) < hits[limit - 1].relevance
-                )
+                at_best = value * (1 + ranking.LIFT)
+                out_of_reach = len(hits) >= limit and at_best < hits[limit - 1].relevance
                 if out_of_reach and id not in exact:
                     break
                 if skill := admitted(id):

@@ -54,9 +54,8 @@ def solve(
         ]
         refused = {(n.name, n.origin.tree): why for n in fresh if (why := objection(n))}
         if not refused:
-            kept = {
-                n: s.preferred or s.held for n, s in preferences.items() if s.own or n in waived
-            }
+            staying = {n: one for n, one in preferences.items() if one.own or n in waived}
+            kept = {name: one.preferred or one.held for name, one in staying.items()}
             nodes = {name: node for name, node in kept.items() if node} | nodes
             passed = {
                 n: why for n, (best, why) in blocked.items() if nodes.get(n, best) is not best

@@ -109,13 +109,11 @@ class Provider(
                 self._check_present(dependencies)
             self._dependencies[candidate] = dependencies
         # A revision that is bound to fail is cheapest when it fails on its first need.
-        dependencies = sorted(
-            self._dependencies[candidate], key=lambda dep: dep.need.name not in self._contested
-        )
+        dependencies = list(self._dependencies[candidate])
+        dependencies.sort(key=lambda dep: dep.need.name not in self._contested)
         if self.strict:
-            dependencies.append(
-                Dependency(Requirement(candidate.name), candidate.registry, candidate, itself=True)
-            )
+            itself = Requirement(candidate.name)
+            dependencies.append(Dependency(itself, candidate.registry, candidate, itself=True))
         return dependencies
 
     def rejecting_candidate(self, criterion: Any, candidate: GraphNode) -> None:
@@ -141,16 +139,13 @@ class Provider(
             check(str(node), node.requires)
         except BadSkill as error:
             raise self.unsolvable(error.message, error.hint, node.name, [node.name]) from None
-        dependencies = (
-            Dependency(parse(written), node.registry, node) for written in node.requires
-        )
+        dependencies = (Dependency(parse(one), node.registry, node) for one in node.requires)
         return [dep for dep in dependencies if dep.need.name not in self._waived]
 
     def _check_present(self, dependencies: list[Dependency]) -> None:
         absent: list[Requirement] = []
-        for need, registry, by, _ in (
-            dep for dep in dependencies if dep.need.name not in self._preferences
-        ):
+        unknown = (dep for dep in dependencies if dep.need.name not in self._preferences)
+        for need, registry, by, _ in unknown:
             offers, parents = self._offers(registry), [by.name] if by else []
             try:
                 if offers and offers.history(need) is None:
@@ -174,23 +169,20 @@ class Provider(
         if preference.preferred:
             yield preference.preferred
         is_needed = any(dep.by for dep in dependencies)
-        if dependencies and (
-            preference.moves == "freely" or (preference.moves == "if needed" and is_needed)
-        ):
+        may_move = preference.moves == "freely" or (preference.moves == "if needed" and is_needed)
+        if dependencies and may_move:
             home = (
                 preference.preferred.registry
                 if preference.own and preference.preferred
                 else dependencies[0].registry
             )
             offers = self._offers(home)
-            wanted = [dep.need for dep in dependencies] + (
-                [preference.own] if preference.own else []
-            )
+            wanted = [dep.need for dep in dependencies]
+            wanted += [preference.own] if preference.own else []
             for revision in offers.for_all(wanted) if offers else ():
                 if not preference.own or preference.own.allows(revision.number, revision.version):
-                    node = self._nodes.get((home, revision.id)) or self._node(
-                        home, revision, preference
-                    )
+                    known = self._nodes.get((home, revision.id))
+                    node = known or self._node(home, revision, preference)
                     if node is not preference.preferred:
                         yield node
         if preference.held and not preference.preferred:

@@ -23,9 +23,8 @@ Banned = Mapping[tuple[str, str | None], str]
 def closure(registry: Registry, revision: Revision) -> dict[str, Revision]:
     """Return `revision` and all that it requires, for a skill that no lock decides."""
     node, offers = graph.of_revision(registry.name, revision), Offers(registry)
-    nodes = solve(
-        {node.name: Preference(node, None, "never", Requirement(node.name))}, lambda _: offers
-    )
+    root = Preference(node, None, "never", Requirement(node.name))
+    nodes = solve({node.name: root}, lambda _: offers)
     return {name: n.origin for name, n in nodes.items() if isinstance(n.origin, Revision)}
 
 
@@ -102,9 +101,8 @@ def _conflict(
     first = next((dep for dep in causes if dep.by), causes[0])
     name = first.need.name
     # Each older revision that was tried asks again; the best one of each skill says enough.
-    dependencies = list(
-        {a.by.name: a for a in reversed(causes) if a.by and a.need.name == name}.values()
-    )
+    by_skill = {a.by.name: a for a in reversed(causes) if a.by and a.need.name == name}
+    dependencies = list(by_skill.values())
     dependencies.sort(key=lambda dep: (dep.need.which is None, str(dep.by)))
     preference = preferences.get(name)
     own = preference.preferred if preference and preference.own else None

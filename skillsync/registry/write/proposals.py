@@ -106,9 +106,8 @@ def describe(proposal: Proposal) -> ProposalDetails:
             elif node and node.kind != "folder":
                 remarks.append(f"{path} is not an ordinary file, and cannot be shown")
     needs, objections = _judged(proposal)
-    return ProposalDetails(
-        proposal, diff.compare(*sides), needs, list(dict.fromkeys(remarks + objections))
-    )
+    remarks = list(dict.fromkeys(remarks + objections))
+    return ProposalDetails(proposal, diff.compare(*sides), needs, remarks)
 
 
 def _judged(proposal: Proposal) -> tuple[list[str], list[str]]:

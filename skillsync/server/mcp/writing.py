@@ -86,9 +86,8 @@ def save_skill(
     """Publish a procedure that worked as a skill for the whole team, in one step.
     Call this only when the person asks to save or share it."""
     written = Template(name, description, template, tags or (), category, params)
-    return _result_json(
-        backend.save(written, PublishOptions(None, folder, replace=replace, propose=propose))
-    )
+    options = PublishOptions(None, folder, replace=replace, propose=propose)
+    return _result_json(backend.save(written, options))
 
 
 def record_outcome(backend: SkillBackend, name: Name, success: bool) -> dict[str, Any]:

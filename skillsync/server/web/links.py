@@ -19,9 +19,8 @@ class SkillAddress(NamedTuple):
 
     @property
     def reference(self) -> str:
-        return str(
-            Reference(self.name, None, self.place, Constraint(self.rev) if self.rev else None)
-        )
+        which = Constraint(self.rev) if self.rev else None
+        return str(Reference(self.name, None, self.place, which))
 
     def at(self, rev: str | None) -> "SkillAddress":
         return self._replace(rev=rev)

@@ -134,9 +134,8 @@ def _credential_matches(content: str) -> Iterator[tuple[str, re.Match[str]]]:
 
 def _hidden(path: str, data: bytes) -> Iterator[Finding]:
     # Most text is nearly all ASCII, so what is left without it is quick to search.
-    if data.isascii() or not re.search(
-        _ANY_HIDDEN, data.translate(None, _ASCII).decode(errors="replace")
-    ):
+    beyond_ascii = "" if data.isascii() else data.translate(None, _ASCII).decode(errors="replace")
+    if not (beyond_ascii and re.search(_ANY_HIDDEN, beyond_ascii)):
         return
     content = re.sub(_FLAGS, "\U0001f3f4", data.decode(errors="replace"))
     search, number, end = re.compile(_ANY_HIDDEN).search, 1, 0

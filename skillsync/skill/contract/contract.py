@@ -135,9 +135,8 @@ def _steps(table: Table) -> tuple[Reference, ...]:
     if "steps" in table.data and not 0 < len(written) <= MOST_STEPS:
         raise table.wrong("steps", f"must list from 1 to {MOST_STEPS} skills")
     try:
-        return tuple(
-            Reference(n.name, None, n.folder, n.which) for n in map(requirements.parse, written)
-        )
+        parsed = map(requirements.parse, written)
+        return tuple(Reference(one.name, None, one.folder, one.which) for one in parsed)
     except BadSkill as error:
         raise table.wrong("steps", f"is wrong: {error.message}") from None
 

@@ -116,9 +116,8 @@ def _split(data: bytes, problems: list[FrontMatterProblem]) -> tuple[str, int]:
     if not _HANDLER.detect(stripped):
         raise _Unreadable(1, "no front matter; put `name:` and `description:` between `---` lines")
     if stripped != content:
-        problems.append(
-            FrontMatterProblem(1, "some agents need `---` at the very start; remove the blanks")
-        )
+        advice = "some agents need `---` at the very start; remove the blanks"
+        problems.append(FrontMatterProblem(1, advice))
     bounds = locate(content)
     if bounds is None:
         raise _Unreadable(1, "the front matter never ends; close it with a `---` line")
@@ -161,9 +160,8 @@ def _load_mended(block: str, first_line: int, error: Exception | None) -> FrontM
         raise _invalid(remaining, first_line) from None
     if error and not fixes:
         fixes = [(_invalid(error, 0).problem.line, "check the quotes and indentation")]
-    read.problems[:0] = [
-        FrontMatterProblem(first_line + n, f"invalid YAML; {fix}") for n, fix in fixes
-    ]
+    mends = [FrontMatterProblem(first_line + n, f"invalid YAML; {fix}") for n, fix in fixes]
+    read.problems[:0] = mends
     return read
 
 

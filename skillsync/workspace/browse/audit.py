@@ -46,9 +46,8 @@ def audit(scope: Scope, arguments: Sequence[str]) -> Audit:
             result.unchecked.append(Error(f"{path}: {error.message}", error.hint))
             continue
         result.checked.append(skill.summary.name)
-        result.rows.extend(
-            AuditRow(skill.summary.name, str(path), f) for f in findings.scan(skill.files)
-        )
+        for finding in findings.scan(skill.files):
+            result.rows.append(AuditRow(skill.summary.name, str(path), finding))
     # What the cache holds may be out of date, so unlike a listing this does not make do with it.
     pool = browse.pool(offline=scope.offline, stale_ok=False)
     for reference in (one for one in arguments if not _is_local(one)):
@@ -79,9 +78,8 @@ def _is_local(argument: str) -> bool:
     path = Path(argument)
     if argument.startswith((".", "/")):
         return True
-    return (path.is_dir() or paths.is_skill_file(path.name)) and (
-        path.exists() and bool(folder.discover(path))
-    )
+    is_skill_path = path.is_dir() or paths.is_skill_file(path.name)
+    return is_skill_path and path.exists() and bool(folder.discover(path))
 
 
 def _local_skills(arguments: Sequence[str]) -> Iterator[Path]:
@@ -100,6 +98,5 @@ def _add(result: Audit, found: Found, files: Package) -> None:
     known = roles.read(registry.policy().table) if trusted else None
     for finding in flagged:
         allowance = known.allows(finding.id, skill.location) if known else None
-        result.rows.append(
-            AuditRow(skill.name, skill.location, finding, allowance and allowance.reason)
-        )
+        reason = allowance and allowance.reason
+        result.rows.append(AuditRow(skill.name, skill.location, finding, reason))

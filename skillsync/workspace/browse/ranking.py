@@ -30,9 +30,8 @@ def skills(
     category: str | None = None,
     order: str = "name",
 ) -> list[Rated]:
-    found = [
-        one for one in browse.skills(scope, folder) if one.revision.traits.fits(tags, category)
-    ]
+    every = browse.skills(scope, folder)
+    found = [one for one in every if one.revision.traits.fits(tags, category)]
     return sorted(browse.rated(found, ask=True), key=_MEASURES[order], reverse=True)
 
 

@@ -60,9 +60,8 @@ class Additions:
         everything: bool,
     ) -> None:
         places = [text for text in typed if sources.looks_like_source(text)]
-        named = [
-            reference.parse_wildcard(t) or reference.parse(t) for t in typed if t not in places
-        ]
+        others = [text for text in typed if text not in places]
+        named = [reference.parse_wildcard(text) or reference.parse(text) for text in others]
         if everything and (named or collections):
             raise UsageError("--all takes a whole registry", "Leave out either --all or the names.")
         source = self._pool.source(origin) if origin else None

@@ -64,9 +64,8 @@ def _pending(scope: Scope, text: str, is_global: bool) -> tuple[Side, Side] | No
     wanted = reference.parse(text)
     if wanted.which or wanted.folder:
         return None
-    for workspace in dict.fromkeys(
-        [location.find(is_global=is_global), location.find(is_global=True)]
-    ):
+    nearest_first = [location.find(is_global=is_global), location.find(is_global=True)]
+    for workspace in dict.fromkeys(nearest_first):
         if not workspace.manifest.exists():
             continue
         stored = WorkspaceState(workspace)

@@ -68,9 +68,8 @@ def update(
             request = request._replace(manifest=widening.to_latest(job, named))
         if not names:
             return request
-        with_dependencies = lock_graph.updated_with(
-            request.lock.entries, job.stored.synced_entries(), named
-        )
+        synced = job.stored.synced_entries()
+        with_dependencies = lock_graph.updated_with(request.lock.entries, synced, named)
         return request._replace(only=named | with_dependencies)
 
     return driver.run(workspace, policy.UPDATE, ask, options)

@@ -119,9 +119,8 @@ def _is_bound(resolution: Resolution, row: OutdatedSkill) -> bool:
     assert row.latest is not None
     if row.name in {**resolution.held_back, **resolution.unsolved, **resolution.passed_over}:
         return True
-    required = lock_graph.requirements_on(
-        (choice.requires for choice in resolution.choices.values()), row.name
-    )
+    requires = (choice.requires for choice in resolution.choices.values())
+    required = lock_graph.requirements_on(requires, row.name)
     return not all(one.allows(row.latest.number, row.latest.version) for one in required)
 
 

@@ -186,9 +186,8 @@ class _Edit:
             changed = list(package.changes(self._marker.files, package.listing(self._ours)))
             saved = rescue.save(step.path, step.path, root, changed, step.found.by_products)
             hint += f" Your edit as it was is the rescue {saved.id}."
-            open_copy.record_as_written(
-                self._stored.workspace, step, self._marker.pin, self._ours, onto.editing
-            )
+            workspace = self._stored.workspace
+            open_copy.record_as_written(workspace, step, self._marker.pin, self._ours, onto.editing)
             with closing(Staging(step.target.path, root)) as staging:
                 built = Path(staging.scratch(step.name))
                 folder.write(built, result.files)
@@ -231,9 +230,8 @@ class _Edit:
 
 def _the_copy(stored: WorkspaceState, name: str) -> Step:
     found = editing.copies(stored, name)
-    changed = [s for s in found if s.state == "editing"] or [
-        s for s in found if editing.is_edited(s)
-    ]
+    opened = [step for step in found if step.state == "editing"]
+    changed = opened or [step for step in found if editing.is_edited(step)]
     if not changed:
         raise NotFound(
             f"no installed copy of {name} is edited",

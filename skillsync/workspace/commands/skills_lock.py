@@ -84,8 +84,7 @@ def _hash(package: Package) -> str:
 
 
 def _collation(path: str) -> tuple[list[int], str]:
-    letters = [
-        c for c in unicodedata.normalize("NFD", path.lower()) if not unicodedata.combining(c)
-    ]
+    decomposed = unicodedata.normalize("NFD", path.lower())
+    letters = [c for c in decomposed if not unicodedata.combining(c)]
     ranks = [_PUNCTUATION.find(c) - 100 if c in _PUNCTUATION else ord(c) for c in letters]
     return ranks, path.swapcase()

@@ -123,9 +123,8 @@ def status(workspace: Workspace) -> Status:
     held = {name: why for name, why in record.held.items() if name not in listed}
     general = {key: why for key, why in stale.items() if key.endswith("*")}
     unknown = problems.of_damage(now.damage, fails=True)
-    return Status(
-        wanted, chosen, copies, general, held, record.frozen, unknown, bool(record.targets)
-    )
+    is_followed = bool(record.targets)
+    return Status(wanted, chosen, copies, general, held, record.frozen, unknown, is_followed)
 
 
 def over_description_budget(found: Status) -> dict[Target, int]:

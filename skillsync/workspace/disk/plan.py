@@ -120,6 +120,5 @@ def _unmanaged(step: Step, damage: Error | None, adopt: bool) -> Step:
         "so it was left untouched",
         "Publish it, rename it, or pass --adopt to rescue it and install this one.",
     )
-    return step._replace(
-        action="refuse", state="modified" if damage else "missing", refusal=refusal
-    )
+    state: State = "modified" if damage else "missing"
+    return step._replace(action="refuse", state=state, refusal=refusal)

@@ -76,9 +76,8 @@ def drop(origin: Path, series: str) -> None:
 
 
 def _of_series(origin: Path, series: str) -> list[Rescue]:
-    return [
-        one for one in rescue.every(origin.name) if (one.origin, one.series) == (origin, series)
-    ]
+    namesakes = rescue.every(origin.name)
+    return [one for one in namesakes if (one.origin, one.series) == (origin, series)]
 
 
 def _series(copy: Path) -> str | None:

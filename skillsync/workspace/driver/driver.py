@@ -37,9 +37,8 @@ def run_locked(stored: WorkspaceState, policy: Policy, ask: Ask, options: Instal
     if policy.unattended:
         chosen = target_choice.for_sync(stored, frozen=job.stays_frozen)
     else:
-        chosen = target_choice.for_person(
-            stored, job.request.manifest, options.targets, only=options.frozen
-        )
+        manifest = job.request.manifest
+        chosen = target_choice.for_person(stored, manifest, options.targets, only=options.frozen)
     leaves_others = job.request.only is not None or chosen.is_temporary
     former = [] if leaves_others and not chosen.adds_one else stored.former_targets(chosen.targets)
     job = job._replace(targets=chosen.targets, former_targets=former)

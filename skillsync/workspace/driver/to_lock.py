@@ -27,9 +27,7 @@ def desired_state(job: Job, resolution: Resolution, targets: TargetChoice) -> De
     _announce(job, resolution, lock)
     only = None
     if request.only is not None:
-        renewed = {
-            n for n, one in lock.entries.items() if covering(one, manifest) in request.renewed
-        }
+        renewed = {n for n, e in lock.entries.items() if covering(e, manifest) in request.renewed}
         only = {*(request.only - skipped), *renewed, *_relocked(request.lock, lock)}
     # What a person has just decided supersedes what sync did or held back.
     if only is not None:
@@ -51,13 +49,11 @@ def _new_lock(request: InstallRequest, resolution: Resolution) -> Lock:
     for name, entry in old.entries.items():
         if entry.unknown and name in entries:
             entries[name] = entries[name]._replace(unknown=entry.unknown)
-    locked = (
-        _lock_subscription(request, resolution, one) for one in request.manifest.subscriptions
-    )
+    wanted = request.manifest.subscriptions
+    locked = (_lock_subscription(request, resolution, one) for one in wanted)
     subscriptions = tuple(one for one in locked if one)
-    if len(subscriptions) == len(old.subscriptions) and all(
-        s in old.subscriptions for s in subscriptions
-    ):
+    is_same_number = len(subscriptions) == len(old.subscriptions)
+    if is_same_number and all(one in old.subscriptions for one in subscriptions):
         subscriptions = old.subscriptions  # another order is no reason to write the lock
     return old._replace(entries=entries, subscriptions=subscriptions, exists=True)
 

@@ -29,9 +29,8 @@ def desired_state(job: Job, resolution: Resolution) -> DesiredState:
         only = lock_graph.reached(effective_lock.entries(lock, overrides), job.request.only)
         overrides = _merged(record.overrides, overrides, only)
         report.held = _merged(record.held, report.held, only)
-    record = replace(
-        record, frozen=job.stays_frozen, overrides=overrides, followed=resolution.followed
-    )
+    frozen, followed = job.stays_frozen, resolution.followed
+    record = replace(record, frozen=frozen, overrides=overrides, followed=followed)
     pins = {name: choice.pin for name, choice in choices.items()}
     desired = DesiredState(lock, record, only, report, pins, untouched=resolution.untouched)
     desired.approved = set(pins.values()) - resolution.unapproved

@@ -54,9 +54,8 @@ def save(job: Job, desired: DesiredState) -> None:
             is_used = any(manifest.is_at(name, pin.registry) for pin in desired.approved)
             if is_used or job.fetcher.opened(source):
                 contact.mark_used(stored.config.current(source))
-    stored.remember(
-        replace(desired.record, held=desired.report.held), job.targets, desired.approved
-    )
+    record = replace(desired.record, held=desired.report.held)
+    stored.remember(record, job.targets, desired.approved)
 
 
 def apply(job: Job, desired: DesiredState) -> None:

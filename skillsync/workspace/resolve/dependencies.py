@@ -30,9 +30,8 @@ def solve(
         for name, choice in preferred.items()
     }
     try:
-        solved = partial.solve(
-            preferences, nodes.offers, nodes.objection, _essential(context, wanted)
-        )
+        essential = _essential(context, wanted)
+        solved = partial.solve(preferences, nodes.offers, nodes.objection, essential)
     except Unsolvable as error:
         raise _with_advice(error, preferences) from None
     resolution.unsolved = {n: _with_advice(error, {}) for n, error in solved.unsolved.items()}
@@ -50,9 +49,8 @@ def solve(
             choice = choice._replace(requested=DEPENDENCY)
         choices[name] = choice
     resolution.untouched -= choices.keys()
-    resolution.untouched |= (
-        solved.unsolved.keys() & context.request.lock.entries.keys()
-    ) - choices.keys()
+    stuck = solved.unsolved.keys() & context.request.lock.entries.keys()
+    resolution.untouched |= stuck - choices.keys()
     resolution.choices = choices
 
 

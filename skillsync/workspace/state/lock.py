@@ -73,9 +73,8 @@ def merge(manifest: Manifest, ours: Lock, theirs: Lock, base: Lock | None = None
     more of the skills that require it, and then the later one.
     """
     entries = {}
-    requiring = [
-        e.requires for e in (*ours.entries.values(), *theirs.entries.values()) if e.requires
-    ]
+    of_both = (*ours.entries.values(), *theirs.entries.values())
+    requiring = [entry.requires for entry in of_both if entry.requires]
     for name in sorted({*ours.entries, *theirs.entries}):
         both = [ours.entries.get(name), theirs.entries.get(name)]
         old = base.entries.get(name) if base else None
@@ -113,9 +112,8 @@ def parse(content: str, path: Path) -> Lock:
         if locked.name in entries:
             raise block.wrong("name", f"lists {locked.name} twice")
         unknown = _without(block.data, *Pin._fields, "requested", "dependencies")
-        entries[locked.name] = LockEntry(
-            locked, block.need("requested", str), read_requirements(block), unknown
-        )
+        requested, requires = block.need("requested", str), read_requirements(block)
+        entries[locked.name] = LockEntry(locked, requested, requires, unknown)
     subscriptions = tuple(
         LockedSubscription(
             one.need("registry", str),
@@ -130,9 +128,8 @@ def parse(content: str, path: Path) -> Lock:
             sources.parse(address, path.parent)
         except UsageError as error:
             raise table.wrong("registry", f"is wrong: {error.message}") from None
-    return Lock(
-        entries, subscriptions, _without(table.data, "format", "skill", "subscription"), True
-    )
+    unknown = _without(table.data, "format", "skill", "subscription")
+    return Lock(entries, subscriptions, unknown, exists=True)
 
 
 def save(path: Path, lock: Lock) -> None:

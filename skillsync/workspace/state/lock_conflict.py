@@ -18,9 +18,8 @@ def sides(path: Path, content: str) -> list[str]:
     if checkout := work_tree.find(path.parent):
         with suppress(process.GitFailed):
             for stage in (_OURS, _THEIRS, _BASE):
-                found.append(
-                    checkout.git("cat-file", "blob", f":{stage}:{checkout.relative(path)}")
-                )
+                in_index = f":{stage}:{checkout.relative(path)}"
+                found.append(checkout.git("cat-file", "blob", in_index))
     if len(found) > 1:
         # With several common ancestors, the base is itself a merge, and may have a conflict.
         return found[:2] + [base for base in found[2:] if "<<<<<<<" not in base]

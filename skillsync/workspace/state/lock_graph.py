@@ -30,9 +30,7 @@ def requirements_on(lists: Iterable[Iterable[str]], name: str) -> list[Requireme
 
 def updated_with(locked: Entries, now: Entries, names: Collection[str]) -> set[str]:
     """Return `names`, their dependencies, and any skill whose move by sync brought one of them."""
-    moved = (
-        n for n, entry in now.items() if n not in locked or locked[n].requires != entry.requires
-    )
+    moved = (n for n, one in now.items() if n not in locked or locked[n].requires != one.requires)
     roots = [*names, *(n for n in moved if not reached(now, [n]).isdisjoint(names))]
     below = (reached(now, roots) | reached(locked, roots)) & now.keys()
     return {*roots, *(name for name in below if now[name].is_dependency)}

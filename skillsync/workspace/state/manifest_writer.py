@@ -27,9 +27,8 @@ def save(path: Path, old: Manifest, new: Manifest) -> None:
     spelled = {names.normalize(key): key for key in document.get("skills", {})}
     first = next(iter(new.registries), None)
     for name in _changed(old.skills, new.skills):
-        _set_skill(
-            _section(document, "skills"), spelled.get(name, name), new.skills.get(name), first
-        )
+        section = _section(document, "skills")
+        _set_skill(section, spelled.get(name, name), new.skills.get(name), first)
     if new.subscriptions != old.subscriptions:
         _set_subscriptions(document, old.subscriptions, new.subscriptions)
     written = tomlkit.dumps(document)
