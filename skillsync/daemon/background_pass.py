@@ -1,4 +1,4 @@
-"""A pass that gives way to a checkout or an `rm -rf` that overtakes it.
+"""A background sync that gives up if a checkout or an `rm -rf` changes the project under it.
 
 A plan made from one branch's lock and another's vendored copies would undo the checkout.
 """

@@ -1,4 +1,4 @@
-"""What Claude Code is told at the start of a session. Whoever commits chooses an author's name."""
+"""What Claude Code is told at the start of a session. Authors' names are untrusted text."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence

@@ -23,6 +23,7 @@ class Revision(NamedTuple):
     commit: str | None = None
     authors: tuple[str, ...] = ()
     time: int | None = None
+    """The author date of `commit`, in seconds since 1970. A plain folder has none."""
     message: str = ""
     id: int = 0
     previous: int | None = None

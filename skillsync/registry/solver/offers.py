@@ -1,6 +1,6 @@
 """The revisions that a registry offers for a needed name, best first."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 from skillsync.registry.read import which
 from skillsync.registry.read.registry import Registry, only_one
@@ -8,6 +8,7 @@ from skillsync.registry.revision import Revision
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.reference import Reference
 from skillsync.skill.requirements import Requirement
+from skillsync.support.errors import Error
 
 
 class Offers:
@@ -15,10 +16,12 @@ class Offers:
         self,
         registry: Registry,
         without: Collection[str] = (),
-        allows: Callable[[Revision], bool] = lambda revision: True,
+        objection: which.Objection = lambda revision: None,
     ) -> None:
-        """Only what `allows` accepts is on offer, and without its requirements on `without`."""
-        self._allows = allows
+        """Only what meets no `objection` is on offer, and without its requirements on `without`."""
+        self.objections: dict[str, Error] = {}
+        """By name, why the newest revision that is not on offer was refused."""
+        self._objection = objection
         self._registry = registry
         self._without = without
         self._usable: dict[tuple[str, str | None], list[Revision] | None] = {}
@@ -31,9 +34,14 @@ class Offers:
             found = registry.matches(Reference(need.name, folder=need.folder))
             found = [skill for skill in found if skill.name == need.name]
             usable = registry.usable_history(only_one(registry, found)) if found else []
-            kept = list(filter(self._allows, usable))
-            if self._without:
-                kept = [r._replace(traits=r.traits.without(self._without)) for r in kept]
+            kept = []
+            for one in usable:
+                if objection := self._objection(one):
+                    self.objections.setdefault(need.name, objection)
+                elif self._without:
+                    kept.append(one._replace(traits=one.traits.without(self._without)))
+                else:
+                    kept.append(one)
             self._usable[key] = kept if found else None
         return self._usable[key]
 

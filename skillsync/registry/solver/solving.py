@@ -135,6 +135,8 @@ def _available(offers: Offers | None, dep: Dependency) -> str:
     if offers is None:
         return f"nothing new can be taken from {dep.registry} now"
     history = offers.history(dep.need)
+    if objection := offers.objections.get(dep.need.name):
+        return objection.message
     if not history:
         return f"it is not in {dep.registry}" if history is None else "it is yanked or broken"
     labels = dict.fromkeys(revision.version or revision.label for revision in history)

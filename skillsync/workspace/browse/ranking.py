@@ -1,4 +1,4 @@
-"""Skills beside their records: listed in an order, or revision by revision."""
+"""Skills with their counts of successes: listed in an order, or revision by revision."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal

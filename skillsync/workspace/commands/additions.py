@@ -106,7 +106,8 @@ class Additions:
             self._check_not_taken(wanted.name, source)
         if want and want.which and not wanted.which:
             self._check_same_folder(wanted, want)
-            events.note(f"{wanted.name} is held to {want.which}; {wanted.name}@latest lets it go")
+            advice = f"install {wanted.name}@latest to remove the limit"
+            events.note(f"{wanted.name} is limited to {want.which}; {advice}")
             self._constrained.add(wanted.name)
             self._required.add(wanted.name)
             return
@@ -144,7 +145,7 @@ class Additions:
         registry, named = self._pool.find(wanted, source)
         if all(one.tree != old.pin.tree for one in registry.history(named)):
             raise Ambiguous(
-                f"{wanted.name} is already installed from {old.pin.path}, and held to {want.which}",
+                f"{wanted.name} is already installed from {old.pin.path}, as @{want.which}",
                 f"To switch to {named.location}, run `skillsync uninstall {wanted.name}` first.",
             )
 

@@ -93,11 +93,11 @@ def _with_dependencies(
     """Add to both sides, under `../NAME/`, each dependency that an update would bring too."""
     registry, revision = upcoming
 
-    def allows(one: Revision) -> bool:
+    def objection(one: Revision) -> Error | None:
         locked = stored.lock.entries.get(one.name)
-        return not policy.UPDATE.objection(Candidate(registry, one, locked.pin if locked else None))
+        return policy.UPDATE.objection(Candidate(registry, one, locked.pin if locked else None))
 
-    offers = Offers(registry, stored.manifest.without, allows)
+    offers = Offers(registry, stored.manifest.without, objection)
     before, after, seen = dict(old.files), dict(new.files), {revision.name}
     pending = list(revision.traits.without(stored.manifest.without).requires)
     while pending:

@@ -12,7 +12,7 @@ from skillsync.workspace.commands import status
 from skillsync.workspace.driver import driver
 from skillsync.workspace.driver.job import InstallOptions, Job
 from skillsync.workspace.resolve import policy
-from skillsync.workspace.resolve.candidates import Candidates, Rebound
+from skillsync.workspace.resolve.candidates import Candidates, ReferenceMoved
 from skillsync.workspace.resolve.request import InstallRequest
 from skillsync.workspace.resolve.resolution import Resolution
 from skillsync.workspace.state import lock, lock_graph
@@ -93,7 +93,7 @@ def _row(job: Job, resolution: Resolution, name: str, error: Error | None) -> Ou
     row = OutdatedSkill(name, entry.registry, "outdated", locked, wanted, latest)
     if locked is None:
         return row._replace(verdict="new")
-    if error and not isinstance(error, Rebound):
+    if error and not isinstance(error, ReferenceMoved):
         return row._replace(verdict=_verdict(error), error=error)
     if wanted is None:
         return row._replace(verdict="removed")

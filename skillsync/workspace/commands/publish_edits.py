@@ -208,7 +208,7 @@ class _Edit:
         step, stored = self._step, self._stored
         pin = published.pin(self._marker.pin.registry, "")
         open_copy.record_as_written(stored.workspace, step, pin, self._ours, None)
-        # Authors vouch for their own work only.
+        # The author has read their own work, but not what was merged into it.
         seen = () if self._merged_unseen_work else (published.tree or "",)
         try:
             report = sync.one_skill(stored, step.name, reviewed=seen)

@@ -1,4 +1,4 @@
-"""Taking what we did not write from an outgoing folder into the one that replaces it."""
+"""Keeping the files that skillsync did not write when a copy is replaced."""
 
 import os
 import shutil

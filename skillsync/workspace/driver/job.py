@@ -72,6 +72,7 @@ class Report:
     relocked: dict[str, Pin | None] = field(default_factory=dict)
     """The lock entries that changed; None for one that went."""
     held: dict[str, str] = field(default_factory=dict)
+    """Why sync did not move each skill."""
     yanked: dict[str, str] = field(default_factory=dict)
     missing: set[str] = field(default_factory=set)
     """What the cache lacks and a fetch might supply, in words."""

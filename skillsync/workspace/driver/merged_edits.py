@@ -13,8 +13,8 @@ from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
-def close(stored: WorkspaceState, step: Step, fetcher: Fetcher) -> bool:
-    """Whether the open copy of `step` is now managed again."""
+def end_if_merged(stored: WorkspaceState, step: Step, fetcher: Fetcher) -> bool:
+    """Manage an edited copy again if the registry holds its edit, and return whether it does."""
     assert step.installed is not None
     base = step.installed.pin
     name = stored.manifest.registry_at(base.registry)

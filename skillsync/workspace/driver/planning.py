@@ -16,19 +16,19 @@ _FLAPPING = (
 
 def plan_attended(job: Job, resolved: DesiredState) -> DesiredState:
     """Plan a person's command. Whatever it cannot do without stops it before anything is saved."""
-    desired = to_lock.under_known_yanks(job, resolved)
+    desired = to_lock.apply_known_yanks(job, resolved)
     steps = _plan_and_fetch(job, desired)
     if job.policy.lock_only and not job.options.offline:
         _ask_about_yanks(job)
     # Fetching may have brought news of a yank.
-    first, desired = desired, to_lock.under_known_yanks(job, resolved)
+    first, desired = desired, to_lock.apply_known_yanks(job, resolved)
     if (desired.pins, desired.report.yanked) != (first.pins, first.report.yanked):
         steps = _plan_and_fetch(job, desired)
     if job.policy.lock_only:
         problems.check_frozen(desired.report)
     for step in steps:
         if step.wanted and step.action in WRITES:
-            job.fetcher.hold(step.wanted)  # a tampered or deceitful skill raises here
+            job.fetcher.prefetch(step.wanted)  # a tampered or deceitful skill raises here
     _finish(job, desired, steps)
     if desired.only is None:
         _release_holds(job, desired)
@@ -41,7 +41,9 @@ def plan_unattended(job: Job, desired: DesiredState) -> DesiredState:
     if not job.options.dry_run and (edits := [step for step in planned if step.state == "editing"]):
         from skillsync.workspace.driver import merged_edits  # it loads the code for publishing
 
-        closed = [step for step in edits if merged_edits.close(job.stored, step, job.fetcher)]
+        closed = [
+            step for step in edits if merged_edits.end_if_merged(job.stored, step, job.fetcher)
+        ]
         planned = _plan(job, desired) if closed else planned
     steps = []
     for step in planned:
@@ -83,7 +85,7 @@ def _plan_and_fetch(job: Job, desired: DesiredState) -> list[Step]:
 
 
 def _finish(job: Job, desired: DesiredState, steps: list[Step]) -> None:
-    """Put the steps in the report, with what they leave undone and what they let run."""
+    """Put the steps in the report, with what they leave undone, and warn of new scripts."""
     report = desired.report
     report.steps = steps + plan.make({}, job.former_targets, report.manifest)
     must_match = job.policy.lock_only and not job.policy.unattended
@@ -125,7 +127,7 @@ def _is_feasible(job: Job, desired: DesiredState, step: Step) -> bool:
         return False
     if step.wanted and step.action in WRITES:
         try:
-            job.fetcher.hold(step.wanted)
+            job.fetcher.prefetch(step.wanted)
         except Error as error:
             held[step.name] = error.message
             desired.report.missing.add(error.message)

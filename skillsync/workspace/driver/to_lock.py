@@ -58,7 +58,7 @@ def _new_lock(request: InstallRequest, resolution: Resolution) -> Lock:
     return old._replace(entries=entries, subscriptions=subscriptions, exists=True)
 
 
-def under_known_yanks(job: Job, resolved: DesiredState) -> DesiredState:
+def apply_known_yanks(job: Job, resolved: DesiredState) -> DesiredState:
     """Complete a desired state with the revisions to install, given the yanks known now."""
     manifest, lock, only = resolved.report.manifest, resolved.lock, resolved.only
     required = job.request.required

@@ -16,7 +16,7 @@ from skillsync.support.errors import Error, NotFound
 from skillsync.workspace.resolve.policy import Candidate, Policy
 
 
-class Rebound(NotFound):
+class ReferenceMoved(NotFound):
     """A constraint that named one revision for good, such as a tag, now names other content."""
 
 
@@ -32,15 +32,15 @@ class Candidates:
     def __post_init__(self) -> None:
         self.registry = self.pool.open(self.source)
 
-    def best(self, end: Revision | None = None, *, afresh: bool = False) -> Match:
+    def best(self, end: Revision | None = None, *, ignore_current: bool = False) -> Match:
         """Return the best revision that fits the constraint.
 
-        `end` spares looking the skill up. `afresh` looks it up by name, not as the current one.
+        `end` spares looking the skill up. `ignore_current` looks it up by its name alone.
         """
         constraint = self.wanted.which
         self.registry.known.check()
         try:
-            followed = None if afresh else self.current
+            followed = None if ignore_current else self.current
             end = end or history_end(self.pool, self.source, self.wanted, followed)
         except NotFound:
             name, registry = self.wanted.name, self.registry
@@ -51,12 +51,12 @@ class Candidates:
         return which.choose(self.registry, end, constraint, self.objection)
 
     def upgrade(self) -> Match:
-        """Return the best revision for an installed skill. Raises what its user should hear of."""
+        """Return an installed skill's best revision. Raises if it is gone or its tag moved."""
         match, name, constraint = self.best(), self.wanted.name, self.wanted.which
         if constraint is None:
             return match
-        if match.fixed and Candidate(self.registry, match.revision, self.current).is_new:
-            raise Rebound(
+        if match.fixed and Candidate(self.registry, match.revision, self.current).changes_content:
+            raise ReferenceMoved(
                 f"{name}@{constraint} now means other content than it did when it was locked",
                 f"To take that, run `skillsync install {name}@{constraint}`.",
             )
@@ -135,7 +135,7 @@ def is_same(revision: Revision, pin: Pin) -> bool:
 
 
 def with_real_content(registry: Registry, locked: Pin) -> Pin:
-    """Return a pin that is of Git LFS pointers as the pin of their content, and any other as is."""
+    """Return a pin with the hash of the real files, if it has that of their Git LFS pointers."""
     objects = registry.objects
     if not (objects.has(locked.tree) and large_files.pointers_in(objects, locked.tree)):
         return locked

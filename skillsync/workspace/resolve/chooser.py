@@ -30,25 +30,25 @@ class Chooser:
         self._locked = self._as_requested(wanted.locked)
         self._locked_pin = wanted.locked.pin if wanted.locked else None
         self._override = self._as_requested(context.override(wanted.name))
-        self._staying = self._override or self._locked
-        self._current = self._staying.pin if self._staying else None
-        self._usable_locked = None if context.yank_of(self._locked_pin) else self._locked_pin
+        self._current_entry = self._override or self._locked
+        self._current = self._current_entry.pin if self._current_entry else None
+        self._usable_locked = None if context.yank_for_sync(self._locked_pin) else self._locked_pin
 
     def choose(self) -> LockEntry | None:
         """Return the first candidate that may be installed."""
         context, current = self._context, self._current
         if context.policy.lock_only and self._locked is None:
             self._fail(Error("it is not in the lock; run `skillsync install`"))
-        if yank := context.yank_of(current) or context.yank_of(self._locked_pin):
+        if yank := context.yank_for_sync(current) or context.yank_for_sync(self._locked_pin):
             self._resolution.yanked[self._name] = yank
             if context.manifest.vendor:  # a committed copy is only reported
                 self._resolution.untouched.add(self._name)
                 return None
         # With the current revision yanked, there is nothing to stay at.
-        sound = None if context.yank_of(current) else current
+        unyanked = None if context.yank_for_sync(current) else current
         for candidate in self._candidates():
-            is_news = sound is not None and candidate.pin.tree != sound.tree
-            if self._admit(candidate.pin, is_news=is_news):
+            replaces_installed = unyanked is not None and candidate.pin.tree != unyanked.tree
+            if self._admit(candidate.pin, replaces_installed=replaces_installed):
                 if self._is_forced(candidate.pin):
                     self._resolution.forced.add(candidate.pin)
                 return candidate
@@ -56,7 +56,7 @@ class Chooser:
 
     def fallback(self) -> LockEntry | None:
         """Return what the skill stays at if its dependencies do not let it move."""
-        staying, chosen = self._staying, self._resolution.choices[self._name]
+        staying, chosen = self._current_entry, self._resolution.choices[self._name]
         if staying and (staying.pin, staying.requires) == (chosen.pin, chosen.requires):
             return chosen
         return staying if staying and self._admit(staying.pin) else None
@@ -70,7 +70,7 @@ class Chooser:
                 yield from self._after_failure(error)
         if self._override:
             yield self._override
-        if self._context.yank_of(self._current):
+        if self._context.yank_for_sync(self._current):
             nearest = self._nearest()
             if floor := self._usable_locked:  # the lock's revision is better than any earlier one
                 nearest = takewhile(lambda one: _is_later(one.pin, floor), nearest)
@@ -87,14 +87,14 @@ class Chooser:
         if best := request.imported.get(self._name):
             if objection := candidates.objection(best):
                 raise objection
-        elif self._name in request.added or self._staying is None:
-            best = candidates.best(request.added.get(self._name), afresh=True).revision
+        elif self._name in request.added or self._current_entry is None:
+            best = candidates.best(request.added.get(self._name), ignore_current=True).revision
         else:
             if context.policy.writes_lock:
                 registry.accept_history(dry_run=request.dry_run)
             best, fixed = candidates.upgrade()
             if fixed and context.policy.unattended:  # a new number is no reason to leave the lock
-                return self._staying
+                return self._current_entry
         if context.checks and self._usable_locked:
             context.checks.check_not_behind(registry, best, self._usable_locked)
         return context.choice_of(entry.registry, best, wanted.requested)
@@ -150,12 +150,12 @@ class Chooser:
 
     def _required_range(self) -> Constraint | None:
         """Return a constraint that another skill puts on this dependency."""
-        entries = effective_lock.entries(self._context.request.lock, self._context.recorded)
+        entries = effective_lock.entries(self._context.request.lock, self._context.overrides)
         required = lock_graph.requirements_on([e.requires for e in entries.values()], self._name)
         return next((one.which for one in required if one.which), None)
 
     def _leftover(self) -> LockEntry | None:
-        """With no revision to go to, keep the installed copy in repair, or leave it untouched."""
+        """With no revision to go to, keep the installed one and undo edits to it, if allowed."""
         context = self._context
         found = on_disk.pin_of(self._name, context.targets) if context.policy.unattended else None
         if found is None:
@@ -173,17 +173,19 @@ class Chooser:
         policy, locked = self._context.policy, self._locked_pin
         if pin == locked:
             return False
-        if locked is None or not self._context.yank_of(locked):
+        if locked is None or not self._context.yank_for_sync(locked):
             return policy.lock_only
         is_free = policy.upgrade and self._wanted.entry.which is None
         return not (is_free and _is_later(pin, locked))
 
-    def _admit(self, pin: Pin, *, is_news: bool = False) -> bool:
-        """Return whether a revision may be installed. One that must wait may only stay on disk."""
+    def _admit(self, pin: Pin, *, replaces_installed: bool = False) -> bool:
+        """Return whether a revision may be installed. One awaiting review may if it is already."""
         context = self._context
-        if context.yank_of(pin):
+        if context.checks is None:
+            return True
+        if context.yank_for_sync(pin):
             return False
-        reason = context.checks.reason_to_wait(pin, is_news=is_news) if context.checks else None
+        reason = context.checks.reason_to_wait(pin, replaces_installed=replaces_installed)
         if reason and not on_disk.holds(pin, context.targets):
             self._fail(Error(reason))
             return False

@@ -34,7 +34,7 @@ class ResolveContext:
         self.manifest = self.request.manifest
         self.resolution = Resolution()
         self.members = cache(self._list_members)
-        self.recorded = self.stored.record.overrides if self.policy.unattended else {}
+        self.overrides = self.stored.record.overrides if self.policy.unattended else {}
         """What sync has installed in place of the lock. A person's command starts from the lock."""
         self.checks = None
         if self.policy.unattended:
@@ -55,10 +55,10 @@ class ResolveContext:
 
     def override(self, name: str) -> LockEntry | None:
         """Return the revision that sync put in place of the lock's, if that still applies."""
-        override, lock = self.recorded.get(name), self.request.lock
+        override, lock = self.overrides.get(name), self.request.lock
         if override is None:
             return None
-        is_yanked = name in lock.entries and bool(self.yank_of(lock.entries[name].pin))
+        is_yanked = name in lock.entries and bool(self.yank_for_sync(lock.entries[name].pin))
         applies = effective_lock.applies(override, self.manifest, lock, yanked=is_yanked)
         return override.entry if applies else None
 
@@ -67,7 +67,7 @@ class ResolveContext:
         entry = self.override(name) or self.request.lock.entries.get(name)
         return entry.pin if entry else None
 
-    def yank_of(self, pin: Pin | None) -> str | None:
+    def yank_for_sync(self, pin: Pin | None) -> str | None:
         """Return why sync must leave a revision. A person's command leaves it in the lock."""
         return self.checks.yanks.reason(pin) if self.checks and pin else None
 
@@ -92,7 +92,7 @@ class ResolveContext:
 
     def entries(self, name: str) -> list[LockEntry]:
         """Return what the workspace has recorded of a skill, the lock's entry first."""
-        locked, override = self.request.lock.entries.get(name), self.recorded.get(name)
+        locked, override = self.request.lock.entries.get(name), self.overrides.get(name)
         return [entry for entry in (locked, override.entry if override else None) if entry]
 
     def _list_members(self, subscription: Subscription) -> Members | None:

@@ -31,7 +31,7 @@ def solve(
     }
     try:
         essential = _essential(context, wanted)
-        solved = partial.solve(preferences, nodes.offers, nodes.objection, essential)
+        solved = partial.solve(preferences, nodes.offers, nodes.reason_not_installable, essential)
     except Unsolvable as error:
         raise _with_advice(error, preferences) from None
     resolution.unsolved = {n: _with_advice(error, {}) for n, error in solved.unsolved.items()}
@@ -105,7 +105,7 @@ class _Nodes:
         is_named = wanted.upgrade or context.request.includes(wanted.name)
         return Preference(node, held, "freely" if is_named else "if needed", own)
 
-    def objection(self, node: GraphNode) -> str | None:
+    def reason_not_installable(self, node: GraphNode) -> str | None:
         """Read a revision that the solver brought in, and return why it cannot be installed."""
         assert isinstance(node.origin, Revision)
         try:
@@ -138,11 +138,11 @@ class _Nodes:
                 return None
             raise
 
-        def allows(revision: Revision) -> bool:
-            candidate = Candidate(registry, revision, context.current(revision.name))
-            return context.policy.objection(candidate) is None
+        def objection(revision: Revision) -> Error | None:
+            current = context.current(revision.name)
+            return context.policy.objection(Candidate(registry, revision, current))
 
-        return Offers(registry, context.manifest.without, allows)
+        return Offers(registry, context.manifest.without, objection)
 
     def _is_ahead_of_cache(self, node: GraphNode) -> bool:
         """Return whether a pulled lock is newer than the cache, so that moving would step back."""

@@ -64,7 +64,7 @@ class Fetcher:
     def opened(self, source: Source) -> "Registry | None":
         return self.pool.opened(source) if "pool" in vars(self) else None
 
-    def hold(self, pin: Pin) -> None:
+    def prefetch(self, pin: Pin) -> None:
         """Fetch and check a revision's files now, so that `load` cannot fail later."""
         if _key(pin) not in self._kept:
             self.gather([pin])

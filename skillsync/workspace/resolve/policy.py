@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillsync.registry.revision import Revision
+from skillsync.registry.yanks import Yanked
 from skillsync.skill.pin import Pin
-from skillsync.support.errors import Error
+from skillsync.support.errors import BadSkill
 
 if TYPE_CHECKING:
     from skillsync.registry.read.registry import Registry
@@ -19,7 +20,7 @@ class Candidate(NamedTuple):
     """What the workspace has of that skill now."""
 
     @property
-    def is_new(self) -> bool:
+    def changes_content(self) -> bool:
         """Whether taking it would change the skill's content in this workspace."""
         return self.current is None or self.current.tree != self.revision.tree
 
@@ -43,13 +44,13 @@ class Policy(NamedTuple):
     def writes_lock(self) -> bool:
         return not (self.lock_only or self.unattended)
 
-    def objection(self, candidate: Candidate) -> Error | None:
-        """Return why a revision may not be taken, or None if it may.
+    def objection(self, candidate: Candidate) -> BadSkill | Yanked | None:
+        """Return why a revision may not be chosen, or None if it may.
 
-        Every rule about which revisions may be taken belongs here. All commands ask it, for
-        dependencies too. The resolver passes over a refused revision for the next best, and
-        reports the objection if there is none. A rule that tests `candidate.is_new` leaves alone
-        what a workspace already has.
+        A new rule about revisions goes here, and returns `BadSkill("NAME rN: why", hint)`. Every
+        command asks, for dependencies too, and takes the next best revision instead. With none
+        left, a skill stays as it is or is skipped, and one that was asked for by name is refused.
+        What a lock already names is installed without being chosen again.
         """
         from skillsync.registry.read import which  # an idle install loads no registry code
 

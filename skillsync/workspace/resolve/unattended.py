@@ -31,18 +31,22 @@ class UnattendedChecks:
         }
         """Why nothing new is taken from each registry, or None."""
 
-    def reason_to_wait(self, pin: Pin, *, is_news: bool = False, advise: bool = True) -> str | None:
+    def reason_to_wait(
+        self, pin: Pin, *, replaces_installed: bool = False, advise: bool = True
+    ) -> str | None:
         """Return why a revision must wait for a person, or why its files cannot be had.
 
         Content that was installed here before may come back, as after a yank or a branch switch.
-        It may not when it `is_news`: the source's own choice to replace what is here.
+        It may not when it `replaces_installed`: the source's own choice to replace what is here.
         """
-        if pin.tree in self.request.reviewed or (pin.tree in self._approved and not is_news):
+        if pin.tree in self.request.reviewed or (
+            pin.tree in self._approved and not replaces_installed
+        ):
             return None
         if reason := self.reason_not_to_contact(pin.registry):
             return reason
         try:
-            self.fetcher.hold(pin)
+            self.fetcher.prefetch(pin)
             source = self.yanks.source(pin.registry)
             untrusted = trust.reason_untrusted(self.fetcher.pool, source, pin.name, pin.tree)
         except Error as error:

@@ -34,7 +34,7 @@ class WantedSkills:
         self._policy = context.policy
         self._members = context.members
         self._unlisted = context.resolution.unlisted
-        self._overrides = {} if context.policy.lock_only else context.recorded
+        self._overrides = {} if context.policy.lock_only else context.overrides
 
     def gather(self) -> dict[str, Wanted]:
         # What sync added is wanted too. An override of a lock entry leaves with that entry.
@@ -46,7 +46,7 @@ class WantedSkills:
         for subscription in self._manifest.subscriptions:
             for name in self._offered_by(subscription):
                 other = found.get(name)
-                if other is None or self._is_given_up(other, subscription):
+                if other is None or self._moves_to_subscription(other, subscription):
                     is_same_registry = other and other.entry.registry == subscription.registry
                     locked = other.locked if other and is_same_registry else None
                     found[name] = _subscribed(name, subscription, locked, upgrade=True)
@@ -61,7 +61,7 @@ class WantedSkills:
             return False
         return self._policy.upgrade or not request.lock.followed(self._manifest, subscription)
 
-    def _is_given_up(self, skill: Wanted, subscription: Subscription) -> bool:
+    def _moves_to_subscription(self, skill: Wanted, subscription: Subscription) -> bool:
         """Return whether a skill passes to a subscription that offers its name.
 
         A dependency passes within its registry, and a skill whose entry is gone passes to any.

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from skillsync.support.errors import Error
+from skillsync.support.errors import BadSkill
 from skillsync.workspace.resolve.policy import Policy
 
 NAMES = ("app", "mid", "lib", "solo")
@@ -103,8 +103,8 @@ def test_a_rule_added_to_the_policy_binds_every_command(project, monkeypatch):
     existing = Policy.objection
 
     def no_odd_minors(policy, candidate):
-        if candidate.is_new and int(candidate.revision.version.split(".")[1]) % 2:
-            return Error(f"{candidate.revision.version} is a development release")
+        if candidate.changes_content and int(candidate.revision.version.split(".")[1]) % 2:
+            return BadSkill(f"{candidate.revision.version} is a development release")
         return existing(policy, candidate)
 
     project.push("kept 1.0.0")
@@ -114,8 +114,10 @@ def test_a_rule_added_to_the_policy_binds_every_command(project, monkeypatch):
     project.push("lib 1.0.0", "app 1.0.0 lib", "all 1.0.0")
     project.push("lib 1.1.0", "app 2.1.0 lib", "all 1.1.0")
     assert "development release" in project("install", "app@2.1.0", code=1).err
+    project.push("odd 1.1.0", "user 1.0.0 odd")
+    assert "development release" in project("install", "user", code=1).err
     project("install", "app")
-    project("install", "--all")
+    assert "development release" in project("install", "--all").err
     first = {"kept": "1.1.0", "lib": "1.0.0", "app": "1.0.0", "all": "1.0.0"}
     assert project.copies() == first and project("outdated", "--json").json == []
     for minor in (2, 3):
