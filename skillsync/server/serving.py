@@ -15,6 +15,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
+from skillsync.git import source
 from skillsync.hosting import tokens
 from skillsync.hosting.gateway import lessons
 from skillsync.hosting.gateway.agent_cache import AgentCache
@@ -74,7 +75,8 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
             served.repeat("follow the agents", agents.refresh, settings.interval, served.changed)
             host, port = listener.getsockname()[:2]
             ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
-            server.run([listener])
+            with source.aliased(served.source, served.snapshot.registry.name):
+                server.run([listener])
 
 
 def _application(site: Site, gateway: ASGIApp) -> Starlette:

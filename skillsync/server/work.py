@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import anyio
 
 from skillsync.support import events
+from skillsync.support.errors import DamagedFile, Error
 from skillsync.support.events import Collector
 
 T = TypeVar("T")
@@ -40,6 +41,13 @@ async def run(job: Callable[[], T], *, slow: bool = False) -> tuple[T, list[str]
     finally:
         _hand_over()
     return future.result() if future.done() else await asyncio.wrap_future(future)
+
+
+def for_reader(error: Exception) -> Error:
+    """Return an error as a team server's reader may see it, without the server's own paths."""
+    if isinstance(error, Error) and not isinstance(error, DamagedFile):
+        return error
+    return Error("the server cannot use its own files", "Tell whoever runs it.")
 
 
 def _hand_over() -> None:

@@ -33,6 +33,10 @@ class BadSkill(Error):
     """One skill cannot be used. Others beside it can."""
 
 
+class DamagedFile(Error):
+    """A file on this machine cannot be read. The message names its path."""
+
+
 class RemoteError(Error):
     """A registry could not be asked."""
 
@@ -49,8 +53,8 @@ class CacheDamaged(Failure):
 
     def __init__(self, folder: str, cause: object) -> None:
         super().__init__(
-            f"the cache in {folder} is damaged ({cause})",
-            "Delete that folder; it is rebuilt from the registry.",
+            "the cache is damaged",  # a server's readers see this, and may not see its paths
+            f"Delete {folder}; it is rebuilt from the registry. The cause: {cause}",
         )
         self.folder = folder
 

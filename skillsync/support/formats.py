@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import tomli
 
 from skillsync.support import events, files, text, words
-from skillsync.support.errors import Error
+from skillsync.support.errors import DamagedFile, Error
 
 T = TypeVar("T")
 
@@ -68,7 +68,7 @@ class Table:
         return [Table(value, self._path, self._hint, f"{self._at}{key}.") for value in values]
 
     def wrong(self, key: str, why: str) -> Error:
-        return Error(f"{self._path}: `{self._at}{key}` {why}", self._hint)
+        return _damaged(self._path, f": `{self._at}{key}` {why}", self._hint)
 
     def refuse_typos(self, known: Collection[str], but: Collection[str] = ()) -> None:
         for key in self.data.keys() - {*known, *but}:
@@ -87,19 +87,19 @@ def read_text(path: str | Path, hint: str) -> str | None:
     try:
         found = os.stat(path)
         if not stat.S_ISREG(found.st_mode):
-            raise Error(f"{path} is not a regular file", hint)
+            raise _damaged(path, " is not a regular file", hint)
         if found.st_size > MAX_BYTES:
-            raise Error(f"{path} is over the limit of {MAX_BYTES >> 20} MiB", hint)
+            raise _damaged(path, f" is over the limit of {MAX_BYTES >> 20} MiB", hint)
         with open(path, "rb", buffering=0) as file:
             return text.decode(file.read())
     except OSError as error:
         if os.path.islink(path) and not os.path.exists(path):
-            raise Error(f"{path} is a link to a file that is not there", hint) from None
+            raise _damaged(path, " is a link to a file that is not there", hint) from None
         if isinstance(error, FileNotFoundError) or not os.path.lexists(path):
             return None
         raise
     except ValueError as error:
-        raise Error(f"{path} cannot be read: {error}", hint) from None
+        raise _damaged(path, f" cannot be read: {error}", hint) from None
 
 
 def has_conflict(content: str) -> bool:
@@ -115,9 +115,9 @@ def parse(
         data = json.loads(content) if syntax == "json" else tomli.loads(text.unix_lines(content))
     except (ValueError, RecursionError) as error:
         cause = "it has unresolved merge conflict markers" if has_conflict(content) else error
-        raise Error(f"{path} is damaged: {cause}", hint) from None
+        raise _damaged(path, f" is damaged: {cause}", hint) from None
     if not isinstance(data, dict):
-        raise Error(f"{path} is damaged: it holds no table of keys", hint)
+        raise _damaged(path, " is damaged: it holds no table of keys", hint)
     table = Table(data, path, hint)
     number = table.need("format", int) if numbered else table.get("format", int)
     if number is not None and number > newest:
@@ -140,3 +140,8 @@ def read(
 
 def write_json(path: Path, data: dict[str, Any]) -> None:
     files.replace(path, (json.dumps({"format": FORMAT, **data}, indent=2) + "\n").encode())
+
+
+def _damaged(path: str | Path, what: str, hint: str) -> Error:
+    """Return the error for a file on this machine, or for one that a label names in a registry."""
+    return (DamagedFile if os.path.isabs(path) else Error)(f"{path}{what}", hint)

@@ -167,3 +167,22 @@ def test_a_refused_write_does_not_give_the_address_of_a_registry_without_a_name(
             with pytest.raises(Error, match=said) as refused:
                 backend.save(Template(name, "Beta.", "Do."), PublishOptions(folder=folder))
             assert str(tmp_path) not in str(refused.value)
+
+
+def test_trouble_shows_a_reader_no_path_of_the_server(ann, team):
+    ann.publish("a")
+    with Server(ann) as server:
+        server.call(None, "record_outcome", name="a", success=True)
+        eventually(lambda: ann.git("for-each-ref", "refs/skillsync", cwd=team))
+        team.rename(team.with_name("away"))
+        [ledger] = ann.data.glob("outcomes/[!.]*.json")
+
+        def is_refused():
+            ledger.write_text("{x")  # again, if the thread that shares counts was saving it
+            return server.request("/skills/a/outcomes").status == 503
+
+        eventually(is_refused)
+        said = [server.request(path).text for path in ("/proposals", "/skills/a/outcomes")]
+        said.append(server.refusal(None, "record_outcome", name="a", success=True))
+        assert "does not exist" in said[0] and "cannot use its own files" in said[2]
+        assert [one for one in said if str(team.parent) in one] == []

@@ -177,8 +177,8 @@ class Provider(
                 else dependencies[0].registry
             )
             offers = self._offers(home)
-            wanted = [dep.need for dep in dependencies]
-            wanted += [preference.own] if preference.own else []
+            wanted = [preference.own] if preference.own else []  # first, so that its folder counts
+            wanted += [dep.need for dep in dependencies]
             for revision in offers.for_all(wanted) if offers else ():
                 if not preference.own or preference.own.allows(revision.number, revision.version):
                     known = self._nodes.get((home, revision.id))

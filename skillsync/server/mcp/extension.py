@@ -42,7 +42,7 @@ class SkillsExtension(Skills):
     def __init__(self, backend_for: BackendFactory, *, local: bool) -> None:
         super().__init__(list_skills=self._list, get_skill=self._get)
         self._backend_for = backend_for
-        self._slow = local  # on stdio, any read may wait for a Git host
+        self._local = local
 
     async def read_resource(
         self, ctx: Any, params: ReadResourceRequestParams
@@ -66,9 +66,11 @@ class SkillsExtension(Skills):
 
     async def _ask(self, ctx: Any, job: Callable[[SkillBackend], T]) -> T:
         try:
-            return (await work.run(lambda: job(self._backend_for(ctx.request)), slow=self._slow))[0]
+            slow = self._local  # on stdio, any read may wait for a Git host
+            return (await work.run(lambda: job(self._backend_for(ctx.request)), slow=slow))[0]
         except Failure as error:
-            raise MCPError(code=INVALID_PARAMS, message=redact(str(error))) from None
+            shown = error if self._local else work.for_reader(error)
+            raise MCPError(code=INVALID_PARAMS, message=redact(str(shown))) from None
 
 
 def _page(backend: SkillBackend, cursor: str | None) -> types.ListSkillsResult:

@@ -43,7 +43,8 @@ def add_tool(
         try:
             done, notes = await work.run(lambda: tool(backend_for(request), **arguments), slow=slow)
         except (Failure, OSError) as error:
-            raise ToolError(_for_agents(redact(str(error)), takes)) from None
+            shown = error if local else work.for_reader(error)
+            raise ToolError(_for_agents(redact(str(shown)), takes)) from None
         noted["tool"] = tool.__name__
         return done | {"notes": [redact(note) for note in notes[:20]]}
 

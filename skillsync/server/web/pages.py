@@ -16,7 +16,7 @@ from skillsync.registry.roles.judge import Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.server import middleware, work
 from skillsync.server.web import safety, wording
-from skillsync.support.errors import CacheDamaged, Error, NotFound, RemoteError
+from skillsync.support.errors import DamagedFile, Error, NotFound, RemoteError
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(wording.FILTERS)
-_STATUSES = {NotFound: 404, Refused: 403, RemoteError: 502, CacheDamaged: 503}
+_STATUSES = {NotFound: 404, Refused: 403, RemoteError: 502, DamagedFile: 503}
 _TITLES = {
     403: "That is not allowed",
     404: "Nothing here",

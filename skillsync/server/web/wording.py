@@ -14,8 +14,8 @@ from skillsync.registry.publish.types import NameTaken, Overtaken
 from skillsync.registry.read.pool import UnknownSkill
 from skillsync.registry.roles.judge import NeedsReview
 from skillsync.registry.write.writer import PushNeedsReview
+from skillsync.server import work
 from skillsync.support import words
-from skillsync.support.errors import Error
 from skillsync.support.person import Person
 
 # These draw nothing or reorder their neighbours, so an agent would read what a reviewer cannot.
@@ -39,9 +39,8 @@ _FORM_HINTS: dict[type, str] = {
 
 
 def explain(error: Exception) -> tuple[str, str]:
-    """Return what happened, and the next step. The server's own paths are not for its readers."""
-    if not isinstance(error, Error):
-        return "The server cannot use its own files.", "Tell whoever runs it."
+    """Return what happened, and the next step."""
+    error = work.for_reader(error)
     message, hint = error.message, _FORM_HINTS.get(type(error), error.hint)
     if isinstance(error, placement.BadFolder):
         message = f"the folder {error.folder!r} cannot be used: {error.cause}"

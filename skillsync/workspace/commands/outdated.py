@@ -63,6 +63,11 @@ def outdated(workspace: Workspace) -> list[OutdatedSkill]:
     errors = dict(resolution.failures) | resolution.removed
     names = dict.fromkeys([*job.request.lock.entries, *resolution.choices])
     rows = [row for name in names if (row := _row(job, resolution, name, errors.get(name)))]
+    for name in sorted(resolution.unsolved.keys() - names.keys()):
+        registry = next(
+            (one.registry for one, has in resolution.members.items() if name in has), ""
+        )
+        rows.append(OutdatedSkill(name, registry, "broken", error=resolution.unsolved[name]))
     for subscription, error in resolution.unlisted.items():
         if all(row.error is not error for row in rows):
             rows.append(OutdatedSkill("*", subscription.registry, "unknown", error=error))

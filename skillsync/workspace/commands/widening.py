@@ -27,7 +27,7 @@ def to_latest(job: Job, named: Collection[str]) -> Manifest:
         pin, source = locked.pin if locked else None, manifest.source(entry.registry)
         candidates = Candidates(job.policy, job.fetcher.pool, source, entry.reference(name), pin)
         try:
-            latest = candidates.latest_release().version
+            latest, folder = candidates.latest_release().version, candidates.newest().location
         except NotFound:  # the update reports it
             continue
         caret = versions.caret(latest)
@@ -37,6 +37,8 @@ def to_latest(job: Job, named: Collection[str]) -> Manifest:
             and (_covers(entry.which, latest) or _is_ahead(candidates, pin, latest))
         ):
             continue
+        if len(candidates.registry.skills(name)) > 1:  # a changed entry is looked up by name
+            entry = entry._replace(folder=folder)
         skills[name] = entry._replace(which=constraint.parse(caret))
         events.note(f"{name}: {entry.which} becomes {caret or '*'}")
     return manifest._replace(skills=skills)

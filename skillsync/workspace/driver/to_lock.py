@@ -150,8 +150,8 @@ def _announce(job: Job, resolution: Resolution, lock: Lock) -> None:
     for subscription, members in resolution.members.items():
         if not members and not subscription.exclude:
             events.warn(f"{subscription} holds no skills yet")
-    for name, error in resolution.removed.items():
-        events.note(f"Removing {name}: {error.message}")
+    for name in sorted(resolution.removed.keys() - lock.entries.keys()):
+        events.note(f"Removing {name}: {resolution.removed[name].message}")
     for name, best in resolution.held_back.items():
         taken = lock.entries[name].pin
         events.note(

@@ -107,7 +107,7 @@ class Chooser:
             return entry
         if self._name not in members:
             raise Unsubscribed(f"it is no longer in {subscription}")
-        if self._current:
+        if self._current and not (self._wanted.locked and self._wanted.locked.is_dependency):
             return entry
         skill = only_one(self._context.registry(entry.registry), members[self._name])
         return entry._replace(folder=skill.location or None)

@@ -90,7 +90,7 @@ class _Nodes:
             entry = context.stored.manifest.skills.get(wanted.name, entry)
         own, constraint = None, entry.which
         if not best.is_dependency:
-            own = Requirement(wanted.name, entry.folder, constraint)
+            own = Requirement(wanted.name, (wanted.subscription or entry).folder, constraint)
         is_unchanged = fallback is best
         if own is None and wanted.upgrade and context.policy.writes_lock:
             best = self._with_real_content(wanted, best)

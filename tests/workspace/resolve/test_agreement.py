@@ -129,3 +129,44 @@ def test_a_rule_added_to_the_policy_binds_every_command(project, monkeypatch):
     assert project.copies() == second
     project("update", "--latest")
     assert project.locked() == second
+
+
+@pytest.fixture
+def namesakes(project):
+    project.push("deploy 1.0.0", folder="a")
+    project.push("deploy 1.1.0", folder="b")
+    project.push("user 1.0.0 b/deploy", folder="c")
+    return project
+
+
+@pytest.mark.parametrize("reference", ["a/deploy", "a/*"])
+def test_a_dependency_never_replaces_a_wanted_namesake(namesakes, reference):
+    namesakes("install", reference)
+    assert "no revision of deploy will do" in namesakes("install", "user", code=1).err
+    assert namesakes.copies() == {"deploy": "1.0.0"}
+
+
+def test_an_ambiguous_dependency_does_not_pass_to_a_subscription(namesakes):
+    namesakes("install", "--all")
+    assert "skipped deploy" in namesakes("update").err
+    assert namesakes.machine.locked()["deploy"]["requested"] == "(dependency)"
+    namesakes("uninstall", "user")
+    assert namesakes.copies() == {}
+
+
+def test_update_latest_follows_a_skill_that_has_gained_a_namesake(project):
+    project.push("solo 1.0.0", folder="c")
+    project("install", "solo")
+    project.push("solo 2.0.0", folder="c")
+    project.push("solo 3.0.0", folder="d")
+    project("update", "--latest")
+    assert project.copies() == {"solo": "2.0.0"}
+
+
+def test_outdated_shows_a_new_skill_that_cannot_be_installed(project):
+    project.push("top 1.0.0 gone", "gone 1.0.0")
+    project("install", "--all")
+    project.push("new 1.0.0 missing", files={"skills/gone/SKILL.md": None})
+    rows = {row["name"]: row for row in project("outdated", "--json").json}
+    assert (rows["new"]["status"], rows["new"]["wanted"]) == ("broken", None)
+    assert "Removing" not in project("update").err and "gone" in project.copies()
