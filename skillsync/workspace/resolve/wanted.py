@@ -92,7 +92,7 @@ class WantedSkills:
         is_renewed = subscription in self._request.renewed
         if not (self._request.includes(name) or is_renewed):
             made_up = ManifestEntry(registry or entry.pin.registry)
-            return Wanted(name, made_up, entry.requested, locked, upgrade=False)
+            return Wanted(name, made_up, entry.requested, locked, False, subscription)
         upgrade = self._policy.upgrade or is_renewed
         if not (entry.is_dependency or self._policy.lock_only):
             subscription = self._subscription_for(entry, subscription, upgrade)

@@ -118,6 +118,7 @@ def test_a_rule_added_to_the_policy_binds_every_command(project, monkeypatch):
     assert "development release" in project("install", "user", code=1).err
     project("install", "app")
     assert "development release" in project("install", "--all").err
+    project.repo.commit({"skills/user/SKILL.md": None})
     first = {"kept": "1.1.0", "lib": "1.0.0", "app": "1.0.0", "all": "1.0.0"}
     assert project.copies() == first and project("outdated", "--json").json == []
     for minor in (2, 3):
