@@ -24,7 +24,7 @@ def commit(
     def prepare() -> Change | None:
         nonlocal changed
         objects = registry.objects
-        root = objects.commit(registry.tip).tree if registry.tip else None
+        root = registry.root
         place = _place(registry, root, id, path) if root else f"{agents.home(id)}/{path}"
         if data is None:
             change = Change({place: None}, f"{subject}\n")

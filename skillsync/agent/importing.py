@@ -48,7 +48,7 @@ def commit(to: str, found: dict[str, Package]) -> dict[str, Package]:
     def prepare() -> Change | None:
         nonlocal new
         objects = registry.objects
-        root = objects.commit(registry.tip).tree if registry.tip else None
+        root = registry.root
         taken = agents.folders(objects, root) if root else {}
         new = {id: content for id, content in found.items() if id not in taken}
         trees = {agents.home(id): objects.write_package(content) for id, content in new.items()}

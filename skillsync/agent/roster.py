@@ -47,7 +47,7 @@ class Roster:
         self.records = records
         self.stale = stale
         self._visible = visible or (lambda _: True)
-        self._root = registry.objects.commit(registry.tip).tree if registry.tip else None
+        self._root = registry.root
 
     def ids(self) -> list[str]:
         return sorted(filter(self.has, self._folders()))

@@ -41,7 +41,7 @@ def command(is_global: bool, as_json: bool) -> int:
 def _cells(row: outdated.OutdatedSkill) -> tuple[object, ...]:
     latest = row.latest
     allowed = row.wanted if row.is_behind_latest and row.wanted != row.locked else None
-    labels = (_label(one) for one in (row.locked, allowed, latest))
+    labels = _label(row.locked), _label(allowed) if row.wanted else "none", _label(latest)
     author = latest and output.person(latest.author)
     return row.name, row.verdict, *labels, author, latest and latest.message.partition("\n")[0]
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from skillsync.git.source import Source
-from skillsync.skill import package
+from skillsync.skill import package, requirements
 from skillsync.skill.package import Listing, Package
 from skillsync.skill.pin import Pin
 from skillsync.workspace.state.manifest import Manifest
@@ -51,10 +51,7 @@ class Fetcher:
         registry.known.check()
         files = registry.package(revision)
         requires = revision.traits.without(self._manifest.without).requires
-        if requires:
-            from skillsync.skill import requirements
-
-            requirements.check(f"{revision.name} {revision.label}", requires)
+        requirements.check(f"{revision.name} {revision.label}", requires)
         listing = package.listing(files)
         pin = revision.pin(address, package.digest(listing))
         self._screen(pin, files)
