@@ -73,7 +73,7 @@ def _show_relocked(report: Report, dry_run: bool) -> None:
 
 
 def _lines(changes: list[Step], dry_run: bool) -> list[str]:
-    places = {step.target: output.path(step.target.path) for step in changes}
+    places = {target: output.path(target.path) for target in {step.target for step in changes}}
     described = [(step.name, _describe(step, dry_run), places[step.target]) for step in changes]
     described.sort()
     return [

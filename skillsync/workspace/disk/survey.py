@@ -109,7 +109,7 @@ def _compare(
         if same:
             # Most of a skill's files are far smaller than the buffer that `file_digest` makes.
             with open(entry.path, "rb", buffering=0) as file:
-                same = hashlib.sha256(file.read()).hexdigest() == expected.sha256
+                same = hashlib.sha256(file.read(found.st_size + 1)).hexdigest() == expected.sha256
     except FileNotFoundError:
         result.missing.append(path)
         return

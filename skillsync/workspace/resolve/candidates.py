@@ -50,9 +50,9 @@ class Candidates:
             return match
         return which.choose(self.registry, end, constraint, self.objection)
 
-    def upgrade(self) -> Match:
+    def upgrade(self, end: Revision | None = None) -> Match:
         """Return an installed skill's best revision. Raises if it is gone or its tag moved."""
-        match, name, constraint = self.best(), self.wanted.name, self.wanted.which
+        match, name, constraint = self.best(end), self.wanted.name, self.wanted.which
         if constraint is None:
             return match
         if match.fixed and Candidate(self.registry, match.revision, self.current).changes_content:

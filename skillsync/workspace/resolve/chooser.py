@@ -5,17 +5,18 @@ from contextlib import suppress
 from itertools import takewhile
 
 from skillsync.registry.read.registry import Ambiguous, only_one
+from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import BadSkill, Error, NotFound, RemoteError
 from skillsync.workspace.disk import on_disk
+from skillsync.workspace.resolve.candidates import is_same
 from skillsync.workspace.resolve.context import ResolveContext
 from skillsync.workspace.resolve.resolution import Unsubscribed
 from skillsync.workspace.resolve.wanted import Wanted
 from skillsync.workspace.state import effective_lock, lock_graph
 from skillsync.workspace.state.lock_entry import DEPENDENCY, LockEntry
-from skillsync.workspace.state.manifest import ManifestEntry
 
 _SKIPPABLE = (BadSkill, Ambiguous, Yanked)
 """What is wrong with one skill only, so that the others of its source are installed."""
@@ -82,35 +83,35 @@ class Chooser:
         """Return the best revision that the manifest allows."""
         context, wanted, request = self._context, self._wanted, self._context.request
         registry = context.open_for_new(wanted.entry.registry)
-        entry = self._narrowed_entry()
-        candidates = context.candidates(self._name, entry)
+        end = self._subscribed_skill() or request.added.get(self._name)
+        candidates = context.candidates(self._name, wanted.entry)
         if best := request.imported.get(self._name):
             if objection := candidates.objection(best):
                 raise objection
         elif self._name in request.added or self._current_entry is None:
-            best = candidates.best(request.added.get(self._name), ignore_current=True).revision
+            best = candidates.best(end, ignore_current=True).revision
         else:
             if context.policy.writes_lock:
                 registry.accept_history(dry_run=request.dry_run)
-            best, fixed = candidates.upgrade()
+            best, fixed = candidates.upgrade(end)
             if fixed and context.policy.unattended:  # a new number is no reason to leave the lock
                 return self._current_entry
         if context.checks and self._usable_locked:
             context.checks.check_not_behind(registry, best, self._usable_locked)
-        return context.choice_of(entry.registry, best, wanted.requested)
+        return context.choice_of(wanted.entry.registry, best, wanted.requested)
 
-    def _narrowed_entry(self) -> ManifestEntry:
-        """Return the entry to resolve. A subscribed skill is that one, and not a namesake."""
-        entry, subscription = self._wanted.entry, self._wanted.subscription
-        members = self._context.members(subscription) if subscription else None
+    def _subscribed_skill(self) -> Revision | None:
+        """Return the skill that a subscription means, unless it must be traced from the lock."""
+        wanted, current = self._wanted, self._current
+        members = self._context.members(wanted.subscription) if wanted.subscription else None
         if members is None:
-            return entry
+            return None
         if self._name not in members:
-            raise Unsubscribed(f"it is no longer in {subscription}")
-        if self._current and not (self._wanted.locked and self._wanted.locked.is_dependency):
-            return entry
-        skill = only_one(self._context.registry(entry.registry), members[self._name])
-        return entry._replace(folder=skill.location or None)
+            raise Unsubscribed(f"it is no longer in {wanted.subscription}")
+        if current is None or (wanted.locked and wanted.locked.is_dependency):
+            return only_one(self._context.registry(wanted.entry.registry), members[self._name])
+        skill, *namesakes = members[self._name]
+        return skill if not namesakes and is_same(skill, current) else None
 
     def _after_failure(self, error: Error) -> Iterator[LockEntry]:
         """Deal with a skill that cannot get its best revision, and yield what it then becomes."""

@@ -1,6 +1,7 @@
 """`skillsync.lock`: exactly what the manifest resolved to."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -102,6 +103,7 @@ def _requirements_met(locked: Pin, requiring: list[tuple[str, ...]]) -> int:
     return sum(one.allows(locked.revision, locked.version) for one in required)
 
 
+@lru_cache(maxsize=1)  # sync reads a lock once to fetch, and again to resolve
 def parse(content: str, path: Path) -> Lock:
     table = formats.parse(
         content, path, _HINT, numbered=True, syntax="toml", newest=_WITH_DEPENDENCIES
