@@ -29,6 +29,10 @@ class Yank(NamedTuple):
     def explain(self, label: str) -> str:
         return f"{self.name} {label} was yanked{f' by {self.by}' if self.by else ''}: {self.reason}"
 
+    def refusal(self, label: str) -> Yanked:
+        hint = f"Choose another revision from `skillsync log {self.name}`."
+        return Yanked(self.explain(label), hint)
+
 
 class KnownYanks(NamedTuple):
     yanks: dict[tuple[str, str | None], Yank]

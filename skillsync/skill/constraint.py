@@ -1,7 +1,8 @@
 """The `@WHICH` of a reference: a revision, a version, a range, a commit, a tag or a branch."""
 
 import re
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, lru_cache, partial
 from typing import Literal
 
 Kind = Literal["any", "revision", "version", "range", "ref"]
@@ -51,11 +52,16 @@ class Constraint(str):
             return True
         if self.kind == "revision":
             return self.revision == number
+        return version is not None and self._allows_version(version)
+
+    @cached_property
+    def _allows_version(self) -> Callable[[str], bool]:
         from skillsync.skill import versions
 
-        return version is not None and versions.allows(self, version)
+        return partial(versions.allows, str(self))
 
 
+@lru_cache(maxsize=4096)  # so that each text is classified once
 def parse(written: str | None) -> Constraint | None:
     """Return a constraint, or None for one that rules nothing out."""
     text = (written or "").strip()

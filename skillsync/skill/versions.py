@@ -25,6 +25,7 @@ def parse(label: str) -> Version | None:
         return None
 
 
+@lru_cache(maxsize=4096)
 def is_same_version(which: str, label: str) -> bool:
     return which == label or (parse(label) is not None and parse(label) == parse(which))
 

@@ -34,7 +34,7 @@ def choose(
 
     `last` is the newest entry in the skill's history.
     """
-    objection = objection or partial(if_yanked, registry)
+    objection = objection or partial(_if_yanked, registry)
     first = exactly(registry, last, which)
     refusal = objection(first.revision)
     if refusal is None:
@@ -79,7 +79,7 @@ def off_branch(
     registry: Registry, name: str, which: Constraint, objection: Objection | None = None
 ) -> Match | None:
     """Find a skill that the registry's own branch has never held, at a commit, tag or branch."""
-    objection = objection or partial(if_yanked, registry)
+    objection = objection or partial(_if_yanked, registry)
     commit = None if registry.branch_only else _commit(registry, which)
     found = _find_in(registry, commit[0], name, None) if commit else None
     if commit is None or found is None:
@@ -104,12 +104,8 @@ def by_version(history: list[Revision], which: str) -> list[Revision]:
     def merit(label: str) -> tuple[object, ...]:
         revision, version = labelled[label], versions.parse(label)
         order = version.precedence_key if version else ()
-        return (
-            versions.is_same_version(which, label),
-            revision.tree in kept,
-            order,
-            revision.position,
-        )
+        is_exact = versions.is_same_version(which, label)
+        return is_exact, revision.tree in kept, order, revision.position
 
     fitting = (label for label in labelled if versions.allows(which, label))
     return [labelled[label] for label in sorted(fitting, key=merit, reverse=True)]
@@ -129,13 +125,9 @@ def latest_of(history: list[Revision]) -> Revision:
     return (_by_version(history, f">={caret[1:]}") if caret else None) or release
 
 
-def if_yanked(registry: Registry, revision: Revision) -> Yanked | None:
-    """Return the error for a revision that is yanked."""
+def _if_yanked(registry: Registry, revision: Revision) -> Yanked | None:
     yank = registry.yank_of(revision)
-    if yank is None:
-        return None
-    hint = f"Choose another revision from `skillsync log {revision.name}`."
-    return Yanked(yank.explain(revision.label), hint)
+    return yank.refusal(revision.label) if yank else None
 
 
 def not_undone(history: list[Revision]) -> set[str | None]:

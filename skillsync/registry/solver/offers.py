@@ -47,9 +47,9 @@ class Offers:
 
     def for_all(self, needs: Sequence[Requirement]) -> list[Revision]:
         """Return the revisions that meet the strictest of `needs`. The caller checks the others."""
-        strictest = max(
-            needs, key=lambda need: (bool(need.which and need.which.revision), bool(need.which))
-        )
+        constrained = [need for need in needs if need.which]
+        exact = [need for need in constrained if need.which and need.which.revision]
+        strictest = (exact or constrained or needs)[0]
         folder = next((need.folder for need in needs if need.folder), None)
         need = strictest._replace(folder=folder)
         if need not in self._ranked:

@@ -52,10 +52,8 @@ class Policy(NamedTuple):
         left, a skill stays as it is or is skipped, and one that was asked for by name is refused.
         What a lock already names is installed without being chosen again.
         """
-        from skillsync.registry.read import which  # an idle install loads no registry code
-
-        if yanked := which.if_yanked(candidate.registry, candidate.revision):
-            return yanked
+        if yank := candidate.registry.yank_of(candidate.revision):
+            return yank.refusal(candidate.revision.label)
         return None
 
 
