@@ -1,6 +1,7 @@
 """Runs the real command in a fork whose Nth write is fatal, or finds the disk full."""
 
 import errno
+import gc
 import os
 import signal
 import sys
@@ -38,8 +39,11 @@ def attempt(arguments, fault=None, at=0, can_exchange=True):
         step("exchanged", ())
         return swapped
 
-    os.write, syscalls.exchange = write, exchange
-    sys.addaudithook(step)
+    syscalls.exchange = exchange
+    if fault:
+        os.write = write
+        sys.addaudithook(step)
+    gc.disable()  # the command is over before collecting could matter
     code = run(arguments)
     return NOT_REACHED if fault and steps < at else code
 
