@@ -13,6 +13,7 @@ TITLE = "Yank"
 """How the message of a yank's commit begins."""
 YankKeys = Collection[tuple[str, str | None]]
 """The name and tree of each yanked revision."""
+DAMAGE_HINT = "Mend it with plain Git; until then, yanks are unknown."
 _HINT = "Delete that file; it is written again when the registry is next asked."
 
 
@@ -44,7 +45,7 @@ class KnownYanks(NamedTuple):
 
     def check(self) -> None:
         if self.damage:
-            raise Error(self.damage, "Mend it with plain Git; until then, yanks are unknown.")
+            raise Error(self.damage, DAMAGE_HINT)
 
 
 def load(source: Source) -> KnownYanks:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from skillsync.registry.yanks import Yanked
+from skillsync.registry.yanks import DAMAGE_HINT, Yanked
 from skillsync.support import words
 from skillsync.support.errors import Error, NotDownloaded, NotFound, RemoteError
 from skillsync.workspace.disk.steps import Step, Tracked
@@ -113,8 +113,7 @@ def check_frozen(report: Report) -> None:
 
 
 def of_damage(damage: dict[str, str], *, fails: bool) -> list[Problem]:
-    hint = "Mend it with plain Git; until then, yanks are unknown."
-    return [Problem(f"{name}:*", Error(why, hint), fails) for name, why in damage.items()]
+    return [Problem(f"{name}:*", Error(why, DAMAGE_HINT), fails) for name, why in damage.items()]
 
 
 def _stays(job: Job, name: str, error: Error, *, fails: bool) -> Problem:

@@ -24,11 +24,12 @@ def desired_state(job: Job, resolution: Resolution, targets: TargetChoice) -> De
     if job.options.targets or manifest != job.stored.manifest:
         manifest = manifest._replace(targets=targets.names)
     found = [*request.skipped, *problems.of_resolution(job, resolution)]
-    _announce(job, resolution, lock)
+    changed = _relocked(request.lock, lock)
+    _announce(job, resolution, lock, changed)
     only = None
     if request.only is not None:
         renewed = {n for n, e in lock.entries.items() if covering(e, manifest) in request.renewed}
-        only = {*(request.only - skipped), *renewed, *_relocked(request.lock, lock)}
+        only = {*(request.only - skipped), *renewed, *changed}
     # What a person has just decided supersedes what sync did or held back.
     if only is not None:
         decided = set(only)
@@ -145,7 +146,7 @@ def _relocked(old: Lock, new: Lock) -> dict[str, Pin | None]:
     return {name: after[name].pin if name in after else None for name in changed}
 
 
-def _announce(job: Job, resolution: Resolution, lock: Lock) -> None:
+def _announce(job: Job, resolution: Resolution, lock: Lock, changed: dict[str, Pin | None]) -> None:
     """Tell the user of each decision that they might not expect."""
     for subscription, members in resolution.members.items():
         if not members and not subscription.exclude:
@@ -163,8 +164,7 @@ def _announce(job: Job, resolution: Resolution, lock: Lock) -> None:
     for name in sorted(job.request.discarded & lock.entries.keys()):
         users = words.some(lock_graph.users(lock.entries, name))
         events.note(f"{name} stays, as a dependency of {users}")
-    relocked = [name for name, pin in _relocked(job.request.lock, lock).items() if pin]
-    if rewritten := [name for name in relocked if _was_rewritten(job, name)]:
+    if rewritten := [name for name, pin in changed.items() if pin and _was_rewritten(job, name)]:
         events.warn(
             f"the registry's history was rewritten: the commit locked for "
             f"{words.some(rewritten)} is no longer on its branch"
