@@ -120,7 +120,7 @@ def cached(registry: Registry) -> AgentBranch:
 
 
 def fetch(registry: Registry) -> AgentBranch:
-    if registry.is_plain_folder:
+    if not registry.has_history:
         raise Error(
             f"{registry.source} is a plain folder, which cannot hold agents",
             "Make a registry of it with `skillsync init PATH --from FOLDER`.",

@@ -67,6 +67,11 @@ class Source:
         bare = (path / "HEAD").is_file() and (path / "objects").is_dir()
         return not bare and not (path / ".git").exists()
 
+    @property
+    def has_history(self) -> bool:
+        """Whether it is a Git repository, and so has revisions and can be written to."""
+        return not self.is_plain_folder
+
     @cached_property
     def repository(self) -> str:
         """A key that is the same for every transport to one repository."""

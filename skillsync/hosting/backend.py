@@ -104,9 +104,7 @@ class SkillBackend:
         except NoRegistry:
             return False
         registry = self.scope.pool(cached=not source.path).open(source)
-        return not registry.is_plain_folder and bool(
-            Roster(registry, branch.cached(registry)).ids()
-        )
+        return registry.has_history and bool(Roster(registry, branch.cached(registry)).ids())
 
     def own_lessons(self, id: str) -> list[str]:
         """Return what an agent has learned from this person alone. Only a server keeps that."""

@@ -39,6 +39,14 @@ def in_memory(objects: Objects, tip: str | None, name: str) -> Index:
     return index
 
 
+def index_tree(index: Index, objects: Objects, root: str, name: str) -> None:
+    """Index the skills of a tree that has no history, in place of what the index held."""
+    with index.writing():
+        index.clear()
+        for skill in tree_skills.discover(objects, root, "", name):
+            index.place(skill.path, index.add_revision(skill))
+
+
 def rehearse(index: Index, objects: Objects, before: str | None, after: str, name: str) -> None:
     """Record a change between two root trees as if it were the next commit, in a scratch index."""
     position = index.tip()[0] + 1

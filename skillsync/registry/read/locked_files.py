@@ -130,7 +130,7 @@ class LockedFiles:
             if all(known.tree != pin.tree for known in registry.index.revisions(pin.name)):
                 if registry.offline:
                     raise _not_cached([pin])
-                cause = "it has changed" if registry.is_plain_folder else "history was rewritten"
+                cause = "history was rewritten" if registry.has_history else "it has changed"
                 raise Error(
                     f"{registry.name} no longer holds the locked {pin.name} {pin.label}: "
                     f"{cause}, or the lock is wrong",

@@ -237,7 +237,7 @@ class Pool:
         except RemoteError as error:
             if not offline and contact.may_contact(settled, self.config):
                 contact.failed(settled, error)
-            if not (self._stale_ok or self.offline) or not registry.mirror.tip(settled.branch):
+            if not (self._stale_ok or self.offline) or not registry.is_cached:
                 raise
             registry.refresh(offline=True)
             self._check_not_vanished(registry, source)

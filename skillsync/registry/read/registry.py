@@ -9,7 +9,7 @@ from skillsync.git.failures import Vanished
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
 from skillsync.registry import cache, registry_toml, yanks
-from skillsync.registry.read import large_files
+from skillsync.registry.read import large_files, unversioned
 from skillsync.registry.read.large_files import LargeFiles
 from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.revision import Revision
@@ -43,11 +43,13 @@ class Registry:
         self.offline = False
         self.branch_only = False
         """Whether tags, other branches and their commits are out of reach."""
-        self.is_plain_folder = source.is_plain_folder
+        self.has_history = source.has_history
         self.cache = cache.folder(source)
         self.mirror = full_mirror(source)
         self.large_files = LargeFiles(source)
         self.known = KnownYanks({})
+        self._only_root: str | None = None
+        """The tree of a source that has no history."""
 
     @cached_property
     def index(self) -> "Index":
@@ -66,31 +68,23 @@ class Registry:
         self.offline = offline
         preload.expect("skillsync.registry.read.history")
         with cache.locked(self.cache):
-            if self.is_plain_folder and self.source.path:
-                from skillsync.registry.read import plain_folder
-
-                plain_folder.index_folder(self.source.path, self.index, self.objects)
-                if self.is_empty:
-                    self._check_never_had_commits()
-                return
-            fetched = self.mirror.tip(self.source.branch)
-            if not offline:
-                cold, fetched = fetched is None, self.mirror.fetch(self.source.branch)
-                if fetched is None:
-                    self._check_never_had_commits()
-                    self.mirror.drop_tip(self.source.branch)
-                if whole and cold and fetched:
-                    self.objects.expect_to_read(fetched)
-            elif fetched is None:
+            if offline and not self.is_cached and (self.has_history or not self.source.path):
                 raise RemoteError(
                     f"{self.source} is not in the cache", "Run the command again with the network."
                 )
-            self._read_up_to(fetched)
+            if self.has_history and offline:
+                self._read_up_to(self.mirror.tip(self.source.branch))
+            elif self.has_history:
+                self._fetch(whole)
+            if not self.has_history:  # the fetch may just have shown that
+                self._only_root = unversioned.read(self.source, self.index, self.objects, offline)
+                if self.is_empty:
+                    self._check_never_had_commits()
 
     @property
     def root(self) -> str | None:
         """The tree at the tip."""
-        return self.objects.commit(self.tip).tree if self.tip else None
+        return self.objects.commit(self.tip).tree if self.tip else self._only_root
 
     def node(self, path: str) -> tree.Node | None:
         """Return the file or folder that is at `path` on the branch."""
@@ -98,8 +92,15 @@ class Registry:
 
     @property
     def is_empty(self) -> bool:
-        """Whether it has no commit or, as a plain folder, no skill."""
-        return not self.index.placed() if self.is_plain_folder else self.tip is None
+        """Whether it has no commit or, if it keeps no history, no skill."""
+        return self.tip is None if self.has_history else not self.index.placed()
+
+    @property
+    def is_cached(self) -> bool:
+        """Whether the cache can answer for it without the network."""
+        if self.has_history:
+            return self.mirror.tip(self.source.branch) is not None
+        return unversioned.is_cached(self.source)
 
     @property
     def lacks_folder(self) -> bool:
@@ -107,14 +108,14 @@ class Registry:
         folder = self.source.folder
         if not folder or self.index.at(folder) or self.index.places_under(folder):
             return False
-        if self.source.path and self.is_plain_folder:
+        if self.source.path and self.source.is_plain_folder:
             return not (self.source.path / folder).is_dir()
         return self.node(folder) is None
 
     def recall(self) -> None:
         """Read the cache as it stands, waiting for nobody who may be fetching into it."""
-        if self.is_plain_folder:
-            self.refresh()
+        if not self.has_history:
+            self.refresh(offline=not self.source.path)
             return
         self.offline = True
         if _index_path(self.source).exists() and self.mirror.exists():
@@ -136,9 +137,9 @@ class Registry:
             self.known = KnownYanks(inherited | self.policy().yanks, self.tip)
 
     def policy(self) -> RegistrySettings:
-        if self.is_plain_folder and self.source.path:
+        if not self.has_history and self.source.path and self.source.is_plain_folder:
             return registry_toml.in_folder(self.source.path)
-        return registry_toml.at(self.objects, self.tip, self.name)
+        return registry_toml.in_tree(self.objects, self.root, self.name)
 
     def yank_of(self, revision: Revision) -> Yank | None:
         return self.known.yanks.get((revision.name, revision.tree))
@@ -206,7 +207,7 @@ class Registry:
     def package(self, revision: Revision) -> Package:
         """Return the revision's files, or raise BadSkill naming it and what is wrong."""
         if revision.problem:
-            hint = _VALIDATE if self.is_plain_folder else _REPUBLISH
+            hint = _REPUBLISH if self.has_history else _VALIDATE
             raise BadSkill(f"{self.describe(revision)}: {revision.problem}", hint)
         return self.files(revision)
 
@@ -252,6 +253,26 @@ class Registry:
 
     def describe(self, revision: Revision) -> str:
         return f"{revision.name} ({self.name}:{revision.location or '.'})"
+
+    def _fetch(self, whole: bool) -> None:
+        """Fetch and index the branch, or find out that the address is not a Git repository."""
+        is_cold = self.mirror.tip(self.source.branch) is None
+        try:
+            fetched = self.mirror.fetch(self.source.branch)
+        except RemoteError as error:
+            if not (is_cold and unversioned.finds_site(self.source, error)):
+                raise
+            self.has_history = False
+            return
+        if fetched is None:
+            self._check_never_had_commits()
+            self.mirror.drop_tip(self.source.branch)
+            if unversioned.finds_site(self.source, None):
+                self.has_history = False
+                return
+        if whole and is_cold and fetched:
+            self.objects.expect_to_read(fetched)
+        self._read_up_to(fetched)
 
     def _check_never_had_commits(self) -> None:
         """Raise if it once had commits. A proxy's error page or an unmounted disk looks empty."""

@@ -147,7 +147,7 @@ def _by_version(history: list[Revision], which: str) -> Revision | None:
 
 def _commit(registry: Registry, which: Constraint) -> tuple[str, bool] | None:
     """Return the commit that `which` names, and whether it always will, unlike a branch."""
-    if registry.is_plain_folder:
+    if not registry.has_history:
         return None
     if which.could_be_commit and (found := registry.objects.find_commit(which)):
         is_out_of_reach = registry.branch_only and not registry.index.position(found)

@@ -55,7 +55,7 @@ class Searcher:
 
     def update(self) -> None:
         """Catch up now, so that no query has to."""
-        if self.registry.is_plain_folder:
+        if not self.registry.has_history:
             with self._lock:
                 self._seen = None
         self._read(lambda postings: None)

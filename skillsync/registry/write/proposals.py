@@ -227,7 +227,7 @@ def _find(registry: Registry, wanted: str) -> Proposal:
 
 def _tips(registry: Registry) -> dict[str, str]:
     prefix = ref_names.PROPOSAL_REFS
-    ids = {} if registry.is_plain_folder else transport.list_refs(registry.source, f"{prefix}*").ids
+    ids = transport.list_refs(registry.source, f"{prefix}*").ids if registry.has_history else {}
     return {ref.removeprefix(prefix): tip for ref, tip in ids.items() if ref.startswith(prefix)}
 
 

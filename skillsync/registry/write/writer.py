@@ -63,9 +63,9 @@ class Written(NamedTuple):
 
 def commit(registry: Registry, prepare: Callable[[], Change | None], mode: Mode) -> Written:
     """Write the change that `prepare` returns. It is asked again if someone pushes first."""
-    if registry.is_plain_folder:
+    if not registry.has_history:
         raise Error(
-            f"{registry.source} is a plain folder, which keeps no history",
+            f"{registry.source} is not a Git repository, so it keeps no history",
             "Make a registry of it with `skillsync init PATH --from FOLDER`.",
         )
     if not mode.dry_run:

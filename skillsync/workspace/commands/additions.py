@@ -153,7 +153,7 @@ class Additions:
         registry = self._pool.open(source)
         names = list(dict.fromkeys(skill.name for skill in registry.skills()))
         if not names:
-            committed = "" if registry.is_plain_folder else "committed "
+            committed = "committed " if registry.has_history else ""
             raise NotFound(f"{source} holds no {committed}SKILL.md", "Check the path or URL.")
         for name in names:
             try:

@@ -113,7 +113,7 @@ def history_end(pool: Pool, source: Source, reference: Reference, locked: Pin | 
     A locked skill is followed through moves, and a namesake elsewhere never takes its place.
     """
     registry = pool.open(source)
-    if locked and not registry.is_plain_folder:
+    if locked and registry.has_history:
         ends = registry.skills(locked.name) + registry.unpublished(locked.name)
         if len(ends) > 1:
             ends = [end for end in ends if locked.tree in {r.tree for r in registry.history(end)}]
