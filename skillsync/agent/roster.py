@@ -124,7 +124,9 @@ class Roster:
             raise NotFound(f"the attached skill {written} is not in {self.registry.name}")
         last = only_one(self.registry, found)
         chosen = which.choose(self.registry, last, wanted.which).revision
-        return chosen._replace(locations=(chosen.location, last.location))
+        # A caller must be able to read each of these places.
+        places = (chosen.location, last.location, *chosen.targets, *last.targets)
+        return chosen._replace(locations=places)
 
 
 def open_roster(scope: Scope) -> Roster:

@@ -5,6 +5,7 @@ from itertools import groupby
 from skillsync.cli import output
 from skillsync.support import words
 from skillsync.workspace.disk.steps import Step
+from skillsync.workspace.driver import problems
 from skillsync.workspace.driver.job import Report
 
 _VERBS = {
@@ -55,11 +56,10 @@ def show_asides(report: Report, dry_run: bool) -> None:
     failing = {problem.name for problem in report.problems if problem.fails}
     for name in sorted(report.held.keys() - failing):
         output.warning(f"{name} is held: {report.held[name]}")
-    for error, fails in dict.fromkeys((one.error, one.fails) for one in report.problems):
-        if fails:
-            output.error(error.message, error.hint)
-        else:
-            output.warning(str(error))
+    for error in problems.summarize(one for one in report.problems if not one.fails):
+        output.warning(str(error))
+    for error in problems.summarize(one for one in report.problems if one.fails):
+        output.error(error.message, error.hint)
 
 
 def _show_relocked(report: Report, dry_run: bool) -> None:

@@ -31,6 +31,7 @@ _KINDS: dict[int, Kind] = {
 }
 _RECENT_TREES = 16
 _LONGEST_LINK = 4096
+_KEPT_CONTENTS = 1 << 16
 
 # libgit2's defaults would keep hundreds of megabytes of a long history.
 pygit2.settings.cache_max_size(24 << 20)
@@ -49,6 +50,15 @@ class Commit(NamedTuple):
     message: str
 
 
+class Contents(NamedTuple):
+    """What a tree holds at any depth. It may name what is not there, but misses nothing."""
+
+    links: bool = False
+    skill_file: bool = False
+    inner_skill_file: bool = False
+    """Whether one of its folders holds a SKILL.md."""
+
+
 class Objects:
     """A repository's objects, each verified when read. It is a `skill.tree.Tree` of object ids."""
 
@@ -56,6 +66,7 @@ class Objects:
         self._path = path
         self._recent: dict[str, bytes] = {}
         self._ahead: ReadAhead | None = None
+        self._contents: dict[str, Contents] = {}
         self._folded: dict[str, dict[str, str]] = {}
         with self._reading():
             flags = RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE
@@ -127,6 +138,31 @@ class Objects:
     def may_hold(self, tree: str, name: str) -> bool:
         """Return False if no entry has this name in any case. Faster than listing a large tree."""
         return f" {name}\0".encode() in self._raw_tree(tree).lower()
+
+    def may_hold_link(self, tree: str, name: str) -> bool:
+        """Return False if no symlink has exactly this name."""
+        return f"120000 {name}\0".encode() in self._raw_tree(tree)
+
+    def contents(self, tree: str) -> Contents:
+        """Return what a tree holds, without listing its paths: a tree can repeat itself."""
+        if len(self._contents) > _KEPT_CONTENTS:
+            self._contents = {}
+        return self._look_through(tree, self._contents, limits.DEPTH)
+
+    def _look_through(self, tree: str, known: dict[str, Contents], levels: int) -> Contents:
+        if levels < 0:
+            return Contents(True, True, True)
+        if tree not in known:
+            try:
+                has_link, folders = tree_diff.outline(self._raw_tree(tree))
+            except BadSkill:  # whoever reads that folder is told
+                return Contents()
+            has_skill_file = self.may_hold(tree, paths.SKILL_FILE.lower())
+            below = [self._look_through(one, known, levels - 1) for one in folders]
+            inner = any(one.skill_file for one in below)
+            links = has_link or any(one.links for one in below)
+            known[tree] = Contents(links, has_skill_file or inner, inner)
+        return known[tree]
 
     def merged_in(self, merge: Commit) -> list[Commit]:
         """Return the ordinary commits that a merge brought, oldest first."""
@@ -226,6 +262,15 @@ class Objects:
                 for path, file in package.items()
             }
             return str(tree_edit.edit(self._repo, None, blobs))
+
+    def write_nodes(self, base: str | None, nodes: Mapping[str, Node]) -> str:
+        """Return the tree `base` with these objects, which are already stored, at these paths."""
+        modes = {kind: FileMode(mode) for mode, kind in _KINDS.items()}
+        edits: tree_edit.Edits = {
+            path: (pygit2.Oid(hex=node.handle), modes[node.kind]) for path, node in nodes.items()
+        }
+        with self._writing():
+            return str(tree_edit.edit(self._repo, self._tree(base) if base else None, edits))
 
     def graft(
         self,

@@ -33,6 +33,14 @@ def entries(tree: bytes) -> list[tuple[str, int, str]] | None:
     return found if at == len(tree) else None
 
 
+def outline(tree: bytes) -> tuple[bool, list[str]]:
+    """Return whether a tree holds a symlink, and the ids of its folders."""
+    if b"0000 " not in tree:  # both of those modes end so, and a file's does not
+        return False, []
+    kinds = [(int(mode, 8) >> 12, id) for mode, _, id in _ENTRY.findall(tree)]
+    return any(kind == 0o12 for kind, _ in kinds), [id.hex() for kind, id in kinds if kind == 0o04]
+
+
 def _narrow(old: bytes, new: bytes) -> tuple[int, int, int]:
     """Return where the differing entries start, and where they end in each tree."""
     start = _boundary(old, 0, _common(old, new, from_end=False))

@@ -22,8 +22,8 @@ class FrozenIndex(Index):
         self._lock = threading.Lock()
         self._placed = super().placed()
 
-    def placed(self, name: str | None = None) -> list[Revision]:
-        return super().placed(name) if name else list(self._placed)
+    def placed(self, name: str | None = None, *, inner: bool = False) -> list[Revision]:
+        return super().placed(name, inner=inner) if name or inner else list(self._placed)
 
     @cached_property
     def touched_by_commit(self) -> dict[int, list[tuple[str, str | None]]]:
@@ -33,7 +33,8 @@ class FrozenIndex(Index):
     @cached_property
     def last_entries(self) -> list[Revision]:
         """The last entry of every skill, whether it is current or unpublished."""
-        return [*self._placed, *self.unpublished()]
+        inner = (*self.placed(inner=True), *self.unpublished(inner=True))
+        return [*self._placed, *self.unpublished(), *inner]
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         with self._lock:
@@ -50,7 +51,7 @@ class MaskedIndex:
     def __init__(self, whole: FrozenIndex, visible: Visible) -> None:
         self._whole = whole
         self._visible = visible
-        names = {last.name for last in whole.last_entries if visible(last.location)}
+        names = {last.name for last in whole.last_entries if self.shows(last)}
         # The commits that touched a hidden folder, or a skill that has been hidden since.
         self._secret_commits = {
             position
@@ -60,6 +61,10 @@ class MaskedIndex:
             )
         }
 
+    def shows(self, revision: Revision) -> bool:
+        """Return whether the reader may see a skill's folder, and all that its links lead to."""
+        return self._visible(revision.location) and all(map(self._visible, revision.targets))
+
     # The branch's commits are the same for all readers, and these two name no folder or skill.
     def tip(self) -> tuple[int, str | None]:
         return self._whole.tip()
@@ -67,29 +72,33 @@ class MaskedIndex:
     def position(self, commit: str) -> int | None:
         return self._whole.position(commit)
 
-    def placed(self, name: str | None = None) -> list[Revision]:
-        return [self.redact(r) for r in self._whole.placed(name) if self._visible(r.location)]
+    def placed(self, name: str | None = None, *, inner: bool = False) -> list[Revision]:
+        return [self.redact(r) for r in self._whole.placed(name, inner=inner) if self.shows(r)]
 
     def at(self, path: str) -> Revision | None:
-        found = self._whole.at(path) if self._visible(path) else None
-        return found and self.redact(found)
+        found = self._whole.at(path)
+        return self.redact(found) if found and self.shows(found) else None
 
     def places_under(self, folder: str) -> list[str]:
-        return [path for path in self._whole.places_under(folder) if self._visible(path)]
+        return [path for path in self._whole.places_under(folder) if self.at(path)]
 
-    def unpublished(self, name: str | None = None) -> list[Revision]:
-        return [self.redact(r) for r in self._whole.unpublished(name) if self._visible(r.path)]
+    def unpublished(self, name: str | None = None, *, inner: bool = False) -> list[Revision]:
+        return [self.redact(r) for r in self._whole.unpublished(name, inner=inner) if self.shows(r)]
 
-    def revisions(self, name: str | None = None, most: int = -1) -> list[Revision]:
-        """Return each skill's revisions, back to the last that was in a hidden folder."""
-        known = {revision.id: revision for revision in self._whole.revisions(name)}
-        ends = self.placed(name)
-        for gone in {revision.name for revision in known.values() if revision.tree is None}:
-            ends += self.unpublished(gone)
+    def revisions(
+        self, name: str | None = None, most: int = -1, *, inner: bool = False
+    ) -> list[Revision]:
+        """Return each skill's revisions, back to the last that had anything in a hidden folder."""
+        known = {revision.id: revision for revision in self._whole.revisions(name, inner=inner)}
+        gone = {revision.name for revision in known.values() if revision.tree is None}
+        ends = []
+        for kind in (False, True) if name else (inner,):
+            ends += self.placed(name, inner=kind)
+            ends += [last for one in gone for last in self.unpublished(one, inner=kind)]
         shown = {end.id: end for end in ends}
         for end in ends:
             earlier = known.get(end.previous or 0)
-            while earlier and earlier.id not in shown and self._visible(earlier.path):
+            while earlier and earlier.id not in shown and self.shows(earlier):
                 shown[earlier.id] = self.redact(earlier)
                 earlier = known.get(earlier.previous or 0)
         return [shown[id] for id in sorted(shown, reverse=True)][: None if most < 0 else most]
@@ -104,7 +113,7 @@ class MaskedIndex:
     def began_hidden(self, revision: Revision) -> bool:
         """Return whether this content was first published in a hidden folder."""
         same = [one for one in self._whole.revisions(revision.name) if one.tree == revision.tree]
-        return bool(same) and not self._visible(same[-1].path)
+        return bool(same) and not self.shows(same[-1])
 
     def redact(self, revision: Revision) -> Revision:
         """Drop the path of a hidden folder, and the message of a commit that touched one."""

@@ -35,6 +35,8 @@ class FrozenRegistry(Registry):
         self.index, self.objects, self.known = index, live.objects, live.known
         self.tip = index.tip()[1]
         self.offline = self.branch_only = True
+        self.folder, self.is_inside_a_skill = live.folder, live.is_inside_a_skill
+        self.preferences = live.preferences
 
 
 class ReaderView(FrozenRegistry):
@@ -55,9 +57,14 @@ class ReaderView(FrozenRegistry):
     def can_see(self, path: str) -> bool:
         return self.visible is None or self.visible(path)
 
-    def skills(self, name: str | None = None, folder: str | None = None) -> list[Revision]:
-        if name:
-            return super().skills(name, folder)
+    def shows(self, skill: Revision) -> bool:
+        return self._mask is None or self._mask.shows(skill)
+
+    def skills(
+        self, name: str | None = None, folder: str | None = None, *, inner: bool = False
+    ) -> list[Revision]:
+        if name or inner:
+            return super().skills(name, folder, inner=inner)
         return registry.in_folder(self._all_skills, folder) if folder else list(self._all_skills)
 
     def files(self, revision: Revision) -> Package:

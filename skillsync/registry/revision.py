@@ -30,6 +30,10 @@ class Revision(NamedTuple):
     position: int = 0
     """The place of `commit` on the first-parent chain."""
     traits: Traits = NONE
+    targets: tuple[str, ...] = ()
+    """The paths outside its folder that its symlinks lead to. `tree` then has their content."""
+    inner: bool = False
+    """Whether it lies in another skill's folder. A SKILL.md at the root does not count."""
     locations: tuple[str, ...] = ()
     """Where the skill is now. Identical twins have several."""
 

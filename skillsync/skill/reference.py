@@ -12,6 +12,8 @@ class Reference(NamedTuple):
     registry: str | None = None
     folder: str | None = None
     which: Constraint | None = None
+    spelling: str | None = None
+    """The name as it was typed, if that is not how a skill's is spelt."""
 
     def __str__(self) -> str:
         registry = f"{self.registry}:" if self.registry else ""
@@ -30,7 +32,8 @@ def parse(text: str) -> Reference:
             "Write [REGISTRY:][FOLDER/]NAME[@WHICH], such as team:code-review@r3.",
         )
     constraint = Constraint(which.strip()) if at else None
-    return Reference(name, registry or None, folder or None, constraint)
+    spelling = None if written == name else written
+    return Reference(name, registry or None, folder or None, constraint, spelling)
 
 
 def parse_wildcard(text: str) -> Reference | None:

@@ -1,5 +1,6 @@
 """Turning an untrusted tree, from Git or from disk, into a package of real files."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, Protocol
 
@@ -9,6 +10,7 @@ from skillsync.support.errors import BadSkill
 
 Kind = Literal["file", "executable", "folder", "link", "submodule", "special"]
 _MOST_HOPS = 40
+_UNNAMEABLE = re.compile("[\0\ud800-\udfff]")
 _REPLACE = "Replace it with the real content."
 
 
@@ -24,6 +26,10 @@ class Tree(Protocol):
     def size(self, handle: str) -> int: ...
     def read(self, handle: str) -> bytes: ...
     def link_target(self, handle: str, path: str) -> str: ...
+
+
+class Repository(Tree, Protocol):
+    def node(self, tree: str, path: str) -> Node | None: ...
 
 
 def load(tree: Tree, root: str) -> Package:
@@ -49,11 +55,13 @@ def read_file(tree: Tree, root: str, name: str, stored: Node, most: int) -> byte
 
 
 class _Walk:
+    _BOUNDS = "the package"
+
     def __init__(self, tree: Tree, root: str) -> None:
         self.files: dict[str, Node] = {}
         self._tree = tree
         self._budget = limits.Budget()
-        self._handles = {"": root}
+        self._handles: dict[str, str] = {"": root}
         self._listed: dict[str, dict[str, Node]] = {}
 
     def add_folder(self, real: str, shown: str, above: tuple[str, ...]) -> None:
@@ -76,23 +84,21 @@ class _Walk:
                 raise BadSkill(f"{path} is {what}", _REPLACE)
 
     def follow(self, path: str, node: Node) -> tuple[str, Node]:
-        """Resolve a link as the kernel would, but never above the package."""
+        """Resolve a link as the kernel would, but never above the root."""
         if node.kind != "link":
             return path, node
         here, pending, hops = paths.parent(path), [paths.base(path)], 0
         while pending:
             part = pending.pop()
             if part == ".." and not here:
-                raise BadSkill(f"the symlink {path} leaves the package", _REPLACE)
+                raise BadSkill(f"the symlink {path} leaves {self._BOUNDS}", _REPLACE)
             if part in ("", ".", ".."):
-                here = paths.parent(here) if part == ".." else here
+                here = self._leave(here) if part == ".." else here
                 node = Node("folder", self._handles[here])
                 continue
-            if here not in self._listed:
-                self._budget.follow_links(len(self._list(here)))
-            found = self._listed[here].get(part)
+            found = self._child(here, part)
             if found is None or (pending and found.kind not in ("folder", "link")):
-                raise BadSkill(f"the symlink {path} points to nothing in the package", _REPLACE)
+                raise BadSkill(f"the symlink {path} points to nothing in {self._BOUNDS}", _REPLACE)
             node, step = found, paths.join(here, part)
             if node.kind != "link":
                 here = step
@@ -101,10 +107,18 @@ class _Walk:
             if hops > _MOST_HOPS:
                 raise BadSkill(f"the symlink {path} loops", _REPLACE)
             if target.startswith("/"):
-                raise BadSkill(f"the symlink {path} leaves the package", _REPLACE)
+                raise BadSkill(f"the symlink {path} leaves {self._BOUNDS}", _REPLACE)
             self._budget.follow_links(target.count("/") + 1)
             pending += reversed(target.split("/"))
         return here, node
+
+    def _leave(self, folder: str) -> str:
+        return paths.parent(folder)
+
+    def _child(self, folder: str, name: str) -> Node | None:
+        if folder not in self._listed:
+            self._budget.follow_links(len(self._list(folder)))
+        return self._listed[folder].get(name)
 
     def _list(self, folder: str) -> Mapping[str, Node]:
         if folder not in self._listed:
@@ -115,3 +129,66 @@ class _Walk:
                 if node.kind == "folder":
                     self._handles[paths.join(folder, name)] = node.handle
         return self._listed[folder]
+
+
+class RepositoryWalk(_Walk):
+    """Lists the package at `home`, whose links may lead anywhere in the repository `root`."""
+
+    _BOUNDS = "the repository"
+
+    def __init__(self, repository: Repository, root: str, home: str) -> None:
+        super().__init__(repository, root)
+        self.has_left = False
+        """Whether a link has led out of the package, even if only to come back."""
+        self.targets: set[str] = set()
+        """The paths outside the package on which the result depends, even if the walk fails."""
+        self._repository = repository
+        self._home = home
+        self._entered: str | None = None
+        for folder in (*paths.parents(home), home) if home else ():
+            self._look_up(paths.parent(folder), paths.base(folder))
+
+    def add_package(self) -> None:
+        self.add_folder(self._home, "", ())
+
+    def find(self, path: str) -> tuple[str, Node]:
+        """Return where a path from the root really is, and what is there."""
+        here, node = "", Node("folder", self._handles[""])
+        for name in filter(None, path.split("/")):
+            found = self._child(here, name) if node.kind == "folder" else None
+            if found is None:
+                raise BadSkill(f"there is no {path} in {self._BOUNDS}")
+            here, node = self.follow(paths.join(here, name), found)
+        return here, node
+
+    def follow(self, path: str, node: Node) -> tuple[str, Node]:
+        target, found = super().follow(path, node)
+        if node.kind == "link":
+            self._depend_on(target)
+        return target, found
+
+    def _leave(self, folder: str) -> str:
+        self.has_left = self.has_left or folder == self._home
+        if folder == self._entered:  # `a/../b` leads nowhere once `a` is gone
+            self._depend_on(folder)
+        return paths.parent(folder)
+
+    def _child(self, folder: str, name: str) -> Node | None:
+        found = self._look_up(folder, name)
+        self._entered = paths.join(folder, name)
+        if found is None or found.kind != "folder":
+            self._depend_on(self._entered)
+        return found
+
+    def _look_up(self, folder: str, name: str) -> Node | None:
+        """Find one name without listing its folder, which may hold thousands of skills."""
+        if _UNNAMEABLE.search(name):
+            return None
+        found = self._repository.node(self._handles[folder], name)
+        if found and found.kind == "folder":
+            self._handles[paths.join(folder, name)] = found.handle
+        return found
+
+    def _depend_on(self, path: str) -> None:
+        if not paths.within(path, self._home):
+            self.targets.add(path)

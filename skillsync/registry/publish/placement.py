@@ -53,6 +53,8 @@ def clean_folder(written: str) -> str:
 def current_skill(registry: Registry, name: str, folder: str | None) -> Revision | None:
     """Return the current skill that a publish of `name` replaces."""
     held = registry.skills(name)
+    if folder and (there := registry.index.at(folder)) and there.inner and there.name == name:
+        return there
     fitting = in_folder(held, folder) if folder else held
     if held and not fitting:
         raise PublishedElsewhere(
@@ -72,9 +74,9 @@ def new_place(registry: Registry, name: str, folder: str | None) -> str:
             with suppress(Error):
                 check_free(registry, gone.path)
                 return gone.path
-        folder = registry.source.folder or DEFAULT_FOLDER
-    elif not paths.within(folder, registry.source.folder):
-        folder = paths.join(registry.source.folder, folder).rstrip("/")
+        folder = registry.folder or DEFAULT_FOLDER
+    elif not paths.within(folder, registry.folder):
+        folder = paths.join(registry.folder, folder).rstrip("/")
     return paths.join(folder, name)
 
 

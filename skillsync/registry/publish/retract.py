@@ -7,11 +7,13 @@ from skillsync.registry.publish import placement, replay
 from skillsync.registry.publish.types import PublishOutcome, PublishResult
 from skillsync.registry.read import which
 from skillsync.registry.read.pool import Pool
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
 from skillsync.registry.solver import installable
 from skillsync.registry.write import writer
 from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill.reference import Reference
-from skillsync.support import events
+from skillsync.support import events, words
 from skillsync.support.errors import Error, NotFound, UsageError
 
 
@@ -22,7 +24,7 @@ def revert(reference: Reference, message: str | None, mode: Mode) -> PublishResu
             f"say which revision of {reference.name} to bring back",
             f"For example {reference.name}@r1; `skillsync log {reference.name}` lists them.",
         )
-    author, pool = commits.identity(), Pool(reviving=True)
+    author, pool = commits.identity(), Pool(reviving=True, preferences=None)
     registry = pool.find(reference, writable(pool, reference)).registry
     outcomes: list[PublishOutcome] = []
 
@@ -63,7 +65,7 @@ def unpublish(
             "Leave out @WHICH, or use `skillsync revert NAME@WHICH`.",
         )
     commits.identity()
-    pool = Pool()
+    pool = Pool(preferences=None)
     registry, *others = (pool.find(ref, writable(pool, ref)).registry for ref in references)
     if any(other is not registry for other in others):
         raise UsageError("those skills are in different registries", "Unpublish them separately.")
@@ -77,6 +79,8 @@ def unpublish(
                 f"{gone[0].name} was already unpublished by {gone[0].author}",
                 f"`skillsync revert {gone[0].name}@rN` brings it back.",
             )
+        if any("" in skill.locations for skill in skills):
+            _check_holds_no_others(registry, skills)
         try:
             installable.check_unneeded(registry, skills)
         except Error as error:
@@ -90,6 +94,15 @@ def unpublish(
 
     review = writer.commit(registry, prepare, mode).review
     return PublishResult(registry, outcomes, review=review)
+
+
+def _check_holds_no_others(registry: Registry, leaving: list[Revision]) -> None:
+    """Refuse to remove a skill at the root, and so the whole repository, from under the others."""
+    if others := [skill.name for skill in registry.skills() if skill not in leaving]:
+        raise Error(
+            f"the skill at the root of {registry.name} holds {words.some(others)} too",
+            "To remove only its SKILL.md, use plain Git.",
+        )
 
 
 def writable(pool: Pool, reference: Reference) -> Source:

@@ -38,7 +38,7 @@ def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
             f"say which revision of {reference.name}",
             f"For example {reference.name}@r3; `skillsync log {reference.name}` lists them.",
         )
-    author, pool = commits.identity(), Pool(reviving=True)
+    author, pool = commits.identity(), Pool(reviving=True, preferences=None)
     registry, last = pool.find(reference, retract.writable(pool, reference))
     revision = which.exactly(registry, last, reference.which).revision
     if registry.index.at(""):

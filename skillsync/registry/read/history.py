@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache, partial
 
 from skillsync.git.objects import Commit, Objects
-from skillsync.registry.read import tree_skills
+from skillsync.registry.read import layout, tree_skills
 from skillsync.registry.read.authorship import Credits
 from skillsync.registry.read.commit_folders import CommitDiff, TouchedFolder
 from skillsync.registry.read.index import Index
@@ -44,7 +45,7 @@ def index_tree(index: Index, objects: Objects, root: str, name: str) -> None:
     with index.writing():
         index.clear()
         for skill in tree_skills.discover(objects, root, "", name):
-            index.place(skill.path, index.add_revision(skill))
+            index.place(skill, index.add_revision(skill))
 
 
 def rehearse(index: Index, objects: Objects, before: str | None, after: str, name: str) -> None:
@@ -70,31 +71,43 @@ class _CommitReader:
         self._diff = CommitDiff(index, objects)
         self._visits: Counter[str] = Counter()
         self._left: dict[str, list[Revision]] = {}
-        self._made: dict[tuple[str, str | None, int | None], int] = {}
+        self._made: dict[tuple[str, str | None, int | None, bool], int] = {}
 
     def record(self, before: str | None) -> None:
         self._index.add_commit(self._position, self._commit.id)
         for key, fingerprint in self._credits.requests():
             self._index.add_request(key, fingerprint, self._commit.id)
+        differences = list(self._differences("", before, self._commit.tree, inner=False))
+        differences += self._through_links(before, differences)
         arrived = []
-        differences = list(self._differences("", before, self._commit.tree))
         for old, new in differences:
             if old and new and (new.name == old.name or new.problem):
                 # A broken SKILL.md may not say its name, yet it is still the same skill.
                 self._place(new._replace(name=old.name), old)
                 continue
             if old:
-                self._index.place(old.location, None)
+                self._index.vacate(old)
                 self._left.setdefault(old.name, []).append(old)
             if new:
                 arrived.append(new)
-        for new in arrived:
+        for new in self._in_order_of_claim(arrived):
             self._place(new, self._predecessor(new))
         for old in (old for left in self._left.values() for old in left):
-            if not any(old.id in (r.id, r.previous) for r in self._index.placed(old.name)):
+            current = self._index.placed(old.name, inner=old.inner)
+            if not any(old.id in (r.id, r.previous) for r in current):
                 self._add(old._replace(path=old.location, tree=None, problem=None), old)
+        if before:
+            self._record_nesting(differences)
         if self._made:
             self._record_touched(before, differences)
+
+    def _record_nesting(self, differences: list[Difference]) -> None:
+        """Tell the skills below a SKILL.md that has come or gone whether they are inner now."""
+        folders = [old.location for old, new in differences if old and not new]
+        folders += [new.path for old, new in differences if new and not old]
+        for folder in filter(None, folders):
+            for place in self._index.places_under(folder):
+                self._index.set_inner(place, any(map(self._index.at, paths.parents(place))))
 
     def _record_touched(self, before: str | None, differences: list[Difference]) -> None:
         """Record what else the new revisions' messages may speak of, for a server to hide them."""
@@ -110,50 +123,92 @@ class _CommitReader:
         if len({touch.folder for touch in touched}) > 1:
             self._index.add_touched(self._position, dict.fromkeys(touched))
 
-    def _differences(self, path: str, before: str | None, tree: str | None) -> Iterator[Difference]:
-        """Yield each outermost skill that changed at or under `path`, as it was and as it is."""
-        stored = path.encode(errors="replace").decode()
+    def _differences(
+        self, path: str, before: str | None, tree: str | None, *, inner: bool
+    ) -> Iterator[Difference]:
+        """Yield each skill that changed at or under `path`, as it was and as it is."""
+        stored, objects = path.encode(errors="replace").decode(), self._objects
         old = self._index.at(stored) if before else None
         if tree is None or not tree_skills.may_enter(path, tree, self._visits):
-            gone = [stored] if old else self._index.places_under(stored) if before else []
+            gone = [
+                *([stored] if old else []),
+                *(self._index.places_under(stored) if before else []),
+            ]
             yield from ((self._index.at(place), None) for place in gone)
             return
-        changed = {} if old else self._diff.changed(before, tree)
-        may_be_skill = old or any(map(paths.is_skill_file, changed))
-        new = tree_skills.read(self._objects, tree, path, self._root_name) if may_be_skill else None
+        may_be_skill = (
+            old
+            or any(map(paths.is_skill_file, self._diff.changed(before, tree)))
+            or objects.may_hold_link(tree, paths.SKILL_FILE)  # a mirror may have gained a file
+        )
+        new = self._read(path, tree, inner) if may_be_skill else None
         if old or new:
             yield old, new
-        if new and before and not old:
-            yield from ((self._index.at(place), None) for place in self._index.places_under(stored))
-        elif old and not new:
-            yield from self._differences(path, None, tree)
-        elif not new:
-            for name, entries in changed.items():
-                _, was, now = tree_skills.split_entries(entries)
-                if was or now:
-                    yield from self._differences(paths.join(path, name), was, now)
+        is_package = bool(new and path)
+        sides = filter(None, (tree, before))
+        if is_package and not any(objects.contents(side).inner_skill_file for side in sides):
+            return
+        for name, entries in self._diff.changed(before, tree).items():
+            _, was, now = tree_skills.split_entries(entries)
+            if was or now:
+                below = paths.join(path, name)
+                yield from self._differences(below, was, now, inner=inner or is_package)
+
+    def _through_links(self, before: str | None, known: list[Difference]) -> list[Difference]:
+        """Return the other skills that changed, because what their symlinks lead to has."""
+        seen, found = {old.location for old, _ in known if old}, list[Difference]()
+        has_changed = cache(partial(self._has_changed, before, self._commit.tree))
+        for place, targets in self._index.linked().items():
+            if place not in seen and any(map(has_changed, targets)):
+                old, node = self._index.at(place), self._objects.node(self._commit.tree, place)
+                assert old is not None and node is not None
+                found.append((old, self._read(place, node.handle, old.inner)))
+        return found
+
+    def _has_changed(self, before: str | None, after: str | None, path: str) -> bool:
+        for name in filter(None, path.split("/")):
+            entries = self._diff.changed(before, after).get(name)
+            if entries is None:
+                return False
+            _, before, after = tree_skills.split_entries(entries)
+            if not (before and after):
+                break
+        return True
+
+    def _read(self, path: str, tree: str, inner: bool) -> Revision | None:
+        skill = tree_skills.read_at(self._objects, self._commit.tree, tree, path, self._root_name)
+        return skill._replace(inner=True) if skill and inner else skill
+
+    def _in_order_of_claim(self, arrived: list[Revision]) -> list[Revision]:
+        """Order new places so that an unchanged move, and then an original, is traced first."""
+        if len({new.name for new in arrived}) == len(arrived):
+            return arrived
+        moved = {old.tree for left in self._left.values() for old in left}
+        return sorted(arrived, key=lambda new: (new.tree not in moved, layout.usual_rank(new.path)))
 
     def _predecessor(self, new: Revision) -> Revision | None:
         """Return what `new` continues: a folder moved here, a twin, or a skill once unpublished."""
         if left := self._left.get(new.name):
-            moved = next((old for old in left if old.tree == new.tree), left[0])
+            moved = max(left, key=partial(_likeness, new))
             left.remove(moved)
             return moved
         if not self._index.revisions(new.name, 1):
             return None
-        if twins := [twin for twin in self._index.placed(new.name) if twin.tree == new.tree]:
+        placed = self._index.placed(new.name, inner=new.inner)
+        if twins := [twin for twin in placed if twin.tree == new.tree]:
             return twins[0]
-        gone = self._index.unpublished(new.name)
-        return next((old for old in gone if old.path == new.path), gone[0] if gone else None)
+        gone = self._index.unpublished(new.name, inner=new.inner)
+        elsewhere = gone[0] if gone and not new.inner else None
+        return next((old for old in gone if old.path == new.path), elsewhere)
 
     def _place(self, new: Revision, old: Revision | None) -> None:
         unchanged = old is not None and old.tree == new.tree
-        self._index.place(new.path, old.id if old and unchanged else self._add(new, old))
+        self._index.place(new, old.id if old and unchanged else self._add(new, old))
 
     def _add(self, new: Revision, old: Revision | None) -> int:
-        key = (new.name, new.tree, old.id if old else None)
+        key = (new.name, new.tree, old.id if old else None, new.inner)
         if key not in self._made:
-            credit = self._credits.of(new.path, *([old.location] if old else []))
+            credit = self._credits.of(new.path, *new.targets, *([old.location] if old else []))
             self._made[key] = self._index.add_revision(
                 new._replace(
                     number=self._last_number(old) + 1 if new.tree else None,
@@ -171,3 +226,9 @@ class _CommitReader:
         if old is not None and old.number is None:
             old = next(r for r in self._index.revisions(old.name) if r.id == old.previous)
         return (old.number or 0) if old else 0
+
+
+def _likeness(new: Revision, old: Revision) -> tuple[bool, int]:
+    """Rate how likely it is that a skill which left a place is the one that arrived at another."""
+    differing = {*old.location.split("/")} ^ {*new.path.split("/")}
+    return old.tree == new.tree, -len(differing)

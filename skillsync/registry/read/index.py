@@ -1,5 +1,6 @@
 """The SQLite index of one branch's history. It lives in the cache and is rebuilt at will."""
 
+import json
 import sqlite3
 import weakref
 from collections.abc import Iterable, Iterator
@@ -13,7 +14,7 @@ from skillsync.skill.metadata import traits
 from skillsync.support.errors import CacheDamaged, Error, Failure, UsageError
 
 # Part of the file's name: raise it when the schema or the reading of history changes.
-VERSION = 4
+VERSION = 5
 
 _SCHEMA = """
 BEGIN;
@@ -24,9 +25,13 @@ CREATE TABLE IF NOT EXISTS revisions (
     name TEXT NOT NULL, path TEXT NOT NULL, tree TEXT, description TEXT NOT NULL, version TEXT,
     problem TEXT, number INTEGER, commit_id TEXT, authors TEXT NOT NULL, time INTEGER,
     message TEXT NOT NULL, id INTEGER PRIMARY KEY, previous INTEGER, position INTEGER NOT NULL,
-    traits TEXT);
+    traits TEXT, targets TEXT, is_inner INTEGER NOT NULL);
 CREATE INDEX IF NOT EXISTS revisions_by_name ON revisions (name);
 CREATE TABLE IF NOT EXISTS places (
+    path TEXT PRIMARY KEY, revision INTEGER NOT NULL, targets TEXT, is_inner INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS linked_places ON places (targets) WHERE targets IS NOT NULL;
+CREATE TABLE IF NOT EXISTS former_places (
     path TEXT PRIMARY KEY, revision INTEGER NOT NULL) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS places_by_revision ON places (revision);
 CREATE TABLE IF NOT EXISTS requirements (
@@ -34,11 +39,19 @@ CREATE TABLE IF NOT EXISTS requirements (
 CREATE TABLE IF NOT EXISTS touched (position INTEGER NOT NULL, folder TEXT NOT NULL, skill TEXT);
 COMMIT;
 """
-_PLACED = "SELECT r.*, p.path FROM places p JOIN revisions r ON r.id = p.revision"
+_PLACED = """SELECT r.*, p.targets, p.is_inner, p.path
+    FROM places p JOIN revisions r ON r.id = p.revision"""
+_TABLES = (
+    *("commits", "requests", "revisions", "places"),
+    *("former_places", "requirements", "touched"),
+)
 
 
 class Index:
-    """`revisions` chain back through `previous`; `places` says which are current, and where."""
+    """`revisions` chain back through `previous`; `places` says which are current, and where.
+
+    Inner skills are kept apart from the others, so that an example never stands in for a skill.
+    """
 
     def __init__(self, path: Path | None) -> None:
         self._folder = str(path.parent) if path else "memory"
@@ -80,15 +93,26 @@ class Index:
         rows = self._query("SELECT fingerprint, commit_id FROM requests WHERE key = ?", key)
         return rows[0] if rows else None
 
-    def placed(self, name: str | None = None) -> list[Revision]:
+    def placed(self, name: str | None = None, *, inner: bool = False) -> list[Revision]:
         """Return the current skills, one for each place, oldest first."""
-        where, values = ("WHERE r.name = ?", [name]) if name else ("", [])
-        rows = self._query(f"{_PLACED} {where} ORDER BY r.id, p.path != r.path, p.path", *values)
-        return [_revision(row[:-1], (row[-1],)) for row in rows]
+        named, values = ("r.name = ? AND", [name]) if name else ("", [])
+        sql = f"{_PLACED} WHERE {named} p.is_inner = ? ORDER BY r.id, p.path != r.path, p.path"
+        return [_placed(row) for row in self._query(sql, *values, inner)]
 
     def at(self, path: str) -> Revision | None:
         rows = self._query(f"{_PLACED} WHERE p.path = ?", path)
-        return _revision(rows[0][:-1], (path,)) if rows else None
+        return _placed(rows[0]) if rows else None
+
+    def linked(self) -> dict[str, tuple[str, ...]]:
+        """Return the targets of each place whose skill has symlinks out of its folder."""
+        rows = self._query("SELECT path, targets FROM places WHERE targets IS NOT NULL")
+        return {path: _targets(targets) for path, targets in rows}
+
+    def last_at(self, path: str) -> Revision | None:
+        """Return the revision that was at a path when its skill left it."""
+        sql = "SELECT r.* FROM former_places p JOIN revisions r ON r.id = p.revision"
+        rows = self._query(f"{sql} WHERE p.path = ?", path)
+        return _revision(rows[0]) if rows else None
 
     def places_under(self, folder: str) -> list[str]:
         # "0" is the character after "/".
@@ -96,18 +120,21 @@ class Index:
         rows = self._query("SELECT path FROM places WHERE path >= ? AND path < ?", *span)
         return [path for (path,) in rows]
 
-    def revisions(self, name: str | None = None, most: int = -1) -> list[Revision]:
-        """Return the entries of one skill's history, or of all, newest first."""
-        where, values = ("WHERE name = ?", [name]) if name else ("", [])
-        sql = f"SELECT * FROM revisions {where} ORDER BY id DESC LIMIT ?"
-        return [_revision(row) for row in self._query(sql, *values, most)]
+    def revisions(
+        self, name: str | None = None, most: int = -1, *, inner: bool = False
+    ) -> list[Revision]:
+        """Return the entries of a name, or else of all the outer or inner skills, newest first."""
+        column, value = ("name", name) if name else ("is_inner", inner)
+        sql = f"SELECT * FROM revisions WHERE {column} = ? ORDER BY id DESC LIMIT ?"
+        return [_revision(row) for row in self._query(sql, value, most)]
 
-    def unpublished(self, name: str | None = None) -> list[Revision]:
+    def unpublished(self, name: str | None = None, *, inner: bool = False) -> list[Revision]:
         """Return the last entry of each skill that is still unpublished, newest first."""
         named, values = ("name = ? AND", [name]) if name is not None else ("", [])
-        sql = f"""SELECT * FROM revisions r WHERE {named} tree IS NULL AND NOT EXISTS
-            (SELECT 1 FROM revisions WHERE name = r.name AND previous = r.id) ORDER BY id DESC"""
-        return [_revision(row) for row in self._query(sql, *values)]
+        sql = f"""SELECT * FROM revisions r WHERE {named} tree IS NULL AND is_inner = ? AND NOT
+            EXISTS (SELECT 1 FROM revisions WHERE name = r.name AND previous = r.id)
+            ORDER BY id DESC"""
+        return [_revision(row) for row in self._query(sql, *values, inner)]
 
     def history(self, last: Revision) -> list[Revision]:
         """Return `last` and what came before it, newest first."""
@@ -129,7 +156,7 @@ class Index:
             yield
 
     def clear(self) -> None:
-        for table in ("commits", "requests", "revisions", "places", "requirements", "touched"):
+        for table in _TABLES:
             self._db.execute(f"DELETE FROM {table}")
 
     def add_commit(self, position: int, commit: str) -> None:
@@ -146,8 +173,8 @@ class Index:
     def add_revision(self, revision: Revision) -> int:
         row = (*revision[:8], "\n".join(revision.authors), revision.time, revision.message)
         added = self._db.execute(
-            "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?)",
-            (*row, revision.previous, revision.position, revision.traits.dump()),
+            "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?)",
+            (*row, revision.previous, revision.position, revision.traits.dump(), *_place(revision)),
         )
         for written in revision.traits.requires:
             with suppress(UsageError):  # such a requirement installs nothing
@@ -156,11 +183,18 @@ class Index:
         assert added.lastrowid is not None
         return added.lastrowid
 
-    def place(self, path: str, revision: int | None) -> None:
-        if revision is None:
-            self._db.execute("DELETE FROM places WHERE path = ?", (path,))
-        else:
-            self._db.execute("INSERT OR REPLACE INTO places VALUES (?, ?)", (path, revision))
+    def place(self, skill: Revision, id: int) -> None:
+        """Record that the revision `id` is now at `skill.path`."""
+        sql = "INSERT OR REPLACE INTO places VALUES (?, ?, ?, ?)"
+        self._db.execute(sql, (skill.path, id, *_place(skill)))
+
+    def vacate(self, skill: Revision) -> None:
+        self._db.execute("DELETE FROM places WHERE path = ?", (skill.location,))
+        sql = "INSERT OR REPLACE INTO former_places VALUES (?, ?)"
+        self._db.execute(sql, (skill.location, skill.id))
+
+    def set_inner(self, path: str, inner: bool) -> None:
+        self._db.execute("UPDATE places SET is_inner = ? WHERE path = ?", (inner, path))
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         try:
@@ -197,4 +231,18 @@ def explain(error: sqlite3.DatabaseError, folder: str) -> Failure:
 
 def _revision(row: Any, locations: tuple[str, ...] = ()) -> Revision:
     authors = tuple(row[8].split("\n")) if row[8] else ()
-    return Revision._make((*row[:8], authors, *row[9:-1], traits.load(row[-1]), locations))
+    rest = (traits.load(row[-3]), _targets(row[-2]), bool(row[-1]), locations)
+    return Revision._make((*row[:8], authors, *row[9:-3], *rest))
+
+
+def _placed(row: Any) -> Revision:
+    """Return a revision with the targets and nesting of its place, which twins need not share."""
+    return _revision(row[:-5] + row[-3:-1], (row[-1],))
+
+
+def _place(skill: Revision) -> tuple[str | None, bool]:
+    return json.dumps(skill.targets) if skill.targets else None, skill.inner
+
+
+def _targets(stored: str | None) -> tuple[str, ...]:
+    return tuple(json.loads(stored)) if stored else ()

@@ -1,9 +1,11 @@
 """The registries that one command can see, each asked at most once."""
 
+import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +14,9 @@ from skillsync.git import transport
 from skillsync.git.failures import NoDefaultBranch, Vanished
 from skillsync.git.source import Source
 from skillsync.registry import config, contact
-from skillsync.registry.read import which
+from skillsync.registry.read import elsewhere, which
 from skillsync.registry.read.large_files import LargeFiles
+from skillsync.registry.read.layout import Preferences
 from skillsync.registry.read.registry import Registry, ambiguous
 from skillsync.registry.revision import Revision
 from skillsync.skill.reference import Reference
@@ -45,6 +48,7 @@ class Pool:
     `offline` still reads registries on this machine; `cached` asks none and waits for nobody.
     `had_skills` tells of a registry that shows nothing whether it is known to have held more.
     `reviving` opens one whose folder has gone, to put something back there.
+    `preferences` say how to choose between a registry's namesakes. With None, nothing is chosen.
     """
 
     def __init__(
@@ -56,6 +60,7 @@ class Pool:
         cached: bool = False,
         had_skills: Callable[[Source], bool] = lambda source: False,
         reviving: bool = False,
+        preferences: Callable[[Source], Preferences] | None = lambda source: Preferences(),
     ) -> None:
         self.config = config.load()
         self.trusts = cache(self.config.trusts)
@@ -64,6 +69,7 @@ class Pool:
         self._stale_ok = stale_ok
         self._had_skills = had_skills
         self._reviving = reviving
+        self._preferences = preferences
         self._project = {name: self.config.current(one) for name, one in (project or {}).items()}
         self._opened: dict[str, Registry | RemoteError] = {}
         self._given: dict[str, Source] = {}
@@ -223,6 +229,7 @@ class Pool:
         settled = transport.split_tree_url(self.reachable(source), offline=self.offline)
         registry = Registry(settled, self.name_of(source) or settled.alias or str(settled))
         registry.large_files = self.large_files(settled)
+        registry.preferences = self._preferences(source) if self._preferences else None
         if self.cached:
             registry.recall()
             self._check_not_vanished(registry, source)
@@ -255,10 +262,12 @@ class Pool:
 
 
 def _find_in(registries: list[Registry], reference: Reference) -> Found | None:
-    for unpublished in (False, True):
+    # An inner skill comes last, so that an example never takes an unpublished skill's place.
+    for inner, unpublished in product((False, True), repeat=2):
         found: dict[object, Found] = {}
         for registry in registries:
-            for skill in registry.matches(reference, unpublished=unpublished):
+            fitting = registry.matches(reference, unpublished=unpublished, inner=inner)
+            for skill in registry.meant(fitting):
                 found.setdefault(skill.tree or skill.commit, Found(registry, skill))
         usable = [one for one in found.values() if not one.revision.problem]
         if len(candidates := usable or list(found.values())) > 1:
@@ -271,9 +280,23 @@ def _find_in(registries: list[Registry], reference: Reference) -> Found | None:
 def _not_found(reference: Reference, registries: list[Registry]) -> NotFound:
     names = {skill.name for registry in registries for skill in registry.skills()}
     hint = words.did_you_mean(reference.name, names - {reference.name})
-    if reference.folder and "/" not in reference.folder and not reference.registry:
-        repository = f"{reference.folder}/{reference.name}"
-        hint += f"For the GitHub repository, use `skillsync install --all --from {repository}`. "
+    if reference.folder and not reference.registry:
+        hint += _as_github_repository(reference)
+    for registry in registries:  # a server's readers are not told what lies outside skills
+        if not registry.branch_only and (left_out := elsewhere.submodules(registry)):
+            hint += f"{left_out} "
     where = words.some(registry.name for registry in registries) or "any registry"
     wanted = reference._replace(registry=None, which=None)
     return UnknownSkill(f"there is no skill {wanted} in {where}", hint)
+
+
+def _as_github_repository(reference: Reference) -> str:
+    """Suggest the command for a reference that may be `OWNER/REPO@SKILL`, as other tools have it.
+
+    It is only suggested, since a typo would otherwise install from a stranger's repository.
+    """
+    source, which = f"{reference.folder}/{reference.spelling or reference.name}", reference.which
+    is_skill = which and which.kind == "ref" and "/" not in (reference.folder or "")
+    wanted = shlex.quote(which) if which and is_skill else "--all"
+    command = f"skillsync install {wanted} --from {shlex.quote(source)}"
+    return f"For the GitHub repository, use `{command}`. "

@@ -9,13 +9,15 @@ from skillsync.git.failures import Vanished
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
 from skillsync.registry import cache, registry_toml, yanks
-from skillsync.registry.read import large_files, unversioned
+from skillsync.registry.read import large_files, layout, unversioned
 from skillsync.registry.read.large_files import LargeFiles
+from skillsync.registry.read.layout import Preferences
 from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import KnownYanks, Yank
 from skillsync.skill import names, package, paths, tree
 from skillsync.skill.package import Package
+from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support import folders, preload
 from skillsync.support.errors import BadSkill, CacheDamaged, Error, RemoteError
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from skillsync.git.objects import Objects
     from skillsync.registry.outcomes.scores import Scores
     from skillsync.registry.read.index import Index
+    from skillsync.registry.read.marketplace import Marketplace
 
 _VALIDATE = "Run `skillsync validate` on that folder."
 _REPUBLISH = "Publish a mended copy, or choose an earlier revision with NAME@rN."
@@ -48,6 +51,11 @@ class Registry:
         self.mirror = full_mirror(source)
         self.large_files = LargeFiles(source)
         self.known = KnownYanks({})
+        self.folder = source.folder
+        """The part of the repository that is in view: the source's, or where that has moved."""
+        self.preferences: Preferences | None = None
+        """How to choose between namesakes. With None, a name that fits several is an error."""
+        self.is_inside_a_skill = False
         self._only_root: str | None = None
         """The tree of a source that has no history."""
 
@@ -62,6 +70,12 @@ class Registry:
         if not self.mirror.exists():
             self.mirror.lay_out()
         return Objects(self.mirror.path)
+
+    @cached_property
+    def marketplace(self) -> "Marketplace":
+        from skillsync.registry.read.marketplace import Marketplace
+
+        return Marketplace(self.objects, self.root or self.source.path, self.folder)
 
     def refresh(self, *, offline: bool = False, whole: bool = False) -> None:
         """Fetch and index new commits. `whole` says that every skill is about to be installed."""
@@ -78,6 +92,7 @@ class Registry:
                 self._fetch(whole)
             if not self.has_history:  # the fetch may just have shown that
                 self._only_root = unversioned.read(self.source, self.index, self.objects, offline)
+                self._adjust_view()
                 if self.is_empty:
                     self._check_never_had_commits()
 
@@ -105,7 +120,7 @@ class Registry:
     @property
     def lacks_folder(self) -> bool:
         """Whether the source names a folder of the registry that is not there."""
-        folder = self.source.folder
+        folder = self.folder
         if not folder or self.index.at(folder) or self.index.places_under(folder):
             return False
         if self.source.path and self.source.is_plain_folder:
@@ -123,6 +138,7 @@ class Registry:
             self.tip, self.known = self.index.tip()[1], yanks.applying(self.source)
         if self.tip is None:
             raise RemoteError(f"{self.source} has not been fetched yet", "Check the network.")
+        self._adjust_view()
 
     def accept_history(self, *, dry_run: bool = False) -> None:
         """Forget any yank that only a since rewritten branch listed. A dry run stores nothing."""
@@ -151,11 +167,16 @@ class Registry:
                 self.mirror.set_tip(self.source.branch, commit)
             self._read_up_to(self.mirror.tip(self.source.branch))
 
-    def skills(self, name: str | None = None, folder: str | None = None) -> list[Revision]:
-        """Return the current skills by name, broken ones too. Identical twins count as one."""
+    def skills(
+        self, name: str | None = None, folder: str | None = None, *, inner: bool = False
+    ) -> list[Revision]:
+        """Return the current skills by name, broken ones too. Identical twins count as one.
+
+        With `inner`, return instead those that lie in another skill's folder.
+        """
         merged: dict[tuple[str, str | None], Revision] = {}
-        for skill in self.index.placed(name):
-            if paths.within(skill.location, self.source.folder):
+        for skill in self.index.placed(name, inner=inner or self.is_inside_a_skill):
+            if paths.within(skill.location, self.folder):
                 first = merged.setdefault((skill.name, skill.tree), skill)
                 if first is not skill:
                     both = first.locations + skill.locations
@@ -163,28 +184,57 @@ class Registry:
         found = sorted(merged.values(), key=lambda skill: (skill.name, skill.location))
         return in_folder(found, folder) if folder else found
 
-    def matches(self, reference: Reference, *, unpublished: bool = False) -> list[Revision]:
+    def matches(
+        self, reference: Reference, *, unpublished: bool = False, inner: bool = False
+    ) -> list[Revision]:
         """Return the current skills that fit, or else, if asked, those since unpublished."""
-        found = self.skills(reference.name, reference.folder)
-        if not found and reference.folder:
+        name, folder = reference.name, reference.folder
+        found = self.skills(name, folder, inner=inner)
+        if not found and folder:
             # A path names a skill too, which tells apart two of one name in one folder.
             found = [
                 skill
-                for skill in self.skills(folder=reference.folder)
-                if any(names.normalize(paths.base(p)) == reference.name for p in skill.locations)
+                for skill in self.skills(folder=folder, inner=inner)
+                if any(names.normalize(paths.base(p)) == name for p in skill.locations)
             ]
+        if found and folder:
+            exact = {_plain(folder), paths.join(_plain(folder), name)}
+            return [skill for skill in found if exact.intersection(skill.locations)] or found
         if found or not unpublished:
             return found
-        gone = self.unpublished(reference.name)
-        return in_folder(gone, reference.folder) if reference.folder else gone
+        gone = self.unpublished(name, inner=inner)
+        return in_folder(gone, folder) if folder else gone
 
-    def unpublished(self, name: str) -> list[Revision]:
+    def unpublished(self, name: str, *, inner: bool = False) -> list[Revision]:
         """Return the last entry of each skill of this name that is gone."""
-        return [
-            last
-            for last in self.index.unpublished(name)
-            if paths.within(last.path, self.source.folder)
-        ]
+        gone = self.index.unpublished(name, inner=inner or self.is_inside_a_skill)
+        return [last for last in gone if paths.within(last.path, self.folder)]
+
+    def meant(self, namesakes: list[Revision]) -> list[Revision]:
+        """Return the one of these skills that their name means, or those that tie for it."""
+        if len(namesakes) < 2:
+            return namesakes
+        if self.preferences is None:
+            return [skill for skill in namesakes if not skill.problem] or namesakes
+        locked = self.preferences.locked(namesakes[0].name)
+        heirs = self.continuing(locked, namesakes) if locked else []
+        return layout.best(heirs or namesakes, self.preferences.agents, self.marketplace.listed)
+
+    def continuing(self, locked: Pin, namesakes: list[Revision]) -> list[Revision]:
+        """Return those of the namesakes that are the locked skill, followed through moves."""
+        if not self.has_history:
+            same = [skill for skill in namesakes if skill.tree == locked.tree]
+            return [skill for skill in namesakes if locked.path in skill.locations] or same
+        heirs = [one for one in namesakes if locked.tree in {r.tree for r in self.history(one)}]
+        if self.preferences and layout.agent_of(locked.path):
+            # Builds that were identical when they were locked may have gone their own ways.
+            heirs = layout.builds(heirs, self.preferences.agents) or heirs
+        return [skill for skill in heirs if locked.path in skill.locations] or heirs
+
+    def on_offer(self, folder: str | None = None) -> list[Revision]:
+        """Return the skills that come with "all of them", in a folder or in the whole registry."""
+        within = _plain(folder or self.folder)
+        return layout.on_offer(self.skills(folder=folder), within, lambda: self.marketplace.listed)
 
     def history(self, last: Revision) -> list[Revision]:
         """Return `last` and what came before it, newest first."""
@@ -200,9 +250,9 @@ class Registry:
 
     def recent(self, most: int | None) -> list[Revision]:
         """Return the entries of every skill's history, newest first."""
-        folder = self.source.folder
-        found = self.index.revisions(most=-1 if most is None or folder else most)
-        return [revision for revision in found if paths.within(revision.path, folder)][:most]
+        folders, inner = {self.source.folder, self.folder}, self.is_inside_a_skill
+        found = self.index.revisions(most=-1 if most is None or self.folder else most, inner=inner)
+        return [one for one in found if any(paths.within(one.path, f) for f in folders)][:most]
 
     def package(self, revision: Revision) -> Package:
         """Return the revision's files, or raise BadSkill naming it and what is wrong."""
@@ -285,8 +335,9 @@ class Registry:
         commit, path = (current, revision.location) if current else (revision.commit, revision.path)
         if commit is None:
             return
-        node = self.objects.node(self.objects.commit(commit).tree, path)
-        if node is not None and node.handle == revision.tree:
+        from skillsync.registry.read import links
+
+        if links.holds(self.objects, self.objects.commit(commit).tree, path, revision.tree):
             return
         if current and self.index.tip()[1] != self.tip:  # another process has read newer commits
             self._check_index(revision._replace(locations=()))
@@ -307,6 +358,29 @@ class Registry:
             continues = self.index.position(self.known.commit or "") is not None
             registry_toml.learn(self.source, self.objects, self.tip, forget=continues)
             self.known = yanks.applying(self.source)
+        self._adjust_view()
+
+    def _adjust_view(self) -> None:
+        """Take in a new tree: forget the old plugin manifests, and find the source's folder."""
+        vars(self).pop("marketplace", None)
+        self.folder = self.source.folder
+        if self.folder and not (self.index.at(self.folder) or self.index.places_under(self.folder)):
+            self.folder = self._moved_to(self.folder) or self._linked_to(self.folder)
+        self.is_inside_a_skill = any(map(self.index.at, paths.parents(self.folder)))
+
+    def _moved_to(self, place: str) -> str | None:
+        """Return where the skill is that was last at this place."""
+        last = self.index.last_at(place)
+        if last is None:
+            return None
+        current = (*self.index.placed(last.name), *self.index.placed(last.name, inner=True))
+        heirs = [one for one in current if last.id in {old.id for old in self.history(one)}]
+        return min((one.location for one in heirs), key=layout.usual_rank, default=None)
+
+    def _linked_to(self, folder: str) -> str:
+        from skillsync.registry.read import links
+
+        return links.real_folder(self.objects, root, folder) if (root := self.root) else folder
 
 
 def full_mirror(source: Source) -> Mirror:
@@ -323,7 +397,7 @@ def cached_names(source: Source) -> list[str]:
 
 def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
     """Return the skills within `folder`, or else within a folder of that name at any depth."""
-    folder = "/".join(part for part in folder.split("/") if part not in ("", "."))
+    folder = _plain(folder)
 
     def fitting(test: Callable[[str], bool]) -> list[Revision]:
         return [skill for skill in skills if any(map(test, skill.locations or [skill.path]))]
@@ -333,16 +407,20 @@ def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
 
 
 def only_one(registry: Registry, namesakes: list[Revision]) -> Revision:
-    """Return the one skill, preferring usable ones to broken ones, or raise Ambiguous."""
-    usable = [skill for skill in namesakes if not skill.problem] or namesakes
-    if len(usable) > 1:
-        raise ambiguous(usable[0].name, [(registry, skill) for skill in usable])
-    return usable[0]
+    """Return the one skill that their name means, or raise Ambiguous."""
+    meant = registry.meant(namesakes)
+    if len(meant) > 1:
+        raise ambiguous(meant[0].name, [(registry, skill) for skill in meant])
+    return meant[0]
 
 
 def ambiguous(name: str, found: list[tuple[Registry, Revision]]) -> Ambiguous:
     listed = " and ".join(f"{registry.name}:{skill.location}" for registry, skill in found)
     return Ambiguous(f"{name} fits different skills: {listed}", "Name one of them in full.")
+
+
+def _plain(folder: str) -> str:
+    return "/".join(part for part in folder.split("/") if part not in ("", "."))
 
 
 def _open_index(path: Path | None) -> "Index":

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from skillsync.git.objects import Objects
 from skillsync.git.tree_diff import TreeEntry
+from skillsync.registry.read import links
 from skillsync.registry.revision import Revision
 from skillsync.skill import limits, names, paths, tree
 from skillsync.skill.metadata import summary
@@ -22,7 +23,8 @@ def skill_file(objects: Objects, folder: str) -> tuple[str, Node] | None:
         return None
     exact = objects.node(folder, paths.SKILL_FILE)
     if exact and exact.kind != "folder":
-        return paths.SKILL_FILE, exact
+        is_mirror = exact.kind == "link" and links.is_mirror(objects, folder)
+        return None if is_mirror else (paths.SKILL_FILE, exact)
     for name, node in objects.children(folder):
         readable = node.kind in ("file", "executable") and paths.is_skill_file(name)
         if readable and (
@@ -55,6 +57,17 @@ def read(objects: Objects, folder: str, path: str, root_name: str) -> Revision |
     return Revision(about.name, path, folder, *facts, traits=traits)
 
 
+def read_at(objects: Objects, root: str, folder: str, path: str, root_name: str) -> Revision | None:
+    """As `read`, with the links followed that lead elsewhere in the tree `root`."""
+    is_linked = is_storable(path) and objects.contents(folder).links if path else False
+    if not (is_linked and skill_file(objects, folder)):
+        return read(objects, folder, path, root_name)
+    resolved = links.resolve(objects, root, path, folder)
+    skill = read(objects, resolved.tree, path, root_name)
+    problem = resolved.problem or (skill and skill.problem)
+    return skill and skill._replace(targets=resolved.targets, problem=problem)
+
+
 def _contract(objects: Objects, folder: str) -> bytes | None:
     if objects.may_hold(folder, CONTRACT_FILE) and (node := objects.node(folder, CONTRACT_FILE)):
         with suppress(BadSkill):
@@ -62,21 +75,39 @@ def _contract(objects: Objects, folder: str) -> bytes | None:
     return None
 
 
-def discover(objects: Objects, folder: str, path: str, root_name: str) -> Iterator[Revision]:
-    """Yield the outermost skills at or under the tree `folder`, which sits at `path`."""
-    pending, visits = [(path, folder)], Counter[str]()
+def discover(objects: Objects, root: str, start: str, root_name: str) -> Iterator[Revision]:
+    """Yield the skills at or under the path `start` of the tree `root`, inner ones too."""
+    node = objects.node(root, start)
+    pending = [(start, node.handle, False)] if node and node.kind == "folder" else []
+    visits = Counter[str]()
     while pending:
-        path, folder = pending.pop()
+        path, folder, inner = pending.pop()
         if not may_enter(path, folder, visits):
             continue
-        if skill := read(objects, folder, path, root_name):
-            yield skill
-        else:
+        if skill := read_at(objects, root, folder, path, root_name):
+            yield skill._replace(inner=inner)
+        if objects.contents(folder).inner_skill_file:
             pending += [
-                (paths.join(path, name), node.handle)
-                for name, node in reversed(objects.children(folder))
-                if node.kind == "folder"
+                (paths.join(path, name), child.handle, inner or bool(skill and path))
+                for name, child in reversed(objects.children(folder))
+                if child.kind == "folder"
             ]
+
+
+def with_links(objects: Objects, root: str) -> Iterator[tuple[str, str]]:
+    """Yield the path and the tree of each outermost skill that holds a symlink."""
+    pending, visits = [("", root)], Counter[str]()
+    while pending:
+        path, folder = pending.pop()
+        if not objects.contents(folder).links:
+            continue
+        if not (may_enter(path, folder, visits) and is_storable(path)):
+            continue
+        if skill_file(objects, folder):
+            yield path, folder
+        else:
+            children = objects.children(folder)
+            pending += [(paths.join(path, n), c.handle) for n, c in children if c.kind == "folder"]
 
 
 def may_enter(path: str, tree: str, visits: Counter[str]) -> bool:

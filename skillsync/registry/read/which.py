@@ -186,12 +186,11 @@ def _find_in(registry: Registry, commit_id: str, name: str, likely: str | None) 
 
     objects, root_name = registry.objects, registry.source.name
     commit = objects.commit(commit_id)
-    for path in (likely, registry.source.folder):
-        node = None if path is None else objects.node(commit.tree, path)
-        if path is None or node is None or node.kind != "folder":
-            continue
-        skills = tree_skills.discover(objects, node.handle, path, root_name)
-        found = list({skill.tree: skill for skill in skills if skill.name == name}.values())
+    for path in (one for one in (likely, registry.folder) if one is not None):
+        skills = tree_skills.discover(objects, commit.tree, path, root_name)
+        named = list({skill.tree: skill for skill in skills if skill.name == name}.values())
+        found = [skill for skill in named if skill.path == likely]
+        found = found or registry.meant([skill for skill in named if not skill.inner] or named)
         if len(found) > 1:
             raise ambiguous(name, [(registry, skill) for skill in found])
         if found:

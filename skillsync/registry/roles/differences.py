@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from skillsync.git.objects import Objects
 from skillsync.registry import registry_toml
-from skillsync.registry.read import tree_skills
+from skillsync.registry.read import links, tree_skills
+from skillsync.registry.read.links import Resolved
 from skillsync.skill import paths
 from skillsync.skill.tree import Node
 
@@ -24,21 +25,33 @@ class SkillChange(NamedTuple):
     path: str
     before: str | None
     after: str | None
+    """Its trees, with the content that its symlinks lead to."""
+
+
+class LinkChange(NamedTuple):
+    """What a changed skill's symlinks lead to outside its folder."""
+
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+    is_indirect: bool
+    """Whether only what they lead to has changed, and nothing in the skill's own folder."""
 
 
 class Differences(NamedTuple):
     skills: list[SkillChange]
     others: list[str]
     """Files outside skills, and those that the host obeys. Not the text of the policy."""
+    links: dict[str, LinkChange]
 
 
 def between(objects: Objects, before: str | None, after: str | None) -> Differences:
-    found = Differences([], [])
+    found = Differences([], [], {})
     for one in _walk(objects, "", before, after, Counter()):
         if isinstance(one, SkillChange):
             found.skills.append(one)
         elif one != registry_toml.FILE:
             found.others.append(one)
+    _follow_links(objects, found, before, after)
     folders = {change.path for change in found.skills}
     for path in _HOST_FILES:
         if not folders.isdisjoint(("", paths.parent(path), path)):
@@ -49,6 +62,32 @@ def between(objects: Objects, before: str | None, after: str | None) -> Differen
     if old and new and old.kind != new.kind:
         found.others.append(registry_toml.FILE)
     return found
+
+
+def _follow_links(
+    objects: Objects, found: Differences, before: str | None, after: str | None
+) -> None:
+    """Resolve the skills that link out of their folders, and add those that changed that way."""
+    if before == after:
+        return
+    old, new = (_linked(objects, root) for root in (before, after))
+    changes = {change.path: change for change in found.skills}
+    for path in sorted({*old, *new}):
+        direct = changes.get(path)
+        sides = zip((old, new), direct[1:] if direct else (None, None), strict=True)
+        was, now = (side.get(path) or (Resolved(tree) if tree else None) for side, tree in sides)
+        if direct or was != now:
+            changes[path] = SkillChange(path, was and was.tree, now and now.tree)
+            led, leads = (side.targets if side else () for side in (was, now))
+            found.links[path] = LinkChange(led, leads, is_indirect=not direct)
+    found.skills[:] = changes.values()
+
+
+def _linked(objects: Objects, root: str | None) -> dict[str, Resolved]:
+    if root is None:
+        return {}
+    skills = tree_skills.with_links(objects, root)
+    return {path: links.resolve(objects, root, path, tree) for path, tree in skills}
 
 
 def _nodes(objects: Objects, path: str, *trees: str | None) -> list[Node | None]:

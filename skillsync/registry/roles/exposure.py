@@ -126,7 +126,7 @@ def exposures(
     before: DependencyGraph,
     after: DependencyGraph,
     changed: Iterable[str],
-    has_scripts: Callable[[str], object],
+    has_scripts: Callable[[Revision], bool],
 ) -> Iterator[Exposure]:
     """Yield the scripts that newly reach each skill. `changed` names the skills that differ."""
     for name in sorted(after.with_dependents(changed)):
@@ -153,24 +153,20 @@ def _earlier(before: DependencyGraph, end: Revision) -> History:
 
 
 def _gained(
-    old: Reachable, new: Reachable, has_scripts: Callable[[str], object]
+    old: Reachable, new: Reachable, has_scripts: Callable[[Revision], bool]
 ) -> Iterator[tuple[str, Revision | None]]:
     """Yield each requirement that now brings scripts, with the skill that has them.
 
     Scripts that were already reached stay agreed to, however their owners change them, until a
     revision has none.
     """
-
-    def is_scripted(revision: Revision) -> bool:
-        return bool(revision.tree and has_scripts(revision.tree))
-
     yield from ((written, None) for written in sorted(new.unchecked - old.unchecked))
     for id, (written, history) in new.revisions.items():
         if id in old.revisions:
             continue
         at = next(n for n, revision in enumerate(history) if revision.id == id)
-        if not is_scripted(history[at]):
+        if not has_scripts(history[at]):
             continue
-        runs = (takewhile(is_scripted, side) for side in (history[at:], reversed(history[:at])))
+        runs = (takewhile(has_scripts, side) for side in (history[at:], reversed(history[:at])))
         if not any(revision.id in old.revisions for run in runs for revision in run):
             yield written, history[0]

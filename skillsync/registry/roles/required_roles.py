@@ -1,17 +1,17 @@
 """The roles that a change needs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillsync.git.objects import Objects
 from skillsync.registry import registry_toml
-from skillsync.registry.read import tree_skills
+from skillsync.registry.read import links, tree_skills
 from skillsync.registry.read.index import Index
 from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import agents
-from skillsync.registry.roles.differences import Differences, SkillChange
+from skillsync.registry.roles.differences import Differences, LinkChange, SkillChange
 from skillsync.registry.roles.roles import Role, Roles
 from skillsync.registry.roles.timeline import Timeline
 from skillsync.skill import paths, tree
@@ -32,6 +32,13 @@ class RequiredRole(NamedTuple):
     action: str
     consent: str | None = None
     """For a skill that the change affects from outside: the id with which its owner can agree."""
+    through_link: bool = False
+    """Whether it is for a skill that changes only because it links to a changed file."""
+
+    @property
+    def is_indirect(self) -> bool:
+        """Whether it is for a folder in which no file changes, and which may be hidden."""
+        return self.through_link or self.consent is not None
 
 
 class RequiredRoles:
@@ -59,7 +66,9 @@ class RequiredRoles:
             if not (one.consent and known.allows(one.consent, one.skill.location)):
                 exposed.setdefault(one.skill.location, []).append(one)
         for change in found.skills:
-            yield from self._of_skill(change, exposed.pop(change.path, []), known)
+            needed = self._of_skill(change, exposed.pop(change.path, []), known)
+            linked = found.links.get(change.path)
+            yield from _with_links(needed, linked) if linked else needed
         others = (one for listed in exposed.values() for one in listed)
         yield from dict.fromkeys(_of_dependent(one) for one in others if one.helper)
 
@@ -137,7 +146,16 @@ class RequiredRoles:
 
         before = exposure.DependencyGraph(self.timeline.before(), old.yanks)
         after = exposure.DependencyGraph(self.timeline.after(), new.yanks)
-        return list(exposure.exposures(before, after, names, self.has_scripts))
+        return list(exposure.exposures(before, after, names, self._runs_code))
+
+    def _runs_code(self, revision: Revision) -> bool:
+        if revision.tree is None:
+            return False
+        if not self._objects.has(revision.tree) and revision.commit:
+            # A guard keeps its index between pushes, but not the trees that links resolved to.
+            root = self._objects.commit(revision.commit).tree
+            links.holds(self._objects, root, revision.path, revision.tree)
+        return bool(self.has_scripts(revision.tree))
 
     def _is_plain_edit(self, old: Revision | None, new: Revision | None) -> bool:
         """Return whether a change can bring scripts to nobody, which spares reading the history.
@@ -163,6 +181,16 @@ class RequiredRoles:
         """Return the skill as it was and as it will be."""
         read = partial(tree_skills.read, self._objects, path=change.path, root_name=self._root_name)
         return [read(handle) if handle else None for handle in (change.before, change.after)]
+
+
+def _with_links(needed: Iterable[RequiredRole], linked: LinkChange) -> Iterator[RequiredRole]:
+    """Yield what a change to a skill needs, with the right to read what it newly links to."""
+    for one in needed:
+        if linked.is_indirect:
+            one = one._replace(action=f"{one.action} through its symlink", through_link=True)
+        yield one
+    for target in sorted({*linked.after} - {*linked.before}):
+        yield RequiredRole(Role.READER, target, f"linking to {target}")
 
 
 def _of_dependent(exposed: "Exposure") -> RequiredRole:

@@ -16,6 +16,8 @@ class Traits(NamedTuple):
     category: str | None = None
     params: tuple[str, ...] = ()
     requires: tuple[str, ...] = ()
+    internal: bool = False
+    """Whether its author wants it installed only by those who ask for it by name."""
 
     def fits(self, tags: Sequence[str], category: str | None) -> bool:
         """Whether it has all of `tags`, and that category."""
@@ -62,6 +64,7 @@ def read(fields: Mapping[str, Any]) -> Traits:
         (category.strip() or None) if isinstance(category, str) else None,
         listed(metadata.get("params")),
         () if prose_in_requires(fields) else listed(metadata.get("requires")),
+        str(metadata.get("internal")).lower() in ("true", "yes"),
     )
 
 
@@ -86,8 +89,8 @@ def required_name(written: str) -> str:
 def load(dumped: str | None) -> Traits:
     if dumped is None:
         return NONE
-    tags, category, params, requires = json.loads(dumped)
-    return Traits(tuple(tags), category, tuple(params), tuple(requires))
+    tags, category, params, requires, internal = json.loads(dumped)
+    return Traits(tuple(tags), category, tuple(params), tuple(requires), internal)
 
 
 def listed(value: Any) -> tuple[str, ...]:

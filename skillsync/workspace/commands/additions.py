@@ -3,18 +3,21 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
 
 from skillsync.git import source as sources
 from skillsync.git.source import Source
 from skillsync.registry import config
+from skillsync.registry.read import elsewhere
 from skillsync.registry.read.pool import Found
-from skillsync.registry.read.registry import Ambiguous, Registry
+from skillsync.registry.read.registry import Ambiguous, Registry, only_one
 from skillsync.registry.revision import Revision
 from skillsync.skill import constraint, reference
 from skillsync.skill.reference import Reference
 from skillsync.support import events, preload
 from skillsync.support.errors import NotFound, UsageError
-from skillsync.workspace.driver import problems
+from skillsync.workspace.driver import problems, remarks
 from skillsync.workspace.driver.job import Job
 from skillsync.workspace.resolve.candidates import Candidates
 from skillsync.workspace.resolve.request import InstallRequest, Problem
@@ -86,7 +89,8 @@ class Additions:
         """Give a skill a manifest entry. `skill` is the end of its history, or off the branch."""
         name, source = skill.name, registry.source
         self._check_not_taken(name, source)
-        folder = skill.location if len(registry.skills(name)) > 1 else None
+        has_namesakes = len(registry.skills(name)) > (0 if skill.inner else 1)
+        folder = (skill.location or ".") if has_namesakes else None
         entry = ManifestEntry(self._registry_name(source), constraint.parse(which), folder)
         if name in self._added and self._manifest.skills[name] != entry:
             raise UsageError(f"{name} was given twice, differently", "Choose one of them.")
@@ -151,13 +155,21 @@ class Additions:
 
     def _add_every_skill(self, source: Source) -> None:
         registry = self._pool.open(source)
-        names = list(dict.fromkeys(skill.name for skill in registry.skills()))
+        # The address of a single skill asks for it as a name would.
+        every = registry.skills()
+        offered = every if len(every) == 1 else registry.on_offer()
+        by_name = {name: list(group) for name, group in groupby(offered, lambda one: one.name)}
+        names = list(by_name)
+        left_out = remarks.left_out(registry, None, offered)
         if not names:
             committed = "committed " if registry.has_history else ""
-            raise NotFound(f"{source} holds no {committed}SKILL.md", "Check the path or URL.")
-        for name in names:
+            what = "nothing to install unasked" if every else f"no {committed}SKILL.md"
+            raise NotFound(f"{source} holds {what}", " ".join(left_out) or "Check the path or URL.")
+        for sentence in left_out:
+            events.note(sentence)
+        for name, namesakes in by_name.items():
             try:
-                self.add(*self._pool.find(Reference(name), source))
+                self.add(registry, only_one(registry, namesakes))
             except Ambiguous as error:
                 if len(names) == 1:
                     raise
@@ -170,7 +182,8 @@ class Additions:
     ) -> None:
         registry = self._pool.open(source, whole=not (folder or collection))
         if folder and not registry.skills(folder=folder):
-            raise NotFound(f"{registry.name} has no skills under {folder}", "See `skillsync list`.")
+            hint = elsewhere.submodules(registry, folder) or "See `skillsync list`."
+            raise NotFound(f"{registry.name} has no skills under {folder}", hint)
         new = Subscription(self._registry_name(source), (), folder, collection)
         listed = self._manifest.subscriptions
         known = next((one for one in listed if one.key == new.key), None)
@@ -205,8 +218,10 @@ class Additions:
 
     def _address(self, source: Source) -> str:
         workspace = self._workspace
-        if source.path is None or workspace.is_global:
+        if source.path is None:
             return str(source)
+        if workspace.is_global:
+            return str(_from_home(source, source.path))
         if source.path.resolve().is_relative_to(workspace.root):
             relative = os.path.relpath(source.path.resolve(), workspace.root)
             return str(replace(source, location="." if relative == "." else f"./{relative}"))
@@ -215,3 +230,11 @@ class Additions:
             "from this manifest; `skillsync registry move NAME URL` shares a registry"
         )
         return str(source)
+
+
+def _from_home(source: Source, path: Path) -> Source:
+    """Spell a source below the home folder with `~`, so that the manifest suits any machine."""
+    for home in (Path.home(), Path.home().resolve()):
+        if path.is_relative_to(home):
+            return replace(source, location=Path("~", path.relative_to(home)).as_posix())
+    return source

@@ -24,6 +24,7 @@ def install(
     everything: bool = False,
     source: str | None = None,
     collections: Sequence[str] = (),
+    may_be_empty: bool = False,
 ) -> Report:
     """Add skills to the manifest and install them, or with none make the copies match the lock."""
     adding = bool(references or everything or source or collections)
@@ -44,7 +45,7 @@ def install(
 
         additions = Additions(job)
         additions.add_all(references, source, collections, everything=everything)
-        return additions.request()
+        return additions.request()._replace(may_be_empty=may_be_empty)
 
     chosen = policy.FROZEN if options.frozen else policy.INSTALL
     return driver.run(workspace, chosen, ask, replace(options, without=without))

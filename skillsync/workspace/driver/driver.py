@@ -15,7 +15,7 @@ from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.resolve.policy import REPAIR, Policy
 from skillsync.workspace.resolve.request import InstallRequest
 from skillsync.workspace.resolve.resolution import Resolution
-from skillsync.workspace.state import lock, registry_moves, target_choice
+from skillsync.workspace.state import lock, registry_moves, target_choice, targets
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
@@ -84,7 +84,10 @@ def prepare(stored: WorkspaceState, policy: Policy, ask: Ask, options: InstallOp
     without = tuple(dict.fromkeys((*manifest.without, *options.without)))
     manifest = manifest._replace(without=without)
     allowed = tuple(sorted({*stored.record.allowed_findings, *options.allow_findings}))
-    fetcher = Fetcher(manifest, offline=options.offline, cached=options.cached, allowed=allowed)
+    # The targets say which of an upstream's builds is meant.
+    wanted = (*options.targets, *manifest.targets) or targets.defaults(stored.workspace)
+    targeted = manifest._replace(targets=wanted)
+    fetcher = Fetcher(targeted, offline=options.offline, cached=options.cached, allowed=allowed)
     unchanged = InstallRequest(manifest, locked, dry_run=options.dry_run)
     job = Job(stored, unchanged, policy, options, fetcher)
     job = job._replace(request=ask(job))

@@ -1,6 +1,6 @@
 """What a command leaves undone, in words for the person who ran it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from skillsync.registry.yanks import DAMAGE_HINT, Yanked
 from skillsync.support import files, words
@@ -11,6 +11,9 @@ from skillsync.workspace.resolve.request import Problem
 from skillsync.workspace.resolve.resolution import Resolution
 from skillsync.workspace.state.effective_lock import EffectiveLock
 from skillsync.workspace.state.manifest import Manifest
+
+_MOST_SKIPS = 5
+_WORDS_OF_A_CAUSE = 6
 
 
 def of_resolution(job: Job, resolution: Resolution) -> Iterator[Problem]:
@@ -42,6 +45,37 @@ def skipped(name: str, error: Error) -> Problem:
     lead = f"skipped {name}:" if isinstance(error, Yanked) else "skipped"
     told = Error(f"{lead} {error.message}", error.hint)
     return Problem(name, told, fails=isinstance(error, NotDownloaded))
+
+
+def summarize(found: Iterable[Problem]) -> list[Error]:
+    """Return the errors of these problems. Many skipped skills get a line for each cause."""
+    named = {problem.error: problem.name for problem in found}
+    skips = [error for error in named if _is_skip(error)]
+    if len(skips) <= _MOST_SKIPS:
+        return list(named)
+    by_cause: dict[str, list[Error]] = {}
+    for error in skips:
+        by_cause.setdefault(_cause(error, named[error]), []).append(error)
+    groups = sorted(by_cause.values(), key=len, reverse=True)
+    lines = []
+    for first, *others in groups[:_MOST_SKIPS]:
+        alike = words.some((named[error] for error in others), 3)
+        more = f" For the same cause, so {'are' if others[1:] else 'is'} {alike}." if others else ""
+        lines.append(Error(first.message, (first.hint + more).strip()))
+    if rest := [named[error] for group in groups[_MOST_SKIPS:] for error in group]:
+        hint = "Install one by name to see its cause."
+        lines.append(Error(f"skipped {words.some(rest, 3)} for other causes", hint))
+    return [*lines, *(error for error in named if not _is_skip(error))]
+
+
+def _is_skip(error: Error) -> bool:
+    return error.message.startswith("skipped")
+
+
+def _cause(error: Error, name: str) -> str:
+    """Return the plain words of a message, without the names, paths and numbers in it."""
+    plain = (word for word in error.message.split() if word.isalpha() and word != name)
+    return " ".join(list(dict.fromkeys(plain))[:_WORDS_OF_A_CAUSE])
 
 
 def not_imported(name: str, error: Error) -> Problem:

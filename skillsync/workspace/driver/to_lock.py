@@ -25,6 +25,11 @@ def desired_state(job: Job, resolution: Resolution, targets: TargetChoice) -> De
         manifest = manifest._replace(targets=targets.names)
     found = [*request.skipped, *problems.of_resolution(job, resolution)]
     changed = _relocked(request.lock, lock)
+    if resolution.members or request.added:
+        from skillsync.workspace.driver import remarks  # an idle install need not load it
+
+        remarks.on_additions(job, resolution, lock, found)
+        remarks.on_namesakes(job, resolution, lock)
     _announce(job, resolution, lock, changed)
     only = None
     if request.only is not None:

@@ -114,10 +114,15 @@ def history_end(pool: Pool, source: Source, reference: Reference, locked: Pin | 
     """
     registry = pool.open(source)
     if locked and registry.has_history:
-        ends = registry.skills(locked.name) + registry.unpublished(locked.name)
-        if len(ends) > 1:
-            ends = [end for end in ends if locked.tree in {r.tree for r in registry.history(end)}]
-        ends = [end for end in ends if locked.path in end.locations] or ends
+        name = locked.name
+        ends = registry.skills(name) + registry.unpublished(name)
+        if [locked.path in end.locations for end in ends] != [True]:
+            inner = registry.skills(name, inner=True) + registry.unpublished(name, inner=True)
+            named = [end for end in ends if reference.folder in end.locations]
+            heirs = registry.continuing(locked, named) or registry.continuing(locked, ends)
+            inner = registry.continuing(locked, inner)
+            here = [end for end in inner if locked.path in end.locations]
+            ends = here or heirs or inner or (ends if len(ends) == 1 else [])
         if len(ends) == 1:
             return ends[0]
     try:

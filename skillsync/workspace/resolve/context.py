@@ -15,7 +15,7 @@ from skillsync.workspace.resolve.policy import Policy
 from skillsync.workspace.resolve.request import InstallRequest
 from skillsync.workspace.resolve.resolution import Members, Resolution
 from skillsync.workspace.resolve.unattended import UnattendedChecks
-from skillsync.workspace.state import effective_lock
+from skillsync.workspace.state import effective_lock, lock
 from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import ManifestEntry, Subscription
 from skillsync.workspace.state.targets import Target
@@ -96,8 +96,14 @@ class ResolveContext:
         return [entry for entry in (locked, override.entry if override else None) if entry]
 
     def _list_members(self, subscription: Subscription) -> Members | None:
+        recorded = (
+            *self.request.lock.entries.values(),
+            *(o.entry for o in self.overrides.values()),
+        )
+        held = [e.pin.name for e in recorded if lock.covering(e, self.manifest) == subscription]
         try:
-            return subscriptions.members(self.open_for_new(subscription.registry), subscription)
+            registry = self.open_for_new(subscription.registry)
+            return subscriptions.members(registry, subscription, held)
         except Error as error:
             self.resolution.unlisted[subscription] = error
             return None

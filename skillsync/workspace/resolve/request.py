@@ -40,6 +40,8 @@ class InstallRequest(NamedTuple):
     reviewed: frozenset[str] = frozenset()
     """Trees that the user has just published, which need not wait for them to read."""
     skipped: tuple[Problem, ...] = ()
+    may_be_empty: bool = False
+    """Whether a new subscription may bring no skill yet."""
     dry_run: bool = False
 
     def includes(self, name: str) -> bool:

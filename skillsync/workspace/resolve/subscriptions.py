@@ -1,6 +1,9 @@
-"""Which skills a subscription takes in: a whole registry, a folder, or a named collection."""
+"""Which skills a subscription takes in: a whole registry, a folder, a collection or a plugin."""
 
-from skillsync.registry import registry_toml
+from collections.abc import Collection
+
+from skillsync.git import source as sources
+from skillsync.registry.read import elsewhere
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.skill import reference
@@ -10,12 +13,18 @@ from skillsync.workspace.resolve.resolution import Members
 from skillsync.workspace.state.manifest import Subscription
 
 
-def members(registry: Registry, subscription: Subscription) -> Members:
-    """Return the current skills that a subscription takes in."""
-    if subscription.collection is None:
-        found = registry.skills(folder=subscription.folder)
-    else:
+def members(registry: Registry, subscription: Subscription, held: Collection[str]) -> Members:
+    """Return the current skills that a subscription takes in.
+
+    Those of a registry or folder that it has `held` stay, even if they are no longer on offer.
+    """
+    folder = subscription.folder
+    if subscription.collection is not None:
         found = _collection(registry, subscription.collection)
+    else:
+        found = registry.on_offer(folder)
+        for name in sorted(set(held).difference(skill.name for skill in found)):
+            found += registry.skills(name, folder) or registry.skills(name, folder, inner=True)
     by_name: Members = {}
     for skill in found:
         namesakes = by_name.get(skill.name, [])
@@ -27,11 +36,7 @@ def members(registry: Registry, subscription: Subscription) -> Members:
 def _collection(registry: Registry, name: str) -> list[Revision]:
     collections = registry.policy().collections
     if name not in collections:
-        raise NotFound(
-            f"{registry.name} has no collection {name}",
-            f"{words.did_you_mean(name, collections)}Its {registry_toml.FILE} lists "
-            f"{words.some(collections) or 'none'}.",
-        )
+        return _plugin(registry, name)
     found = []
     for item in collections[name]:
         fitting = _fitting(registry, item)
@@ -41,9 +46,41 @@ def _collection(registry: Registry, name: str) -> list[Revision]:
     return found
 
 
+def _plugin(registry: Registry, name: str) -> list[Revision]:
+    """Return the skills of a plugin in the repository's marketplace."""
+    marketplace = registry.marketplace
+    plugin = marketplace.plugins.get(name)
+    if plugin is None:
+        known = dict.fromkeys((*registry.policy().collections, *marketplace.plugins))
+        raise NotFound(
+            f"{registry.name} has no collection {name}",
+            f"{words.did_you_mean(name, known)}It has {words.some(known, 20) or 'none'}.",
+        )
+    if plugin.elsewhere:
+        address = sources.redact(plugin.elsewhere)
+        raise NotFound(
+            f"the plugin {name} of {registry.name} is kept elsewhere, in {address}",
+            f"To take its skills from there, run `{elsewhere.install_command(address)}`.",
+        )
+    if plugin.obstacle:
+        raise NotFound(
+            f"the plugin {name} of {registry.name} cannot be installed: {plugin.obstacle}",
+            "Install it in Claude Code, or ask its owners where its skills are.",
+        )
+    current = (*registry.skills(), *registry.skills(inner=True))
+    by_place = {place: skill for skill in current for place in skill.locations}
+    found = []
+    for folder in marketplace.folders(plugin):
+        if folder in by_place:
+            found.append(by_place[folder])
+        elif registry.index.places_under(folder):
+            found += registry.on_offer(folder)
+    return found
+
+
 def _fitting(registry: Registry, item: str) -> list[Revision]:
     if wildcard := reference.parse_wildcard(item):
-        return registry.skills(folder=wildcard.folder)
+        return registry.on_offer(wildcard.folder)
     try:
         wanted = reference.parse(item)
     except UsageError:

@@ -14,6 +14,8 @@ _AGENTS = ("claude", "agents", "windsurf", "goose", "roo", "kiro", "junie", "qwe
 _USER_FOLDERS = {"windsurf": ".codeium/windsurf", "goose": ".config/goose"}
 _READ_AGENTS = ("codex", "gemini", "opencode", "cursor", "copilot", "pi", "cline", "amp", "zed")
 _ALIASES = {"claude-code": "claude", "gemini-cli": "agents"} | dict.fromkeys(_READ_AGENTS, "agents")
+_USUAL = ("claude", "agents")
+_OWN_FOLDERS = {"claude-code": "claude", "gemini-cli": "gemini", "copilot": "github"}
 NAMES = (*_AGENTS, *_ALIASES)
 
 
@@ -41,8 +43,19 @@ def defaults(workspace: Workspace) -> tuple[str, ...]:
     return (
         tuple(name for name, path in folders.items() if path.is_dir())
         or tuple(name for name, path in folders.items() if path.parent.is_dir())
-        or ("claude", "agents")
+        or _USUAL
     )
+
+
+def agents_of(names: Iterable[str]) -> list[str]:
+    """Return each X for which a repository's `.X/skills` is meant for these targets, best first."""
+    found = []
+    for name in map(str.lower, tuple(names) or _USUAL):
+        if _is_path(name):
+            found.append(Path(name).parent.name.removeprefix("."))
+        else:
+            found += [_OWN_FOLDERS.get(name, name), _ALIASES.get(name, name)]
+    return found
 
 
 def locate(workspace: Workspace, name: str) -> Path:
