@@ -150,6 +150,8 @@ class RepositoryWalk(_Walk):
 
     def add_package(self) -> None:
         self.add_folder(self._home, "", ())
+        if not any(map(paths.is_skill_file, self.files)):
+            raise BadSkill(f"{paths.SKILL_FILE} is not a file", _REPLACE)
 
     def find(self, path: str) -> tuple[str, Node]:
         """Return where a path from the root really is, and what is there."""

@@ -1,6 +1,7 @@
 """What the reader of open/ is told of histories that have also been in vault/."""
 
 import os
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -28,6 +29,7 @@ class Story:
         self.yanked_revisions()
         self.commits_that_do_more()
         self.merges()
+        self.links()
         self.proposals()
 
     def move(self, old, new, files=None, message="Move"):
@@ -94,6 +96,16 @@ class Story:
             work.commit({f"{passing}/draft.txt": None})
             work.git("switch", "-q", "main")
             work.git("merge", "-q", "--no-ff", name)
+
+    def links(self):
+        commit, away = self.work.commit, Path("../../vault/shared.md")
+        commit({"vault/shared.md": SECRET, "open/shared.md": "Shared"})
+        commit(skill("open/peeking", "Fruit") | {"open/peeking/shared.md": away})
+        commit(skill("open/reformed", "R") | {"open/reformed/shared.md": away})
+        commit({"open/reformed/shared.md": Path("../shared.md")})
+        self.work.git("switch", "-qc", "proposals/peek")
+        commit({"open/reformed/shared.md": away}, author=author("reader"))
+        self.work.git("switch", "-q", "main")
 
     def proposals(self):
         work, reader = self.work, author("reader")
@@ -167,10 +179,16 @@ def test_a_skill_with_no_visible_revision_has_an_empty_trend(backends):
 def test_proposals_name_no_hidden_dependent_and_no_hidden_step(backends):
     assert [{one.id for one in reviews.pending(backend)} for backend in backends] == [
         {"script"},
-        {"script", "passing"},
+        {"script", "passing", "peek"},
     ]
     reader, root = (str(reviews.describe(backend, "script").needs) for backend in backends)
     assert "vault" not in reader and "that you cannot see" in reader and "vault/user" in root
+
+
+def test_a_revision_is_hidden_if_what_it_links_to_is(backends):
+    reader, root = ({one.revision.name for one in backend.skills()} for backend in backends)
+    assert "peeking" in root - reader and "reformed" in reader
+    assert [len(backend.history("reformed")) for backend in backends] == [1, 2]
 
 
 def test_a_new_query_of_the_index_fails_for_a_reader_until_it_is_masked(backends, monkeypatch):

@@ -1,7 +1,14 @@
 """Trees that Git itself would not make, installed with the real command."""
 
+import os
+from contextlib import chdir
+from unittest import mock
+
 import pytest
 
+from skillsync.workspace.commands import operations
+from skillsync.workspace.driver.job import InstallOptions
+from skillsync.workspace.state import location
 from tests.harness import read, skill_md
 
 FILE, PROGRAM, LINK, FOLDER, SUBMODULE = "100644", "100755", "120000", "40000", "160000"
@@ -77,9 +84,10 @@ def test_each_bad_skill_is_named_and_the_good_ones_install(ann, repo, forge):
         "link-and-folder": ("a appears twice", link("a", ".."), folder("a", file("escaped"))),
         "marker": ("is a marker", file(".skillsync.json", b"{}")),
         "marker-case": ("is a marker", file(".SkillSync.json", b"{}")),
-        "link-up": ("symlink a leaves", link("a", "../good/SKILL.md")),
+        "link-up": ("a leaves the repository", link("a", "../../.gitconfig")),
+        "link-to-nothing": ("to nothing in the repository", link("a", "../go\0ne")),
         "link-absolute": ("symlink a leaves", link("a", str(ann.home / ".gitconfig"))),
-        "link-by-link": ("symlink a leaves", link("a", "d/up/.."), folder("d", link("up", ".."))),
+        "link-by-link": ("a leaves", link("a", "d/up/../.."), folder("d", link("up", ".."))),
         "dangling": ("symlink a points to nothing", link("a", "gone")),
         "loop": ("symlink a loops", link("a", "b"), link("b", "a")),
         "loop-folder": ("symlink d/up loops", folder("d", link("up", ".."))),
@@ -100,9 +108,15 @@ def test_each_bad_skill_is_named_and_the_good_ones_install(ann, repo, forge):
     installed, said = install_all(ann, repo)
     assert installed == {"good", "twin"}, said
     causes = {name: cause for name, (cause, *_) in bad.items()}
-    causes |= {"broken": "no front matter", "in-lfs": "LFS", "linked-away": "leaves"}
+    causes |= {"broken": "no front matter", "in-lfs": "LFS"}
+    assert len(said.splitlines()) < 10 and "linked-away" not in said
+    assert all(name in said for name in causes)
+    with chdir(ann.project), mock.patch.dict(os.environ, ann.env, clear=True):
+        options = InstallOptions(dry_run=True)
+        report = operations.install(location.find(), options, everything=True, source=str(repo))
+    told = {problem.name: problem.error.message for problem in report.problems}
     for name, cause in (causes | {"rival": "two/rival"}).items():
-        assert any(f" {name} " in line and cause in line for line in said.splitlines()), name
+        assert cause in told[name], told[name]
     assert not list(ann.home.parent.rglob("escaped"))
 
 

@@ -88,11 +88,10 @@ def on_offer(
     That leaves out internal skills, test fixtures, and the examples of a skill at the root.
     """
     parts = _PARTS_OF_A_SKILL if any("" in skill.locations for skill in skills) else ()
+    means_fixtures = _is_fixture(f"{folder}/")
 
     def is_offered(place: str) -> bool:
-        # Whoever names a folder of fixtures means them.
-        inside = f"/{place}/".partition(f"/{folder}/")[2] if folder else place
-        is_aside = _is_fixture(inside.rstrip("/")) or place.partition("/")[0] in parts
+        is_aside = (_is_fixture(place) and not means_fixtures) or place.partition("/")[0] in parts
         return not is_aside or _is_listed(place, listed())
 
     return [

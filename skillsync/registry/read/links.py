@@ -4,12 +4,14 @@ Such a skill is identified by its resolved tree, in which each link is the conte
 That tree is in no commit, so it is written to the cache. Any other skill keeps its own tree.
 """
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from skillsync.git.objects import Objects
 from skillsync.skill import paths
 from skillsync.skill.tree import Node, RepositoryWalk
+from skillsync.support import events, words
 from skillsync.support.errors import BadSkill
 
 
@@ -71,24 +73,35 @@ def is_mirror(objects: Objects, folder: str) -> bool:
     return False
 
 
-def kept_in(objects: Objects, root: str, path: str, new: str) -> tuple[str, list[str]]:
-    """Return a skill's next tree with its present links put back, where they give the same files.
+def keeping(
+    objects: Objects, root: str | None, trees: Mapping[str, str | None]
+) -> dict[str, str | None]:
+    """Return skills' next trees with their present links put back, where those give the same files.
 
     An installed copy has real files, and publishing it must not end their sharing by accident.
-    The list names the links that are lost, since their content has changed.
     """
+    return {
+        path: _with_links(objects, root, path, tree) if root and tree else tree
+        for path, tree in trees.items()
+    }
+
+
+def _with_links(objects: Objects, root: str, path: str, new: str) -> str:
     old = objects.node(root, path)
     if old is None or old.kind != "folder":
-        return new, []
+        return new
     resolved = resolve(objects, root, path, old.handle).tree
     if resolved == old.handle:
-        return new, []
+        return new
     held = {name: node for name, node in objects.leaves(old.handle).items() if node.kind == "link"}
-    kept = {
-        n: link for n, link in held.items() if objects.node(new, n) == objects.node(resolved, n)
-    }
+    kept = {n: one for n, one in held.items() if objects.node(new, n) == objects.node(resolved, n)}
     linked = objects.write_nodes(new, kept) if kept else new
     # A link may lead through the skill's own files, which this change can alter.
     if not holds(objects, objects.graft(root, {path: linked}), path, new):
-        return new, sorted(held)
-    return linked, sorted(held.keys() - kept.keys())
+        linked, kept = new, {}
+    if ended := sorted(name for name in held.keys() - kept.keys() if objects.node(new, name)):
+        events.warn(
+            f"{path} gets its own copy of {words.some(ended)} in place of a symlink. To change a "
+            "shared file for every skill, commit to it with Git"
+        )
+    return linked

@@ -280,7 +280,7 @@ def _find_in(registries: list[Registry], reference: Reference) -> Found | None:
 def _not_found(reference: Reference, registries: list[Registry]) -> NotFound:
     names = {skill.name for registry in registries for skill in registry.skills()}
     hint = words.did_you_mean(reference.name, names - {reference.name})
-    if reference.folder and not reference.registry:
+    if reference.folder and reference.folder[0].isalnum() and not reference.registry:
         hint += _as_github_repository(reference)
     for registry in registries:  # a server's readers are not told what lies outside skills
         if not registry.branch_only and (left_out := elsewhere.submodules(registry)):

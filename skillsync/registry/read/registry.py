@@ -212,13 +212,15 @@ class Registry:
 
     def meant(self, namesakes: list[Revision]) -> list[Revision]:
         """Return the one of these skills that their name means, or those that tie for it."""
-        if len(namesakes) < 2:
-            return namesakes
-        if self.preferences is None:
+        may_choose = self.preferences if len(namesakes) > 1 else None
+        locked = may_choose.locked(namesakes[0].name) if may_choose else None
+        return self.by_layout((locked and self.continuing(locked, namesakes)) or namesakes)
+
+    def by_layout(self, namesakes: list[Revision]) -> list[Revision]:
+        """As `meant`, whatever the workspace has locked."""
+        if len(namesakes) < 2 or self.preferences is None:
             return [skill for skill in namesakes if not skill.problem] or namesakes
-        locked = self.preferences.locked(namesakes[0].name)
-        heirs = self.continuing(locked, namesakes) if locked else []
-        return layout.best(heirs or namesakes, self.preferences.agents, self.marketplace.listed)
+        return layout.best(namesakes, self.preferences.agents, self.marketplace.listed)
 
     def continuing(self, locked: Pin, namesakes: list[Revision]) -> list[Revision]:
         """Return those of the namesakes that are the locked skill, followed through moves."""
@@ -408,7 +410,7 @@ def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
 
 def only_one(registry: Registry, namesakes: list[Revision]) -> Revision:
     """Return the one skill that their name means, or raise Ambiguous."""
-    meant = registry.meant(namesakes)
+    meant = registry.meant(namesakes) if len(namesakes) > 1 else namesakes
     if len(meant) > 1:
         raise ambiguous(meant[0].name, [(registry, skill) for skill in meant])
     return meant[0]

@@ -12,7 +12,7 @@ from skillsync.workspace.resolve.resolution import Resolution
 from skillsync.workspace.state.effective_lock import EffectiveLock
 from skillsync.workspace.state.manifest import Manifest
 
-_MOST_SKIPS = 5
+_MOST_SKIPS = 6
 _WORDS_OF_A_CAUSE = 6
 
 
@@ -59,12 +59,12 @@ def summarize(found: Iterable[Problem]) -> list[Error]:
     groups = sorted(by_cause.values(), key=len, reverse=True)
     lines = []
     for first, *others in groups[:_MOST_SKIPS]:
-        alike = words.some((named[error] for error in others), 3)
+        alike = words.some(named[error] for error in others)
         more = f" For the same cause, so {'are' if others[1:] else 'is'} {alike}." if others else ""
         lines.append(Error(first.message, (first.hint + more).strip()))
     if rest := [named[error] for group in groups[_MOST_SKIPS:] for error in group]:
         hint = "Install one by name to see its cause."
-        lines.append(Error(f"skipped {words.some(rest, 3)} for other causes", hint))
+        lines.append(Error(f"skipped {words.some(rest, 24)} for other causes", hint))
     return [*lines, *(error for error in named if not _is_skip(error))]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
 
-from skillsync.registry.read.registry import Ambiguous, only_one
+from skillsync.registry.read.registry import Ambiguous, ambiguous, only_one
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
 from skillsync.skill.constraint import Constraint
@@ -109,7 +109,10 @@ class Chooser:
         if self._name not in members:
             raise Unsubscribed(f"it is no longer in {wanted.subscription}")
         if current is None or (wanted.locked and wanted.locked.is_dependency):
-            return only_one(self._context.registry(wanted.entry.registry), members[self._name])
+            registry = self._context.registry(wanted.entry.registry)
+            if current and len(tied := registry.by_layout(members[self._name])) > 1:
+                raise ambiguous(self._name, [(registry, skill) for skill in tied])
+            return only_one(registry, members[self._name])
         skill, *namesakes = members[self._name]
         return skill if not namesakes and is_same(skill, current) else None
 

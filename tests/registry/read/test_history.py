@@ -61,11 +61,12 @@ def test_a_new_name_is_a_new_skill_but_a_broken_file_is_not(repo, log):
     assert log("name revision") == [("a", None), ("b", 1), ("a", 3), ("a", 2), ("a", 1)]
 
 
-def test_a_nested_skill_is_content_until_the_outer_one_goes(repo, log):
+def test_an_inner_skill_has_a_history_of_its_own_which_the_whole_log_leaves_out(repo, log):
     repo.commit({"a/SKILL.md": skill_md("a"), "a/b/SKILL.md": skill_md("b")})
     repo.commit({"a/b/SKILL.md": skill_md("b", "Two")})
-    repo.commit({"a/SKILL.md": None})
-    assert log("name revision") == [("a", None), ("b", 1), ("a", 2), ("a", 1)]
+    assert log("name revision") == [("a", 2), ("a", 1)]
+    repo.commit({"a/SKILL.md": None, "a/b/SKILL.md": skill_md("b", "Three")})
+    assert log("revision", "b") == [(3,), (2,), (1,)]
 
 
 def test_a_repository_can_be_one_skill(ann, repo, log):

@@ -1,3 +1,4 @@
+import posixpath
 import random
 
 import pygit2
@@ -7,6 +8,7 @@ from skillsync.git.objects import Objects
 from skillsync.registry.read import history, tree_skills
 from skillsync.registry.read.index import Index
 from skillsync.skill.package import File
+from skillsync.skill.tree import Node
 from tests.harness import skill_md
 
 FOLDERS = ["a", "b", "a/b", "a-b", "x/a", "x/b", "x", "x/a/deep"]
@@ -22,7 +24,22 @@ def changed(files, chance):
     written = [files | {f"{folder}/{name}": text} for name in ("SKILL.md", "SKILL.md", "notes")]
     root = {"SKILL.md": text} if chance.random() < 0.3 else {}
     bared = {p: f for p, f in files.items() if p not in ("SKILL.md", f"{folder}/SKILL.md")}
+    name = chance.choice(["SKILL.md", "notes", "link"])
+    target = chance.choice([other, f"{other}/{name}", f"{other}/../{other[-1]}/notes", "README"])
+    written += 2 * [files | {f"{folder}/{name}": posixpath.relpath(".", folder) + f"/{target}"}]
     return chance.choice([*written, outside, outside | copied, files | copied, bared | root])
+
+
+def write_tree(repository, objects, files):
+    """Write files, of which each plain string is a symlink."""
+    links = {path: target for path, target in files.items() if isinstance(target, str)}
+    tree = objects.write_package({path: files[path] for path in files.keys() - links.keys()})
+    blobs = {path: str(repository.create_blob(target.encode())) for path, target in links.items()}
+    return objects.write_nodes(tree, {path: Node("link", id) for path, id in blobs.items()})
+
+
+def facts(skills):
+    return {(one.location, one.tree, one.inner, one.targets) for one in skills}
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -36,15 +53,15 @@ def test_indexing_step_by_step_equals_indexing_from_scratch(tmp_path, seed):
         parent, files = chain[-1]
         for _ in range(chance.randint(1, 3)):
             files = changed(files, chance)
-        tree = objects.write_package(files)
+        tree = write_tree(repository, objects, files)
         tip = str(
             repository.create_commit(None, who, who, f"{step}", tree, [parent] * bool(parent))
         )
         chain.append((tip, files))
         if chance.random() < 0.5 or step == 39:
             history.catch_up(stepwise, objects, tip, "root")
-            present = {(s.path, s.tree) for s in tree_skills.discover(objects, tree, "", "root")}
-            assert {(s.location, s.tree) for s in stepwise.placed()} == present
+            present = facts(tree_skills.discover(objects, tree, "", "root"))
+            assert facts([*stepwise.placed(), *stepwise.placed(inner=True)]) == present
     scratch = Index(None)
     history.catch_up(scratch, objects, tip, "root")
     assert (stepwise.revisions(), stepwise.placed()) == (scratch.revisions(), scratch.placed())
