@@ -6,6 +6,7 @@ from itertools import chain
 from skillsync.git.objects import Objects
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry import registry_toml
+from skillsync.registry.marketplace import file as marketplace_file
 from skillsync.registry.read import tree_skills
 from skillsync.registry.roles import agents, differences
 from skillsync.registry.roles.judge import Refused
@@ -22,6 +23,9 @@ def pending(backend: ServerBackend) -> list[Proposal]:
 
 def describe(backend: ServerBackend, id: str) -> ProposalDetails:
     shown = proposals.describe(_find(backend, id))
+    if not backend.view.can_see(""):  # the file names every folder
+        changes = [one for one in shown.changes if one.path != marketplace_file.PATH]
+        shown = shown._replace(changes=changes)
     if _collides_with_hidden(backend, shown.proposal) or _needs_hidden_consent(backend, shown):
         return shown._replace(needs=["a role in a folder that you cannot see"])
     return shown
@@ -78,6 +82,8 @@ def _places(objects: Objects, before: str | None, after: str) -> list[str]:
     """Return the skills and other files that differ between two root trees."""
     changed = differences.between(objects, before, after)
     places = [change.path for change in changed.skills] + changed.others
+    if marketplace_file.PATH in places and marketplace_file.looks_generated(objects, after):
+        places.remove(marketplace_file.PATH)  # `describe` leaves it out, and the judge checks it
     old, new = (tree and objects.node(tree, registry_toml.FILE) for tree in (before, after))
     if old != new:  # the lines around its change can name any folder
         places.append(registry_toml.FILE)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from skillsync.cli import complete, options, output, registry_report
+from skillsync.cli import complete, edit_report, options, output
 from skillsync.git.hosts.codeowners import HOSTS
 from skillsync.registry.admin import code_owners, role_edits, role_reports
 from skillsync.registry.admin.role_edits import EditContext
@@ -28,19 +28,10 @@ def _writes(edit: Callable[..., str]) -> Callable[..., None]:
     @wraps(edit)
     def run(registry: str | None, mode: Mode, as_json: bool, **given: Any) -> None:
         result = role_edits.apply(registry, partial(edit, **given), mode)
-        name, summary = result.registry.name, result.summary
         if as_json:
-            facts = {"registry": name, "message": summary, "changed": result.changed}
-            output.as_json(facts | registry_report.review_json(result.review))
-            return
-        if not result.changed:
-            state = "Already so"
-        elif mode.dry_run:
-            state = "Would do"
+            output.as_json(edit_report.as_json(result))
         else:
-            state = "Proposed" if result.review else "Done"
-        output.line(f"{state} in {name}: {summary}")
-        registry_report.show_review(result.review, mode.dry_run)
+            edit_report.show(result, mode.dry_run)
 
     return run
 

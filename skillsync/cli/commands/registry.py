@@ -1,6 +1,7 @@
 import click
 
 from skillsync.cli import complete, options, output
+from skillsync.cli.commands import registry_marketplace
 from skillsync.registry.admin import manage
 from skillsync.registry.admin.manage import RegistryInfo
 
@@ -10,6 +11,9 @@ _name = click.argument("name", shell_complete=complete.registries)
 @click.group("registry")
 def command() -> None:
     """Add, list, trust and move registries."""
+
+
+command.add_command(registry_marketplace.command)
 
 
 @command.command("add")

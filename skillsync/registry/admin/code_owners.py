@@ -1,6 +1,7 @@
 """The roles as a CODEOWNERS file, in the place and the syntax of the registry's host."""
 
 import re
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from skillsync.git import work_tree
 from skillsync.git.hosts import codeowners
 from skillsync.git.hosts.codeowners import Host, Rule
 from skillsync.registry import cache, registry_toml
+from skillsync.registry.marketplace import file as marketplace_file
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import agents, roles
 from skillsync.registry.roles.roles import EVERYONE, GROUP, Role, Roles
@@ -90,8 +92,19 @@ def _rules(registry: Registry, known: Roles, host: Host) -> list[Rule]:
     return [
         Rule("", owners),
         *(Rule(f"{folder}/", _handles(known, role, folder)) for folder, role in reviewed),
+        *_marketplace_rules(registry, known),
         *(Rule(path, owners) for path in (registry_toml.FILE, *workflows, codeowners.FILE)),
     ]
+
+
+def _marketplace_rules(registry: Registry, known: Roles) -> list[Rule]:
+    """Let an editor of any folder approve a generated marketplace. `check` verifies its content."""
+    if marketplace_file.name_in(registry.policy()) is None:
+        return []
+    folders = sorted({grant.folder for grant in known.grants})
+    each = [_handles(known, Role.EDITOR, folder) for folder in folders]
+    is_everyones = not all(each)
+    return [Rule(marketplace_file.PATH, [] if is_everyones else list(dict.fromkeys(chain(*each))))]
 
 
 def _agents(registry: Registry) -> list[str]:

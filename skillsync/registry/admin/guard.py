@@ -168,12 +168,17 @@ class _Guard:
             verdict = branch_judge.weigh(before, after, commits=brought)
             person = self._acting(commit, verdict.roles)
             reasons = verdict.reasons([person or ""])
+            # A merge could bring in anything beside the file, and make a proposal look accepted.
+            is_upkeep = verdict.regenerates and person and not self._is_merge(commit)
             # It changes no file, but its message and the parents that it brings become history.
-            if not verdict.demands and verdict.roles.highest(person) < Role.EDITOR:
+            if not (verdict.demands or is_upkeep) and verdict.roles.highest(person) < Role.EDITOR:
                 reasons.append("even a commit that changes nothing needs an editor of some folder")
             yield from (f"commit {commit[:7]}: {reason}" for reason in reasons)
             if reasons:  # later commits would be judged by a policy that this one may have forged
                 return
+
+    def _is_merge(self, id: str) -> bool:
+        return len(self._objects.commit(id).parents) > 1
 
     def _brought_by(self, id: str) -> list[Commit]:
         """Return a first-parent commit and, for a merge, the commits that it brings in."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from skillsync.git.objects import Objects
 from skillsync.registry import registry_toml
+from skillsync.registry.marketplace import file as marketplace_file
 from skillsync.registry.read import tree_skills
 from skillsync.registry.read.index import Index
 from skillsync.skill import paths
@@ -43,11 +44,16 @@ class CommitDiff:
             for name, entries in self.changed(old, new).items():
                 path = paths.join(folder, name.encode(errors="replace").decode())
                 has_file, was, now = tree_skills.split_entries(entries)
-                if has_file:
+                if has_file and not self._is_generated(path, after):
                     is_policy = path == registry_toml.FILE
                     yield from self._policy(old, new) if is_policy else [TouchedFolder(folder)]
                 if was or now:
                     pending.append((path, was, now))
+
+    def _is_generated(self, path: str, root: str) -> bool:
+        """Return whether a file only follows from the skills, so that no message is about it."""
+        is_marketplace = path == marketplace_file.PATH
+        return is_marketplace and marketplace_file.looks_generated(self._objects, root)
 
     def _policy(self, before: str | None, after: str | None) -> list[TouchedFolder]:
         """Return what a policy change touches: for a yank its skill, and otherwise the root."""

@@ -1,17 +1,23 @@
 """The one rule: a change is judged by the policy as it stood before that change."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillsync.git.objects import Commit, Objects
 from skillsync.registry import registry_toml
+from skillsync.registry.marketplace import file as marketplace_file
 from skillsync.registry.read.index import Index
+from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.content_scan import ContentScanner, Flagged
 from skillsync.registry.roles.required_roles import RequiredRole, RequiredRoles
 from skillsync.registry.roles.roles import Role, Roles
 from skillsync.support import words
 from skillsync.support.errors import Error
+
+if TYPE_CHECKING:
+    from skillsync.registry.marketplace.plugins import Generator
 
 _MOST_REASONS = 10
 
@@ -33,6 +39,8 @@ class Verdict(NamedTuple):
     """Those that are new and not allowed."""
     mistakes: list[str]
     """What else refuses the change, whoever makes it."""
+    regenerates: bool = False
+    """Whether it makes the generated marketplace current, which needs no role."""
 
     def unmet(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[RequiredRole]:
         """Return the demands that none of `people` meets."""
@@ -90,9 +98,17 @@ class Verdict(NamedTuple):
 class Judge:
     def __init__(self, objects: Objects, index: Callable[[], Index], name: str) -> None:
         self._objects = objects
+        self._index = index
         self._name = name
         self.required = RequiredRoles(objects, index, name)
         self.scanner = ContentScanner(objects, self.required.load)
+
+    @cached_property
+    def marketplaces(self) -> "Generator":
+        """The generator of marketplaces, which only a registry that has opted in pays for."""
+        from skillsync.registry.marketplace.plugins import Generator
+
+        return Generator(self._objects, self._index, self._name)
 
     def weigh(
         self,
@@ -114,7 +130,14 @@ class Judge:
             in_force = roles.read(registry_toml.in_tree(self._objects, current, self._name).table)
         found, demands = self.scanner.differences(before, after), []
         self.required.timeline.advance(before, after)
+        regenerates = False
         if not in_force.is_open:
+            if self._changes_marketplace(before, after, new):
+                regenerates = self._has_current_marketplace(after)
+                # It is the root's even inside a skill, since it can give every user hooks.
+                others = [path for path in found.others if path != marketplace_file.PATH]
+                guarded = [] if regenerates else [marketplace_file.PATH]
+                found = found._replace(others=others + guarded)
             demands = [
                 *self.required.of_files(found, old, new, in_force),
                 *self.required.of_policy(old, new, old_roles, new_roles),
@@ -127,8 +150,18 @@ class Judge:
             f"{name} matches nobody, so it cannot be {where}. {roles.NAME_PEOPLE.rstrip('.')}"
             for name, where in sorted(new_roles.unmatchable() - old_roles.unmatchable())
         ]
+        if (mistake := marketplace_file.mistake_in(new)) and not marketplace_file.mistake_in(old):
+            mistakes.append(mistake)
         after_roles = new_roles if old.content != new.content else in_force
-        return Verdict(in_force, after_roles, demands, flagged, mistakes)
+        return Verdict(in_force, after_roles, demands, flagged, mistakes, regenerates)
+
+    def _changes_marketplace(self, before: str | None, after: str, new: RegistrySettings) -> bool:
+        is_kept = marketplace_file.name_in(new) is not None
+        return is_kept and marketplace_file.differs(self._objects, before, after)
+
+    def _has_current_marketplace(self, root: str) -> bool:
+        wanted = self.marketplaces.of(root)
+        return wanted is not None and wanted.render() == marketplace_file.read(self._objects, root)
 
 
 def not_allowed(found: Iterable[Flagged], policies: Sequence[Roles]) -> list[Flagged]:

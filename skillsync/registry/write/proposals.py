@@ -12,7 +12,7 @@ from skillsync.registry.roles import differences, roles
 from skillsync.registry.roles.differences import SkillChange
 from skillsync.registry.roles.judge import Refused, Verdict
 from skillsync.registry.roles.roles import Role
-from skillsync.registry.write import destination, landing, restoring, writer
+from skillsync.registry.write import destination, landing, marketplace_upkeep, restoring, writer
 from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill import diff, paths
 from skillsync.skill.checks import risks
@@ -140,7 +140,9 @@ def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
         tip = registry.tip
         if landing.is_merged(registry, commit.id):
             return None
-        merged = registry.objects.merge(tip, commit.id) if tip else commit.tree
+        merged = commit.tree
+        if tip:
+            merged = marketplace_upkeep.merge(registry, tip, commit.id, proposal.base)
         changed = differences.between(registry.objects, registry.root, merged).skills
         _check_names(registry, changed)
         _check_yanks(registry, changed, merged)

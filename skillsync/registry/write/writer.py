@@ -16,7 +16,7 @@ from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.judge import Judge, NeedsReview, Refused
 from skillsync.registry.roles.roles import Role
-from skillsync.registry.write import landing
+from skillsync.registry.write import landing, marketplace_upkeep
 from skillsync.skill import names
 from skillsync.support import events, files, folders, ref_names
 from skillsync.support.errors import Error, Failure
@@ -105,7 +105,8 @@ def is_proposal(registry: Registry, mode: Mode) -> bool:
 
 def check_allowed(registry: Registry, change: Change, mode: Mode) -> None:
     """Raise Refused unless the roles and the content checks would let this user make `change`."""
-    _judged_tree(registry, change, is_proposal(registry, mode))
+    tree = registry.objects.graft(registry.root, change.trees, change.files)
+    _enforce(registry, judge_for(registry), change, tree, is_proposal(registry, mode))
 
 
 def proposal_obstacle(registry: Registry) -> str | None:
@@ -117,10 +118,9 @@ def judge_for(registry: Registry) -> Judge:
     return Judge(registry.objects, lambda: registry.index, registry.source.name)
 
 
-def _judged_tree(registry: Registry, change: Change, propose: bool) -> str:
-    """Return the root tree that `change` gives, or raise Refused."""
-    objects, root, judge = registry.objects, registry.root, judge_for(registry)
-    tree = objects.graft(root, change.trees, change.files)
+def _enforce(registry: Registry, judge: Judge, change: Change, tree: str, propose: bool) -> None:
+    """Raise Refused unless this user may make `change`, which gives the root tree `tree`."""
+    objects, root = registry.objects, registry.root
     judged = [tree]
     if change.large_files:  # a pointer hides its content from the checks
         judged.append(objects.graft(tree, {}, change.large_files))
@@ -134,12 +134,14 @@ def _judged_tree(registry: Registry, change: Change, propose: bool) -> str:
         if isinstance(error, NeedsReview) and (obstacle := proposal_obstacle(registry)):
             raise Refused(error.message, f"Nor can you propose it: {obstacle}") from None
         raise
-    return tree
 
 
 def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
-    parent, propose = registry.tip, is_proposal(registry, mode)
-    tree = _judged_tree(registry, change, propose)
+    parent, propose, judge = registry.tip, is_proposal(registry, mode), judge_for(registry)
+    tree = registry.objects.graft(registry.root, change.trees, change.files)
+    if not propose:
+        tree = marketplace_upkeep.made_current(registry, judge, tree)
+    _enforce(registry, judge, change, tree, propose)
     if registry.source.path and not registry.source.path.exists():
         return Written()  # a dry run does not make the personal registry
     branch = branch_of(registry.source)

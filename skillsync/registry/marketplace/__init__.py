@@ -1,0 +1,1 @@
+"""The plugin marketplace that a registry can keep of its own skills."""
