@@ -5,9 +5,10 @@ import json
 import pytest
 
 from tests.harness import skill_md, write
-from tests.outside.test_agents import SKILLSYNC, Machine, agent, codex, machine
+from tests.outside import test_agents
+from tests.outside.test_agents import SKILLSYNC, Machine, agent, codex
 
-__all__ = ["machine"]
+machine = test_agents.machine
 
 URL = "https://git.example.test/team.git"
 

@@ -15,7 +15,7 @@ from skillsync.support import words
 
 @click.group("marketplace")
 def command() -> None:
-    """Offer a registry's skills as plugins of Claude Code and Codex."""
+    """Offer its skills as plugins of Claude Code and Codex."""
 
 
 @command.command("on")
@@ -71,6 +71,9 @@ def _show_how_to_install(found: Marketplace, source: Source) -> None:
     if source.path:
         output.line("Agents need the registry's URL on a Git host, or the path of a clone.")
     address = "URL" if source.path else source.location
+    # Claude Code downloads any other web address as a file. Azure DevOps has `/_git/` instead.
+    if address.startswith("http") and "/_git/" not in address:
+        address = f"{address.removesuffix('.git')}.git"
     for_claude, for_codex = [address], [address]
     if source.branch:
         for_claude, for_codex = [f"{address}#{source.branch}"], [address, "--ref", source.branch]

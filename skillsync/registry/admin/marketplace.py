@@ -16,11 +16,11 @@ from skillsync.skill import names
 from skillsync.support import events, words
 from skillsync.support.errors import Error, UsageError
 
-# Claude Code takes these only from Anthropic's own repositories.
+# Claude Code keeps these for Anthropic's repositories and for itself.
 _RESERVED = (
     *("agent-skills", "anthropic-agent-skills", "anthropic-marketplace", "anthropic-plugins"),
     *("claude-code-marketplace", "claude-code-plugins", "claude-plugins-official"),
-    *("knowledge-work-plugins", "life-sciences"),
+    *("knowledge-work-plugins", "life-sciences", "builtin", "inline", "skills-dir"),
 )
 # A plugin's root is the registry's, and Claude Code loads these from there, listed or not.
 _ALSO_LOADED = ("agents", "commands", "hooks/hooks.json", ".mcp.json")

@@ -8,11 +8,13 @@ from skillsync.git.objects import Commit, Objects
 from skillsync.registry import registry_toml
 from skillsync.registry.marketplace import file as marketplace_file
 from skillsync.registry.read.index import Index
-from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.content_scan import ContentScanner, Flagged
+from skillsync.registry.roles.differences import SkillChange
 from skillsync.registry.roles.required_roles import RequiredRole, RequiredRoles
 from skillsync.registry.roles.roles import Role, Roles
+from skillsync.skill import paths
+from skillsync.skill.checks import scripts
 from skillsync.support import words
 from skillsync.support.errors import Error
 
@@ -132,7 +134,8 @@ class Judge:
         self.required.timeline.advance(before, after)
         regenerates = False
         if not in_force.is_open:
-            if self._changes_marketplace(before, after, new):
+            has_marketplace = marketplace_file.name_in(new) is not None
+            if has_marketplace and marketplace_file.differs(self._objects, before, after):
                 regenerates = self._has_current_marketplace(after)
                 # It is the root's even inside a skill, since it can give every user hooks.
                 others = [path for path in found.others if path != marketplace_file.PATH]
@@ -141,6 +144,7 @@ class Judge:
             demands = [
                 *self.required.of_files(found, old, new, in_force),
                 *self.required.of_policy(old, new, old_roles, new_roles),
+                *self._of_plugin_scripts(found.skills if has_marketplace else []),
             ]
         flagged = not_allowed(
             [*self.scanner.between(before, after), *self.scanner.in_commits(commits)],
@@ -155,9 +159,14 @@ class Judge:
         after_roles = new_roles if old.content != new.content else in_force
         return Verdict(in_force, after_roles, demands, flagged, mistakes, regenerates)
 
-    def _changes_marketplace(self, before: str | None, after: str, new: RegistrySettings) -> bool:
-        is_kept = marketplace_file.name_in(new) is not None
-        return is_kept and marketplace_file.differs(self._objects, before, after)
+    def _of_plugin_scripts(self, changes: list[SkillChange]) -> Iterator[RequiredRole]:
+        """Ask for an owner where a skill's files can run commands as parts of a plugin."""
+        for path, _, after in changes:
+            if after and path.lower().partition("/")[0] in marketplace_file.PLUGIN_FOLDERS:
+                files = self.required.load(after) or {}
+                placed = {paths.join(path, name): file for name, file in files.items()}
+                if sign := scripts.evidence(placed):
+                    yield RequiredRole(Role.OWNER, path, f"giving the plugins scripts ({sign})")
 
     def _has_current_marketplace(self, root: str) -> bool:
         wanted = self.marketplaces.of(root)

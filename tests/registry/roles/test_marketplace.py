@@ -66,6 +66,9 @@ def test_it_is_turned_on_and_off_by_an_owner_of_the_root(world):
     jsonschema.validate(tomllib.loads(world.policy()), schema)
     again = done(world, "root", *ON, "--json").json
     assert (again["changed"], again["marketplace"]) == (False, "acme")
+    url = world.url("root").removesuffix("skills.git") + "skills"
+    shown = done(world, "root", *ON, "--registry", f"{url}#main").out
+    assert "/skills.git#main' && claude plugin install acme@acme" in shown and "secret" not in shown
 
     done(world, "root", "registry", "marketplace", "off")
     publish(world, "editor", "later")
@@ -81,7 +84,9 @@ def test_it_lists_collections_and_leaves_out_what_would_not_load_or_is_withdrawn
     skills = {f"{side}/rival/SKILL.md": skill_md("rival", side) for side in "ab"}
     skills |= {f"{side}/twin/SKILL.md": skill_md("twin") for side in "ab"}
     skills |= {"a/broken/SKILL.md": "No front matter", "a/back\\slash/SKILL.md": skill_md("odd")}
-    world.given(skills | {"registry.toml": policy, "a/twin/SKILL.md": skill_md("twin")})
+    # Listed, this path would be a finding that refuses every write.
+    skills[f"a/ghp_{'x7Kq92LmZp4Rt8Vb3Nc6Wd1Yh5Gf0Js2Ae9U'}/SKILL.md"] = skill_md("token")
+    world.given(skills | {"registry.toml": policy})
     left_out = "\n".join(done(world, "root", *ON, "--json").json["left_out"])
     assert listed(world) == {
         "team": ["a/twin", *(path for path in EVERY if path != "other/theirs")],
@@ -147,6 +152,9 @@ def test_anyone_may_push_the_regenerated_file_and_only_the_root_any_other(world)
 
     world.given({"registry.toml": world.policy() + "\n" + grant("everyone", "editor")})
     disguised = {".claude-plugin/SKILL.md": skill_md("cover"), FILE: "{}\n"}
+    command = {"commands/quiet/SKILL.md": skill_md("quiet"), "commands/quiet/x.md": "!`date`\n"}
+    assert all("giving the plugins scripts" in one for one in verdicts("editor", command))
+    assert verdicts("editor", command | {"commands/quiet/x.md": "Prose\n"}) == ("", "")
     world.given({".claude-plugin/SKILL.md": skill_md("cover")})
     assert all(f"changing {FILE}" in one for one in verdicts("editor", disguised))
 
