@@ -14,6 +14,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from skillsync.hosting.fork_watch import ForkWatch
 from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.tokens import PREFIX, Keyring, Token
@@ -43,6 +44,7 @@ class Site(NamedTuple):
     settings: Settings
     keyring: Keyring
     agents: AgentCache
+    forks: ForkWatch
 
     def backend(self, token: Token | None) -> ServerBackend:
         person, agent = (token.author, token.agent) if token else (None, None)

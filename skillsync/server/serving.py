@@ -17,6 +17,7 @@ from starlette.types import ASGIApp
 
 from skillsync.git import source
 from skillsync.hosting import tokens
+from skillsync.hosting.fork_watch import ForkWatch
 from skillsync.hosting.gateway import lessons
 from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.gateway.learning import Learner
@@ -43,7 +44,7 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
     with _listen(settings) as listener:
         served = ServedRegistry(settings.registry)
         agents = AgentCache(served, lessons.folder_beside(keyring.path))
-        site = Site(settings, keyring, agents)
+        site = Site(settings, keyring, agents, ForkWatch(served))
         gateway: ASGIApp = _NO_GATEWAY
         learner = None
         if upstream:
@@ -73,6 +74,7 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
         signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
         with served.following(settings.interval), learner.running() if learner else nullcontext():
             served.repeat("follow the agents", agents.refresh, served.interval, served.changed)
+            site.forks.start()
             host, port = listener.getsockname()[:2]
             ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
             with source.aliased(served.source, served.snapshot.registry.name):

@@ -143,6 +143,16 @@ def test_updates_are_proposed_in_one_pull_request(forge):
         assert requests.read_text().count("--head skillsync/update") == 1
 
 
+def test_a_forks_update_is_proposed(forge, repo):
+    repo.commit({"tool/SKILL.md": skill_md("tool", "One")})
+    forge.ann.run("fork", "tool", "--from", repo, "--to", forge.registry)
+    repo.commit({"tool/SKILL.md": skill_md("tool", "Two")})
+    assert "+Two" in forge.job("forks.yml")[1].out
+    branch = forge.registry.git("branch", "--list", "proposals/*", "--format=%(refname)")
+    assert forge.registry.git("show", f"{branch}:skills/tool/SKILL.md").endswith("Two")
+    assert forge.registry.git("show", "main:skills/tool/SKILL.md").endswith("One")
+
+
 def test_the_gate_passes_vendored_copies_offline_until_one_is_edited(forge):
     ann = forge.ann
     manifest = ann.project / "skillsync.toml"

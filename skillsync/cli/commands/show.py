@@ -5,7 +5,7 @@ import click
 from skillsync.cli import complete, options, output
 from skillsync.skill import package
 from skillsync.support import text, words
-from skillsync.workspace.browse import browse
+from skillsync.workspace.browse import browse, upstreams
 from skillsync.workspace.browse.browse import Scope
 
 
@@ -33,12 +33,16 @@ def command(
     found, files = browse.show(scope, reference)
     registry, skill = found
     data = browse.file_of(found, files, path or package.skill_file(files) or "")
+    standing = upstreams.glance(*found, offline=scope.offline) if as_json or not path else None
+    if standing and standing.problem:
+        output.warning(f"upstream could not be checked: {standing.problem}")
     if as_json:
         listed = [
             {"path": p, "size": len(f.data), "executable": f.executable} for p, f in files.items()
         ]
         rated = browse.rated([found], ask=True)[0]
-        output.as_json(rated.as_json() | {"files": listed} | _content(data))
+        fork = standing and standing.as_json()
+        output.as_json(rated.as_json() | {"files": listed, "fork": fork} | _content(data))
     elif path:
         output.content(data)
     else:
@@ -49,6 +53,8 @@ def command(
             "Author": ", ".join(skill.authors),
             "Date": skill.date,
             "Commit": skill.commit,
+            "Fork of": standing.record.origin if standing and standing.record else None,
+            "Upstream": str(standing) if standing else None,
             "Tags": ", ".join(skill.traits.tags),
             "Category": skill.traits.category,
             "Params": ", ".join(skill.traits.params),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from skillsync.git import commits
 from skillsync.git.failures import PushInDoubt
 from skillsync.registry import cache
+from skillsync.registry.forks import carrying
 from skillsync.registry.publish import (
     drafts,
     installability,
@@ -198,6 +199,7 @@ class _Publication:
         is_partial = self._options.is_partial
         if current and is_partial and is_partial(registry, current):
             draft = self._with_published_files(draft, current)
+        draft = carrying.with_record(registry, draft, current)
         if self._options.bump:
             draft = labels.bumped(registry, draft, current, self._options.bump)
         if current is None:

@@ -47,6 +47,7 @@ def front_page(request: Request, backend: ServerBackend) -> Page:
     return Page(
         "front",
         skills=[(one, links.address_of(backend.view, one.revision)) for one in pager.take(found)],
+        fork_of=request.scope["site"].forks.known,
         total=len(found),
         pager=pager,
         last=None if text else math.ceil(len(found) / pager.size),

@@ -53,6 +53,7 @@ def overview_page(request: Request, backend: ServerBackend) -> Page:
         install=shlex.join(["skillsync", "install", header["address"].reference]),
         add=listed and index.command(request, revision.name),
         base=revision.label,
+        fork=request.scope["site"].forks.check_of(revision),
     )
 
 

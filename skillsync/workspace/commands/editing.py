@@ -1,14 +1,18 @@
 """Opening an installed copy for a person to edit, and closing it again."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 from skillsync.registry import cache
-from skillsync.skill import names
-from skillsync.support import words
+from skillsync.skill import folder, marker, names, paths
+from skillsync.skill.marker import Marker
+from skillsync.skill.package import Package
+from skillsync.support import files, words
 from skillsync.support.errors import Error, NotFound
 from skillsync.workspace.commands import sync
 from skillsync.workspace.disk import open_copy, plan, rescue, restore, rolling, tracked
+from skillsync.workspace.disk.staging import Staging
 from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.driver import driver, writing
 from skillsync.workspace.driver.job import Report
@@ -55,6 +59,16 @@ def _open(workspace: Workspace, step: Step, saved: rescue.Rescue | None) -> None
     for path in (step.path / name for name in step.installed.files):
         if path.is_file() and path.resolve() == path:
             path.chmod(path.stat().st_mode & 0o777 | 0o200)
+
+
+def replace_copy(workspace: Workspace, step: Step, content: Package, opened: Marker) -> None:
+    """Swap a copy for writable files that a person is to work on, such as a merge's."""
+    with closing(Staging(step.target.path, workspace.root)) as staging:
+        built = Path(staging.scratch(step.name))
+        folder.write(built, content)
+        files.create(built / paths.MARKER, marker.render(opened), 0o444)
+        staging.flush([step.name])
+        staging.put(step.name)
 
 
 @cache.self_mending

@@ -1,27 +1,25 @@
 """Publishing an edited copy, merged with whatever was published meanwhile."""
 
-from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 from skillsync.git import merge
 from skillsync.git.source import Source
 from skillsync.registry import cache
+from skillsync.registry.forks import record
 from skillsync.registry.publish import selection, uploads
 from skillsync.registry.publish.selection import Selector
 from skillsync.registry.publish.types import Overtaken, PublishOptions, PublishResult
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import restoring
-from skillsync.skill import folder, marker, package, paths
+from skillsync.skill import folder, package, paths
 from skillsync.skill.marker import Marker
 from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
-from skillsync.support import events, files, words
+from skillsync.support import events, words
 from skillsync.support.errors import Error, Failure, NotFound, UsageError
 from skillsync.workspace.commands import editing, sync
 from skillsync.workspace.disk import open_copy, rescue, rolling
-from skillsync.workspace.disk.staging import Staging
 from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.resolve import candidates
 from skillsync.workspace.resolve.fetcher import Fetcher
@@ -35,6 +33,17 @@ class Conflict(Error):
     def __init__(self, message: str, hint: str, excerpts: dict[str, str]) -> None:
         super().__init__(message, hint)
         self.excerpts = excerpts
+
+    @classmethod
+    def of(cls, what: str, result: merge.Merged, label: str, hint: str) -> "Conflict":
+        """Describe the conflicts in `result`, which merged `what` with `label`."""
+        listed = "; ".join(f"{path}: {why}" for path, why in result.conflicts.items())
+        excerpts = {
+            path: _marked(result.files[path].data)
+            for path in result.conflicts
+            if path in result.files
+        }
+        return cls(f"{what} conflicts with {label} ({listed})", hint, excerpts)
 
 
 @cache.self_mending
@@ -150,7 +159,9 @@ class _Edit:
                 f"See `skillsync diff {self._step.path}`, then pass --replace.",
             )
         label, their_files = f"{theirs.label} by {theirs.author}", registry.files(theirs)
-        result = merge.packages(registry.load(base.tree), self._ours, their_files, label)
+        before = registry.load(base.tree)
+        kept = {path: file for path, file in before.items() if path == record.FILE}
+        result = merge.packages(before, kept | self._ours, their_files, label)
         if result.conflicts and not restoring.work_since(registry, theirs, base.tree):
             return self._ours  # it changes the very lines that were yanked, so it is their fix
         if result.conflicts:
@@ -174,12 +185,6 @@ class _Edit:
     def _conflict(self, result: merge.Merged, onto: Marker, label: str) -> Conflict:
         """As Git does, leave the marked files in the copy, and make `onto` its base."""
         step, root = self._step, self._stored.workspace.root
-        listed = "; ".join(f"{path}: {why}" for path, why in result.conflicts.items())
-        excerpts = {
-            path: _marked(result.files[path].data)
-            for path in result.conflicts
-            if path in result.files
-        }
         hint = f"Settle that in {step.path}, then run `skillsync publish {step.name}` again."
         if not self._options.dry_run:
             assert step.found is not None
@@ -188,15 +193,8 @@ class _Edit:
             hint += f" Your edit as it was is the rescue {saved.id}."
             workspace = self._stored.workspace
             open_copy.record_as_written(workspace, step, self._marker.pin, self._ours, onto.editing)
-            with closing(Staging(step.target.path, root)) as staging:
-                built = Path(staging.scratch(step.name))
-                folder.write(built, result.files)
-                files.create(built / paths.MARKER, marker.render(onto), 0o444)
-                staging.flush([step.name])
-                staging.put(step.name)
-        return Conflict(
-            f"your edit of {step.name} conflicts with {label} ({listed})", hint, excerpts
-        )
+            editing.replace_copy(workspace, step, result.files, onto)
+        return Conflict.of(f"your edit of {step.name}", result, label, hint)
 
     def _leave_open(self) -> None:
         """Keep the copy open: until the proposal is merged, its author can use it nowhere else."""

@@ -1,0 +1,1 @@
+"""Forks: the record of where one came from, and what it takes from there."""
