@@ -196,6 +196,9 @@ def test_a_server_asks_only_the_upstreams_that_its_user_knows(ann, bob, team, os
             eventually(lambda: "Could not be checked" in page("/skills/other"))
             eventually(lambda: "1 revision behind, as of" in page("/skills/tool"))
             assert "fork: 1 revision behind" in page("/") and "fork: unknown" in page("/")
+            upload = {"tool/SKILL.md": text(last="Ours"), "tool/LICENSE": "MIT\n"}
+            visitor.submit("/publish", files=upload, replace="on")
+            eventually(lambda: "1 revision behind" in page("/skills/tool?rev=r2"))
             oss.path.rename(tmp_path / "away")
             eventually(lambda: "Could not be checked" in page("/skills/tool"))
         # Nor does `show`, for a registry that is not trusted.
