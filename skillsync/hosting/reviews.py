@@ -84,6 +84,7 @@ def _places(objects: Objects, before: str | None, after: str) -> list[str]:
     places = [change.path for change in changed.skills] + changed.others
     if marketplace_file.PATH in places and marketplace_file.looks_generated(objects, after):
         places.remove(marketplace_file.PATH)  # `describe` leaves it out, and the judge checks it
+    places += [target for one in changed.links.values() for target in (*one.before, *one.after)]
     old, new = (tree and objects.node(tree, registry_toml.FILE) for tree in (before, after))
     if old != new:  # the lines around its change can name any folder
         places.append(registry_toml.FILE)

@@ -109,7 +109,7 @@ class ServerBackend(SkillBackend):
     def is_hidden(self, name: str) -> bool:
         """Return whether a skill of this name is, or was last, in a hidden folder."""
         ends = (*self._unmasked.index.placed(name), *self._unmasked.index.unpublished(name))
-        return not all(self.view.can_see(end.location) for end in ends)
+        return not all(map(self.view.shows, ends))
 
     @contextmanager
     def writing(self) -> Iterator[None]:

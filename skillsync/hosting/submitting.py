@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.unpacking import Upload
+from skillsync.registry.forks import record
 from skillsync.registry.publish import uploads
 from skillsync.registry.publish.types import PublishOptions, PublishResult
 from skillsync.registry.revision import Revision
@@ -48,7 +49,7 @@ def submit(
         raise result.skipped[0]
     if upload.is_lone or result.outcomes[0].replayed:
         return result, []
-    return result, sorted(earlier.keys() - files.keys())
+    return result, sorted(earlier.keys() - files.keys() - {record.FILE})
 
 
 def _request_id(upload: Upload, options: PublishOptions) -> str:

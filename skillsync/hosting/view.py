@@ -9,7 +9,7 @@ from skillsync.git.source import Source
 from skillsync.hosting.masking import FrozenIndex, MaskedIndex, Visible
 from skillsync.registry.config import Config
 from skillsync.registry.outcomes.scores import Scores
-from skillsync.registry.read import registry
+from skillsync.registry.read import lookup
 from skillsync.registry.read.index import Index
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
@@ -65,7 +65,7 @@ class ReaderView(FrozenRegistry):
     ) -> list[Revision]:
         if name or inner:
             return super().skills(name, folder, inner=inner)
-        return registry.in_folder(self._all_skills, folder) if folder else list(self._all_skills)
+        return lookup.in_folder(self._all_skills, folder) if folder else list(self._all_skills)
 
     def files(self, revision: Revision) -> Package:
         return self._retrying(super().files, revision)

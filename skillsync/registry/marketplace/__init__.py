@@ -1,1 +1,1 @@
-"""The plugin marketplace that a registry can keep of its own skills."""
+"""Plugin marketplaces: reading any repository's, and keeping a registry's own."""

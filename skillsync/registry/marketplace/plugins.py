@@ -11,12 +11,13 @@ from typing import NamedTuple
 from skillsync.git.objects import Objects
 from skillsync.registry import registry_toml
 from skillsync.registry.marketplace import file
-from skillsync.registry.read import history
+from skillsync.registry.read import history, layout
 from skillsync.registry.read.index import Index
-from skillsync.registry.read.registry import in_folder
+from skillsync.registry.read.layout import Preferences
+from skillsync.registry.read.lookup import Lookup
 from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.revision import Revision
-from skillsync.skill import names, paths, reference
+from skillsync.skill import names, reference
 from skillsync.skill.checks import findings
 from skillsync.skill.reference import Reference
 from skillsync.support.errors import UsageError
@@ -68,26 +69,29 @@ class Generator:
             return None
         history.rehearse(self._index, self._objects, self._indexed, root, self._root_name)
         self._indexed = root
-        return _Lister(self._index.placed(), settings).marketplace(name)
+        return _Lister(self._index, settings).marketplace(name)
 
 
-class _Lister:
-    def __init__(self, skills: Iterable[Revision], settings: RegistrySettings) -> None:
-        self._skills = sorted(skills, key=lambda skill: skill.location)
-        self._by_name = _by_name(self._skills)
+class _Lister(Lookup):
+    """Chooses the skills as an install for Claude Code would."""
+
+    preferences = Preferences(agents=("claude",))
+
+    def __init__(self, index: Index, settings: RegistrySettings) -> None:
+        self.index = index
         self._settings = settings
         self._left_out: dict[str, None] = {}
 
     def marketplace(self, name: str) -> Marketplace:
         """List one plugin with every skill, and one for each collection."""
-        plugins = {name: Plugin(name, "Every skill.", self._folders(self._skills))}
+        plugins = {name: Plugin(name, "Every skill.", self._folders(self.on_offer()))}
         for collection, items in sorted(self._settings.collections.items()):
             plain = names.normalize(collection)
             if plain in plugins or not file.is_name(plain):
                 cause = "is taken" if plain in plugins else f"must be {file.NAME_RULE}"
                 self._leave_out(f"the collection {collection}", f"its plugin's name {cause}")
                 continue
-            members = self._with_required(one for item in items for one in self._fitting(item))
+            members = self._with_required(one for item in items for one in self.fitting(item))
             plugins[plain] = Plugin(plain, f"The {plain} collection.", self._folders(members))
         # Given an empty list, an agent loads all of `skills/`, whatever was left out.
         listed = [plugin for plugin in plugins.values() if plugin.folders]
@@ -95,23 +99,21 @@ class _Lister:
 
     def _folders(self, skills: list[Revision]) -> list[str]:
         """Return the folder of each skill that a plugin can hold. Identical twins count as one."""
-        sound = []
-        for skill in skills:
-            if skill.problem:
-                self._leave_out(skill.location, "it is broken")
-            elif not _is_listable(skill.location):
-                self._leave_out(skill.location, "its path is not safe to write in the file")
-            else:
-                sound.append(skill)
         folders = []
-        for name, namesakes in _by_name(sound).items():
-            places = sorted(skill.location for skill in namesakes)
-            if len({skill.tree for skill in namesakes}) > 1:
+        for name, namesakes in _by_name(skills).items():
+            meant = self.meant(list({skill.tree: skill for skill in namesakes}.values()))
+            place = min(meant[0].locations, key=lambda one: (layout.usual_rank(one), one))
+            if len(meant) > 1:
+                places = sorted(min(skill.locations) for skill in meant)
                 self._leave_out(" and ".join(places), f"they share the name {name}")
-            elif not namesakes[0].is_usable(self._settings.yanks):
-                self._leave_out(places[0], "its content on the branch is yanked")
+            elif meant[0].problem:
+                self._leave_out(place, "it is broken")
+            elif not _is_listable(place):
+                self._leave_out(place, "its path is not safe to write in the file")
+            elif not meant[0].is_usable(self._settings.yanks):
+                self._leave_out(place, "its content on the branch is yanked")
             else:
-                folders.append(places[0])
+                folders.append(place)
         return sorted(folders)
 
     def _with_required(self, members: Iterable[Revision]) -> list[Revision]:
@@ -123,25 +125,8 @@ class _Lister:
             if skill.location not in found:
                 found[skill.location] = skill
                 for wanted in filter(None, map(_parsed, skill.traits.requires)):
-                    pending += self._matches(wanted)
+                    pending += self.matches(wanted)
         return list(found.values())
-
-    def _fitting(self, item: str) -> list[Revision]:
-        """Return the skills that one item of a collection stands for."""
-        if wildcard := reference.parse_wildcard(item):
-            return in_folder(self._skills, wildcard.folder or "")
-        wanted = _parsed(item)
-        return self._matches(wanted) if wanted and not wanted.which else []
-
-    def _matches(self, wanted: Reference) -> list[Revision]:
-        named = self._by_name.get(wanted.name, [])
-        if not wanted.folder:
-            return named
-        return in_folder(named, wanted.folder) or [
-            skill
-            for skill in in_folder(self._skills, wanted.folder)
-            if names.normalize(paths.base(skill.location)) == wanted.name
-        ]
 
     def _leave_out(self, what: str, reason: str) -> None:
         self._left_out[f"the marketplace leaves out {what}, because {reason}"] = None

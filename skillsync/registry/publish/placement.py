@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from skillsync.registry.read import tree_skills
-from skillsync.registry.read.registry import Ambiguous, Registry, ambiguous, in_folder
+from skillsync.registry.read.lookup import in_folder
+from skillsync.registry.read.registry import Ambiguous, Registry, ambiguous
 from skillsync.registry.revision import Revision
 from skillsync.skill import limits, names, paths
 from skillsync.support import words

@@ -19,7 +19,8 @@ from skillsync.skill import paths
 from skillsync.skill.pin import Pin
 
 _BUILD = re.compile(r"(?:^|/)\.([\w-]+)/skills/")
-_DOCUMENTS = {"doc", "docs", "i18n", "l10n", "locale", "locales", "translations", "examples"}
+_DOCUMENTS = {"doc", "docs", "examples"}
+_TRANSLATIONS = {"i18n", "l10n", "locale", "locales", "translations"}
 _FIXTURES = {"fixtures", "__fixtures__", "test-fixtures", "testdata", "__tests__"}
 _TESTS = {"test", "tests"}
 _PARTS_OF_A_SKILL = {"assets", "evals", "examples", "references", "scripts", "templates"}
@@ -104,7 +105,8 @@ def _is_listed(place: str, listed: Collection[str]) -> bool:
 
 
 def _is_aside(place: str) -> bool:
-    return _is_fixture(place) or not _DOCUMENTS.isdisjoint(_above_skills(place))
+    is_translation = not _TRANSLATIONS.isdisjoint(place.split("/")[:-1])
+    return is_translation or _is_fixture(place) or not _DOCUMENTS.isdisjoint(_above_skills(place))
 
 
 def _is_fixture(place: str) -> bool:

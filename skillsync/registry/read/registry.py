@@ -1,6 +1,5 @@
 """One registry: its skills, their history and their content."""
 
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,22 +10,20 @@ from skillsync.git.source import Source
 from skillsync.registry import cache, registry_toml, yanks
 from skillsync.registry.read import large_files, layout, unversioned
 from skillsync.registry.read.large_files import LargeFiles
-from skillsync.registry.read.layout import Preferences
+from skillsync.registry.read.lookup import Lookup
 from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import KnownYanks, Yank
-from skillsync.skill import names, package, paths, tree
+from skillsync.skill import package, paths, tree
 from skillsync.skill.package import Package
-from skillsync.skill.pin import Pin
-from skillsync.skill.reference import Reference
 from skillsync.support import folders, preload
 from skillsync.support.errors import BadSkill, CacheDamaged, Error, RemoteError
 
 if TYPE_CHECKING:
     from skillsync.git.objects import Objects
+    from skillsync.registry.marketplace.manifests import Manifests
     from skillsync.registry.outcomes.scores import Scores
     from skillsync.registry.read.index import Index
-    from skillsync.registry.read.marketplace import Marketplace
 
 _VALIDATE = "Run `skillsync validate` on that folder."
 _REPUBLISH = "Publish a mended copy, or choose an earlier revision with NAME@rN."
@@ -36,7 +33,7 @@ class Ambiguous(Error):
     """A name fits two different skills."""
 
 
-class Registry:
+class Registry(Lookup):
     """A registry, read through its cache. It is empty until `refresh` has been called."""
 
     def __init__(self, source: Source, name: str) -> None:
@@ -52,10 +49,6 @@ class Registry:
         self.large_files = LargeFiles(source)
         self.known = KnownYanks({})
         self.folder = source.folder
-        """The part of the repository that is in view: the source's, or where that has moved."""
-        self.preferences: Preferences | None = None
-        """How to choose between namesakes. With None, a name that fits several is an error."""
-        self.is_inside_a_skill = False
         self._only_root: str | None = None
         """The tree of a source that has no history."""
 
@@ -72,10 +65,13 @@ class Registry:
         return Objects(self.mirror.path)
 
     @cached_property
-    def marketplace(self) -> "Marketplace":
-        from skillsync.registry.read.marketplace import Marketplace
+    def marketplace(self) -> "Manifests":
+        from skillsync.registry.marketplace.manifests import Manifests
 
-        return Marketplace(self.objects, self.root or self.source.path, self.folder)
+        return Manifests(self.objects, self.root or self.source.path, self.folder)
+
+    def listed(self) -> set[str]:
+        return self.marketplace.listed
 
     def refresh(self, *, offline: bool = False, whole: bool = False) -> None:
         """Fetch and index new commits. `whole` says that every skill is about to be installed."""
@@ -166,81 +162,6 @@ class Registry:
             if self.mirror.tip(self.source.branch) == parent:
                 self.mirror.set_tip(self.source.branch, commit)
             self._read_up_to(self.mirror.tip(self.source.branch))
-
-    def skills(
-        self, name: str | None = None, folder: str | None = None, *, inner: bool = False
-    ) -> list[Revision]:
-        """Return the current skills by name, broken ones too. Identical twins count as one.
-
-        With `inner`, return instead those that lie in another skill's folder.
-        """
-        merged: dict[tuple[str, str | None], Revision] = {}
-        for skill in self.index.placed(name, inner=inner or self.is_inside_a_skill):
-            if paths.within(skill.location, self.folder):
-                first = merged.setdefault((skill.name, skill.tree), skill)
-                if first is not skill:
-                    both = first.locations + skill.locations
-                    merged[skill.name, skill.tree] = first._replace(locations=both)
-        found = sorted(merged.values(), key=lambda skill: (skill.name, skill.location))
-        return in_folder(found, folder) if folder else found
-
-    def matches(
-        self, reference: Reference, *, unpublished: bool = False, inner: bool = False
-    ) -> list[Revision]:
-        """Return the current skills that fit, or else, if asked, those since unpublished."""
-        name, folder = reference.name, reference.folder
-        found = self.skills(name, folder, inner=inner)
-        if not found and folder:
-            # A path names a skill too, which tells apart two of one name in one folder.
-            found = [
-                skill
-                for skill in self.skills(folder=folder, inner=inner)
-                if any(names.normalize(paths.base(p)) == name for p in skill.locations)
-            ]
-        if found and folder:
-            exact = {_plain(folder), paths.join(_plain(folder), name)}
-            return [skill for skill in found if exact.intersection(skill.locations)] or found
-        if found or not unpublished:
-            return found
-        gone = self.unpublished(name, inner=inner)
-        return in_folder(gone, folder) if folder else gone
-
-    def unpublished(self, name: str, *, inner: bool = False) -> list[Revision]:
-        """Return the last entry of each skill of this name that is gone."""
-        gone = self.index.unpublished(name, inner=inner or self.is_inside_a_skill)
-        return [last for last in gone if paths.within(last.path, self.folder)]
-
-    def meant(self, namesakes: list[Revision]) -> list[Revision]:
-        """Return the one of these skills that their name means, or those that tie for it."""
-        may_choose = self.preferences if len(namesakes) > 1 else None
-        locked = may_choose.locked(namesakes[0].name) if may_choose else None
-        return self.by_layout((locked and self.continuing(locked, namesakes)) or namesakes)
-
-    def by_layout(self, namesakes: list[Revision]) -> list[Revision]:
-        """As `meant`, whatever the workspace has locked."""
-        if len(namesakes) < 2 or self.preferences is None:
-            return [skill for skill in namesakes if not skill.problem] or namesakes
-        return layout.best(namesakes, self.preferences.agents, self.marketplace.listed)
-
-    def continuing(self, locked: Pin, namesakes: list[Revision]) -> list[Revision]:
-        """Return those of the namesakes that are the locked skill, followed through moves."""
-        if not self.has_history:
-            same = [skill for skill in namesakes if skill.tree == locked.tree]
-            return [skill for skill in namesakes if locked.path in skill.locations] or same
-        heirs = [one for one in namesakes if locked.tree in {r.tree for r in self.history(one)}]
-        if self.preferences and layout.agent_of(locked.path):
-            # Builds that were identical when they were locked may have gone their own ways.
-            heirs = layout.builds(heirs, self.preferences.agents) or heirs
-        return [skill for skill in heirs if locked.path in skill.locations] or heirs
-
-    def on_offer(self, folder: str | None = None) -> list[Revision]:
-        """Return the skills that come with "all of them", in a folder or in the whole registry."""
-        within = _plain(folder or self.folder)
-        return layout.on_offer(self.skills(folder=folder), within, lambda: self.marketplace.listed)
-
-    def history(self, last: Revision) -> list[Revision]:
-        """Return `last` and what came before it, newest first."""
-        return self.index.history(last)
 
     def usable_history(self, last: Revision) -> list[Revision]:
         """Return the revisions of `history` that can be installed."""
@@ -397,17 +318,6 @@ def cached_names(source: Source) -> list[str]:
     return [skill.name for skill in placed if paths.within(skill.location, source.folder)]
 
 
-def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
-    """Return the skills within `folder`, or else within a folder of that name at any depth."""
-    folder = _plain(folder)
-
-    def fitting(test: Callable[[str], bool]) -> list[Revision]:
-        return [skill for skill in skills if any(map(test, skill.locations or [skill.path]))]
-
-    below = fitting(lambda path: paths.within(path, folder))
-    return below or fitting(lambda path: f"/{folder}/" in f"/{path}")
-
-
 def only_one(registry: Registry, namesakes: list[Revision]) -> Revision:
     """Return the one skill that their name means, or raise Ambiguous."""
     meant = registry.meant(namesakes) if len(namesakes) > 1 else namesakes
@@ -419,10 +329,6 @@ def only_one(registry: Registry, namesakes: list[Revision]) -> Revision:
 def ambiguous(name: str, found: list[tuple[Registry, Revision]]) -> Ambiguous:
     listed = " and ".join(f"{registry.name}:{skill.location}" for registry, skill in found)
     return Ambiguous(f"{name} fits different skills: {listed}", "Name one of them in full.")
-
-
-def _plain(folder: str) -> str:
-    return "/".join(part for part in folder.split("/") if part not in ("", "."))
 
 
 def _open_index(path: Path | None) -> "Index":

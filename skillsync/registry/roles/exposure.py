@@ -10,7 +10,7 @@ from functools import cache, partial
 from itertools import takewhile
 from typing import NamedTuple
 
-from skillsync.registry.read import registry, which
+from skillsync.registry.read import lookup, which
 from skillsync.registry.read.index import Index
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import offers
@@ -105,7 +105,7 @@ class DependencyGraph:
             return None
         histories = [history for history in self.histories(need.name) if history[0].tree]
         if need.folder:
-            fitting = registry.in_folder([history[0] for history in histories], need.folder)
+            fitting = lookup.in_folder([history[0] for history in histories], need.folder)
             histories = [history for history in histories if history[0] in fitting]
         return [
             (revision, history)

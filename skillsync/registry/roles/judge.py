@@ -47,7 +47,7 @@ class Verdict(NamedTuple):
     def unmet(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[RequiredRole]:
         """Return the demands that none of `people` meets."""
         # Proposing takes a role only where files change. Consent is for whoever accepts.
-        asked = (one for one in self.demands if at_most is Role.OWNER or not one.consent)
+        asked = (one for one in self.demands if at_most is Role.OWNER or not one.is_indirect)
         lowered = (one._replace(role=min(one.role, at_most)) for one in asked)
         return [
             demand
@@ -186,8 +186,13 @@ def explain(known: Roles, demand: RequiredRole, person: str | None) -> str:
     """Say which role a person lacks, and whom to ask."""
     has = known.role(person, demand.folder)
     who = known.person(person) if person else "an unknown pusher"
+    # A team server passes these two on to people from whom that skill is hidden.
+    if demand.through_link and not has:
+        return (
+            f"this changes a file that a skill links to from a folder where {who} has no role "
+            f"(ask {words.some(known.owners(''), 5)})"
+        )
     if demand.consent and not has:
-        # A team server passes this on to people from whom that skill is hidden.
         return (
             f"this gives scripts to the users of a skill in a folder where {who} has no role, so "
             f"it needs an owner of that folder (ask {words.some(known.owners(''), 5)}, who can "

@@ -8,7 +8,8 @@ from typing import NamedTuple, TypeVar
 
 from skillsync.registry import cache
 from skillsync.registry.outcomes.scores import Scores
-from skillsync.registry.read.registry import Registry, in_folder
+from skillsync.registry.read.lookup import in_folder
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.search import corpus, ranking, relevance, terms
 from skillsync.registry.search.postings import AllPostings, Postings, ViewPostings

@@ -12,6 +12,7 @@ from skillsync.git import checkout, commits, forge, transport
 from skillsync.git.failures import PushRaced, RuleRefused
 from skillsync.git.forge import Review
 from skillsync.git.source import Source
+from skillsync.registry.read import links
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.judge import Judge, NeedsReview, Refused
@@ -138,7 +139,8 @@ def _enforce(registry: Registry, judge: Judge, change: Change, tree: str, propos
 
 def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
     parent, propose, judge = registry.tip, is_proposal(registry, mode), judge_for(registry)
-    tree = registry.objects.graft(registry.root, change.trees, change.files)
+    trees = links.keeping(registry.objects, registry.root, change.trees)
+    tree = registry.objects.graft(registry.root, trees, change.files)
     if not propose:
         tree = marketplace_upkeep.made_current(registry, judge, tree)
     _enforce(registry, judge, change, tree, propose)

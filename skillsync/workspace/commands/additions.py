@@ -89,8 +89,7 @@ class Additions:
         """Give a skill a manifest entry. `skill` is the end of its history, or off the branch."""
         name, source = skill.name, registry.source
         self._check_not_taken(name, source)
-        has_namesakes = len(registry.skills(name)) > (0 if skill.inner else 1)
-        folder = (skill.location or ".") if has_namesakes else None
+        folder = registry.folder_to_name(skill)
         entry = ManifestEntry(self._registry_name(source), constraint.parse(which), folder)
         if name in self._added and self._manifest.skills[name] != entry:
             raise UsageError(f"{name} was given twice, differently", "Choose one of them.")

@@ -164,7 +164,7 @@ class _Updater:
             message=self._options.message or f"Update {name} from {origin}",
             to=str(registry.source),
             base=last.label,
-            folder=last.location if len(registry.skills(name)) > 1 else None,
+            folder=registry.folder_to_name(last),
         )
         return forking.publish(name, merged.files, options, self._pool)
 

@@ -141,7 +141,7 @@ class _Edit:
             self._options,
             to=str(registry.source),
             base=last.label if last.tree else None,
-            folder=last.location if len(registry.skills(base.name)) > 1 else None,
+            folder=registry.folder_to_name(last),
             include=(),
             exclude=(),
         )

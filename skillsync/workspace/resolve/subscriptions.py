@@ -6,9 +6,8 @@ from skillsync.git import source as sources
 from skillsync.registry.read import elsewhere
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
-from skillsync.skill import reference
 from skillsync.support import events, words
-from skillsync.support.errors import NotFound, UsageError
+from skillsync.support.errors import NotFound
 from skillsync.workspace.resolve.resolution import Members
 from skillsync.workspace.state.manifest import Subscription
 
@@ -39,7 +38,7 @@ def _collection(registry: Registry, name: str) -> list[Revision]:
         return _plugin(registry, name)
     found = []
     for item in collections[name]:
-        fitting = _fitting(registry, item)
+        fitting = registry.fitting(item)
         if not fitting:
             events.warn(f"the collection {name} in {registry.name} lists {item}, which is no skill")
         found += fitting
@@ -76,13 +75,3 @@ def _plugin(registry: Registry, name: str) -> list[Revision]:
         elif registry.index.places_under(folder):
             found += registry.on_offer(folder)
     return found
-
-
-def _fitting(registry: Registry, item: str) -> list[Revision]:
-    if wildcard := reference.parse_wildcard(item):
-        return registry.on_offer(wildcard.folder)
-    try:
-        wanted = reference.parse(item)
-    except UsageError:
-        return []
-    return [] if wanted.which or wanted.registry else registry.matches(wanted)

@@ -44,6 +44,7 @@ def suggested(said):
         ("plugins/p/skills/a", ".cursor/skills/a"),
         (".cursor/skills/a", "docs/fr/skills/a"),
         ("skills/a", "docs/fr/.claude/skills/a"),
+        ("skills/team/a", "skills/i18n/fr/a"),
         ("i18n/fr/a", "tests/fixtures/a"),
     ],
 )
@@ -185,17 +186,18 @@ def test_each_plugin_is_a_collection(ann, bob, repo, tmp_path):
     plugins = [
         {"name": "listed", "source": "./", "strict": False, "skills": ["./src/tidy"]},
         {"name": "usual", "source": "./plugins/usual"},
-        {"name": "own", "source": "./plugins/own"},
+        {"name": "own", "source": "own"},
         {"name": "far", "source": far},
         {"name": "packaged", "source": {"source": "npm", "package": "x"}},
-        {"name": "escaping", "source": "../other"},
+        {"name": "escaping", "source": "../../other"},
     ]
     repo.commit(
         skills("src/tidy", "skills/tidy", "skills/shared", "plugins/usual/skills/one")
         | skills("plugins/own/extra/two", "plugins/own/drafts/three")
         | {
-            MARKET: "\ufeff" + json.dumps({"name": "kit", "plugins": plugins}),
-            "plugins/own/.claude-plugin/plugin.json": '{"name": "own", "skills": "./extra/"}',
+            MARKET: "\ufeff"
+            + json.dumps({"metadata": {"pluginRoot": "./plugins"}, "plugins": plugins}),
+            "plugins/own/.claude-plugin/plugin.json": '{"name": "own", "skills": "./extra/*"}',
             "plugins/usual/skills/shared": Path("../../../skills/shared"),
         }
     )

@@ -7,6 +7,8 @@ import tomllib
 import jsonschema
 import pytest
 
+from skillsync.git.source import Source
+from skillsync.registry.forks import record
 from skillsync.skill import stamp
 from tests.harness import MARKER, ROOT, write
 from tests.server.gateway.office import counted, pinned, taught
@@ -75,6 +77,9 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     files["conversation"] = pinned(ann, moved)
     files["download"] = ann.home / "download.json"
     files["download"].write_bytes(stamp.render("a", 1, "0" * 40).data)
+    files["fork"] = ann.home / "fork.json"
+    fork = record.ForkRecord("a", Source("/kit"), "a", "a", "0" * 40, "0" * 40, "0" * 64)
+    files["fork"].write_bytes(record.render(fork).data)
     schemas = {path.name.split(".")[0]: load(path) for path in (ROOT / "schemas").iterdir()}
     assert schemas.keys() == files.keys()
     for name, path in files.items():

@@ -2,19 +2,19 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillsync.git.objects import Objects
+from skillsync.registry.marketplace import file
 from skillsync.registry.read import links
 from skillsync.skill import paths
 from skillsync.support import events, text
 from skillsync.support.errors import Error
 
-FILE = ".claude-plugin/marketplace.json"
-_PLUGIN_FILE = ".claude-plugin/plugin.json"
 _MAX_BYTES = 8 << 20
 _HINT = "Ask the repository's owners to mend it. Its skills still install by name."
 
@@ -31,7 +31,7 @@ class Plugin(NamedTuple):
     """Why its skills cannot be had at all."""
 
 
-class Marketplace:
+class Manifests:
     """The manifests of the tree `root`, or of a plain folder. Those in `folder` come first."""
 
     def __init__(self, objects: Objects, root: str | Path | None, folder: str) -> None:
@@ -59,18 +59,19 @@ class Marketplace:
         """Return the skills, and folders of skills, that a plugin lists; by default, `skills`."""
         if plugin.elsewhere or plugin.obstacle:
             return []
-        path = paths.join(plugin.home, _PLUGIN_FILE)
+        path = paths.join(plugin.home, file.PLUGIN_MANIFEST)
         written = (*plugin.listed, *_listed(plugin.home, self._load(path) or {}, path))
         if not written:
-            is_skill = plugin.home and self._read(paths.join(plugin.home, paths.SKILL_FILE))
-            written = (plugin.home if is_skill else paths.join(plugin.home, "skills"),)
+            is_skill = self._has(paths.join(plugin.home, paths.SKILL_FILE))
+            usual = paths.join(plugin.home, "skills")
+            written = (plugin.home if is_skill and not self._has(usual) else usual,)
         return [real for folder in written for real in self._through_links(folder)]
 
     def _plugins_in(self, folder: str) -> dict[str, Plugin]:
-        path = paths.join(folder, FILE)
+        path = paths.join(folder, file.PATH)
         market = self._load(path)
         if market is None:
-            name = (self._load(paths.join(folder, _PLUGIN_FILE)) or {}).get("name")
+            name = (self._load(paths.join(folder, file.PLUGIN_MANIFEST)) or {}).get("name")
             return {name: Plugin(name, folder)} if isinstance(name, str) else {}
         entries, about = market.get("plugins"), market.get("metadata")
         if not isinstance(entries, list):
@@ -112,12 +113,17 @@ class Marketplace:
             raise Error(f"{path} is not a JSON object", _HINT)
         return found
 
+    def _has(self, path: str) -> bool:
+        if isinstance(self._root, Path):
+            return (self._root / path).exists()
+        return bool(self._root and self._objects.node(self._root, path))
+
     def _read(self, path: str) -> bytes | None:
         if isinstance(self._root, Path):
-            if not (file := self._root / path).is_file():
+            if not (on_disk := self._root / path).is_file():
                 return None
-            _check_size(path, file.stat().st_size)
-            return file.read_bytes()
+            _check_size(path, on_disk.stat().st_size)
+            return on_disk.read_bytes()
         found = links.follow(self._objects, self._root, path) if self._root else None
         if found is None or found[1].kind not in ("file", "executable"):
             return None
@@ -133,7 +139,10 @@ def _plugin(name: str, entry: dict[str, Any], folder: str, prefix: str) -> Plugi
         raise Error("its entry has no `source`")
     if "://" in source:
         return Plugin(name, elsewhere=source)
-    home = _joined(folder, source if source.startswith(".") else posixpath.join(prefix, source))
+    # Authors write a source both with the `pluginRoot` in it and without.
+    home, below = _joined(folder, source), _joined(folder, prefix)
+    if source.strip("./") and not paths.within(home, below):
+        home = _joined(below, source)
     return Plugin(name, home, _listed(home, entry, "its entry"))
 
 
@@ -153,7 +162,8 @@ def _listed(home: str, manifest: dict[str, Any], where: str) -> tuple[str, ...]:
     items = [written] if isinstance(written, str) else written
     if not (isinstance(items, list) and all(isinstance(item, str) for item in items)):
         raise Error(f"`skills` in {where} is not a list of paths", _HINT)
-    joined = (_joined(home, item) for item in items)
+    # A pattern, such as `./skills/*`, stands for the folder before it.
+    joined = (_joined(home, re.sub(r"[^/]*\*.*", "", item)) for item in items)
     return tuple(paths.parent(p) if paths.is_skill_file(paths.base(p)) else p for p in joined)
 
 

@@ -1,0 +1,135 @@
+"""Finding the skills of an index by name, folder and collection."""
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING
+
+from skillsync.registry.read import layout
+from skillsync.registry.read.layout import Preferences
+from skillsync.registry.revision import Revision
+from skillsync.skill import names, paths, reference
+from skillsync.skill.pin import Pin
+from skillsync.skill.reference import Reference
+from skillsync.support.errors import UsageError
+
+if TYPE_CHECKING:
+    from skillsync.registry.read.index import Index
+
+
+class Lookup:
+    index: "Index"
+    has_history = True
+    folder = ""
+    """The part of the repository that is in view."""
+    is_inside_a_skill = False
+    """Whether that folder lies in a skill, so that the inner skills are the ones in view."""
+    preferences: Preferences | None = None
+    """How to choose between namesakes. With None, a name that fits several is an error."""
+
+    def listed(self) -> Collection[str]:
+        """Return the folders that the repository's plugin manifest lists."""
+        return ()
+
+    def skills(
+        self, name: str | None = None, folder: str | None = None, *, inner: bool = False
+    ) -> list[Revision]:
+        """Return the current skills by name, broken ones too. Identical twins count as one.
+
+        With `inner`, return instead those that lie in another skill's folder.
+        """
+        merged: dict[tuple[str, str | None], Revision] = {}
+        for skill in self.index.placed(name, inner=inner or self.is_inside_a_skill):
+            if paths.within(skill.location, self.folder):
+                first = merged.setdefault((skill.name, skill.tree), skill)
+                if first is not skill:
+                    both = first.locations + skill.locations
+                    merged[skill.name, skill.tree] = first._replace(locations=both)
+        found = sorted(merged.values(), key=lambda skill: (skill.name, skill.location))
+        return in_folder(found, folder) if folder else found
+
+    def matches(
+        self, wanted: Reference, *, unpublished: bool = False, inner: bool = False
+    ) -> list[Revision]:
+        """Return the current skills that fit, or else, if asked, those since unpublished."""
+        name, folder = wanted.name, wanted.folder
+        found = self.skills(name, folder, inner=inner)
+        if not found and folder:
+            # A path names a skill too, which tells apart two of one name in one folder.
+            found = [
+                skill
+                for skill in self.skills(folder=folder, inner=inner)
+                if any(names.normalize(paths.base(p)) == name for p in skill.locations)
+            ]
+        if found and folder:
+            exact = {_plain(folder), paths.join(_plain(folder), name)}
+            return [skill for skill in found if exact.intersection(skill.locations)] or found
+        if found or not unpublished:
+            return found
+        gone = self.unpublished(name, inner=inner)
+        return in_folder(gone, folder) if folder else gone
+
+    def unpublished(self, name: str, *, inner: bool = False) -> list[Revision]:
+        """Return the last entry of each skill of this name that is gone."""
+        gone = self.index.unpublished(name, inner=inner or self.is_inside_a_skill)
+        return [last for last in gone if paths.within(last.path, self.folder)]
+
+    def meant(self, namesakes: list[Revision]) -> list[Revision]:
+        """Return the one of these skills that their name means, or those that tie for it."""
+        may_choose = self.preferences if len(namesakes) > 1 else None
+        locked = may_choose.locked(namesakes[0].name) if may_choose else None
+        return self.by_layout((locked and self.continuing(locked, namesakes)) or namesakes)
+
+    def by_layout(self, namesakes: list[Revision]) -> list[Revision]:
+        """As `meant`, whatever the workspace has locked."""
+        if len(namesakes) < 2 or self.preferences is None:
+            return [skill for skill in namesakes if not skill.problem] or namesakes
+        return layout.best(namesakes, self.preferences.agents, self.listed())
+
+    def continuing(self, locked: Pin, namesakes: list[Revision]) -> list[Revision]:
+        """Return those of the namesakes that are the locked skill, followed through moves."""
+        if not self.has_history:
+            same = [skill for skill in namesakes if skill.tree == locked.tree]
+            return [skill for skill in namesakes if locked.path in skill.locations] or same
+        heirs = [one for one in namesakes if locked.tree in {r.tree for r in self.history(one)}]
+        if self.preferences and layout.agent_of(locked.path):
+            # Builds that were identical when they were locked may have gone their own ways.
+            heirs = layout.builds(heirs, self.preferences.agents) or heirs
+        return [skill for skill in heirs if locked.path in skill.locations] or heirs
+
+    def folder_to_name(self, skill: Revision) -> str | None:
+        """Return the folder that a reference to a skill needs, or None if its name will do."""
+        is_inner = skill.inner and not self.is_inside_a_skill
+        return (skill.location or ".") if is_inner or len(self.skills(skill.name)) > 1 else None
+
+    def on_offer(self, folder: str | None = None) -> list[Revision]:
+        """Return the skills that come with "all of them", in a folder or in the whole registry."""
+        within = _plain(folder or self.folder)
+        return layout.on_offer(self.skills(folder=folder), within, self.listed)
+
+    def history(self, last: Revision) -> list[Revision]:
+        """Return `last` and what came before it, newest first."""
+        return self.index.history(last)
+
+    def fitting(self, item: str) -> list[Revision]:
+        """Return the skills that one item of a collection stands for."""
+        if wildcard := reference.parse_wildcard(item):
+            return self.on_offer(wildcard.folder)
+        try:
+            wanted = reference.parse(item)
+        except UsageError:
+            return []
+        return [] if wanted.which or wanted.registry else self.matches(wanted)
+
+
+def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
+    """Return the skills within `folder`, or else within a folder of that name at any depth."""
+    folder = _plain(folder)
+
+    def fitting(test: Callable[[str], bool]) -> list[Revision]:
+        return [skill for skill in skills if any(map(test, skill.locations or [skill.path]))]
+
+    below = fitting(lambda path: paths.within(path, folder))
+    return below or fitting(lambda path: f"/{folder}/" in f"/{path}")
+
+
+def _plain(folder: str) -> str:
+    return "/".join(part for part in folder.split("/") if part not in ("", "."))
