@@ -1,6 +1,7 @@
 """Finding the skills of an index by name, folder and collection."""
 
 from collections.abc import Callable, Collection
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from skillsync.registry.read import layout
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 
 
 class Lookup:
-    index: "Index"
+    """The questions that need only an index. `Registry` adds fetching and content."""
+
     has_history = True
     folder = ""
     """The part of the repository that is in view."""
@@ -24,6 +26,12 @@ class Lookup:
     """Whether that folder lies in a skill, so that the inner skills are the ones in view."""
     preferences: Preferences | None = None
     """How to choose between namesakes. With None, a name that fits several is an error."""
+
+    @cached_property
+    def index(self) -> "Index":
+        from skillsync.registry.read.index import Index
+
+        return Index(None)
 
     def listed(self) -> Collection[str]:
         """Return the folders that the repository's plugin manifest lists."""

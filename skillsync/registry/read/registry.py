@@ -53,10 +53,6 @@ class Registry(Lookup):
         """The tree of a source that has no history."""
 
     @cached_property
-    def index(self) -> "Index":
-        return _open_index(None)
-
-    @cached_property
     def objects(self) -> "Objects":
         from skillsync.git.objects import Objects
 

@@ -178,10 +178,11 @@ def parse_reference(known: Pool, scope: Scope, text: str) -> tuple[Reference, So
     if not sources.looks_like_source(text):
         return reference.parse(text), known.source(scope.source) if scope.source else None
     source = known.source(text)
-    found = known.open(source).skills()
+    registry = known.open(source)
+    found = {skill.name for skill in registry.on_offer() or registry.skills()}
     if len(found) != 1:
         raise UsageError(
             f"{source} holds {words.count(len(found), 'skill')}",
             f"Name one, as in `NAME --from {source}`.",
         )
-    return Reference(found[0].name), source
+    return Reference(found.pop()), source
