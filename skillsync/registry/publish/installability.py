@@ -1,17 +1,23 @@
 """Whether revisions about to be published will install and run. Plain skills skip all this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.skill.metadata.traits import CONTRACT_FILE
+from skillsync.support import events
 from skillsync.support.errors import Error
 
 
 def problems(
-    registry: Registry, changes: Sequence[tuple[Revision, Revision | None]]
+    registry: Registry,
+    changes: Sequence[tuple[Revision, Revision | None]],
+    sent: Collection[str] = (),
 ) -> Iterator[tuple[str, Error]]:
-    """Yield each skill's name and why it would not work. A change is a new and an old revision."""
+    """Yield each skill's name and why it would not work.
+
+    A change is a new and an old revision. `sent` names all the skills of the command.
+    """
     objects = registry.objects
 
     def has_contract(revision: Revision | None) -> bool:
@@ -22,9 +28,16 @@ def problems(
         return
     # These load the solver and the schema comparison, which plain skills do not need.
     from skillsync.registry.publish import contracts
+    from skillsync.registry.solver import programs
     from skillsync.registry.solver.installable import PublishedTogether
 
-    arrivals = PublishedTogether(registry, [new for new, _ in changes])
+    arrivals = PublishedTogether(registry, [new for new, _ in changes], sent)
+    found = arrivals.programs.found
+    if required := {new.name: found[new.tree] for new, _ in asking if new.tree in found}:
+        events.warn(
+            f"{programs.describe(required)}. If a skill is meant, check its name or publish it "
+            "too; list programs under `compatibility`."
+        )
     for new, old in asking:
         try:
             needed = arrivals.closure(new.name)

@@ -8,6 +8,7 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.solver import graph, solving
 from skillsync.registry.solver.graph import Preference, Unsolvable
 from skillsync.registry.solver.offers import Offers
+from skillsync.registry.solver.programs import Programs
 from skillsync.skill import requirements
 from skillsync.skill.requirements import Requirement
 from skillsync.support import words
@@ -17,9 +18,13 @@ from skillsync.support.errors import BadSkill, Error
 class PublishedTogether:
     """Revisions about to be published together, which may need each other."""
 
-    def __init__(self, registry: Registry, revisions: Sequence[Revision]) -> None:
-        self._offers = Offers(registry)
-        nodes = (graph.of_revision(registry.name, revision) for revision in revisions)
+    def __init__(
+        self, registry: Registry, revisions: Sequence[Revision], sent: Collection[str] = ()
+    ) -> None:
+        """`sent` names the other skills of the same command, which may have been refused."""
+        self.programs = Programs(registry, {*sent, *(revision.name for revision in revisions)})
+        self._offers = Offers(registry, programs=self.programs)
+        nodes = (graph.of_revision(registry.name, self.programs.taken_from(r)) for r in revisions)
         self._preferences = {node.name: Preference(node, None, "freely") for node in nodes}
         self._together: dict[str, Revision] | None = None
         with suppress(Unsolvable):  # they need not all fit in one workspace, but mostly do

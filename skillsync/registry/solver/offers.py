@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from skillsync.registry.read import which
 from skillsync.registry.read.registry import Registry, only_one
 from skillsync.registry.revision import Revision
+from skillsync.registry.solver.programs import Programs
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.reference import Reference
 from skillsync.skill.requirements import Requirement
@@ -17,8 +18,10 @@ class Offers:
         registry: Registry,
         without: Collection[str] = (),
         objection: which.Objection = lambda revision: None,
+        programs: Programs | None = None,
     ) -> None:
-        """Only what meets no `objection` is on offer, and without its requirements on `without`."""
+        """Offer what meets no `objection`, without its requirements on `without` or on programs."""
+        self.programs = programs or Programs(registry)
         self.objections: dict[str, Error] = {}
         """By name, why the newest revision that is not on offer was refused."""
         self._objection = objection
@@ -38,10 +41,9 @@ class Offers:
             for one in usable:
                 if objection := self._objection(one):
                     self.objections.setdefault(need.name, objection)
-                elif self._without:
-                    kept.append(one._replace(traits=one.traits.without(self._without)))
-                else:
-                    kept.append(one)
+                    continue
+                wanted = one._replace(traits=one.traits.without(self._without))
+                kept.append(self.programs.taken_from(wanted))
             self._usable[key] = kept if found else None
         return self._usable[key]
 

@@ -22,9 +22,10 @@ Banned = Mapping[tuple[str, str | None], str]
 
 def closure(registry: Registry, revision: Revision) -> dict[str, Revision]:
     """Return `revision` and all that it requires, for a skill that no lock decides."""
-    node, offers = graph.of_revision(registry.name, revision), Offers(registry)
+    offers = Offers(registry)
+    node = graph.of_revision(registry.name, offers.programs.taken_from(revision))
     root = Preference(node, None, "never", Requirement(node.name))
-    nodes = solve({node.name: root}, lambda _: offers)
+    nodes = {node.name: node} | solve({node.name: root}, lambda _: offers)
     return {name: n.origin for name, n in nodes.items() if isinstance(n.origin, Revision)}
 
 

@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from functools import cache
 
 from skillsync.registry.revision import Revision
-from skillsync.registry.solver import graph, partial
+from skillsync.registry.solver import graph, partial, programs
 from skillsync.registry.solver.graph import GraphNode, Preference, Unsolvable
 from skillsync.registry.solver.offers import Offers
+from skillsync.registry.solver.programs import Programs
+from skillsync.skill import requirements
 from skillsync.skill.requirements import Requirement
+from skillsync.support import events, words
 from skillsync.support.errors import Error
 from skillsync.workspace.resolve import candidates
 from skillsync.workspace.resolve.context import ResolveContext
@@ -24,7 +27,12 @@ def solve(
     A skill that cannot be solved stays at its fallback, so that it blocks no other.
     """
     resolution, nodes = context.resolution, _Nodes(context)
-    preferred = resolution.choices
+    preferred, fallbacks = dict(resolution.choices), dict(fallbacks)
+    for name, choice in resolution.choices.items():
+        preferred[name] = nodes.without_programs(choice)
+        staying = fallbacks[name]
+        if staying and (staying.pin, staying.requires) == (choice.pin, preferred[name].requires):
+            fallbacks[name] = preferred[name]
     preferences = {
         name: nodes.preference(wanted[name], choice, fallbacks[name])
         for name, choice in preferred.items()
@@ -52,6 +60,25 @@ def solve(
     stuck = solved.unsolved.keys() & context.request.lock.entries.keys()
     resolution.untouched |= stuck - choices.keys()
     resolution.choices = choices
+    if not context.policy.unattended:
+        _announce(context, nodes)
+
+
+def _announce(context: ResolveContext, nodes: "_Nodes") -> None:
+    """Tell of the programs that new revisions require, and of any that has become a skill."""
+    required = {}
+    for name, choice in context.resolution.choices.items():
+        locked = context.request.lock.entries.get(name)
+        if locked is None or locked.pin.tree != choice.pin.tree:
+            required[name] = nodes.programs_of(choice)
+        elif gained := [one for one in choice.requires if one not in locked.requires]:
+            flags = " ".join(f"--without {requirements.parse(one).name}" for one in gained)
+            events.note(
+                f"{name} requires {words.some(gained)}, which now brings a skill of that name. "
+                f"If a program is meant, run `skillsync install {name} {flags}`."
+            )
+    if required := {name: found for name, found in required.items() if found}:
+        events.note(programs.describe(required))
 
 
 def _essential(context: ResolveContext, wanted: Mapping[str, Wanted]) -> set[str]:
@@ -82,6 +109,32 @@ class _Nodes:
         self.choices: dict[GraphNode, LockEntry] = {}
         self.offers = cache(self._offers)
         self._context = context
+        self._programs: dict[str, Programs] = {}
+
+    def without_programs(self, choice: LockEntry) -> LockEntry:
+        """Return a choice that requires only skills. What is recorded needs no registry."""
+        context, pin = self._context, choice.pin
+        recorded = (one.requires for one in context.entries(pin.name) if one.pin == pin)
+        registry = context.manifest.registry_at(pin.registry)
+        if not (choice.requires and registry) or choice.requires in recorded:
+            return choice
+        return choice._replace(
+            requires=self._programs_in(registry).skills_among(choice.requires, pin.tree)
+        )
+
+    def programs_of(self, choice: LockEntry) -> list[str]:
+        """Return the programs that were taken out of a choice's requirements."""
+        known = self._programs.get(self._context.manifest.registry_at(choice.pin.registry) or "")
+        return known.found.get(choice.pin.tree, []) if known else []
+
+    def _programs_in(self, name: str) -> Programs:
+        if name not in self._programs:
+            context = self._context
+            # A plain folder or a rewritten branch forgets a skill, but the lock does not.
+            pins = (entry.pin for entry in context.request.lock.entries.values())
+            locked = {pin.name for pin in pins if context.manifest.is_at(name, pin.registry)}
+            self._programs[name] = Programs(context.registry(name), locked)
+        return self._programs[name]
 
     def preference(self, wanted: Wanted, best: LockEntry, fallback: LockEntry | None) -> Preference:
         """Tell the solver what a skill prefers, and how freely it may take something else."""
@@ -142,7 +195,7 @@ class _Nodes:
             current = context.current(revision.name)
             return context.policy.objection(Candidate(registry, revision, current))
 
-        return Offers(registry, context.manifest.without, objection)
+        return Offers(registry, context.manifest.without, objection, self._programs_in(name))
 
     def _is_ahead_of_cache(self, node: GraphNode) -> bool:
         """Return whether a pulled lock is newer than the cache, so that moving would step back."""

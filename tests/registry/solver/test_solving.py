@@ -26,6 +26,7 @@ class FakeRegistry:
     """As much of a registry as the solver reads."""
 
     name = "team"
+    index = None  # so it cannot say that a name was never held
 
     def __init__(self, graph):
         self.revisions = {name: [] for name, _ in graph}

@@ -167,7 +167,7 @@ def test_update_latest_follows_a_skill_that_has_gained_a_namesake(project):
 def test_outdated_shows_a_new_skill_that_cannot_be_installed(project):
     project.push("top 1.0.0 gone", "gone 1.0.0")
     project("install", "--all")
-    project.push("new 1.0.0 missing", files={"skills/gone/SKILL.md": None})
+    project.push("new 1.0.0 missing@1", files={"skills/gone/SKILL.md": None})
     rows = {row["name"]: row for row in project("outdated", "--json").json}
     assert (rows["new"]["status"], rows["new"]["wanted"]) == ("broken", None)
     assert "Removing" not in project("update").err and "gone" in project.copies()

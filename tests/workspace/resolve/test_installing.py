@@ -93,7 +93,7 @@ def test_a_graph_is_locked_explained_and_installed_again_exactly(project, bob):
     ("pushed", "said"),
     [
         (["new 1.0.0 mid", "mid 1.0.0 new"], "in a cycle"),
-        (["new 1.0.0 mid", "mid 1.0.0 gone"], "mid 1.0.0 requires gone, which is not in team"),
+        (["new 1.0.0 mid", "mid 1.0.0 gone@1"], "mid 1.0.0 requires gone@1, which is not in team"),
         (["new 1.0.0 pdf@^2", "pdf 2.0.0"], "new 1.0.0 wants pdf@^2, report 1.0.0 wants pdf@^1"),
         (["new 1.0.0 pdf@main"], "wrong dependency"),
         (["new 1.0.0 mine", "mine 1.0.0"], "--adopt"),
@@ -110,7 +110,8 @@ def test_what_cannot_work_changes_nothing(project, pushed, said):
 
 
 def test_a_subscription_skips_broken_members_and_keeps_to_ranges(project):
-    project.push("pdf 1.0.0", "report 1.0.0 pdf@^1", "lost 1.0.0 gone", "odd 1.0.0 a:b", "x 1.0.0")
+    project.push("pdf 1.0.0", "report 1.0.0 pdf@^1", "lost 1.0.0 gone@1", "odd 1.0.0 a:b")
+    project.push("x 1.0.0")
     project.push("pdf 2.0.0", "x 2.0.0")
     err = project("install", "--all").err
     assert "skipped lost" in err and "skipped odd" in err
@@ -173,6 +174,8 @@ def test_requirements_that_are_no_skills_keep_nothing_from_installing(project):
         in project("publish", project.folder("b", "1", "pdf@1, gh CLI"), code=1).err
     )
     project("uninstall", "--all")
+    project.push("git 1.0.0", "jq 1.0.0")
+    project.repo.commit({"skills/git/SKILL.md": None, "skills/jq/SKILL.md": None})
     project.push("हिंदी 1.0.0", "tool 1.0.0 Git, pdf, हिंदी, jq", "top 1.0.0 tool, env:TOKEN")
     assert "`--without git --without jq`" in project("install", "tool", code=1).err
     project("install", "--without", "git", code=2)

@@ -55,7 +55,7 @@ def test_a_new_skill_can_need_what_sync_has_moved(project):
 
 
 @pytest.mark.parametrize(
-    ("requires", "said"), [("gone", "not in team"), ("report", "cycle"), ("a:b", "wrong dep")]
+    ("requires", "said"), [("gone@1", "not in team"), ("report", "cycle"), ("a:b", "wrong dep")]
 )
 def test_one_that_cannot_move_keeps_no_other_back(project, requires, said):
     project.push("pdf 1.1.0", f"report 1.1.0 {requires}")

@@ -1,0 +1,73 @@
+"""Telling the programs in `metadata.requires`, such as `git, jq`, from the skills."""
+
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+
+from skillsync.registry.read.index import Index
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill import requirements, tree
+from skillsync.skill.metadata import traits
+from skillsync.support import words
+from skillsync.support.errors import BadSkill
+
+
+class Programs:
+    """A program is a bare name, not a step of a skill.toml, that its registry has never held."""
+
+    def __init__(self, registry: Registry, skills: Collection[str] = ()) -> None:
+        """`skills` are names that are known to be skills, whatever the registry holds."""
+        self.found: dict[str | None, list[str]] = {}
+        """The programs that were taken out, by the tree that requires them."""
+        self._registry = registry
+        self._skills = skills
+
+    def skills_among(self, requires: tuple[str, ...], handle: str | None) -> tuple[str, ...]:
+        """Return the requirements of the tree `handle`, without the programs."""
+        unknown = [written for written in requires if self._was_never_held(written)]
+        steps = self._steps(handle) if unknown and handle else ()
+        if programs := [written for written in unknown if written not in steps]:
+            self.found[handle] = programs
+        return tuple(written for written in requires if written not in programs)
+
+    def taken_from(self, revision: Revision) -> Revision:
+        """Return a revision that requires only skills."""
+        if not revision.traits.requires:
+            return revision
+        requires = self.skills_among(revision.traits.requires, revision.tree)
+        return revision._replace(traits=revision.traits._replace(requires=requires))
+
+    def _was_never_held(self, written: str) -> bool:
+        registry = self._registry
+        try:
+            name, folder, which = requirements.parse(written)
+        except BadSkill:  # the solver reports that
+            return False
+        if folder or which or " " in written or name in self._skills:
+            return False
+        # A site's index, or a restricted reader's, may hide skills. Every absent name is then an
+        # error, so that a hidden skill is neither skipped nor given away.
+        sees_all = isinstance(registry.index, Index) and (
+            registry.has_history or registry.source.path
+        )
+        return bool(sees_all) and not registry.index.revisions(name, most=1)
+
+    def _steps(self, handle: str) -> tuple[str, ...]:
+        objects, name = self._registry.objects, traits.CONTRACT_FILE
+        if node := objects.node(handle, name):
+            with suppress(BadSkill):  # nor were its steps read as requirements
+                data = tree.read_file(objects, handle, name, node, traits.CONTRACT_BYTES)
+                return traits.NONE.with_steps(data).requires
+        return ()
+
+
+def describe(programs: Mapping[str, Iterable[str]]) -> str:
+    """Return one sentence about the programs that any number of skills require."""
+    names = dict.fromkeys(name for own in programs.values() for name in own)
+    verb = "requires" if len(programs) == 1 else "require"
+    rest = "that name, so it is taken for a program"
+    rest = rest if len(names) == 1 else "those names, so they are taken for programs"
+    return (
+        f"{words.some(sorted(programs), 3)} {verb} {words.some(names)}; the registry has never "
+        f"held a skill of {rest}, which skillsync does not install"
+    )
