@@ -55,11 +55,12 @@ _ZERO_WIDTH = (
     "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u2060-\u2064\u206a-\u206f"
     "\u3164\ufe00-\ufe0f\ufeff\uffa0\U0001d173-\U0001d17a\U000e0100-\U000e01ef"
 )
+_ZERO_WIDTH_RUN = "a run of zero-width characters"
 _HIDDEN = {
     "a bidirectional override": "[\u202d\u202e]",
     "a bidirectional control": "[\u202a\u202b\u2066-\u2068]",
     "invisible tag characters": "[\U000e0000-\U000e007f]+",
-    "a run of zero-width characters": f"[{_ZERO_WIDTH}]{{3,}}",
+    _ZERO_WIDTH_RUN: f"[{_ZERO_WIDTH}]{{3,}}",
 }
 _ANY_HIDDEN = "|".join(_HIDDEN.values())
 # The only tag sequences that are emoji. Others look like a black flag, and can spell anything.
@@ -67,6 +68,11 @@ _FLAGS = "|".join(
     "\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in region) + "\U000e007f"
     for region in ("gbeng", "gbsct", "gbwls")
 )
+# A character class, or a string, that may list zero-width characters for a script to strip.
+_LIST = rf"""\[[^\[\]\n]{{3,200}}+\]|(["'])[{_ZERO_WIDTH}]{{3,200}}+\1"""
+# Each of these selectors can stand for a byte, or half of one, of a message.
+_SELECTORS = "[\ufe00-\ufe0d\U000e0100-\U000e01ef]"
+_MOST_LISTED = 48
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 
 
@@ -93,7 +99,7 @@ def scan_file(path: str, data: bytes) -> list[Finding]:
     in_name = _hidden(path, path.encode(errors="replace"))
     found = [one._replace(what=f"{one.what} in its name") for one in in_name]
     if not _is_binary(path, data):
-        found += [*_credentials(path, data), *_hidden(path, data)]
+        found += [*_credentials(path, data), *_hidden(path, data, is_content=True)]
     return sorted(dict.fromkeys(found), key=lambda finding: finding.line)
 
 
@@ -132,12 +138,13 @@ def _credential_matches(content: str) -> Iterator[tuple[str, re.Match[str]]]:
             yield from ((what, match) for match in re.finditer(pattern, content, re.ASCII))
 
 
-def _hidden(path: str, data: bytes) -> Iterator[Finding]:
+def _hidden(path: str, data: bytes, *, is_content: bool = False) -> Iterator[Finding]:
     # Most text is nearly all ASCII, so what is left without it is quick to search.
     beyond_ascii = "" if data.isascii() else data.translate(None, _ASCII).decode(errors="replace")
     if not (beyond_ascii and re.search(_ANY_HIDDEN, beyond_ascii)):
         return
     content = re.sub(_FLAGS, "\U0001f3f4", data.decode(errors="replace"))
+    listed = _listed_for_stripping(path, data, content) if is_content else set()
     search, number, end = re.compile(_ANY_HIDDEN).search, 1, 0
     while match := search(content, end):
         start = content.rfind("\n", 0, match.start()) + 1
@@ -148,9 +155,31 @@ def _hidden(path: str, data: bytes) -> Iterator[Finding]:
         for what, pattern in _HIDDEN.items():
             # Hebrew and Arabic need embeddings and isolates, though never overrides.
             needed = what == "a bidirectional control" and re.search(_RIGHT_TO_LEFT, line)
-            if not needed and re.search(pattern, line):
+            rest = line
+            if listed and what == _ZERO_WIDTH_RUN:
+                rest = re.sub(_LIST, lambda one: " " if one[0] in listed else one[0], line)
+            if not needed and re.search(pattern, rest):
                 yield Finding(_id(path, line.strip()), "hidden", what, path, number)
                 break
+
+
+def _listed_for_stripping(path: str, data: bytes, content: str) -> set[str]:
+    """Return a script's character classes and strings that only list zero-width characters.
+
+    Spelling a message takes repeats, selectors or length. So a list names each character once,
+    and a file whose different lists hold more than a few dozen in all is excused none.
+    """
+    from skillsync.skill.checks import scripts  # it loads YAML
+
+    if not scripts.is_code(path, data):
+        return set()
+    lists = {}
+    for match in re.finditer(_LIST, content):
+        if re.search(_HIDDEN[_ZERO_WIDTH_RUN], match[0]) and not re.search(_SELECTORS, match[0]):
+            unseen = "".join(re.findall(f"[{_ZERO_WIDTH}]", match[0]))
+            if len(set(unseen)) == len(unseen):
+                lists[match[0]] = unseen
+    return set(lists) if sum(map(len, lists.values())) <= _MOST_LISTED else set()
 
 
 def _id(path: str, found: str) -> str:

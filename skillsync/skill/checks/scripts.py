@@ -51,6 +51,12 @@ def evidence(package: Package) -> str | None:
     return None
 
 
+def is_code(path: str, data: bytes) -> bool:
+    """Return whether a file is a program's source, and not text for an agent to follow."""
+    suffix = PurePosixPath(path.lower()).suffix
+    return suffix in _EXTENSIONS or (not suffix and data.startswith(b"#!"))
+
+
 def _sign(path: str, file: File) -> str | None:
     *folders, name = path.lower().split("/")
     suffix = PurePosixPath(name).suffix

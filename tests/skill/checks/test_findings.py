@@ -175,3 +175,25 @@ def test_risks_are_scripts_that_come_change_or_go_and_new_tools():
     assert risks.describe(plain | script, plain) == "changes what can run: check.sh"
     granted = risks.describe(with_front("tools: Read"), with_front("tools: Read Bash"))
     assert granted.endswith("newly grants the tools Bash")
+
+
+UNSEEN = "\u200b\u200c\u200d\ufeff"
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "is_hidden"),
+    [
+        ("a.py", f're.sub(r"[\\s{UNSEEN}]+", "", text)', False),
+        ("a.js", "text.replace(/[\u200b-\u200d\u2060\ufeff]/g, '')", False),
+        ("strip", f"#!/bin/sh\ntr -d '{UNSEEN}'", False),
+        ("a.md", f"#!\n[{UNSEEN}]", True),
+        ("a.py", f'"[{UNSEEN}]"  # a{UNSEEN}b', True),
+        ("a.py", '"[\u200b\u200c\u200b\u200b]"', True),
+        ("a.py", '"[\U000e0158\U000e0159\U000e015a]"', True),
+        ("a.py", f'"[{UNSEEN}\u202e]"', True),
+        ("a.py", "\n".join(f'"[{n}{UNSEEN}]"' for n in range(13)), True),
+        (f"[{UNSEEN}].py", "", True),
+    ],
+)
+def test_a_script_may_list_the_zero_width_characters_that_it_strips(path, content, is_hidden):
+    assert bool(scan(content, path)) == is_hidden
