@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from skillsync.git import process
 from skillsync.skill import ignore, limits, paths
+from skillsync.skill.boundary import Boundary
 
 _RECENT_COMMITS = 20
 
@@ -45,6 +46,36 @@ class WorkTree:
                 return []
             raise
         return [path.removeprefix(prefix).lstrip("/") for path in listed.split("\0") if path]
+
+    @property
+    def boundary(self) -> Boundary:
+        """What a skill's links may bring from this checkout: only what is tracked."""
+
+        def is_tracked(path: str) -> bool:
+            return paths.composed(path) in self._modes or paths.composed(path) in self._folders
+
+        return Boundary(self.root, "its Git repository", is_tracked)
+
+    def is_executable(self, file: Path) -> bool | None:
+        """Return whether the index has a file as executable, or None if it has no such file."""
+        real = Path(os.path.realpath(file))
+        path = self.relative(real) if real.is_relative_to(self.root) else ""
+        return {"100755": True, "100644": False}.get(self._modes.get(paths.composed(path), ""))
+
+    @cached_property
+    def trusts_modes(self) -> bool:
+        """Whether Git takes the executable bit from the disk here."""
+        return self._setting("--type=bool", "--default=true", "core.fileMode") == "true"
+
+    @cached_property
+    def _modes(self) -> dict[str, str]:
+        """The mode of each tracked path, with the path composed."""
+        entries = (entry.partition("\t") for entry in self.files(self.root, "--stage"))
+        return {paths.composed(path): about.split()[0] for about, _, path in entries}
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {above for path in self._modes for above in paths.parents(path)}
 
     @cached_property
     def head(self) -> str | None:

@@ -3,7 +3,6 @@
 import os
 import stat
 import sys
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.skill import ignore, limits, package, paths, tree
+from skillsync.skill.boundary import Boundary
 from skillsync.skill.metadata import summary
 from skillsync.skill.metadata.summary import Summary
 from skillsync.skill.package import File, Package
@@ -20,13 +20,15 @@ from skillsync.support.errors import BadSkill, Error
 from skillsync.support.files import create
 
 _IGNORE_FILES = (".gitignore", ".skillignore")
+# Under any name, a folder that holds one of these is an environment of Python's or of conda's.
+_ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta/history")
 
 
 class Selection(NamedTuple):
     """Which of a folder's files to read, beyond what its own ignore files say."""
 
     keep: Collection[str] = ()
-    """Files that are already published, so that nothing leaves them out."""
+    """Files that are already published, so that nothing leaves them out or respells them."""
     include: Collection[str] = ()
     """Files and folders that a person asked for by name, so that no ignore rule applies."""
     exclude: Collection[str] = ()
@@ -35,6 +37,8 @@ class Selection(NamedTuple):
     """Tells, of a path and whether it is a folder, if rules above the skill ignore it."""
     composing: bool = True
     """Whether to compose the names that macOS decomposes, as Git does there."""
+    boundary: Boundary | None = None
+    """Where links may lead outside the skill. Without one, they must stay inside it."""
 
 
 _OWN_RULES_ONLY = Selection()
@@ -46,6 +50,11 @@ class LocalSkill:
     files: Package
     summary: Summary
     left_out: list[str]
+    linked: dict[str, str]
+    """The links that lead out of the folder, each with its target's path in the boundary."""
+    on_disk: bool
+    has_modes: bool = True
+    """False if the disk could not say which files are executable."""
 
     def mended(self) -> tuple[Package, list[str]]:
         return mend(self.files)
@@ -67,7 +76,10 @@ def mend(original: Package) -> tuple[Package, list[str]]:
 
 
 def discover(start: Path) -> list[Path]:
-    """Return the outermost skills at or under `start`, which may also be a SKILL.md."""
+    """Return the outermost skills at or under `start`, which may also be a SKILL.md.
+
+    A folder that only mirrors one of them by links is left out.
+    """
     if start.is_file() and paths.is_skill_file(start.name):
         return [start.parent]
     if not start.is_dir():
@@ -82,7 +94,7 @@ def discover(start: Path) -> list[Path]:
             found.append(folder)
             continue
         for child in children:
-            if os.path.isdir(child) and not paths.is_junk(child.name):
+            if os.path.isdir(child) and not (paths.is_junk(child.name) or _is_environment(child)):
                 (links if child.is_symlink() else pending).append(child)
     # Installers link single skills into place; a link to anything wider is not searched.
     seen = {folder.resolve() for folder in found} if links else set()
@@ -93,6 +105,9 @@ def discover(start: Path) -> list[Path]:
         ):
             seen.add(real)
             found.append(link)
+    if mirrors := {folder: file for folder in found if (file := _mirrored(folder))}:
+        originals = {folder.resolve() for folder in found if folder not in mirrors}
+        found = [f for f in found if f not in mirrors or originals.isdisjoint(mirrors[f].parents)]
     return sorted(found)
 
 
@@ -109,6 +124,8 @@ def read(
         files = tree.load(disk, str(folder))
     except OSError as error:
         raise BadSkill(f"{error.filename}: {error.strerror}", "Make it readable.") from None
+    if respelt := paths.respelt(files, selection.keep):
+        files = dict(sorted((respelt.get(path, path), file) for path, file in files.items()))
     name = package.skill_file(files)
     if name is None:
         raise BadSkill("it has no SKILL.md", "Run `skillsync new NAME` for a template.")
@@ -118,7 +135,7 @@ def read(
             "Move detail to references.",
         )
     about = summary.read(files[name].data, os.path.basename(os.path.abspath(folder)))
-    return LocalSkill(folder, files, about, sorted(disk.left_out))
+    return LocalSkill(folder, files, about, sorted(disk.left_out), disk.linked, content is None)
 
 
 def load(folder: Path, selection: Selection) -> Package:
@@ -151,21 +168,38 @@ def _defines_skill(path: Path) -> bool:
         return summary.opens_front_matter(file.read(summary.OPENING_BYTES))
 
 
+def _is_environment(folder: str | Path) -> bool:
+    return any(os.path.isfile(os.path.join(folder, sign)) for sign in _ENVIRONMENT_SIGNS)
+
+
+def _mirrored(folder: Path) -> Path | None:
+    """Return the SKILL.md that a folder's own is a link to, if it holds nothing but links."""
+    file = folder / paths.SKILL_FILE
+    if not file.is_symlink():
+        return None
+    real = Path(os.path.realpath(file))
+    held = (Path(place, name) for place, _, names in os.walk(folder) for name in names)
+    only_links = all(path.is_symlink() or paths.is_by_product(path.name) for path in held)
+    return real if only_links and paths.is_skill_file(real.name) and real.is_file() else None
+
+
 class _Disk:
     """A folder as a `Tree`, without junk, ignored files or what the selection leaves out."""
 
     def __init__(self, root: Path, selection: Selection) -> None:
         # A copy of a skill that ships a decomposed name keeps its names as they are.
-        is_composed = all(unicodedata.is_normalized("NFC", path) for path in selection.keep)
+        is_composed = all(paths.composed(path) == path for path in selection.keep)
         self._composing = sys.platform == "darwin" and selection.composing and is_composed
         self._selection = selection._replace(
             include=set(map(self._spelt, selection.include)),
             exclude=set(map(self._spelt, selection.exclude)),
         )
         named = (*selection.keep, *self._selection.include)
-        self._needed = {*selection.keep, *(above for one in named for above in paths.parents(one))}
+        needed = (*selection.keep, *(above for one in named for above in paths.parents(one)))
+        self._needed = set(map(paths.composed, needed))
         self._unwanted: set[str] = set()
         self.left_out: list[str] = []
+        self.linked: dict[str, str] = {}
         self._root = root.resolve()
         self._rules: dict[str, ignore.Rules] = {}
         self._budget = ignore.IgnoreBudget()
@@ -175,8 +209,10 @@ class _Disk:
         kept = []
         for name, node in self._list(handle, path):
             shown = paths.join(path, name) + ("/" if node.kind == "folder" else "")
-            if self._leaves_out(shown):
+            if self._leaves_out(shown, node):
                 self.left_out.append(shown)
+            elif node.kind == "link":
+                kept.append((name, self._from_outside(shown, node) or node))
             else:
                 kept.append((name, node))
         paths.check_encoding(name for name, _ in kept)
@@ -190,12 +226,32 @@ class _Disk:
 
     def link_target(self, handle: str, path: str) -> str:
         target = os.readlink(handle)
-        if os.path.isabs(target) and Path(os.path.realpath(target)).is_relative_to(self._root):
-            target = os.path.relpath(os.path.realpath(target), (self._root / path).parent)
+        may_return = os.path.isabs(target) or (self._selection.boundary and ".." in target)
+        if may_return and (real := Path(os.path.realpath(handle))).is_relative_to(self._root):
+            target = os.path.relpath(real, os.path.realpath(os.path.dirname(handle)))
         return self._spelt(target)
 
+    def _from_outside(self, path: str, link: Node) -> Node | None:
+        """Return what a link brings from around the skill, or None if it is an inner one."""
+        boundary, real = self._selection.boundary, Path(os.path.realpath(link.handle))
+        if boundary is None or (real.is_relative_to(self._root) and not self._is_linked(path)):
+            return None
+        places = (Path(os.path.realpath(self._root / one)) for one in ("", *paths.parents(path)))
+        if real.is_relative_to(boundary.root) and any(at.is_relative_to(real) for at in places):
+            raise BadSkill(f"the symlink {path} loops", "Link to a folder that does not hold it.")
+        boundary.check(path, real)
+        self.linked[path] = real.relative_to(boundary.root).as_posix()
+        return Node(_kind(real.stat().st_mode), str(real))
+
+    def _is_linked(self, path: str) -> bool:
+        """Return whether a path lies in a folder that a link has brought from outside."""
+        return bool(self.linked) and any(above in self.linked for above in paths.parents(path))
+
+    def _is_environment(self, node: Node) -> bool:
+        return node.kind in ("folder", "link") and _is_environment(node.handle)
+
     def _spelt(self, text: str) -> str:
-        return unicodedata.normalize("NFC", text) if self._composing else text
+        return paths.composed(text) if self._composing else text
 
     def _list(self, handle: str, path: str) -> Iterator[tuple[str, Node]]:
         with os.scandir(handle) as entries:
@@ -214,19 +270,25 @@ class _Disk:
             self._budget.add_rules(len(lines))
             self._rules[path] = ignore.Rules([self._spelt(line) for line in lines])
 
-    def _leaves_out(self, shown: str) -> bool:
+    def _leaves_out(self, shown: str, node: Node) -> bool:
         """Whether to skip a path. An unwanted folder is still entered for a needed file in it."""
         path = shown.rstrip("/")
-        if self._is_unwanted(path, shown.endswith("/")):
+        boundary = self._selection.boundary
+        if boundary and self._is_linked(path) and not boundary.shares(Path(node.handle)):
+            return True
+        if self._is_unwanted(path, node):
             self._unwanted.add(path)
-        return path in self._unwanted and path not in self._needed
+        return path in self._unwanted and paths.composed(path) not in self._needed
 
-    def _is_unwanted(self, path: str, is_folder: bool) -> bool:
+    def _is_unwanted(self, path: str, node: Node) -> bool:
+        is_folder = node.kind == "folder"
         if any(map(paths.is_junk, path.split("/"))):
             return True
         if path in self._selection.include or paths.is_skill_file(path):
             return False
         if path in self._selection.exclude or paths.parent(path) in self._unwanted:
+            return True
+        if self._is_environment(node):
             return True
         for folder in reversed(["", *paths.parents(path)]):
             if rules := self._rules.get(folder):
@@ -234,7 +296,7 @@ class _Disk:
                 if rule := next(rules.matching(inner, is_folder, self._budget), None):
                     return rule.ignores
         outside = self._selection.ignored_outside
-        return outside is not None and outside(path, is_folder)
+        return outside is not None and not self._is_linked(path) and outside(path, is_folder)
 
 
 class _Memory(_Disk):
@@ -255,6 +317,9 @@ class _Memory(_Disk):
 
     def read(self, handle: str) -> bytes:
         return self._content[handle].data
+
+    def _is_environment(self, node: Node) -> bool:
+        return any(paths.join(node.handle, sign) in self._content for sign in _ENVIRONMENT_SIGNS)
 
     def _list(self, handle: str, path: str) -> Iterator[tuple[str, Node]]:
         return ((paths.base(node.handle), node) for node in self._nodes[path])

@@ -13,9 +13,10 @@ MARKER = ".skillsync.json"
 STAGING = ".skillsync-staging"
 STAMP = ".skillsync-download.json"
 SETUP_RECEIPT = ".skillsync-setup.json"
+FINDER_ICON = "Icon\r"
 
 _BY_PRODUCTS = {
-    *(".DS_Store", "Thumbs.db", "__MACOSX"),  # of file managers
+    *(".DS_Store", FINDER_ICON, "Thumbs.db", "__MACOSX"),  # of file managers
     *(".mypy_cache", ".pytest_cache", ".ruff_cache", ".venv", "__pycache__", "node_modules"),
 }
 _ENV_TEMPLATES = (".example", ".sample", ".template", ".dist")
@@ -68,6 +69,28 @@ def parents(path: str) -> list[str]:
 
 def within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
+
+
+def composed(path: str) -> str:
+    """Return a path in the Unicode form that most systems write. macOS may decompose it."""
+    return unicodedata.normalize("NFC", path)
+
+
+def respelt(own: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """Return the paths of `own` that `known` has in another Unicode form, each with that form.
+
+    A new file in a known folder takes that folder's form.
+    """
+    accented = (path for path in known if not path.isascii())
+    forms = {composed(one): one for path in accented for one in (*parents(path), path)}
+    found = {}
+    for path in own if forms else ():
+        spelt = ""
+        for name in path.split("/"):
+            spelt = forms.get(composed(join(spelt, name)), join(spelt, name))
+        if spelt != path:
+            found[path] = spelt
+    return found
 
 
 def fold(name: str) -> str:

@@ -121,7 +121,7 @@ class BaseCheck:
             published = self._comparable(tree.load(self.registry.objects, revision.tree or ""))
         except BadSkill:
             return False
-        left_out = [path.rstrip("/") for path in draft.left_out]
+        left_out = [paths.composed(path.rstrip("/")) for path in draft.left_out]
         for files in filter(package.skill_file, history.packages(_COMPARED_STATES)):
             committed = {
                 path: fingerprint
@@ -133,7 +133,7 @@ class BaseCheck:
         return False
 
     def _comparable(self, files: Package) -> package.Listing:
-        mended = folder.mend(files)[0]
+        mended = {paths.composed(path): file for path, file in folder.mend(files)[0].items()}
         return lfs_pointers.real_listing(labels.unlabelled(mended) if self.options.bump else mended)
 
     def _check_without_base(self, draft: Draft, current: Revision) -> None:

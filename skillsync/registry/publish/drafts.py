@@ -1,6 +1,6 @@
 """Reading and validating the folders that are to be published."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -48,6 +48,8 @@ class Draft(NamedTuple):
     left_out: list[str]
     mended: list[str]
     traits: Traits
+    has_modes: bool = True
+    """False if the disk could not say which files are executable."""
 
     @property
     def folder(self) -> Path:
@@ -105,7 +107,7 @@ def read(
     by_name: dict[str, list[Draft]] = {}
     for candidate in events.track("Reading skills", found):
         try:
-            draft = _draft(candidate, objects, selector)
+            draft = _draft(candidate, objects, selector, {})
             by_name.setdefault(draft.name, []).append(draft)
         except BadSkill as error:
             refuse(candidate, error, skipped)
@@ -126,15 +128,23 @@ def finish_selection(
     """Finish choosing a draft's files, now that its `last` revision is known.
 
     `sent` is the tree that this folder last published. What the last revision holds is never left
-    out, but a private file that only shares a path with it is new. Raises NewFiles without consent.
+    out or respelt, but a private file that only shares a path with it is new. Raises NewFiles
+    without consent.
     """
     has_choice = last and (draft.left_out or draft.tree != last.tree)
     published = _leaves(objects, last.tree if last and has_choice else None)
     _check_environment_files(draft, objects, selector, published)
-    left_out = {path.rstrip("/") for path in draft.left_out}
-    let_in = [path for path in published if left_out.intersection([path, *paths.parents(path)])]
-    if let_in:
-        draft = _draft(draft.candidate, objects, selector, published)
+    left_out = {paths.composed(path.rstrip("/")) for path in draft.left_out}
+    let_in = [
+        path
+        for path in published
+        if left_out.intersection(map(paths.composed, [path, *paths.parents(path)]))
+    ]
+    if published and (
+        let_in or not draft.has_modes or paths.respelt(_leaves(objects, draft.tree), published)
+    ):
+        modes = {path: node.kind == "executable" for path, node in published.items()}
+        draft = _draft(draft.candidate, objects, selector, modes)
     if named := [path for path in draft.left_out if path not in (paths.MARKER, paths.STAMP)]:
         missed = selection.worth_naming(named)
         listed = [*missed, *(path for path in named if path not in missed)]
@@ -184,9 +194,9 @@ def _check_environment_files(
 
 
 def _draft(
-    candidate: LocalFolder, objects: Objects, selector: Selector, keep: Collection[str] = ()
+    candidate: LocalFolder, objects: Objects, selector: Selector, published: Mapping[str, bool]
 ) -> Draft:
-    report, skill = validation.check(candidate.folder, lambda place: selector.read(place, keep))
+    report, skill = validation.check(candidate.folder, lambda at: selector.read(at, published))
     if skill is None or report.errors:
         raise BadSkill("; ".join(str(error).rstrip(".") for error in report.errors), _MEND)
     about = skill.summary
@@ -196,6 +206,9 @@ def _draft(
             events.warn(str(finding))
     for mend in mended:
         events.note(f"{about.name}: {mend} in the published copy, or some agents would miss it")
+    if skill.linked:
+        targets = words.some(sorted(set(skill.linked.values())), len(skill.linked))
+        events.note(f"{about.name}: its links bring in {targets}, from outside its folder")
     installed = selector.marker(candidate.folder)
     return Draft(
         candidate,
@@ -210,6 +223,7 @@ def _draft(
         skill.left_out,
         mended,
         declared.every_trait(files),
+        skill.has_modes,
     )
 
 

@@ -5,15 +5,17 @@ an installed copy, the skill itself may have saved a new file, so each needs the
 """
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 
 from skillsync.git import work_tree
 from skillsync.git.work_tree import WorkTree
 from skillsync.skill import folder, marker, paths, stamp
 from skillsync.skill.folder import LocalSkill, Selection
 from skillsync.skill.marker import Marker
-from skillsync.skill.package import Package
+from skillsync.skill.package import File, Package
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, Error, NotFound
 
@@ -42,8 +44,11 @@ class Selector:
         self._exclude = exclude
         self._find_checkout = work_tree.finder()
 
-    def read(self, place: Path, published: Collection[str] = ()) -> LocalSkill:
-        """Read the skill in `place`. No ignore rule drops the files in `published`."""
+    def read(self, place: Path, published: Mapping[str, bool] = MappingProxyType({})) -> LocalSkill:
+        """Read the skill in `place`.
+
+        `published` says of each published file whether it is executable. No ignore rule drops one.
+        """
         skill = self._read(place, self._selection(place, published))
         for path in self._inside(place, self._include):
             if any(map(paths.is_junk, path.split("/"))) and path not in skill.files:
@@ -54,7 +59,7 @@ class Selector:
                     f"{path} is part of the published skill, so it cannot be left out",
                     "Delete it to remove it from the skill, or leave out --exclude.",
                 )
-        return skill
+        return self._with_modes(skill, published) if skill.on_disk else skill
 
     def load(self, place: Path) -> Package:
         """Read a folder that is not a skill, such as an agent's."""
@@ -104,6 +109,31 @@ class Selector:
     def _read(self, place: Path, selection: Selection) -> LocalSkill:
         return folder.read(place, selection)
 
+    def _with_modes(self, skill: LocalSkill, published: Mapping[str, bool]) -> LocalSkill:
+        """Settle which files are executable, where the disk cannot be believed.
+
+        Git's index decides, then the marker, then the last revision. A new file goes by its `#!`.
+        """
+        checkout = self.checkout(skill.folder)
+        on_disk = {file.executable for file in skill.files.values()}
+        if on_disk != {True} and (checkout is None or checkout.trusts_modes):
+            return skill
+        installed = self.marker(skill.folder)
+        shipped = installed.shipped if installed else {}
+        earlier = {**published, **{path: one.executable for path, one in shipped.items()}}
+
+        def is_executable(path: str, file: File) -> bool:
+            if checkout and (tracked := checkout.is_executable(skill.folder / path)) is not None:
+                return tracked
+            if len(on_disk) > 1:  # the disk does tell files apart, though Git is set not to ask it
+                return file.executable
+            return earlier.get(path, file.data.startswith(b"#!"))
+
+        files = {
+            path: File(one.data, is_executable(path, one)) for path, one in skill.files.items()
+        }
+        return replace(skill, files=files, has_modes=False)
+
     def _selection(self, place: Path, published: Collection[str]) -> Selection:
         installed, checkout = self.marker(place), self.checkout(place)
         saved_before_edit = (installed.editing or ()) if installed else ()
@@ -114,6 +144,7 @@ class Selector:
             ignored_outside=work_tree.IgnoredAround(checkout, place.resolve())
             if checkout
             else None,
+            boundary=checkout.boundary if checkout else None,
         )
 
     def _inside(self, place: Path, typed: Collection[str]) -> set[str]:

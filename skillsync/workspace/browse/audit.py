@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from skillsync.git import work_tree
 from skillsync.registry import cache, config
 from skillsync.registry.read.pool import Found, Pool
 from skillsync.registry.roles import roles
@@ -38,10 +39,13 @@ class Audit(NamedTuple):
 @cache.self_mending
 def audit(scope: Scope, arguments: Sequence[str]) -> Audit:
     """Check folders and references, or with none every skill in the registries."""
-    result = Audit([], [], [])
+    result, find_checkout = Audit([], [], []), work_tree.finder()
     for path in _local_skills(arguments):
+        checkout = find_checkout(path.resolve())
         try:
-            skill = folder.read(path)
+            skill = folder.read(
+                path, folder.Selection(boundary=checkout.boundary if checkout else None)
+            )
         except BadSkill as error:
             result.unchecked.append(Error(f"{path}: {error.message}", error.hint))
             continue
