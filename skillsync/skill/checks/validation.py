@@ -1,16 +1,18 @@
 """What stops a skill from working, and where it departs from the agentskills.io spec."""
 
 import os
+import shlex
 import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from skillsync.skill import folder, lfs_pointers, package, paths
-from skillsync.skill.checks import loading
+from skillsync.skill.checks import encoding, loading, mentions
 from skillsync.skill.checks.agent_needs import SkillFile
+from skillsync.skill.checks.mentions import Mention
 from skillsync.skill.folder import LocalSkill
-from skillsync.skill.metadata import traits
+from skillsync.skill.metadata import declared, traits
 from skillsync.skill.metadata.summary import Summary
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, Error
@@ -18,6 +20,7 @@ from skillsync.support.formats import TooNew
 
 _SPEC_KEYS = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
 SPEC_LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
+_DEAD = "is a dead link; add that file, or correct the link"
 
 
 class Diagnostic(NamedTuple):
@@ -113,6 +116,7 @@ def check(
                 Diagnostic("warning", file, lines.get(key, 1), message)
                 for key, message in _not_text(skill.summary.front.fields)
             ]
+        findings += _in_text(path, skill)
     if traits.CONTRACT_FILE in skill.files:
         findings += _in_contract(path, skill)
     if unfetched := lfs_pointers.among(skill.files):
@@ -133,6 +137,53 @@ def _add_misses(findings: list[Diagnostic], path: str, file: SkillFile) -> None:
                 f"{need.fault}; {need.fix}",
             )
             findings.append(Diagnostic("warning", path, line, message, need.kind, agents))
+
+
+def _in_text(path: Path, skill: LocalSkill) -> Iterator[Diagnostic]:
+    """Yield a warning for each file that the text needs, but that an agent could not use."""
+    files = skill.files
+
+    def warning(mention: Mention, message: str) -> Diagnostic:
+        place = str(path / mention.file), mention.line
+        return Diagnostic("warning", *place, f"{mention.written} {message}")
+
+    for one in mentions.outside(files, skill.summary.name):
+        if fault := _fault_of_outside(one, skill):
+            yield warning(one, fault)
+    for one in mentions.dead_links(files):
+        if any(paths.within(one.path, left.rstrip("/")) for left in skill.left_out):
+            yield warning(one, "is linked to, but is left out of a publish; include or unlink it")
+        else:
+            yield warning(one, _DEAD)
+    for one in mentions.not_executable(files):
+        how = "chmod +x" if skill.has_modes else "git add --chmod=+x"
+        fix = f"run `{how} {shlex.quote(str(path / one.path))}`, or name its interpreter"
+        yield warning(one, f"is run here, but is not executable; {fix}")
+    for name, line in encoding.not_utf8(files):
+        if name != package.skill_file(files):  # reading its front matter has reported that
+            cause = "this is not UTF-8, so agents may misread it; save the file as UTF-8"
+            yield Diagnostic("warning", str(path / name), line, cause)
+
+
+def _fault_of_outside(mention: Mention, skill: LocalSkill) -> str | None:
+    """Return what is wrong with a path that leaves the skill, and the fix."""
+
+    def exists(path: str) -> bool:
+        return skill.on_disk and os.path.exists(skill.folder / path)
+
+    if mention.is_in_plugin:
+        fix = "keep the file in the skill, and give its path from the skill's folder"
+        return f"works only when the skill is installed as a plugin; {fix}"
+    if mention.is_aside:
+        return _DEAD if skill.on_disk and not exists(mention.path) else None
+    requires = declared.every_trait(skill.files).requires
+    if any(traits.required_name(one) == mention.sibling for one in requires):
+        return None
+    if mention.sibling and exists(f"../{mention.sibling}/{paths.SKILL_FILE}"):
+        fix = f"add {mention.sibling} to `metadata.requires`, unless it requires this skill"
+        return f"is in another skill, which is not installed with this one; {fix}"
+    fix = "move it into the skill, or put a symlink to it there"
+    return f"is outside the skill, and is not installed with it; {fix}"
 
 
 def _in_contract(path: Path, skill: LocalSkill) -> Iterator[Diagnostic]:

@@ -19,6 +19,7 @@ _SHORT_CHARACTERS = 2048
 _UNKNOWN_ALIAS = "an unknown alias"
 _COMMENT = re.compile(r"[ \t]+#[^ ]")
 _CLOSING_LINE = re.compile(r"-+[^\S\r\n]*(?:\r\n?|\n){0,2}")
+_HTML_COMMENTS = re.compile(r"(?><!--.*?-->\s*)++", re.DOTALL)
 _NULLS = ("", "~", "null", "Null", "NULL")
 # YAML forbids these, but one in a description should not cost the whole skill.
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -132,6 +133,12 @@ def _decode(data: bytes, problems: list[FrontMatterProblem]) -> str:
 def _split(data: bytes, problems: list[FrontMatterProblem]) -> tuple[str, int]:
     content = _decode(data, problems)
     stripped = content.lstrip()
+    if (comments := _HTML_COMMENTS.match(stripped)) and _HANDLER.detect(stripped[comments.end() :]):
+        raise _Unreadable(
+            1,
+            "an HTML comment comes before the front matter, so agents do not find it; move the "
+            "comment below the closing `---`",
+        )
     if not _HANDLER.detect(stripped):
         raise _Unreadable(1, "no front matter; put `name:` and `description:` between `---` lines")
     if stripped != content:

@@ -1,40 +1,49 @@
-"""Telling whoever installs a skill that an agent which reads its target will miss it."""
+"""Telling whoever installs a skill that an agent will miss it, or that it cannot work alone."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
 
+from skillsync.skill import package
 from skillsync.skill.checks import loading
 from skillsync.skill.checks.agent_needs import SkillFile
 from skillsync.skill.checks.loading import Miss
 from skillsync.skill.metadata import summary
+from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import Error
 from skillsync.workspace.disk.steps import Step
-from skillsync.workspace.driver.job import Report
-from skillsync.workspace.resolve.fetcher import Fetcher
+from skillsync.workspace.driver.gaps import Gaps
+from skillsync.workspace.driver.job import Job, Report
 from skillsync.workspace.resolve.request import Problem
+from skillsync.workspace.state.targets import Target
 
 _HINT = "`skillsync status` lists them all, and `skillsync validate` tells an author the fix."
 
 
-def point_out(arriving: Iterable[Step], fetcher: Fetcher, report: Report) -> None:
-    """Add the misses of the revisions that are about to be written to the report."""
-
-    @cache
-    def misses_of(pin: Pin) -> list[Miss]:
-        if (found := fetcher.skill_file(pin)) is None:
-            return []
-        name, data = found
-        return loading.misses(SkillFile(name, data, summary.read(data, pin.name)))
-
-    named = []
+def point_out(arriving: Iterable[Step], job: Job, report: Report) -> None:
+    """Add the misses and the gaps of the revisions that are about to be written to the report."""
+    targets: dict[Pin, list[Target]] = defaultdict(list)
     for step in arriving:
         assert step.wanted is not None
-        if step.target.readers:
-            found = loading.among(misses_of(step.wanted), step.target.readers)
-            report.misses[step.target, step.name] = found
-            named += [(step.name, miss) for miss in found]
+        targets[step.wanted].append(step.target)
+    named, gaps = [], Gaps(job, report)
+    for pin, own_targets in targets.items():
+        files = job.fetcher.prefetched(pin)
+        gaps.add(pin, files, own_targets)
+        watched = [target for target in own_targets if target.readers]
+        misses = _misses(pin, files) if watched else []
+        for target in watched:
+            report.misses[target, pin.name] = found = loading.among(misses, target.readers)
+            named += [(pin.name, miss) for miss in found]
+    report.problems += [Problem("*", error, fails=False) for error in gaps.warnings()]
     lines = list(loading.summarize(named))
     for line in lines:
         error = Error(line, _HINT if line == lines[-1] else "")
         report.problems.append(Problem("*", error, fails=False))
+
+
+def _misses(pin: Pin, files: Package) -> list[Miss]:
+    if (name := package.skill_file(files)) is None:
+        return []
+    data = files[name].data
+    return loading.misses(SkillFile(name, data, summary.read(data, pin.name)))

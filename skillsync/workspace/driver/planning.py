@@ -97,7 +97,7 @@ def _finish(job: Job, desired: DesiredState, steps: list[Step]) -> None:
     if arriving := [step for step in steps if step.action in WRITES and step.action != "repair"]:
         from skillsync.workspace.driver import misses
 
-        misses.point_out(arriving, job.fetcher, report)
+        misses.point_out(arriving, job, report)
 
 
 def _ask_about_yanks(job: Job) -> None:

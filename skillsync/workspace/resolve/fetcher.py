@@ -39,7 +39,6 @@ class Fetcher:
         # By tree as well, since sync approves a tree and a lock can pair it with any hash.
         self._kept: dict[tuple[str, str], tuple[Package, Listing]] = {}
         self._room = _KEPT_BYTES
-        self._skill_files: dict[tuple[str, str], tuple[str, bytes]] = {}
 
     @cached_property
     def pool(self) -> "Pool":
@@ -80,9 +79,9 @@ class Fetcher:
         self._screen(pin, files)
         return files, listing
 
-    def skill_file(self, pin: Pin) -> tuple[str, bytes] | None:
-        """Return the name and content of a prefetched revision's SKILL.md."""
-        return self._skill_files.get(_key(pin))
+    def prefetched(self, pin: Pin) -> Package:
+        """Return the files of a revision that has been fetched and checked already."""
+        return (self._kept.get(_key(pin)) or self.contents.load(pin))[0]
 
     def _screen(self, pin: Pin, files: Package) -> None:
         source = self.pool.config.current(self._manifest.parse(pin.registry))
@@ -92,8 +91,6 @@ class Fetcher:
             screening.check_untrusted(pin, files, self.allowed)
 
     def _keep(self, pin: Pin, files: Package, listing: Listing) -> None:
-        if name := package.skill_file(files):
-            self._skill_files[_key(pin)] = name, files[name].data
         self._room -= sum(file.size for file in listing.values())
         if self._room >= 0:
             self._kept[_key(pin)] = files, listing
