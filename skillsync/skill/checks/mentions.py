@@ -68,14 +68,12 @@ class _Piece(NamedTuple):
 
 def outside(files: Package, name: str) -> list[Mention]:
     """Return the paths that the text needs from outside a skill which is installed as `name`."""
-    suspects = {
-        path
-        for path, (data, _) in files.items()
-        if _is_markdown(path) and (b"../" in data or b"CLAUDE_PLUGIN_ROOT" in data)
-    }
+    suspects = {path for path, file in files.items() if _may_lead_out(path, file.data)}
     found: dict[str, Mention] = {}
-    for file in (one for one in _reached(files) if one in suspects) if suspects else ():
-        for piece in _pieces(files[file].data):
+    if not suspects.issubset([package.skill_file(files)]):
+        suspects.intersection_update(_reached(files))
+    for file in sorted(suspects, key=lambda path: (not paths.is_skill_file(path), path)):
+        for piece in _pieces(files[file].data, r"\.\./|CLAUDE_PLUGIN_ROOT"):
             for written, path in _paths_out(file, piece):
                 is_own = paths.within(path, f"../{name}")
                 is_new = path not in found or found[path].is_aside
@@ -121,6 +119,16 @@ def not_executable(files: Package) -> list[Mention]:
     return list(found.values())
 
 
+def _may_lead_out(path: str, data: bytes) -> bool:
+    """Return whether a file is worth parsing, which few are. Every install asks this."""
+    if not _is_markdown(path):
+        return False
+    if b"CLAUDE_PLUGIN_ROOT" in data:
+        return True
+    ways_out = (b"../" * (path.count("/") + 1), b"SKILL_DIR", b"{baseDir}")
+    return b"../" in data and any(way in data for way in ways_out)
+
+
 def _paths_out(file: str, piece: _Piece) -> Iterator[tuple[str, str]]:
     """Yield each path in a piece that may lead out, as written and from the skill's folder."""
     content = piece.content
@@ -161,8 +169,9 @@ def _reached(files: Package) -> list[str]:
     return list(found)
 
 
-def _pieces(data: bytes) -> Iterator[_Piece]:
-    """Split Markdown into links, prose, spans of code and lines of shell. Other code is dropped."""
+def _pieces(data: bytes, sign: str = r"/|\][(:]") -> Iterator[_Piece]:
+    """Split the lines that match `sign` into links, prose, spans of code and lines of shell."""
+    has_sign = re.compile(sign).search
     fence, language, is_continued, is_aside = "", "", False, False
     for number, line in enumerate(_decoded(data).split("\n"), 1):
         edge = re.fullmatch(_FENCE, line) if "```" in line or "~~~" in line else None
@@ -172,12 +181,12 @@ def _pieces(data: bytes) -> Iterator[_Piece]:
             fence = ""
         elif fence:
             code = f"\\ {line}" if is_continued else line  # it then starts with no command
-            if language in ("", *_SHELLS):
+            if language in ("", *_SHELLS) and has_sign(line):
                 yield _Piece("shell" if language else "block", code, number)
             is_continued = line.endswith("\\")
         elif line.startswith("#"):
             is_aside = bool(re.match(_ASIDE, line))
-        elif "/" in line or "](" in line or "]:" in line:
+        elif has_sign(line):
             yield from (piece._replace(is_aside=is_aside) for piece in _in_prose(line, number))
 
 
