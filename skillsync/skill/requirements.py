@@ -26,7 +26,7 @@ class Requirement(NamedTuple):
 @lru_cache(maxsize=16384)
 def parse(written: str) -> Requirement:
     try:
-        name, registry, folder, which = reference.parse(written)
+        name, registry, folder, which, _ = reference.parse(written)
     except UsageError:
         raise BadSkill(f"{written[:80]!r} is not a skill's name", _HINT) from None
     if registry:

@@ -122,7 +122,8 @@ class _Walk:
 
     def _list(self, folder: str) -> Mapping[str, Node]:
         if folder not in self._listed:
-            children = self._tree.children(self._handles[folder], folder)
+            stored = self._tree.children(self._handles[folder], folder)
+            children = [child for child in stored if child[0] != paths.FINDER_ICON]
             paths.check_folder(folder, (name for name, _ in children))
             self._listed[folder] = dict(children)
             for name, node in children:

@@ -134,7 +134,7 @@ def test_a_name_twice_above_a_skill_does_not_stop_a_locked_install(ann, bob, rep
 def test_links_inside_become_real_files(ann, repo, forge):
     scripts = forge.folder("scripts", forge.file("run", b"#!", PROGRAM))
     links = forge.link("bin", "scripts/"), forge.link("go", "./bin/../bin/run")
-    forge.commit(forge.skill("good", scripts, *links))
+    forge.commit(forge.skill("good", scripts, *links, forge.file("Icon\r")))
     install_all(ann, repo)
     assert read(ann.installed("good")) == {
         "SKILL.md": (skill_md("good").encode(), False),

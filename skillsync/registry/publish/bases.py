@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from skillsync.git.folder_history import FolderHistory
+from skillsync.registry.forks import record
 from skillsync.registry.publish import labels
 from skillsync.registry.publish.drafts import Draft
 from skillsync.registry.publish.receipts import Receipt, Receipts
@@ -134,6 +135,7 @@ class BaseCheck:
 
     def _comparable(self, files: Package) -> package.Listing:
         mended = {paths.composed(path): file for path, file in folder.mend(files)[0].items()}
+        mended.pop(record.FILE, None)  # a publish adds it to a folder that lacks it
         return lfs_pointers.real_listing(labels.unlabelled(mended) if self.options.bump else mended)
 
     def _check_without_base(self, draft: Draft, current: Revision) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from skillsync.registry.forks import record
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.skill.metadata.traits import CONTRACT_FILE
@@ -31,13 +32,12 @@ def problems(
     from skillsync.registry.solver import programs
     from skillsync.registry.solver.installable import PublishedTogether
 
-    arrivals = PublishedTogether(registry, [new for new, _ in changes], sent)
+    own = [pair for pair in asking if not objects.node(pair[0].tree or "", record.FILE)]  # no forks
+    skills = {*sent, *(name for pair in own for name in programs.doubtful(*pair))}
+    arrivals = PublishedTogether(registry, [new for new, _ in changes], skills)
     found = arrivals.programs.found
     if required := {new.name: found[new.tree] for new, _ in asking if new.tree in found}:
-        events.warn(
-            f"{programs.describe(required)}. If a skill is meant, check its name or publish it "
-            "too; list programs under `compatibility`."
-        )
+        events.note(programs.describe(required))
     for new, old in asking:
         try:
             needed = arrivals.closure(new.name)

@@ -181,7 +181,8 @@ class _Publication:
             changed = {d.draft.name: d for d in self._decisions if d.places}
             self._expected = {name: self._expect(decision) for name, decision in changed.items()}
             pairs = [(self._expected[name], one.current) for name, one in changed.items()]
-            unfit = dict(installability.problems(self._registry, pairs))
+            sent = [draft.name for draft in self._drafts]
+            unfit = dict(installability.problems(self._registry, pairs, sent))
             if not unfit:
                 return list(changed.values())
             for name, error in unfit.items():

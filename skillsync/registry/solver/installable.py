@@ -19,10 +19,10 @@ class PublishedTogether:
     """Revisions about to be published together, which may need each other."""
 
     def __init__(
-        self, registry: Registry, revisions: Sequence[Revision], sent: Collection[str] = ()
+        self, registry: Registry, revisions: Sequence[Revision], skills: Collection[str] = ()
     ) -> None:
-        """`sent` names the other skills of the same command, which may have been refused."""
-        self.programs = Programs(registry, {*sent, *(revision.name for revision in revisions)})
+        """`skills` are names that are not to be taken for programs."""
+        self.programs = Programs(registry, {*skills, *(revision.name for revision in revisions)})
         self._offers = Offers(registry, programs=self.programs)
         nodes = (graph.of_revision(registry.name, self.programs.taken_from(r)) for r in revisions)
         self._preferences = {node.name: Preference(node, None, "freely") for node in nodes}

@@ -11,6 +11,17 @@ from skillsync.skill.metadata import traits
 from skillsync.support import words
 from skillsync.support.errors import BadSkill
 
+_FAMILIAR = frozenset(
+    """
+    ansible awk aws az bash brew bun cargo chromium claude cmake codex composer conda curl deno
+    docker dotnet fd ffmpeg ffprobe fzf gcc gcloud gh git git-lfs glab go gpg gradle graphviz grep
+    helm imagemagick java jq kubectl libreoffice magick make maven mvn mysql node nodejs npm npx
+    openssl pandoc perl php pip pip3 pipx playwright pnpm podman poetry poppler powershell psql pwsh
+    python python3 rg ripgrep rsync ruby rustc sed sh sqlite sqlite3 ssh tar terraform tesseract
+    tmux unzip uv uvx wget xcodebuild yarn yq yt-dlp zip zsh
+    """.split()  # noqa: SIM905
+)
+
 
 class Programs:
     """A program is a bare name, not a step of a skill.toml, that its registry has never held."""
@@ -59,6 +70,15 @@ class Programs:
                 data = tree.read_file(objects, handle, name, node, traits.CONTRACT_BYTES)
                 return traits.NONE.with_steps(data).requires
         return ()
+
+
+def doubtful(new: Revision, old: Revision | None) -> set[str]:
+    """Return the names that a revision newly requires, unless they are familiar programs.
+
+    An install has to take a repository as it is, but an author can still mend a typo.
+    """
+    was, now = ({*map(traits.required_name, r.traits.requires)} if r else set() for r in (old, new))
+    return now - was - _FAMILIAR
 
 
 def describe(programs: Mapping[str, Iterable[str]]) -> str:

@@ -157,7 +157,8 @@ class Provider(
             verb, them = ("is", "it") if len(absent) == 1 else ("are", "them")
             unsolvable = self.unsolvable(
                 f"{by} requires {words.some(map(str, absent))}, which {verb} not in {registry}",
-                f"Publish {them} there, or take {them} out of the dependencies.",
+                f"Publish {them} there, or take {them} out of the dependencies. A program belongs "
+                "under `compatibility`.",
                 absent[0].name,
                 parents,
             )

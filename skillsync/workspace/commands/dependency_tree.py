@@ -76,7 +76,7 @@ def below(workspace: Workspace, text: str) -> DependencyTree:
         if wanted.name in here.skills:
             return here._replace(roots=[DependencyEdge(wanted.name, wanted.name)])
     registry, revision = browse.pool().resolve(wanted)
-    revisions = solving.closure(registry, revision) | {revision.name: revision}
+    revisions = solving.closure(registry, revision)
     return DependencyTree(
         [DependencyEdge(revision.name, text)],
         {name: _edges(one.traits.requires) for name, one in revisions.items()},

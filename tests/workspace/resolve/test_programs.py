@@ -65,7 +65,11 @@ def test_a_plain_folder_that_loses_a_locked_dependency_does_not_drop_it(project,
     assert set(project.copies()) == {"a", "b"}
 
 
-def test_publishing_warns_and_steps_still_run(project):
+def test_publishing_takes_only_familiar_names_for_programs_and_steps_still_run(project):
+    said = project("publish", project.folder("a", "1.0.0", "git, styel"), code=1).err
+    assert "requires styel, which is not in team" in said
+    project.push("a 1.0.0 rare")
+    project("publish", project.folder("a", "1.1.0", "git, rare"))
     inner = project.folder("inner", "1.0.0", "jq")
     write(inner, {"skill.toml": 'entry = ["{python}", "go.py"]', "go.py": "print('{\"ok\": 1}')"})
     outer = write(project.folder("outer", "1.0.0", "git"), {"skill.toml": 'steps = ["inner"]'})
