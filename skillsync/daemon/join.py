@@ -17,7 +17,7 @@ from skillsync.workspace.state import location
 def join(
     url: str, name: str | None, collections: Sequence[str], options: InstallOptions, *, daemon: bool
 ) -> Report:
-    source, settings = sources.parse(url, Path.cwd()), config.load()
+    source, settings = sources.parse(url, Path.cwd(), typed=True), config.load()
     name = name or settings.name_of(source) or config.free_name(source, settings.registries)
     entry = manage.add(name, url, public=False, offline=False, dry_run=options.dry_run)
     report = operations.install(

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from skillsync.daemon import state, watched_paths
@@ -66,6 +67,9 @@ class Poller:
         if source.path is None:
             return
         root = Path(os.path.realpath(source.path))
+        if source.is_archive:
+            yield WatchRequest(root.parent, False, partial(self._notice_file, str(root)))
+            return
         try:
             is_plain = source.is_plain_folder
         except OSError:  # the poll reports it
@@ -77,6 +81,10 @@ class Poller:
         yield WatchRequest(git_dir, False, self._notice_in_git)
         yield WatchRequest(git_dir / "refs/heads", True, self._notice_in_git)
         yield WatchRequest(git_dir / "reftable", False, self._notice_in_git)
+
+    def _notice_file(self, file: str, path: str | None) -> None:
+        if path in (None, file):
+            self._wake.set()
 
     def _notice_in_git(self, path: str | None) -> None:
         if not (path or "").endswith((".lock", "/index")):
@@ -128,7 +136,8 @@ class Poller:
             backoff.succeeded()
 
     def _poll(self, requests: list[str]) -> None:
-        job, at_once = self.job, self.schedule.fetches_at_once
+        job = self.job
+        at_once = self.schedule.fetches_at_once or not fetching.has_heads(job)
         forced, self._forced = self._forced, False
         current = self._seen if at_once else self._heads()
         self._polls_unfetched += 1
@@ -177,4 +186,6 @@ class Poller:
         source = self.job.source
         if source.path and source.is_plain_folder:
             return watched_paths.signature(map(str, source.path.rglob("*")))
+        if source.path and source.is_archive:
+            return watched_paths.signature([os.path.realpath(source.path)])
         return transport.heads(source)

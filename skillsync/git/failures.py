@@ -22,6 +22,10 @@ class Vanished(RemoteError):
         )
 
 
+class Unreachable(RemoteError):
+    """No connection could be made."""
+
+
 class TimedOut(RemoteError):
     """The registry fell silent."""
 
@@ -237,7 +241,7 @@ _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
     (
         r"could not resolve|connection (refused|reset|timed out)|failed to connect|unreachable"
         r"|couldn't connect|no route to host|operation timed out|(error:|HTTP) 502\b",
-        RemoteError,
+        Unreachable,
         *_UNREACHABLE,
     ),
 )

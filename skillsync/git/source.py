@@ -1,32 +1,48 @@
-"""Sources: the ways people name a repository or a folder of skills."""
+"""Sources: the ways people name a repository, a folder, an archive or a site of skills."""
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
+from skillsync.git.hosts import pages
+from skillsync.support import events, folders
 from skillsync.support.errors import UsageError
 
+SITE_INDEX = "/.well-known/agent-skills/index.json"
+PUBLIC_FORGES = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
 _SCHEMES = {"ssh": 22, "http": 80, "https": 443, "git": 9418}
 _SCP = re.compile(r"(?P<user>[\w.~+-]+@)?(?P<host>\w[\w.-]*|\[[0-9a-fA-F:]+\]):(?P<path>[^:-].*)")
 _SHORTHAND = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]*/[\w.-]+")
-_TREE = re.compile(r"(?P<repo>/.+?)/-/(?:tree|blob)/(?P<rest>.+)")
-_GITHUB_TREE = re.compile(r"(?P<repo>/[^/]+/[^/]+)/(?:tree|blob)/(?P<rest>.+)")
+_LONG_SHORTHAND = rf"(?P<repo>{_SHORTHAND.pattern})(?:/[^:?]*|@(?P<name>[^:?]+))?"
+_BAD_BRANCH = re.compile(r"^[-+]|[\s~^*?:\[\\]|\.\.")
+_ARCHIVES = (".zip", ".tar.gz", ".tgz")
+_PACKED_SKILL = ".skill"  # which many repositories are named after, too
+_FILE_PAGE = r"^(/[^/]+/[^/]+|/.+?/-)/blob/"
+# What an archive's query may say in a stored address. Anything else may be a credential.
+_PUBLIC_KEYS = {
+    *("at", "dl", "download", "format", "inline", "path", "prefix"),
+    *("raw", "ref", "ref_type", "sha", "v", "version"),
+}
 _USER_INFO = re.compile(r"(://)[^\s]*@|(?<=\?)[^\s'\"]*=[^\s'\"]*")
 # An unescaped `#`, `?` or `/` in a password would make its first half the host.
 _CUT_PASSWORD = re.compile(r"://(?:[^/]*[#?]|[^/@]*:(?!\d+/)[^/@\]]*/).*@")
 _alias = ContextVar[tuple[str, str]]("alias", default=("", ""))
-_FORMS = "Use a Git URL (file, ssh, http or https), owner/repo, or a path such as ./skills."
+_FORMS = (
+    "Use a Git URL (file, ssh, http or https), owner/repo, the address of an archive or a site, "
+    "or a path such as ./skills."
+)
 
 
 @dataclass(frozen=True)
 class Source:
-    """A repository or a folder of skills, written as `LOCATION[#BRANCH[:FOLDER]]`."""
+    """A repository, folder, archive or site, written as `LOCATION[#BRANCH[:FOLDER]]`."""
 
     location: str
     """A URL without credentials, or an absolute path."""
@@ -35,6 +51,8 @@ class Source:
     tree: str = ""
     """What follows `/tree/` in a forge's URL: only the host can say where the branch name ends."""
     user_info: str = field(default="", repr=False, compare=False)
+    signature: str = field(default="", repr=False, compare=False)
+    """An archive's whole query, when some of it may be a credential."""
 
     def __str__(self) -> str:
         if self.tree:
@@ -70,7 +88,51 @@ class Source:
     @property
     def has_history(self) -> bool:
         """Whether it is a Git repository, and so has revisions and can be written to."""
-        return not self.is_plain_folder
+        if self.is_plain_folder or self.is_archive:
+            return False
+        return not (self.may_be_download and os.path.exists(self.not_git_marker))
+
+    @property
+    def has_archive_name(self) -> bool:
+        return self._file_name.lower().endswith((*_ARCHIVES, _PACKED_SKILL))
+
+    @property
+    def is_archive(self) -> bool:
+        """Whether it is an archive, as far as that is plain without asking a host."""
+        if self.path:
+            return self.has_archive_name and not os.path.isdir(self.path)
+        if not (self.has_archive_name and self._is_on_web) or self._is_forge_repository:
+            return False
+        has_query = bool(self.signature) or "?" in self.location
+        return has_query or not self._file_name.lower().endswith(_PACKED_SKILL)
+
+    @property
+    def may_be_download(self) -> bool:
+        """Whether it may turn out to be a site or a `.skill` file, if Git finds nothing there."""
+        if not self._is_on_web or self.branch or self.tree or self._is_forge_repository:
+            return False
+        is_git = self.location.endswith(".git") or "/_git/" in self.location
+        on_forge = urlsplit(self.location).hostname in PUBLIC_FORGES
+        return self.has_archive_name or not (is_git or on_forge)
+
+    @property
+    def not_git_marker(self) -> Path:
+        """The file in the cache that remembers that it did turn out so."""
+        return folders.cache() / "not-git" / folders.key(self.repository)
+
+    @property
+    def _is_on_web(self) -> bool:
+        return self.location.startswith(("http://", "https://"))
+
+    @property
+    def _is_forge_repository(self) -> bool:
+        host, *path = self.repository.split("/")
+        return host in PUBLIC_FORGES and len(path) == 2
+
+    @property
+    def _file_name(self) -> str:
+        path = urlsplit(self.location).path if self._is_on_web else self.location
+        return path.rpartition("/")[2]
 
     @cached_property
     def repository(self) -> str:
@@ -82,6 +144,8 @@ class Source:
             port = "" if url.port in (None, _SCHEMES[url.scheme]) else f":{url.port}"
             # An SSH port says nothing about which web address is the same host.
             host, path = f"{url.hostname}{'' if url.scheme == 'ssh' else port}", url.path
+            if url.query:
+                return f"{host}{path}?{url.query}"
         else:
             scp = _SCP.fullmatch(self.location)
             assert scp is not None
@@ -100,7 +164,21 @@ class Source:
 
     @property
     def name(self) -> str:
-        return self.repository.rpartition("/")[2].removesuffix(".git")
+        if self.is_archive:
+            return self.stem
+        return self.repository.rstrip("/").rpartition("/")[2].removesuffix(".git")
+
+    @property
+    def stem(self) -> str:
+        """An archive's file name, without its extension."""
+        return re.sub(r"(?i)(\.tar)?\.\w+$", "", self._file_name)
+
+    @property
+    def download_url(self) -> str:
+        """The URL with any signed query that was typed in it, for the request alone."""
+        if self.signature:
+            return f"{self.location.partition('?')[0]}?{self.signature}"
+        return self.location
 
     @property
     def transport_url(self) -> str:
@@ -120,8 +198,12 @@ def aliased(source: Source, name: str) -> Iterator[None]:
         _alias.reset(token)
 
 
-def parse(text: str, base: Path) -> Source:
-    """Parse a source. Relative paths resolve from `base`."""
+def parse(text: str, base: Path, *, typed: bool = False) -> Source:
+    """Parse a source. Relative paths resolve from `base`.
+
+    One that was `typed` for a command may have forms that in a file have long meant something
+    else. There `vendor/acme/skills` is a folder, even on a machine that lacks it.
+    """
     text = text.strip().removeprefix("git+")
     if not text or text.startswith("-") or re.search(r"[\x00-\x1f]", text):
         raise _not_a_source(text)
@@ -129,17 +211,28 @@ def parse(text: str, base: Path) -> Source:
         return _local(text, base)
     if _CUT_PASSWORD.search(text):
         raise _not_a_source(text)
-    where, _, view = text.partition("#")
-    branch, _, folder = view.partition(":")
-    if re.search(r"^[-+]|[\s~^*?\[\\]|\.\.", branch):
+    where, _, fragment = text.partition("#")
+    if typed and "://" not in where:
+        where = _spelled_out(where, base)
+    if where.startswith(("github.com/", "gitlab.com/")) and not os.path.exists(base / where):
+        where = f"https://{where}"
+    if "://" in where and not where.startswith("file://"):
+        source = _url(where, fragment, typed)
+    else:
+        source = _with_view(_locate(where, base), fragment)
+    if _BAD_BRANCH.search(source.branch) or re.search(r"[\x00-\x1f]", str(source)):
         raise _not_a_source(text)
-    source = _locate(where, base)
-    return source if source.tree else replace(source, branch=branch, folder=folder.strip("/"))
+    return source
 
 
 def looks_like_source(text: str) -> bool:
     """Whether an argument that could be a reference is a URL or a path."""
     if "://" in text or text in (".", "..") or text.startswith(("./", "../", "/", "~")):
+        return True
+    where = text.partition("#")[0]
+    if where.lower().endswith(_ARCHIVES) and not re.search("[:@]", where):
+        return True
+    if where.lower().endswith((*_ARCHIVES, _PACKED_SKILL)) and os.path.isfile(where):
         return True
     scp = _SCP.fullmatch(text)
     return bool(scp and scp["host"] != "ref" and (scp["user"] or text.endswith(".git")))
@@ -155,17 +248,32 @@ def _is_empty(folder: Path) -> bool:
         return next(entries, None) is None
 
 
+def _spelled_out(where: str, base: Path) -> str:
+    """Expand the short forms that only a command takes. A path that exists wins over them."""
+    parts = where.split("/")
+    if os.path.exists(base / "/".join(parts[:2])) or ":" in where:
+        return where
+    if parts[0] in (*PUBLIC_FORGES, "raw.githubusercontent.com"):
+        return f"https://{where}"
+    if where.lower().endswith(_ARCHIVES):  # a mistyped file must not reach a stranger's repository
+        return where if where.startswith(("/", "~")) else f"./{where}"
+    short = re.fullmatch(_LONG_SHORTHAND, where)
+    if short and short["name"]:
+        raise UsageError(
+            f"{where!r} is not a source of skills, because of {'@' + short['name']!r}",
+            f"For a skill, run `skillsync install {shlex.quote(short['name'])} --from "
+            f"{short['repo']}`. For a branch or a tag, write # in place of @.",
+        )
+    return f"https://github.com/{where}" if short and len(parts) > 2 else where
+
+
 def _locate(where: str, base: Path) -> Source:
     if where.startswith("file://"):
         return _local(unquote(re.sub(r"^file://[^/]*", "", where)), base)
-    if "://" in where:
-        return _url(where)
     if os.path.exists(base / where):
         return _local(where, base)
     if _SHORTHAND.fullmatch(where):
         return Source(f"https://github.com/{where.removesuffix('.git')}.git")
-    if where.startswith(("github.com/", "gitlab.com/")):
-        return _url(f"https://{where}")
     if where.startswith(("./", "../", "/", "~")) or ":" not in where:
         return _local(where, base)
     if _SCP.fullmatch(where) and "@" not in where.partition(":")[2]:
@@ -177,27 +285,90 @@ def _local(path: str, base: Path) -> Source:
     return Source(os.path.abspath(base / os.path.expanduser(path)))
 
 
-def _url(text: str) -> Source:
+def _with_view(source: Source, fragment: str) -> Source:
+    """Narrow a source to the `BRANCH[:FOLDER]` that follows its `#`."""
+    branch, _, folder = fragment.partition(":")
+    return replace(source, branch=branch, folder=f"{source.folder}/{folder.strip('/')}".strip("/"))
+
+
+def _url(text: str, fragment: str, typed: bool) -> Source:
     try:
         url = urlsplit(text)
         _ = url.port
     except ValueError:
         raise _not_a_source(text) from None
-    if url.scheme not in _SCHEMES or not url.hostname or url.netloc.startswith("-"):
-        raise _not_a_source(text)
     user_info, _, host = url.netloc.rpartition("@")
-    if host.startswith("-") or "@" in url.path.partition("/tree/")[0].replace("/@", "/"):
+    is_option = url.netloc.startswith("-") or host.startswith("-")
+    if url.scheme not in _SCHEMES or not url.hostname or is_option:
         raise _not_a_source(text)
-    if url.scheme == "ssh":
-        user = user_info.partition(":")[0]
-        return Source(f"ssh://{user}{'@' if user else ''}{host}{url.path}")
-    path = url.path.rstrip("/")
-    tree = _TREE.fullmatch(path) or _GITHUB_TREE.fullmatch(path)
-    if tree is None:
-        return Source(f"{url.scheme}://{host}{path}", user_info=user_info)
-    rest = re.sub(r"(?i)/skill\.md$", "", unquote(tree["rest"]))
-    repository = f"{url.scheme}://{host}{tree['repo'].removesuffix('.git')}.git"
-    return Source(repository, tree=rest, user_info=user_info)
+    url = url._replace(netloc=host)
+    page = None if url.scheme == "ssh" else pages.read(url, typed=typed)
+    if archive := _archive(url, page):
+        source, above = _with_view(archive, fragment), url.path.rpartition("/")[0]
+    elif page:
+        source, above = _page(page, url, fragment, typed), urlsplit(page.repository).path
+    else:
+        source, above = _repository_or_site(url, fragment, typed), url.path
+    if "@" in above.replace("/@", "/"):  # the end of a password that has a slash in it
+        raise _not_a_source(text)
+    if url.scheme != "ssh":
+        return replace(source, user_info=user_info)
+    user = user_info.partition(":")[0]
+    return replace(source, location=f"ssh://{user}{'@' if user else ''}{host}{url.path}")
+
+
+def _archive(url: SplitResult, page: pages.Page | None) -> Source | None:
+    """Return the archive at `url`, if it names one. A forge's page of one leads to its download."""
+    if not url.path.lower().endswith((*_ARCHIVES, _PACKED_SKILL)):
+        return None
+    path = re.sub(_FILE_PAGE, r"\1/raw/", url.path)
+    plain = Source(f"{url.scheme}://{url.netloc}{path}")
+    # On any other page, `tidy.skill` is a folder.
+    is_download = page is None or re.search("/(raw|releases/download)/|//raw[.]", plain.location)
+    if not (plain.is_archive or (plain.may_be_download and is_download)):
+        return None
+    pairs = [pair for pair in url.query.split("&") if pair]
+    public = [pair for pair in pairs if pair.partition("=")[0] in _PUBLIC_KEYS]
+    location = f"{plain.location}?{'&'.join(public)}" if public else plain.location
+    return Source(location, signature="" if public == pairs else url.query)
+
+
+def _page(page: pages.Page, url: SplitResult, fragment: str, typed: bool) -> Source:
+    source = Source(page.repository, page.branch, page.folder, page.tree)
+    _check_query(source, url, page.used, typed)
+    if not fragment or pages.is_anchor(fragment):
+        return source
+    if not (page.tree or page.branch):
+        return _with_view(source, fragment)
+    _not_understood(source, f"#{fragment}", typed)
+    return source
+
+
+def _repository_or_site(url: SplitResult, fragment: str, typed: bool) -> Source:
+    path = url.path.rstrip("/").removesuffix(SITE_INDEX)
+    source = Source(f"{url.scheme}://{url.netloc}{path}")
+    _check_query(source, url, (), typed)
+    # Here other anchors could be tags, such as `1`.
+    is_front_page = typed and url.scheme.startswith("http") and not path.endswith(".git")
+    is_anchor = is_front_page and fragment in ("readme", "readme-ov-file")
+    return source if is_anchor else _with_view(source, fragment)
+
+
+def _check_query(source: Source, url: SplitResult, used: tuple[str, ...], typed: bool) -> None:
+    for pair in filter(None, url.query.split("&")):
+        key, equals, _ = pair.partition("=")
+        if key not in used and not pages.is_for_viewing(key):
+            # A value may be a credential, and so may a word by itself.
+            _not_understood(source, f"?{key[:40]}" if equals else "?...", typed)
+
+
+def _not_understood(source: Source, part: str, typed: bool) -> None:
+    """Refuse a part of an address. One in a file only warns, so that the file still opens."""
+    message = f"skillsync does not understand the part {part!r} of the address of {source.location}"
+    hint = f"Leave it out, or name a branch and a folder as in {source.location}#BRANCH:FOLDER."
+    if typed:
+        raise UsageError(message, hint)
+    events.warn(f"{message}, and ignores it. {hint}")
 
 
 def _not_a_source(text: str) -> UsageError:

@@ -33,6 +33,7 @@ _PROMPTS = {
     Prompts.NONE: {"GIT_ASKPASS": "", "SSH_ASKPASS": "false"},
 }
 
+_REF_KINDS = ("refs/heads/", "refs/tags/")
 _RETRY_SECONDS = (0.5, 2)
 _PROBE_SECONDS = 10
 
@@ -88,9 +89,9 @@ def call(
     else:
         for seconds in _RETRY_SECONDS:
             with suppress(failures.Overloaded):
-                return spellings.run_with_either(source, run, _probe)
+                return spellings.run_with_either(source, run, probe)
             time.sleep(seconds)
-    return spellings.run_with_either(source, run, _probe)
+    return spellings.run_with_either(source, run, probe)
 
 
 @contextmanager
@@ -104,10 +105,10 @@ def in_background() -> Iterator[list[str]]:
         _background.reset(token)
 
 
-def _probe(source: Source) -> None:
-    """Raise unless an address can be read soon, and with no prompt."""
+def probe(source: Source) -> str:
+    """Return what Git lists as HEAD. Raise unless that can be read soon, and with no prompt."""
     listing = ("ls-remote", REMOTE, "HEAD")
-    _call_once(source, listing, _NO_REPOSITORY, Prompts.NONE, longest=_PROBE_SECONDS)
+    return _call_once(source, listing, _NO_REPOSITORY, Prompts.NONE, longest=_PROBE_SECONDS)[0]
 
 
 def _call_once(
@@ -127,7 +128,7 @@ def _call_once(
             "`skillsync registry move NAME URL`.",
         )
     detached = prompts is Prompts.NONE or not events.listener().interactive
-    timeout = min(_timeout(detached), longest)
+    timeout = min(patience(detached=detached), longest)
     child = process.start(
         *args,
         git_dir=git_dir,
@@ -198,17 +199,47 @@ def split_tree_url(source: Source, *, offline: bool = False) -> Source:
             f"Leave out --offline, or write {source.location}#BRANCH:FOLDER.",
         )
     refs = list_refs(source, "HEAD", "refs/heads/*", "refs/tags/*")
-    parts = source.tree.split("/")
+    kind = next((one for one in _REF_KINDS if source.tree.startswith(one)), "")
+    parts = source.tree.removeprefix(kind).split("/")
     for end in range(len(parts), 0, -1):
         name, folder = "/".join(parts[:end]), "/".join(parts[end:])
-        known = f"refs/heads/{name}" in refs.ids or f"refs/tags/{name}" in refs.ids
-        if known or name == "HEAD" or re.fullmatch("[0-9a-f]{40}", name):
-            branch = "" if name in (refs.head, "HEAD") else name
+        if (branch := _branch(refs, kind, name)) is not None:
             return replace(source, branch=branch, folder=folder, tree="")
     raise failures.MissingRef(
-        f"{source.label} has no branch or tag that {source.tree} starts with",
+        f"{source.label} has no branch or tag that {source.tree.removeprefix(kind)} starts with",
         "Copy the address again from the repository's page.",
     )
+
+
+def _branch(refs: Refs, kind: str, name: str) -> str | None:
+    """Return how a source names a page's ref, if there is one. '' is the default branch."""
+    known = [one for one in _REF_KINDS if one + name in refs.ids]
+    if kind and kind not in known:
+        return None
+    if name == "HEAD" or (name == refs.head and kind != "refs/tags/"):
+        return ""
+    if len(known) > 1:  # by itself, the name means the tag
+        return kind + name
+    return name if known or re.fullmatch("[0-9a-f]{40}", name) else None
+
+
+def web_settings(source: Source) -> dict[str, str]:
+    """Return the user's `http.*` settings that apply to an address, by their lower-case keys."""
+    listed = process.run("config", "-z", "--get-urlmatch", "http", source.location, accept=(0, 1))
+    pairs = (entry.partition("\n") for entry in listed.split("\0") if entry)
+    return {key: value for key, _, value in pairs}
+
+
+def stored_login(source: Source) -> str:
+    """Return the `USER:PASSWORD` that a credential helper has for an address, or ''."""
+    listed = process.run(
+        *("credential", "fill"),
+        env=_NO_PROMPTS | _PROMPTS[Prompts.NONE],
+        stdin=f"url={source.transport_url}\n\n".encode(),
+        accept=(0, 128),
+    )
+    found = dict(line.partition("=")[::2] for line in listed.splitlines())
+    return f"{found.get('username', '')}:{found['password']}" if "password" in found else ""
 
 
 def _settings(source: Source) -> list[tuple[str, str]]:
@@ -228,7 +259,8 @@ def _settings(source: Source) -> list[tuple[str, str]]:
     return [("credential.helper", ""), *here]
 
 
-def _timeout(detached: bool) -> float:
+def patience(*, detached: bool) -> float:
+    """Return the seconds for which a transfer may be silent."""
     try:
         return float(os.environ["SKILLSYNC_TIMEOUT"])
     except (KeyError, ValueError):

@@ -35,11 +35,7 @@ class ServedRegistry:
             hint = "Run `skillsync registry add NAME URL`, or pass --registry URL."
             raise NoRegistry(error.message, hint) from None
         self.written = written or pool.name_of(self.source) or str(self.source)
-        if self.source.is_plain_folder:
-            raise Error(
-                f"{self.source} is a plain folder, which has no history to serve",
-                "Make a registry of it with `skillsync init PATH --from FOLDER`.",
-            )
+        self._check_has_history()
         self.stale_since: str | None = None
         self.writing = threading.Lock()
         """Taken for a push, so that this server's writers do not race each other."""
@@ -57,6 +53,15 @@ class ServedRegistry:
         self._searcher: Searcher | None = None
         self.snapshot: Snapshot
         self.refresh(stale_ok=True)
+        self._check_has_history()  # only asking an address shows that it is a site
+
+    def _check_has_history(self) -> None:
+        if not self.source.has_history:
+            kind = "a plain folder" if self.source.is_plain_folder else "an archive or a site"
+            raise Error(
+                f"{self.source} is {kind}, which has no history to serve",
+                "Make a registry of its skills with `skillsync init PATH --from FOLDER`.",
+            )
 
     def search(self, person: str | None, query: Query) -> list[Rated]:
         return self.retrying(lambda: self._search(person, query))

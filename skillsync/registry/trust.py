@@ -17,7 +17,7 @@ def reason_untrusted(
     """
     if not pool.trusts(source):
         return f"{source.location} is not a source that you trust"
-    if source.is_plain_folder:
+    if not source.has_history:
         return None
     chose_branch = pool.config.chose_branch(source)
     try:

@@ -13,8 +13,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from skillsync.git import process
-from skillsync.git.failures import NeedsPassword, NoRepository, NoSsh, TimedOut, WriteDenied
-from skillsync.git.source import Source
+from skillsync.git.failures import (
+    NeedsPassword,
+    NoRepository,
+    NoSsh,
+    TimedOut,
+    Unreachable,
+    WriteDenied,
+)
+from skillsync.git.source import PUBLIC_FORGES, Source
 from skillsync.support import events, folders
 from skillsync.support.errors import AccessDenied, RemoteError
 
@@ -25,8 +32,6 @@ _HOST = r"(?P<host>\w[\w-]*(?:\.[\w-]+)+)"
 _PATH = r"(?!scm/|v3/|.*/_git/)(?P<path>\w[\w.-]*(?:/[\w.-]+)+)"
 _WEB = re.compile(rf"https?://{_HOST}/{_PATH}")
 _SSH = re.compile(rf"(?P<url>ssh://)?git@{_HOST}(?(url)(?::\d+)?/|:){_PATH}")
-# Any other name may be an alias in ~/.ssh/config, which on the web is a stranger's.
-_PUBLIC_FORGES = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
 _REFUSALS = (AccessDenied, NoRepository, NoSsh)
 
 _typed_password: set[str] = set()
@@ -62,7 +67,8 @@ def run_with_either(source: Source, run: Run[T], probe: Probe) -> T:
     second = other(source)
     if second is None:
         return run(source, Prompts.USUAL)
-    is_safe = _transport(second) == "SSH" or _host(second) in _PUBLIC_FORGES
+    # Any other name may be an alias in ~/.ssh/config, which on the web is a stranger's.
+    is_safe = _transport(second) == "SSH" or _host(second) in PUBLIC_FORGES
     try:
         if is_safe and source.location not in _typed_password:
             try:
@@ -119,7 +125,7 @@ def _try_both(source: Source, second: Source, run: Run[T], probe: Probe) -> T:
 
 def _is_broken(error: RemoteError) -> bool:
     """Return whether the connection failed, so that the host has given no answer."""
-    return type(error) in (RemoteError, TimedOut)
+    return type(error) in (RemoteError, TimedOut, Unreachable)
 
 
 def _bypasses_mirror(source: Source, second: Source) -> bool:

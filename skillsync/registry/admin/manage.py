@@ -129,7 +129,7 @@ def move(name: str, written: str, *, dry_run: bool = False) -> RegistryInfo:
     """Push every branch and tag to `written`, never forcing, and use that from now on."""
     pool = Pool()
     old, new = pool.config.named(name), pool.source(_as_path_or_url(written))
-    if old.path is None or old.is_plain_folder:
+    if old.path is None or not old.has_history:
         raise Error(
             f"{name} is not a Git repository on this machine",
             "Move it on its host, then remove it here and add its new URL.",

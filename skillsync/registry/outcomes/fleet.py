@@ -10,7 +10,7 @@ _MOST_ESTIMATED = 2000
 
 def size(source: Source) -> int:
     """Return what `machines` in `registry.toml` says, or else an estimate. It reads the cache."""
-    if source.path:  # there is no host to spare
+    if source.path or not source.has_history:  # there is no Git host to spare
         return 1
     try:
         stated = Pool(cached=True).open(source.whole).policy().machines

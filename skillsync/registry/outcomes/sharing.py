@@ -87,7 +87,7 @@ def name_of(source: Source) -> str:
 
 
 def _pull(source: Source) -> Pulled:
-    if source.is_plain_folder:
+    if not source.has_history:
         return Pulled({}, False)
     prefix = ref_names.OUTCOME_REFS
     listed = transport.list_refs(source, f"{prefix}*").ids
@@ -201,8 +201,8 @@ def _push(source: Source, writers: dict[str, Writer], refs: dict[str, str]) -> d
 
 def _check_wanted(source: Source, named: bool) -> None:
     pool = Pool()
-    if source.is_plain_folder:
-        raise _NotShared("it is a plain folder")
+    if not source.has_history:
+        raise _NotShared("it is a plain folder" if source.is_plain_folder else "it is not in Git")
     if not pool.config.share_outcomes:
         raise _NotShared(f"your config has {SETTING} = false")
     if not (named or pool.config.trusts(source)):

@@ -79,6 +79,8 @@ class LargeFiles:
             return Error(
                 "a plain folder has only the pointers", "Run `git lfs pull` at its origin."
             )
+        if not self._source.has_history:
+            return Error("the download has only the pointers", "Install from its Git repository.")
         if self._offline:
             with cache.locked(self._folder):
                 for pointer in missing:

@@ -61,7 +61,7 @@ class LockedFiles:
         source = self._pool.reachable(written)
         if source.identity in self._asked or self._pool.opened(written):
             return
-        if full_mirror(source).exists() or source.tree or source.is_plain_folder:
+        if full_mirror(source).exists() or source.tree or not source.has_history:
             self._pool.open(written)
         else:
             self._fetch_snapshots(written, [])
@@ -81,12 +81,12 @@ class LockedFiles:
         full, partial = full_mirror(source), snapshots.store(source)
         pins = self._not_in(partial, self._not_in(full, pins, whole=True))
         offline = self._pool.cached or (self._pool.offline and not source.path)
-        if pins and offline and not full.exists() and not source.is_plain_folder:
+        if pins and offline and not full.exists() and (source.has_history or not source.path):
             raise _not_cached(pins)
-        if pins and (full.exists() or source.is_plain_folder or source.tree):
+        if pins and (full.exists() or not source.has_history or source.tree):
             self._pool.open(written)
             pins = self._not_in(full, pins, whole=True)
-        if pins and not (source.is_plain_folder or offline):
+        if pins and source.has_history and not offline:
             self._fetch_snapshots(written, pins)
             pins = self._not_in(partial, pins)
         for pin in pins:
@@ -131,6 +131,9 @@ class LockedFiles:
                 if registry.offline:
                     raise _not_cached([pin])
                 cause = "history was rewritten" if registry.has_history else "it has changed"
+                now = registry.index.at(pin.path)
+                if now and now.problem and not registry.has_history:
+                    cause = now.problem.rstrip(".")
                 raise Error(
                     f"{registry.name} no longer holds the locked {pin.name} {pin.label}: "
                     f"{cause}, or the lock is wrong",

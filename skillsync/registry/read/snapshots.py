@@ -6,6 +6,8 @@ from skillsync.git import transport
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
 from skillsync.registry import cache, registry_toml, yanks
+from skillsync.registry.read import unversioned
+from skillsync.support.errors import RemoteError
 
 
 def store(source: Source) -> Mirror:
@@ -15,12 +17,17 @@ def store(source: Source) -> Mirror:
 def fetch(source: Source, commits: Collection[str]) -> bool:
     """Fetch `commits`, and with them the branch's newest commit, to learn what is yanked.
 
-    False says that only the whole registry can tell how things stand: it shows no commits, its
-    folder is gone, or a known yank is no longer listed, which may be an undo or a rewrite.
+    False says that only the whole registry can tell how things stand: it is not Git, it shows no
+    commits, its folder is gone, or a known yank is no longer listed, as after an undo or a rewrite.
 
     Raises MissingRef when the host serves only whole branches, or a commit is gone.
     """
-    tip = _tip(source)
+    try:
+        tip = _tip(source)
+    except RemoteError as error:
+        if store(source).exists() or not unversioned.finds_site(source, error):
+            raise
+        return False
     if tip is None:
         return False
     is_new = tip != yanks.load(source).commit
@@ -47,7 +54,7 @@ def fetch(source: Source, commits: Collection[str]) -> bool:
 
 def _tip(source: Source) -> str | None:
     if source.branch:
-        names = (f"refs/tags/{source.branch}", f"refs/heads/{source.branch}")
+        names = (f"refs/tags/{source.branch}", f"refs/heads/{source.branch}", source.branch)
         ids = transport.list_refs(source, *names).ids
         return next((ids[name] for name in names if name in ids), source.branch)
     refs = transport.list_refs(source, "HEAD", "refs/heads/*")

@@ -10,9 +10,10 @@ from skillsync.registry import cache, config, contact
 from skillsync.registry.read.large_files import LargeFiles
 from skillsync.registry.read.locked_files import LockedFiles
 from skillsync.registry.read.pool import Pool
+from skillsync.registry.read.registry import full_mirror
 from skillsync.registry.yanks import KnownYanks
 from skillsync.skill.pin import Pin
-from skillsync.support.errors import Error
+from skillsync.support.errors import CacheDamaged, Error
 from skillsync.workspace.resolve import policy
 from skillsync.workspace.resolve.candidates import Candidates
 from skillsync.workspace.state import lock, manifest, records
@@ -82,9 +83,21 @@ def is_incomplete(job: FetchJob) -> bool:
     return not cache.folder(job.source).exists() or bool(LargeFiles(job.source).awaited)
 
 
+def has_heads(job: FetchJob) -> bool:
+    """Return whether a source can say that it has changed without being fetched."""
+    source = job.source
+    if source.path:
+        return True
+    if source.may_be_download:  # only a fetch tells a site from a repository
+        with suppress(CacheDamaged):
+            return source.has_history and full_mirror(source).tip("") is not None
+        return False
+    return source.has_history
+
+
 @cache.self_mending
 def fetch(job: FetchJob) -> tuple[str | None, KnownYanks]:
-    """Bring a registry's cache up to date, and return its newest commit and its yanks.
+    """Bring a registry's cache up to date, and return its newest commit or tree, and its yanks.
 
     Raises when the registry cannot be asked. What it lacks is for a pass to report.
     """
@@ -101,4 +114,4 @@ def fetch(job: FetchJob) -> tuple[str | None, KnownYanks]:
         if pin.commit and registry.index.position(pin.commit) is None:
             with suppress(Error):
                 LockedFiles(pool, Path()).gather([pin])
-    return registry.tip, registry.known
+    return registry.tip or registry.root, registry.known

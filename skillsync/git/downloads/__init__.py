@@ -1,0 +1,1 @@
+"""Archives and sites, which are fetched without Git and then kept as Git trees."""
