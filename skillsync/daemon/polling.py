@@ -137,7 +137,7 @@ class Poller:
 
     def _poll(self, requests: list[str]) -> None:
         job = self.job
-        at_once = self.schedule.fetches_at_once or not fetching.has_heads(job)
+        at_once = self.schedule.fetches_at_once or not fetching.has_heads(job.source)
         forced, self._forced = self._forced, False
         current = self._seen if at_once else self._heads()
         self._polls_unfetched += 1

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from skillsync.daemon import control, service_files, state
 from skillsync.daemon.service_files import Manager
-from skillsync.git import transport
 from skillsync.git.source import Source
 from skillsync.registry import config
 from skillsync.support import events, files, folders
@@ -112,7 +111,7 @@ def _failure(source: Source, environment: dict[str, str]) -> Error | None:
         os.environ.clear()
         os.environ.update(environment)
         try:
-            transport.heads(source)
+            fetching.check(source)
         except Error as error:
             return error
         finally:

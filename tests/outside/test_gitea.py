@@ -219,3 +219,36 @@ def test_someone_with_only_a_key_gets_through_and_is_never_prompted(gitea, ann, 
     cat.run("install", "a", "--from", url, "--target", "claude")
     assert cat.publish("b", "Mine", None, None, "--to", url)["revision"] == 1
     assert "git@" not in (cat.project / "skillsync.lock").read_text()
+
+
+def test_its_folder_pages_and_downloads_install(gitea, ann, bob, repo):
+    api = private_registry(gitea, "pages", ann, bob)
+    repo.commit({"skills/a/SKILL.md": skill_md("a"), "skills/a/run": "#!/bin/sh\n"})
+    repo.git("tag", "v1")
+    repo.git("checkout", "-qb", "team/next")
+    commit = repo.commit({"skills/b/SKILL.md": skill_md("b")})
+    repo.git("push", "-q", f"{gitea.address}/ann/pages.git", "main", "team/next", "v1")
+    eventually(lambda: not gitea.api("ann", "GET", api)["empty"])
+    site = f"{gitea.address}/ann/pages"
+    file = gitea.api("ann", "GET", f"{api}/contents/skills/b/SKILL.md?ref=team/next")
+    expected = {
+        file["html_url"]: ["b"],
+        file["download_url"]: ["b"],
+        f"{site}/src/branch/team/next/skills": ["a", "b"],
+        f"{site}/src/tag/v1/skills": ["a"],
+        f"{site}/src/commit/{commit}/skills/b": ["b"],
+    }
+    for page, names in expected.items():
+        assert [skill["name"] for skill in bob.json("list", "--from", page)] == names
+    for name in ("main.zip", "main.tar.gz"):
+        (found,) = bob.json(
+            "list",
+            "--from",
+            f"{gitea.address}/api/v1/{api}/archive/{name}".replace(
+                "//", f"//bob:{gitea.tokens['bob']}@"
+            ),
+        )
+        assert found["tree"] == repo.git("rev-parse", "main:skills/a")
+    gitea.api("ann", "PATCH", api, private=False)
+    ann.run("install", f"{site}/archive/team/next.zip")
+    assert ann.locked().keys() == {"a", "b"}

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
+import threading
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
@@ -50,9 +51,7 @@ def fetch(source: Source, kept: Store) -> Contents:
     missing, room = [one for one in entries if one.name not in trees], _SITE_BYTES
     batches = [missing[at : at + _AT_ONCE] for at in range(0, len(missing), _AT_ONCE)]
     for batch in events.track("Downloading skills", batches):
-        threads = ThreadPoolExecutor(_AT_ONCE)
-        downloads = {entry: threads.submit(_download, client, entry) for entry in batch}
-        threads.shutdown(wait=False)
+        downloads = {entry: _start_download(client, entry) for entry in batch}
         for entry, download in downloads.items():
             try:
                 trees[entry.name] = tree = _store(kept, entry, download.result())
@@ -124,6 +123,20 @@ def _entry(item: dict[str, Any], index_url: str) -> _Entry:
         if url and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return _Entry(_name(item), kind, parts.geturl(), digest.lower())
     raise BadSkill("the site's index gives no web address for it")
+
+
+def _start_download(client: web.Client, entry: _Entry) -> Future[bytes]:
+    """Download in a thread that, unlike an executor's, does not hold up the program's end."""
+    future = Future[bytes]()
+
+    def run() -> None:
+        try:
+            future.set_result(_download(client, entry))
+        except Exception as error:  # noqa: BLE001 - it is raised again in the waiting thread
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 def _download(client: web.Client, entry: _Entry) -> bytes:

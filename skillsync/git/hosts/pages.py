@@ -58,9 +58,9 @@ def read(url: SplitResult, *, typed: bool) -> Page | None:
         return _data_center(site, found, query)
     if url.hostname != "bitbucket.org" and (found := re.fullmatch(_GITEA, path)):
         return _tree(site, found, _REF_PREFIXES.get(found["kind"], ""))
-    if url.hostname == "bitbucket.org" or (typed and url.hostname != "gitlab.com"):
-        return _bitbucket(site, path, query)
-    return None
+    page = _bitbucket(site, path, query)
+    is_likely = typed and page and page.tree and url.hostname != "gitlab.com"
+    return page if is_likely or url.hostname == "bitbucket.org" else None
 
 
 def is_for_viewing(key: str) -> bool:

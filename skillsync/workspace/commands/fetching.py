@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from skillsync.git import transport
 from skillsync.git.source import Source
 from skillsync.registry import cache, config, contact
 from skillsync.registry.read.large_files import LargeFiles
@@ -83,9 +84,16 @@ def is_incomplete(job: FetchJob) -> bool:
     return not cache.folder(job.source).exists() or bool(LargeFiles(job.source).awaited)
 
 
-def has_heads(job: FetchJob) -> bool:
+def check(source: Source) -> None:
+    """Raise unless a source on another machine answers."""
+    if has_heads(source):
+        transport.heads(source)
+    else:
+        fetch(FetchJob(source))
+
+
+def has_heads(source: Source) -> bool:
     """Return whether a source can say that it has changed without being fetched."""
-    source = job.source
     if source.path:
         return True
     if source.may_be_download:  # only a fetch tells a site from a repository

@@ -1,6 +1,7 @@
 """Taking over a project from the `skills` tool, by its `skills-lock.json`."""
 
 import hashlib
+import shlex
 import unicodedata
 from dataclasses import replace
 from pathlib import Path
@@ -56,7 +57,10 @@ def take_over(workspace: Workspace, options: InstallOptions, file: Path | None =
 
 def _find(pool: Pool, name: str, entry: Table, which: str | None, base: Path) -> Found:
     if (kind := entry.get("sourceType", str)) in _NOT_GIT:
-        raise Error(f"it comes from a {kind} source, not from Git", "Publish its folder instead.")
+        hint = "Publish its folder instead."
+        if kind == "well-known":  # that tool may record only the site's host
+            hint = f"Run `skillsync install {shlex.quote(name)} --from SITE` with the site's URL."
+        raise Error(f"it comes from a {kind} source, not from Git", hint)
     source = sources.parse(entry.get("sourceUrl", str) or entry.need("source", str), base)
     wanted = Reference(names.normalize(name), which=constraint.parse(which))
     folder = paths.parent(entry.get("skillPath", str) or "")

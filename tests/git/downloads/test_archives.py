@@ -6,6 +6,7 @@ import pytest
 from skillsync.git import source as sources
 from skillsync.git.downloads import web
 from skillsync.support.errors import BadSkill, RemoteError
+from skillsync.workspace.commands import fetching
 from tests.git.downloads.hosts import WebHost, tarred, zipped
 from tests.harness import eventually, read, skill_md, write
 
@@ -20,6 +21,13 @@ def host(tmp_path):
 
 def tidy(body):
     return zipped({"tidy/SKILL.md": skill_md("tidy", body), "tidy/run": SCRIPT})
+
+
+def become(person, monkeypatch):
+    monkeypatch.chdir(person.project)
+    monkeypatch.delenv("GIT_SSL_CAINFO", raising=False)
+    for name, value in (person.env | {"no_proxy": "127.0.0.1"}).items():
+        monkeypatch.setenv(name, value)
 
 
 def clone(ann, bob):
@@ -98,12 +106,17 @@ def test_a_credential_is_not_stored_shown_or_passed_on(ann, host, tmp_path):
     assert not [p for p in ann.home.rglob("*") if p.is_file() and b"SECRET" in p.read_bytes()]
 
 
+def test_the_services_check_asks_an_archive_and_not_git(ann, host, monkeypatch):
+    become(ann, monkeypatch)
+    host.files["/a.zip"] = tidy("one")
+    fetching.check(sources.parse(host.url("a.zip"), ann.project))
+    assert host.seen == [("/a.zip", 200, None)]
+
+
 def test_bad_answers_are_named(ann, host, tmp_path, monkeypatch):
     with WebHost(tmp_path / "secure", tls=True) as secure:
-        monkeypatch.chdir(ann.project)
-        for name, value in (ann.env | {"GIT_SSL_CAINFO": str(secure.certificate)}).items():
-            monkeypatch.setenv(name, value)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        become(ann, monkeypatch)
+        ann.git("config", "--global", "http.sslCAInfo", secure.certificate)
         client = web.Client(sources.parse(secure.url("a.zip"), tmp_path))
         for answer, said in (
             ((302, {"Location": host.url("a.zip")}, b""), "which is not HTTPS"),
