@@ -122,7 +122,7 @@ def cached(registry: Registry) -> AgentBranch:
 def fetch(registry: Registry) -> AgentBranch:
     if not registry.has_history:
         raise Error(
-            f"{registry.source} is a plain folder, which cannot hold agents",
+            f"{registry.source} is not a Git repository, so it cannot hold agents",
             "Make a registry of it with `skillsync init PATH --from FOLDER`.",
         )
     tip = transport.list_refs(registry.source, _REF).ids.get(_REF)

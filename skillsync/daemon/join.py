@@ -26,6 +26,7 @@ def join(
         everything=not collections,
         source=str(entry.source),
         collections=collections,
+        may_be_empty=True,
     )
     if not options.dry_run:
         manage.trust(entry.name, trusted=True)

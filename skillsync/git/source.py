@@ -107,6 +107,11 @@ class Source:
         return has_query or not self._file_name.lower().endswith(_PACKED_SKILL)
 
     @property
+    def is_site(self) -> bool:
+        """Whether it has turned out to be a site with a discovery index."""
+        return not (self.path or self.has_history or self.has_archive_name)
+
+    @property
     def may_be_download(self) -> bool:
         """Whether it may turn out to be a site or a `.skill` file, if Git finds nothing there."""
         if not self._is_on_web or self.branch or self.tree or self._is_forge_repository:

@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
+from skillsync.git.downloads.site import SCHEMA
 from skillsync.hosting import archives
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.view import ReaderView
 from skillsync.registry.revision import Revision
 from skillsync.support.errors import BadSkill, NotFound
 
-SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
 _NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
 _DESCRIPTION_UNITS = 1024
 _STEP_SECONDS = 0.02

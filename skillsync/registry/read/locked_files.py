@@ -98,7 +98,7 @@ class LockedFiles:
             return pins
         objects, missing = _objects(mirror), []
         for pin in pins:
-            if _holds(objects, pin) and (whole or not _missing_blobs(objects, pin)):
+            if _holds(objects, pin, whole=whole) and (whole or not _missing_blobs(objects, pin)):
                 self._stores[pin] = objects
             else:
                 missing.append(pin)
@@ -126,7 +126,7 @@ class LockedFiles:
 
     def _find_by_content(self, source: Source, pin: Pin) -> None:
         registry = self._pool.open(source)
-        if not _holds(registry.objects, pin):
+        if not _holds(registry.objects, pin, whole=True):
             if all(known.tree != pin.tree for known in registry.index.revisions(pin.name)):
                 if registry.offline:
                     raise _not_cached([pin])
@@ -157,14 +157,21 @@ def _not_cached(pins: list[Pin]) -> RemoteError:
     return RemoteError(f"the cache does not hold {missing}", "Try again with the network.")
 
 
-def _holds(objects: "Objects", pin: Pin) -> bool:
+def _holds(objects: "Objects", pin: Pin, *, whole: bool = False) -> bool:
     if not objects.has(pin.commit or pin.tree):
         return False
     if pin.commit:
         if objects.peel(pin.commit)[1:] != ("commit", pin.commit):
             raise _mismatch(pin, f"{pin.commit[:7]} is not a commit")
-        node = objects.node(objects.commit(pin.commit).tree, pin.path)
-        if node is None or node.handle != pin.tree:
+        from skillsync.registry.read import links
+
+        root = objects.commit(pin.commit).tree
+        node = objects.node(root, pin.path)
+        if node and node.handle == pin.tree:
+            return True
+        if not whole and node and node.kind == "folder" and objects.contents(node.handle).links:
+            return False  # a snapshot lacks the links' text
+        if not links.holds(objects, root, pin.path, pin.tree):
             raise _mismatch(pin, f"commit {pin.commit[:7]} does not hold that tree at {pin.path}")
     return True
 

@@ -111,13 +111,19 @@ class Pool:
     def source(self, text: str) -> Source:
         """Return the source for a registry's name, or for a URL or path as typed."""
         is_known = text in self._project or text in self.config.registries
-        if is_known or (config.is_name(text) and not Path(text).exists()):
+        is_name = config.is_name(text) and not sources.looks_like_source(text)
+        if is_known or (is_name and not Path(text).exists()):
             return self.named(text)
-        source = sources.parse(text, Path.cwd())
+        source = sources.parse(text, Path.cwd(), typed=True)
         if source.user_info:
             events.warn(
                 f"the credential in the URL of {source.location} is used this once and never "
                 "stored; give it to a Git credential helper for next time"
+            )
+        if source.signature:
+            events.warn(
+                f"the query in the URL of {source.location} may be a credential, so it is used "
+                "this once and never stored; other machines and `update` ask without it"
             )
         self._given[source.repository] = source
         return transport.split_tree_url(source, offline=self.offline)
@@ -137,7 +143,7 @@ class Pool:
         repository = source.repository
         for mine in (*self._given.values(), *self.config.registries.values()):
             if mine.repository == repository:
-                return replace(source, location=mine.location, user_info=mine.user_info)
+                return replace(mine, branch=source.branch, folder=source.folder, tree=source.tree)
         return source
 
     def open(self, source: Source, *, whole: bool = False) -> Registry:

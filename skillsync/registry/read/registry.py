@@ -121,10 +121,14 @@ class Registry(Lookup):
 
     def recall(self) -> None:
         """Read the cache as it stands, waiting for nobody who may be fetching into it."""
-        if not self.has_history:
-            self.refresh(offline=not self.source.path)
+        if self.source.path and not self.has_history:
+            self.refresh()
             return
         self.offline = True
+        if not self.has_history and self.is_cached:
+            self._only_root = unversioned.read(self.source, self.index, self.objects, True)
+            self._adjust_view()
+            return
         if _index_path(self.source).exists() and self.mirror.exists():
             self.index = _open_index(_index_path(self.source))
             self.tip, self.known = self.index.tip()[1], yanks.applying(self.source)
@@ -176,7 +180,8 @@ class Registry(Lookup):
     def package(self, revision: Revision) -> Package:
         """Return the revision's files, or raise BadSkill naming it and what is wrong."""
         if revision.problem:
-            hint = _REPUBLISH if self.has_history else _VALIDATE
+            hint = _VALIDATE if self.source.path else "Tell its owners."
+            hint = _REPUBLISH if self.has_history else hint
             raise BadSkill(f"{self.describe(revision)}: {revision.problem}", hint)
         return self.files(revision)
 
@@ -303,7 +308,7 @@ class Registry(Lookup):
 
 
 def full_mirror(source: Source) -> Mirror:
-    return Mirror(source, cache.folder(source) / "mirror.git")
+    return Mirror(source, cache.folder(source) / cache.MIRROR)
 
 
 def cached_names(source: Source) -> list[str]:

@@ -47,7 +47,7 @@ def read(source: Source, index: "Index", objects: "Objects", offline: bool) -> s
     with index.writing():
         for name, why in contents.refused.items():
             refused = Revision(name, name, objects.graft(None, {}), problem=why)
-            index.place(name, index.add_revision(refused))
+            index.place(refused, index.add_revision(refused))
     return contents.root
 
 

@@ -58,10 +58,9 @@ class Programs:
             return False
         # A site's index, or a restricted reader's, may hide skills. Every absent name is then an
         # error, so that a hidden skill is neither skipped nor given away.
-        sees_all = isinstance(registry.index, Index) and (
-            registry.has_history or registry.source.path
-        )
-        return bool(sees_all) and not registry.index.revisions(name, most=1)
+        if not isinstance(registry.index, Index) or registry.source.is_site:
+            return False
+        return not registry.index.revisions(name, most=1)
 
     def _steps(self, handle: str) -> tuple[str, ...]:
         objects, name = self._registry.objects, traits.CONTRACT_FILE

@@ -5,8 +5,7 @@ import threading
 from typing import Any, Literal, NamedTuple
 
 from skillsync.git import transport
-from skillsync.git.hosts.spellings import _PUBLIC_FORGES
-from skillsync.git.source import Source
+from skillsync.git.source import PUBLIC_FORGES, Source
 from skillsync.registry import cache, contact
 from skillsync.registry.forks import record
 from skillsync.registry.forks.record import ForkRecord
@@ -22,7 +21,7 @@ from skillsync.workspace.resolve import candidates
 State = Literal["current", "behind", "yanked", "diverged", "gone", "unknown"]
 
 _GLANCE_SECONDS = 10
-_FORGES = "|".join(map(re.escape, _PUBLIC_FORGES))
+_FORGES = "|".join(map(re.escape, PUBLIC_FORGES))
 _ON_FORGE = re.compile(rf"(?:https://|ssh://git@)(?:{_FORGES})/|git@(?:{_FORGES}):")
 _WORDING = {
     "yanked": "upstream has yanked the revision that it took",

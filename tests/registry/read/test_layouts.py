@@ -10,7 +10,7 @@ import pytest
 
 from skillsync.registry.read import layout
 from skillsync.registry.revision import Revision
-from tests.harness import Repo, read, skill_md
+from tests.harness import Repo, read, skill_md, write
 
 MARKET = ".claude-plugin/marketplace.json"
 
@@ -250,3 +250,20 @@ def test_the_users_own_manifest_names_a_source_from_the_home_folder(ann, bob):
     assert '"~/dotfiles/skills"' in stored and str(ann.home) not in stored
     bob.run("install", "-g", "--frozen")
     assert read(bob.home / ".claude/skills/tidy") == read(ann.home / ".claude/skills/tidy")
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_plain_folder_and_an_archive_are_read_as_a_repository_is(ann, tmp_path, packed):
+    places = ("skills/tidy", "docs/fr/skills/tidy", "skills/tidy/demo", "tests/fake")
+    links = {
+        "skills/tidy/style.md": Path("../../shared/style.md"),
+        ".claude/skills/tidy/SKILL.md": Path("../../../skills/tidy/SKILL.md"),
+    }
+    files = skills(*places) | links | {"SKILL.md": skill_md("index"), "shared/style.md": "Style"}
+    source = write(tmp_path / "kit", files)
+    if packed:
+        source = shutil.make_archive(source, "gztar", tmp_path, "kit")
+    ann.run("install", "--all", "--from", source)
+    assert set(ann.locked()) == {"index", "tidy"} and ann.body("tidy") == "skills/tidy"
+    assert read(ann.installed("tidy"))["style.md"] == (b"Style", False)
+    ann.run("install", "demo", "--from", source)
