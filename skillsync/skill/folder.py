@@ -75,10 +75,10 @@ def mend(original: Package) -> tuple[Package, list[str]]:
     return {paths.SKILL_FILE: file, **files}, mends
 
 
-def discover(start: Path) -> list[Path]:
+def discover(start: Path, *, below: bool = False) -> list[Path]:
     """Return the outermost skills at or under `start`, which may also be a SKILL.md.
 
-    A folder that only mirrors one of them by links is left out.
+    A folder that only mirrors one of them by links is left out. With `below`, so is `start`.
     """
     if start.is_file() and paths.is_skill_file(start.name):
         return [start.parent]
@@ -90,7 +90,7 @@ def discover(start: Path) -> list[Path]:
     while pending:
         folder = pending.pop()
         children = _children(folder, start)
-        if any(map(_defines_skill, children)):
+        if not (below and folder == start) and any(map(_defines_skill, children)):
             found.append(folder)
             continue
         for child in children:

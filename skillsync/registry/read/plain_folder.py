@@ -1,6 +1,5 @@
 """A plain folder of skills, read as a registry without history."""
 
-import os
 from pathlib import Path
 
 from skillsync.git import work_tree
@@ -27,7 +26,7 @@ def index_folder(root: Path, index: Index, objects: Objects) -> None:
                 skill = _read(path, place, selection, objects)._replace(inner=inner)
                 index.place(skill, index.add_revision(skill))
                 if skill.problem or objects.contents(skill.tree or "").inner_skill_file:
-                    below += _skills_below(path)
+                    below += folder.discover(path, below=True)
             found, inner = below, found != [root]
 
 
@@ -38,14 +37,6 @@ def _boundary(root: Path) -> Boundary:
         return Boundary(root)
     own, tracked = checkout.relative(root), checkout.boundary.is_tracked
     return checkout.boundary._replace(is_tracked=lambda at: paths.within(at, own) or tracked(at))
-
-
-def _skills_below(skill: Path) -> list[Path]:
-    if not os.access(skill, os.R_OK | os.X_OK):
-        return []
-    inside = (one for one in sorted(skill.iterdir()) if one.is_dir() and not one.is_symlink())
-    readable = (one for one in inside if os.access(one, os.R_OK) and not paths.is_junk(one.name))
-    return [found for one in readable for found in folder.discover(one)]
 
 
 def _read(path: Path, place: str, selection: folder.Selection, objects: Objects) -> Revision:
