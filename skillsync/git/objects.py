@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pygit2
-from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag, SortMode
+from pygit2.enums import FileMode, ObjectType, Option, RepositoryOpenFlag, SortMode
 
 from skillsync.git import tree_diff, tree_edit
 from skillsync.git.read_ahead import ReadAhead
@@ -29,6 +29,7 @@ _KINDS: dict[int, Kind] = {
     FileMode.LINK: "link",
     FileMode.COMMIT: "submodule",
 }
+_TYPE_NAMES = {int(kind): kind.name.lower() for kind in ObjectType}
 _RECENT_TREES = 16
 _LONGEST_LINK = 4096
 _KEPT_CONTENTS = 1 << 16
@@ -59,16 +60,31 @@ class Contents(NamedTuple):
     """Whether one of its folders holds a SKILL.md."""
 
 
+class _Reading:
+    """Blames the cache for a failed read. As a generator, this would cost as much as the read."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error and isinstance(error, pygit2.GitError | KeyError | ValueError | OSError):
+            raise CacheDamaged(str(self._path.parent), error) from error
+
+
 class Objects:
     """A repository's objects, each verified when read. It is a `skill.tree.Tree` of object ids."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._reading = _Reading(path)
         self._recent: dict[str, bytes] = {}
         self._ahead: ReadAhead | None = None
         self._contents: dict[str, Contents] = {}
         self._folded: dict[str, dict[str, str]] = {}
-        with self._reading():
+        with self._reading:
             flags = RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE
             self._repo = pygit2.Repository(str(path), flags)
             self._odb = self._repo.odb
@@ -86,7 +102,7 @@ class Objects:
             threading.Thread(target=start, daemon=True).start()
 
     def has(self, id: str) -> bool:
-        with self._reading():
+        with self._reading:
             return self._odb.exists(id)
 
     def verify(self, id: str) -> None:
@@ -96,7 +112,7 @@ class Objects:
 
     def commit(self, id: str) -> Commit:
         """Return the commit itself, or the one that a tag points to."""
-        with self._reading():
+        with self._reading:
             return _commit(self._repo[id].peel(pygit2.Commit))
 
     def find_commit(self, prefix: str) -> str | None:
@@ -109,7 +125,7 @@ class Objects:
     def first_parents(self, tip: str, since: str | None) -> tuple[list[str], bool]:
         """Return the commits after `since`, oldest first, and whether it is on that chain."""
         chain: list[str] = []
-        with self._reading():
+        with self._reading:
             commit: pygit2.Commit | None = self._repo[tip].peel(pygit2.Commit)
             while commit is not None and (id := str(commit.id)) != since:
                 chain.append(id)
@@ -118,13 +134,13 @@ class Objects:
         return chain[::-1], commit is not None
 
     def merge_base(self, first: str, second: str) -> str | None:
-        with self._reading():
+        with self._reading:
             found = self._repo.merge_base(first, second)
         return str(found) if found else None
 
     def merge(self, ours: str, theirs: str) -> str:
         """Return the tree that merging two commits gives."""
-        with self._reading():
+        with self._reading:
             merged = self._repo.merge_commits(ours, theirs)
         if merged.conflicts:
             listed = {side.path for sides in merged.conflicts for side in sides if side}
@@ -171,7 +187,7 @@ class Objects:
 
     def commits_since(self, known: Iterable[str], *tips: str) -> list[Commit]:
         """Return every commit that `tips` reach and none of `known` does, oldest first."""
-        with self._reading():
+        with self._reading:
             walker = self._repo.walk(None, SortMode.TOPOLOGICAL | SortMode.REVERSE)
             for id in tips:
                 walker.push(id)
@@ -182,7 +198,7 @@ class Objects:
     def peel(self, id: str) -> tuple[list[str], str, str]:
         """Follow annotated tags. Return their messages, and the type and id of what they tag."""
         messages = []
-        with self._reading():
+        with self._reading:
             found = self._repo[id]
             while isinstance(found, pygit2.Tag):
                 messages.append((found.raw_message or b"").decode(errors="replace"))
@@ -192,7 +208,7 @@ class Objects:
     def node(self, tree: str, path: str) -> Node | None:
         if not path:
             return Node("folder", tree)
-        with self._reading(), suppress(pygit2.GitError):
+        with self._reading, suppress(pygit2.GitError):
             folder = self._tree(tree)
             try:
                 return _node(folder[path])
@@ -205,7 +221,7 @@ class Objects:
         return found
 
     def children(self, handle: str, path: str = "") -> list[tuple[str, Node]]:
-        with self._reading(), suppress(pygit2.GitError):
+        with self._reading, suppress(pygit2.GitError):
             return [
                 ((entry.raw_name or b"").decode(errors="surrogateescape"), _node(entry))
                 for entry in self._tree(handle)
@@ -232,7 +248,7 @@ class Objects:
         return found
 
     def size(self, handle: str) -> int:
-        with self._reading():
+        with self._reading:
             return self._odb.read_header(handle)[1]
 
     def read(self, handle: str) -> bytes:
@@ -308,12 +324,12 @@ class Objects:
     def _verified(self, id: str) -> tuple[int, bytes]:
         # libgit2 verifies with the collision-detecting SHA-1, which git already ran on arrival.
         # The processor's own finds damage just as well, in a fifth of the time.
-        with self._reading():
-            pygit2.settings.enable_strict_hash_verification(False)
+        with self._reading:
+            pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, False)
             try:
                 kind, data = self._odb.read(id)
             finally:
-                pygit2.settings.enable_strict_hash_verification(True)
+                pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, True)
         if _id(kind, data) != id:
             raise CacheDamaged(str(self._path.parent), f"the object {id} has other content")
         return kind, data
@@ -322,8 +338,9 @@ class Objects:
         """Read a tree, keeping the last few, since one commit's new tree is the next one's old."""
         raw = self._recent.get(id)
         if raw is None:
-            for old in list(self._recent)[:-_RECENT_TREES]:  # a server's threads share this
-                self._recent.pop(old, None)
+            if len(self._recent) > 2 * _RECENT_TREES:
+                for old in list(self._recent)[:-_RECENT_TREES]:  # a server's threads share this
+                    self._recent.pop(old, None)
             raw = self._recent[id] = self._read(id, ObjectType.TREE)
         return raw
 
@@ -342,13 +359,6 @@ class Objects:
         if not isinstance(found, pygit2.Tree):
             raise _not_a_tree(id)
         return found
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (pygit2.GitError, KeyError, ValueError, OSError) as error:
-            raise CacheDamaged(str(self._path.parent), error) from error
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -372,7 +382,7 @@ def _not_a_tree(id: str) -> BadSkill:
 
 
 def _id(kind: int, data: bytes) -> str:
-    digest = hashlib.sha1(f"{ObjectType(kind).name.lower()} {len(data)}\0".encode())
+    digest = hashlib.sha1(f"{_TYPE_NAMES[kind]} {len(data)}\0".encode())
     digest.update(data)
     return digest.hexdigest()
 
