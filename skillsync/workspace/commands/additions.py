@@ -24,7 +24,10 @@ from skillsync.workspace.resolve.request import InstallRequest, Problem
 from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import ManifestEntry, Subscription
 
-_NEXT_STEPS = ("resolve.resolver", "resolve.screening", "state.manifest_writer", "disk.apply")
+_NEXT_STEPS = (
+    *("resolve.resolver", "resolve.screening", "driver.misses"),
+    *("state.manifest_writer", "disk.apply"),
+)
 
 
 class Additions:
@@ -32,6 +35,7 @@ class Additions:
 
     def __init__(self, job: Job) -> None:
         preload.expect(*(f"skillsync.workspace.{module}" for module in _NEXT_STEPS))
+        preload.expect("skillsync.registry.marketplace.manifests")
         self.skipped: list[Problem] = []
         self._job = job
         self._workspace = job.stored.workspace
