@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from skillsync.git import borrowed, process
+from skillsync.git.objects import Objects
 from skillsync.git.work_tree import WorkTree
 from skillsync.skill import paths, tree
 from skillsync.skill.package import Package
@@ -16,10 +17,11 @@ class FolderHistory:
 
     def __init__(self, checkout: WorkTree, folder: Path) -> None:
         self._checkout = checkout
+        self._place = checkout.relative(folder)
         self.trees: list[str] = []
         """Newest first. Empty before the folder's first commit."""
         with suppress(process.GitFailed):
-            self.trees = _trees(checkout, checkout.relative(folder)) if checkout.head else []
+            self.trees = _trees(checkout, self._place) if checkout.head else []
 
     def packages(self, most: int) -> Iterator[Package]:
         """Yield the files of the newest states, passing over any that cannot be read."""
@@ -30,6 +32,21 @@ class FolderHistory:
             for handle in self.trees[:most]:
                 with suppress(BadSkill):
                     yield tree.load(objects, handle)
+            if self._place and objects.contents(self.trees[0]).links:
+                yield from self._with_links(objects, most)
+
+    def _with_links(self, objects: Objects, most: int) -> Iterator[Package]:
+        """Yield the states at the newest commits, any of which may change what a link leads to."""
+        seen = set()
+        for commit in self._checkout.git("rev-list", f"--max-count={most}", "HEAD").split():
+            root = objects.commit(commit).tree
+            if (node := objects.node(root, self._place)) and node.kind == "folder":
+                walk = tree.RepositoryWalk(objects, root, self._place)
+                with suppress(BadSkill):
+                    walk.add_package()
+                    if (state := objects.write_nodes(None, walk.files)) not in seen:
+                        seen.add(state)
+                        yield tree.load(objects, state)
 
 
 def _trees(checkout: WorkTree, folder: str) -> list[str]:

@@ -26,11 +26,11 @@ def linked(ann, repo):
             ".agents/skills/tidy": Path("../../skills/tidy"),
         }
     )
-    ann.run("registry", "add", "team", repo)
     return repo
 
 
 def test_links_become_real_content_and_a_change_to_their_target_is_a_revision(ann, bob, linked):
+    ann.run("registry", "add", "team", linked)
     assert "skipped" not in ann.run("install", "--all", "--target", "claude").err
     first = read(ann.installed("tidy"))
     assert first == {
@@ -69,9 +69,17 @@ def test_publishing_an_edit_keeps_the_links_whose_content_it_left_alone(ann, lin
         said = ann.run("publish", "tidy").err
         return said, {path.name for path in linked.path.glob("skills/tidy/*") if path.is_symlink()}
 
+    ann.trust(linked)
     ann.run("install", f"{linked}#:.claude/skills/tidy", "--target", "claude")
     assert publish({"SKILL.md": skill_md("tidy", "Two")})[1] == {"style.md", "bin"}
     said, links = publish({"style.md": "Mine"})
     assert links == {"bin"} and "own copy of style.md" in said
     assert (linked.path / "shared/style.md").read_text() == "One"
     assert [one["state"] for one in ann.json("status")] == ["ok"]
+
+
+def test_a_fresh_clone_finds_its_base_through_links(ann, bob, team, linked):
+    ann.run("publish", linked.path / "skills/tidy", "--to", team)
+    linked.commit({"shared/style.md": "Two"})
+    bob.git("clone", "-q", linked, "clone")
+    assert bob.json("publish", "clone/skills/tidy")[0]["revision"] == 2
