@@ -24,6 +24,7 @@ _LONG_SHORTHAND = rf"(?P<repo>{_SHORTHAND.pattern})(?:/[^:?]*|@(?P<name>[^:?]+))
 _BAD_BRANCH = re.compile(r"^[-+]|[\s~^*?:\[\\]|\.\.")
 _ARCHIVES = (".zip", ".tar.gz", ".tgz")
 _PACKED_SKILL = ".skill"  # which many repositories are named after, too
+_SKILL_FILE = r"(?<![^/])SKILL\.md$"
 _FILE_PAGE = r"^(/[^/]+/[^/]+|/.+?/-)/blob/"
 # What an archive's query may say in a stored address. Anything else may be a credential.
 _PUBLIC_KEYS = {
@@ -213,7 +214,7 @@ def parse(text: str, base: Path, *, typed: bool = False) -> Source:
     if not text or text.startswith("-") or re.search(r"[\x00-\x1f]", text):
         raise _not_a_source(text)
     if "://" not in text and os.path.exists(base / os.path.expanduser(text)):
-        return _local(text, base)
+        return _local(re.sub(_SKILL_FILE, "./", text) if typed else text, base)
     if _CUT_PASSWORD.search(text):
         raise _not_a_source(text)
     where, _, fragment = text.partition("#")
@@ -353,9 +354,15 @@ def _repository_or_site(url: SplitResult, fragment: str, typed: bool) -> Source:
     path = url.path.rstrip("/").removesuffix(SITE_INDEX)
     source = Source(f"{url.scheme}://{url.netloc}{path}")
     _check_query(source, url, (), typed)
+    if typed and re.search(_SKILL_FILE, path):
+        raise UsageError(
+            f"{source} is one file, and the rest of its skill cannot be found from there",
+            "Name the skill's repository, archive or site, or download its folder and name that.",
+        )
     # Here other anchors could be tags, such as `1`.
     is_front_page = typed and url.scheme.startswith("http") and not path.endswith(".git")
-    is_anchor = is_front_page and fragment in ("readme", "readme-ov-file")
+    is_in_readme = fragment in ("readme", "readme-ov-file") or "tab=readme" in url.query
+    is_anchor = is_front_page and is_in_readme
     return source if is_anchor else _with_view(source, fragment)
 
 

@@ -36,7 +36,7 @@ class FrozenRegistry(Registry):
         self.tip = index.tip()[1]
         self.offline = self.branch_only = True
         self.folder, self.is_inside_a_skill = live.folder, live.is_inside_a_skill
-        self.preferences = live.preferences
+        self.linked_folders, self.preferences = live.linked_folders, live.preferences
 
 
 class ReaderView(FrozenRegistry):

@@ -36,6 +36,11 @@ def parse(text: str) -> Reference:
     return Reference(name, registry or None, folder or None, constraint, spelling)
 
 
+def for_place(place: str, name: str) -> str:
+    """Return the reference that names the skill in one folder, and none of its namesakes."""
+    return place if "/" in place and paths.base(place) == name else f"{place or '.'}/{name}"
+
+
 def parse_wildcard(text: str) -> Reference | None:
     """Parse `[REGISTRY:][FOLDER/]*`, which stands for every skill there, or return None."""
     registry, _, path = text.strip().rpartition(":")

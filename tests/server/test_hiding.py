@@ -84,7 +84,8 @@ def test_pages_and_histories_hold_just_what_is_open(server, company):
     assert [one["message"] for one in history] == ["Say it again", ""]
     [freed] = call("skill_history", name="freed")["revisions"]
     assert (freed["revision"], freed["changes"]) == (2, {"SKILL.md": "added"})
-    assert call("get_skill", name="needy")["dependencies"] == ["plain"]
+    needy = call("get_skill", name="needy")
+    assert needy["dependencies"] == ["plain"] and "not shared with you" in needy["notes"][0]
     assert call("get_skill", "root", name="needy")["dependencies"] == ["plain", "ledger"]
     assert call("get_skill", name=f"plain@{company.first}")["revision"] == 1
 

@@ -16,9 +16,10 @@ from skillsync.git.source import SITE_INDEX, Source
 from skillsync.skill import limits, names, paths
 from skillsync.skill.package import File
 from skillsync.support import events
-from skillsync.support.errors import AccessDenied, BadSkill, RemoteError
+from skillsync.support.errors import AccessDenied, BadSkill, Error, RemoteError
 
 SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
+_EARLIER_INDEX = "/.well-known/skills/index.json"
 _INDEX_BYTES = 32 << 20
 _MOST_SKILLS = 20_000
 _SITE_BYTES = 1 << 30
@@ -40,10 +41,21 @@ class _Entry(NamedTuple):
 
 def check(source: Source) -> None:
     """Raise RemoteError unless an address has an index."""
-    _read_index(source, web.Client(source))
+    client = web.Client(source)
+    try:
+        _read_index(source, client)
+    except web.Missing:
+        with suppress(RemoteError):
+            if client.peek(source.location + _EARLIER_INDEX).lstrip().startswith(b"{"):
+                raise Error(
+                    f"{source.label} has only the earlier kind of index, {_EARLIER_INDEX}, which "
+                    "gives no digests",
+                    f"Install from its Git repository, or ask its owners for {SITE_INDEX}.",
+                ) from None
+        raise
 
 
-def fetch(source: Source, kept: Store) -> Contents:
+def fetch(source: Source, kept: Store, before: Contents | None) -> Contents:
     """Return a tree with a folder for each skill. Only digests that are new are downloaded."""
     client = web.Client(source)
     entries, refused = _read_index(source, client)
@@ -63,6 +75,9 @@ def fetch(source: Source, kept: Store) -> Contents:
                 f"the skills of {source.label} are over the limit of {_SITE_BYTES >> 30} GiB",
                 "Install one of them by the address of its archive.",
             )
+    # The last good folder still says which skill a refused entry is: its name may be another.
+    earlier = kept.children(before.root) if before and refused else []
+    trees |= {name: node.handle for name, node in earlier if name in refused}
     return Contents(kept.graft(None, trees), refused=refused)
 
 

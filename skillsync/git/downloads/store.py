@@ -22,7 +22,7 @@ class Contents(NamedTuple):
     """The folder that wrapped it, if one did."""
     etag: str = ""
     refused: Mapping[str, str] = {}
-    """Why each of a site's skills that `root` lacks cannot be used."""
+    """Why some of a site's skills cannot be used, by their folders in `root`."""
 
 
 class Store(Objects):

@@ -43,7 +43,7 @@ class ForkRecord(NamedTuple):
     @property
     def origin(self) -> str:
         """The upstream skill and commit, for people."""
-        return f"{self.name} in {self.source} at {self.commit[:7]}"
+        return f"{self.path or self.name} in {self.source} at {self.commit[:7]}"
 
     def as_json(self) -> dict[str, Any]:
         return {

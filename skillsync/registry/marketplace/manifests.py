@@ -1,14 +1,18 @@
 """Reading a repository's Claude Code plugin manifests, which say which skills belong together."""
 
 import json
+import os
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from skillsync.git import source as sources
 from skillsync.git.objects import Objects
+from skillsync.git.source import Source
 from skillsync.registry.marketplace import file
 from skillsync.registry.read import links
 from skillsync.skill import paths
@@ -32,11 +36,12 @@ class Plugin(NamedTuple):
 
 
 class Manifests:
-    """The manifests of the tree `root`, or of a plain folder. Those in `folder` come first."""
+    """The manifests in the tree `root`, or in a plain folder. Those in `folder` come first."""
 
-    def __init__(self, objects: Objects, root: str | Path | None, folder: str) -> None:
+    def __init__(self, source: Source, objects: Objects, root: str | None, folder: str) -> None:
+        self._source = source
         self._objects = objects
-        self._root = root
+        self._root: str | Path | None = root or source.path
         self._folder = folder
 
     @cached_property
@@ -85,8 +90,16 @@ class Manifests:
                 plugin = _plugin(name, entry, folder, prefix if isinstance(prefix, str) else "")
             except Error as error:  # one entry does not spoil the others
                 plugin = Plugin(name, obstacle=error.message)
-            found.setdefault(name, plugin)
+            found.setdefault(name, self._if_here(plugin, entry))
         return found
+
+    def _if_here(self, plugin: Plugin, entry: dict[str, Any]) -> Plugin:
+        """Return a plugin whose address is this very repository's as one that is kept here."""
+        with suppress(Error):
+            there = sources.parse(plugin.elsewhere or "", Path(os.devnull))
+            if there.repository == self._source.repository:
+                return Plugin(plugin.name, there.folder, _listed(there.folder, entry, "its entry"))
+        return plugin
 
     def _through_links(self, folder: str) -> Iterator[str]:
         """Yield where a folder really is, and the skills that it holds only as links."""
@@ -95,11 +108,7 @@ class Manifests:
             yield folder
             return
         yield (real := links.real_folder(objects, root, folder))
-        node = objects.node(root, real)
-        is_linked = node and node.kind == "folder" and objects.contents(node.handle).links
-        if node and is_linked and not objects.node(node.handle, paths.SKILL_FILE):
-            for name, _ in objects.children(node.handle):
-                yield links.real_folder(objects, root, paths.join(real, name))
+        yield from sorted(links.stood_for(objects, root, real))
 
     def _load(self, path: str) -> dict[str, Any] | None:
         data = self._read(path)

@@ -25,6 +25,8 @@ def with_pointers(
     """
     _check_has_content(registry, draft, current)
     objects = registry.objects
+    if current and current.tree and current.targets:
+        draft = _with_linked_pointers(registry, draft, current.tree)
     names = list(objects.leaves(draft.tree))
     inner = {paths.join(place, name): name for place in places for name in names}
     tracked = lfs.tracked(_attribute_files(registry, draft, inner), inner)
@@ -42,6 +44,18 @@ def with_pointers(
             )
         files[name] = files[name]._replace(data=Pointer.to(data).render())
     return draft.with_files(objects, files), large
+
+
+def _with_linked_pointers(registry: Registry, draft: Draft, published: str) -> Draft:
+    """Put back each unchanged pointer. One that a link brings is tracked under another path."""
+    pointers = large_files.pointers_in(registry.objects, published)
+    files = tree.load(registry.objects, draft.tree) if pointers else {}
+    same = {
+        path: files[path]._replace(data=pointer.render())
+        for path, pointer in pointers.items()
+        if path in files and Pointer.to(files[path].data) == pointer
+    }
+    return draft.with_files(registry.objects, files | same) if same else draft
 
 
 def _check_has_content(registry: Registry, draft: Draft, current: Revision | None) -> None:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from contextlib import suppress
 
 from skillsync.git import process
 from skillsync.git import source as sources
@@ -27,6 +28,14 @@ def plugins(registry: Registry) -> str | None:
     except Error as error:
         return f"This passes over its plugins, as {error.message}."
     return _left_out("plugin", {one.name: one.elsewhere for one in listed if one.elsewhere})
+
+
+def as_collection(registry: Registry, name: str) -> str | None:
+    """Return a sentence on how to install a plugin whose name was given as a skill's."""
+    with suppress(Error):
+        if name in registry.marketplace.plugins:
+            return f"It has a plugin of that name: pass `--collection {shlex.quote(name)}`."
+    return None
 
 
 def install_command(source: str) -> str:

@@ -94,7 +94,7 @@ class _CommitReader:
             self._place(new, self._predecessor(new))
         for old in (old for left in self._left.values() for old in left):
             current = self._index.placed(old.name, inner=old.inner)
-            if not any(old.id in (r.id, r.previous) for r in current):
+            if not any(old.id in (r.id, r.previous) and _may_follow(r, old) for r in current):
                 self._add(old._replace(path=old.location, tree=None, problem=None), old)
         if before:
             self._record_nesting(differences)
@@ -188,8 +188,9 @@ class _CommitReader:
 
     def _predecessor(self, new: Revision) -> Revision | None:
         """Return what `new` continues: a folder moved here, a twin, or a skill once unpublished."""
-        if left := self._left.get(new.name):
-            moved = max(left, key=partial(_likeness, new))
+        left = self._left.get(new.name, [])
+        if fitting := [old for old in left if old.tree == new.tree or _may_follow(new, old)]:
+            moved = max(fitting, key=partial(_likeness, new))
             left.remove(moved)
             return moved
         if not self._index.revisions(new.name, 1):
@@ -198,7 +199,7 @@ class _CommitReader:
         if twins := [twin for twin in placed if twin.tree == new.tree]:
             return twins[0]
         gone = self._index.unpublished(new.name, inner=new.inner)
-        elsewhere = gone[0] if gone and not new.inner else None
+        elsewhere = next((old for old in gone if not new.inner and _may_follow(new, old)), None)
         return next((old for old in gone if old.path == new.path), elsewhere)
 
     def _place(self, new: Revision, old: Revision | None) -> None:
@@ -226,6 +227,11 @@ class _CommitReader:
         if old is not None and old.number is None:
             old = next(r for r in self._index.revisions(old.name) if r.id == old.previous)
         return (old.number or 0) if old else 0
+
+
+def _may_follow(new: Revision, old: Revision) -> bool:
+    """Return False for a translation or a fixture, which never takes the original's place."""
+    return layout.is_aside(old.location) or not layout.is_aside(new.location)
 
 
 def _likeness(new: Revision, old: Revision) -> tuple[bool, int]:

@@ -44,19 +44,11 @@ def best(
         agent = agent_of(place)
         build = agents.index(agent) if agent in agents else len(agents)
         # A broken original is reported, and never replaced by its translation.
-        aside = _is_aside(place) and not in_manifest
+        aside = is_aside(place) and not in_manifest
         return aside, bool(skill.problem), build, not in_manifest, usual_rank(place)
 
     ranks = [min(rank(place, one) for place in one.locations or [one.path]) for one in namesakes]
     return [skill for skill, its in zip(namesakes, ranks, strict=True) if its == min(ranks)]
-
-
-def builds(namesakes: list[Revision], agents: Sequence[str]) -> list[Revision]:
-    """Return the builds for the first of these agents that has any."""
-    for agent in agents:
-        if found := [one for one in namesakes if agent in map(agent_of, one.locations)]:
-            return found
-    return []
 
 
 def usual_rank(place: str) -> int:
@@ -66,10 +58,10 @@ def usual_rank(place: str) -> int:
         paths.parent(place) == "skills",
         paths.within(place, "skills"),
         "/" not in place,
-        not (agent or _is_aside(place)),
+        not (agent or is_aside(place)),
         paths.within(place, ".agents/skills"),
         paths.within(place, ".claude/skills"),
-        not _is_aside(place),
+        not is_aside(place),
         not _is_fixture(place),
     )
     return next((rank for rank, holds in enumerate(tests) if holds), len(tests))
@@ -92,8 +84,8 @@ def on_offer(
     means_fixtures = _is_fixture(f"{folder}/")
 
     def is_offered(place: str) -> bool:
-        is_aside = (_is_fixture(place) and not means_fixtures) or place.partition("/")[0] in parts
-        return not is_aside or _is_listed(place, listed())
+        is_extra = (_is_fixture(place) and not means_fixtures) or place.partition("/")[0] in parts
+        return not is_extra or _is_listed(place, listed())
 
     return [
         one for one in skills if not one.traits.internal and any(map(is_offered, one.locations))
@@ -104,7 +96,8 @@ def _is_listed(place: str, listed: Collection[str]) -> bool:
     return place in listed or paths.parent(place) in listed
 
 
-def _is_aside(place: str) -> bool:
+def is_aside(place: str) -> bool:
+    """Return whether a place is that of a translation, an example or a test fixture."""
     is_translation = not _TRANSLATIONS.isdisjoint(place.split("/")[:-1])
     return is_translation or _is_fixture(place) or not _DOCUMENTS.isdisjoint(_above_skills(place))
 

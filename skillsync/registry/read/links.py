@@ -61,6 +61,27 @@ def real_folder(objects: Objects, root: str, folder: str) -> str:
     return real
 
 
+def stood_for(objects: Objects, root: str, folder: str) -> set[str]:
+    """Return the places elsewhere that the links and mirrors in a folder of skills stand for."""
+    node = objects.node(root, folder)
+    if node is None or node.kind != "folder" or not objects.contents(node.handle).links:
+        return set()
+    try:
+        leaves = objects.leaves(node.handle)
+    except BadSkill:  # too large to be a folder of links
+        return set()
+    homes = {paths.parent(path) for path in leaves if paths.base(path) == paths.SKILL_FILE}
+    places = [
+        path
+        for path, leaf in leaves.items()
+        if leaf.kind == "link" and homes.isdisjoint(("", *paths.parents(path)))
+    ]
+    real = {
+        real_folder(objects, root, paths.join(folder, path)) for path in {*places, *homes} - {""}
+    }
+    return {one for one in real if not (paths.within(one, folder) or paths.within(folder, one))}
+
+
 def is_mirror(objects: Objects, folder: str) -> bool:
     """Return whether a folder holds nothing but links, with another skill's SKILL.md among them."""
     if not objects.may_hold_link(folder, paths.SKILL_FILE):

@@ -61,6 +61,8 @@ class LockedFiles:
         source = self._pool.reachable(written)
         if source.identity in self._asked or self._pool.opened(written):
             return
+        if not (source.has_history or source.path):  # a download has none
+            return
         if full_mirror(source).exists() or source.tree or not source.has_history:
             self._pool.open(written)
         else:

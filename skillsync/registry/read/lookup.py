@@ -22,6 +22,8 @@ class Lookup:
     has_history = True
     folder = ""
     """The part of the repository that is in view."""
+    linked_folders: Collection[str] = ()
+    """Those elsewhere that are in view too, since `folder` holds links to them."""
     is_inside_a_skill = False
     """Whether that folder lies in a skill, so that the inner skills are the ones in view."""
     preferences: Preferences | None = None
@@ -37,6 +39,11 @@ class Lookup:
         """Return the folders that the repository's plugin manifest lists."""
         return ()
 
+    def is_in_view(self, place: str) -> bool:
+        if paths.within(place, self.folder):
+            return True
+        return any(one in self.linked_folders for one in (place, *paths.parents(place)))
+
     def skills(
         self, name: str | None = None, folder: str | None = None, *, inner: bool = False
     ) -> list[Revision]:
@@ -46,7 +53,7 @@ class Lookup:
         """
         merged: dict[tuple[str, str | None], Revision] = {}
         for skill in self.index.placed(name, inner=inner or self.is_inside_a_skill):
-            if paths.within(skill.location, self.folder):
+            if self.is_in_view(skill.location):
                 first = merged.setdefault((skill.name, skill.tree), skill)
                 if first is not skill:
                     both = first.locations + skill.locations
@@ -60,6 +67,8 @@ class Lookup:
         """Return the current skills that fit, or else, if asked, those since unpublished."""
         name, folder = wanted.name, wanted.folder
         found = self.skills(name, folder, inner=inner)
+        if not folder:
+            found = [skill for skill in found if not self._outlives_its_original(skill)]
         if not found and folder:
             # A path names a skill too, which tells apart two of one name in one folder.
             found = [
@@ -78,7 +87,7 @@ class Lookup:
     def unpublished(self, name: str, *, inner: bool = False) -> list[Revision]:
         """Return the last entry of each skill of this name that is gone."""
         gone = self.index.unpublished(name, inner=inner or self.is_inside_a_skill)
-        return [last for last in gone if paths.within(last.path, self.folder)]
+        return [last for last in gone if self.is_in_view(last.path)]
 
     def meant(self, namesakes: list[Revision]) -> list[Revision]:
         """Return the one of these skills that their name means, or those that tie for it."""
@@ -98,9 +107,8 @@ class Lookup:
             same = [skill for skill in namesakes if skill.tree == locked.tree]
             return [skill for skill in namesakes if locked.path in skill.locations] or same
         heirs = [one for one in namesakes if locked.tree in {r.tree for r in self.history(one)}]
-        if self.preferences and layout.agent_of(locked.path):
-            # Builds that were identical when they were locked may have gone their own ways.
-            heirs = layout.builds(heirs, self.preferences.agents) or heirs
+        if not layout.is_aside(locked.path):  # a translation may have begun as a copy
+            heirs = [one for one in heirs if not _is_aside(one)] or heirs
         return [skill for skill in heirs if locked.path in skill.locations] or heirs
 
     def folder_to_name(self, skill: Revision) -> str | None:
@@ -111,7 +119,8 @@ class Lookup:
     def on_offer(self, folder: str | None = None) -> list[Revision]:
         """Return the skills that come with "all of them", in a folder or in the whole registry."""
         within = _plain(folder or self.folder)
-        return layout.on_offer(self.skills(folder=folder), within, self.listed)
+        skills = [one for one in self.skills(folder=folder) if not self._outlives_its_original(one)]
+        return layout.on_offer(skills, within, self.listed)
 
     def history(self, last: Revision) -> list[Revision]:
         """Return `last` and what came before it, newest first."""
@@ -127,6 +136,10 @@ class Lookup:
             return []
         return [] if wanted.which or wanted.registry else self.matches(wanted)
 
+    def _outlives_its_original(self, skill: Revision) -> bool:
+        """Return whether this is a translation or a fixture of a skill that was unpublished."""
+        return _is_aside(skill) and not all(map(_is_aside, self.unpublished(skill.name)))
+
 
 def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
     """Return the skills within `folder`, or else within a folder of that name at any depth."""
@@ -137,6 +150,10 @@ def in_folder(skills: list[Revision], folder: str) -> list[Revision]:
 
     below = fitting(lambda path: paths.within(path, folder))
     return below or fitting(lambda path: f"/{folder}/" in f"/{path}")
+
+
+def _is_aside(skill: Revision) -> bool:
+    return all(map(layout.is_aside, skill.locations or [skill.path]))
 
 
 def _plain(folder: str) -> str:

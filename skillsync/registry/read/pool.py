@@ -288,9 +288,10 @@ def _not_found(reference: Reference, registries: list[Registry]) -> NotFound:
     hint = words.did_you_mean(reference.name, names - {reference.name})
     if reference.folder and reference.folder[0].isalnum() and not reference.registry:
         hint += _as_github_repository(reference)
-    for registry in registries:  # a server's readers are not told what lies outside skills
-        if not registry.branch_only and (left_out := elsewhere.submodules(registry)):
-            hint += f"{left_out} "
+    # A server's readers are not told what lies outside skills.
+    for registry in (one for one in registries if not one.branch_only):
+        found = (elsewhere.as_collection(registry, reference.name), elsewhere.submodules(registry))
+        hint += "".join(f"{sentence} " for sentence in found if sentence)
     where = words.some(registry.name for registry in registries) or "any registry"
     wanted = reference._replace(registry=None, which=None)
     return UnknownSkill(f"there is no skill {wanted} in {where}", hint)

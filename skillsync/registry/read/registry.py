@@ -1,5 +1,6 @@
 """One registry: its skills, their history and their content."""
 
+import shlex
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 from skillsync.git.failures import Vanished
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
-from skillsync.registry import cache, registry_toml, yanks
+from skillsync.registry import cache, config, registry_toml, yanks
 from skillsync.registry.read import large_files, layout, unversioned
 from skillsync.registry.read.large_files import LargeFiles
 from skillsync.registry.read.lookup import Lookup
 from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import KnownYanks, Yank
-from skillsync.skill import package, paths, tree
+from skillsync.skill import package, paths, reference, tree
 from skillsync.skill.package import Package
 from skillsync.support import folders, preload
 from skillsync.support.errors import BadSkill, CacheDamaged, Error, RemoteError
@@ -64,7 +65,7 @@ class Registry(Lookup):
     def marketplace(self) -> "Manifests":
         from skillsync.registry.marketplace.manifests import Manifests
 
-        return Manifests(self.objects, self.root or self.source.path, self.folder)
+        return Manifests(self.source, self.objects, self.root, self.folder)
 
     def listed(self) -> set[str]:
         return self.marketplace.listed
@@ -173,16 +174,31 @@ class Registry(Lookup):
 
     def recent(self, most: int | None) -> list[Revision]:
         """Return the entries of every skill's history, newest first."""
-        folders, inner = {self.source.folder, self.folder}, self.is_inside_a_skill
+        first, inner = self.source.folder, self.is_inside_a_skill
         found = self.index.revisions(most=-1 if most is None or self.folder else most, inner=inner)
-        return [one for one in found if any(paths.within(one.path, f) for f in folders)][:most]
+        return [one for one in found if self.is_in_view(one.path) or one.path == first][:most]
+
+    def at_meant_place(self, revision: Revision) -> Revision:
+        """Return a revision at the place that the layout prefers among its identical twins.
+
+        A lock follows that one if they go their own ways.
+        """
+        if len(revision.locations) < 2:
+            return revision
+        twins = [revision._replace(path=one, locations=(one,)) for one in revision.locations]
+        if revision.commit:
+            from skillsync.registry.read import links
+
+            root, tree = self.objects.commit(revision.commit).tree, revision.tree
+            twins = [one for one in twins if links.holds(self.objects, root, one.path, tree)]
+        return revision._replace(path=self.by_layout(twins)[0].path) if twins else revision
 
     def package(self, revision: Revision) -> Package:
         """Return the revision's files, or raise BadSkill naming it and what is wrong."""
         if revision.problem:
-            hint = _VALIDATE if self.source.path else "Tell its owners."
-            hint = _REPUBLISH if self.has_history else hint
-            raise BadSkill(f"{self.describe(revision)}: {revision.problem}", hint)
+            hint = _VALIDATE if self.source.is_plain_folder else "Ask its author to mend that."
+            hint = _REPUBLISH if (revision.number or 0) > 1 else hint
+            raise BadSkill(f"{self.describe(revision)}: {revision.problem.rstrip('.')}", hint)
         return self.files(revision)
 
     def files(self, revision: Revision) -> Package:
@@ -287,12 +303,19 @@ class Registry(Lookup):
     def _adjust_view(self) -> None:
         """Take in a new tree: forget the old plugin manifests, and find the source's folder."""
         vars(self).pop("marketplace", None)
-        self.folder = self.source.folder
-        if self.folder and not (self.index.at(self.folder) or self.index.places_under(self.folder)):
-            self.folder = self._moved_to(self.folder) or self._linked_to(self.folder)
+        self.folder = folder = self.source.folder
+        if not folder:
+            return
+        from skillsync.registry.read import links
+
+        root = self.root
+        if not (self.index.at(folder) or self.index.places_under(folder)):
+            real = links.real_folder(self.objects, root, folder) if root else folder
+            self.folder = self.moved_to(folder) or real
+        self.linked_folders = links.stood_for(self.objects, root, self.folder) if root else ()
         self.is_inside_a_skill = any(map(self.index.at, paths.parents(self.folder)))
 
-    def _moved_to(self, place: str) -> str | None:
+    def moved_to(self, place: str) -> str | None:
         """Return where the skill is that was last at this place."""
         last = self.index.last_at(place)
         if last is None:
@@ -300,11 +323,6 @@ class Registry(Lookup):
         current = (*self.index.placed(last.name), *self.index.placed(last.name, inner=True))
         heirs = [one for one in current if last.id in {old.id for old in self.history(one)}]
         return min((one.location for one in heirs), key=layout.usual_rank, default=None)
-
-    def _linked_to(self, folder: str) -> str:
-        from skillsync.registry.read import links
-
-        return links.real_folder(self.objects, root, folder) if (root := self.root) else folder
 
 
 def full_mirror(source: Source) -> Mirror:
@@ -329,7 +347,12 @@ def only_one(registry: Registry, namesakes: list[Revision]) -> Revision:
 
 def ambiguous(name: str, found: list[tuple[Registry, Revision]]) -> Ambiguous:
     listed = " and ".join(f"{registry.name}:{skill.location}" for registry, skill in found)
-    return Ambiguous(f"{name} fits different skills: {listed}", "Name one of them in full.")
+    first, skill = found[0]
+    prefix = f"{first.name}:" if config.is_name(first.name) else ""
+    example = shlex.quote(prefix + reference.for_place(skill.location, name))
+    return Ambiguous(
+        f"{name} fits different skills: {listed}", f"Name one in full, as in {example}."
+    )
 
 
 def _open_index(path: Path | None) -> "Index":

@@ -45,8 +45,9 @@ def read(source: Source, index: "Index", objects: "Objects", offline: bool) -> s
         _remember_not_git(source)  # without its signed query, a `.skill` could be a repository
     history.index_tree(index, objects, contents.root, contents.name or source.stem)
     with index.writing():
-        for name, why in contents.refused.items():
-            refused = Revision(name, name, objects.graft(None, {}), problem=why)
+        for place, why in contents.refused.items():
+            name = known.name if (known := index.at(place)) else place
+            refused = Revision(name, place, objects.graft(None, {}), problem=why)
             index.place(refused, index.add_revision(refused))
     return contents.root
 
@@ -90,7 +91,7 @@ def _download(source: Source, kept: "Store", before: "Contents | None") -> "Cont
     try:
         if source.has_archive_name:
             return archive.fetch(source, kept, before)
-        return site.fetch(source, kept)
+        return site.fetch(source, kept, before)
     except RemoteError as error:
         has_answered = not isinstance(error, Overloaded | TimedOut | Unreachable)
         if has_answered and not source.is_archive and _has_become_git(source):

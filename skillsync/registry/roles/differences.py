@@ -1,5 +1,6 @@
 """What differs between two trees of a registry, as skills and as everything else."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -33,8 +34,8 @@ class LinkChange(NamedTuple):
 
     before: tuple[str, ...]
     after: tuple[str, ...]
-    is_indirect: bool
-    """Whether only what they lead to has changed, and nothing in the skill's own folder."""
+    changed_in: str | None
+    """If nothing in the skill's own folder has changed: the folder that holds what has."""
 
 
 class Differences(NamedTuple):
@@ -79,8 +80,15 @@ def _follow_links(
         if direct or was != now:
             changes[path] = SkillChange(path, was and was.tree, now and now.tree)
             led, leads = (side.targets if side else () for side in (was, now))
-            found.links[path] = LinkChange(led, leads, is_indirect=not direct)
+            cause = None if direct else _around_changes(objects, {*led, *leads}, before, after)
+            found.links[path] = LinkChange(led, leads, cause)
     found.skills[:] = changes.values()
+
+
+def _around_changes(objects: Objects, targets: set[str], *roots: str | None) -> str:
+    """Return the innermost folder that holds each of the targets that differ between two trees."""
+    changed = [path for path in targets if len({*_nodes(objects, path, *roots)}) > 1]
+    return posixpath.commonpath(changed) if changed else ""
 
 
 def _linked(objects: Objects, root: str | None) -> dict[str, Resolved]:

@@ -52,7 +52,7 @@ class Verdict(NamedTuple):
         return [
             demand
             for demand in dict.fromkeys(lowered)
-            if all(self.roles.role(person, demand.folder) < demand.role for person in people)
+            if not any(demand.is_met_by(person, self.roles) for person in people)
         ]
 
     def reasons(self, people: Sequence[str], *, at_most: Role = Role.OWNER) -> list[str]:

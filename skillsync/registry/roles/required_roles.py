@@ -34,6 +34,13 @@ class RequiredRole(NamedTuple):
     """For a skill that the change affects from outside: the id with which its owner can agree."""
     through_link: bool = False
     """Whether it is for a skill that changes only because it links to a changed file."""
+    or_owner_of: str | None = None
+    """A place whose owners need no such role, so that a link cannot lock them out of it."""
+
+    def is_met_by(self, person: str, known: Roles) -> bool:
+        if self.or_owner_of is not None and known.role(person, self.or_owner_of) is Role.OWNER:
+            return True
+        return known.role(person, self.folder) >= self.role
 
     @property
     def is_indirect(self) -> bool:
@@ -68,7 +75,7 @@ class RequiredRoles:
         for change in found.skills:
             needed = self._of_skill(change, exposed.pop(change.path, []), known)
             linked = found.links.get(change.path)
-            yield from _with_links(needed, linked) if linked else needed
+            yield from self._with_links(needed, change, linked) if linked else needed
         others = (one for listed in exposed.values() for one in listed)
         yield from dict.fromkeys(_of_dependent(one) for one in others if one.helper)
 
@@ -93,7 +100,7 @@ class RequiredRoles:
         if others or not demands:
             what = f"{words.some(others)} in " if others else ""
             demands.append(RequiredRole(Role.OWNER, "", f"changing {what}{registry_toml.FILE}"))
-        yield from sorted(demands)
+        yield from sorted(demands, key=lambda one: one[:3])
 
     def _of_skill(
         self, change: SkillChange, exposed: list["Exposure"], known: Roles
@@ -121,6 +128,30 @@ class RequiredRoles:
                     handed_over = not {*known.owners(change.path)} <= {*known.owners(home)}
                     role = Role.OWNER if sign or handed_over else Role.EDITOR
                     yield RequiredRole(role, home, action)
+
+    def _with_links(
+        self, needed: Iterable[RequiredRole], change: SkillChange, linked: LinkChange
+    ) -> Iterator[RequiredRole]:
+        """Yield what a change to a skill needs, with the right to read what it newly links to."""
+        for one in needed:
+            if linked.changed_in is not None:
+                one = one._replace(action=f"{one.action} through its symlink", through_link=True)
+                if self._only_changes_content(change):
+                    one = one._replace(or_owner_of=linked.changed_in)
+            yield one
+        for target in sorted({*linked.after} - {*linked.before}):
+            yield RequiredRole(Role.READER, target, f"linking to {target}")
+
+    def _only_changes_content(self, change: SkillChange) -> bool:
+        """Return whether a skill keeps its name and requirements, and gets no first scripts."""
+        old, new = self._sides(change)
+        if not (old and old.tree and new and new.tree):
+            return False
+        if self.load(new.tree) is None:  # nobody can install it
+            return True
+        is_same = (old.name, old.traits.requires) == (new.name, new.traits.requires)
+        had_scripts = self.load(old.tree) is not None and self.has_scripts(old.tree)
+        return is_same and bool(had_scripts or not self.has_scripts(new.tree))
 
     def _keeps_name(self, old: Revision | None, new: Revision) -> bool:
         if old and old.problem:  # it kept its earlier name, whatever its SKILL.md claimed
@@ -181,16 +212,6 @@ class RequiredRoles:
         """Return the skill as it was and as it will be."""
         read = partial(tree_skills.read, self._objects, path=change.path, root_name=self._root_name)
         return [read(handle) if handle else None for handle in (change.before, change.after)]
-
-
-def _with_links(needed: Iterable[RequiredRole], linked: LinkChange) -> Iterator[RequiredRole]:
-    """Yield what a change to a skill needs, with the right to read what it newly links to."""
-    for one in needed:
-        if linked.is_indirect:
-            one = one._replace(action=f"{one.action} through its symlink", through_link=True)
-        yield one
-    for target in sorted({*linked.after} - {*linked.before}):
-        yield RequiredRole(Role.READER, target, f"linking to {target}")
 
 
 def _of_dependent(exposed: "Exposure") -> RequiredRole:

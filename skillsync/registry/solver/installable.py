@@ -9,7 +9,7 @@ from skillsync.registry.solver import graph, solving
 from skillsync.registry.solver.graph import Preference, Unsolvable
 from skillsync.registry.solver.offers import Offers
 from skillsync.registry.solver.programs import Programs
-from skillsync.skill import requirements
+from skillsync.skill import paths, requirements
 from skillsync.skill.requirements import Requirement
 from skillsync.support import words
 from skillsync.support.errors import BadSkill, Error
@@ -41,12 +41,15 @@ class PublishedTogether:
 
 
 def check_unneeded(registry: Registry, leaving: Sequence[Revision]) -> None:
-    """Refuse to unpublish skills that others still require."""
+    """Refuse to unpublish skills that others still require, or link to."""
     places = {skill.location for skill in leaving}
     staying = [skill for skill in registry.skills() if skill.location not in places]
     names = {skill.name for skill in leaving} - {skill.name for skill in staying}
     users: dict[str, list[str]] = {}
     for skill in staying:
+        for one in leaving if skill.targets else ():
+            if any(paths.within(target, at) for target in skill.targets for at in one.locations):
+                users.setdefault(one.name, []).append(f"{skill.name} (through a symlink)")
         for written in skill.traits.requires:
             with suppress(BadSkill):
                 if (name := requirements.parse(written).name) in names:

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import pairwise
 
 from skillsync.registry import registry_toml
+from skillsync.registry.read import links
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import line_changes
@@ -64,7 +65,8 @@ def yanked_in(registry: Registry, current: Revision, tree: str, yanks: YankKeys)
 def last_good(registry: Registry, current: Revision, yanks: YankKeys) -> Revision | None:
     """Return the revision whose content the branch should hold once just these are yanked.
 
-    There is none from before a move or an unpublishing, since that content may be private.
+    There is none from before a move or an unpublishing, since that content may be private. Nor
+    is there one from before a change to a linked file, since restoring it would end the sharing.
     """
     for revision in registry.history(current):
         if revision.tree is None:
@@ -79,6 +81,15 @@ def _has_stayed(registry: Registry, places: Collection[str], since: Revision) ->
     objects, first = registry.objects, since.commit or ""
     later, _ = objects.first_parents(registry.tip or "", first)
     roots = [objects.commit(commit).tree for commit in (first, *later)]
-    made = (objects.node(roots[0], place) for place in places)
-    was_made_here = all(node and node.handle == since.tree for node in made)
+
+    def holds(place: str) -> bool:
+        """Return whether its folder of that time would give the same files today."""
+        then = objects.node(roots[0], place)
+        if then is None or then.kind != "folder":
+            return False
+        return links.holds(
+            objects, objects.graft(roots[-1], {place: then.handle}), place, since.tree
+        )
+
+    was_made_here = all(map(holds, places))
     return was_made_here and all(objects.node(root, place) for root in roots for place in places)

@@ -15,6 +15,7 @@ from skillsync.server.mcp.schemas import Cursor, Folder, Limit, Name, Tags
 from skillsync.skill import package, paths
 from skillsync.skill.metadata import summary
 from skillsync.skill.package import Package
+from skillsync.support import events
 from skillsync.support.errors import UsageError
 from skillsync.workspace.browse import browse
 from skillsync.workspace.browse.ranking import Order
@@ -28,6 +29,10 @@ _WRITE = (
     "Do the same for its `dependencies`. Do not overwrite a folder that has no .skillsync.json. "
     "In a project with a skillsync.toml, the next sync would remove such a copy, so there use "
     "`skillsync install {0}`, or install_skill if you have it."
+)
+_LACKING = (
+    "Its `metadata.requires` names more than `dependencies`: a program, or a skill that is "
+    "unpublished or not shared with you. It may not work without that."
 )
 _MORE = (
     " This answer is not the whole skill. Fetch each file in `listing`, and .skillsync.json, with "
@@ -125,6 +130,8 @@ def _page_of(skills: list[browse.Rated], cursor: str | None, limit: int) -> dict
 
 def _published(backend: SkillBackend, name: str) -> tuple[dict[str, Any], Package, Package]:
     skill, files, requires = backend.open(name)
+    if len(requires) < len(skill.revision.traits.requires):
+        events.warn(_LACKING)
     marker = file_chunks.marker_of(skill.registry, skill.revision, files)
     return skill.as_json() | {"dependencies": requires}, files, marker
 

@@ -199,6 +199,8 @@ def _in_prose(line: str, number: int) -> Iterator[_Piece]:
         # Not an address, a path from the root, or a placeholder.
         if target and not re.search(r"^[/~]|[:{}*]|\.\.\.", target.replace(PLUGIN_ROOT, "")):
             yield _Piece("link", target, number)
+        elif re.match(_OWN_FOLDER, target):
+            yield _Piece("span", target, number)
     yield _Piece("prose", re.sub(_LINK, " ", line), number)
 
 

@@ -46,6 +46,7 @@ class Additions:
         self._constrained: set[str] = set()
         self._renewed: set[Subscription] = set()
         self._required: set[str] = set()
+        self._by_folder: set[str] = set()
 
     def request(self) -> InstallRequest:
         return self._job.request._replace(
@@ -54,6 +55,7 @@ class Additions:
             upgrade=frozenset(self._constrained),
             renewed=frozenset(self._renewed),
             added=self._added,
+            by_folder=frozenset(self._by_folder),
             required=frozenset(self._required),
             skipped=tuple(self.skipped),
         )
@@ -122,6 +124,8 @@ class Additions:
         which = wanted.which if wanted.which or want else self._default_range(registry, skill, old)
         self.add(registry, skill, which)
         self._required.add(skill.name)
+        if wanted.folder:
+            self._by_folder.add(skill.name)
 
     def _find(self, wanted: Reference, source: Source | None) -> Found:
         try:
@@ -228,9 +232,10 @@ class Additions:
         if source.path.resolve().is_relative_to(workspace.root):
             relative = os.path.relpath(source.path.resolve(), workspace.root)
             return str(replace(source, location="." if relative == "." else f"./{relative}"))
+        way = "`skillsync registry move NAME URL` shares a registry"
         events.warn(
             f"{source.location} exists only on this machine, so colleagues and CI cannot install "
-            "from this manifest; `skillsync registry move NAME URL` shares a registry"
+            f"from this manifest; {way if source.has_history else 'keep it in the project instead'}"
         )
         return str(source)
 

@@ -182,6 +182,8 @@ def _lock_mismatch(step: Step) -> str | None:
     if step.wanted is None:
         return "it is no longer in the lock"
     same = step.wanted.label == step.installed.pin.label
+    if same and step.state == "editing":  # a conflict's files count as its own
+        return None
     return "its marker differs from the lock" if same else f"the lock has {step.wanted.label}"
 
 

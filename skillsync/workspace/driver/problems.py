@@ -42,7 +42,8 @@ def of_resolution(job: Job, resolution: Resolution) -> Iterator[Problem]:
 
 def skipped(name: str, error: Error) -> Problem:
     """Return the problem of a skill that was never installed, and is left out."""
-    lead = f"skipped {name}:" if isinstance(error, Yanked) else "skipped"
+    is_sentence = error.message.startswith((f"{name} is ", f"{name} fits "))
+    lead = f"skipped {name}:" if isinstance(error, Yanked) or is_sentence else "skipped"
     told = Error(f"{lead} {error.message}", error.hint)
     return Problem(name, told, fails=isinstance(error, NotDownloaded))
 

@@ -19,7 +19,8 @@ from skillsync.workspace.state.target_choice import TargetChoice
 def desired_state(job: Job, resolution: Resolution, targets: TargetChoice) -> DesiredState:
     """Return what is to be stored, and tell the user what the resolver decided for them."""
     request = job.request
-    skipped = {name for name, _ in resolution.failures if name in request.added} - request.required
+    failed = {name for name, _ in resolution.failures} | resolution.unsolved.keys()
+    skipped = (failed & request.added.keys()) - request.required
     lock, manifest = _new_lock(request, resolution), _new_manifest(job, skipped)
     if job.options.targets or manifest != job.stored.manifest:
         manifest = manifest._replace(targets=targets.names)
@@ -29,7 +30,8 @@ def desired_state(job: Job, resolution: Resolution, targets: TargetChoice) -> De
         from skillsync.workspace.driver import remarks  # an idle install need not load it
 
         remarks.on_additions(job, resolution, lock, found)
-        remarks.on_namesakes(job, resolution, lock)
+        remarks.on_choices(job, resolution, lock)
+        remarks.on_root_skill(job, lock)
     _announce(job, resolution, lock, changed)
     only = None
     if request.only is not None:

@@ -125,6 +125,10 @@ def history_end(pool: Pool, source: Source, reference: Reference, locked: Pin | 
             ends = here or heirs or inner or (ends if len(ends) == 1 else [])
         if len(ends) == 1:
             return ends[0]
+    if reference.folder and not registry.matches(reference):
+        reference = reference._replace(
+            folder=registry.moved_to(reference.folder) or reference.folder
+        )
     try:
         return pool.find(reference, source).revision
     except Ambiguous:

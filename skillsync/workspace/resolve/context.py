@@ -85,6 +85,7 @@ class ResolveContext:
         is_added = name in self.request.added
         if known and not is_added and (self.checks or with_real_content(registry, known) == known):
             return LockEntry(known, requested, requires)
+        revision = registry.at_meant_place(revision)
         pin = self.fetcher.pin(registry, revision, self.manifest.address(registry_name))
         if known and known.sha256 == pin.sha256:
             pin = known

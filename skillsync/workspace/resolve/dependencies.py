@@ -9,6 +9,7 @@ from skillsync.registry.solver.graph import GraphNode, Preference, Unsolvable
 from skillsync.registry.solver.offers import Offers
 from skillsync.registry.solver.programs import Programs
 from skillsync.skill import requirements
+from skillsync.skill.pin import Pin
 from skillsync.skill.requirements import Requirement
 from skillsync.support import events, words
 from skillsync.support.errors import Error
@@ -16,6 +17,7 @@ from skillsync.workspace.resolve import candidates
 from skillsync.workspace.resolve.context import ResolveContext
 from skillsync.workspace.resolve.policy import Candidate
 from skillsync.workspace.resolve.wanted import Wanted
+from skillsync.workspace.state import lock_graph
 from skillsync.workspace.state.lock_entry import DEPENDENCY, LockEntry
 
 
@@ -86,7 +88,9 @@ def _essential(context: ResolveContext, wanted: Mapping[str, Wanted]) -> set[str
     if context.policy.unattended:
         return set()
     unlocked = {name for name in context.manifest.skills if wanted[name].locked is None}
-    return unlocked | context.request.required
+    request = context.request
+    came_with_others = request.added.keys() - request.imported.keys()
+    return (unlocked - came_with_others) | request.required
 
 
 def _with_advice(error: Unsolvable, preferences: Mapping[str, Preference]) -> Error:
@@ -109,6 +113,8 @@ class _Nodes:
         self.choices: dict[GraphNode, LockEntry] = {}
         self.offers = cache(self._offers)
         self._context = context
+        locked = (entry.requires for entry in context.request.lock.entries.values())
+        self._locked_requires = [requires for requires in locked if "@r" in "".join(requires)]
         self._programs: dict[str, Programs] = {}
 
     def without_programs(self, choice: LockEntry) -> LockEntry:
@@ -154,7 +160,8 @@ class _Nodes:
         if (own and constraint and not constraint.is_by_version) or self._is_ahead_of_cache(node):
             return Preference(node, held, "never", own)
         if own is None:
-            return Preference(None if wanted.upgrade else node, node, "freely")
+            may_stay = not wanted.upgrade or self._is_required_by_number(best.pin)
+            return Preference(node if may_stay else None, node, "freely")
         is_named = wanted.upgrade or context.request.includes(wanted.name)
         return Preference(node, held, "freely" if is_named else "if needed", own)
 
@@ -196,6 +203,11 @@ class _Nodes:
             return context.policy.objection(Candidate(registry, revision, current))
 
         return Offers(registry, context.manifest.without, objection, self._programs_in(name))
+
+    def _is_required_by_number(self, pin: Pin) -> bool:
+        """Return whether a locked skill requires just this `rN`, which can be renumbered."""
+        required = lock_graph.requirements_on(self._locked_requires, pin.name)
+        return any(one.which and one.which.revision == (pin.revision or -1) for one in required)
 
     def _is_ahead_of_cache(self, node: GraphNode) -> bool:
         """Return whether a pulled lock is newer than the cache, so that moving would step back."""

@@ -31,6 +31,8 @@ class InstallRequest(NamedTuple):
     """Subscriptions whose skills are listed again and moved forward."""
     added: Mapping[str, Revision | None] = {}
     """Skills to resolve as if they were not locked, each with the end of its history if known."""
+    by_folder: frozenset[str] = frozenset()
+    """Added skills whose folder the person named."""
     imported: Mapping[str, Revision] = {}
     """Revisions that another tool had installed, which are preferred to newer ones."""
     required: frozenset[str] = frozenset()

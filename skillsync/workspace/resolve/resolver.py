@@ -49,7 +49,7 @@ def resolve(context: ResolveContext) -> Resolution:
 
 
 def _shadowed(context: ResolveContext) -> Iterator[tuple[str, Error]]:
-    """Yield the subscribed skills whose name went to another registry's, or to a sound namesake."""
+    """Yield the subscribed skills whose name went to another registry's, or to a namesake."""
     resolution = context.resolution
     for subscription, members in resolution.members.items():
         registry = subscription.registry
@@ -61,6 +61,9 @@ def _shadowed(context: ResolveContext) -> Iterator[tuple[str, Error]]:
                     message = f"{registry}:{name}, as {name} is installed from {pin.registry}"
                     hint = f"To switch, uninstall it and install {registry}:{name}."
                     yield name, Error(message, hint)
+            elif others == namesakes and not context.registry(registry).continuing(pin, others):
+                message = f"{registry}:{others[0].location}, as {name} is installed from {pin.path}"
+                yield name, Error(message, "One workspace holds one skill of a name.")
             elif len(namesakes) > 1 and name not in context.request.lock.entries:
                 describe = context.registry(registry).describe
                 for broken in (skill for skill in others if skill.problem):

@@ -33,6 +33,7 @@ class WantedSkills:
         self._locked = context.request.lock.entries
         self._policy = context.policy
         self._members = context.members
+        self._open = context.registry
         self._unlisted = context.resolution.unlisted
         self._overrides = {} if context.policy.lock_only else context.overrides
 
@@ -95,7 +96,9 @@ class WantedSkills:
             return Wanted(name, made_up, entry.requested, locked, False, subscription)
         upgrade = self._policy.upgrade or is_renewed
         if not (entry.is_dependency or self._policy.lock_only):
-            subscription = self._subscription_for(entry, subscription, upgrade)
+            own, subscription = subscription, self._subscription_for(entry, subscription, upgrade)
+            if subscription and subscription != own and self._means_another(subscription, entry):
+                return _subscribed(name, subscription, None, upgrade=True)
         if subscription:
             return _subscribed(name, subscription, locked, upgrade=upgrade)
         # A skill whose entry is gone stays in the lock as long as another requires it.
@@ -120,6 +123,15 @@ class WantedSkills:
             if (own is None and other.label == "*") or self._takes_in(other, name):
                 return other
         return own
+
+    def _means_another(self, subscription: Subscription, entry: LockEntry) -> bool:
+        """Return whether a subscription that takes over a name has only a namesake of the skill."""
+        if subscription.label == "*" or not self._policy.writes_lock:
+            return False
+        offered = (self._members(subscription) or {}).get(entry.pin.name)
+        return bool(
+            offered and not self._open(subscription.registry).continuing(entry.pin, offered)
+        )
 
     def _takes_in(self, subscription: Subscription, name: str) -> bool:
         """Return whether a subscription may hold a skill. No skill is dropped on a guess."""

@@ -1,7 +1,7 @@
 """The folders that agents read."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,15 +47,15 @@ def defaults(workspace: Workspace) -> tuple[str, ...]:
     )
 
 
-def agents_of(names: Iterable[str]) -> list[str]:
-    """Return each X for which a repository's `.X/skills` is meant for these targets, best first."""
-    found = []
-    for name in map(str.lower, tuple(names) or _USUAL):
-        if _is_path(name):
-            found.append(Path(name).parent.name.removeprefix("."))
-        else:
-            found += [_OWN_FOLDERS.get(name, name), _ALIASES.get(name, name)]
-    return found
+def agents_of(names: Sequence[str]) -> list[str]:
+    """Return each X for which a repository's `.X/skills` is meant for the first target.
+
+    All targets get one copy. Where the first has no build, a neutral one suits them best.
+    """
+    name = (names or _USUAL)[0].lower()
+    if _is_path(name):
+        return [Path(name).parent.name.removeprefix(".")]
+    return [_OWN_FOLDERS.get(name, name), _ALIASES.get(name, name)]
 
 
 def locate(workspace: Workspace, name: str) -> Path:

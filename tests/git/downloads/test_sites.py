@@ -70,3 +70,15 @@ def test_our_own_server_is_such_a_site(ann, bob, repo):
     with Server(ann, "--registry", repo) as server:
         bob.run("install", "a", "--from", server.url)
     assert bob.locked()["a"]["tree"] == repo.git("rev-parse", "HEAD:a")
+
+
+def test_a_refused_entry_keeps_its_skill_and_an_earlier_index_is_named(ann, host):
+    host.publish("", {"entry": skill_md("other-name"), "b": skill_md("b")})
+    ann.run("install", "--all", "--from", host.url(""))
+    dead = {"entry": {"url": "gone", "digest": f"sha256:{'0' * 64}"}}
+    host.publish("", {"entry": skill_md("other-name"), "b": skill_md("b")}, **dead)
+    for _ in range(2):
+        assert "other-name stays" in ann.run("update", code=1).err
+    host.files = {"/old/.well-known/skills/index.json": b'{"skills": []}'}
+    ann.run("install", "--frozen")
+    assert "earlier kind of index" in ann.run("install", host.url("old"), code=1).err

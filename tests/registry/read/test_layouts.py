@@ -70,28 +70,51 @@ def test_the_original_installs_and_a_lock_keeps_its_choice(ann, bob, repo):
     assert ann.body("tidy") == "skills/tidy"
 
     said = bob.run("install", "tidy", "--from", repo, "--target", "claude").err
-    assert bob.body("tidy") == "skills/tidy"
-    bob.run(*suggested(said))
+    assert bob.body("tidy") == "skills/tidy" and "Chose" not in said
+    bob.run("install", french, "--from", repo)
     assert bob.body("tidy") == french
     bob.run("install", "solo", "--from", repo)
+    move(repo, "docs/fr", "docs/french")
+    (bob.project / "skillsync.lock").unlink()
+    bob.run("install")
 
     repo.commit(skills(".claude/skills/solo", ".claude/skills/tidy"))
     for person, tidy in ((ann, "skills/tidy"), (bob, french)):
         person.run("update")
         person.run("install", "solo@latest")
         assert (person.body("solo"), person.body("tidy")) == ("Same", tidy)
-        assert person.json("show", "repo:tidy")["path"] == tidy
+        assert person.json("show", "repo:tidy")["path"] == tidy.replace("fr/", "french/")
     ann.run("registry", "add", "up", repo)
     assert "fits different skills" in ann.run("unpublish", "up:tidy", code=1).err
+
+
+def test_a_translation_or_a_fixture_never_takes_over_from_the_original(ann, bob, repo):
+    names = ("copied", "faked", "swapped")
+    repo.commit(skills(*(f"skills/{name}" for name in (*names, "other")), body="Same"))
+    ann.run("install", *names, "--from", repo)
+    bob.run("install", "--all", "--from", repo)
+    repo.commit(skills("docs/fr/skills/copied", body="Same"))
+    repo.commit(skills("docs/fr/skills/copied"))
+    repo.commit({f"skills/{name}/SKILL.md": None for name in names} | skills("docs/de/swapped"))
+    repo.commit(skills("tests/fixtures/faked"))
+    assert ann.run("update").err.count("unpublished") == 3
+    assert [ann.body(name) for name in names] == ["Same"] * 3
+    for _ in range(2):
+        bob.run("update")
+    assert set(bob.locked()) == {"other"}
 
 
 def test_each_agent_gets_its_own_build(ann, bob, machine, repo):
     builds = [f".{agent}/skills/tidy" for agent in ("agents", "claude", "cursor")]
     repo.commit(skills(*builds, body="Same"))
     ann.run("install", "tidy", "--from", repo, "--target", "claude")
+    lock, earlier = ann.project / "skillsync.lock", machine("di")
+    shutil.copy(ann.project / "skillsync.toml", earlier.project)
+    (earlier.project / lock.name).write_text(lock.read_text().replace(".claude/", ".agents/"))
     repo.commit(skills(*builds))
-    ann.run("update")
-    assert ann.body("tidy") == ".claude/skills/tidy"
+    for person in (ann, earlier):
+        person.run("update")
+    assert (ann.body("tidy"), earlier.body("tidy")) == (builds[1], builds[0])
 
     bob.run("install", "--all", "--from", repo, "--target", "cursor")
     assert bob.body("tidy", ".agents") == ".cursor/skills/tidy"
@@ -99,9 +122,13 @@ def test_each_agent_gets_its_own_build(ann, bob, machine, repo):
     both = machine("cy")
     said = both.run("install", repo, "--target", "agents", "--target", "claude").err
     assert both.body("tidy") == ".agents/skills/tidy"
-    assert "Chose .agents/skills/tidy, the build for agents, in every target" in said
+    assert "Chose .agents/skills/tidy, the build for agents," in said and "every target" in said
     both.run(*suggested(said))
     assert both.body("tidy") == ".claude/skills/tidy"
+
+    repo.commit(skills("skills/neutral", ".agents/skills/neutral"))
+    ann.run("install", "neutral", "--from", repo, "--target", "claude", "--target", "agents")
+    assert ann.body("neutral") == "skills/neutral"
 
 
 def test_a_skill_at_the_root_hides_none_below_it(ann, bob, machine, repo):
@@ -109,7 +136,7 @@ def test_a_skill_at_the_root_hides_none_below_it(ann, bob, machine, repo):
     ann.run("install", "--all", "--from", repo)
     repo.commit({"SKILL.md": skill_md("index")} | skills("templates/blank"))
     repo.commit(skills("skills/tidy", body="Two"))
-    ann.run("update")
+    assert "a second copy of review, tidy" in ann.run("update").err
     assert {name: one["revision"] for name, one in ann.locked().items()} == {
         "index": 2,
         "review": 1,
@@ -179,7 +206,7 @@ def test_a_skill_installed_by_its_folder_is_followed_through_moves(ann, bob, rep
     assert ann.body("tidy") == "skills/third/tidy" and set(ann.locked()) == {"tidy"}
 
 
-def test_each_plugin_is_a_collection(ann, bob, repo, tmp_path):
+def test_each_plugin_is_a_collection(ann, bob, machine, repo, tmp_path):
     other = Repo(tmp_path / "other", ann)
     commit = other.commit(skills("tools/far/skills/distant", "unrelated"))
     far = {"source": "git-subdir", "url": str(other), "path": "tools/far", "sha": commit}
@@ -188,6 +215,7 @@ def test_each_plugin_is_a_collection(ann, bob, repo, tmp_path):
         {"name": "usual", "source": "./plugins/usual"},
         {"name": "own", "source": "own"},
         {"name": "far", "source": far},
+        {"name": "near", "source": far | {"url": str(repo), "path": "plugins/usual"}},
         {"name": "packaged", "source": {"source": "npm", "package": "x"}},
         {"name": "escaping", "source": "../../other"},
     ]
@@ -210,6 +238,10 @@ def test_each_plugin_is_a_collection(ann, bob, repo, tmp_path):
     def refusal(name):
         return ann.run("install", "--collection", name, "--from", repo, code=1).err
 
+    assert "--collection near" in ann.run("install", "near", "--from", repo, code=1).err
+    for asked in (["--collection", "near", "--from", repo], [f"{repo}#:plugins/usual"]):
+        found = machine(f"cy{len(asked)}").json("install", *asked, "--dry-run")
+        assert {one["name"] for one in found} == {"one", "shared"}
     assert "Did you mean usual?" in refusal("usal")
     assert "`npm`" in refusal("packaged") and "out of the repository" in refusal("escaping")
     ann.run(*suggested(refusal("far")))
@@ -218,6 +250,26 @@ def test_each_plugin_is_a_collection(ann, bob, repo, tmp_path):
     repo.commit({MARKET: "{"})
     assert "not valid JSON" in ann.run("update", code=1).err
     assert "one" in ann.locked()
+
+
+def test_two_subscriptions_to_namesakes_say_so_and_hand_over(ann, repo):
+    repo.commit(skills("code/review", "safety/review", "safety/scan"))
+    tie = ann.run("install", "review", "--from", repo, code=1).err
+    assert "as in code/review." in tie
+    said = ann.run("install", "code/*", "safety/*", "--from", repo).err
+    assert "safety/review, as review is installed from code/review" in said
+    ann.run("uninstall", "code/*")
+    assert ann.body("review") == "safety/review"
+    ann.run("install", "--frozen")
+
+
+def test_an_address_skips_a_skill_whose_dependency_is_missing(ann, repo):
+    needy = skill_md("needy").replace("\n---", "\nmetadata:\n  requires: gone@1\n---")
+    repo.commit(skills("tidy") | {"needy/SKILL.md": needy})
+    assert "skipped needy" in ann.run("install", repo).err
+    assert set(ann.locked()) == {"tidy"}
+    ann.run("install", "--frozen")
+    assert ann.json("show", repo.path / "tidy/SKILL.md")["name"] == "tidy"
 
 
 def test_a_submodule_is_named_with_the_command_that_installs_from_it(ann, repo, tmp_path):

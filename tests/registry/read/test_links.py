@@ -54,6 +54,7 @@ def test_links_become_real_content_and_a_change_to_their_target_is_a_revision(an
     ann.run("yank", "tidy@r2", "--reason", "Wrong")
     ann.run("sync")
     assert read(ann.installed("tidy")) == first
+    assert (linked.path / "skills/tidy/style.md").is_symlink()
 
     linked.commit({"shared/style.md": None})
     assert "points to nothing in the repository" in ann.run("update", code=1).err
@@ -83,3 +84,13 @@ def test_a_fresh_clone_finds_its_base_through_links(ann, bob, team, linked):
     linked.commit({"shared/style.md": "Two"})
     bob.git("clone", "-q", linked, "clone")
     assert bob.json("publish", "clone/skills/tidy")[0]["revision"] == 2
+
+
+def test_a_yank_restores_the_skills_own_files_and_unpublishing_names_who_links(ann, linked):
+    ann.run("registry", "add", "team", linked)
+    linked.commit({"skills/tidy/SKILL.md": skill_md("tidy", "Bad")})
+    ann.run("yank", "tidy@r2", "--reason", "Wrong")
+    assert (linked.path / "skills/tidy/SKILL.md").read_text() == skill_md("tidy")
+    assert (linked.path / "skills/tidy/style.md").is_symlink()
+    linked.commit({"user/SKILL.md": skill_md("user"), "user/a.md": Path("../skills/tidy/SKILL.md")})
+    assert "user (through a symlink)" in ann.run("unpublish", "tidy", code=1).err

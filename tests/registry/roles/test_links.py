@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tests.harness import skill_md
-from tests.registry.roles.world import requiring
+from tests.registry.roles.world import SCRIPT, requiring
 
 
 def test_a_link_needs_the_right_to_read_its_target_and_an_owner_for_scripts(world):
@@ -26,7 +26,9 @@ def test_a_change_to_a_target_is_a_change_to_each_skill_that_links_to_it(world):
     said = world.guard("editor")
     assert "that a skill links to" in said and "theirs" not in said
     assert "publishing theirs through its symlink needs an editor" in world.check("reader")
-    assert world.guard("root") == ""
+    assert world.guard("owner") == ""
+    world.work.commit({"team/prose/notes.txt": SCRIPT})
+    assert "that a skill links to" in world.guard("owner") and world.guard("root") == ""
 
 
 def test_hidden_text_in_a_target_is_found_and_so_are_scripts_in_a_later_push(world):

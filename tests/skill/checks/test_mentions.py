@@ -22,6 +22,7 @@ def skill(body, **others):
         ("Use `../b/assets/x.yaml`", "../b/assets/x.yaml"),
         ("```sh\npython3 ../b/run.py in.txt\n```", "../b/run.py"),
         ('```\nx --with "${CLAUDE_SKILL_DIR}/../b/data"\n```', "../b/data"),
+        ("[a](${CLAUDE_SKILL_DIR}/../../shared/a.md)", "../../shared/a.md"),
         (f"1. ```bash\n   {PLUGIN} --fix\n   ```", PLUGIN),
         ('Run `"$CLAUDE_PLUGIN_ROOT"/scripts/x.sh`', PLUGIN),
         ('```js\nimport a from "../scripts/a.js"\n```', None),

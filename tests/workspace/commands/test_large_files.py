@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -93,6 +94,16 @@ def test_publishing_commits_a_pointer_and_uploads_the_content(ann, bob, team, re
     assert ann.publish("b", files={"new.bin": "fresh"})["action"] == "unchanged"
     bob.run("install", "a", "--target", "claude")
     assert model(bob) == model(ann) == "edited" and status(ann)["a"]["state"] == "ok"
+
+
+def test_a_link_to_a_large_file_installs_its_content_and_stays_a_link(ann, team, release):
+    release({"shared.bin": "shared", "skills/a/link.bin": Path("../../shared.bin")})
+    ann.run("install", "a", "--target", "claude")
+    assert (ann.installed("a") / "link.bin").read_text() == "shared"
+    ann.run("edit", "a")
+    write(ann.installed("a"), {"SKILL.md": skill_md("a", "Two")})
+    ann.run("publish", "a")
+    assert ann.git("show", "HEAD:skills/a/link.bin", cwd=team) == "../../shared.bin"
 
 
 def test_without_the_program_nothing_is_installed_or_committed(ann, team, release, tmp_path):

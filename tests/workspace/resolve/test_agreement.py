@@ -171,3 +171,15 @@ def test_outdated_shows_a_new_skill_that_cannot_be_installed(project):
     rows = {row["name"]: row for row in project("outdated", "--json").json}
     assert (rows["new"]["status"], rows["new"]["wanted"]) == ("broken", None)
     assert "Removing" not in project("update").err and "gone" in project.copies()
+
+
+def test_a_dependency_required_by_number_is_not_rebound_when_history_is_renumbered(project):
+    project.push("pdf 1.0.0")
+    project.push("pdf 2.0.0", "app 1.0.0 pdf@r2")
+    project("install", "app")
+    project.repo.git("checkout", "-qb", "theirs", "HEAD~")
+    project.push("pdf 1.5.0")
+    project.repo.git("merge", "-q", "-X", "theirs", "main")
+    project.repo.git("checkout", "-qB", "main")
+    project("update")
+    assert project.copies() == {"app": "1.0.0", "pdf": "2.0.0"}
