@@ -2,8 +2,8 @@
 
 import gc
 import os
-import queue
 import signal
+import socket
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -63,8 +63,9 @@ class _Daemon:
         self._journal = journal
         self._started = clock.now()
         self._swept = time.monotonic()
-        # Unlike an Event, this may be signalled from a signal handler.
-        self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()
+        # A signal that reaches another thread would not end a wait on a lock or a queue.
+        self._wakeups, self._waker = socket.socketpair()
+        self._waker.setblocking(False)
         self._stopping: int | None = None
         self._lock = state.lock().stat()
         self._paused = False
@@ -79,6 +80,7 @@ class _Daemon:
 
     def serve(self) -> int | None:
         """Work until a signal arrives, and return that signal."""
+        signal.set_wakeup_fd(self._waker.fileno(), warn_on_full_buffer=False)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under `nohup`
@@ -265,14 +267,13 @@ class _Daemon:
         self._warned = warnings
 
     def _sleep(self, until: float) -> None:
-        with suppress(queue.Empty):
-            self._wakeups.get(timeout=max(until - time.monotonic(), 0))
-            while True:
-                self._wakeups.get_nowait()
+        self._wakeups.settimeout(max(until - time.monotonic(), 0))
+        with suppress(TimeoutError, BlockingIOError):
+            self._wakeups.recv(1 << 16)
 
     def _wake(self) -> None:
-        self._wakeups.put(None)
+        with suppress(BlockingIOError):  # enough wake-ups are waiting
+            self._waker.send(b"\0")
 
     def _stop(self, number: int, frame: object) -> None:
         self._stopping = number
-        self._wake()
