@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -13,9 +12,9 @@ from skillsync.hosting import archives
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.view import ReaderView
 from skillsync.registry.revision import Revision
+from skillsync.skill import names
 from skillsync.support.errors import BadSkill, NotFound
 
-_NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
 _DESCRIPTION_UNITS = 1024
 _STEP_SECONDS = 0.02
 
@@ -46,7 +45,7 @@ def index_in_steps(backend: ServerBackend, only: str | None) -> Iterator[bytes |
 
 def can_list(view: ReaderView, name: str) -> bool:
     """Return whether the index can hold a skill. It has stricter names, and no namesakes."""
-    return bool(_NAME.fullmatch(name)) and sum(not s.problem for s in view.skills(name)) == 1
+    return names.is_portable(name) and sum(not s.problem for s in view.skills(name)) == 1
 
 
 def archive(view: ReaderView, name: str, tree: str) -> bytes:
@@ -65,7 +64,7 @@ def _offered(backend: ServerBackend, only: str | None) -> list[Revision]:
         return [backend.open(only).skill.revision]
     skills = [one.revision for one in backend.skills()]
     counts = Counter(skill.name for skill in backend.view.skills() if not skill.problem)
-    return [skill for skill in skills if counts[skill.name] == 1 and _NAME.fullmatch(skill.name)]
+    return [one for one in skills if counts[one.name] == 1 and names.is_portable(one.name)]
 
 
 def _digest(view: ReaderView, skill: Revision) -> str | None:

@@ -14,7 +14,6 @@ from skillsync.git.source import Source
 from skillsync.support import events, files, folders, locks
 from skillsync.support.errors import CacheDamaged
 
-MIRROR = "mirror.git"
 P = ParamSpec("P")
 T = TypeVar("T")
 _WRONG_FILE = (errno.EACCES, errno.EEXIST, errno.EISDIR, errno.ELOOP, errno.ENOENT, errno.ENOTDIR)

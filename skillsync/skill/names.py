@@ -25,6 +25,11 @@ def is_valid(name: str) -> bool:
     return bool(name) and normalize(name) == name and len(name.encode()) <= limits.NAME_BYTES
 
 
+def is_portable(name: str) -> bool:
+    """Return whether other tools take a name: at most 64 of a-z, 0-9 and single hyphens."""
+    return len(name) <= 64 and bool(_PLAIN.fullmatch(name))
+
+
 def _belongs(character: str, *, starts_word: bool) -> bool:
     kind = unicodedata.category(character)[0]
     if kind not in ("LN" if starts_word else "LNM"):

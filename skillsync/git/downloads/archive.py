@@ -39,10 +39,7 @@ def _read_file(path: Path) -> bytes:
     if not path.is_file():
         raise RemoteError(f"the archive {path} does not exist on this machine", "Check the path.")
     if path.stat().st_size > limits.BYTES:
-        raise BadSkill(
-            f"it is over the limit of {limits.BYTES >> 20} MiB",
-            "Leave large or generated files out, or use Git.",
-        )
+        raise BadSkill(f"it is over the limit of {limits.BYTES >> 20} MiB", unpack.SMALLER)
     return path.read_bytes()
 
 

@@ -32,7 +32,7 @@ _DAMAGE = (
 )
 _AGAIN = "Pack the skill's folder again."
 _REPLACE = "Replace it with the real content."
-_SMALLER = "Leave large or generated files out, or use Git."
+SMALLER = "Leave large or generated files out, or use Git."
 
 
 class Entry(NamedTuple):
@@ -246,7 +246,7 @@ def _unpacked(entries: list[Entry], states_modes: bool) -> Unpacked:
 
 
 def _too_large(most: int) -> BadSkill:
-    return BadSkill(f"the archive unpacks to over the limit of {most >> 20} MiB", _SMALLER)
+    return BadSkill(f"the archive unpacks to over the limit of {most >> 20} MiB", SMALLER)
 
 
 def _damaged(kind: str) -> BadSkill:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from skillsync.git import failures, process, transport
+from skillsync.git.downloads import unpack
 from skillsync.git.source import Source
 from skillsync.support import events
 from skillsync.support.errors import AccessDenied, BadSkill, RemoteError
@@ -50,10 +51,7 @@ class Client:
 
     def get(self, url: str, most: int, etag: str = "") -> Download:
         """Download at most `most` bytes. Raise BadSkill if there are more, or else RemoteError."""
-        too_large = BadSkill(
-            f"the download is over the limit of {most >> 20} MiB",
-            "Leave large or generated files out, or use Git.",
-        )
+        too_large = BadSkill(f"the download is over the limit of {most >> 20} MiB", unpack.SMALLER)
         with self._answer(url, etag) as answer:
             if answer.status == 304:
                 return Download(None, answer.url, etag)

@@ -1,11 +1,10 @@
 """Where a registry's generated `marketplace.json` is, and whether one is to be kept there."""
 
-import re
-
 from skillsync.git.objects import Objects
 from skillsync.registry import registry_toml
 from skillsync.registry.read import tree_skills
 from skillsync.registry.registry_toml import RegistrySettings
+from skillsync.skill import names
 
 FOLDER = ".claude-plugin"
 PATH = f"{FOLDER}/marketplace.json"
@@ -17,12 +16,10 @@ NAME_RULE = "at most 64 of a-z, 0-9 and single hyphens"
 PLUGIN_FOLDERS = ("agents", "commands", "monitors")
 """A plugin's root is the registry's, so Claude Code reads these as more than skills."""
 
-_NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
-
 
 def is_name(text: object) -> bool:
     """Return whether this can name a marketplace or a plugin."""
-    return isinstance(text, str) and bool(_NAME.fullmatch(text))
+    return isinstance(text, str) and names.is_portable(text)
 
 
 def name_in(settings: RegistrySettings) -> str | None:

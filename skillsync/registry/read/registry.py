@@ -84,7 +84,7 @@ class Registry(Lookup):
             elif self.has_history:
                 self._fetch(whole)
             if not self.has_history:  # the fetch may just have shown that
-                self._only_root = unversioned.read(self.source, self.index, self.objects, offline)
+                self._only_root = unversioned.read(self.mirror, self.index, self.objects, offline)
                 self._adjust_view()
                 if self.is_empty:
                     self._check_never_had_commits()
@@ -108,7 +108,7 @@ class Registry(Lookup):
         """Whether the cache can answer for it without the network."""
         if self.has_history:
             return self.mirror.tip(self.source.branch) is not None
-        return unversioned.is_cached(self.source)
+        return unversioned.is_cached(self.mirror)
 
     @property
     def lacks_folder(self) -> bool:
@@ -127,7 +127,7 @@ class Registry(Lookup):
             return
         self.offline = True
         if not self.has_history and self.is_cached:
-            self._only_root = unversioned.read(self.source, self.index, self.objects, True)
+            self._only_root = unversioned.read(self.mirror, self.index, self.objects, True)
             self._adjust_view()
             return
         if _index_path(self.source).exists() and self.mirror.exists():
@@ -326,7 +326,7 @@ class Registry(Lookup):
 
 
 def full_mirror(source: Source) -> Mirror:
-    return Mirror(source, cache.folder(source) / cache.MIRROR)
+    return Mirror(source, cache.folder(source) / "mirror.git")
 
 
 def cached_names(source: Source) -> list[str]:

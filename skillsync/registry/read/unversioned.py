@@ -10,7 +10,6 @@ from skillsync.git import transport
 from skillsync.git.failures import Overloaded, TimedOut, Unreachable
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
-from skillsync.registry import cache
 from skillsync.registry.revision import Revision
 from skillsync.support.errors import RemoteError, UsageError
 
@@ -21,10 +20,12 @@ if TYPE_CHECKING:
 
 # No branch has a colon in its name, so this key of `Mirror.tip` is free.
 _LATEST = "download:latest"
+_NO_ANSWER = (Overloaded, TimedOut, Unreachable)
 
 
-def read(source: Source, index: "Index", objects: "Objects", offline: bool) -> str | None:
-    """Index the skills that the source holds now, and return its root tree if it has one."""
+def read(mirror: Mirror, index: "Index", objects: "Objects", offline: bool) -> str | None:
+    """Index the skills that a mirror's source holds now, and return its root tree if it has one."""
+    source = mirror.source
     if source.path and source.is_plain_folder:
         from skillsync.registry.read import plain_folder
 
@@ -38,7 +39,7 @@ def read(source: Source, index: "Index", objects: "Objects", offline: bool) -> s
             f"{source.label} is not a Git repository, so it has no branch {source.branch}",
             f"Leave that out, or name a folder with #:{source.branch}.",
         )
-    kept = Store(_mirror(source))
+    kept = Store(mirror)
     contents = kept.recall(_LATEST)
     if contents is None or not offline:
         contents = kept.keep(_LATEST, _download(source, kept, contents))
@@ -52,9 +53,9 @@ def read(source: Source, index: "Index", objects: "Objects", offline: bool) -> s
     return contents.root
 
 
-def is_cached(source: Source) -> bool:
-    """Return whether the source has been downloaded before."""
-    return _mirror(source).tip(_LATEST) is not None
+def is_cached(mirror: Mirror) -> bool:
+    """Return whether its source has been downloaded before."""
+    return mirror.tip(_LATEST) is not None
 
 
 def finds_site(source: Source, failure: RemoteError | None) -> bool:
@@ -62,7 +63,7 @@ def finds_site(source: Source, failure: RemoteError | None) -> bool:
 
     If it is, that is remembered, and Git is not asked again. If not, `failure` gets to say why.
     """
-    if not source.may_be_download or isinstance(failure, Overloaded | TimedOut | Unreachable):
+    if not source.may_be_download or isinstance(failure, _NO_ANSWER):
         return False
     from skillsync.git.downloads import archive, site, web
 
@@ -93,7 +94,7 @@ def _download(source: Source, kept: "Store", before: "Contents | None") -> "Cont
             return archive.fetch(source, kept, before)
         return site.fetch(source, kept, before)
     except RemoteError as error:
-        has_answered = not isinstance(error, Overloaded | TimedOut | Unreachable)
+        has_answered = not isinstance(error, _NO_ANSWER)
         if has_answered and not source.is_archive and _has_become_git(source):
             source.not_git_marker.unlink(missing_ok=True)
             error.hint = "It is a Git repository now. Run the command again to read it as one."
@@ -104,7 +105,3 @@ def _has_become_git(source: Source) -> bool:
     with suppress(RemoteError):
         return bool(transport.probe(source))
     return False
-
-
-def _mirror(source: Source) -> Mirror:
-    return Mirror(source, cache.folder(source) / cache.MIRROR)
