@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from skillsync.daemon import control, service
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.registry import config
 from skillsync.registry.admin import manage
 from skillsync.support import events
@@ -17,7 +17,7 @@ from skillsync.workspace.state import location
 def join(
     url: str, name: str | None, collections: Sequence[str], options: InstallOptions, *, daemon: bool
 ) -> Report:
-    source, settings = sources.parse(url, Path.cwd(), typed=True), config.load()
+    source, settings = source_syntax.parse(url, Path.cwd(), typed=True), config.load()
     name = name or settings.name_of(source) or config.free_name(source, settings.registries)
     entry = manage.add(name, url, public=False, offline=False, dry_run=options.dry_run)
     report = operations.install(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from skillsync.agent import branch
 from skillsync.agent.edits import Editor
 from skillsync.agent.roster import Roster, open_roster
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.hosting import file_chunks, session_sharing
 from skillsync.registry.outcomes.trend import Trend
 from skillsync.registry.publish import saving, uploads
@@ -117,7 +117,7 @@ class SkillBackend:
 
 def checked_reference(text: str) -> str:
     """Return `text` unless it names a source. A skill's text can steer an agent to a bad one."""
-    if sources.looks_like_source(text):
+    if source_syntax.looks_like_source(text):
         raise UsageError(
             "give a skill's name, not a URL or a path",
             "A person adds a source with `skillsync registry add`.",

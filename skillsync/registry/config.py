@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.support import files, folders, formats, locks, text, words
 from skillsync.support.errors import Error, UsageError
@@ -129,7 +130,7 @@ def _read(path: Path) -> Config:
 
     def source(key: str, written: str) -> Source:
         try:
-            return sources.parse(written, path.parent)
+            return source_syntax.parse(written, path.parent)
         except UsageError as error:
             raise table.wrong(key, f"is wrong: {error.message}") from None
 

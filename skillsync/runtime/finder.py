@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache as memoized
 from typing import Any, NamedTuple
 
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.registry import cache, trust
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
@@ -77,7 +77,7 @@ class _Finder:
         if wanted.registry:
             source = self._pool.named(wanted.registry)
         # A path or a URL means what is there now, as an author trying a change expects.
-        for lock in () if sources.looks_like_source(text) else self._locks:
+        for lock in () if source_syntax.looks_like_source(text) else self._locks:
             if unit := lock.find(wanted, source):
                 return self._from_lock(lock, unit)
         registry, revision = self._pool.resolve(wanted, source)

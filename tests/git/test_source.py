@@ -1,6 +1,6 @@
 import pytest
 
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.support.errors import UsageError
 from tests.harness import skill_md
 
@@ -17,7 +17,7 @@ from tests.harness import skill_md
     ],
 )
 def test_every_transport_to_a_repository_is_one_registry(written, tmp_path):
-    source = sources.parse(written, tmp_path)
+    source = source_syntax.parse(written, tmp_path)
     assert source.identity == "github.com/acme/skills"
     assert "secret" not in f"{source} {source!r}"
 
@@ -33,7 +33,7 @@ def test_every_transport_to_a_repository_is_one_registry(written, tmp_path):
     ],
 )
 def test_a_source_is_written_as_it_was_read(written, tmp_path):
-    assert str(sources.parse(written, tmp_path)) == written
+    assert str(source_syntax.parse(written, tmp_path)) == written
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_a_source_is_written_as_it_was_read(written, tmp_path):
 )
 def test_what_is_not_a_source_is_refused(written, tmp_path):
     with pytest.raises(UsageError, match="not a source"):
-        sources.parse(written, tmp_path)
+        source_syntax.parse(written, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -49,13 +49,15 @@ def test_what_is_not_a_source_is_refused(written, tmp_path):
 )
 def test_an_unescaped_password_is_refused_unseen(password, tmp_path):
     with pytest.raises(UsageError) as refused:
-        sources.parse(f"https://ann:{password}@host.test/a.git", tmp_path)
+        source_syntax.parse(f"https://ann:{password}@host.test/a.git", tmp_path)
     assert refused.value.message == "'https://host.test/a.git' is not a source of skills"
 
 
 @pytest.mark.parametrize("host", ["", "localhost", "[odd"])
 def test_a_file_url_is_a_path(host, tmp_path):
-    assert sources.parse(f"file://{host}/srv/a%20b?.git", tmp_path).location == "/srv/a b?.git"
+    assert (
+        source_syntax.parse(f"file://{host}/srv/a%20b?.git", tmp_path).location == "/srv/a b?.git"
+    )
 
 
 def test_shorthand_and_tree_urls_find_the_branch_and_folder(ann, repo):
@@ -107,9 +109,9 @@ TYPED = {
 
 @pytest.mark.parametrize("typed", TYPED)
 def test_what_people_type_is_understood_and_is_stored_as_the_same(typed, tmp_path):
-    source = sources.parse(typed, tmp_path, typed=True)
+    source = source_syntax.parse(typed, tmp_path, typed=True)
     assert ((source.location, source.tree) if source.tree else str(source)) == TYPED[typed]
-    assert sources.parse(str(source), tmp_path) == source
+    assert source_syntax.parse(str(source), tmp_path) == source
 
 
 @pytest.mark.parametrize(
@@ -125,18 +127,18 @@ def test_what_people_type_is_understood_and_is_stored_as_the_same(typed, tmp_pat
 )
 def test_a_part_that_is_not_understood_is_refused_by_name(typed, named, tmp_path):
     with pytest.raises(UsageError) as refused:
-        sources.parse(typed, tmp_path, typed=True)
+        source_syntax.parse(typed, tmp_path, typed=True)
     assert named in str(refused.value) and "secret" not in str(refused.value)
 
 
 def test_paths_and_stored_addresses_keep_their_meaning(tmp_path):
     (tmp_path / "acme/kit").mkdir(parents=True)
     for path, typed in (("acme/kit/typo", True), ("dist/a.zip", True), ("vendor/a/b", False)):
-        assert sources.parse(path, tmp_path, typed=typed).path == tmp_path / path
+        assert source_syntax.parse(path, tmp_path, typed=typed).path == tmp_path / path
     for url in ("https://h.test/acme/sub/src/kit", "https://github.com/acme/kit.zip"):
-        source = sources.parse(url, tmp_path)
+        source = source_syntax.parse(url, tmp_path)
         assert source.location == url and source.has_history
-    assert sources.parse("https://github.com/a/b/tree/main#x", tmp_path).tree == "main"
+    assert source_syntax.parse("https://github.com/a/b/tree/main#x", tmp_path).tree == "main"
 
 
 def test_a_page_tells_a_branch_from_a_tag_of_the_same_name(ann, repo):

@@ -1,1 +1,1 @@
-"""What differs from one kind of Git host to another."""
+"""What differs from one kind of Git host to another, and how their addresses are written."""

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillsync.git import lfs, local, transport
-from skillsync.git import source as sources
 from skillsync.git.failures import PushRaced
+from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.registry import cache, config, yanks
 from skillsync.registry.config import Config
@@ -64,7 +64,7 @@ def add(
 ) -> RegistryInfo:
     config.check_name(name)
     pool = Pool(offline=offline)
-    address = written if sources.looks_like_source(written) else _as_path_or_url(written)
+    address = written if source_syntax.looks_like_source(written) else _as_path_or_url(written)
     source = pool.source(address)
     _add(config.load(), name, source, trusted=not public)
     if not offline:

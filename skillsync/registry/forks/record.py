@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.registry.read.registry import Registry
 from skillsync.skill import names
@@ -114,7 +114,7 @@ def _source(table: formats.Table) -> Source:
     written = _printable(table, "source")
     wrong = table.wrong("source", "must be a full Git URL or path, without a credential")
     try:
-        source = sources.parse(written, Path(os.devnull))
+        source = source_syntax.parse(written, Path(os.devnull))
     except UsageError:
         raise wrong from None
     if source.user_info or (source.path and not written.startswith(("/", "file://"))):

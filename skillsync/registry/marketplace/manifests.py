@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.git.objects import Objects
 from skillsync.git.source import Source
 from skillsync.registry.marketplace import file
@@ -96,7 +96,7 @@ class Manifests:
     def _if_here(self, plugin: Plugin, entry: dict[str, Any]) -> Plugin:
         """Return a plugin whose address is this very repository's as one that is kept here."""
         with suppress(Error):
-            there = sources.parse(plugin.elsewhere or "", Path(os.devnull))
+            there = source_syntax.parse(plugin.elsewhere or "", Path(os.devnull))
             if there.repository == self._source.repository:
                 return Plugin(plugin.name, there.folder, _listed(there.folder, entry, "its entry"))
         return plugin

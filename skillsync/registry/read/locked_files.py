@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skillsync.git import source as sources
 from skillsync.git.failures import MissingRef, NoDefaultBranch
+from skillsync.git.hosts import source_syntax
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
 from skillsync.registry import cache, contact
@@ -37,7 +37,7 @@ class LockedFiles:
         for pin in (pin for pin in pins if pin not in self._stores):
             by_registry.setdefault(pin.registry, []).append(pin)
         for registry, group in by_registry.items():
-            self._gather(sources.parse(registry, self._base), group)
+            self._gather(source_syntax.parse(registry, self._base), group)
 
     def load(self, pin: Pin) -> tuple[Package, Listing]:
         """Return the files of a gathered pin, verified against its hash."""
@@ -49,7 +49,7 @@ class LockedFiles:
                 listing = lfs_pointers.real_listing(files)
                 if package.digest(listing) != pin.sha256:
                     raise _mismatch(pin, "its files do not have the locked sha256")
-                source = self._pool.reachable(sources.parse(pin.registry, self._base))
+                source = self._pool.reachable(source_syntax.parse(pin.registry, self._base))
                 large = self._pool.large_files(source)
                 files = large.resolve(files, lambda: self._lfs_settings(source, pin))
         except BadSkill as error:

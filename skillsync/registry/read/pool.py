@@ -9,9 +9,9 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from skillsync.git import source as sources
 from skillsync.git import transport
 from skillsync.git.failures import NoDefaultBranch, Vanished
+from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.registry import config, contact
 from skillsync.registry.read import elsewhere, which
@@ -111,10 +111,10 @@ class Pool:
     def source(self, text: str) -> Source:
         """Return the source for a registry's name, or for a URL or path as typed."""
         is_known = text in self._project or text in self.config.registries
-        is_name = config.is_name(text) and not sources.looks_like_source(text)
+        is_name = config.is_name(text) and not source_syntax.looks_like_source(text)
         if is_known or (is_name and not Path(text).exists()):
             return self.named(text)
-        source = sources.parse(text, Path.cwd(), typed=True)
+        source = source_syntax.parse(text, Path.cwd(), typed=True)
         if source.user_info:
             events.warn(
                 f"the credential in the URL of {source.location} is used this once and never "

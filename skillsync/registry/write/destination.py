@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from skillsync.git import local
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.registry import config, contact, yanks
 from skillsync.registry.config import Config
@@ -70,7 +70,9 @@ def is_origin(registry: Registry, installed: Pin) -> bool:
     """Return whether an installed copy came from `registry`, under any address that it has had."""
     if any(known.tree == installed.tree for known in registry.index.revisions(installed.name)):
         return True
-    return sources.parse(installed.registry, Path.cwd()).repository == registry.source.repository
+    return (
+        source_syntax.parse(installed.registry, Path.cwd()).repository == registry.source.repository
+    )
 
 
 def is_in_agents_folder(skill: Path) -> bool:
@@ -117,7 +119,7 @@ def _common_origin(mine: Config, origins: Iterable[Pin | None]) -> Source | None
         if pin is None:
             return None
         try:
-            source = mine.current(sources.parse(pin.registry, Path.cwd()))
+            source = mine.current(source_syntax.parse(pin.registry, Path.cwd()))
         except Error:
             return None
         names.add(mine.name_of(source) if mine.trusts(source) else None)

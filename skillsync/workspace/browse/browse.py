@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.registry import cache
 from skillsync.registry.read import which
@@ -175,7 +175,7 @@ def registries(scope: Scope) -> list[Registry]:
 
 
 def parse_reference(known: Pool, scope: Scope, text: str) -> tuple[Reference, Source | None]:
-    if not sources.looks_like_source(text):
+    if not source_syntax.looks_like_source(text):
         return reference.parse(text), known.source(scope.source) if scope.source else None
     source = known.source(text)
     registry = known.open(source)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.registry import cache, contact
 from skillsync.registry.outcomes import ledger, sharing
@@ -58,7 +58,7 @@ def record(scope: Scope, text: str, *, success: bool, dry_run: bool = False) -> 
         with ledger.editing(used.source) as counts:
             name, tree = used.revision.name, used.revision.tree or ""
             counts.record(scope.person or ME, name, tree, success=success)
-    named = scope.source or sources.looks_like_source(text) or reference.parse(text).registry
+    named = scope.source or source_syntax.looks_like_source(text) or reference.parse(text).registry
     return used._replace(is_named=bool(named))
 
 
@@ -98,7 +98,7 @@ def push(scope: Scope, *, dry_run: bool) -> list[Shared | Error]:
 def _revision_used(scope: Scope, text: str) -> Used:
     """Return the revision last applied or installed, else the newest, trying the cache first."""
     known = scope.pool(cached=True)
-    wanted = None if sources.looks_like_source(text) else reference.parse(text)
+    wanted = None if source_syntax.looks_like_source(text) else reference.parse(text)
     named = (wanted.registry or scope.source) if wanted else None
     searched = [known.source(named)] if named else known.known()
     if wanted and not (wanted.which or scope.served):
@@ -130,7 +130,7 @@ def _installed(known: Pool, wanted: Reference) -> Iterator[tuple[int, Used]]:
         for target in targets.in_use(workspace, manifest.load(workspace.manifest).targets):
             if found := marker.read(target.path / wanted.name, wanted.name):
                 pin = found.pin
-                source = known.reachable(sources.parse(pin.registry, workspace.root))
+                source = known.reachable(source_syntax.parse(pin.registry, workspace.root))
                 revision = Revision(
                     *(pin.name, pin.path, pin.tree, "", pin.version, None),
                     *(pin.revision, pin.commit, pin.authors),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.registry import config
 from skillsync.registry.read import elsewhere
@@ -68,7 +68,7 @@ class Additions:
         *,
         everything: bool,
     ) -> None:
-        places = [text for text in typed if sources.looks_like_source(text)]
+        places = [text for text in typed if source_syntax.looks_like_source(text)]
         others = [text for text in typed if text not in places]
         named = [reference.parse_wildcard(text) or reference.parse(text) for text in others]
         if everything and (named or collections):

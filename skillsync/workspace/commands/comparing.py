@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.registry import cache
 from skillsync.registry.publish.selection import Selector
 from skillsync.registry.read.locked_files import LockedFiles
@@ -59,7 +59,7 @@ def sides(
 
 def _pending(scope: Scope, text: str, is_global: bool) -> tuple[Side, Side] | None:
     """Compare an installed skill with the user's edit of it, or else with its next revision."""
-    if scope.source or sources.looks_like_source(text):
+    if scope.source or source_syntax.looks_like_source(text):
         return None
     wanted = reference.parse(text)
     if wanted.which or wanted.folder:

@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.registry.read.pool import Found, Pool
 from skillsync.skill import constraint, names, paths
 from skillsync.skill.package import Package
@@ -61,7 +61,7 @@ def _find(pool: Pool, name: str, entry: Table, which: str | None, base: Path) ->
         if kind == "well-known":  # that tool may record only the site's host
             hint = f"Run `skillsync install {shlex.quote(name)} --from SITE` with the site's URL."
         raise Error(f"it comes from a {kind} source, not from Git", hint)
-    source = sources.parse(entry.get("sourceUrl", str) or entry.need("source", str), base)
+    source = source_syntax.parse(entry.get("sourceUrl", str) or entry.need("source", str), base)
     wanted = Reference(names.normalize(name), which=constraint.parse(which))
     folder = paths.parent(entry.get("skillPath", str) or "")
     if len(pool.open(source).skills(wanted.name)) > 1:

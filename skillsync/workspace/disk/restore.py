@@ -4,7 +4,7 @@ import os
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.skill import marker, paths
 from skillsync.skill.marker import Marker
 from skillsync.skill.pin import Pin
@@ -59,7 +59,7 @@ def return_saved_files(built: Path, origin: Path, pin: Pin, workspace: Path) -> 
     """
 
     def repository(one: Pin) -> str:
-        return sources.parse(one.registry, workspace).repository
+        return source_syntax.parse(one.registry, workspace).repository
 
     waiting = [
         saved

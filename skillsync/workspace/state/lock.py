@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.skill import pin, requirements
 from skillsync.skill.pin import Pin
 from skillsync.support import files, flat_toml, formats
@@ -127,7 +127,7 @@ def parse(content: str, path: Path) -> Lock:
     )
     for address in {e.pin.registry for e in entries.values()} | {s.registry for s in subscriptions}:
         try:
-            sources.parse(address, path.parent)
+            source_syntax.parse(address, path.parent)
         except UsageError as error:
             raise table.wrong("registry", f"is wrong: {error.message}") from None
     unknown = _without(table.data, "format", "skill", "subscription")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.skill import constraint, names
 from skillsync.skill.constraint import Constraint
@@ -187,7 +188,7 @@ def _registry(table: Table, name: str | None, key: str, registries: dict[str, st
 
 @functools.lru_cache(maxsize=256)
 def _parse(written: str, base: Path) -> Source:
-    return sources.parse(written, base)
+    return source_syntax.parse(written, base)
 
 
 @functools.lru_cache(maxsize=256)

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from skillsync.git import source as sources
 from skillsync.git.downloads import web
+from skillsync.git.hosts import source_syntax
 from skillsync.support.errors import BadSkill, RemoteError
 from skillsync.workspace.commands import fetching
 from tests.git.downloads.hosts import WebHost, tarred, zipped
@@ -109,7 +109,7 @@ def test_a_credential_is_not_stored_shown_or_passed_on(ann, host, tmp_path):
 def test_the_services_check_asks_an_archive_and_not_git(ann, host, monkeypatch):
     become(ann, monkeypatch)
     host.files["/a.zip"] = tidy("one")
-    fetching.check(sources.parse(host.url("a.zip"), ann.project))
+    fetching.check(source_syntax.parse(host.url("a.zip"), ann.project))
     assert host.seen == [("/a.zip", 200, None)]
 
 
@@ -117,7 +117,7 @@ def test_bad_answers_are_named(ann, host, tmp_path, monkeypatch):
     with WebHost(tmp_path / "secure", tls=True) as secure:
         become(ann, monkeypatch)
         ann.git("config", "--global", "http.sslCAInfo", secure.certificate)
-        client = web.Client(sources.parse(secure.url("a.zip"), tmp_path))
+        client = web.Client(source_syntax.parse(secure.url("a.zip"), tmp_path))
         for answer, said in (
             ((302, {"Location": host.url("a.zip")}, b""), "which is not HTTPS"),
             ((302, {"Location": "file:///a.zip"}, b""), "which is not HTTPS"),

@@ -1,6 +1,6 @@
 """Registries to search."""
 
-from skillsync.git import source as sources
+from skillsync.git.hosts import source_syntax
 from skillsync.hosting.masking import FrozenIndex
 from skillsync.hosting.view import FrozenRegistry, ReaderView
 from skillsync.registry.read.registry import Registry
@@ -15,7 +15,7 @@ def skill(path, description, body="", **metadata):
 
 
 def opened(repo, view=""):
-    registry = Registry(sources.parse(f"{repo}{view}", repo.path), "team")
+    registry = Registry(source_syntax.parse(f"{repo}{view}", repo.path), "team")
     registry.refresh()
     return registry
 

@@ -6,7 +6,7 @@ from unittest import mock
 
 import pygit2
 
-from skillsync.git import source
+from skillsync.git.hosts import source_syntax
 from skillsync.hosting import tokens
 from skillsync.hosting.gateway.completions import CompletionCounts
 from skillsync.hosting.gateway.lessons import AgentUser, LessonStore
@@ -104,7 +104,7 @@ class Office:
 def counted(machine, registry):
     """The file of counts that one completion leaves on `machine`."""
     with mock.patch.dict(os.environ, machine.env, clear=True):
-        counts = CompletionCounts(source.parse(str(registry), machine.home))
+        counts = CompletionCounts(source_syntax.parse(str(registry), machine.home))
         counts.add("a")
         counts.save(lambda *_: 0)
     return next(machine.data.glob("completions/*.json"))
@@ -113,7 +113,7 @@ def counted(machine, registry):
 def taught(machine, registry):
     """The file that one waiting lesson leaves on `machine`."""
     with mock.patch.dict(os.environ, machine.env, clear=True):
-        store = LessonStore(source.parse(str(registry), machine.home))
+        store = LessonStore(source_syntax.parse(str(registry), machine.home))
         store.add(AgentUser("a", email("ann")), machine.author, ["A lesson"], accepted=False)
     return next(machine.data.glob("lessons/*/*.json"))
 
@@ -121,7 +121,7 @@ def taught(machine, registry):
 def pinned(machine, registry):
     """The file that keeps one conversation's context on `machine`."""
     with mock.patch.dict(os.environ, machine.env, clear=True):
-        store = PinStore(source.parse(str(registry), machine.home))
+        store = PinStore(source_syntax.parse(str(registry), machine.home))
         pin = Pin("Text", {"cut": "none"}, {"a": ["a"]}, {"a": "0" * 40}, 0, False)
         store.save(AgentUser("a", None), [], pin)
     return next(machine.data.glob("conversations/*/*/*.json"))
