@@ -86,7 +86,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.gateway
 
 docs: $(VENV)/.installed
-	$(BIN)/python scripts/command_reference.py > docs/commands.md
+	$(BIN)/python scripts/command_reference.py > docs/reference/commands.md
 
 # Pins stay unless pyproject.toml moves them. For newer ones: make lock UPGRADE=--upgrade.
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --python-version $(OLDEST) \

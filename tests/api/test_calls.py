@@ -36,7 +36,7 @@ def python(machine, code):
 
 
 def test_the_examples_in_the_docs_run(ann):
-    page = (ROOT / "docs/python.md").read_text()
+    page = (ROOT / "docs/reference/python.md").read_text()
     blocks = re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     assert len(blocks) == page.count("```") / 2 > 0
     assert python(ann, f"for block in {blocks!r}: exec(block, {{}})") == b""

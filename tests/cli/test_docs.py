@@ -8,11 +8,11 @@ from tests.harness import ROOT
 
 
 def test_the_command_reference_is_current():
-    assert (ROOT / "docs/commands.md").read_text() == command_reference.render(), "run `make docs`"
+    assert (ROOT / "docs/reference/commands.md").read_text() == command_reference.render(), "run `make docs`"
 
 
 def test_links_between_pages_resolve():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")):
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             linked = page.parent / target if target else page
             assert linked.exists(), (page, target)
