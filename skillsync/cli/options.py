@@ -35,7 +35,7 @@ targets = click.option(
     help="Add a folder that agents read: claude, agents, another agent's name, or a path.",
 )
 adopt = click.option(
-    "--adopt", is_flag=True, help="Rescue a personal skill of the same name and install over it."
+    "--adopt", is_flag=True, help="Rescue an unmanaged skill of the same name and install over it."
 )
 collections = click.option(
     "--collection",

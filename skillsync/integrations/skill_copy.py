@@ -1,6 +1,6 @@
 """The built-in skill in an agent's folder.
 
-It has no ownership marker, so a workspace takes it for a personal skill and leaves it alone. A
+It has no ownership marker, so a workspace takes it for an unmanaged skill and leaves it alone. A
 receipt beside it says what setup wrote, and for which agents.
 """
 

@@ -95,7 +95,9 @@ def test_the_lock_is_installed_and_a_kept_checkout_follows_it(forge):
 
     forge.by_ann("update")
     forge.publish("Three")
-    documented = re.search(r"^git pull &&.*", (ROOT / "docs/guides/ci.md").read_text(), re.MULTILINE)
+    documented = re.search(
+        r"^git pull &&.*", (ROOT / "docs/guides/ci.md").read_text(), re.MULTILINE
+    )
     forge.run(runner, [workflows.steps("install.yml")[-1] | {"run": documented[0]}])
     assert runner.body("review") == "Two"
 

@@ -8,7 +8,9 @@ from tests.harness import ROOT
 
 
 def test_the_command_reference_is_current():
-    assert (ROOT / "docs/reference/commands.md").read_text() == command_reference.render(), "run `make docs`"
+    assert (ROOT / "docs/reference/commands.md").read_text() == command_reference.render(), (
+        "run `make docs`"
+    )
 
 
 def test_links_between_pages_resolve():

@@ -42,7 +42,7 @@ def test_a_linked_manifest_is_followed_and_a_refusal_is_not_ok(ann, tmp_path):
         barrier(repo, skills / "a")
         [line] = [line for line in real.read_text().splitlines() if line.startswith("a ")]
         real.write_text(real.read_text().replace(line, f"{line}\nb{line[1:]}"))
-        eventually(lambda: "personal skill" in str(problems(ann)))
+        eventually(lambda: "unmanaged skill" in str(problems(ann)))
         shutil.rmtree(skills / "b")
         becomes(skills / "b/SKILL.md", "one")
         eventually(lambda: not problems(ann))

@@ -30,7 +30,7 @@ class Person(Machine):
         self.bases = {}
         """For each draft, the revision that its author knows it to have started from."""
         self.personal = {}
-        """The files of each personal skill, by its folder."""
+        """The files of each unmanaged skill, by its folder."""
         self.written = {}
         """Each mark that was written here and is not yet published, and where it was last seen."""
         self.backed_up = set()

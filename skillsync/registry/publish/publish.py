@@ -241,15 +241,15 @@ class _Publication:
         return _Decision(draft, None, (place,), large)
 
     def _check_meant_to_share(self, draft: Draft) -> None:
-        """Refuse to send one of the user's personal skills to others without their word."""
+        """Refuse to send a skill from the user's own agent folders to others without their word."""
         name, place = self._registry.name, draft.folder
         if self._options.to or not draft.candidate.on_disk or name == destination.PERSONAL:
             return
         if destination.is_in_agents_folder(place) and not self._agrees(
-            f"{draft.name} is one of your personal skills. Share it with everyone in {name}?"
+            f"{draft.name} is in one of your agents' folders. Share it with everyone in {name}?"
         ):
             raise Error(
-                f"{place} lies among your personal skills, so it was not sent to {name}",
+                f"{place} lies in one of your agents' folders, so it was not sent to {name}",
                 f"Pass --to {name} to share it, or --to {destination.PERSONAL} to keep it yours.",
             )
 

@@ -30,7 +30,7 @@ def of_skill(target: Target, name: str) -> SeenSkill:
 
 
 def of_targets(targets: Iterable[Target]) -> dict[Target, dict[str, SeenSkill]]:
-    """Return every skill in each target, personal ones too."""
+    """Return every skill in each target, unmanaged ones too."""
     return {one: {name: of_skill(one, name) for name in survey.listed(one.path)} for one in targets}
 
 

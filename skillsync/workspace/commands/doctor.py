@@ -112,7 +112,7 @@ def _ignore_files(chosen: list[Target]) -> Iterator[Check]:
 
 
 def _loading(chosen: list[Target]) -> Iterator[Check]:
-    """Yield a warning for the skills that an agent will miss, personal ones too."""
+    """Yield a warning for the skills that an agent will miss, unmanaged ones too."""
     seen = agent_view.of_targets(chosen)
     found = [
         (name, miss)

@@ -125,7 +125,7 @@ def _unmanaged(step: Step, damage: Error | None, adopt: bool) -> Step:
     if adopt:
         return step
     refusal = damage or Error(
-        f"{path} is a personal skill that differs from {step.name} {step.wanted.label}, "
+        f"{path} is an unmanaged skill that differs from {step.name} {step.wanted.label}, "
         "so it was left untouched",
         "Publish it, rename it, or pass --adopt to rescue it and install this one.",
     )

@@ -81,6 +81,6 @@ def marker_of(saved: Rescue) -> Marker | None:
 
 
 def saved_files(saved: Rescue) -> list[str] | None:
-    """Return what the rescued folder held beside the skill; None for a personal skill."""
+    """Return what the rescued folder held beside the skill; None for an unmanaged skill."""
     found = marker_of(saved)
     return survey.take(saved.content, found.files).foreign if found else None

@@ -83,7 +83,7 @@ def test_personal_skills_and_managed_copies_stay_at_home(ann, team, repo):
     skills = write(ann.home / ".claude/skills", {"diary/SKILL.md": skill_md("diary", SECRET)})
 
     said = ann.run("publish", skills, code=1).err
-    assert "Skipped foreign" in said and "personal skills" in said
+    assert "Skipped foreign" in said and "agents' folders" in said
     ann.on_terminal("publish", skills / "diary", typed="n\n", code=1)
     ann.run("publish", skills, "--to", "personal")
     assert not holds(ann, team, SECRET)
@@ -160,7 +160,7 @@ def test_a_discarded_and_rescued_edit_still_needs_consent(ann, team, copy):
 
 def test_a_linked_personal_skill_is_known_from_inside(ann, team):
     link = write(ann.home / ".claude/skills", {"diary": ann.skill("diary")}) / "diary"
-    assert "personal skills" in ann.run("publish", cwd=link, env={"PWD": str(link)}, code=1).err
+    assert "agents' folders" in ann.run("publish", cwd=link, env={"PWD": str(link)}, code=1).err
 
 
 def test_a_private_file_does_not_pass_for_a_colleagues_file_of_that_name(ann, bob, team, copy):

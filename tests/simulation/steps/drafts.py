@@ -71,7 +71,7 @@ def publish_draft(world, person, name, rng):
 
 
 def _personal_places(world, person):
-    """Return where a personal skill could go. One place has the name of a team skill."""
+    """Return where an unmanaged skill could go. One place has the name of a team skill."""
     places = (".claude/skills/diary", ".agents/skills/alpha")
     return [place for place in places if not (person.home / place / MARKER).exists()]
 

@@ -1,4 +1,4 @@
-"""Never lose work: edits, files that a skill saved, and personal skills."""
+"""Never lose work: edits, files that a skill saved, and unmanaged skills."""
 
 import json
 import os

@@ -67,7 +67,7 @@ def test_a_personal_skill_in_another_case_is_untouched(ann, repo):
     repo.commit({"a/SKILL.md": skill_md("review", "theirs")})
     write(ann.installed("Review"), {"SKILL.md": skill_md("review", "mine")})
     refusal = ann.run("install", "review", "--from", repo, "--target", "claude", code=1).err
-    assert "personal skill" in refusal and ann.body("Review") == "mine"
+    assert "unmanaged skill" in refusal and ann.body("Review") == "mine"
 
 
 def test_a_target_that_is_respelt_in_the_manifest_keeps_its_copies(ann, repo):
