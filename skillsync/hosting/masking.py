@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from skillsync.registry.read import renames
 from skillsync.registry.read.index import Index, trace_back
 from skillsync.registry.revision import Revision
 
@@ -51,7 +52,8 @@ class MaskedIndex:
     def __init__(self, whole: FrozenIndex, visible: Visible) -> None:
         self._whole = whole
         self._visible = visible
-        names = {last.name for last in whole.last_entries if self.shows(last)}
+        shown = filter(self.shows, whole.last_entries)
+        names = {last.name for last in shown if not self._was_renamed_out_of_sight(last)}
         # The commits that touched a hidden folder, or a skill that has been hidden since.
         self._secret_commits = {
             position
@@ -79,11 +81,16 @@ class MaskedIndex:
         found = self._whole.at(path)
         return self.redact(found) if found and self.shows(found) else None
 
+    def last_at(self, path: str) -> Revision | None:
+        found = self._whole.last_at(path)
+        return self.redact(found) if found and self._visible(path) and self.shows(found) else None
+
     def places_under(self, folder: str) -> list[str]:
         return [path for path in self._whole.places_under(folder) if self.at(path)]
 
     def unpublished(self, name: str | None = None, *, inner: bool = False) -> list[Revision]:
-        return [self.redact(r) for r in self._whole.unpublished(name, inner=inner) if self.shows(r)]
+        ends = filter(self.shows, self._whole.unpublished(name, inner=inner))
+        return [self.redact(end) for end in ends if not self._was_renamed_out_of_sight(end)]
 
     def revisions(
         self, name: str | None = None, most: int = -1, *, inner: bool = False
@@ -114,6 +121,11 @@ class MaskedIndex:
         """Return whether this content was first published in a hidden folder."""
         same = [one for one in self._whole.revisions(revision.name) if one.tree == revision.tree]
         return bool(same) and not self.shows(same[-1])
+
+    def _was_renamed_out_of_sight(self, end: Revision) -> bool:
+        """Return whether a former name's skill is hidden now, which hides its history too."""
+        new = end.naming.renamed_to
+        return new is not None and not all(map(self.shows, renames.ends(self._whole, new)))
 
     def redact(self, revision: Revision) -> Revision:
         """Drop the path of a hidden folder, and the message of a commit that touched one."""

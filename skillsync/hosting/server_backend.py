@@ -14,7 +14,7 @@ from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.view import ViewPool
 from skillsync.registry.publish import placement, uploads
 from skillsync.registry.publish.types import PublishOptions, PublishResult
-from skillsync.registry.read import which
+from skillsync.registry.read import renames, which
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import agents, roles
 from skillsync.registry.roles.judge import Refused
@@ -108,8 +108,7 @@ class ServerBackend(SkillBackend):
 
     def is_hidden(self, name: str) -> bool:
         """Return whether a skill of this name is, or was last, in a hidden folder."""
-        ends = (*self._unmasked.index.placed(name), *self._unmasked.index.unpublished(name))
-        return not all(map(self.view.shows, ends))
+        return not all(map(self.view.shows, renames.ends(self._unmasked.index, name)))
 
     @contextmanager
     def writing(self) -> Iterator[None]:

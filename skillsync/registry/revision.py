@@ -1,5 +1,7 @@
 """A skill as it was at one point in a registry's history."""
 
+import re
+import textwrap
 from collections.abc import Container
 from typing import Any, NamedTuple
 
@@ -7,6 +9,24 @@ from skillsync.skill import pin
 from skillsync.skill.metadata.traits import NONE, Traits
 from skillsync.skill.pin import Pin
 from skillsync.support import clock
+
+_LONGEST_REASON = 300
+_NO_REASON = re.compile(r"Unpublish [\w-]+(, [\w-]+)*")
+"""The message that `unpublish` writes when it is given none."""
+
+
+class Naming(NamedTuple):
+    """What renaming has done to an entry of a skill's history."""
+
+    former: tuple[str, ...] = ()
+    """The names that the skill has had, oldest first."""
+    published_as: str | None = None
+    """For a revision from before a rename: the name that its SKILL.md has."""
+    renamed_to: str | None = None
+    """For the entry that ends the history of a former name: the name that the skill has now."""
+
+
+NEVER_RENAMED = Naming()
 
 
 class Revision(NamedTuple):
@@ -30,6 +50,7 @@ class Revision(NamedTuple):
     position: int = 0
     """The place of `commit` on the first-parent chain."""
     traits: Traits = NONE
+    naming: Naming = NEVER_RENAMED
     targets: tuple[str, ...] = ()
     """The paths outside its folder that its symlinks lead to. `tree` then has their content."""
     inner: bool = False
@@ -53,9 +74,31 @@ class Revision(NamedTuple):
     def date(self) -> str | None:
         return None if self.time is None else clock.format_time(self.time)
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The skill's name, and then its former ones."""
+        return self.name, *self.naming.former
+
+    @property
+    def first_name(self) -> str:
+        return (*self.naming.former, self.name)[0]
+
+    @property
+    def farewell(self) -> str:
+        """For an entry that ends a history: what became of the skill, in words after its name."""
+        if self.naming.renamed_to:
+            return f"was renamed to {self.naming.renamed_to} by {self.author}"
+        told = f"was unpublished by {self.author}"
+        has_reason = self.message and not _NO_REASON.fullmatch(self.message)
+        return f"{told}: {textwrap.shorten(self.message, _LONGEST_REASON)}" if has_reason else told
+
+    def yank_key(self, yanked: Container[tuple[str, str | None]]) -> tuple[str, str | None] | None:
+        """Return the name and tree by which this content is yanked, if it is."""
+        return next(((name, self.tree) for name in self.names if (name, self.tree) in yanked), None)
+
     def is_usable(self, yanked: Container[tuple[str, str | None]]) -> bool:
         """Return whether this can be installed: it has content, is valid, and is not yanked."""
-        return bool(self.tree) and not self.problem and (self.name, self.tree) not in yanked
+        return bool(self.tree) and not self.problem and not self.yank_key(yanked)
 
     def pin(self, registry: str, sha256: str) -> Pin:
         assert self.tree is not None

@@ -1,6 +1,6 @@
 """What one skill needs of another in its registry: `[FOLDER/]NAME[@VERSION|RANGE|rN]`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -44,6 +44,13 @@ def check(owner: str, requires: Iterable[str]) -> None:
             parse(written)
     except BadSkill as error:
         raise BadSkill(f"{owner} has a wrong dependency: {error.message}", error.hint) from None
+
+
+def renamed(written: str, names: Mapping[str, str]) -> str:
+    """Return a requirement with the new name that `names` gives its skill, if there is one."""
+    need = parse(written)
+    name = names.get(need.name, need.name)
+    return written if name == need.name else str(Requirement(name, None, need.which))
 
 
 def reach(roots: Iterable[str], requires: Callable[[str], Iterable[str]]) -> set[str]:

@@ -12,6 +12,7 @@ from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.read.index import Index
 from skillsync.registry.search.searcher import Query
+from skillsync.support.errors import NotFound
 from tests.harness import Machine, Repo
 from tests.registry.roles.world import SCRIPT, author, email, grant, requiring, yank
 from tests.registry.search.registries import skill
@@ -30,6 +31,7 @@ class Story:
         self.commits_that_do_more()
         self.merges()
         self.links()
+        self.renames()
         self.proposals()
 
     def move(self, old, new, files=None, message="Move"):
@@ -106,6 +108,15 @@ class Story:
         self.work.git("switch", "-qc", "proposals/peek")
         commit({"open/reformed/shared.md": away}, author=author("reader"))
         self.work.git("switch", "-q", "main")
+
+    def renames(self):
+        def renamed(place, old):
+            head = f"name: {place.rpartition('/')[2]}\ndescription: R\nmetadata:\n"
+            return {f"{place}/SKILL.md": f"---\n{head}  renamed-from: {old}\n---\n"}
+
+        self.work.commit(skill("open/leaving", "L") | skill("vault/arriving", SECRET))
+        self.move("open/leaving", "vault/left", renamed("vault/left", "leaving"))
+        self.move("vault/arriving", "open/arrived", renamed("open/arrived", "arriving"))
 
     def proposals(self):
         work, reader = self.work, author("reader")
@@ -189,6 +200,15 @@ def test_a_revision_is_hidden_if_what_it_links_to_is(backends):
     reader, root = ({one.revision.name for one in backend.skills()} for backend in backends)
     assert "peeking" in root - reader and "reformed" in reader
     assert [len(backend.history("reformed")) for backend in backends] == [1, 2]
+
+
+def test_a_former_name_leads_to_nothing_hidden(backends):
+    reader, root = backends
+    assert [len(backend.history("arrived")) for backend in backends] == [1, 2]
+    for typed, name in (("leaving", "left"), ("vault/arriving", "arrived")):
+        assert root.history(typed)[0].found.revision.name == name
+        with pytest.raises(NotFound, match="there is no skill"):
+            reader.history(typed)
 
 
 def test_a_new_query_of_the_index_fails_for_a_reader_until_it_is_masked(backends, monkeypatch):

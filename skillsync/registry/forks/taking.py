@@ -3,7 +3,6 @@
 Both sides of a merge are taken in this way, so neither the name nor the licence is a local change.
 """
 
-import re
 import shlex
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,14 +12,10 @@ from skillsync.registry.forks.record import ForkRecord
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.skill import folder, package, paths, requirements
-from skillsync.skill.metadata import declared, front_matter, summary
+from skillsync.skill.metadata import declared, relabel
 from skillsync.skill.package import Package
 from skillsync.support import events, words
-from skillsync.support.errors import BadSkill, Error
-
-_NAME_ENTRY = re.compile(
-    r"""(?<=[\r\n])([ \t]*)["']?name["']?[ \t]*:[^\r\n]*(?:[\r\n]+\1[ \t]+[^\s#][^\r\n]*)*"""
-)
+from skillsync.support.errors import Error
 
 
 class Taken(NamedTuple):
@@ -91,23 +86,5 @@ def _adapted(original: Package, name: str) -> Package:
     files = without_record(folder.mend(original)[0])
     files.pop(paths.STAMP, None)
     main = files[paths.SKILL_FILE]
-    return files | {paths.SKILL_FILE: main._replace(data=_renamed(main.data, name))}
-
-
-def _renamed(data: bytes, name: str) -> bytes:
-    """Set the `name` in a SKILL.md, and change no other line."""
-    before = summary.read(data, name)
-    if before.name == name:
-        return data
-    content = data.decode(errors="surrogateescape")
-    bounds = front_matter.locate(content)
-    for found in _NAME_ENTRY.finditer(content, 0, bounds.end if bounds else 0):
-        for value in (name, f'"{name}"'):
-            edited = f"{content[: found.start()]}{found[1]}name: {value}{content[found.end() :]}"
-            new = edited.encode(errors="surrogateescape")
-            if summary.read(new, name).front.fields == before.front.fields | {"name": name}:
-                return new
-    raise BadSkill(
-        f"the name of {before.name} is written in a way that cannot be changed to {name}",
-        "Fork it under its own name, without --as.",
-    )
+    renamed = relabel.with_name(main.data, name, "Fork it under its own name, without --as.")
+    return files | {paths.SKILL_FILE: main._replace(data=renamed)}

@@ -33,11 +33,11 @@ class Scores:
         return tally.total(self._by_name.get(name, {}).values())
 
     def revision(self, revision: Revision) -> Tally:
-        return self._by_name.get(revision.name, {}).get(revision.tree or "", Tally())
+        return self._by_tree(revision).get(revision.tree or "", Tally())
 
     def skill(self, revision: Revision) -> Score:
         """Return the score of all revisions. One that has proved different is ranked by its own."""
-        by_tree = self._by_name.get(revision.name)
+        by_tree = self._by_tree(revision)
         if not by_tree:
             return Score()
         own = self.revision(revision)
@@ -48,6 +48,14 @@ class Scores:
         whole = tally.total([own, rest])
         differs = tally.is_worse(own, rest) or tally.is_worse(rest, own)
         return Score(whole, (own if differs else whole).lower_bound)
+
+    def _by_tree(self, revision: Revision) -> dict[str, Tally]:
+        """Return the counts of a revision's skill, under every name that it has had."""
+        if not revision.naming.former:
+            return self._by_name.get(revision.name, {})
+        counted = [self._by_name.get(name, {}) for name in set(revision.names)]
+        trees = {tree for one in counted for tree in one}
+        return {tree: tally.total(one[tree] for one in counted if tree in one) for tree in trees}
 
 
 @lru_cache(maxsize=16)

@@ -54,6 +54,12 @@ def clean_folder(written: str) -> str:
 def current_skill(registry: Registry, name: str, folder: str | None) -> Revision | None:
     """Return the current skill that a publish of `name` replaces."""
     held = registry.skills(name)
+    if not held and registry.skills(new := registry.current_name(name)):
+        raise Error(
+            f"{name} {registry.unpublished(name)[0].farewell}",
+            f"To publish a change to it, run `skillsync edit {new}` and make the change there. "
+            "A different skill needs another name.",
+        )
     if folder and (there := registry.index.at(folder)) and there.inner and there.name == name:
         return there
     fitting = in_folder(held, folder) if folder else held

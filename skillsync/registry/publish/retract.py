@@ -6,11 +6,12 @@ from skillsync.registry import cache
 from skillsync.registry.publish import placement, replay
 from skillsync.registry.publish.types import PublishOutcome, PublishResult
 from skillsync.registry.read import which
+from skillsync.registry.read.lookup import in_folder
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import installable
-from skillsync.registry.write import writer
+from skillsync.registry.write import former_names, writer
 from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill.reference import Reference
 from skillsync.support import events, words
@@ -32,6 +33,9 @@ def revert(reference: Reference, message: str | None, mode: Mode) -> PublishResu
         last = pool.find(reference, registry.source).revision
         old = which.choose(registry, last, reference.which).revision
         registry.package(old)
+        old = old._replace(tree=former_names.present_tree(registry, old))
+        if yank := registry.yank_of(old):
+            raise yank.refusal(old.label)
         if last.tree == old.tree:
             outcomes[:] = [PublishOutcome("unchanged", last)]
             return None
@@ -72,7 +76,9 @@ def unpublish(
     outcomes: list[PublishOutcome] = []
 
     def prepare() -> Change:
-        named = (pool.find(reference, registry.source).revision for reference in references)
+        named = [pool.find(reference, registry.source).revision for reference in references]
+        for skill, reference in zip(named, references, strict=True):
+            check_is_named(skill, reference)
         skills = list(dict.fromkeys(named))
         if gone := [skill for skill in skills if skill.tree is None]:
             raise NotFound(
@@ -94,6 +100,16 @@ def unpublish(
 
     review = writer.commit(registry, prepare, mode).review
     return PublishResult(registry, outcomes, review=review)
+
+
+def check_is_named(skill: Revision, typed: Reference) -> None:
+    """Refuse to act on a skill that a reference fits only by its former name or folder."""
+    was_renamed = typed.name != skill.name and typed.name in skill.names
+    if was_renamed or (typed.folder and skill.tree and not in_folder([skill], typed.folder)):
+        raise NotFound(
+            f"{typed} is now {skill.name}, in {skill.location or 'the root'}",
+            f"If you mean that skill, call it {skill.name}.",
+        )
 
 
 def _check_holds_no_others(registry: Registry, leaving: list[Revision]) -> None:

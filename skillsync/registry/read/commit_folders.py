@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skillsync.git.objects import Objects
 from skillsync.registry import registry_toml
 from skillsync.registry.marketplace import file as marketplace_file
-from skillsync.registry.read import tree_skills
+from skillsync.registry.read import renames, tree_skills
 from skillsync.registry.read.index import Index
 from skillsync.skill import paths
 from skillsync.support.errors import Error
@@ -67,6 +67,6 @@ class CommitDiff:
             return [TouchedFolder("")]
         found = []
         for name in sorted(names):
-            ends = (*self._index.placed(name), *self._index.unpublished(name))
+            ends = renames.ends(self._index, name)
             found += [TouchedFolder(end.location, name) for end in ends] or [TouchedFolder("")]
         return found

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from skillsync.git.objects import Commit, Objects
-from skillsync.registry.read import layout, tree_skills
+from skillsync.registry.read import layout, renames, tree_skills
 from skillsync.registry.read.authorship import Credits
 from skillsync.registry.read.commit_folders import CommitDiff, TouchedFolder
 from skillsync.registry.read.index import Index
-from skillsync.registry.revision import Revision
+from skillsync.registry.revision import Naming, Revision
 from skillsync.skill import paths
 from skillsync.support import events
 
@@ -91,11 +91,11 @@ class _CommitReader:
             if new:
                 arrived.append(new)
         for new in self._in_order_of_claim(arrived):
-            self._place(new, self._predecessor(new))
+            self._place(new, self._renamed(new) or self._predecessor(new))
         for old in (old for left in self._left.values() for old in left):
             current = self._index.placed(old.name, inner=old.inner)
             if not any(old.id in (r.id, r.previous) and _may_follow(r, old) for r in current):
-                self._add(old._replace(path=old.location, tree=None, problem=None), old)
+                self._add_ending(old)
         if before:
             self._record_nesting(differences)
         if self._made:
@@ -186,6 +186,18 @@ class _CommitReader:
         moved = {old.tree for left in self._left.values() for old in left}
         return sorted(arrived, key=lambda new: (new.tree not in moved, layout.usual_rank(new.path)))
 
+    def _renamed(self, new: Revision) -> Revision | None:
+        """Return what `new` continues if it is a skill that this commit renames."""
+        left = self._left.get(new.traits.renamed_from or "", [])
+        if len(left) != 1 or new.inner or left[0].inner or self._left.get(new.name):
+            return None
+        if self._index.placed(left[0].name):  # a twin or a namesake still has the name
+            return None
+        old = left.pop()
+        copy = renames.copy_history(self._index, old, new.name)
+        self._add_ending(old, renamed_to=new.name)
+        return copy
+
     def _predecessor(self, new: Revision) -> Revision | None:
         """Return what `new` continues: a folder moved here, a twin, or a skill once unpublished."""
         left = self._left.get(new.name, [])
@@ -206,7 +218,10 @@ class _CommitReader:
         unchanged = old is not None and old.tree == new.tree
         self._index.place(new, old.id if old and unchanged else self._add(new, old))
 
-    def _add(self, new: Revision, old: Revision | None) -> int:
+    def _add_ending(self, old: Revision, *, renamed_to: str | None = None) -> None:
+        self._add(old._replace(path=old.location, tree=None, problem=None), old, renamed_to)
+
+    def _add(self, new: Revision, old: Revision | None, renamed_to: str | None = None) -> int:
         key = (new.name, new.tree, old.id if old else None, new.inner)
         if key not in self._made:
             credit = self._credits.of(new.path, *new.targets, *([old.location] if old else []))
@@ -219,6 +234,7 @@ class _CommitReader:
                     message=credit.message,
                     previous=old.id if old else None,
                     position=self._position,
+                    naming=Naming(old.naming.former if old else (), None, renamed_to),
                 )
             )
         return self._made[key]

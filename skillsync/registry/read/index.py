@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from skillsync.registry.revision import Revision
+from skillsync.registry.revision import NEVER_RENAMED, Naming, Revision
 from skillsync.skill import reference
 from skillsync.skill.metadata import traits
 from skillsync.support.errors import CacheDamaged, Error, Failure, UsageError
 
 # Part of the file's name: raise it when the schema or the reading of history changes.
-VERSION = 5
+VERSION = 6
 
 _SCHEMA = """
 BEGIN;
@@ -25,8 +25,9 @@ CREATE TABLE IF NOT EXISTS revisions (
     name TEXT NOT NULL, path TEXT NOT NULL, tree TEXT, description TEXT NOT NULL, version TEXT,
     problem TEXT, number INTEGER, commit_id TEXT, authors TEXT NOT NULL, time INTEGER,
     message TEXT NOT NULL, id INTEGER PRIMARY KEY, previous INTEGER, position INTEGER NOT NULL,
-    traits TEXT, targets TEXT, is_inner INTEGER NOT NULL);
+    traits TEXT, naming TEXT, targets TEXT, is_inner INTEGER NOT NULL);
 CREATE INDEX IF NOT EXISTS revisions_by_name ON revisions (name);
+CREATE INDEX IF NOT EXISTS endings ON revisions (is_inner) WHERE tree IS NULL;
 CREATE TABLE IF NOT EXISTS places (
     path TEXT PRIMARY KEY, revision INTEGER NOT NULL, targets TEXT, is_inner INTEGER NOT NULL
 ) WITHOUT ROWID;
@@ -171,17 +172,23 @@ class Index:
         self._db.executemany("INSERT INTO touched VALUES (?, ?, ?)", rows)
 
     def add_revision(self, revision: Revision) -> int:
-        row = (*revision[:8], "\n".join(revision.authors), revision.time, revision.message)
-        added = self._db.execute(
-            "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?)",
-            (*row, revision.previous, revision.position, revision.traits.dump(), *_place(revision)),
-        )
+        row: tuple[object, ...] = revision[:8]
+        row += ("\n".join(revision.authors), revision.time, revision.message)
+        row += (None, revision.previous, revision.position, revision.traits.dump())
+        row += (_dump_naming(revision.naming), *_place(revision))
+        added = self._db.execute(f"INSERT INTO revisions VALUES (?{', ?' * (len(row) - 1)})", row)
         for written in revision.traits.requires:
             with suppress(UsageError):  # such a requirement installs nothing
                 sql = "INSERT OR IGNORE INTO requirements VALUES (?, ?)"
                 self._db.execute(sql, (reference.parse(written).name, revision.name))
         assert added.lastrowid is not None
         return added.lastrowid
+
+    def set_naming(self, id: int, naming: Naming) -> None:
+        self._db.execute("UPDATE revisions SET naming = ? WHERE id = ?", (_dump_naming(naming), id))
+
+    def remove_revision(self, id: int) -> None:
+        self._db.execute("DELETE FROM revisions WHERE id = ?", (id,))
 
     def place(self, skill: Revision, id: int) -> None:
         """Record that the revision `id` is now at `skill.path`."""
@@ -231,8 +238,8 @@ def explain(error: sqlite3.DatabaseError, folder: str) -> Failure:
 
 def _revision(row: Any, locations: tuple[str, ...] = ()) -> Revision:
     authors = tuple(row[8].split("\n")) if row[8] else ()
-    rest = (traits.load(row[-3]), _targets(row[-2]), bool(row[-1]), locations)
-    return Revision._make((*row[:8], authors, *row[9:-3], *rest))
+    rest = (traits.load(row[-4]), _naming(row[-3]), _targets(row[-2]), bool(row[-1]), locations)
+    return Revision._make((*row[:8], authors, *row[9:-4], *rest))
 
 
 def _placed(row: Any) -> Revision:
@@ -242,6 +249,17 @@ def _placed(row: Any) -> Revision:
 
 def _place(skill: Revision) -> tuple[str | None, bool]:
     return json.dumps(skill.targets) if skill.targets else None, skill.inner
+
+
+def _dump_naming(naming: Naming) -> str | None:
+    return json.dumps(naming) if any(naming) else None
+
+
+def _naming(stored: str | None) -> Naming:
+    if stored is None:
+        return NEVER_RENAMED
+    former, *rest = json.loads(stored)
+    return Naming(tuple(former), *rest)
 
 
 def _targets(stored: str | None) -> tuple[str, ...]:

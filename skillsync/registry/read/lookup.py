@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from skillsync.registry.read import layout
+from skillsync.registry.read import layout, renames
 from skillsync.registry.read.layout import Preferences
 from skillsync.registry.revision import Revision
 from skillsync.skill import names, paths, reference
@@ -64,7 +64,10 @@ class Lookup:
     def matches(
         self, wanted: Reference, *, unpublished: bool = False, inner: bool = False
     ) -> list[Revision]:
-        """Return the current skills that fit, or else, if asked, those since unpublished."""
+        """Return the current skills that fit, or else, if asked, those since unpublished.
+
+        A skill that has been renamed or moved still fits what it was called before.
+        """
         name, folder = wanted.name, wanted.folder
         found = self.skills(name, folder, inner=inner)
         if not folder:
@@ -79,15 +82,31 @@ class Lookup:
         if found and folder:
             exact = {_plain(folder), paths.join(_plain(folder), name)}
             return [skill for skill in found if exact.intersection(skill.locations)] or found
+        if not (found or inner):
+            found = self._formerly(wanted)
         if found or not unpublished:
             return found
-        gone = self.unpublished(name, inner=inner)
+        gone = self.unpublished(name if inner else self.current_name(name), inner=inner)
         return in_folder(gone, folder) if folder else gone
+
+    def current_name(self, name: str) -> str:
+        """Return what a skill is called now, if it has been renamed within view."""
+        new = renames.current_name(self.index, name)
+        return new if new == name or self.skills(new) or self.unpublished(new) else name
+
+    def before_rename(self, end: Revision) -> Revision:
+        """Return the last revision under a former name, given the entry that ends its history."""
+        return self.history(end)[1] if end.naming.renamed_to else end
+
+    def renamed(self) -> dict[str, Revision]:
+        """Return, for each former name that no skill has now, the entry that ends its history."""
+        ends = (end for end in self.index.unpublished() if end.naming.renamed_to)
+        return {end.name: end for end in ends if self.current_name(end.name) != end.name}
 
     def unpublished(self, name: str, *, inner: bool = False) -> list[Revision]:
         """Return the last entry of each skill of this name that is gone."""
         gone = self.index.unpublished(name, inner=inner or self.is_inside_a_skill)
-        return [last for last in gone if self.is_in_view(last.path)]
+        return [last for last in gone if self.is_in_view(last.path) or self._has_heir(last)]
 
     def meant(self, namesakes: list[Revision]) -> list[Revision]:
         """Return the one of these skills that their name means, or those that tie for it."""
@@ -135,6 +154,24 @@ class Lookup:
         except UsageError:
             return []
         return [] if wanted.which or wanted.registry else self.matches(wanted)
+
+    def _formerly(self, wanted: Reference) -> list[Revision]:
+        """Return the current skills that had this name, or were in this folder."""
+        name, folder = self.current_name(wanted.name), wanted.folder
+        if not folder:
+            return self.skills(name) if name != wanted.name else []
+        if in_folder(self.unpublished(name), folder):
+            return []  # a copy that lives on elsewhere does not stand in for it
+        moved = renames.at_former_place(self.index, paths.join(_plain(folder), wanted.name))
+        return [
+            skill
+            for skill in self.skills(name)
+            if skill.id in {one.id for one in moved}
+            or in_folder([one._replace(locations=()) for one in self.history(skill)], folder)
+        ]
+
+    def _has_heir(self, last: Revision) -> bool:
+        return bool(last.naming.renamed_to and self.skills(last.naming.renamed_to))
 
     def _outlives_its_original(self, skill: Revision) -> bool:
         """Return whether this is a translation or a fixture of a skill that was unpublished."""

@@ -9,7 +9,7 @@ from skillsync.git.failures import Vanished
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
 from skillsync.registry import cache, config, registry_toml, yanks
-from skillsync.registry.read import large_files, layout, unversioned
+from skillsync.registry.read import large_files, layout, renames, unversioned
 from skillsync.registry.read.large_files import LargeFiles
 from skillsync.registry.read.lookup import Lookup
 from skillsync.registry.registry_toml import RegistrySettings
@@ -155,7 +155,8 @@ class Registry(Lookup):
         return registry_toml.in_tree(self.objects, self.root, self.name)
 
     def yank_of(self, revision: Revision) -> Yank | None:
-        return self.known.yanks.get((revision.name, revision.tree))
+        key = revision.yank_key(self.known.yanks)
+        return self.known.yanks[key] if key else None
 
     def advance(self, parent: str | None, commit: str) -> None:
         """Take in a commit that we just pushed, without asking the registry again."""
@@ -175,7 +176,10 @@ class Registry(Lookup):
     def recent(self, most: int | None) -> list[Revision]:
         """Return the entries of every skill's history, newest first."""
         first, inner = self.source.folder, self.is_inside_a_skill
-        found = self.index.revisions(most=-1 if most is None or self.folder else most, inner=inner)
+        is_filtered = most is None or self.folder or self.renamed()
+        found = self.index.revisions(most=-1 if is_filtered else most or 0, inner=inner)
+        # After a rename, the index holds each earlier revision under both names.
+        found = [one for one in found if not (one.naming.published_as or one.naming.renamed_to)]
         return [one for one in found if self.is_in_view(one.path) or one.path == first][:most]
 
     def at_meant_place(self, revision: Revision) -> Revision:
@@ -227,7 +231,8 @@ class Registry(Lookup):
 
     def foreign_trees(self, revision: Revision) -> set[str | None]:
         """Return the trees of other skills of this name, whose uses do not count for this one."""
-        if len(namesakes := self.index.placed(revision.name)) < 2:
+        namesakes = [skill for name in revision.names for skill in self.index.placed(name)]
+        if len(namesakes) < 2:
             return set()
         theirs = {old.tree for skill in namesakes for old in self.history(skill)}
         return theirs - {old.tree for old in self.history(revision)}
@@ -317,11 +322,7 @@ class Registry(Lookup):
 
     def moved_to(self, place: str) -> str | None:
         """Return where the skill is that was last at this place."""
-        last = self.index.last_at(place)
-        if last is None:
-            return None
-        current = (*self.index.placed(last.name), *self.index.placed(last.name, inner=True))
-        heirs = [one for one in current if last.id in {old.id for old in self.history(one)}]
+        heirs = renames.at_former_place(self.index, place)
         return min((one.location for one in heirs), key=layout.usual_rank, default=None)
 
 

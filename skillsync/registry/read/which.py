@@ -56,7 +56,7 @@ def exactly(registry: Registry, last: Revision, which: Constraint | None) -> Mat
     if which is None or which.kind == "any":
         if last.tree is None:
             raise NotFound(
-                f"{last.name} was unpublished by {last.author}",
+                f"{last.name} {last.farewell}",
                 f"`skillsync log {last.name}` lists the revisions that it had.",
             )
         return Match(last, False)
@@ -132,7 +132,8 @@ def _if_yanked(registry: Registry, revision: Revision) -> Yanked | None:
 
 def not_undone(history: list[Revision]) -> set[str | None]:
     """Return the trees that no revert has undone. What a yank undid returns with its undoing."""
-    history = [r for r in history if not r.message.startswith(f"{yanks.TITLE} {r.name} r")]
+    titles = tuple(f"{yanks.TITLE} {name} r" for one in history[:1] for name in one.names)
+    history = [revision for revision in history if not revision.message.startswith(titles)]
     oldest = {revision.tree: n for n, revision in enumerate(history) if revision.tree}
     kept, position = set(), 0
     while position < len(history):

@@ -10,12 +10,12 @@ from functools import cache, partial
 from itertools import takewhile
 from typing import NamedTuple
 
-from skillsync.registry.read import lookup, which
+from skillsync.registry.read import lookup, renames, which
 from skillsync.registry.read.index import Index
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import offers
 from skillsync.registry.yanks import YankKeys
-from skillsync.skill import requirements, versions
+from skillsync.skill import paths, requirements, versions
 from skillsync.support.errors import BadSkill
 
 History = list[Revision]
@@ -42,8 +42,8 @@ class Exposure(NamedTuple):
 class Reachable(NamedTuple):
     """Everything that some revisions can bring with them."""
 
-    revisions: dict[int, tuple[str, History]]
-    """By id: the requirement that can resolve to it, and its skill's history."""
+    revisions: dict[renames.Key, tuple[str, History]]
+    """For each, the requirement that can resolve to it, and its skill's history."""
     unchecked: set[str]
     """Requirements that name another registry, a commit, a tag or a branch."""
 
@@ -62,7 +62,7 @@ class DependencyGraph:
         found = set(names)
         pending = list(found)
         while pending:
-            further = set(self.index.requiring(pending.pop())) - found
+            further = renames.requiring(self.index, pending.pop()) - found
             found |= further
             pending += further
         return found
@@ -93,8 +93,8 @@ class DependencyGraph:
                 if candidates is None:
                     found.unchecked.add(written)
                 for revision, history in candidates or ():
-                    if revision.id not in found.revisions:
-                        found.revisions[revision.id] = written, history
+                    if renames.key(revision) not in found.revisions:
+                        found.revisions[renames.key(revision)] = written, history
                         pending.append(revision)
         return found
 
@@ -106,7 +106,8 @@ class DependencyGraph:
         histories = [history for history in self.histories(need.name) if history[0].tree]
         if need.folder:
             fitting = lookup.in_folder([history[0] for history in histories], need.folder)
-            histories = [history for history in histories if history[0] in fitting]
+            # With none there, the requirement follows whichever has moved away.
+            histories = [history for history in histories if history[0] in fitting] or histories
         return [
             (revision, history)
             for history in histories
@@ -119,7 +120,7 @@ class DependencyGraph:
 
 def _histories(index: Index, name: str) -> list[History]:
     """Return the history of each skill of this name, unpublished ones too."""
-    return [index.history(end) for end in (*index.placed(name), *index.unpublished(name))]
+    return [index.history(end) for end in renames.ends(index, name)]
 
 
 def exposures(
@@ -143,11 +144,14 @@ def exposures(
 
 def _earlier(before: DependencyGraph, end: Revision) -> History:
     """Return a skill's history before the change. Consent does not follow it to another folder."""
-    for history in before.histories(end.name):
+    for history in (one for name in end.names for one in before.histories(name)):
         was = history[0]
         if end.tree is None and was.id in (end.id, end.previous):
             return history
         if end.tree and was.tree and was.location == end.location:
+            return history
+        is_beside = paths.parent(was.location) == paths.parent(end.location)
+        if is_beside and was.name != end.name and was.name in end.naming.former[-1:]:
             return history
     return []
 
@@ -161,12 +165,12 @@ def _gained(
     revision has none.
     """
     yield from ((written, None) for written in sorted(new.unchecked - old.unchecked))
-    for id, (written, history) in new.revisions.items():
-        if id in old.revisions:
+    for key, (written, history) in new.revisions.items():
+        if key in old.revisions:
             continue
-        at = next(n for n, revision in enumerate(history) if revision.id == id)
+        at = [*map(renames.key, history)].index(key)
         if not has_scripts(history[at]):
             continue
         runs = (takewhile(has_scripts, side) for side in (history[at:], reversed(history[:at])))
-        if not any(revision.id in old.revisions for run in runs for revision in run):
+        if not any(renames.key(one) in old.revisions for run in runs for one in run):
             yield written, history[0]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from skillsync.git.objects import Objects
 from skillsync.registry import registry_toml
-from skillsync.registry.read import links, tree_skills
+from skillsync.registry.read import links, renames, tree_skills
 from skillsync.registry.read.index import Index
 from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.revision import Revision
@@ -121,13 +121,20 @@ class RequiredRoles:
             yield RequiredRole(Role.EDITOR, change.path, doing)
         if new and not self._keeps_name(old, new):
             # Workspaces ask by name, so taking one is a change to whoever holds or held it.
-            for home in self._folders_of(new.name):
+            for name, home in self._claims(new):
                 if home != change.path:
-                    action = f"using the name {new.name}, which belongs to {home},"
+                    action = f"using the name {name}, which belongs to {home},"
                     # Other owners could then give its users scripts.
                     handed_over = not {*known.owners(change.path)} <= {*known.owners(home)}
                     role = Role.OWNER if sign or handed_over else Role.EDITOR
                     yield RequiredRole(role, home, action)
+
+    def _claims(self, new: Revision) -> list[tuple[str, str]]:
+        """Return each name whose users a skill takes on, with the folder that the name is of."""
+        names, former = [new.name], new.traits.renamed_from
+        if former and renames.current_name(self.timeline.after(), former) == new.name:
+            names.append(former)
+        return [(name, home) for name in names for home in self._folders_of(name)]
 
     def _with_links(
         self, needed: Iterable[RequiredRole], change: SkillChange, linked: LinkChange
@@ -170,7 +177,8 @@ class RequiredRoles:
                 held = self.timeline.before().at(change.path)
                 names |= {skill.name for skill in (held, now) if skill}
                 requires = requires or bool(now and now.traits.requires)
-        if not (requires or any(self.timeline.before().requiring(name) for name in names)):
+        index = self.timeline.before
+        if not (requires or any(renames.requiring(index(), name) for name in names)):
             return []
         # Few changes get this far, and the library of version ranges is slow to import.
         from skillsync.registry.roles import exposure
@@ -200,9 +208,9 @@ class RequiredRoles:
     def _folders_of(self, name: str, handle: str | None = None) -> list[str]:
         """Return where skills of this name are or last were; with `handle`, those that had it."""
         index = self.timeline.before()
-        ends = [*index.placed(name), *index.unpublished(name)]
+        ends = renames.ends(index, name)
         if handle and len(ends) > 1:
-            had = {one.path for one in index.revisions(name) if one.tree == handle}
+            had = {one.path for one in index.revisions(ends[0].name) if one.tree == handle}
             # Otherwise one of them has moved since, and could be any of these.
             if had and had <= {end.path for end in ends}:
                 ends = [end for end in ends if end.path in had]

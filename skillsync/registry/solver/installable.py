@@ -1,6 +1,6 @@
 """Refusing a change to a registry that would leave a skill impossible to install."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 from skillsync.registry.read.registry import Registry
@@ -40,16 +40,25 @@ class PublishedTogether:
         return {name: n.origin for name, n in nodes.items() if isinstance(n.origin, Revision)}
 
 
+def linking_to(linked: Revision, skills: Iterable[Revision]) -> list[Revision]:
+    """Return those of the skills that have a symlink into the folder of `linked`."""
+    return [
+        skill
+        for skill in skills
+        if any(paths.within(target, at) for target in skill.targets for at in linked.locations)
+    ]
+
+
 def check_unneeded(registry: Registry, leaving: Sequence[Revision]) -> None:
     """Refuse to unpublish skills that others still require, or link to."""
     places = {skill.location for skill in leaving}
     staying = [skill for skill in registry.skills() if skill.location not in places]
-    names = {skill.name for skill in leaving} - {skill.name for skill in staying}
+    names = {name for skill in leaving for name in skill.names} - {one.name for one in staying}
     users: dict[str, list[str]] = {}
+    for one in leaving:
+        for skill in linking_to(one, staying):
+            users.setdefault(one.name, []).append(f"{skill.name} (through a symlink)")
     for skill in staying:
-        for one in leaving if skill.targets else ():
-            if any(paths.within(target, at) for target in skill.targets for at in one.locations):
-                users.setdefault(one.name, []).append(f"{skill.name} (through a symlink)")
         for written in skill.traits.requires:
             with suppress(BadSkill):
                 if (name := requirements.parse(written).name) in names:

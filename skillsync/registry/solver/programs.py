@@ -34,12 +34,12 @@ class Programs:
         self._skills = skills
 
     def skills_among(self, requires: tuple[str, ...], handle: str | None) -> tuple[str, ...]:
-        """Return the requirements of the tree `handle`, without the programs."""
+        """Return the requirements of the tree `handle`: no programs, and no former names."""
         unknown = [written for written in requires if self._was_never_held(written)]
         steps = self._steps(handle) if unknown and handle else ()
         if programs := [written for written in unknown if written not in steps]:
             self.found[handle] = programs
-        return tuple(written for written in requires if written not in programs)
+        return tuple(self._renamed(written) for written in requires if written not in programs)
 
     def taken_from(self, revision: Revision) -> Revision:
         """Return a revision that requires only skills."""
@@ -47,6 +47,14 @@ class Programs:
             return revision
         requires = self.skills_among(revision.traits.requires, revision.tree)
         return revision._replace(traits=revision.traits._replace(requires=requires))
+
+    def _renamed(self, written: str) -> str:
+        """Return a requirement by its skill's present name, unless the former is still in use."""
+        with suppress(BadSkill):  # the solver reports that
+            name = requirements.parse(written).name
+            if name not in self._skills:
+                return requirements.renamed(written, {name: self._registry.current_name(name)})
+        return written
 
     def _was_never_held(self, written: str) -> bool:
         registry = self._registry

@@ -18,6 +18,8 @@ class Traits(NamedTuple):
     requires: tuple[str, ...] = ()
     internal: bool = False
     """Whether its author wants it installed only by those who ask for it by name."""
+    renamed_from: str | None = None
+    """Its former name. That counts only in the commit which removes a skill of that name."""
 
     def fits(self, tags: Sequence[str], category: str | None) -> bool:
         """Whether it has all of `tags`, and that category."""
@@ -48,6 +50,7 @@ class Traits(NamedTuple):
 
 
 NONE = Traits()
+RENAMED_FROM = "renamed-from"
 CONTRACT_FILE = "skill.toml"
 CONTRACT_BYTES = 1 << 20
 # Compiled on first use, since its range takes 5 ms of every install otherwise.
@@ -59,12 +62,14 @@ def read(fields: Mapping[str, Any]) -> Traits:
     found = fields.get("metadata")  # a top-level `requires` can list more than skills
     metadata = found if isinstance(found, dict) else {}
     category = metadata.get("category") or fields.get("category")
+    former = metadata.get(RENAMED_FROM)
     return Traits(
         listed(metadata.get("tags") or fields.get("tags")),
         (category.strip() or None) if isinstance(category, str) else None,
         listed(metadata.get("params")),
         () if prose_in_requires(fields) else listed(metadata.get("requires")),
         str(metadata.get("internal")).lower() in ("true", "yes"),
+        (names.normalize(former) or None) if isinstance(former, str) else None,
     )
 
 
@@ -89,8 +94,8 @@ def required_name(written: str) -> str:
 def load(dumped: str | None) -> Traits:
     if dumped is None:
         return NONE
-    tags, category, params, requires, internal = json.loads(dumped)
-    return Traits(tuple(tags), category, tuple(params), tuple(requires), internal)
+    tags, category, params, requires, *rest = json.loads(dumped)
+    return Traits(tuple(tags), category, tuple(params), tuple(requires), *rest)
 
 
 def listed(value: Any) -> tuple[str, ...]:

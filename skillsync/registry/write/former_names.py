@@ -1,0 +1,32 @@
+"""The content of a skill under another of its names."""
+
+from skillsync.registry.forks import record
+from skillsync.registry.read import tree_skills
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.skill import limits, tree
+from skillsync.skill.metadata import relabel
+from skillsync.skill.package import File
+
+
+def renamed_tree(registry: Registry, handle: str, old: str, new: str) -> str:
+    """Return a skill's tree with its new name, in its SKILL.md and in a fork's record."""
+    objects = registry.objects
+    found = tree_skills.skill_file(objects, handle)
+    assert found is not None
+    path, node = found
+    data = tree.read_file(objects, handle, path, node, limits.SKILL_FILE_BYTES)
+    files = {path: File(relabel.renamed(data, old, new), node.kind == "executable")}
+    stored = record.stored(registry, handle)
+    if stored and (fork := record.parse(stored, old)):
+        files[record.FILE] = record.render(fork._replace(fork=new), stored)
+    return objects.write_nodes(handle, objects.leaves(objects.write_package(files)))
+
+
+def present_tree(registry: Registry, revision: Revision) -> str:
+    """Return a revision's tree as it would be with the name that its skill has now."""
+    assert revision.tree is not None
+    if revision.naming.published_as is None:
+        return revision.tree
+    former = revision.naming.former[-1]
+    return renamed_tree(registry, revision.tree, former, revision.name)
