@@ -30,7 +30,7 @@ SECTIONS = {
     "Read a registry": ("list", "show", "diff"),
     "Find, use and rate": ("search", "apply", "outcome", "stats", "save"),
     "Run": ("run", "state"),
-    "Write skills": ("new", "validate", "edit", "fork", "revert", "yank", "unpublish"),
+    "Write skills": ("new", "validate", "edit", "fork", "revert", "yank", "unpublish", "rename"),
     "Roles and review": ("access", "proposals", "audit", "guard", "check"),
     "Serve agents and people": ("setup", "mcp", "serve", "token"),
     "Long-lived agents": ("agent", "context"),

@@ -28,7 +28,8 @@ class Located(NamedTuple):
     step: "Callable[[Reference], Link[Located]]"
     """Finds one of its steps where it was itself found, so that they were resolved together."""
     origin: str
-    """Which of the skills of that name owns the state. Only for one that has any."""
+    first_name: str
+    """Where and as what the skill was first published, which identifies its state."""
 
 
 Step = Link[Located]
@@ -77,16 +78,20 @@ class _Finder:
         if wanted.registry:
             source = self._pool.named(wanted.registry)
         # A path or a URL means what is there now, as an author trying a change expects.
-        for lock in () if source_syntax.looks_like_source(text) else self._locks:
+        locks = [] if source_syntax.looks_like_source(text) else self._locks
+        for lock in locks:
             if unit := lock.find(wanted, source):
                 return self._from_lock(lock, unit)
         registry, revision = self._pool.resolve(wanted, source)
+        for lock in locks if revision.naming.former else ():
+            if unit := lock.find_by_any_name(wanted, registry.source):
+                return self._from_lock(lock, unit)
         needed = memoized(lambda: _dependencies(registry, revision))
         return self._from_registry(registry, revision, needed)
 
     def _from_lock(self, lock: Locked, unit: RunnableSkill) -> Step:
         def step(wanted: Reference) -> Step:
-            if found := lock.find(wanted._replace(folder=None), unit.source):
+            if found := lock.find_by_any_name(wanted._replace(folder=None), unit.source):
                 return self._from_lock(lock, found)
             raise NotFound(
                 f"{unit.name} has the step {wanted}, which {lock.path} does not hold",
@@ -100,14 +105,15 @@ class _Finder:
     ) -> Step:
         def step(wanted: Reference) -> Step:
             for lock in self._locks:
-                if found := lock.find(wanted, registry.source):
+                if found := lock.find_by_any_name(wanted, registry.source):
                     return self._from_lock(lock, found)
-            if wanted.name not in needed():
+            name = registry.current_name(wanted.name)
+            if name not in needed():
                 raise NotFound(
                     f"{revision.name} has the step {wanted}, which is not in {registry.name}",
                     f"Publish it there, or choose another revision of {revision.name}.",
                 )
-            return self._from_registry(registry, needed()[wanted.name], needed)
+            return self._from_registry(registry, needed()[name], needed)
 
         registry.known.check()
         name, files = revision.name, registry.package(revision)
@@ -119,8 +125,8 @@ class _Finder:
 
     def _link(self, unit: RunnableSkill, step: Callable[[Reference], Step]) -> Step:
         terms = contract.read(unit.files, str(unit))
-        owner = _origin(self._pool, unit) if terms.state else ""
-        return Link(unit.name, terms, Located(unit, memoized(step), owner))
+        origin = _origin(self._pool, unit) if terms.state else ("", unit.name)
+        return Link(unit.name, terms, Located(unit, memoized(step), *origin))
 
 
 def _dependencies(registry: Registry, revision: Revision) -> dict[str, Revision]:
@@ -129,18 +135,20 @@ def _dependencies(registry: Registry, revision: Revision) -> dict[str, Revision]
     return solving.closure(registry, revision)
 
 
-def _origin(pool: Pool, unit: RunnableSkill) -> str:
-    """Return the folder where the skill was first published, which tells it from namesakes."""
+def _origin(pool: Pool, unit: RunnableSkill) -> tuple[str, str]:
+    """Return a skill's first folder and name, which tell it from namesakes and outlast a rename."""
     try:
         registry = pool.open(unit.source)
     except RemoteError:
         # Without the history, state under another folder could be its own or a namesake's.
         kept = (one for one in store.slots(unit.name) if one.registry == unit.source.repository)
-        if any(one.origin != unit.path for one in kept):
+        if unit.about.traits.renamed_from or any(one.origin != unit.path for one in kept):
             raise
-        return unit.path
+        return unit.path, unit.name
     there = [one for one in registry.index.revisions(unit.name) if one.path == unit.path]
     # A proposal is no revision, but stands where its skill does.
     placed = (one for one in registry.index.placed(unit.name) if one.location == unit.path)
     own = next((one for one in there if one.tree == unit.tree), None) or next(placed, None)
-    return registry.history(own)[-1].path if own else unit.path
+    if own is None:
+        return unit.path, unit.name
+    return registry.history(own)[-1].path, own.first_name

@@ -20,7 +20,7 @@ from skillsync.skill.reference import Reference
 from skillsync.support import events
 from skillsync.support.errors import Error, RemoteError
 from skillsync.workspace.disk import on_disk, survey
-from skillsync.workspace.state import targets
+from skillsync.workspace.state import effective_lock, targets
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
@@ -34,7 +34,8 @@ class Locked:
         self._yank_lookup = stored.yanks()
         now = stored.effective_lock()
         # A yanked pin stays, to be refused: leaving it out would run some other revision.
-        self._pins = {name: entry.pin for name, entry in stored.lock.entries.items()} | now.pins
+        entries = effective_lock.entries(stored.lock, now.overrides)
+        self._pins = {name: entry.pin for name, entry in entries.items()}
 
     def find(self, wanted: Reference, source: Source | None) -> RunnableSkill | None:
         """Return the locked revision, if it is one that `wanted` could mean."""
@@ -48,7 +49,7 @@ class Locked:
         files = self._files(pin, origin)
         name = package.skill_file(files)
         about = summary.read(files[name].data if name else b"", paths.base(pin.path) or origin.name)
-        if about.name != pin.name:
+        if about.name != pin.name and not self._was_called(about.name, pin, origin):
             raise Error(
                 f"{self.path} locks {pin.name} to files that are not that skill",
                 f"Restore it from Git, or run `skillsync update {pin.name}`.",
@@ -57,6 +58,20 @@ class Locked:
         why = trust.reason_untrusted(self._pool, origin, pin.name, pin.tree, installed_before=seen)
         self._check_known_yanks(pin, origin)  # again, as either step may have fetched
         return RunnableSkill(pin.name, pin.label, origin, pin.path, pin.tree, files, about, why)
+
+    def find_by_any_name(self, wanted: Reference, source: Source) -> RunnableSkill | None:
+        """As `find`, for a skill that may be locked under an earlier or a later name."""
+        if wanted.name not in self._pins:
+            with suppress(RemoteError):
+                skills = self._pool.open(source).matches(wanted)
+                names = (name for skill in skills for name in skill.names if name in self._pins)
+                wanted = Reference(next(names, wanted.name), which=wanted.which)
+        return self.find(wanted, source)
+
+    def _was_called(self, name: str, pin: Pin, origin: Source) -> bool:
+        """Return whether a pin is of a revision that was published under a former name."""
+        revisions = self._pool.open(origin).index.revisions(pin.name)
+        return any((one.tree, one.naming.published_as) == (pin.tree, name) for one in revisions)
 
     def _is_in(self, pin: Pin, folder: str | None) -> bool:
         """Return whether a skill is in `folder`, at its commit or now, by the manifest."""

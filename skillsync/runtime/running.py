@@ -104,7 +104,8 @@ class _Execution:
 
     def slot(self, step: Step) -> Slot:
         found = step.skill
-        return Slot(found.unit.source.repository, found.origin, step.name, self._options.key or "")
+        repository, key = found.unit.source.repository, self._options.key or ""
+        return Slot(repository, found.origin, found.first_name, key)
 
     def load_states(self, stateful: Sequence[Step]) -> None:
         """Read the states, and refuse now what a later step would refuse."""

@@ -1,22 +1,27 @@
 """Showing and clearing state. Neither asks a registry: the skill may be long gone from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from skillsync.runtime import store
 from skillsync.runtime.store import Slot
 from skillsync.skill import reference
 from skillsync.support import words
-from skillsync.support.errors import UsageError
+from skillsync.support.errors import RemoteError, UsageError
 from skillsync.workspace.browse.browse import Scope
+
+Renamed = dict[tuple[str, str], str]
+"""The present name of each renamed skill, by its repository and a former name."""
 
 
 def show(scope: Scope, text: str | None, key: str | None) -> list[dict[str, Any]]:
     name, fits = _filter(scope, text, key)
-    found = [one for one in store.read(name, key) if fits(one.slot)]
-    names = _names(scope)
+    stored: Sequence[str | None] = _stored_names(scope, name) if name else [None]
+    found = [one for first in stored for one in store.read(first, key) if fits(one.slot)]
+    names, renamed = _names(scope), _renamed(scope)
     return [
-        _slot_json(slot, names) | {"version": version, "updated": updated, "state": value}
+        _slot_json(slot, names, renamed) | {"version": version, "updated": updated, "state": value}
         for slot, version, value, updated in found
     ]
 
@@ -24,7 +29,8 @@ def show(scope: Scope, text: str | None, key: str | None) -> list[dict[str, Any]
 def clear(scope: Scope, text: str, key: str | None, *, dry_run: bool) -> list[dict[str, Any]]:
     """Delete a skill's state for `key`, or for every key. A run in progress finishes first."""
     name, fits = _filter(scope, text, key)
-    found = [slot for slot in store.slots(name or "") if fits(slot) and key in (None, slot.key)]
+    slots = (slot for first in _stored_names(scope, name or "") for slot in store.slots(first))
+    found = [slot for slot in slots if fits(slot) and key in (None, slot.key)]
     names = _names(scope)
     if len(homes := sorted({names.get(slot.registry, slot.registry) for slot in found})) > 1:
         raise UsageError(
@@ -39,7 +45,8 @@ def clear(scope: Scope, text: str, key: str | None, *, dry_run: bool) -> list[di
     if not dry_run:
         for slot in found:
             store.delete(slot)
-    return [_slot_json(slot, names) for slot in found]
+    renamed = _renamed(scope)
+    return [_slot_json(slot, names, renamed) for slot in found]
 
 
 def _filter(
@@ -53,11 +60,15 @@ def _filter(
     named = (wanted.registry if wanted else None) or scope.source
     pool = scope.pool(cached=True)
     repository = pool.config.current(pool.source(named)).repository if named else None
-    folder = wanted.folder if wanted else None
+    folder, renamed = wanted.folder if wanted else None, _renamed(scope)
 
     def fits(slot: Slot) -> bool:
         is_there = not folder or f"/{folder}/" in f"/{slot.origin}/"
-        return is_there and repository in (None, slot.registry)
+        is_named = not wanted or wanted.name in (
+            slot.skill,
+            renamed.get((slot.registry, slot.skill)),
+        )
+        return is_named and is_there and repository in (None, slot.registry)
 
     return wanted.name if wanted else None, fits
 
@@ -67,9 +78,23 @@ def _names(scope: Scope) -> dict[str, str]:
     return {one.repository: pool.name_of(one) or str(one) for one in reversed(pool.known())}
 
 
-def _slot_json(slot: Slot, names: dict[str, str]) -> dict[str, Any]:
+def _renamed(scope: Scope) -> Renamed:
+    pool, found = scope.pool(cached=True), {}
+    for source in (one for one in pool.known() if one.has_history):
+        with suppress(RemoteError):  # it is not in the cache
+            for name, end in pool.open(source).renamed().items():
+                found[source.repository, name] = end.naming.renamed_to or name
+    return found
+
+
+def _stored_names(scope: Scope, name: str) -> list[str]:
+    """Return the names under which the state of a skill may be kept, which is its first."""
+    return sorted({name, *(old for (_, old), new in _renamed(scope).items() if new == name)})
+
+
+def _slot_json(slot: Slot, names: dict[str, str], renamed: Renamed) -> dict[str, Any]:
     return {
-        "name": slot.skill,
+        "name": renamed.get((slot.registry, slot.skill), slot.skill),
         "registry": names.get(slot.registry, slot.registry),
         "origin": slot.origin,
         "key": slot.key,

@@ -35,6 +35,7 @@ class Slot(NamedTuple):
     origin: str
     """Where in it the skill was first published: namesakes differ in that, and a move keeps it."""
     skill: str
+    """Its first name, so that a rename keeps the state, and older locks share it."""
     key: str
 
 

@@ -162,3 +162,17 @@ def test_a_newer_or_damaged_store_is_an_error_and_is_left_alone(here):
     for content in (b"", b"not a database" * 100):
         store.path().write_bytes(content)
         assert "is damaged" in refused(run, "a", key="k") and store.path().read_bytes() == content
+
+
+def test_state_and_steps_follow_a_rename_whichever_name_is_locked(here):
+    publish(here, "old", stateful())
+    publish(here, "chain", 'steps = ["old"]\n')
+    here.run("install", "chain")
+    assert run("chain", key="k") == 1
+    here.run("rename", "old", "new")
+    assert [run(name, key="k") for name in ("chain", "new", "new@latest")] == [2, 3, 4]
+    here.run("update")
+    assert "new" in here.locked() and run("chain", key="k") == 5
+    [shown] = states.show(Scope(), "new", None)
+    assert (shown["name"], shown["state"]) == ("new", {"n": 5})
+    assert len(states.clear(Scope(), "new", None, dry_run=False)) == 1 and stored() == {}

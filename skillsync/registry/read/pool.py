@@ -190,6 +190,9 @@ class Pool:
         searched: list[Registry] = []
         for registries in self._searched(reference, source):
             if found := _find_in(registries, reference):
+                name = found.revision.name
+                if name != reference.name and reference.name in found.revision.names:
+                    events.note(f"{reference.name} is now called {name}")
                 return found
             searched += registries
         raise _not_found(reference, searched)

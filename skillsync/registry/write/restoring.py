@@ -55,7 +55,7 @@ def yanked_in(registry: Registry, current: Revision, tree: str, yanks: YankKeys)
     """Return a yanked revision whose whole change `tree` would bring back."""
     history = [one for one in registry.history(current) if one.tree] if yanks else []
     for revision, earlier in pairwise(history):
-        if (revision.name, revision.tree) in yanks:
+        if revision.yank_key(yanks):
             holds = partial(line_changes.repeats, registry.objects, revision, earlier.tree)
             if holds(tree) and not holds(current.tree or ""):
                 return revision
@@ -66,10 +66,11 @@ def last_good(registry: Registry, current: Revision, yanks: YankKeys) -> Revisio
     """Return the revision whose content the branch should hold once just these are yanked.
 
     There is none from before a move or an unpublishing, since that content may be private. Nor
-    is there one from before a change to a linked file, since restoring it would end the sharing.
+    is there one from before a change to a linked file, since restoring it would end the sharing,
+    or from before a rename, which it would undo.
     """
     for revision in registry.history(current):
-        if revision.tree is None:
+        if revision.tree is None or revision.naming.published_as:
             return None
         if revision.is_usable(yanks) and not is_restoration(registry, revision):
             return revision if _has_stayed(registry, current.locations, revision) else None

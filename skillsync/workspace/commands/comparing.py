@@ -140,7 +140,7 @@ def _next_revision(
     for attempt in dict.fromkeys([asked, asked._replace(which=None)]):
         try:
             candidates = Candidates(policy.UPDATE, pool, source, attempt.reference(name), installed)
-            revision = candidates.best().revision
+            revision = candidates.under_present_name().best().revision
         except NotFound:
             continue
         if installed is None or revision.tree != installed.tree:

@@ -10,7 +10,7 @@ from skillsync.workspace.driver import driver
 from skillsync.workspace.driver.job import InstallOptions, Job, Report
 from skillsync.workspace.resolve import policy
 from skillsync.workspace.resolve.request import InstallRequest
-from skillsync.workspace.state import lock, lock_graph
+from skillsync.workspace.state import effective_lock, lock, lock_graph
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import Manifest, Subscription
@@ -95,6 +95,8 @@ def uninstall(
         wildcards = [name for name in names if reference.parse_wildcard(name)]
         ended = _subscribed(wildcards, collections, manifest)
         gone = _installed((name for name in names if name not in wildcards), known)
+        renamed = effective_lock.new_names(job.stored.record.overrides).items()
+        gone = gone.union(*(pair for pair in renamed if not gone.isdisjoint(pair)))
         smaller = manifest._replace(
             skills={name: want for name, want in manifest.skills.items() if name not in gone},
             subscriptions=tuple(

@@ -39,6 +39,10 @@ class OutdatedSkill(NamedTuple):
     def is_behind_latest(self) -> bool:
         return bool(self.wanted and self.latest and self.wanted.tree != self.latest.tree)
 
+    @property
+    def renamed_to(self) -> str | None:
+        return self.latest.name if self.latest and self.latest.name != self.name else None
+
     def as_json(self, manifest: Manifest) -> dict[str, Any]:
         shown = self.latest or Revision(self.name, "", None)
         known = shown.as_json(self.registry) | (self.locked.as_json() if self.locked else {})
@@ -46,6 +50,7 @@ class OutdatedSkill(NamedTuple):
             "registry": self.registry,
             **status.usage(manifest, self.registry, self.name),
             "status": self.verdict,
+            "renamed_to": self.renamed_to,
             "wanted": self.wanted and self.wanted.revision,
             "latest": self.latest and self.latest.number,
             "wanted_version": self.wanted and self.wanted.version,
@@ -61,7 +66,8 @@ def outdated(workspace: Workspace) -> list[OutdatedSkill]:
     job = driver.prepare(stored, policy.UPDATE, _ask, InstallOptions(dry_run=True))
     resolution = driver.resolve(job)
     errors = dict(resolution.failures) | resolution.removed
-    names = dict.fromkeys([*job.request.lock.entries, *resolution.choices])
+    arriving = (name for name in resolution.choices if name not in resolution.renamed.values())
+    names = dict.fromkeys([*job.request.lock.entries, *arriving])
     rows = [row for name in names if (row := _row(job, resolution, name, errors.get(name)))]
     for name in sorted(resolution.unsolved.keys() - names.keys()):
         registry = next(
@@ -86,7 +92,8 @@ def _row(job: Job, resolution: Resolution, name: str, error: Error | None) -> Ou
     """Compare a skill's lock entry with the resolver's choice, and with its latest revision."""
     manifest, entries = job.request.manifest, job.request.lock.entries
     locked = entries[name].pin if name in entries else None
-    wanted = resolution.choices[name].pin if name in resolution.choices else None
+    choice = resolution.choices.get(resolution.renamed.get(name, name))
+    wanted = choice.pin if choice else None
     pin = locked or wanted
     assert pin is not None
     entry = manifest.skills.get(name) or ManifestEntry(manifest.registry_at(pin.registry) or "")
@@ -112,7 +119,9 @@ def _row(job: Job, resolution: Resolution, name: str, error: Error | None) -> Ou
 def _latest(job: Job, entry: ManifestEntry, pin: Pin) -> Revision:
     """Return the revision that a skill would get if its manifest entry allowed any release."""
     source, reference = job.request.manifest.source(entry.registry), entry.reference(pin.name)
-    candidates = Candidates(job.policy, job.fetcher.pool, source, reference, pin)
+    candidates = Candidates(
+        job.policy, job.fetcher.pool, source, reference, pin
+    ).under_present_name()
     if entry.which and pin.revision is None:  # it is on another branch, which has its own latest
         return candidates.best().revision
     wants_releases = entry.which and not versions.is_prerelease(pin.version)

@@ -101,6 +101,9 @@ def status(workspace: Workspace) -> Status:
     ]
     stale, outages = lock.stale(locked, wanted), _outages(stored)
     git_problems = {t: _git_problems(t, steps, vendor=wanted.vendor) for t in chosen}
+    from skillsync.workspace.resolve import departures  # an install's --json need not load it
+
+    holds = departures.among(wanted, now.pins.values()) | record.held
     copies = []
     for step in sorted(steps, key=lambda step: step.name):
         entry, installed = locked.entries.get(step.name), step.installed and step.installed.pin
@@ -115,7 +118,7 @@ def status(workspace: Workspace) -> Status:
                 or (None if yanked else _lock_mismatch(step) or _unfetched(step)),
                 outages.get(wanted.registry_at(pin.registry) or "") if pin else None,
                 bool(override and override.entry.pin == installed and not override.forced),
-                record.held.get(step.name),
+                holds.get(step.name),
                 yanked or None,
                 git_problems[step.target].get(step.name),
             )

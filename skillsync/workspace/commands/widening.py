@@ -26,6 +26,7 @@ def to_latest(job: Job, named: Collection[str]) -> Manifest:
         locked = job.request.lock.entries.get(name)
         pin, source = locked.pin if locked else None, manifest.source(entry.registry)
         candidates = Candidates(job.policy, job.fetcher.pool, source, entry.reference(name), pin)
+        candidates = candidates.under_present_name()
         try:
             latest, folder = candidates.latest_release().version, candidates.newest().location
         except NotFound:  # the update reports it

@@ -59,7 +59,9 @@ def run(workspace: Workspace, steps: Sequence[Step], load: Load, *, writable: bo
                 stagings[step.target].put(step.name, carrying=step.action != "adopt")
     for saved in returned:
         rescue.amend(saved._replace(returns=False))
-    return [saved for staging in stagings.values() for saved in staging.rescues]
+    rescues = [saved for staging in stagings.values() for saved in staging.rescues]
+    restore.hand_over(rescues, steps)
+    return rescues
 
 
 class _Builder:

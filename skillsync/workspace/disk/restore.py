@@ -1,6 +1,7 @@
 """Bringing a rescue back."""
 
 import os
+from collections.abc import Iterable, Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from skillsync.support.errors import Error
 from skillsync.workspace.disk import carry, on_disk, rescue, survey, tracked
 from skillsync.workspace.disk.rescue import Rescue
 from skillsync.workspace.disk.staging import Staging
+from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.state import manifest
 from skillsync.workspace.state.location import Workspace
 
@@ -74,6 +76,24 @@ def return_saved_files(built: Path, origin: Path, pin: Pin, workspace: Path) -> 
     if back := carry.bring_back(waiting[0].content, built, saved_files(waiting[0]) or []):
         events.note(f"Brought back {words.some(back)}, which {pin.name} had saved in {origin}")
     return waiting
+
+
+def hand_over(rescues: Iterable[Rescue], steps: Sequence[Step]) -> None:
+    """Copy into each renamed skill what it had saved in the copy that went with its former name."""
+    removed = {step.path for step in steps if step.action == "remove"}
+    left = {saved.origin: saved for saved in rescues if saved.origin in removed}
+    if not left:
+        return
+    from skillsync.skill.metadata import summary  # it loads YAML
+
+    for step in (step for step in steps if step.action == "install"):
+        about = summary.read((step.path / paths.SKILL_FILE).read_bytes(), step.name)
+        saved = left.get(step.target.path / (about.traits.renamed_from or ""))
+        was = marker_of(saved) if saved else None
+        if not (saved and was and step.wanted and was.pin.registry == step.wanted.registry):
+            continue
+        if kept := carry.bring_back(saved.content, step.path, saved_files(saved) or []):
+            events.note(f"Kept {words.some(kept)}, which {saved.name} had saved, in {step.path}")
 
 
 def marker_of(saved: Rescue) -> Marker | None:

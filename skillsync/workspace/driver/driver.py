@@ -45,6 +45,7 @@ def run_locked(stored: WorkspaceState, policy: Policy, ask: Ask, options: Instal
     rescues = [] if options.dry_run else writing.recover(stored.workspace, [*job.targets, *former])
 
     resolution = resolve(job)
+    job = job._replace(request=job.request.renamed(resolution.renamed))
     if policy.unattended:
         desired = planning.plan_unattended(job, to_overrides.desired_state(job, resolution))
     else:
@@ -105,10 +106,10 @@ def resolve(job: Job) -> Resolution:
             _check_not_stale(job, stale)
         if not (stale or request.upgrade or request.renewed or request.added or request.discarded):
             return Resolution(request.lock.entries)
-    from skillsync.workspace.resolve import resolver
+    from skillsync.workspace.resolve import renames
     from skillsync.workspace.resolve.context import ResolveContext
 
-    return resolver.resolve(ResolveContext(job.stored, request, policy, job.fetcher, job.targets))
+    return renames.resolve(ResolveContext(job.stored, request, policy, job.fetcher, job.targets))
 
 
 def _check_not_stale(job: Job, stale: dict[str, str]) -> None:

@@ -72,6 +72,8 @@ class Report:
     ahead: dict[str, Pin] = field(default_factory=dict)
     relocked: dict[str, Pin | None] = field(default_factory=dict)
     """The lock entries that changed; None for one that went."""
+    renamed: dict[str, str] = field(default_factory=dict)
+    """The new name of each lock entry that has got one."""
     held: dict[str, str] = field(default_factory=dict)
     """Why sync did not move each skill."""
     yanked: dict[str, str] = field(default_factory=dict)

@@ -48,6 +48,7 @@ def desired_state(job: Job, resolution: Resolution, targets: TargetChoice) -> De
     record = _new_record(job, manifest, decided, targets)
     relocked = _relocked(job.stored.lock, lock)
     report = Report(manifest, problems=found, relocked=relocked, held=record.held)
+    report.renamed = resolution.renamed
     return DesiredState(lock, record, None if targets.adds_one else only, report)
 
 
@@ -158,6 +159,8 @@ def _announce(job: Job, resolution: Resolution, lock: Lock, changed: dict[str, P
     for subscription, members in resolution.members.items():
         if not members and not subscription.exclude:
             events.warn(f"{subscription} holds no skills yet")
+    for old, new in resolution.renamed.items():
+        events.note(f"{old} is now called {new}")
     for name in sorted(resolution.removed.keys() - lock.entries.keys()):
         events.note(f"Removing {name}: {resolution.removed[name].message}")
     for name, best in resolution.held_back.items():

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from skillsync.registry.yanks import Yanked
+from skillsync.support import events
 from skillsync.support.errors import NotDownloaded, RemoteError
 from skillsync.workspace.driver import problems
 from skillsync.workspace.driver.job import DesiredState, Job, Report
@@ -17,12 +18,16 @@ T = TypeVar("T")
 
 def desired_state(job: Job, resolution: Resolution) -> DesiredState:
     lock, record, choices = job.request.lock, job.stored.record, resolution.choices
-    overrides = {}
+    overrides, former = {}, {new: old for old, new in resolution.renamed.items()}
     for name, choice in choices.items():
         entry = lock.entries.get(name)
         if choice.pin not in resolution.leftovers and (entry is None or entry.pin != choice.pin):
             is_forced = choice.pin in resolution.forced
-            overrides[name] = Override(choice, effective_lock.base_of(entry), is_forced)
+            base = effective_lock.base_of(entry)
+            overrides[name] = Override(choice, base, is_forced, former.get(name))
+    for name, old in former.items():
+        if name in overrides and name not in record.overrides:
+            events.note(f"{old} is now called {name}")
     report = _report(job, resolution)
     only = None
     if job.request.only is not None:

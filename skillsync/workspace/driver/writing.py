@@ -44,7 +44,8 @@ def save(job: Job, desired: DesiredState) -> None:
         if manifest != stored.manifest:
             from skillsync.workspace.state import manifest_writer
 
-            manifest_writer.save(workspace.writable(workspace.manifest), stored.manifest, manifest)
+            path = workspace.writable(workspace.manifest)
+            manifest_writer.save(path, stored.manifest, manifest, desired.report.renamed)
         if desired.lock != stored.lock or stored.lock.is_merged:
             lock.save(workspace.writable(workspace.lock), desired.lock)
         if stored.lock.is_merged:

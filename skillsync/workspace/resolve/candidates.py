@@ -1,7 +1,7 @@
 """The revisions that one skill could get, best first, without those that the policy refuses."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skillsync.git.source import Source
 from skillsync.registry.read import large_files, which
@@ -32,6 +32,14 @@ class Candidates:
     def __post_init__(self) -> None:
         self.registry = self.pool.open(self.source)
 
+    def under_present_name(self) -> "Candidates":
+        """Return the candidates with those from after a rename, which have another name."""
+        name = self.registry.current_name(self.wanted.name)
+        if name == self.wanted.name:
+            return self
+        current = self.current and self.current._replace(name=name)
+        return replace(self, wanted=Reference(name, which=self.wanted.which), current=current)
+
     def best(self, end: Revision | None = None, *, ignore_current: bool = False) -> Match:
         """Return the best revision that fits the constraint.
 
@@ -48,7 +56,9 @@ class Candidates:
             if not match:
                 raise
             return match
-        return which.choose(self.registry, end, constraint, self.objection)
+        return which.choose(
+            self.registry, self.registry.before_rename(end), constraint, self.objection
+        )
 
     def upgrade(self, end: Revision | None = None) -> Match:
         """Return an installed skill's best revision. Raises if it is gone or its tag moved."""
@@ -66,7 +76,7 @@ class Candidates:
         end = self._end()
         if end.tree is None:
             hint = f"`skillsync log {name}` lists the revisions that it had."
-            raise NotFound(f"it was unpublished by {end.author}", hint)
+            raise NotFound(f"it {end.farewell}", hint)
         is_unreadable = end.problem and not end.version and not self.objection(end)
         if is_unreadable and constraint.kind == "range":
             return Match(end, False)
@@ -104,7 +114,8 @@ class Candidates:
         return self.policy.objection(Candidate(self.registry, revision, self.current))
 
     def _end(self) -> Revision:
-        return history_end(self.pool, self.source, self.wanted, self.current)
+        end = history_end(self.pool, self.source, self.wanted, self.current)
+        return self.registry.before_rename(end)
 
 
 def history_end(pool: Pool, source: Source, reference: Reference, locked: Pin | None) -> Revision:

@@ -107,7 +107,9 @@ class Chooser:
         if members is None:
             return None
         if self._name not in members:
-            raise Unsubscribed(f"it is no longer in {wanted.subscription}")
+            gone = self._context.registry(wanted.entry.registry).unpublished(self._name)
+            reason = gone[0].farewell if gone else f"is no longer in {wanted.subscription}"
+            raise Unsubscribed(f"it {reason}")
         if current is None or (wanted.locked and wanted.locked.is_dependency):
             registry = self._context.registry(wanted.entry.registry)
             if current and len(tied := registry.by_layout(members[self._name])) > 1:

@@ -1,7 +1,7 @@
 """What the steps of one resolution share: the workspace, its registries and the policy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from skillsync.registry.read.registry import Registry
@@ -15,9 +15,11 @@ from skillsync.workspace.resolve.policy import Policy
 from skillsync.workspace.resolve.request import InstallRequest
 from skillsync.workspace.resolve.resolution import Members, Resolution
 from skillsync.workspace.resolve.unattended import UnattendedChecks
-from skillsync.workspace.state import effective_lock, lock
+from skillsync.workspace.state import effective_lock, lock, renaming
 from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import ManifestEntry, Subscription
+from skillsync.workspace.state.records import Override
+from skillsync.workspace.state.renaming import NewNames
 from skillsync.workspace.state.targets import Target
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
@@ -25,20 +27,27 @@ from skillsync.workspace.state.workspace_state import WorkspaceState
 @dataclass
 class ResolveContext:
     stored: WorkspaceState
-    request: InstallRequest
+    asked: InstallRequest
     policy: Policy
     fetcher: Fetcher
     targets: Sequence[Target]
+    renamed: NewNames = field(default_factory=dict)
+    """The skills to resolve under their new names."""
+    staying: NewNames = field(default_factory=dict)
+    """The renamed skills that keep their former names."""
 
     def __post_init__(self) -> None:
+        self.request = self.asked.renamed(self.renamed)
         self.manifest = self.request.manifest
         self.resolution = Resolution()
         self.members = cache(self._list_members)
-        self.overrides = self.stored.record.overrides if self.policy.unattended else {}
+        self.overrides = self._overrides() if self.policy.unattended else {}
         """What sync has installed in place of the lock. A person's command starts from the lock."""
         self.checks = None
         if self.policy.unattended:
-            self.checks = UnattendedChecks(self.stored, self.request, self.fetcher, self.resolution)
+            installed_as = {new: old for old, new in self.renamed.items()}
+            shared = (self.stored, self.request, self.fetcher, self.resolution)
+            self.checks = UnattendedChecks(*shared, installed_as)
 
     def registry(self, name: str) -> Registry:
         return self.fetcher.pool.open(self.manifest.source(name))
@@ -96,6 +105,16 @@ class ResolveContext:
         locked, override = self.request.lock.entries.get(name), self.overrides.get(name)
         return [entry for entry in (locked, override.entry if override else None) if entry]
 
+    def _overrides(self) -> dict[str, Override]:
+        """Return the stored overrides, under the names by which this resolution goes."""
+        stored, found = self.stored.record.overrides, {}
+        for name, one in stored.items():
+            entry = renaming.in_entry(one.entry, self.renamed)
+            is_superseded = entry.pin.name != name and entry.pin.name in stored
+            if not (is_superseded or name in self.staying.values()):
+                found[entry.pin.name] = one._replace(entry=entry)
+        return found
+
     def _list_members(self, subscription: Subscription) -> Members | None:
         recorded = (
             *self.request.lock.entries.values(),
@@ -104,7 +123,7 @@ class ResolveContext:
         held = [e.pin.name for e in recorded if lock.covering(e, self.manifest) == subscription]
         try:
             registry = self.open_for_new(subscription.registry)
-            return subscriptions.members(registry, subscription, held)
+            return subscriptions.members(registry, subscription, held, self.staying)
         except Error as error:
             self.resolution.unlisted[subscription] = error
             return None

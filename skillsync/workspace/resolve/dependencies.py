@@ -139,7 +139,7 @@ class _Nodes:
             # A plain folder or a rewritten branch forgets a skill, but the lock does not.
             pins = (entry.pin for entry in context.request.lock.entries.values())
             locked = {pin.name for pin in pins if context.manifest.is_at(name, pin.registry)}
-            self._programs[name] = Programs(context.registry(name), locked)
+            self._programs[name] = Programs(context.registry(name), {*locked, *context.staying})
         return self._programs[name]
 
     def preference(self, wanted: Wanted, best: LockEntry, fallback: LockEntry | None) -> Preference:

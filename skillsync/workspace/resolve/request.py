@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from skillsync.registry.revision import Revision
 from skillsync.support.errors import Error
+from skillsync.workspace.state import renaming
 from skillsync.workspace.state.lock import Lock
 from skillsync.workspace.state.manifest import Manifest, Subscription
 
@@ -49,3 +50,17 @@ class InstallRequest(NamedTuple):
     def includes(self, name: str) -> bool:
         """Return whether the command is about this skill."""
         return self.only is None or name in self.only
+
+    def renamed(self, names: renaming.NewNames) -> "InstallRequest":
+        """Return the same request, with these skills under their new names."""
+        only = self.only
+        for pair in names.items():
+            if only is not None and (self.renewed or any(map(self.includes, pair))):
+                only = only.union(pair)
+        return self._replace(
+            manifest=renaming.in_manifest(self.manifest, names),
+            lock=renaming.in_lock(self.lock, names),
+            only=only,
+            upgrade=frozenset(names.get(name, name) for name in self.upgrade),
+            required=frozenset(names.get(name, name) for name in self.required),
+        )

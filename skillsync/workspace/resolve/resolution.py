@@ -29,6 +29,8 @@ class Resolution:
     """The subscriptions that were resolved in full."""
     unlisted: dict[Subscription, Error] = field(default_factory=dict)
     """Why the skills of a subscription could not be listed."""
+    renamed: dict[str, str] = field(default_factory=dict)
+    """The new name under which each renamed skill was chosen, by its former one."""
 
     # What dependencies led to.
     unsolved: dict[str, Error] = field(default_factory=dict)

@@ -10,12 +10,16 @@ from skillsync.support import events, words
 from skillsync.support.errors import NotFound
 from skillsync.workspace.resolve.resolution import Members
 from skillsync.workspace.state.manifest import Subscription
+from skillsync.workspace.state.renaming import NewNames
 
 
-def members(registry: Registry, subscription: Subscription, held: Collection[str]) -> Members:
+def members(
+    registry: Registry, subscription: Subscription, held: Collection[str], staying: NewNames
+) -> Members:
     """Return the current skills that a subscription takes in.
 
     Those of a registry or folder that it has `held` stay, even if they are no longer on offer.
+    A renamed skill that is `staying` at its former name is taken in under that.
     """
     folder = subscription.folder
     if subscription.collection is not None:
@@ -27,8 +31,13 @@ def members(registry: Registry, subscription: Subscription, held: Collection[str
     by_name: Members = {}
     for skill in found:
         namesakes = by_name.get(skill.name, [])
-        if skill.name not in subscription.exclude and all(skill.id != n.id for n in namesakes):
+        is_excluded = any(name in subscription.exclude for name in skill.names)
+        if not is_excluded and all(skill.id != n.id for n in namesakes):
             by_name[skill.name] = [*namesakes, skill]
+    for old, new in staying.items():
+        if new in by_name and (end := registry.renamed().get(old)):
+            del by_name[new]
+            by_name[old] = [registry.before_rename(end)]
     return by_name
 
 

@@ -1,5 +1,6 @@
 """What sync leaves to a person: untrusted changes, new sources and rewritten history."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from skillsync.registry import contact, trust
@@ -19,6 +20,8 @@ class UnattendedChecks:
     request: InstallRequest
     fetcher: Fetcher
     resolution: Resolution
+    installed_as: Mapping[str, str]
+    """The former name of each renamed skill, which is the one that commands know it by."""
 
     def __post_init__(self) -> None:
         """Check each registry, and note in the resolution how far it has been followed."""
@@ -57,7 +60,8 @@ class UnattendedChecks:
         reason = f"{pin.label} waits for you, since {untrusted}"
         if not advise:
             return reason
-        named = f"{pin.name} -g" if self.stored.workspace.is_global else pin.name
+        name = self.installed_as.get(pin.name, pin.name)
+        named = f"{name} -g" if self.stored.workspace.is_global else name
         return f"{reason}; review `skillsync diff {named}`, then run `skillsync update {named}`"
 
     def reason_not_to_contact(self, address: str) -> str | None:

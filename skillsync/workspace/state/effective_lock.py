@@ -9,11 +9,12 @@ from skillsync.registry.config import Config
 from skillsync.registry.yanks import KnownYanks
 from skillsync.skill.pin import Pin
 from skillsync.workspace.state import lock as locks
-from skillsync.workspace.state import lock_graph
+from skillsync.workspace.state import lock_graph, renaming
 from skillsync.workspace.state.lock import Lock
 from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.records import Override
+from skillsync.workspace.state.renaming import NewNames
 
 
 class EffectiveLock(NamedTuple):
@@ -24,7 +25,7 @@ class EffectiveLock(NamedTuple):
     """Why the lock's revision of a skill is withdrawn. It is in `pins` only when vendored."""
     damage: dict[str, str]
     unneeded: frozenset[str] = frozenset()
-    """Locked dependencies that the overrides do without."""
+    """Locked skills that the overrides do without: dependencies, and former names."""
 
 
 class YankLookup:
@@ -61,12 +62,13 @@ def compute(
     valid = {
         name: one
         for name, one in overrides.items()
-        if applies(one, manifest, lock, yanked=name in yanked)
+        if applies(one, manifest, lock, yanked=(one.replaces or name) in yanked)
         and not yank_lookup.reason(one.entry.pin)
     }
     unneeded = frozenset[str]()
     if valid and locks.has_dependencies(entries(lock, valid)):
         valid, unneeded = _consistent(lock, valid)
+    if unneeded := unneeded.union(new_names(valid)):
         pins = {name: pin for name, pin in pins.items() if name not in unneeded}
         yanked = {name: why for name, why in yanked.items() if name not in unneeded}
     if not manifest.vendor:
@@ -77,7 +79,13 @@ def compute(
 
 def entries(lock: Lock, overrides: Mapping[str, Override]) -> dict[str, LockEntry]:
     """Return the lock's entries, with the overrides in their place."""
-    return lock.entries | {name: one.entry for name, one in overrides.items()}
+    locked = renaming.in_lock(lock, new_names(overrides)).entries
+    return locked | {name: one.entry for name, one in overrides.items()}
+
+
+def new_names(overrides: Mapping[str, Override]) -> NewNames:
+    """Return the new name of each skill that sync has installed under one."""
+    return {one.replaces: name for name, one in overrides.items() if one.replaces}
 
 
 def _consistent(
@@ -99,11 +107,17 @@ def _consistent(
 
 def applies(one: Override, manifest: Manifest, lock: Lock, *, yanked: bool) -> bool:
     """Return whether an override still holds. `yanked` says that the lock's revision is."""
+    name = one.entry.pin.name
+    if one.replaces in lock.entries or one.replaces in manifest.skills:
+        if name in lock.entries or name in manifest.skills:
+            return False
+        names = new_names({name: one})
+        manifest, lock = renaming.in_manifest(manifest, names), renaming.in_lock(lock, names)
     permitted = (yanked and not manifest.vendor) if one.forced else manifest.follow
     is_extra = one.entry.is_dependency and one.base is None
     return (
         (permitted or is_extra)
-        and one.base == base_of(lock.entries.get(one.entry.pin.name))
+        and one.base == base_of(lock.entries.get(name))
         and locks.satisfies(one.entry, manifest)
     )
 

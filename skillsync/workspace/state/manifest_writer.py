@@ -8,6 +8,7 @@ import tomlkit
 from skillsync.skill import names
 from skillsync.support import files, formats, text
 from skillsync.workspace.state.manifest import HINT, Manifest, ManifestEntry, Subscription
+from skillsync.workspace.state.renaming import NewNames
 
 _NEW = f"""\
 # The agent skills that this workspace wants. After editing, run `skillsync install`.
@@ -15,9 +16,14 @@ format = {formats.FORMAT}
 """
 
 
-def save(path: Path, old: Manifest, new: Manifest) -> None:
+def save(path: Path, old: Manifest, new: Manifest, renamed: NewNames) -> None:
     content = formats.read_text(path, HINT) if old.exists else None
     document = tomlkit.parse(text.unix_lines(content or _NEW))
+    if moved := {
+        was: now for was, now in renamed.items() if was in old.skills and now not in old.skills
+    }:
+        document = _with_new_names(document, moved)
+        old = old._replace(skills={moved.get(name, name): one for name, one in old.skills.items()})
     if new.targets != old.targets:
         _set_list(document, "targets", new.targets)
     if new.without != old.without:
@@ -35,6 +41,17 @@ def save(path: Path, old: Manifest, new: Manifest) -> None:
     if content and "\r\n" in content:
         written = written.replace("\n", "\r\n")
     files.replace(path, written.encode())
+
+
+def _with_new_names(document: Any, renamed: NewNames) -> Any:
+    """Return the document with skills' keys changed where they stand, beside their comments."""
+    for key, section in document.body:
+        body = section.value.body if key and key.key == "skills" else []
+        for position, (spelled, entry) in enumerate(body):
+            if spelled and (name := renamed.get(names.normalize(spelled.key))):
+                entry.display_name = None  # a table's header is otherwise written as it was read
+                body[position] = tomlkit.key(name), entry
+    return tomlkit.parse(tomlkit.dumps(document))
 
 
 def _changed(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

@@ -25,6 +25,8 @@ class Override(NamedTuple):
     """The lock entry that it replaces; None for a skill that the lock lacks."""
     forced: bool
     """Chosen only because the lock's revision is yanked."""
+    replaces: str | None = None
+    """The name that the manifest and the lock still have for a renamed skill."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ def save(record: Record) -> None:
         name: entry.pin.as_json()
         | {"base": base, "requested": entry.requested, "forced": forced}
         | ({"dependencies": list(entry.requires)} if entry.requires else {})
-        for name, (entry, base, forced) in record.overrides.items()
+        | ({"replaces": replaces} if replaces else {})
+        for name, (entry, base, forced, replaces) in record.overrides.items()
     }
     known = {
         "root": str(workspace.root),
@@ -135,7 +138,8 @@ def path_of(workspace: Workspace) -> Path:
 
 def _override(table: Table) -> Override:
     entry = LockEntry(pin.read(table), table.need("requested", str), lock.read_requirements(table))
-    return Override(entry, table.get("base", str), bool(table.get("forced", bool)))
+    is_forced = bool(table.get("forced", bool))
+    return Override(entry, table.get("base", str), is_forced, table.get("replaces", str))
 
 
 def _texts(table: Table) -> dict[str, str]:

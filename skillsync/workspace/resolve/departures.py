@@ -1,0 +1,33 @@
+"""Which installed skills have been unpublished or renamed, as far as the cache has heard."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from skillsync.registry import cache
+from skillsync.skill.pin import Pin
+from skillsync.support.errors import Error
+from skillsync.workspace.resolve.candidates import history_end
+from skillsync.workspace.state import pools
+from skillsync.workspace.state.manifest import Manifest, ManifestEntry
+
+
+@cache.self_mending
+def among(manifest: Manifest, pins: Collection[Pin]) -> dict[str, str]:
+    """Return, by name, what became of each such skill. No registry is asked."""
+    pool, found = pools.for_manifest(manifest, cached=True), {}
+    for name, source in manifest.sources().items():
+        with suppress(Error):  # nothing is known of a registry that is not in the cache
+            gone = (
+                {end.name for end in pool.open(source).index.unpublished()}
+                if source.has_history
+                else ()
+            )
+            for pin in pins:
+                if pin.name in gone and manifest.is_at(name, pin.registry):
+                    reference = manifest.skills.get(pin.name, ManifestEntry(name)).reference(
+                        pin.name
+                    )
+                    end = history_end(pool, source, reference, pin)
+                    if end.tree is None:
+                        found[pin.name] = f"it {end.farewell}"
+    return found

@@ -1,0 +1,80 @@
+"""What workspaces do when a skill is renamed or unpublished."""
+
+import shutil
+
+from tests.harness import snapshot, write
+from tests.registry.publish.test_rename import needing
+
+
+def held(person):
+    return sorted(path.name for path in person.installed("x").parent.glob("[!.]*"))
+
+
+def test_sync_and_update_put_the_new_name_in_place_of_the_old(ann, bob, team):
+    ann.publish("old", "one")
+    ann.run("publish", write(ann.home / "user", {"SKILL.md": needing("user", "old")}))
+    bob.run("install", "old", "user")
+    manifest, lock = bob.project / "skillsync.toml", bob.project / "skillsync.lock"
+    manifest.write_text(manifest.read_text().replace('old = "*"', '# Ours\nold = "*"  # keep'))
+    old_files = manifest.read_text(), lock.read_text()
+    write(bob.installed("old"), {"notes.json": "saved"})
+    ann.run("rename", "old", "new")
+
+    [row] = bob.json("outdated", code=None)
+    assert (row["name"], row["renamed_to"], row["wanted"]) == ("old", "new", 2)
+    assert "old is now called new" in bob.run("sync").err
+    assert held(bob) == ["new", "user"] and old_files == (manifest.read_text(), lock.read_text())
+    assert (bob.installed("new") / "notes.json").read_text() == "saved"
+    settled = snapshot(bob.project / ".claude")
+    for command in (["status", "--check"], ["install"], ["sync"], ["tree"]):
+        bob.run(*command)
+    assert snapshot(bob.project / ".claude") == settled
+
+    bob.run("update", "new")
+    assert manifest.read_text() == old_files[0].replace("\nold =", "\nnew =")
+    assert bob.locked()["user"]["dependencies"] == ["new"] and "old" not in bob.locked()
+    bob.run("install", "--frozen")
+
+    write(bob.project, {"skillsync.toml": old_files[0], "skillsync.lock": old_files[1]})
+    shutil.rmtree(bob.cache)
+    bob.run("install", "--frozen")
+    assert held(bob) == ["old", "user"]
+    bob.run("sync")
+    bob.run("uninstall", "new", "user")
+    assert held(bob) == [] and bob.locked() == {}
+
+
+def test_a_subscription_follows_unless_the_skill_is_pinned_excluded_or_unapproved(ann, bob, team):
+    for name in ("a", "pinned", "unwanted"):
+        ann.publish(name)
+    bob.run("install", "--all")
+    bob.run("install", "pinned@r1")
+    bob.run("uninstall", "unwanted")
+    for name in ("a", "pinned", "unwanted"):
+        ann.run("rename", name, f"{name}2")
+
+    bob.run("registry", "trust", "team", "--undo")
+    said = bob.run("sync").err
+    assert held(bob) == ["a", "pinned"] and "`skillsync update a`" in said
+    assert "+name: a2" in bob.run("diff", "a").out
+    bob.run("update", "a")
+    assert held(bob) == ["a2", "pinned"]
+    bob.trust("team")
+    ann.run("rename", "a2", "a3")
+    bob.run("sync")
+    assert held(bob) == ["a3", "pinned"]
+    bob.run("update")
+    assert list(bob.locked()) == held(bob) == ["a3", "pinned"]
+    assert "renamed to pinned2" in bob.run("status", "--check").out
+
+
+def test_the_reason_for_unpublishing_is_shown_and_outlasts_a_frozen_install(ann, bob, team):
+    for name in ("named", "subscribed"):
+        ann.publish(name)
+    bob.run("install", "named", "*")
+    ann.run("unpublish", "named", "subscribed", "-m", "Use deploy instead")
+    told = f"was unpublished by {ann.author}: Use deploy instead"
+    assert bob.run("sync").err.count(told) == 2
+    assert told in bob.run("show", "named", code=1).err
+    bob.run("install", "--frozen")
+    assert all(told in row["held"] for row in bob.json("status"))
