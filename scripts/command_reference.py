@@ -26,7 +26,9 @@ def sections(group: click.Group, parent: click.Context) -> Iterator[str]:
 
 
 def render() -> str:
-    return _HEAD + "".join(sections(cli, click.Context(cli, info_name="skillsync")))
+    root = click.Context(cli, info_name="skillsync", terminal_width=96, help_option_names=[])
+    overview = f"\n```text\n{cli.get_help(root)}\n```\n"
+    return _HEAD + overview + "".join(sections(cli, root))
 
 
 if __name__ == "__main__":

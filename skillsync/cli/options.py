@@ -17,6 +17,13 @@ dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, a
 is_global = click.option(
     "-g", "--global", "is_global", is_flag=True, help="Use your own workspace, not the project's."
 )
+recursive = click.option(
+    "-r",
+    "--recursive",
+    "is_recursive",
+    is_flag=True,
+    help="Do this in every workspace at and below this folder.",
+)
 offline = click.option("--offline", is_flag=True, help="Use only the cache, never the network.")
 message = click.option("-m", "--message", metavar="TEXT", help="Say why, for the history.")
 source = click.option(

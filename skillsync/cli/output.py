@@ -1,15 +1,19 @@
 """Everything that reaches the terminal. Text from skills and registries is made harmless here."""
 
+import errno
 import json
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import click
 
+from skillsync.support.errors import Error
 from skillsync.support.person import Person
 
 if TYPE_CHECKING:
@@ -19,10 +23,36 @@ if TYPE_CHECKING:
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_OS_HINTS = {
+    errno.ENOSPC: "Free some disk space and run the command again.",
+    errno.EDQUOT: "Free some disk space and run the command again.",
+    errno.EACCES: "Check who owns it and its permissions.",
+    errno.EROFS: "Run the command where the file system can be written.",
+}
+
+_subject = ContextVar("subject", default="")
 
 
 def safe(text: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return safe(text).replace("\n", "\\n")
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Make each note, warning and error name its subject, such as one of several workspaces."""
+    token = _subject.set(subject)
+    try:
+        yield
+    finally:
+        _subject.reset(token)
+
+
+def with_subject(text: str) -> str:
+    return f"[{subject}] {text}" if (subject := _subject.get()) else text
 
 
 def is_terminal(stream: IO[str] | None) -> bool:
@@ -39,7 +69,7 @@ def aside(text: str, label: str = "", colour: str | None = None) -> None:
     from skillsync.git.source import redact
 
     prefix = click.style(f"{label}: ", fg=colour, bold=True) if label else ""
-    click.echo(prefix + safe(redact(text)).replace("\n", "\\n"), err=True)
+    click.echo(prefix + one_line(redact(with_subject(text))), err=True)
 
 
 def warning(text: str) -> None:
@@ -50,6 +80,13 @@ def error(message: str, hint: str = "") -> None:
     aside(message, "error", "red")
     if hint:
         aside(hint, "hint", "cyan")
+
+
+def explain(error: OSError) -> Error:
+    """Return a failure of the system as one of ours, with a next step."""
+    where = f"{error.filename}: " if error.filename else ""
+    hint = _OS_HINTS.get(error.errno or 0, "Mend that and run the command again.")
+    return Error(f"{where}{error.strerror or error}", hint)
 
 
 def as_json(value: object) -> None:
@@ -85,7 +122,9 @@ def patch(text: str) -> None:
         line(row, fg=_PATCH_COLOURS.get(row[:1]), bold=row.startswith("diff "))
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[object]], *, cut: bool = True) -> None:
+def table(
+    header: Sequence[str], rows: Sequence[Sequence[object]], *, cut: bool = True, err: bool = False
+) -> None:
     """Print aligned columns, leaving out empty ones. On a terminal, the last is cut to fit."""
     if not rows:
         return
@@ -94,14 +133,15 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]], *, cut: bool 
     cells = [[row[n] for n in shown] for row in cells]
     widths = [max(_width(row[n]) for row in cells) for n in range(len(shown) - 1)]
     room = None
-    if cut and is_terminal(sys.stdout):
-        columns = os.get_terminal_size(sys.stdout.fileno()).columns or 80
+    stream = sys.stderr if err else sys.stdout
+    if cut and is_terminal(stream):
+        columns = os.get_terminal_size(stream.fileno()).columns or 80
         room = max(columns - sum(widths) - 2 * len(widths), 24)
     lines = []
     for *first, last in cells:
         padded = [c + " " * (w - _width(c)) for c, w in zip(first, widths, strict=True)]
         lines.append("  ".join([*padded, _cut(last, room)]).rstrip())
-    click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
+    click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]), err=err)
 
 
 def path(location: Path) -> str:

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import click
@@ -34,7 +35,13 @@ class Terminal(Listener):
 
     def confirm(self, question: str) -> bool:
         self.clear()
-        return click.confirm(output.safe(question).replace("\n", "\\n"), err=True)
+        return click.confirm(output.one_line(output.with_subject(question)), err=True)
+
+    def pick(self, title: str, choices: Mapping[str, str]) -> list[str]:
+        from skillsync.cli import picker
+
+        self.clear()
+        return picker.pick(title, choices)
 
     def progress(self, label: str, done: int, total: int) -> None:
         if not self._shows_progress:
@@ -54,6 +61,7 @@ class Terminal(Listener):
 
     def _is_new(self, text: str) -> bool:
         """Return whether a text is still to be shown. A retried operation repeats its messages."""
+        text = output.with_subject(text)
         if text in self._said:
             return False
         self._said.add(text)

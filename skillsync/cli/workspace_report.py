@@ -1,5 +1,6 @@
 """Showing what install, update, uninstall and import did."""
 
+from collections.abc import Callable
 from itertools import groupby
 
 from skillsync.cli import output
@@ -19,10 +20,16 @@ _VERBS = {
 }
 
 
-def show(report: Report, dry_run: bool, as_json: bool, idle: str) -> int:
+def show(
+    report: Report,
+    dry_run: bool,
+    as_json: bool,
+    idle: str,
+    print_rows: Callable[[list[dict[str, object]]], None] = output.as_json,
+) -> int:
     """Print a report, or `idle` if nothing needed doing, and return the exit code."""
     if as_json:
-        output.as_json(rows(report))
+        print_rows(rows(report))
     elif report.relocked or any(step.changes_disk for step in report.steps):
         show_changes(report, dry_run)
         _show_relocked(report, dry_run)

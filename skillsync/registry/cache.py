@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from skillsync.git.source import Source
-from skillsync.support import events, files, folders, locks
+from skillsync.support import events, files, folders, locks, once
 from skillsync.support.errors import CacheDamaged
 
 P = ParamSpec("P")
@@ -81,6 +81,7 @@ def self_mending(operation: Callable[P, T]) -> Callable[P, T]:
                     raise
                 events.warn(f"{error.message}; rebuilding it")
                 dropped.add(path)
+                once.forget()
                 with locked(path):
                     files.remove(path)
 

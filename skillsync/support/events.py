@@ -1,6 +1,6 @@
 """How the core speaks without printing: whoever calls it installs a listener."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -25,6 +25,10 @@ class Listener:
     def confirm(self, question: str) -> bool:
         """Ask a yes-or-no question. It is called only when `interactive`."""
         return False
+
+    def pick(self, title: str, choices: Mapping[str, str]) -> list[str]:
+        """Offer names, with descriptions, to pick from. It is called only when `interactive`."""
+        return []
 
 
 class Collector(Listener):

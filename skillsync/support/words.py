@@ -17,5 +17,10 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """Return a suggestion to put before another sentence, or "" if no choice is close."""
     import difflib
 
-    close = difflib.get_close_matches(word, list(choices), n=3, cutoff=0.7)
-    return f"Did you mean {' or '.join(close)}? " if close else ""
+    return suggest(difflib.get_close_matches(word, list(choices), n=3, cutoff=0.7))
+
+
+def suggest(guesses: Iterable[str]) -> str:
+    """Return a question to put before another sentence, or "" if there is no guess."""
+    listed = " or ".join(guesses)
+    return f"Did you mean {listed}? " if listed else ""

@@ -52,6 +52,7 @@ def test_bash_completes_commands_skills_and_paths(ann, team):
         "show team:code-r": "show team:code-review",
         "log --from team code-s": "log --from team code-style",
         "uninstall c": "uninstall code-style",
+        "-C ~ -C project uninstall c": f"-C {ann.home} -C project uninstall code-style",
         "install --target=age": "install --target=agents",
         "install ./dr": "install ./drafts/",
         "publish dr": "publish drafts/",
@@ -62,8 +63,9 @@ def test_bash_completes_commands_skills_and_paths(ann, team):
 def test_trouble_stays_out_of_the_command_line(ann):
     write(ann.config, {"config.toml": "not toml"})
     asking = {"COMP_WORDS": "skillsync show c", "COMP_CWORD": "2"}
-    ran = ann.run(env=asking | {"_SKILLSYNC_COMPLETE": "zsh_complete"})
-    assert (ran.out.strip(), ran.err) == ("", "")
+    for words in (asking, {"COMP_WORDS": "skillsync -C missing show c", "COMP_CWORD": "4"}):
+        ran = ann.run(env=words | {"_SKILLSYNC_COMPLETE": "zsh_complete"})
+        assert (ran.out.strip(), ran.err) == ("", "")
 
 
 @pytest.mark.parametrize("shell", ["zsh", "fish"])

@@ -1,25 +1,33 @@
+from functools import partial
+
 import click
 
-from skillsync.cli import options, output
+from skillsync.cli import options, output, recursive
 from skillsync.registry.revision import Revision
 from skillsync.skill.pin import Pin
 from skillsync.workspace.commands import outdated
-from skillsync.workspace.state import location, manifest
+from skillsync.workspace.state import manifest
+from skillsync.workspace.state.location import Workspace
 
 
 @click.command("outdated")
 @options.is_global
+@options.recursive
 @options.as_json
-def command(is_global: bool, as_json: bool) -> int:
+def command(is_global: bool, is_recursive: bool, as_json: bool) -> int:
     """Ask the registries which skills have newer revisions.
 
     Exits 1 only when a registry could not be asked.
     """
-    workspace = location.find(is_global=is_global)
+    work = partial(_show, as_json=as_json)
+    return recursive.run(work, is_recursive=is_recursive, is_global=is_global, as_json=as_json)
+
+
+def _show(workspace: Workspace, print_rows: recursive.PrintRows, *, as_json: bool) -> int:
     rows = outdated.outdated(workspace)
     wanted = manifest.load(workspace.manifest)
     if as_json:
-        output.as_json([row.as_json(wanted) for row in rows])
+        print_rows([row.as_json(wanted) for row in rows])
     elif rows:
         header = ("SKILL", "STATUS", "LOCKED", "ALLOWED", "LATEST", "AUTHOR", "MESSAGE")
         output.table(header, [_cells(row) for row in rows])

@@ -1,12 +1,12 @@
 import click
 
-from skillsync.cli import options, output
+from skillsync.cli import options, output, recursive
 from skillsync.skill.checks import loading
 from skillsync.support import words
 from skillsync.workspace.commands import agent_view, status
 from skillsync.workspace.commands.agent_view import SeenSkill
 from skillsync.workspace.commands.status import CopyStatus, Status
-from skillsync.workspace.state import location, nesting
+from skillsync.workspace.state import nesting
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.targets import Target
 
@@ -16,17 +16,25 @@ from skillsync.workspace.state.targets import Target
     "--check", is_flag=True, help="Exit 1 unless every copy is intact, and at or ahead of the lock."
 )
 @options.is_global
+@options.recursive
 @options.as_json
-def command(check: bool, is_global: bool, as_json: bool) -> int:
+def command(check: bool, is_global: bool, is_recursive: bool, as_json: bool) -> int:
     """Show the state of each installed copy. Changes nothing."""
-    workspace = location.find(is_global=is_global)
-    if check and (nested := nesting.below(workspace)):
-        listed = ", ".join(output.path(root) for root in nested)
-        output.warning(f"this does not check the workspaces in {listed}; run it in each of them")
+
+    def show(workspace: Workspace, print_rows: recursive.PrintRows) -> int:
+        if check and not is_recursive and (nested := nesting.below(workspace)):
+            listed = words.some(output.path(root) for root in nested)
+            output.warning(f"this does not check {listed}; --recursive checks every workspace")
+        return _show(workspace, print_rows, check, as_json)
+
+    return recursive.run(show, is_recursive=is_recursive, is_global=is_global, as_json=as_json)
+
+
+def _show(workspace: Workspace, print_rows: recursive.PrintRows, check: bool, as_json: bool) -> int:
     found = status.status(workspace)
     seen = agent_view.of_targets(found.targets)
     if as_json:
-        output.as_json([copy.as_json(found.manifest) for copy in found.copies])
+        print_rows([copy.as_json(found.manifest) for copy in found.copies])
     elif found.copies:
         header = ("SKILL", "REVISION", "AUTHOR", "TARGET", "STATE", "NOTES")
         rows = [_row(copy, seen[copy.step.target].get(copy.step.name)) for copy in found.copies]

@@ -1,6 +1,7 @@
 """Turning what `install` was given into manifest entries."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -15,12 +16,13 @@ from skillsync.registry.read.registry import Ambiguous, Registry, only_one
 from skillsync.registry.revision import Revision
 from skillsync.skill import constraint, reference
 from skillsync.skill.reference import Reference
-from skillsync.support import events, preload
-from skillsync.support.errors import NotFound, UsageError
+from skillsync.support import events, preload, words
+from skillsync.support.errors import Error, NotFound, UsageError
 from skillsync.workspace.driver import problems, remarks
 from skillsync.workspace.driver.job import Job
 from skillsync.workspace.resolve.candidates import Candidates
 from skillsync.workspace.resolve.request import InstallRequest, Problem
+from skillsync.workspace.state import location
 from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import ManifestEntry, Subscription
 
@@ -82,6 +84,9 @@ class Additions:
                 self._add_reference(one, source)
         for collection in collections:
             self._subscribe(source or self._pool.default(), collection=collection)
+        if source and not (typed or collections or everything):
+            self._add_picked(source)
+            return
         whole = [self._pool.source(place) for place in places]
         if not (typed or collections):
             whole.append(source or self._pool.default())
@@ -160,6 +165,30 @@ class Additions:
                 f"To switch to {named.location}, run `skillsync uninstall {wanted.name}` first.",
             )
 
+    def _add_picked(self, source: Source) -> None:
+        """Add the skills that a person picks from a source. A lone skill needs no picking."""
+        registry, listener = self._pool.open(source), events.listener()
+        offered = _by_reference(registry)
+        if len(offered) < 2:
+            self._add_every_skill(source)
+            return
+        fact = f"{registry.name} has {words.count(len(offered), 'skill')}"
+        if not listener.interactive:
+            raise UsageError(
+                f"{fact}, and there is no terminal on which to pick from them",
+                f"Name the ones to install, or pass --all. "
+                f"`skillsync list --from {shlex.quote(str(source))}` lists them.",
+            )
+        choices = {
+            text: ("(installed) " if skill.name in self._lock.entries else "") + skill.description
+            for text, skill in offered.items()
+        }
+        picked = listener.pick(f"{fact}.", choices)
+        if not picked:
+            raise Error("no skill was picked, so nothing was installed")
+        for text in picked:
+            self._add_reference(reference.parse(text), source)
+
     def _add_every_skill(self, source: Source) -> None:
         registry = self._pool.open(source)
         # The address of a single skill asks for it as a name would.
@@ -229,15 +258,28 @@ class Additions:
             return str(source)
         if workspace.is_global:
             return str(_from_home(source, source.path))
-        if source.path.resolve().is_relative_to(workspace.root):
-            relative = os.path.relpath(source.path.resolve(), workspace.root)
-            return str(replace(source, location="." if relative == "." else f"./{relative}"))
+        # Every clone has what lies elsewhere in the same checkout, as in a monorepo.
+        checkout = location.checkout_around(workspace.root) or workspace.root
+        if source.path.resolve().is_relative_to(checkout):
+            relative = Path(os.path.relpath(source.path.resolve(), workspace.root)).as_posix()
+            is_plain = relative.partition("/")[0] in (".", "..")
+            return str(replace(source, location=relative if is_plain else f"./{relative}"))
         way = "`skillsync registry move NAME URL` shares a registry"
         events.warn(
             f"{source.location} exists only on this machine, so colleagues and CI cannot install "
             f"from this manifest; {way if source.has_history else 'keep it in the project instead'}"
         )
         return str(source)
+
+
+def _by_reference(registry: Registry) -> dict[str, Revision]:
+    """Return the usable skills on offer, by name. Namesakes that tie go by their folders too."""
+    found = {}
+    for name, group in groupby(registry.on_offer(), lambda one: one.name):
+        meant = [skill for skill in registry.meant(list(group)) if not skill.problem]
+        for skill in meant:
+            found[reference.for_place(skill.location, name) if len(meant) > 1 else name] = skill
+    return found
 
 
 def _from_home(source: Source, path: Path) -> Source:

@@ -14,6 +14,7 @@ from skillsync.workspace.state import lock, lock_graph
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import Manifest, Subscription
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
 def install(
@@ -74,6 +75,22 @@ def update(
         return request._replace(only=named | with_dependencies)
 
     return driver.run(workspace, policy.UPDATE, ask, options)
+
+
+def share_out(names: Sequence[str], workspaces: Iterable[Workspace]) -> dict[Workspace, list[str]]:
+    """Return the workspaces that have any of the named skills, each with those that it has."""
+    shares: dict[Workspace, list[str]] = {}
+    everywhere: set[str] = set()
+    for workspace in workspaces:
+        try:
+            known = WorkspaceState(workspace, merging=True).known_skills()
+        except (Error, OSError):  # it may have them, and the command will say what is wrong
+            known = {reference.parse(name).name for name in names}
+        everywhere |= known
+        if share := [name for name in names if reference.parse(name).name in known]:
+            shares[workspace] = share
+    _installed(names, everywhere, "any of these workspaces")
+    return shares
 
 
 def uninstall(
@@ -147,7 +164,9 @@ def _subscribed(
     return found
 
 
-def _installed(typed: Iterable[str], known: set[str]) -> frozenset[str]:
+def _installed(
+    typed: Iterable[str], known: set[str], where: str = "this workspace"
+) -> frozenset[str]:
     found = set()
     for parsed in map(reference.parse, typed):
         if parsed.which:
@@ -157,7 +176,7 @@ def _installed(typed: Iterable[str], known: set[str]) -> frozenset[str]:
             )
         if parsed.name not in known:
             raise NotFound(
-                f"{parsed.name} is not installed in this workspace",
+                f"{parsed.name} is not installed in {where}",
                 f"{words.did_you_mean(parsed.name, known)}See `skillsync status`.",
             )
         found.add(parsed.name)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.support import folders
+from skillsync.support.errors import UsageError
 
 MANIFEST = "skillsync.toml"
 LOCK = "skillsync.lock"
@@ -37,14 +38,38 @@ def find(*, is_global: bool = False, start: Path | None = None) -> Workspace:
         chosen = os.environ.get("CLAUDE_CONFIG_DIR")
         claude_folder = os.path.abspath(os.path.expanduser(chosen)) if chosen else None
         return Workspace(folders.config().resolve(), True, claude_folder)
-    here, home = (start or Path.cwd()).resolve(), Path.home().resolve()
-    root = here
-    for folder in (here, *here.parents):
+    start = (start or Path.cwd()).resolve()
+    root = _nearest(start, MANIFEST, ".git") or start
+    return find(is_global=True) if is_own(root) else Workspace(root)
+
+
+def here() -> Workspace:
+    """Return the project whose root is the current folder, whatever lies above it."""
+    root = Path.cwd().resolve()
+    if is_own(root):
+        raise UsageError(
+            f"{root} stands for your own workspace, so it cannot be a project",
+            "Pass -g instead of --here.",
+        )
+    return Workspace(root)
+
+
+def is_own(root: Path) -> bool:
+    """Return whether a project there would share its targets or files with the user's workspace."""
+    return root in (Path.home().resolve(), folders.config().resolve())
+
+
+def checkout_around(folder: Path) -> Path | None:
+    """Return the root of the Git checkout that a folder is in, if it is in one."""
+    return _nearest(folder, ".git")
+
+
+def _nearest(start: Path, *names: str) -> Path | None:
+    """Return the nearest folder, from `start` up, that holds one of these names."""
+    home = Path.home().resolve()
+    for folder in (start, *start.parents):
         if folder == home:  # a dotfiles repository does not make every folder one project
             break
-        if (folder / MANIFEST).exists() or (folder / ".git").exists():
-            root = folder
-            break
-    # A project in the home folder would have the same targets as the user's own workspace.
-    own = root in (home, folders.config().resolve())
-    return find(is_global=True) if own else Workspace(root)
+        if any((folder / name).exists() for name in names):
+            return folder
+    return None
