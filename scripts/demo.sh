@@ -15,11 +15,14 @@ become() { git config --global user.name "$1"; git config --global user.email "$
 
 cd "$scratch"
 cp -R "$examples/skills" my-skills
-git init --quiet project
+git init --quiet --initial-branch=main project
+# An empty repository, which Git reaches by a host's address, stands in for the team's Git host.
+git init --quiet --bare --initial-branch=main host/skills.git
+git config --global url."$scratch/host/".insteadOf git@git.example.com:acme/
 
-step "Make a registry, and publish a folder of skills to it"
+step "Add the team's repository as a registry, and publish a folder of skills to it"
 become "Demo Author" author@example.com
-run skillsync init team.git
+run skillsync registry add team git@git.example.com:acme/skills.git
 run skillsync publish my-skills -m "Share our first skills"
 
 step "Install two of them in a project"
@@ -30,7 +33,7 @@ run ls -A .claude/skills/release-notes .agents/skills
 step "A colleague improves one and publishes it again"
 become "Demo Colleague" colleague@example.com
 printf '\nAsk for a test that fails without the change.\n' >>../my-skills/code-review/SKILL.md
-run skillsync publish ../my-skills/code-review -m "Ask for a failing test"
+run skillsync publish ../my-skills/code-review --bump minor -m "Ask for a failing test"
 
 step "The project takes the new revision"
 run skillsync outdated

@@ -26,8 +26,8 @@ def test_links_between_pages_resolve():
 def test_the_demo_runs_and_leaves_the_home_alone(ann):
     path = os.pathsep.join([os.path.dirname(sys.executable), ann.env["PATH"]])
     before = set(ann.home.iterdir())
-    shown = subprocess.check_output(
-        ["sh", ROOT / "scripts/demo.sh"], env=ann.env | {"PATH": path}, text=True
-    )
+    demo, env = ["sh", ROOT / "scripts/demo.sh"], ann.env | {"PATH": path}
+    shown = subprocess.check_output(demo, env=env, text=True, stderr=subprocess.STDOUT)
+    assert not re.search(r"^(warning|error|hint):", shown, re.MULTILINE | re.IGNORECASE), shown
     assert "Updated code-review r1 -> r2 by Demo Colleague" in shown
     assert set(ann.home.iterdir()) == before
