@@ -19,4 +19,4 @@ def text(path: str, most: int) -> str:
     try:
         return texts.unix_lines(texts.decode(data))
     except ValueError as error:
-        raise Error(f"{shown} cannot be read: {error}", "Then try again.") from None
+        raise Error(f"{shown} cannot be read: {error}", "Mend that and try again.") from None

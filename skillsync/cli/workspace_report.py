@@ -37,8 +37,12 @@ def show(
         kept = {step.name for step in report.steps if step.action == "none"}
         output.line(idle.format(skills=words.count(len(kept), "skill")))
     if report.ahead:
-        ahead = words.some(f"{name} at {pin.label}" for name, pin in sorted(report.ahead.items()))
-        output.aside(f"Sync has moved {ahead}, which stays; `skillsync update` locks that")
+        ahead = words.some(f"{name} to {pin.label}" for name, pin in sorted(report.ahead.items()))
+        stay, them = (
+            words.agree(report.ahead, "stays", "stay"),
+            words.agree(report.ahead, "it", "them"),
+        )
+        output.aside(f"Sync has moved {ahead}, which {stay}; `skillsync update` locks {them}")
     show_asides(report, dry_run)
     return int(report.failed)
 
@@ -56,7 +60,8 @@ def show_asides(report: Report, dry_run: bool) -> None:
     for step in (step for step in report.steps if step.changes_disk):
         if step.found and step.found.foreign and step.wanted:
             foreign = words.some(step.found.foreign)
-            output.aside(f"Kept {foreign} in {output.path(step.path)}, not part of the skill")
+            place = output.path(step.path)
+            output.aside(f"Kept {foreign} in {place}, which the skill did not bring")
         is_edited = step.found and step.found.edited and step.action != "release"
         if dry_run and (step.action == "adopt" or is_edited):
             output.aside(f"Would first rescue your changes in {output.path(step.path)}")

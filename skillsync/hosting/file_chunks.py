@@ -58,7 +58,7 @@ def chunk(files: Package, path: str, offset: int, max_bytes: int) -> Content:
     if path not in files:
         raise NotFound(
             f"the skill has no file {path}",
-            f"{words.did_you_mean(path, files)}It has {words.some(files)}.",
+            words.did_you_mean(path, files) + words.inventory("It has", files, "file"),
         )
     data, is_text = files[path].data, _is_text(files[path].data)
     if offset > len(data) or (is_text and _is_inside_character(data, offset)):

@@ -54,7 +54,7 @@ class CacheDamaged(Failure):
     def __init__(self, folder: str, cause: object) -> None:
         super().__init__(
             "the cache is damaged",  # a server's readers see this, and may not see its paths
-            f"Delete {folder}; it is rebuilt from the registry. The cause: {cause}",
+            f"Delete {folder}; it is rebuilt from the registry. This was wrong with it: {cause}",
         )
         self.folder = folder
 

@@ -1,6 +1,6 @@
 """Small pieces of English for messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 
 
 def count(number: int, noun: str) -> str:
@@ -8,9 +8,23 @@ def count(number: int, noun: str) -> str:
 
 
 def some(items: Iterable[str], most: int = 8) -> str:
+    """List the first items. Where there may be none, a sentence needs `inventory` instead."""
     listed = list(items)
     rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + rest
+
+
+def agree(items: Sized, one: str, many: str) -> str:
+    """Return the words that agree with a list: `one` for a single item, and otherwise `many`."""
+    return one if len(items) == 1 else many
+
+
+def inventory(start: str, items: Iterable[str], noun: str, most: int = 8) -> str:
+    """Return a whole sentence that begins as "It has" does, for no items, one or several."""
+    listed = list(items)
+    if not listed:
+        return f"{start} no {noun}s."
+    return f"{start} {agree(listed, f'only the {noun}', f'the {noun}s')} {some(listed, most)}."
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -51,7 +51,7 @@ def _show(done: Ejection, dry_run: bool) -> None:
         names = [step.name for step in done.copies if step.target == target]
         verb = "Would eject" if dry_run else "Ejected"
         output.line(f"{verb} {words.some(names)} in {output.path(target.path)}")
-    if not (done.copies or done.manifest.exists):
+    if not done.copies:
         output.line(f"{'Would forget' if dry_run else 'Forgot'} this workspace")
 
 
@@ -70,9 +70,9 @@ def _show_asides(done: Ejection, workspace: Workspace, dry_run: bool) -> None:
             f"Before you commit, look at what the skills did not bring: {words.some(saved)}"
         )
     if any(one.workspace == workspace.root for one in rescue.every()):
-        output.aside("Edits that were rescued here are still in `skillsync rescue list`")
+        output.aside("`skillsync rescue list` still shows the edits that were rescued here")
     if done.manifest.exists or done.kept_in.exists():
         verb = "Would move" if dry_run else "Moved"
         output.aside(f"{verb} the manifest and the lock to {output.path(done.kept_in)}")
-    if not dry_run:
+    if done.copies and not dry_run:
         output.aside("The skills here are now yours, and get no more updates or yanks")

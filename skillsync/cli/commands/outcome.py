@@ -70,4 +70,4 @@ def _show(result: sharing.Shared) -> None:
     if result.sent:
         output.line(f"Shared {words.count(result.sent, 'outcome')} with {name}")
     if result.kept:
-        output.line(f"Kept here: {words.count(result.kept, 'outcome')} for {name}")
+        output.line(f"Kept {words.count(result.kept, 'outcome')} for {name} on this machine")

@@ -66,10 +66,10 @@ def _show_advice(found: Status, workspace: Workspace) -> None:
     if not found.is_followed and any(copy.step.installed for copy in found.copies):
         output.aside("No update or yank arrives here until you have run `skillsync sync` once")
     if found.frozen:
-        output.aside("Frozen at the lock until your next install, update or sync")
+        output.aside("The copies are frozen at the lock until your next install, update or sync")
     if rescued := status.recently_rescued(workspace):
         output.aside(
-            f"Edits to {words.some(rescued)} were rescued this week: `skillsync rescue list`"
+            f"Edits to {words.some(rescued)} were rescued this week; see `skillsync rescue list`"
         )
     if any(copy.needs_install for copy in found.copies):
         flag = " -g" if workspace.is_global else ""

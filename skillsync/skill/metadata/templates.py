@@ -41,7 +41,7 @@ def write(
     if absent := [param for param in params or () if param not in found]:
         raise UsageError(
             f"the template has no placeholder {{{absent[0]}}}",
-            f"It has {words.some(found) or 'none'}.",
+            words.inventory("It has", found, "placeholder"),
         )
     declared = found if params is None else [param for param in found if param in params]
     if len(declared) > MOST_PARAMS:
@@ -65,7 +65,7 @@ def fill(name: str, text: str, declared: Sequence[str], values: Mapping[str, str
         guess = words.did_you_mean(unknown[0], declared) if unknown else ""
         raise Error(
             f"{name} {' and '.join(causes)}",
-            f"{guess}It takes {words.some(declared, 20) or 'no parameters'}.",
+            guess + words.inventory("It takes", declared, "parameter", 20),
         )
     return _BRACED.sub(lambda found: values.get(found[1], found[0]), text)
 

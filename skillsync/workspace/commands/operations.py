@@ -137,7 +137,7 @@ def _check_unneeded(
         if users := [user for user in lock_graph.users(entries, name) if user not in leaving]:
             raise Error(
                 f"{name} is here as a dependency of {words.some(users)}",
-                f"It leaves with `skillsync uninstall {' '.join(users)}`.",
+                f"To remove it, run `skillsync uninstall {' '.join(users)}`.",
             )
 
 
@@ -158,8 +158,9 @@ def _subscribed(
             if one.label == wanted.label and registry in (None, one.registry)
         ]
         if not fitting:
-            listed = words.some(map(str, manifest.subscriptions)) or "none"
-            raise NotFound(f"there is no subscription to {wanted.label}", f"There is: {listed}.")
+            listed = words.some(map(str, manifest.subscriptions))
+            hint = f"This workspace subscribes to {listed or 'nothing'}."
+            raise NotFound(f"there is no subscription to {wanted.label}", hint)
         found += fitting
     return found
 

@@ -70,7 +70,7 @@ def test_someone_who_cannot_push_is_told_once_though_the_daemon_met_it_first(ann
         eventually(lambda: KEPT in ann.daemon_log())
     assert KEPT in ann.do("outcome", "a", "--fail").err
     again = ann.push()
-    assert again.err == "" and "Kept here: 3 outcomes" in again.out
+    assert again.err == "" and "Kept 3 outcomes" in again.out
     assert ann.sees() == {"a": (2, 1)} and not ann.refs()
     ann.there("config", "http.receivepack", "true")
     ann.do("outcome", "--push")

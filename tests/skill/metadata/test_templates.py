@@ -112,7 +112,7 @@ def test_awkward_yaml_reads_back_and_is_strictly_valid(tmp_path, name, awkward):
         ({"text": "\n"}, "template is empty"),
         ({"text": "é" * (5 << 20)}, "limit of 8 MiB"),
         ({"text": "".join(f"{{p{n}}}" for n in range(201))}, "limit of 200 parameters"),
-        ({"params": ["b"]}, "no placeholder {b}. It has a."),
+        ({"params": ["b"]}, "no placeholder {b}. It has only the placeholder a."),
     ],
 )
 def test_refusals(change, cause):
