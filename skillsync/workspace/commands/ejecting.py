@@ -116,9 +116,10 @@ def _plan(stored: WorkspaceState, current: list[Target], former: list[Target]) -
         if isinstance(step.refusal, formats.TooNew):
             raise step.refusal
         is_damaged = step.action == "refuse" and step.state == "modified"
-        if step.installed or is_damaged:
+        is_identical = step.action == "take-over" and not _is_hollow(step.path)
+        if step.installed or is_damaged or is_identical:
             copies.append(step)
-        elif step.action in WRITES and (step.action != "take-over" or _is_hollow(step.path)):
+        elif step.action in WRITES:
             copies.append(step)
             written.append(step)
         elif step.action == "refuse":

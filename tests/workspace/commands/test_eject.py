@@ -17,10 +17,11 @@ def is_plain(target):
 
 def test_everything_stays_but_the_management(ann, repo):
     repo.commit({"skills/tidy/scripts/go.sh": "#!/bin/sh\n"})
-    revise(repo, "one", "tidy", "lint", "gone")
+    revise(repo, "one", "tidy", "lint", "gone", "worn")
     target = write(ann.project / ".claude/skills", {".gitignore": "*.log\n"})
     install(ann, repo, "--all")
     ann.run("edit", "lint")
+    write(target, {f"worn/{MARKER}": "{damaged"})
     write(target, {"lint/SKILL.md": "open edit", "tidy/SKILL.md": "edit", "tidy/notes": "saved"})
     expected = {k: v for k, v in read(target).items() if k not in (".gitignore", ".ignore")}
     shutil.rmtree(target / "gone")
@@ -32,7 +33,7 @@ def test_everything_stays_but_the_management(ann, repo):
     assert snapshot(ann.project) == before
 
     ran = ann.run("eject")
-    assert "Ejected gone, lint, tidy" in ran.out and "tidy/notes" in ran.err
+    assert "Ejected gone, lint, tidy, worn" in ran.out and "tidy/notes" in ran.err
     assert read(target) == expected | {".gitignore": (b"*.log\n", False)} and is_plain(target)
     assert sorted(path.name for path in ann.project.iterdir()) == [".claude", ".git"]
     [kept] = (ann.data / "ejected").iterdir()
