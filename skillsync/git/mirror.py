@@ -18,7 +18,7 @@ from skillsync.git.failures import (
     Vanished,
 )
 from skillsync.git.source import Source
-from skillsync.support import files, folders, preload
+from skillsync.support import files, folders, once, preload
 from skillsync.support.errors import AccessDenied, CacheDamaged, Error, Failure
 
 # Written by hand, which is faster than `git init` and always gives SHA-1 and plain ref files,
@@ -188,6 +188,7 @@ class Mirror:
                 return found[1]
         return None
 
+    @once.per(lambda self, refspec: (self.path, refspec))
     def _fetch(self, refspec: str) -> None:
         try:
             self._call(*_FETCH, "--update-shallow", transport.REMOTE, refspec)

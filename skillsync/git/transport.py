@@ -17,7 +17,7 @@ from skillsync.git import failures, local, process
 from skillsync.git.hosts import spellings
 from skillsync.git.hosts.spellings import Prompts
 from skillsync.git.source import Source
-from skillsync.support import events, ref_names
+from skillsync.support import events, once, ref_names
 from skillsync.support.errors import RemoteError
 
 # Not `origin`, for which people have settings of their own.
@@ -151,6 +151,7 @@ def _call_once(
     return stdout, stderr
 
 
+@once.per(lambda source, *patterns: (source.repository, patterns))
 def list_refs(source: Source, *patterns: str) -> Refs:
     head, ids = None, {}
     listed, _ = call(source, "ls-remote", "--symref", REMOTE, *patterns, git_dir=_NO_REPOSITORY)

@@ -129,8 +129,8 @@ class _Execution:
 
     def _run_step(self, step: Step, value: Any, who: str, deadline: float | None) -> Any:
         shown = f"`skillsync show {step.name} --definition`"
-        hint = "The step before gave it that; see" if self._started else "See what it takes with"
-        self._validate(step, step.contract.input, value, f"the input of {who}", f"{hint} {shown}.")
+        lead = "The step before gave it that; see" if self._started else "See what it takes with"
+        self._validate(step, step.contract.input, value, f"the input of {who}", f"{lead} {shown}.")
         if step.steps:
             if step.contract.timeout:
                 own = time.monotonic() + step.contract.timeout

@@ -107,7 +107,10 @@ def group(
 ) -> str:
     key, members = name.removeprefix(GROUP), [_email(context.known.person(e)) for e in emails]
     if not _WORD.fullmatch(key) or (team and not re.fullmatch(r"@?[\w.-]+(/[\w.-]+)+", team)):
-        raise UsageError("that cannot name a group or a team", "Use `platform`, `@acme/platform`.")
+        raise UsageError(
+            "that cannot name a group or a team",
+            "Use a name such as `platform` or `@acme/platform`.",
+        )
     if not remove:
         _check_matchable(members)
     known = context.known.groups.get(key)

@@ -22,7 +22,7 @@ def revert(reference: Reference, message: str | None, mode: Mode) -> PublishResu
     if reference.which is None:
         raise UsageError(
             f"say which revision of {reference.name} to bring back",
-            f"For example {reference.name}@r1; `skillsync log {reference.name}` lists them.",
+            f"Write it as {reference.name}@r1; `skillsync log {reference.name}` lists them.",
         )
     author, pool = commits.identity(), Pool(reviving=True, preferences=None)
     registry = pool.find(reference, writable(pool, reference)).registry

@@ -36,7 +36,7 @@ def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
     if reference.which is None:
         raise UsageError(
             f"say which revision of {reference.name}",
-            f"For example {reference.name}@r3; `skillsync log {reference.name}` lists them.",
+            f"Write it as {reference.name}@r3; `skillsync log {reference.name}` lists them.",
         )
     author, pool = commits.identity(), Pool(reviving=True, preferences=None)
     registry, last = pool.find(reference, retract.writable(pool, reference))

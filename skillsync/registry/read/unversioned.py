@@ -11,6 +11,7 @@ from skillsync.git.failures import Overloaded, TimedOut, Unreachable
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
 from skillsync.registry.revision import Revision
+from skillsync.support import once
 from skillsync.support.errors import RemoteError, UsageError
 
 if TYPE_CHECKING:
@@ -86,6 +87,7 @@ def _remember_not_git(source: Source) -> None:
         source.not_git_marker.touch()
 
 
+@once.per(lambda source, kept, before: source.repository)
 def _download(source: Source, kept: "Store", before: "Contents | None") -> "Contents":
     from skillsync.git.downloads import archive, site
 

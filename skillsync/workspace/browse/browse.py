@@ -154,7 +154,7 @@ def file_of(found: Found, files: Package, path: str) -> bytes:
     if wanted not in files:
         raise NotFound(
             f"{found.revision.name} {found.revision.label} has no file {path}",
-            f"{words.did_you_mean(wanted, files)}It has {words.some(files)}.",
+            words.did_you_mean(wanted, files) + words.inventory("It has", files, "file"),
         )
     return files[wanted].data
 

@@ -108,7 +108,7 @@ class _Edit:
         ours = skill.files
         if unresolved := [name for name, file in ours.items() if merge.has_markers(file.data)]:
             raise Error(
-                f"{words.some(unresolved)} in {path} still has conflict markers",
+                f"{path} still has conflict markers in {words.some(unresolved)}",
                 f"Choose between the marked lines, then run `skillsync publish {path.name}` again.",
             )
         if problem := skill.summary.fatal(str(path / paths.SKILL_FILE)):

@@ -86,6 +86,12 @@ def pending(target: Path, names: Collection[str], *, vendor: bool) -> dict[Path,
     return changes
 
 
+def without_ours(target: Path) -> dict[Path, str]:
+    """Return the files that have generated lines, tracked or not, each with its other lines."""
+    found = (_File(target / name) for name in FILES)
+    return {file.path: file.theirs for file in found if not file.has(file.theirs)}
+
+
 def hides_copies(target: Path) -> bool:
     """Return whether an agent that obeys the ignore files would miss the copies in a target."""
     git, agents = _File(target / ".gitignore"), _File(target / ".ignore")

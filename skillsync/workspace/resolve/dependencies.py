@@ -76,7 +76,8 @@ def _announce(context: ResolveContext, nodes: "_Nodes") -> None:
         elif gained := [one for one in choice.requires if one not in locked.requires]:
             flags = " ".join(f"--without {requirements.parse(one).name}" for one in gained)
             events.note(
-                f"{name} requires {words.some(gained)}, which now brings a skill of that name. "
+                f"{name} requires {words.some(gained)}, which now "
+                f"{words.agree(gained, 'brings a skill of that name', 'bring skills')}. "
                 f"If a program is meant, run `skillsync install {name} {flags}`."
             )
     if required := {name: found for name, found in required.items() if found}:

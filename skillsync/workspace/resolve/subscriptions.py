@@ -53,7 +53,7 @@ def _plugin(registry: Registry, name: str) -> list[Revision]:
         known = dict.fromkeys((*registry.policy().collections, *marketplace.plugins))
         raise NotFound(
             f"{registry.name} has no collection {name}",
-            f"{words.did_you_mean(name, known)}It has {words.some(known, 20) or 'none'}.",
+            words.did_you_mean(name, known) + words.inventory("It has", known, "collection", 20),
         )
     if plugin.elsewhere:
         address = sources.redact(plugin.elsewhere)
