@@ -14,6 +14,7 @@ from skillsync.workspace.state import effective_lock, lock, lock_graph
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import Manifest, Subscription
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
 def install(
@@ -76,6 +77,22 @@ def update(
     return driver.run(workspace, policy.UPDATE, ask, options)
 
 
+def share_out(names: Sequence[str], workspaces: Iterable[Workspace]) -> dict[Workspace, list[str]]:
+    """Return the workspaces that have any of the named skills, each with those that it has."""
+    shares: dict[Workspace, list[str]] = {}
+    everywhere: set[str] = set()
+    for workspace in workspaces:
+        try:
+            known = WorkspaceState(workspace, merging=True).known_skills()
+        except (Error, OSError):  # it may have them, and the command will say what is wrong
+            known = {reference.parse(name).name for name in names}
+        everywhere |= known
+        if share := [name for name in names if reference.parse(name).name in known]:
+            shares[workspace] = share
+    _installed(names, everywhere, "any of these workspaces")
+    return shares
+
+
 def uninstall(
     workspace: Workspace,
     options: InstallOptions,
@@ -122,7 +139,7 @@ def _check_unneeded(
         if users := [user for user in lock_graph.users(entries, name) if user not in leaving]:
             raise Error(
                 f"{name} is here as a dependency of {words.some(users)}",
-                f"It leaves with `skillsync uninstall {' '.join(users)}`.",
+                f"To remove it, run `skillsync uninstall {' '.join(users)}`.",
             )
 
 
@@ -143,13 +160,16 @@ def _subscribed(
             if one.label == wanted.label and registry in (None, one.registry)
         ]
         if not fitting:
-            listed = words.some(map(str, manifest.subscriptions)) or "none"
-            raise NotFound(f"there is no subscription to {wanted.label}", f"There is: {listed}.")
+            listed = words.some(map(str, manifest.subscriptions))
+            hint = f"This workspace subscribes to {listed or 'nothing'}."
+            raise NotFound(f"there is no subscription to {wanted.label}", hint)
         found += fitting
     return found
 
 
-def _installed(typed: Iterable[str], known: set[str]) -> frozenset[str]:
+def _installed(
+    typed: Iterable[str], known: set[str], where: str = "this workspace"
+) -> frozenset[str]:
     found = set()
     for parsed in map(reference.parse, typed):
         if parsed.which:
@@ -159,7 +179,7 @@ def _installed(typed: Iterable[str], known: set[str]) -> frozenset[str]:
             )
         if parsed.name not in known:
             raise NotFound(
-                f"{parsed.name} is not installed in this workspace",
+                f"{parsed.name} is not installed in {where}",
                 f"{words.did_you_mean(parsed.name, known)}See `skillsync status`.",
             )
         found.add(parsed.name)
