@@ -22,5 +22,9 @@ jobs:
           GIT_CONFIG_VALUE_0: ""
           GIT_CONFIG_KEY_1: credential.${{ vars.REGISTRY_URL }}.helper
           GIT_CONFIG_VALUE_1: '!f() { echo username=ci; echo "password=$REGISTRY_TOKEN"; }; f'
-        run: skillsync install --frozen
+          # Set this variable to the registry's URL once its registry.toml has `allowed_sources`.
+          ALLOWED_BY: ${{ vars.ALLOWED_BY }}
+        run: |
+          if [ -n "$ALLOWED_BY" ]; then skillsync check --allowed-by "$ALLOWED_BY"; fi
+          skillsync install --frozen
       # Your own steps follow. They see the skills, and not the token.

@@ -49,6 +49,9 @@ def run(
     registry: Registry = None,
     offline: bool = False,
 ) -> Any:
-    """Run a skill on a JSON value, and return its output. `trust` allows an untrusted source."""
+    """Run a skill on a JSON value, and return its output. `trust` allows an untrusted source.
+
+    The outcome is recorded, so do not record it again.
+    """
     pipeline = compose(ref, trust=trust, registry=registry, offline=offline)
     return pipeline.run(input, key=key, timeout=timeout)

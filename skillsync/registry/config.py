@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skillsync.git import source as sources
 from skillsync.git.hosts import source_syntax
@@ -14,7 +15,11 @@ from skillsync.git.source import Source
 from skillsync.support import files, folders, formats, locks, text, words
 from skillsync.support.errors import Error, UsageError
 
+if TYPE_CHECKING:
+    from skillsync.registry.allowed_sources import AllowedSources, NotAllowed
+
 FILE = "config.toml"
+PERSONAL = "personal"
 SUGGESTED = {
     "anthropics": Source("https://github.com/anthropics/skills.git"),
     "google": Source("https://github.com/google/skills.git"),
@@ -24,7 +29,12 @@ SUGGESTED = {
 }
 """Well-known public registries, which `registry add --suggested` adds."""
 _HINT = "Mend that file, or move it aside and add your registries again."
-_KEYS = ("format", "default", "registries", "trusted", "allowed_targets", "moved", "share_outcomes")
+_SYSTEM_HINT = "Ask whoever looks after this machine to mend that."
+_SOURCES_KEY = "allowed_sources"
+_KEYS = (
+    *("format", "default", "registries", "trusted", "allowed_targets", "moved", "share_outcomes"),
+    _SOURCES_KEY,
+)
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
@@ -37,6 +47,29 @@ class Config:
     moved: dict[str, Source] = field(default_factory=dict)
     """Where `registry move` took a repository, by its old location."""
     share_outcomes: bool = True
+    allowed_sources: "AllowedSources | None" = None
+    """This file's own list. `source_lists` has all that bind."""
+
+    @cached_property
+    def _with_system(self) -> "list[Config]":
+        return [*map(_read_system, folders.system_configs()), self]
+
+    @cached_property
+    def source_lists(self) -> "list[AllowedSources]":
+        """The lists of allowed sources. A source must be on each, so none can widen another."""
+        return [one.allowed_sources for one in self._with_system if one.allowed_sources]
+
+    def refusal(self, source: Source) -> "NotAllowed | None":
+        """Return why this machine may not take skills from a source, or None if it may.
+
+        The personal registry needs no listing, since it holds only what this user has published.
+        """
+        refused = next(filter(None, (one.refusal(source) for one in self.source_lists)), None)
+        return refused if refused and source.repository != personal().repository else None
+
+    def require_allowed(self, source: Source) -> None:
+        if refused := self.refusal(source):
+            raise refused
 
     def named(self, name: str) -> Source:
         if name not in self.registries:
@@ -56,9 +89,7 @@ class Config:
         return replace(source, location=moved.location) if moved else source
 
     def trusts(self, source: Source) -> bool:
-        # After `su`, XDG_CONFIG_DIRS can name another user's folder, which we may not enter.
-        system = filter(os.path.exists, (folder / FILE for folder in folders.system_configs()))
-        trusted = [one for config in (self, *map(_read, system)) for one in config.trusted]
+        trusted = [one for config in self._with_system for one in config.trusted]
         return any(one.repository == source.repository for one in trusted)
 
     def only_suggested(self, source: Source) -> bool:
@@ -82,6 +113,11 @@ class Config:
 
 def load() -> Config:
     return _read(folders.config() / FILE)
+
+
+def personal() -> Source:
+    """Return where the personal registry is, or would be made."""
+    return Source(str(folders.data() / f"{PERSONAL}.git"))
 
 
 @contextmanager
@@ -122,10 +158,21 @@ def free_name(source: Source, taken: dict[str, Source], wanted: str = "") -> str
     return next(name for name in (stem, *numbered) if name not in taken)
 
 
-def _read(path: Path) -> Config:
-    table = formats.read(path, _HINT, numbered=False)
+def _read_system(folder: Path) -> Config:
+    # After `su`, XDG_CONFIG_DIRS can name a folder in another user's home, which we cannot see.
+    if not os.path.isdir(folder):
+        return Config()
+    if not os.access(folder, os.X_OK):
+        raise Error(f"{folder} cannot be entered, so its {FILE} cannot be read", _SYSTEM_HINT)
+    return _read(folder / FILE, _SYSTEM_HINT)
+
+
+def _read(path: Path, hint: str = _HINT) -> Config:
+    table = formats.read(path, hint, numbered=False)
     if table is None:
         return Config()
+    # This one key, if misspelt, would silently allow every source.
+    table.refuse_typos([_SOURCES_KEY], but=_KEYS)
     table.warn_of_typos(_KEYS)
 
     def source(key: str, written: str) -> Source:
@@ -150,6 +197,10 @@ def _read(path: Path) -> Config:
         source_table("moved"),
         table.get("share_outcomes", bool) is not False,
     )
+    if _SOURCES_KEY in table.data:
+        from skillsync.registry import allowed_sources  # few machines have a list
+
+        config.allowed_sources = allowed_sources.read(table, str(path))
     config.default = default or config.first_own()
     return config
 

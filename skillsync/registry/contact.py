@@ -23,6 +23,8 @@ def mark_used(source: Source) -> None:
 
 def may_contact(source: Source, mine: Config) -> bool:
     """Return whether automatic work may reach a source: not one that only a clone or pull named."""
+    if mine.refusal(source):
+        return False
     added = any(one.repository == source.repository for one in mine.registries.values())
     return added or _path(source).exists() or mine.trusts(source)
 

@@ -29,3 +29,11 @@ def reason_untrusted(
     if any(revision.tree == tree for revision in registry.index.revisions(name)):
         return None
     return "its commit is not on the registry's branch"
+
+
+def is_published(pool: Pool, source: Source, number: int | None, untrusted: str | None) -> bool:
+    """Return whether content is a revision, given its number and its `reason_untrusted`.
+
+    A lock can claim any number. For a trusted source, the claim has been checked with the trust.
+    """
+    return number is not None and (untrusted is None or not pool.trusts(source))

@@ -21,12 +21,20 @@ _OWN = "Check its `#!` line, and that programs may run from the temporary folder
 _PROTOCOL = "An entry point prints one JSON value on stdout, and anything else on stderr."
 
 
+class NotStarted(Error):
+    """A skill's program did not run at all, which says nothing about the skill."""
+
+
+class OutOfTime(Error):
+    """A skill's program was stopped at its time limit."""
+
+
 def call(unit: RunnableSkill, entry: Sequence[str], value: Any, seconds: float, who: str) -> Any:
     """Run an entry point on `value`, and return its output. `who` is how errors name the call."""
     try:
         stdin = schema_json.dumps(value) + b"\n"
     except ValueError as error:
-        raise Error(f"{who} cannot be handed its input: {error}", "Give it less.") from None
+        raise NotStarted(f"{who} cannot be handed its input: {error}", "Give it less.") from None
     arguments = [sys.executable if word == contract.PYTHON else word for word in entry]
     with tempfile.TemporaryDirectory(prefix="skillsync-", ignore_cleanup_errors=True) as scratch:
         root = Path(scratch).resolve()
@@ -36,7 +44,7 @@ def call(unit: RunnableSkill, entry: Sequence[str], value: Any, seconds: float, 
             ended = process.run(arguments, root, env, stdin, seconds)
         except OSError as error:
             hint = _OWN if entry[0].startswith("./") else f"Install {entry[0]}, or mend the PATH."
-            raise Error(f"{who} cannot start {entry[0]}: {error.strerror}", hint) from None
+            raise NotStarted(f"{who} cannot start {entry[0]}: {error.strerror}", hint) from None
     said = [line.rstrip()[:500] for line in ended.stderr.splitlines() if line.strip()]
     failure = _failure(ended, seconds)
     quoted = said[-_QUOTED_LINES:] if failure else []
@@ -44,7 +52,7 @@ def call(unit: RunnableSkill, entry: Sequence[str], value: Any, seconds: float, 
         events.note(f"{unit.name}: {line}")
     if failure:
         last_words = f": {' | '.join(line.strip() for line in quoted)}" if quoted else ""
-        raise Error(f"{who} {failure.message}{last_words}", failure.hint)
+        raise type(failure)(f"{who} {failure.message}{last_words}", failure.hint)
     try:
         output = schema_json.loads(ended.stdout)
         schema_json.dumps(output)
@@ -55,7 +63,7 @@ def call(unit: RunnableSkill, entry: Sequence[str], value: Any, seconds: float, 
 
 def _failure(ended: process.CompletedRun, seconds: float) -> Error | None:
     if ended.limit == "time":
-        return Error(
+        return OutOfTime(
             f"was stopped at its time limit of {round(seconds, 2):g} s",
             f"Allow more with --timeout, or with `timeout` in its {contract.FILE}.",
         )

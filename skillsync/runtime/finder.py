@@ -112,9 +112,10 @@ class _Finder:
         registry.known.check()
         name, files = revision.name, registry.package(revision)
         about = summary.read(files[package.skill_file(files) or ""].data, name)
-        reason_untrusted = trust.reason_untrusted(self._pool, registry.source, name, revision.tree)
+        untrusted = trust.reason_untrusted(self._pool, registry.source, name, revision.tree)
         place = registry.source, revision.path, revision.tree
-        skill = RunnableSkill(name, revision.label, *place, files, about, reason_untrusted)
+        published = trust.is_published(self._pool, registry.source, revision.number, untrusted)
+        skill = RunnableSkill(name, revision.label, *place, files, about, untrusted, published)
         return self._link(skill, step)
 
     def _link(self, unit: RunnableSkill, step: Callable[[Reference], Step]) -> Step:

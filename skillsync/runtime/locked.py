@@ -44,6 +44,7 @@ class Locked:
         origin = self._yank_lookup.source(pin.registry)
         if source and self._pool.config.current(source).identity != origin.identity:
             return None
+        self._pool.config.require_allowed(origin)
         self._check_not_yanked(pin, origin)
         files = self._files(pin, origin)
         name = package.skill_file(files)
@@ -56,7 +57,9 @@ class Locked:
         seen = pin.revision is not None and pin.tree in self._stored.record.approved
         why = trust.reason_untrusted(self._pool, origin, pin.name, pin.tree, installed_before=seen)
         self._check_known_yanks(pin, origin)  # again, as either step may have fetched
-        return RunnableSkill(pin.name, pin.label, origin, pin.path, pin.tree, files, about, why)
+        published = trust.is_published(self._pool, origin, pin.revision, why)
+        place = origin, pin.path, pin.tree
+        return RunnableSkill(pin.name, pin.label, *place, files, about, why, published)
 
     def _is_in(self, pin: Pin, folder: str | None) -> bool:
         """Return whether a skill is in `folder`, at its commit or now, by the manifest."""

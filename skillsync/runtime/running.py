@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from skillsync.runtime import finder, store
-from skillsync.runtime.call import call
+from skillsync.runtime.call import NotStarted, OutOfTime, call
 from skillsync.runtime.finder import Step
+from skillsync.runtime.outcomes import RunOutcomes
 from skillsync.runtime.store import SavedState, Slot
 from skillsync.runtime.unit import RunnableSkill
 from skillsync.skill.contract import chain, contract, schema_json, series
@@ -45,7 +46,10 @@ def prepare(scope: Scope, references: Sequence[str]) -> list[Step]:
 
 
 def execute(steps: Sequence[Step], value: Any, options: RunOptions) -> Any:
-    """Run the steps in order. All their state is saved together, if every one succeeds."""
+    """Run the steps in order. All their state is saved together, if every one succeeds.
+
+    Each published skill that ran is counted once, as a success or a failure.
+    """
     every = [one for step in steps for one in step.walk()]
     stateful = [step for step in every if step.contract.state]
     _check_options(options, stateful)
@@ -56,7 +60,7 @@ def execute(steps: Sequence[Step], value: Any, options: RunOptions) -> Any:
     if not options.consent:
         _require_consent(step.skill.unit for step in every)
     current = _Execution(options)
-    with store.holding(map(current.slot, stateful)):
+    with current.outcomes.recording(), store.holding(map(current.slot, stateful)):
         current.load_states(stateful)
         output = current.run_in_order(steps, value, "", None)
         if stateful:
@@ -99,7 +103,8 @@ def _require_consent(units: Iterable[RunnableSkill]) -> None:
 class _Execution:
     def __init__(self, options: RunOptions) -> None:
         self._options = options
-        self._started = False
+        self._calls = 0
+        self.outcomes = RunOutcomes()
         self.states: dict[Slot, SavedState] = {}
 
     def slot(self, step: Step) -> Slot:
@@ -124,12 +129,26 @@ class _Execution:
         for number, step in enumerate(steps, 1):
             place = f"step {number} of {within or len(steps)}"
             who = f"{step.name} ({place})" if within or len(steps) > 1 else step.name
-            value = self._run_step(step, value, who, deadline)
+            calls = self._calls
+            try:
+                value = self._run_step(step, value, who, deadline)
+            except Error as error:
+                # A step that refuses its input has called nothing.
+                if self._calls > calls and self._is_own_failure(step, error):
+                    self.outcomes.add(step.skill.unit, success=False)
+                raise
+            self.outcomes.add(step.skill.unit, success=True)
         return value
+
+    def _is_own_failure(self, step: Step, error: Error) -> bool:
+        """Return False if this machine lacks a program, or the caller cut the time short."""
+        given, usual = self._options.timeout, step.contract.timeout or DEFAULT_SECONDS
+        was_hurried = isinstance(error, OutOfTime) and given is not None and given < usual
+        return not (was_hurried or isinstance(error, NotStarted))
 
     def _run_step(self, step: Step, value: Any, who: str, deadline: float | None) -> Any:
         shown = f"`skillsync show {step.name} --definition`"
-        hint = "The step before gave it that; see" if self._started else "See what it takes with"
+        hint = "The step before gave it that; see" if self._calls else "See what it takes with"
         self._validate(step, step.contract.input, value, f"the input of {who}", f"{hint} {shown}.")
         if step.steps:
             if step.contract.timeout:
@@ -171,7 +190,7 @@ class _Execution:
         seconds = step.contract.timeout or DEFAULT_SECONDS
         if deadline is not None:
             seconds = min(seconds, max(deadline - time.monotonic(), 0))
-        self._started = True
+        self._calls += 1
         return call(step.skill.unit, entry, value, self._options.timeout or seconds, who)
 
     def _validate(self, step: Step, declared: Any, value: Any, what: str, hint: str) -> None:
@@ -183,7 +202,7 @@ class _Execution:
         try:
             wrong = schema_timed.violation(declared, value, seconds)
         except TimeoutError:
-            raise Error(
+            raise OutOfTime(
                 f"checking {what} was stopped at its time limit of {seconds:g} s",
                 "Allow more with --timeout, or tell the skill's author: a `pattern` may be slow.",
             ) from None

@@ -18,6 +18,8 @@ class RunnableSkill(NamedTuple):
     """From its own SKILL.md, since a lock can claim any version."""
     reason_untrusted: str | None
     """Why running it needs consent."""
+    is_published: bool
+    """Whether it is a revision on its registry's branch, and so can have outcomes."""
 
     def __str__(self) -> str:
         return f"{self.name} {self.about.version or self.label}"

@@ -31,6 +31,7 @@ class Forge:
         self.context = {
             "vars.SKILLSYNC_URL": "file:///skillsync",
             "vars.REGISTRY_URL": registries.url("skills"),
+            "vars.ALLOWED_BY": "",
             "secrets.REGISTRY_TOKEN": TOKEN,
             "github.token": PROJECT_TOKEN,
         }
@@ -119,6 +120,13 @@ def test_a_persisted_checkout_token_shadows_the_registrys(forge):
     header = f"AUTHORIZATION: basic {base64.b64encode(b'ci:checkout').decode()}"
     runner.git("config", f"http.{forge.server.address}/.extraheader", header)
     assert "credentials" in forge.run(runner, workflows.steps("install.yml"), code=1).err
+
+
+def test_a_lock_with_a_source_that_the_registry_does_not_allow_is_not_installed(forge):
+    forge.registry.commit({"registry.toml": 'allowed_sources = ["acme/*"]\n'})
+    forge.context["vars.ALLOWED_BY"] = forge.context["vars.REGISTRY_URL"]
+    runner, ran = forge.job("install.yml", code=1)
+    assert "takes review from" in ran.err and not runner.installed("review").exists()
 
 
 def test_the_newest_is_installed_with_its_scripts_and_the_lock_stays(forge):

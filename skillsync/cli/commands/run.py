@@ -39,7 +39,8 @@ from skillsync.workspace.browse.browse import Scope
 def command(references: tuple[str, ...], given: str, scope: Scope, **others: Any) -> None:
     """Run skills, feeding each one's JSON output to the next.
 
-    Runs the locked revision where there is one. Prints the last output.
+    Runs the locked revision where there is one. Prints the last output, and records the outcome of
+    each published skill that ran.
     """
     value = _input(given)
     # As an interruption, these leave no folder behind. Under nohup, SIGHUP stays ignored.

@@ -126,6 +126,8 @@ class Pool:
                 "this once and never stored; other machines and `update` ask without it"
             )
         self._given[source.repository] = source
+        if source.tree:
+            self.config.require_allowed(source)
         return transport.split_tree_url(source, offline=self.offline)
 
     def named(self, name: str) -> Source:
@@ -149,6 +151,8 @@ class Pool:
     def open(self, source: Source, *, whole: bool = False) -> Registry:
         key = source.identity
         if key not in self._opened:
+            if refused := self._refusal(source):
+                raise refused
             try:
                 self._opened[key] = self._refreshed(source, whole)
             except RemoteError as error:
@@ -156,6 +160,22 @@ class Pool:
         if isinstance(opened := self._opened[key], RemoteError):
             raise opened
         return opened
+
+    def check_redirect(self, source: Source) -> None:
+        """Refuse an allowed source whose host has moved it to a place that is not allowed."""
+        if not self.config.source_lists:
+            return
+        from skillsync.git.hosts import redirects
+
+        if (moved := redirects.destination(source)) and (refused := self.config.refusal(moved)):
+            raise type(refused)(f"{source.label} has moved, and {refused.message}", refused.hint)
+
+    def _refusal(self, source: Source) -> Error | None:
+        """Return why a source is not allowed. Authors may still read and run a folder they name."""
+        refused = self.config.refusal(self.reachable(source))
+        if refused and source.repository in self._given and source.is_plain_folder:
+            return None
+        return refused
 
     def large_files(self, source: Source) -> LargeFiles:
         """Return the way to a registry's Git LFS files, which uses the network if this pool may."""
@@ -172,7 +192,12 @@ class Pool:
 
     def _open_each(self, wanted: list[Source], allow_partial: bool) -> list[Registry]:
         opened, failures = [], []
-        for source in wanted:
+        refusals = {source: refused for source in wanted if (refused := self._refusal(source))}
+        for refused in refusals.values():
+            if len(refusals) == len(wanted):
+                raise refused
+            events.warn(f"left out: {refused.message}")
+        for source in (one for one in wanted if one not in refusals):
             try:
                 opened.append(self.open(source))
             except RemoteError as error:
@@ -219,7 +244,7 @@ class Pool:
         own = self._own() if self.known() else [self.default()]
         if own:
             yield self._open_each(own, self._stale_ok or self.offline)
-        if others := [one for one in self.known() if one not in own]:
+        if others := [one for one in self.known() if one not in own and not self._refusal(one)]:
             yield self._open_each(others, True)
 
     def _own(self) -> list[Source]:
@@ -242,6 +267,8 @@ class Pool:
             return registry
         offline = self.offline and not settled.path
         try:
+            if not offline:
+                self.check_redirect(settled)
             if settled.branch and not offline:
                 with suppress(NoDefaultBranch):
                     self.open(settled.whole)  # for its yanks
