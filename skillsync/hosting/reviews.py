@@ -51,9 +51,9 @@ def accept(backend: ServerBackend, id: str, commit: str) -> None:
         proposals.merge(proposal)
 
 
-def reject(backend: ServerBackend, id: str, commit: str) -> None:
+def reject(backend: ServerBackend, id: str, commit: str, reason: str | None = None) -> None:
     with backend.writing():
-        proposals.withdraw(_find(backend, id, commit))
+        proposals.withdraw(_find(backend, id, commit), reason)
 
 
 def _find(backend: ServerBackend, id: str, commit: str | None = None) -> Proposal:

@@ -12,6 +12,7 @@ from skillsync.git.failures import PushRaced
 from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.registry import cache, config, yanks
+from skillsync.registry.allowed_sources import NotAllowed
 from skillsync.registry.config import Config
 from skillsync.registry.outcomes import ledger
 from skillsync.registry.publish import receipts
@@ -76,14 +77,18 @@ def add(
 @cache.self_mending
 def add_suggested(*, offline: bool, dry_run: bool = False) -> list[RegistryInfo]:
     """Add as public those that answer. One that the user already has stays as it is."""
-    pool, answering = Pool(offline=offline), {}
+    pool, answering, failures = Pool(offline=offline), {}, []
     for name, source in config.SUGGESTED.items():
         try:
+            pool.config.require_allowed(source)
             if not offline and not pool.config.name_of(source):
                 pool.open(source)
             answering[name] = source
-        except RemoteError as error:
+        except (RemoteError, NotAllowed) as error:
             events.warn(f"left out {name}: {error.message}")
+            failures.append(error)
+    if not answering and all(isinstance(error, NotAllowed) for error in failures):
+        raise NotAllowed("no suggested registry is allowed on this machine", failures[0].hint)
     if not answering:
         raise RemoteError(
             "no suggested registry could be read",
@@ -136,6 +141,7 @@ def move(name: str, written: str, *, dry_run: bool = False) -> RegistryInfo:
         )
     if new.branch or new.folder or new.repository == old.repository:
         raise UsageError(f"{new} is not another repository", "Give the URL of an empty one.")
+    pool.config.require_allowed(new)
     if new.path and not new.path.exists():
         events.note(f"{new} does not exist, so it is made as a repository on this machine")
     _push_everything(old, new, dry_run)
@@ -178,7 +184,7 @@ def _push_everything(old: Source, new: Source, dry_run: bool) -> None:
         raise occupied
     git_dir = local.git_folder(old.path)
     push = ("push", "--porcelain", "--progress", "--atomic", *(["--dry-run"] if dry_run else []))
-    prefixes = ("refs/heads/", "refs/tags/", ref_names.OUTCOME_REFS)
+    prefixes = ("refs/heads/", "refs/tags/", ref_names.OUTCOME_REFS, ref_names.REJECTED_REFS)
     refspecs = [f"{prefix}*:{prefix}*" for prefix in prefixes]
     if not dry_run:
         lfs.LfsStore(new, git_dir / "lfs").upload_all()
@@ -201,6 +207,7 @@ def _as_path_or_url(written: str) -> str:
 
 def _add(mine: Config, name: str, source: Source, *, trusted: bool) -> RegistryInfo:
     config.check_name(name)
+    mine.require_allowed(source)
     if name in mine.registries and mine.registries[name].identity != source.identity:
         raise Error(
             f"the name {name} is taken by {mine.registries[name]}",

@@ -1,5 +1,7 @@
 """Reviewing proposals on a registry that has no forge. Each is a branch under `proposals/`."""
 
+import os
+import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,18 +10,29 @@ from skillsync.git.objects import Commit
 from skillsync.registry import cache, registry_toml
 from skillsync.registry.read import tree_skills
 from skillsync.registry.read.registry import Registry
-from skillsync.registry.roles import differences, roles
+from skillsync.registry.roles import differences, judge, roles
 from skillsync.registry.roles.differences import SkillChange
 from skillsync.registry.roles.judge import Refused, Verdict
 from skillsync.registry.roles.roles import Role
-from skillsync.registry.write import destination, landing, marketplace_upkeep, restoring, writer
+from skillsync.registry.write import (
+    destination,
+    landing,
+    marketplace_upkeep,
+    rejections,
+    restoring,
+    writer,
+)
+from skillsync.registry.write.rejections import Rejection
 from skillsync.registry.write.writer import Change, Mode
-from skillsync.skill import diff, paths
-from skillsync.skill.checks import risks
+from skillsync.skill import diff, folder, paths
+from skillsync.skill.checks import findings, risks
 from skillsync.skill.diff import FileDiff
 from skillsync.skill.package import File, Package
 from skillsync.support import clock, events, files, folders, ref_names, words
 from skillsync.support.errors import BadSkill, Error, Failure, NotFound
+
+_RECENT_SECONDS = 14 * 24 * 3600
+_WITHHELD = "(not kept, as it may hold a credential)"
 
 
 class Proposal(NamedTuple):
@@ -44,11 +57,23 @@ class Proposal(NamedTuple):
 
     def weigh(self) -> Verdict:
         """Judge the proposal. Raises for one that would leave the policy unreadable."""
-        judge = writer.judge_for(self.registry)
-        return judge.weigh(self.base, self.commit.tree, self.registry.root, self.commits())
+        judging = writer.judge_for(self.registry)
+        return judging.weigh(self.base, self.commit.tree, self.registry.root, self.commits())
+
+    def bars(self, person: str) -> list[str]:
+        """Return why a person may not reject it."""
+        known = roles.read(self.registry.policy().table)
+        is_own = known.person(person) == known.person(self.commit.author)
+        # These two need no verdict, so a proposal that cannot be judged can still be removed.
+        if is_own or known.role(person, "") is Role.OWNER:
+            return []
+        verdict = self.weigh()._replace(findings=[], mistakes=[])
+        return verdict.reasons([person]) if verdict.unmet([person]) else []
+
+    def changes(self) -> list[SkillChange]:
+        return differences.between(self.registry.objects, self.base, self.commit.tree).skills
 
     def as_json(self) -> dict[str, Any]:
-        changed = differences.between(self.registry.objects, self.base, self.commit.tree)
         return {
             "id": self.id,
             "registry": self.registry.name,
@@ -57,8 +82,32 @@ class Proposal(NamedTuple):
             "author": self.commit.author,
             "date": clock.format_time(self.commit.time),
             "message": self.commit.message.strip(),
-            "skills": [change.path for change in changed.skills],
+            "skills": [change.path for change in self.changes()],
+            "state": "open",
         }
+
+
+class Rejected(NamedTuple):
+    registry: Registry
+    record: Rejection
+
+    def as_json(self) -> dict[str, Any]:
+        return self.record.as_json(self.registry.name)
+
+    def work(self) -> Proposal | None:
+        """Fetch the proposal as it was, if it was kept."""
+        registry, record = self
+        if record.kept:
+            landing.fetched(registry, record.ref, record.commit)
+        has_work = record.kept and registry.objects.has(record.commit)
+        return at(registry, record.id, record.commit) if has_work else None
+
+
+class Restored(NamedTuple):
+    name: str
+    folder: Path
+    base: str | None
+    """The revision that the proposal started from, if the skill had one."""
 
 
 class ProposalDetails(NamedTuple):
@@ -72,16 +121,76 @@ class ProposalDetails(NamedTuple):
 
 @cache.self_mending
 def pending(registry_name: str | None) -> list[Proposal]:
-    registry = destination.open_to_read(registry_name)
-    found = (_read(registry, id, tip) for id, tip in _tips(registry).items())
-    return sorted(filter(None, found), key=lambda proposal: proposal.commit.time)
+    return _pending(destination.open_to_read(registry_name))
 
 
 @cache.self_mending
-def show(registry_name: str | None, wanted: str) -> ProposalDetails:
-    shown = describe(_find(destination.open_to_read(registry_name), wanted))
-    files.replace(_seen(shown.proposal), shown.proposal.commit.id.encode())
-    return shown
+def rejected(registry_name: str | None) -> list[Rejected]:
+    """Return the rejected proposals, in the order of their rejection."""
+    registry = destination.open_to_read(registry_name)
+    return [
+        Rejected(registry, one) for one in rejections.fetch(registry, rejections.listed(registry))
+    ]
+
+
+@cache.self_mending
+def overview(registry_name: str | None) -> tuple[list[Proposal], list[Rejection]]:
+    """Return the open proposals, and this user's own that others have lately rejected."""
+    registry = destination.open_to_read(registry_name)
+    waiting, records = _pending(registry), rejections.fetch(registry, rejections.listed(registry))
+    since, reopened = clock.format_time(time.time() - _RECENT_SECONDS), {one.id for one in waiting}
+    recent = [one for one in records if one.rejected_at > since and one.id not in reopened]
+    try:
+        person = roles.read(registry.policy().table).person
+        me = person(commits.identity())
+    except Error:  # with no telling whose they are, show them all
+        return waiting, recent
+    return waiting, [one for one in recent if person(one.author) == me != person(one.rejected_by)]
+
+
+@cache.self_mending
+def show(registry_name: str | None, wanted: str) -> tuple[ProposalDetails | None, Rejected | None]:
+    """Describe an open or a rejected proposal. One whose work was not kept has no details."""
+    found = _find_any(destination.open_to_read(registry_name), wanted)
+    if isinstance(found, Rejected):
+        work = found.work()
+        return (describe(work)._replace(needs=[]) if work else None), found
+    shown = describe(found)
+    files.replace(_seen(found), found.commit.id.encode())
+    return shown, None
+
+
+@cache.self_mending
+def restore(
+    registry_name: str | None, wanted: str, into: Path, *, dry_run: bool = False
+) -> list[Restored]:
+    """Write each skill of an open or a rejected proposal to a new folder in `into`."""
+    registry = destination.open_to_read(registry_name)
+    found = _find_any(registry, wanted)
+    proposal = found.work() if isinstance(found, Rejected) else found
+    if proposal is None:
+        raise Error(
+            f"the work of {wanted} was not kept, as it may hold a credential",
+            "If it came from an installed copy, `skillsync rescue list` has it on that machine.",
+        )
+    packages: dict[Restored, Package] = {}
+    for path, before, after in proposal.changes():
+        skill = after and tree_skills.read(registry.objects, after, path, registry.source.name)
+        if not (after and skill):
+            continue
+        place = into / skill.name
+        if os.path.lexists(place) or any(one.folder == place for one in packages):
+            raise Error(f"{place} is taken, so nothing was restored", "Name another folder.")
+        base = (one.label for one in registry.index.revisions(skill.name) if one.tree == before)
+        packages[Restored(skill.name, place, before and next(base, None))] = registry.load(after)
+    if not packages:
+        raise Error(
+            f"{proposal.id} holds no skill's files",
+            "`skillsync proposals show` prints its changes as a patch.",
+        )
+    for restored, package in () if dry_run else packages.items():
+        folder.write(restored.folder, package)
+    return list(packages)
 
 
 def describe(proposal: Proposal) -> ProposalDetails:
@@ -161,24 +270,64 @@ def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
 
 
 @cache.self_mending
-def reject(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> Proposal:
-    return withdraw(_find(destination.open_to_write(registry_name), wanted), dry_run=dry_run)
+def reject(
+    registry_name: str | None, wanted: str, reason: str | None, *, dry_run: bool = False
+) -> Rejected:
+    proposal = _find(destination.open_to_write(registry_name), wanted)
+    return withdraw(proposal, reason, dry_run=dry_run)
 
 
-def withdraw(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
-    """Close a proposal unmerged. Its author may; anyone else needs the role to accept it."""
-    person = commits.identity()
-    known = roles.read(proposal.registry.policy().table)
-    is_own = known.person(person) == known.person(proposal.commit.author)
-    # These two need no verdict, so a proposal that cannot be judged can still be removed.
-    if not is_own and known.role(person, "") < Role.OWNER:
-        verdict = proposal.weigh()
-        if verdict.unmet([person]):
-            reasons = verdict._replace(findings=[], mistakes=[]).reasons([person])
-            raise Error("; ".join(reasons), "Only they, or its author, can reject it.")
+def withdraw(proposal: Proposal, reason: str | None = None, *, dry_run: bool = False) -> Rejected:
+    """Close a proposal unmerged, and record who did so and why.
+
+    Its author may; anyone else needs the role to accept it.
+    """
+    registry, commit, person = proposal.registry, proposal.commit, commits.identity()
+    reason = (reason or "").strip() or None
+    if reasons := proposal.bars(person):
+        raise Error("; ".join(reasons), "Only they, or its author, can reject it.")
+    if _has_credential(reason or ""):
+        raise Error(
+            "the reason holds a credential, and everyone who can read the registry would see it",
+            "Say where the credential is, without quoting it.",
+        )
+    is_kept = _is_safe_to_keep(proposal)
+    record = Rejection(
+        id=proposal.id,
+        commit=commit.id,
+        author=commit.author,
+        date=clock.format_time(commit.time),
+        message=commit.message.strip() if is_kept else _WITHHELD,
+        skills=tuple(change.path for change in proposal.changes()) if is_kept else (),
+        rejected_by=person,
+        rejected_at=clock.now(),
+        reason=reason,
+        kept=is_kept,
+    )
+    if not is_kept:
+        events.warn(
+            f"{proposal.id} may hold a credential, so only the verdict is kept, and not the work. "
+            "Rotate any credential that was pushed."
+        )
     if not dry_run:
-        _close(proposal)
-    return proposal
+        rejections.push(registry, record, rejections.create(registry, record))
+        _seen(proposal).unlink(missing_ok=True)
+    return Rejected(registry, record)
+
+
+def _has_credential(text: str) -> bool:
+    found = findings.scan_file("the reason", text.encode(errors="replace"))
+    return any(one.kind == "credential" for one in found)
+
+
+def _is_safe_to_keep(proposal: Proposal) -> bool:
+    """Return whether a proposal's commits are known to hold no credential that is not allowed."""
+    scanner = writer.judge_for(proposal.registry).scanner
+    known = roles.read(proposal.registry.policy().table)
+    try:
+        return not judge.not_allowed(scanner.in_commits(proposal.commits()), [known])
+    except Error:
+        return False
 
 
 def _check_names(registry: Registry, changed: list[SkillChange]) -> None:
@@ -227,6 +376,39 @@ def _find(registry: Registry, wanted: str) -> Proposal:
     return found[0]
 
 
+def _find_any(registry: Registry, wanted: str) -> Proposal | Rejected:
+    """Return the open proposal that fits, or else the latest rejection of one.
+
+    An id can be used again, so an earlier rejection is named as `ID/COMMIT`, or part of that.
+    """
+    wanted, refs = wanted.removeprefix(ref_names.PROPOSALS), rejections.listed(registry)
+    subjects = {ref: named for ref in refs if (named := rejections.subject(ref))}
+    exact = {ref: id for ref, (id, _) in subjects.items() if id == wanted}
+    fitting = exact or {
+        ref: id for ref, (id, commit) in subjects.items() if wanted and wanted in f"{id}/{commit}"
+    }
+    try:
+        found = _find(registry, wanted)
+        if found.id == wanted or not exact:
+            return found
+    except NotFound:
+        if not fitting:
+            raise
+    if len(ids := sorted(set(fitting.values()))) > 1:
+        raise Error(f"{wanted} fits {words.some(ids)}", "Give more of its id.")
+    records = rejections.fetch(registry, {ref: refs[ref] for ref in fitting})
+    if not records:
+        raise Error(f"the rejection of {wanted} cannot be read", "Ask an owner of the registry.")
+    if earlier := [f"{one.id}/{one.commit[:7]} (by {one.author})" for one in records[:-1]]:
+        events.note(f"This is the latest rejection of that id. Before it: {words.some(earlier)}.")
+    return Rejected(registry, records[-1])
+
+
+def _pending(registry: Registry) -> list[Proposal]:
+    found = (_read(registry, id, tip) for id, tip in _tips(registry).items())
+    return sorted(filter(None, found), key=lambda proposal: proposal.commit.time)
+
+
 def _tips(registry: Registry) -> dict[str, str]:
     prefix = ref_names.PROPOSAL_REFS
     ids = transport.list_refs(registry.source, f"{prefix}*").ids if registry.has_history else {}
@@ -235,10 +417,13 @@ def _tips(registry: Registry) -> dict[str, str]:
 
 def _read(registry: Registry, id: str, tip: str) -> Proposal | None:
     """Return a proposal, or None if it is already merged."""
-    objects = registry.objects
     tip = landing.fetched(registry, f"{ref_names.PROPOSAL_REFS}{id}", tip)
-    if landing.is_merged(registry, tip):
-        return None
+    return None if landing.is_merged(registry, tip) else at(registry, id, tip)
+
+
+def at(registry: Registry, id: str, tip: str) -> Proposal:
+    """Return the proposal that ends in a commit which the cache holds."""
+    objects = registry.objects
     base = objects.merge_base(registry.tip, tip) if registry.tip else None
     return Proposal(registry, id, objects.commit(tip), objects.commit(base).tree if base else None)
 

@@ -17,7 +17,7 @@ from skillsync.skill.pin import Pin
 from skillsync.support.errors import CacheDamaged, Error
 from skillsync.workspace.resolve import policy
 from skillsync.workspace.resolve.candidates import Candidates
-from skillsync.workspace.state import lock, manifest, records
+from skillsync.workspace.state import lock, manifest, proposed, records
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import ManifestEntry
 
@@ -122,4 +122,8 @@ def fetch(job: FetchJob) -> tuple[str | None, KnownYanks]:
         if pin.commit and registry.index.position(pin.commit) is None:
             with suppress(Error):
                 LockedFiles(pool, Path()).gather([pin])
+    if any(edit.ending is None for edit in proposed.every()):
+        from skillsync.workspace.driver import proposed_edits  # it loads the code for publishing
+
+        proposed_edits.ask_about(registry)
     return registry.tip or registry.root, registry.known

@@ -21,8 +21,10 @@ from skillsync.support.errors import Error, Failure, NotFound, UsageError
 from skillsync.workspace.commands import editing, sync
 from skillsync.workspace.disk import open_copy, rescue, rolling
 from skillsync.workspace.disk.steps import Step
+from skillsync.workspace.driver import proposed_edits
 from skillsync.workspace.resolve import candidates
 from skillsync.workspace.resolve.fetcher import Fetcher
+from skillsync.workspace.state import proposed
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
@@ -77,7 +79,7 @@ class _Edit:
                 if attempt == _ATTEMPTS:
                     raise
         if result.review and not self._options.dry_run:
-            self._leave_open()
+            self._leave_open(result.registry.source, result.review.id)
         elif not self._options.dry_run:
             self._manage_again(result.outcomes[0].revision)
         ignored = [one for one in self._left_out if one != paths.MARKER]
@@ -196,16 +198,21 @@ class _Edit:
             editing.replace_copy(workspace, step, result.files, onto)
         return Conflict.of(f"your edit of {step.name}", result, label, hint)
 
-    def _leave_open(self) -> None:
+    def _leave_open(self, source: Source, id: str) -> None:
         """Keep the copy open: until the proposal is merged, its author can use it nowhere else."""
         opened = self._marker._replace(editing=tuple(self._saved))
         open_copy.write_marker(self._stored.workspace, self._step, opened)
-        events.note(f"{self._step.path} keeps your edit until the proposal is merged")
+        events.note(f"{self._step.path} keeps your edit until the proposal is merged or rejected")
+        try:
+            proposed_edits.follow(self._stored.workspace, self._step, source, id)
+        except (Failure, OSError) as error:  # the proposal itself stands
+            events.warn(f"sync will not tell you of a rejection until you publish again: {error}")
 
     def _manage_again(self, published: Revision) -> None:
         step, stored = self._step, self._stored
         pin = published.pin(self._marker.pin.registry, "")
         open_copy.record_as_written(stored.workspace, step, pin, self._ours, None)
+        proposed.forget(stored.workspace.root, step.name)
         # The author has read their own work, but not what was merged into it.
         seen = () if self._merged_unseen_work else (published.tree or "",)
         try:

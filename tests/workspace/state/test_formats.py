@@ -10,7 +10,7 @@ import pytest
 from skillsync.git.source import Source
 from skillsync.registry.forks import record
 from skillsync.skill import stamp
-from tests.harness import MARKER, ROOT, write
+from tests.harness import MARKER, ROOT, skill_md, write
 from tests.server.gateway.office import counted, pinned, taught
 
 
@@ -80,6 +80,12 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     files["fork"] = ann.home / "fork.json"
     fork = record.ForkRecord("a", Source("/kit"), "a", "a", "0" * 40, "0" * 40, "0" * 64)
     files["fork"].write_bytes(record.render(fork).data)
+    write(ann.installed("a"), {"SKILL.md": skill_md("a", "Proposed.")})
+    [outcome] = ann.json("publish", "a", "--propose")
+    ann.run("proposals", "reject", outcome["proposal"]["id"], "-m", "No")
+    ref = ann.git("for-each-ref", "--format=%(refname)", "refs/skillsync/rejected", cwd=moved)
+    write(ann.home, {"rejection.json": ann.git("show", f"{ref}:rejection.json", cwd=moved)})
+    files |= {"rejection": ann.home / "rejection.json", "proposed": first_in(ann.data / "proposed")}
     schemas = {path.name.split(".")[0]: load(path) for path in (ROOT / "schemas").iterdir()}
     assert schemas.keys() == files.keys()
     for name, path in files.items():
