@@ -76,6 +76,8 @@ def _row(copy: CopyStatus, seen: SeenSkill | None) -> tuple[object, ...]:
         copy.ahead and f"ahead of the lock{f' ({copy.locked.label})' if copy.locked else ''}",
         copy.held and f"held: {copy.held}",
         copy.yanked,
+        copy.not_allowed,
+        copy.proposal,
         step.refusal.message if step.refusal else copy.git_problem,
         found and found.changed and f"changed: {words.some(found.changed, 3)}",
         found and found.foreign and f"not from the skill: {words.some(found.foreign, 3)}",

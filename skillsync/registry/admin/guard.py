@@ -147,6 +147,8 @@ class _Guard:
             yield from self._require(RequiredRole(Role.OWNER, "", "changing a tag"), self._pusher)
         elif update.ref.startswith(ref_names.OUTCOME_REFS):
             yield from self._outcomes(update)
+        elif update.ref.startswith(ref_names.REJECTED_REFS):
+            yield from self._rejection(update)
         elif update.ref == _PROFILES:
             yield from self._profiles(update)
         else:
@@ -202,17 +204,40 @@ class _Guard:
         if update.new is None and self._pusher and self.roles.is_delegate(self._pusher):
             return  # a deletion has no author to judge, and a delegate could name any
         person = self._acting(update.new, self.roles) if update.new else self._pusher
+        yield from self._closing(update.old, person)
+        if update.new and self._is_reader(person):
+            yield from self._weigh(update.new).reasons([person or ""], at_most=Role.READER)
+
+    def _closing(self, old: str | None, person: str | None) -> Iterator[str]:
+        """Yield why a person may not replace or close the proposal at `old`, or make a new one."""
         if not self._is_reader(person):
             yield judge.explain(self.roles, RequiredRole(Role.READER, "", "proposing"), person)
             return
         # Unweighed for the root's owners, who must be able to delete one that cannot be read.
-        if update.old and self.roles.role(person, "") < Role.OWNER:
-            author = self.roles.person(self._objects.commit(update.old).author)
+        if old and self.roles.role(person, "") < Role.OWNER:
+            author = self.roles.person(self._objects.commit(old).author)
             is_author = author == self.roles.person(person or "")
-            if not is_author and self._weigh(update.old).unmet([person or ""]):
+            if not is_author and self._weigh(old).unmet([person or ""]):
                 yield f"only {author}, or someone who could accept it, may change this proposal"
-        if update.new:
-            yield from self._weigh(update.new).reasons([person or ""], at_most=Role.READER)
+
+    def _rejection(self, update: RefUpdate) -> Iterator[str]:
+        """Judge the record of a rejection as the closing of the proposal that it names."""
+        if update.new is None:
+            demand = RequiredRole(Role.OWNER, "", "deleting the record of a rejection")
+            yield from self._require(demand, self._pusher)
+            return
+        from skillsync.registry.write import rejections  # few pushes need it
+
+        record = rejections.in_commit(self._objects, update.ref, update.new)
+        person, same = self._acting(update.new, self.roles), self.roles.person
+        if local.resolve(self._git_dir, ref_names.PROPOSAL_REFS + record.id) != record.commit:
+            yield "it is not the record of an open proposal"
+        elif same(record.author) != same(self._objects.commit(record.commit).author):
+            yield "it does not name the proposal's author"
+        elif not self.roles.is_open and same(record.rejected_by) != same(person or ""):
+            yield f"it names {same(record.rejected_by)}, who did not push it"
+        else:
+            yield from self._closing(record.commit, person)
 
     def _weigh(self, commit: str) -> Verdict:
         base = self._objects.merge_base(self._tip, commit) if self._tip else None

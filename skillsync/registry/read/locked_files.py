@@ -80,6 +80,7 @@ class LockedFiles:
 
     def _gather(self, written: Source, pins: list[Pin]) -> None:
         source = self._pool.reachable(written)
+        self._pool.config.require_allowed(source)
         full, partial = full_mirror(source), snapshots.store(source)
         pins = self._not_in(partial, self._not_in(full, pins, whole=True))
         offline = self._pool.cached or (self._pool.offline and not source.path)
@@ -108,6 +109,7 @@ class LockedFiles:
 
     def _fetch_snapshots(self, written: Source, pins: list[Pin]) -> None:
         source = self._pool.reachable(written)
+        self._pool.check_redirect(source)
         mirror = snapshots.store(source)
         try:
             if not snapshots.fetch(source, {pin.commit for pin in pins if pin.commit}):

@@ -12,10 +12,10 @@ from skillsync.registry.config import Config
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.skill.pin import Pin
-from skillsync.support import events, folders
+from skillsync.support import events
 from skillsync.support.errors import Error
 
-PERSONAL = "personal"
+PERSONAL = config.PERSONAL
 
 
 def choose(pool: Pool, to: str | None, origins: Iterable[Pin | None]) -> Registry:
@@ -97,7 +97,7 @@ def _agents_folders() -> set[Path]:
 
 
 def _personal() -> Source:
-    return Source(str(folders.data() / f"{PERSONAL}.git"))
+    return config.personal()
 
 
 def _create_personal(source: Source) -> None:

@@ -16,9 +16,10 @@ from skillsync.support import folders, words
 from skillsync.support.errors import Error, Failure
 from skillsync.workspace.commands import agent_view, status
 from skillsync.workspace.disk import git_files
-from skillsync.workspace.state import manifest, pools, targets
+from skillsync.workspace.state import manifest, pools, source_checks, targets
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.targets import Target
+from skillsync.workspace.state.workspace_state import WorkspaceState
 
 _OLDEST_GIT = (2, 31)
 
@@ -98,6 +99,9 @@ def _target(workspace: Workspace, target: Target) -> str:
 
 def _copies(workspace: Workspace) -> str:
     found = status.status(workspace)
+    refused = [copy.pin for copy in found.copies if copy.pin and copy.not_allowed]
+    if refused:
+        raise source_checks.refusals(WorkspaceState(workspace), refused)[0]
     if not found.is_fine:
         raise Error("some differ from the manifest or the lock", "See `skillsync status`.")
     return f"{words.count(len({copy.step.name for copy in found.copies}), 'skill')}, as locked"

@@ -11,7 +11,7 @@ from skillsync.workspace.disk import plan, rescue, rolling, tracked, vendoring
 from skillsync.workspace.disk.steps import Step, Tracked
 from skillsync.workspace.driver import problems
 from skillsync.workspace.resolve.request import Problem
-from skillsync.workspace.state import effective_lock, lock, targets
+from skillsync.workspace.state import effective_lock, lock, proposed, source_checks, targets
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.targets import Target
@@ -34,6 +34,10 @@ class CopyStatus(NamedTuple):
     yanked: str | None
     git_problem: str | None = None
     """Why Git's view of this copy is wrong: it ignores a vendored file, or tracks another."""
+    not_allowed: str | None = None
+    """Why this machine may not use the copy's source."""
+    proposal: str | None = None
+    """How the proposal of an edit of this skill stands."""
 
     @property
     def pin(self) -> Pin | None:
@@ -43,7 +47,7 @@ class CopyStatus(NamedTuple):
     @property
     def needs_install(self) -> bool:
         """Whether `install` would put right something that is wrong with this copy."""
-        if self.git_problem or self.step.refusal:
+        if self.git_problem or self.step.refusal or self.not_allowed:
             return False
         if self.mismatch:
             return self.mismatch != _unfetched(self.step)
@@ -51,7 +55,8 @@ class CopyStatus(NamedTuple):
 
     @property
     def is_fine(self) -> bool:
-        return self.step.state == "ok" and not (self.mismatch or self.yanked or self.git_problem)
+        faults = (self.mismatch, self.yanked, self.git_problem, self.not_allowed)
+        return self.step.state == "ok" and not any(faults)
 
     def as_json(self, manifest: Manifest) -> dict[str, Any]:
         return as_json(self.step, manifest, self.pin) | {
@@ -60,6 +65,8 @@ class CopyStatus(NamedTuple):
             "ahead": self.ahead,
             "held": self.held,
             "yanked": self.yanked,
+            "not_allowed": self.not_allowed,
+            "proposal": self.proposal,
             "locked_revision": self.locked and self.locked.revision,
             "problem": str(self.step.refusal) if self.step.refusal else self.git_problem,
         }
@@ -101,12 +108,13 @@ def status(workspace: Workspace) -> Status:
     ]
     stale, outages = lock.stale(locked, wanted), _outages(stored)
     git_problems = {t: _git_problems(t, steps, vendor=wanted.vendor) for t in chosen}
-    copies = []
+    copies, edits = [], proposed.of_workspace(workspace.root)
     for step in sorted(steps, key=lambda step: step.name):
         entry, installed = locked.entries.get(step.name), step.installed and step.installed.pin
         pin = installed or step.wanted or (entry and entry.pin)
         override = now.overrides.get(step.name)
         yanked = now.yanked.get(step.name) or (installed and yank_lookup.reason(installed))
+        refused = source_checks.refusal(stored, pin.registry) if pin else None
         copies.append(
             CopyStatus(
                 step,
@@ -115,9 +123,11 @@ def status(workspace: Workspace) -> Status:
                 or (None if yanked else _lock_mismatch(step) or _unfetched(step)),
                 outages.get(wanted.registry_at(pin.registry) or "") if pin else None,
                 bool(override and override.entry.pin == installed and not override.forced),
-                record.held.get(step.name),
+                None if refused else record.held.get(step.name),
                 yanked or None,
                 git_problems[step.target].get(step.name),
+                not_allowed=refused.message if refused else None,
+                proposal=edits[step.name].note(step.state) if step.name in edits else None,
             )
         )
     listed = {step.name for step in steps}

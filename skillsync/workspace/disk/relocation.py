@@ -11,7 +11,7 @@ from pathlib import Path
 from skillsync.skill import paths
 from skillsync.support import events
 from skillsync.workspace.disk import on_disk, rescue, survey
-from skillsync.workspace.state import records
+from skillsync.workspace.state import proposed, records
 from skillsync.workspace.state.location import MANIFEST
 from skillsync.workspace.state.records import Record
 from skillsync.workspace.state.targets import Target
@@ -69,6 +69,7 @@ def _moved_among(record: Record, folders: Iterable[tuple[Path, int]]) -> Record 
             for saved in (one for one in rescue.every() if one.workspace == old):
                 origin = _rebased(saved.origin, old, folder)
                 rescue.amend(saved._replace(origin=origin, workspace=folder))
+            proposed.follow_move(old, folder)
             records.forget(record)
             events.note(f"{old} has moved to {folder}, and is synced there from now on")
             return records.load(moved.workspace)

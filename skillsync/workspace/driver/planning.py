@@ -6,6 +6,8 @@ from skillsync.workspace.disk import plan
 from skillsync.workspace.disk.steps import WRITES, Step
 from skillsync.workspace.driver import problems, to_lock
 from skillsync.workspace.driver.job import DesiredState, Job
+from skillsync.workspace.resolve.request import Problem
+from skillsync.workspace.state import proposed, source_checks
 
 _KEEPS_CHANGING = "it keeps being rewritten, so it is left alone for now; see `skillsync edit`"
 _FLAPPING = (
@@ -17,6 +19,8 @@ _FLAPPING = (
 def plan_attended(job: Job, resolved: DesiredState) -> DesiredState:
     """Plan a person's command. Whatever it cannot do without stops it before anything is saved."""
     desired = to_lock.apply_known_yanks(job, resolved)
+    if refusals := _refused_sources(job, desired):
+        raise refusals[0]
     steps = _plan_and_fetch(job, desired)
     if job.policy.lock_only and not job.options.offline:
         _ask_about_yanks(job)
@@ -45,6 +49,11 @@ def plan_unattended(job: Job, desired: DesiredState) -> DesiredState:
             step for step in edits if merged_edits.end_if_merged(job.stored, step, job.fetcher)
         ]
         planned = _plan(job, desired) if closed else planned
+    for edit in proposed.of_workspace(job.stored.workspace.root).values():
+        if edit.ending and job.request.includes(edit.name):
+            from skillsync.workspace.driver import proposed_edits
+
+            planned = _plan(job, desired) if proposed_edits.settle(job, edit, planned) else planned
     steps = []
     for step in planned:
         yank = yanks.reason(step.installed.pin) if step.installed else None
@@ -59,7 +68,15 @@ def plan_unattended(job: Job, desired: DesiredState) -> DesiredState:
             steps.append(step._replace(action="none", wanted=staying))
     _finish(job, desired, steps)
     report.problems += problems.of_holds(desired)
+    report.problems += [Problem("*", one, fails=True) for one in _refused_sources(job, desired)]
     return desired
+
+
+def _refused_sources(job: Job, desired: DesiredState) -> list[Error]:
+    """Return an error for each source that the command would use, and that is not allowed."""
+    names = desired.pins.keys() if desired.only is None else desired.pins.keys() & desired.only
+    pins = (desired.pins[name] for name in names - job.request.discarded)
+    return source_checks.refusals(job.stored, pins)
 
 
 def _plan(job: Job, desired: DesiredState) -> list[Step]:

@@ -10,6 +10,7 @@ from skillsync.support.errors import Error, RemoteError
 from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.resolve.request import InstallRequest
 from skillsync.workspace.resolve.resolution import Resolution
+from skillsync.workspace.state import source_checks
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
 
@@ -62,6 +63,8 @@ class UnattendedChecks:
 
     def reason_not_to_contact(self, address: str) -> str | None:
         """Return why a source is not contacted: the user has never used it by hand."""
+        if refused := source_checks.refusal(self.stored, address):
+            return refused.message
         if contact.may_contact(self.yanks.source(address), self.stored.config):
             return None
         return contact.unused(address)
