@@ -45,6 +45,7 @@ class Locked:
         origin = self._yank_lookup.source(pin.registry)
         if source and self._pool.config.current(source).identity != origin.identity:
             return None
+        self._pool.config.require_allowed(origin)
         self._check_not_yanked(pin, origin)
         files = self._files(pin, origin)
         name = package.skill_file(files)
@@ -57,7 +58,9 @@ class Locked:
         seen = pin.revision is not None and pin.tree in self._stored.record.approved
         why = trust.reason_untrusted(self._pool, origin, pin.name, pin.tree, installed_before=seen)
         self._check_known_yanks(pin, origin)  # again, as either step may have fetched
-        return RunnableSkill(pin.name, pin.label, origin, pin.path, pin.tree, files, about, why)
+        published = trust.is_published(self._pool, origin, pin.revision, why)
+        place = origin, pin.path, pin.tree
+        return RunnableSkill(pin.name, pin.label, *place, files, about, why, published)
 
     def find_by_any_name(self, wanted: Reference, source: Source) -> RunnableSkill | None:
         """As `find`, for a skill that may be locked under an earlier or a later name."""

@@ -46,7 +46,7 @@ def command(
 
     REF is [REGISTRY:][FOLDER/]NAME[@WHICH], a URL, a ./path, or FOLDER/* to subscribe to a folder.
     With no REF, the installed copies are made to match the lock. With only --from, you pick from
-    a list.
+    a list; without a terminal, every skill is installed.
     """
     chosen = InstallOptions(**given)
     is_named = bool(references or everything or collections)

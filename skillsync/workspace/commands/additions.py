@@ -1,7 +1,6 @@
 """Turning what `install` was given into manifest entries."""
 
 import os
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -16,7 +15,7 @@ from skillsync.registry.read.registry import Ambiguous, Registry, only_one
 from skillsync.registry.revision import Revision
 from skillsync.skill import constraint, reference
 from skillsync.skill.reference import Reference
-from skillsync.support import events, preload, words
+from skillsync.support import events, preload
 from skillsync.support.errors import Error, NotFound, UsageError
 from skillsync.workspace.driver import problems, remarks
 from skillsync.workspace.driver.job import Job
@@ -166,24 +165,17 @@ class Additions:
             )
 
     def _add_picked(self, source: Source) -> None:
-        """Add the skills that a person picks from a source. A lone skill needs no picking."""
+        """Add the skills that a person picks from a source, or with nobody to ask, all of them."""
         registry, listener = self._pool.open(source), events.listener()
         offered = _by_reference(registry)
-        if len(offered) < 2:
+        if len(offered) < 2 or not listener.interactive:
             self._add_every_skill(source)
             return
-        fact = f"{registry.name} has {words.count(len(offered), 'skill')}"
-        if not listener.interactive:
-            raise UsageError(
-                f"{fact}, and there is no terminal on which to pick from them",
-                f"Name the ones to install, or pass --all. "
-                f"`skillsync list --from {shlex.quote(str(source))}` lists them.",
-            )
         choices = {
             text: ("(installed) " if skill.name in self._lock.entries else "") + skill.description
             for text, skill in offered.items()
         }
-        picked = listener.pick(f"{fact}.", choices)
+        picked = listener.pick(f"{registry.name} has {len(offered)} skills.", choices)
         if not picked:
             raise Error("no skill was picked, so nothing was installed")
         for text in picked:
