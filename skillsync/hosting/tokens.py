@@ -84,7 +84,8 @@ def revoke(path: Path, which: str) -> list[Token]:
         revoked = [
             entry
             for entry in entries
-            if which.lower() in (entry["id"], entry["email"]) or entry["sha256"] == _hash(which)
+            if which.lower() in (entry["id"], entry["email"].lower())
+            or entry["sha256"] == _hash(which)
         ]
         if not revoked:
             raise NotFound(f"{path} has no such token", "See `skillsync token list`.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from skillsync.cli import complete, edit_report, options, output
+from skillsync.cli import access_report, complete, edit_report, options, output
 from skillsync.git.hosts.codeowners import HOSTS
 from skillsync.registry.admin import code_owners, role_edits, role_reports
 from skillsync.registry.admin.role_edits import EditContext
@@ -60,10 +60,41 @@ def grant(context: EditContext, who: str, role: str, folder: str, logins: tuple[
 @command.command("revoke")
 @click.argument("who")
 @click.option("--folder", metavar="FOLDER", help="Only the grant on this folder. [default: all]")
-@_writes
-def revoke(context: EditContext, who: str, folder: str | None) -> str:
-    """Take a role away."""
-    return role_edits.revoke(context, who, folder)
+@click.option(
+    "--everything",
+    is_flag=True,
+    help="For someone who leaves: also their groups, logins and server tokens.",
+)
+@options.tokens
+@options.registry
+@options.mode
+@options.as_json
+def revoke(
+    who: str,
+    folder: str | None,
+    everything: bool,
+    tokens: Path | None,
+    registry: str | None,
+    mode: Mode,
+    as_json: bool,
+) -> int:
+    """Take a role away, or remove someone who leaves.
+
+    It says what they still have, and with --everything, what they alone owned.
+    """
+    if everything and folder is not None:
+        raise click.UsageError("Give --everything or --folder, not both.")
+    if tokens and not everything:
+        raise click.UsageError("Only --everything revokes tokens, so --tokens needs it.")
+    if not everything:
+        revoked = role_edits.revoke(registry, who, folder, mode)
+        access_report.show_revocation(revoked, registry, mode.dry_run, as_json)
+        return 0
+    from skillsync.hosting import offboarding
+
+    done = offboarding.offboard(registry, who, tokens, mode)
+    access_report.show_offboarding(done, registry, mode.dry_run, as_json)
+    return 0 if done.is_complete else 1
 
 
 @command.command("login")
@@ -165,7 +196,7 @@ def explain(who: str, skill: str, registry: str | None, as_json: bool) -> None:
     """Say what a person may do with a skill, and why."""
     found = role_reports.explain(registry, who, reference.parse(skill))
     may = found.may
-    grants = [{"who": g.who, "role": str(g.role), "folder": g.folder or "."} for g in found.grants]
+    grants = [one.as_json() for one in found.grants]
     if as_json:
         facts = {
             "who": found.person,

@@ -1,6 +1,7 @@
 """Changing the roles, groups and allowed findings in `registry.toml`."""
 
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,11 +9,12 @@ import tomlkit
 
 from skillsync.git import commits
 from skillsync.git.forge import Review
-from skillsync.registry import cache
+from skillsync.git.source import redact
+from skillsync.registry import cache, registry_toml
 from skillsync.registry.publish import placement
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import roles
-from skillsync.registry.roles.roles import EVERYONE, GROUP, Grant, Role, Roles
+from skillsync.registry.roles.roles import EVERYONE, GROUP, Entry, Grant, Role, Roles
 from skillsync.registry.write import destination, writer
 from skillsync.registry.write.toml_editor import TomlEditor
 from skillsync.registry.write.writer import Change, Mode
@@ -37,9 +39,18 @@ class EditResult(NamedTuple):
     review: Review | None
 
 
+class Revocation(NamedTuple):
+    edit: EditResult
+    who: str
+    removed: list[Entry]
+    kept: list[Grant]
+    """The grants that still give them a role on, above or below the folder."""
+    is_delegate: bool
+
+
 @cache.self_mending
 def apply(registry_name: str | None, edit: Callable[[EditContext], str], mode: Mode) -> EditResult:
-    """Commit what `edit` changes. It returns the commit's subject, as the functions below do."""
+    """Commit what `edit` changes. It returns the commit's subject, as `grant` does."""
     author, registry = commits.identity(), destination.open_to_write(registry_name)
     summary, changed = "", False
 
@@ -75,14 +86,56 @@ def grant(
     return f"Make {new.who} {new.role.with_article} of {roles.place(new.folder)}"
 
 
-def revoke(context: EditContext, who: str, folder: str | None) -> str:
-    """Drop the grant to `who` on `folder`, or with None on every folder."""
-    name = subject(context.known, who)
+def revoke(registry_name: str | None, who: str, folder: str | None, mode: Mode) -> Revocation:
+    """Drop the grant to `who` on `folder`, or with None on every folder, and find what is kept."""
     place = None if folder is None else placement.clean_folder(folder)
     where = "" if place is None else f" on {roles.place(place)}"
-    if not _drop_grants(context, name, place):
-        raise NotFound(f"{name} has no grant{where}", "See `skillsync access list`.")
-    return f"Revoke the role of {name}{where}"
+    name, is_delegate = "", False
+    removed: list[Entry] = []
+    kept: list[Grant] = []
+
+    def edit(context: EditContext) -> str:
+        nonlocal name, removed, kept, is_delegate
+        name = subject(context.known, who)
+        own = [one for one in context.known.entries_of(name) if one.kind == "grant"]
+        removed = [one for one in own if place in (None, one.name)]
+        remove_entries(context, removed)
+        after = roles_after(context)
+        kept, is_delegate = _held(after, name, place or ""), after.is_delegate(name)
+        if not removed:
+            raise _no_grant(registry_name, name, where, kept)
+        return f"Revoke the role of {name}{where}"
+
+    result = apply(registry_name, edit, mode)
+    return Revocation(result, name, removed, kept, is_delegate)
+
+
+def remove_entries(context: EditContext, entries: Sequence[Entry]) -> None:
+    """Remove these grants, memberships, logins and delegates. A person's logins go together."""
+    document, known = context.toml.document, context.known
+    # In one pass from the end, since a removal from an inline list moves what follows it.
+    for position, one in reversed(list(enumerate(known.grants))):
+        if Entry("grant", one.who, one.folder, one.role) in entries:
+            context.toml.remove("grants", position)
+    for kind, who, name, _ in entries:
+        if kind == "member":
+            _update(document["groups"][name], "members", [who], True, str.lower)
+        elif kind == "delegate":
+            _update(document, "delegates", [who], True, known.person)
+        elif kind == "login":
+            for key in [key for key in document["people"] if key.lower() == who]:
+                context.toml.remove("people", key)
+
+
+def roles_after(context: EditContext) -> Roles:
+    """Return the roles as the edits so far leave them."""
+    return roles.read(registry_toml.parse(context.toml.render(), context.registry.name).table)
+
+
+def command(registry_name: str | None, *arguments: str) -> str:
+    """Return a command to suggest, for the registry that this one was given."""
+    named = ["--registry", redact(registry_name)] if registry_name else []
+    return shlex.join(["skillsync", *arguments, *named])
 
 
 def login(context: EditContext, email: str, logins: Sequence[str], *, remove: bool = False) -> str:
@@ -115,7 +168,7 @@ def group(
         raise NotFound(f"there is no group {key}", "See `skillsync access list`.")
     groups = context.toml.document.setdefault("groups", tomlkit.table(is_super_table=True))
     if remove and not members:
-        _drop_grants(context, GROUP + key, None)
+        remove_entries(context, context.known.entries_of(GROUP + key))
         context.toml.remove("groups", key)
         return f"Remove the group {key}"
     table = groups.setdefault(key, tomlkit.table())
@@ -156,6 +209,25 @@ def subject(known: Roles, who: str) -> str:
             "Groups are made with `skillsync access group add NAME EMAIL...`.",
         )
     return person
+
+
+def _held(known: Roles, who: str, folder: str) -> list[Grant]:
+    """Return the grants that give `who` a role on a folder, or on any part of it."""
+    return [
+        one
+        for one in known.grants
+        if (one.who == who or known.reaches(one, who))
+        and (paths.within(folder, one.folder) or paths.within(one.folder, folder))
+    ]
+
+
+def _no_grant(registry_name: str | None, who: str, where: str, held: list[Grant]) -> NotFound:
+    hint = f"See `{command(registry_name, 'access', 'list')}`."
+    if roles.is_email(who):
+        leave = command(registry_name, "access", "revoke", who, "--everything")
+        hint += f" For someone who leaves, run `{leave}`."
+    ways = "; ".join(one.as_held_by(who) for one in held)
+    return NotFound(f"{who} has no grant{where}{f', but is {ways}' if held else ''}", hint)
 
 
 def _email(text: str) -> str:
@@ -204,18 +276,11 @@ def _set_grant(context: EditContext, grant: Grant) -> None:
         context.toml.remove("grants", position)
 
 
-def _drop_grants(context: EditContext, who: str, folder: str | None) -> int:
-    positions = _positions(context.known, who, folder)
-    for position in reversed(positions):
-        context.toml.remove("grants", position)
-    return len(positions)
-
-
-def _positions(known: Roles, who: str, folder: str | None) -> list[int]:
+def _positions(known: Roles, who: str, folder: str) -> list[int]:
     return [
         position
         for position, one in enumerate(known.grants)
-        if one.who == who and folder in (None, one.folder)
+        if (one.who, one.folder) == (who, folder)
     ]
 
 

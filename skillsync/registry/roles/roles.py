@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from skillsync.skill import paths
 from skillsync.support.formats import Table
@@ -37,6 +37,41 @@ class Grant(NamedTuple):
     who: str
     role: Role
     folder: str
+
+    def as_held_by(self, who: str) -> str:
+        """Say what this makes `who`, and through whom if it does not name them."""
+        through = "" if self.who == who else f", through {self.who}"
+        return f"{self.role.with_article} of {place(self.folder)}{through}"
+
+    def as_json(self) -> dict[str, Any]:
+        return {"who": self.who, "role": str(self.role), "folder": self.folder or "."}
+
+
+class Entry(NamedTuple):
+    """One thing that the roles say of someone."""
+
+    kind: Literal["grant", "member", "login", "delegate"]
+    who: str
+    name: str = ""
+    """The grant's folder, the group or the login."""
+    role: Role = Role.NONE
+
+    def __str__(self) -> str:
+        return {
+            "grant": f"the role of {self.role} on {place(self.name)}",
+            "member": f"membership of the group {self.name}",
+            "login": f"the login {self.name}",
+            "delegate": "the right to push as a delegate",
+        }[self.kind]
+
+    def as_json(self) -> dict[str, Any]:
+        details = {
+            "grant": Grant(self.who, self.role, self.name).as_json(),
+            "member": {"group": self.name},
+            "login": {"login": self.name},
+            "delegate": {},
+        }
+        return {"kind": self.kind, "who": self.who, **details[self.kind]}
 
 
 class Group(NamedTuple):
@@ -81,9 +116,24 @@ class Roles:
         return [
             grant
             for grant in self.grants
-            if paths.within(path, grant.folder)
-            and (grant.who == EVERYONE or person in self.people(grant.who))
+            if paths.within(path, grant.folder) and self.reaches(grant, person)
         ]
+
+    def reaches(self, grant: Grant, person: str) -> bool:
+        return grant.who == EVERYONE or person in self.people(grant.who)
+
+    def entries(self) -> list[Entry]:
+        """Return every grant, membership of a group, login and delegate, each once."""
+        found = [Entry("grant", one.who, one.folder, one.role) for one in self.grants]
+        for name, group in self.groups.items():
+            found += [Entry("member", member, name) for member in group.members]
+        for email, logins in self.logins.items():
+            found += [Entry("login", email, login) for login in logins]
+        found += [Entry("delegate", self.person(one)) for one in self.delegates]
+        return list(dict.fromkeys(found))
+
+    def entries_of(self, who: str) -> list[Entry]:
+        return [entry for entry in self.entries() if entry.who == who]
 
     def role(self, identity: str | None, path: str) -> Role:
         if self.is_open:
