@@ -16,6 +16,7 @@ from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
 from skillsync.support import events, words
 from skillsync.support.errors import Error, NotFound, UsageError
+from skillsync.workspace.browse import authors
 from skillsync.workspace.state import location, manifest, pools
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Rated(NamedTuple):
     score: "Score"
 
     def as_json(self) -> dict[str, Any]:
-        return self.revision.as_json(self.registry.name) | self.score.tally.as_json()
+        return self.revision.as_json(self.registry.name) | self.score.as_json()
 
 
 class LogEntry(NamedTuple):
@@ -97,13 +98,15 @@ def show(scope: Scope, text: str) -> tuple[Found, Package]:
 
 
 @cache.self_mending
-def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntry]:
-    """Return the history of one skill, or of all, newest first."""
+def log(
+    scope: Scope, text: str | None, most: int | None = None, by: Sequence[str] = ()
+) -> list[LogEntry]:
+    """Return the history of one skill, or of all, newest first. `by` names the authors to keep."""
     if text is None:
         entries = [
             Found(registry, revision)
             for registry in registries(scope)
-            for revision in registry.recent(most)
+            for revision in registry.recent(None if by else most)
         ]
         if len({entry.registry for entry in entries}) > 1:
             entries.sort(key=lambda entry: entry.revision.time or 0, reverse=True)
@@ -116,6 +119,8 @@ def log(scope: Scope, text: str | None, most: int | None = None) -> list[LogEntr
             else known.find(wanted, source)
         )
         entries = [Found(registry, revision) for revision in registry.history(last)]
+    fits = authors.matcher(by)
+    entries = [entry for entry in entries if fits(entry.revision.authors)]
     return [
         LogEntry(found, found.registry.changed_files(found.revision))
         for found in events.track("Reading changes", entries[:most])
