@@ -51,9 +51,9 @@ def offboard(
     reached = file if os.path.lexists(file) else None
     revoked, tokens_problem = _revoke(file, removal.person, mode) if reached else ([], None)
     open_ids, proposals_problem = _open_proposals(registry_name, removal.person, edit)
+    files = removal.code_owners_files(edit.registry)
     return Offboarding(
-        *(edit, removal, removal.code_owners_files(edit.registry)),
-        *(reached, revoked, tokens_problem, open_ids, proposals_problem),
+        edit, removal, files, reached, revoked, tokens_problem, open_ids, proposals_problem
     )
 
 
