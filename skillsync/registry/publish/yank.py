@@ -1,5 +1,6 @@
 """Withdrawing a revision, by listing it in `registry.toml`."""
 
+import shlex
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from skillsync.git import commits
 from skillsync.git.forge import Review
 from skillsync.registry import cache, registry_toml
 from skillsync.registry.publish import retract
+from skillsync.registry.publish.yank_forecast import Forecast, forecast
 from skillsync.registry.read import which
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
@@ -28,15 +30,24 @@ class YankResult(NamedTuple):
     review: Review | None
     restored: Revision | None
     """The revision whose content was put back on the branch."""
+    restored_as: Revision | None = None
+    """The new revision that holds that content."""
+    reason: str | None = None
+    """The reason that stands, which is the first one if it was yanked already."""
+    identical: tuple[Revision, ...] = ()
+    """The other revisions with the same content, which share its fate. Oldest first."""
+    lands: Forecast | None = None
+    """None for an undoing."""
 
 
 @cache.self_mending
 def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
     """List a revision as yanked, or with no `reason` undo that, and restore the branch to suit."""
+    skill = shlex.quote(str(reference._replace(which=None)))
     if reference.which is None:
         raise UsageError(
             f"say which revision of {reference.name}",
-            f"For example {reference.name}@r3; `skillsync log {reference.name}` lists them.",
+            f"`skillsync log {skill}` lists them. Then name one, as in {skill}@rN.",
         )
     author, pool = commits.identity(), Pool(reviving=True, preferences=None)
     registry, last = pool.find(reference, retract.writable(pool, reference))
@@ -45,7 +56,8 @@ def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
         raise Error(
             f"{registry.name} is itself one skill, so a {registry_toml.FILE} would become "
             "part of it",
-            f"Use `skillsync revert {revision.name}@rN` instead.",
+            f"Choose a good revision from `skillsync log {skill}`, and bring it back with "
+            f"`skillsync revert {skill}@rN`.",
         )
     result = YankResult(registry, revision, False, None, None)
 
@@ -64,20 +76,39 @@ def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
         message = f"{TITLE} {title}\n\n{reason}\n" if reason else f"Undo the yank of {title}\n"
         change = toml.as_change(message)
         yanks = registry_toml.parse(toml.render(), registry.name).yanks
-        restored = None
+        newest, restored = pool.find(reference, registry.source).revision, None
         if listed or reason is not None:
-            newest = pool.find(reference, registry.source).revision
-            change, restored = _with_restoration(registry, change, newest, yanks, mode)
+            change, restored = _with_restoration(registry, change, newest, yanks, mode, skill)
         changed = listed == (reason is None) or restored is not None
-        result = YankResult(registry, revision, changed, None, restored)
+        restored_as = restored and _as_next(registry, restored, newest, message)
+        standing = (yanks if changed else current.yanks).get((revision.name, revision.tree))
+        result = YankResult(
+            *(registry, revision, changed, None, restored, restored_as),
+            reason=standing.reason if standing else None,
+            identical=_identical(registry, revision, newest),
+            lands=forecast(registry, revision, restored_as or newest, yanks) if reason else None,
+        )
         return change if changed else None
 
     review = writer.commit(registry, prepare, mode).review
     return result._replace(review=review)
 
 
+def _identical(registry: Registry, revision: Revision, newest: Revision) -> tuple[Revision, ...]:
+    same = (one for one in reversed(registry.history(newest)) if one.tree == revision.tree)
+    return tuple(one for one in same if one.number != revision.number)
+
+
+def _as_next(registry: Registry, restored: Revision, newest: Revision, message: str) -> Revision:
+    """Return the revision that putting old content back will make."""
+    number, position = registry.next_number(newest), newest.position + 1
+    return restored._replace(
+        number=number, id=0, previous=newest.id, position=position, message=message
+    )
+
+
 def _with_restoration(
-    registry: Registry, change: Change, newest: Revision, yanks: YankKeys, mode: Mode
+    registry: Registry, change: Change, newest: Revision, yanks: YankKeys, mode: Mode, skill: str
 ) -> tuple[Change, Revision | None]:
     """Add to `change` the content that the branch should now hold, and return its revision too.
 
@@ -96,6 +127,7 @@ def _with_restoration(
         events.warn(
             f"the branch still holds the text of {newest.name} {newest.label}, since no earlier "
             "revision can be put back there, and any commit to it with plain Git would deliver "
-            f"that text again. Publish a mended {newest.name}, or unpublish it."
+            f"that text again. Publish a mended {newest.name}, or run "
+            f"`skillsync unpublish {skill}`."
         )
     return change, None

@@ -1,0 +1,66 @@
+"""Where `sync` will take the workspaces that have a yanked revision."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from skillsync.registry import stand_ins
+from skillsync.registry.read import which
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.registry.yanks import Yank, Yanked
+from skillsync.skill import versions
+from skillsync.skill.constraint import Constraint
+from skillsync.support.errors import NotFound
+
+
+class Forecast(NamedTuple):
+    """The revision that each kind of workspace gets. With None, the skill is removed from it."""
+
+    follower: Revision | None
+    pin: Revision | None
+    ranges: dict[str, Revision | None]
+    """For each range that `install` could have written, and that allows the yanked version."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "follower": self.follower and self.follower.number,
+            "pin": self.pin and self.pin.number,
+            "ranges": {asked: one and one.number for asked, one in self.ranges.items()},
+        }
+
+
+def forecast(
+    registry: Registry,
+    yanked: Revision,
+    last: Revision,
+    yanks: dict[tuple[str, str | None], Yank],
+) -> Forecast:
+    """Return where workspaces land once `yanks` apply and the skill's history ends with `last`."""
+    history = registry.history(last)
+
+    def objection(revision: Revision) -> Yanked | None:
+        yank = yanks.get((revision.name, revision.tree))
+        return yank.refusal(revision.label) if yank else None
+
+    def nearest(constraint: Constraint | None) -> Revision | None:
+        near = stand_ins.nearest_first(history, yanked.tree, constraint)
+        return next((one for one in near if one.is_usable(yanks)), None)
+
+    def best(constraint: Constraint | None) -> Revision | None:
+        # Sync takes nothing newer of a skill that is unpublished, or whose newest is broken.
+        if last.is_usable(yanks) or objection(last):
+            with suppress(NotFound):
+                chosen = which.choose(registry, last, constraint, objection).revision
+                if chosen.is_usable(yanks):
+                    return chosen
+        return nearest(constraint)
+
+    ranges = {asked: best(Constraint(asked)) for asked in _ranges_allowing(yanked, history)}
+    return Forecast(best(None), nearest(None), ranges)
+
+
+def _ranges_allowing(yanked: Revision, history: list[Revision]) -> list[str]:
+    if not (yanked.version and yanked.number):
+        return []
+    written = dict.fromkeys(versions.caret(one.version) for one in reversed(history))
+    return [asked for asked in written if asked and versions.allows(asked, yanked.version)]
