@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from skillsync.cli import options, output
+from skillsync.cli import figures, options, output
 from skillsync.workspace.browse import ranking
 from skillsync.workspace.browse.browse import Scope
 
@@ -16,7 +16,8 @@ from skillsync.workspace.browse.browse import Scope
     "--order",
     type=click.Choice(ranking.ORDERS),
     default="name",
-    help="Reliability is a lower confidence bound on the success rate. [default: name]",
+    help="Counts are those of all revisions. Reliability is a lower confidence bound on the "
+    "success rate. [default: name]",
 )
 @options.scope
 @options.as_json
@@ -34,13 +35,13 @@ def command(scope: Scope, as_json: bool, **filters: Any) -> None:
     several = len({registry for registry, *_ in found}) > 1
     names = Counter((registry, skill.name) for registry, skill, _ in found)
     output.table(
-        ("SKILL", "REGISTRY", "REVISION", "VERSION", "AUTHOR", "USES", "SUCCESS", "DESCRIPTION"),
+        ("SKILL", "REGISTRY", "REVISION", "VERSION", "AUTHOR", *figures.HEADER, "DESCRIPTION"),
         [
             (
                 skill.location if names[registry, skill.name] > 1 else skill.name,
                 registry.name if several else None,
                 skill.label if skill.commit else None,
-                *(skill.version, output.person(skill.author), *output.usage_cells(score.tally)),
+                *(skill.version, output.person(skill.author), *figures.cells(score)),
                 skill.description,
             )
             for registry, skill, score in found

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from skillsync.cli import options, output
+from skillsync.cli import figures, options, output
 from skillsync.registry.search.searcher import Query
 from skillsync.workspace.browse import browse, searching
 from skillsync.workspace.browse.browse import Scope
@@ -60,14 +60,14 @@ def command(words: tuple[str, ...], scope: Scope, as_json: bool, **filters: Any)
 def _table(hits: list[browse.Rated]) -> None:
     names = Counter((hit.registry, hit.revision.name) for hit in hits)
     output.table(
-        ("SKILL", "REGISTRY", "REVISION", "AUTHOR", "PARAMS", "USES", "SUCCESS", "DESCRIPTION"),
+        ("SKILL", "REGISTRY", "REVISION", "AUTHOR", "PARAMS", *figures.HEADER, "DESCRIPTION"),
         [
             (
                 skill.location if names[registry, skill.name] > 1 else skill.name,
                 registry.name,
                 skill.label if skill.commit else None,
                 *(output.person(skill.author), ",".join(skill.traits.params)),
-                *(score.tally.uses, output.rate(score.tally), skill.description),
+                *(score.own.uses, *figures.cells(score)[1:], skill.description),
             )
             for registry, skill, score in hits
         ],

@@ -2,7 +2,7 @@ import base64
 
 import click
 
-from skillsync.cli import complete, options, output
+from skillsync.cli import complete, figures, options, output
 from skillsync.skill import package
 from skillsync.support import text, words
 from skillsync.workspace.browse import browse, upstreams
@@ -53,6 +53,7 @@ def command(
             "Author": ", ".join(skill.authors),
             "Date": skill.date,
             "Commit": skill.commit,
+            "Success": figures.sentence(browse.rated([found], ask=True)[0].score),
             "Fork of": standing.record.origin if standing and standing.record else None,
             "Upstream": str(standing) if standing else None,
             "Tags": ", ".join(skill.traits.tags),

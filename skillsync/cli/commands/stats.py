@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from skillsync.cli import complete, options, output
+from skillsync.cli import complete, figures, options, output
 from skillsync.registry.outcomes.trend import Point, Trend
 from skillsync.workspace.browse import browse, ranking
 from skillsync.workspace.browse.browse import Scope
@@ -31,11 +31,8 @@ def command(name: str | None, scope: Scope, as_json: bool) -> None:
         header = ("REVISION", "AUTHOR", "DATE", "USES", "SUCCESS", "CHART", "NOTES")
         output.table(header, [_row(point) for point in trends[0].points], cut=False)
     else:
-        rows = [
-            (t.last.name, t.last.label, *output.usage_cells(t.score.tally), _spark(t))
-            for t in trends
-        ]
-        output.table(("SKILL", "REVISION", "USES", "SUCCESS", "BY REVISION"), rows, cut=False)
+        rows = [(t.last.name, t.last.label, *figures.cells(t.score), _spark(t)) for t in trends]
+        output.table(("SKILL", "REVISION", *figures.HEADER, "BY REVISION"), rows, cut=False)
     for trend in trends:
         if (point := trend.regression) and point.worse_than:
             output.line(

@@ -7,7 +7,7 @@ from pydantic import Field
 from skillsync.hosting import file_chunks
 from skillsync.hosting.backend import SkillBackend
 from skillsync.integrations import builtin
-from skillsync.registry.outcomes.tally import Tally
+from skillsync.registry.outcomes.scores import Score
 from skillsync.registry.revision import Revision
 from skillsync.registry.search.searcher import Query
 from skillsync.server.mcp import schemas
@@ -49,7 +49,8 @@ def search_skills(
     limit: Limit = 10,
     cursor: Cursor = None,
 ) -> dict[str, Any]:
-    """Find the team's skills for a task, best first. Do this before working out a procedure."""
+    """Find the team's skills for a task, best first. Do this before working out a procedure.
+    Counts cover all revisions, apart from those in `this_revision`."""
     most = min(schemas.start_of(cursor) + limit + 1, _MAX_HITS)
     return _page_of(backend.search(Query(query, tags or (), category, folder, most)), cursor, limit)
 
@@ -63,7 +64,8 @@ def list_skills(
     limit: Limit = 50,
     cursor: Cursor = None,
 ) -> dict[str, Any]:
-    """List the team's skills, a page at a time, with their authors and how often they worked."""
+    """List the team's skills, a page at a time, with their authors and how often they worked.
+    Counts cover all revisions, apart from those in `this_revision`."""
     return _page_of(backend.skills(folder, tags or (), category, order), cursor, limit)
 
 
@@ -139,5 +141,5 @@ def _published(backend: SkillBackend, name: str) -> tuple[dict[str, Any], Packag
 def _builtin() -> tuple[dict[str, Any], Package, Package]:
     files = builtin.files()
     about = summary.read(files[paths.SKILL_FILE].data, builtin.NAME)
-    facts = Revision(about.name, "", None, about.description).as_json("") | Tally().as_json()
+    facts = Revision(about.name, "", None, about.description).as_json("") | Score().as_json()
     return facts | {"registry": None, "dependencies": []}, files, {}

@@ -46,12 +46,25 @@ class Skill(TypedDict):
     success_rate: float | None
 
 
+class Counts(TypedDict):
+    uses: int
+    successes: int
+    failures: int
+    success_rate: float | None
+
+
+class Rated(Skill):
+    """The counts cover all revisions, yanked ones too. `this_revision` has this one's alone."""
+
+    this_revision: Counts
+
+
 class WithNotes(TypedDict):
     notes: list[str]
 
 
 class Skills(WithNotes):
-    skills: list[Skill]
+    skills: list[Rated]
     next_cursor: str | None
 
 
@@ -67,7 +80,7 @@ class History(WithNotes):
     next_cursor: str | None
 
 
-class Fetched(Skill, WithNotes):
+class Fetched(Rated, WithNotes):
     files: list[Content]
     complete: bool
     listing: list[Listed]
@@ -83,14 +96,14 @@ class Proposed(TypedDict):
     url: str | None
 
 
-class Published(Skill, WithNotes):
+class Published(Rated, WithNotes):
     action: str
     replayed: bool
     left_out: list[str]
     proposal: Proposed | None
 
 
-class Applied(Skill, WithNotes):
+class Applied(Rated, WithNotes):
     text: str
 
 

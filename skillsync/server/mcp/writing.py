@@ -92,7 +92,7 @@ def save_skill(
 
 def record_outcome(backend: SkillBackend, name: Name, success: bool) -> dict[str, Any]:
     """Record, once for each use, whether a skill worked. Name the revision that you used, as
-    NAME@rN. Only the count is shared."""
+    NAME@rN. Only the count is shared. The counts returned cover all revisions."""
     return backend.record(name, success=success) | {"success": success}
 
 

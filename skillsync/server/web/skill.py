@@ -43,7 +43,7 @@ def overview_page(request: Request, backend: ServerBackend) -> Page:
     return Page(
         "overview",
         **header,
-        tally=skill.score.tally,
+        score=skill.score,
         main=main,
         prose=markdown.render_file(data, context, on_page),
         plain=front_matter.body(data)[: markdown.MAX_CHARACTERS],
