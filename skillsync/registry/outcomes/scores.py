@@ -19,6 +19,11 @@ _ByName = dict[str, dict[str, Tally]]
 class Score(NamedTuple):
     tally: Tally = Tally()
     reliability: float = 0
+    own: Tally = Tally()
+    """The counts of the one revision. `tally` has those of all."""
+
+    def as_json(self) -> dict[str, object]:
+        return {**self.tally.as_json(), "this_revision": self.own.as_json()}
 
 
 class Scores:
@@ -47,7 +52,7 @@ class Scores:
         rest = tally.total(by_tree[tree] for tree in others)
         whole = tally.total([own, rest])
         differs = tally.is_worse(own, rest) or tally.is_worse(rest, own)
-        return Score(whole, (own if differs else whole).lower_bound)
+        return Score(whole, (own if differs else whole).lower_bound, own)
 
 
 @lru_cache(maxsize=16)

@@ -239,7 +239,7 @@ class Registry(Lookup):
         return Scores(self.source, self.foreign_trees)
 
     def as_json(self, revision: Revision) -> dict[str, Any]:
-        return revision.as_json(self.name) | self.scores().skill(revision).tally.as_json()
+        return revision.as_json(self.name) | self.scores().skill(revision).as_json()
 
     def describe(self, revision: Revision) -> str:
         return f"{revision.name} ({self.name}:{revision.location or '.'})"

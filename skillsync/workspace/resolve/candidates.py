@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from skillsync.git.source import Source
+from skillsync.registry import stand_ins
 from skillsync.registry.read import large_files, which
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Ambiguous, Registry
@@ -86,19 +87,12 @@ class Candidates:
         return [one for one in self.registry.usable_history(newest) if not self.objection(one)]
 
     def nearest(self) -> Iterator[Revision]:
-        """Yield replacements for the current revision, which is yanked: earlier ones first.
-
-        A range still binds them. Any other constraint named the yanked revision, so it cannot.
-        """
+        """Yield replacements for the current revision, which is yanked: earlier ones first."""
         assert self.current is not None
-        end, constraint = self._end(), self.wanted.which
+        end = self._end()
         history, allowed = self.registry.history(end), set(self.allowed(end))
-        trees = [revision.tree for revision in history]
-        at = trees.index(self.current.tree) if self.current.tree in trees else 0
-        bound = constraint if constraint and constraint.kind == "range" else None
-        for revision in (*history[at:], *reversed(history[:at])):
-            if revision in allowed and (bound is None or bound.allows(None, revision.version)):
-                yield revision
+        near = stand_ins.nearest_first(history, self.current.tree, self.wanted.which)
+        yield from (revision for revision in near if revision in allowed)
 
     def objection(self, revision: Revision) -> Error | None:
         return self.policy.objection(Candidate(self.registry, revision, self.current))
