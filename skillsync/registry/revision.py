@@ -2,9 +2,9 @@
 
 import re
 import textwrap
-from collections.abc import Container
 from typing import Any, NamedTuple
 
+from skillsync.registry.yanks import Yank, Yanks
 from skillsync.skill import pin
 from skillsync.skill.metadata.traits import NONE, Traits
 from skillsync.skill.pin import Pin
@@ -92,13 +92,14 @@ class Revision(NamedTuple):
         has_reason = self.message and not _NO_REASON.fullmatch(self.message)
         return f"{told}: {textwrap.shorten(self.message, _LONGEST_REASON)}" if has_reason else told
 
-    def yank_key(self, yanked: Container[tuple[str, str | None]]) -> tuple[str, str | None] | None:
-        """Return the name and tree by which this content is yanked, if it is."""
-        return next(((name, self.tree) for name in self.names if (name, self.tree) in yanked), None)
+    def yank_in(self, yanks: Yanks) -> Yank | None:
+        """Return the yank of this content, under whichever of its skill's names."""
+        keys = ((name, self.tree) for name in self.names)
+        return next((yanks[key] for key in keys if key in yanks), None)
 
-    def is_usable(self, yanked: Container[tuple[str, str | None]]) -> bool:
+    def is_usable(self, yanks: Yanks) -> bool:
         """Return whether this can be installed: it has content, is valid, and is not yanked."""
-        return bool(self.tree) and not self.problem and not self.yank_key(yanked)
+        return bool(self.tree) and not self.problem and not self.yank_in(yanks)
 
     def pin(self, registry: str, sha256: str) -> Pin:
         assert self.tree is not None

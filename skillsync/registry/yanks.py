@@ -1,6 +1,6 @@
 """The withdrawn revisions that this user knows of. They are kept as data, to outlive the cache."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from skillsync.support.formats import Table
 
 TITLE = "Yank"
 """How the message of a yank's commit begins."""
-YankKeys = Collection[tuple[str, str | None]]
-"""The name and tree of each yanked revision."""
+YankKey = tuple[str, str | None]
+"""The name and tree of a yanked revision."""
 DAMAGE_HINT = "Mend it with plain Git; until then, yanks are unknown."
 _HINT = "Delete that file; it is written again when the registry is next asked."
 
@@ -33,6 +33,9 @@ class Yank(NamedTuple):
     def refusal(self, label: str) -> Yanked:
         hint = f"Choose another revision from `skillsync log {self.name}`."
         return Yanked(self.explain(label), hint)
+
+
+Yanks = Mapping[YankKey, Yank]
 
 
 class KnownYanks(NamedTuple):

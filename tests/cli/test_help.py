@@ -58,7 +58,7 @@ def test_a_bare_source_is_picked_from_on_a_terminal_and_nowhere_else(ann, repo):
     skills = {f"skills/s{n:02}/SKILL.md": skill_md(f"s{n:02}") for n in range(1, 31)}
     odd = '---\nname: tidy\ndescription: "Sweeps \\e[2J[red]floors\\n 99  forged"\n---\n'
     repo.commit(skills | {"skills/tidy/SKILL.md": odd})
-    assert "or pass --all" in ann.run("install", "--from", repo, code=2).err
+    assert ann.run("install", "--from", repo, "--dry-run").out.count("Would install") > 1
     assert "no skill was picked" in ann.on_terminal("install", "--from", repo, typed="q\n", code=1)
     assert not (ann.project / "skillsync.toml").exists()
 

@@ -170,11 +170,11 @@ class BaseCheck:
         """Refuse to deliver a yanked change again. A draft that has altered it is its fix."""
         yanks = self.registry.known.yanks
         if found := restoring.yanked_in(self.registry, current, draft.tree, yanks):
+            label, yank = found[0].label, found[1]
             raise Overtaken(
-                f"{draft.name} would again hold all that {found.label} changed, and "
-                + yanks[found.name, found.tree].explain(found.label),
-                f"Take out what `skillsync diff {draft.name}@{found.label}` shows, or pass "
-                "--replace.",
+                f"{draft.name} would again hold all that {label} changed, and "
+                + yank.explain(label),
+                f"Take out what `skillsync diff {draft.name}@{label}` shows, or pass --replace.",
             )
 
     def _published(self, current: Revision) -> list[Revision]:

@@ -155,8 +155,7 @@ class Registry(Lookup):
         return registry_toml.in_tree(self.objects, self.root, self.name)
 
     def yank_of(self, revision: Revision) -> Yank | None:
-        key = revision.yank_key(self.known.yanks)
-        return self.known.yanks[key] if key else None
+        return revision.yank_in(self.known.yanks)
 
     def advance(self, parent: str | None, commit: str) -> None:
         """Take in a commit that we just pushed, without asking the registry again."""
@@ -244,7 +243,7 @@ class Registry(Lookup):
         return Scores(self.source, self.foreign_trees)
 
     def as_json(self, revision: Revision) -> dict[str, Any]:
-        return revision.as_json(self.name) | self.scores().skill(revision).tally.as_json()
+        return revision.as_json(self.name) | self.scores().skill(revision).as_json()
 
     def describe(self, revision: Revision) -> str:
         return f"{revision.name} ({self.name}:{revision.location or '.'})"

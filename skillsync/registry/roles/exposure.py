@@ -14,7 +14,7 @@ from skillsync.registry.read import lookup, renames, which
 from skillsync.registry.read.index import Index
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import offers
-from skillsync.registry.yanks import YankKeys
+from skillsync.registry.yanks import Yanks
 from skillsync.skill import paths, requirements, versions
 from skillsync.support.errors import BadSkill
 
@@ -51,7 +51,7 @@ class Reachable(NamedTuple):
 class DependencyGraph:
     """The dependencies of a registry at one moment."""
 
-    def __init__(self, index: Index, yanked: YankKeys) -> None:
+    def __init__(self, index: Index, yanked: Yanks) -> None:
         self.index = index
         self._yanked = yanked
         self.histories = cache(partial(_histories, index))

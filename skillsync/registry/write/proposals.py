@@ -351,9 +351,10 @@ def _check_yanks(registry: Registry, changed: list[SkillChange], merged: str) ->
     for path, _, after in changed:
         skill = registry.index.at(path)
         if after and skill and (found := restoring.yanked_in(registry, skill, after, yanks)):
+            revision, yank = found
             raise Error(
-                f"it would bring back all that {found.name} {found.label} changed, and "
-                + yanks[found.name, found.tree].explain(found.label),
+                f"it would bring back all that {revision.name} {revision.label} changed, and "
+                + yank.explain(revision.label),
                 "Its author can propose it again without that, or an owner can undo the yank.",
             )
 

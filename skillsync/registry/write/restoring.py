@@ -12,7 +12,7 @@ from skillsync.registry.read import links
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import line_changes
-from skillsync.registry.yanks import YankKeys
+from skillsync.registry.yanks import Yank, Yanks
 from skillsync.support.errors import Error
 
 
@@ -30,7 +30,7 @@ def is_restoration(registry: Registry, revision: Revision) -> bool:
         sides = [registry_toml.in_tree(objects, tree, registry.name) for tree in trees]
     except Error:  # a yank never leaves the file unreadable
         return False
-    return any(name == revision.name for side in sides for name, _ in side.yanks)
+    return any(name in revision.names for side in sides for name, _ in side.yanks)
 
 
 def is_work(registry: Registry, revision: Revision) -> bool:
@@ -51,18 +51,20 @@ def work_since(registry: Registry, newest: Revision, base: str) -> Revision | No
     return None
 
 
-def yanked_in(registry: Registry, current: Revision, tree: str, yanks: YankKeys) -> Revision | None:
-    """Return a yanked revision whose whole change `tree` would bring back."""
+def yanked_in(
+    registry: Registry, current: Revision, tree: str, yanks: Yanks
+) -> tuple[Revision, Yank] | None:
+    """Return a yanked revision whose whole change `tree` would bring back, with its yank."""
     history = [one for one in registry.history(current) if one.tree] if yanks else []
     for revision, earlier in pairwise(history):
-        if revision.yank_key(yanks):
+        if yank := revision.yank_in(yanks):
             holds = partial(line_changes.repeats, registry.objects, revision, earlier.tree)
             if holds(tree) and not holds(current.tree or ""):
-                return revision
+                return revision, yank
     return None
 
 
-def last_good(registry: Registry, current: Revision, yanks: YankKeys) -> Revision | None:
+def last_good(registry: Registry, current: Revision, yanks: Yanks) -> Revision | None:
     """Return the revision whose content the branch should hold once just these are yanked.
 
     There is none from before a move or an unpublishing, since that content may be private. Nor

@@ -11,7 +11,7 @@ from skillsync.registry.publish.selection import Selector
 from skillsync.registry.publish.types import Overtaken, PublishOptions, PublishResult
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.revision import Revision
-from skillsync.registry.write import restoring
+from skillsync.registry.write import former_names, restoring
 from skillsync.skill import folder, package, paths
 from skillsync.skill.marker import Marker
 from skillsync.skill.package import Package
@@ -68,6 +68,7 @@ class _Edit:
         self._source = self._destination()
         local = self._read()
         self._ours, self._left_out = local.files, local.left_out
+        self._own_name = local.summary.name
         self._saved = [path.rstrip("/") for path in selection.worth_naming(local.left_out)]
 
     def publish(self) -> PublishResult:
@@ -115,11 +116,6 @@ class _Edit:
             )
         if problem := skill.summary.fatal(str(path / paths.SKILL_FILE)):
             raise Error(problem, "Mend that and publish again.")
-        if skill.summary.name != self._step.name:
-            raise Error(
-                f"{path} now calls itself {skill.summary.name}",
-                "To publish a new skill, copy the folder elsewhere and publish that.",
-            )
         if left_out := selection.worth_naming(skill.left_out):
             events.note(
                 f"{path.name}: left out {words.some(left_out, len(left_out))}; --include PATH "
@@ -135,10 +131,23 @@ class _Edit:
         pool: Pool = fetcher.pool
         registry = pool.open(self._source)
         last = candidates.history_end(pool, self._source, Reference(base.name), base)
+        if name := last.naming.renamed_to:
+            events.note(f"{base.name} is now called {name}")
+            last = pool.find(Reference(name), self._source).revision
+        if self._own_name not in last.names:
+            raise Error(
+                f"{self._step.path} now calls itself {self._own_name}",
+                f"Put the name back, and then run `skillsync rename {last.name} {self._own_name}`. "
+                "To publish a new skill, copy the folder elsewhere and publish that.",
+            )
         if yank := registry.known.yanks.get((base.name, base.tree)):
             events.warn(f"your edit starts from a withdrawn revision: {yank.explain(base.label)}")
         theirs = None if self._options.replace else self._theirs(pool, last)
-        merged = self._merged(fetcher, theirs) if theirs else self._ours
+        merged = (
+            self._merged(fetcher, theirs)
+            if theirs
+            else former_names.present_files(self._ours, last)
+        )
         options = replace(
             self._options,
             to=str(registry.source),
@@ -147,7 +156,7 @@ class _Edit:
             include=(),
             exclude=(),
         )
-        published = uploads.publish_package(base.name, merged, options, pool, keep=merged)
+        published = uploads.publish_package(last.name, merged, options, pool, keep=merged)
         if not published.outcomes:
             raise published.skipped[0]
         return published
@@ -160,14 +169,16 @@ class _Edit:
                 f"{registry.name} no longer holds {base.label}, the base of your edit",
                 f"See `skillsync diff {self._step.path}`, then pass --replace.",
             )
-        label, their_files = f"{theirs.label} by {theirs.author}", registry.files(theirs)
-        before = registry.load(base.tree)
+        label, sides = f"{theirs.label} by {theirs.author}", (registry.load(base.tree), self._ours)
+        before, ours, their_files = (
+            former_names.present_files(files, theirs) for files in (*sides, registry.files(theirs))
+        )
         kept = {path: file for path, file in before.items() if path == record.FILE}
-        result = merge.packages(before, kept | self._ours, their_files, label)
+        result = merge.packages(before, kept | ours, their_files, label)
         if result.conflicts and not restoring.work_since(registry, theirs, base.tree):
-            return self._ours  # it changes the very lines that were yanked, so it is their fix
+            return ours  # it changes the very lines that were yanked, so it is their fix
         if result.conflicts:
-            pin = fetcher.pin(registry, theirs, base.registry)
+            pin = fetcher.pin(registry, theirs, base.registry)._replace(name=base.name)
             onto = Marker(pin, package.listing(their_files), tuple(self._saved))
             raise self._conflict(result, onto, label)
         events.note(f"Merged your edit of {base.name} with {label}")
@@ -210,7 +221,7 @@ class _Edit:
 
     def _manage_again(self, published: Revision) -> None:
         step, stored = self._step, self._stored
-        pin = published.pin(self._marker.pin.registry, "")
+        pin = published.pin(self._marker.pin.registry, "")._replace(name=step.name)
         open_copy.record_as_written(stored.workspace, step, pin, self._ours, None)
         proposed.forget(stored.workspace.root, step.name)
         # The author has read their own work, but not what was merged into it.
@@ -220,7 +231,8 @@ class _Edit:
         except (Failure, OSError) as error:  # the publish itself stands
             events.warn(f"{step.path} was published, but not synced: {error}")
             return
-        now = next((s.wanted for s in report.steps if s.path == step.path), None)
+        mine = (s for s in report.steps if s.target == step.target and s.name in published.names)
+        now = next((s.wanted for s in mine if s.wanted), None)
         if now is None or now.tree != published.tree:
             want = stored.manifest.skills.get(step.name)
             flag = " -g" if stored.workspace.is_global else ""

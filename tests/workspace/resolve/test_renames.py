@@ -1,8 +1,9 @@
 """What workspaces do when a skill is renamed or unpublished."""
 
 import shutil
+from pathlib import Path
 
-from tests.harness import snapshot, write
+from tests.harness import skill_md, snapshot, write
 from tests.registry.publish.test_rename import needing
 
 
@@ -66,6 +67,28 @@ def test_a_subscription_follows_unless_the_skill_is_pinned_excluded_or_unapprove
     bob.run("update")
     assert list(bob.locked()) == held(bob) == ["a3", "pinned"]
     assert "renamed to pinned2" in bob.run("status", "--check").out
+
+
+def test_an_open_edit_and_a_yank_cross_a_rename(ann, bob, team):
+    for body in ("one", "two"):
+        ann.publish("old", body)
+    ann.run("install", "old@r2")
+    bob.run("install", "old")
+    copy = Path(bob.run("edit", "old").out.strip())
+    ann.run("rename", "old", "new")
+    (bob.project / copy / "SKILL.md").write_text(skill_md("old", "mine"))
+    bob.run("sync")
+    assert "Published new r4" in bob.run("publish", "old").out
+    assert held(bob) == ["new"] and bob.body("new") == "mine"
+
+    assert ann.json("yank", "new@r3", "--reason", "Wrong")["identical"] == [2]
+    for folder in (ann.cache, ann.data):
+        shutil.rmtree(folder)
+    assert "Wrong" in ann.run("install", "--frozen", code=1).err
+    ann.run("sync")
+    assert held(ann) == ["old"] and ann.body("old") == "one"
+    ann.run("yank", "old@r2", "--undo")
+    assert not any(one["yanked"] for one in ann.json("log", "new"))
 
 
 def test_the_reason_for_unpublishing_is_shown_and_outlasts_a_frozen_install(ann, bob, team):
