@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import NamedTuple
 
 from skillsync.git import local, process
 from skillsync.support.errors import Error
@@ -14,6 +15,15 @@ from skillsync.support.person import Person
 
 _SETTINGS = r"^(user\.|author\.|committer\.|gpg\.|commit\.gpgsign$)"
 _NO_GUESSING = ("user.useConfigOnly", "true")
+
+
+class Authorship(NamedTuple):
+    """Who wrote a change, and when."""
+
+    person: str
+    time: int
+    zone: int
+    """In minutes east of UTC."""
 
 
 _acting_for: ContextVar[str | None] = ContextVar("acting_for", default=None)
@@ -44,7 +54,14 @@ def identity() -> str:
     return re.sub(r" -?\d+ [-+]\d+\s*$", "", line)
 
 
-def create(git_dir: Path, tree: str, parents: Iterable[str | None], message: str) -> str:
+def create(
+    git_dir: Path,
+    tree: str,
+    parents: Iterable[str | None],
+    message: str,
+    author: Authorship | None = None,
+) -> str:
+    """Make a commit. The user is its committer, and without `author` its author too."""
     settings = process.user_settings(_SETTINGS)
     signed = _signs(settings)
     try:
@@ -53,7 +70,7 @@ def create(git_dir: Path, tree: str, parents: Iterable[str | None], message: str
             *("commit-tree", "--gpg-sign" if signed else "--no-gpg-sign", *options, tree),
             git_dir=git_dir,
             settings=[*settings, ("i18n.commitEncoding", "UTF-8")],
-            env=_on_behalf(settings),
+            env=_on_behalf(settings) | (_as_author(author) if author else {}),
             stdin=message.replace("\0", "").encode(errors="replace"),
         ).strip()
     except process.GitFailed as error:
@@ -89,6 +106,12 @@ def _on_behalf(settings: list[tuple[str, str]]) -> dict[str, str]:
         return {}
     known = "GIT_COMMITTER_EMAIL" in os.environ or any(k.endswith(".email") for k, _ in settings)
     return _as("AUTHOR", person) | ({} if known else _as("COMMITTER", person))
+
+
+def _as_author(author: Authorship) -> dict[str, str]:
+    hours, minutes = divmod(abs(author.zone), 60)
+    date = f"@{max(author.time, 0)} {'-' if author.zone < 0 else '+'}{hours:02}{minutes:02}"
+    return _as("AUTHOR", author.person) | {"GIT_AUTHOR_DATE": date}
 
 
 def _as(role: str, person: str) -> dict[str, str]:

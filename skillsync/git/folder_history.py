@@ -27,8 +27,7 @@ class FolderHistory:
         """Yield the files of the newest states, passing over any that cannot be read."""
         if not self.trees:
             return
-        store = self._checkout.git("rev-parse", "--git-path", "objects").rstrip("\n")
-        with suppress(Error), borrowed.objects(self._checkout.root / store) as objects:
+        with suppress(Error), borrowed.objects(self._checkout.object_store) as objects:
             for handle in self.trees[:most]:
                 with suppress(BadSkill):
                     yield tree.load(objects, handle)

@@ -49,6 +49,9 @@ class Commit(NamedTuple):
     author: str
     time: int
     message: str
+    zone: int = 0
+    """The author's time zone, in minutes east of UTC."""
+    committer: str = ""
 
 
 class Contents(NamedTuple):
@@ -394,7 +397,7 @@ def _commit(commit: pygit2.Commit) -> Commit:
         except LookupError:
             return raw.decode(errors="replace")
 
-    author = commit.author
+    author, committer = commit.author, commit.committer
     return Commit(
         str(commit.id),
         str(commit.tree_id),
@@ -402,4 +405,6 @@ def _commit(commit: pygit2.Commit) -> Commit:
         str(Person(decode(author.raw_name), decode(author.raw_email))),
         author.time,
         decode(commit.raw_message),
+        author.offset,
+        str(Person(decode(committer.raw_name), decode(committer.raw_email))),
     )

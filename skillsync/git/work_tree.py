@@ -1,7 +1,8 @@
-"""Asking about a user's own checkout: what it tracks, and what its ignore rules leave out."""
+"""A user's own checkout: what it tracks, and what its ignore rules leave out."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +23,7 @@ class WorkTree:
         self._is_ancestor: dict[str, bool] = {}
 
     def git(self, *args: str, stdin: bytes = b"") -> str:
-        """Run a Git command that only reads, with paths taken literally."""
+        """Run a Git command here, with paths taken literally."""
         return process.run(
             *args,
             git_dir=self.root / ".git",
@@ -46,6 +47,24 @@ class WorkTree:
                 return []
             raise
         return [path.removeprefix(prefix).lstrip("/") for path in listed.split("\0") if path]
+
+    @contextmanager
+    def untracking(self, places: Sequence[Path]) -> Iterator[None]:
+        """Stage the removal of these paths, which stay on disk. An error in the block undoes it."""
+        pathspecs = [self.relative(place) for place in places]
+        before = self.git("ls-files", "-z", "--stage", "--", *pathspecs) if places else ""
+        if before:  # Git refuses if that would lose content that only the index has
+            self.git("rm", "-r", "--cached", "--quiet", "--ignore-unmatch", "--", *pathspecs)
+        try:
+            yield
+        except BaseException:
+            if before:
+                self.git("update-index", "-z", "--index-info", stdin=os.fsencode(before))
+            raise
+
+    @property
+    def object_store(self) -> Path:
+        return self.root / self.git("rev-parse", "--git-path", "objects").rstrip("\n")
 
     @property
     def boundary(self) -> Boundary:

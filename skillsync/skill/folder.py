@@ -19,7 +19,7 @@ from skillsync.support import events, text
 from skillsync.support.errors import BadSkill, Error
 from skillsync.support.files import create
 
-_IGNORE_FILES = (".gitignore", ".skillignore")
+IGNORE_FILES = (".gitignore", ".skillignore")
 # Under any name, a folder that holds one of these is an environment of Python's or of conda's.
 _ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta/history")
 
@@ -264,7 +264,7 @@ class _Disk:
 
     def _read_rules(self, handle: str, path: str) -> None:
         lines = []
-        for name in _IGNORE_FILES:
+        for name in IGNORE_FILES:
             lines += self._ignore_lines(handle, paths.join(path, name))
         if lines:
             self._budget.add_rules(len(lines))

@@ -11,6 +11,7 @@ from skillsync.registry.publish.selection import Selector
 from skillsync.registry.revision import Revision
 from skillsync.skill import folder, lfs_pointers, marker, package, paths, tree
 from skillsync.skill.checks import validation
+from skillsync.skill.folder import LocalSkill
 from skillsync.skill.marker import Marker
 from skillsync.skill.metadata import declared, summary
 from skillsync.skill.metadata.traits import Traits
@@ -87,7 +88,7 @@ def candidates(starts: Iterable[Path]) -> list[LocalFolder]:
         for path in folders:
             named = path in (start, start.parent)
             installed = intact_marker(path, path.resolve().name)
-            if not named and (installed or (path / paths.SETUP_RECEIPT).exists()):
+            if not named and is_managed(path):
                 managed.append(path.name)
             else:
                 origin = installed.pin if installed else None
@@ -98,6 +99,12 @@ def candidates(starts: Iterable[Path]) -> list[LocalFolder]:
             "`skillsync publish NAME` publishes an edit of one"
         )
     return list(found.values())
+
+
+def is_managed(place: Path) -> bool:
+    """Return whether skillsync installed the skill in this folder."""
+    is_installed = intact_marker(place, place.resolve().name) is not None
+    return is_installed or (place / paths.SETUP_RECEIPT).exists()
 
 
 def read(
@@ -193,14 +200,12 @@ def _check_environment_files(
             )
 
 
-def _draft(
-    candidate: LocalFolder, objects: Objects, selector: Selector, published: Mapping[str, bool]
-) -> Draft:
-    report, skill = validation.check(candidate.folder, lambda at: selector.read(at, published))
+def read_valid(place: Path, selector: Selector, published: Mapping[str, bool]) -> LocalSkill:
+    """Read the files that a publish of `place` would hold, and warn of what is amiss in them."""
+    report, skill = validation.check(place, lambda at: selector.read(at, published))
     if skill is None or report.errors:
         raise BadSkill("; ".join(str(error).rstrip(".") for error in report.errors), _MEND)
-    about = skill.summary
-    files, mended = skill.mended()
+    about, mended = skill.summary, skill.mended()[1]
     for finding in report.findings:
         if not finding.mended_by_publish:
             events.warn(str(finding))
@@ -209,6 +214,22 @@ def _draft(
     if skill.linked:
         targets = words.some(sorted(set(skill.linked.values())), len(skill.linked))
         events.note(f"{about.name}: its links bring in {targets}, from outside its folder")
+    return skill
+
+
+def of_package(place: Path, name: str, objects: Objects, files: Package) -> Draft:
+    """Return a draft of files that are already selected and valid, and write them to `objects`."""
+    about = summary.read(files[paths.SKILL_FILE].data, name)
+    content = (objects.write_package(files), _digest(files), about.description, about.version)
+    candidate = LocalFolder(place, named=False, origin=None)
+    return Draft(candidate, name, *content, None, None, [], [], [], declared.every_trait(files))
+
+
+def _draft(
+    candidate: LocalFolder, objects: Objects, selector: Selector, published: Mapping[str, bool]
+) -> Draft:
+    skill = read_valid(candidate.folder, selector, published)
+    about, (files, mended) = skill.summary, skill.mended()
     installed = selector.marker(candidate.folder)
     return Draft(
         candidate,

@@ -226,7 +226,8 @@ class _Publication:
 
     def _decide_new(self, draft: Draft) -> _Decision:
         registry = self._registry
-        self._check_meant_to_share(draft)
+        if draft.candidate.on_disk and not self._options.to:
+            destination.check_meant_to_share(registry, draft.name, draft.folder, self._agrees)
         if gone := registry.unpublished(draft.name):
             events.warn(f"this brings back {draft.name}, which {gone[0].author} unpublished")
         elif self._options.base:
@@ -239,19 +240,6 @@ class _Publication:
         placement.check_name(registry, draft.name, draft.tree, [place])
         draft, large = lfs_publishing.with_pointers(registry, draft, [place], None)
         return _Decision(draft, None, (place,), large)
-
-    def _check_meant_to_share(self, draft: Draft) -> None:
-        """Refuse to send a skill from the user's own agent folders to others without their word."""
-        name, place = self._registry.name, draft.folder
-        if self._options.to or not draft.candidate.on_disk or name == destination.PERSONAL:
-            return
-        if destination.is_in_agents_folder(place) and not self._agrees(
-            f"{draft.name} is in one of your agents' folders. Share it with everyone in {name}?"
-        ):
-            raise Error(
-                f"{place} lies in one of your agents' folders, so it was not sent to {name}",
-                f"Pass --to {name} to share it, or --to {destination.PERSONAL} to keep it yours.",
-            )
 
     def _with_published_files(self, draft: Draft, current: Revision) -> Draft:
         """Return `draft` with the published files that it neither replaces nor removes."""

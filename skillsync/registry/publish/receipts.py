@@ -46,6 +46,10 @@ class Receipts:
         marker, head = (self._table.table(part).get(key, str) for part in ("markers", "heads"))
         return Receipt(name, tree, marker, head) if tree else None
 
+    def name(self, folder: Path) -> str | None:
+        """Return the name that a folder was last published under."""
+        return next(iter(self._table.table("folders").table(str(folder.resolve())).data), None)
+
     def proposed(self, folder: Path) -> list[tuple[str, str]]:
         """Return each tree that a folder proposed, newest first, with the registry's tip then."""
         entries = self._table.table("proposed").tables(str(folder.resolve()))

@@ -1,7 +1,7 @@
 """Which registry a publish goes to."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from skillsync.git import local
@@ -73,6 +73,20 @@ def is_origin(registry: Registry, installed: Pin) -> bool:
     return (
         source_syntax.parse(installed.registry, Path.cwd()).repository == registry.source.repository
     )
+
+
+def check_meant_to_share(
+    registry: Registry, name: str, place: Path, agrees: Callable[[str], bool]
+) -> None:
+    """Refuse to send a skill from the user's own agent folders to others without their word."""
+    if registry.name == PERSONAL or not is_in_agents_folder(place):
+        return
+    question = f"Share it with everyone in {registry.name}?"
+    if not agrees(f"{name} is in one of your agents' folders. {question}"):
+        raise Error(
+            f"{place} lies in one of your agents' folders, so it was not sent to {registry.name}",
+            f"Pass --to {registry.name} to share it, or --to {PERSONAL} to keep it yours.",
+        )
 
 
 def is_in_agents_folder(skill: Path) -> bool:

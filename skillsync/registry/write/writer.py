@@ -3,12 +3,13 @@
 import random
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
 from skillsync.git import checkout, commits, forge, transport
+from skillsync.git.commits import Authorship
 from skillsync.git.failures import PushRaced, RuleRefused
 from skillsync.git.forge import Review
 from skillsync.git.source import Source
@@ -19,7 +20,7 @@ from skillsync.registry.roles.judge import Judge, NeedsReview, Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import landing, marketplace_upkeep
 from skillsync.skill import names
-from skillsync.support import events, files, folders, ref_names
+from skillsync.support import clock, events, files, folders, ref_names
 from skillsync.support.errors import Error, Failure
 
 T = TypeVar("T")
@@ -37,6 +38,16 @@ class PushNeedsReview(RuleRefused):
         super().__init__(refusal.message, hint)
 
 
+class PastChange(NamedTuple):
+    """A change that was first made elsewhere, and gets a commit of its own."""
+
+    trees: Mapping[str, str]
+    message: str
+    author: Authorship | None
+    """None is the user, now. The roles always judge the user, as the guard does the pusher."""
+    large_files: Mapping[str, bytes] = MappingProxyType({})
+
+
 class Change(NamedTuple):
     trees: Mapping[str, str | None]
     """Whole folders to replace, or with None to remove."""
@@ -46,6 +57,8 @@ class Change(NamedTuple):
     """A second parent."""
     large_files: Mapping[str, bytes] = MappingProxyType({})
     """The content of the Git LFS pointers that `trees` hold, by path from the root."""
+    history: Sequence[PastChange] = ()
+    """The changes that lead up to `trees`, oldest first. All go in one push."""
 
 
 class Mode(NamedTuple):
@@ -119,16 +132,35 @@ def judge_for(registry: Registry) -> Judge:
     return Judge(registry.objects, lambda: registry.index, registry.source.name)
 
 
-def _enforce(registry: Registry, judge: Judge, change: Change, tree: str, propose: bool) -> None:
-    """Raise Refused unless this user may make `change`, which gives the root tree `tree`."""
-    objects, root = registry.objects, registry.root
-    judged = [tree]
-    if change.large_files:  # a pointer hides its content from the checks
-        judged.append(objects.graft(tree, {}, change.large_files))
+def _enforce(
+    registry: Registry,
+    judge: Judge,
+    change: Change,
+    tree: str,
+    propose: bool,
+    past: Sequence[str] = (),
+) -> None:
+    """Raise Refused unless this user may make `change`, which gives the root tree `tree`.
+
+    `past` has the root tree after each change of its history.
+    """
+    objects, root, person = registry.objects, registry.root, commits.identity()
+
+    def enforce(judge: Judge, before: str | None, after: str, large: Mapping[str, bytes]) -> None:
+        # A pointer hides its content from the checks.
+        for one in (after, objects.graft(after, {}, large)) if large else (after,):
+            judge.weigh(before, one).enforce(person, at_most=Role.READER if propose else Role.OWNER)
+
     try:
-        for one in judged:
-            verdict = judge.weigh(root, one)
-            verdict.enforce(commits.identity(), at_most=Role.READER if propose else Role.OWNER)
+        enforce(judge, root, tree, change.large_files)
+        in_turn = judge_for(registry)
+        for number, after in enumerate(events.track("Judging revisions", past)):
+            step = change.history[number]
+            try:
+                enforce(in_turn, past[number - 1] if number else root, after, step.large_files)
+            except Refused as error:
+                day = clock.format_time(step.author.time if step.author else time.time())[:10]
+                raise type(error)(f"in a revision of {day}, {error.message}", error.hint) from None
     except Refused as error:
         if change.merges:
             raise Refused(error.message, "The proposal stays open.") from None
@@ -143,18 +175,23 @@ def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
     tree = registry.objects.graft(registry.root, trees, change.files)
     if not propose:
         tree = marketplace_upkeep.made_current(registry, judge, tree)
-    _enforce(registry, judge, change, tree, propose)
+    past = _past_roots(registry, change)
+    _enforce(registry, judge, change, tree, propose, past)
     if registry.source.path and not registry.source.path.exists():
         return Written()  # a dry run does not make the personal registry
     branch = branch_of(registry.source)
-    if change.large_files and not mode.dry_run:
-        registry.large_files.upload(change.large_files.values(), registry.lfs_settings())
+    by_commit = [*(step.large_files for step in change.history), change.large_files]
+    large = [data for held in by_commit for data in held.values()]
+    if large and not mode.dry_run:
+        registry.large_files.upload(dict.fromkeys(large), registry.lfs_settings())
     if propose:
-        return Written(review=_propose(registry, change, tree, branch, mode.dry_run))
+        return Written(review=_propose(registry, change, past, tree, branch, mode.dry_run))
     if mode.dry_run:
         checkout.check_push(registry.mirror, parent, tree, branch)
         return Written()
-    made = commits.create(registry.mirror.path, tree, [parent, change.merges], change.message)
+    made = _commit_history(registry, change, past)
+    if made is None or past[-1:] != [tree]:
+        made = commits.create(registry.mirror.path, tree, [made, change.merges], change.message)
     try:
         checkout.push(registry.mirror, parent, made, branch)
     except RuleRefused as error:
@@ -169,7 +206,26 @@ def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
     return Written(made)
 
 
-def _propose(registry: Registry, change: Change, tree: str, target: str, dry_run: bool) -> Review:
+def _past_roots(registry: Registry, change: Change) -> list[str]:
+    """Return the registry's root tree after each change of the history."""
+    roots, root = [], registry.root
+    for step in change.history:
+        root = registry.objects.graft(root, links.keeping(registry.objects, root, step.trees))
+        roots.append(root)
+    return roots
+
+
+def _commit_history(registry: Registry, change: Change, past: list[str]) -> str | None:
+    """Commit the history on top of the branch, and return the last commit, or else the tip."""
+    last, steps = registry.tip, list(zip(change.history, past, strict=True))
+    for step, root in events.track("Committing revisions", steps):
+        last = commits.create(registry.mirror.path, root, [last], step.message, step.author)
+    return last
+
+
+def _propose(
+    registry: Registry, change: Change, past: list[str], tree: str, target: str, dry_run: bool
+) -> Review:
     if registry.tip is None:
         raise Error(f"{registry.name} is empty, so nothing can be proposed", "Publish directly.")
     key = _key(registry, change)
@@ -186,7 +242,9 @@ def _propose(registry: Registry, change: Change, tree: str, target: str, dry_run
     branch = f"{ref_names.PROPOSALS}{slug}-{suffix}"
     if dry_run:
         return Review(branch, None)
-    made = commits.create(registry.mirror.path, tree, [registry.tip], change.message)
+    # A proposal is known by its last commit, so that one is the user's even if it changes nothing.
+    parent = _commit_history(registry, change, past)
+    made = commits.create(registry.mirror.path, tree, [parent], change.message)
     review = forge.push_for_review(registry.mirror, made, branch, target, title)
     with suppress(OSError):  # the host says it only once, but the proposal stands without it
         files.replace(link, (review.url or "").encode())

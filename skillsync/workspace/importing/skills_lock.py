@@ -55,6 +55,17 @@ def take_over(workspace: Workspace, options: InstallOptions, file: Path | None =
     return driver.run(workspace, policy.INSTALL, ask, replace(options, adopt=True))
 
 
+def names_in(project: Path) -> set[str]:
+    """Return the skills of a project's lock file that `take_over` could lock."""
+    content = formats.read_text(project / FILE, _HINT)
+    if content is None:
+        return set()
+    table = formats.parse(content, project / FILE, _HINT, numbered=False, syntax="json")
+    entries = table.table("skills")
+    kinds = {name: entries.table(name).get("sourceType", str) for name in entries.data}
+    return {names.normalize(name) for name, kind in kinds.items() if kind not in _NOT_GIT}
+
+
 def _find(pool: Pool, name: str, entry: Table, which: str | None, base: Path) -> Found:
     if (kind := entry.get("sourceType", str)) in _NOT_GIT:
         hint = "Publish its folder instead."
