@@ -64,7 +64,10 @@ def show_outcome(result: ImportResult, dry_run: bool) -> None:
     if result.review:
         output.line(f"{'Would propose' if dry_run else 'Proposed'} {what} in {name}.")
         registry_report.show_review(result.review, dry_run)
-        output.line("Once that is accepted, import again to turn the projects over.")
+        output.line(
+            "Accepting it makes one revision of each skill, and keeps the commits in Git's "
+            "history. Then import again to turn the projects over."
+        )
     else:
         output.line(f"{'Would import' if dry_run else 'Imported'} {what} into {name}.")
 

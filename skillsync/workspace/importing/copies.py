@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from skillsync.git import borrowed, work_tree
 from skillsync.git.commits import Authorship
+from skillsync.git.folder_history import SkillLog
 from skillsync.git.objects import Commit
-from skillsync.git.skill_log import SkillLog
 from skillsync.git.work_tree import WorkTree
 from skillsync.registry.publish import drafts, selection
 from skillsync.registry.publish.selection import Selector

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from skillsync.registry.forks import carrying, taking
+from skillsync.registry.forks import carrying
 from skillsync.registry.publish import drafts, lfs_publishing, placement
 from skillsync.registry.publish.drafts import Draft
 from skillsync.registry.read.registry import Registry
@@ -15,6 +15,7 @@ from skillsync.registry.write import restoring
 from skillsync.registry.write.writer import PastChange
 from skillsync.skill import paths
 from skillsync.skill.checks import findings
+from skillsync.skill.metadata import relabel
 from skillsync.skill.package import Package
 from skillsync.support.errors import BadSkill, Error
 from skillsync.workspace.importing import finding
@@ -89,12 +90,8 @@ class Builder:
     def _checked(self, copy: Copy, name: str, state: State, place: str) -> Package:
         """Return a state's files under the skill's name. Raises BadSkill for a content finding."""
         main = state.files[paths.SKILL_FILE]
-        try:
-            files = state.files | {
-                paths.SKILL_FILE: main._replace(data=taking.renamed(main.data, name))
-            }
-        except BadSkill as error:
-            raise BadSkill(error.message, f"Write `name: {name}` in its SKILL.md.") from None
+        named = relabel.with_name(main.data, name, f"Write `name: {name}` in its SKILL.md.")
+        files = state.files | {paths.SKILL_FILE: main._replace(data=named)}
         found = (one for path, file in files.items() for one in self._scan(path, file.data))
         if flagged := judge.not_allowed((Flagged(place, one) for one in found), [self._roles]):
             first = flagged[0].finding

@@ -63,6 +63,8 @@ def test_a_history_is_behind_one_that_went_on_from_all_of_it(older, newer, expec
 
 def test_history_arrives_with_its_authors_and_without_what_is_private(ann, team):
     api, old = Repo(ann.project / "api", ann), "docs/check"
+    api.commit(review("one", "notes", "check") | {"notes/plans.md": "PRIVATE"}, "Take notes")
+    write(api.path, {"notes/SKILL.md": None})
     write(api.path, review("one", old, "check") | {f"{old}/db.local": "PRIVATE", "x": "PRIVATE"})
     api.git("add", "-A")
     api.git("commit", "-qm", "Begin", "--author", CAT, "--date", "2020-02-03 04:05 -0330")
