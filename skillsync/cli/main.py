@@ -33,7 +33,7 @@ SECTIONS = {
     "Set up": ("init", "registry", "import", "eject", "doctor", "cache", "completion"),
 }
 _HIDDEN = ("session-start",)
-_MODULES = {"import": "import_lock", "list": "list_skills", "session-start": "session_start"}
+_MODULES = {"import": "import_skills", "list": "list_skills", "session-start": "session_start"}
 
 
 class _Commands(click.Group):
