@@ -24,6 +24,7 @@ from skillsync.support.errors import Error
 from skillsync.support.events import Collector
 from skillsync.support.version import __version__
 from skillsync.workspace.commands import fetching
+from skillsync.workspace.driver import yielding
 from skillsync.workspace.state import records
 
 _SWEEP_SECONDS = 60
@@ -122,16 +123,19 @@ class _Daemon:
 
     def _turn(self) -> None:
         self._follow_pause()
-        rescanned, ran = self._rescan, False
+        rescanned, ran = self._rescan, list[WorkspaceWorker]()
         if self._rescan:
             self._rescan = False
             self._find_workspaces()
             self._publish_status()
         started = time.monotonic()
-        for worker in sorted(self._workers.values(), key=lambda worker: worker.due):
+        # The user's own comes last, as what it must leave out depends on what the projects hold.
+        for worker in sorted(self._workers.values(), key=lambda one: (one.is_global, one.due)):
             if worker.due <= started and not (self._stopping or self._paused):
                 self._run(worker)
-                ran = True
+                ran.append(worker)
+        if rescanned or not all(worker.is_global for worker in ran):
+            self._make_way(ran)
         if rescanned or ran:
             self._update_pollers()
             self._watches.update(self._watch_requests())
@@ -153,6 +157,15 @@ class _Daemon:
                 # What a fetch did not supply is not asked for again, unless the cache has gone.
                 if worker.missing - missing_before or not cache.folder(poller.job.source).exists():
                     poller.fetch_soon()
+
+    def _make_way(self, ran: list[WorkspaceWorker]) -> None:
+        """Ask for a pass of the user's own workspace, if the projects now need other room."""
+        for own in (worker for worker in self._workers.values() if worker.is_global):
+            # Whatever cannot be read is reported by the pass of its own workspace.
+            with suppress(Error, OSError), events.listening(events.Listener()):
+                user = records.load(own.record.workspace)
+                if yielding.due(user, (worker.record for worker in ran)):
+                    own.run_soon()
 
     def _follow_pause(self) -> None:
         paused, self._paused = self._paused, state.pause_flag().exists()
@@ -197,7 +210,7 @@ class _Daemon:
             yield from poller.watch_requests()
 
     def _fetched(self, identity: str) -> None:
-        for worker in list(self._workers.values()):
+        for worker in sorted(self._workers.values(), key=lambda one: one.is_global):
             if identity in worker.jobs:
                 worker.run_soon()
 

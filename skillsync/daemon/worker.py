@@ -61,6 +61,10 @@ class WorkspaceWorker:
         self._said: set[str] = set()
 
     @property
+    def is_global(self) -> bool:
+        return self.record.workspace.is_global
+
+    @property
     def due(self) -> float:
         settled = min(self._last_event + _QUIET_SECONDS, self._first_event + _LONGEST_DELAY)
         return min(settled if self._pending else math.inf, self._timer)

@@ -15,6 +15,7 @@ from skillsync.skill.checks import loading
 from skillsync.support import folders, words
 from skillsync.support.errors import Error, Failure
 from skillsync.workspace.commands import agent_view, status
+from skillsync.workspace.commands.status import CopyStatus
 from skillsync.workspace.disk import git_files
 from skillsync.workspace.state import manifest, pools, targets
 from skillsync.workspace.state.location import Workspace
@@ -48,7 +49,9 @@ def examine(workspace: Workspace) -> Iterator[Check]:
     for target in chosen:
         yield _check(f"target {target.name}", partial(_target, workspace, target))
     if wanted.exists:
-        yield _check("skills", partial(_copies, workspace))
+        shadowed: list[CopyStatus] = []
+        yield _check("skills", partial(_copies, workspace, shadowed))
+        yield from map(_shadowing, shadowed)
     # A target that cannot be read has failed its own check.
     readable = [one for one in chosen if os.access(one.path, os.R_OK)]
     yield from _ignore_files(readable)
@@ -96,11 +99,26 @@ def _target(workspace: Workspace, target: Target) -> str:
     return _writable(target.path)
 
 
-def _copies(workspace: Workspace) -> str:
+def _copies(workspace: Workspace, shadowed: list[CopyStatus]) -> str:
+    """Check the copies against the lock, and add those that are shadowed to `shadowed`."""
     found = status.status(workspace)
-    if not found.is_fine:
+    shadowed += [copy for copy in found.copies if copy.shadows]
+    if not found.is_as_locked:
         raise Error("some differ from the manifest or the lock", "See `skillsync status`.")
-    return f"{words.count(len({copy.step.name for copy in found.copies}), 'skill')}, as locked"
+    number = words.count(len({copy.step.name for copy in found.copies}), "skill")
+    absent = sorted({f"{c.step.name} is {c.condition}" for c in found.copies if c.is_left_out})
+    return f"{number}, as locked" + (f" ({words.some(absent)})" if absent else "")
+
+
+def _shadowing(copy: CopyStatus) -> Check:
+    hint = "Rename or remove the other skill."
+    if all(shadow.pin for shadow in copy.shadows):
+        hint = (
+            "Run `skillsync install` here, and a copy of your own makes way unless it is being "
+            "edited. One in another workspace of this repository needs the same revision."
+        )
+    detail = f"{copy.step.path} is shadowed: {'; '.join(copy.agent_notes)}"
+    return Check("shadowing", "failed", detail, hint)
 
 
 def _ignore_files(chosen: list[Target]) -> Iterator[Check]:

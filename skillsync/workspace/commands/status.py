@@ -1,19 +1,26 @@
 """Reports on a workspace. None of them changes it."""
 
+import os
 import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skillsync.registry import contact
 from skillsync.skill import lfs_pointers, paths
 from skillsync.skill.pin import Pin
 from skillsync.support import clock, words
-from skillsync.workspace.disk import plan, rescue, rolling, tracked, vendoring
+from skillsync.workspace.disk import plan, rescue, rolling, shadows, tracked, vendoring
+from skillsync.workspace.disk.shadows import Shadow
 from skillsync.workspace.disk.steps import Step, Tracked
-from skillsync.workspace.driver import problems
+from skillsync.workspace.driver import problems, withholding
+from skillsync.workspace.driver.withholding import Withheld
 from skillsync.workspace.resolve.request import Problem
-from skillsync.workspace.state import effective_lock, lock, targets
+from skillsync.workspace.state import effective_lock, location, lock, precedence, targets
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import Manifest
+from skillsync.workspace.state.precedence import Session
 from skillsync.workspace.state.targets import Target
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
@@ -34,6 +41,37 @@ class CopyStatus(NamedTuple):
     yanked: str | None
     git_problem: str | None = None
     """Why Git's view of this copy is wrong: it ignores a vendored file, or tracks another."""
+    is_withdrawn: bool = False
+    """Whether the installed revision is yanked. `yanked` also speaks of the lock's."""
+    disabled: bool = False
+    yielded_to: Sequence[Path] = ()
+    """The projects for whose sake this copy of the user's own is left out."""
+    shadows: Sequence[Shadow] = ()
+
+    @property
+    def is_left_out(self) -> bool:
+        """Whether the copy is absent on purpose."""
+        return self.step.state == "missing" and bool(self.disabled or self.yielded_to)
+
+    @property
+    def condition(self) -> str:
+        """One word for a person: the state on disk, unless that alone would mislead."""
+        if self.is_left_out:
+            return "disabled" if self.disabled else "yielded"
+        return "shadowed" if self.shadows and self.step.state == "ok" else self.step.state
+
+    @property
+    def agent_notes(self) -> list[str]:
+        """Why agents do not get this copy, in words."""
+        from skillsync.skill.checks import loading  # it loads YAML, which the hook does not need
+
+        if self.is_left_out and self.yielded_to:
+            return [f"it would hide the copy in {words.some(map(str, self.yielded_to), 3)}"]
+        agents: dict[str, list[str]] = {}
+        for one in self.shadows:
+            fact = f"{'will' if one.is_certain else 'may'} load {one.path} ({one.label}) instead"
+            agents.setdefault(fact, []).append(one.agent)
+        return [f"{loading.named(some)} {fact}" for fact, some in agents.items()]
 
     @property
     def pin(self) -> Pin | None:
@@ -47,11 +85,16 @@ class CopyStatus(NamedTuple):
             return False
         if self.mismatch:
             return self.mismatch != _unfetched(self.step)
-        return self.step.state in ("modified", "missing") and not self.yanked
+        return self.step.state in ("modified", "missing") and not (self.yanked or self.is_left_out)
+
+    @property
+    def is_as_locked(self) -> bool:
+        is_in_order = self.step.state == "ok" or self.is_left_out
+        return is_in_order and not (self.mismatch or self.yanked or self.git_problem)
 
     @property
     def is_fine(self) -> bool:
-        return self.step.state == "ok" and not (self.mismatch or self.yanked or self.git_problem)
+        return self.is_as_locked and not self.shadows
 
     def as_json(self, manifest: Manifest) -> dict[str, Any]:
         return as_json(self.step, manifest, self.pin) | {
@@ -60,6 +103,9 @@ class CopyStatus(NamedTuple):
             "ahead": self.ahead,
             "held": self.held,
             "yanked": self.yanked,
+            "disabled": self.disabled,
+            "yielded_to": [str(root) for root in self.yielded_to],
+            "shadowed_by": [shadow.as_json() for shadow in self.shadows],
             "locked_revision": self.locked and self.locked.revision,
             "problem": str(self.step.refusal) if self.step.refusal else self.git_problem,
         }
@@ -80,44 +126,58 @@ class Status(NamedTuple):
     """Whether the daemon and `sync --all` know of this workspace."""
 
     @property
+    def is_as_locked(self) -> bool:
+        return not (self.stale or self.unknown) and all(copy.is_as_locked for copy in self.copies)
+
+    @property
     def is_fine(self) -> bool:
-        return not (self.stale or self.unknown) and all(copy.is_fine for copy in self.copies)
+        return self.is_as_locked and all(copy.is_fine for copy in self.copies)
 
 
-def status(workspace: Workspace) -> Status:
+def status(workspace: Workspace, session: Session | None = None) -> Status:
+    """Report on each copy. Shadows are looked for as in `session`, or else for every agent."""
     stored = WorkspaceState(workspace)
     wanted, locked, record = stored.manifest, stored.lock, stored.record
     stored.require_manifest()
     chosen = targets.in_use(workspace, (record.frozen and record.frozen_targets) or wanted.targets)
     yank_lookup = stored.yanks()
     now = effective_lock.compute(wanted, locked, record.overrides, yank_lookup)
-    steps = plan.make(now.pins, chosen, wanted)
+    withheld = withholding.find(record, wanted, now.pins, chosen)
+    steps = plan.make(now.pins, chosen, wanted, withheld=withheld.paths)
     seen = {(step.target, step.name) for step in steps}
     steps += [
-        Step(target, name, "install", "missing", None)
+        Step(target, name, "install", "missing", now.pins.get(name))
         for target in chosen
-        for name in {**wanted.skills, **locked.entries}
+        for name in {**wanted.skills, **locked.entries, **now.pins}
         if (target, name) not in seen and name not in now.unneeded
     ]
     stale, outages = lock.stale(locked, wanted), _outages(stored)
     git_problems = {t: _git_problems(t, steps, vendor=wanted.vendor) for t in chosen}
+    session = session or _session(workspace)
+    rivals = {target.path: session.rivals(target.path) for target in chosen}
     copies = []
     for step in sorted(steps, key=lambda step: step.name):
         entry, installed = locked.entries.get(step.name), step.installed and step.installed.pin
         pin = installed or step.wanted or (entry and entry.pin)
         override = now.overrides.get(step.name)
-        yanked = now.yanked.get(step.name) or (installed and yank_lookup.reason(installed))
+        withdrawn = installed and yank_lookup.reason(installed)
+        yanked = now.yanked.get(step.name) or withdrawn
         copies.append(
             CopyStatus(
                 step,
                 entry.pin if entry else None,
                 stale.get(step.name)
+                or _lingering(step, withheld)
                 or (None if yanked else _lock_mismatch(step) or _unfetched(step)),
                 outages.get(wanted.registry_at(pin.registry) or "") if pin else None,
                 bool(override and override.entry.pin == installed and not override.forced),
                 record.held.get(step.name),
                 yanked or None,
                 git_problems[step.target].get(step.name),
+                is_withdrawn=bool(withdrawn),
+                disabled=step.path in withheld.disabled,
+                yielded_to=withheld.yielded.get(step.path, ()),
+                shadows=shadows.find(step, rivals[step.target.path], own=rivals.keys()),
             )
         )
     listed = {step.name for step in steps}
@@ -132,7 +192,38 @@ def recently_rescued(workspace: Workspace) -> list[str]:
     """Return the skills rescued here this week, as the daemon does that with nobody watching."""
     since = clock.format_time(time.time() - _RECENT_SECONDS)
     recent = (one for one in rescue.every() if one.workspace == workspace.root and one.date > since)
-    return sorted({one.name for one in recent if not rolling.is_in_place(one)})
+    edits = (one for one in recent if not (rolling.is_in_place(one) or _is_only_saved_files(one)))
+    return sorted({one.name for one in edits})
+
+
+def _is_only_saved_files(saved: rescue.Rescue) -> bool:
+    """Return whether a rescue holds no edit, and its files are back or will be by themselves."""
+    from skillsync.workspace.disk import restore  # few workspaces have a recent rescue
+
+    own = restore.saved_files(saved) or []
+    is_back = all(os.path.lexists(saved.origin / path) for path in saved.changed)
+    is_own = all(any(paths.within(path, one) for one in own) for path in saved.changed)
+    return is_own and (saved.returns or is_back)
+
+
+def _session(workspace: Workspace) -> Session:
+    """Return a session that starts here if this is in the project, and otherwise at its root."""
+    agents = precedence.agents_to_check()
+    if workspace.is_global:
+        return Session(workspace, None, agents)
+    start = workspace.root
+    with suppress(FileNotFoundError):  # the current folder has been deleted
+        start = Path.cwd() if location.find() == workspace else start
+    return Session(location.find(is_global=True), start, agents)
+
+
+def _lingering(step: Step, withheld: Withheld) -> str | None:
+    """Say why a copy should not be there, if it is one to be left out."""
+    if step.installed and step.path in withheld.disabled:
+        return "it is disabled, but still here"
+    if step.installed and step.path in withheld.yielded:
+        return f"it hides the copy in {words.some(map(str, withheld.yielded[step.path]), 3)}"
+    return None
 
 
 def _outages(stored: WorkspaceState) -> dict[str, str]:

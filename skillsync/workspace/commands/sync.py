@@ -66,6 +66,7 @@ def run(workspaces: Sequence[Workspace], *, dry_run: bool = False) -> SyncResult
         transport.stop_all()
         raise
     if not dry_run:
+        driver.make_way(records.load(one) for one in final.reports if not one.is_global)
         _share_outcomes([job.source for job in jobs])
         for results in reversed(early):
             for workspace in results.reports.keys() & final.reports.keys():
@@ -140,7 +141,8 @@ def _pass_over(
     workspaces: Sequence[Workspace], make_pass: Callable[[Workspace], Report]
 ) -> tuple[dict[Workspace, Report], list[Failure]]:
     reports, errors = {}, []
-    for workspace in workspaces:
+    # The user's own comes last, as what it must leave out depends on what the projects hold.
+    for workspace in sorted(workspaces, key=lambda one: one.is_global):
         try:
             # Cron lacks the shell's variables, so where the targets are comes from the record.
             record = records.load(workspace)

@@ -24,8 +24,12 @@ def make(
     adopt: bool = False,
     discarded: Collection[str] = (),
     required: Collection[str] = (),
+    withheld: Collection[Path] = (),
 ) -> list[Step]:
-    """Return a step for each wanted skill in each target, and each copy no longer wanted."""
+    """Return a step for each wanted skill in each target, and each copy no longer wanted.
+
+    The copies in `withheld` are not wanted, though their skills may be.
+    """
     places = [
         (target, name)
         for target in targets
@@ -33,13 +37,19 @@ def make(
     ]
     steps = []
     for target, name in events.track("Checking", places):
-        if step := _step(target, name, wanted.get(name), manifest, adopt, name in discarded):
+        pin = None if withheld and target.path / name in withheld else wanted.get(name)
+        if step := _step(target, name, pin, manifest, adopt, name in discarded):
             steps.append(step._replace(for_good=True) if name in discarded else step)
     if not any(step.changes_disk for step in steps):
         return steps
     from skillsync.workspace.disk import tracked  # it starts Git, which an idle install need not
 
-    return tracked.leave_alone(steps, manifest, wanted.keys() if adopt else required)
+    steps = tracked.leave_alone(steps, manifest, wanted.keys() if adopt else required)
+    # Releasing a copy gives it up for good, and a withheld one is to come back.
+    return [
+        step._replace(action="none") if step.action == "release" and step.path in withheld else step
+        for step in steps
+    ]
 
 
 def is_managed(folder: Path) -> bool:

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from skillsync.skill import paths
 from skillsync.support import events
+from skillsync.support.errors import Error
 from skillsync.workspace.disk import on_disk, rescue, survey
-from skillsync.workspace.state import records
+from skillsync.workspace.state import lock, records
 from skillsync.workspace.state.location import MANIFEST
 from skillsync.workspace.state.records import Record
 from skillsync.workspace.state.targets import Target
@@ -91,7 +92,16 @@ def _holds_its_skills(record: Record) -> bool:
     targets = [Target(str(path), path) for path in record.targets]
     names = {name for target in targets for name in survey.listed(target.path)}
     pins = (on_disk.pin_of(name, targets) for name in names)
-    return any(pin and pin.tree in record.approved for pin in pins)
+    return any(pin and pin.tree in record.approved for pin in pins) or _locks_disabled(record)
+
+
+def _locks_disabled(record: Record) -> bool:
+    """Return whether the lock names a skill that was disabled, and so has no copy to go by."""
+    with suppress(Error):
+        if record.disabled:
+            entries = lock.load(record.workspace.lock).entries
+            return not record.disabled.isdisjoint(entries)
+    return False
 
 
 def _nearby(lost: Path) -> Iterator[tuple[Path, int]]:

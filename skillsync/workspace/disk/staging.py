@@ -198,10 +198,10 @@ class Staging:
             )
             self._saved[old.name] = contents
             self.rescues.append(saved)
-            events.warn(
-                f"rescued {words.some(changed)} from {origin}; "
-                f"`skillsync rescue restore {saved.id}` brings it back"
-            )
+            way_back = f"`skillsync rescue restore {saved.id}` brings it back"
+            if saved.returns and not found.edited:
+                way_back = f"that comes back when {old.name} does"
+            events.warn(f"rescued {words.some(changed)} from {origin}; {way_back}")
         return found
 
     def _open(self) -> Path:

@@ -3,20 +3,21 @@
 Read the state, ask what is wanted, resolve that by a policy, plan against the disk, and apply.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from skillsync.registry import cache
-from skillsync.support import locks, words
-from skillsync.support.errors import Error
+from skillsync.support import events, locks, words
+from skillsync.support.errors import Error, Failure
 from skillsync.workspace.driver import planning, to_lock, to_overrides, writing
 from skillsync.workspace.driver.job import InstallOptions, Job, Report
 from skillsync.workspace.resolve.fetcher import Fetcher
-from skillsync.workspace.resolve.policy import REPAIR, Policy
+from skillsync.workspace.resolve.policy import REPAIR, SYNC, Policy
 from skillsync.workspace.resolve.request import InstallRequest
 from skillsync.workspace.resolve.resolution import Resolution
-from skillsync.workspace.state import lock, registry_moves, target_choice, targets
+from skillsync.workspace.state import lock, records, registry_moves, target_choice, targets
 from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.records import Record
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
 Ask = Callable[[Job], InstallRequest]
@@ -27,7 +28,9 @@ Ask = Callable[[Job], InstallRequest]
 def run(workspace: Workspace, policy: Policy, ask: Ask, options: InstallOptions) -> Report:
     """Lock a workspace, and make it what `ask` wants."""
     wait, merging = not options.in_background, policy.writes_lock
-    with opened(workspace, dry_run=options.dry_run, wait=wait, merging=merging) as stored:
+    # Sync may be moving several projects alike, so it calls `make_way` after the last of them.
+    holding = _locked if policy.unattended else opened
+    with holding(workspace, dry_run=options.dry_run, wait=wait, merging=merging) as stored:
         return run_locked(stored, policy, ask, options)
 
 
@@ -57,6 +60,10 @@ def run_locked(stored: WorkspaceState, policy: Policy, ask: Ask, options: Instal
         target_choice.remember_consent(chosen)
         writing.save(job, desired)
         writing.apply(job, desired)
+    elif not stored.workspace.is_global:
+        from skillsync.workspace.driver import yielding
+
+        yielding.foretell(stored.workspace.root, report.steps)
     return report
 
 
@@ -64,7 +71,41 @@ def run_locked(stored: WorkspaceState, policy: Policy, ask: Ask, options: Instal
 def opened(
     workspace: Workspace, *, dry_run: bool, wait: bool = True, merging: bool = False
 ) -> Iterator[WorkspaceState]:
-    """Read a workspace's state, and keep other commands out of it meanwhile."""
+    """Read a workspace's state, and keep other commands out of it meanwhile.
+
+    Afterwards, the user's own copies make way for what a project now holds.
+    """
+    with _locked(workspace, dry_run=dry_run, wait=wait, merging=merging) as stored:
+        yield stored
+    if not (dry_run or workspace.is_global):
+        make_way([stored.record])
+
+
+def make_way(projects: Iterable[Record]) -> None:
+    """Sync those of the user's own skills that hide a project's copy, or need yield no longer.
+
+    It reads only the cache. A failure is a warning, since the projects themselves are done.
+    """
+    try:
+        user = records.of_user()
+        if not (user.targets and user.workspace.manifest.exists()):
+            return
+        from skillsync.workspace.driver import yielding  # only for those who have their own
+
+        if names := yielding.due(user, projects):
+            options = InstallOptions(cached=True)
+            report = run(
+                user.workspace, SYNC, lambda job: job.request._replace(only=names), options
+            )
+            yielding.tell(report, names)
+    except (Failure, OSError) as error:
+        events.warn(f"your own skills may hide this project's, as they cannot be synced: {error}")
+
+
+@contextmanager
+def _locked(
+    workspace: Workspace, *, dry_run: bool, wait: bool, merging: bool
+) -> Iterator[WorkspaceState]:
     if workspace.is_global and not dry_run:
         workspace.root.mkdir(parents=True, exist_ok=True)
     with nullcontext() if dry_run else locks.holding_folder(workspace.root, wait=wait):

@@ -4,8 +4,9 @@ from skillsync.registry import contact
 from skillsync.support.errors import Error, RemoteError
 from skillsync.workspace.disk import plan
 from skillsync.workspace.disk.steps import WRITES, Step
-from skillsync.workspace.driver import problems, to_lock
+from skillsync.workspace.driver import problems, to_lock, withholding
 from skillsync.workspace.driver.job import DesiredState, Job
+from skillsync.workspace.driver.withholding import Withheld
 
 _KEEPS_CHANGING = "it keeps being rewritten, so it is left alone for now; see `skillsync edit`"
 _FLAPPING = (
@@ -17,19 +18,21 @@ _FLAPPING = (
 def plan_attended(job: Job, resolved: DesiredState) -> DesiredState:
     """Plan a person's command. Whatever it cannot do without stops it before anything is saved."""
     desired = to_lock.apply_known_yanks(job, resolved)
-    steps = _plan_and_fetch(job, desired)
+    withheld = _withheld(job, desired)
+    steps = _plan_and_fetch(job, desired, withheld)
     if job.policy.lock_only and not job.options.offline:
         _ask_about_yanks(job)
     # Fetching may have brought news of a yank.
     first, desired = desired, to_lock.apply_known_yanks(job, resolved)
     if (desired.pins, desired.report.yanked) != (first.pins, first.report.yanked):
-        steps = _plan_and_fetch(job, desired)
+        withheld = _withheld(job, desired)
+        steps = _plan_and_fetch(job, desired, withheld)
     if job.policy.lock_only:
         problems.check_frozen(desired.report)
     for step in steps:
         if step.wanted and step.action in WRITES:
             job.fetcher.prefetch(step.wanted)  # a tampered or deceitful skill raises here
-    _finish(job, desired, steps)
+    _finish(job, desired, steps, withheld)
     if desired.only is None:
         _release_holds(job, desired)
     return desired
@@ -37,32 +40,38 @@ def plan_attended(job: Job, resolved: DesiredState) -> DesiredState:
 
 def plan_unattended(job: Job, desired: DesiredState) -> DesiredState:
     """Plan a pass of sync. A skill that cannot be written is held, and keeps no other back."""
-    planned, report, yanks = _plan(job, desired), desired.report, job.stored.yanks()
+    withheld, report, yanks = _withheld(job, desired), desired.report, job.stored.yanks()
+    planned = _plan(job, desired, withheld)
     if not job.options.dry_run and (edits := [step for step in planned if step.state == "editing"]):
         from skillsync.workspace.driver import merged_edits  # it loads the code for publishing
 
         closed = [
             step for step in edits if merged_edits.end_if_merged(job.stored, step, job.fetcher)
         ]
-        planned = _plan(job, desired) if closed else planned
+        planned = _plan(job, desired, withheld) if closed else planned
     steps = []
     for step in planned:
         yank = yanks.reason(step.installed.pin) if step.installed else None
         if yank:
             report.yanked.setdefault(step.name, yank)
-        if _is_feasible(job, desired, step):
+        if _is_feasible(job, desired, step, withheld):
             steps.append(step)
         elif yank and step.action in ("remove", *WRITES) and not report.manifest.vendor:
             steps.append(step._replace(action="remove", wanted=None))
         else:
             staying = step.installed.pin if step.installed else None
             steps.append(step._replace(action="none", wanted=staying))
-    _finish(job, desired, steps)
-    report.problems += problems.of_holds(desired)
+    _finish(job, desired, steps, withheld)
+    absent = {copy.name for copy in withheld.paths}  # on purpose, so a hold does not fail them
+    report.problems += [one for one in problems.of_holds(desired) if one.name not in absent]
     return desired
 
 
-def _plan(job: Job, desired: DesiredState) -> list[Step]:
+def _withheld(job: Job, desired: DesiredState) -> Withheld:
+    return withholding.find(desired.record, desired.report.manifest, desired.pins, job.targets)
+
+
+def _plan(job: Job, desired: DesiredState, withheld: Withheld) -> list[Step]:
     return plan.make(
         desired.pins,
         job.targets,
@@ -71,23 +80,25 @@ def _plan(job: Job, desired: DesiredState) -> list[Step]:
         adopt=job.options.adopt,
         discarded=job.request.discarded,
         required=desired.required,
+        withheld=withheld.paths,
     )
 
 
-def _plan_and_fetch(job: Job, desired: DesiredState) -> list[Step]:
+def _plan_and_fetch(job: Job, desired: DesiredState, withheld: Withheld) -> list[Step]:
     steps = [
         step._replace(action="none") if step.name in desired.untouched else step
-        for step in _plan(job, desired)
+        for step in _plan(job, desired, withheld)
     ]
     problems.check_steps(steps, desired, adopting=job.options.adopt)
     job.fetcher.gather(step.wanted for step in steps if step.wanted and step.action in WRITES)
     return steps
 
 
-def _finish(job: Job, desired: DesiredState, steps: list[Step]) -> None:
+def _finish(job: Job, desired: DesiredState, steps: list[Step], withheld: Withheld) -> None:
     """Put the steps in the report, with what they leave undone, and warn of what arrives."""
     report = desired.report
     report.steps = steps + plan.make({}, job.former_targets, report.manifest)
+    withholding.finish(job, desired, withheld)
     must_match = job.policy.lock_only and not job.policy.unattended
     report.problems += problems.of_steps(report.steps, edits_fail=must_match)
     if updates := [step for step in steps if step.action == "update"]:
@@ -118,10 +129,10 @@ def _release_holds(job: Job, desired: DesiredState) -> None:
     report.held = {n: why for n, why in report.held.items() if n not in taken and why not in used}
 
 
-def _is_feasible(job: Job, desired: DesiredState, step: Step) -> bool:
+def _is_feasible(job: Job, desired: DesiredState, step: Step, withheld: Withheld) -> bool:
     """Return whether sync can take a step, and put why not in the report."""
     held = desired.report.held
-    if step.name in desired.untouched:
+    if step.name in desired.untouched and step.path not in withheld.paths:
         return False
     if step.action == "repair" and step.path in job.options.skip_repair:
         held[step.name] = _KEEPS_CHANGING

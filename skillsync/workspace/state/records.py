@@ -10,7 +10,7 @@ from skillsync.skill import pin
 from skillsync.support import events, folders, formats
 from skillsync.support.errors import Error
 from skillsync.support.formats import Table
-from skillsync.workspace.state import lock
+from skillsync.workspace.state import location, lock
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.lock_entry import LockEntry
 
@@ -44,6 +44,10 @@ class Record:
     allowed_findings: tuple[str, ...] = ()
     inode: int | None = None
     """Of the workspace's folder, by which it is known again under another name."""
+    disabled: frozenset[str] = frozenset()
+    """The skills that this user has switched off."""
+    yielded: dict[Path, str] = field(default_factory=dict)
+    """The user's own copies that are left out for a project's sake, each with its hash."""
     data: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property
@@ -58,6 +62,11 @@ class Record:
 
 def load(workspace: Workspace) -> Record:
     return read(path_of(workspace)) or Record(workspace)
+
+
+def of_user() -> Record:
+    """Return the record of the user's own workspace, which says where its targets really are."""
+    return load(location.find(is_global=True))
 
 
 def save(record: Record) -> None:
@@ -82,6 +91,8 @@ def save(record: Record) -> None:
         "followed": record.followed,
         "approved": list(record.approved),
         "allowed_findings": list(record.allowed_findings),
+        "disabled": sorted(record.disabled),
+        "yielded": {str(copy): sha256 for copy, sha256 in record.yielded.items()},
     }
     formats.write_json(path_of(workspace), record.data | known)
 
@@ -121,6 +132,8 @@ def read(path: Path) -> Record | None:
         table.strings("approved"),
         table.strings("allowed_findings"),
         table.get("inode", int),
+        frozenset(table.strings("disabled")),
+        {Path(copy): sha256 for copy, sha256 in _texts(table.table("yielded")).items()},
         table.data,
     )
 

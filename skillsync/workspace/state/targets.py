@@ -8,6 +8,7 @@ from typing import NamedTuple
 from skillsync.skill import paths
 from skillsync.support import files, words
 from skillsync.support.errors import Error, UsageError
+from skillsync.workspace.state import precedence
 from skillsync.workspace.state.location import Workspace
 
 _AGENTS = ("claude", "agents", "windsurf", "goose", "roo", "kiro", "junie", "qwen")
@@ -108,17 +109,9 @@ def staging_areas(target: Path) -> tuple[Path, Path]:
 
 def _readers(workspace: Workspace, path: Path) -> frozenset[str]:
     """Return who reads a folder. That goes by its path, as a link may make two folders one."""
-    base = Path.home() if workspace.is_global else workspace.root
-    reading = (
-        (locate(workspace, "agents"), ("codex", "gemini", "opencode", "copilot", "pi")),
-        (locate(workspace, "claude"), ("claude",)),
-        (
-            base / ".claude/skills",
-            ("opencode",) if workspace.is_global else ("opencode", "copilot"),
-        ),
-    )
-    found = (agents for folder, agents in reading if os.path.realpath(folder) == str(path))
-    return frozenset().union(*found)
+    start = None if workspace.is_global else workspace.root
+    session = precedence.Session(workspace, start, tuple(precedence.SEARCHES))
+    return frozenset(agent for agent in session.agents if path in session.folders(agent))
 
 
 def _is_path(name: str) -> bool:

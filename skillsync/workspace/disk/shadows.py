@@ -1,0 +1,71 @@
+"""Namesakes in other folders that an agent loads in place of an installed copy."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillsync.skill import paths
+from skillsync.skill.pin import Pin
+from skillsync.workspace.disk import on_disk, survey
+from skillsync.workspace.disk.steps import Step
+from skillsync.workspace.state import precedence
+
+
+class Shadow(NamedTuple):
+    agent: str
+    path: Path
+    pin: Pin | None
+    """None for an unmanaged skill."""
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether the agent always takes this one, and does not just take either."""
+        return precedence.SEARCHES[self.agent].is_ordered
+
+    @property
+    def label(self) -> str:
+        return self.pin.label if self.pin else "unmanaged"
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "agent": self.agent,
+            "location": str(self.path),
+            "managed": self.pin is not None,
+            "revision": self.pin and self.pin.revision,
+            "certain": self.is_certain,
+        }
+
+
+def find(copy: Step, rivals: Mapping[str, Sequence[Path]], own: Collection[Path]) -> list[Shadow]:
+    """Return what each agent loads in place of a copy, if that has other content.
+
+    `own` are the workspace's targets. Their managed copies are reported in their own right.
+    """
+    if copy.installed is None:
+        return []
+    found = []
+    for agent, folders in rivals.items():
+        namesakes = [path for folder in folders if _is_skill(path := folder / copy.name)]
+        for path in namesakes[:1] if precedence.SEARCHES[agent].is_ordered else namesakes:
+            theirs = on_disk.marker_in(path)
+            if not ((theirs and path.parent in own) or _is_same(copy, path)):
+                found.append(Shadow(agent, path, theirs.pin if theirs else None))
+                break
+    return found
+
+
+def _is_skill(folder: Path) -> bool:
+    return os.path.isfile(folder / paths.SKILL_FILE)
+
+
+def _is_same(copy: Step, other: Path) -> bool:
+    assert copy.installed is not None and copy.found is not None
+    if other.resolve() == copy.path:
+        return True
+    if not copy.found.is_intact:
+        return False
+    if theirs := on_disk.marker_in(other):
+        is_same_revision = theirs.pin.sha256 == copy.installed.pin.sha256
+        return is_same_revision and survey.take(other, theirs.files).is_intact
+    return on_disk.is_identical(other, copy.installed.pin)

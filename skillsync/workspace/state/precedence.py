@@ -1,0 +1,94 @@
+"""Where each agent looks for skills, and which of two namesakes it loads.
+
+`make test-outside` holds this to the real agents.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from skillsync.workspace.state.location import Workspace
+
+_CLAUDES_OWN = "$CLAUDE_CONFIG_DIR"
+
+
+class Search(NamedTuple):
+    places: str
+    """The parents of its `skills` folders, the winner first.
+
+    `./X` is in the folder where the session starts. `../X` is there and in each folder above it,
+    up to the Git root, the nearest first.
+    """
+    is_ordered: bool = True
+    """If not, no one can tell which of two namesakes is used."""
+    settings: str = ""
+    """For an unordered one, a folder in the home that shows that this user runs the agent."""
+
+
+SEARCHES = {
+    "claude": Search(f"{_CLAUDES_OWN} ../.claude"),
+    # Codex offers the model every namesake.
+    "codex": Search("../.codex ../.agents ~/.codex ~/.agents", False, ".codex"),
+    "gemini": Search("./.agents ./.gemini ~/.agents ~/.gemini"),
+    # opencode reads them all at once, and keeps whichever it finishes last.
+    "opencode": Search(
+        "../.opencode ../.agents ../.claude ~/.config/opencode ~/.opencode ~/.agents ~/.claude",
+        False,
+        ".config/opencode",
+    ),
+    "copilot": Search("../.github ../.agents ../.claude ~/.copilot ~/.agents"),
+    "pi": Search("./.pi ../.agents ~/.pi/agent ~/.agents"),
+}
+
+
+class Session(NamedTuple):
+    """Agents as they would start in one folder."""
+
+    user: Workspace
+    start: Path | None
+    """None looks only at the user's own folders."""
+    agents: Sequence[str]
+
+    def folders(self, agent: str) -> list[Path]:
+        """Return the folders that an agent reads, the winner first, with links resolved."""
+        found = (one for place in SEARCHES[agent].places.split() for one in self._expand(place))
+        return list(dict.fromkeys(Path(os.path.realpath(one / "skills")) for one in found))
+
+    def rivals(self, target: Path) -> dict[str, list[Path]]:
+        """Return, for each agent that reads `target`, the folders whose skills can hide its own."""
+        found = {}
+        for agent in self.agents:
+            if target in (order := self.folders(agent)):
+                ahead = order[: order.index(target)] if SEARCHES[agent].is_ordered else order
+                found[agent] = [folder for folder in ahead if folder != target]
+        return found
+
+    def _expand(self, place: str) -> Iterable[Path]:
+        if place == _CLAUDES_OWN:
+            return [Path(self.user.claude_folder or Path.home() / ".claude")]
+        where, _, name = place.partition("/")
+        if where == "~":
+            return [Path.home() / name]
+        if self.start is None:
+            return []
+        return [
+            one / name for one in (_up_to_git_root(self.start) if where == ".." else [self.start])
+        ]
+
+
+def agents_to_check() -> list[str]:
+    """Return the agents whose view counts here. One with no order counts only if it is used."""
+    return [name for name, one in SEARCHES.items() if (Path.home() / one.settings).is_dir()]
+
+
+def _up_to_git_root(start: Path) -> list[Path]:
+    """Return `start` and the folders above it in its repository, never as far as the home."""
+    home, found = Path.home(), []
+    for folder in (start, *start.parents):
+        if folder == home:
+            break
+        found.append(folder)
+        if os.path.lexists(folder / ".git"):
+            return found
+    return [start]
