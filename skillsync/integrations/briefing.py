@@ -92,4 +92,4 @@ def _notes(copy: CopyStatus) -> list[str]:
 def _shadow(shadow: Shadow) -> str:
     path = plain(str(shadow.path), _PATH_LENGTH, also="/_")
     verb = "load" if shadow.is_certain else "may load"
-    return f'shadowed: you {verb} {plain(shadow.label, 12)} from "{path}" instead'
+    return f'shadowed: you {verb} "{path}" ({plain(shadow.label, 12)}) instead'

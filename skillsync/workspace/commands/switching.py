@@ -65,8 +65,10 @@ def _switch(
 
 def _meant(workspace: Workspace, typed: Sequence[str]) -> Workspace:
     """Return the user's own workspace if the skills are there and not in the project."""
+    if workspace.is_global:
+        return records.of_user().workspace
     names = {reference.parse(text).name for text in typed}
-    if workspace.is_global or names & _known(WorkspaceState(workspace)):
+    if names & _known(WorkspaceState(workspace)):
         return workspace
     user = _user()
     if not names <= _known(user):

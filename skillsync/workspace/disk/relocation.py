@@ -31,7 +31,7 @@ def follow(record: Record) -> Record | None:
         return _moved_among(record, [(root.resolve(), inode)]) or record  # a link is left
     if not record.is_gone:
         return record
-    if moved := _moved_among(record, islice(_nearby(root), _MOST_FOLDERS)):
+    if moved := search(record):
         return moved
     records.forget(record)
     events.warn(
@@ -39,6 +39,11 @@ def follow(record: Record) -> Record | None:
         "until you run `skillsync sync` in its new place."
     )
     return None
+
+
+def search(record: Record) -> Record | None:
+    """Look for a workspace that is gone, and return its record if it has only moved."""
+    return _moved_among(record, islice(_nearby(record.workspace.root), _MOST_FOLDERS))
 
 
 def claim(record: Record) -> Record:

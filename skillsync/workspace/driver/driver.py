@@ -114,6 +114,10 @@ def _locked(
             from skillsync.workspace.disk import relocation  # few commands need it
 
             stored.record = relocation.claim(stored.record)
+        if not dry_run and stored.record.yielded:
+            from skillsync.workspace.driver import yielding
+
+            yielding.follow_moved_projects(stored.record)
         yield stored
 
 

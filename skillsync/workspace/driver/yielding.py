@@ -7,6 +7,7 @@ content that it would hide.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from skillsync.skill.marker import Marker
@@ -39,13 +40,24 @@ def claims(user: Record, wanted: Mapping[Path, str]) -> dict[Path, list[Path]]:
 
 def due(user: Record, projects: Iterable[Record]) -> frozenset[str]:
     """Return the user's skills that are in the way of one of `projects`, or may now come back."""
-    names = {copy.name for copy in user.yielded.keys() - claims(user, user.yielded).keys()}
+    names = _released(user)
     for project in projects:
         for ours, theirs in _namesakes(user, project, user.targets):
             installed = on_disk.marker_in(ours)
             if installed and _differs(on_disk.marker_in(theirs), installed.pin.sha256):
                 names.add(ours.name)
     return frozenset(names)
+
+
+def follow_moved_projects(user: Record) -> None:
+    """Before a copy comes back, make sure that the project it yielded to has not just moved."""
+    if _released(user):
+        from skillsync.workspace.disk import relocation  # few commands need it
+
+        for project in list(records.every()):
+            with suppress(OSError):  # `claims` deals with one that cannot be read
+                if project.is_gone:
+                    relocation.search(project)
 
 
 def tell(report: Report, names: Collection[str]) -> None:
@@ -69,6 +81,11 @@ def foretell(root: Path, steps: Collection[Step]) -> None:
             ours = filter(None, (on_disk.marker_in(folder / name) for name in wanted))
             if names := [one.pin.name for one in ours if one.pin.sha256 != wanted[one.pin.name]]:
                 events.note(f"Your own {words.some(names)} in {folder} would have to make way")
+
+
+def _released(user: Record) -> set[str]:
+    """Return the skills that have yielded, and that no project needs out of the way now."""
+    return {copy.name for copy in user.yielded.keys() - claims(user, user.yielded).keys()}
 
 
 def _namesakes(

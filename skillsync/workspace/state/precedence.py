@@ -4,7 +4,8 @@
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,18 +43,24 @@ SEARCHES = {
 }
 
 
-class Session(NamedTuple):
+class Session:
     """Agents as they would start in one folder."""
 
-    user: Workspace
-    start: Path | None
-    """None looks only at the user's own folders."""
-    agents: Sequence[str]
+    def __init__(self, user: Workspace, start: Path | None, agents: Sequence[str]) -> None:
+        """With no `start`, only the user's own folders are looked at."""
+        self.agents = agents
+        self._claude = user.claude_folder or os.path.expanduser("~/.claude")
+        self._bases = {
+            "~": [Path.home()],
+            ".": [start] if start else [],
+            "..": _up_to_git_root(start) if start else [],
+        }
+        self._folders_at = cache(self._expand)
 
     def folders(self, agent: str) -> list[Path]:
         """Return the folders that an agent reads, the winner first, with links resolved."""
-        found = (one for place in SEARCHES[agent].places.split() for one in self._expand(place))
-        return list(dict.fromkeys(Path(os.path.realpath(one / "skills")) for one in found))
+        places = SEARCHES[agent].places.split()
+        return list(dict.fromkeys(one for place in places for one in self._folders_at(place)))
 
     def rivals(self, target: Path) -> dict[str, list[Path]]:
         """Return, for each agent that reads `target`, the folders whose skills can hide its own."""
@@ -64,17 +71,11 @@ class Session(NamedTuple):
                 found[agent] = [folder for folder in ahead if folder != target]
         return found
 
-    def _expand(self, place: str) -> Iterable[Path]:
+    def _expand(self, place: str) -> list[Path]:
         if place == _CLAUDES_OWN:
-            return [Path(self.user.claude_folder or Path.home() / ".claude")]
+            return [Path(os.path.realpath(f"{self._claude}/skills"))]
         where, _, name = place.partition("/")
-        if where == "~":
-            return [Path.home() / name]
-        if self.start is None:
-            return []
-        return [
-            one / name for one in (_up_to_git_root(self.start) if where == ".." else [self.start])
-        ]
+        return [Path(os.path.realpath(f"{base}/{name}/skills")) for base in self._bases[where]]
 
 
 def agents_to_check() -> list[str]:

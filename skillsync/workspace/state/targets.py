@@ -72,6 +72,8 @@ def locate(workspace: Workspace, name: str) -> Path:
 
 def resolve(workspace: Workspace, names: Iterable[str]) -> list[Target]:
     found: dict[Path, Target] = {}
+    start = None if workspace.is_global else workspace.root
+    session = precedence.Session(workspace, start, tuple(precedence.SEARCHES))
     for name in names:
         path = Path(os.path.realpath(locate(workspace, name)))
         inside = path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path
@@ -83,7 +85,8 @@ def resolve(workspace: Workspace, names: Iterable[str]) -> list[Target]:
         if os.path.lexists(path) and not path.is_dir():
             raise Error(f"the target {path} is not a folder", "Move it aside, or choose another.")
         if not any(path == one or files.is_same(path, one) for one in found):
-            found[path] = Target(name, path, _readers(workspace, path))
+            # Who reads a folder goes by its path, as a link may make two folders one.
+            found[path] = Target(name, path, frozenset(session.rivals(path)))
     for path in found:
         if outer := next((other for other in found if other in path.parents), None):
             raise Error(f"the target {path} is inside the target {outer}", "Keep one of them.")
@@ -105,13 +108,6 @@ def outside(workspace: Workspace, targets: Iterable[Target]) -> list[Target]:
 def staging_areas(target: Path) -> tuple[Path, Path]:
     """Return where a target's skills are built: beside it, or failing that inside it."""
     return target.with_name(f"{paths.STAGING}-{target.name}"), target / paths.STAGING
-
-
-def _readers(workspace: Workspace, path: Path) -> frozenset[str]:
-    """Return who reads a folder. That goes by its path, as a link may make two folders one."""
-    start = None if workspace.is_global else workspace.root
-    session = precedence.Session(workspace, start, tuple(precedence.SEARCHES))
-    return frozenset(agent for agent in session.agents if path in session.folders(agent))
 
 
 def _is_path(name: str) -> bool:

@@ -34,6 +34,7 @@ def test_the_users_copy_yields_for_as_long_as_a_project_differs(ann, moved_on):
     assert "would have to make way" in ann.run("install", "--frozen", "--dry-run").err
     assert own(ann).exists()
     assert f"hide a different one in {ann.project}" in ann.run("install", "--frozen").err
+    ann.project = ann.project.rename(ann.home / "moved")
     ann.run("sync", "-g")
     assert not own(ann).exists() and ann.body("notes") == "first"
     assert own(ann, ".agents").exists() and own(ann, name="other").exists()
@@ -77,5 +78,5 @@ def test_what_cannot_yield_is_left_alone_and_named(ann, moved_on):
     assert hidden["shadowed_by"] == [{"agent": "claude", **facts}]
     [failed] = (check for check in ann.json("doctor", code=1) if check["status"] == "failed")
     assert failed["name"] == "shadowing" and str(own(ann)) in failed["detail"]
-    assert f'(project, shadowed: you load unmanaged from "{own(ann)}" instead)' in told(ann)
+    assert f'(project, shadowed: you load "{own(ann)}" (unmanaged) instead)' in told(ann)
     assert "mine" in (own(ann) / "SKILL.md").read_text()

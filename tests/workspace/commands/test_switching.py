@@ -44,7 +44,7 @@ def test_a_team_skill_from_inside_a_project_and_a_yank_meanwhile(ann, team):
     ann.run("enable", "notes")
     assert "first" in (copy / "SKILL.md").read_text()
     told = json.loads(ann.run("session-start").out)["hookSpecificOutput"]["additionalContext"]
-    assert told.endswith('- notes r1 by "Ann" (user, in place of the yanked r2)')
+    assert told.endswith('- notes r3 by "Ann" (user, in place of the yanked r2)')
 
 
 def test_dependants_edits_uninstalling_and_vendoring(ann, repo):
