@@ -13,7 +13,9 @@ from skillsync.workspace.state.targets import Target
 
 @click.command("status")
 @click.option(
-    "--check", is_flag=True, help="Exit 1 unless every copy is intact, and at or ahead of the lock."
+    "--check",
+    is_flag=True,
+    help="Exit 1 unless every copy is intact, not shadowed, and at or ahead of the lock.",
 )
 @options.is_global
 @options.as_json
@@ -73,6 +75,7 @@ def _row(copy: CopyStatus, seen: SeenSkill | None) -> tuple[object, ...]:
     found = step.found
     notes = [
         copy.mismatch,
+        *copy.agent_notes,
         copy.ahead and f"ahead of the lock{f' ({copy.locked.label})' if copy.locked else ''}",
         copy.held and f"held: {copy.held}",
         copy.yanked,
@@ -84,4 +87,4 @@ def _row(copy: CopyStatus, seen: SeenSkill | None) -> tuple[object, ...]:
         notes.append(f"{loading.named(agents)} will miss it, as {need.fault}")
     label, author = (pin.label, output.person(pin.author)) if pin else ("", "")
     remarks = "; ".join(str(note) for note in notes if note)
-    return step.name, label, author, step.target.name, step.state, remarks
+    return step.name, label, author, step.target.name, copy.condition, remarks

@@ -106,6 +106,8 @@ def _targets(stored: WorkspaceState) -> list[Target]:
 
 def _choose(stored: WorkspaceState, name: str, target: str | None) -> Step:
     found = copies(stored, name) if stored.manifest.exists and name else []
+    if not found and name in stored.record.disabled:
+        raise NotFound(f"{name} is disabled", f"Run `skillsync enable {name}` first.")
     if not found and name in stored.lock.entries:
         raise NotFound(f"{name} is missing from its folder", "Run `skillsync install` first.")
     if not found:
