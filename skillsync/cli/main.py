@@ -25,7 +25,7 @@ FIRST_COMMANDS = {
 SECTIONS = {
     "Workspace": ("status", "outdated", "update", "sync", "uninstall", "tree", "why"),
     "Find": ("list", "search", "show", "diff"),
-    "Use": ("apply", "run", "state", "outcome", "stats"),
+    "Use": ("apply", "run", "state", "outcome", "stats", "disable", "enable"),
     "Write": ("new", "validate", "edit", "save", "fork", "rename", "rescue"),
     "Take back": ("revert", "yank", "unpublish"),
     "Review": ("access", "proposals", "audit", "guard", "check"),

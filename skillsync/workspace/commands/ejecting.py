@@ -17,9 +17,9 @@ from skillsync.support import files, folders, formats
 from skillsync.support.errors import Error
 from skillsync.workspace.disk import apply, carry, git_files, plan, survey, vendoring
 from skillsync.workspace.disk.steps import WRITES, Step
-from skillsync.workspace.driver import driver, writing
+from skillsync.workspace.driver import driver, withholding, writing
 from skillsync.workspace.resolve.fetcher import Fetcher
-from skillsync.workspace.state import location, records, target_choice
+from skillsync.workspace.state import location, proposed, records, target_choice
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.targets import Target, staging_areas
@@ -86,6 +86,8 @@ def eject(workspace: Workspace, *, dry_run: bool = False) -> Ejection | None:
             _make_plain(step)
         for target in targets:
             git_files.write(git_files.without_ours(target.path))
+        for name in proposed.of_workspace(workspace.root):
+            proposed.forget(workspace.root, name)
         records.forget(stored.record)
     return ejection._replace(ignored=list(_ignored(targets, ejection.copies)))
 
@@ -112,9 +114,15 @@ def _plan(stored: WorkspaceState, current: list[Target], former: list[Target]) -
         name: now.yanked.get(name) or stored.record.held.get(name) or "it is not in the lock"
         for name in sorted(wanted)
     }
+    # A project's copies are for everyone, so what this user has disabled there is written too.
+    withheld = withholding.find(stored.record, manifest, now.pins, current)
     for step in steps:
         if isinstance(step.refusal, formats.TooNew):
             raise step.refusal
+        if stored.workspace.is_global and step.action == "install" and step.path in withheld.paths:
+            hides = f"in {step.target.path}, it would hide a project's copy"
+            left_out[step.name] = "you disabled it" if step.path in withheld.disabled else hides
+            continue
         is_damaged = step.action == "refuse" and step.state == "modified"
         is_identical = step.action == "take-over" and not _is_hollow(step.path)
         if step.installed or is_damaged or is_identical:

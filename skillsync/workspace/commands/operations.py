@@ -63,7 +63,7 @@ def update(
 
     def ask(job: Job) -> InstallRequest:
         job.stored.require_manifest()
-        request, named = job.request, _installed(names, job.stored.known_skills())
+        request, named = job.request, installed_names(names, job.stored.known_skills())
         if latest:
             from skillsync.workspace.commands import widening  # it loads the registry code
 
@@ -89,7 +89,7 @@ def share_out(names: Sequence[str], workspaces: Iterable[Workspace]) -> dict[Wor
         everywhere |= known
         if share := [name for name in names if reference.parse(name).name in known]:
             shares[workspace] = share
-    _installed(names, everywhere, "any of these workspaces")
+    installed_names(names, everywhere, "any of these workspaces")
     return shares
 
 
@@ -111,7 +111,7 @@ def uninstall(
             return request._replace(manifest=empty, discarded=frozenset(known))
         wildcards = [name for name in names if reference.parse_wildcard(name)]
         ended = _subscribed(wildcards, collections, manifest)
-        gone = _installed((name for name in names if name not in wildcards), known)
+        gone = installed_names((name for name in names if name not in wildcards), known)
         renamed = effective_lock.new_names(job.stored.record.overrides).items()
         gone = gone.union(*(pair for pair in renamed if not gone.isdisjoint(pair)))
         smaller = manifest._replace(
@@ -167,9 +167,10 @@ def _subscribed(
     return found
 
 
-def _installed(
+def installed_names(
     typed: Iterable[str], known: set[str], where: str = "this workspace"
 ) -> frozenset[str]:
+    """Return the names that were typed, or raise for one that the workspace does not have."""
     found = set()
     for parsed in map(reference.parse, typed):
         if parsed.which:

@@ -67,3 +67,5 @@ SYNC = Policy(upgrade=True, unattended=True)
 """`sync`, the daemon and the session hook."""
 REPAIR = Policy(lock_only=True, unattended=True)
 """The same three, in a workspace that is frozen or has `follow = false`."""
+SWITCH = Policy(unattended=True)
+"""`disable` and `enable`, which obey yanks as sync does, and look for nothing newer."""

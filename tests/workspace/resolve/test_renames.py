@@ -69,6 +69,18 @@ def test_a_subscription_follows_unless_the_skill_is_pinned_excluded_or_unapprove
     assert "renamed to pinned2" in bob.run("status", "--check").out
 
 
+def test_a_disabled_skill_stays_off_under_its_new_name(ann, bob, team):
+    ann.publish("old")
+    bob.run("install", "old")
+    bob.run("disable", "old")
+    ann.run("rename", "old", "new")
+    for command in (["sync"], ["install", "--frozen"], ["update"]):
+        bob.run(*command)
+        assert held(bob) == []
+    bob.run("enable", "new")
+    assert held(bob) == ["new"]
+
+
 def test_an_open_edit_and_a_yank_cross_a_rename(ann, bob, team):
     for body in ("one", "two"):
         ann.publish("old", body)
