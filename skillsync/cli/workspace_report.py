@@ -105,11 +105,11 @@ def _describe(step: Step, dry_run: bool) -> str:
 
 
 def _as_json(step: Step, report: Report) -> dict[str, object]:
-    from skillsync.workspace.commands import status
+    from skillsync.workspace.commands import copy_json
 
     before = step.installed.pin if step.installed else None
     misses = report.misses.get((step.target, step.name))
-    return status.as_json(step, report.manifest, step.wanted or before, misses) | {
+    return copy_json.as_json(step, report.manifest, step.wanted or before, misses) | {
         "action": step.action,
         "relocked": step.name in report.relocked,
         "ahead": step.name in report.ahead,

@@ -7,7 +7,7 @@ from pathlib import Path
 from skillsync.support.errors import Failure
 from skillsync.support.person import Person
 from skillsync.workspace.commands import status
-from skillsync.workspace.commands.status import CopyStatus
+from skillsync.workspace.commands.copy_status import CopyStatus
 from skillsync.workspace.disk.shadows import Shadow
 from skillsync.workspace.state import location
 from skillsync.workspace.state.location import Workspace

@@ -2,7 +2,7 @@ import click
 
 from skillsync.cli import complete, options, output, workspace_report
 from skillsync.daemon import state as daemon
-from skillsync.workspace.commands import editing, status
+from skillsync.workspace.commands import copy_json, editing
 from skillsync.workspace.state import location
 
 
@@ -40,7 +40,7 @@ def command(
         return workspace_report.show(report, dry_run, as_json, "There is no edit to discard")
     manifest, step = editing.begin(workspace, name, target, rescued=rescued, dry_run=dry_run)
     if as_json:
-        output.as_json(status.as_json(step, manifest, step.wanted) | {"state": "editing"})
+        output.as_json(copy_json.as_json(step, manifest, step.wanted) | {"state": "editing"})
         return 0
     output.line(str(step.path))
     publish = f"skillsync publish {'-g ' if is_global else ''}{step.name}"

@@ -2,7 +2,7 @@ import click
 
 from skillsync.cli import options, output
 from skillsync.support import words
-from skillsync.workspace.commands import ejecting, status
+from skillsync.workspace.commands import copy_json, ejecting
 from skillsync.workspace.commands.ejecting import Ejection
 from skillsync.workspace.disk import rescue
 from skillsync.workspace.state import nesting
@@ -35,7 +35,9 @@ def command(is_global: bool, dry_run: bool, as_json: bool) -> None:
 
 def _rows(done: Ejection) -> list[dict[str, object]]:
     rows = [
-        status.as_json(step, done.manifest, step.installed.pin if step.installed else step.wanted)
+        copy_json.as_json(
+            step, done.manifest, step.installed.pin if step.installed else step.wanted
+        )
         | {"action": "eject", "state": step.state, "problem": None}
         for step in done.copies
     ]

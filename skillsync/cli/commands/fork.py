@@ -7,9 +7,9 @@ import click
 from skillsync.cli import complete, options, output, registry_report
 from skillsync.registry.publish.types import PublishOptions
 from skillsync.skill.diff import FileDiff
-from skillsync.workspace.commands import fork_updates, forking
-from skillsync.workspace.commands.fork_updates import Update
 from skillsync.workspace.commands.publish_edits import Conflict
+from skillsync.workspace.forks import fork_updates, forking
+from skillsync.workspace.forks.fork_updates import Update
 
 
 @click.command("fork")

@@ -5,7 +5,7 @@ from skillsync.skill.checks import loading
 from skillsync.support import words
 from skillsync.workspace.commands import agent_view, status
 from skillsync.workspace.commands.agent_view import SeenSkill
-from skillsync.workspace.commands.status import CopyStatus, Status
+from skillsync.workspace.commands.copy_status import CopyStatus, Status
 from skillsync.workspace.state import nesting
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.targets import Target

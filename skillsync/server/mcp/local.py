@@ -9,7 +9,7 @@ from skillsync.hosting.backend import SkillBackend, checked_reference
 from skillsync.runtime import running
 from skillsync.server.mcp.schemas import Name
 from skillsync.support import events
-from skillsync.workspace.commands import operations, status
+from skillsync.workspace.commands import copy_json, operations
 from skillsync.workspace.driver.job import InstallOptions
 from skillsync.workspace.state import location
 
@@ -29,7 +29,7 @@ def install_skill(
         events.warn(str(problem.error))
     return {
         "copies": [
-            status.as_json(step, report.manifest, step.wanted) | {"action": step.action}
+            copy_json.as_json(step, report.manifest, step.wanted) | {"action": step.action}
             for step in report.steps
         ]
     }

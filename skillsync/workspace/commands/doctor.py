@@ -15,7 +15,7 @@ from skillsync.skill.checks import loading
 from skillsync.support import folders, words
 from skillsync.support.errors import Error, Failure
 from skillsync.workspace.commands import agent_view, status
-from skillsync.workspace.commands.status import CopyStatus
+from skillsync.workspace.commands.copy_status import CopyStatus
 from skillsync.workspace.disk import git_files
 from skillsync.workspace.state import manifest, pools, source_checks, targets
 from skillsync.workspace.state.location import Workspace

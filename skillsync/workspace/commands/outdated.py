@@ -8,7 +8,7 @@ from skillsync.registry.yanks import Yanked
 from skillsync.skill import versions
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import BadSkill, Error, NotDownloaded, NotFound
-from skillsync.workspace.commands import status
+from skillsync.workspace.commands import copy_json
 from skillsync.workspace.driver import driver
 from skillsync.workspace.driver.job import InstallOptions, Job
 from skillsync.workspace.resolve import policy
@@ -48,7 +48,7 @@ class OutdatedSkill(NamedTuple):
         known = shown.as_json(self.registry) | (self.locked.as_json() if self.locked else {})
         return known | {
             "registry": self.registry,
-            **status.usage(manifest, self.registry, self.name),
+            **copy_json.usage(manifest, self.registry, self.name),
             "status": self.verdict,
             "renamed_to": self.renamed_to,
             "wanted": self.wanted and self.wanted.revision,

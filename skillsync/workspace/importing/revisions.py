@@ -113,9 +113,9 @@ class Builder:
         if yank := yanks.get((name, draft.tree)):
             raise Error(yank.explain("with this content"), "Change it, or undo the yank first.")
         if current and (found := restoring.yanked_in(registry, current, draft.tree, yanks)):
+            label, yank = found[0].label, found[1]
             raise Error(
-                f"it would bring back all that {name} {found.label} changed, and "
-                + yanks[found.name, found.tree].explain(found.label),
-                f"Take out what `skillsync diff {name}@{found.label}` shows, and import again.",
+                f"it would bring back all that {name} {label} changed, and {yank.explain(label)}",
+                f"Take out what `skillsync diff {name}@{label}` shows, and import again.",
             )
         return draft, large

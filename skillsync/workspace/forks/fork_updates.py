@@ -32,8 +32,8 @@ from skillsync.support import events
 from skillsync.support.errors import Error, Failure, NotFound, UsageError
 from skillsync.workspace.browse import browse, upstreams
 from skillsync.workspace.browse.upstreams import Standing, Upstreams
-from skillsync.workspace.commands import fork_conflicts, forking
 from skillsync.workspace.commands.publish_edits import Conflict
+from skillsync.workspace.forks import fork_conflicts, forking
 
 Action = Literal["updated", "unchanged", "waiting", "declined", "conflict", "failed"]
 Show = Callable[[str, Sequence[FileDiff]], None]

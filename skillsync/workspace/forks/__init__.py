@@ -1,0 +1,1 @@
+"""Forking a skill, and merging the later changes of its upstream."""
