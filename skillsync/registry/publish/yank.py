@@ -47,7 +47,7 @@ def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
     if reference.which is None:
         raise UsageError(
             f"say which revision of {reference.name}",
-            f"`skillsync log {skill}` lists them. Then name one, as in {skill}@rN.",
+            f"Write it as {skill}@rN; `skillsync log {skill}` lists them.",
         )
     author, pool = commits.identity(), Pool(reviving=True, preferences=None)
     registry, last = pool.find(reference, retract.writable(pool, reference))

@@ -16,6 +16,7 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.solver import offers
 from skillsync.registry.yanks import Yanks
 from skillsync.skill import paths, requirements, versions
+from skillsync.skill.reference import Reference
 from skillsync.support.errors import BadSkill
 
 History = list[Revision]
@@ -54,6 +55,8 @@ class DependencyGraph:
     def __init__(self, index: Index, yanked: Yanks) -> None:
         self.index = index
         self._yanked = yanked
+        self._lookup = lookup.Lookup()  # it follows a skill out of the folder that is required
+        self._lookup.index = index
         self.histories = cache(partial(_histories, index))
         self._candidates: dict[str, list[tuple[Revision, History]] | None] = {}
 
@@ -106,8 +109,9 @@ class DependencyGraph:
         histories = [history for history in self.histories(need.name) if history[0].tree]
         if need.folder:
             fitting = lookup.in_folder([history[0] for history in histories], need.folder)
-            # With none there, the requirement follows whichever has moved away.
-            histories = [history for history in histories if history[0] in fitting] or histories
+            fitting = fitting or self._lookup.matches(Reference(need.name, folder=need.folder))
+            ids = {skill.id for skill in fitting}
+            histories = [history for history in histories if history[0].id in ids]
         return [
             (revision, history)
             for history in histories

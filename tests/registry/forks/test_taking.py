@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from skillsync.registry.forks import licences, record, taking
+from skillsync.registry.forks import licences, record
+from skillsync.skill.metadata import relabel
 from skillsync.skill.package import File
 from skillsync.support.errors import Error
 
@@ -38,7 +39,7 @@ def test_a_record_holds_only_a_full_address_without_a_credential():
 )
 def test_renaming_changes_only_the_name(before, after):
     whole = "---\n{}description: Use it.\n---\nname: tool\n".format
-    assert taking._renamed(whole(before).encode(), "ours") == whole(after).encode()
+    assert relabel.with_name(whole(before).encode(), "ours", "") == whole(after).encode()
 
 
 def test_a_licence_is_told_by_its_name():

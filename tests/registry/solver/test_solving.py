@@ -39,6 +39,9 @@ class FakeRegistry:
     def matches(self, reference):
         return self.revisions.get(reference.name, [])[:1]
 
+    def current_name(self, name):
+        return name
+
     def usable_history(self, last):
         return self.revisions[last.name]
 
