@@ -24,7 +24,10 @@ def desired_state(job: Job, resolution: Resolution) -> DesiredState:
         if choice.pin not in resolution.leftovers and (entry is None or entry.pin != choice.pin):
             is_forced = choice.pin in resolution.forced
             base = effective_lock.base_of(entry)
-            overrides[name] = Override(choice, base, is_forced, former.get(name))
+            is_recorded = entry or name in job.request.manifest.skills
+            overrides[name] = Override(
+                choice, base, is_forced, former.get(name) if is_recorded else None
+            )
     for name, old in former.items():
         if name in overrides and name not in record.overrides:
             events.note(f"{old} is now called {name}")

@@ -111,7 +111,8 @@ class ResolveContext:
         for name, one in stored.items():
             entry = renaming.in_entry(one.entry, self.renamed)
             is_superseded = entry.pin.name != name and entry.pin.name in stored
-            if not (is_superseded or name in self.staying.values()):
+            has_lapsed = one.replaces and self.renamed.get(one.replaces) != name
+            if not (is_superseded or has_lapsed or name in self.staying.values()):
                 found[entry.pin.name] = one._replace(entry=entry)
         return found
 

@@ -4,6 +4,7 @@ The workspace is resolved as if it had always said the new names. A skill that t
 from after its rename keeps its old name, and the workspace is resolved again.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -25,22 +26,33 @@ class _Rename(NamedTuple):
     entry: ManifestEntry
     end: Revision
     """The entry that ends the old name's history."""
-    earlier: set[str | None]
-    """The trees from before the rename."""
+    last_number: int
+    """That of the last revision under the old name."""
+
+    def precedes(self, number: int | None) -> bool:
+        """Return whether a revision came after the rename. One on another branch has no number."""
+        return number is None or number > self.last_number
 
 
 def resolve(context: ResolveContext) -> Resolution:
     """Choose a revision for every skill of a workspace, under a new name where one is due."""
-    found = _find(context)
-    # What sync has renamed stays so, even while the cache cannot show why.
-    settled = {o: n for o, n in _renamed_by_sync(context).items() if o not in found}
+    registries, by_sync = _readable(context), _renamed_by_sync(context)
+    found = [one for name in registries for one in _find(context, name)]
+    # What sync has renamed stays so while its registry cannot be read.
+    settled = {
+        old: new for old, new in by_sync.items() if _entry(context, old).registry not in registries
+    }
     if not (found or settled):
         return resolver.resolve(context)
     manifest, locked = context.manifest, context.request.lock.entries
     taken = {*locked, *manifest.skills.keys() - context.request.added.keys()}
-    free = [one for one in found.values() if one.new not in taken]
-    moving = [one for one in free if _must_move(context, one) or _may_move(context, one)]
-    doubled = (one for one in found.values() if one not in free and one.old in manifest.skills)
+    free = [one for one in found if one.new not in taken]
+    moving = [
+        one
+        for one in free
+        if one.old in by_sync or _must_move(context, one) or _is_due(context, one)
+    ]
+    doubled = (one for one in found if one not in free and one.old in manifest.skills)
     failures = [_beside(one) for one in doubled if _is_due(context, one)]
     while True:
         names = settled | {one.old: one.new for one in moving}
@@ -55,30 +67,35 @@ def resolve(context: ResolveContext) -> Resolution:
         moving = [one for one in moving if one not in stuck]
 
 
-def _find(context: ResolveContext) -> dict[str, _Rename]:
-    """Return the workspace's skills that have been renamed, in the registries that it will read."""
-    found, manifest = {}, context.manifest
-    for registry_name in filter(lambda name: _will_read(context, name), manifest.registries):
-        try:
-            registry = context.open_for_new(registry_name)
-        except Error:  # the resolver reports that
+def _readable(context: ResolveContext) -> list[str]:
+    """Return the registries that resolving will read, and can."""
+    names = []
+    for name in context.manifest.registries:
+        with suppress(Error):  # the resolver reports that
+            if _will_read(context, name) and context.open_for_new(name):
+                names.append(name)
+    return names
+
+
+def _find(context: ResolveContext, registry_name: str) -> Iterator[_Rename]:
+    """Yield the workspace's skills that one registry has renamed."""
+    registry, source = context.registry(registry_name), context.manifest.source(registry_name)
+    for old, end in registry.renamed().items():
+        entry = _entry(context, old)
+        if entry.registry != registry_name:
             continue
-        for old, end in registry.renamed().items():
-            held, entry = context.entries(old), manifest.skills.get(old)
-            if held and not entry:
-                entry = ManifestEntry(manifest.registry_at(held[0].pin.registry) or "")
-            if entry is None or entry.registry != registry_name:
-                continue
-            if held:  # it may be a namesake
-                with suppress(Error):
-                    source = manifest.source(registry_name)
-                    end = history_end(
-                        context.fetcher.pool, source, entry.reference(old), held[0].pin
-                    )
-            if new := end.naming.renamed_to:
-                earlier = {revision.tree for revision in registry.history(end)}
-                found[old] = _Rename(old, new, entry, end, earlier)
-    return found
+        if held := context.entries(old):  # it may be a namesake
+            with suppress(Error):
+                end = history_end(context.fetcher.pool, source, entry.reference(old), held[0].pin)
+        if new := end.naming.renamed_to:
+            yield _Rename(old, new, entry, end, registry.before_rename(end).number or 0)
+
+
+def _entry(context: ResolveContext, name: str) -> ManifestEntry:
+    """Return what the workspace asks of a skill. For one that it lacks, that names no registry."""
+    manifest, held = context.manifest, context.entries(name)
+    registry = manifest.registry_at(held[0].pin.registry) if held else None
+    return manifest.skills.get(name) or ManifestEntry(registry or "")
 
 
 def _will_read(context: ResolveContext, registry: str) -> bool:
@@ -97,8 +114,10 @@ def _will_read(context: ResolveContext, registry: str) -> bool:
 
 
 def _renamed_by_sync(context: ResolveContext) -> NewNames:
-    valid = {name: one for name, one in context.overrides.items() if context.override(name)}
-    return effective_lock.new_names(valid)
+    stored = context.stored
+    if context.policy.unattended and effective_lock.new_names(stored.record.overrides):
+        return effective_lock.new_names(stored.effective_lock().overrides)
+    return {}
 
 
 def _must_move(context: ResolveContext, rename: _Rename) -> bool:
@@ -106,11 +125,6 @@ def _must_move(context: ResolveContext, rename: _Rename) -> bool:
     request = context.request
     is_locked = rename.old in request.lock.entries or rename.old in context.overrides
     return rename.new in request.added or (not is_locked and request.includes(rename.old))
-
-
-def _may_move(context: ResolveContext, rename: _Rename) -> bool:
-    is_renamed = _renamed_by_sync(context).get(rename.old) == rename.new
-    return is_renamed or _is_due(context, rename)
 
 
 def _is_due(context: ResolveContext, rename: _Rename) -> bool:
@@ -127,14 +141,14 @@ def _is_due(context: ResolveContext, rename: _Rename) -> bool:
         return False
     candidates = context.candidates(old, entry).under_present_name()
     try:
-        return candidates.best().revision.tree not in rename.earlier
+        return rename.precedes(candidates.best().revision.number)
     except (NotFound, RemoteError):  # the attempt says why, unless a pin needs no new revision
         return entry.which is None
 
 
 def _has_moved(context: ResolveContext, rename: _Rename, resolution: Resolution) -> bool:
     choice = resolution.choices.get(rename.new)
-    return _must_move(context, rename) or bool(choice and choice.pin.tree not in rename.earlier)
+    return _must_move(context, rename) or bool(choice and rename.precedes(choice.pin.revision))
 
 
 def _why_stuck(rename: _Rename, resolution: Resolution) -> list[tuple[str, Error]]:

@@ -31,6 +31,12 @@ def test_sync_and_update_put_the_new_name_in_place_of_the_old(ann, bob, team):
         bob.run(*command)
     assert snapshot(bob.project / ".claude") == settled
 
+    for was, now in (("new", "newer"), ("newer", "old"), ("old", "new")):
+        ann.run("rename", was, now)
+        bob.run("sync")
+        bob.run("status", "--check")
+        assert held(bob) == [now, "user"] and (bob.installed(now) / "notes.json").exists()
+
     bob.run("update", "new")
     assert manifest.read_text() == old_files[0].replace("\nold =", "\nnew =")
     assert bob.locked()["user"]["dependencies"] == ["new"] and "old" not in bob.locked()
