@@ -9,7 +9,7 @@ from skillsync.cli.main import cli
 _HEAD = """\
 # Commands
 
-Generated from `--help` by `make docs`. [Scripting](scripting.md) covers exit codes and `--json`.
+This is what `--help` prints for each command. [Scripting](scripting.md) covers exit codes and `--json`.
 """
 
 

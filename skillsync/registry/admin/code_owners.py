@@ -25,6 +25,8 @@ class OwnersFile(NamedTuple):
     path: Path
     """The file in this checkout that the host reads."""
     content: str
+    is_in_clone: bool
+    """Whether this checkout looks like one of the registry."""
 
 
 @cache.self_mending
@@ -48,7 +50,8 @@ def generate(registry_name: str | None, host_name: str | None) -> OwnersFile:
     if host is codeowners.GITEA:
         rules = _without_emails(rules)
     header = f"{_HEADER} --host {host.name}`." if host else f"{_HEADER}`."
-    return OwnersFile(root / path, "\n".join([header, *codeowners.lines(assumed, rules), ""]))
+    content = "\n".join([header, *codeowners.lines(assumed, rules), ""])
+    return OwnersFile(root / path, content, (root / registry_toml.FILE).is_file())
 
 
 def save(generated: OwnersFile, path: Path) -> None:
@@ -56,6 +59,8 @@ def save(generated: OwnersFile, path: Path) -> None:
     if path.exists() and not path.read_bytes().startswith(_HEADER.encode()):
         raise Error(f"{path} was not written by skillsync", "Move it aside, or use -o.")
     files.replace(path, generated.content.encode())
+    if not generated.is_in_clone:
+        events.warn(f"this folder is not a clone of the registry, so move {path} into one")
     if generated.path.exists() and not generated.path.samefile(path):
         events.warn(f"the host may read {generated.path} in place of {path}")
 

@@ -56,6 +56,11 @@ def init(path: Path, name: str | None, *, dry_run: bool = False) -> RegistryInfo
         if empty and not dry_run:
             local.create_bare(path)
             yanks.forget_commit(source)
+        if mine.default != name:
+            events.note(
+                f"Your default registry is still {mine.default}. To publish to this one, pass "
+                f"--to {name}, or run `skillsync registry default {name}`."
+            )
     return entry
 
 

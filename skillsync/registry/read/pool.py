@@ -87,7 +87,7 @@ class Pool:
             return own[0]
         raise NoRegistry(
             "no registry of your own is set up" if self.known() else "no registry is set up",
-            "Run `skillsync registry add NAME URL`, pass --from SOURCE, or publish a first skill.",
+            "Run `skillsync registry add NAME URL`, name one in the command, or publish a skill.",
         )
 
     def destination(self, named: str | None) -> Source:
