@@ -158,13 +158,17 @@ def _show_turned_over(project: Project) -> None:
     locked = words.some(f"{one.newest.name} {one.revision.label}" for one in skills)
     output.line(f"Turned {output.path(project.root)} over: it locks {locked}.", bold=True)
     if older := [one.newest.name for one in skills if one.revision.tree != one.newest.tree]:
-        output.line(f"  It keeps its older {words.some(older)}; see `skillsync outdated` there.")
+        output.line(
+            f"  That is an older {words.some(older)}, which `sync` will update unless it is pinned."
+        )
     if work_tree.find(project.root) and project.report:
         added = [location.MANIFEST, location.LOCK]
         if project.report.manifest.vendor:
             held = {step.target.path for step in project.report.steps}
             added += sorted(str(path.relative_to(project.root)) for path in held)
-        output.line(f"  Its owner commits that with `git add {shlex.join(added)} && git commit`.")
+        output.line(
+            f"  Its owner commits that with `git add -f {shlex.join(added)} && git commit`."
+        )
 
 
 def _places(registry: Registry, skill: SkillPlan, variant: Variant) -> list[str]:

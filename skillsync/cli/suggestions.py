@@ -26,7 +26,8 @@ _SYNONYMS = (
 _PREFERRED = {
     **dict.fromkeys(("info", "view", "cat", "describe", "inspect"), "show"),
     **dict.fromkeys(("start", "stop", "pause", "resume"), "daemon {}"),
-    **dict.fromkeys(("grant", "revoke"), "access {}"),
+    **dict.fromkeys(("grant", "revoke", "login", "allow", "codeowners"), "access {}"),
+    **dict.fromkeys(("accept", "reject"), "proposals {}"),
     "create": "new",
     "ci": "install --frozen",
     "clean": "cache clean",

@@ -71,6 +71,11 @@ def _show_asides(done: Ejection, workspace: Workspace, dry_run: bool) -> None:
         output.aside(
             f"Before you commit, look at what the skills did not bring: {words.some(saved)}"
         )
+    if done.copies and not workspace.is_global:
+        output.aside(
+            "Pulling these files overwrites your colleagues' copies, so anyone with an open edit "
+            "should first run `skillsync sync`"
+        )
     if any(one.workspace == workspace.root for one in rescue.every()):
         output.aside("`skillsync rescue list` still shows the edits that were rescued here")
     if done.manifest.exists or done.kept_in.exists():

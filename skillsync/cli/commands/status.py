@@ -73,8 +73,10 @@ def _show_advice(found: Status, workspace: Workspace) -> None:
         output.aside(
             f"Edits to {words.some(rescued)} were rescued this week; see `skillsync rescue list`"
         )
+    flag = " -g" if workspace.is_global else ""
+    if any(copy.yanked for copy in found.copies):
+        output.aside(f"Run `skillsync update{flag}` to lock a revision that is not yanked")
     if any(copy.needs_install for copy in found.copies):
-        flag = " -g" if workspace.is_global else ""
         output.aside(f"`skillsync install{flag}` puts this right, rescuing any edits first")
 
 

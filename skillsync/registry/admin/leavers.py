@@ -80,7 +80,7 @@ def _remove(context: EditContext, who: str, mode: Mode) -> Removal:
     role_edits.remove_entries(context, removed)
     after = role_edits.roles_after(context)
     past = [one for one in history if one.entries_of(person)]
-    return Removal(person, removed, refused, dict(_alone_owned(known, person)), past, after)
+    return Removal(person, removed, refused, dict(_alone_owned(known, past, person)), past, after)
 
 
 def _identify(who: str, history: list[Roles]) -> str:
@@ -116,14 +116,17 @@ def _whom_to_ask(context: EditContext, entry: Entry, mode: Mode) -> list[str]:
     return [one for one in owners if one != entry.who] or owners or ["an owner"]
 
 
-def _alone_owned(known: Roles, person: str) -> Iterator[tuple[str, list[str]]]:
-    owners: dict[str, set[str]] = {}
-    for grant in known.grants:
-        if grant.role is Role.OWNER:
-            owners.setdefault(grant.folder, set()).update(known.people(grant.who))
-    for folder in sorted(owners):
-        if owners[folder] == {person}:
-            yield folder, [one for one in known.owners(folder) if one != person]
+def _alone_owned(known: Roles, past: list[Roles], person: str) -> Iterator[tuple[str, list[str]]]:
+    """Yield each folder that the person has ever owned, and that now has no other owner."""
+    others = {folder for folder, owner in _ownerships(known) if owner != person}
+    theirs = {folder for one in (known, *past) for folder, who in _ownerships(one) if who == person}
+    for folder in sorted(theirs - others):
+        yield folder, [one for one in known.owners(folder) if one != person]
+
+
+def _ownerships(known: Roles) -> Iterator[tuple[str, str]]:
+    grants = (grant for grant in known.grants if grant.role is Role.OWNER)
+    return ((grant.folder, person) for grant in grants for person in known.people(grant.who))
 
 
 def _names_any(registry: Registry, path: str, names: Collection[str]) -> bool:

@@ -158,7 +158,7 @@ def _trees(registry: Registry, old: Revision, new: Revision) -> dict[str, str | 
 
 
 def _point_out_effects(registry: Registry, old: Revision, new: Revision) -> None:
-    """Tell of the dependants, whose text may say the old name, and of collections that lose it."""
+    """Tell of the dependants, whose text may say the old name, and of the sets that lose it."""
     required = ((one, map(traits.required_name, one.traits.requires)) for one in registry.skills())
     users = [one.name for one, names in required if old.name in names]
     if users and new.name != old.name:
@@ -166,6 +166,8 @@ def _point_out_effects(registry: Registry, old: Revision, new: Revision) -> None
             f"Skills that require {old.name} get {new.name} in its place: {words.some(users)}. "
             f"If their text says {old.name}, their owners should change it."
         )
+    if (folder := paths.parent(old.location)) and not paths.within(new.location, folder):
+        events.note(f"A workspace that subscribes only to {folder}/* will lose {new.name}.")
     for collection, items in registry.policy().collections.items():
         fitting = [item for item in items if old.id in {one.id for one in registry.fitting(item)}]
         if fitting and not any(_still_fits(item, new) for item in fitting):

@@ -134,8 +134,8 @@ def _with_restoration(
     if is_yanked:
         events.warn(
             f"the branch still holds the text of {newest.name} {newest.label}, since no earlier "
-            "revision can be put back there, and any commit to it with plain Git would deliver "
+            "revision can be put back unasked, and any commit to it with plain Git would deliver "
             f"that text again. Publish a mended {newest.name}, or run "
-            f"`skillsync unpublish {skill}`."
+            f"`skillsync revert {skill}@rN` or `skillsync unpublish {skill}`."
         )
     return change, None

@@ -62,7 +62,7 @@ def usual_rank(place: str) -> int:
         paths.within(place, ".agents/skills"),
         paths.within(place, ".claude/skills"),
         not is_aside(place),
-        not _is_fixture(place),
+        not is_fixture(place),
     )
     return next((rank for rank, holds in enumerate(tests) if holds), len(tests))
 
@@ -81,10 +81,10 @@ def on_offer(
     That leaves out internal skills, test fixtures, and the examples of a skill at the root.
     """
     parts = _PARTS_OF_A_SKILL if any("" in skill.locations for skill in skills) else ()
-    means_fixtures = _is_fixture(f"{folder}/")
+    means_fixtures = is_fixture(f"{folder}/")
 
     def is_offered(place: str) -> bool:
-        is_extra = (_is_fixture(place) and not means_fixtures) or place.partition("/")[0] in parts
+        is_extra = (is_fixture(place) and not means_fixtures) or place.partition("/")[0] in parts
         return not is_extra or _is_listed(place, listed())
 
     return [
@@ -99,10 +99,11 @@ def _is_listed(place: str, listed: Collection[str]) -> bool:
 def is_aside(place: str) -> bool:
     """Return whether a place is that of a translation, an example or a test fixture."""
     is_translation = not _TRANSLATIONS.isdisjoint(place.split("/")[:-1])
-    return is_translation or _is_fixture(place) or not _DOCUMENTS.isdisjoint(_above_skills(place))
+    return is_translation or is_fixture(place) or not _DOCUMENTS.isdisjoint(_above_skills(place))
 
 
-def _is_fixture(place: str) -> bool:
+def is_fixture(place: str) -> bool:
+    """Return whether a place lies among tests or examples."""
     folders = place.split("/")[:-1]
     return not (_FIXTURES.isdisjoint(folders) and _TESTS.isdisjoint(_above_skills(place)))
 

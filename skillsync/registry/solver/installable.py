@@ -53,7 +53,8 @@ def check_unneeded(registry: Registry, leaving: Sequence[Revision]) -> None:
     """Refuse to unpublish skills that others still require, or link to."""
     places = {skill.location for skill in leaving}
     staying = [skill for skill in registry.skills() if skill.location not in places]
-    names = {name for skill in leaving for name in skill.names} - {one.name for one in staying}
+    kept = {skill.name for skill in staying}
+    names = {name: one.name for one in leaving for name in one.names if name not in kept}
     users: dict[str, list[str]] = {}
     for one in leaving:
         for skill in linking_to(one, staying):
@@ -62,7 +63,7 @@ def check_unneeded(registry: Registry, leaving: Sequence[Revision]) -> None:
         for written in skill.traits.requires:
             with suppress(BadSkill):
                 if (name := requirements.parse(written).name) in names:
-                    users.setdefault(name, []).append(skill.name)
+                    users.setdefault(names[name], []).append(skill.name)
     if users:
         raise Error(
             "; ".join(f"{name} is required by {words.some(by, 30)}" for name, by in users.items()),

@@ -11,14 +11,16 @@ from skillsync.registry import registry_toml
 from skillsync.registry.read import links
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
-from skillsync.registry.write import line_changes
+from skillsync.registry.roles import roles
+from skillsync.registry.write import former_names, line_changes
 from skillsync.registry.yanks import Yank, Yanks
-from skillsync.support.errors import Error
+from skillsync.skill import paths
+from skillsync.support.errors import BadSkill, Error
 
 
 def is_restoration(registry: Registry, revision: Revision) -> bool:
     """Return whether a yank, or its undoing, made this revision by putting older content back."""
-    if not any(earlier.tree == revision.tree for earlier in registry.history(revision)[1:]):
+    if not former_names.same_content(registry, revision, revision):
         return False
     objects = registry.objects
     commit = objects.commit(revision.commit or "")
@@ -68,15 +70,30 @@ def last_good(registry: Registry, current: Revision, yanks: Yanks) -> Revision |
     """Return the revision whose content the branch should hold once just these are yanked.
 
     There is none from before a move or an unpublishing, since that content may be private. Nor
-    is there one from before a change to a linked file, since restoring it would end the sharing,
-    or from before a rename, which it would undo.
+    is there one from before a change to a linked file, since restoring it would end the sharing.
+    One from before a rename is returned with the tree that it has under the present name.
     """
     for revision in registry.history(current):
-        if revision.tree is None or revision.naming.published_as:
+        if revision.tree is None:
             return None
-        if revision.is_usable(yanks) and not is_restoration(registry, revision):
-            return revision if _has_stayed(registry, current.locations, revision) else None
+        if not revision.is_usable(yanks) or is_restoration(registry, revision):
+            continue
+        if revision.naming.published_as:
+            return _renamed(registry, revision, current.location)
+        return revision if _has_stayed(registry, current.locations, revision) else None
     return None
+
+
+def _renamed(registry: Registry, revision: Revision, place: str) -> Revision | None:
+    """Return a revision under its skill's present name, if the rename gave it no new readers."""
+    grants = roles.read(registry.policy().table).grants
+    then, now = ([g for g in grants if paths.within(at, g.folder)] for at in (revision.path, place))
+    if revision.targets or then != now or paths.parent(revision.path) != paths.parent(place):
+        return None
+    try:
+        return revision._replace(tree=former_names.present_tree(registry, revision))
+    except BadSkill:
+        return None
 
 
 def _has_stayed(registry: Registry, places: Collection[str], since: Revision) -> bool:

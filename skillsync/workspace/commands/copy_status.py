@@ -70,7 +70,7 @@ class CopyStatus(NamedTuple):
     @property
     def needs_install(self) -> bool:
         """Whether `install` would put right something that is wrong with this copy."""
-        if self.git_problem or self.step.refusal or self.not_allowed:
+        if self.git_problem or self.step.refusal or self.not_allowed or self.step.is_draft:
             return False
         if self.mismatch:
             return self.mismatch != unfetched(self.step)

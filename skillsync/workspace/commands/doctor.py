@@ -110,8 +110,9 @@ def _copies(workspace: Workspace, shadowed: list[CopyStatus]) -> str:
     if not found.is_as_locked:
         raise Error("some differ from the manifest or the lock", "See `skillsync status`.")
     number = words.count(len({copy.step.name for copy in found.copies}), "skill")
-    absent = sorted({f"{c.step.name} is {c.condition}" for c in found.copies if c.is_left_out})
-    return f"{number}, as locked" + (f" ({words.some(absent)})" if absent else "")
+    but = {f"{c.step.name} is {c.condition}" for c in found.copies if c.is_left_out}
+    but |= {f"{copy.step.name} is ahead of the lock" for copy in found.copies if copy.ahead}
+    return f"{number}, intact; {words.some(sorted(but))}" if but else f"{number}, as locked"
 
 
 def _shadowing(copy: CopyStatus) -> Check:

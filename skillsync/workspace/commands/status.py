@@ -144,6 +144,8 @@ def _lock_mismatch(step: Step) -> str | None:
     same = step.wanted.label == step.installed.pin.label
     if same and step.state == "editing":  # a conflict's files count as its own
         return None
+    if step.state == "editing":
+        return f"{step.wanted.label} waits until you publish or discard your edit"
     return "its marker differs from the lock" if same else f"the lock has {step.wanted.label}"
 
 

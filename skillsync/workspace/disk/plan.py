@@ -126,18 +126,24 @@ def _is_cut_short(folder: Path) -> bool:
     return is_ours and any(folder.iterdir()) and all(map(survey.is_blank, held))
 
 
+def _is_remnant(folder: Path) -> bool:
+    """Return whether a folder has only what Git leaves behind of a skill, such as a `.env`."""
+    return survey.is_folder(folder) and all(
+        paths.is_by_product(name) or paths.is_environment_file(name) for name in os.listdir(folder)
+    )
+
+
 def _unmanaged(step: Step, damage: Error | None, adopt: bool) -> Step:
     assert step.wanted is not None
     path = step.path
-    is_empty = survey.is_folder(path) and all(map(paths.is_by_product, os.listdir(path)))
-    if is_empty or on_disk.is_identical(path, step.wanted):
+    if _is_remnant(path) or on_disk.is_identical(path, step.wanted):
         return step._replace(action="take-over")
     if adopt:
         return step
     refusal = damage or Error(
         f"{path} is an unmanaged skill that differs from {step.name} {step.wanted.label}, "
         "so it was left untouched",
-        "Publish it, rename it, or pass --adopt to rescue it and install this one.",
+        "Publish it, rename it, or run `skillsync install --adopt` to rescue and replace it.",
     )
     state: State = "modified" if damage else "missing"
     return step._replace(action="refuse", state=state, refusal=refusal)

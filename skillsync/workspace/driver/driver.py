@@ -56,7 +56,9 @@ def run_locked(stored: WorkspaceState, policy: Policy, ask: Ask, options: Instal
 
     report, overrides = desired.report, desired.record.overrides
     report.rescues += rescues
-    report.ahead = {name: one.entry.pin for name, one in overrides.items() if not one.forced}
+    edited = {step.name for step in report.steps if step.is_draft}
+    ahead = (one.entry.pin for one in overrides.values() if not one.forced)
+    report.ahead = {pin.name: pin for pin in ahead if pin.name not in edited}
     if not options.dry_run:
         target_choice.remember_consent(chosen)
         writing.save(job, desired)

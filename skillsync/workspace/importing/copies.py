@@ -16,6 +16,7 @@ from skillsync.registry.publish.selection import Selector
 from skillsync.skill import folder, lfs_pointers, paths
 from skillsync.skill.folder import LocalSkill, Selection
 from skillsync.skill.lfs_pointers import Pointer
+from skillsync.skill.metadata import declared, traits
 from skillsync.skill.package import Package
 from skillsync.support import events, words
 from skillsync.support.errors import BadSkill, CacheDamaged, Error
@@ -40,6 +41,12 @@ class Copy(NamedTuple):
     """When one of its files was last written."""
     error: Error | None = None
     """Why it cannot be read. It then has no history."""
+
+    @property
+    def requires(self) -> set[str]:
+        """The names of the skills that it requires now."""
+        written = declared.every_trait(self.history[-1].files).requires if self.history else ()
+        return set(map(traits.required_name, written))
 
 
 def read(starts: Sequence[Path]) -> list[Copy]:

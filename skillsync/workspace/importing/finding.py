@@ -6,6 +6,7 @@ from pathlib import Path
 
 from skillsync.git import work_tree
 from skillsync.registry.publish import drafts
+from skillsync.registry.read import layout
 from skillsync.skill import folder, names, paths
 from skillsync.support import events, words
 from skillsync.support.errors import Error
@@ -50,19 +51,25 @@ def _reason_to_pass_over(place: Path, start: Path) -> str | None:
         return "skillsync already manages"
     if start.is_relative_to(place):  # it was named
         return None
-    if not is_agents_folder(place.parent):
-        return "Git ignores; name such a folder to import it" if _is_ignored(place, start) else None
-    if names.normalize(place.name) in skills_lock.names_in(place.parents[2]):
-        return "the `skills` tool installed; run `skillsync import` with no folder in that project"
-    return None
+    if is_agents_folder(place.parent):
+        if names.normalize(place.name) in skills_lock.names_in(place.parents[2]):
+            return "the `skills` tool installed; run `skillsync import` with no folder there"
+    elif layout.is_fixture(
+        place.relative_to(start).as_posix() if place.is_relative_to(start) else ""
+    ):
+        return "lie among tests or examples; name such a folder to import it"
+    return "Git ignores; name such a folder to import it" if _is_ignored(place, start) else None
 
 
 def _is_ignored(place: Path, start: Path) -> bool:
-    """Return whether a skill lies in what a project ignores, such as the output of its build."""
+    """Return whether Git ignores a skill, which may be private, but not the named folder."""
     checkout = work_tree.find(place)
-    if checkout is None or not checkout.root.is_relative_to(start):
+    if checkout is None:
         return False
     main = next(name for name in os.listdir(place) if paths.is_skill_file(name))
     if main not in checkout.files(place, "--others", "--ignored", "--exclude-standard"):
         return False
-    return not any(place.is_relative_to(one.resolve()) for one in checkout.root.glob(".*/skills"))
+    is_inside = start.is_relative_to(checkout.root) and start != checkout.root
+    return not is_inside or bool(
+        checkout.files(start, "--cached", "--others", "--exclude-standard")
+    )

@@ -12,7 +12,7 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.roles import roles
 from skillsync.registry.write import destination
 from skillsync.registry.write.writer import PastChange
-from skillsync.support import events
+from skillsync.support import events, words
 from skillsync.support.errors import Error
 from skillsync.workspace.importing import states, variants
 from skillsync.workspace.importing.copies import Copy
@@ -80,6 +80,7 @@ class Planner:
         for name, group in events.track("Comparing skills", sorted(by_name.items())):
             skill = SkillPlan(name, "unchanged", [(copy, "same") for copy in group])
             try:
+                self._check_keeps_dependants(name, group, copies)
                 self._decide(skill, group, builder)
             except Error as error:
                 skill.skip(error)
@@ -157,6 +158,16 @@ class Planner:
             if skill.current and len(newest) > 1:
                 self._check_replaces_only_own(skill.current, winner)
             self._bring(skill, winner, builder)
+
+    def _check_keeps_dependants(self, name: str, group: list[Copy], every: Sequence[Copy]) -> None:
+        """Refuse a new name for a copy that its neighbours require, as they would get its rival."""
+        for copy in (one for one in group if self._registry.current_name(one.name) != name):
+            beside = (one for one in every if one.folder.parent == copy.folder.parent)
+            if users := [one.name for one in beside if copy.name in one.requires]:
+                raise Error(
+                    f"{copy.folder} is required as {copy.name} by {words.some(users)}",
+                    f"Change that requirement to {name}, and import again.",
+                )
 
     def _is_picked(self, name: str, variant: Variant) -> bool:
         return any(where(self._registry, name, h) in self._options.picks for h in variant.holders)

@@ -108,7 +108,8 @@ class Chooser:
             return None
         if self._name not in members:
             gone = self._context.registry(wanted.entry.registry).unpublished(self._name)
-            reason = gone[0].farewell if gone else f"is no longer in {wanted.subscription}"
+            reasons = (end.farewell for end in gone if not end.naming.renamed_to)
+            reason = next(reasons, f"is no longer in {wanted.subscription}")
             raise Unsubscribed(f"it {reason}")
         if current is None or (wanted.locked and wanted.locked.is_dependency):
             registry = self._context.registry(wanted.entry.registry)

@@ -147,7 +147,7 @@ def test_projects_are_turned_over_with_nothing_committed_or_lost(ann, bob, team)
 
     ann.run("import", "api", "ops", "web", "--rename", f"web/{REVIEW}=web-review", code=1)
     ran = ann.run("import", "api", "ops", "web", "--adopt", code=1)
-    assert "skipped deploy" in ran.err and "git add skillsync.toml skillsync.lock" in ran.out
+    assert "skipped deploy" in ran.err and "git add -f skillsync.toml skillsync.lock" in ran.out
     assert heads == [repo.git("rev-parse", "HEAD") for repo in (api, ops, web)]
     assert (web.path / ".claude/skills/web-review/.env").read_text() == "KEY=1"
     assert not (web.path / REVIEW).exists()
@@ -223,3 +223,25 @@ def test_an_import_that_loses_a_race_is_decided_again(ann, team, repo):
     api.commit(review("helm", ".claude/skills/deploy", "deploy"), "Add deploy")
     assert [row["action"] for row in ann.json("import", "api", code=1)] == ["created", "diverged"]
     assert log(ann, team) == ["Be first", "Add deploy"]
+
+
+def test_nothing_private_comes_along_and_no_dependant_gets_a_rival(ann, bob, team):
+    api, web = project(ann, "api", "ours"), project(ann, "web", "theirs")
+    user = "---\nname: user\ndescription: x\nmetadata:\n  requires: review\n---\n"
+    web.commit({".claude/skills/user/SKILL.md": user})
+    api.commit({".gitignore": "mine\n.env\n", "tests/fixtures/fake/SKILL.md": skill_md("fake")})
+    write(api.path, {".claude/skills/mine/SKILL.md": skill_md("mine")})
+    for place in ("api", "api/.claude/skills"):
+        assert [row["name"] for row in ann.json("import", place, "--dry-run")] == ["review"]
+    assert ann.json("import", "api/.claude/skills/mine", "--dry-run")[0]["name"] == "mine"
+    renaming = ("import", ".", "--rename", f"web/{REVIEW}=other", "--dry-run")
+    assert "is required as review by user" in ann.run(*renaming, code=1).err
+
+    clone = bob.project / "api"
+    bob.git("clone", "-q", api, clone)
+    write(clone, {f"{REVIEW}/.env": "KEY=1"})
+    ann.run("import", "api", "--adopt")
+    api.commit()
+    bob.git("pull", "-q", cwd=clone)
+    bob.run("install", cwd=clone)
+    assert (clone / REVIEW / ".env").read_text() == "KEY=1" and (clone / REVIEW / MARKER).exists()

@@ -99,14 +99,18 @@ def test_an_open_edit_and_a_yank_cross_a_rename(ann, bob, team):
     assert "Published new r4" in bob.run("publish", "old").out
     assert held(bob) == ["new"] and bob.body("new") == "mine"
 
-    assert ann.json("yank", "new@r3", "--reason", "Wrong")["identical"] == [2]
+    ann.run("yank", "new@r4", "--reason", "Worse")  # r5 restores r3
+    assert ann.json("yank", "new@r3", "--reason", "Wrong")["identical"] == [2, 5]
+    restored = ann.run("show", "new").out
+    assert "new r6" in restored and "name: new" in restored and restored.split()[-1] == "one"
     for folder in (ann.cache, ann.data):
         shutil.rmtree(folder)
     assert "Wrong" in ann.run("install", "--frozen", code=1).err
     ann.run("sync")
     assert held(ann) == ["old"] and ann.body("old") == "one"
     ann.run("yank", "old@r2", "--undo")
-    assert not any(one["yanked"] for one in ann.json("log", "new"))
+    assert [one["revision"] for one in ann.json("log", "new") if one["yanked"]] == [4]
+    assert ann.run("show", "new").out.split()[-1] == "two"
 
 
 def test_the_reason_for_unpublishing_is_shown_and_outlasts_a_frozen_install(ann, bob, team):
