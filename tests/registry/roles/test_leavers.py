@@ -37,6 +37,8 @@ def test_a_revoke_is_not_done_while_a_role_is_kept(world):
     assert ([one["who"] for one in kept["kept"]], kept["delegate"]) == (["everyone"], True)
     said = revoke(world, "member").out
     assert "Done" not in said and "through group:writers" in said and "--everything" in said
+    alone = revoke(world, "member", "--everything", "--json").json["alone_owned"]
+    assert [one["folder"] for one in alone] == ["team/loose ends"]
 
 
 def test_one_commit_removes_a_person_and_the_rest_is_named(world):
