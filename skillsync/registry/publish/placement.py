@@ -54,11 +54,11 @@ def clean_folder(written: str) -> str:
 def current_skill(registry: Registry, name: str, folder: str | None) -> Revision | None:
     """Return the current skill that a publish of `name` replaces."""
     held = registry.skills(name)
-    if not held and registry.skills(new := registry.current_name(name)):
+    if not held and (new := registry.current_name(name)) != name:
         raise Error(
             f"{name} {registry.unpublished(name)[0].farewell}",
-            f"To publish a change to it, run `skillsync edit {new}` and make the change there. "
-            "A different skill needs another name.",
+            f"If this is a change to it, write `name: {new}` in its SKILL.md. A different skill "
+            "needs another name.",
         )
     if folder and (there := registry.index.at(folder)) and there.inner and there.name == name:
         return there

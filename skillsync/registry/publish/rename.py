@@ -10,7 +10,7 @@ from skillsync.git import commits
 from skillsync.git.forge import Review
 from skillsync.registry import cache
 from skillsync.registry.publish import placement, replay, retract
-from skillsync.registry.read import links, lookup
+from skillsync.registry.read import links, lookup, renames
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
@@ -103,7 +103,9 @@ def _check_renamable(registry: Registry, skill: Revision, typed: Reference, name
             "Keep one of them, with `skillsync unpublish` or Git, and then rename it.",
         )
     holder = registry.current_name(name)
-    if holder != skill.name and (others := registry.index.placed(holder)):
+    # An unpublished skill frees its name. A former name stays with its skill, whose users hold it.
+    others = registry.index.placed(name) if holder == name else renames.ends(registry.index, name)
+    if others and holder != skill.name:
         taken = "is" if holder == name else "was"
         raise Error(
             f"{name} {taken} the name of {registry.describe(others[0])}", "Choose another name."

@@ -253,6 +253,7 @@ def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
         if tip:
             merged = marketplace_upkeep.merge(registry, tip, commit.id, proposal.base)
         changed = differences.between(registry.objects, registry.root, merged).skills
+        _check_not_moved(proposal, merged)
         _check_names(registry, changed)
         _check_yanks(registry, changed, merged)
         # The write path sees only the merged files, not a credential in an earlier commit.
@@ -328,6 +329,18 @@ def _is_safe_to_keep(proposal: Proposal) -> bool:
         return not judge.not_allowed(scanner.in_commits(proposal.commits()), [known])
     except Error:
         return False
+
+
+def _check_not_moved(proposal: Proposal, merged: str) -> None:
+    """Refuse a merge that would leave new files behind, in a folder that their skill has left."""
+    registry, objects = proposal.registry, proposal.registry.objects
+    for path, before, _ in differences.between(objects, proposal.base, proposal.commit.tree).skills:
+        is_left_behind = before and objects.node(merged, path) and not registry.index.at(path)
+        if is_left_behind and (place := registry.moved_to(path)):
+            raise Error(
+                f"the skill in {path} has moved to {place} since this was proposed",
+                "Its author can propose it again, which takes the new files along.",
+            )
 
 
 def _check_names(registry: Registry, changed: list[SkillChange]) -> None:

@@ -9,7 +9,7 @@ from skillsync.git.source import PUBLIC_FORGES, Source
 from skillsync.registry import cache, contact
 from skillsync.registry.forks import record
 from skillsync.registry.forks.record import ForkRecord
-from skillsync.registry.read import which
+from skillsync.registry.read import renames, which
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
@@ -180,7 +180,12 @@ def glance(registry: Registry, skill: Revision, *, offline: bool) -> Standing | 
 
 
 def _through_renaming(upstream: Registry, end: Revision) -> list[Revision]:
-    """Return a skill's history, continued by the skill that it was renamed to in its folder."""
+    """Return a skill's history, continued by the skill that it was renamed to.
+
+    One whose `name` was changed by hand is known by its folder.
+    """
+    if end.naming.renamed_to:
+        end = renames.ends(upstream.index, end.name)[0]
     history = upstream.history(end)
     heir = upstream.index.at(end.path) if end.tree is None else None
     later = upstream.history(heir) if heir else []

@@ -16,7 +16,8 @@ from skillsync.workspace.disk.staging import Staging
 from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.driver import driver, writing
 from skillsync.workspace.driver.job import Report
-from skillsync.workspace.state import target_choice, targets
+from skillsync.workspace.resolve.fetcher import Fetcher
+from skillsync.workspace.state import effective_lock, target_choice, targets
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.targets import Target
@@ -37,7 +38,7 @@ def begin(
 ) -> tuple[Manifest, Step]:
     with opened(workspace, dry_run=dry_run) as stored:
         step = _choose(stored, names.normalize(typed), target)
-        saved = _last_rescue(workspace, step.name) if rescued else None
+        saved = _last_rescue(stored, step) if rescued else None
         tracked.check_untracked(step.path, stored.manifest)
         if not dry_run:
             _open(workspace, step, saved)
@@ -52,7 +53,8 @@ def _open(workspace: Workspace, step: Step, saved: rescue.Rescue | None) -> None
         # The edit keeps its own base, so publishing merges it with what came after.
         base = restore.marker_of(saved) or step.installed
         own = base.editing if base.editing is not None else restore.saved_files(saved) or ()
-        reopened = base._replace(editing=tuple(sorted({*own, *by_skill})))
+        pin = base.pin._replace(name=step.name)  # the skill may have been renamed since
+        reopened = base._replace(pin=pin, editing=tuple(sorted({*own, *by_skill})))
         restore.put_back(saved, step.path, workspace.root, reopened)
         return
     open_copy.write_marker(workspace, step, step.installed._replace(editing=by_skill))
@@ -106,6 +108,9 @@ def _targets(stored: WorkspaceState) -> list[Target]:
 
 def _choose(stored: WorkspaceState, name: str, target: str | None) -> Step:
     found = copies(stored, name) if stored.manifest.exists and name else []
+    if not found and stored.manifest.exists:
+        renamed = effective_lock.new_names(stored.record.overrides).get(name)
+        found = copies(stored, renamed) if renamed else []
     if not found and name in stored.record.disabled:
         raise NotFound(f"{name} is disabled", f"Run `skillsync enable {name}` first.")
     if not found and name in stored.lock.entries:
@@ -138,9 +143,12 @@ def _check_discarded(report: Report, step: Step) -> None:
             )
 
 
-def _last_rescue(workspace: Workspace, name: str) -> rescue.Rescue:
+def _last_rescue(stored: WorkspaceState, step: Step) -> rescue.Rescue:
     """Return a skill's newest rescue from this workspace. Another's may be of a namesake."""
-    for saved in rescue.every(name):
-        if saved.workspace == workspace.root and not rolling.is_in_place(saved):
+    assert step.installed is not None
+    known = Fetcher(stored.manifest, offline=True, cached=True).names_of(step.installed.pin)
+    for saved in rescue.every():
+        is_here = saved.name in known and saved.workspace == stored.workspace.root
+        if is_here and not rolling.is_in_place(saved):
             return saved
-    raise NotFound(f"{name} has no rescued edit here", "See `skillsync rescue list`.")
+    raise NotFound(f"{step.name} has no rescued edit here", "See `skillsync rescue list`.")

@@ -79,7 +79,7 @@ def eject(workspace: Workspace, *, dry_run: bool = False) -> Ejection | None:
         if dry_run:
             return ejection
         stored.remember(stored.record, targets, ())
-        apply.run(workspace, ejection.written, fetcher.load, writable=True)
+        apply.run(workspace, ejection.written, fetcher.load, fetcher.names_of, writable=True)
         for file in (workspace.manifest, workspace.lock):
             _move_away(file, ejection.kept_in)
         for step in ejection.copies:

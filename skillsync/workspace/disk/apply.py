@@ -13,6 +13,7 @@ from skillsync.skill.pin import Pin
 from skillsync.support import events, files
 from skillsync.workspace.disk import on_disk, rescue, restore, rolling, tracked
 from skillsync.workspace.disk.rescue import Rescue
+from skillsync.workspace.disk.restore import NamesOf
 from skillsync.workspace.disk.staging import Staging
 from skillsync.workspace.disk.steps import WRITES, Step
 from skillsync.workspace.state.location import Workspace
@@ -20,29 +21,28 @@ from skillsync.workspace.state.location import Workspace
 Load = Callable[[Pin], tuple[Package, Listing]]
 
 
-def run(workspace: Workspace, steps: Sequence[Step], load: Load, *, writable: bool) -> list[Rescue]:
+def run(
+    workspace: Workspace, steps: Sequence[Step], load: Load, names_of: NamesOf, *, writable: bool
+) -> list[Rescue]:
+    awaited = restore.awaited(steps, names_of)
     stagings = {step.target: Staging(step.target.path, workspace.root) for step in steps}
     with ExitStack() as stack:
         for staging in stagings.values():
             stack.callback(staging.close)
         writes = sorted((step for step in steps if step.action in WRITES), key=lambda s: s.name)
         by_pin = [(pin, list(group)) for pin, group in groupby(writes, lambda step: step.wanted)]
-        builder, rescued, returned = _Builder(writable), rescue.names(), []
+        builder, returned = _Builder(writable), []
         for pin, group in events.track("Installing", by_pin):
             assert pin is not None
             package, listing = load(pin)
             written = marker.render(Marker(pin, listing))
             for step in group:
-                built = stagings[step.target].scratch(step.name)
-                builder.build(built, package, written)
-                if step.action == "install" and step.name in rescued:
-                    returned += restore.return_saved_files(
-                        Path(built), step.path, pin, workspace.root
-                    )
+                builder.build(stagings[step.target].scratch(step.name), package, written)
         # A power cut must not find a good copy replaced by files that never reached the disk.
         for target, staging in stagings.items():
             staging.flush([s.name for s in writes if s.target == target and s.action != "install"])
-        for step in steps:
+        # Removals come first, so that a renamed skill finds what it had saved under its old name.
+        for step in sorted(steps, key=lambda step: step.action != "remove"):
             if (
                 step.state == "modified"
                 and step.wanted
@@ -54,14 +54,15 @@ def run(workspace: Workspace, steps: Sequence[Step], load: Load, *, writable: bo
             elif step.action == "release":
                 tracked.release(step)
             elif step.action == "install":
+                if names := awaited.get(step.path):
+                    built = Path(stagings[step.target].scratch(step.name))
+                    returned += restore.return_saved_files(built, step, names, workspace.root)
                 stagings[step.target].put_new(step.name)
             else:
                 stagings[step.target].put(step.name, carrying=step.action != "adopt")
     for saved in returned:
         rescue.amend(saved._replace(returns=False))
-    rescues = [saved for staging in stagings.values() for saved in staging.rescues]
-    restore.hand_over(rescues, steps)
-    return rescues
+    return [saved for staging in stagings.values() for saved in staging.rescues]
 
 
 class _Builder:

@@ -1,7 +1,7 @@
 """Bringing a rescue back."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
 
@@ -17,6 +17,9 @@ from skillsync.workspace.disk.staging import Staging
 from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.state import manifest
 from skillsync.workspace.state.location import Workspace
+
+NamesOf = Callable[[Pin], set[str]]
+"""Gives every name that a skill has had."""
 
 
 def restore(saved: Rescue, to: Path | None, *, dry_run: bool = False) -> Path:
@@ -54,8 +57,24 @@ def put_back(saved: Rescue, place: Path, workspace: Path, instead: Marker | None
         staging.put(place.name)
 
 
-def return_saved_files(built: Path, origin: Path, pin: Pin, workspace: Path) -> list[Rescue]:
-    """Copy into a new copy what its skill had saved when it was last removed from `origin`.
+def awaited(steps: Sequence[Step], names_of: NamesOf) -> dict[Path, set[str]]:
+    """Return, for each new copy that may get saved files back, the names they are kept under."""
+    installs = [step for step in steps if step.action == "install"]
+    waiting = {s.path for s in steps if s.action == "remove" and s.found and s.found.foreign}
+    waiting |= {saved.origin for saved in (rescue.every() if installs else ()) if saved.returns}
+    # Only files that no copy takes under their own name are worth asking a registry about.
+    unclaimed = {path.parent for path in waiting.difference(step.path for step in installs)}
+    found = {}
+    for step in installs if waiting else ():
+        names = (
+            names_of(step.wanted) if step.wanted and step.target.path in unclaimed else {step.name}
+        )
+        found[step.path] = {name for name in names if step.target.path / name in waiting}
+    return found
+
+
+def return_saved_files(built: Path, step: Step, names: set[str], workspace: Path) -> list[Rescue]:
+    """Copy into a new copy what its skill had saved when it last left this target.
 
     Returns the rescues that were waiting for it. A namesake from another registry gets nothing.
     """
@@ -63,37 +82,21 @@ def return_saved_files(built: Path, origin: Path, pin: Pin, workspace: Path) -> 
     def repository(one: Pin) -> str:
         return source_syntax.parse(one.registry, workspace).repository
 
+    assert step.wanted is not None
+    pin, origins = step.wanted, {step.target.path / name for name in names}
     waiting = [
         saved
-        for saved in rescue.every(origin.name)
+        for saved in rescue.every(min(names) if len(names) == 1 else None)
         if saved.returns
-        and saved.origin == origin
+        and saved.origin in origins
         and (was := marker_of(saved))
         and (was.pin.tree == pin.tree or repository(was.pin) == repository(pin))
     ]
     if not waiting:
         return []
     if back := carry.bring_back(waiting[0].content, built, saved_files(waiting[0]) or []):
-        events.note(f"Brought back {words.some(back)}, which {pin.name} had saved in {origin}")
+        events.note(f"Brought back {words.some(back)}, which {pin.name} had saved, in {step.path}")
     return waiting
-
-
-def hand_over(rescues: Iterable[Rescue], steps: Sequence[Step]) -> None:
-    """Copy into each renamed skill what it had saved in the copy that went with its former name."""
-    removed = {step.path for step in steps if step.action == "remove"}
-    left = {saved.origin: saved for saved in rescues if saved.origin in removed}
-    if not left:
-        return
-    from skillsync.skill.metadata import summary  # it loads YAML
-
-    for step in (step for step in steps if step.action == "install"):
-        about = summary.read((step.path / paths.SKILL_FILE).read_bytes(), step.name)
-        saved = left.get(step.target.path / (about.traits.renamed_from or ""))
-        was = marker_of(saved) if saved else None
-        if not (saved and was and step.wanted and was.pin.registry == step.wanted.registry):
-            continue
-        if kept := carry.bring_back(saved.content, step.path, saved_files(saved) or []):
-            events.note(f"Kept {words.some(kept)}, which {saved.name} had saved, in {step.path}")
 
 
 def marker_of(saved: Rescue) -> Marker | None:

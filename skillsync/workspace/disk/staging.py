@@ -200,7 +200,7 @@ class Staging:
             self.rescues.append(saved)
             way_back = f"`skillsync rescue restore {saved.id}` brings it back"
             if saved.returns and not found.edited:
-                way_back = f"that comes back when {old.name} does"
+                way_back = "that comes back when the skill does"
             events.warn(f"rescued {words.some(changed)} from {origin}; {way_back}")
         return found
 

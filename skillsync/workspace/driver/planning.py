@@ -28,8 +28,8 @@ def plan_attended(job: Job, resolved: DesiredState) -> DesiredState:
         _ask_about_yanks(job)
     # Fetching may have brought news of a yank.
     first, desired = desired, to_lock.apply_known_yanks(job, resolved)
+    withheld = _withheld(job, desired)
     if (desired.pins, desired.report.yanked) != (first.pins, first.report.yanked):
-        withheld = _withheld(job, desired)
         steps = _plan_and_fetch(job, desired, withheld)
     if job.policy.lock_only:
         problems.check_frozen(desired.report)
@@ -89,7 +89,7 @@ def _refused_sources(job: Job, desired: DesiredState) -> list[Error]:
 
 
 def _withheld(job: Job, desired: DesiredState) -> Withheld:
-    withholding.follow_renames(job, desired)
+    desired.record = withholding.following_renames(job, desired.record, desired.pins)
     return withholding.find(desired.record, desired.report.manifest, desired.pins, job.targets)
 
 

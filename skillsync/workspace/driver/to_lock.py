@@ -36,7 +36,7 @@ def desired_state(job: Job, resolution: Resolution, targets: TargetChoice) -> De
     only = None
     if request.only is not None:
         renewed = {n for n, e in lock.entries.items() if covering(e, manifest) in request.renewed}
-        only = {*(request.only - skipped), *renewed, *changed}
+        only = {*(request.only - skipped), *renewed, *changed, *resolution.renamed}
     # What a person has just decided supersedes what sync did or held back.
     if only is not None:
         decided = set(only)

@@ -3,14 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.skill.pin import Pin
 from skillsync.support import events, words
-from skillsync.support.errors import RemoteError
 from skillsync.workspace.driver.job import DesiredState, Job
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.records import Record
@@ -43,18 +41,15 @@ def find(
     return Withheld(disabled, yielding.claims(record, wanted))
 
 
-def follow_renames(job: Job, desired: DesiredState) -> None:
-    """Keep a disabled skill disabled when it is about to arrive under another of its names."""
-    disabled, manifest = desired.record.disabled, desired.report.manifest
-    departed = disabled - desired.pins.keys()
-    for name in desired.pins.keys() - disabled if departed else ():
-        if any(os.path.lexists(target.path / name) for target in job.targets):
-            continue
-        with suppress(RemoteError):  # nor can the skill be fetched, then
-            registry = job.fetcher.pool.open(manifest.parse(desired.pins[name].registry))
-            same = {n for n in departed if registry.current_name(n) == registry.current_name(name)}
-            disabled = (disabled - same) | {name} if same else disabled
-    desired.record = replace(desired.record, disabled=disabled)
+def following_renames(job: Job, record: Record, pins: Mapping[str, Pin]) -> Record:
+    """Return the record with each disabled skill under the name that it is about to arrive by."""
+    disabled = record.disabled
+    departed = disabled - pins.keys()
+    for name in pins.keys() - disabled if departed else ():
+        is_here = any(os.path.lexists(target.path / name) for target in job.targets)
+        if not is_here and (same := departed & job.fetcher.names_of(pins[name])):
+            disabled = (disabled - same) | {name}
+    return replace(record, disabled=disabled)
 
 
 def finish(job: Job, desired: DesiredState, withheld: Withheld) -> None:

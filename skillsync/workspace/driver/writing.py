@@ -70,7 +70,9 @@ def apply(job: Job, desired: DesiredState) -> None:
         if any(step.installed is None for step in changes):
             git_files.write(_for_git(desired, job.targets, changes))
         writable = report.manifest.keep_edits
-        report.rescues += apply.run(stored.workspace, changes, job.fetcher.load, writable=writable)
+        report.rescues += apply.run(
+            stored.workspace, changes, job.fetcher.load, job.fetcher.names_of, writable=writable
+        )
     if edits := [step for step in report.steps if step.is_draft]:
         from skillsync.workspace.disk import rolling
 

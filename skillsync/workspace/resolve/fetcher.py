@@ -11,6 +11,7 @@ from skillsync.git.source import Source
 from skillsync.skill import package, requirements
 from skillsync.skill.package import Listing, Package
 from skillsync.skill.pin import Pin
+from skillsync.support.errors import Error
 from skillsync.workspace.state.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -60,6 +61,15 @@ class Fetcher:
 
     def opened(self, source: Source) -> "Registry | None":
         return self.pool.opened(source) if "pool" in vars(self) else None
+
+    def names_of(self, pin: Pin) -> set[str]:
+        """Return every name that a skill has had, as far as its registry can be read."""
+        try:
+            registry = self.pool.open(self._manifest.parse(pin.registry))
+        except Error:
+            return {pin.name}
+        skills = registry.skills(registry.current_name(pin.name))
+        return {pin.name, *(name for skill in skills for name in skill.names)}
 
     def prefetch(self, pin: Pin) -> None:
         """Fetch and check a revision's files now, so that `load` cannot fail later."""

@@ -4,6 +4,7 @@ The workspace is resolved as if it had always said the new names. A skill that t
 from after its rename keeps its old name, and the workspace is resolved again.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 from skillsync.registry.revision import Revision
 from skillsync.support.errors import Error, NotFound, RemoteError
+from skillsync.workspace.disk import plan
 from skillsync.workspace.resolve import resolver
 from skillsync.workspace.resolve.candidates import history_end
 from skillsync.workspace.resolve.context import ResolveContext
@@ -37,34 +39,38 @@ class _Rename(NamedTuple):
 def resolve(context: ResolveContext) -> Resolution:
     """Choose a revision for every skill of a workspace, under a new name where one is due."""
     registries, by_sync = _readable(context), _renamed_by_sync(context)
-    found = [one for name in registries for one in _find(context, name)]
-    # What sync has renamed stays so while its registry cannot be read.
+    # What sync has renamed stays so while its registry cannot be read, or its copy is edited.
     settled = {
-        old: new for old, new in by_sync.items() if _entry(context, old).registry not in registries
+        old: new
+        for old, new in by_sync.items()
+        if _entry(context, old).registry not in registries or _is_edited(context, new)
     }
+    found = [one for name in registries for one in _find(context, name) if one.old not in settled]
     if not (found or settled):
         return resolver.resolve(context)
-    manifest, locked = context.manifest, context.request.lock.entries
-    taken = {*locked, *manifest.skills.keys() - context.request.added.keys()}
-    free = [one for one in found if one.new not in taken]
-    moving = [
-        one
-        for one in free
-        if one.old in by_sync or _must_move(context, one) or _is_due(context, one)
-    ]
-    doubled = (one for one in found if one not in free and one.old in manifest.skills)
-    failures = [_beside(one) for one in doubled if _is_due(context, one)]
+    obstacles = {one.old: why for one in found if (why := _obstacle(context, one))}
+    due = [one for one in found if one.old in by_sync or _is_due(context, one)]
+    # Where a subscription has both names, the old one simply leaves it.
+    told = (one for one in due if one.old in context.manifest.skills or not _has_both(context, one))
+    failures = [_failure(one, obstacles[one.old]) for one in told if one.old in obstacles]
+    free = [one for one in found if not _has_both(context, one)]
+    possible = [one for one in free if one.old not in obstacles]
+    moving = [one for one in free if _must_move(context, one) or (one in due and one in possible)]
     while True:
         names = settled | {one.old: one.new for one in moving}
         staying = {one.old: one.new for one in free if one not in moving}
         resolution = resolver.resolve(replace(context, renamed=names, staying=staying))
         stuck = [one for one in moving if not _has_moved(context, one, resolution)]
-        if not stuck:
-            resolution.failures += failures
+        # Another skill may have brought the new name in, beside the old one.
+        doubled = [one for one in possible if {one.old, one.new} <= resolution.choices.keys()]
+        if not (stuck or doubled):
+            resolution.failures += [one for one in failures if one[0] not in names]
             resolution.renamed = names
             return resolution
-        failures += [failure for one in stuck for failure in _why_stuck(one, resolution)]
-        moving = [one for one in moving if one not in stuck]
+        failures += [_failure(one, why) for one in stuck if (why := _why_stuck(one, resolution))]
+        possible = [one for one in possible if one not in stuck]
+        moving = [one for one in (*moving, *doubled) if one not in stuck]
+        context = replace(context, asked=context.asked.upgrading(one.old for one in doubled))
 
 
 def _readable(context: ResolveContext) -> list[str]:
@@ -108,7 +114,7 @@ def _will_read(context: ResolveContext, registry: str) -> bool:
     named = (name for name, entry in manifest.skills.items() if entry.registry == registry)
     held = (name for name, e in locked.entries.items() if manifest.is_at(registry, e.pin.registry))
     if context.policy.upgrade:
-        return any(map(context.request.includes, (*named, *held)))
+        return any(map(context.request.includes, (*named, *held, *context.stored.record.overrides)))
     stale = lock.stale(locked, manifest)
     return any(name in stale and context.request.includes(name) for name in named)
 
@@ -151,16 +157,36 @@ def _has_moved(context: ResolveContext, rename: _Rename, resolution: Resolution)
     return _must_move(context, rename) or bool(choice and rename.precedes(choice.pin.revision))
 
 
-def _why_stuck(rename: _Rename, resolution: Resolution) -> list[tuple[str, Error]]:
-    causes = [error for name, error in resolution.failures if name == rename.new]
-    causes += [error for name, error in resolution.unsolved.items() if name == rename.new]
-    if not causes:
-        return []
-    # An unpublished skill is no failure of `update`, under either name.
-    kind = NotFound if isinstance(causes[0], NotFound) else Error
-    return [(rename.old, kind(f"it {rename.end.farewell}; {causes[0].message}", causes[0].hint))]
+def _has_both(context: ResolveContext, rename: _Rename) -> bool:
+    """Return whether the workspace had a skill of the new name before this command."""
+    named = context.manifest.skills.keys() - context.request.added.keys()
+    return rename.new in named or rename.new in context.request.lock.entries
 
 
-def _beside(rename: _Rename) -> tuple[str, Error]:
-    message = f"it {rename.end.farewell}, and this workspace has a {rename.new} already"
-    return rename.old, NotFound(message, f"Run `skillsync uninstall {rename.old}`.")
+def _is_edited(context: ResolveContext, name: str) -> bool:
+    steps = plan.make({}, context.targets, context.manifest, only=[name])
+    return any(step.is_draft for step in steps)
+
+
+def _obstacle(context: ResolveContext, rename: _Rename) -> Error | None:
+    """Return what a person must settle before the skill can take its new name here."""
+    old, new = rename.old, rename.new
+    if _has_both(context, rename):
+        return NotFound(f"this workspace has a {new} already", f"Run `skillsync uninstall {old}`.")
+    if _is_edited(context, old):
+        return NotFound("it keeps its name until you publish or discard your edit")
+    for place in (target.path / new for target in context.targets):
+        if os.path.lexists(place) and not plan.is_managed(place):
+            return Error(f"{place} is in the way", "Move that unmanaged skill, and try again.")
+    return None
+
+
+def _why_stuck(rename: _Rename, resolution: Resolution) -> Error | None:
+    errors = (*resolution.failures, *resolution.unsolved.items())
+    return next((error for name, error in errors if name == rename.new), None)
+
+
+def _failure(rename: _Rename, cause: Error) -> tuple[str, Error]:
+    """Return why a skill keeps its old name. As for any skill, NotFound fails no `update`."""
+    kind = NotFound if isinstance(cause, NotFound) else Error
+    return rename.old, kind(f"it {rename.end.farewell}; {cause.message}", cause.hint)

@@ -1,6 +1,6 @@
 """What one command asks the resolver for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from skillsync.registry.revision import Revision
@@ -50,6 +50,13 @@ class InstallRequest(NamedTuple):
     def includes(self, name: str) -> bool:
         """Return whether the command is about this skill."""
         return self.only is None or name in self.only
+
+    def upgrading(self, names: Iterable[str]) -> "InstallRequest":
+        """Return the same request, with these skills to be moved forward too."""
+        upgrade = self.upgrade.union(names)
+        return self._replace(
+            upgrade=upgrade, only=None if self.only is None else self.only | upgrade
+        )
 
     def renamed(self, names: renaming.NewNames) -> "InstallRequest":
         """Return the same request, with these skills under their new names."""

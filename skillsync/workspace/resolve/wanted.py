@@ -94,7 +94,7 @@ class WantedSkills:
         if not (self._request.includes(name) or is_renewed):
             made_up = ManifestEntry(registry or entry.pin.registry)
             return Wanted(name, made_up, entry.requested, locked, False, subscription)
-        upgrade = self._policy.upgrade or is_renewed
+        upgrade = self._policy.upgrade or is_renewed or name in self._request.upgrade
         if not (entry.is_dependency or self._policy.lock_only):
             own, subscription = subscription, self._subscription_for(entry, subscription, upgrade)
             if subscription and subscription != own and self._means_another(subscription, entry):

@@ -91,3 +91,15 @@ def test_only_the_name_and_its_record_change_in_a_file_as_people_save_it(ann, tm
         '    renamed-from: "old"\r\n    tags: a\r\n---\r\nname: old\r\n'
     )
     assert read(repo.path / "new-name")["run.sh"] == before["run.sh"]
+
+
+def test_a_fork_follows_a_rename_on_either_side(ann, team, tmp_path):
+    upstream = Repo(tmp_path / "oss", ann)
+    upstream.commit({"tool/SKILL.md": skill_md("tool")})
+    ann.run("registry", "add", "oss", upstream)
+    ann.run("fork", "oss:tool", "--to", "team")
+    ann.run("rename", "team:tool", "ours")
+    ann.run("rename", "oss:tool", "theirs")
+    upstream.commit({"theirs/fix.md": "Fixed"})
+    ann.run("fork", "--update")
+    assert ann.run("show", "ours", "--file", "fix.md").out == "Fixed"

@@ -32,10 +32,12 @@ def test_sync_and_update_put_the_new_name_in_place_of_the_old(ann, bob, team):
     assert snapshot(bob.project / ".claude") == settled
 
     for was, now in (("new", "newer"), ("newer", "old"), ("old", "new")):
-        ann.run("rename", was, now)
+        write(bob.installed(was), {"notes.json": now})
+        ann.run("rename", was, "passing")
+        ann.run("rename", "passing", now)
         bob.run("sync")
         bob.run("status", "--check")
-        assert held(bob) == [now, "user"] and (bob.installed(now) / "notes.json").exists()
+        assert held(bob) == [now, "user"] and (bob.installed(now) / "notes.json").read_text() == now
 
     bob.run("update", "new")
     assert manifest.read_text() == old_files[0].replace("\nold =", "\nnew =")
@@ -78,13 +80,45 @@ def test_a_subscription_follows_unless_the_skill_is_pinned_excluded_or_unapprove
 def test_a_disabled_skill_stays_off_under_its_new_name(ann, bob, team):
     ann.publish("old")
     bob.run("install", "old")
+    write(bob.installed("old"), {"notes.json": "saved"})
     bob.run("disable", "old")
     ann.run("rename", "old", "new")
-    for command in (["sync"], ["install", "--frozen"], ["update"]):
+    for command in (["sync"], ["install", "--frozen"], ["sync"], ["update", "new"]):
         bob.run(*command)
+        bob.run("status", "--check")
         assert held(bob) == []
     bob.run("enable", "new")
-    assert held(bob) == ["new"]
+    assert list(bob.locked()) == held(bob) == ["new"]
+    assert (bob.installed("new") / "notes.json").read_text() == "saved"
+
+
+def test_a_skill_is_never_there_under_two_names_or_under_none(ann, bob, team):
+    for name in ("a", "b"):
+        ann.publish(name)
+    bob.run("install", "a", "b")
+    ann.run("rename", "a", "a2")
+    ann.run("rename", "b", "b2")
+    ann.run("publish", write(ann.home / "user", {"SKILL.md": needing("user", "a2")}))
+    write(bob.installed("b2"), {"SKILL.md": skill_md("b2", "mine")})
+    bob.run("install", "user")
+    assert list(bob.locked()) == ["a2", "b", "user"]
+    assert "is in the way" in bob.run("sync").err
+    assert held(bob) == ["a2", "b", "b2", "user"]
+
+
+def test_a_proposal_and_its_rescued_edit_cross_a_rename(ann, bob, team):
+    ann.publish("old")
+    bob.run("install", "old")
+    write(bob.project / bob.run("edit", "old").out.strip(), {"more.md": "More"})
+    proposal = bob.json("publish", "old", "--propose", "--include", "more.md")[0]["proposal"]
+    ann.run("rename", "old", "new")
+    assert "has moved to skills/new" in ann.run("proposals", "accept", proposal["id"], code=1).err
+    ann.run("proposals", "reject", proposal["id"])
+    for _ in range(2):
+        bob.run("sync")
+    bob.run("edit", "old", "--rescued")
+    assert "Published new r3" in bob.run("publish", "new", "--include", "more.md").out
+    assert held(bob) == ["new"] and "more.md" in ann.run("show", "new").out
 
 
 def test_an_open_edit_and_a_yank_cross_a_rename(ann, bob, team):
@@ -95,7 +129,7 @@ def test_an_open_edit_and_a_yank_cross_a_rename(ann, bob, team):
     copy = Path(bob.run("edit", "old").out.strip())
     ann.run("rename", "old", "new")
     (bob.project / copy / "SKILL.md").write_text(skill_md("old", "mine"))
-    bob.run("sync")
+    assert "until you publish" in bob.run("sync").err and held(bob) == ["old"]
     assert "Published new r4" in bob.run("publish", "old").out
     assert held(bob) == ["new"] and bob.body("new") == "mine"
 
