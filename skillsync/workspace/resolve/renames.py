@@ -62,7 +62,8 @@ def resolve(context: ResolveContext) -> Resolution:
         resolution = resolver.resolve(replace(context, renamed=names, staying=staying))
         stuck = [one for one in moving if not _has_moved(context, one, resolution)]
         # Another skill may have brought the new name in, beside the old one.
-        doubled = [one for one in possible if {one.old, one.new} <= resolution.choices.keys()]
+        chosen = resolution.choices
+        doubled = [o for o in possible if o.old in staying and o.old in chosen and o.new in chosen]
         if not (stuck or doubled):
             resolution.failures += [one for one in failures if one[0] not in names]
             resolution.renamed = names
