@@ -99,13 +99,13 @@ def recently_rescued(workspace: Workspace) -> list[str]:
 
 
 def _is_only_saved_files(saved: rescue.Rescue) -> bool:
-    """Return whether a rescue holds no edit, and its files are back or will be by themselves."""
+    """Return whether a rescue holds no edit, and no copy is now without its files."""
     from skillsync.workspace.disk import restore  # few workspaces have a recent rescue
 
     own = restore.saved_files(saved) or []
     is_back = all(os.path.lexists(saved.origin / path) for path in saved.changed)
     is_own = all(any(paths.within(path, one) for one in own) for path in saved.changed)
-    return is_own and (saved.returns or is_back)
+    return is_own and (saved.returns or is_back or not saved.origin.exists())
 
 
 def _session(workspace: Workspace) -> Session:

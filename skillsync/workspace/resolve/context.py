@@ -108,11 +108,14 @@ class ResolveContext:
     def _overrides(self) -> dict[str, Override]:
         """Return the stored overrides, under the names by which this resolution goes."""
         stored, found = self.stored.record.overrides, {}
+        # A name that sync gave a skill lapses when the skill has since got another.
+        given = effective_lock.new_names(stored).items()
+        now = {name: self.renamed.get(old, old) for old, name in given}
+        lapsed = {name: later for name, later in now.items() if later != name}
         for name, one in stored.items():
-            entry = renaming.in_entry(one.entry, self.renamed)
+            entry = renaming.in_entry(one.entry, {**self.renamed, **lapsed})
             is_superseded = entry.pin.name != name and entry.pin.name in stored
-            has_lapsed = one.replaces and self.renamed.get(one.replaces) != name
-            if not (is_superseded or has_lapsed or name in self.staying.values()):
+            if not (is_superseded or name in lapsed or name in self.staying.values()):
                 found[entry.pin.name] = one._replace(entry=entry)
         return found
 

@@ -35,7 +35,10 @@ def test_sync_and_update_put_the_new_name_in_place_of_the_old(ann, bob, team):
         write(bob.installed(was), {"notes.json": now})
         ann.run("rename", was, "passing")
         ann.run("rename", "passing", now)
-        bob.run("sync")
+        assert "held" not in bob.run("sync").err
+        if now == "newer":  # from here on, sync has moved the dependant as well
+            ann.run("publish", write(ann.home / "user", {"more.md": "More"}))
+            bob.run("sync")
         bob.run("status", "--check")
         assert held(bob) == [now, "user"] and (bob.installed(now) / "notes.json").read_text() == now
 
