@@ -15,7 +15,14 @@ from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.resolve.policy import REPAIR, SYNC, Policy
 from skillsync.workspace.resolve.request import InstallRequest
 from skillsync.workspace.resolve.resolution import Resolution
-from skillsync.workspace.state import lock, records, registry_moves, target_choice, targets
+from skillsync.workspace.state import (
+    effective_lock,
+    lock,
+    records,
+    registry_moves,
+    target_choice,
+    targets,
+)
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.records import Record
 from skillsync.workspace.state.workspace_state import WorkspaceState
@@ -138,7 +145,8 @@ def prepare(stored: WorkspaceState, policy: Policy, ask: Ask, options: InstallOp
     fetcher = Fetcher(targeted, offline=options.offline, cached=options.cached, allowed=allowed)
     unchanged = InstallRequest(manifest, locked, dry_run=options.dry_run)
     job = Job(stored, unchanged, policy, options, fetcher)
-    job = job._replace(request=ask(job))
+    renamed = effective_lock.new_names(stored.record.overrides)
+    job = job._replace(request=ask(job).by_both_names(renamed))
     if policy.unattended and (job.stays_frozen or not manifest.follow):
         return job._replace(policy=REPAIR)
     return job

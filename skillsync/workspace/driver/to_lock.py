@@ -86,6 +86,7 @@ def apply_known_yanks(job: Job, resolved: DesiredState) -> DesiredState:
     if only is not None and (has_dependencies(before) or has_dependencies(after)):
         # A named skill comes with what it needs, and those that sync moved together lapse together.
         lapsed = (overrides.keys() - now.overrides.keys()) & lock_graph.linked(before, after)
+        lapsed |= {overrides[name].replaces or name for name in lapsed}
         only = lock_graph.reached(after, [*only, *lapsed]) | now.unneeded
         required = frozenset(lock_graph.reached(after, required))
     report = replace(resolved.report, yanked=now.yanked, problems=list(resolved.report.problems))

@@ -115,7 +115,7 @@ def _will_read(context: ResolveContext, registry: str) -> bool:
     named = (name for name, entry in manifest.skills.items() if entry.registry == registry)
     held = (name for name, e in locked.entries.items() if manifest.is_at(registry, e.pin.registry))
     if context.policy.upgrade:
-        return any(map(context.request.includes, (*named, *held, *context.stored.record.overrides)))
+        return any(map(context.request.includes, (*named, *held)))
     stale = lock.stale(locked, manifest)
     return any(name in stale and context.request.includes(name) for name in named)
 

@@ -58,16 +58,20 @@ class InstallRequest(NamedTuple):
             upgrade=upgrade, only=None if self.only is None else self.only | upgrade
         )
 
-    def renamed(self, names: renaming.NewNames) -> "InstallRequest":
-        """Return the same request, with these skills under their new names."""
+    def by_both_names(self, names: renaming.NewNames) -> "InstallRequest":
+        """Return the same request. If it is about a renamed skill, it is about both its names."""
         only = self.only
         for pair in names.items():
-            if only is not None and (self.renewed or any(map(self.includes, pair))):
+            if only is not None and any(map(self.includes, pair)):
                 only = only.union(pair)
+        return self._replace(only=only)
+
+    def renamed(self, names: renaming.NewNames) -> "InstallRequest":
+        """Return the same request, with these skills under their new names."""
         return self._replace(
             manifest=renaming.in_manifest(self.manifest, names),
             lock=renaming.in_lock(self.lock, names),
-            only=only,
+            only=self.by_both_names(names).only,
             upgrade=frozenset(names.get(name, name) for name in self.upgrade),
             required=frozenset(names.get(name, name) for name in self.required),
         )

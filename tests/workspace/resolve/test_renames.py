@@ -109,6 +109,16 @@ def test_a_skill_is_never_there_under_two_names_or_under_none(ann, bob, team):
     assert held(bob) == ["a2", "b", "b2", "user"]
 
 
+def test_updating_by_the_name_on_disk_follows_a_rename_that_was_undone(ann, bob, team):
+    ann.publish("old")
+    bob.run("install", "--all")
+    ann.run("rename", "old", "new")
+    bob.run("sync")
+    ann.run("rename", "new", "old")
+    bob.run("update", "new")
+    assert held(bob) == ["old"] and bob.locked()["old"]["revision"] == 3
+
+
 def test_a_proposal_and_its_rescued_edit_cross_a_rename(ann, bob, team):
     ann.publish("old")
     bob.run("install", "old")
