@@ -67,6 +67,10 @@ class GitServer:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def handle(self):
+        with suppress(ConnectionError):  # a client that is killed does not wait for its answer
+            super().handle()
+
     def do_GET(self):
         host, body = self.server.host, self._body()
         host.requests.append(f"{self.command} {self.path}")
@@ -132,5 +136,4 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (headers | {"Content-Length": str(len(content))}).items():
             self.send_header(name, value)
         self.end_headers()
-        with suppress(ConnectionError):  # a client that is killed does not wait for its answer
-            self.wfile.write(content)
+        self.wfile.write(content)
