@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from skillsync.registry.allowed_sources import NotAllowed
 from skillsync.runtime import store
 from skillsync.runtime.store import Slot
 from skillsync.skill import reference
@@ -81,7 +82,7 @@ def _names(scope: Scope) -> dict[str, str]:
 def _renamed(scope: Scope) -> Renamed:
     pool, found = scope.pool(cached=True), {}
     for source in (one for one in pool.known() if one.has_history):
-        with suppress(RemoteError):  # it is not in the cache
+        with suppress(RemoteError, NotAllowed):  # it is not in the cache, or may not be read
             for name, end in pool.open(source).renamed().items():
                 found[source.repository, name] = end.naming.renamed_to or name
     return found

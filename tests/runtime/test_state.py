@@ -10,6 +10,7 @@ from skillsync.registry.admin import manage
 from skillsync.runtime import states, store
 from skillsync.workspace.browse.browse import Scope
 from tests.harness import eventually, finish, skill_md
+from tests.registry.test_allowed_sources import allow
 from tests.runtime.kit import (
     COUNT,
     migration,
@@ -93,6 +94,15 @@ def test_migrations_run_in_order_or_the_state_stays(here):
     assert [run(ref, True, key="k") for ref in ("a@3", "a@3", "a@4")] == [-19, -18, -17]
     assert "downgrade" in refused(run, "a@3", True, key="k")
     assert stored() == {("a", "k"): ("4.0.0", {"n": -17})}
+
+
+def test_state_can_be_shown_and_cleared_once_its_source_is_not_allowed(here):
+    publish(here, "a", stateful())
+    run("a", key="k")
+    allow(here)
+    assert [one["state"] for one in here.json("state", "show", "a")] == [{"n": 1}]
+    here.run("state", "clear", "a", "--key", "k")
+    assert here.json("state", "show") == []
 
 
 def test_state_is_shown_cleared_and_moved_by_registry_and_key(here, tmp_path):
