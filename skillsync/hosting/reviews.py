@@ -51,9 +51,9 @@ def accept(backend: ServerBackend, id: str, commit: str) -> None:
         proposals.merge(proposal)
 
 
-def reject(backend: ServerBackend, id: str, commit: str, reason: str | None = None) -> None:
+def reject(backend: ServerBackend, id: str, commit: str) -> None:
     with backend.writing():
-        proposals.withdraw(_find(backend, id, commit), reason)
+        proposals.withdraw(_find(backend, id, commit))
 
 
 def _find(backend: ServerBackend, id: str, commit: str | None = None) -> Proposal:

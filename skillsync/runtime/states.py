@@ -17,10 +17,11 @@ Renamed = dict[tuple[str, str], str]
 
 
 def show(scope: Scope, text: str | None, key: str | None) -> list[dict[str, Any]]:
-    name, fits = _filter(scope, text, key)
-    stored: Sequence[str | None] = _stored_names(scope, name) if name else [None]
+    renamed = _renamed(scope)
+    name, fits = _filter(scope, text, key, renamed)
+    stored: Sequence[str | None] = _stored_names(name, renamed) if name else [None]
     found = [one for first in stored for one in store.read(first, key) if fits(one.slot)]
-    names, renamed = _names(scope), _renamed(scope)
+    names = _names(scope)
     return [
         _slot_json(slot, names, renamed) | {"version": version, "updated": updated, "state": value}
         for slot, version, value, updated in found
@@ -29,8 +30,9 @@ def show(scope: Scope, text: str | None, key: str | None) -> list[dict[str, Any]
 
 def clear(scope: Scope, text: str, key: str | None, *, dry_run: bool) -> list[dict[str, Any]]:
     """Delete a skill's state for `key`, or for every key. A run in progress finishes first."""
-    name, fits = _filter(scope, text, key)
-    slots = (slot for first in _stored_names(scope, name or "") for slot in store.slots(first))
+    renamed = _renamed(scope)
+    name, fits = _filter(scope, text, key, renamed)
+    slots = (slot for first in _stored_names(name or "", renamed) for slot in store.slots(first))
     found = [slot for slot in slots if fits(slot) and key in (None, slot.key)]
     names = _names(scope)
     if len(homes := sorted({names.get(slot.registry, slot.registry) for slot in found})) > 1:
@@ -46,12 +48,11 @@ def clear(scope: Scope, text: str, key: str | None, *, dry_run: bool) -> list[di
     if not dry_run:
         for slot in found:
             store.delete(slot)
-    renamed = _renamed(scope)
     return [_slot_json(slot, names, renamed) for slot in found]
 
 
 def _filter(
-    scope: Scope, text: str | None, key: str | None
+    scope: Scope, text: str | None, key: str | None, renamed: Renamed
 ) -> tuple[str | None, Callable[[Slot], bool]]:
     if key is not None:
         store.check_key(key)
@@ -61,14 +62,12 @@ def _filter(
     named = (wanted.registry if wanted else None) or scope.source
     pool = scope.pool(cached=True)
     repository = pool.config.current(pool.source(named)).repository if named else None
-    folder, renamed = wanted.folder if wanted else None, _renamed(scope)
+    folder = wanted.folder if wanted else None
 
     def fits(slot: Slot) -> bool:
         is_there = not folder or f"/{folder}/" in f"/{slot.origin}/"
-        is_named = not wanted or wanted.name in (
-            slot.skill,
-            renamed.get((slot.registry, slot.skill)),
-        )
+        new_name = renamed.get((slot.registry, slot.skill))
+        is_named = not wanted or wanted.name in (slot.skill, new_name)
         return is_named and is_there and repository in (None, slot.registry)
 
     return wanted.name if wanted else None, fits
@@ -88,9 +87,9 @@ def _renamed(scope: Scope) -> Renamed:
     return found
 
 
-def _stored_names(scope: Scope, name: str) -> list[str]:
+def _stored_names(name: str, renamed: Renamed) -> list[str]:
     """Return the names under which the state of a skill may be kept, which is its first."""
-    return sorted({name, *(old for (_, old), new in _renamed(scope).items() if new == name)})
+    return sorted({name, *(old for (_, old), new in renamed.items() if new == name)})
 
 
 def _slot_json(slot: Slot, names: dict[str, str], renamed: Renamed) -> dict[str, Any]:

@@ -87,10 +87,10 @@ def candidates(starts: Iterable[Path]) -> list[LocalFolder]:
             raise Error(f"there is no SKILL.md in or under {start}", "Run `skillsync new NAME`.")
         for path in folders:
             named = path in (start, start.parent)
-            installed = intact_marker(path, path.resolve().name)
             if not named and is_managed(path):
                 managed.append(path.name)
             else:
+                installed = intact_marker(path, path.resolve().name)
                 origin = installed.pin if installed else None
                 found.setdefault(path.resolve(), LocalFolder(path, named, origin))
     if managed:

@@ -8,14 +8,12 @@ from skillsync.git import local
 from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.registry import config, contact, yanks
-from skillsync.registry.config import Config
+from skillsync.registry.config import PERSONAL, Config
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.skill.pin import Pin
 from skillsync.support import events
 from skillsync.support.errors import Error
-
-PERSONAL = config.PERSONAL
 
 
 def choose(pool: Pool, to: str | None, origins: Iterable[Pin | None]) -> Registry:
@@ -26,7 +24,7 @@ def choose(pool: Pool, to: str | None, origins: Iterable[Pin | None]) -> Registr
     mine = pool.config
     if to is not None:
         if to == PERSONAL and to not in mine.registries:
-            return Registry(_personal(), PERSONAL)
+            return Registry(config.personal(), PERSONAL)
         source = mine.registries.get(to) or pool.source(to)
     elif origin := _common_origin(mine, origins):
         source = origin
@@ -34,7 +32,7 @@ def choose(pool: Pool, to: str | None, origins: Iterable[Pin | None]) -> Registr
         source = mine.registries[mine.default]
         pool.require_trust(source)
     else:
-        return Registry(_personal(), PERSONAL)
+        return Registry(config.personal(), PERSONAL)
     name = mine.name_of(source) or pool.name_of(source) or source.alias or str(source)
     return Registry(pool.reachable(source), name)
 
@@ -53,7 +51,7 @@ def open_to_write(name: str | None) -> Registry:
 
 def prepare(registry: Registry, *, dry_run: bool) -> None:
     """Contact the registry, first creating it if it is the personal one."""
-    if registry.source == _personal():
+    if registry.source == config.personal():
         events.note(
             f"The registry `{registry.name}` is local to this machine ({registry.source}). "
             f"Share it with `skillsync registry move {registry.name} URL`."
@@ -108,10 +106,6 @@ def _agents_folders() -> set[Path]:
         if moved := os.environ.get(variable):
             found.append(Path(moved, "skills").expanduser())
     return {path.resolve() for path in found}
-
-
-def _personal() -> Source:
-    return config.personal()
 
 
 def _create_personal(source: Source) -> None:

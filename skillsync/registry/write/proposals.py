@@ -334,7 +334,7 @@ def _is_safe_to_keep(proposal: Proposal) -> bool:
 def _check_not_moved(proposal: Proposal, merged: str) -> None:
     """Refuse a merge that would leave new files behind, in a folder that their skill has left."""
     registry, objects = proposal.registry, proposal.registry.objects
-    for path, before, _ in differences.between(objects, proposal.base, proposal.commit.tree).skills:
+    for path, before, _ in proposal.changes():
         is_left_behind = before and objects.node(merged, path) and not registry.index.at(path)
         if is_left_behind and (place := registry.moved_to(path)):
             raise Error(

@@ -43,10 +43,6 @@ class Rejection(NamedTuple):
         return f"{ref_names.REJECTED_REFS}{self.id}/{self.commit}"
 
     @property
-    def title(self) -> str:
-        return self.message.partition("\n")[0]
-
-    @property
     def sentence(self) -> str:
         """Who rejected it, when and why, on one line."""
         name, email = Person.parse(self.rejected_by)

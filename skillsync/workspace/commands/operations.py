@@ -10,7 +10,7 @@ from skillsync.workspace.driver import driver
 from skillsync.workspace.driver.job import InstallOptions, Job, Report
 from skillsync.workspace.resolve import policy
 from skillsync.workspace.resolve.request import InstallRequest
-from skillsync.workspace.state import effective_lock, lock, lock_graph
+from skillsync.workspace.state import effective_lock, lock, lock_graph, renaming
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.lock_entry import LockEntry
 from skillsync.workspace.state.manifest import Manifest, Subscription
@@ -112,8 +112,7 @@ def uninstall(
         wildcards = [name for name in names if reference.parse_wildcard(name)]
         ended = _subscribed(wildcards, collections, manifest)
         gone = installed_names((name for name in names if name not in wildcards), known)
-        renamed = effective_lock.new_names(job.stored.record.overrides).items()
-        gone = gone.union(*(pair for pair in renamed if not gone.isdisjoint(pair)))
+        gone = renaming.with_both(gone, effective_lock.new_names(job.stored.record.overrides))
         smaller = manifest._replace(
             skills={name: want for name, want in manifest.skills.items() if name not in gone},
             subscriptions=tuple(

@@ -32,6 +32,8 @@ _RECENT_SECONDS = 7 * 24 * 3600
 
 def status(workspace: Workspace, session: Session | None = None) -> Status:
     """Report on each copy. Shadows are looked for as in `session`, or else for every agent."""
+    from skillsync.workspace.resolve import departures  # the Python API's install need not load it
+
     stored = WorkspaceState(workspace)
     wanted, locked, record = stored.manifest, stored.lock, stored.record
     stored.require_manifest()
@@ -49,8 +51,6 @@ def status(workspace: Workspace, session: Session | None = None) -> Status:
     ]
     stale, outages = lock.stale(locked, wanted), _outages(stored)
     git_problems = {t: _git_problems(t, steps, vendor=wanted.vendor) for t in chosen}
-    from skillsync.workspace.resolve import departures  # an install's --json need not load it
-
     holds = departures.among(wanted, now.pins.values()) | record.held
     copies, edits = [], proposed.of_workspace(workspace.root)
     session = session or _session(workspace)

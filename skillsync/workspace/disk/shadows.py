@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillsync.skill import paths
+from skillsync.skill.marker import Marker
 from skillsync.skill.pin import Pin
 from skillsync.workspace.disk import on_disk, survey
 from skillsync.workspace.disk.steps import Step
@@ -49,7 +50,7 @@ def find(copy: Step, rivals: Mapping[str, Sequence[Path]], own: Collection[Path]
         namesakes = [path for folder in folders if _is_skill(path := folder / copy.name)]
         for path in namesakes[:1] if precedence.SEARCHES[agent].is_ordered else namesakes:
             theirs = on_disk.marker_in(path)
-            if not ((theirs and path.parent in own) or _is_same(copy, path)):
+            if not ((theirs and path.parent in own) or _is_same(copy, path, theirs)):
                 found.append(Shadow(agent, path, theirs.pin if theirs else None))
                 break
     return found
@@ -59,13 +60,13 @@ def _is_skill(folder: Path) -> bool:
     return os.path.isfile(folder / paths.SKILL_FILE)
 
 
-def _is_same(copy: Step, other: Path) -> bool:
+def _is_same(copy: Step, other: Path, theirs: Marker | None) -> bool:
     assert copy.installed is not None and copy.found is not None
     if other.resolve() == copy.path:
         return True
     if not copy.found.is_intact:
         return False
-    if theirs := on_disk.marker_in(other):
+    if theirs:
         is_same_revision = theirs.pin.sha256 == copy.installed.pin.sha256
         return is_same_revision and survey.take(other, theirs.files).is_intact
     return on_disk.is_identical(other, copy.installed.pin)

@@ -12,10 +12,11 @@ from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import destination, writer
-from skillsync.registry.write.writer import Change, Mode, PastChange
+from skillsync.registry.write.writer import Change, Mode
 from skillsync.support import events, words
 from skillsync.support.errors import Failure, UsageError
 from skillsync.workspace.browse import browse
+from skillsync.workspace.importing import states
 from skillsync.workspace.importing.copies import Copy
 from skillsync.workspace.importing.plan import ImportOptions, Planner, SkillPlan
 
@@ -71,15 +72,12 @@ def _change(skills: list[SkillPlan]) -> Change | None:
     """Return one change with every skill's revisions, interleaved by their dates."""
     if not skills:
         return None
-    history = list(heapq.merge(*(skill.changes for skill in skills), key=_date))
+    changes = (skill.changes for skill in skills)
+    history = list(heapq.merge(*changes, key=lambda step: states.age(step.author)))
     trees = {place: tree for step in history for place, tree in step.trees.items()}
     names = [skill.name for skill in skills]
     what = words.some(names) if len(names) <= 3 else words.count(len(names), "skill")
     return Change(trees, f"Import {what}\n", history=history)
-
-
-def _date(step: PastChange) -> float:
-    return step.author.time if step.author else float("inf")
 
 
 def _settle(

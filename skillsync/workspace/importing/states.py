@@ -81,7 +81,7 @@ def with_origins(own: Sequence[State], others: Sequence[Sequence[State]]) -> lis
     while True:
         for other in unused:
             at = next((n for n, state in enumerate(other) if state.is_like(history[0])), None)
-            if at is not None and (age(other[at]), -at) < (age(history[0]), 0):
+            if at is not None and (age(other[at].author), -at) < (age(history[0].author), 0):
                 history[:1] = other[: at + 1]
                 unused.remove(other)
                 break
@@ -89,6 +89,6 @@ def with_origins(own: Sequence[State], others: Sequence[Sequence[State]]) -> lis
             return history
 
 
-def age(state: State) -> float:
-    """Return a value that sorts states by date. One with no date is the newest."""
-    return state.author.time if state.author else float("inf")
+def age(author: Authorship | None) -> float:
+    """Return a value that sorts changes by date. One with no date is the newest."""
+    return author.time if author else float("inf")

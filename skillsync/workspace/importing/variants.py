@@ -97,4 +97,4 @@ def _rank(holder: Holder) -> tuple[float, ...]:
     commits = sum(state.author is not None for state in holder.history)
     returns = sum(file.data.count(b"\r") for file in last.files.values())
     own = len(holder.copy.history) if holder.copy else 0
-    return holder.copy is not None, -commits, states.age(last), -own, returns
+    return holder.copy is not None, -commits, states.age(last.author), -own, returns

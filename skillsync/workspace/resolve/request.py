@@ -60,11 +60,9 @@ class InstallRequest(NamedTuple):
 
     def by_both_names(self, names: renaming.NewNames) -> "InstallRequest":
         """Return the same request. If it is about a renamed skill, it is about both its names."""
-        only = self.only
-        for pair in names.items():
-            if only is not None and any(map(self.includes, pair)):
-                only = only.union(pair)
-        return self._replace(only=only)
+        if self.only is None:
+            return self
+        return self._replace(only=renaming.with_both(self.only, names))
 
     def renamed(self, names: renaming.NewNames) -> "InstallRequest":
         """Return the same request, with these skills under their new names."""

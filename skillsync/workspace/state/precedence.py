@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from skillsync.workspace.state import location
 from skillsync.workspace.state.location import Workspace
 
 _CLAUDES_OWN = "$CLAUDE_CONFIG_DIR"
@@ -85,11 +86,5 @@ def agents_to_check() -> list[str]:
 
 def _up_to_git_root(start: Path) -> list[Path]:
     """Return `start` and the folders above it in its repository, never as far as the home."""
-    home, found = Path.home(), []
-    for folder in (start, *start.parents):
-        if folder == home:
-            break
-        found.append(folder)
-        if os.path.lexists(folder / ".git"):
-            return found
-    return [start]
+    root = location.checkout_around(start) or start
+    return [folder for folder in (start, *start.parents) if folder.is_relative_to(root)]

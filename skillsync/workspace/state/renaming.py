@@ -11,6 +11,11 @@ NewNames = Mapping[str, str]
 """The new name of each skill, by its former one."""
 
 
+def with_both(given: frozenset[str], names: NewNames) -> frozenset[str]:
+    """Return the given names, with the other name of each renamed skill among them."""
+    return given.union(*(pair for pair in names.items() if not given.isdisjoint(pair)))
+
+
 def in_manifest(manifest: Manifest, names: NewNames) -> Manifest:
     """Rename the entries. One that already has the new name stands.
 
