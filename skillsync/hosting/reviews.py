@@ -11,7 +11,7 @@ from skillsync.registry.read import tree_skills
 from skillsync.registry.roles import agents, differences
 from skillsync.registry.roles.judge import Refused
 from skillsync.registry.roles.roles import Role
-from skillsync.registry.write import proposals
+from skillsync.registry.write import accepting, proposals, rejecting
 from skillsync.registry.write.proposals import Proposal, ProposalDetails
 from skillsync.support.errors import Error, NotFound
 
@@ -48,12 +48,12 @@ def accept(backend: ServerBackend, id: str, commit: str) -> None:
                 "accepting it takes a role in a folder that you cannot see",
                 "Ask an owner of the registry.",
             )
-        proposals.merge(proposal)
+        accepting.merge(proposal)
 
 
 def reject(backend: ServerBackend, id: str, commit: str) -> None:
     with backend.writing():
-        proposals.withdraw(_find(backend, id, commit))
+        rejecting.withdraw(_find(backend, id, commit))
 
 
 def _find(backend: ServerBackend, id: str, commit: str | None = None) -> Proposal:

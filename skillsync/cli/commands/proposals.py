@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from skillsync.cli import options, output
-from skillsync.registry.write import proposals
+from skillsync.registry.write import accepting, proposals, rejecting
 from skillsync.support import clock
 
 _id = click.argument("wanted", metavar="ID")
@@ -99,7 +99,7 @@ def show(wanted: str, registry: str | None, as_json: bool) -> None:
 @options.as_json
 def accept(wanted: str, registry: str | None, dry_run: bool, as_json: bool) -> None:
     """Merge a proposal. Its author keeps the credit."""
-    proposal = proposals.accept(registry, wanted, dry_run=dry_run)
+    proposal = accepting.accept(registry, wanted, dry_run=dry_run)
     facts = proposal.as_json() | {"state": "accepted"}
     _show(facts, "Would accept" if dry_run else "Accepted", as_json)
 
@@ -114,7 +114,7 @@ def reject(
     wanted: str, reason: str | None, registry: str | None, dry_run: bool, as_json: bool
 ) -> None:
     """Close a proposal unmerged. Its author learns why, and can get the work back."""
-    rejected = proposals.reject(registry, wanted, reason, dry_run=dry_run)
+    rejected = rejecting.reject(registry, wanted, reason, dry_run=dry_run)
     _show(rejected.as_json(), "Would reject" if dry_run else "Rejected", as_json)
 
 

@@ -1,38 +1,34 @@
-"""Reviewing proposals on a registry that has no forge. Each is a branch under `proposals/`."""
+"""Reading the proposals on a registry that has no forge. Each is a branch under `proposals/`."""
 
 import os
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skillsync.git import commits, forge, transport
+from skillsync.git import commits, transport
 from skillsync.git.objects import Commit
 from skillsync.registry import cache, registry_toml
 from skillsync.registry.read import tree_skills
 from skillsync.registry.read.registry import Registry
-from skillsync.registry.roles import differences, judge, roles
+from skillsync.registry.roles import differences, roles
 from skillsync.registry.roles.differences import SkillChange
-from skillsync.registry.roles.judge import Refused, Verdict
+from skillsync.registry.roles.judge import Verdict
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import (
     destination,
     landing,
-    marketplace_upkeep,
     rejections,
-    restoring,
     writer,
 )
 from skillsync.registry.write.rejections import Rejection
-from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill import diff, folder, paths
-from skillsync.skill.checks import findings, risks
+from skillsync.skill.checks import risks
 from skillsync.skill.diff import FileDiff
 from skillsync.skill.package import File, Package
 from skillsync.support import clock, events, files, folders, ref_names, words
-from skillsync.support.errors import BadSkill, Error, Failure, NotFound
+from skillsync.support.errors import BadSkill, Error, NotFound
 
 _RECENT_SECONDS = 14 * 24 * 3600
-_WITHHELD = "(not kept, as it may hold a credential)"
 
 
 class Proposal(NamedTuple):
@@ -49,6 +45,11 @@ class Proposal(NamedTuple):
     @property
     def branch(self) -> str:
         return ref_names.PROPOSALS + self.id
+
+    @property
+    def seen_file(self) -> Path:
+        """The file that holds the commit which this user was last shown."""
+        return self.registry.cache / "reviewed" / folders.key(self.id)
 
     def commits(self) -> list[Commit]:
         """Return the commits that accepting it would add to the registry's history."""
@@ -156,7 +157,7 @@ def show(registry_name: str | None, wanted: str) -> tuple[ProposalDetails | None
         work = found.work()
         return (describe(work)._replace(needs=[]) if work else None), found
     shown = describe(found)
-    files.replace(_seen(found), found.commit.id.encode())
+    files.replace(found.seen_file, found.commit.id.encode())
     return shown, None
 
 
@@ -230,154 +231,8 @@ def _judged(proposal: Proposal) -> tuple[list[str], list[str]]:
     return list(dict.fromkeys(needs)), found + verdict.mistakes
 
 
-@cache.self_mending
-def accept(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> Proposal:
-    proposal = _find(destination.open_to_write(registry_name), wanted)
-    if _seen(proposal).exists() and _seen(proposal).read_text() != proposal.commit.id:
-        raise Error(
-            f"{proposal.id} has changed since you looked at it",
-            f"Run `skillsync proposals show {proposal.id}` again.",
-        )
-    return merge(proposal, dry_run=dry_run)
-
-
-def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
-    """Accept a proposal with a merge commit, so that the history credits its author."""
-    registry, commit = proposal.registry, proposal.commit
-
-    def prepare() -> Change | None:
-        tip = registry.tip
-        if landing.is_merged(registry, commit.id):
-            return None
-        merged = commit.tree
-        if tip:
-            merged = marketplace_upkeep.merge(registry, tip, commit.id, proposal.base)
-        changed = differences.between(registry.objects, registry.root, merged).skills
-        _check_not_moved(proposal, merged)
-        _check_names(registry, changed)
-        _check_yanks(registry, changed, merged)
-        # The write path sees only the merged files, not a credential in an earlier commit.
-        if buried := [one.reason() for one in proposal.weigh().findings if one.commit]:
-            raise Refused("; ".join(buried), "The proposal stays open.")
-        return Change({"": merged}, f"Merge proposal {proposal.id}\n", merges=commit.id)
-
-    writer.commit(registry, prepare, Mode(dry_run, propose=False))
-    if not dry_run:
-        try:
-            _close(proposal)
-        except Failure as error:
-            events.warn(f"it is merged, but its branch remains: {error.message}")
-    return proposal
-
-
-@cache.self_mending
-def reject(
-    registry_name: str | None, wanted: str, reason: str | None, *, dry_run: bool = False
-) -> Rejected:
-    proposal = _find(destination.open_to_write(registry_name), wanted)
-    return withdraw(proposal, reason, dry_run=dry_run)
-
-
-def withdraw(proposal: Proposal, reason: str | None = None, *, dry_run: bool = False) -> Rejected:
-    """Close a proposal unmerged, and record who did so and why.
-
-    Its author may; anyone else needs the role to accept it.
-    """
-    registry, commit, person = proposal.registry, proposal.commit, commits.identity()
-    reason = (reason or "").strip() or None
-    if reasons := proposal.bars(person):
-        raise Error("; ".join(reasons), "Only they, or its author, can reject it.")
-    if _has_credential(reason or ""):
-        raise Error(
-            "the reason holds a credential, and everyone who can read the registry would see it",
-            "Say where the credential is, without quoting it.",
-        )
-    is_kept = _is_safe_to_keep(proposal)
-    record = Rejection(
-        id=proposal.id,
-        commit=commit.id,
-        author=commit.author,
-        date=clock.format_time(commit.time),
-        message=commit.message.strip() if is_kept else _WITHHELD,
-        skills=tuple(change.path for change in proposal.changes()) if is_kept else (),
-        rejected_by=person,
-        rejected_at=clock.now(),
-        reason=reason,
-        kept=is_kept,
-    )
-    if not is_kept:
-        events.warn(
-            f"{proposal.id} may hold a credential, so only the verdict is kept, and not the work. "
-            "Rotate any credential that was pushed."
-        )
-    if not dry_run:
-        rejections.push(registry, record, rejections.create(registry, record))
-        _seen(proposal).unlink(missing_ok=True)
-    return Rejected(registry, record)
-
-
-def _has_credential(text: str) -> bool:
-    found = findings.scan_file("the reason", text.encode(errors="replace"))
-    return any(one.kind == "credential" for one in found)
-
-
-def _is_safe_to_keep(proposal: Proposal) -> bool:
-    """Return whether a proposal's commits are known to hold no credential that is not allowed."""
-    scanner = writer.judge_for(proposal.registry).scanner
-    known = roles.read(proposal.registry.policy().table)
-    try:
-        return not judge.not_allowed(scanner.in_commits(proposal.commits()), [known])
-    except Error:
-        return False
-
-
-def _check_not_moved(proposal: Proposal, merged: str) -> None:
-    """Refuse a merge that would leave new files behind, in a folder that their skill has left."""
-    registry, objects = proposal.registry, proposal.registry.objects
-    for path, before, _ in proposal.changes():
-        is_left_behind = before and objects.node(merged, path) and not registry.index.at(path)
-        if is_left_behind and (place := registry.moved_to(path)):
-            raise Error(
-                f"the skill in {path} has moved to {place} since this was proposed",
-                "Its author can propose it again, which takes the new files along.",
-            )
-
-
-def _check_names(registry: Registry, changed: list[SkillChange]) -> None:
-    """Refuse a name that someone took, in another folder, while the proposal waited."""
-    places = {change.path for change in changed}
-    for path, before, after in changed:
-        if before or not after:
-            continue
-        skill = tree_skills.read(registry.objects, after, path, registry.source.name)
-        for rival in registry.skills(skill.name) if skill else ():
-            if rival.tree != after and not places.issuperset(rival.locations):
-                raise Error(
-                    f"{rival.author} has published another {rival.name}, in {rival.location}",
-                    "The proposal's author can rename it, or propose it as a revision of that one.",
-                )
-
-
-def _check_yanks(registry: Registry, changed: list[SkillChange], merged: str) -> None:
-    """Refuse to deliver again a change that was yanked while the proposal waited."""
-    yanks = registry_toml.in_tree(registry.objects, merged, registry.name).yanks  # it may undo one
-    for path, _, after in changed:
-        skill = registry.index.at(path)
-        if after and skill and (found := restoring.yanked_in(registry, skill, after, yanks)):
-            revision, yank = found
-            raise Error(
-                f"it would bring back all that {revision.name} {revision.label} changed, and "
-                + yank.explain(revision.label),
-                "Its author can propose it again without that, or an owner can undo the yank.",
-            )
-
-
-def _close(proposal: Proposal) -> None:
-    forge.delete_branch(proposal.registry.mirror, proposal.branch, proposal.commit.id)
-    _seen(proposal).unlink(missing_ok=True)
-
-
-def _find(registry: Registry, wanted: str) -> Proposal:
+def find(registry: Registry, wanted: str) -> Proposal:
+    """Return the open proposal whose id is `wanted`, or else the only one that has it in its id."""
     tips, wanted = _tips(registry), wanted.removeprefix(ref_names.PROPOSALS)
     fitting = [wanted] if wanted in tips else [id for id in tips if wanted and wanted in id]
     found = [proposal for id in fitting if (proposal := _read(registry, id, tips[id]))]
@@ -402,7 +257,7 @@ def _find_any(registry: Registry, wanted: str) -> Proposal | Rejected:
         ref: id for ref, (id, commit) in subjects.items() if wanted and wanted in f"{id}/{commit}"
     }
     try:
-        found = _find(registry, wanted)
+        found = find(registry, wanted)
         if found.id == wanted or not exact:
             return found
     except NotFound:
@@ -440,7 +295,3 @@ def at(registry: Registry, id: str, tip: str) -> Proposal:
     objects = registry.objects
     base = objects.merge_base(registry.tip, tip) if registry.tip else None
     return Proposal(registry, id, objects.commit(tip), objects.commit(base).tree if base else None)
-
-
-def _seen(proposal: Proposal) -> Path:
-    return proposal.registry.cache / "reviewed" / folders.key(proposal.id)

@@ -1,0 +1,107 @@
+"""Accepting a proposal, unless the registry has changed in a way that it no longer fits."""
+
+from skillsync.git import forge
+from skillsync.registry import cache, registry_toml
+from skillsync.registry.read import tree_skills
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.roles import differences
+from skillsync.registry.roles.differences import SkillChange
+from skillsync.registry.roles.judge import Refused
+from skillsync.registry.write import (
+    destination,
+    landing,
+    marketplace_upkeep,
+    proposals,
+    restoring,
+    writer,
+)
+from skillsync.registry.write.proposals import Proposal
+from skillsync.registry.write.writer import Change, Mode
+from skillsync.support import events
+from skillsync.support.errors import Error, Failure
+
+
+@cache.self_mending
+def accept(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> Proposal:
+    proposal = proposals.find(destination.open_to_write(registry_name), wanted)
+    if proposal.seen_file.exists() and proposal.seen_file.read_text() != proposal.commit.id:
+        raise Error(
+            f"{proposal.id} has changed since you looked at it",
+            f"Run `skillsync proposals show {proposal.id}` again.",
+        )
+    return merge(proposal, dry_run=dry_run)
+
+
+def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
+    """Accept a proposal with a merge commit, so that the history credits its author."""
+    registry, commit = proposal.registry, proposal.commit
+
+    def prepare() -> Change | None:
+        tip = registry.tip
+        if landing.is_merged(registry, commit.id):
+            return None
+        merged = commit.tree
+        if tip:
+            merged = marketplace_upkeep.merge(registry, tip, commit.id, proposal.base)
+        changed = differences.between(registry.objects, registry.root, merged).skills
+        _check_not_moved(proposal, merged)
+        _check_names(registry, changed)
+        _check_yanks(registry, changed, merged)
+        # The write path sees only the merged files, not a credential in an earlier commit.
+        if buried := [one.reason() for one in proposal.weigh().findings if one.commit]:
+            raise Refused("; ".join(buried), "The proposal stays open.")
+        return Change({"": merged}, f"Merge proposal {proposal.id}\n", merges=commit.id)
+
+    writer.commit(registry, prepare, Mode(dry_run, propose=False))
+    if not dry_run:
+        try:
+            _close(proposal)
+        except Failure as error:
+            events.warn(f"it is merged, but its branch remains: {error.message}")
+    return proposal
+
+
+def _check_not_moved(proposal: Proposal, merged: str) -> None:
+    """Refuse a merge that would leave new files behind, in a folder that their skill has left."""
+    registry, objects = proposal.registry, proposal.registry.objects
+    for path, before, _ in proposal.changes():
+        is_left_behind = before and objects.node(merged, path) and not registry.index.at(path)
+        if is_left_behind and (place := registry.moved_to(path)):
+            raise Error(
+                f"the skill in {path} has moved to {place} since this was proposed",
+                "Its author can propose it again, which takes the new files along.",
+            )
+
+
+def _check_names(registry: Registry, changed: list[SkillChange]) -> None:
+    """Refuse a name that someone took, in another folder, while the proposal waited."""
+    places = {change.path for change in changed}
+    for path, before, after in changed:
+        if before or not after:
+            continue
+        skill = tree_skills.read(registry.objects, after, path, registry.source.name)
+        for rival in registry.skills(skill.name) if skill else ():
+            if rival.tree != after and not places.issuperset(rival.locations):
+                raise Error(
+                    f"{rival.author} has published another {rival.name}, in {rival.location}",
+                    "The proposal's author can rename it, or propose it as a revision of that one.",
+                )
+
+
+def _check_yanks(registry: Registry, changed: list[SkillChange], merged: str) -> None:
+    """Refuse to deliver again a change that was yanked while the proposal waited."""
+    yanks = registry_toml.in_tree(registry.objects, merged, registry.name).yanks  # it may undo one
+    for path, _, after in changed:
+        skill = registry.index.at(path)
+        if after and skill and (found := restoring.yanked_in(registry, skill, after, yanks)):
+            revision, yank = found
+            raise Error(
+                f"it would bring back all that {revision.name} {revision.label} changed, and "
+                + yank.explain(revision.label),
+                "Its author can propose it again without that, or an owner can undo the yank.",
+            )
+
+
+def _close(proposal: Proposal) -> None:
+    forge.delete_branch(proposal.registry.mirror, proposal.branch, proposal.commit.id)
+    proposal.seen_file.unlink(missing_ok=True)
