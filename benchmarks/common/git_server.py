@@ -1,8 +1,9 @@
-"""Serve repositories on loopback through `git http-backend`, counting the bytes sent."""
+"""Serve repositories on loopback through `git http-backend`, counting requests and bytes."""
 
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.client import parse_headers
@@ -17,20 +18,23 @@ from benchmarks.registries.repository import GIT_ENV
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, repository: Path) -> None:
+    def __init__(self, repository: Path, round_trip: float) -> None:
+        """`round_trip` is the seconds by which each connection and each request is delayed."""
         super().__init__(("127.0.0.1", 0), _Handler)
         # Some installers insist on a URL that ends in owner/name.
         self.root = repository.parent.parent
         self.url = f"http://127.0.0.1:{self.server_port}/{repository.relative_to(self.root)}"
         self.repository = repository
+        self.round_trip = round_trip
+        self.requests = 0
         self.bytes_sent = 0
         self.down = False
         self.lock = threading.Lock()
 
 
 @contextmanager
-def serve(repository: Path) -> Iterator[Server]:
-    with Server(repository) as server:
+def serve(repository: Path, round_trip: float = 0) -> Iterator[Server]:
+    with Server(repository, round_trip) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield server
@@ -44,7 +48,14 @@ class _Handler(BaseHTTPRequestHandler):
     # Otherwise each small reply waits some 40 ms for a delayed acknowledgement.
     disable_nagle_algorithm = True
 
+    def setup(self) -> None:
+        time.sleep(self.server.round_trip)
+        super().setup()
+
     def do_GET(self) -> None:
+        time.sleep(self.server.round_trip)
+        with self.server.lock:
+            self.server.requests += 1
         if self.server.down:
             self.send_error(503)
             return

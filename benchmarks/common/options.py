@@ -25,6 +25,13 @@ def basic_parser(description: str | None) -> argparse.ArgumentParser:
         metavar="SECONDS",
         help="a command that takes longer has failed (default: %(default)s)",
     )
+    parser.add_argument(
+        "--round-trip",
+        type=lambda text: positive(text) / 1000,
+        default=0,
+        metavar="MS",
+        help="delay each connection and request to the Git host by this much (default: none)",
+    )
     return parser
 
 

@@ -1,5 +1,6 @@
 """A scratch project and home in which commands are measured."""
 
+import json
 import os
 import signal
 import socket
@@ -24,6 +25,8 @@ class RunError(Exception):
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    cpu_seconds: float
+    """The time on a processor, with that of the processes that it waited for."""
     peak_bytes: int
     """The peak RSS of the largest process among the command and those it waited for."""
     output: str
@@ -46,8 +49,16 @@ class Sandbox:
         # Otherwise a command that calls fsync pays for what the one before it left unwritten.
         os.sync()
         output = self.call(*command, under=(*STOPWATCH, str(self._report)))
-        seconds, peak_bytes = self._report.read_text().split()
-        return Run(float(seconds), int(peak_bytes), output)
+        seconds, cpu_seconds, peak_bytes = self._report.read_text().split()
+        return Run(float(seconds), float(cpu_seconds), int(peak_bytes), output)
+
+    def count_git_calls(self, *command: str) -> int:
+        """Run a command, and return how often it started Git. Git's own helpers do not count."""
+        trace = self._report.with_name("trace")
+        trace.write_text("")
+        self.call(*command, under=("env", f"GIT_TRACE2_EVENT={trace}"))
+        events = map(json.loads, trace.read_text().splitlines())
+        return sum(event["event"] == "start" and "/" not in event["sid"] for event in events)
 
     def start(self, *command: str) -> subprocess.Popen[bytes]:
         """Start a command that keeps running, with all that it prints in `self.log`."""

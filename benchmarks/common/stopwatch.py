@@ -1,4 +1,4 @@
-"""Run a command and record its time and peak memory: `stopwatch.py REPORT COMMAND...`.
+"""Run a command and record its times and peak memory: `stopwatch.py REPORT COMMAND...`.
 
 This is a small process of its own because a child's peak RSS starts at its parent's, and the
 harness holds whole registries in memory.
@@ -15,7 +15,7 @@ def main(report: str, *command: str) -> int:
     seconds = time.perf_counter() - start
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     with open(report, "w") as file:
-        print(seconds, peak_bytes, file=file)
+        print(seconds, usage.ru_utime + usage.ru_stime, peak_bytes, file=file)
     return os.waitstatus_to_exitcode(status)
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 from benchmarks.installers.peers import PEERS
 
 FIRST = "First install"
+FROZEN = "Cold `install --frozen`"
 AGAIN = "Nothing to do"
 REPEAT = "First command repeated"
 
@@ -30,7 +31,7 @@ class Tool:
 def skillsync(executable: Path, transport: Transport, url: str) -> Tool:
     again = [str(executable), "install"]
     first = [*again, "--all", "--from", url, "--target", "claude"]
-    steps = {FIRST: first, AGAIN: again, REPEAT: first}
+    steps = {FIRST: first, AGAIN: again, REPEAT: first, FROZEN: [*again, "--frozen"]}
     return Tool("skillsync", "skillsync", transport, steps)
 
 
