@@ -75,6 +75,7 @@ test-outside: $(VENV)/.installed-dev
 # Needs Node 22 and npm, for the peers.
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.install
+	$(BIN)/python -m benchmarks.update
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.guard
 	$(BIN)/python -m benchmarks.daemon

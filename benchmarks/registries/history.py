@@ -66,5 +66,16 @@ def generate(size: RegistrySize) -> History:
     return History(commits, skills)
 
 
+def with_every_skill_changed(history: History) -> History:
+    """Add one commit that extends each SKILL.md."""
+    paths = {path for commit in history.commits for path in commit.files}
+    skills, files = {}, {}
+    for path in sorted(path for path in paths if path.endswith("/SKILL.md")):
+        name = path.split("/")[-2]
+        files[path] = File(history.skills[name]["SKILL.md"].data + b"One more sentence.\n")
+        skills[name] = history.skills[name] | {"SKILL.md": files[path]}
+    return History([*history.commits, Commit("Extend every skill", files)], skills)
+
+
 def _batches(names: list[str], size: int) -> Iterator[list[str]]:
     return (names[start : start + size] for start in range(0, len(names), size))

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from skillsync.registry import config
+from skillsync.support import clock
 from skillsync.workspace.state.location import LOCK, MANIFEST
 
 _INTERVAL_SECONDS = 0.5
-_COARSEST_CLOCK_SECONDS = 2
 # Any other file that matters is replaced by a rename, which shows in its folder's time.
 _EDITED_IN_PLACE = (MANIFEST, LOCK, config.FILE)
 
@@ -75,7 +75,7 @@ class _Listing:
         if stamp == self._listed:
             return
         # Another change within the same tick of the file system's clock would keep this time.
-        is_settled = abs(time.time() - found.st_ctime) > _COARSEST_CLOCK_SECONDS
+        is_settled = abs(time.time() - found.st_ctime) > clock.COARSEST_FILE_TICK_SECONDS
         with os.scandir(self._folder) as entries:
             inodes = {entry.path: entry.inode() for entry in entries}
         self._inodes = {self._folder: found.st_ino} | inodes

@@ -56,7 +56,7 @@ def _is_plain(character: str) -> bool:
 
 def _rows(workspace: Workspace, agent: str) -> Iterator[str]:
     session = Session(location.find(is_global=True), Path.cwd(), [agent])
-    for copy in status.status(workspace, session).copies:
+    for copy in status.status(workspace, session, quick=True).copies:
         if copy.disabled or agent not in copy.step.target.readers:
             continue
         name = plain(copy.step.name, _NAME_LENGTH)

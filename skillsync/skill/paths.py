@@ -67,6 +67,15 @@ def parents(path: str) -> list[str]:
     return ["/".join(parts[:end]) for end in range(1, len(parts))]
 
 
+def folders_of(files: Iterable[str]) -> list[str]:
+    """Return every folder that holds one of these files, each after those above it."""
+    found = set()
+    for path in files:
+        while (path := path.rpartition("/")[0]) and path not in found:
+            found.add(path)
+    return sorted(found)
+
+
 def within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 

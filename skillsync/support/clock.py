@@ -2,6 +2,8 @@
 
 import time
 
+COARSEST_FILE_TICK_SECONDS = 2
+"""On some file systems, two changes this far apart can give a file the same time."""
 _LAST_SECOND = 253_402_300_799
 
 

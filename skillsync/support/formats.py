@@ -143,6 +143,11 @@ def write_json(path: Path, data: dict[str, Any], *, durable: bool = True) -> Non
     files.replace(path, content.encode(), durable=durable)
 
 
+def write_cache(path: Path, data: dict[str, Any]) -> None:
+    """Write JSON that nobody reads by eye, and that a crash may lose."""
+    files.replace(path, json.dumps({"format": FORMAT, **data}).encode(), durable=False)
+
+
 def _damaged(path: str | Path, what: str, hint: str) -> Error:
     """Return the error for a file on this machine, or for one that a label names in a registry."""
     return (DamagedFile if os.path.isabs(path) else Error)(f"{path}{what}", hint)

@@ -33,7 +33,7 @@ def command(check: bool, is_global: bool, is_recursive: bool, as_json: bool) -> 
 
 
 def _show(workspace: Workspace, print_rows: recursive.PrintRows, check: bool, as_json: bool) -> int:
-    found = status.status(workspace)
+    found = status.status(workspace, quick=not check)
     seen = agent_view.of_targets(found.targets)
     if as_json:
         print_rows([copy.as_json(found.manifest) for copy in found.copies])

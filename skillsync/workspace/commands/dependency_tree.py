@@ -52,7 +52,7 @@ class DependencyTree(NamedTuple):
 
 
 def installed(workspace: Workspace) -> DependencyTree:
-    stored, found = WorkspaceState(workspace), status.status(workspace)
+    stored, found = WorkspaceState(workspace), status.status(workspace, quick=True)
     now = stored.effective_lock()
     entries = effective_lock.entries(stored.lock, now.overrides)
     entries = {name: entries[name] for name in sorted(entries.keys() - now.unneeded)}

@@ -10,6 +10,7 @@ from skillsync.skill import paths
 from skillsync.support import clock, words
 from skillsync.workspace.commands.copy_status import CopyStatus, Status, unfetched
 from skillsync.workspace.disk import plan, rescue, rolling, shadows, tracked, vendoring
+from skillsync.workspace.disk.known_copies import KnownCopies
 from skillsync.workspace.disk.steps import Step, Tracked
 from skillsync.workspace.driver import problems, withholding
 from skillsync.workspace.driver.withholding import Withheld
@@ -30,8 +31,11 @@ from skillsync.workspace.state.workspace_state import WorkspaceState
 _RECENT_SECONDS = 7 * 24 * 3600
 
 
-def status(workspace: Workspace, session: Session | None = None) -> Status:
-    """Report on each copy. Shadows are looked for as in `session`, or else for every agent."""
+def status(workspace: Workspace, session: Session | None = None, *, quick: bool = False) -> Status:
+    """Report on each copy. Shadows are looked for as in `session`, or else for every agent.
+
+    Every byte is read, unless `quick` lets `lstat` vouch for the copies that have not changed.
+    """
     from skillsync.workspace.resolve import departures  # the Python API's install need not load it
 
     stored = WorkspaceState(workspace)
@@ -41,7 +45,8 @@ def status(workspace: Workspace, session: Session | None = None) -> Status:
     yank_lookup = stored.yanks()
     now = effective_lock.compute(wanted, locked, record.overrides, yank_lookup)
     withheld = withholding.find(record, wanted, now.pins, chosen)
-    steps = plan.make(now.pins, chosen, wanted, withheld=withheld.paths)
+    known = KnownCopies(workspace, wanted) if quick else None
+    steps = plan.make(now.pins, chosen, wanted, withheld=withheld.paths, known=known)
     seen = {(step.target, step.name) for step in steps}
     steps += [
         Step(target, name, "install", "missing", now.pins.get(name))
@@ -54,7 +59,7 @@ def status(workspace: Workspace, session: Session | None = None) -> Status:
     holds = departures.among(wanted, now.pins.values()) | record.held
     copies, edits = [], proposed.of_workspace(workspace.root)
     session = session or _session(workspace)
-    rivals = {target.path: session.rivals(target.path) for target in chosen}
+    finder = shadows.Finder({target.path: session.rivals(target.path) for target in chosen})
     for step in sorted(steps, key=lambda step: step.name):
         entry, installed = locked.entries.get(step.name), step.installed and step.installed.pin
         pin = installed or step.wanted or (entry and entry.pin)
@@ -79,7 +84,7 @@ def status(workspace: Workspace, session: Session | None = None) -> Status:
                 is_withdrawn=bool(withdrawn),
                 disabled=step.path in withheld.disabled,
                 yielded_to=withheld.yielded.get(step.path, ()),
-                shadows=shadows.find(step, rivals[step.target.path], own=rivals.keys()),
+                shadows=finder.find(step),
             )
         )
     listed = {step.name for step in steps}

@@ -1,6 +1,7 @@
 """Carrying out a plan: build every new folder aside, then switch them in one by one."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from itertools import groupby
@@ -12,17 +13,25 @@ from skillsync.skill.package import Listing, Package
 from skillsync.skill.pin import Pin
 from skillsync.support import events, files
 from skillsync.workspace.disk import on_disk, rescue, restore, rolling, tracked
+from skillsync.workspace.disk.known_copies import KnownCopies
 from skillsync.workspace.disk.rescue import Rescue
 from skillsync.workspace.disk.restore import NamesOf
 from skillsync.workspace.disk.staging import Staging
 from skillsync.workspace.disk.steps import WRITES, Step
 from skillsync.workspace.state.location import Workspace
+from skillsync.workspace.state.targets import Target
 
 Load = Callable[[Pin], tuple[Package, Listing]]
 
 
 def run(
-    workspace: Workspace, steps: Sequence[Step], load: Load, names_of: NamesOf, *, writable: bool
+    workspace: Workspace,
+    steps: Sequence[Step],
+    load: Load,
+    names_of: NamesOf,
+    *,
+    writable: bool,
+    known: KnownCopies | None = None,
 ) -> list[Rescue]:
     awaited = restore.awaited(steps, names_of)
     stagings = {step.target: Staging(step.target.path, workspace.root) for step in steps}
@@ -30,17 +39,8 @@ def run(
         for staging in stagings.values():
             stack.callback(staging.close)
         writes = sorted((step for step in steps if step.action in WRITES), key=lambda s: s.name)
-        by_pin = [(pin, list(group)) for pin, group in groupby(writes, lambda step: step.wanted)]
-        builder, returned = _Builder(writable), []
-        for pin, group in events.track("Installing", by_pin):
-            assert pin is not None
-            package, listing = load(pin)
-            written = marker.render(Marker(pin, listing))
-            for step in group:
-                builder.build(stagings[step.target].scratch(step.name), package, written)
-        # A power cut must not find a good copy replaced by files that never reached the disk.
-        for target, staging in stagings.items():
-            staging.flush([s.name for s in writes if s.target == target and s.action != "install"])
+        _stage(writes, stagings, load, _Builder(writable), known)
+        returned = []
         # Removals come first, so that a renamed skill finds what it had saved under its old name.
         for step in sorted(steps, key=lambda step: step.action != "remove"):
             if (
@@ -65,6 +65,33 @@ def run(
     return [saved for staging in stagings.values() for saved in staging.rescues]
 
 
+def _stage(
+    writes: list[Step],
+    stagings: dict[Target, Staging],
+    load: Load,
+    builder: "_Builder",
+    known: KnownCopies | None,
+) -> None:
+    """Build each new copy in its target's staging area."""
+    staged: dict[Target, dict[str, tuple[str, Marker]]] = defaultdict(dict)
+    by_pin = [(pin, list(group)) for pin, group in groupby(writes, lambda step: step.wanted)]
+    for pin, group in events.track("Installing", by_pin):
+        assert pin is not None
+        package, listing = load(pin)
+        written = Marker(pin, listing)
+        rendered = marker.render(written)
+        for step in group:
+            built = stagings[step.target].scratch(step.name)
+            builder.build(built, package, rendered)
+            staged[step.target][f"{step.target.path}/{step.name}"] = built, written
+    for target, copies in staged.items():
+        staging = stagings[target]
+        # A power cut must not find a good copy replaced by files that never reached the disk.
+        staging.flush([s.name for s in writes if s.target == target and s.action != "install"])
+        if known:
+            known.add_staged(staging.scratch(""), copies)
+
+
 class _Builder:
     def __init__(self, writable: bool) -> None:
         self._write_bit = 0o200 if writable else 0
@@ -72,8 +99,7 @@ class _Builder:
 
     def build(self, root: str, package: Package, written_marker: bytes) -> None:
         paths.check_encoding([os.path.basename(root), *package])
-        above = {folder for path in package if "/" in path for folder in paths.parents(path)}
-        for folder in (root, *(f"{root}/{folder}" for folder in sorted(above))):
+        for folder in (root, *(f"{root}/{folder}" for folder in paths.folders_of(package))):
             os.mkdir(folder, 0o755)
             self._undo_umask(folder, 0o755)
         for path, file in package.items():

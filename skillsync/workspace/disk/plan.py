@@ -10,6 +10,7 @@ from skillsync.skill.pin import Pin
 from skillsync.support import events, files, formats
 from skillsync.support.errors import Error
 from skillsync.workspace.disk import git_files, on_disk, survey
+from skillsync.workspace.disk.known_copies import KnownCopies
 from skillsync.workspace.disk.steps import Action, State, Step
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.targets import Target
@@ -25,10 +26,12 @@ def make(
     discarded: Collection[str] = (),
     required: Collection[str] = (),
     withheld: Collection[Path] = (),
+    known: KnownCopies | None = None,
 ) -> list[Step]:
     """Return a step for each wanted skill in each target, and each copy no longer wanted.
 
-    The copies in `withheld` are not wanted, though their skills may be.
+    The copies in `withheld` are not wanted, though their skills may be. Every byte is read,
+    except of the copies that are `known` to be unchanged.
     """
     places = [
         (target, name)
@@ -38,7 +41,7 @@ def make(
     steps = []
     for target, name in events.track("Checking", places):
         pin = None if withheld and target.path / name in withheld else wanted.get(name)
-        if step := _step(target, name, pin, manifest, adopt, name in discarded):
+        if step := _step(target, name, pin, manifest, adopt, name in discarded, known):
             steps.append(step._replace(for_good=True) if name in discarded else step)
     if not any(step.changes_disk for step in steps):
         return steps
@@ -65,9 +68,17 @@ def _names_in(target: Path) -> Iterator[str]:
 
 
 def _step(
-    target: Target, name: str, wanted: Pin | None, manifest: Manifest, adopt: bool, discard: bool
+    target: Target,
+    name: str,
+    wanted: Pin | None,
+    manifest: Manifest,
+    adopt: bool,
+    discard: bool,
+    known: KnownCopies | None,
 ) -> Step | None:
-    path = os.path.join(target.path, name)
+    path = f"{target.path}/{name}"
+    if known and wanted and (unchanged := known.recall(path, wanted)):
+        return Step(target, name, "none", "ok", wanted, *unchanged)
     if not os.path.lexists(path):
         return Step(target, name, "install", "missing", wanted) if wanted else None
     damage = None
@@ -91,8 +102,11 @@ def _step(
         # Only a person who names the skill gives up an edit; a changed lock does not.
         action: Action = "remove" if wanted is None and discard else "keep"
         return Step(target, name, action, "editing", wanted, installed, found)
-    may_be_writable = manifest.vendor or manifest.keep_edits
-    found = survey.take(path, installed.files, writable=None if may_be_writable else False)
+    writable = None if manifest.vendor or manifest.keep_edits else False
+    if known and wanted == installed.pin:
+        found = known.take_survey(path, installed, writable=writable)
+    else:
+        found = survey.take(path, installed.files, writable=writable)
     state: State = "modified" if found.changed else "ok"
     step = Step(target, name, "none", state, wanted, installed, found)
     if state == "ok" and wanted == installed.pin:

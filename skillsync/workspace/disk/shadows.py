@@ -1,7 +1,8 @@
 """Namesakes in other folders that an agent loads in place of an installed copy."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,26 +39,27 @@ class Shadow(NamedTuple):
         }
 
 
-def find(copy: Step, rivals: Mapping[str, Sequence[Path]], own: Collection[Path]) -> list[Shadow]:
-    """Return what each agent loads in place of a copy, if that has other content.
+class Finder:
+    def __init__(self, rivals: Mapping[Path, Mapping[str, Sequence[Path]]]) -> None:
+        """`rivals` has, for each of a workspace's targets, the folders that each agent prefers."""
+        self._rivals = rivals
+        self._exists = cache(os.path.isdir)
 
-    `own` are the workspace's targets. Their managed copies are reported in their own right.
-    """
-    if copy.installed is None:
-        return []
-    found = []
-    for agent, folders in rivals.items():
-        namesakes = [path for folder in folders if _is_skill(path := folder / copy.name)]
-        for path in namesakes[:1] if precedence.SEARCHES[agent].is_ordered else namesakes:
-            theirs = on_disk.marker_in(path)
-            if not ((theirs and path.parent in own) or _is_same(copy, path, theirs)):
-                found.append(Shadow(agent, path, theirs.pin if theirs else None))
-                break
-    return found
-
-
-def _is_skill(folder: Path) -> bool:
-    return os.path.isfile(folder / paths.SKILL_FILE)
+    def find(self, copy: Step) -> list[Shadow]:
+        """Return what each agent loads in place of a copy, if that has other content."""
+        if copy.installed is None:
+            return []
+        found = []
+        for agent, folders in self._rivals[copy.target.path].items():
+            places = (folder / copy.name for folder in filter(self._exists, folders))
+            namesakes = [path for path in places if os.path.isfile(f"{path}/{paths.SKILL_FILE}")]
+            for path in namesakes[:1] if precedence.SEARCHES[agent].is_ordered else namesakes:
+                theirs = on_disk.marker_in(path)
+                is_reported = theirs and path.parent in self._rivals  # as a copy in its own right
+                if not (is_reported or _is_same(copy, path, theirs)):
+                    found.append(Shadow(agent, path, theirs.pin if theirs else None))
+                    break
+        return found
 
 
 def _is_same(copy: Step, other: Path, theirs: Marker | None) -> bool:

@@ -36,7 +36,7 @@ class Survey:
 def take(root: str | Path, files: Listing, *, writable: bool | None = None) -> Survey:
     """Survey a folder. `writable` is what the files should be; None ignores their write bits."""
     result, unseen = Survey(), set(files)
-    folders = {above for path in files if "/" in path for above in paths.parents(path)}
+    folders = set(paths.folders_of(files))
     pending = [("", os.fspath(root))]
     while pending:
         folder, location = pending.pop()

@@ -9,6 +9,7 @@ from contextlib import contextmanager, nullcontext
 from skillsync.registry import cache
 from skillsync.support import events, locks, words
 from skillsync.support.errors import Error, Failure
+from skillsync.workspace.disk.known_copies import KnownCopies
 from skillsync.workspace.driver import planning, to_lock, to_overrides, writing
 from skillsync.workspace.driver.job import InstallOptions, Job, Report
 from skillsync.workspace.resolve.fetcher import Fetcher
@@ -144,7 +145,7 @@ def prepare(stored: WorkspaceState, policy: Policy, ask: Ask, options: InstallOp
     targeted = manifest._replace(targets=wanted)
     fetcher = Fetcher(targeted, offline=options.offline, cached=options.cached, allowed=allowed)
     unchanged = InstallRequest(manifest, locked, dry_run=options.dry_run)
-    job = Job(stored, unchanged, policy, options, fetcher)
+    job = Job(stored, unchanged, policy, options, fetcher, KnownCopies(stored.workspace, manifest))
     renamed = effective_lock.new_names(stored.record.overrides)
     job = job._replace(request=ask(job).by_both_names(renamed))
     if policy.unattended and (job.stays_frozen or not manifest.follow):

@@ -99,7 +99,7 @@ class Gaps:
 
     def _list_paths(self, pin: Pin) -> set[str]:
         files = self._job.fetcher.prefetched(pin)
-        return {"", *files, *(above for path in files for above in paths.parents(path))}
+        return {"", *files, *paths.folders_of(files)}
 
     def _other_skill(self, pin: Pin, mention: Mention) -> Reference | None:
         """Return the skill of the same registry that a path leads into."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillsync.skill.pin import Pin
+from skillsync.workspace.disk.known_copies import KnownCopies
 from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.resolve.policy import Policy
@@ -51,6 +52,7 @@ class Job(NamedTuple):
     policy: Policy
     options: InstallOptions
     fetcher: Fetcher
+    known: KnownCopies
     targets: Sequence[Target] = ()
     former_targets: Sequence[Target] = ()
 

@@ -103,6 +103,7 @@ def _plan(job: Job, desired: DesiredState, withheld: Withheld) -> list[Step]:
         discarded=job.request.discarded,
         required=desired.required,
         withheld=withheld.paths,
+        known=job.known,
     )
 
 

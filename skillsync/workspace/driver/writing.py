@@ -69,9 +69,14 @@ def apply(job: Job, desired: DesiredState) -> None:
         # First, so that a new copy never shows in `git status`, even for a moment.
         if any(step.installed is None for step in changes):
             git_files.write(_for_git(desired, job.targets, changes))
-        writable = report.manifest.keep_edits
+        fetcher, writable = job.fetcher, report.manifest.keep_edits
         report.rescues += apply.run(
-            stored.workspace, changes, job.fetcher.load, job.fetcher.names_of, writable=writable
+            stored.workspace,
+            changes,
+            fetcher.load,
+            fetcher.names_of,
+            writable=writable,
+            known=job.known,
         )
     if edits := [step for step in report.steps if step.is_draft]:
         from skillsync.workspace.disk import rolling
@@ -85,6 +90,7 @@ def apply(job: Job, desired: DesiredState) -> None:
     dropped = {target.path for target in job.former_targets}
     kept = tuple(path for path in stored.record.targets if path not in dropped)
     stored.save_record(replace(stored.record, targets=kept))
+    job.known.save(is_idle=not changes)
 
 
 def _for_git(

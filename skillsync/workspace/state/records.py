@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -102,6 +103,8 @@ def save(record: Record) -> None:
 
 def forget(record: Record) -> None:
     path_of(record.workspace).unlink(missing_ok=True)
+    with suppress(OSError):
+        known_copies_path(record.workspace).unlink()
 
 
 def every() -> Iterator[Record]:
@@ -147,6 +150,10 @@ def folder() -> Path:
 
 def path_of(workspace: Workspace) -> Path:
     return folder() / f"{folders.key(workspace.root)}.json"
+
+
+def known_copies_path(workspace: Workspace) -> Path:
+    return folders.cache() / "copies" / path_of(workspace).name
 
 
 def _override(table: Table) -> Override:
