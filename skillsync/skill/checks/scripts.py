@@ -90,7 +90,8 @@ def _in_instructions(path: str, data: bytes) -> str | None:
         keys.update(re.findall(r"^[\"']?([\w-]+)[\"']? *:", front, re.MULTILINE))
     if key := next((key for key in _KEYS if key in keys), None):
         return f"{path} has `{key}`"
-    return f"{path} runs a command inline" if _INLINE_COMMAND.search(content) else None
+    may_run = "!`" in content or "`!" in content  # far faster to look for than the pattern
+    return f"{path} runs a command inline" if may_run and _INLINE_COMMAND.search(content) else None
 
 
 def _in_settings(path: str, data: bytes) -> str | None:

@@ -2,8 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.targets import Target
 
 Load = Callable[[Pin], tuple[Package, Listing]]
+_DELETERS = 8
 
 
 def run(
@@ -34,10 +36,7 @@ def run(
     known: KnownCopies | None = None,
 ) -> list[Rescue]:
     awaited = restore.awaited(steps, names_of)
-    stagings = {step.target: Staging(step.target.path, workspace.root) for step in steps}
-    with ExitStack() as stack:
-        for staging in stagings.values():
-            stack.callback(staging.close)
+    with _stagings(workspace, steps, known) as stagings:
         writes = sorted((step for step in steps if step.action in WRITES), key=lambda s: s.name)
         _stage(writes, stagings, load, _Builder(writable), known)
         returned = []
@@ -63,6 +62,28 @@ def run(
     for saved in returned:
         rescue.amend(saved._replace(returns=False))
     return [saved for staging in stagings.values() for saved in staging.rescues]
+
+
+@contextmanager
+def _stagings(
+    workspace: Workspace, steps: Sequence[Step], known: KnownCopies | None
+) -> Iterator[dict[Target, Staging]]:
+    """Open a staging area for each target. Many old copies are deleted side by side.
+
+    Deleting a file can wait a millisecond for the disk, which is most of a large update's time.
+    """
+    with ExitStack() as closing, ExitStack() as deleting:
+        delete: Callable[[Path], object] = files.remove
+        if sum(step.installed is not None for step in steps) > _DELETERS:
+            from concurrent.futures import ThreadPoolExecutor
+
+            threads = deleting.enter_context(ThreadPoolExecutor(_DELETERS))
+            delete = partial(threads.submit, files.remove)  # `close` retries what fails
+        targets = dict.fromkeys(step.target for step in steps)
+        stagings = {one: Staging(one.path, workspace.root, known, delete) for one in targets}
+        for staging in stagings.values():
+            closing.callback(staging.close)
+        yield stagings
 
 
 def _stage(

@@ -86,16 +86,16 @@ def would_be_lost(old: Path, new: Path | None, found: Survey, *, carrying: bool)
     return sorted(edits + others)
 
 
-def make_accessible(folder: Path) -> None:
+def make_accessible(folder: str | Path) -> None:
     """Undo a `chmod` that would stop us from reading, moving or rescuing what is in a folder."""
-    mode = folder.lstat().st_mode
+    mode = os.lstat(folder).st_mode
     needed = 0o700 if stat.S_ISDIR(mode) else 0o400 if stat.S_ISREG(mode) else 0
     if mode & needed != needed:
-        folder.chmod(stat.S_IMODE(mode) | needed)
-    if stat.S_ISDIR(mode) and not paths.is_by_product(folder.name):
-        for child in folder.iterdir():
+        os.chmod(folder, stat.S_IMODE(mode) | needed)
+    if stat.S_ISDIR(mode) and not paths.is_by_product(os.path.basename(folder)):
+        for name in os.listdir(folder):
             with suppress(FileNotFoundError):
-                make_accessible(child)
+                make_accessible(f"{folder}/{name}")
 
 
 def _leaves(root: Path, names: list[str]) -> Iterator[str]:

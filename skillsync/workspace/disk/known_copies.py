@@ -46,15 +46,16 @@ class KnownCopies:
         self._learned: dict[str, list[Any]] = {}
         self._spared_bytes = 0
 
-    def recall(self, copy: str, pin: Pin) -> tuple[Marker, Survey] | None:
-        """Return a copy's marker and survey, if it held `pin` intact and has not changed since."""
+    def recall(self, copy: str) -> tuple[Marker, Survey] | None:
+        """Return a copy's marker and survey, if it was intact and has not changed since."""
         try:
             signature, facts = self._stored[copy]
-            files, folders, foreign, by_products = facts
-            if signature != self._signature(pin, facts, _lstat_all(copy, files, folders)):
+            fields, files, folders, foreign, by_products = facts
+            if signature != self._signature(facts, _lstat_all(copy, files, folders)):
                 return None
         except (KeyError, OSError, TypeError, ValueError):
             return None
+        pin = Pin(**fields | {"authors": tuple(fields["authors"])})
         listing = {path: Fingerprint(*fingerprint) for path, fingerprint in files.items()}
         return Marker(pin, listing), Survey(foreign=foreign, by_products=by_products)
 
@@ -93,13 +94,14 @@ class KnownCopies:
         if not stats or any(one.st_ctime_ns >= now for one in stats):
             return
         files = {path: list(fingerprint) for path, fingerprint in marker.files.items()}
-        facts = [files, paths.folders_of(files), found.foreign, found.by_products]
-        self._learned[copy] = [self._signature(marker.pin, facts, stats), facts]
+        folders = paths.folders_of(files)
+        facts = [marker.pin.as_json(), files, folders, found.foreign, found.by_products]
+        self._learned[copy] = [self._signature(facts, stats), facts]
         self._spared_bytes += _cost_to_read(stats)
 
-    def _signature(self, pin: Pin, facts: list[Any], stats: list[os.stat_result]) -> str:
+    def _signature(self, facts: list[Any], stats: list[os.stat_result]) -> str:
         """Hash all that an entry depends on, and the entry itself, which may have been damaged."""
-        described = repr((self._rules, tuple(pin), facts, list(map(_identity, stats))))
+        described = repr((self._rules, facts, list(map(_identity, stats))))
         return hashlib.sha256(described.encode()).hexdigest()
 
     @cached_property

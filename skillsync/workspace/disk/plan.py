@@ -6,12 +6,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from skillsync.skill import marker, paths
+from skillsync.skill.marker import Marker
 from skillsync.skill.pin import Pin
 from skillsync.support import events, files, formats
 from skillsync.support.errors import Error
 from skillsync.workspace.disk import git_files, on_disk, survey
 from skillsync.workspace.disk.known_copies import KnownCopies
 from skillsync.workspace.disk.steps import Action, State, Step
+from skillsync.workspace.disk.survey import Survey
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.targets import Target
 
@@ -77,8 +79,9 @@ def _step(
     known: KnownCopies | None,
 ) -> Step | None:
     path = f"{target.path}/{name}"
-    if known and wanted and (unchanged := known.recall(path, wanted)):
-        return Step(target, name, "none", "ok", wanted, *unchanged)
+    keep_edits = manifest.keep_edits and not (adopt or discard)
+    if known and (unchanged := known.recall(path)):
+        return _managed(target, name, wanted, *unchanged, keep_edits)
     if not os.path.lexists(path):
         return Step(target, name, "install", "missing", wanted) if wanted else None
     damage = None
@@ -103,18 +106,29 @@ def _step(
         action: Action = "remove" if wanted is None and discard else "keep"
         return Step(target, name, action, "editing", wanted, installed, found)
     writable = None if manifest.vendor or manifest.keep_edits else False
-    if known and wanted == installed.pin:
+    if known:
         found = known.take_survey(path, installed, writable=writable)
     else:
         found = survey.take(path, installed.files, writable=writable)
+    return _managed(target, name, wanted, installed, found, keep_edits)
+
+
+def _managed(
+    target: Target,
+    name: str,
+    wanted: Pin | None,
+    installed: Marker,
+    found: Survey,
+    keep_edits: bool,
+) -> Step:
     state: State = "modified" if found.changed else "ok"
     step = Step(target, name, "none", state, wanted, installed, found)
     if state == "ok" and wanted == installed.pin:
         return step
-    return step._replace(action=_managed(step, manifest.keep_edits and not (adopt or discard)))
+    return step._replace(action=_action(step, keep_edits))
 
 
-def _managed(step: Step, keep_edits: bool) -> Action:
+def _action(step: Step, keep_edits: bool) -> Action:
     assert step.installed is not None
     is_edited = step.state == "modified"
     is_kept = is_edited and keep_edits and not survey.is_blank(step.path / paths.SKILL_FILE)

@@ -12,14 +12,16 @@ A folder's place in the staging area says what it is, so recovery needs no journ
 import errno
 import os
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from skillsync.skill import paths
 from skillsync.skill.package import Listing
 from skillsync.support import events, files, folders, words
 from skillsync.workspace.disk import carry, on_disk, open_files, rescue, rolling, survey, syscalls
+from skillsync.workspace.disk.known_copies import KnownCopies
 from skillsync.workspace.disk.rescue import Rescue
 from skillsync.workspace.disk.survey import Survey
 from skillsync.workspace.state.targets import staging_areas
@@ -31,10 +33,20 @@ _SLOTS = ("scratch", "carry", "drop", "aside", "open")
 class Staging:
     """One target's staging area. The caller holds the workspace's lock."""
 
-    def __init__(self, target: Path, workspace: Path) -> None:
+    def __init__(
+        self,
+        target: Path,
+        workspace: Path,
+        known: KnownCopies | None = None,
+        delete: Callable[[Path], object] = files.remove,
+    ) -> None:
+        """`delete` may work in the background, if it is done before `close` is called."""
         self.rescues: list[Rescue] = []
         self._target = target
         self._workspace = workspace
+        self._known = known
+        self._delete_for_good = delete
+        self._deleted = count()
         self._saved: dict[str, dict[str, str | None]] = {}
         self._uninstalled: set[str] = set()
         self._root: Path | None = None
@@ -99,7 +111,12 @@ class Staging:
                 files.remove(self._root)
 
     def _swap(self, built: Path, destination: Path, carrying: bool) -> None:
-        found = self._protect(destination, built, carrying=carrying)
+        # A known copy has no edit to rescue. It is read all the same, once it is retired.
+        unchanged = self._known.recall(str(destination)) if self._known and carrying else None
+        if unchanged and not unchanged[1].foreign:
+            found = unchanged[1]
+        else:
+            found = self._protect(destination, built, carrying=carrying)
         own = carry.own_files(destination, found) if carrying else []
         with open_files.databases_paused(own) as has_database:
             if has_database:  # its journals have come and gone since
@@ -170,10 +187,9 @@ class Staging:
         return survey.is_folder(outgoing) and open_files.is_writing_in(outgoing)
 
     def _delete(self, folder: Path) -> None:
-        doomed = self._open() / "scratch" / ".doomed"
-        files.remove(doomed)
+        doomed = Path(self.scratch(f".doomed-{next(self._deleted)}"))
         folder.rename(doomed)
-        files.remove(doomed)
+        self._delete_for_good(doomed)
 
     def _protect(self, old: Path, new: Path | None, *, carrying: bool) -> Survey:
         """Rescue whatever in `old` would not survive."""

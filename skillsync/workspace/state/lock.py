@@ -1,7 +1,6 @@
 """`skillsync.lock`: exactly what the manifest resolved to."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,13 +48,20 @@ class Lock(NamedTuple):
         return None
 
 
+# Sync reads a lock once to fetch and again to resolve, and the daemon does so in every pass.
+_last_read: dict[Path, tuple[str, Lock]] = {}
+
+
 def load(path: Path, *, merging: Manifest | None = None) -> Lock:
     """Read a lock. With a manifest for `merging`, both sides of a Git conflict are combined."""
     content = formats.read_text(path, _HINT)
     if content is None:
         return Lock({}, (), {})
     if not formats.has_conflict(content):
-        return parse(content, path)
+        last = _last_read.get(path)
+        if last is None or last[0] != content:
+            last = _last_read[path] = content, parse(content, path)
+        return last[1]
     if merging is None:
         raise Error(
             f"{path} has unresolved merge conflict markers",
@@ -103,7 +109,6 @@ def _requirements_met(locked: Pin, requiring: list[tuple[str, ...]]) -> int:
     return sum(one.allows(locked.revision, locked.version) for one in required)
 
 
-@lru_cache(maxsize=1)  # sync reads a lock once to fetch, and again to resolve
 def parse(content: str, path: Path) -> Lock:
     table = formats.parse(
         content, path, _HINT, numbered=True, syntax="toml", newest=_WITH_DEPENDENCIES
