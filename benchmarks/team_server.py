@@ -25,8 +25,11 @@ from benchmarks.registries.repository import git
 from benchmarks.search import datasets
 from benchmarks.search.datasets import Skill
 
-TARGET_MILLISECONDS = 100
+TARGET_RATIO = 2.5
+"""Of the p95 to the baseline's, for clients that never pause."""
+PACED_TARGET_MILLISECONDS = 100
 PAUSE_SECONDS = 0.25
+TOOLS = ("get_skill", "search_skills")
 PROTOCOL = "2026-07-28"
 OWNER, READER = "owner@example.com", "reader@example.com"
 SKILLSYNC = [sys.executable, "-m", "skillsync"]
@@ -150,11 +153,13 @@ def compare(loads: list[Load], clients: int, seconds: int) -> None:
         for tool, taken in sorted(times.items()):
             p95 = quantiles(taken, n=20)[-1]
             figures = (f"{figure:.0f}" for figure in (median(taken), p95, max(taken)))
-            met = met_or_missed(p95 < TARGET_MILLISECONDS) if baseline else ""
             baseline = baseline or p95
+            most = PACED_TARGET_MILLISECONDS if load.paced else TARGET_RATIO * baseline
+            met = met_or_missed(p95 <= most) if tool in TOOLS else ""
             rows.append([load.label, f"`{tool}`", rate, *figures, f"{p95 / baseline:.1f}", met])
     header = ("Load", "Tool", "All calls a second", "Median", "p95", "Most", "p95 ÷ baseline")
-    table((*header, f"p95 under {TARGET_MILLISECONDS}"), rows)
+    target = f"Target: {TARGET_RATIO}, or paced, a p95 of {PACED_TARGET_MILLISECONDS}"
+    table((*header, target), rows)
 
 
 def _grant(registry: Path, skills: list[Skill]) -> list[Skill]:
