@@ -12,12 +12,13 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
+from itertools import chain, cycle
 from pathlib import Path
 from statistics import median, quantiles
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.common.options import positive
 from benchmarks.common.report import met_or_missed, paragraph, progress, table
@@ -29,10 +30,12 @@ TARGET_RATIO = 2.5
 """Of the p95 to the baseline's, for clients that never pause."""
 PACED_TARGET_MILLISECONDS = 100
 PAUSE_SECONDS = 0.25
+RECORDED_ANSWERS = 400
 TOOLS = ("get_skill", "search_skills")
 PROTOCOL = "2026-07-28"
 OWNER, READER = "owner@example.com", "reader@example.com"
 SKILLSYNC = [sys.executable, "-m", "skillsync"]
+BASELINE = [sys.executable, "-m", "benchmarks.team_server", "--baseline"]
 
 
 class Call(NamedTuple):
@@ -55,7 +58,7 @@ class Client:
     async def __aexit__(self, *_: object) -> None:
         self._writer.close()
 
-    async def ask(self, call: Call) -> None:
+    async def ask(self, call: Call) -> bytes:
         meta = {
             "io.modelcontextprotocol/protocolVersion": PROTOCOL,
             "io.modelcontextprotocol/clientCapabilities": {},
@@ -72,6 +75,7 @@ class Client:
         answer = await self._reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
         if b'"structuredContent"' not in answer or call.expected not in answer:
             sys.exit(f"{call.tool} {call.arguments} was answered wrongly: {answer[:500]!r}")
+        return answer
 
 
 class Load(NamedTuple):
@@ -84,8 +88,8 @@ class Load(NamedTuple):
 
 
 def main() -> int:
-    if sys.argv[1:] == ["--baseline"]:
-        return _serve_nothing()
+    if sys.argv[1:2] == ["--baseline"]:
+        return _serve_nothing(*map(Path, sys.argv[2:]))
     parser = datasets.parser(__doc__)
     for flag, default in (("--skills", 10_000), ("--clients", 32), ("--seconds", 10)):
         parser.add_argument(flag, type=positive, default=default, help="(default: %(default)s)")
@@ -114,9 +118,8 @@ def main() -> int:
         ]
         progress("Starting the server, which indexes it")
         serve = [*SKILLSYNC, "serve", "--port", "0", "--registry", f"file://{registry}", *file]
-        nothing = [sys.executable, "-m", "benchmarks.team_server", "--baseline"]
         with ExitStack() as stack:
-            ours, theirs = (stack.enter_context(_running(c, env, home)) for c in (serve, nothing))
+            ours, theirs = (stack.enter_context(_running(c, env, home)) for c in (serve, BASELINE))
             # A copy of the cache spares the second replica the indexing.
             own = {f"SKILLSYNC_{kind}_DIR": f"{home}/second/{kind}" for kind in ("CACHE", "DATA")}
             shutil.copytree(home / "cache", own["SKILLSYNC_CACHE_DIR"])
@@ -134,7 +137,8 @@ def main() -> int:
                 Load("Flat out, slow push", owner, mixed, write=True),
                 Load("Flat out, two replicas", both, mixed),
             ]
-            compare(loads, options.clients, options.seconds)
+            floor = _replayed(owner[0], mixed, env, home)
+            compare(chain(loads, floor), options.clients, options.seconds)
     paragraph(
         f"{len(skills):,} skills; {options.clients} clients, for {options.seconds} s a load. "
         f"Paced ones pause {PAUSE_SECONDS} s on average between calls. The Git host holds a push "
@@ -143,7 +147,7 @@ def main() -> int:
     return 0
 
 
-def compare(loads: list[Load], clients: int, seconds: int) -> None:
+def compare(loads: Iterable[Load], clients: int, seconds: int) -> None:
     """Run each load and print a table. The first load is the baseline."""
     rows, baseline = [], None
     for load in loads:
@@ -160,6 +164,26 @@ def compare(loads: list[Load], clients: int, seconds: int) -> None:
     header = ("Load", "Tool", "All calls a second", "Median", "p95", "Most", "p95 ÷ baseline")
     target = f"Target: {TARGET_RATIO}, or paced, a p95 of {PACED_TARGET_MILLISECONDS}"
     table((*header, target), rows)
+
+
+def _replayed(
+    client: Client, calls: Callable[[], Call], env: dict[str, str], home: Path
+) -> Iterator[Load]:
+    """Yield a load on the baseline's server as it replays real answers, which is the SDK's share.
+
+    They are recorded only when this load's turn comes, so that it warms the server for no other.
+    """
+
+    async def record() -> list[dict]:
+        async with copy(client) as connected:
+            answers = [await connected.ask(calls()) for _ in range(RECORDED_ANSWERS)]
+        return [json.loads(answer)["result"]["structuredContent"] for answer in answers]
+
+    recording = home / "answers.json"
+    recording.write_text(json.dumps(asyncio.run(record())))
+    replay = Call("replay", {}, b'"name":')
+    with _running([*BASELINE, str(recording)], env, home) as port:
+        yield Load("Baseline, replaying real answers", [Client(port, "")], lambda: replay)
 
 
 def _grant(registry: Path, skills: list[Skill]) -> list[Skill]:
@@ -238,8 +262,11 @@ def _running(command: list[str], env: dict[str, str], home: Path) -> Iterator[in
         child.wait()
 
 
-def _serve_nothing() -> int:
-    """The baseline: the same SDK and web server, with a tool that does nothing."""
+def _serve_nothing(recording: Path | None = None) -> int:
+    """Serve the baseline: the same SDK and web server, with a tool that does nothing.
+
+    Given a `recording`, another tool returns the answers in that file, one after another.
+    """
     import uvicorn
     from mcp.server import MCPServer
     from mcp.server.transport_security import TransportSecuritySettings
@@ -249,6 +276,13 @@ def _serve_nothing() -> int:
     @server.tool()
     async def nothing() -> str:
         return "done"
+
+    if recording:
+        answers = cycle(json.loads(recording.read_text()))
+
+        @server.tool()
+        async def replay() -> dict[str, Any]:
+            return next(answers)
 
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     app = server.streamable_http_app(
