@@ -13,7 +13,7 @@ from pathlib import Path
 class GitServer:
     """Serves the repositories under `root`, for reading and writing, inside a `with` block.
 
-    `login` ("user:password") and `hang` may be changed while it runs. `requests` lists each
+    `login` ("user:password"), `hang` and `filters` may change while it runs. `requests` lists each
     "METHOD path", and `sent` counts the bytes of the answers. With `tls`, Git trusts the server
     when GIT_SSL_CAINFO names `certificate`. With `users` (passwords by name), each of them may log
     in, and is Git's REMOTE_USER. While `page` is set, it is the answer to everything, as from a
@@ -26,6 +26,7 @@ class GitServer:
         self.login = login
         self.users = users or {}
         self.hang = False
+        self.filters = True
         self.page = None
         self.loses = lambda request: False
         self.refuses = lambda request: None
@@ -128,7 +129,8 @@ class _Handler(BaseHTTPRequestHandler):
             "CONTENT_LENGTH": str(len(body)),
             "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
         }
-        command = ["git", "-c", "uploadpack.allowFilter=true", "http-backend"]
+        filters = f"uploadpack.allowFilter={self.server.host.filters}"
+        command = ["git", "-c", filters, "http-backend"]
         return subprocess.run(command, env=env, input=body, capture_output=True).stdout
 
     def _answer(self, headers, content):

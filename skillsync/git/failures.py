@@ -3,11 +3,22 @@
 import re
 
 from skillsync.git.source import Source, redact
-from skillsync.support.errors import AccessDenied, Error, RemoteError
+from skillsync.support.errors import AccessDenied, Error, Failure, RemoteError
 
 
 class MissingRef(RemoteError):
     """The registry answered, but has no such branch, tag or object."""
+
+
+class FilterRefused(RemoteError):
+    """The host takes filters, but not the one that leaves out the contents of files."""
+
+
+class NotFetched(Failure):
+    """A file that the cache left out could not be fetched.
+
+    It is not an `Error`, so that no reader takes the file for a broken or an empty one.
+    """
 
 
 class Vanished(RemoteError):
@@ -178,6 +189,12 @@ _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
         RemoteError,
         "{} is a SHA-256 repository, which skillsync cannot read",
         "Use a repository made with `git init --object-format=sha1`.",
+    ),
+    (
+        r"filter '[^']*' not supported",
+        FilterRefused,
+        "{} does not serve commits without their files",
+        "Ask its owners to allow the filter `blob:none`.",
     ),
     (
         r"couldn't find remote ref|not our ref|unadvertised object|no such remote ref",

@@ -53,6 +53,12 @@ _LOCAL_DAMAGE = re.compile(
     re.IGNORECASE,
 )
 _NO_BLOBS = "--filter=blob:none"
+PARTIAL = "partial.json"
+# Given with each command, or Git would write them to the settings and filter every later fetch.
+_PROMISOR = (
+    *("-c", f"remote.{transport.REMOTE}.promisor=true"),
+    *("-c", f"remote.{transport.REMOTE}.partialCloneFilter=blob:none"),
+)
 _FOLDERS = ("objects/pack", "refs/tips")
 _FILES = ("objects/??/[0-9a-f]*", "objects/pack/pack-*", "refs/tips/*")
 _MOST_PACKS = 50
@@ -67,6 +73,15 @@ class Mirror:
 
     def exists(self) -> bool:
         return (self.path / "HEAD").is_file()
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it leaves out blobs on purpose. See `git/partial/`."""
+        return (self.path / PARTIAL).is_file() and self.source.has_history
+
+    @property
+    def has_packs(self) -> bool:
+        return any(self.path.glob("objects/pack/*.pack"))
 
     def create(self) -> None:
         if self.exists():
@@ -103,11 +118,26 @@ class Mirror:
     def drop_tip(self, name: str) -> None:
         (self.path / _ref(name)).unlink(missing_ok=True)
 
-    def fetch(self, name: str) -> str | None:
-        """Fetch `name` with all its history. None when the registry is empty."""
+    def drop_incomplete_tips(self) -> None:
+        """Forget each tip whose history lacks a blob, so that the next fetch brings it whole."""
+        for ref in self.path.glob("refs/tips/*"):
+            if self.missing(f"refs/tips/{ref.name}"):
+                ref.unlink()
+
+    def missing(self, start: str) -> set[str]:
+        """Return the objects that a ref, or `--all`, reaches and that are not here."""
+        listed = self._run("rev-list", "--objects", "--quiet", "--missing=print", start)
+        return {line[1:] for line in listed.split() if line.startswith("?")}
+
+    def fetch(self, name: str, *, blobs: bool = True) -> str | None:
+        """Fetch `name` with all its history. None when the registry is empty.
+
+        Without `blobs`, the tip stays where it was, since nothing can be read at the new one yet.
+        """
         self.create()
+        stored = name if blobs else f"{name} without blobs"
         try:
-            self._fetch(f"+{name or 'HEAD'}:{_ref(name)}")
+            self._fetch(f"+{name or 'HEAD'}:{_ref(stored)}", blobs)
         except MissingRef:
             refs = transport.list_refs(self.source, "HEAD", "refs/heads/*")
             if name and refs.branches:
@@ -117,27 +147,31 @@ class Mirror:
             branch = refs.default_branch(self.source)
             if branch is None:
                 return None
-            self._fetch(f"+refs/heads/{branch}:{_ref(name)}")
+            self._fetch(f"+refs/heads/{branch}:{_ref(stored)}", blobs)
         self._repack_if_needed()
-        return self.tip(name)
+        return self.tip(stored)
 
     def fetch_snapshots(self, commits: Iterable[str]) -> None:
         """Fetch commits without their history, and without file contents if the host allows."""
         self.create()
-        self._fetch_by_id(commits, _NO_BLOBS, "--depth=1")
+        self.fetch_by_id(commits, "--depth=1")
 
     def fetch_blobs(self, blobs: Iterable[str]) -> None:
-        self._fetch_by_id(blobs, _NO_BLOBS)
+        self.fetch_by_id(blobs)
         self._repack_if_needed()
+
+    def fetch_by_id(self, ids: Iterable[str], *options: str) -> None:
+        """Fetch objects, and no blob that is not named. It moves no ref, and so needs no lock."""
+        self._call(
+            *("-c", "fetch.negotiationAlgorithm=noop", *self._fetching(blobs=False)),
+            *("--stdin", *options, transport.REMOTE),
+            stdin="".join(f"{one}\n" for one in ids).encode(),
+        )
 
     def commits_changing(self, path: str, since: str, tip: str) -> list[str]:
         """List the first-parent commits after `since` that changed a file or folder."""
         walk = ("rev-list", "--first-parent", f"{since}..{tip}", "--", f":(literal){path}")
-        try:
-            return process.run(*walk, git_dir=self.path).split()
-        except process.GitFailed as error:
-            self._check_for_damage(error.stderr)
-            raise
+        return self._run(*walk).split()
 
     def push(self, commit: str, branch: str, *options: str) -> None:
         """Push without force. Raise PushRaced when the branch has moved."""
@@ -146,7 +180,8 @@ class Mirror:
 
     def push_refs(self, refspecs: Iterable[str], *options: str) -> str:
         """Push to refs other than the registry's branch, and return what the host said."""
-        arguments = (*_PUSH, *options, transport.REMOTE, *refspecs)
+        # If the host has none of our tips, Git sends the whole history, and fetches what it lacks.
+        arguments = (*self._promisor(), *_PUSH, *options, transport.REMOTE, *refspecs)
         return transport.call(self.source, *arguments, git_dir=self.path)[1]
 
     @contextmanager
@@ -176,7 +211,7 @@ class Mirror:
             raise Vanished(self.source, "has had commits and now shows none")
         if refs.get(ref, commit) == commit:
             return ref in refs
-        self._call(*_FETCH, transport.REMOTE, ref)
+        self._call(*self._fetching(blobs=True), transport.REMOTE, ref)
         base = process.run("merge-base", commit, refs[ref], git_dir=self.path, accept=(0, 1))
         return base.strip() == commit
 
@@ -188,10 +223,10 @@ class Mirror:
                 return found[1]
         return None
 
-    @once.per(lambda self, refspec: (self.path, refspec))
-    def _fetch(self, refspec: str) -> None:
+    @once.per(lambda self, refspec, blobs: (self.path, refspec))
+    def _fetch(self, refspec: str, blobs: bool) -> None:
         try:
-            self._call(*_FETCH, "--update-shallow", transport.REMOTE, refspec)
+            self._call(*self._fetching(blobs=blobs), "--update-shallow", transport.REMOTE, refspec)
         except PushRaced as error:  # here the ref that cannot be locked is our own
             raise CacheDamaged(str(self.path.parent), error.message) from None
         if (self.path / "shallow").exists():
@@ -201,18 +236,28 @@ class Mirror:
                 "Run `git fetch --unshallow` there, or use the URL that it was cloned from.",
             )
 
-    def _fetch_by_id(self, ids: Iterable[str], *options: str) -> None:
+    def _fetching(self, *, blobs: bool) -> tuple[str, ...]:
+        """Return the start of a fetch's arguments."""
+        start = (*self._promisor(), *_FETCH)
+        if blobs:
+            return (*start, "--no-filter") if self.is_partial else start
         if self.source.path:
-            options += ("--upload-pack=git -c uploadpack.allowFilter=true upload-pack",)
-        self._call(
-            *("-c", "fetch.negotiationAlgorithm=noop", *_FETCH, "--stdin"),
-            *(*options, transport.REMOTE),
-            stdin="".join(f"{one}\n" for one in ids).encode(),
-        )
+            start += ("--upload-pack=git -c uploadpack.allowFilter=true upload-pack",)
+        return (*start, _NO_BLOBS)
+
+    def _promisor(self) -> tuple[str, ...]:
+        return _PROMISOR if self.is_partial else ()
+
+    def _run(self, *args: str) -> str:
+        try:
+            return process.run(*args, git_dir=self.path)
+        except process.GitFailed as error:
+            self._check_for_damage(error.stderr)
+            raise
 
     def _call(self, *args: str, stdin: bytes = b"") -> None:
         preload.expect("skillsync.git.objects")
-        meanwhile = None if any(self.path.glob("objects/pack/*.pack")) else preload.now
+        meanwhile = None if self.has_packs else preload.now
         try:
             transport.call(self.source, *args, git_dir=self.path, stdin=stdin, meanwhile=meanwhile)
         except (AccessDenied, Overloaded, PushRefused):
@@ -255,7 +300,8 @@ class Mirror:
         packs = [name for name in os.listdir(self.path / "objects/pack") if name.endswith(".pack")]
         if len(packs) > _MOST_PACKS:
             with suppress(process.GitFailed):
-                process.run("repack", "-adkq", "--no-write-bitmap-index", git_dir=self.path)
+                repack = ("repack", "-adkq", "--no-write-bitmap-index")
+                process.run(*self._promisor(), *repack, git_dir=self.path)
 
 
 @contextmanager

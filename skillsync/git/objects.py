@@ -29,6 +29,7 @@ _KINDS: dict[int, Kind] = {
     FileMode.LINK: "link",
     FileMode.COMMIT: "submodule",
 }
+BLOB_KINDS = ("file", "executable", "link")
 _TYPE_NAMES = {int(kind): kind.name.lower() for kind in ObjectType}
 _RECENT_TREES = 16
 _LONGEST_LINK = 4096
@@ -103,6 +104,12 @@ class Objects:
 
         if hasattr(os, "pread"):
             threading.Thread(target=start, daemon=True).start()
+
+    def need_files(self, tree: str) -> None:
+        """Fetch in one request what a partial mirror lacks of a tree. Others lack nothing."""
+
+    def need_changes(self, before: str | None, *afters: str) -> None:
+        """As `need_files`, for both sides of what differs between one tree and others."""
 
     def has(self, id: str) -> bool:
         with self._reading:

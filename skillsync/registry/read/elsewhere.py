@@ -55,6 +55,7 @@ def _addresses(registry: Registry, folder: str) -> dict[str, str]:
     file = registry.node(_FILE) if registry.has_history else None
     if file is None or file.kind not in ("file", "executable"):
         return {}
+    registry.objects.size(file.handle)  # Git would take a file that was left out for an empty one
     listed = process.run(
         *("config", "--null", "--no-includes", "--blob", file.handle, "--list"),
         git_dir=registry.mirror.path,

@@ -141,6 +141,12 @@ class Index:
         """Return `last` and what came before it, newest first."""
         return trace_back(last, self.revisions(last.name))
 
+    def whereabouts(self) -> list[tuple[str, str, str | None]]:
+        """Return the name, path and tree of every revision, at each place that it has had."""
+        moved = "SELECT name, p.path, tree FROM {} p JOIN revisions r ON r.id = p.revision"
+        parts = (moved.format("places"), moved.format("former_places"))
+        return self._query(" UNION ALL ".join(("SELECT name, path, tree FROM revisions", *parts)))
+
     def requiring(self, name: str) -> list[str]:
         """Return the names of the skills that have required this one in any revision."""
         rows = self._query("SELECT name FROM requirements WHERE required = ?", name)
@@ -152,6 +158,10 @@ class Index:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        """Surround changes that are made all or not at all. One inside another is part of it."""
+        if self._db.in_transaction:
+            yield
+            return
         self._query("BEGIN IMMEDIATE")
         with self._guarded(), self._db:
             yield

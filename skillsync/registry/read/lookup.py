@@ -13,6 +13,7 @@ from skillsync.skill.reference import Reference
 from skillsync.support.errors import UsageError
 
 if TYPE_CHECKING:
+    from skillsync.git.objects import Objects
     from skillsync.registry.read.index import Index
 
 
@@ -38,6 +39,22 @@ class Lookup:
     def listed(self) -> Collection[str]:
         """Return the folders that the repository's plugin manifest lists."""
         return ()
+
+    def look_at(self, folder: str, objects: "Objects", root: str | None) -> None:
+        """Put a folder of the tree `root` in view, or what it has become or stands for."""
+        from skillsync.registry.read import links
+
+        self.folder = folder
+        if not (self.index.at(folder) or self.index.places_under(folder)):
+            real = links.real_folder(objects, root, folder) if root else folder
+            self.folder = self.moved_to(folder) or real
+        self.linked_folders = links.stood_for(objects, root, self.folder) if root else ()
+        self.is_inside_a_skill = any(map(self.index.at, paths.parents(self.folder)))
+
+    def moved_to(self, place: str) -> str | None:
+        """Return where the skill is that was last at this place."""
+        heirs = renames.at_former_place(self.index, place)
+        return min((one.location for one in heirs), key=layout.usual_rank, default=None)
 
     def is_in_view(self, place: str) -> bool:
         if paths.within(place, self.folder):

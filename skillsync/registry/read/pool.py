@@ -149,12 +149,22 @@ class Pool:
         return source
 
     def open(self, source: Source, *, whole: bool = False) -> Registry:
-        key = source.identity
+        return self._open(source, source.identity, whole=whole)
+
+    def open_default_branch(self, source: Source) -> Registry:
+        """Open the default branch for its settings or its index, without fetching other folders."""
+        whole, folder = source.whole, source.folder
+        if not folder:
+            return self.open(whole)
+        known = self.opened(whole) or self.opened(replace(whole, folder=folder))
+        return known or self._open(whole, f"{whole.identity} for {folder}", part=folder)
+
+    def _open(self, source: Source, key: str, *, whole: bool = False, part: str = "") -> Registry:
         if key not in self._opened:
             if refused := self._refusal(source):
                 raise refused
             try:
-                self._opened[key] = self._refreshed(source, whole)
+                self._opened[key] = self._refreshed(source, whole, part)
             except RemoteError as error:
                 self._opened[key] = error
         if isinstance(opened := self._opened[key], RemoteError):
@@ -259,9 +269,9 @@ class Pool:
             if one.identity in named or not self.config.only_suggested(one)
         ]
 
-    def _refreshed(self, source: Source, whole: bool) -> Registry:
+    def _refreshed(self, source: Source, whole: bool, part: str) -> Registry:
         settled = transport.split_tree_url(self.reachable(source), offline=self.offline)
-        registry = Registry(settled, self.name_of(source) or settled.alias or str(settled))
+        registry = Registry(settled, self.name_of(source) or settled.alias or str(settled), part)
         registry.large_files = self.large_files(settled)
         registry.preferences = self._preferences(source) if self._preferences else None
         if self.cached:
@@ -274,7 +284,7 @@ class Pool:
                 self.check_redirect(settled)
             if settled.branch and not offline:
                 with suppress(NoDefaultBranch):
-                    self.open(settled.whole)  # for its yanks
+                    self.open_default_branch(settled)  # for its yanks
             registry.refresh(offline=offline, whole=whole)
             self._check_not_vanished(registry, source)
         except RemoteError as error:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from skillsync.git.failures import Vanished
 from skillsync.git.mirror import Mirror
+from skillsync.git.partial.mirror import PartialMirror
 from skillsync.git.source import Source
 from skillsync.registry import cache, config, registry_toml, yanks
-from skillsync.registry.read import large_files, layout, renames, unversioned
+from skillsync.registry.read import large_files, unversioned
 from skillsync.registry.read.large_files import LargeFiles
 from skillsync.registry.read.lookup import Lookup
 from skillsync.registry.registry_toml import RegistrySettings
@@ -18,10 +19,11 @@ from skillsync.registry.yanks import KnownYanks, Yank
 from skillsync.skill import package, paths, reference, tree
 from skillsync.skill.package import Package
 from skillsync.support import folders, preload
-from skillsync.support.errors import BadSkill, CacheDamaged, Error, RemoteError
+from skillsync.support.errors import BadSkill, CacheDamaged, Error, NotDownloaded, RemoteError
 
 if TYPE_CHECKING:
     from skillsync.git.objects import Objects
+    from skillsync.git.partial.objects import PartialObjects
     from skillsync.registry.marketplace.manifests import Manifests
     from skillsync.registry.outcomes.scores import Scores
     from skillsync.registry.read.index import Index
@@ -35,9 +37,12 @@ class Ambiguous(Error):
 
 
 class Registry(Lookup):
-    """A registry, read through its cache. It is empty until `refresh` has been called."""
+    """A registry, read through its cache. It is empty until `refresh` has been called.
 
-    def __init__(self, source: Source, name: str) -> None:
+    With `part`, which is by default the source's folder, only that folder's files are fetched.
+    """
+
+    def __init__(self, source: Source, name: str, part: str = "") -> None:
         self.source = source
         self.name = name
         self.tip: str | None = None
@@ -50,6 +55,8 @@ class Registry(Lookup):
         self.large_files = LargeFiles(source)
         self.known = KnownYanks({})
         self.folder = source.folder
+        self._part = part or source.folder
+        self._partial = PartialMirror(self.mirror, source.branch)
         self._only_root: str | None = None
         """The tree of a source that has no history."""
 
@@ -59,7 +66,15 @@ class Registry(Lookup):
 
         if not self.mirror.exists():
             self.mirror.lay_out()
+        if self.mirror.is_partial or (self._part and not self.mirror.has_packs):
+            return self._partial_objects
         return Objects(self.mirror.path)
+
+    @cached_property
+    def _partial_objects(self) -> "PartialObjects":
+        from skillsync.git.partial.objects import PartialObjects
+
+        return PartialObjects(self._partial)
 
     @cached_property
     def marketplace(self) -> "Manifests":
@@ -72,7 +87,7 @@ class Registry(Lookup):
 
     def refresh(self, *, offline: bool = False, whole: bool = False) -> None:
         """Fetch and index new commits. `whole` says that every skill is about to be installed."""
-        self.offline = offline
+        self.offline = self._partial.offline = offline
         preload.expect("skillsync.registry.read.history")
         with cache.locked(self.cache):
             if offline and not self.is_cached and (self.has_history or not self.source.path):
@@ -125,7 +140,7 @@ class Registry(Lookup):
         if self.source.path and not self.has_history:
             self.refresh()
             return
-        self.offline = True
+        self.offline = self._partial.offline = True
         if not self.has_history and self.is_cached:
             self._only_root = unversioned.read(self.mirror, self.index, self.objects, True)
             self._adjust_view()
@@ -215,6 +230,10 @@ class Registry(Lookup):
 
     def load(self, handle: str) -> Package:
         """Return the files of a tree, with the real content of those that are kept in Git LFS."""
+        try:
+            self.objects.need_files(handle)
+        except RemoteError as error:
+            raise NotDownloaded(error.message, error.hint) from None
         return self.large_files.resolve(tree.load(self.objects, handle), self.lfs_settings)
 
     def lfs_settings(self) -> bytes | None:
@@ -251,8 +270,11 @@ class Registry(Lookup):
     def _fetch(self, whole: bool) -> None:
         """Fetch and index the branch, or find out that the address is not a Git repository."""
         is_cold = self.mirror.tip(self.source.branch) is None
+        if self._part:
+            self._partial.begin()
+        is_partial = self.mirror.is_partial
         try:
-            fetched = self.mirror.fetch(self.source.branch)
+            fetched = self._partial.fetch() if is_partial else self.mirror.fetch(self.source.branch)
         except RemoteError as error:
             if not (is_cold and unversioned.finds_site(self.source, error)):
                 raise
@@ -264,9 +286,34 @@ class Registry(Lookup):
             if unversioned.finds_site(self.source, None):
                 self.has_history = False
                 return
+        if is_partial and fetched:
+            self._stock(fetched)
+            return
         if whole and is_cold and fetched:
             self.objects.expect_to_read(fetched)
         self._read_up_to(fetched)
+
+    def _stock(self, fetched: str) -> None:
+        """Get the files that a partial mirror needs at a new tip, and only then move to it."""
+        if not self._part:
+            self._partial.complete()
+        self._read_up_to(fetched, stock=bool(self._part))
+        if self.mirror.tip(self.source.branch) != fetched:
+            self.mirror.set_tip(self.source.branch, fetched)
+        if self._partial.is_in_vain and self.mirror.is_partial:
+            self._partial.complete()
+
+    def _index_with_files(self, fetched: str) -> None:
+        """Index up to a commit, with the files of each folder that this machine uses."""
+        folders = self._partial.folders()
+        stocked = self.index.tip()[1] if self._part in folders else None
+        if stocked == fetched or stocked == (tip := self.objects.commit(fetched).id):
+            return
+        from skillsync.registry.read.stocking import Stocker
+
+        stocker = Stocker(self.source, self.index, self._partial_objects, {*folders, self._part})
+        stocker.catch_up(tip, stocked)
+        self._partial.add_folder(self._part)
 
     def _check_never_had_commits(self) -> None:
         """Raise if it once had commits. A proxy's error page or an unmounted disk looks empty."""
@@ -288,9 +335,11 @@ class Registry(Lookup):
             return
         raise CacheDamaged(str(self.cache), f"the index is wrong about {revision.name}")
 
-    def _read_up_to(self, fetched: str | None) -> None:
+    def _read_up_to(self, fetched: str | None, *, stock: bool = False) -> None:
         with cache.sealed(_index_path(self.source)):
             self.index = _open_index(_index_path(self.source))
+            if stock and fetched:
+                self._index_with_files(fetched)
             self.tip = fetched
             if self.index.tip()[1] != fetched:
                 from skillsync.registry.read import history
@@ -307,22 +356,9 @@ class Registry(Lookup):
     def _adjust_view(self) -> None:
         """Take in a new tree: forget the old plugin manifests, and find the source's folder."""
         vars(self).pop("marketplace", None)
-        self.folder = folder = self.source.folder
-        if not folder:
-            return
-        from skillsync.registry.read import links
-
-        root = self.root
-        if not (self.index.at(folder) or self.index.places_under(folder)):
-            real = links.real_folder(self.objects, root, folder) if root else folder
-            self.folder = self.moved_to(folder) or real
-        self.linked_folders = links.stood_for(self.objects, root, self.folder) if root else ()
-        self.is_inside_a_skill = any(map(self.index.at, paths.parents(self.folder)))
-
-    def moved_to(self, place: str) -> str | None:
-        """Return where the skill is that was last at this place."""
-        heirs = renames.at_former_place(self.index, place)
-        return min((one.location for one in heirs), key=layout.usual_rank, default=None)
+        self.folder = self.source.folder
+        if self.folder:
+            self.look_at(self.folder, self.objects, self.root)
 
 
 def full_mirror(source: Source) -> Mirror:

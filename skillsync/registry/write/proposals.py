@@ -197,6 +197,7 @@ def restore(
 def describe(proposal: Proposal) -> ProposalDetails:
     objects, remarks = proposal.registry.objects, []
     sides: tuple[Package, Package] = ({}, {})
+    objects.need_changes(proposal.base, proposal.commit.tree)
     changed = differences.between(objects, proposal.base, proposal.commit.tree)
     for change in changed.skills:
         try:

@@ -1,0 +1,1 @@
+"""Mirrors that hold every commit and tree of a repository, but only some of its files."""
