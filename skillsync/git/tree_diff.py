@@ -8,6 +8,7 @@ import re
 
 _ENTRY = re.compile(rb"([0-7]+) ([^\0]*)\0(.{20})", re.DOTALL)
 _WHOLE_ENTRIES = re.compile(rb"(?:[^\0]*+\0.{20})*+", re.DOTALL)
+_ID_BYTES = 20
 _WORTH_NARROWING = 256
 
 TreeEntry = tuple[bool, str]
@@ -43,8 +44,10 @@ def outline(tree: bytes) -> tuple[bool, list[str]]:
 
 def _narrow(old: bytes, new: bytes) -> tuple[int, int, int]:
     """Return where the differing entries start, and where they end in each tree."""
-    start = _boundary(old, 0, _common(old, new, from_end=False))
-    tail = _common(old[start:], new[start:], from_end=True)
+    shortest = min(len(old), len(new))
+    head = _common(old, new, shortest, from_end=False)
+    start = _boundary(old, _landmark(old, head), head)
+    tail = _common(old, new, shortest - start, from_end=True)
     old_end = _boundary(old, start, len(old) - tail)
     if old_end < len(old) - tail and (partial := _ENTRY.match(old, old_end)):
         old_end = partial.end()
@@ -60,9 +63,23 @@ def _boundary(tree: bytes, start: int, end: int) -> int:
     return found.end() if found else start
 
 
-def _common(first: bytes, second: bytes, *, from_end: bool) -> int:
-    """Return the length of the common start or end, by bisection."""
-    low, high, view = 0, min(len(first), len(second)), memoryview(second)
+def _landmark(tree: bytes, end: int) -> int:
+    """Return some end of an entry shortly before `end`, without reading the tree from its start.
+
+    A zero byte ends a name, unless it is in an id. Then the one before it is within an id's length.
+    """
+    zero = tree.rfind(0, 0, max(end - _ID_BYTES, 0))
+    while zero >= 0:
+        earlier = tree.rfind(0, 0, zero)
+        if zero - earlier > _ID_BYTES:
+            return zero + 1 + _ID_BYTES
+        zero = earlier
+    return 0
+
+
+def _common(first: bytes, second: bytes, most: int, *, from_end: bool) -> int:
+    """Return the length of the common start or end, up to `most`, by bisection."""
+    low, high, view = 0, most, memoryview(second)
     while low < high:
         middle = (low + high + 1) // 2
         if from_end:

@@ -27,9 +27,10 @@ def catch_up(index: Index, objects: Objects, tip: str | None, name: str) -> None
             index.clear()
             position, last = 0, None
         before = objects.commit(last).tree if last else None
+        plain: dict[str, str] = {}
         for id in events.track("Reading history", chain):
             commit, position = objects.commit(id), position + 1
-            _CommitReader(index, objects, commit, position, name).record(before)
+            _CommitReader(index, objects, commit, position, name, plain).record(before)
             before = commit.tree
 
 
@@ -53,20 +54,31 @@ def rehearse(index: Index, objects: Objects, before: str | None, after: str, nam
     position = index.tip()[0] + 1
     commit = Commit(f"rehearsal {position}", after, (), "", 0, "")
     with index.writing():
-        _CommitReader(index, objects, commit, position, name).record(before)
+        _CommitReader(index, objects, commit, position, name, {}).record(before)
 
 
 class _CommitReader:
-    """Indexes one commit. A skill is followed by name, so a move or a return continues it."""
+    """Indexes one commit. A skill is followed by name, so a move or a return continues it.
+
+    `plain` is shared between commits. It has, by path, the last tree known to have no link named
+    SKILL.md, which spares searching a very large folder at each commit.
+    """
 
     def __init__(
-        self, index: Index, objects: Objects, commit: Commit, position: int, root_name: str
+        self,
+        index: Index,
+        objects: Objects,
+        commit: Commit,
+        position: int,
+        root_name: str,
+        plain: dict[str, str],
     ) -> None:
         self._index = index
         self._objects = objects
         self._commit = commit
         self._position = position
         self._root_name = root_name
+        self._plain = plain
         self._credits = Credits(objects, commit)
         self._diff = CommitDiff(index, objects)
         self._visits: Counter[str] = Counter()
@@ -136,11 +148,15 @@ class _CommitReader:
             ]
             yield from ((self._index.at(place), None) for place in gone)
             return
+        was_plain = before is not None and self._plain.get(path) == before
         may_be_skill = (
             old
             or any(map(paths.is_skill_file, self._diff.changed(before, tree)))
-            or objects.may_hold_link(tree, paths.SKILL_FILE)  # a mirror may have gained a file
+            # A mirror may have gained a file.
+            or (not was_plain and objects.may_hold_link(tree, paths.SKILL_FILE))
         )
+        if not may_be_skill:
+            self._plain[path] = tree
         new = self._read(path, tree, inner) if may_be_skill else None
         if old or new:
             yield old, new
@@ -156,9 +172,11 @@ class _CommitReader:
 
     def _through_links(self, before: str | None, known: list[Difference]) -> list[Difference]:
         """Return the other skills that changed, because what their symlinks lead to has."""
+        if not (linked := self._index.linked()):
+            return []
         seen, found = {old.location for old, _ in known if old}, list[Difference]()
         has_changed = cache(partial(self._has_changed, before, self._commit.tree))
-        for place, targets in self._index.linked().items():
+        for place, targets in linked.items():
             if place not in seen and any(map(has_changed, targets)):
                 old, node = self._index.at(place), self._objects.node(self._commit.tree, place)
                 assert old is not None and node is not None
