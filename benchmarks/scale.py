@@ -12,6 +12,12 @@ from benchmarks.common.git_server import serve
 from benchmarks.common.options import common_parser, registry_folder
 from benchmarks.common.report import machine, megabytes, met_or_missed, paragraph, progress, table
 from benchmarks.common.sandbox import Run, RunError, sandbox
+from benchmarks.large_registry.first_indexing import (
+    FirstIndexing,
+    clone,
+    compare_layouts,
+    index_again,
+)
 from benchmarks.large_registry.frozen_install import compare_downloads
 from benchmarks.large_registry.log_and_show import compare_warm, first_use
 from benchmarks.registries.history import SAMPLE_REVISIONS, RegistrySize, generate
@@ -31,16 +37,18 @@ def main() -> int:
         f"{SAMPLE_REVISIONS} revisions in both. Memory is the peak RSS of the largest process, "
         "Git included. Filters are the server's `uploadpack.allowFilter`, on unless stated."
     )
-    passed = True
+    measured = {}
     big = replace(SMALL, skills=options.skills, commits=2 * options.skills)
     with registry_folder(options.registries) as store:
         for layout in options.layouts:
             try:
-                _measure(replace(big, folders=LAYOUTS[layout]), store, options)
+                measured[layout] = _measure(replace(big, folders=LAYOUTS[layout]), store, options)
             except RunError as error:
                 paragraph(f"**Failed:** {error}")
-                passed = False
-    return 0 if passed else 1
+    if measured.keys() == LAYOUTS.keys():
+        paragraph("### First indexing")
+        compare_layouts(measured["folders"], measured["flat"])
+    return 0 if measured.keys() == set(options.layouts) else 1
 
 
 def parse_options(description: str | None) -> argparse.Namespace:
@@ -58,7 +66,7 @@ def parse_options(description: str | None) -> argparse.Namespace:
     return options
 
 
-def _measure(size: RegistrySize, store: Path, options: argparse.Namespace) -> None:
+def _measure(size: RegistrySize, store: Path, options: argparse.Namespace) -> FirstIndexing:
     progress("Building the registries")
     history = generate(size)
     layout = f"{size.folders} folders" if size.folders else "one folder"
@@ -74,6 +82,8 @@ def _measure(size: RegistrySize, store: Path, options: argparse.Namespace) -> No
         runs = first_use(options.skillsync, big, server.url)
         seconds = sum(run.seconds for run in runs.values())
         paragraph(f"Fetching and first indexing ({', '.join(runs)}): {seconds:.1f} s in all.")
+        runs["indexing alone"] = alone = index_again(options.skillsync, big)
+        cloned = clone(server.url, options.timeout)
         runs |= compare_warm(options.skillsync, small, big, options.rounds)
         progress("Measuring downloads")
         runs |= compare_downloads(options.skillsync, big, server, history.skills, options.timeout)
@@ -81,6 +91,7 @@ def _measure(size: RegistrySize, store: Path, options: argparse.Namespace) -> No
         ("Command", "Seconds, one run", "Peak MB", "Target", "Result"),
         ([label, *_cost(run)] for label, run in runs.items()),
     )
+    return FirstIndexing(seconds, alone.seconds, cloned.seconds)
 
 
 def _cost(run: Run) -> list[str]:
