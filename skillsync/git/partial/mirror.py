@@ -28,7 +28,7 @@ class PartialMirror:
         self.mirror = mirror
         self.offline = False
         self.is_in_vain = False
-        """Whether the host has proved to serve the repository only with all its files."""
+        """Whether all files have had to be fetched, so that the mirror is best made whole."""
         self._branch = branch
         self._requests = 0
         self._has_everything = False

@@ -37,7 +37,7 @@ class PartialObjects(Objects):
             try:
                 return work()
             except _Lacking as lacking:
-                self._fetch(lacking.blobs)
+                self.need(lacking.blobs)
 
     @contextmanager
     def noting(self) -> Iterator[None]:
