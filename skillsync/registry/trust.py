@@ -21,7 +21,7 @@ def reason_untrusted(
         return None
     chose_branch = pool.config.chose_branch(source)
     try:
-        registry = pool.open(source if chose_branch else source.whole)
+        registry = pool.open(source) if chose_branch else pool.open_default_branch(source)
     except (RemoteError, NoDefaultBranch):
         if installed_before and chose_branch:
             return None

@@ -209,7 +209,7 @@ def _check_wanted(source: Source, named: bool) -> None:
         raise _NotShared(
             f"you do not trust it; `skillsync outcome --push --from {name_of(source)}` shares them"
         )
-    if pool.open(source.whole).policy().table.get(SETTING, bool) is False:
+    if pool.open_default_branch(source).policy().table.get(SETTING, bool) is False:
         raise _NotShared(f"its registry.toml has {SETTING} = false")
 
 

@@ -100,8 +100,9 @@ class LockedFiles:
         if not pins or not mirror.exists():
             return pins
         objects, missing = _objects(mirror), []
+        has_all = whole and not mirror.is_partial
         for pin in pins:
-            if _holds(objects, pin, whole=whole) and (whole or not _missing_blobs(objects, pin)):
+            if _holds(objects, pin, whole=whole) and (has_all or not _missing_blobs(objects, pin)):
                 self._stores[pin] = objects
             else:
                 missing.append(pin)
@@ -126,7 +127,10 @@ class LockedFiles:
         contact.answered(source)
         if source.branch:
             with suppress(NoDefaultBranch):
-                self.ask_about_yanks(written.whole)
+                if source.folder and full_mirror(source).exists():
+                    self._pool.open_default_branch(written)
+                else:
+                    self.ask_about_yanks(written.whole)
 
     def _find_by_content(self, source: Source, pin: Pin) -> None:
         registry = self._pool.open(source)
@@ -147,6 +151,7 @@ class LockedFiles:
                 f"{registry.name} no longer has the commit locked for {pin.name}, but has the same "
                 f"files; `skillsync update {pin.name}` records their new commit"
             )
+        registry.objects.need_files(pin.tree)
         self._stores[pin] = registry.objects
 
 
