@@ -156,6 +156,11 @@ class Mirror:
         self.create()
         self.fetch_by_id(commits, "--depth=1")
 
+    def fetch_snapshots_and_tip(self, commits: Iterable[str], name: str) -> str | None:
+        """As `fetch_snapshots`, with the newest commit of `name` too, which is returned."""
+        self.fetch_snapshots([*commits, f"+{name or 'HEAD'}:{_ref(name)}"])
+        return self.tip(name)
+
     def fetch_blobs(self, blobs: Iterable[str]) -> None:
         self.fetch_by_id(blobs)
         self._repack_if_needed()
@@ -257,7 +262,8 @@ class Mirror:
 
     def _call(self, *args: str, stdin: bytes = b"") -> None:
         preload.expect("skillsync.git.objects")
-        meanwhile = None if self.has_packs else preload.now
+        will_bring_something = stdin or not self.has_packs  # by id, or for the first time
+        meanwhile = preload.now if will_bring_something else None
         try:
             transport.call(self.source, *args, git_dir=self.path, stdin=stdin, meanwhile=meanwhile)
         except (AccessDenied, Overloaded, PushRefused):

@@ -1,8 +1,6 @@
 """Reading and writing Git objects in a cache repository."""
 
 import hashlib
-import os
-import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,7 +11,6 @@ import pygit2
 from pygit2.enums import FileMode, ObjectType, Option, RepositoryOpenFlag, SortMode
 
 from skillsync.git import tree_diff, tree_edit
-from skillsync.git.read_ahead import ReadAhead
 from skillsync.git.tree_diff import TreeEntry
 from skillsync.skill import limits, paths
 from skillsync.skill.package import Package
@@ -85,7 +82,6 @@ class Objects:
         self._path = path
         self._reading = _Reading(path)
         self._recent: dict[str, bytes] = {}
-        self._ahead: ReadAhead | None = None
         self._contents: dict[str, Contents] = {}
         self._folded: dict[str, dict[str, str]] = {}
         with self._reading:
@@ -94,16 +90,6 @@ class Objects:
             self._odb = self._repo.odb
         # A repository is in a cycle with its own parts, and would keep its packs open.
         weakref.finalize(self, self._repo.free).atexit = False
-
-    def expect_to_read(self, commit: str) -> None:
-        """Start reading a commit's files ahead, since most of them are about to be needed."""
-
-        def start() -> None:
-            with suppress(OSError):
-                self._ahead = ReadAhead(self._path, commit)
-
-        if hasattr(os, "pread"):
-            threading.Thread(target=start, daemon=True).start()
 
     def need_files(self, tree: str) -> None:
         """Fetch in one request what a partial mirror lacks of a tree. Others lack nothing."""
@@ -262,9 +248,6 @@ class Objects:
             return self._odb.read_header(handle)[1]
 
     def read(self, handle: str) -> bytes:
-        ready = self._ahead.get(handle) if self._ahead else None
-        if ready is not None and _id(ObjectType.BLOB, ready) == handle:
-            return ready
         return self._read(handle, ObjectType.BLOB)
 
     def changed(

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from skillsync.support import events, folders
@@ -34,7 +34,7 @@ def holding(path: Path, what: str, *, wait: bool = True) -> Iterator[None]:
         _acquire(descriptor, what, wait)
         yield
     finally:
-        os.close(descriptor)
+        _release(descriptor)
 
 
 @contextmanager
@@ -43,7 +43,7 @@ def holding_folder(folder: Path, *, wait: bool = True) -> Iterator[None]:
     with ExitStack() as stack:
         try:
             descriptor = os.open(folder, os.O_RDONLY)
-            stack.callback(os.close, descriptor)
+            stack.callback(_release, descriptor)
             _acquire(descriptor, str(folder), wait)
         except FileNotFoundError:
             raise
@@ -84,3 +84,12 @@ def _acquire(descriptor: int, what: str, wait: bool) -> None:
             time.sleep(0.01)
     events.note(f"Waiting for another skillsync that is using {what}")
     return fcntl.flock(descriptor, fcntl.LOCK_EX)
+
+
+def _release(descriptor: int) -> None:
+    """Unlock and close. Closing alone would leave the lock with any child forked meanwhile."""
+    import fcntl
+
+    with suppress(OSError):
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+    os.close(descriptor)

@@ -1,6 +1,6 @@
 """Getting the exact files that a lock names, with as little network as will do."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,12 +16,15 @@ from skillsync.registry.read.registry import full_mirror
 from skillsync.skill import lfs_pointers, package, tree
 from skillsync.skill.package import Listing, Package
 from skillsync.skill.pin import Pin
-from skillsync.support import events, words
+from skillsync.support import events, preload, words
 from skillsync.support.errors import BadSkill, Error, RemoteError
 
 if TYPE_CHECKING:
     from skillsync.git.objects import Objects
+    from skillsync.registry.read.read_ahead import Key, Result
+    from skillsync.support.second_core import Ahead
 
+_WORTH_READING_AHEAD = 8
 _RELOCK = "Restore skillsync.lock from Git, or run `skillsync update {}` to lock it afresh."
 
 
@@ -31,13 +34,26 @@ class LockedFiles:
         self._base = base
         self._asked: set[str] = set()
         self._stores: dict[Pin, Objects] = {}
+        self._ahead: Ahead[Key, Result] | None = None
 
-    def gather(self, pins: Iterable[Pin]) -> None:
+    def gather(self, pins: Collection[Pin], *, read_ahead: bool = False) -> None:
+        """Bring pins into the cache. With `read_ahead`, another core then starts to read them."""
         by_registry: dict[str, list[Pin]] = {}
         for pin in (pin for pin in pins if pin not in self._stores):
             by_registry.setdefault(pin.registry, []).append(pin)
         for registry, group in by_registry.items():
             self._gather(source_syntax.parse(registry, self._base), group)
+        if read_ahead and len(pins) >= _WORTH_READING_AHEAD:
+            from skillsync.registry.read.read_ahead import of_trees
+            from skillsync.support.second_core import Ahead
+
+            skills = [(self._stores[pin], (pin.tree, pin.name)) for pin in pins]
+            self._ahead = Ahead(lambda: of_trees(skills))
+
+    def take_read_ahead(self, pin: Pin) -> "Result | None":
+        """Return a pin's files and their inspection, if they are ready and have its hash."""
+        ready = self._ahead.take((pin.tree, pin.name)) if self._ahead else None
+        return ready if ready and package.digest(ready[1].listing) == pin.sha256 else None
 
     def load(self, pin: Pin) -> tuple[Package, Listing]:
         """Return the files of a gathered pin, verified against its hash."""
@@ -91,7 +107,7 @@ class LockedFiles:
             pins = self._not_in(full, pins, whole=True)
         if pins and source.has_history and not offline:
             self._fetch_snapshots(written, pins)
-            pins = self._not_in(partial, pins)
+            pins = [pin for pin in pins if pin not in self._stores]
         for pin in pins:
             self._find_by_content(written, pin)
 
@@ -111,16 +127,18 @@ class LockedFiles:
     def _fetch_snapshots(self, written: Source, pins: list[Pin]) -> None:
         source = self._pool.reachable(written)
         self._pool.check_redirect(source)
-        mirror = snapshots.store(source)
+        held: dict[Pin, Objects] = {}
+
+        def lacking(objects: "Objects") -> set[str]:
+            held.update((pin, objects) for pin in pins if _holds(objects, pin))
+            if held:
+                preload.expect("skillsync.skill.checks.inspection")
+            return {blob for pin in held for blob in _missing_blobs(objects, pin)}
+
         try:
-            if not snapshots.fetch(source, {pin.commit for pin in pins if pin.commit}):
+            if not snapshots.fetch(source, {pin.commit for pin in pins if pin.commit}, lacking):
                 self._pool.open(written)
-            if pins and mirror.exists():
-                with cache.locked(mirror.path.parent):
-                    objects = _objects(mirror)
-                    held = [pin for pin in pins if _holds(objects, pin)]
-                    if blobs := {blob for pin in held for blob in _missing_blobs(objects, pin)}:
-                        mirror.fetch_blobs(sorted(blobs))
+            self._stores |= held
         except MissingRef:  # the host serves only whole branches, or a commit is gone
             self._pool.open(written)
         self._asked.add(source.identity)

@@ -1,7 +1,7 @@
 """One registry: its skills, their history and their content."""
 
 import shlex
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from skillsync.registry.marketplace.manifests import Manifests
     from skillsync.registry.outcomes.scores import Scores
     from skillsync.registry.read.index import Index
+    from skillsync.registry.read.read_ahead import Key, Result
+    from skillsync.support.second_core import Ahead
 
 _VALIDATE = "Run `skillsync validate` on that folder."
 _REPUBLISH = "Publish a mended copy, or choose an earlier revision with NAME@rN."
@@ -57,6 +59,7 @@ class Registry(Lookup):
         self.folder = source.folder
         self._part = part or source.folder
         self._partial = PartialMirror(self.mirror, source.branch)
+        self._ahead: Ahead[Key, Result] | None = None
         self._only_root: str | None = None
         """The tree of a source that has no history."""
 
@@ -219,6 +222,13 @@ class Registry(Lookup):
             raise BadSkill(f"{self.describe(revision)}: {revision.problem.rstrip('.')}", hint)
         return self.files(revision)
 
+    def take_read_ahead(self, revision: Revision) -> "Result | None":
+        """Return what `package` would, with its inspection, if another core has that ready."""
+        if self._ahead is None or revision.tree is None or revision.problem:
+            return None
+        self._check_index(revision)
+        return self._ahead.take((revision.tree, revision.name))
+
     def files(self, revision: Revision) -> Package:
         """Return the files of a revision, even one whose SKILL.md is broken."""
         assert revision.tree is not None
@@ -290,7 +300,10 @@ class Registry(Lookup):
             self._stock(fetched)
             return
         if whole and is_cold and fetched:
-            self.objects.expect_to_read(fetched)
+            from skillsync.registry.read import read_ahead
+            from skillsync.support.second_core import Ahead
+
+            self._ahead = Ahead(partial(read_ahead.of_commit, self.objects, fetched))
         self._read_up_to(fetched)
 
     def _stock(self, fetched: str) -> None:

@@ -69,6 +69,14 @@ class Need(NamedTuple):
     unmet: dict[str, Callable[[SkillFile], object]]
     """Tests for the fault, each under the agents that then miss the skill."""
 
+    def __reduce__(self) -> tuple[Callable[[str], "Need"], tuple[str]]:
+        """Pickle it by its kind, since its tests cannot be pickled."""
+        return _of_kind, (self.kind,)
+
+
+def _of_kind(kind: str) -> Need:
+    return next(need for need in NEEDS if need.kind == kind)
+
 
 def _is_not_plain_utf8(file: SkillFile) -> bool:
     """Return whether the text is UTF-16 or UTF-32, or has more than one mark."""

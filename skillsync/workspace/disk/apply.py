@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -78,7 +77,10 @@ def _stagings(
             from concurrent.futures import ThreadPoolExecutor
 
             threads = deleting.enter_context(ThreadPoolExecutor(_DELETERS))
-            delete = partial(threads.submit, files.remove)  # `close` retries what fails
+
+            def delete(folder: Path) -> None:
+                threads.submit(files.remove, folder)  # `close` retries what fails
+
         targets = dict.fromkeys(step.target for step in steps)
         stagings = {one: Staging(one.path, workspace.root, known, delete) for one in targets}
         for staging in stagings.values():

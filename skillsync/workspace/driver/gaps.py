@@ -9,9 +9,9 @@ from dataclasses import replace
 from functools import cache
 
 from skillsync.skill import paths
-from skillsync.skill.checks import encoding, mentions
+from skillsync.skill.checks import mentions
+from skillsync.skill.checks.inspection import Inspection
 from skillsync.skill.checks.mentions import Mention
-from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
 from skillsync.support import words
@@ -40,11 +40,11 @@ class Gaps:
         self._offered: Files = defaultdict(dict)
         """The skills to offer, by their registry's address."""
 
-    def add(self, pin: Pin, files: Package, targets: list[Target]) -> None:
+    def add(self, pin: Pin, inspected: Inspection, targets: list[Target]) -> None:
         """Look through a revision that is about to be written to `targets`."""
-        for path, _ in encoding.not_utf8(files):
+        for path in inspected.not_utf8:
             self._not_utf8[pin.name][path] = None
-        for mention in mentions.outside(files, pin.name):
+        for mention in inspected.outside:
             lacking = [target for target in targets if not self._works(mention, target)]
             if mention.is_aside or not lacking:
                 continue
@@ -98,7 +98,7 @@ class Gaps:
         return step.wanted is not None and inner in self._paths_of(step.wanted)
 
     def _list_paths(self, pin: Pin) -> set[str]:
-        files = self._job.fetcher.prefetched(pin)
+        files = self._job.fetcher.prefetch(pin).listing
         return {"", *files, *paths.folders_of(files)}
 
     def _other_skill(self, pin: Pin, mention: Mention) -> Reference | None:

@@ -3,12 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from skillsync.skill import package
 from skillsync.skill.checks import loading
-from skillsync.skill.checks.agent_needs import SkillFile
-from skillsync.skill.checks.loading import Miss
-from skillsync.skill.metadata import summary
-from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import Error
 from skillsync.workspace.disk.steps import Step
@@ -28,22 +23,14 @@ def point_out(arriving: Iterable[Step], job: Job, report: Report) -> None:
         targets[step.wanted].append(step.target)
     named, gaps = [], Gaps(job, report)
     for pin, own_targets in targets.items():
-        files = job.fetcher.prefetched(pin)
-        gaps.add(pin, files, own_targets)
-        watched = [target for target in own_targets if target.readers]
-        misses = _misses(pin, files) if watched else []
-        for target in watched:
-            report.misses[target, pin.name] = found = loading.among(misses, target.readers)
+        inspected = job.fetcher.prefetch(pin)
+        gaps.add(pin, inspected, own_targets)
+        for target in (target for target in own_targets if target.readers):
+            found = loading.among(inspected.misses, target.readers)
+            report.misses[target, pin.name] = found
             named += [(pin.name, miss) for miss in found]
     report.problems += [Problem("*", error, fails=False) for error in gaps.warnings()]
     lines = list(loading.summarize(named))
     for line in lines:
         error = Error(line, _HINT if line == lines[-1] else "")
         report.problems.append(Problem("*", error, fails=False))
-
-
-def _misses(pin: Pin, files: Package) -> list[Miss]:
-    if (name := package.skill_file(files)) is None:
-        return []
-    data = files[name].data
-    return loading.misses(SkillFile(name, data, summary.read(data, pin.name)))

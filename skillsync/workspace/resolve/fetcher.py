@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from skillsync.registry.read.pool import Pool
     from skillsync.registry.read.registry import Registry
     from skillsync.registry.revision import Revision
+    from skillsync.skill.checks.inspection import Inspection
 
 _KEPT_BYTES = 64 << 20
+_Key = tuple[str, str, str]
 
 
 class Fetcher:
@@ -37,8 +39,8 @@ class Fetcher:
         self._manifest = manifest
         self._offline = offline
         self._cached = cached
-        # By tree as well, since sync approves a tree and a lock can pair it with any hash.
-        self._kept: dict[tuple[str, str], tuple[Package, Listing]] = {}
+        self._inspected: dict[_Key, Inspection] = {}
+        self._kept: dict[_Key, Package] = {}
         self._room = _KEPT_BYTES
 
     @cached_property
@@ -50,13 +52,12 @@ class Fetcher:
     def pin(self, registry: "Registry", revision: "Revision", address: str) -> Pin:
         """Check a revision's files and hash them, keeping them for the install that follows."""
         registry.known.check()
-        files = registry.package(revision)
+        files, inspected = registry.take_read_ahead(revision) or (registry.package(revision), None)
         requires = revision.traits.without(self._manifest.without).requires
         requirements.check(f"{revision.name} {revision.label}", requires)
-        listing = package.listing(files)
+        listing = inspected.listing if inspected else package.listing(files)
         pin = revision.pin(address, package.digest(listing))
-        self._screen(pin, files)
-        self._keep(pin, files, listing)
+        self._admit(pin, files, listing, inspected)
         return pin
 
     def opened(self, source: Source) -> "Registry | None":
@@ -71,39 +72,46 @@ class Fetcher:
         skills = registry.skills(registry.current_name(pin.name))
         return {pin.name, *(name for skill in skills for name in skill.names)}
 
-    def prefetch(self, pin: Pin) -> None:
-        """Fetch and check a revision's files now, so that `load` cannot fail later."""
-        if _key(pin) not in self._kept:
-            self.gather([pin])
-            self._keep(pin, *self.load(pin))
-
     def gather(self, pins: Iterable[Pin]) -> None:
-        """Bring several revisions into the cache at once."""
-        if needed := {pin: None for pin in pins if _key(pin) not in self._kept}:
-            self.contents.gather(needed)
+        """Bring several revisions into the cache at once, since they are about to be prefetched."""
+        if needed := {pin: None for pin in pins if _key(pin) not in self._inspected}:
+            self.contents.gather(needed, read_ahead=True)
+
+    def prefetch(self, pin: Pin) -> "Inspection":
+        """Fetch and check a revision's files now, so that `load` cannot fail later."""
+        if _key(pin) not in self._inspected:
+            self.contents.gather([pin])
+            if ready := self.contents.take_read_ahead(pin):
+                self._admit(pin, ready[0], ready[1].listing, ready[1])
+            else:
+                self._admit(pin, *self.contents.load(pin), None)
+        return self._inspected[_key(pin)]
 
     def load(self, pin: Pin) -> tuple[Package, Listing]:
-        if kept := self._kept.get(_key(pin)):
-            return kept
-        files, listing = self.contents.load(pin)
-        self._screen(pin, files)
-        return files, listing
+        listing = self.prefetch(pin).listing
+        if _key(pin) in self._kept:
+            return self._kept[_key(pin)], listing
+        self.contents.gather([pin])
+        return self.contents.load(pin)
 
-    def prefetched(self, pin: Pin) -> Package:
-        """Return the files of a revision that has been fetched and checked already."""
-        return (self._kept.get(_key(pin)) or self.contents.load(pin))[0]
+    def _admit(
+        self, pin: Pin, files: Package, listing: Listing, inspected: "Inspection | None"
+    ) -> None:
+        """Screen a revision, and keep its inspection. Its files are kept while there is room."""
+        from skillsync.skill.checks import inspection
+        from skillsync.workspace.resolve import screening
 
-    def _screen(self, pin: Pin, files: Package) -> None:
-        source = self.pool.config.current(self._manifest.parse(pin.registry))
-        if not self.pool.trusts(source):
-            from skillsync.workspace.resolve import screening
-
-            screening.check_untrusted(pin, files, self.allowed)
-
-    def _keep(self, pin: Pin, files: Package, listing: Listing) -> None:
+        is_trusted = self._is_trusted(pin.registry)
+        inspected = inspected or inspection.inspect(pin.name, files, listing, scan=not is_trusted)
+        if not is_trusted:
+            screening.check_untrusted(pin, inspected.findings, self.allowed)
+        self._inspected[_key(pin)] = inspected
         self._room -= sum(file.size for file in listing.values())
         if self._room >= 0:
-            self._kept[_key(pin)] = files, listing
+            self._kept[_key(pin)] = files
+
+    def _is_trusted(self, address: str) -> bool:
+        return self.pool.trusts(self.pool.config.current(self._manifest.parse(address)))
 
     @cached_property
     def contents(self) -> "LockedFiles":
@@ -112,5 +120,6 @@ class Fetcher:
         return LockedFiles(self.pool, self._manifest.base)
 
 
-def _key(pin: Pin) -> tuple[str, str]:
-    return pin.tree, pin.sha256
+def _key(pin: Pin) -> _Key:
+    # By tree as well, since sync approves a tree and a lock can pair it with any hash.
+    return pin.name, pin.tree, pin.sha256

@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
 from skillsync.skill import package
-from skillsync.skill.checks import findings, risks
+from skillsync.skill.checks import risks
+from skillsync.skill.checks.findings import Finding
 from skillsync.skill.package import File, Listing, Package
 from skillsync.skill.pin import Pin
 from skillsync.support import events, words
@@ -12,9 +13,9 @@ from skillsync.support.errors import BadSkill
 from skillsync.workspace.disk.steps import Step
 
 
-def check_untrusted(pin: Pin, files: Package, allowed: Collection[str]) -> None:
+def check_untrusted(pin: Pin, findings: Iterable[Finding], allowed: Collection[str]) -> None:
     """Refuse hidden text, which harms whoever installs it. A leaked credential only warns."""
-    found = [finding for finding in findings.scan(files) if finding.id not in allowed]
+    found = [finding for finding in findings if finding.id not in allowed]
     if hidden := [finding for finding in found if finding.kind == "hidden"]:
         raise BadSkill(
             f"{pin.name} {pin.label}, from a source that you do not trust, hides text from "
