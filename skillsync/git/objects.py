@@ -184,12 +184,20 @@ class Objects:
     def commits_since(self, known: Iterable[str], *tips: str) -> list[Commit]:
         """Return every commit that `tips` reach and none of `known` does, oldest first."""
         with self._reading:
-            walker = self._repo.walk(None, SortMode.TOPOLOGICAL | SortMode.REVERSE)
-            for id in tips:
-                walker.push(id)
-            for id in known:
-                walker.hide(id)
-            return [_commit(commit) for commit in walker]
+            return [_commit(commit) for commit in self._walk(known, tips)]
+
+    def trees_since(self, known: Iterable[str], *tips: str) -> list[str]:
+        """Return the root trees of `commits_since`, which take far less memory."""
+        with self._reading:
+            return [str(commit.tree_id) for commit in self._walk(known, tips)]
+
+    def _walk(self, known: Iterable[str], tips: Iterable[str]) -> Iterable[pygit2.Commit]:
+        walker = self._repo.walk(None, SortMode.TOPOLOGICAL | SortMode.REVERSE)
+        for id in tips:
+            walker.push(id)
+        for id in known:
+            walker.hide(id)
+        return walker
 
     def peel(self, id: str) -> tuple[list[str], str, str]:
         """Follow annotated tags. Return their messages, and the type and id of what they tag."""

@@ -7,7 +7,7 @@ only after that, and take a further request for all of them together.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from skillsync.git.objects import BLOB_KINDS
@@ -29,6 +29,9 @@ _SETTINGS = (
     *(lfs_pointers.SETTINGS, ".gitattributes", ".gitmodules"),
 )
 _LEGAL = re.compile(r"(mit-|un)?licen[cs]e|copying|notice", re.IGNORECASE)
+# Beyond this many commits, a rehearsal costs more than a request. So the folders' files are fetched
+# first, and unless there are skills elsewhere, the history is read only once.
+_LONG_HISTORY = 2000
 
 
 class Stocker:
@@ -48,7 +51,10 @@ class Stocker:
         objects, root = self._objects, self._objects.commit(tip).tree
         before = objects.commit(stocked).tree if stocked else None
         held = self._skill_trees(self._views(before)) if before else set()
-        own = {*self._history(tip, stocked), *self._agents(root)}
+        roots = objects.trees_since([stocked] if stocked else [], tip)
+        own = {*self._history(before, roots, self._files_above(root)), *self._agents(root)}
+        if len(roots) > _LONG_HISTORY:
+            objects.need(own)
 
         def find_views() -> list[Lookup]:
             with objects.noting():
@@ -71,22 +77,21 @@ class Stocker:
 
         objects.until_supplied(read_all)
 
-    def _history(self, tip: str, since: str | None) -> set[str]:
-        """Return the blobs of the folders and the settings, in merged commits too."""
+    def _history(self, before: str | None, roots: list[str], files: Iterable[str]) -> set[str]:
+        """Return the blobs that the folders and `files` gain in a series of root trees."""
         objects, blobs, changes = self._objects, set(), []
-        places = {*self._folders, *self._files_above(objects.commit(tip).tree)}
-        before = objects.commit(since).tree if since else None
-        for commit in objects.commits_since([since] if since else [], tip):
-            changed = objects.changed(before, commit.tree)
+        places = {*self._folders, *files}
+        for root in roots:
+            changed = objects.changed(before, root)
             for place in (one for one in places if one.partition("/")[0] in changed):
                 old = objects.node(before, place) if before else None
-                new = objects.node(commit.tree, place)
+                new = objects.node(root, place)
                 if new and new.kind in BLOB_KINDS:
                     blobs.add(new.handle)
                 elif new and new.kind == "folder" and place in self._folders:
                     was = old.handle if old and old.kind == "folder" else None
                     changes.append((was, new.handle))
-            before = commit.tree
+            before = root
         return blobs | objects.new_blobs(changes)
 
     def _files_above(self, root: str) -> Iterator[str]:

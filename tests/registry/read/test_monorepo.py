@@ -398,3 +398,17 @@ def test_a_server_follows_a_folder(mono, ann):
         mono.push({"app/data": mono.noise(), **skill("skills/a", "Three", notes="Third")})
         eventually(lambda: "Three" in server.request("/skills/a").text)
     assert cached(ann) < NOISE
+
+
+def test_a_long_history_with_merges_keeps_every_commit_of_the_folder_for_offline(mono, ann, bob):
+    mono.git("checkout", "-qb", "side")
+    passing = mono.commit(skill("skills/a", "Passing", notes="Only on the side"))
+    mono.commit(skill("skills/a", "Merged", notes="Third"))
+    mono.git("checkout", "-q", "main")
+    mono.git("merge", "-q", "--no-ff", "side")
+    empty = b"commit refs/heads/main\ncommitter A <a@example.com> 1 +0000\ndata 0\n"
+    mono.git("fast-import", "--quiet", stdin=empty + b"from refs/heads/main^0\n" + empty * 2000)
+    mono.push()
+    assert mono.fetches(ann, "install", "a", "--from", mono.source) == 3
+    assert "Passing" in ann.run("show", f"a@{passing}", "--offline").out
+    assert_same_as_whole(mono, ann, bob, "a")
