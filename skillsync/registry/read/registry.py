@@ -322,7 +322,7 @@ class Registry(Lookup):
         stocked = self.index.tip()[1] if self._part in folders else None
         if stocked == fetched or stocked == (tip := self.objects.commit(fetched).id):
             return
-        from skillsync.registry.read.stocking import Stocker
+        from skillsync.registry.stocking import Stocker
 
         stocker = Stocker(self.source, self.index, self._partial_objects, {*folders, self._part})
         stocker.catch_up(tip, stocked)
