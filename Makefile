@@ -76,6 +76,7 @@ test-outside: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.install
 	$(BIN)/python -m benchmarks.update
+	$(BIN)/python -m benchmarks.monorepo
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.guard
 	$(BIN)/python -m benchmarks.daemon

@@ -4,6 +4,7 @@ It is only ever a shortcut. Nobody waits for the child, and whatever it has not 
 failed at, is done in the usual way by whoever needs it.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -29,12 +30,9 @@ class Ahead(Generic[K, V]):
         self._ready: dict[K, V] = {}
         self._results: int | None = None
         self._read = 0
-        # Another thread may hold a lock, and macOS's own libraries do not survive a fork.
-        if sys.platform != "linux" or threading.active_count() > 1:
+        if not _can_fork():
             return
-        if len(os.sched_getaffinity(0)) < 2:
-            return
-        with suppress(OSError, AttributeError):  # not every build of Python has `memfd_create`
+        with suppress(OSError):
             self._results, parent = os.memfd_create("skillsync"), os.getpid()
             weakref.finalize(self, os.close, self._results)
             if (child := os.fork()) == 0:
@@ -61,9 +59,17 @@ class Ahead(Generic[K, V]):
         return os.pread(self._results, length, start)
 
 
+def _can_fork() -> bool:
+    # macOS's own libraries do not survive a fork, and another thread may be holding a lock.
+    if sys.platform != "linux" or threading.active_count() > 1:
+        return False
+    return hasattr(os, "memfd_create") and len(os.sched_getaffinity(0)) > 1
+
+
 def _serve(work: Callable[[], Iterable[object]], results: int, parent: int) -> NoReturn:
     """Write each result, until there is enough or the parent has gone. No error gets out."""
     try:
+        gc.freeze()  # a collection could finalize the parent's objects, and so close their files
         with open(results, "wb") as output:
             for result in work():
                 record = pickle.dumps(result)
