@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from statistics import median
 
 from benchmarks.common.git_server import serve
-from benchmarks.common.options import basic_parser, positive
+from benchmarks.common.options import add_round_trip, basic_parser, positive
 from benchmarks.common.report import machine, met_or_missed, paragraph, progress, table
 from benchmarks.common.sandbox import RunError, restart_as_user, sandbox
 from benchmarks.daemons import idle
@@ -21,6 +21,8 @@ from benchmarks.daemons.publisher import Publisher
 HEADER = ("Registry", "Change", "Workspaces", "Daemon", "By hand", "Ratio", "Target", "Result")
 PUBLISH_TARGET = 1.0
 EDIT_TARGET = 0.5
+MANY_WORKSPACES_TARGET = 0.5
+"""For a local publish to reach the last of many workspaces, ÷ `sync --all`."""
 
 
 def main() -> int:
@@ -55,6 +57,7 @@ def main() -> int:
 
 def _parse_options() -> argparse.Namespace:
     parser = basic_parser(__doc__)
+    add_round_trip(parser)
     for flag, default, meaning in (
         ("--rounds", 10, "timed rounds"),
         ("--workspaces", 50, "workspaces on the busy machine"),
@@ -71,7 +74,7 @@ def _parse_options() -> argparse.Namespace:
 def _workspaces(kind: str, options: argparse.Namespace) -> Iterator[Workspaces]:
     with sandbox(options.timeout) as box, sandbox(options.timeout) as elsewhere:
         publisher = Publisher(options.skillsync, elsewhere, "skills", SKILLS)
-        with serve(publisher.repository) as server:
+        with serve(publisher.repository, options.round_trip) as server:
             url = server.url if kind == "remote" else str(publisher.repository)
             box.call(str(options.skillsync), "registry", "add", "team", url)
             yield Workspaces(str(options.skillsync), box, publisher, url, [])
@@ -88,18 +91,22 @@ def _latencies(kind: str, installed: Workspaces, options: argparse.Namespace) ->
         undone = by_daemon(installed.edit, rounds, 0)
     synced = by_hand(installed, installed.publish, rounds, everywhere=count > 1)
     repaired = by_hand(installed, installed.edit, rounds, everywhere=False)
+    share = MANY_WORKSPACES_TARGET if kind == "local" and count > 1 else None
     return [
-        [kind, "Publish", str(count), *_judge(published, synced, wait + PUBLISH_TARGET)],
+        [kind, "Publish", str(count), *_judge(published, synced, wait + PUBLISH_TARGET, share)],
         [kind, "Edit", str(count), *_judge(undone, repaired, EDIT_TARGET)],
     ]
 
 
-def _judge(seconds: list[float], baseline: list[float], target: float) -> list[str]:
+def _judge(
+    seconds: list[float], baseline: list[float], target: float, share: float | None = None
+) -> list[str]:
+    ratio = median(seconds) / median(baseline)
     return [
         *(f"{median(one):.3f} ({max(one):.3f})" for one in (seconds, baseline)),
-        f"{median(seconds) / median(baseline):.2f}",
-        f"under {target:g}",
-        met_or_missed(max(seconds) < target),
+        f"{ratio:.2f}",
+        f"under {target:g}" + (f", and a ratio of {share}" if share else ""),
+        met_or_missed(max(seconds) < target and (share is None or ratio <= share)),
     ]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.common.git_server import serve
-from benchmarks.common.options import common_parser, registry_folder
+from benchmarks.common.options import add_round_trip, common_parser, registry_folder
 from benchmarks.common.report import machine, met_or_missed, paragraph, progress, table, timing
 from benchmarks.installers import peers, tools
 from benchmarks.installers.rounds import Rounds, Timings
@@ -54,6 +54,7 @@ def main() -> int:
 
 def _parse_options() -> argparse.Namespace:
     parser = common_parser(__doc__, rounds=5)
+    add_round_trip(parser)
     parser.add_argument("--peers", nargs="*", choices=peers.PEERS, default=list(peers.PEERS))
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument(

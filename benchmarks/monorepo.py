@@ -11,7 +11,7 @@ from random import Random
 
 from benchmarks.common.checks import require_installed
 from benchmarks.common.git_server import Server, serve
-from benchmarks.common.options import common_parser, registry_folder
+from benchmarks.common.options import add_round_trip, common_parser, registry_folder
 from benchmarks.common.report import machine, megabytes, met_or_missed, paragraph, table, timing
 from benchmarks.common.sandbox import RunError, sandbox
 from benchmarks.registries.content import File
@@ -27,7 +27,9 @@ Cost = tuple[str, int, int, int, float]
 
 
 def main() -> int:
-    options = common_parser(__doc__, rounds=5).parse_args()
+    parser = common_parser(__doc__, rounds=5)
+    add_round_trip(parser)
+    options = parser.parse_args()
     paragraph(machine(options.skillsync))
     skills = generate(SKILLS)
     paragraph(

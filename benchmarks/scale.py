@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.common.git_server import serve
-from benchmarks.common.options import common_parser, registry_folder
+from benchmarks.common.options import add_round_trip, common_parser, registry_folder
 from benchmarks.common.report import machine, megabytes, met_or_missed, paragraph, progress, table
 from benchmarks.common.sandbox import Run, RunError, sandbox
 from benchmarks.large_registry.first_indexing import (
@@ -53,6 +53,7 @@ def main() -> int:
 
 def parse_options(description: str | None) -> argparse.Namespace:
     parser = common_parser(description, rounds=15)
+    add_round_trip(parser)
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
     parser.add_argument(
         "--skills",
@@ -72,8 +73,8 @@ def _measure(size: RegistrySize, store: Path, options: argparse.Namespace) -> Fi
     layout = f"{size.folders} folders" if size.folders else "one folder"
     paragraph(f"### {history.summary()}, in {layout}")
     with (
-        serve(build(generate(SMALL), store)) as small_server,
-        serve(build(history, store)) as server,
+        serve(build(generate(SMALL), store), options.round_trip) as small_server,
+        serve(build(history, store), options.round_trip) as server,
         sandbox(options.timeout) as small,
         sandbox(options.timeout) as big,
     ):

@@ -10,7 +10,7 @@ from statistics import median
 
 from benchmarks.common.checks import require_installed
 from benchmarks.common.git_server import Server, serve
-from benchmarks.common.options import common_parser, positive, registry_folder
+from benchmarks.common.options import add_round_trip, common_parser, positive, registry_folder
 from benchmarks.common.report import machine, met_or_missed, paragraph, progress, table, timing
 from benchmarks.common.sandbox import Run, RunError, sandbox
 from benchmarks.registries.history import History, RegistrySize, generate, with_every_skill_changed
@@ -22,6 +22,7 @@ FIRST, UPDATE = "First install", "`update`"
 
 def main() -> int:
     parser = common_parser(__doc__, rounds=5)
+    add_round_trip(parser)
     parser.add_argument("--skills", type=positive, default=2000, help="default: %(default)s")
     options = parser.parse_args()
     commits = options.skills * 3 // 10 + 10

@@ -25,13 +25,6 @@ def basic_parser(description: str | None) -> argparse.ArgumentParser:
         metavar="SECONDS",
         help="a command that takes longer has failed (default: %(default)s)",
     )
-    parser.add_argument(
-        "--round-trip",
-        type=lambda text: positive(text) / 1000,
-        default=0,
-        metavar="MS",
-        help="delay each connection and request to the Git host by this much (default: none)",
-    )
     return parser
 
 
@@ -47,6 +40,16 @@ def common_parser(description: str | None, *, rounds: int) -> argparse.ArgumentP
         help="keep the generated registries here for the next run (default: discard them)",
     )
     return parser
+
+
+def add_round_trip(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--round-trip",
+        type=lambda text: positive(text) / 1000,
+        default=0,
+        metavar="MS",
+        help="delay each connection and request to the Git host by this much (default: none)",
+    )
 
 
 @contextmanager

@@ -39,14 +39,19 @@ class WorkTree:
 
     def files(self, folder: Path, *options: str) -> list[str]:
         """List what `git ls-files` finds below `folder`, which by default is what is tracked."""
-        prefix = self.relative(folder)
+        return self.files_in([folder], *options)[folder]
+
+    def files_in(self, folders: Sequence[Path], *options: str) -> dict[Path, list[str]]:
+        """As `files`, for several folders in one call."""
+        prefixes = {folder: self.relative(folder) for folder in folders}
         try:
-            listed = self.git("ls-files", "-z", *options, "--", prefix or ".")
+            pathspecs = (prefix or "." for prefix in prefixes.values())
+            listed = self.git("ls-files", "-z", *options, "--", *pathspecs).split("\0")[:-1]
         except process.GitFailed as error:
-            if "not a git repository" in error.stderr:  # such as a worktree without its repository
-                return []
-            raise
-        return [path.removeprefix(prefix).lstrip("/") for path in listed.split("\0") if path]
+            if "not a git repository" not in error.stderr:  # as in a worktree without its own
+                raise
+            listed = []
+        return {folder: list(_below(prefix, listed)) for folder, prefix in prefixes.items()}
 
     @contextmanager
     def untracking(self, places: Sequence[Path]) -> Iterator[None]:
@@ -232,3 +237,11 @@ class IgnoredAround:
     def _tracked(self) -> set[str]:
         files = self._checkout.files(self._folder)
         return {*files, *(above for path in files for above in paths.parents(path))}
+
+
+def _below(folder: str, listed: list[str]) -> Iterator[str]:
+    """Yield the listed paths that are in a folder, from there. Git on macOS composes them."""
+    depth, composed = len(folder.split("/")) if folder else 0, paths.composed(folder)
+    for path in listed:
+        if paths.within(paths.composed(path), composed):
+            yield "/".join(path.split("/")[depth:])

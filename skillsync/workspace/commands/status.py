@@ -7,6 +7,7 @@ from pathlib import Path
 
 from skillsync.registry import contact
 from skillsync.skill import paths
+from skillsync.skill.package import Listing
 from skillsync.support import clock, words
 from skillsync.workspace.commands.copy_status import CopyStatus, Status, unfetched
 from skillsync.workspace.disk import plan, rescue, rolling, shadows, tracked, vendoring
@@ -55,7 +56,7 @@ def status(workspace: Workspace, session: Session | None = None, *, quick: bool 
         if (target, name) not in seen and name not in now.unneeded
     ]
     stale, outages = lock.stale(locked, wanted), _outages(stored)
-    git_problems = {t: _git_problems(t, steps, vendor=wanted.vendor) for t in chosen}
+    git_problems = _git_problems(chosen, steps, vendor=wanted.vendor)
     holds = departures.among(wanted, now.pins.values()) | record.held
     copies, edits = [], proposed.of_workspace(workspace.root)
     session = session or _session(workspace)
@@ -154,12 +155,28 @@ def _lock_mismatch(step: Step) -> str | None:
     return "its marker differs from the lock" if same else f"the lock has {step.wanted.label}"
 
 
-def _git_problems(target: Target, steps: list[Step], *, vendor: bool) -> dict[str, str]:
+def _git_problems(
+    chosen: list[Target], steps: list[Step], *, vendor: bool
+) -> dict[Target, dict[str, str]]:
     """Say, by skill, which vendored copies Git ignores in part, or which others it tracks."""
-    written = {s.name: s.installed.files for s in steps if s.target == target and s.installed}
-    if not vendor:
-        theirs = tracked.files_by_skill(target.path) if written else {}
-        return {n: str(Tracked(target.path / n, theirs[n])) for n in written.keys() & theirs.keys()}
+    written: dict[Target, dict[str, Listing]] = {target: {} for target in chosen}
+    for step in steps:
+        if step.installed:
+            written[step.target][step.name] = step.installed.files
+    if vendor:
+        return {target: _ignored_in_part(target, written[target]) for target in chosen}
+    theirs = tracked.in_targets([target.path for target in chosen if written[target]])
+    return {
+        target: {
+            name: str(Tracked(target.path / name, files))
+            for name, files in theirs.get(target.path, {}).items()
+            if name in written[target]
+        }
+        for target in chosen
+    }
+
+
+def _ignored_in_part(target: Target, written: dict[str, Listing]) -> dict[str, str]:
     ignored, found = vendoring.still_ignored(target.path), {}
     for name, files in written.items():
         if hidden := [path for path in (*files, paths.MARKER) if f"{name}/{path}" in ignored]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from skillsync.git import work_tree
@@ -18,11 +17,14 @@ def leave_alone(steps: list[Step], manifest: Manifest, required: Collection[str]
     A tracked folder that already is the wanted skill may stay as it is, unless the skill is
     `required`: newly locking it would break the first clone made after its next revision.
     """
-    by_skill = cache(files_by_skill)
+
+    def is_at_risk(step: Step) -> bool:
+        return step.changes_disk and not (manifest.vendor and step.wanted)
+
+    by_target = in_targets({step.target.path for step in steps if is_at_risk(step)})
     result = []
     for step in steps:
-        is_at_risk = step.changes_disk and not (manifest.vendor and step.wanted)
-        files = by_skill(step.target.path).get(step.name) if is_at_risk else None
+        files = by_target[step.target.path].get(step.name) if is_at_risk(step) else None
         if not files or (manifest.vendor and paths.MARKER in files):
             result.append(step)
         elif step.action == "remove" and paths.MARKER not in files:
@@ -59,10 +61,18 @@ def release(step: Step) -> None:
 
 def files_by_skill(target: Path) -> dict[str, set[str]]:
     """Return the files in a target that the project tracks, by the skill's folder."""
-    checkout, found = work_tree.find(target), dict[str, set[str]]()
-    for path in checkout.files(target) if checkout else ():
-        name, _, inner = path.partition("/")
-        found.setdefault(name, set()).add(inner)
+    return in_targets([target])[target]
+
+
+def in_targets(targets: Collection[Path]) -> dict[Path, dict[str, set[str]]]:
+    """Return `files_by_skill` of each target, asking each checkout only once."""
+    found: dict[Path, dict[str, set[str]]] = {target: {} for target in targets}
+    checkouts = {target: checkout for target in targets if (checkout := work_tree.find(target))}
+    for root in {checkout.root for checkout in checkouts.values()}:
+        own = [target for target, checkout in checkouts.items() if checkout.root == root]
+        for target, listed in checkouts[own[0]].files_in(own).items():
+            for name, _, inner in (path.partition("/") for path in listed):
+                found[target].setdefault(name, set()).add(inner)
     return found
 
 
