@@ -75,6 +75,12 @@ class Ledger:
         waiting = (*self.open.values(), *(writer.sending for writer in self.writers.values()))
         return total(tally for uses in waiting for tally in _summed(uses).values()).uses
 
+    @property
+    def shared(self) -> int:
+        return total(
+            t for writer in self.writers.values() for t in writer.shared.counts.values()
+        ).uses
+
     def counts(self) -> Counts:
         opened = map(_summed, self.open.values())
         return sheet.add(*opened, *(writer.whole.counts for writer in self.writers.values()))

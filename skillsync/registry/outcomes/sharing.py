@@ -64,13 +64,16 @@ def exchange(
         pulled = pull(source)
         if not may_push(pulled):
             return Shared(source, 0, before.unshared, before.obstacle)
+        arrived = ledger.load(source).shared
         try:
             _push_all(source, pulled.refs, named)
         except (_NotShared, PushRefused, AccessDenied) as error:
             obstacle = error.message
         with ledger.editing(source) as mine:
             mine.obstacle, mine.told = obstacle, mine.told and bool(obstacle)
-    return Shared(source, max(before.unshared - mine.unshared, 0), mine.unshared, obstacle)
+    # Uses that were recorded during the push would hide it, if only the waiting ones were counted.
+    sent = max(before.unshared - mine.unshared, mine.shared - arrived, 0)
+    return Shared(source, sent, mine.unshared, obstacle)
 
 
 def tell(source: Source) -> None:

@@ -61,6 +61,19 @@ def test_machines_take_turns_and_a_person_does_not_wait(person, host):
     assert ann.shared() == 2
 
 
+def test_a_push_counts_though_as_many_uses_are_recorded_meanwhile(person, host):
+    ann = member(person, host, "ann")
+
+    def record_meanwhile(request):
+        if request.startswith("POST") and request.endswith("git-receive-pack"):
+            with ledger.editing(Source(ann.address)) as mine:
+                mine.record(ledger.ME, "a", "0" * 40, success=True)
+
+    host.refuses = record_meanwhile
+    with acting_as(ann) as source:
+        assert background.exchange(source)[1:] == (1, 1, None)
+
+
 def test_the_fleet_is_estimated_from_people_who_share_unless_it_is_stated(person, host):
     ann = member(person, host, "ann")
     ann.plant("first/0", {"main:skills/a": [1, 0]})
