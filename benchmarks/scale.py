@@ -29,7 +29,7 @@ MEMORY_TARGET = 300_000_000
 
 
 def main() -> int:
-    options = parse_options(__doc__)
+    options = parse_options(__doc__, over_http=True)
     paragraph(machine(options.skillsync))
     paragraph(
         f"Warm times are seconds: median (fastest to slowest) of {options.rounds} interleaved "
@@ -51,9 +51,10 @@ def main() -> int:
     return 0 if measured.keys() == set(options.layouts) else 1
 
 
-def parse_options(description: str | None) -> argparse.Namespace:
+def parse_options(description: str | None, *, over_http: bool = False) -> argparse.Namespace:
     parser = common_parser(description, rounds=15)
-    add_round_trip(parser)
+    if over_http:
+        add_round_trip(parser)
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
     parser.add_argument(
         "--skills",
