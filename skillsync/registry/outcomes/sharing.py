@@ -125,11 +125,13 @@ def _push_all(source: Source, refs: dict[str, str], named: bool) -> None:
     if not (mine.open or _due(mine, refs)):
         return
     _check_wanted(source, named)
-    people = {*mine.open, *(writer.person for writer in mine.writers.values() if writer.sending)}
-    authors = {person: person or _me() for person in people}
+    in_doubt = [(writer.person, writer.sending) for writer in mine.writers.values()]
+    waiting = [(person, uses) for person, uses in (*mine.open.items(), *in_doubt) if uses]
+    authors = {person: person or _me() for person, _ in waiting}
+    ids = {id for _, uses in waiting for id in uses}
     refusals: dict[str, Error] = {}
     for _ in range(_ATTEMPTS):
-        mine = _seal(source, authors, refusals)
+        mine = _seal(source, authors, ids, refusals)
         if any(refs.get(ref) not in (None, w.commit) for ref, w in mine.writers.items()):
             refs = pull(source).refs  # never replace what has not been read
             mine = ledger.load(source)
@@ -151,14 +153,18 @@ def _push_all(source: Source, refs: dict[str, str], named: bool) -> None:
         )
 
 
-def _seal(source: Source, authors: dict[str, str], refused: Collection[str]) -> Ledger:
+def _seal(
+    source: Source, authors: dict[str, str], ids: set[str], refused: Collection[str]
+) -> Ledger:
+    """Make the uses with these ids ready to send. Later ones alone cause no further push."""
     with ledger.editing(source) as mine:
         for ref in mine.writers.keys() & refused:
             author = authors.get(mine.writers[ref].person)
             if author and mine.ref(author) != ref:  # the email has been put right since
                 mine.unseal(ref)
         for person, author in authors.items():
-            mine.seal(person, author)
+            if not ids.isdisjoint(mine.open.get(person, ())):
+                mine.seal(person, author)
     return mine
 
 

@@ -61,7 +61,7 @@ def test_machines_take_turns_and_a_person_does_not_wait(person, host):
     assert ann.shared() == 2
 
 
-def test_a_push_counts_though_as_many_uses_are_recorded_meanwhile(person, host):
+def test_a_use_that_is_recorded_during_a_push_waits_for_the_next_turn(person, host):
     ann = member(person, host, "ann")
 
     def record_meanwhile(request):
@@ -72,6 +72,7 @@ def test_a_push_counts_though_as_many_uses_are_recorded_meanwhile(person, host):
     host.refuses = record_meanwhile
     with acting_as(ann) as source:
         assert background.exchange(source)[1:] == (1, 1, None)
+    assert begun(host, "receive") == 1
 
 
 def test_the_fleet_is_estimated_from_people_who_share_unless_it_is_stated(person, host):
