@@ -1,6 +1,6 @@
 """Getting the exact files that a lock names, with as little network as will do."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -36,14 +36,16 @@ class LockedFiles:
         self._stores: dict[Pin, Objects] = {}
         self._ahead: Ahead[Key, Result] | None = None
 
-    def gather(self, pins: Collection[Pin], *, read_ahead: bool = False) -> None:
-        """Bring pins into the cache. With `read_ahead`, another core then starts to read them."""
+    def gather(self, pins: Iterable[Pin]) -> None:
         by_registry: dict[str, list[Pin]] = {}
         for pin in (pin for pin in pins if pin not in self._stores):
             by_registry.setdefault(pin.registry, []).append(pin)
         for registry, group in by_registry.items():
             self._gather(source_syntax.parse(registry, self._base), group)
-        if read_ahead and len(pins) >= _WORTH_READING_AHEAD:
+
+    def read_ahead(self, pins: Collection[Pin]) -> None:
+        """Have another core start to read gathered pins, if they are many."""
+        if len(pins) >= _WORTH_READING_AHEAD:
             from skillsync.registry.read.read_ahead import of_trees
             from skillsync.support.second_core import Ahead
 

@@ -74,8 +74,9 @@ class Fetcher:
 
     def gather(self, pins: Iterable[Pin]) -> None:
         """Bring several revisions into the cache at once, since they are about to be prefetched."""
-        if needed := {pin: None for pin in pins if _key(pin) not in self._inspected}:
-            self.contents.gather(needed, read_ahead=True)
+        if needed := {pin: None for pin in pins if _key(pin) not in self._kept}:
+            self.contents.gather(needed)
+            self.contents.read_ahead([pin for pin in needed if _key(pin) not in self._inspected])
 
     def prefetch(self, pin: Pin) -> "Inspection":
         """Fetch and check a revision's files now, so that `load` cannot fail later."""
