@@ -11,7 +11,7 @@ class MissingRef(RemoteError):
 
 
 class FilterRefused(RemoteError):
-    """The host takes filters, but not the one that leaves out the contents of files."""
+    """The host refuses to leave out the contents of files, or serves only static files."""
 
 
 class NotFetched(Failure):
@@ -191,7 +191,7 @@ _CAUSES: tuple[tuple[str, type[Error], str, str], ...] = (
         "Use a repository made with `git init --object-format=sha1`.",
     ),
     (
-        r"filter '[^']*' not supported",
+        r"filter '[^']*' not supported|dumb http transport does not support shallow",
         FilterRefused,
         "{} does not serve commits without their files",
         "Ask its owners to allow the filter `blob:none`.",

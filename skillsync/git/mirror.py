@@ -49,10 +49,13 @@ _FETCH = (
 _LOCAL_DAMAGE = re.compile(
     r"bad object|corrupt|did not send all necessary|unresolved delta|bad config.*\.git/config"
     r"|does not match index|not a git repository: '|unable to resolve reference|invalid object"
-    r"|inflate|unable to read|could not read [0-9a-f]{40}|our/config|our/objects/pack/pack-",
+    r"|inflate|unable to read|could not read [0-9a-f]{40}|our/config|our/objects/pack/pack-"
+    r"|could not fetch [0-9a-f]{40} from promisor",
     re.IGNORECASE,
 )
-_NO_BLOBS = "--filter=blob:none"
+# This leaves nothing out. It makes a host of static files refuse a filtered fetch, which an older
+# Git would otherwise start again for each object, without end.
+_ANY_DEPTH = f"--depth={2**31 - 1}"
 PARTIAL = "partial.json"
 # Given with each command, or Git would write them to the settings and filter every later fetch.
 _PROMISOR = (
@@ -230,8 +233,10 @@ class Mirror:
 
     @once.per(lambda self, refspec, blobs: (self.path, refspec))
     def _fetch(self, refspec: str, blobs: bool) -> None:
+        depth = () if blobs or self.has_packs else (_ANY_DEPTH,)
         try:
-            self._call(*self._fetching(blobs=blobs), "--update-shallow", transport.REMOTE, refspec)
+            options = (*self._fetching(blobs=blobs), *depth, "--update-shallow")
+            self._call(*options, transport.REMOTE, refspec)
         except PushRaced as error:  # here the ref that cannot be locked is our own
             raise CacheDamaged(str(self.path.parent), error.message) from None
         if (self.path / "shallow").exists():
@@ -248,7 +253,7 @@ class Mirror:
             return (*start, "--no-filter") if self.is_partial else start
         if self.source.path:
             start += ("--upload-pack=git -c uploadpack.allowFilter=true upload-pack",)
-        return (*start, _NO_BLOBS)
+        return (*start, transport.NO_BLOBS)
 
     def _promisor(self) -> tuple[str, ...]:
         return _PROMISOR if self.is_partial else ()

@@ -22,6 +22,7 @@ from skillsync.support.errors import RemoteError
 
 # Not `origin`, for which people have settings of their own.
 REMOTE = "skillsync"
+NO_BLOBS = "--filter=blob:none"
 _PROGRESS = re.compile(rb"((?:Receiving|Writing) objects|Resolving deltas): +\d+% \((\d+)/(\d+)\)")
 # Keeps git from reading the settings of whichever repository the user stands in.
 _NO_REPOSITORY = Path(os.devnull)
@@ -129,11 +130,13 @@ def _call_once(
         )
     detached = prompts is Prompts.NONE or not events.listener().interactive
     timeout = min(patience(detached=detached), longest)
+    # A filtered fetch could otherwise start another for each object that it finds missing.
+    lazy_fetches = {"GIT_NO_LAZY_FETCH": "1"} if NO_BLOBS in args else {}
     child = process.start(
         *args,
         git_dir=git_dir,
         settings=[(f"remote.{REMOTE}.url", source.transport_url), *_settings(source)],
-        env=_PROMPTS[prompts] | (_NO_PROMPTS if detached else {}),
+        env=_PROMPTS[prompts] | (_NO_PROMPTS if detached else {}) | lazy_fetches,
         detached=detached,
     )
     if detached:

@@ -141,5 +141,5 @@ class ViewPool(Pool):
     def reachable(self, source: Source) -> Source:
         return source
 
-    def open(self, source: Source, *, whole: bool = False) -> Registry:
+    def open(self, source: Source, *, whole: bool = False, sparing: bool = False) -> Registry:
         return self._view

@@ -1,9 +1,9 @@
 """Indexing a partial mirror, and fetching the files that the folders in use need.
 
-The index covers the whole repository, since a skill keeps its numbers when it moves. So it is made
-by the usual code, which is first rehearsed to learn which blobs it reads. Those come in one request
-with the folders' own history. Links that leave a folder, and skills that were moved into it, show
-only after that, and take a further request for all of them together.
+The index covers the whole repository, since a skill keeps its numbers when it moves. The folders'
+own history comes first, in one request. Then the usual code makes the index. If that meets blobs
+that are missing, as of skills elsewhere, it counts as a rehearsal, and they come in one more
+request. So do the targets of links that leave a folder, and the past of skills moved into it.
 """
 
 import re
@@ -29,9 +29,6 @@ _SETTINGS = (
     *(lfs_pointers.SETTINGS, ".gitattributes", ".gitmodules"),
 )
 _LEGAL = re.compile(r"(mit-|un)?licen[cs]e|copying|notice", re.IGNORECASE)
-# Beyond this many commits, a rehearsal costs more than a request. So the folders' files are fetched
-# first, and unless there are skills elsewhere, the history is read only once.
-_LONG_HISTORY = 2000
 
 
 class Stocker:
@@ -52,9 +49,7 @@ class Stocker:
         before = objects.commit(stocked).tree if stocked else None
         held = self._skill_trees(self._views(before)) if before else set()
         roots = objects.trees_since([stocked] if stocked else [], tip)
-        own = {*self._history(before, roots, self._files_above(root)), *self._agents(root)}
-        if len(roots) > _LONG_HISTORY:
-            objects.need(own)
+        objects.need({*self._history(before, roots, self._files_above(root)), *self._agents(root)})
 
         def find_views() -> list[Lookup]:
             with objects.noting():
@@ -70,7 +65,6 @@ class Stocker:
         def read_all() -> None:
             with self._index.writing():
                 with objects.noting():
-                    objects.need(own)
                     history.catch_up(self._index, objects, tip, self._source.name)
                 views = objects.until_supplied(find_views)
                 objects.until_supplied(lambda: read_files(views))

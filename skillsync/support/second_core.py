@@ -6,7 +6,6 @@ failed at, is done in the usual way by whoever needs it.
 
 import gc
 import os
-import pickle
 import signal
 import sys
 import threading
@@ -20,6 +19,8 @@ V = TypeVar("V")
 
 _MOST_BYTES = 64 << 20
 _LENGTH_BYTES = 8
+
+_children: list[int] = []
 
 
 class Ahead(Generic[K, V]):
@@ -37,10 +38,12 @@ class Ahead(Generic[K, V]):
             weakref.finalize(self, os.close, self._results)
             if (child := os.fork()) == 0:
                 _serve(work, self._results, parent)
-            weakref.finalize(self, _stop, child)
+            _children.append(child)
 
     def take(self, key: K) -> V | None:
         """Return a result if it is ready, and forget it."""
+        import pickle  # an install with nothing to do need not load it
+
         while key not in self._ready and (record := self._next_record()):
             found, value = pickle.loads(record)
             self._ready[found] = value
@@ -59,6 +62,16 @@ class Ahead(Generic[K, V]):
         return os.pread(self._results, length, start)
 
 
+def stop_all() -> None:
+    """End every child. What they have ready can still be taken."""
+    while _children:
+        child = _children.pop()
+        with suppress(ChildProcessError):  # the program may be one that reaps every child
+            if os.waitpid(child, os.WNOHANG) == (0, 0):
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)
+
+
 def _can_fork() -> bool:
     # macOS's own libraries do not survive a fork, and another thread may be holding a lock.
     if sys.platform != "linux" or threading.active_count() > 1:
@@ -69,6 +82,8 @@ def _can_fork() -> bool:
 def _serve(work: Callable[[], Iterable[object]], results: int, parent: int) -> NoReturn:
     """Write each result, until there is enough or the parent has gone. No error gets out."""
     try:
+        import pickle
+
         gc.freeze()  # a collection could finalize the parent's objects, and so close their files
         with open(results, "wb") as output:
             for result in work():
@@ -79,10 +94,3 @@ def _serve(work: Callable[[], Iterable[object]], results: int, parent: int) -> N
                 output.flush()
     finally:
         os._exit(0)
-
-
-def _stop(child: int) -> None:
-    with suppress(ChildProcessError):  # the program may be one that reaps every child
-        if os.waitpid(child, os.WNOHANG) == (0, 0):
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)

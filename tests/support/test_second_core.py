@@ -15,7 +15,7 @@ START = """
 import os, sys, threading, time
 from pathlib import Path
 from skillsync.support import locks
-from skillsync.support.second_core import Ahead
+from skillsync.support.second_core import Ahead, stop_all
 
 def awaited(ahead, key):
     while (value := ahead.take(key)) is None:
@@ -62,14 +62,14 @@ def test_nothing_is_forked_beside_another_thread():
     assert printed(program) == ["childless", "None"]
 
 
-def test_the_child_holds_no_released_lock_and_ends_with_its_owner(tmp_path):
+def test_the_child_holds_no_released_lock_and_can_be_ended(tmp_path):
     program = """
         lock = Path(sys.argv[1], "lock")
         with locks.holding(lock, "it"):
             ahead = Ahead(pid_then_for_ever)
         child = Path(f"/proc/{awaited(ahead, 'pid')}")
         print(locks.is_held(lock), child.exists())
-        del ahead
+        stop_all()
         print(child.exists())
     """
     assert printed(program, tmp_path) == ["False", "True", "False"]

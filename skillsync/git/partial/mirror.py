@@ -35,13 +35,19 @@ class PartialMirror:
 
     def begin(self) -> None:
         """Make the mirror a partial one, unless something has already been fetched into it."""
-        if not (self.mirror.is_partial or self.mirror.has_packs):
+        is_used = self.mirror.has_packs or any(self.mirror.path.glob("refs/tips/*"))
+        if not (self.mirror.is_partial or is_used):
             self.mirror.create()
             files.replace(self.mirror.path / PARTIAL, b"{}")
 
     def folders(self) -> list[str]:
         """Return the folders whose files have been fetched for this branch."""
         return self._listed().get(self._branch, [])
+
+    def any_folder(self) -> str:
+        """Return a folder that is held for some branch, or '' if the mirror is not partial."""
+        held = self._listed().values() if self.mirror.is_partial else ()
+        return next((folder for folders in held for folder in folders), "")
 
     def add_folder(self, folder: str) -> None:
         if folder not in (held := self.folders()):
@@ -54,6 +60,8 @@ class PartialMirror:
             return self.mirror.fetch(self._branch, blobs=False)
         except FilterRefused:
             self.is_in_vain = True
+            if not self.mirror.has_packs:  # nothing has been left out, so it is an ordinary one
+                (self.mirror.path / PARTIAL).unlink()
             return self.mirror.fetch(self._branch)
 
     def fetch_blobs(self, blobs: Collection[str]) -> None:
@@ -70,7 +78,7 @@ class PartialMirror:
             self._fetch_everything()
             return
         try:
-            self.mirror.fetch_by_id(sorted(blobs))
+            self._fetch_by_id(sorted(blobs))
         except RemoteError as error:
             if type(error) not in _REFUSALS:
                 raise
@@ -87,6 +95,15 @@ class PartialMirror:
                 self.mirror.drop_incomplete_tips()
         (self.mirror.path / PARTIAL).unlink()
         (self.mirror.path / _RECEIVED).unlink(missing_ok=True)
+
+    def _fetch_by_id(self, blobs: list[str]) -> None:
+        """Fetch blobs. A failure of no known kind may be a passing one, so it gets a second try."""
+        try:
+            self.mirror.fetch_by_id(blobs)
+        except RemoteError as error:
+            if type(error) is not RemoteError:
+                raise
+            self.mirror.fetch_by_id(blobs)
 
     def _fetch_everything(self) -> None:
         """Fetch the branch anew with its files. Git would ask for no commit that it already has."""

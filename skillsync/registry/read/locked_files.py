@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skillsync.git.failures import MissingRef, NoDefaultBranch
+from skillsync.git.failures import FilterRefused, MissingRef, NoDefaultBranch
 from skillsync.git.hosts import source_syntax
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
@@ -141,7 +141,10 @@ class LockedFiles:
             if not snapshots.fetch(source, {pin.commit for pin in pins if pin.commit}, lacking):
                 self._pool.open(written)
             self._stores |= held
-        except MissingRef:  # the host serves only whole branches, or a commit is gone
+        except (
+            MissingRef,
+            FilterRefused,
+        ):  # it serves only whole branches, or a commit is gone
             self._pool.open(written)
         self._asked.add(source.identity)
         contact.answered(source)

@@ -12,12 +12,13 @@ from typing import NamedTuple
 from skillsync.git import transport
 from skillsync.git.failures import NoDefaultBranch, Vanished
 from skillsync.git.hosts import source_syntax
+from skillsync.git.partial.mirror import PartialMirror
 from skillsync.git.source import Source
 from skillsync.registry import config, contact
 from skillsync.registry.read import elsewhere, which
 from skillsync.registry.read.large_files import LargeFiles
 from skillsync.registry.read.layout import Preferences
-from skillsync.registry.read.registry import Registry, ambiguous
+from skillsync.registry.read.registry import Registry, ambiguous, full_mirror
 from skillsync.registry.revision import Revision
 from skillsync.skill.reference import Reference
 from skillsync.support import events, words
@@ -148,16 +149,30 @@ class Pool:
                 return replace(mine, branch=source.branch, folder=source.folder, tree=source.tree)
         return source
 
-    def open(self, source: Source, *, whole: bool = False) -> Registry:
-        return self._open(source, source.identity, whole=whole)
+    def open(self, source: Source, *, whole: bool = False, sparing: bool = False) -> Registry:
+        """Open a registry. `whole` says that all its skills are about to be installed.
+
+        With `sparing`, a cache that holds only some folders stays so, and gets files as they are
+        read. That suits a caller who needs the index, the settings or a few skills.
+        """
+        part = self._folder_in_use(source) if sparing and not source.folder else ""
+        return self._open(source, source.identity, whole=whole, part=part)
 
     def open_default_branch(self, source: Source) -> Registry:
         """Open the default branch for its settings or its index, without fetching other folders."""
         whole, folder = source.whole, source.folder
         if not folder:
-            return self.open(whole)
+            return self.open(whole, sparing=True)
         known = self.opened(whole) or self.opened(replace(whole, folder=folder))
         return known or self._open(whole, f"{whole.identity} for {folder}", part=folder)
+
+    def _folder_in_use(self, source: Source) -> str:
+        """Return a folder of a repository, if this machine uses only some of its folders."""
+        mirror = full_mirror(self.reachable(source))
+        if mirror.has_packs:
+            return PartialMirror(mirror, "").any_folder()
+        known = (one.folder for one in self.known() if one.repository == source.repository)
+        return min(known, default="")
 
     def _open(self, source: Source, key: str, *, whole: bool = False, part: str = "") -> Registry:
         if key not in self._opened:

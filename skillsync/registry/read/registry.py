@@ -19,7 +19,7 @@ from skillsync.registry.yanks import KnownYanks, Yank
 from skillsync.skill import package, paths, reference, tree
 from skillsync.skill.package import Package
 from skillsync.support import folders, preload
-from skillsync.support.errors import BadSkill, CacheDamaged, Error, NotDownloaded, RemoteError
+from skillsync.support.errors import BadSkill, CacheDamaged, Error, RemoteError
 
 if TYPE_CHECKING:
     from skillsync.git.objects import Objects
@@ -240,10 +240,7 @@ class Registry(Lookup):
 
     def load(self, handle: str) -> Package:
         """Return the files of a tree, with the real content of those that are kept in Git LFS."""
-        try:
-            self.objects.need_files(handle)
-        except RemoteError as error:
-            raise NotDownloaded(error.message, error.hint) from None
+        self.objects.need_files(handle)
         return self.large_files.resolve(tree.load(self.objects, handle), self.lfs_settings)
 
     def lfs_settings(self) -> bytes | None:
@@ -282,9 +279,11 @@ class Registry(Lookup):
         is_cold = self.mirror.tip(self.source.branch) is None
         if self._part:
             self._partial.begin()
-        is_partial = self.mirror.is_partial
         try:
-            fetched = self._partial.fetch() if is_partial else self.mirror.fetch(self.source.branch)
+            if self.mirror.is_partial:
+                fetched = self._partial.fetch()
+            else:
+                fetched = self.mirror.fetch(self.source.branch)
         except RemoteError as error:
             if not (is_cold and unversioned.finds_site(self.source, error)):
                 raise
@@ -296,7 +295,7 @@ class Registry(Lookup):
             if unversioned.finds_site(self.source, None):
                 self.has_history = False
                 return
-        if is_partial and fetched:
+        if self.mirror.is_partial and fetched:
             self._stock(fetched)
             return
         if whole and is_cold and fetched:

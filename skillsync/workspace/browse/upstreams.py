@@ -100,7 +100,7 @@ class Upstreams:
         if self._offline and not source.path:
             raise Error(f"{source.location} was not asked", "Leave out --offline.")
         check_forkable(source, self._registry.source)  # before a folder is read
-        upstream = self._pool.open(source)
+        upstream = self._pool.open(source, sparing=True)
         check_forkable(upstream.source, self._registry.source, upstream)
         return upstream
 

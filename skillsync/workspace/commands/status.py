@@ -46,7 +46,7 @@ def status(workspace: Workspace, session: Session | None = None, *, quick: bool 
     yank_lookup = stored.yanks()
     now = effective_lock.compute(wanted, locked, record.overrides, yank_lookup)
     withheld = withholding.find(record, wanted, now.pins, chosen)
-    known = KnownCopies(workspace, wanted) if quick else None
+    known = KnownCopies(workspace) if quick else None
     steps = plan.make(now.pins, chosen, wanted, withheld=withheld.paths, known=known)
     seen = {(step.target, step.name) for step in steps}
     steps += [

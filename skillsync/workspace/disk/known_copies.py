@@ -2,7 +2,8 @@
 
 This works as Git's index does. Any write or `chmod` moves a file's `ctime`, which no program can
 set back. A second write in the same tick of the disk's clock would not move it, so a copy becomes
-known only once that tick is over.
+known only once that tick is over. Nor need a write through `mmap` move it, so a copy with a
+writable file never becomes known.
 
 It is only ever a shortcut. A copy that is not known is read, and so is one that is about to be
 replaced or removed.
@@ -28,7 +29,6 @@ from skillsync.workspace.disk import survey
 from skillsync.workspace.disk.survey import Survey
 from skillsync.workspace.state import records
 from skillsync.workspace.state.location import Workspace
-from skillsync.workspace.state.manifest import Manifest
 
 _MUCH_READING = 1 << 20
 _BYTES_TO_OPEN = 4096
@@ -40,9 +40,8 @@ _CLOCK_DRIFT_SECONDS = 1
 class KnownCopies:
     """What one command knows of one workspace. Each copy is named by its path."""
 
-    def __init__(self, workspace: Workspace, manifest: Manifest) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._path = records.known_copies_path(workspace)
-        self._rules = manifest.vendor, manifest.keep_edits  # they say which modes are right
         self._settled_before = time.time_ns() - clock.COARSEST_FILE_TICK_SECONDS * 10**9
         self._learned: dict[str, list[Any]] = {}
         self._spared_bytes = 0
@@ -52,7 +51,7 @@ class KnownCopies:
         try:
             signature, facts = self._stored[copy]
             fields, files, folders, foreign, by_products = facts
-            if signature != self._signature(facts, _lstat_all(copy, files, folders)):
+            if signature != _signature(facts, _lstat_all(copy, files, folders)):
                 return None
         except (KeyError, OSError, TypeError, ValueError):
             return None
@@ -92,19 +91,13 @@ class KnownCopies:
     def _learn(
         self, copy: str, marker: Marker, found: Survey, stats: list[os.stat_result], now: int
     ) -> None:
-        if not stats or any(one.st_ctime_ns >= now for one in stats):
+        if not stats or any(one.st_ctime_ns >= now or _is_writable_file(one) for one in stats):
             return
         files = {path: list(fingerprint) for path, fingerprint in marker.files.items()}
         folders = paths.folders_of(files)
         facts = [marker.pin.as_json(), files, folders, found.foreign, found.by_products]
-        self._learned[copy] = [self._signature(facts, stats), facts]
+        self._learned[copy] = [_signature(facts, stats), facts]
         self._spared_bytes += _cost_to_read(stats)
-
-    def _signature(self, facts: list[Any], stats: list[os.stat_result]) -> str:
-        """Hash all that an entry depends on, and the entry itself, which may have been damaged."""
-        described = self._rules, facts, list(map(_identity, stats))
-        # Version 2 gives equal values equal bytes, in a quarter of the time of `repr`.
-        return hashlib.sha256(marshal.dumps(described, 2)).hexdigest()
 
     @cached_property
     def _stored(self) -> dict[str, Any]:
@@ -127,6 +120,16 @@ def _lstat_copy(root: str, marker: Marker) -> list[os.stat_result]:
 def _lstat_all(root: str, files: Iterable[str], folders: Iterable[str]) -> list[os.stat_result]:
     inner = [os.lstat(f"{root}/{path}") for path in (paths.MARKER, *files, *folders)]
     return [os.lstat(root), *inner]
+
+
+def _signature(facts: list[Any], stats: list[os.stat_result]) -> str:
+    """Hash the state of a copy with its entry, which may itself have been damaged."""
+    # Version 2 gives equal values equal bytes, in a quarter of the time of `repr`.
+    return hashlib.sha256(marshal.dumps((facts, list(map(_identity, stats))), 2)).hexdigest()
+
+
+def _is_writable_file(found: os.stat_result) -> bool:
+    return stat.S_ISREG(found.st_mode) and bool(found.st_mode & 0o222)
 
 
 def _identity(found: os.stat_result) -> tuple[int, ...]:

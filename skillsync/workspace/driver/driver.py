@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from skillsync.registry import cache
-from skillsync.support import events, locks, words
+from skillsync.support import events, locks, second_core, words
 from skillsync.support.errors import Error, Failure
 from skillsync.workspace.disk.known_copies import KnownCopies
 from skillsync.workspace.driver import planning, to_lock, to_overrides, writing
@@ -129,7 +129,10 @@ def _locked(
             from skillsync.workspace.driver import yielding
 
             yielding.follow_moved_projects(stored.record)
-        yield stored
+        try:
+            yield stored
+        finally:
+            second_core.stop_all()
 
 
 def prepare(stored: WorkspaceState, policy: Policy, ask: Ask, options: InstallOptions) -> Job:
@@ -145,7 +148,7 @@ def prepare(stored: WorkspaceState, policy: Policy, ask: Ask, options: InstallOp
     targeted = manifest._replace(targets=wanted)
     fetcher = Fetcher(targeted, offline=options.offline, cached=options.cached, allowed=allowed)
     unchanged = InstallRequest(manifest, locked, dry_run=options.dry_run)
-    job = Job(stored, unchanged, policy, options, fetcher, KnownCopies(stored.workspace, manifest))
+    job = Job(stored, unchanged, policy, options, fetcher, KnownCopies(stored.workspace))
     renamed = effective_lock.new_names(stored.record.overrides)
     job = job._replace(request=ask(job).by_both_names(renamed))
     if policy.unattended and (job.stays_frozen or not manifest.follow):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
+from skillsync.git.source import Source
 from skillsync.skill import paths
 from skillsync.skill.checks import mentions
 from skillsync.skill.checks.inspection import Inspection
@@ -37,8 +38,8 @@ class Gaps:
         self._in_plugin: Files = defaultdict(dict)
         self._in_sibling: Files = defaultdict(dict)
         self._not_utf8: Files = defaultdict(dict)
-        self._offered: Files = defaultdict(dict)
-        """The skills to offer, by their registry's address."""
+        self._offered: dict[Source, dict[str, None]] = defaultdict(dict)
+        """The skills to offer, by the source that has them."""
 
     def add(self, pin: Pin, inspected: Inspection, targets: list[Target]) -> None:
         """Look through a revision that is about to be written to `targets`."""
@@ -51,7 +52,7 @@ class Gaps:
             other = self._other_skill(pin, mention)
             if other and not all(self._is_installed(other.name, target) for target in lacking):
                 self._in_sibling[pin.name][mention.written] = None
-                self._offered[pin.registry][str(other)] = None
+                self._offered[self._source_of(other, pin)][str(other)] = None
                 if other.name == mention.sibling:  # installing it is all that the path needs
                     continue
             cause = self._in_plugin if mention.is_in_plugin else self._outside
@@ -119,13 +120,21 @@ class Gaps:
         has_namesakes = len({one.tree for one in registry.index.placed(found.name)}) > 1
         return Reference(found.name, folder=paths.parent(found.location) if has_namesakes else None)
 
+    def _source_of(self, other: Reference, pin: Pin) -> Source:
+        """Return the source of `pin`, without its folder unless the other skill is in that too."""
+        source = self._report.manifest.parse(pin.registry)
+        if registry := self._job.fetcher.opened(source):
+            is_inside = bool(registry.matches(other))
+        else:  # it is known only as a sibling
+            is_inside = paths.within(paths.parent(pin.path), source.folder)
+        return source if is_inside else replace(source, folder="")
+
     def _commands(self) -> str:
         """Return the commands that install the first few of the skills on offer."""
         flags = ["-g"] if self._job.stored.workspace.is_global else []
         commands, room = [], _MOST_OFFERED
-        for address, offered in self._offered.items():
+        for source, offered in self._offered.items():
             if names := list(offered)[:room]:
-                source = replace(self._report.manifest.parse(address), folder="")
                 commands.append(shlex.join(["install", *names, "--from", str(source), *flags]))
                 room -= len(names)
         rest = sum(map(len, self._offered.values())) - _MOST_OFFERED

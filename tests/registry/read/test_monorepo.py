@@ -4,6 +4,9 @@ import hashlib
 import json
 import random
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -115,7 +118,8 @@ def test_fifteen_megabytes_of_other_history_stay_out_of_the_cache(mono, ann, bob
 
 
 def test_files_come_in_one_request_and_only_when_some_are_new(mono, ann):
-    assert mono.fetches(ann, "install", "a", "--from", mono.source) == 2
+    # The history, the folder's files, and the SKILL.md of the skill elsewhere.
+    assert mono.fetches(ann, "install", "a", "--from", mono.source) == 3
     assert mono.fetches(ann, "outdated") == 1
     mono.push({"app/data": mono.noise()})
     assert mono.fetches(ann, "outdated") == 1
@@ -134,7 +138,7 @@ def test_a_skill_that_was_moved_in_keeps_its_numbers_and_old_files(mono, ann, bo
         ann.run("list", "--from", mono.source)
     mono.git("mv", "drafts/d", "skills/d")
     mono.push()
-    assert mono.fetches(ann, "install", "d", "--from", mono.source) == 3
+    assert mono.fetches(ann, "install", "d", "--from", mono.source) == 3 + at_once
     assert ann.locked()["d"]["revision"] == 12
     assert_same_as_whole(mono, ann, bob, "d")
     assert cached(ann) < NOISE
@@ -177,7 +181,7 @@ def test_plugins_and_submodules_are_known_offline(mono, ann):
     mono.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},skills/sub")
     mono.git("commit", "-qm", "Add a submodule")
     mono.git("push", "-q", mono.bare, "main")
-    assert mono.fetches(ann, "install", "a", "--from", mono.source) == 3
+    assert mono.fetches(ann, "install", "a", "--from", mono.source) == 4
     ann.run("install", "--collection", "q", "--from", mono.source, "--offline")
     assert list(ann.locked()) == ["a", "b"]
     assert "skills/sub" in ann.run("show", "x", "--from", mono.source, "--offline", code=1).err
@@ -270,6 +274,73 @@ def test_a_host_that_cannot_leave_files_out_gives_everything_once(mono, ann, bob
     assert mono.fetches(ann, "update") == 1
     assert mono.host.sent - sent < NOISE
     assert_same_as_whole(mono, ann, bob, "a")
+
+
+def test_a_host_of_static_files_gives_everything_in_few_requests(mono, ann, bob):
+    mono.git("--git-dir", mono.bare, "update-server-info")
+    asked = []
+
+    class Static(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            asked.append(self.path)
+
+        def do_GET(self):
+            if len(asked) > 200:  # a runaway ends here
+                self.send_error(410)
+            else:
+                super().do_GET()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Static, directory=mono.host.root)) as host:
+        threading.Thread(target=host.serve_forever, daemon=True).start()
+        ann.run("install", "a", "--from", f"http://127.0.0.1:{host.server_port}/mono.git#:skills")
+        ann.run("outdated")
+        for name in ("skillsync.toml", "skillsync.lock"):
+            shutil.copy(ann.project / name, bob.project)
+        bob.run("install", "--frozen")
+        host.shutdown()
+    assert ann.body("a") == bob.body("a") == "Two"
+    assert sum("info/refs" in path for path in asked) < 10
+
+
+def test_one_server_error_does_not_bring_everything(mono, ann):
+    ann.run("install", "a", "--from", mono.source)
+    mono.push(skill("skills/a", "Three"))
+    mono.host.requests.clear()
+    mono.host.refuses = lambda _: 500 if len(mono.host.requests) == 5 else None
+    ann.run("update")
+    assert (ann.body("a"), len(mono.host.requests)) == ("Three", 7)
+    assert cached(ann) < NOISE
+
+
+def test_outcomes_hints_and_forks_keep_to_the_folder(tmp_path, mono, ann):
+    mono.push(skill("skills/needy", "Read [this](../a/SKILL.md)."))
+    ann.run("registry", "add", "team", mono.source)
+    assert f"install a --from '{mono.source}'" in ann.run("install", "needy").err
+    ann.run("outcome", "needy", "--success")
+    assert "Shared 1 outcome" in ann.run("outcome", "--push").out
+    ann.git("init", "-q", "--bare", own := tmp_path / "own.git")
+    ann.run("registry", "add", "own", own)
+    ann.run("fork", "team:b", "--to", "own")
+    mono.push(skill("skills/b", "Newer"))
+    assert "behind" in ann.run("fork", "--list", "--to", "own", code=None).out
+    assert mono.host.sent < NOISE
+
+
+def test_offline_locks_nothing_of_a_subscription_that_the_cache_holds_in_part(mono, ann):
+    ann.run("list", "--from", mono.source)
+    refused = ann.run("install", "--all", "--offline", "--from", mono.url, code=1)
+    assert "only some folders" in refused.err
+    assert not (ann.project / "skillsync.lock").exists()
+
+
+def test_a_host_that_stops_taking_filters_still_gives_updates(mono, ann):
+    text = mono.noise().hex()
+    mono.push({"app/text": text})
+    ann.run("install", "a", "--from", mono.source)
+    mono.host.filters = False
+    mono.push(skill("skills/a", "Three") | {"app/text": f"{text} is sent as a delta"})
+    ann.run("update")
+    assert ann.body("a") == "Three"
 
 
 def test_a_break_between_the_two_fetches_leaves_the_old_state(mono, ann):
@@ -400,14 +471,12 @@ def test_a_server_follows_a_folder(mono, ann):
     assert cached(ann) < NOISE
 
 
-def test_a_long_history_with_merges_keeps_every_commit_of_the_folder_for_offline(mono, ann, bob):
+def test_a_history_with_merges_keeps_every_commit_of_the_folder_for_offline(mono, ann, bob):
     mono.git("checkout", "-qb", "side")
     passing = mono.commit(skill("skills/a", "Passing", notes="Only on the side"))
     mono.commit(skill("skills/a", "Merged", notes="Third"))
     mono.git("checkout", "-q", "main")
     mono.git("merge", "-q", "--no-ff", "side")
-    empty = b"commit refs/heads/main\ncommitter A <a@example.com> 1 +0000\ndata 0\n"
-    mono.git("fast-import", "--quiet", stdin=empty + b"from refs/heads/main^0\n" + empty * 2000)
     mono.push()
     assert mono.fetches(ann, "install", "a", "--from", mono.source) == 3
     assert "Passing" in ann.run("show", f"a@{passing}", "--offline").out

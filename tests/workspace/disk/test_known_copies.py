@@ -1,6 +1,7 @@
 """`lstat` spares reading a copy only while nothing in it has changed."""
 
 import json
+import mmap
 import os
 import shutil
 import subprocess
@@ -12,7 +13,6 @@ import pytest
 
 from skillsync.skill import marker
 from skillsync.workspace.disk.known_copies import KnownCopies
-from skillsync.workspace.state import manifest
 from skillsync.workspace.state.location import Workspace
 from tests.harness import AS_USER, MARKER, read, snapshot
 
@@ -96,15 +96,15 @@ def test_an_update_rescues_an_edit_that_kept_the_size_and_times(ann, bob, copy):
     assert "rescued notes.md" in bob.run("update").err
 
 
-def test_writable_copies_are_not_known_once_the_manifest_wants_them_read_only(bob, copy):
+def test_a_writable_copy_is_always_read_since_a_mapped_write_may_change_no_time(bob, copy):
     file = bob.project / "skillsync.toml"
-    usual = file.read_text()
-    file.write_text(f'on_edit = "keep"\n{usual}')
+    file.write_text(f'on_edit = "keep"\n{file.read_text()}')
     shutil.rmtree(copy)
     bob.run("install")
-    assert not reads_data(bob, "install")
-    file.write_text(usual)
-    assert "Repaired a" in bob.run("install").out
+    assert reads_data(bob, "install")
+    with (copy / "notes.md").open("r+b") as opened, mmap.mmap(opened.fileno(), 0) as mapped:
+        mapped[:2] = mapped[:2].upper()
+    assert bob.json("status")[0]["state"] == "modified"
 
 
 def test_nothing_is_known_after_a_restart_until_it_has_been_read_once(bob, copy):
@@ -134,11 +134,11 @@ def test_a_damaged_list_only_costs_a_reading(bob, copy, damage):
 
 def test_a_copy_is_not_remembered_within_a_tick_of_its_last_change(bob, copy, monkeypatch):
     monkeypatch.setenv("SKILLSYNC_CACHE_DIR", str(bob.home / "other-cache"))
-    place = Workspace(bob.project, False, None), manifest.load(bob.project / "skillsync.toml")
+    place = Workspace(bob.project, False, None)
     changed = max(path.lstat().st_ctime_ns for path in (copy, *copy.rglob("*")))
     for seconds_later, is_known in ((1, False), (3, True)):
         monkeypatch.setattr(time, "time_ns", lambda now=changed + seconds_later * 10**9: now)
-        known = KnownCopies(*place)
+        known = KnownCopies(place)
         known.take_survey(str(copy), marker.read(copy, "a"), writable=False)
         known.save(is_idle=False)
-        assert (KnownCopies(*place).recall(str(copy)) is not None) == is_known
+        assert (KnownCopies(place).recall(str(copy)) is not None) == is_known
