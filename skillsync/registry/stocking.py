@@ -1,14 +1,15 @@
 """Indexing a partial mirror, and fetching the files that the folders in use need.
 
-The index covers the whole repository, since a skill keeps its numbers when it moves. The folders'
-own history comes first, in one request. Then the usual code makes the index. If that meets blobs
-that are missing, as of skills elsewhere, it counts as a rehearsal, and they come in one more
-request. So do the targets of links that leave a folder, and the past of skills moved into it.
+The index covers the whole repository, since a skill keeps its numbers when it moves. So every
+SKILL.md comes with the folders' own history, in one request. Then the usual code makes the index.
+If that meets blobs that are missing, such as links elsewhere, it counts as a rehearsal, and they
+come in one more request. So do the past revisions of skills that were moved into a folder.
 """
 
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 from skillsync.git.objects import BLOB_KINDS
 from skillsync.git.partial.objects import PartialObjects
@@ -21,6 +22,7 @@ from skillsync.registry.read.index import Index
 from skillsync.registry.read.lookup import Lookup
 from skillsync.registry.roles import agents
 from skillsync.skill import lfs_pointers, paths
+from skillsync.skill.metadata.traits import CONTRACT_FILE
 from skillsync.support.errors import BadSkill, Error
 
 # The files above a folder that bear on its skills.
@@ -72,7 +74,8 @@ class Stocker:
         objects.until_supplied(read_all)
 
     def _history(self, before: str | None, roots: list[str], files: Iterable[str]) -> set[str]:
-        """Return the blobs that the folders and `files` gain in a series of root trees."""
+        """Return the blobs that the folders, `files` and the index need in a series of roots."""
+        steps = list(pairwise([before, *roots]))
         objects, blobs, changes = self._objects, set(), []
         places = {*self._folders, *files}
         for root in roots:
@@ -86,7 +89,7 @@ class Stocker:
                     was = old.handle if old and old.kind == "folder" else None
                     changes.append((was, new.handle))
             before = root
-        return blobs | objects.new_blobs(changes)
+        return blobs | objects.new_blobs(changes, steps, _describes_a_skill)
 
     def _files_above(self, root: str) -> Iterator[str]:
         for above in {one for folder in self._folders for one in ("", *paths.parents(folder))}:
@@ -123,3 +126,7 @@ class Stocker:
             for plugin in manifests.plugins.values():
                 with suppress(Error):
                     manifests.folders(plugin)
+
+
+def _describes_a_skill(name: str) -> bool:
+    return paths.is_skill_file(name) or name == CONTRACT_FILE

@@ -14,6 +14,8 @@ from skillsync.skill.tree import Node
 from skillsync.support.errors import BadSkill, Error, Failure, RemoteError
 
 T = TypeVar("T")
+Change = tuple[str | None, str | None]
+"""A tree before and after."""
 
 
 class _Lacking(Exception):
@@ -72,9 +74,24 @@ class PartialObjects(Objects):
         with _unavoidably():
             self.need(self.new_blobs(changes))
 
-    def new_blobs(self, changes: Iterable[tuple[str | None, str | None]]) -> set[str]:
-        """Return the missing blobs that are in the second tree of a pair, and not in the first."""
-        found, seen, pending = set(), set(), list(changes)[::-1]
+    def new_blobs(
+        self,
+        changes: Iterable[Change],
+        anywhere: Iterable[Change] = (),
+        is_wanted: Callable[[str], bool] = lambda name: False,
+    ) -> set[str]:
+        """Return the missing blobs that are in the second tree of a change, and not in the first.
+
+        Of the changes `anywhere`, only the files count whose names are wanted.
+        """
+        seen: set[Change] = set()
+        found = set(self._gained(changes, seen, lambda name: True))
+        return found.union(self._gained(anywhere, seen, is_wanted))
+
+    def _gained(
+        self, changes: Iterable[Change], seen: set[Change], is_wanted: Callable[[str], bool]
+    ) -> Iterator[str]:
+        pending = list(changes)[::-1]
         while pending:
             old, new = pair = pending.pop()
             if new is None or pair in seen:  # a tree can repeat itself without end
@@ -84,9 +101,8 @@ class PartialObjects(Objects):
                 for name, (was, now) in self.changed(old, new).items():
                     if now and now[0]:
                         pending.append((was[1] if was and was[0] else None, now[1]))
-                    elif now and not (self.has(now[1]) or self._is_submodule(new, name)):
-                        found.add(now[1])
-        return found
+                    elif now and is_wanted(name) and self._is_missing(new, name, now[1]):
+                        yield now[1]
 
     def size(self, handle: str) -> int:
         return super().size(handle) if self._is_there(handle) else 0
@@ -129,8 +145,10 @@ class PartialObjects(Objects):
             self.need([blob])
         return self._noted is None
 
-    def _is_submodule(self, tree: str, name: str) -> bool:
-        return f"160000 {name}\0".encode(errors="surrogateescape") in self._raw_tree(tree)
+    def _is_missing(self, tree: str, name: str, id: str) -> bool:
+        """Return whether an entry of a tree is a blob that is not here, and not a submodule."""
+        as_submodule = f"160000 {name}\0".encode(errors="surrogateescape")
+        return not self.has(id) and as_submodule not in self._raw_tree(tree)
 
     def _links_in(self, tree: str) -> Iterator[str]:
         pending, seen = [tree], set()

@@ -118,8 +118,7 @@ def test_fifteen_megabytes_of_other_history_stay_out_of_the_cache(mono, ann, bob
 
 
 def test_files_come_in_one_request_and_only_when_some_are_new(mono, ann):
-    # The history, the folder's files, and the SKILL.md of the skill elsewhere.
-    assert mono.fetches(ann, "install", "a", "--from", mono.source) == 3
+    assert mono.fetches(ann, "install", "a", "--from", mono.source) == 2
     assert mono.fetches(ann, "outdated") == 1
     mono.push({"app/data": mono.noise()})
     assert mono.fetches(ann, "outdated") == 1
@@ -138,7 +137,7 @@ def test_a_skill_that_was_moved_in_keeps_its_numbers_and_old_files(mono, ann, bo
         ann.run("list", "--from", mono.source)
     mono.git("mv", "drafts/d", "skills/d")
     mono.push()
-    assert mono.fetches(ann, "install", "d", "--from", mono.source) == 3 + at_once
+    assert mono.fetches(ann, "install", "d", "--from", mono.source) == 3
     assert ann.locked()["d"]["revision"] == 12
     assert_same_as_whole(mono, ann, bob, "d")
     assert cached(ann) < NOISE
@@ -181,7 +180,7 @@ def test_plugins_and_submodules_are_known_offline(mono, ann):
     mono.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},skills/sub")
     mono.git("commit", "-qm", "Add a submodule")
     mono.git("push", "-q", mono.bare, "main")
-    assert mono.fetches(ann, "install", "a", "--from", mono.source) == 4
+    assert mono.fetches(ann, "install", "a", "--from", mono.source) == 3
     ann.run("install", "--collection", "q", "--from", mono.source, "--offline")
     assert list(ann.locked()) == ["a", "b"]
     assert "skills/sub" in ann.run("show", "x", "--from", mono.source, "--offline", code=1).err
@@ -478,6 +477,6 @@ def test_a_history_with_merges_keeps_every_commit_of_the_folder_for_offline(mono
     mono.git("checkout", "-q", "main")
     mono.git("merge", "-q", "--no-ff", "side")
     mono.push()
-    assert mono.fetches(ann, "install", "a", "--from", mono.source) == 3
+    assert mono.fetches(ann, "install", "a", "--from", mono.source) == 2
     assert "Passing" in ann.run("show", f"a@{passing}", "--offline").out
     assert_same_as_whole(mono, ann, bob, "a")
