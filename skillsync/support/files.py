@@ -9,6 +9,8 @@ from pathlib import Path
 
 from skillsync.support import folders
 
+_DELETERS = 8
+
 
 def replace(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Replace `path` in one step, keeping its mode. Callers hold a lock that covers it."""
@@ -99,6 +101,18 @@ def remove(path: str | Path) -> None:
     for name in os.listdir(path):
         remove(os.path.join(path, name))
     os.rmdir(path)
+
+
+def remove_all(paths: Sequence[str]) -> None:
+    """Delete several folders, side by side if they are many. Each file can wait for the disk."""
+    if len(paths) <= _DELETERS:
+        for path in paths:
+            remove(path)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_DELETERS) as threads:
+        list(threads.map(remove, paths))
 
 
 def _flush_drive(descriptor: int, path: str | Path) -> None:

@@ -57,8 +57,12 @@ class _NotMapping(_Unreadable):
     pass
 
 
+@lru_cache(maxsize=2)  # an update asks several things of a skill's old and new text in turn
 def parse(data: bytes) -> FrontMatter:
-    """Parse the front matter. What cannot be read becomes a fatal problem, not an exception."""
+    """Parse the front matter. What cannot be read becomes a fatal problem, not an exception.
+
+    The result is shared: never change it.
+    """
     problems: list[FrontMatterProblem] = []
     try:
         block, first_line = _split(data, problems)

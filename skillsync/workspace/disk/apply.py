@@ -2,8 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
 
@@ -22,7 +22,6 @@ from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.targets import Target
 
 Load = Callable[[Pin], tuple[Package, Listing]]
-_DELETERS = 8
 
 
 def run(
@@ -35,7 +34,11 @@ def run(
     known: KnownCopies | None = None,
 ) -> list[Rescue]:
     awaited = restore.awaited(steps, names_of)
-    with _stagings(workspace, steps, known) as stagings:
+    targets = dict.fromkeys(step.target for step in steps)
+    stagings = {target: Staging(target.path, workspace.root, known) for target in targets}
+    with ExitStack() as stack:
+        for staging in stagings.values():
+            stack.callback(staging.close)
         writes = sorted((step for step in steps if step.action in WRITES), key=lambda s: s.name)
         _stage(writes, stagings, load, _Builder(writable), known)
         returned = []
@@ -61,31 +64,6 @@ def run(
     for saved in returned:
         rescue.amend(saved._replace(returns=False))
     return [saved for staging in stagings.values() for saved in staging.rescues]
-
-
-@contextmanager
-def _stagings(
-    workspace: Workspace, steps: Sequence[Step], known: KnownCopies | None
-) -> Iterator[dict[Target, Staging]]:
-    """Open a staging area for each target. Many old copies are deleted side by side.
-
-    Deleting a file can wait a millisecond for the disk, which is most of a large update's time.
-    """
-    with ExitStack() as closing, ExitStack() as deleting:
-        delete: Callable[[Path], object] = files.remove
-        if sum(step.installed is not None for step in steps) > _DELETERS:
-            from concurrent.futures import ThreadPoolExecutor
-
-            threads = deleting.enter_context(ThreadPoolExecutor(_DELETERS))
-
-            def delete(folder: Path) -> None:
-                threads.submit(files.remove, folder)  # `close` retries what fails
-
-        targets = dict.fromkeys(step.target for step in steps)
-        stagings = {one: Staging(one.path, workspace.root, known, delete) for one in targets}
-        for staging in stagings.values():
-            closing.callback(staging.close)
-        yield stagings
 
 
 def _stage(

@@ -55,7 +55,7 @@ class KnownCopies:
                 return None
         except (KeyError, OSError, TypeError, ValueError):
             return None
-        pin = Pin(**fields | {"authors": tuple(fields["authors"])})
+        pin = Pin._make([tuple(one) if type(one) is list else one for one in fields])
         listing = {path: Fingerprint(*fingerprint) for path, fingerprint in files.items()}
         return Marker(pin, listing), Survey(foreign=foreign, by_products=by_products)
 
@@ -95,7 +95,7 @@ class KnownCopies:
             return
         files = {path: list(fingerprint) for path, fingerprint in marker.files.items()}
         folders = paths.folders_of(files)
-        facts = [marker.pin.as_json(), files, folders, found.foreign, found.by_products]
+        facts = [[*marker.pin.as_json().values()], files, folders, found.foreign, found.by_products]
         self._learned[copy] = [_signature(facts, stats), facts]
         self._spared_bytes += _cost_to_read(stats)
 

@@ -12,9 +12,8 @@ A folder's place in the staging area says what it is, so recovery needs no journ
 import errno
 import os
 import tempfile
-from collections.abc import Callable
 from contextlib import suppress
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 
 from skillsync.skill import paths
@@ -27,26 +26,19 @@ from skillsync.workspace.disk.survey import Survey
 from skillsync.workspace.state.targets import staging_areas
 
 _FEW = 100
+_DELETED_TOGETHER = 64
 _SLOTS = ("scratch", "carry", "drop", "aside", "open")
 
 
 class Staging:
     """One target's staging area. The caller holds the workspace's lock."""
 
-    def __init__(
-        self,
-        target: Path,
-        workspace: Path,
-        known: KnownCopies | None = None,
-        delete: Callable[[Path], object] = files.remove,
-    ) -> None:
-        """`delete` may work in the background, if it is done before `close` is called."""
+    def __init__(self, target: Path, workspace: Path, known: KnownCopies | None = None) -> None:
         self.rescues: list[Rescue] = []
         self._target = target
         self._workspace = workspace
         self._known = known
-        self._delete_for_good = delete
-        self._deleted = count()
+        self._doomed: list[str] = []
         self._saved: dict[str, dict[str, str | None]] = {}
         self._uninstalled: set[str] = set()
         self._root: Path | None = None
@@ -67,6 +59,7 @@ class Staging:
             for slot in ("aside", "carry", "drop"):
                 for outgoing in list((root / slot).iterdir()):
                     self._retire(outgoing, carrying=slot != "drop")
+            self._delete_doomed()
             if not any((root / "open").iterdir()):
                 files.remove(root)
         self._root = None
@@ -105,6 +98,7 @@ class Staging:
         """Delete the area, unless a failure left something in it for `recover`."""
         if self._root:
             with suppress(OSError):
+                self._delete_doomed()
                 files.remove(self._root / "scratch")
                 for slot in _SLOTS[1:]:
                     (self._root / slot).rmdir()
@@ -187,9 +181,16 @@ class Staging:
         return survey.is_folder(outgoing) and open_files.is_writing_in(outgoing)
 
     def _delete(self, folder: Path) -> None:
-        doomed = Path(self.scratch(f".doomed-{next(self._deleted)}"))
-        folder.rename(doomed)
-        self._delete_for_good(doomed)
+        """Put a folder with those that are deleted together, which is soon."""
+        doomed = self.scratch(f".doomed-{len(self._doomed)}")
+        os.rename(folder, doomed)
+        self._doomed.append(doomed)
+        if len(self._doomed) == _DELETED_TOGETHER:
+            self._delete_doomed()
+
+    def _delete_doomed(self) -> None:
+        doomed, self._doomed = self._doomed, []
+        files.remove_all(doomed)
 
     def _protect(self, old: Path, new: Path | None, *, carrying: bool) -> Survey:
         """Rescue whatever in `old` would not survive."""

@@ -101,8 +101,13 @@ def _for_git(
     for target in targets:
         managed = {s.name for s in coming if s.target == target and s.action in WRITES}
         managed.update(
+            step.name
+            for step in desired.report.steps
+            if step.target == target and step.installed and step.action == "none"
+        )
+        managed.update(
             name
-            for name in survey.listed(target.path)
+            for name in set(survey.listed(target.path)) - managed
             if os.path.isfile(f"{target.path}/{name}/{paths.MARKER}")
             and (name in desired.pins or plan.is_managed(target.path / name))
         )

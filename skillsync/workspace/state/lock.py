@@ -212,4 +212,5 @@ def covering(entry: LockEntry, manifest: Manifest) -> Subscription | None:
 
 
 def _without(data: dict[str, Any], *known: str) -> dict[str, Any]:
-    return {key: value for key, value in data.items() if key not in known}
+    others = data.keys() - known
+    return {key: value for key, value in data.items() if key in others} if others else {}

@@ -121,7 +121,7 @@ def test_nothing_is_known_after_a_restart_until_it_has_been_read_once(bob, copy)
     [
         lambda text: "",
         lambda text: text[:200],
-        lambda text: text.replace('"revision": 1', '"revision": 2'),
+        lambda text: text.replace('"skills/a", 1', '"skills/a", 2'),
         lambda text: text.replace('"copies": {', '"copies": 3, "other": {'),
         lambda text: text.replace("[[", "[").replace(": [", ": [7, ", 1),
     ],
