@@ -5,8 +5,8 @@ set back. A second write in the same tick of the disk's clock would not move it,
 known only once that tick is over. Nor need a write through `mmap` move it, so a copy with a
 writable file never becomes known.
 
-It is only ever a shortcut. A copy that is not known is read, and so is one that is about to be
-replaced or removed.
+It is only ever a shortcut. A copy that is not known is read, and so is any copy before it is
+deleted.
 """
 
 import hashlib
@@ -53,10 +53,10 @@ class KnownCopies:
             fields, files, folders, foreign, by_products = facts
             if signature != _signature(facts, _lstat_all(copy, files, folders)):
                 return None
+            pin = Pin._make([tuple(one) if type(one) is list else one for one in fields])
+            listing = {path: Fingerprint(*fingerprint) for path, fingerprint in files.items()}
         except (KeyError, OSError, TypeError, ValueError):
             return None
-        pin = Pin._make([tuple(one) if type(one) is list else one for one in fields])
-        listing = {path: Fingerprint(*fingerprint) for path, fingerprint in files.items()}
         return Marker(pin, listing), Survey(foreign=foreign, by_products=by_products)
 
     def take_survey(self, copy: str, marker: Marker, *, writable: bool | None) -> Survey:
@@ -86,6 +86,7 @@ class KnownCopies:
         copies = {copy: entry for copy, entry in self._stored.items() if os.path.lexists(copy)}
         content = {"booted": _booted(), "copies": copies | self._learned}
         with suppress(OSError):  # the cache may be read-only or full
+            self._path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)  # skills are private
             formats.write_cache(self._path, content)
 
     def _learn(

@@ -1,6 +1,7 @@
 """An install of many skills gives the same result with a second core as without, in few fetches."""
 
 import os
+import pickle
 import shutil
 import sys
 
@@ -8,6 +9,7 @@ import pytest
 
 from skillsync.git.objects import Objects
 from skillsync.registry.read import read_ahead
+from skillsync.skill.checks.agent_needs import NEEDS
 from skillsync.skill.lfs_pointers import Pointer
 from tests.harness import read, skill_md, write
 from tests.servers import GitServer
@@ -63,6 +65,10 @@ def test_the_copies_and_the_warnings_are_those_of_one_core(machine, repo):
     for sign in ("hides text", "byte-order mark", "latin.md", "tools/run.sh"):
         assert sign in results[0][0].err
     assert "z-hidden" not in results[0][2]
+
+
+def test_each_need_of_an_agent_crosses_to_another_process_as_itself():
+    assert pickle.loads(pickle.dumps(NEEDS)) == NEEDS
 
 
 def test_a_wrong_hash_in_a_long_lock_is_refused(ann, bob, repo):

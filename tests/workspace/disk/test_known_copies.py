@@ -63,6 +63,7 @@ def test_only_a_check_reads_a_copy_that_has_not_changed(bob, copy):
     assert snapshot(bob.home) == before
     assert not reads_data(bob, "sync")
     assert reads_data(bob, "status", "--check")
+    assert stored(bob).parent.stat().st_mode & 0o077 == 0
 
 
 @pytest.mark.parametrize(
