@@ -159,17 +159,17 @@ class Mirror:
         self.create()
         self.fetch_by_id(commits, "--depth=1")
 
-    def fetch_snapshots_and_tip(self, commits: Iterable[str], name: str) -> str | None:
-        """As `fetch_snapshots`, with the newest commit of `name` too, which is returned."""
-        self.fetch_snapshots([*commits, f"+{name or 'HEAD'}:{_ref(name)}"])
-        return self.tip(name)
+    def fetch_snapshots_and_tip(self, commits: Iterable[str]) -> str | None:
+        """As `fetch_snapshots`, with the default branch's newest commit too, which is returned."""
+        self.fetch_snapshots([*commits, f"+HEAD:{_ref('')}"])
+        return self.tip("")
 
     def fetch_blobs(self, blobs: Iterable[str]) -> None:
         self.fetch_by_id(blobs)
         self._repack_if_needed()
 
     def fetch_by_id(self, ids: Iterable[str], *options: str) -> None:
-        """Fetch objects, and no blob that is not named. It moves no ref, and so needs no lock."""
+        """Fetch objects, and no blob that is not named. Ids alone move no ref, and need no lock."""
         self._call(
             *("-c", "fetch.negotiationAlgorithm=noop", *self._fetching(blobs=False)),
             *("--stdin", *options, transport.REMOTE),

@@ -6,7 +6,6 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
 from skillsync.git.source import redact
 from skillsync.support.errors import Error
@@ -44,20 +43,16 @@ def start(
     settings: Settings = (),
     env: Mapping[str, str] | None = None,
     detached: bool = False,
-    files: tuple[IO[bytes], IO[bytes]] | None = None,
 ) -> "subprocess.Popen[bytes]":
-    """Start git with pipes, or with `files` as its input and output.
-
-    `detached` takes the terminal away, so that nothing can prompt.
-    """
+    """Start git with pipes. `detached` takes the terminal away, so that nothing can prompt."""
     where = [f"--git-dir={git_dir}"] if git_dir else []
     try:
         return subprocess.Popen(
             ["git", *where, *args],
             cwd=cwd,
             env=_environment(settings) | dict(env or {}),
-            stdin=files[0] if files else subprocess.PIPE,
-            stdout=files[1] if files else subprocess.PIPE,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=detached,
         )

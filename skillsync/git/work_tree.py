@@ -99,7 +99,7 @@ class WorkTree:
 
     @cached_property
     def _folders(self) -> set[str]:
-        return {above for path in self._modes for above in paths.parents(path)}
+        return set(paths.folders_of(self._modes))
 
     @cached_property
     def head(self) -> str | None:
@@ -236,7 +236,7 @@ class IgnoredAround:
     @cached_property
     def _tracked(self) -> set[str]:
         files = self._checkout.files(self._folder)
-        return {*files, *(above for path in files for above in paths.parents(path))}
+        return {*files, *paths.folders_of(files)}
 
 
 def _below(folder: str, listed: list[str]) -> Iterator[str]:

@@ -9,7 +9,6 @@ come in one more request. So do the past revisions of skills that were moved int
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import pairwise
 
 from skillsync.git.objects import BLOB_KINDS
 from skillsync.git.partial.objects import PartialObjects
@@ -75,20 +74,19 @@ class Stocker:
 
     def _history(self, before: str | None, roots: list[str], files: Iterable[str]) -> set[str]:
         """Return the blobs that the folders, `files` and the index need in a series of roots."""
-        steps = list(pairwise([before, *roots]))
+        steps = list(zip([before, *roots], roots, strict=False))
         objects, blobs, changes = self._objects, set(), []
         places = {*self._folders, *files}
-        for root in roots:
-            changed = objects.changed(before, root)
+        for parent, root in steps:
+            changed = objects.changed(parent, root)
             for place in (one for one in places if one.partition("/")[0] in changed):
-                old = objects.node(before, place) if before else None
+                old = objects.node(parent, place) if parent else None
                 new = objects.node(root, place)
                 if new and new.kind in BLOB_KINDS:
                     blobs.add(new.handle)
                 elif new and new.kind == "folder" and place in self._folders:
                     was = old.handle if old and old.kind == "folder" else None
                     changes.append((was, new.handle))
-            before = root
         return blobs | objects.new_blobs(changes, steps, _describes_a_skill)
 
     def _files_above(self, root: str) -> Iterator[str]:

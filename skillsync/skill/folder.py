@@ -195,7 +195,7 @@ class _Disk:
             exclude=set(map(self._spelt, selection.exclude)),
         )
         named = (*selection.keep, *self._selection.include)
-        needed = (*selection.keep, *(above for one in named for above in paths.parents(one)))
+        needed = (*selection.keep, *paths.folders_of(named))
         self._needed = set(map(paths.composed, needed))
         self._unwanted: set[str] = set()
         self.left_out: list[str] = []

@@ -77,9 +77,8 @@ class Ledger:
 
     @property
     def shared(self) -> int:
-        return total(
-            t for writer in self.writers.values() for t in writer.shared.counts.values()
-        ).uses
+        sheets = (writer.shared for writer in self.writers.values())
+        return total(tally for one in sheets for tally in one.counts.values()).uses
 
     def counts(self) -> Counts:
         opened = map(_summed, self.open.values())

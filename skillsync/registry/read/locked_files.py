@@ -141,10 +141,8 @@ class LockedFiles:
             if not snapshots.fetch(source, {pin.commit for pin in pins if pin.commit}, lacking):
                 self._pool.open(written)
             self._stores |= held
-        except (
-            MissingRef,
-            FilterRefused,
-        ):  # it serves only whole branches, or a commit is gone
+        except (MissingRef, FilterRefused):
+            # The host serves only whole branches, or a commit is gone.
             self._pool.open(written)
         self._asked.add(source.identity)
         contact.answered(source)

@@ -226,8 +226,9 @@ class Registry(Lookup):
         """Return what `package` would, with its inspection, if another core has that ready."""
         if self._ahead is None or revision.tree is None or revision.problem:
             return None
-        self._check_index(revision)
-        return self._ahead.take((revision.tree, revision.name))
+        if ready := self._ahead.take((revision.tree, revision.name)):
+            self._check_index(revision)
+        return ready
 
     def files(self, revision: Revision) -> Package:
         """Return the files of a revision, even one whose SKILL.md is broken."""

@@ -70,7 +70,7 @@ def _first_fetch(source: Source, commits: Collection[str]) -> str | None:
         return None
     mirror = store(source)
     with cache.locked(mirror.path.parent), suppress(MissingRef):
-        return mirror.fetch_snapshots_and_tip(sorted(commits), "")
+        return mirror.fetch_snapshots_and_tip(sorted(commits))
     return None
 
 

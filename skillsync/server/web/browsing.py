@@ -65,11 +65,7 @@ def front_page(request: Request, backend: ServerBackend) -> Page:
 
 def _count_facets(backend: ServerBackend) -> _Facets:
     skills = [one.revision for one in backend.skills()]
-    folders = Counter(
-        folder
-        for skill in skills
-        for folder in {above for place in skill.locations for above in paths.parents(place)}
-    )
+    folders = Counter(folder for skill in skills for folder in paths.folders_of(skill.locations))
     return _Facets(
         len(skills),
         dict(sorted(folders.items(), key=lambda pair: pair[0].split("/"))),

@@ -32,7 +32,7 @@ def still_ignored(target: Path) -> set[str]:
 def _lines(checkout: WorkTree, levels: list[IgnoreLevel], target: Path, name: str) -> Iterator[str]:
     installed = on_disk.marker_in(target / name)  # the plan reports a damaged one
     files = {f"{name}/{path}" for path in (*installed.files, paths.MARKER)} if installed else set()
-    folders = {above for path in files for above in paths.parents(path)}
+    folders = set(paths.folders_of(files))
     budget, hidden = ignore.IgnoreBudget(), set()
     for path in sorted(files | folders):
         is_folder = path in folders
