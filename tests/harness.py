@@ -71,6 +71,7 @@ class Machine:
             "TMPDIR": tempfile.gettempdir(),
             **STARTUP,
             "GIT_CONFIG_NOSYSTEM": "1",
+            "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
             "SKILLSYNC_CONFIG_DIR": str(self.config),
             "SKILLSYNC_DATA_DIR": str(self.data),
             "SKILLSYNC_CACHE_DIR": str(self.cache),
@@ -103,6 +104,13 @@ class Machine:
     def run(self, *args, code=0, **options):
         """Run skillsync and insist on its exit code, unless `code` is None."""
         return finish(self.start(*args, **options), code)
+
+    def feed(self, data, *args, **options):
+        """As `run`, with these bytes on standard input."""
+        with tempfile.TemporaryFile() as stdin:
+            stdin.write(data)
+            stdin.seek(0)
+            return self.run(*args, stdin=stdin, **options)
 
     def json(self, *args, **options):
         return self.run(*args, "--json", **options).json
@@ -141,8 +149,11 @@ class Machine:
         """Return the last word of an installed SKILL.md."""
         return (self.installed(name, target) / "SKILL.md").read_text().split()[-1]
 
-    def on_terminal(self, *args, typed="", code=0, **options):
-        """Run with a terminal for all three streams, and return what it showed."""
+    def on_terminal(self, *args, typed="", typed_after=None, code=0, **options):
+        """Run with a terminal for all three streams, and return what it showed.
+
+        `typed_after` is a word of a prompt and its answer, as a hidden prompt drops what came first.
+        """
         ours, theirs = pty.openpty()
         child = self.start(*args, stdin=theirs, stdout=theirs, stderr=theirs, **options)
         os.close(theirs)
@@ -151,6 +162,9 @@ class Machine:
         try:
             while select.select([ours], [], [], 60)[0] and (chunk := os.read(ours, 65536)):
                 shown += chunk
+                if typed_after and typed_after[0].encode() in shown:
+                    os.write(ours, typed_after[1].encode())
+                    typed_after = None
         except OSError:  # Linux reports the end of a terminal as an error
             pass
         finally:

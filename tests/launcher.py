@@ -24,7 +24,7 @@ from skillsync.__main__ import main
 
 # Not the server's libraries, which would make every fork several times dearer.
 FOLDERS = ("skill", "git", "registry", "workspace", "daemon", "runtime", "agent", "cli")
-LIBRARIES = ("frontmatter", "tomlkit", "yaml")
+LIBRARIES = ("frontmatter", "keyring", "tomlkit", "yaml")
 
 
 def serve(job):

@@ -16,7 +16,7 @@ from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import agents
 from skillsync.registry.write import destination
-from skillsync.registry.write.writer import Mode
+from skillsync.registry.write.change import Mode
 from skillsync.skill import paths, scaffold
 from skillsync.skill.package import File
 from skillsync.support import clock, events

@@ -6,7 +6,7 @@ from skillsync.git.objects import Objects
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import agents
 from skillsync.registry.write import writer
-from skillsync.registry.write.writer import Change, Mode
+from skillsync.registry.write.change import Change, Mode
 from skillsync.skill import paths
 from skillsync.support.errors import BadSkill, Error, UsageError
 

@@ -7,7 +7,7 @@ from skillsync.registry.publish.selection import Selector
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.roles import agents
 from skillsync.registry.write import destination, writer
-from skillsync.registry.write.writer import Change, Mode
+from skillsync.registry.write.change import Change, Mode
 from skillsync.skill import folder, names
 from skillsync.skill.package import Package
 from skillsync.support import events

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -8,9 +9,12 @@ from typing import Any
 import click
 
 from skillsync.cli import complete
+from skillsync.support import events, text
 
 PATH = click.Path(path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
+
+_LONGEST_TOKEN = 4096
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
@@ -84,6 +88,27 @@ allow_findings = click.option(
 )
 
 
+def _read_token(context: click.Context, option: click.Parameter, is_given: bool) -> str | None:
+    if not is_given or context.resilient_parsing:
+        return None
+    if events.listener().interactive:
+        token = events.listener().secret("Your token")
+    else:
+        token = text.decode_leniently(sys.stdin.buffer.read(_LONGEST_TOKEN)) if sys.stdin else ""
+    if not token.strip():
+        raise click.UsageError("--token-stdin found no token on standard input.")
+    return token.strip()
+
+
+token = click.option(
+    "--token-stdin",
+    "token",
+    is_flag=True,
+    callback=_read_token,
+    help="Read a team server's token from standard input.",
+)
+
+
 def scope(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add --from and --offline, and pass them to the command as one `scope`."""
 
@@ -101,7 +126,7 @@ def mode(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def run(propose: bool | None, dry_run: bool, **others: Any) -> Any:
-        from skillsync.registry.write.writer import Mode  # most commands do not load it
+        from skillsync.registry.write.change import Mode  # most commands do not load it
 
         return command(mode=Mode(dry_run, propose), **others)
 

@@ -37,6 +37,10 @@ class Terminal(Listener):
         self.clear()
         return click.confirm(output.one_line(output.with_subject(question)), err=True)
 
+    def secret(self, prompt: str) -> str:
+        self.clear()
+        return str(click.prompt(output.one_line(prompt), hide_input=True, err=True))
+
     def pick(self, title: str, choices: Mapping[str, str]) -> list[str]:
         from skillsync.cli import picker
 

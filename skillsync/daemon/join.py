@@ -1,11 +1,8 @@
 """A new colleague's one command: add and trust a registry, install it, and keep it in sync."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from skillsync.daemon import control, service
-from skillsync.git.hosts import source_syntax
-from skillsync.registry import config
 from skillsync.registry.admin import manage
 from skillsync.support import events
 from skillsync.support.errors import Error
@@ -15,16 +12,20 @@ from skillsync.workspace.state import location
 
 
 def join(
-    url: str, name: str | None, collections: Sequence[str], options: InstallOptions, *, daemon: bool
+    url: str,
+    name: str | None,
+    collections: Sequence[str],
+    options: InstallOptions,
+    *,
+    daemon: bool,
+    token: str | None = None,
 ) -> Report:
-    source, settings = source_syntax.parse(url, Path.cwd(), typed=True), config.load()
-    name = name or settings.name_of(source) or config.free_name(source, settings.registries)
-    entry = manage.add(name, url, public=False, offline=False, dry_run=options.dry_run)
+    entry = manage.add(name, url, public=False, offline=False, dry_run=options.dry_run, token=token)
     report = operations.install(
         location.find(is_global=True),
         options,
         everything=not collections,
-        source=str(entry.source),
+        source=str(entry.source.as_reached),
         collections=collections,
         may_be_empty=True,
     )

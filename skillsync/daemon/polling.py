@@ -11,6 +11,7 @@ from pathlib import Path
 from skillsync.daemon import state, watched_paths
 from skillsync.daemon.journal import Journal
 from skillsync.daemon.schedule import PollSchedule
+from skillsync.daemon.server_watch import ServerWatch
 from skillsync.daemon.watching import WatchRequest
 from skillsync.git import transport
 from skillsync.git.failures import Overloaded
@@ -40,11 +41,14 @@ class Poller:
         self._forced = False
         self._polls_unfetched = 0
         self._recorded = False
+        self._watch: ServerWatch | None = None
         threading.Thread(target=self._run, name=f"poll {job.source.name}", daemon=True).start()
 
     def stop(self) -> None:
         self._stopped = True
         self._wake.set()
+        if self._watch:
+            self._watch.stop()
 
     def follow(self, job: FetchJob) -> None:
         before, self.job = self.job, job
@@ -95,6 +99,7 @@ class Poller:
         self._rest(self.schedule.first_wait())
         while not self._stopped:
             self._wake.clear()
+            self._watch_server()
             started = time.monotonic()
             with transport.in_background() as requests:
                 if not state.pause_flag().exists():
@@ -102,6 +107,15 @@ class Poller:
             spent = 0 if self.schedule.backoff.failures else time.monotonic() - started
             wait = self.schedule.next_wait(len(requests) or 1) - spent
             self._rest(max(wait, self.schedule.interval / 10))
+
+    def _watch_server(self) -> None:
+        """Keep a request open at the registry's team server, if it is reached through one."""
+        source = self.job.source
+        if self._watch and self._watch.source != source:
+            self._watch.stop()
+            self._watch = None
+        if source.server and not self._watch:
+            self._watch = ServerWatch(source, self.poll_now)
 
     def _rest(self, seconds: float) -> None:
         until = time.monotonic() + seconds
@@ -137,9 +151,14 @@ class Poller:
 
     def _poll(self, requests: list[str]) -> None:
         job = self.job
-        at_once = self.schedule.fetches_at_once or not fetching.has_heads(job.source)
         forced, self._forced = self._forced, False
-        current = self._seen if at_once else self._heads()
+        if self._watch:
+            current: object = self._watch.answer
+            at_once = current is None
+            forced = forced or fetching.awaits_verdicts()  # a rejection makes no commit
+        else:
+            at_once = self.schedule.fetches_at_once or not fetching.has_heads(job.source)
+            current = self._seen if at_once else self._heads()
         self._polls_unfetched += 1
         has_failed = self.schedule.backoff.failures > 0
         has_news = forced or has_failed or current != self._seen or fetching.is_incomplete(job)
@@ -165,6 +184,8 @@ class Poller:
     def _read_machines(self) -> None:
         """Take the registry's pace from the cache, and log it when it changes."""
         source, schedule, before = self.job.source, self.schedule, self.schedule.machines
+        if source.server:  # its polls never reach the Git host
+            return
         try:
             schedule.machines = fleet.size(source)
         except (Failure, OSError) as error:

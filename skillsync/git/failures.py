@@ -61,6 +61,30 @@ class WriteDenied(AccessDenied):
     """The host takes no push at all from this user, so a proposal would fail too."""
 
 
+class TokenRefused(AccessDenied):
+    """A team server wants a token, or does not accept the one that was sent."""
+
+
+class IsTeamServer(RemoteError):
+    """An address that was tried as Git has turned out to be a team server."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(
+            f"{source.label} is a team server",
+            f"Run `skillsync registry add NAME {source.location}`, and then this command again.",
+        )
+
+
+class NeedsGit(Error):
+    """A command needs the repository itself, and this user reaches it through a team server."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(
+            f"this needs Git access to the registry, which you reach through {source.label}",
+            "Ask a colleague who has that access to run it.",
+        )
+
+
 class NoDefaultBranch(Error):
     """The registry has several branches, and nothing says which is its own."""
 
@@ -71,6 +95,14 @@ class PushRaced(Error):
 
 class PushInDoubt(RemoteError):
     """A push was cut short, and the registry cannot say whether it arrived."""
+
+    @classmethod
+    def after(cls, failure: Failure) -> "PushInDoubt":
+        return cls(
+            f"it is not known whether the change reached the registry: {failure.message}",
+            "Look at `skillsync log` later, or run the command again, which sends no change that "
+            "has arrived.",
+        )
 
 
 class CheckoutBehind(Error):

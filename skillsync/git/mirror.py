@@ -86,6 +86,11 @@ class Mirror:
     def has_packs(self) -> bool:
         return any(self.path.glob("objects/pack/*.pack"))
 
+    @property
+    def has_many_packs(self) -> bool:
+        names = os.listdir(self.path / "objects/pack")
+        return sum(name.endswith(".pack") for name in names) > _MOST_PACKS
+
     def create(self) -> None:
         if self.exists():
             # What a killed git left behind would fail every later fetch.
@@ -200,11 +205,7 @@ class Mirror:
         except (PushRaced, PushRefused, AccessDenied):
             raise
         except Failure as failure:
-            in_doubt = PushInDoubt(
-                f"it is not known whether the change reached the registry: {failure.message}",
-                "Look at `skillsync log` later, or run the command again, which sends no change "
-                "that has arrived.",
-            )
+            in_doubt = PushInDoubt.after(failure)
             try:
                 arrived = self._is_on_branch(commit, branch)
             except Failure:
@@ -308,8 +309,7 @@ class Mirror:
         )
 
     def _repack_if_needed(self) -> None:
-        packs = [name for name in os.listdir(self.path / "objects/pack") if name.endswith(".pack")]
-        if len(packs) > _MOST_PACKS:
+        if self.has_many_packs:
             with suppress(process.GitFailed):
                 repack = ("repack", "-adkq", "--no-write-bitmap-index")
                 process.run(*self._promisor(), *repack, git_dir=self.path)

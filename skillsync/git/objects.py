@@ -269,6 +269,10 @@ class Objects:
             raise BadSkill(f"the symlink {path} is too long", "Replace it with the real content.")
         return self.read(handle).decode(errors="surrogateescape")
 
+    def write_blob(self, data: bytes) -> str:
+        with self._writing():
+            return str(self._repo.create_blob(data))
+
     def write_package(self, package: Package) -> str:
         with self._writing():
             blobs: tree_edit.Edits = {

@@ -35,12 +35,19 @@ class Source:
     user_info: str = field(default="", repr=False, compare=False)
     signature: str = field(default="", repr=False, compare=False)
     """An archive's whole query, when some of it may be a credential."""
+    server: str = ""
+    """The URL of the team server through which this user reaches it, in place of Git."""
 
     def __str__(self) -> str:
         if self.tree:
             return f"{self.location.removesuffix('.git')}/-/tree/{self.tree}"
         view = f"{self.branch}:{self.folder}" if self.folder else self.branch
         return f"{self.location}#{view}" if view else self.location
+
+    @property
+    def as_reached(self) -> "Source":
+        """The address that this user contacts, which for a team server is not the repository's."""
+        return Source(self.server, folder=self.folder) if self.server else self
 
     @property
     def alias(self) -> str | None:
@@ -51,12 +58,12 @@ class Source:
     @property
     def label(self) -> str:
         """The repository, for a message."""
-        return self.alias or self.location
+        return self.alias or self.server or self.location
 
     @property
     def path(self) -> Path | None:
         """Where the source is, when it is on this machine."""
-        return Path(self.location) if os.path.isabs(self.location) else None
+        return Path(self.location) if os.path.isabs(self.location) and not self.server else None
 
     @property
     def is_plain_folder(self) -> bool:
@@ -70,6 +77,8 @@ class Source:
     @property
     def has_history(self) -> bool:
         """Whether it is a Git repository, and so has revisions and can be written to."""
+        if self.server:
+            return True
         if self.is_plain_folder or self.is_archive:
             return False
         return not (self.may_be_download and os.path.exists(self.not_git_marker))
@@ -95,8 +104,10 @@ class Source:
 
     @property
     def may_be_download(self) -> bool:
-        """Whether it may turn out to be a site or a `.skill` file, if Git finds nothing there."""
-        if not self._is_on_web or self.branch or self.tree or self._is_forge_repository:
+        """Whether it may turn out to be a team server, a site or a `.skill` file, and not Git."""
+        if not self._is_on_web or self.branch or self.tree or self.server:
+            return False
+        if self._is_forge_repository:
             return False
         is_git = self.location.endswith(".git") or "/_git/" in self.location
         on_forge = urlsplit(self.location).hostname in PUBLIC_FORGES
@@ -106,6 +117,11 @@ class Source:
     def not_git_marker(self) -> Path:
         """The file in the cache that remembers that it did turn out so."""
         return folders.cache() / "not-git" / folders.key(self.repository)
+
+    @property
+    def server_marker(self) -> Path:
+        """The file in the cache that remembers that it turned out to be a team server."""
+        return folders.cache() / "team-servers" / folders.key(self.repository)
 
     @property
     def _is_on_web(self) -> bool:
@@ -124,7 +140,7 @@ class Source:
     @cached_property
     def repository(self) -> str:
         """A key that is the same for every transport to one repository."""
-        if self.path:
+        if os.path.isabs(self.location):
             return os.path.realpath(self.location).removesuffix("/.git")
         if "://" in self.location:
             url = urlsplit(self.location)

@@ -79,6 +79,8 @@ def call(
     An overloaded host is asked twice more, except `in_background`. One that refuses is asked over
     the other transport, if that is safe.
     """
+    if source.server:
+        raise failures.NeedsGit(source)
 
     def run(spelling: Source, prompts: Prompts) -> tuple[str, str]:
         respelled = tuple(spelling.location if arg == source.location else arg for arg in args)
@@ -104,6 +106,10 @@ def in_background() -> Iterator[list[str]]:
         yield requests
     finally:
         _background.reset(token)
+
+
+def is_in_background() -> bool:
+    return _background.get() is not None
 
 
 def probe(source: Source) -> str:

@@ -17,7 +17,7 @@ from skillsync.registry.read.pool import Found, NoRegistry
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.search.searcher import Query
-from skillsync.registry.write.writer import Mode
+from skillsync.registry.write.change import Mode
 from skillsync.skill import diff, paths, reference, requirements
 from skillsync.skill.diff import FileDiff
 from skillsync.skill.package import Package

@@ -67,7 +67,13 @@ class MaskedIndex:
         """Return whether the reader may see a skill's folder, and all that its links lead to."""
         return self._visible(revision.location) and all(map(self._visible, revision.targets))
 
-    # The branch's commits are the same for all readers, and these two name no folder or skill.
+    # The branch's commits are the same for all readers, and these four name no folder or skill.
+    def commits(self) -> list[str]:
+        return self._whole.commits()
+
+    def requests(self) -> list[tuple[str, str, str]]:
+        return self._whole.requests()
+
     def tip(self) -> tuple[int, str | None]:
         return self._whole.tip()
 
@@ -85,6 +91,12 @@ class MaskedIndex:
         found = self._whole.last_at(path)
         return self.redact(found) if found and self._visible(path) and self.shows(found) else None
 
+    def former_places(self) -> list[str]:
+        return [path for path in self._whole.former_places() if self.last_at(path)]
+
+    def arrivals(self, revision: Revision) -> list[tuple[str, str]]:
+        return [(path, at) for path, at in self._whole.arrivals(revision) if self._visible(path)]
+
     def places_under(self, folder: str) -> list[str]:
         return [path for path in self._whole.places_under(folder) if self.at(path)]
 
@@ -95,7 +107,7 @@ class MaskedIndex:
     def revisions(
         self, name: str | None = None, most: int = -1, *, inner: bool = False
     ) -> list[Revision]:
-        """Return each skill's revisions, back to the last that had anything in a hidden folder."""
+        """Return each skill's revisions, back to the last that was only ever in a hidden folder."""
         known = {revision.id: revision for revision in self._whole.revisions(name, inner=inner)}
         gone = {revision.name for revision in known.values() if revision.tree is None}
         ends = []
@@ -105,7 +117,9 @@ class MaskedIndex:
         shown = {end.id: end for end in ends}
         for end in ends:
             earlier = known.get(end.previous or 0)
-            while earlier and earlier.id not in shown and self.shows(earlier):
+            while earlier and earlier.id not in shown:
+                if not (self.shows(earlier) or self.arrivals(earlier)):
+                    break
                 shown[earlier.id] = self.redact(earlier)
                 earlier = known.get(earlier.previous or 0)
         return [shown[id] for id in sorted(shown, reverse=True)][: None if most < 0 else most]
@@ -128,8 +142,14 @@ class MaskedIndex:
         return new is not None and not all(map(self.shows, renames.ends(self._whole, new)))
 
     def redact(self, revision: Revision) -> Revision:
-        """Drop the path of a hidden folder, and the message of a commit that touched one."""
-        if not self._visible(revision.path):  # it has been moved or copied here, unchanged
+        """Drop the path of a hidden folder, and the message of a commit that touched one.
+
+        A revision that was made in one gets the path and the commit by which it came into view, so
+        that a lock of it holds for colleagues with Git too.
+        """
+        if not (self._visible(revision.path) and all(map(self._visible, revision.targets))):
+            for path, commit in self.arrivals(revision):
+                return revision._replace(path=path, commit=commit, targets=(), message="")
             return revision._replace(path=revision.location, message="")
         hide = revision.message and revision.position in self._secret_commits
         return revision._replace(message="") if hide else revision

@@ -9,8 +9,8 @@ from skillsync.hosting.tokens import Token
 from skillsync.registry.admin import leavers
 from skillsync.registry.admin.leavers import Removal
 from skillsync.registry.admin.role_edits import EditResult
-from skillsync.registry.write import proposals
-from skillsync.registry.write.writer import Mode
+from skillsync.registry.write import reviewing
+from skillsync.registry.write.change import Mode
 from skillsync.support.errors import Failure, NotFound
 from skillsync.support.person import Person
 
@@ -71,7 +71,7 @@ def _open_proposals(
 ) -> tuple[list[str], str | None]:
     """Return the ids of the person's proposals, or why they are unknown."""
     try:
-        pending = proposals.pending(registry_name)
+        pending = reviewing.pending(registry_name)
     except (Failure, OSError) as error:
         return [], str(error)
     this = edit.review and edit.review.id

@@ -1,9 +1,10 @@
 """The proposals that one person on a team server may see and settle."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain
 
 from skillsync.git.objects import Objects
+from skillsync.hosting import hidden_conflicts
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry import registry_toml
 from skillsync.registry.marketplace import file as marketplace_file
@@ -11,18 +12,61 @@ from skillsync.registry.read import tree_skills
 from skillsync.registry.roles import agents, differences
 from skillsync.registry.roles.judge import Refused
 from skillsync.registry.roles.roles import Role
-from skillsync.registry.write import accepting, proposals, rejecting
-from skillsync.registry.write.proposals import Proposal, ProposalDetails
+from skillsync.registry.write import (
+    accepting,
+    destination,
+    endings,
+    landing,
+    proposals,
+    rejecting,
+    reviewing,
+)
+from skillsync.registry.write.endings import Endings, Proposed
+from skillsync.registry.write.proposal_store import GitProposals
+from skillsync.registry.write.proposals import Proposal, ProposalDetails, Rejected
+from skillsync.registry.write.rejections import Rejection
 from skillsync.support.errors import Error, NotFound
 
 
 def pending(backend: ServerBackend) -> list[Proposal]:
     """Ask the Git host for the proposals that this person made, or could accept."""
-    return [one for one in proposals.pending(backend.served.written) if _may_see(backend, one)]
+    return [one for one in reviewing.pending(backend.served.written) if _may_see(backend, one)]
+
+
+def rejected(backend: ServerBackend, *only: str) -> list[Rejected]:
+    """Return the rejections that this person may see. `only` is one proposal's id and commit."""
+    registry = destination.open_to_read(backend.served.written)
+    records = GitProposals(registry).rejections(lambda *named: only in ((), named))
+    found = (Rejected(registry, record) for record in records)
+    return [one for one in found if _may_see_rejected(backend, one)]
+
+
+def endings_of(backend: ServerBackend, proposed: Collection[Proposed]) -> Endings:
+    """Return how this person's proposals ended. Every daemon with an open one asks at each poll."""
+    still_open = backend.served.proposal_tips()
+    closed = [(id, commit) for id, commit in proposed if id not in still_open]
+    if not closed:
+        return {}
+    registry = destination.open_to_read(backend.served.written)
+    return endings.among(registry, closed, lambda record: _is_own(backend, record.author))
 
 
 def describe(backend: ServerBackend, id: str) -> ProposalDetails:
-    shown = proposals.describe(_find(backend, id))
+    return _describe(backend, _find(backend, id))
+
+
+def describe_any(backend: ServerBackend, id: str, commit: str) -> ProposalDetails:
+    """Describe the proposal that is open at this commit, or that was rejected at it."""
+    try:
+        return _describe(backend, _find(backend, id, commit))
+    except Error:
+        for work in filter(None, (one.work() for one in rejected(backend, id, commit))):
+            return _describe(backend, work)
+        raise
+
+
+def _describe(backend: ServerBackend, proposal: Proposal) -> ProposalDetails:
+    shown = proposals.describe(proposal)
     if not backend.view.can_see(""):  # the file names every folder
         changes = [one for one in shown.changes if one.path != marketplace_file.PATH]
         shown = shown._replace(changes=changes)
@@ -40,7 +84,7 @@ def may_accept(backend: ServerBackend, proposal: Proposal) -> bool:
         return False
 
 
-def accept(backend: ServerBackend, id: str, commit: str) -> None:
+def accept(backend: ServerBackend, id: str, commit: str, *, dry_run: bool = False) -> None:
     """Merge a proposal, unless it has moved on from `commit`, which the person was shown."""
     with backend.writing():
         if _collides_with_hidden(backend, proposal := _find(backend, id, commit)):
@@ -48,12 +92,55 @@ def accept(backend: ServerBackend, id: str, commit: str) -> None:
                 "accepting it takes a role in a folder that you cannot see",
                 "Ask an owner of the registry.",
             )
-        accepting.merge(proposal)
+        accepting.merge(proposal, dry_run=dry_run)
 
 
-def reject(backend: ServerBackend, id: str, commit: str) -> None:
+def accept_once(backend: ServerBackend, id: str, commit: str, *, dry_run: bool) -> None:
+    """As `accept`, but a proposal that is merged already is no error, as after a lost answer."""
+    try:
+        accept(backend, id, commit, dry_run=dry_run)
+    except NotFound:
+        registry = backend.unmasked
+        if not (registry.objects.find_commit(commit) and landing.is_merged(registry, commit)):
+            raise
+
+
+def reject(
+    backend: ServerBackend,
+    id: str,
+    commit: str,
+    reason: str | None = None,
+    *,
+    dry_run: bool = False,
+) -> Rejection:
     with backend.writing():
-        rejecting.withdraw(_find(backend, id, commit))
+        return rejecting.withdraw(_find(backend, id, commit), reason, dry_run=dry_run).record
+
+
+def reject_once(
+    backend: ServerBackend, id: str, commit: str, reason: str | None, *, dry_run: bool
+) -> Rejection:
+    """As `reject`, but a proposal that this person has rejected already is no error."""
+    try:
+        return reject(backend, id, commit, reason, dry_run=dry_run)
+    except NotFound:
+        for _, record in rejected(backend, id, commit):
+            if _is_own(backend, record.rejected_by):
+                return record
+        raise
+
+
+def _is_own(backend: ServerBackend, author: str) -> bool:
+    person = backend.roles.person
+    return backend.person is None or person(author) == person(backend.person)
+
+
+def _may_see_rejected(backend: ServerBackend, rejected: Rejected) -> bool:
+    if work := rejected.work():
+        return _may_see(backend, work)
+    # Nothing shows what it changed, and its id is made from its message.
+    people = rejected.record.author, rejected.record.rejected_by
+    return backend.view.can_see("") or any(_is_own(backend, one) for one in people)
 
 
 def _find(backend: ServerBackend, id: str, commit: str | None = None) -> Proposal:
@@ -74,8 +161,7 @@ def _may_see(backend: ServerBackend, proposal: Proposal) -> bool:
         return False
     if backend.agent and {*map(agents.home_of, places)} - {None, agents.home(backend.agent)}:
         return False
-    is_own = backend.roles.person(proposal.commit.author) == backend.roles.person(backend.person)
-    return is_own or may_accept(backend, proposal)
+    return _is_own(backend, proposal.commit.author) or may_accept(backend, proposal)
 
 
 def _places(objects: Objects, before: str | None, after: str) -> list[str]:
@@ -117,4 +203,4 @@ def _collides_with_hidden(backend: ServerBackend, proposal: Proposal) -> bool:
         for path, *sides in differences.between(objects, proposal.base, proposal.commit.tree).skills
         for tree in filter(None, sides)
     )
-    return any(skill and backend.is_hidden(skill.name) for skill in skills)
+    return any(skill and hidden_conflicts.is_hidden(backend, skill.name) for skill in skills)

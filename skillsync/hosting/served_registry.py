@@ -1,9 +1,10 @@
 """The registry that a server serves, kept fresh in the background."""
 
+import math
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -16,13 +17,15 @@ from skillsync.registry.read.pool import NoRegistry, Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.search import corpus
 from skillsync.registry.search.searcher import Query, Searcher
+from skillsync.registry.write import proposals
 from skillsync.support import clock, events, files
-from skillsync.support.errors import CacheDamaged, Error, Failure
+from skillsync.support.errors import CacheDamaged, Error, Failure, RemoteError
 from skillsync.workspace.browse.browse import Rated
 
 T = TypeVar("T")
 
 _DEBOUNCE_SECONDS = 0.2
+_CATCH_UP_SECONDS = 1
 
 
 class ServedRegistry:
@@ -42,6 +45,10 @@ class ServedRegistry:
         self._swapping = threading.Lock()
         self._searching = threading.Lock()
         self._rebuilding = threading.Lock()
+        self._catching_up = threading.Lock()
+        self._polled = 0.0
+        self._listing_proposals = threading.Lock()
+        self._proposals: tuple[float, dict[str, str]] = (-math.inf, {})
         self._counted = threading.Event()
         self._stopped = threading.Event()
         self.changed = threading.Event()
@@ -56,6 +63,11 @@ class ServedRegistry:
         self._check_has_history()  # only asking an address shows that it is a site
 
     def _check_has_history(self) -> None:
+        if (source := Pool().reachable(self.source)).server:
+            raise Error(
+                f"{source.label} is itself a team server, and a server needs the repository",
+                "Run this as a user who has added the registry by its Git URL.",
+            )
         if not self.source.has_history:
             kind = "a plain folder" if self.source.is_plain_folder else "an archive or a site"
             raise Error(
@@ -81,6 +93,38 @@ class ServedRegistry:
             view = self.snapshot.view(person)
             hits = self._searcher.search(query, view.scores(), view=view if view.visible else None)
         return [Rated(view, hit.revision, hit.score) for hit in hits]
+
+    def unheard_of(self, commits: Iterable[str]) -> list[str]:
+        """Return those of these commits that are not on the branch, as far as this server knows."""
+        registry = self.snapshot.registry
+        others = (one for one in commits if one and one != registry.tip)
+        return [one for one in others if registry.index.position(one) is None]
+
+    def catch_up(self, commits: list[str]) -> None:
+        """Poll now, for a client that has heard of these commits from another replica or a lock.
+
+        However many clients ask, and whatever they name, that adds at most a poll a second.
+        """
+        asked = time.monotonic()
+        with self._catching_up:
+            if self._polled < asked and self.unheard_of(commits) and not self.stale_since:
+                time.sleep(max(self._polled + _CATCH_UP_SECONDS - time.monotonic(), 0))
+                self._polled = time.monotonic()
+                with suppress(Failure, OSError), transport.in_background():
+                    self._poll()
+        # Answering now would take the client back to before those commits, and any yank in them.
+        if self.stale_since and self.unheard_of(commits):
+            raise RemoteError(
+                "the server cannot reach its Git host, and is behind what you have already seen",
+                "Try again later, or tell whoever runs the server.",
+            )
+
+    def proposal_tips(self) -> dict[str, str]:
+        """Return the open proposals' last commits by id, asking the host at most once a poll."""
+        with self._listing_proposals:
+            if time.monotonic() > self._proposals[0] + self.interval:
+                self._proposals = time.monotonic(), proposals.tips(self.snapshot.registry)
+            return self._proposals[1]
 
     def counted(self) -> None:
         self._counts = object()

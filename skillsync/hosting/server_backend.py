@@ -9,24 +9,25 @@ from skillsync.agent import definition
 from skillsync.agent.edits import Editor
 from skillsync.agent.roster import Roster
 from skillsync.git import commits, source
+from skillsync.hosting import hidden_conflicts
 from skillsync.hosting.backend import SkillBackend, checked_reference
 from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.view import ViewPool
 from skillsync.registry.publish import placement, uploads
 from skillsync.registry.publish.types import PublishOptions, PublishResult
-from skillsync.registry.read import renames, which
+from skillsync.registry.read import which
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
-from skillsync.registry.roles import agents, roles
+from skillsync.registry.roles import agents
 from skillsync.registry.roles.judge import Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.search.searcher import Query
 from skillsync.registry.solver import solving
-from skillsync.registry.write.writer import Mode
-from skillsync.skill import paths
+from skillsync.registry.write.change import Mode
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.metadata import declared
 from skillsync.skill.package import Package
-from skillsync.support.errors import Error, Failure
+from skillsync.support.errors import Failure
 from skillsync.workspace.browse import using
 from skillsync.workspace.browse.browse import Rated, Scope
 
@@ -106,10 +107,6 @@ class ServerBackend(SkillBackend):
             self._check_may_use_agent(id)
         return id
 
-    def is_hidden(self, name: str) -> bool:
-        """Return whether a skill of this name is, or was last, in a hidden folder."""
-        return not all(map(self.view.shows, renames.ends(self._unmasked.index, name)))
-
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Write as this person, under the newest roles, and then take in what was written."""
@@ -126,12 +123,12 @@ class ServerBackend(SkillBackend):
     def _use_latest_snapshot(self) -> None:
         snapshot = self.served.snapshot
         self.roles, self.view = snapshot.roles, snapshot.view(self.person)
-        self._unmasked = snapshot.registry
+        self.unmasked: Registry = snapshot.registry
         self.scope = Scope(None, True, self.person, ViewPool(self.view))
 
     def check_writable(self) -> None:
         if self.read_only:
-            raise Refused("this server is read-only", "Use another, or the command line.")
+            raise Refused("this server is read-only", "Use another server, or Git.")
 
     def _check_may_use_agent(self, id: str) -> None:
         """Refuse a hidden agent, in the same words whether or not it exists."""
@@ -148,31 +145,18 @@ class ServerBackend(SkillBackend):
 
     def _refuse_hidden_conflicts(self, files: Package, options: PublishOptions) -> None:
         """Refuse here whatever `publish` would refuse by speaking of a hidden skill."""
-        view, unmasked = self.view, self._unmasked
+        view = self.view
         if view.visible is None:
             return
         name = uploads.name_of(files)
         folder = None if options.folder is None else placement.clean_folder(options.folder)
         current = view.skills(name)
         place = current[0].location if current else placement.new_place(view, name, folder)
-        if not view.visible(place):
-            # Naming those to ask, as `publish` does, would tell a real folder from none.
-            own = f", such as {self.own_folder}" if self.own_folder else ""
-            raise Refused(
-                f"you have no role in {roles.place(paths.parent(place))}",
-                f"Choose another folder{own}, or ask an owner of the registry for a role.",
-            )
-        if self.is_hidden(name):
-            raise Refused(f"the name {name} is not available", "Choose another.")
+        hidden_conflicts.check_place(self, place)
+        hidden_conflicts.check_name(self, name)
         if current and options.base:
             which.exactly(view, current[0], Constraint(options.base))
         if (traits := declared.every_trait(files)).requires:
             arriving = Revision(name, place, None, traits=traits)
             solving.closure(view, arriving)
-            try:
-                solving.closure(unmasked, arriving)
-            except Error:
-                raise Refused(
-                    f"what {name} requires is not the same for everyone",
-                    "Write each as FOLDER/NAME, or ask an owner of the registry.",
-                ) from None
+            hidden_conflicts.check_requirements(self, [arriving])

@@ -2,6 +2,7 @@
 
 import errno
 import functools
+import gc
 import os
 import re
 import zlib
@@ -25,7 +26,8 @@ def root() -> Path:
 
 def folder(source: Source) -> Path:
     stem = re.sub(r"[^A-Za-z0-9]+", "-", source.name)[:40]
-    return root() / f"{stem}-{folders.key(source.repository)}"
+    # What came through a team server is kept apart from a mirror of the same repository.
+    return root() / f"{stem}-{folders.key(source.as_reached.repository)}"
 
 
 def locked(path: Path) -> AbstractContextManager[None]:
@@ -84,6 +86,8 @@ def self_mending(operation: Callable[P, T]) -> Callable[P, T]:
                 once.forget()
                 with locked(path):
                     files.remove(path)
+            # While a damaged pack is open, libgit2 takes a new one of the same name for it.
+            gc.collect()
 
     return run
 

@@ -33,7 +33,7 @@ _SYSTEM_HINT = "Ask whoever looks after this machine to mend that."
 _SOURCES_KEY = "allowed_sources"
 _KEYS = (
     *("format", "default", "registries", "trusted", "allowed_targets", "moved", "share_outcomes"),
-    _SOURCES_KEY,
+    *("servers", _SOURCES_KEY),
 )
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
@@ -46,6 +46,8 @@ class Config:
     allowed_targets: list[str] = field(default_factory=list)
     moved: dict[str, Source] = field(default_factory=dict)
     """Where `registry move` took a repository, by its old location."""
+    servers: dict[str, Source] = field(default_factory=dict)
+    """The repository that each added team server stands for, by the server's URL."""
     share_outcomes: bool = True
     allowed_sources: "AllowedSources | None" = None
     """This file's own list. `source_lists` has all that bind."""
@@ -63,7 +65,11 @@ class Config:
         """Return why this machine may not take skills from a source, or None if it may.
 
         The personal registry needs no listing, since it holds only what this user has published.
+        A team server is judged by its own address, since it could claim any repository.
         """
+        if not self.source_lists:
+            return None
+        source = self._through_server(source).as_reached
         refused = next(filter(None, (one.refusal(source) for one in self.source_lists)), None)
         return refused if refused and source.repository != personal().repository else None
 
@@ -84,13 +90,26 @@ class Config:
         return next((n for n, s in self.registries.items() if s.identity == identity), None)
 
     def current(self, source: Source) -> Source:
-        """Return `source`, or where this user has since moved it."""
+        """Return `source` as this user has it: where they moved it, or through a team server."""
         moved = self.moved.get(source.repository)
-        return replace(source, location=moved.location) if moved else source
+        return self._through_server(replace(source, location=moved.location) if moved else source)
+
+    def _through_server(self, source: Source) -> Source:
+        if source.server:
+            return source
+        for url, served in self.servers.items():
+            if source.repository == served.repository:
+                return replace(source, location=served.location, server=url)
+            if source.repository == Source(url).repository:
+                return replace(served, folder=source.folder or served.folder, server=url)
+        if source.may_be_download and os.path.exists(source.server_marker):
+            return replace(source, server=source.location)  # it stands only for itself
+        return source
 
     def trusts(self, source: Source) -> bool:
         trusted = [one for config in self._with_system for one in config.trusted]
-        return any(one.repository == source.repository for one in trusted)
+        repository = self._through_server(source).repository
+        return any(one.repository == repository for one in trusted)
 
     def only_suggested(self, source: Source) -> bool:
         """Return whether a registry is suggested but not trusted, and so is used only by name."""
@@ -104,6 +123,22 @@ class Config:
         """Return whether the user chose the branch. A project could name one that anyone pushed."""
         added = (one for one in self.registries.values() if one.repository == source.repository)
         return not source.tree and source.branch in {"", *(one.branch for one in added)}
+
+    def set_transport(self, source: Source) -> None:
+        """Reach a repository as `source` does from now on: through its team server, or with Git."""
+        repository, url = source.repository, source.server
+        self.servers = {
+            other: served
+            for other, served in self.servers.items()
+            if other != url and served.repository != repository
+        }
+        if url and url != source.location:
+            self.servers[url] = replace(source, server="")
+        for name, one in self.registries.items():
+            if one.repository == repository:
+                self.registries[name] = replace(one, server=url)
+            elif url and one.server == url:  # the server has moved to another repository
+                self.registries[name] = replace(source, folder=one.folder)
 
     def set_trust(self, source: Source, trusted: bool) -> None:
         self.trusted = [one for one in self.trusted if one.repository != source.repository]
@@ -195,8 +230,10 @@ def _read(path: Path, hint: str = _HINT) -> Config:
         [source("trusted", one) for one in table.strings("trusted")],
         list(table.strings("allowed_targets")),
         source_table("moved"),
+        source_table("servers"),
         table.get("share_outcomes", bool) is not False,
     )
+    config.registries = {name: config._through_server(one) for name, one in registries.items()}
     if _SOURCES_KEY in table.data:
         from skillsync.registry import allowed_sources  # few machines have a list
 
@@ -210,7 +247,8 @@ def _values(config: Config) -> dict[str, Any]:
         "default": config.default,
         "trusted": [str(source) for source in config.trusted],
         "allowed_targets": list(config.allowed_targets),
-        "registries": {name: str(source) for name, source in config.registries.items()},
+        "registries": {name: str(one.as_reached) for name, one in config.registries.items()},
+        "servers": {url: str(served) for url, served in config.servers.items()},
         "moved": {old: str(new) for old, new in config.moved.items()},
     }
 

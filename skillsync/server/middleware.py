@@ -18,12 +18,18 @@ from skillsync.hosting.fork_watch import ForkWatch
 from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.tokens import PREFIX, Keyring, Token
-from skillsync.server.settings import MAX_REQUEST_BYTES, Settings, is_loopback
+from skillsync.registry.remote import protocol
+from skillsync.registry.remote.protocol import MAX_REQUEST_BYTES
+from skillsync.server.settings import Settings
 from skillsync.support.errors import Failure
+from skillsync.support.hosts import is_loopback
 
 HEALTH = "/healthz"
 COOKIE = "skillsync_token"
-_API_PATHS = ("/mcp", "/v1/")
+_API_PATHS = ("/mcp", "/v1/", protocol.PREFIX)
+_ABOUT = f"{protocol.PREFIX}about"
+_ROUTINE = ((HEALTH, 200), (f"{protocol.PREFIX}tip", 304))
+"""The answers that would fill the log."""
 _SECRET = re.compile(f"({PREFIX})[^/]*")
 _WRONG_HOST = "this server does not go by that name; see `serve --allow-host`"
 _TOO_LARGE = f"the request is over the limit of {MAX_REQUEST_BYTES >> 20} MiB"
@@ -90,7 +96,7 @@ class AccessMiddleware:
             app = self._refuse(scope) or self._app
             await app(scope, _with_size_limit(receive), send_noting_status)
         finally:
-            if scope["path"] != HEALTH or status != 200:
+            if (scope["path"], status) not in _ROUTINE:
                 self._log(_log_line(scope, status, time.monotonic() - started))
 
     def _refuse(self, scope: Scope) -> Response | None:
@@ -111,7 +117,7 @@ class AccessMiddleware:
         except (Failure, OSError) as error:
             self._log(f"nobody is admitted: {error}")
             return error_response(503, "the server cannot read its tokens")
-        if is_api and not caller.admitted:
+        if is_api and not caller.admitted and scope["path"] != _ABOUT:
             return error_response(401, "send a valid token, as `Authorization: Bearer TOKEN`")
         return None
 

@@ -1,11 +1,11 @@
-"""The team server: MCP and the catalogue on one port."""
+"""The team server: MCP, the catalogue and the registry's routes on one port."""
 
 import gc
 import signal
 import socket
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 import uvicorn
 from mcp.server.transport_security import TransportSecuritySettings
@@ -23,21 +23,25 @@ from skillsync.hosting.gateway.agent_cache import AgentCache
 from skillsync.hosting.gateway.learning import Learner
 from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.tokens import Keyring
-from skillsync.server import middleware, web
+from skillsync.registry.remote.protocol import MAX_REQUEST_BYTES
+from skillsync.server import middleware, registry_routes, web
 from skillsync.server.gateway.proxy import Gateway
 from skillsync.server.gateway.upstream import Upstream
 from skillsync.server.mcp import app
 from skillsync.server.middleware import AccessMiddleware, Site
-from skillsync.server.settings import MAX_REQUEST_BYTES, Settings, is_loopback
+from skillsync.server.settings import Settings
 from skillsync.support.errors import Error
+from skillsync.support.hosts import is_loopback
 
 _GRACE_SECONDS = 30
+_MOST_FILES = 1 << 16
 _NO_GATEWAY = middleware.error_response(404, "this server was started without --upstream")
 
 
 def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str], None]) -> None:
     """Serve until SIGTERM or Ctrl-C. Requests under way are finished first."""
     keyring = _keyring(settings)
+    _allow_many_connections()
     upstream = None
     if settings.upstream is not None:
         upstream = Upstream(settings.upstream, settings.upstream_key_env)
@@ -54,8 +58,9 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
         folder = served.source.path
         if folder and keyring.path.resolve().is_relative_to(folder.resolve()):
             raise Error(f"{keyring.path} is inside the registry", "Keep the tokens somewhere else.")
+        application = _application(site, gateway, lambda: server.should_exit)
         config = uvicorn.Config(
-            AccessMiddleware(_application(site, gateway), site, log),
+            AccessMiddleware(application, site, log),
             log_level="warning",
             access_log=False,
             server_header=False,
@@ -64,7 +69,7 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
             timeout_keep_alive=75,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
-        server = uvicorn.Server(config)
+        server: uvicorn.Server = uvicorn.Server(config)
         gc.collect()
         gc.freeze()
         gc.set_threshold(10_000)
@@ -81,7 +86,7 @@ def serve(settings: Settings, ready: Callable[[str], None], log: Callable[[str],
                 server.run([listener])
 
 
-def _application(site: Site, gateway: ASGIApp) -> Starlette:
+def _application(site: Site, gateway: ASGIApp, is_stopping: Callable[[], bool]) -> Starlette:
     settings = site.settings
     tools = app.build(
         middleware.backend_for,
@@ -99,6 +104,7 @@ def _application(site: Site, gateway: ASGIApp) -> Starlette:
     routes = [
         Route(middleware.HEALTH, _health),
         *transport.routes,
+        *registry_routes.routes(site.agents.served, is_stopping),
         Route("/v1/{rest:path}", gateway),
         Mount("", web.application()),
     ]
@@ -122,6 +128,16 @@ def _keyring(settings: Settings) -> Keyring:
     if not tokens.list_all(path) and outside:
         raise Error(f"without tokens, anyone who reaches {outside[0]} could publish", hint)
     return Keyring(path, required=path.exists())
+
+
+def _allow_many_connections() -> None:
+    """Raise the limit of open files, often 1,024, since each daemon holds a connection open."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        most = _MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
 
 
 def _listen(settings: Settings) -> socket.socket:

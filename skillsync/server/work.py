@@ -25,15 +25,20 @@ _waiting = deque[tuple[Callable[[], Any], futures.Future[Any]]]()
 _busy: set[futures.Future[None]] = set()
 
 
-async def run(job: Callable[[], T], *, slow: bool = False) -> tuple[T, list[str]]:
-    """Return the result of `job`, with its warnings and notes. A `slow` one may wait for Git."""
+async def run(
+    job: Callable[[], T], *, slow: bool = False, threads: anyio.CapacityLimiter | None = None
+) -> tuple[T, list[str]]:
+    """Return the result of `job`, with its warnings and notes.
+
+    A `slow` one may wait for Git. It takes one of `threads`, or else of those that all such share.
+    """
 
     def collecting() -> tuple[T, list[str]]:
         with events.listening(collector := Collector()):
             return job(), list(dict.fromkeys(collector.warnings + collector.notes))
 
     if slow:
-        return await anyio.to_thread.run_sync(collecting, limiter=_slow)
+        return await anyio.to_thread.run_sync(collecting, limiter=threads or _slow)
     future = futures.Future[tuple[T, list[str]]]()
     _waiting.append((partial(copy_context().run, collecting), future))
     try:

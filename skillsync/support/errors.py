@@ -29,6 +29,16 @@ class NotFound(Error):
     """No skill or revision answers to a reference."""
 
 
+class NotShared(NotFound):
+    """A team server does not show this person a skill that a workspace has."""
+
+    def __init__(self, subject: str, registry: str) -> None:
+        super().__init__(
+            f"{subject} is not in {registry}: removed, or no longer shared with you",
+            "If you still need it, ask an owner of the registry for a role.",
+        )
+
+
 class BadSkill(Error):
     """One skill cannot be used. Others beside it can."""
 

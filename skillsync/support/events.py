@@ -26,6 +26,10 @@ class Listener:
         """Ask a yes-or-no question. It is called only when `interactive`."""
         return False
 
+    def secret(self, prompt: str) -> str:
+        """Ask for text that is not shown as it is typed. It is called only when `interactive`."""
+        return ""
+
     def pick(self, title: str, choices: Mapping[str, str]) -> list[str]:
         """Offer names, with descriptions, to pick from. It is called only when `interactive`."""
         return []

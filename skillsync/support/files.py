@@ -12,19 +12,23 @@ from skillsync.support import folders
 _DELETERS = 8
 
 
-def replace(path: Path, content: bytes, *, durable: bool = True) -> None:
-    """Replace `path` in one step, keeping its mode. Callers hold a lock that covers it."""
+def replace(path: Path, content: bytes, *, durable: bool = True, private: bool = False) -> None:
+    """Replace `path` in one step. Callers hold a lock that covers it.
+
+    It keeps its mode, unless it is `private`, which only the user may ever read.
+    """
     with suppress(FileNotFoundError):
-        if not path.is_symlink() and path.read_bytes() == content:
+        if not (private or path.is_symlink()) and path.read_bytes() == content:
             return
     path.parent.mkdir(parents=True, exist_ok=True)
     # A fixed name, so that the next write clears what a killed one left.
     draft = path.with_name(f".{path.name}.skillsync-draft")
     draft.unlink(missing_ok=True)
     try:
-        create(draft, content, 0o666, durable=durable)
-        with suppress(FileNotFoundError):
-            draft.chmod(stat.S_IMODE(path.stat().st_mode))
+        create(draft, content, 0o600 if private else 0o666, durable=durable)
+        if not private:
+            with suppress(FileNotFoundError):
+                draft.chmod(stat.S_IMODE(path.stat().st_mode))
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)

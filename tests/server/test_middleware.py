@@ -11,8 +11,8 @@ from unittest import mock
 import pytest
 
 from skillsync.hosting import tokens
+from skillsync.registry.remote.protocol import MAX_REQUEST_BYTES
 from skillsync.server.middleware import AccessMiddleware
-from skillsync.server.settings import MAX_REQUEST_BYTES
 from skillsync.support import clock
 from skillsync.support.errors import UsageError
 from tests.harness import eventually

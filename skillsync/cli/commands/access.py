@@ -11,7 +11,7 @@ from skillsync.git.hosts.codeowners import HOSTS
 from skillsync.registry.admin import code_owners, role_edits, role_reports
 from skillsync.registry.admin.role_edits import EditContext
 from skillsync.registry.roles import roles
-from skillsync.registry.write.writer import Mode
+from skillsync.registry.write.change import Mode
 from skillsync.skill import reference
 
 _folder = click.option(

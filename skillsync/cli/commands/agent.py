@@ -12,7 +12,7 @@ from skillsync.cli import options, output, reading, registry_report
 from skillsync.hosting import agent_backend
 from skillsync.hosting.backend import SkillBackend
 from skillsync.registry import cache
-from skillsync.registry.write.writer import Mode
+from skillsync.registry.write.change import Mode
 from skillsync.support import events
 from skillsync.workspace.browse.browse import Scope
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from skillsync.cli import import_report, options, output, workspace_report
-from skillsync.registry.write.writer import Mode
+from skillsync.registry.write.change import Mode
 from skillsync.skill import names, paths
 from skillsync.support import events, words
 from skillsync.support.errors import Error, UsageError

@@ -12,6 +12,7 @@ from skillsync.workspace.driver.job import InstallOptions
 @options.collections
 @click.option("--name", metavar="NAME", help="What to call the registry. [default: its own name]")
 @click.option("--no-daemon", is_flag=True, help="Do not enable the daemon.")
+@options.token
 @options.targets
 @options.adopt
 @options.dry_run
@@ -21,6 +22,7 @@ def command(
     collections: tuple[str, ...],
     name: str | None,
     no_daemon: bool,
+    token: str | None,
     as_json: bool,
     **given: Any,
 ) -> int:
@@ -29,6 +31,6 @@ def command(
     Adds and trusts the registry, installs it for you, and enables the daemon.
     """
     chosen = InstallOptions(**given)
-    report = join.join(url, name, collections, chosen, daemon=not no_daemon)
+    report = join.join(url, name, collections, chosen, daemon=not no_daemon, token=token)
     idle = "Nothing new to install ({skills})"
     return workspace_report.show(report, chosen.dry_run, as_json, idle)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from skillsync.cli import options, output
-from skillsync.registry.write import accepting, proposals, rejecting
+from skillsync.registry.write import reviewing
 from skillsync.support import clock
 
 _id = click.argument("wanted", metavar="ID")
@@ -24,7 +24,7 @@ def command() -> None:
 def list_proposals(rejected: bool, registry: str | None, as_json: bool) -> None:
     """List open proposals, oldest first, and yours that were lately rejected."""
     if as_json:
-        listed = proposals.rejected(registry) if rejected else proposals.pending(registry)
+        listed = reviewing.rejected(registry) if rejected else reviewing.pending(registry)
         output.as_json([one.as_json() for one in listed])
     elif rejected:
         _list_rejected(registry)
@@ -35,7 +35,7 @@ def list_proposals(rejected: bool, registry: str | None, as_json: bool) -> None:
 def _list_rejected(registry: str | None) -> None:
     rows = [
         (r.id, output.person(r.author), output.person(r.rejected_by), r.rejected_at, r.reason)
-        for _, r in proposals.rejected(registry)
+        for _, r in reviewing.rejected(registry)
     ]
     if rows:
         output.table(("ID", "AUTHOR", "REJECTED BY", "DATE", "REASON"), rows, cut=False)
@@ -44,7 +44,7 @@ def _list_rejected(registry: str | None) -> None:
 
 
 def _list_open(registry: str | None) -> None:
-    found, rejected = proposals.overview(registry)
+    found, rejected = reviewing.overview(registry)
     if found:
         rows = [
             (p.id, output.person(p.commit.author), clock.format_time(p.commit.time), p.title)
@@ -67,7 +67,7 @@ def show(wanted: str, registry: str | None, as_json: bool) -> None:
 
     Part of an ID will do.
     """
-    details, rejected = proposals.show(registry, wanted)
+    details, rejected = reviewing.show(registry, wanted)
     proposal, changes, needs, remarks = details or (None, [], [], [])
     shown = rejected or proposal
     assert shown is not None
@@ -99,7 +99,7 @@ def show(wanted: str, registry: str | None, as_json: bool) -> None:
 @options.as_json
 def accept(wanted: str, registry: str | None, dry_run: bool, as_json: bool) -> None:
     """Merge a proposal. Its author keeps the credit."""
-    proposal = accepting.accept(registry, wanted, dry_run=dry_run)
+    proposal = reviewing.accept(registry, wanted, dry_run=dry_run)
     facts = proposal.as_json() | {"state": "accepted"}
     _show(facts, "Would accept" if dry_run else "Accepted", as_json)
 
@@ -114,7 +114,7 @@ def reject(
     wanted: str, reason: str | None, registry: str | None, dry_run: bool, as_json: bool
 ) -> None:
     """Close a proposal unmerged. Its author learns why, and can get the work back."""
-    rejected = rejecting.reject(registry, wanted, reason, dry_run=dry_run)
+    rejected = reviewing.reject(registry, wanted, reason, dry_run=dry_run)
     _show(rejected.as_json(), "Would reject" if dry_run else "Rejected", as_json)
 
 
@@ -126,7 +126,7 @@ def reject(
 @options.as_json
 def restore(wanted: str, into: Path, registry: str | None, dry_run: bool, as_json: bool) -> None:
     """Write each skill of a proposal, even a rejected one, to DIR/NAME."""
-    restored = proposals.restore(registry, wanted, into, dry_run=dry_run)
+    restored = reviewing.restore(registry, wanted, into, dry_run=dry_run)
     if as_json:
         output.as_json([one._asdict() | {"folder": str(one.folder.absolute())} for one in restored])
         return

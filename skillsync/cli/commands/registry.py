@@ -22,6 +22,7 @@ command.add_command(registry_marketplace.command)
 @click.option("--suggested", is_flag=True, help="Add a few well-known public registries instead.")
 @click.option("--public", is_flag=True, help="Do not trust it: strangers publish there.")
 @click.option("--offline", is_flag=True, help="Add it without checking that it can be read.")
+@options.token
 @options.dry_run
 @options.as_json
 def add(
@@ -30,17 +31,21 @@ def add(
     suggested: bool,
     public: bool,
     offline: bool,
+    token: str | None,
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Add a Git URL, owner/repo or folder. The first is the default."""
+    """Add a Git URL, owner/repo, folder or team server.
+
+    The first is the default.
+    """
     if suggested and name is None:
         _add_suggested(offline, dry_run, as_json)
         return
     if suggested or name is None or source is None:
         raise click.UsageError("Give either NAME and SOURCE, or --suggested.")
-    entry = manage.add(name, source, public=public, offline=offline, dry_run=dry_run)
-    _show(entry, f"Added {entry.name}: {entry.source}", dry_run, as_json)
+    entry = manage.add(name, source, public=public, offline=offline, dry_run=dry_run, token=token)
+    _show(entry, f"Added {entry.name}: {entry.source.as_reached}", dry_run, as_json)
 
 
 @command.command("list")
@@ -51,7 +56,7 @@ def list_registries(as_json: bool) -> None:
     if as_json:
         output.as_json([entry.as_json() for entry in entries])
     elif entries:
-        rows = [(entry.name, entry.source, _notes(entry)) for entry in entries]
+        rows = [(entry.name, entry.source.as_reached, _notes(entry)) for entry in entries]
         output.table(("NAME", "SOURCE", "NOTES"), rows)
     else:
         output.aside("No registry is set up; add one with `skillsync registry add NAME URL`")
@@ -123,4 +128,5 @@ def _show(entry: RegistryInfo, sentence: str, dry_run: bool, as_json: bool) -> N
 def _notes(entry: RegistryInfo) -> str:
     trust = "trusted" if entry.trusted else "public"
     notes = {"default": entry.default, trust: True, "local": entry.source.path}
+    notes[f"serves {entry.source}"] = entry.source.server not in ("", entry.source.location)
     return ", ".join(note for note, applies in notes.items() if applies)

@@ -9,7 +9,7 @@ from skillsync.git.source import Source
 from skillsync.registry.admin import marketplace
 from skillsync.registry.admin.marketplace import Result
 from skillsync.registry.marketplace.plugins import Marketplace
-from skillsync.registry.write.writer import Mode
+from skillsync.registry.write.change import Mode
 from skillsync.support import words
 
 

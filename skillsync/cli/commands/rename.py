@@ -3,7 +3,7 @@ import click
 from skillsync.cli import complete, options, output, registry_report
 from skillsync.registry.publish import rename
 from skillsync.registry.publish.rename import RenameResult
-from skillsync.registry.write.writer import Mode
+from skillsync.registry.write.change import Mode
 from skillsync.skill import reference
 
 _VERBS = {"renamed": ("Renamed", "rename", "renaming"), "moved": ("Moved", "move", "moving")}

@@ -2,7 +2,7 @@ import click
 
 from skillsync.cli import complete, options, registry_report
 from skillsync.registry.publish import retract
-from skillsync.registry.write.writer import Mode
+from skillsync.registry.write.change import Mode
 from skillsync.skill import reference
 
 

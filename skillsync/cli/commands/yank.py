@@ -5,7 +5,7 @@ from skillsync.registry.publish import yank
 from skillsync.registry.publish.yank import YankResult
 from skillsync.registry.publish.yank_forecast import Forecast
 from skillsync.registry.revision import Revision
-from skillsync.registry.write.writer import Mode
+from skillsync.registry.write.change import Mode
 from skillsync.skill import reference
 from skillsync.support import words
 

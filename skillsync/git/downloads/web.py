@@ -2,26 +2,22 @@
 
 import base64
 import http.client
-import os
-import ssl
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from skillsync.git import failures, process, transport
-from skillsync.git.downloads import unpack
+from skillsync.git.downloads import connection, unpack
 from skillsync.git.source import Source
 from skillsync.support import events
 from skillsync.support.errors import AccessDenied, BadSkill, RemoteError
 
 _MOST_REDIRECTS = 10
 _CHUNK_BYTES = 1 << 18
-_PORTS = {"http": 80, "https": 443}
 _URL_PUNCTUATION = "%/:?=&;,+@!$'()*[]~"
-_NETWORK = "Check the network. Commands that only read can use the cache, with --offline."
 _CREDENTIALS = (
     "Give its password or token to a Git credential helper. If it is a signed link, name a "
     "fresh one with --from."
@@ -45,9 +41,8 @@ class Client:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._settings = transport.web_settings(source)
         self._authorization = _basic(unquote(source.user_info)) if source.user_info else ""
-        self._opener = cache(self._build_opener)
+        self._opener = cache(partial(connection.opener, transport.web_settings(source)))
 
     def get(self, url: str, most: int, etag: str = "") -> Download:
         """Download at most `most` bytes. Raise BadSkill if there are more, or else RemoteError."""
@@ -79,23 +74,23 @@ class Client:
     @contextmanager
     def _answer(self, url: str, etag: str) -> Iterator[http.client.HTTPResponse]:
         """Yield a successful answer, and name the cause of any failure, in the block too."""
-        shown = _shown(url)
+        shown = connection.shown(url)
         try:
             with self._follow(url, etag) as answer:
                 if answer.status != 200 and not (etag and answer.status == 304):
                     raise _refusal(shown, answer.status)
                 yield answer
-        except (OSError, http.client.HTTPException, ValueError) as error:
-            raise _failure(shown, getattr(error, "reason", None), error) from None
+        except connection.FAILURES as error:
+            raise connection.failure(shown, error) from None
 
     def _follow(self, url: str, etag: str) -> http.client.HTTPResponse:
         """Return the answer at the end of any redirects."""
-        first, previous = _shown(url), self._source.location
+        first, previous = connection.shown(url), self._source.location
         for _ in range(_MOST_REDIRECTS):
             scheme = urlsplit(url).scheme
             if scheme not in ("https", urlsplit(previous).scheme):
                 raise Missing(
-                    f"{self._source.label} leads to {_shown(url)}, which is not HTTPS",
+                    f"{self._source.label} leads to {connection.shown(url)}, which is not HTTPS",
                     "Ask its owners to serve everything over HTTPS.",
                 )
             answer = self._authorized(url, etag)
@@ -109,7 +104,7 @@ class Client:
     def _authorized(self, url: str, etag: str) -> http.client.HTTPResponse:
         """Ask once, and again if the source's host challenges and there is a password for it."""
         headers = {"If-None-Match": etag} if etag else {}
-        if _origin(url) != _origin(self._source.location):
+        if connection.origin(url) != connection.origin(self._source.location):
             return self._send(url, headers)
         sent = self._authorization
         answer = self._send(url, headers | ({"Authorization": sent} if sent else {}))
@@ -147,21 +142,6 @@ class Client:
         )
         return answer
 
-    def _build_opener(self, scheme: str) -> urllib.request.OpenerDirector:
-        """Return an opener that knows only this scheme, and leaves redirects and errors to us."""
-        opener, proxy = urllib.request.OpenerDirector(), self._settings.get("http.proxy")
-        opener.addheaders = [("User-Agent", "skillsync")]
-        proxies = None if proxy is None else {scheme: proxy} if proxy else {}
-        opener.add_handler(urllib.request.ProxyHandler(proxies))
-        opener.add_handler(urllib.request.UnknownHandler())
-        opener.add_handler(urllib.request.HTTPHandler())
-        if scheme == "https":  # loading the certificates is slow
-            context = ssl.create_default_context()
-            if own := os.environ.get("GIT_SSL_CAINFO") or self._settings.get("http.sslcainfo"):
-                context.load_verify_locations(os.path.expanduser(own))
-            opener.add_handler(urllib.request.HTTPSHandler(context=context))
-        return opener
-
 
 def is_rerouted(source: Source) -> bool:
     """Return whether the user's `insteadOf` sends Git elsewhere, which a download would bypass."""
@@ -171,17 +151,6 @@ def is_rerouted(source: Source) -> bool:
 
 def _basic(login: str) -> str:
     return f"Basic {base64.b64encode((login if ':' in login else f'{login}:').encode()).decode()}"
-
-
-def _origin(url: str) -> tuple[str, str | None, int | None]:
-    parts = urlsplit(url)
-    return parts.scheme, parts.hostname, parts.port or _PORTS.get(parts.scheme)
-
-
-def _shown(url: str) -> str:
-    """Return a URL without its user, password and query."""
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def _refusal(shown: str, status: int) -> RemoteError:
@@ -196,21 +165,3 @@ def _refusal(shown: str, status: int) -> RemoteError:
     return RemoteError(
         f"{shown} answered with HTTP status {status}", "Check the address, or try again later."
     )
-
-
-def _failure(shown: str, reason: object, error: Exception) -> RemoteError:
-    """Return the error for a failed connection. Python's own words may quote a signed URL."""
-    cause = reason if isinstance(reason, Exception) else error
-    if isinstance(cause, TimeoutError):
-        return failures.TimedOut(
-            f"{shown} timed out without an answer", "Check the network, or raise SKILLSYNC_TIMEOUT."
-        )
-    if isinstance(cause, ssl.SSLCertVerificationError):
-        return RemoteError(
-            f"the TLS certificate of {shown} is not trusted ({cause.verify_message})",
-            "If your company has its own authority, name its file in Git's http.sslCAInfo.",
-        )
-    if isinstance(cause, http.client.IncompleteRead):
-        return RemoteError(f"the download of {shown} was cut short", "Try again.")
-    said = getattr(cause, "strerror", None) or type(cause).__name__
-    return failures.Unreachable(f"cannot reach {shown} ({said})", _NETWORK)

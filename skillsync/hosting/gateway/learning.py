@@ -24,7 +24,7 @@ from skillsync.hosting.gateway.completions import CompletionCounts
 from skillsync.hosting.gateway.lessons import AgentUser, Lesson
 from skillsync.hosting.gateway.llm_apis import Api
 from skillsync.registry import cache
-from skillsync.registry.write.writer import Mode
+from skillsync.registry.write.change import Mode
 from skillsync.support import events, locks
 from skillsync.support.errors import CacheDamaged, Error, Failure, RemoteError
 

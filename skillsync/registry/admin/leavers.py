@@ -11,8 +11,8 @@ from skillsync.registry.roles import role_history, roles
 from skillsync.registry.roles.judge import Refused
 from skillsync.registry.roles.roles import EVERYONE, GROUP, Entry, Role, Roles
 from skillsync.registry.write import writer
+from skillsync.registry.write.change import Mode
 from skillsync.registry.write.toml_editor import TomlEditor
-from skillsync.registry.write.writer import Mode
 from skillsync.support import text
 from skillsync.support.errors import Error, UsageError
 

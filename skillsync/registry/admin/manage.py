@@ -12,6 +12,7 @@ from skillsync.git.failures import PushRaced
 from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.registry import cache, config, yanks
+from skillsync.registry.admin import connecting
 from skillsync.registry.allowed_sources import NotAllowed
 from skillsync.registry.config import Config
 from skillsync.registry.outcomes import ledger
@@ -28,7 +29,9 @@ class RegistryInfo(NamedTuple):
     trusted: bool
 
     def as_json(self) -> dict[str, Any]:
-        return self._asdict() | {"source": str(self.source), "local": bool(self.source.path)}
+        source = self.source
+        spelt = {"source": str(source.as_reached), "repository": str(source)}
+        return self._asdict() | spelt | {"local": bool(source.path), "server": bool(source.server)}
 
 
 def entries() -> list[RegistryInfo]:
@@ -66,17 +69,35 @@ def init(path: Path, name: str | None, *, dry_run: bool = False) -> RegistryInfo
 
 @cache.self_mending
 def add(
-    name: str, written: str, *, public: bool, offline: bool, dry_run: bool = False
+    name: str | None,
+    written: str,
+    *,
+    public: bool,
+    offline: bool,
+    dry_run: bool = False,
+    token: str | None = None,
 ) -> RegistryInfo:
-    config.check_name(name)
-    pool = Pool(offline=offline)
+    """Add a registry, by default under its own name. `token` is for a team server."""
+    if name is not None:
+        config.check_name(name)
     address = written if source_syntax.looks_like_source(written) else _as_path_or_url(written)
-    source = pool.source(address)
-    _add(config.load(), name, source, trusted=not public)
+    connection = connecting.connect(address, token, public=public, offline=offline)
+
+    def add_to(mine: Config) -> RegistryInfo:
+        source = connection.source
+        mine.set_transport(connection.served)
+        chosen = name or mine.name_of(source) or config.free_name(source, mine.registries)
+        return _add(mine, chosen, source, trusted=not public)
+
+    add_to(config.load())
     if not offline:
-        pool.open(source)
+        connection.pool.open(connection.source)
     with _editing(dry_run) as mine:
-        return _add(mine, name, source, trusted=not public)
+        before, entry = set(mine.servers), add_to(mine)
+        if not dry_run:
+            connection.remember()
+            connecting.forget(before - mine.servers.keys() - {connection.source.server})
+    return entry
 
 
 @cache.self_mending
@@ -110,8 +131,10 @@ def remove(name: str, *, dry_run: bool = False) -> RegistryInfo:
         del mine.registries[name]
         if all(other.repository != entry.source.repository for other in mine.registries.values()):
             mine.set_trust(entry.source, False)
+            mine.set_transport(replace(entry.source, server=""))
             if not dry_run:
                 yanks.forget_commit(entry.source)
+                connecting.forget([entry.source.server] if entry.source.server else [])
         if mine.default == name:
             mine.default = mine.first_own()
             if mine.default:
@@ -215,7 +238,7 @@ def _add(mine: Config, name: str, source: Source, *, trusted: bool) -> RegistryI
     mine.require_allowed(source)
     if name in mine.registries and mine.registries[name].identity != source.identity:
         raise Error(
-            f"the name {name} is taken by {mine.registries[name]}",
+            f"the name {name} is taken by {mine.registries[name].as_reached}",
             f"Choose another, or run `skillsync registry remove {name}` first.",
         )
     known = mine.name_of(source)

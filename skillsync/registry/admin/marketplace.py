@@ -10,8 +10,8 @@ from skillsync.registry.marketplace import file
 from skillsync.registry.marketplace.plugins import Marketplace
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.write import destination, marketplace_upkeep, writer
+from skillsync.registry.write.change import Change, Mode
 from skillsync.registry.write.toml_editor import TomlEditor
-from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill import names
 from skillsync.support import events, words
 from skillsync.support.errors import Error, UsageError

@@ -7,17 +7,16 @@ from typing import Any, NamedTuple
 
 import tomlkit
 
-from skillsync.git import commits
 from skillsync.git.forge import Review
 from skillsync.git.source import redact
-from skillsync.registry import cache, registry_toml
+from skillsync.registry import cache, identity, registry_toml
 from skillsync.registry.publish import placement
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.roles import EVERYONE, GROUP, Entry, Grant, Role, Roles
 from skillsync.registry.write import destination, writer
+from skillsync.registry.write.change import Change, Mode
 from skillsync.registry.write.toml_editor import TomlEditor
-from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill import paths
 from skillsync.support import clock, events, words
 from skillsync.support.errors import Error, NotFound, UsageError
@@ -51,7 +50,8 @@ class Revocation(NamedTuple):
 @cache.self_mending
 def apply(registry_name: str | None, edit: Callable[[EditContext], str], mode: Mode) -> EditResult:
     """Commit what `edit` changes. It returns the commit's subject, as `grant` does."""
-    author, registry = commits.identity(), destination.open_to_write(registry_name)
+    registry = destination.open_to_write(registry_name)
+    author = identity.person_for(registry.source)
     summary, changed = "", False
 
     def prepare() -> Change | None:
@@ -240,10 +240,10 @@ def _email(text: str) -> str:
 
 
 def _check_matchable(identities: Sequence[str]) -> None:
-    for identity in identities:
-        if roles.matches_nobody(identity):
+    for one in identities:
+        if roles.matches_nobody(one):
             raise Error(
-                f"{identity} matches nobody, because it is not one person's email or login",
+                f"{one} matches nobody, because it is not one person's email or login",
                 roles.NAME_PEOPLE,
             )
 

@@ -13,7 +13,7 @@ def size(source: Source) -> int:
     if source.path or not source.has_history:  # there is no Git host to spare
         return 1
     try:
-        stated = Pool(cached=True).open(source.whole).policy().machines
+        stated = Pool(cached=True).open(source if source.server else source.whole).policy().machines
     except RemoteError:  # it has not been fetched yet
         return 1
     if stated:

@@ -5,16 +5,17 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import NamedTuple
 
-from skillsync.git import commits, side_refs, transport
-from skillsync.git.failures import MissingRef, PushRaced, PushRefused
+from skillsync.git import side_refs
+from skillsync.git.failures import MissingRef, PushRaced, PushRefused, TokenRefused
 from skillsync.git.source import Source
-from skillsync.registry import cache
+from skillsync.registry import cache, identity
 from skillsync.registry.outcomes import ledger, sheet, team, turns
 from skillsync.registry.outcomes.ledger import Ledger, Writer
+from skillsync.registry.outcomes.refs import GitRefs, OutcomeRefs
 from skillsync.registry.outcomes.sheet import Counts, Sheet
 from skillsync.registry.read.pool import Pool
 from skillsync.support import events, locks, ref_names
-from skillsync.support.errors import AccessDenied, Error, Failure
+from skillsync.support.errors import AccessDenied, Error, Failure, RemoteError
 
 SETTING = "share_outcomes"
 _ATTEMPTS = 8
@@ -67,6 +68,8 @@ def exchange(
         arrived = ledger.load(source).shared
         try:
             _push_all(source, pulled.refs, named)
+        except TokenRefused:
+            raise
         except (_NotShared, PushRefused, AccessDenied) as error:
             obstacle = error.message
         with ledger.editing(source) as mine:
@@ -92,16 +95,15 @@ def name_of(source: Source) -> str:
 def _pull(source: Source) -> Pulled:
     if not source.has_history:
         return Pulled({}, False)
-    prefix = ref_names.OUTCOME_REFS
-    listed = transport.list_refs(source, f"{prefix}*").ids
-    refs = {ref: id for ref, id in listed.items() if ref.startswith(prefix) and ref.isprintable()}
+    stored = _refs_of(source)
+    refs = stored.list()
     seen = team.seen(source)
     # The ledger is asked too, since it may have been copied or restored without the cache.
     known = ledger.load(source)
     own = {ref for ref, id in refs.items() if known.has_news(ref, id)}
     changed = {ref: id for ref, id in refs.items() if seen.get(ref) != id or ref in own}
-    found = side_refs.read(source, changed.values(), sheet.FILE, sheet.MAX_BYTES) if changed else {}
-    sheets = {ref: _parse(ref, found[id].data) for ref, id in changed.items()}
+    found = stored.read(changed) if changed else {}
+    sheets = {ref: _parse(ref, found[ref].data) for ref in changed}
     if own:
         with ledger.editing(source) as mine:
             for ref in own:
@@ -110,6 +112,14 @@ def _pull(source: Source) -> Pulled:
         read: dict[str, tuple[str, Counts]] = {r: (refs[r], s.counts) for r, s in sheets.items()}
         team.store(source, read, seen.keys() - refs.keys())
     return Pulled(refs, any(turns.is_recent(one.time, time.time()) for one in found.values()))
+
+
+def _refs_of(source: Source) -> OutcomeRefs:
+    if not source.server:
+        return GitRefs(source)
+    from skillsync.registry.remote.outcomes import ServerRefs
+
+    return ServerRefs(source)
 
 
 def _parse(ref: str, data: bytes | None) -> Sheet:
@@ -124,10 +134,10 @@ def _push_all(source: Source, refs: dict[str, str], named: bool) -> None:
     mine = ledger.load(source)
     if not (mine.open or _due(mine, refs)):
         return
-    _check_wanted(source, named)
+    check_wanted(source, named=named)
     in_doubt = [(writer.person, writer.sending) for writer in mine.writers.values()]
     waiting = [(person, uses) for person, uses in (*mine.open.items(), *in_doubt) if uses]
-    authors = {person: person or _me() for person, _ in waiting}
+    authors = {person: person or _me(source) for person, _ in waiting}
     ids = {id for _, uses in waiting for id in uses}
     refusals: dict[str, Error] = {}
     for _ in range(_ATTEMPTS):
@@ -199,7 +209,7 @@ def _push(source: Source, writers: dict[str, Writer], refs: dict[str, str]) -> d
         ref: side_refs.Update(refs.get(ref), sheets[ref].render(), writer.author)
         for ref, writer in writers.items()
     }
-    made = side_refs.replace(source, sheet.FILE, updates)
+    made = _refs_of(source).replace(updates)
     with ledger.editing(source) as mine:
         for ref, commit in made.items():
             mine.saw(ref, commit, sheets[ref])
@@ -208,7 +218,8 @@ def _push(source: Source, writers: dict[str, Writer], refs: dict[str, str]) -> d
     return made
 
 
-def _check_wanted(source: Source, named: bool) -> None:
+def check_wanted(source: Source, *, named: bool) -> None:
+    """Raise unless counts may be sent to a registry."""
     pool = Pool()
     if not source.has_history:
         raise _NotShared("it is a plain folder" if source.is_plain_folder else "it is not in Git")
@@ -222,8 +233,10 @@ def _check_wanted(source: Source, named: bool) -> None:
         raise _NotShared(f"its registry.toml has {SETTING} = false")
 
 
-def _me() -> str:
+def _me(source: Source) -> str:
     try:
-        return commits.identity()
+        return identity.person_for(source)
+    except RemoteError:
+        raise
     except Error as error:
         raise _NotShared("Git does not know your name and email") from error

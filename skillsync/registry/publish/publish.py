@@ -6,9 +6,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
-from skillsync.git import commits
 from skillsync.git.failures import PushInDoubt
-from skillsync.registry import cache
+from skillsync.registry import cache, identity
 from skillsync.registry.forks import carrying
 from skillsync.registry.publish import (
     drafts,
@@ -34,7 +33,7 @@ from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import destination, writer
-from skillsync.registry.write.writer import Change, Mode, Written
+from skillsync.registry.write.change import Change, Mode, Written
 from skillsync.skill import folder, paths, tree
 from skillsync.support import events, words
 from skillsync.support.errors import Error, Failure, UsageError
@@ -56,9 +55,9 @@ def publish_candidates(
     """Publish what `selector` reads of each candidate, whether on disk or in memory."""
     if options.request_id == "":
         raise UsageError("--request-id is empty", "Give an id, or leave the option out.")
-    author = commits.identity()
     origins = [candidate.origin for candidate in candidates]
     registry = destination.choose(pool or Pool(), options.to, origins)
+    author = identity.person_for(registry.source)
     skipped: list[Error] = []
     read = drafts.read(candidates, registry.objects, selector, skipped)
     if read:

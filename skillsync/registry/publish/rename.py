@@ -6,9 +6,8 @@ former name, and everything that still says that name is led to the new one when
 
 from typing import NamedTuple
 
-from skillsync.git import commits
 from skillsync.git.forge import Review
-from skillsync.registry import cache
+from skillsync.registry import cache, identity
 from skillsync.registry.publish import placement, replay, retract
 from skillsync.registry.read import links, lookup, renames
 from skillsync.registry.read.pool import Pool
@@ -17,7 +16,7 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.roles import roles
 from skillsync.registry.solver import installable
 from skillsync.registry.write import former_names, writer
-from skillsync.registry.write.writer import Change, Mode
+from skillsync.registry.write.change import Change, Mode
 from skillsync.skill import paths, reference
 from skillsync.skill.metadata import traits
 from skillsync.skill.reference import Reference
@@ -39,9 +38,9 @@ def rename(old: Reference, destination: str, message: str | None, mode: Mode) ->
     if old.which:
         raise UsageError("rename takes a whole skill, not one revision", "Leave out @WHICH.")
     folder, name = _parse(destination)
-    author, pool = commits.identity(), Pool(preferences=None)
+    pool = Pool(preferences=None)
     registry, skill = pool.find(old, retract.writable(pool, old))
-    result = RenameResult(registry, skill, skill)
+    author, result = identity.person_for(registry.source), RenameResult(registry, skill, skill)
 
     def prepare() -> Change | None:
         nonlocal result

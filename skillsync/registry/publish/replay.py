@@ -9,7 +9,7 @@ from skillsync.registry.publish.receipts import PublishRequest
 from skillsync.registry.publish.types import Action, PublishOptions, PublishOutcome
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
-from skillsync.registry.write.writer import Written
+from skillsync.registry.write.change import Written
 from skillsync.support.person import Person
 
 

@@ -1,8 +1,7 @@
 """Taking a publish back: reverting to old content, and unpublishing. History only grows."""
 
-from skillsync.git import commits
 from skillsync.git.source import Source
-from skillsync.registry import cache
+from skillsync.registry import cache, identity
 from skillsync.registry.publish import placement, replay
 from skillsync.registry.publish.types import PublishOutcome, PublishResult
 from skillsync.registry.read import which
@@ -12,7 +11,7 @@ from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import installable
 from skillsync.registry.write import former_names, writer
-from skillsync.registry.write.writer import Change, Mode
+from skillsync.registry.write.change import Change, Mode
 from skillsync.skill.reference import Reference
 from skillsync.support import events, words
 from skillsync.support.errors import Error, NotFound, UsageError
@@ -25,8 +24,9 @@ def revert(reference: Reference, message: str | None, mode: Mode) -> PublishResu
             f"say which revision of {reference.name} to bring back",
             f"Write it as {reference.name}@r1; `skillsync log {reference.name}` lists them.",
         )
-    author, pool = commits.identity(), Pool(reviving=True, preferences=None)
+    pool = Pool(reviving=True, preferences=None)
     registry = pool.find(reference, writable(pool, reference)).registry
+    author = identity.person_for(registry.source)
     outcomes: list[PublishOutcome] = []
 
     def prepare() -> Change | None:
@@ -68,11 +68,11 @@ def unpublish(
             "unpublish removes a whole skill, not one revision",
             "Leave out @WHICH, or use `skillsync revert NAME@WHICH`.",
         )
-    commits.identity()
     pool = Pool(preferences=None)
     registry, *others = (pool.find(ref, writable(pool, ref)).registry for ref in references)
     if any(other is not registry for other in others):
         raise UsageError("those skills are in different registries", "Unpublish them separately.")
+    identity.person_for(registry.source)  # so that an unknown author is refused first
     outcomes: list[PublishOutcome] = []
 
     def prepare() -> Change:

@@ -4,9 +4,8 @@ import shlex
 from contextlib import suppress
 from typing import NamedTuple
 
-from skillsync.git import commits
 from skillsync.git.forge import Review
-from skillsync.registry import cache, registry_toml
+from skillsync.registry import cache, identity, registry_toml
 from skillsync.registry.publish import retract
 from skillsync.registry.publish.yank_forecast import Forecast, forecast
 from skillsync.registry.read import which
@@ -15,8 +14,8 @@ from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles.judge import Refused
 from skillsync.registry.write import former_names, restoring, writer
+from skillsync.registry.write.change import Change, Mode
 from skillsync.registry.write.toml_editor import TomlEditor
-from skillsync.registry.write.writer import Change, Mode
 from skillsync.registry.yanks import TITLE, YankKey, Yanks
 from skillsync.skill.reference import Reference
 from skillsync.support import clock, events
@@ -49,8 +48,9 @@ def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
             f"say which revision of {reference.name}",
             f"Write it as {skill}@rN; `skillsync log {skill}` lists them.",
         )
-    author, pool = commits.identity(), Pool(reviving=True, preferences=None)
+    pool = Pool(reviving=True, preferences=None)
     registry, last = pool.find(reference, retract.writable(pool, reference))
+    author = identity.person_for(registry.source)
     revision = which.exactly(registry, last, reference.which).revision
     if registry.index.at(""):
         raise Error(

@@ -84,6 +84,7 @@ class _CommitReader:
         self._visits: Counter[str] = Counter()
         self._left: dict[str, list[Revision]] = {}
         self._made: dict[tuple[str, str | None, int | None, bool], int] = {}
+        self._made_at: dict[int, str] = {}
 
     def record(self, before: str | None) -> None:
         self._index.add_commit(self._position, self._commit.id)
@@ -233,8 +234,12 @@ class _CommitReader:
         return next((old for old in gone if old.path == new.path), elsewhere)
 
     def _place(self, new: Revision, old: Revision | None) -> None:
-        unchanged = old is not None and old.tree == new.tree
-        self._index.place(new, old.id if old and unchanged else self._add(new, old))
+        is_unchanged = old is not None and old.tree == new.tree
+        id = old.id if old and is_unchanged else self._add(new, old)
+        self._index.place(new, id)
+        made_at = self._made_at.get(id) or (old and old.path)
+        if new.path != made_at and not new.targets:
+            self._index.add_arrival(id, new.path, self._commit.id)
 
     def _add_ending(self, old: Revision, *, renamed_to: str | None = None) -> None:
         self._add(old._replace(path=old.location, tree=None, problem=None), old, renamed_to)
@@ -255,6 +260,7 @@ class _CommitReader:
                     naming=Naming(old.naming.former if old else (), None, renamed_to),
                 )
             )
+            self._made_at[self._made[key]] = new.path
         return self._made[key]
 
     def _last_number(self, old: Revision | None) -> int:

@@ -14,7 +14,7 @@ from skillsync.skill.metadata import traits
 from skillsync.support.errors import CacheDamaged, Error, Failure, UsageError
 
 # Part of the file's name: raise it when the schema or the reading of history changes.
-VERSION = 6
+VERSION = 7
 
 _SCHEMA = """
 BEGIN;
@@ -34,6 +34,9 @@ CREATE TABLE IF NOT EXISTS places (
 CREATE INDEX IF NOT EXISTS linked_places ON places (targets) WHERE targets IS NOT NULL;
 CREATE TABLE IF NOT EXISTS former_places (
     path TEXT PRIMARY KEY, revision INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS arrivals (
+    revision INTEGER NOT NULL, path TEXT NOT NULL, commit_id TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS arrivals_by_revision ON arrivals (revision);
 CREATE INDEX IF NOT EXISTS places_by_revision ON places (revision);
 CREATE TABLE IF NOT EXISTS requirements (
     required TEXT, name TEXT, PRIMARY KEY (required, name)) WITHOUT ROWID;
@@ -44,7 +47,7 @@ _PLACED = """SELECT r.*, p.targets, p.is_inner, p.path
     FROM places p JOIN revisions r ON r.id = p.revision"""
 _TABLES = (
     *("commits", "requests", "revisions", "places"),
-    *("former_places", "requirements", "touched"),
+    *("former_places", "arrivals", "requirements", "touched"),
 )
 
 
@@ -90,6 +93,14 @@ class Index:
         rows = self._query("SELECT position FROM commits WHERE id = ?", commit)
         return rows[0][0] if rows else None
 
+    def commits(self) -> list[str]:
+        """Return the branch's first-parent commits, oldest first."""
+        return [id for (id,) in self._query("SELECT id FROM commits ORDER BY position")]
+
+    def requests(self) -> list[tuple[str, str, str]]:
+        """Return the key, fingerprint and commit of every publish request."""
+        return self._query("SELECT key, fingerprint, commit_id FROM requests")
+
     def request(self, key: str) -> tuple[str, str] | None:
         rows = self._query("SELECT fingerprint, commit_id FROM requests WHERE key = ?", key)
         return rows[0] if rows else None
@@ -114,6 +125,14 @@ class Index:
         sql = "SELECT r.* FROM former_places p JOIN revisions r ON r.id = p.revision"
         rows = self._query(f"{sql} WHERE p.path = ?", path)
         return _revision(rows[0]) if rows else None
+
+    def former_places(self) -> list[str]:
+        return [path for (path,) in self._query("SELECT path FROM former_places")]
+
+    def arrivals(self, revision: Revision) -> list[tuple[str, str]]:
+        """Return each path that a revision was moved or copied to unchanged, with that commit."""
+        sql = "SELECT path, commit_id FROM arrivals WHERE revision = ? ORDER BY rowid"
+        return self._query(sql, revision.id)
 
     def places_under(self, folder: str) -> list[str]:
         # "0" is the character after "/".
@@ -181,10 +200,13 @@ class Index:
         rows = ((position, folder, skill) for folder, skill in touched)
         self._db.executemany("INSERT INTO touched VALUES (?, ?, ?)", rows)
 
-    def add_revision(self, revision: Revision) -> int:
+    def add_arrival(self, id: int, path: str, commit: str) -> None:
+        self._db.execute("INSERT INTO arrivals VALUES (?, ?, ?)", (id, path, commit))
+
+    def add_revision(self, revision: Revision, id: int | None = None) -> int:
         row: tuple[object, ...] = revision[:8]
         row += ("\n".join(revision.authors), revision.time, revision.message)
-        row += (None, revision.previous, revision.position, revision.traits.dump())
+        row += (id, revision.previous, revision.position, revision.traits.dump())
         row += (_dump_naming(revision.naming), *_place(revision))
         added = self._db.execute(f"INSERT INTO revisions VALUES (?{', ?' * (len(row) - 1)})", row)
         for written in revision.traits.requires:

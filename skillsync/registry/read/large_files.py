@@ -100,9 +100,11 @@ class LargeFiles:
 
     @cached_property
     def _store(self) -> "LfsStore":
-        from skillsync.git.lfs import LfsStore  # few registries need it, and it slows the start
+        # Few registries need these, and they slow the start.
+        from skillsync.git.lfs import LfsStore
+        from skillsync.registry.remote.large_files import ServerLfsStore
 
-        return LfsStore(self._source, self._folder)
+        return (ServerLfsStore if self._source.server else LfsStore)(self._source, self._folder)
 
 
 def settings_at(objects: "Objects", commit: str | None) -> bytes | None:

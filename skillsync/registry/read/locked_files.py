@@ -5,19 +5,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skillsync.git.failures import FilterRefused, MissingRef, NoDefaultBranch
+from skillsync.git.failures import FilterRefused, IsTeamServer, MissingRef, NoDefaultBranch
 from skillsync.git.hosts import source_syntax
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
 from skillsync.registry import cache, contact
 from skillsync.registry.read import large_files, snapshots
-from skillsync.registry.read.pool import Pool
-from skillsync.registry.read.registry import full_mirror
+from skillsync.registry.read.pool import Pool, registry_for
+from skillsync.registry.read.registry import Registry, full_mirror
 from skillsync.skill import lfs_pointers, package, tree
 from skillsync.skill.package import Listing, Package
 from skillsync.skill.pin import Pin
 from skillsync.support import events, preload, words
-from skillsync.support.errors import BadSkill, Error, RemoteError
+from skillsync.support.errors import BadSkill, Error, NotShared, RemoteError
 
 if TYPE_CHECKING:
     from skillsync.git.objects import Objects
@@ -42,6 +42,30 @@ class LockedFiles:
             by_registry.setdefault(pin.registry, []).append(pin)
         for registry, group in by_registry.items():
             self._gather(source_syntax.parse(registry, self._base), group)
+
+    def not_shared(self, written: Source, pins: Collection[Pin], *, ask: bool) -> dict[Pin, Error]:
+        """Return why a team server keeps each such pin from this person.
+
+        Unless told to `ask`, it is contacted only if the cache lacks one of them.
+        """
+        registry = self._on_server(written, pins, ask=ask)
+        hidden = [pin for pin in pins if registry.hides(pin.name, pin.tree)]
+        unheard = [pin for pin in hidden if registry.index.position(pin.commit or "") is None]
+        if unheard and registry.offline:  # they may only be newer than the cache
+            raise _not_cached(unheard)
+        return {pin: NotShared(f"{pin.name} {pin.label}", registry.name) for pin in hidden}
+
+    def _on_server(self, written: Source, pins: Collection[Pin], *, ask: bool) -> Registry:
+        """Open a registry on a team server, from the cache alone if that has the pins."""
+        if not (ask or self._pool.opened(written)):
+            cached = registry_for(self._pool.reachable(written), "")
+            with suppress(RemoteError):
+                cached.recall()
+                if not any(cached.hides(pin.name, pin.tree) for pin in pins):
+                    return cached
+        registry = self._pool.open(written)
+        registry.await_commits({pin.commit for pin in pins if pin.commit and pin.revision})
+        return registry
 
     def read_ahead(self, pins: Collection[Pin]) -> None:
         """Have another core start to read gathered pins, if they are many."""
@@ -81,13 +105,18 @@ class LockedFiles:
             return
         if not (source.has_history or source.path):  # a download has none
             return
-        if full_mirror(source).exists() or source.tree or not source.has_history:
+        if source.server or full_mirror(source).exists() or source.tree or not source.has_history:
             self._pool.open(written)
-        else:
+            return
+        try:
             self._fetch_snapshots(written, [])
+        except IsTeamServer:
+            self._pool.open(written)
 
     def _lfs_settings(self, source: Source, pin: Pin) -> bytes | None:
         objects = self._stores[pin]
+        if source.server:
+            return None
         if not (pin.commit and objects.has(pin.commit)):
             return self._pool.open(source).lfs_settings()
         node = objects.node(objects.commit(pin.commit).tree, lfs_pointers.SETTINGS)
@@ -99,19 +128,34 @@ class LockedFiles:
     def _gather(self, written: Source, pins: list[Pin]) -> None:
         source = self._pool.reachable(written)
         self._pool.config.require_allowed(source)
+        if not source.server:
+            with suppress(IsTeamServer):
+                self._gather_from_repository(written, pins)
+                return
+        self._gather_from_server(written, pins)
+
+    def _gather_from_repository(self, written: Source, pins: list[Pin]) -> None:
+        source = self._pool.reachable(written)
         full, partial = full_mirror(source), snapshots.store(source)
         pins = self._not_in(partial, self._not_in(full, pins, whole=True))
         offline = self._pool.cached or (self._pool.offline and not source.path)
         if pins and offline and not full.exists() and (source.has_history or not source.path):
             raise _not_cached(pins)
         if pins and (full.exists() or not source.has_history or source.tree):
-            self._pool.open(written)
+            if self._pool.open(written).source.server:
+                raise IsTeamServer(source)
             pins = self._not_in(full, pins, whole=True)
         if pins and source.has_history and not offline:
             self._fetch_snapshots(written, pins)
             pins = [pin for pin in pins if pin not in self._stores]
         for pin in pins:
             self._find_by_content(written, pin)
+
+    def _gather_from_server(self, written: Source, pins: list[Pin]) -> None:
+        for error in self.not_shared(written, pins, ask=False).values():
+            raise error
+        objects = _objects(full_mirror(self._pool.reachable(written)))
+        self._stores |= dict.fromkeys(pins, objects)
 
     def _not_in(self, mirror: Mirror, pins: list[Pin], *, whole: bool = False) -> list[Pin]:
         """Note which pins `mirror` holds, and return the others."""

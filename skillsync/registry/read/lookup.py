@@ -147,6 +147,21 @@ class Lookup:
             heirs = [one for one in heirs if not _is_aside(one)] or heirs
         return [skill for skill in heirs if locked.path in skill.locations] or heirs
 
+    def is_pinned(self, revision: Revision, pin: Pin) -> bool:
+        """Return whether a pin has this revision's content, number and commit.
+
+        For one that was made in a folder that they cannot see, people on a team server have the
+        commit that moved it. Both commits count, so that colleagues do not undo each other's lock.
+        """
+        if (revision.tree, revision.number) != (pin.tree, pin.revision):
+            return False
+        if revision.commit == pin.commit:
+            return True
+        is_original = (
+            bool(pin.commit) and self.index.position(pin.commit or "") == revision.position
+        )
+        return is_original or (pin.path, pin.commit) in self.index.arrivals(revision)
+
     def folder_to_name(self, skill: Revision) -> str | None:
         """Return the folder that a reference to a skill needs, or None if its name will do."""
         is_inner = skill.inner and not self.is_inside_a_skill

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.git import transport
-from skillsync.git.failures import NoDefaultBranch, Vanished
+from skillsync.git.failures import IsTeamServer, NoDefaultBranch, TokenRefused, Vanished
 from skillsync.git.hosts import source_syntax
 from skillsync.git.partial.mirror import PartialMirror
 from skillsync.git.source import Source
@@ -126,6 +126,8 @@ class Pool:
                 f"the query in the URL of {source.location} may be a credential, so it is used "
                 "this once and never stored; other machines and `update` ask without it"
             )
+        if not source.tree and (current := self.config.current(source)).server:
+            source = replace(current, user_info=source.user_info if source.may_be_download else "")
         self._given[source.repository] = source
         if source.tree:
             self.config.require_allowed(source)
@@ -146,7 +148,10 @@ class Pool:
         repository = source.repository
         for mine in (*self._given.values(), *self.config.registries.values()):
             if mine.repository == repository:
-                return replace(mine, branch=source.branch, folder=source.folder, tree=source.tree)
+                view = replace(mine, branch=source.branch, folder=source.folder, tree=source.tree)
+                return replace(
+                    view, server=source.server, user_info=source.user_info or view.user_info
+                )
         return source
 
     def open(self, source: Source, *, whole: bool = False, sparing: bool = False) -> Registry:
@@ -160,6 +165,8 @@ class Pool:
 
     def open_default_branch(self, source: Source) -> Registry:
         """Open the default branch for its settings or its index, without fetching other folders."""
+        if server := self.reachable(source).server:  # it serves one branch
+            return self.open(self.config.current(Source(server)))
         whole, folder = source.whole, source.folder
         if not folder:
             return self.open(whole, sparing=True)
@@ -169,6 +176,8 @@ class Pool:
     def _folder_in_use(self, source: Source) -> str:
         """Return a folder of a repository, if this machine uses only some of its folders."""
         mirror = full_mirror(self.reachable(source))
+        if mirror.source.server:
+            return ""
         if mirror.has_packs:
             return PartialMirror(mirror, "").any_folder()
         known = (one.folder for one in self.known() if one.repository == source.repository)
@@ -188,7 +197,7 @@ class Pool:
 
     def check_redirect(self, source: Source) -> None:
         """Refuse an allowed source whose host has moved it to a place that is not allowed."""
-        if not self.config.source_lists:
+        if source.server or not self.config.source_lists:
             return
         from skillsync.git.hosts import redirects
 
@@ -286,7 +295,8 @@ class Pool:
 
     def _refreshed(self, source: Source, whole: bool, part: str) -> Registry:
         settled = transport.split_tree_url(self.reachable(source), offline=self.offline)
-        registry = Registry(settled, self.name_of(source) or settled.alias or str(settled), part)
+        name = self.name_of(source) or settled.alias or str(settled)
+        registry = registry_for(settled, name, part)
         registry.large_files = self.large_files(settled)
         registry.preferences = self._preferences(source) if self._preferences else None
         if self.cached:
@@ -297,15 +307,18 @@ class Pool:
         try:
             if not offline:
                 self.check_redirect(settled)
-            if settled.branch and not offline:
+            if settled.branch and not (offline or settled.server):
                 with suppress(NoDefaultBranch):
                     self.open_default_branch(settled)  # for its yanks
             registry.refresh(offline=offline, whole=whole)
             self._check_not_vanished(registry, source)
+        except IsTeamServer:  # it is remembered, so this time it is reached as one
+            return self._refreshed(source, whole, part)
         except RemoteError as error:
             if not offline and contact.may_contact(settled, self.config):
                 contact.failed(settled, error)
-            if not (self._stale_ok or self.offline) or not registry.is_cached:
+            may_use_cache = (self._stale_ok or self.offline) and not isinstance(error, TokenRefused)
+            if not (may_use_cache and registry.is_cached):
                 raise
             registry.refresh(offline=True)
             self._check_not_vanished(registry, source)
@@ -320,6 +333,15 @@ class Pool:
         is_gone = registry.lacks_folder and not self._reviving
         if is_gone and (registry.recent(1) or self._had_skills(written)):
             raise Vanished(registry.source, f"no longer has the folder {registry.source.folder}")
+
+
+def registry_for(source: Source, name: str, part: str = "") -> Registry:
+    """Return a registry that is still to be refreshed, of the kind that its source needs."""
+    if not source.server:
+        return Registry(source, name, part)
+    from skillsync.registry.remote.registry import ServerRegistry
+
+    return ServerRegistry(source, name)
 
 
 def _find_in(registries: list[Registry], reference: Reference) -> Found | None:

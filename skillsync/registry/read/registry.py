@@ -1,6 +1,7 @@
 """One registry: its skills, their history and their content."""
 
 import shlex
+from collections.abc import Collection
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -51,6 +52,8 @@ class Registry(Lookup):
         self.offline = False
         self.branch_only = False
         """Whether tags, other branches and their commits are out of reach."""
+        self.stale_since: str | None = None
+        """Since when the team server that answered has not reached the repository."""
         self.has_history = source.has_history
         self.cache = cache.folder(source)
         self.mirror = full_mirror(source)
@@ -148,8 +151,8 @@ class Registry(Lookup):
             self._only_root = unversioned.read(self.mirror, self.index, self.objects, True)
             self._adjust_view()
             return
-        if _index_path(self.source).exists() and self.mirror.exists():
-            self.index = _open_index(_index_path(self.source))
+        if index_path(self.source).exists() and self.mirror.exists():
+            self.index = _open_index(index_path(self.source))
             self.tip, self.known = self.index.tip()[1], yanks.applying(self.source)
         if self.tip is None:
             raise RemoteError(f"{self.source} has not been fetched yet", "Check the network.")
@@ -166,6 +169,26 @@ class Registry(Lookup):
         elif not self.known.damage:
             inherited = yanks.load(self.source.whole).yanks if self.source.branch else {}
             self.known = KnownYanks(inherited | self.policy().yanks, self.tip)
+
+    def staleness(self) -> RemoteError | None:
+        """Return why newer revisions and yanks are unknown, although a team server answered."""
+        if self.stale_since is None:
+            return None
+        return RemoteError(
+            f"{self.source.label} has not reached its Git host since {self.stale_since}, so later "
+            "changes and yanks are unknown",
+            "Try again later, or tell whoever runs the server.",
+        )
+
+    def hides(self, name: str, tree: str | None = None) -> bool:
+        """Return whether a team server tells this person nothing of a skill, or of one revision."""
+        return False
+
+    def await_commits(self, commits: Collection[str]) -> None:
+        """Ask again if any of these is unknown, where a team server may be seconds behind."""
+
+    def find_commit(self, prefix: str) -> str | None:
+        return self.objects.find_commit(prefix)
 
     def policy(self) -> RegistrySettings:
         if not self.has_history and self.source.path and self.source.is_plain_folder:
@@ -208,10 +231,7 @@ class Registry(Lookup):
             return revision
         twins = [revision._replace(path=one, locations=(one,)) for one in revision.locations]
         if revision.commit:
-            from skillsync.registry.read import links
-
-            root, tree = self.objects.commit(revision.commit).tree, revision.tree
-            twins = [one for one in twins if links.holds(self.objects, root, one.path, tree)]
+            twins = [one for one in twins if self._was_at(revision, one.path)]
         return revision._replace(path=self.by_layout(twins)[0].path) if twins else revision
 
     def package(self, revision: Revision) -> Package:
@@ -274,6 +294,13 @@ class Registry(Lookup):
 
     def describe(self, revision: Revision) -> str:
         return f"{revision.name} ({self.name}:{revision.location or '.'})"
+
+    def _was_at(self, revision: Revision, place: str) -> bool:
+        """Return whether a revision's own commit holds it at this place."""
+        from skillsync.registry.read import links
+
+        root = self.objects.commit(revision.commit or "").tree
+        return links.holds(self.objects, root, place, revision.tree)
 
     def _fetch(self, whole: bool) -> None:
         """Fetch and index the branch, or find out that the address is not a Git repository."""
@@ -349,8 +376,8 @@ class Registry(Lookup):
         raise CacheDamaged(str(self.cache), f"the index is wrong about {revision.name}")
 
     def _read_up_to(self, fetched: str | None, *, stock: bool = False) -> None:
-        with cache.sealed(_index_path(self.source)):
-            self.index = _open_index(_index_path(self.source))
+        with cache.sealed(index_path(self.source)):
+            self.index = _open_index(index_path(self.source))
             if stock and fetched:
                 self._index_with_files(fetched)
             self.tip = fetched
@@ -380,9 +407,9 @@ def full_mirror(source: Source) -> Mirror:
 
 def cached_names(source: Source) -> list[str]:
     """Return the skills last seen in a registry, without waiting for it or for a lock."""
-    if not _index_path(source).exists():
+    if not index_path(source).exists():
         return []
-    placed = _open_index(_index_path(source)).placed()
+    placed = _open_index(index_path(source)).placed()
     return [skill.name for skill in placed if paths.within(skill.location, source.folder)]
 
 
@@ -410,7 +437,8 @@ def _open_index(path: Path | None) -> "Index":
     return Index(path)
 
 
-def _index_path(source: Source) -> Path:
+def index_path(source: Source) -> Path:
     from skillsync.registry.read import index
 
-    return cache.folder(source) / f"index-{index.VERSION}-{folders.key(source.branch)}.sqlite"
+    branch = folders.key(source.as_reached.branch)
+    return cache.folder(source) / f"index-{index.VERSION}-{branch}.sqlite"

@@ -4,10 +4,11 @@ The code that downloads is imported on first use, so a Git source loads none of 
 """
 
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillsync.git import transport
-from skillsync.git.failures import Overloaded, TimedOut, Unreachable
+from skillsync.git.failures import IsTeamServer, Overloaded, TimedOut, Unreachable
 from skillsync.git.mirror import Mirror
 from skillsync.git.source import Source
 from skillsync.registry.revision import Revision
@@ -63,6 +64,7 @@ def finds_site(source: Source, failure: RemoteError | None) -> bool:
     """Return whether an address at which Git failed, or saw no commit, is a site or an archive.
 
     If it is, that is remembered, and Git is not asked again. If not, `failure` gets to say why.
+    Raises IsTeamServer for one of those, which has a discovery index too, and so is tried first.
     """
     if not source.may_be_download or isinstance(failure, _NO_ANSWER):
         return False
@@ -70,6 +72,9 @@ def finds_site(source: Source, failure: RemoteError | None) -> bool:
 
     if web.is_rerouted(source):
         return False
+    if not source.has_archive_name and _is_team_server(source):
+        remember_server(source)
+        raise IsTeamServer(source)
     try:
         (archive if source.has_archive_name else site).check(source)
     except RemoteError as error:
@@ -81,10 +86,29 @@ def finds_site(source: Source, failure: RemoteError | None) -> bool:
     return True
 
 
+def remember_server(source: Source) -> None:
+    """Remember that an address is a team server, so that Git is not asked again."""
+    _touch(source.server_marker)
+    source.not_git_marker.unlink(missing_ok=True)
+
+
 def _remember_not_git(source: Source) -> None:
     if source.may_be_download:
-        source.not_git_marker.parent.mkdir(parents=True, exist_ok=True)
-        source.not_git_marker.touch()
+        _touch(source.not_git_marker)
+
+
+def _touch(marker: Path) -> None:
+    marker.parent.mkdir(parents=True, exist_ok=True)
+    marker.touch()
+
+
+def _is_team_server(source: Source) -> bool:
+    from skillsync.registry.remote.client import Client
+
+    with suppress(RemoteError):
+        Client(source).check_is_server()
+        return True
+    return False
 
 
 @once.per(lambda source, kept, before: source.repository)

@@ -150,7 +150,7 @@ def _commit(registry: Registry, which: Constraint) -> tuple[str, bool] | None:
     """Return the commit that `which` names, and whether it always will, unlike a branch."""
     if not registry.has_history:
         return None
-    if which.could_be_commit and (found := registry.objects.find_commit(which)):
+    if which.could_be_commit and (found := registry.find_commit(which)):
         is_out_of_reach = registry.branch_only and not registry.index.position(found)
         return None if is_out_of_reach else (found, True)
     name = which.removeprefix("ref:")

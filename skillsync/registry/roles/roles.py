@@ -242,7 +242,7 @@ def _logins(table: Table) -> dict[str, tuple[str, ...]]:
 
 
 def _allowance(table: Table) -> AllowedFinding:
-    finding, folder = table.need("finding", str), _folder(table)
+    finding, folder = table.need("finding", str), folder_of(table)
     return AllowedFinding(finding, folder, table.need("reason", str), table.get("by", str))
 
 
@@ -260,10 +260,11 @@ def _grant(table: Table, groups: dict[str, Group]) -> Grant:
         raise table.wrong("who", f"names {who}, which is not under [groups]")
     if who != EVERYONE and not who.startswith(GROUP):
         who = _email(table, "who", who)
-    return Grant(who, NAMES[role], _folder(table))
+    return Grant(who, NAMES[role], folder_of(table))
 
 
-def _folder(table: Table) -> str:
+def folder_of(table: Table) -> str:
+    """Return the folder that a grant or an allowed finding is for."""
     parts = (table.get("folder", str) or "").split("/")
     if ".." in parts:
         raise table.wrong("folder", "must be a path from the registry's root")

@@ -1,35 +1,22 @@
 """Accepting a proposal, unless the registry has changed in a way that it no longer fits."""
 
 from skillsync.git import forge
-from skillsync.registry import cache, registry_toml
+from skillsync.registry import registry_toml
 from skillsync.registry.read import tree_skills
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import differences
 from skillsync.registry.roles.differences import SkillChange
 from skillsync.registry.roles.judge import Refused
 from skillsync.registry.write import (
-    destination,
     landing,
     marketplace_upkeep,
-    proposals,
     restoring,
     writer,
 )
+from skillsync.registry.write.change import Change, Mode
 from skillsync.registry.write.proposals import Proposal
-from skillsync.registry.write.writer import Change, Mode
 from skillsync.support import events
 from skillsync.support.errors import Error, Failure
-
-
-@cache.self_mending
-def accept(registry_name: str | None, wanted: str, *, dry_run: bool = False) -> Proposal:
-    proposal = proposals.find(destination.open_to_write(registry_name), wanted)
-    if proposal.seen_file.exists() and proposal.seen_file.read_text() != proposal.commit.id:
-        raise Error(
-            f"{proposal.id} has changed since you looked at it",
-            f"Run `skillsync proposals show {proposal.id}` again.",
-        )
-    return merge(proposal, dry_run=dry_run)
 
 
 def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:

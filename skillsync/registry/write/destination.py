@@ -9,7 +9,7 @@ from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.registry import config, contact, yanks
 from skillsync.registry.config import PERSONAL, Config
-from skillsync.registry.read.pool import Pool
+from skillsync.registry.read.pool import Pool, registry_for
 from skillsync.registry.read.registry import Registry
 from skillsync.skill.pin import Pin
 from skillsync.support import events
@@ -34,7 +34,7 @@ def choose(pool: Pool, to: str | None, origins: Iterable[Pin | None]) -> Registr
     else:
         return Registry(config.personal(), PERSONAL)
     name = mine.name_of(source) or pool.name_of(source) or source.alias or str(source)
-    return Registry(pool.reachable(source), name)
+    return registry_for(pool.reachable(source), name)
 
 
 def open_to_read(name: str | None) -> Registry:
@@ -68,9 +68,8 @@ def is_origin(registry: Registry, installed: Pin) -> bool:
     """Return whether an installed copy came from `registry`, under any address that it has had."""
     if any(known.tree == installed.tree for known in registry.index.revisions(installed.name)):
         return True
-    return (
-        source_syntax.parse(installed.registry, Path.cwd()).repository == registry.source.repository
-    )
+    origin = source_syntax.parse(installed.registry, Path.cwd())
+    return origin.repository in (registry.source.repository, registry.source.as_reached.repository)
 
 
 def check_meant_to_share(

@@ -1,34 +1,28 @@
 """Reading the proposals on a registry that has no forge. Each is a branch under `proposals/`."""
 
-import os
-import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skillsync.git import commits, transport
+from skillsync.git import transport
 from skillsync.git.objects import Commit
-from skillsync.registry import cache, registry_toml
-from skillsync.registry.read import tree_skills
+from skillsync.registry import registry_toml
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import differences, roles
 from skillsync.registry.roles.differences import SkillChange
 from skillsync.registry.roles.judge import Verdict
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import (
-    destination,
     landing,
-    rejections,
     writer,
 )
 from skillsync.registry.write.rejections import Rejection
-from skillsync.skill import diff, folder, paths
+from skillsync.skill import diff, paths
 from skillsync.skill.checks import risks
 from skillsync.skill.diff import FileDiff
 from skillsync.skill.package import File, Package
-from skillsync.support import clock, events, files, folders, ref_names, words
-from skillsync.support.errors import BadSkill, Error, NotFound
-
-_RECENT_SECONDS = 14 * 24 * 3600
+from skillsync.support import clock, folders, ref_names
+from skillsync.support.errors import BadSkill, Error
 
 
 class Proposal(NamedTuple):
@@ -104,13 +98,6 @@ class Rejected(NamedTuple):
         return at(registry, record.id, record.commit) if has_work else None
 
 
-class Restored(NamedTuple):
-    name: str
-    folder: Path
-    base: str | None
-    """The revision that the proposal started from, if the skill had one."""
-
-
 class ProposalDetails(NamedTuple):
     proposal: Proposal
     changes: list[FileDiff]
@@ -118,80 +105,6 @@ class ProposalDetails(NamedTuple):
     """The roles that accepting it needs."""
     remarks: list[str]
     """What a reviewer should look at twice."""
-
-
-@cache.self_mending
-def pending(registry_name: str | None) -> list[Proposal]:
-    return _pending(destination.open_to_read(registry_name))
-
-
-@cache.self_mending
-def rejected(registry_name: str | None) -> list[Rejected]:
-    """Return the rejected proposals, in the order of their rejection."""
-    registry = destination.open_to_read(registry_name)
-    return [
-        Rejected(registry, one) for one in rejections.fetch(registry, rejections.listed(registry))
-    ]
-
-
-@cache.self_mending
-def overview(registry_name: str | None) -> tuple[list[Proposal], list[Rejection]]:
-    """Return the open proposals, and this user's own that others have lately rejected."""
-    registry = destination.open_to_read(registry_name)
-    waiting, records = _pending(registry), rejections.fetch(registry, rejections.listed(registry))
-    since, reopened = clock.format_time(time.time() - _RECENT_SECONDS), {one.id for one in waiting}
-    recent = [one for one in records if one.rejected_at > since and one.id not in reopened]
-    try:
-        person = roles.read(registry.policy().table).person
-        me = person(commits.identity())
-    except Error:  # with no telling whose they are, show them all
-        return waiting, recent
-    return waiting, [one for one in recent if person(one.author) == me != person(one.rejected_by)]
-
-
-@cache.self_mending
-def show(registry_name: str | None, wanted: str) -> tuple[ProposalDetails | None, Rejected | None]:
-    """Describe an open or a rejected proposal. One whose work was not kept has no details."""
-    found = _find_any(destination.open_to_read(registry_name), wanted)
-    if isinstance(found, Rejected):
-        work = found.work()
-        return (describe(work)._replace(needs=[]) if work else None), found
-    shown = describe(found)
-    files.replace(found.seen_file, found.commit.id.encode())
-    return shown, None
-
-
-@cache.self_mending
-def restore(
-    registry_name: str | None, wanted: str, into: Path, *, dry_run: bool = False
-) -> list[Restored]:
-    """Write each skill of an open or a rejected proposal to a new folder in `into`."""
-    registry = destination.open_to_read(registry_name)
-    found = _find_any(registry, wanted)
-    proposal = found.work() if isinstance(found, Rejected) else found
-    if proposal is None:
-        raise Error(
-            f"the work of {wanted} was not kept, as it may hold a credential",
-            "If it came from an installed copy, `skillsync rescue list` has it on that machine.",
-        )
-    packages: dict[Restored, Package] = {}
-    for path, before, after in proposal.changes():
-        skill = after and tree_skills.read(registry.objects, after, path, registry.source.name)
-        if not (after and skill):
-            continue
-        place = into / skill.name
-        if os.path.lexists(place) or any(one.folder == place for one in packages):
-            raise Error(f"{place} is taken, so nothing was restored", "Name another folder.")
-        base = (one.label for one in registry.index.revisions(skill.name) if one.tree == before)
-        packages[Restored(skill.name, place, before and next(base, None))] = registry.load(after)
-    if not packages:
-        raise Error(
-            f"{proposal.id} holds no skill's files",
-            "`skillsync proposals show` prints its changes as a patch.",
-        )
-    for restored, package in () if dry_run else packages.items():
-        folder.write(restored.folder, package)
-    return list(packages)
 
 
 def describe(proposal: Proposal) -> ProposalDetails:
@@ -232,54 +145,14 @@ def _judged(proposal: Proposal) -> tuple[list[str], list[str]]:
     return list(dict.fromkeys(needs)), found + verdict.mistakes
 
 
-def find(registry: Registry, wanted: str) -> Proposal:
-    """Return the open proposal whose id is `wanted`, or else the only one that has it in its id."""
-    tips, wanted = _tips(registry), wanted.removeprefix(ref_names.PROPOSALS)
-    fitting = [wanted] if wanted in tips else [id for id in tips if wanted and wanted in id]
-    found = [proposal for id in fitting if (proposal := _read(registry, id, tips[id]))]
-    if len(found) > 1:
-        raise Error(f"{wanted} fits {words.some(p.id for p in found)}", "Give more of its id.")
-    if not found:
-        raise NotFound(
-            f"{registry.name} has no open proposal {wanted}", "See `skillsync proposals list`."
-        )
-    return found[0]
+def pending(registry: Registry, fits: Callable[[str], bool]) -> list[Proposal]:
+    """Return the open proposals whose id fits."""
+    found = (_read(registry, id, tip) for id, tip in tips(registry).items() if fits(id))
+    return list(filter(None, found))
 
 
-def _find_any(registry: Registry, wanted: str) -> Proposal | Rejected:
-    """Return the open proposal that fits, or else the latest rejection of one.
-
-    An id can be used again, so an earlier rejection is named as `ID/COMMIT`, or part of that.
-    """
-    wanted, refs = wanted.removeprefix(ref_names.PROPOSALS), rejections.listed(registry)
-    subjects = {ref: named for ref in refs if (named := rejections.subject(ref))}
-    exact = {ref: id for ref, (id, _) in subjects.items() if id == wanted}
-    fitting = exact or {
-        ref: id for ref, (id, commit) in subjects.items() if wanted and wanted in f"{id}/{commit}"
-    }
-    try:
-        found = find(registry, wanted)
-        if found.id == wanted or not exact:
-            return found
-    except NotFound:
-        if not fitting:
-            raise
-    if len(ids := sorted(set(fitting.values()))) > 1:
-        raise Error(f"{wanted} fits {words.some(ids)}", "Give more of its id.")
-    records = rejections.fetch(registry, {ref: refs[ref] for ref in fitting})
-    if not records:
-        raise Error(f"the rejection of {wanted} cannot be read", "Ask an owner of the registry.")
-    if earlier := [f"{one.id}/{one.commit[:7]} (by {one.author})" for one in records[:-1]]:
-        events.note(f"This is the latest rejection of that id. Before it: {words.some(earlier)}.")
-    return Rejected(registry, records[-1])
-
-
-def _pending(registry: Registry) -> list[Proposal]:
-    found = (_read(registry, id, tip) for id, tip in _tips(registry).items())
-    return sorted(filter(None, found), key=lambda proposal: proposal.commit.time)
-
-
-def _tips(registry: Registry) -> dict[str, str]:
+def tips(registry: Registry) -> dict[str, str]:
+    """Ask the host for the last commit of each proposal's branch, by its id."""
     prefix = ref_names.PROPOSAL_REFS
     ids = transport.list_refs(registry.source, f"{prefix}*").ids if registry.has_history else {}
     return {ref.removeprefix(prefix): tip for ref, tip in ids.items() if ref.startswith(prefix)}

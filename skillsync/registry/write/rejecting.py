@@ -1,11 +1,8 @@
 """Rejecting a proposal: who may, and whether its work can be kept."""
 
 from skillsync.git import commits
-from skillsync.registry import cache
 from skillsync.registry.roles import judge, roles
 from skillsync.registry.write import (
-    destination,
-    proposals,
     rejections,
     writer,
 )
@@ -16,14 +13,6 @@ from skillsync.support import clock, events
 from skillsync.support.errors import Error
 
 _WITHHELD = "(not kept, as it may hold a credential)"
-
-
-@cache.self_mending
-def reject(
-    registry_name: str | None, wanted: str, reason: str | None, *, dry_run: bool = False
-) -> Rejected:
-    proposal = proposals.find(destination.open_to_write(registry_name), wanted)
-    return withdraw(proposal, reason, dry_run=dry_run)
 
 
 def withdraw(proposal: Proposal, reason: str | None = None, *, dry_run: bool = False) -> Rejected:

@@ -134,10 +134,10 @@ def _parse(ref: str, data: bytes | None) -> Rejection:
         raise Error(f"{ref} is not the record of a rejection", _HINT)
     content = text.decode_leniently(data)
     table = formats.parse(content, f"{FILE} in {ref}", _HINT, numbered=True, syntax="json")
-    return _from_table(*named, table)
+    return from_table(*named, table)
 
 
-def _from_table(id: str, commit: str, table: Table) -> Rejection:
+def from_table(id: str, commit: str, table: Table) -> Rejection:
     return Rejection(
         id=id,
         commit=commit,

@@ -22,6 +22,8 @@ def is_restoration(registry: Registry, revision: Revision) -> bool:
     """Return whether a yank, or its undoing, made this revision by putting older content back."""
     if not former_names.same_content(registry, revision, revision):
         return False
+    if registry.source.server:
+        return _ask_server(registry, revision, "is-restoration")
     objects = registry.objects
     commit = objects.commit(revision.commit or "")
     trees = objects.commit(commit.parents[0]).tree, commit.tree
@@ -80,7 +82,7 @@ def last_good(registry: Registry, current: Revision, yanks: Yanks) -> Revision |
             continue
         if revision.naming.published_as:
             return _renamed(registry, revision, current.location)
-        return revision if _has_stayed(registry, current.locations, revision) else None
+        return revision if has_stayed(registry, current.locations, revision) else None
     return None
 
 
@@ -96,8 +98,10 @@ def _renamed(registry: Registry, revision: Revision, place: str) -> Revision | N
         return None
 
 
-def _has_stayed(registry: Registry, places: Collection[str], since: Revision) -> bool:
+def has_stayed(registry: Registry, places: Collection[str], since: Revision) -> bool:
     """Return whether a skill has stayed in these places since a revision. A move makes none."""
+    if registry.source.server:
+        return _ask_server(registry, since, "has-stayed", places=list(places))
     objects, first = registry.objects, since.commit or ""
     later, _ = objects.first_parents(registry.tip or "", first)
     roots = [objects.commit(commit).tree for commit in (first, *later)]
@@ -113,3 +117,10 @@ def _has_stayed(registry: Registry, places: Collection[str], since: Revision) ->
 
     was_made_here = all(map(holds, places))
     return was_made_here and all(objects.node(root, place) for root in roots for place in places)
+
+
+def _ask_server(registry: Registry, revision: Revision, question: str, **more: object) -> bool:
+    """Put one of this module's questions to a team server, which has the commits."""
+    from skillsync.registry.remote import writes
+
+    return writes.ask_of_history(registry, revision, question, **more)

@@ -9,7 +9,7 @@ from tomlkit.items import Table
 
 from skillsync.registry import registry_toml
 from skillsync.registry.registry_toml import RegistrySettings
-from skillsync.registry.write.writer import Change
+from skillsync.registry.write.change import Change
 from skillsync.support import formats, text
 
 _REMOVED = "skillsync: remove this header"

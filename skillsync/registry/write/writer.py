@@ -5,11 +5,9 @@ import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from types import MappingProxyType
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from skillsync.git import checkout, commits, forge, transport
-from skillsync.git.commits import Authorship
 from skillsync.git.failures import PushRaced, RuleRefused
 from skillsync.git.forge import Review
 from skillsync.git.source import Source
@@ -19,6 +17,7 @@ from skillsync.registry.roles import roles
 from skillsync.registry.roles.judge import Judge, NeedsReview, Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import landing, marketplace_upkeep
+from skillsync.registry.write.change import Change, Mode, Written
 from skillsync.skill import names
 from skillsync.support import clock, events, files, folders, ref_names
 from skillsync.support.errors import Error, Failure
@@ -38,43 +37,6 @@ class PushNeedsReview(RuleRefused):
         super().__init__(refusal.message, hint)
 
 
-class PastChange(NamedTuple):
-    """A change that was first made elsewhere, and gets a commit of its own."""
-
-    trees: Mapping[str, str]
-    message: str
-    author: Authorship | None
-    """None is the user, now. The roles always judge the user, as the guard does the pusher."""
-    large_files: Mapping[str, bytes] = MappingProxyType({})
-
-
-class Change(NamedTuple):
-    trees: Mapping[str, str | None]
-    """Whole folders to replace, or with None to remove."""
-    message: str
-    files: Mapping[str, bytes] = MappingProxyType({})
-    merges: str | None = None
-    """A second parent."""
-    large_files: Mapping[str, bytes] = MappingProxyType({})
-    """The content of the Git LFS pointers that `trees` hold, by path from the root."""
-    history: Sequence[PastChange] = ()
-    """The changes that lead up to `trees`, oldest first. All go in one push."""
-
-
-class Mode(NamedTuple):
-    dry_run: bool = False
-    propose: bool | None = None
-    """None leaves it to `review` in the registry's policy."""
-
-
-class Written(NamedTuple):
-    commit: str | None = None
-    """Set when the branch itself has changed."""
-    review: Review | None = None
-    is_cached: bool = True
-    """Whether the registry's index has taken the commit in."""
-
-
 def commit(registry: Registry, prepare: Callable[[], Change | None], mode: Mode) -> Written:
     """Write the change that `prepare` returns. It is asked again if someone pushes first."""
     if not registry.has_history:
@@ -87,7 +49,8 @@ def commit(registry: Registry, prepare: Callable[[], Change | None], mode: Mode)
 
     def attempt() -> Written:
         change = prepare()
-        return _attempt(registry, change, mode) if change else Written()
+        send = _send_to_server if registry.source.server else _attempt
+        return send(registry, change, mode) if change else Written()
 
     def look_again() -> str | None:
         registry.refresh()
@@ -119,13 +82,18 @@ def is_proposal(registry: Registry, mode: Mode) -> bool:
 
 def check_allowed(registry: Registry, change: Change, mode: Mode) -> None:
     """Raise Refused unless the roles and the content checks would let this user make `change`."""
+    if registry.source.server:
+        _send_to_server(registry, change, mode._replace(dry_run=True))
+        return
     tree = registry.objects.graft(registry.root, change.trees, change.files)
     _enforce(registry, judge_for(registry), change, tree, is_proposal(registry, mode))
 
 
 def proposal_obstacle(registry: Registry) -> str | None:
     """Return why this user could not propose a change. Ask before advising them to."""
-    return forge.obstacle(registry.mirror, registry.tip) if registry.tip else None
+    if registry.source.server or not registry.tip:
+        return None
+    return forge.obstacle(registry.mirror, registry.tip)
 
 
 def judge_for(registry: Registry) -> Judge:
@@ -198,8 +166,21 @@ def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
         if parent and not change.merges:
             raise PushNeedsReview(error) from None
         raise
+    return _take_in(registry, made)
+
+
+def _send_to_server(registry: Registry, change: Change, mode: Mode) -> Written:
+    """Have a team server write the change, which it does by this same path."""
+    from skillsync.registry.remote import writes
+
+    written = writes.send(registry, change, mode)
+    return _take_in(registry, written.commit) if written.commit else written
+
+
+def _take_in(registry: Registry, made: str) -> Written:
+    """Bring the cache up to a commit that has just been pushed on top of its tip."""
     try:
-        registry.advance(parent, made)
+        registry.advance(registry.tip, made)
     except (Failure, OSError) as error:
         events.warn(f"the change is in {registry.name}, but the cache could not follow: {error}")
         return Written(made, is_cached=False)

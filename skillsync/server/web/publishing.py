@@ -11,9 +11,9 @@ from skillsync.hosting import submitting, unpacking
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.publish.selection import NewFiles
 from skillsync.registry.publish.types import Overtaken, PublishOptions
+from skillsync.registry.remote.protocol import MAX_REQUEST_BYTES
 from skillsync.registry.roles.roles import Role
 from skillsync.server import middleware, work
-from skillsync.server.settings import MAX_REQUEST_BYTES
 from skillsync.server.web import links, pages, safety, wording
 from skillsync.server.web.pages import Page
 from skillsync.support.errors import Failure

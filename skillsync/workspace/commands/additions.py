@@ -224,7 +224,7 @@ class Additions:
         known = self._manifest.registry_at(held.pin.registry) if held else None
         if known is None and name in self._manifest.skills:
             known = self._manifest.skills[name].registry
-        if known and self._manifest.source(known).identity != source.identity:
+        if known and not self._is_same(self._manifest.source(known), source):
             raise Ambiguous(
                 f"{name} is already installed from {self._manifest.address(known)}",
                 f"To switch to {source}, run `skillsync uninstall {name}` first.",
@@ -234,7 +234,7 @@ class Additions:
         """Return the manifest's name for a source, adding the source if need be."""
         listed = self._manifest.sources()
         for name, one in listed.items():
-            if one.identity == source.identity:
+            if self._is_same(one, source):
                 return name
         mine = self._pool.config
         name = mine.name_of(source) or ""
@@ -243,6 +243,11 @@ class Additions:
         registries = self._manifest.registries | {name: self._address(source)}
         self._manifest = self._manifest._replace(registries=registries)
         return name
+
+    def _is_same(self, one: Source, other: Source) -> bool:
+        """Return whether two sources are one, as a repository and its team server are."""
+        current = self._pool.config.current
+        return current(one).identity == current(other).identity
 
     def _address(self, source: Source) -> str:
         workspace = self._workspace

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from skillsync.registry import config
 from skillsync.skill.pin import Pin
 from skillsync.workspace.disk.steps import Step
 from skillsync.workspace.state.manifest import Manifest
@@ -40,4 +41,4 @@ def usage(wanted: Manifest, registry: str | None, name: str) -> dict[str, Any]:
 
     if registry is None or registry not in wanted.registries:
         return Tally().as_json()
-    return Scores(wanted.source(registry)).named(name).as_json()
+    return Scores(config.load().current(wanted.source(registry))).named(name).as_json()

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from skillsync.git import commits, local
 from skillsync.git.source import Source
-from skillsync.registry import cache, config
+from skillsync.registry import cache, config, identity
 from skillsync.registry.outcomes import fleet
 from skillsync.registry.read.pool import Pool
 from skillsync.skill.checks import loading
@@ -34,7 +34,7 @@ class Check(NamedTuple):
 
 def examine(workspace: Workspace) -> Iterator[Check]:
     yield _check("git", _git)
-    yield _check("identity", commits.identity)
+    yield _check("identity", _identity)
     yield _check("signing", commits.try_signing)
     for name, folder in (("data", folders.data()), ("cache", folders.cache())):
         yield _check(f"{name} folder", partial(_writable, folder))
@@ -76,6 +76,14 @@ def _git() -> str:
     return f"version {spelled}"
 
 
+def _identity() -> str:
+    """Return who Git says the user is. Someone who uses only team servers needs no such name."""
+    sources = config.load().registries.values()
+    if sources and all(source.server for source in sources):
+        return "given by your token"
+    return commits.identity()
+
+
 def _writable(folder: Path) -> str:
     nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
@@ -87,7 +95,10 @@ def _writable(folder: Path) -> str:
 def _registry(pool: Pool, source: Source) -> str:
     registry = pool.open(source)
     fleet.size(source)  # a wrong `machines` would cost every daemon its pace
-    return f"{registry.source} can be read"
+    if stale := registry.staleness():
+        raise stale
+    who = f", as {identity.person_for(registry.source)}" if registry.source.server else ""
+    return f"{registry.source.as_reached} can be read{who}"
 
 
 def _target(workspace: Workspace, target: Target) -> str:

@@ -12,7 +12,6 @@ from skillsync.registry.read.large_files import LargeFiles
 from skillsync.registry.read.locked_files import LockedFiles
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import full_mirror
-from skillsync.registry.yanks import KnownYanks
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import CacheDamaged, Error
 from skillsync.workspace.resolve import policy
@@ -84,6 +83,11 @@ def is_incomplete(job: FetchJob) -> bool:
     return not cache.folder(job.source).exists() or bool(LargeFiles(job.source).awaited)
 
 
+def awaits_verdicts() -> bool:
+    """Return whether an edit that was proposed from this machine is still open, as far as known."""
+    return any(edit.ending is None for edit in proposed.every())
+
+
 def check(source: Source) -> None:
     """Raise unless a source on another machine answers."""
     if has_heads(source):
@@ -96,6 +100,8 @@ def has_heads(source: Source) -> bool:
     """Return whether a source can say that it has changed without being fetched."""
     if source.path:
         return True
+    if source.server:  # a fetch that brings nothing is one small request
+        return False
     if source.may_be_download:  # only a fetch tells a site from a repository
         with suppress(CacheDamaged):
             return source.has_history and full_mirror(source).tip("") is not None
@@ -104,8 +110,8 @@ def has_heads(source: Source) -> bool:
 
 
 @cache.self_mending
-def fetch(job: FetchJob) -> tuple[str | None, KnownYanks]:
-    """Bring a registry's cache up to date, and return its newest commit or tree, and its yanks.
+def fetch(job: FetchJob) -> object:
+    """Bring a registry's cache up to date, and return a value that changes with what it holds.
 
     Raises when the registry cannot be asked. What it lacks is for a pass to report.
     """
@@ -115,6 +121,7 @@ def fetch(job: FetchJob) -> tuple[str | None, KnownYanks]:
         # Its settings can name any host, and nobody is there to agree to that.
         settings = registry.lfs_settings() if pool.config.trusts(job.source) else None
         registry.large_files.fetch_awaited(settings)
+    registry.await_commits({pin.commit for pin in job.pins if pin.commit and pin.revision})
     for name, entry in job.entries:
         with suppress(Error):
             Candidates(policy.SYNC, pool, job.source, entry.reference(name), None).best()
@@ -122,8 +129,10 @@ def fetch(job: FetchJob) -> tuple[str | None, KnownYanks]:
         if pin.commit and registry.index.position(pin.commit) is None:
             with suppress(Error):
                 LockedFiles(pool, Path()).gather([pin])
-    if any(edit.ending is None for edit in proposed.every()):
+    if awaits_verdicts():
         from skillsync.workspace.driver import proposed_edits  # it loads the code for publishing
 
         proposed_edits.ask_about(registry)
-    return registry.tip or registry.root, registry.known
+    if stale := registry.staleness():
+        raise stale
+    return registry.tip, registry.root, registry.known

@@ -9,7 +9,7 @@ from skillsync.skill import versions
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import BadSkill, Error, NotDownloaded, NotFound
 from skillsync.workspace.commands import copy_json
-from skillsync.workspace.driver import driver
+from skillsync.workspace.driver import driver, problems
 from skillsync.workspace.driver.job import InstallOptions, Job
 from skillsync.workspace.resolve import policy
 from skillsync.workspace.resolve.candidates import Candidates, ReferenceMoved
@@ -77,6 +77,8 @@ def outdated(workspace: Workspace) -> list[OutdatedSkill]:
     for subscription, error in resolution.unlisted.items():
         if all(row.error is not error for row in rows):
             rows.append(OutdatedSkill("*", subscription.registry, "unknown", error=error))
+    for registry, error in problems.of_stale_servers(job).items():
+        rows.append(OutdatedSkill("*", registry, "unknown", error=error))
     return rows
 
 

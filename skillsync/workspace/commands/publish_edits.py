@@ -10,6 +10,7 @@ from skillsync.registry.publish import selection, uploads
 from skillsync.registry.publish.selection import Selector
 from skillsync.registry.publish.types import Overtaken, PublishOptions, PublishResult
 from skillsync.registry.read.pool import Pool
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import former_names, restoring
 from skillsync.skill import folder, package, paths
@@ -80,7 +81,7 @@ class _Edit:
                 if attempt == _ATTEMPTS:
                     raise
         if result.review and not self._options.dry_run:
-            self._leave_open(result.registry.source, result.review.id)
+            self._leave_open(result.registry, result.review.id)
         elif not self._options.dry_run:
             self._manage_again(result.outcomes[0].revision)
         ignored = [one for one in self._left_out if one != paths.MARKER]
@@ -209,13 +210,13 @@ class _Edit:
             editing.replace_copy(workspace, step, result.files, onto)
         return Conflict.of(f"your edit of {step.name}", result, label, hint)
 
-    def _leave_open(self, source: Source, id: str) -> None:
+    def _leave_open(self, registry: Registry, id: str) -> None:
         """Keep the copy open: until the proposal is merged, its author can use it nowhere else."""
         opened = self._marker._replace(editing=tuple(self._saved))
         open_copy.write_marker(self._stored.workspace, self._step, opened)
         events.note(f"{self._step.path} keeps your edit until the proposal is merged or rejected")
         try:
-            proposed_edits.follow(self._stored.workspace, self._step, source, id)
+            proposed_edits.follow(self._stored.workspace, self._step, registry, id)
         except (Failure, OSError) as error:  # the proposal itself stands
             events.warn(f"sync will not tell you of a rejection until you publish again: {error}")
 

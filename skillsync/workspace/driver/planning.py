@@ -1,6 +1,10 @@
 """Planning the steps that bring the copies to the desired state, and fetching what they need."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
 from skillsync.registry import contact
+from skillsync.skill.pin import Pin
 from skillsync.support.errors import Error, RemoteError
 from skillsync.workspace.disk import plan
 from skillsync.workspace.disk.steps import WRITES, Step
@@ -112,9 +116,33 @@ def _plan_and_fetch(job: Job, desired: DesiredState, withheld: Withheld) -> list
         step._replace(action="none") if step.name in desired.untouched else step
         for step in _plan(job, desired, withheld)
     ]
+    steps = _without_unshared(job, steps)
     problems.check_steps(steps, desired, adopting=job.options.adopt)
     job.fetcher.gather(step.wanted for step in steps if step.wanted and step.action in WRITES)
     return steps
+
+
+def _without_unshared(job: Job, steps: list[Step]) -> list[Step]:
+    """Refuse the copies of what a team server hides from this person, so that the rest go ahead.
+
+    With --frozen that includes those in place, since their yanks would never be heard of.
+    """
+    is_frozen = job.policy.lock_only and not job.options.offline
+    needed = [step for step in steps if step.wanted and (is_frozen or step.action in WRITES)]
+    by_address: dict[str, set[Pin]] = {}
+    for pin in filter(None, (step.wanted for step in needed)):
+        by_address.setdefault(pin.registry, set()).add(pin)
+    hidden: dict[Pin | None, Error] = {}
+    for address, pins in by_address.items():
+        if (source := job.stored.yanks().source(address)).server:
+            with _asking_about_yanks() if is_frozen else nullcontext():
+                hidden.update(job.fetcher.contents.not_shared(source, pins, ask=is_frozen).items())
+    return [
+        step._replace(action="refuse", refusal=hidden[step.wanted])
+        if step.wanted in hidden and (is_frozen or step.action in WRITES)
+        else step
+        for step in steps
+    ]
 
 
 def _finish(job: Job, desired: DesiredState, steps: list[Step], withheld: Withheld) -> None:
@@ -137,11 +165,17 @@ def _finish(job: Job, desired: DesiredState, steps: list[Step], withheld: Withhe
 def _ask_about_yanks(job: Job) -> None:
     yanks = job.stored.yanks()
     for address in {entry.pin.registry for entry in job.request.lock.entries.values()}:
-        try:
+        with _asking_about_yanks():
             job.fetcher.contents.ask_about_yanks(yanks.source(address))
-        except RemoteError as error:
-            hint = f"{error.hint} --offline skips asking whether a skill was yanked."
-            raise RemoteError(error.message, hint) from None
+
+
+@contextmanager
+def _asking_about_yanks() -> Iterator[None]:
+    try:
+        yield
+    except RemoteError as error:
+        hint = f"{error.hint} --offline skips asking whether a skill was yanked."
+        raise RemoteError(error.message, hint) from None
 
 
 def _release_holds(job: Job, desired: DesiredState) -> None:

@@ -21,6 +21,8 @@ def of_resolution(job: Job, resolution: Resolution) -> Iterator[Problem]:
     request = job.request
     for subscription, error in resolution.unlisted.items():
         yield Problem(f"{subscription.registry}:*", error, fails=True)
+    for name, error in of_stale_servers(job).items() if job.policy.upgrade else ():
+        yield Problem(f"{name}:*", error, fails=True)
     for name, error in resolution.failures:
         old = request.lock.entries.get(name)
         if name in request.imported:
@@ -38,6 +40,12 @@ def of_resolution(job: Job, resolution: Resolution) -> Iterator[Problem]:
             yield _stays(job, name, error, fails=True)
         else:
             yield Problem(name, Error(f"skipped {name}: {error.message}", error.hint), fails=False)
+
+
+def of_stale_servers(job: Job) -> dict[str, Error]:
+    """Return, by registry, why the team server that answered may not have the newest revisions."""
+    opened = {name: job.fetcher.opened(one) for name, one in job.request.manifest.sources().items()}
+    return {name: why for name, one in opened.items() if one and (why := one.staleness())}
 
 
 def skipped(name: str, error: Error) -> Problem:

@@ -7,15 +7,12 @@ and `settle` acts on it in the next pass.
 import shlex
 from contextlib import nullcontext, suppress
 
-from skillsync.git import transport
-from skillsync.git.source import Source
 from skillsync.registry import config
 from skillsync.registry.publish.selection import Selector
 from skillsync.registry.read.registry import Registry
-from skillsync.registry.write import landing, proposals, rejections
-from skillsync.registry.write.proposals import Rejected
+from skillsync.registry.write import endings, reviewing
 from skillsync.skill import package
-from skillsync.support import clock, events, locks, ref_names
+from skillsync.support import clock, events, locks
 from skillsync.support.errors import Error
 from skillsync.workspace.disk import open_copy, rescue
 from skillsync.workspace.disk.steps import Step
@@ -25,17 +22,14 @@ from skillsync.workspace.state import proposed
 from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.proposed import ProposedEdit
 
-_DELETED = "was closed without a recorded verdict, and the registry does not hold it as proposed"
 
-
-def follow(workspace: Workspace, step: Step, source: Source, id: str) -> None:
+def follow(workspace: Workspace, step: Step, registry: Registry, id: str) -> None:
     """Remember that a copy was proposed. A pull request without a branch cannot be followed."""
-    ref = ref_names.PROPOSAL_REFS + id
     proposed.forget(workspace.root, step.name)
-    if commit := transport.list_refs(source, ref).ids.get(ref):
+    if commit := reviewing.store_of(registry).tip(id):
         sha256 = package.digest(package.listing(Selector().read(step.path).files))
         proposed.save(
-            ProposedEdit(workspace.root, step.name, source.repository, id, commit, sha256)
+            ProposedEdit(workspace.root, step.name, registry.source.repository, id, commit, sha256)
         )
 
 
@@ -50,12 +44,9 @@ def ask_about(registry: Registry) -> None:
     ]
     if not waiting:
         return
-    refs = transport.list_refs(registry.source, "refs/heads/*", f"{ref_names.REJECTED_REFS}*").ids
-    # Otherwise a merge may have come since the fetch, or a proxy answered in the host's place.
-    if registry.tip not in refs.values():
-        return
-    for edit in (one for one in waiting if ref_names.PROPOSAL_REFS + one.id not in refs):
-        ending = _ending(registry, edit, refs)
+    ended = reviewing.store_of(registry).endings([(one.id, one.commit) for one in waiting])
+    for edit in (one for one in waiting if (one.id, one.commit) in ended):
+        ending = ended[edit.id, edit.commit]
         # A project that has moved is found by the pass that follows.
         with locks.holding_folder(edit.workspace) if edit.workspace.is_dir() else nullcontext():
             if proposed.of_workspace(edit.workspace).get(edit.name) != edit:
@@ -64,31 +55,6 @@ def ask_about(registry: Registry) -> None:
                 proposed.save(edit._replace(ending=ending))
             else:
                 proposed.forget(edit.workspace, edit.name)
-
-
-def _ending(registry: Registry, edit: ProposedEdit, refs: dict[str, str]) -> str | None:
-    """Say how a proposal whose branch has gone was closed, or return None if it was merged."""
-    objects = registry.objects
-    if objects.has(edit.commit) and landing.is_merged(registry, edit.commit):
-        return None
-
-    prefix = f"{ref_names.REJECTED_REFS}{edit.id}/"
-    own = {ref: id for ref, id in refs.items() if ref.startswith(prefix)}
-    records = rejections.fetch(registry, own)
-    found = [one for one in records if one.commit == edit.commit]
-    found = found or [one for one in records if _continues(Rejected(registry, one), edit)]
-    return f"was {found[-1].sentence}" if found else _DELETED
-
-
-def _continues(rejected: Rejected, edit: ProposedEdit) -> bool:
-    """Return whether a rejection is of this proposal, after a reviewer had added commits to it."""
-    registry, record = rejected
-    if not (rejected.work() and registry.objects.has(edit.commit)):
-        return False
-    if registry.objects.merge_base(record.commit, edit.commit) != edit.commit:
-        return False
-    # Anyone can build a proposal of their own on it, and then withdraw that.
-    return not proposals.at(registry, edit.id, edit.commit).bars(record.rejected_by)
 
 
 def settle(job: Job, edit: ProposedEdit, steps: list[Step]) -> bool:
@@ -100,7 +66,11 @@ def settle(job: Job, edit: ProposedEdit, steps: list[Step]) -> bool:
             proposed.forget(workspace.root, edit.name)
         return False
     # With the cache gone, a squashed proposal shows only in the content of the revisions.
-    if step and edit.ending == _DELETED and merged_edits.is_merged(job.stored, step, job.fetcher):
+    if (
+        step
+        and edit.ending == endings.NO_VERDICT
+        and merged_edits.is_merged(job.stored, step, job.fetcher)
+    ):
         if not options.dry_run:
             proposed.forget(workspace.root, edit.name)
         return False

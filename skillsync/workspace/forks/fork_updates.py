@@ -18,9 +18,9 @@ from skillsync.registry.read import which
 from skillsync.registry.read.pool import Found
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
-from skillsync.registry.write import proposals, writer
+from skillsync.registry.write import reviewing, writer
+from skillsync.registry.write.change import Change, Mode
 from skillsync.registry.write.proposals import Proposal
-from skillsync.registry.write.writer import Change, Mode
 from skillsync.skill import diff, paths, reference, requirements
 from skillsync.skill.checks import risks
 from skillsync.skill.constraint import Constraint
@@ -216,7 +216,7 @@ class _Updater:
     @cached_property
     def _proposals(self) -> list[Proposal]:
         source = self._registry.source
-        return proposals.pending(self._options.to if source.user_info else str(source))
+        return reviewing.pending(self._options.to if source.user_info else str(source))
 
 
 def _off_branch(upstream: Registry, fork: ForkRecord) -> Revision | None:

@@ -12,7 +12,7 @@ from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import destination, writer
-from skillsync.registry.write.writer import Change, Mode
+from skillsync.registry.write.change import Change, Mode
 from skillsync.support import events, words
 from skillsync.support.errors import Failure, UsageError
 from skillsync.workspace.browse import browse

@@ -11,7 +11,7 @@ from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import roles
 from skillsync.registry.write import destination
-from skillsync.registry.write.writer import PastChange
+from skillsync.registry.write.change import PastChange
 from skillsync.support import events, words
 from skillsync.support.errors import Error
 from skillsync.workspace.importing import states, variants

@@ -12,7 +12,7 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.roles import judge, roles
 from skillsync.registry.roles.content_scan import Flagged
 from skillsync.registry.write import restoring
-from skillsync.registry.write.writer import PastChange
+from skillsync.registry.write.change import PastChange
 from skillsync.skill import paths
 from skillsync.skill.checks import findings
 from skillsync.skill.metadata import relabel

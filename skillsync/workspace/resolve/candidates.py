@@ -13,7 +13,7 @@ from skillsync.registry.revision import Revision
 from skillsync.skill import lfs_pointers, package, tree
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
-from skillsync.support.errors import Error, NotFound
+from skillsync.support.errors import Error, NotFound, NotShared
 from skillsync.workspace.resolve.policy import Candidate, Policy
 
 
@@ -118,6 +118,8 @@ def history_end(pool: Pool, source: Source, reference: Reference, locked: Pin | 
     A locked skill is followed through moves, and a namesake elsewhere never takes its place.
     """
     registry = pool.open(source)
+    if locked and registry.hides(locked.name):
+        raise NotShared("it", registry.name)
     if locked and registry.has_history:
         name = locked.name
         ends = registry.skills(name) + registry.unpublished(name)
@@ -141,11 +143,6 @@ def history_end(pool: Pool, source: Source, reference: Reference, locked: Pin | 
         if not here:
             raise
         return here[0]
-
-
-def is_same(revision: Revision, pin: Pin) -> bool:
-    """Return whether a pin has this revision's content, commit and number."""
-    return (revision.tree, revision.commit, revision.number) == (pin.tree, pin.commit, pin.revision)
 
 
 def with_real_content(registry: Registry, locked: Pin) -> Pin:

@@ -9,9 +9,8 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.pin import Pin
-from skillsync.support.errors import BadSkill, Error, NotFound, RemoteError
+from skillsync.support.errors import BadSkill, Error, NotFound, NotShared, RemoteError
 from skillsync.workspace.disk import on_disk
-from skillsync.workspace.resolve.candidates import is_same
 from skillsync.workspace.resolve.context import ResolveContext
 from skillsync.workspace.resolve.resolution import Unsubscribed
 from skillsync.workspace.resolve.wanted import Wanted
@@ -106,18 +105,20 @@ class Chooser:
         members = self._context.members(wanted.subscription) if wanted.subscription else None
         if members is None:
             return None
+        registry = self._context.registry(wanted.entry.registry)
         if self._name not in members:
-            gone = self._context.registry(wanted.entry.registry).unpublished(self._name)
+            if registry.hides(self._name):
+                raise NotShared("it", registry.name)
+            gone = registry.unpublished(self._name)
             reasons = (end.farewell for end in gone if not end.naming.renamed_to)
             reason = next(reasons, f"is no longer in {wanted.subscription}")
             raise Unsubscribed(f"it {reason}")
         if current is None or (wanted.locked and wanted.locked.is_dependency):
-            registry = self._context.registry(wanted.entry.registry)
             if current and len(tied := registry.by_layout(members[self._name])) > 1:
                 raise ambiguous(self._name, [(registry, skill) for skill in tied])
             return only_one(registry, members[self._name])
         skill, *namesakes = members[self._name]
-        return skill if not namesakes and is_same(skill, current) else None
+        return skill if not namesakes and registry.is_pinned(skill, current) else None
 
     def _after_failure(self, error: Error) -> Iterator[LockEntry]:
         """Deal with a skill that cannot get its best revision, and yield what it then becomes."""
@@ -133,11 +134,17 @@ class Chooser:
             old = request.lock.entries.get(name) if name in request.added else locked
             if old:  # it stays what it was
                 yield old
-        elif is_subscribed and isinstance(error, NotFound):
+        elif is_subscribed and self._leaves_the_lock(error):
             self._resolution.removed[name] = error
             yield locked._replace(requested=DEPENDENCY)  # it stays if another requires it
         else:
             self._fail(error)
+
+    def _leaves_the_lock(self, error: Error) -> bool:
+        """Return whether a subscribed skill is gone. Colleagues may see one that is hidden here."""
+        if isinstance(error, NotShared):
+            return self._context.stored.workspace.is_global
+        return isinstance(error, NotFound)
 
     def _nearest(self) -> Iterator[LockEntry]:
         """Yield the revisions that could replace the current one, which is yanked."""

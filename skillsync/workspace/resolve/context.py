@@ -9,7 +9,7 @@ from skillsync.registry.revision import Revision
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import Error
 from skillsync.workspace.resolve import subscriptions
-from skillsync.workspace.resolve.candidates import Candidates, is_same, with_real_content
+from skillsync.workspace.resolve.candidates import Candidates, with_real_content
 from skillsync.workspace.resolve.fetcher import Fetcher
 from skillsync.workspace.resolve.policy import Policy
 from skillsync.workspace.resolve.request import InstallRequest
@@ -89,7 +89,7 @@ class ResolveContext:
             if self.policy.unattended and entry.pin.tree == revision.tree:
                 requires = entry.requires  # only a person changes what is locked
             is_same_source = self.manifest.is_at(registry_name, entry.pin.registry)
-            if is_same_source and is_same(revision, entry.pin):
+            if is_same_source and registry.is_pinned(revision, entry.pin):
                 known = entry.pin
         is_added = name in self.request.added
         if known and not is_added and (self.checks or with_real_content(registry, known) == known):

@@ -1,11 +1,11 @@
-"""Which installed skills have been unpublished or renamed, as far as the cache has heard."""
+"""Which installed skills are unpublished, renamed or hidden, as far as the cache has heard."""
 
 from collections.abc import Collection
 from contextlib import suppress
 
 from skillsync.registry import cache
 from skillsync.skill.pin import Pin
-from skillsync.support.errors import Error
+from skillsync.support.errors import Error, NotShared
 from skillsync.workspace.resolve.candidates import history_end
 from skillsync.workspace.state import pools
 from skillsync.workspace.state.manifest import Manifest, ManifestEntry
@@ -23,7 +23,11 @@ def among(manifest: Manifest, pins: Collection[Pin]) -> dict[str, str]:
                 else ()
             )
             for pin in pins:
-                if pin.name in gone and manifest.is_at(name, pin.registry):
+                if not manifest.is_at(name, pin.registry):
+                    continue
+                if source.has_history and (registry := pool.open(source)).hides(pin.name):
+                    found[pin.name] = NotShared("it", registry.name).message
+                elif pin.name in gone:
                     reference = manifest.skills.get(pin.name, ManifestEntry(name)).reference(
                         pin.name
                     )

@@ -21,7 +21,7 @@ from skillsync.hosting.gateway.lessons import AgentUser, LessonStore
 from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.admin import manage
-from skillsync.registry.write.writer import Mode
+from skillsync.registry.write.change import Mode
 from skillsync.support.errors import CacheDamaged, Error
 from tests.harness import eventually, skill_md, write
 from tests.server.gateway.model import OVERLOADED, TEXT

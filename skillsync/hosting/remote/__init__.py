@@ -1,0 +1,1 @@
+"""What the command line may ask of a team server that it uses as its registry."""

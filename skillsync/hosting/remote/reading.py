@@ -1,0 +1,48 @@
+"""The command line's questions about skills: files, large files, and what commits tell."""
+
+from typing import Any
+
+from skillsync.git import commits
+from skillsync.hosting.remote import offers
+from skillsync.hosting.server_backend import ServerBackend
+from skillsync.registry.revision import Revision
+from skillsync.registry.write import restoring
+from skillsync.skill.lfs_pointers import Pointer
+from skillsync.skill.package import File
+from skillsync.support.errors import NotFound
+from skillsync.support.formats import Table
+
+
+def account(backend: ServerBackend) -> dict[str, Any]:
+    """Return who the server takes the caller for, and which repository it serves."""
+    return {"person": backend.person or commits.identity(), "repository": str(backend.view.source)}
+
+
+def trees(backend: ServerBackend, asked: Table) -> bytes:
+    return offers.to(backend.view).pack(asked.strings("want"), asked.strings("have"))
+
+
+def large_file(backend: ServerBackend, asked: Table) -> bytes:
+    view, pointer = backend.view, Pointer(asked.need("sha256", str), asked.need("size", int))
+    if pointer not in offers.to(view).pointers:
+        raise NotFound("the registry has no such large file", "Run `skillsync update`.")
+    name = "a large file"
+    return view.large_files.resolve({name: File(pointer.render())}, view.lfs_settings)[name].data
+
+
+def is_restoration(backend: ServerBackend, asked: Table) -> dict[str, bool]:
+    return {"answer": restoring.is_restoration(backend.view, _revision(backend, asked))}
+
+
+def has_stayed(backend: ServerBackend, asked: Table) -> dict[str, bool]:
+    view, places, since = backend.view, asked.strings("places"), _revision(backend, asked)
+    are_skills = all(view.index.at(place) for place in places)
+    return {"answer": are_skills and restoring.has_stayed(view, places, since)}
+
+
+def _revision(backend: ServerBackend, asked: Table) -> Revision:
+    wanted = asked.need("position", int), asked.get("tree", str)
+    for revision in backend.view.index.revisions(asked.need("name", str)):
+        if (revision.position, revision.tree) == wanted:
+            return revision
+    raise NotFound("the registry has no such revision now", "Run the command again.")

@@ -1,0 +1,89 @@
+"""`registry.toml` for someone who cannot see the root: their part of it, and their edits."""
+
+from typing import Any
+
+import tomlkit
+
+from skillsync.hosting.view import ReaderView
+from skillsync.registry import registry_toml
+from skillsync.registry.registry_toml import RegistrySettings
+from skillsync.registry.roles import roles
+from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.roles import GROUP
+from skillsync.registry.write.toml_editor import TomlEditor
+from skillsync.skill import paths
+from skillsync.support.formats import Table
+
+_FOR_EVERYONE = ("format", "review", "share_outcomes", "machines", "allowed_sources")
+_LISTS = ("grants", "allowed", "yanked")
+"""What the owner of a folder may change."""
+
+Entries = dict[int, dict[str, Any]]
+"""The entries of a list as they are shown, by their positions in the real file."""
+
+
+def shown(view: ReaderView) -> str:
+    """Return the text of the file as a reader gets it."""
+    real = view.policy()
+    return real.content if view.can_see("") else tomlkit.dumps(_shown(view, real))
+
+
+def edited(view: ReaderView, content: str) -> str:
+    """Return the real file, with the changes that a reader made to theirs. The judge comes next."""
+    if view.can_see(""):
+        return content
+    real, theirs = view.policy(), registry_toml.parse(content, view.name)
+    before, after, editor = _shown(view, real), theirs.table.data, TomlEditor(real)
+    if any(before.get(k) != after.get(k) for k in {*before, *after} - {*_LISTS, "format"}):
+        raise _refusal()
+    for key in _LISTS:
+        old, new = _entries(view, real, key), [one.data for one in theirs.table.tables(key)]
+        if len(_entries(view, theirs, key)) != len(new):
+            raise _refusal()
+        for position in sorted((at for at, one in old.items() if one not in new), reverse=True):
+            editor.remove(key, position)
+        for entry in (one for one in new if one not in old.values()):
+            editor.append(key, entry)
+    return editor.render() if editor.has_changed else real.content
+
+
+def _shown(view: ReaderView, real: RegistrySettings) -> dict[str, Any]:
+    data = real.table.data
+    found = {key: data[key] for key in _FOR_EVERYONE if key in data}
+    found |= {key: list(_entries(view, real, key).values()) for key in _LISTS}
+    granted = {one["who"] for one in found["grants"]}
+    groups = real.table.table("groups").data
+    found["groups"] = {name: one for name, one in groups.items() if GROUP + name in granted}
+    listed = {name: [*filter(view.fitting, items)] for name, items in real.collections.items()}
+    found["collections"] = {name: items for name, items in listed.items() if items}
+    return {key: value for key, value in found.items() if value not in ([], {})}
+
+
+def _entries(view: ReaderView, settings: RegistrySettings, key: str) -> Entries:
+    """Return the entries of a list that bear on what a reader can see."""
+    tables = dict(enumerate(settings.table.tables(key)))
+    if key == "yanked":
+        return {at: entry for at, one in tables.items() if (entry := _yank(view, one))}
+    folders = {at: roles.folder_of(one) for at, one in tables.items()}
+    visible = set(filter(view.can_see, folders.values()))
+    if key == "grants":  # one on a folder above gives a role here too
+        visible |= {above for one in visible for above in ("", *paths.parents(one))}
+    return {at: tables[at].data for at, folder in folders.items() if folder in visible}
+
+
+def _yank(view: ReaderView, entry: Table) -> dict[str, Any] | None:
+    name, tree = entry.need("name", str), entry.need("tree", str)
+    revision = next((one for one in view.index.revisions(name) if one.tree == tree), None)
+    if revision is None:
+        return None
+    told = view.yank_of(revision)
+    if told and told != revision.yank_in(view.known.yanks):
+        return {"name": name, "tree": tree, "reason": told.reason}
+    return entry.data
+
+
+def _refusal() -> Refused:
+    return Refused(
+        f"that changes a part of {registry_toml.FILE} on which you have no role",
+        "Ask an owner of the registry.",
+    )

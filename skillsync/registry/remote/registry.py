@@ -1,0 +1,171 @@
+"""A registry that is read through a team server.
+
+The cache holds the reader's listing as the index, and the trees of its revisions. It holds no
+commit, since one names every folder. Everything else in `Registry` works on those two as usual.
+"""
+
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+
+from skillsync.git import packs
+from skillsync.git.failures import NeedsGit
+from skillsync.git.hosts import source_syntax
+from skillsync.git.objects import Commit, Objects
+from skillsync.git.source import Source
+from skillsync.registry import cache, yanks
+from skillsync.registry.read.registry import Registry, index_path
+from skillsync.registry.remote import download
+from skillsync.registry.remote import listing as listings
+from skillsync.registry.remote.client import Client, NotAServer
+from skillsync.registry.remote.listed_index import ListedIndex
+from skillsync.registry.remote.listing import Head, Listing
+from skillsync.registry.revision import Revision
+from skillsync.registry.yanks import KnownYanks
+from skillsync.support import events, files, once
+from skillsync.support.errors import RemoteError
+
+_MADE_FROM_SKILLS = ("search-*", "outcomes-*", "lfs")
+
+
+class _TreesOnly(Objects):
+    def __init__(self, path: Path, source: Source) -> None:
+        super().__init__(path)
+        self._source = source
+
+    def commit(self, id: str) -> Commit:
+        raise NeedsGit(self._source)
+
+
+class ServerRegistry(Registry):
+    def __init__(self, source: Source, name: str) -> None:
+        super().__init__(source, name)
+        self.branch_only = True
+        self.client = Client(source)
+        self._head: Head | None = None
+
+    @cached_property
+    def objects(self) -> Objects:
+        if not self.mirror.exists():
+            self.mirror.lay_out()
+        return _TreesOnly(self.mirror.path, self.source)
+
+    @property
+    def root(self) -> str | None:
+        return self._head and self._head.root
+
+    @property
+    def is_cached(self) -> bool:
+        path = index_path(self.source)
+        return path.exists() and self.mirror.exists() and ListedIndex(path).head() is not None
+
+    @property
+    def lacks_folder(self) -> bool:
+        return False  # it may only be hidden, which is said of each of its skills
+
+    def refresh(self, *, offline: bool = False, whole: bool = False) -> None:
+        self._read(offline, ())
+
+    def recall(self) -> None:
+        self.offline = True
+        if not self.is_cached:
+            raise RemoteError(f"{self.source.label} has not been fetched yet", "Check the network.")
+        self._take_in(ListedIndex(index_path(self.source)))
+
+    def hides(self, name: str, tree: str | None = None) -> bool:
+        return not any(tree in (None, one.tree) for one in self.index.revisions(name))
+
+    def await_commits(self, commits: Collection[str]) -> None:
+        unknown = sorted(commit for commit in commits if self.index.position(commit) is None)
+        if unknown and not self.offline:
+            self._read(False, unknown)
+
+    def advance(self, parent: str | None, commit: str) -> None:
+        self.await_commits([commit])
+
+    def accept_history(self, *, dry_run: bool = False) -> None:
+        """Do nothing: it is the server that remembers a yank which a rewrite has dropped."""
+
+    def find_commit(self, prefix: str) -> str | None:
+        assert isinstance(self.index, ListedIndex)
+        return self.index.find_commit(prefix.lower())
+
+    def lfs_settings(self) -> None:
+        """Return none, since the server itself sends the content of large files."""
+
+    def _was_at(self, revision: Revision, place: str) -> bool:
+        return place == revision.path or (place, revision.commit) in self.index.arrivals(revision)
+
+    def _check_index(self, revision: Revision) -> None:
+        """Do nothing: there is no commit to hold the index to, and its file has a checksum."""
+
+    def _read(self, offline: bool, awaited: Collection[str]) -> None:
+        self.offline = offline
+        with cache.locked(self.cache):
+            self.mirror.create()
+            with cache.sealed(index_path(self.source)):
+                index = ListedIndex(index_path(self.source))
+                if not offline:
+                    self.stale_since = self._download(index, tuple(awaited))
+            if (head := index.head()) is None:
+                hint = "Run the command again with the network."
+                raise RemoteError(f"{self.source.label} is not in the cache", hint)
+            self._check_serves_this(head)
+            self._learn_yanks(index)
+        self._take_in(index)
+        if stale := self.staleness():
+            events.warn(stale.message)
+
+    @once.per(lambda self, index, awaited: (self.cache, awaited))
+    def _download(self, index: ListedIndex, awaited: tuple[str, ...]) -> str | None:
+        """Store the newest listing, and return since when the server has been stale."""
+        try:
+            listing, lines, stale_since = download.fetch(self.client, self.mirror, index, awaited)
+        except NotAServer:
+            self.source.server_marker.unlink(missing_ok=True)  # so that it is tried afresh
+            raise
+        if listing:
+            held = {tree for _, _, tree in index.whereabouts() if tree}
+            index.load(listing, lines)
+            has_lost = bool(held.difference(listing.trees()))
+            if has_lost or (self.mirror.has_many_packs and not awaited):
+                self._keep_only(listing, has_lost=has_lost)
+        return stale_since
+
+    def _take_in(self, index: ListedIndex) -> None:
+        self.index, self._head = index, index.head()
+        assert self._head is not None
+        self._check_serves_this(self._head)
+        self.tip, self.known = self._head.tip, yanks.applying(self.source)
+        self._adjust_view()
+
+    def _check_serves_this(self, head: Head) -> None:
+        """Refuse a listing of another repository or branch than the one that is wanted."""
+        source, served = self.source, source_syntax.parse(head.repository, Path("/"))
+        is_same = (served.repository, served.branch) == (source.repository, source.branch)
+        if not is_same and source.location != source.server:
+            raise RemoteError(
+                f"{source.server} serves {served}, and not {source}",
+                f"Correct the manifest. If the server has moved to that repository, run "
+                f"`skillsync registry add NAME {source.server}` again.",
+            )
+
+    def _learn_yanks(self, index: ListedIndex) -> None:
+        """Remember the listed yanks. Those of skills that are not listed stay as they were."""
+        old, version = yanks.load(self.source), index.version()
+        if old.commit == version:
+            return
+        listing = listings.from_lines(index.lines())
+        listed = {(name, one.tree) for one in listing.revisions for name in one.names}
+        kept = {key: one for key, one in old.yanks.items() if key not in listed}
+        kept.update(((one.name, one.tree), one) for one in listing.yanks)
+        # A version is no commit's id, so a later fetch with Git reads the yanks afresh.
+        yanks.save(self.source, KnownYanks(kept, version, listing.head.damage))
+
+    def _keep_only(self, listing: Listing, *, has_lost: bool) -> None:
+        """Join the packs into one, without whatever is no longer shared with this person."""
+        root = [listing.head.root] if listing.head.root else []
+        packs.keep_only(self.mirror.path, [*listing.trees(), *root])
+        for pattern in _MADE_FROM_SKILLS if has_lost else ():
+            for path in self.cache.glob(pattern):
+                files.remove(path)
