@@ -5,7 +5,7 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,6 +32,10 @@ class Token(NamedTuple):
     created: str
     expires: str | None
     agent: str | None
+    label: str | None = None
+    """What its owner called it, if they made it themselves."""
+    session: bool = False
+    """Whether a browser holds it, for a person whom the identity provider has signed in."""
 
     @property
     def author(self) -> str:
@@ -60,18 +64,31 @@ def create(
     if email is None:
         own_name, email = Person.parse(commits.identity())
         name = name or own_name
+    token, secret = generate(email, name, lifetime, agent)
+    with editing(path) as file:
+        file.add(token, secret)
+    return token, secret
+
+
+def generate(
+    email: str, name: str | None, lifetime: str | None, agent: str | None = None
+) -> tuple[Token, str]:
+    """Return a new token and its secret, without adding the token to any file."""
     agent = None if agent is None else definition.checked_id(agent)
     if not roles.is_email(email):
         raise UsageError(f"{email!r} is not an email address", "Give the one that roles name.")
     name = (name or email.partition("@")[0]).strip()
-    if not name.isprintable() or set(name) & set("<>") or not any(map(str.isalnum, name)):
+    if name != as_author_name(name) or not name:
         raise UsageError(f"{name!r} cannot be an author's name", "Give a plain one with --name.")
     expires = clock.format_time(time.time() + _seconds(lifetime)) if lifetime is not None else None
     token = Token(secrets.token_hex(4), email.lower(), name, clock.now(), expires, agent)
-    secret = PREFIX + secrets.token_hex(32)
-    with _editing(path) as entries:
-        entries.append(token._asdict() | {"sha256": _hash(secret)})
-    return token, secret
+    return token, PREFIX + secrets.token_hex(32)
+
+
+def as_author_name(text: str) -> str:
+    """Return what Git can record of a name. It is empty if no letter or digit is left."""
+    name = "".join(c if c.isprintable() and c not in "<>" else " " for c in text).strip()
+    return name if any(map(str.isalnum, name)) else ""
 
 
 def list_all(path: Path) -> list[Token]:
@@ -80,17 +97,16 @@ def list_all(path: Path) -> list[Token]:
 
 def revoke(path: Path, which: str) -> list[Token]:
     """Remove and return the tokens that have this id, secret or email."""
-    with _editing(path) as entries:
+    with editing(path) as file:
         revoked = [
-            entry
-            for entry in entries
-            if which.lower() in (entry["id"], entry["email"].lower())
-            or entry["sha256"] == _hash(which)
+            token
+            for digest, token in _with_hashes(file.table)
+            if which.lower() in (token.id, token.email.lower()) or digest == _hash(which)
         ]
         if not revoked:
             raise NotFound(f"{path} has no such token", "See `skillsync token list`.")
-        entries[:] = [entry for entry in entries if entry not in revoked]
-    return [_token(Table(entry, path, _HINT)) for entry in revoked]
+        file.remove(revoked)
+    return revoked
 
 
 class Keyring:
@@ -120,17 +136,36 @@ class Keyring:
         return None if token is None or token.expired else token
 
 
+class TokenFile:
+    """The contents of a tokens file that is being edited. Keys that are unknown here are kept."""
+
+    def __init__(self, table: Table | None) -> None:
+        self.table = table
+        self.tokens = [token for _, token in _with_hashes(table)]
+        self.entries = [entry.data for entry in table.tables("tokens")] if table else []
+        """Each of `tokens`, as it is stored."""
+
+    def add(self, token: Token, secret: str) -> None:
+        self.tokens.append(token)
+        self.entries.append(token._asdict() | {"sha256": _hash(secret)})
+
+    def remove(self, tokens: Collection[Token]) -> None:
+        pairs = zip(self.tokens, self.entries, strict=True)
+        self.entries = [entry for token, entry in pairs if token not in tokens]
+        self.tokens = [token for token in self.tokens if token not in tokens]
+
+
 @contextmanager
-def _editing(path: Path) -> Iterator[list[dict[str, Any]]]:
+def editing(path: Path) -> Iterator[TokenFile]:
+    """Lock and read the file, and write it back without the sessions that have expired."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     # The folder's lock binds administrators on other machines that share it, where it can.
     with locks.holding_folder(path.parent):
         table = _read(path)
-        _with_hashes(table)  # so that a damaged file is refused, not overwritten
-        kept = table.data if table else {}
-        entries = kept.get("tokens") or []
-        yield entries
+        yield (file := TokenFile(table))
+        file.remove({token for token in file.tokens if token.session and token.expired})
+        kept, entries = table.data if table else {}, file.entries
         # A reader of format 1 would take an entry without this unused key for damage.
         number = 1 if all("link_sha256" in entry for entry in entries) else _FORMAT
         formats.write_json(path, kept | {"format": number, "tokens": entries})
@@ -153,7 +188,8 @@ def _token(entry: Table) -> Token:
     if expires is not None and not _TIME.fullmatch(expires):
         raise entry.wrong("expires", "must be a time such as 2030-01-31T00:00:00Z")
     id, email, name, created = (entry.need(key, str) for key in ("id", "email", "name", "created"))
-    return Token(id, email, name, created, expires, entry.get("agent", str))
+    agent, label = entry.get("agent", str), entry.get("label", str)
+    return Token(id, email, name, created, expires, agent, label, bool(entry.get("session", bool)))
 
 
 def _seconds(lifetime: str) -> int:

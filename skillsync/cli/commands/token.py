@@ -44,8 +44,9 @@ def list_tokens(tokens: Path | None, as_json: bool) -> None:
         rows = []
         for one in found:
             expires = "expired" if one.expired else one.expires or "never"
-            rows.append((one.id, one.author, one.agent, one.created, expires))
-        output.table(("ID", "PERSON", "AGENT", "CREATED", "EXPIRES"), rows)
+            label = "(browser session)" if one.session else one.label
+            rows.append((one.id, one.author, one.agent, label, one.created, expires))
+        output.table(("ID", "PERSON", "AGENT", "LABEL", "CREATED", "EXPIRES"), rows)
     else:
         output.aside("There are no tokens; `skillsync token create EMAIL` makes one")
 
