@@ -152,7 +152,7 @@ class Machine:
     def on_terminal(self, *args, typed="", typed_after=None, code=0, **options):
         """Run with a terminal for all three streams, and return what it showed.
 
-        `typed_after` is a word of a prompt and its answer, as a hidden prompt drops what came first.
+        `typed_after` is a prompt's word and its answer: a hidden prompt drops what came before.
         """
         ours, theirs = pty.openpty()
         child = self.start(*args, stdin=theirs, stdout=theirs, stderr=theirs, **options)

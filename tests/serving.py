@@ -22,6 +22,17 @@ class Answer:
         return json.loads(self.body)
 
 
+def send(port, method, path, body, headers):
+    """Send one request to a loopback port."""
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+    try:
+        connection.request(method, path, body, headers)
+        answer = connection.getresponse()
+        return Answer(answer.status, answer.headers, answer.read())
+    finally:
+        connection.close()
+
+
 class Server:
     """Runs as `machine` inside a `with` block, and must end cleanly, having met no bug.
 
@@ -62,14 +73,8 @@ class Server:
     def request(self, path, body=None, *, token=None, headers=None, method=None):
         """GET, or POST when there is a body. Redirects are not followed."""
         bearer = {"Authorization": f"Bearer {token}"} if token else {}
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
-        try:
-            method = method or ("GET" if body is None else "POST")
-            connection.request(method, path, body, bearer | (headers or {}))
-            answer = connection.getresponse()
-            return Answer(answer.status, answer.headers, answer.read())
-        finally:
-            connection.close()
+        method = method or ("GET" if body is None else "POST")
+        return send(self.port, method, path, body, bearer | (headers or {}))
 
     def rpc(self, method, params=None, *, token=None, headers=None):
         """Send one MCP request, without the SDK, which takes a second to import."""

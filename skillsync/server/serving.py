@@ -106,7 +106,7 @@ def _application(site: Site, gateway: ASGIApp, is_stopping: Callable[[], bool]) 
         *transport.routes,
         *registry_routes.routes(site.agents.served, is_stopping),
         Route("/v1/{rest:path}", gateway),
-        Mount("", web.application()),
+        Mount("", web.application(settings)),
     ]
     return Starlette(routes=routes, lifespan=lambda _: tools.session_manager.run())
 
@@ -119,6 +119,9 @@ async def _health(request: Request) -> Response:
 
 def _keyring(settings: Settings) -> Keyring:
     path = (settings.tokens or tokens.default_file()).absolute()
+    if settings.oidc:  # the first person to sign in creates the file
+        tokens.list_all(path)  # raises if it is damaged
+        return Keyring(path, required=True)
     flag = f" --tokens {settings.tokens}" if settings.tokens else ""
     hint = f"Create one with `skillsync token create EMAIL{flag}`."
     if settings.tokens and not path.exists():

@@ -1,10 +1,11 @@
+import os
 from typing import Any
 
 import click
 
 from skillsync.cli import complete, options, output
 from skillsync.registry import pace
-from skillsync.server.settings import Settings
+from skillsync.server.settings import CLIENT_SECRET_VARIABLE, OidcSettings, Settings
 from skillsync.support import clock, events, extra
 
 
@@ -32,6 +33,16 @@ class _Log(events.Listener):
     "--allow-host", "names", metavar="NAME", multiple=True, help="A name that clients reach it by."
 )
 @click.option(
+    "--oidc-issuer",
+    metavar="URL",
+    help=f"Sign people in through this provider. Needs {CLIENT_SECRET_VARIABLE}.",
+)
+@click.option("--oidc-client-id", metavar="ID", help="This server's id at that provider.")
+@click.option(
+    "--oidc-domain", metavar="DOMAIN", multiple=True, help="Admit every verified email there."
+)
+@click.option("--public-url", metavar="URL", help="Where the provider sends people back to.")
+@click.option(
     "--interval",
     type=click.FloatRange(0.1, 86400),
     metavar="SECONDS",
@@ -55,18 +66,46 @@ class _Log(events.Listener):
     show_default=True,
     help="A person's completions between two such questions.",
 )
-def command(**given: Any) -> None:
+def command(
+    oidc_issuer: str | None,
+    oidc_client_id: str | None,
+    oidc_domain: tuple[str, ...],
+    public_url: str | None,
+    **given: Any,
+) -> None:
     """Serve a registry to a team: MCP, a catalogue, a gateway.
 
     MCP is at /mcp and the catalogue at /. Once a token has been created, every request needs one.
     """
-    settings = Settings(**given)
+    oidc = _oidc_settings(oidc_issuer, oidc_client_id, oidc_domain, public_url)
+    if oidc:
+        given["names"] += (oidc.public_host,)
+    settings = Settings(**given, oidc=oidc)
     if settings.upstream is None and (settings.upstream_key_env or settings.learn_model):
         raise click.UsageError("--upstream-key-env and --learn-model go with --upstream.")
     if settings.read_only and settings.learn_model:
         raise click.UsageError("Learning writes to the registry, so it cannot be --read-only.")
-    extra.require("serve")
+    extra.require("serve", *(["authlib"] if oidc else []))
     from skillsync.server import serving
 
     with events.listening(log := _Log()):
         serving.serve(settings, lambda url: output.line(f"Serving on {url}"), log.note)
+
+
+def _oidc_settings(
+    issuer: str | None, client_id: str | None, domains: tuple[str, ...], public_url: str | None
+) -> OidcSettings | None:
+    """Return the settings for single sign-on, or None if none of its flags was given."""
+    if issuer is None and client_id is None and public_url is None and not domains:
+        return None
+    if not (issuer and client_id and public_url):
+        raise click.UsageError(
+            "Single sign-on needs --oidc-issuer, --oidc-client-id and --public-url."
+        )
+    return OidcSettings(
+        issuer=issuer,
+        client_id=client_id,
+        client_secret=os.environ.get(CLIENT_SECRET_VARIABLE, "").strip(),
+        domains=[domain.lower() for domain in domains if domain],
+        public_url=public_url.rstrip("/"),
+    )

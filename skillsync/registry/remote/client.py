@@ -46,9 +46,8 @@ class Client:
     def __init__(self, source: Source) -> None:
         self._source = source
         self.url = source.server or source.location
-        parts = urlsplit(self.url)
-        self._scheme = parts.scheme
-        self._is_private = parts.scheme == "https" or hosts.is_loopback(parts.hostname or "")
+        self._scheme = urlsplit(self.url).scheme
+        self._is_private = hosts.is_secure_url(self.url)
 
     def check_is_server(self) -> None:
         """Raise RemoteError unless the address is a team server. No token is sent."""

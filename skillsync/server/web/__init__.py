@@ -8,13 +8,14 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from skillsync.server.web import browsing, index, publishing, reviewing, sign_in, skill
+from skillsync.server.settings import Settings
+from skillsync.server.web import browsing, index, publishing, reviewing, sign_in, skill, tokens
 from skillsync.server.web.pages import endpoint, error_page
 from skillsync.server.web.safety import SecurityHeaders
 from skillsync.support.errors import Failure
 
 
-def application() -> Starlette:
+def application(settings: Settings) -> Starlette:
     # Diffs, archives and reviews can take seconds, so they stay off the threads for quick reads.
     routes = [
         Route("/", endpoint(browsing.front_page)),
@@ -37,10 +38,20 @@ def application() -> Starlette:
         Route("/proposals/{id:path}", reviewing.settle_proposal, methods=["POST"]),
         Route("/lessons", endpoint(reviewing.lessons_page, slow=True)),
         Route("/lessons", reviewing.settle_lesson, methods=["POST"]),
+        Route("/tokens", endpoint(tokens.tokens_page)),
+        Route("/tokens", tokens.create, methods=["POST"]),
+        Route("/tokens/revoke", tokens.revoke, methods=["POST"]),
         Route("/sign-in", sign_in.sign_in, methods=["GET", "POST"]),
         Route("/sign-out", sign_in.sign_out, methods=["POST"]),
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
     ]
+    if settings.oidc:
+        from skillsync.server.web import single_sign_on  # only this needs Authlib
+
+        routes += [
+            Route("/sign-in/start", single_sign_on.start),
+            Route(single_sign_on.CALLBACK, single_sign_on.finish),
+        ]
     return Starlette(
         routes=routes,
         middleware=[Middleware(SecurityHeaders)],

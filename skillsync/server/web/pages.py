@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from skillsync.git.source import redact
+from skillsync.hosting.accounts.sessions import NotAdmitted
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.roles.judge import Refused
 from skillsync.registry.roles.roles import Role
@@ -29,7 +30,7 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(wording.FILTERS)
-_STATUSES = {NotFound: 404, Refused: 403, RemoteError: 502, DamagedFile: 503}
+_STATUSES = {NotFound: 404, Refused: 403, NotAdmitted: 403, RemoteError: 502, DamagedFile: 503}
 _TITLES = {
     403: "That is not allowed",
     404: "Nothing here",
@@ -97,7 +98,7 @@ async def error_page(request: Request, error: Exception) -> Response:
         return middleware.error_response(status, f"{message} {hint}".strip())
     if status == 401:
         back = _current_url(request) if request.method == "GET" else "/"
-        return await render(request, Page("sign_in", 401, back=back, refused=False), [])
+        return await render(request, Page("sign_in", 401, back=back, problem=None), [])
     title = _TITLES.get(status, "That did not work")
     page = Page("failure", status, code=status, title=title, message=message, hint=hint)
     return await render(request, page, [])
@@ -124,6 +125,7 @@ def _layout_values(request: Request) -> dict[str, Any]:
         "person": caller.token,
         "may_propose": role >= Role.READER and not site.settings.read_only,
         "may_publish": role >= Role.EDITOR and not site.settings.read_only,
+        "sign_on_url": site.settings.oidc and f"{site.settings.oidc.public_url}/sign-in/start",
         "has_gateway": site.settings.upstream is not None,
         "stale_since": backend and backend.served.stale_since,
         "csrf": safety.form_token(request),

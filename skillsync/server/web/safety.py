@@ -1,6 +1,7 @@
 """What keeps skills' text and other sites from acting as the reader: headers, and form tokens."""
 
 import hmac
+import re
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,6 +15,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _VISITOR = "skillsync_visitor"
 _COOKIE_SECONDS = 30 * 86400
+# To a browser, `//host` and `/\host` are other sites.
+_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
     "img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -51,15 +54,24 @@ def attachment(data: bytes, name: str, kind: str = "application/octet-stream") -
     return Response(data, headers=headers, media_type=kind)
 
 
+def own_path(written: str) -> str:
+    """Return `written` if it is an address on this site, and otherwise the front page's."""
+    return written if _OWN_PATH.fullmatch(written) else "/"
+
+
 def is_https(request: Request) -> bool:
     """Return whether the browser used HTTPS. Whoever lies spoils only their own cookie."""
-    claims = (request.headers.get(name, "") for name in ("x-forwarded-proto", "origin"))
+    claims = [request.headers.get(name, "") for name in ("x-forwarded-proto", "origin")]
+    if oidc := request.scope["site"].settings.oidc:
+        claims.append(oidc.public_url)
     return any(claim.startswith("https") for claim in (request.url.scheme, *claims))
 
 
-def set_cookie(request: Request, response: Response, name: str, value: str) -> None:
+def set_cookie(
+    request: Request, response: Response, name: str, value: str, seconds: int = _COOKIE_SECONDS
+) -> None:
     """Set a cookie, or delete it if empty. It is Lax, so a link from a chat opens signed in."""
-    seconds, secure = _COOKIE_SECONDS if value else 0, is_https(request)
+    seconds, secure = seconds if value else 0, is_https(request)
     response.set_cookie(name, value, seconds, secure=secure, httponly=True, samesite="lax")
 
 

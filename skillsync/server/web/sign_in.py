@@ -1,16 +1,14 @@
 """Signing in with a token, and out."""
 
-import re
-
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from skillsync.server import middleware
+from skillsync.hosting.accounts import sessions
+from skillsync.server import middleware, work
 from skillsync.server.web import pages, safety
 from skillsync.server.web.pages import Page
 
-# To a browser, `//host` and `/\host` are other sites.
-_OURS = re.compile(r"/(?![/\\])[!-~]*")
+_REFUSED = "That token is wrong, expired or revoked."
 
 
 async def sign_in(request: Request) -> Response:
@@ -19,9 +17,9 @@ async def sign_in(request: Request) -> Response:
         return RedirectResponse("/", 303)
     async with safety.form(request) as sent:
         secret, back = safety.field(sent, "token"), safety.field(sent, "back")
-    back = back if _OURS.fullmatch(back) else "/"
+    back = safety.own_path(back)
     if request.scope["site"].keyring.holder(secret) is None:
-        return await pages.render(request, Page("sign_in", 401, back=back, refused=True), [])
+        return await pages.render(request, Page("sign_in", 401, back=back, problem=_REFUSED), [])
     response = RedirectResponse(back, 303)
     safety.set_cookie(request, response, middleware.COOKIE, secret)
     return response
@@ -31,5 +29,7 @@ async def sign_out(request: Request) -> Response:
     middleware.backend_for(request)
     async with safety.form(request):
         response = RedirectResponse("/", 303)
+    file, token = request.scope["site"].keyring.path, request.scope["caller"].token
+    await work.run(lambda: sessions.end(file, token), slow=True)
     safety.set_cookie(request, response, middleware.COOKIE, "")
     return response

@@ -141,3 +141,12 @@ def test_a_yanked_revision_does_not_overtake_the_one_that_is_shown(library, tmp_
     write(tmp_path / "review", {"SKILL.md": skill_md("review", "Mended.")})
     asked = ("publish", tmp_path / "review", "--to", library.bare, "--base", "r2", "--dry-run")
     assert [one["revision"] for one in library.root.json(*asked)] == [4]
+
+
+def test_without_single_sign_on_the_tokens_page_says_whom_to_ask(visit, anyone):
+    ann = visit("ann")
+    assert "skillsync token create" in words(ann.get("/tokens"))
+    assert "no single sign-on" in words(ann.submit("/tokens", 403, label="laptop", days="1"))
+    ann.get("/sign-in/start", 404)
+    assert "you do not need one" in words(anyone.get("/tokens"))
+    assert "uses no tokens" in words(anyone.post("/tokens/revoke", 403))
