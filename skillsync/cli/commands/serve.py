@@ -41,7 +41,7 @@ class _Log(events.Listener):
 @click.option(
     "--oidc-domain", metavar="DOMAIN", multiple=True, help="Admit every verified email there."
 )
-@click.option("--public-url", metavar="URL", help="Where the provider sends people back to.")
+@click.option("--public-url", metavar="URL", help="This server's address, for single sign-on.")
 @click.option(
     "--interval",
     type=click.FloatRange(0.1, 86400),
@@ -75,7 +75,8 @@ def command(
 ) -> None:
     """Serve a registry to a team: MCP, a catalogue, a gateway.
 
-    MCP is at /mcp and the catalogue at /. Once a token has been created, every request needs one.
+    MCP is at /mcp and the catalogue at /. Once a token has been created, or with
+    single sign-on, every request needs one.
     """
     oidc = _oidc_settings(oidc_issuer, oidc_client_id, oidc_domain, public_url)
     if oidc:

@@ -15,6 +15,7 @@ POLICY = (
     + grant("root@example.com", "owner")
     + grant("everyone", "editor")
     + grant("guest@partner.example", "reader")
+    + grant("leaver@partner.example", "reader")
     + grant("group:agency", "reader")
 )
 

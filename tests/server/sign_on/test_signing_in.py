@@ -13,7 +13,7 @@ from tests.harness import eventually, skill_md
 from tests.server.sign_on.office import PUBLIC_URL
 from tests.server.web.client import Visitor, words
 
-ANN = "ann@example.com"
+ANN, LEAVER = "ann@example.com", "leaver@partner.example"
 
 
 def test_signing_in_begins_on_one_replica_and_ends_on_another(browser, pair, office):
@@ -151,6 +151,11 @@ def test_a_session_ends_at_signing_out_and_at_revoking(browser, pair, office):
     assert "(browser session)" in office.root.run("token", "list", "--tokens", office.tokens).out
     office.root.run("token", "revoke", ANN, "--tokens", office.tokens)
     elsewhere.get("/", 401)
+
+    leaver = browser(LEAVER)
+    office.root.run("registry", "add", "team", office.bare)
+    office.root.run("access", "revoke", LEAVER, "--everything", "--tokens", office.tokens)
+    leaver.get("/", 401)
 
 
 def test_sessions_expire_and_do_not_pile_up(browser, office):
