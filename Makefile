@@ -44,7 +44,8 @@ LIBRARIES := \
 	git/test_checkout.py git/test_repositories.py git/test_tree_diff.py \
 	runtime/test_contract.py workspace/state \
 	server/test_clients.py server/test_middleware.py server/test_running.py server/test_work.py \
-	server/gateway/test_passing.py server/web/test_forms.py server/web/test_reading.py
+	server/gateway/test_passing.py server/web/test_forms.py server/web/test_reading.py \
+	server/sign_on
 
 # Each has an environment of its own. For every test: make test-lowest TESTS=
 test-lowest test-newest: TESTS = $(QUICK) $(LIBRARIES)
@@ -66,7 +67,8 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs Node 22 and npm for the real agents, and chromium, sshd, gitea and actionlint on PATH.
+# Needs Node 22 and npm for the real agents, and these on PATH: chromium, sshd, gitea, actionlint,
+# caddy and docker-compose.
 test-outside: $(VENV)/.installed-dev
 	$(BIN)/python -m pip install --quiet playwright pre-commit
 	npm install --prefix tests/outside --no-audit --no-fund

@@ -46,10 +46,11 @@ class Gitea:
         self._options = {"cwd": home, "env": {"PATH": path, "HOME": str(home), "USER": "git"}}
         self._run("migrate")
 
-    def add_user(self, login):
+    def add_user(self, login, password=None):
         name = ("--username", login)
         details = ("--email", f"{login}@example.com", "--must-change-password=false")
-        self._run("admin", "user", "create", *name, *details, "--random-password")
+        chosen = f"--password={password}" if password else "--random-password"
+        self._run("admin", "user", "create", *name, *details, chosen)
         made = self._run("admin", "user", "generate-access-token", *name, "--scopes=all", "--raw")
         self.tokens[login] = made.split()[-1]
 

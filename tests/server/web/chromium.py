@@ -10,7 +10,7 @@ DESKTOP = {"width": 1200, "height": 800}
 PHONE = {"width": 360, "height": 740}
 _FLAGS = [
     *("--disable-gpu", "--disable-quic", "--disable-background-networking", "--no-proxy-server"),
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
 
 
