@@ -84,6 +84,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.daemon
 	$(BIN)/python -m benchmarks.soak
 	$(BIN)/python -m benchmarks.fleet
+	$(BIN)/python -m benchmarks.idle_daemons
 	$(BIN)/python -m benchmarks.outcomes
 	$(BIN)/python -m benchmarks.resolve
 	$(BIN)/python -m benchmarks.context

@@ -28,6 +28,8 @@ class Server(ThreadingHTTPServer):
         self.round_trip = round_trip
         self.requests = 0
         self.bytes_sent = 0
+        self.last_pack = 0.0
+        """When it last began to send a pack, by the monotonic clock."""
         self.down = False
         self.lock = threading.Lock()
 
@@ -115,5 +117,7 @@ class _Handler(BaseHTTPRequestHandler):
         while chunk := reply.read1(1 << 16):
             with self.server.lock:
                 self.server.bytes_sent += len(chunk)
+                if b"packfile\n" in chunk:
+                    self.server.last_pack = time.monotonic()
             self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
         self.wfile.write(b"0\r\n\r\n")

@@ -12,7 +12,7 @@ from skillsync.git.objects import Commit, Objects
 from skillsync.registry import cache
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import agents, judge, roles
-from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.roles.required_roles import RequiredRole
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import writer

@@ -9,7 +9,7 @@ from skillsync.registry.read import renames
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import roles
-from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.solver import installable
 from skillsync.skill import paths
 from skillsync.skill.metadata import traits

@@ -10,7 +10,7 @@ from skillsync.registry import registry_toml
 from skillsync.registry.marketplace import file as marketplace_file
 from skillsync.registry.read import tree_skills
 from skillsync.registry.roles import agents, differences
-from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import (
     accepting,

@@ -19,7 +19,7 @@ from skillsync.registry.read import which
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import agents
-from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.search.searcher import Query
 from skillsync.registry.solver import solving

@@ -156,9 +156,7 @@ def _explaining(endpoint: Endpoint) -> Endpoint:
             response = await endpoint(request)
         except (Failure, OSError) as failure:
             error = work.for_reader(failure)
-            kind = next(
-                name for name, one in protocol.error_kinds().items() if isinstance(error, one)
-            )
+            kind = next(name for name, one in protocol.ERRORS.items() if isinstance(error, one))
             told = {"type": kind, "message": error.message, "hint": error.hint}
             status = 503 if isinstance(error, RemoteError) or error is not failure else 400
             response = _json({"type": "error", "error": told}, status)

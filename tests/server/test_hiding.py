@@ -6,7 +6,7 @@ import pytest
 
 from skillsync.hosting import reviews
 from skillsync.registry.publish.types import PublishOptions
-from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.refusals import Refused
 from skillsync.skill.package import File
 from skillsync.support.errors import NotFound
 from tests.harness import skill_md

@@ -68,6 +68,11 @@ class Story:
         self.move("vault/brief", "open/brief")
         commit({"open/brief/SKILL.md": None})
 
+        commit(skill("vault/graduate", SECRET))
+        commit(skill("vault/graduate", "Fit to share"), SECRET)
+        self.move("vault/graduate", "open/graduate")
+        commit(skill("open/graduate", "Later"))
+
     def commits_that_do_more(self):
         commit = self.work.commit
         commit(skill("vault/a", "A") | skill("vault/b", "B") | {"attic/deep/note": "Old"})
@@ -183,8 +188,11 @@ def test_the_reason_for_yanking_what_was_written_in_a_hidden_folder_is_left_out(
     assert backends[0].history("freed")[0].as_json()["yanked"] == "Wrong"
 
 
-def test_a_skill_with_no_visible_revision_has_an_empty_trend(backends):
-    assert [len(backend.trend("brief").points) for backend in backends] == [0, 1]
+def test_a_revision_that_was_moved_into_view_stays_in_view_and_no_earlier_one_does(backends):
+    reader, root = ([one.as_json() for one in backend.history("graduate")] for backend in backends)
+    assert [one["revision"] for one in reader] == [3, 2] and len(root) == 3
+    assert "vault" not in str(reader) and SECRET not in str(reader)
+    assert [len(backend.trend("brief").points) for backend in backends] == [1, 1]
 
 
 def test_proposals_name_no_hidden_dependent_and_no_hidden_step(backends):

@@ -7,7 +7,7 @@ import re
 
 from skillsync.hosting.gateway import llm_apis
 from skillsync.hosting.server_backend import ServerBackend
-from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.refusals import Refused
 
 _INFERENCE = (
     *llm_apis.PATHS,

@@ -8,7 +8,7 @@ from skillsync.hosting.view import ReaderView
 from skillsync.registry import registry_toml
 from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.roles import roles
-from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.roles.roles import GROUP
 from skillsync.registry.write.toml_editor import TomlEditor
 from skillsync.skill import paths

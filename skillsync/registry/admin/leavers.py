@@ -8,7 +8,7 @@ from skillsync.registry.admin import role_edits
 from skillsync.registry.admin.role_edits import EditContext, EditResult
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import role_history, roles
-from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.roles.roles import EVERYONE, GROUP, Entry, Role, Roles
 from skillsync.registry.write import writer
 from skillsync.registry.write.change import Mode

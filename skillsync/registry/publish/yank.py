@@ -12,7 +12,7 @@ from skillsync.registry.read import which
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
-from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.write import former_names, restoring, writer
 from skillsync.registry.write.change import Change, Mode
 from skillsync.registry.write.toml_editor import TomlEditor

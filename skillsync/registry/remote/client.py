@@ -178,7 +178,7 @@ class Client:
             return self._not_a_server(f"it redirects to {target}, where no token follows")
         with suppress(Error):
             said = self._table(answer).table("error")
-            kind = protocol.error_kinds().get(said.need("type", str))
+            kind = protocol.ERRORS.get(said.need("type", str))
             if kind:
                 return kind(said.need("message", str), said.get("hint", str) or "")
             return RemoteError(f"{self.url} says: {said.need('message', str)}", _OPERATOR)

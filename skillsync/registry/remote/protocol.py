@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from skillsync.git.failures import PushInDoubt, PushRaced, PushRefused
+from skillsync.registry.roles.refusals import NeedsReview, Refused
 from skillsync.skill import limits, paths
 from skillsync.skill.tree import Kind, Node
 from skillsync.support.errors import BadSkill, Error, NotFound, RemoteError, UsageError
@@ -22,17 +23,17 @@ MAX_REQUEST_BYTES = 48 << 20
 HOLD_SECONDS = 25
 """How long a request may wait for news. Many proxies end one after 30 s of silence."""
 TREES_A_PACK = 500
+ERRORS: dict[str, type[Error]] = {
+    kind.__name__: kind
+    for kind in (
+        *(NeedsReview, Refused, PushRaced, PushInDoubt, PushRefused),
+        *(NotFound, BadSkill, UsageError, RemoteError, Error),
+    )
+}
+"""The errors that keep their type on the way to a client, the more specific first."""
 
 _OBJECT_ID = re.compile("[0-9a-f]{40}")
 _FILE_KINDS: dict[str, Kind] = {"file": "file", "executable": "executable", "link": "link"}
-
-
-def error_kinds() -> dict[str, type[Error]]:
-    """Return the errors that keep their type on the way to a client, the more specific first."""
-    from skillsync.registry.roles.judge import NeedsReview, Refused
-
-    kinds = (NeedsReview, Refused, PushRaced, PushInDoubt, PushRefused, NotFound, BadSkill)
-    return {kind.__name__: kind for kind in (*kinds, UsageError, RemoteError, Error)}
 
 
 def is_object_id(value: object) -> bool:

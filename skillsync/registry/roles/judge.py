@@ -11,25 +11,17 @@ from skillsync.registry.read.index import Index
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.content_scan import ContentScanner, Flagged
 from skillsync.registry.roles.differences import SkillChange
+from skillsync.registry.roles.refusals import NeedsReview, Refused
 from skillsync.registry.roles.required_roles import RequiredRole, RequiredRoles
 from skillsync.registry.roles.roles import Role, Roles
 from skillsync.skill import paths
 from skillsync.skill.checks import scripts
 from skillsync.support import words
-from skillsync.support.errors import Error
 
 if TYPE_CHECKING:
     from skillsync.registry.marketplace.plugins import Generator
 
 _MOST_REASONS = 10
-
-
-class Refused(Error):
-    """The registry's policy forbids a change."""
-
-
-class NeedsReview(Refused):
-    """The person may not make a change directly, but may propose it."""
 
 
 class Verdict(NamedTuple):

@@ -6,7 +6,7 @@ from skillsync.registry.read import tree_skills
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import differences
 from skillsync.registry.roles.differences import SkillChange
-from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.write import (
     landing,
     marketplace_upkeep,

@@ -14,7 +14,8 @@ from skillsync.git.source import Source
 from skillsync.registry.read import links
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import roles
-from skillsync.registry.roles.judge import Judge, NeedsReview, Refused
+from skillsync.registry.roles.judge import Judge
+from skillsync.registry.roles.refusals import NeedsReview, Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.registry.write import landing, marketplace_upkeep
 from skillsync.registry.write.change import Change, Mode, Written

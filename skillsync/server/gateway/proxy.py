@@ -16,7 +16,7 @@ from skillsync.hosting.gateway.injection import Injection
 from skillsync.hosting.gateway.learning import Completion, Learner
 from skillsync.hosting.gateway.llm_apis import Api
 from skillsync.hosting.server_backend import ServerBackend
-from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.refusals import Refused
 from skillsync.server import middleware
 from skillsync.server.gateway import upstream
 from skillsync.server.gateway.upstream import Headers, Upstream

@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, Response
 from skillsync.git.source import redact
 from skillsync.hosting.accounts.sessions import NotAdmitted
 from skillsync.hosting.server_backend import ServerBackend
-from skillsync.registry.roles.judge import Refused
+from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.server import middleware, work
 from skillsync.server.web import safety, wording

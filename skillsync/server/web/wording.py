@@ -12,7 +12,7 @@ from skillsync.registry.publish import placement
 from skillsync.registry.publish.selection import NewFiles
 from skillsync.registry.publish.types import NameTaken, Overtaken
 from skillsync.registry.read.pool import UnknownSkill
-from skillsync.registry.roles.judge import NeedsReview
+from skillsync.registry.roles.refusals import NeedsReview
 from skillsync.registry.write.writer import PushNeedsReview
 from skillsync.server import work
 from skillsync.support import words

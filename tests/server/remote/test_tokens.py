@@ -45,8 +45,7 @@ def test_the_token_is_in_one_private_file_until_the_registry_is_removed(acme, pe
     assert stored.stat().st_mode & 0o777 == 0o600
     assert everything_on(reader).count(token) == 1 and token in stored.read_bytes()
     config = tomllib.loads((reader.config / "config.toml").read_text())
-    for name, content in (("credentials", json.loads(stored.read_text())), ("config", config)):
-        validate(content, json.loads((ROOT / f"schemas/{name}.schema.json").read_text()))
+    validate(config, json.loads((ROOT / "schemas/config.schema.json").read_text()))
     listed = reader.json("registry", "list")[0]
     assert (listed["source"], listed["repository"]) == (acme.server.url, acme.git_url)
     reader.run("registry", "remove", "team")

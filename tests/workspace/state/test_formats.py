@@ -1,14 +1,17 @@
 """The files that people keep: their edits survive, and damage is an error."""
 
 import json
+import os
 import shutil
 import tomllib
+from unittest import mock
 
 import jsonschema
 import pytest
 
 from skillsync.git.source import Source
 from skillsync.registry.forks import record
+from skillsync.registry.remote import credentials
 from skillsync.skill import stamp
 from tests.harness import MARKER, ROOT, skill_md, write
 from tests.server.gateway.office import counted, pinned, taught
@@ -86,6 +89,12 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     ref = ann.git("for-each-ref", "--format=%(refname)", "refs/skillsync/rejected", cwd=moved)
     write(ann.home, {"rejection.json": ann.git("show", f"{ref}:rejection.json", cwd=moved)})
     files |= {"rejection": ann.home / "rejection.json", "proposed": first_in(ann.data / "proposed")}
+    with (
+        mock.patch.dict(os.environ, ann.env),
+        mock.patch("keyring.set_password", side_effect=OSError),
+    ):
+        credentials.save("https://skills.example.test", credentials.Credential("sksy_x", "2030"))
+        files["credentials"] = credentials.path()
     schemas = {path.name.split(".")[0]: load(path) for path in (ROOT / "schemas").iterdir()}
     assert schemas.keys() == files.keys()
     for name, path in files.items():
