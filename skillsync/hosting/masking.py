@@ -1,6 +1,7 @@
 """The index of a snapshot: whole, and as one reader may see it."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -21,10 +22,29 @@ class FrozenIndex(Index):
         live.copy_into(self)
         # From Python 3.12, threads that share a connection corrupt each other's statements.
         self._lock = threading.Lock()
-        self._placed = super().placed()
+        # Each reader's listing asks these of every skill, and the answers are the same for all.
+        self._placed: dict[tuple[str | None, bool], list[Revision]] = defaultdict(list)
+        for inner in (False, True):
+            for skill in super().placed(inner=inner):
+                self._placed[None, inner].append(skill)
+                self._placed[skill.name, inner].append(skill)
+        self._revisions: dict[str, list[Revision]] = {}
+        self._moved = {id for (id,) in self._query("SELECT revision FROM arrivals")}
 
     def placed(self, name: str | None = None, *, inner: bool = False) -> list[Revision]:
-        return super().placed(name, inner=inner) if name or inner else list(self._placed)
+        return list(self._placed.get((name or None, inner), ()))
+
+    def revisions(
+        self, name: str | None = None, most: int = -1, *, inner: bool = False
+    ) -> list[Revision]:
+        if not name or most >= 0 or (name, False) not in self._placed:
+            return super().revisions(name, most, inner=inner)
+        if name not in self._revisions:
+            self._revisions[name] = super().revisions(name)
+        return list(self._revisions[name])
+
+    def arrivals(self, revision: Revision) -> list[tuple[str, str]]:
+        return super().arrivals(revision) if revision.id in self._moved else []
 
     @cached_property
     def touched_by_commit(self) -> dict[int, list[tuple[str, str | None]]]:
@@ -35,7 +55,7 @@ class FrozenIndex(Index):
     def last_entries(self) -> list[Revision]:
         """The last entry of every skill, whether it is current or unpublished."""
         inner = (*self.placed(inner=True), *self.unpublished(inner=True))
-        return [*self._placed, *self.unpublished(), *inner]
+        return [*self.placed(), *self.unpublished(), *inner]
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         with self._lock:

@@ -47,6 +47,8 @@ def _cut_off(revision: Revision, shown: dict[int, Revision], names: set[str]) ->
     naming, told = revision.naming, revision.traits.renamed_from
     former = tuple(name for name in naming.former if name in names or name == told)
     previous = revision.previous if revision.previous in shown else None
+    if (previous, former) == (revision.previous, naming.former):
+        return revision
     return revision._replace(previous=previous, naming=naming._replace(former=former))
 
 

@@ -5,6 +5,7 @@ chosen and published. A server's readers get nothing else that lies outside skil
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from skillsync.hosting.remote import settings
 from skillsync.hosting.view import ReaderView
@@ -34,6 +35,7 @@ def make(view: ReaderView, placed: list[Revision]) -> str | None:
     return view.objects.graft(None, outermost, files)
 
 
+@lru_cache(maxsize=1 << 15)
 def _is_safe(place: str) -> bool:
     """Return whether Git will write a tree with this path. If not, the skill is broken anyway."""
     try:

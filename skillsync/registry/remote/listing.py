@@ -7,6 +7,7 @@ is some lines added and some removed. Its version is the hash of the lines.
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from skillsync.registry.remote import protocol
@@ -54,10 +55,8 @@ def to_lines(listing: Listing) -> list[str]:
     facts: dict[str, Iterable[Any]] = listing._asdict() | {
         "head": [listing.head],
         "commits": enumerate(listing.commits),
-        "revisions": map(_revision_as_json, listing.revisions),
     }
-    spell = json.JSONEncoder(separators=(",", ":")).encode
-    return sorted({spell((kind, fact)) for kind, found in facts.items() for fact in found})
+    return sorted({_line(kind, fact) for kind, found in facts.items() for fact in found})
 
 
 def from_lines(lines: Sequence[str]) -> Listing:
@@ -84,6 +83,13 @@ def from_lines(lines: Sequence[str]) -> Listing:
 
 def version(lines: Sequence[str]) -> str:
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+
+
+@lru_cache(maxsize=1 << 17)
+def _line(kind: str, fact: tuple[Any, ...]) -> str:
+    """Spell one fact. Most are the same for every reader, and from one commit to the next."""
+    told = _revision_as_json(fact) if isinstance(fact, Revision) else fact
+    return json.dumps((kind, told), separators=(",", ":"))
 
 
 def _check(listing: Listing) -> None:

@@ -1,6 +1,7 @@
 """Registries that keep files in Git LFS, with the real git-lfs."""
 
 import hashlib
+import json
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 from skillsync.skill import package
 from tests.harness import Repo, eventually, read, skill_md, write
+from tests.serving import Server
 from tests.workspace.scenes import pull, status
 
 pytestmark = pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
@@ -116,3 +118,23 @@ def test_without_the_program_nothing_is_installed_or_committed(ann, team, releas
     folder = ann.skill("b", files={"new.bin": "fresh"})
     assert "git-lfs program" in ann.run("publish", folder, env=bare, code=1).err
     assert not ann.installed("a").exists() and ann.git("rev-parse", "HEAD", cwd=team) == before
+
+
+def test_a_team_server_relays_the_content_both_ways(ann, bob, team, release):
+    release({"vault/b/SKILL.md": skill_md("b"), "vault/b/m.bin": "hidden"})
+    ann.run("access", "grant", "bob@example.com", "editor", "--folder", "skills")
+    token = ann.run("token", "create", "bob@example.com").stdout
+    ann.run("install", "a")
+    with Server(ann) as server:
+        bob.feed(token, "registry", "add", "team", server.url, "--token-stdin")
+        pull(bob, ann)
+        bob.run("install", "--frozen")
+        assert model(bob) == "one"
+        bob.publish("a", "Do the thing.", {"m.bin": "two"}, None, "--base", "r1")
+        hidden = {"sha256": hashlib.sha256(b"hidden").hexdigest(), "size": 6}
+        asked = server.request(
+            "/registry/large-files", json.dumps(hidden), token=token.decode().strip()
+        )
+        assert asked.json["error"]["type"] == "NotFound"
+    assert stored(team, "two").read_text() == "two"
+    assert ann.git("show", "HEAD:skills/a/m.bin", cwd=team).startswith(POINTER)
