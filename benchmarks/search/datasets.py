@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from benchmarks.registries.repository import git
 from skillsync.git.source import Source
+from skillsync.registry.read.git_registry import GitRegistry
 from skillsync.registry.read.registry import Registry
 from skillsync.skill.metadata import front_matter, summary
 
@@ -93,7 +94,7 @@ def registry_of(skills: Iterable[Skill]) -> Iterator[Registry]:
         repository = Path(scratch, "skills.git")
         git(repository, "init", "--quiet", "--bare", "--initial-branch=main")
         commit(repository, skills, first=True)
-        registry = Registry(Source(str(repository)), "bench")
+        registry = GitRegistry(Source(str(repository)), "bench")
         registry.refresh()
         yield registry
 

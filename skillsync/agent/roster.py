@@ -8,8 +8,9 @@ from skillsync.agent import branch, definition
 from skillsync.agent.branch import AgentBranch, Heartbeat, Observation
 from skillsync.agent.definition import Definition
 from skillsync.agent.profile import Profile
+from skillsync.registry.finding.ambiguity import only_one
 from skillsync.registry.read import which
-from skillsync.registry.read.registry import Registry, only_one
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import agents
 from skillsync.skill import names, reference

@@ -23,7 +23,7 @@ def _completer(words: Callable[[click.Context, str], Iterable[str]]) -> Complete
 
 @_completer
 def skills(ctx: click.Context, typed: str) -> Iterable[str]:
-    from skillsync.registry.read.registry import cached_names
+    from skillsync.registry.read.git_registry import cached_names
     from skillsync.workspace.browse import browse
 
     pool = browse.pool(offline=True)

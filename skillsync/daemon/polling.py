@@ -47,8 +47,6 @@ class Poller:
     def stop(self) -> None:
         self._stopped = True
         self._wake.set()
-        if self._watch:
-            self._watch.stop()
 
     def follow(self, job: FetchJob) -> None:
         before, self.job = self.job, job
@@ -107,6 +105,8 @@ class Poller:
             spent = 0 if self.schedule.backoff.failures else time.monotonic() - started
             wait = self.schedule.next_wait(len(requests) or 1) - spent
             self._rest(max(wait, self.schedule.interval / 10))
+        if self._watch:
+            self._watch.stop()
 
     def _watch_server(self) -> None:
         """Keep a request open at the registry's team server, if it is reached through one."""

@@ -10,6 +10,7 @@ from typing import Any
 from skillsync.git import commits
 from skillsync.git.failures import PushRaced, PushRefused
 from skillsync.git.side_refs import Content, Update
+from skillsync.git.source import Source
 from skillsync.hosting.remote import offers
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.outcomes import ledger, sharing, sheet, team
@@ -17,7 +18,7 @@ from skillsync.registry.outcomes.refs import GitRefs
 from skillsync.registry.outcomes.sheet import Sheet
 from skillsync.registry.remote import protocol
 from skillsync.support import folders, ref_names
-from skillsync.support.errors import Error
+from skillsync.support.errors import Error, RemoteError
 from skillsync.support.formats import Table
 from skillsync.support.person import Person
 
@@ -28,21 +29,18 @@ _MACHINE = re.compile("[0-9a-f]{16}")
 def refs(backend: ServerBackend, asked: Table) -> dict[str, Any]:
     """Return the commit of the machine's own ref, and a stand-in for one of everyone else's."""
     source, own = backend.served.source, _own_ref(backend, asked.get("machine", str) or "")
-    seen = team.seen(source)
-    if asked.table("known").get(own, str) not in (None, seen.get(own)):
-        seen = sharing.pull(source).refs  # another replica has written it
+    commit = _commit_of(source, own, asked.table("known").get(own, str))
     listed = {_EVERYONE_ELSE: folders.key(_everyone_else(backend, own))}
-    return {"refs": listed | ({own: seen[own]} if own in seen else {})}
+    return {"refs": listed | ({own: commit} if commit else {})}
 
 
 def sheets(backend: ServerBackend, asked: Table) -> dict[str, Any]:
-    own, wanted = _own_ref(backend, asked.get("machine", str) or ""), asked.table("refs")
+    source, own = backend.served.source, _own_ref(backend, asked.get("machine", str) or "")
     found = {_EVERYONE_ELSE: _everyone_else(backend, own)}
-    if own in wanted.data:
-        source = backend.served.source
-        found |= GitRefs(source).read(
-            {own: team.seen(source).get(own) or sharing.pull(source).refs[own]}
-        )
+    if commit := asked.table("refs").get(own, str):
+        if _commit_of(source, own, commit) != commit:
+            raise RemoteError("your counts changed while they were read", "Try again.")
+        found |= GitRefs(source).read({own: commit})
     told = {
         r: {"data": protocol.encode(one.data or b""), "time": one.time} for r, one in found.items()
     }
@@ -66,6 +64,12 @@ def update(backend: ServerBackend, sent: Table) -> dict[str, Any]:
     team.store(source, {ref: (commit, sheets[ref].counts) for ref, commit in made.items()}, ())
     backend.served.counted()
     return {"refs": made}
+
+
+def _commit_of(source: Source, ref: str, expected: str | None) -> str | None:
+    """Return a ref's commit. If it is not as `expected`, another replica may have written it."""
+    seen = team.seen(source).get(ref)
+    return seen if expected in (None, seen) else sharing.pull(source).refs.get(ref)
 
 
 def _check_may_write(backend: ServerBackend, ref: str) -> None:

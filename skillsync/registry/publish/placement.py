@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
+from skillsync.registry.finding.ambiguity import Ambiguous, ambiguous
 from skillsync.registry.read import tree_skills
 from skillsync.registry.read.lookup import in_folder
-from skillsync.registry.read.registry import Ambiguous, Registry, ambiguous
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.skill import limits, names, paths
 from skillsync.support import words

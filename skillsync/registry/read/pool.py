@@ -1,11 +1,9 @@
 """The registries that one command can see, each asked at most once."""
 
-import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,26 +13,20 @@ from skillsync.git.hosts import source_syntax
 from skillsync.git.partial.mirror import PartialMirror
 from skillsync.git.source import Source
 from skillsync.registry import config, contact
-from skillsync.registry.read import elsewhere, which
+from skillsync.registry.finding import by_reference
+from skillsync.registry.read import which
+from skillsync.registry.read.git_registry import GitRegistry
 from skillsync.registry.read.large_files import LargeFiles
 from skillsync.registry.read.layout import Preferences
-from skillsync.registry.read.registry import Registry, ambiguous, full_mirror
+from skillsync.registry.read.registry import Registry, full_mirror
 from skillsync.registry.revision import Revision
 from skillsync.skill.reference import Reference
-from skillsync.support import events, words
+from skillsync.support import events
 from skillsync.support.errors import Error, NotFound, RemoteError
 
 
 class NoRegistry(Error):
     """A command needs the default registry, and there is none."""
-
-
-class UnknownSkill(NotFound):
-    """No registry has the skill. `suggestion` is the hint without its last step."""
-
-    def __init__(self, message: str, suggestion: str) -> None:
-        super().__init__(message, f"{suggestion}See `skillsync list`.")
-        self.suggestion = suggestion
 
 
 class Found(NamedTuple):
@@ -248,13 +240,14 @@ class Pool:
         """Return the newest entry of the one skill that fits, which may be its unpublishing."""
         searched: list[Registry] = []
         for registries in self._searched(reference, source):
-            if found := _find_in(registries, reference):
+            if fitting := by_reference.find(registries, reference):
+                found = Found(*fitting)
                 name = found.revision.name
                 if name != reference.name and reference.name in found.revision.names:
                     events.note(f"{reference.name} is now called {name}")
                 return found
             searched += registries
-        raise _not_found(reference, searched)
+        raise by_reference.not_found(reference, searched)
 
     def resolve(self, reference: Reference, source: Source | None = None) -> Found:
         try:
@@ -274,7 +267,7 @@ class Pool:
         if reference.registry:
             source = self.named(reference.registry)
         if source is None and not self.known() and reference.folder:
-            raise _not_found(reference, [])
+            raise by_reference.not_found(reference, [])
         if source:
             yield [self.open(source)]
             return
@@ -338,49 +331,7 @@ class Pool:
 def registry_for(source: Source, name: str, part: str = "") -> Registry:
     """Return a registry that is still to be refreshed, of the kind that its source needs."""
     if not source.server:
-        return Registry(source, name, part)
+        return GitRegistry(source, name, part)
     from skillsync.registry.remote.registry import ServerRegistry
 
     return ServerRegistry(source, name)
-
-
-def _find_in(registries: list[Registry], reference: Reference) -> Found | None:
-    # An inner skill comes last, so that an example never takes an unpublished skill's place.
-    for inner, unpublished in product((False, True), repeat=2):
-        found: dict[object, Found] = {}
-        for registry in registries:
-            fitting = registry.matches(reference, unpublished=unpublished, inner=inner)
-            for skill in registry.meant(fitting):
-                found.setdefault(skill.tree or skill.commit, Found(registry, skill))
-        usable = [one for one in found.values() if not one.revision.problem]
-        if len(candidates := usable or list(found.values())) > 1:
-            raise ambiguous(reference.name, list(candidates))
-        if candidates:
-            return candidates[0]
-    return None
-
-
-def _not_found(reference: Reference, registries: list[Registry]) -> NotFound:
-    names = {skill.name for registry in registries for skill in registry.skills()}
-    hint = words.did_you_mean(reference.name, names - {reference.name})
-    if reference.folder and reference.folder[0].isalnum() and not reference.registry:
-        hint += _as_github_repository(reference)
-    # A server's readers are not told what lies outside skills.
-    for registry in (one for one in registries if not one.branch_only):
-        found = (elsewhere.as_collection(registry, reference.name), elsewhere.submodules(registry))
-        hint += "".join(f"{sentence} " for sentence in found if sentence)
-    where = words.some(registry.name for registry in registries) or "any registry"
-    wanted = reference._replace(registry=None, which=None)
-    return UnknownSkill(f"there is no skill {wanted} in {where}", hint)
-
-
-def _as_github_repository(reference: Reference) -> str:
-    """Suggest the command for a reference that may be `OWNER/REPO@SKILL`, as other tools have it.
-
-    It is only suggested, since a typo would otherwise install from a stranger's repository.
-    """
-    source, which = f"{reference.folder}/{reference.spelling or reference.name}", reference.which
-    is_skill = which and which.kind == "ref" and "/" not in (reference.folder or "")
-    wanted = shlex.quote(which) if which and is_skill else "--all"
-    command = f"skillsync install {wanted} --from {shlex.quote(source)}"
-    return f"For the GitHub repository, use `{command}`. "

@@ -1,51 +1,42 @@
 """One registry: its skills, their history and their content."""
 
-import shlex
 from collections.abc import Collection
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from skillsync.git.failures import Vanished
 from skillsync.git.mirror import Mirror
-from skillsync.git.partial.mirror import PartialMirror
 from skillsync.git.source import Source
-from skillsync.registry import cache, config, registry_toml, yanks
-from skillsync.registry.read import large_files, unversioned
+from skillsync.registry import cache, registry_toml
+from skillsync.registry.read import large_files
 from skillsync.registry.read.large_files import LargeFiles
 from skillsync.registry.read.lookup import Lookup
 from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import KnownYanks, Yank
-from skillsync.skill import package, paths, reference, tree
+from skillsync.skill import package, tree
 from skillsync.skill.package import Package
-from skillsync.support import folders, preload
-from skillsync.support.errors import BadSkill, CacheDamaged, Error, RemoteError
+from skillsync.support import folders
+from skillsync.support.errors import BadSkill, CacheDamaged, RemoteError
 
 if TYPE_CHECKING:
     from skillsync.git.objects import Objects
-    from skillsync.git.partial.objects import PartialObjects
     from skillsync.registry.marketplace.manifests import Manifests
     from skillsync.registry.outcomes.scores import Scores
-    from skillsync.registry.read.index import Index
-    from skillsync.registry.read.read_ahead import Key, Result
-    from skillsync.support.second_core import Ahead
+    from skillsync.registry.read.read_ahead import Result
 
 _VALIDATE = "Run `skillsync validate` on that folder."
 _REPUBLISH = "Publish a mended copy, or choose an earlier revision with NAME@rN."
 
 
-class Ambiguous(Error):
-    """A name fits two different skills."""
-
-
 class Registry(Lookup):
     """A registry, read through its cache. It is empty until `refresh` has been called.
 
-    With `part`, which is by default the source's folder, only that folder's files are fetched.
+    A subclass fills the cache: `GitRegistry` from the source itself, and `ServerRegistry` through a
+    team server. By itself this class fetches nothing, which suits a server's snapshot.
     """
 
-    def __init__(self, source: Source, name: str, part: str = "") -> None:
+    def __init__(self, source: Source, name: str) -> None:
         self.source = source
         self.name = name
         self.tip: str | None = None
@@ -60,9 +51,6 @@ class Registry(Lookup):
         self.large_files = LargeFiles(source)
         self.known = KnownYanks({})
         self.folder = source.folder
-        self._part = part or source.folder
-        self._partial = PartialMirror(self.mirror, source.branch)
-        self._ahead: Ahead[Key, Result] | None = None
         self._only_root: str | None = None
         """The tree of a source that has no history."""
 
@@ -70,17 +58,7 @@ class Registry(Lookup):
     def objects(self) -> "Objects":
         from skillsync.git.objects import Objects
 
-        if not self.mirror.exists():
-            self.mirror.lay_out()
-        if self.mirror.is_partial or (self._part and not self.mirror.has_packs):
-            return self._partial_objects
         return Objects(self.mirror.path)
-
-    @cached_property
-    def _partial_objects(self) -> "PartialObjects":
-        from skillsync.git.partial.objects import PartialObjects
-
-        return PartialObjects(self._partial)
 
     @cached_property
     def marketplace(self) -> "Manifests":
@@ -92,23 +70,24 @@ class Registry(Lookup):
         return self.marketplace.listed
 
     def refresh(self, *, offline: bool = False, whole: bool = False) -> None:
-        """Fetch and index new commits. `whole` says that every skill is about to be installed."""
-        self.offline = self._partial.offline = offline
-        preload.expect("skillsync.registry.read.history")
-        with cache.locked(self.cache):
-            if offline and not self.is_cached and (self.has_history or not self.source.path):
-                raise RemoteError(
-                    f"{self.source} is not in the cache", "Run the command again with the network."
-                )
-            if self.has_history and offline:
-                self._read_up_to(self.mirror.tip(self.source.branch))
-            elif self.has_history:
-                self._fetch(whole)
-            if not self.has_history:  # the fetch may just have shown that
-                self._only_root = unversioned.read(self.mirror, self.index, self.objects, offline)
-                self._adjust_view()
-                if self.is_empty:
-                    self._check_never_had_commits()
+        """Fetch and index what is new. `whole` says that every skill is about to be installed."""
+
+    def recall(self) -> None:
+        """Read the cache as it stands, waiting for nobody who may be fetching into it."""
+
+    def advance(self, parent: str | None, commit: str) -> None:
+        """Take in a commit that we have just pushed."""
+
+    def await_commits(self, commits: Collection[str]) -> None:
+        """Ask again if any of these is unknown, where a team server may be seconds behind."""
+
+    def accept_history(self, *, dry_run: bool = False) -> None:
+        """Forget any yank that only a since rewritten branch listed. A dry run stores nothing."""
+
+    @property
+    def is_cached(self) -> bool:
+        """Whether the cache can answer for it without the network."""
+        return self.tip is not None
 
     @property
     def root(self) -> str | None:
@@ -125,13 +104,6 @@ class Registry(Lookup):
         return self.tip is None if self.has_history else not self.index.placed()
 
     @property
-    def is_cached(self) -> bool:
-        """Whether the cache can answer for it without the network."""
-        if self.has_history:
-            return self.mirror.tip(self.source.branch) is not None
-        return unversioned.is_cached(self.mirror)
-
-    @property
     def lacks_folder(self) -> bool:
         """Whether the source names a folder of the registry that is not there."""
         folder = self.folder
@@ -140,35 +112,6 @@ class Registry(Lookup):
         if self.source.path and self.source.is_plain_folder:
             return not (self.source.path / folder).is_dir()
         return self.node(folder) is None
-
-    def recall(self) -> None:
-        """Read the cache as it stands, waiting for nobody who may be fetching into it."""
-        if self.source.path and not self.has_history:
-            self.refresh()
-            return
-        self.offline = self._partial.offline = True
-        if not self.has_history and self.is_cached:
-            self._only_root = unversioned.read(self.mirror, self.index, self.objects, True)
-            self._adjust_view()
-            return
-        if index_path(self.source).exists() and self.mirror.exists():
-            self.index = _open_index(index_path(self.source))
-            self.tip, self.known = self.index.tip()[1], yanks.applying(self.source)
-        if self.tip is None:
-            raise RemoteError(f"{self.source} has not been fetched yet", "Check the network.")
-        self._adjust_view()
-
-    def accept_history(self, *, dry_run: bool = False) -> None:
-        """Forget any yank that only a since rewritten branch listed. A dry run stores nothing."""
-        if not self.tip or self.known.commit == self.tip:
-            return
-        if not dry_run:
-            with cache.locked(self.cache):
-                registry_toml.learn(self.source, self.objects, self.tip, forget=True)
-                self.known = yanks.applying(self.source)
-        elif not self.known.damage:
-            inherited = yanks.load(self.source.whole).yanks if self.source.branch else {}
-            self.known = KnownYanks(inherited | self.policy().yanks, self.tip)
 
     def staleness(self) -> RemoteError | None:
         """Return why newer revisions and yanks are unknown, although a team server answered."""
@@ -184,9 +127,6 @@ class Registry(Lookup):
         """Return whether a team server tells this person nothing of a skill, or of one revision."""
         return False
 
-    def await_commits(self, commits: Collection[str]) -> None:
-        """Ask again if any of these is unknown, where a team server may be seconds behind."""
-
     def find_commit(self, prefix: str) -> str | None:
         return self.objects.find_commit(prefix)
 
@@ -197,13 +137,6 @@ class Registry(Lookup):
 
     def yank_of(self, revision: Revision) -> Yank | None:
         return revision.yank_in(self.known.yanks)
-
-    def advance(self, parent: str | None, commit: str) -> None:
-        """Take in a commit that we just pushed, without asking the registry again."""
-        with cache.locked(self.cache):
-            if self.mirror.tip(self.source.branch) == parent:
-                self.mirror.set_tip(self.source.branch, commit)
-            self._read_up_to(self.mirror.tip(self.source.branch))
 
     def usable_history(self, last: Revision) -> list[Revision]:
         """Return the revisions of `history` that can be installed."""
@@ -244,11 +177,7 @@ class Registry(Lookup):
 
     def take_read_ahead(self, revision: Revision) -> "Result | None":
         """Return what `package` would, with its inspection, if another core has that ready."""
-        if self._ahead is None or revision.tree is None or revision.problem:
-            return None
-        if ready := self._ahead.take((revision.tree, revision.name)):
-            self._check_index(revision)
-        return ready
+        return None
 
     def files(self, revision: Revision) -> Package:
         """Return the files of a revision, even one whose SKILL.md is broken."""
@@ -302,64 +231,6 @@ class Registry(Lookup):
         root = self.objects.commit(revision.commit or "").tree
         return links.holds(self.objects, root, place, revision.tree)
 
-    def _fetch(self, whole: bool) -> None:
-        """Fetch and index the branch, or find out that the address is not a Git repository."""
-        is_cold = self.mirror.tip(self.source.branch) is None
-        if self._part:
-            self._partial.begin()
-        try:
-            if self.mirror.is_partial:
-                fetched = self._partial.fetch()
-            else:
-                fetched = self.mirror.fetch(self.source.branch)
-        except RemoteError as error:
-            if not (is_cold and unversioned.finds_site(self.source, error)):
-                raise
-            self.has_history = False
-            return
-        if fetched is None:
-            self._check_never_had_commits()
-            self.mirror.drop_tip(self.source.branch)
-            if unversioned.finds_site(self.source, None):
-                self.has_history = False
-                return
-        if self.mirror.is_partial and fetched:
-            self._stock(fetched)
-            return
-        if whole and is_cold and fetched:
-            from skillsync.registry.read import read_ahead
-            from skillsync.support.second_core import Ahead
-
-            self._ahead = Ahead(partial(read_ahead.of_commit, self.objects, fetched))
-        self._read_up_to(fetched)
-
-    def _stock(self, fetched: str) -> None:
-        """Get the files that a partial mirror needs at a new tip, and only then move to it."""
-        if not self._part:
-            self._partial.complete()
-        self._read_up_to(fetched, stock=bool(self._part))
-        if self.mirror.tip(self.source.branch) != fetched:
-            self.mirror.set_tip(self.source.branch, fetched)
-        if self._partial.is_in_vain and self.mirror.is_partial:
-            self._partial.complete()
-
-    def _index_with_files(self, fetched: str) -> None:
-        """Index up to a commit, with the files of each folder that this machine uses."""
-        folders = self._partial.folders()
-        stocked = self.index.tip()[1] if self._part in folders else None
-        if stocked == fetched or stocked == (tip := self.objects.commit(fetched).id):
-            return
-        from skillsync.registry.stocking import Stocker
-
-        stocker = Stocker(self.source, self.index, self._partial_objects, {*folders, self._part})
-        stocker.catch_up(tip, stocked)
-        self._partial.add_folder(self._part)
-
-    def _check_never_had_commits(self) -> None:
-        """Raise if it once had commits. A proxy's error page or an unmounted disk looks empty."""
-        if yanks.load(self.source).commit:
-            raise Vanished(self.source, "has had commits and now shows none")
-
     def _check_index(self, revision: Revision) -> None:
         """Raise CacheDamaged if the index disagrees with Git's objects, which hashes verify."""
         current = revision.locations and self.tip
@@ -375,24 +246,6 @@ class Registry(Lookup):
             return
         raise CacheDamaged(str(self.cache), f"the index is wrong about {revision.name}")
 
-    def _read_up_to(self, fetched: str | None, *, stock: bool = False) -> None:
-        with cache.sealed(index_path(self.source)):
-            self.index = _open_index(index_path(self.source))
-            if stock and fetched:
-                self._index_with_files(fetched)
-            self.tip = fetched
-            if self.index.tip()[1] != fetched:
-                from skillsync.registry.read import history
-
-                self.tip = self.objects.commit(fetched).id if fetched else None
-                history.catch_up(self.index, self.objects, self.tip, self.source.name)
-        self.known = yanks.applying(self.source)
-        if self.tip and self.known.commit != self.tip:
-            continues = self.index.position(self.known.commit or "") is not None
-            registry_toml.learn(self.source, self.objects, self.tip, forget=continues)
-            self.known = yanks.applying(self.source)
-        self._adjust_view()
-
     def _adjust_view(self) -> None:
         """Take in a new tree: forget the old plugin manifests, and find the source's folder."""
         vars(self).pop("marketplace", None)
@@ -403,38 +256,6 @@ class Registry(Lookup):
 
 def full_mirror(source: Source) -> Mirror:
     return Mirror(source, cache.folder(source) / "mirror.git")
-
-
-def cached_names(source: Source) -> list[str]:
-    """Return the skills last seen in a registry, without waiting for it or for a lock."""
-    if not index_path(source).exists():
-        return []
-    placed = _open_index(index_path(source)).placed()
-    return [skill.name for skill in placed if paths.within(skill.location, source.folder)]
-
-
-def only_one(registry: Registry, namesakes: list[Revision]) -> Revision:
-    """Return the one skill that their name means, or raise Ambiguous."""
-    meant = registry.meant(namesakes) if len(namesakes) > 1 else namesakes
-    if len(meant) > 1:
-        raise ambiguous(meant[0].name, [(registry, skill) for skill in meant])
-    return meant[0]
-
-
-def ambiguous(name: str, found: list[tuple[Registry, Revision]]) -> Ambiguous:
-    listed = " and ".join(f"{registry.name}:{skill.location}" for registry, skill in found)
-    first, skill = found[0]
-    prefix = f"{first.name}:" if config.is_name(first.name) else ""
-    example = shlex.quote(prefix + reference.for_place(skill.location, name))
-    return Ambiguous(
-        f"{name} fits different skills: {listed}", f"Name one in full, as in {example}."
-    )
-
-
-def _open_index(path: Path | None) -> "Index":
-    from skillsync.registry.read.index import Index
-
-    return Index(path)
 
 
 def index_path(source: Source) -> Path:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from skillsync.git.failures import MissingRef
 from skillsync.registry import cache, yanks
-from skillsync.registry.read.registry import Registry, ambiguous
+from skillsync.registry.finding.ambiguity import ambiguous
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
 from skillsync.skill.constraint import Constraint

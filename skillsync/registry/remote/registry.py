@@ -83,9 +83,6 @@ class ServerRegistry(Registry):
     def advance(self, parent: str | None, commit: str) -> None:
         self.await_commits([commit])
 
-    def accept_history(self, *, dry_run: bool = False) -> None:
-        """Do nothing: it is the server that remembers a yank which a rewrite has dropped."""
-
     def find_commit(self, prefix: str) -> str | None:
         assert isinstance(self.index, ListedIndex)
         return self.index.find_commit(prefix.lower())

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
+from skillsync.registry.finding.ambiguity import only_one
 from skillsync.registry.read import which
-from skillsync.registry.read.registry import Registry, only_one
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver.programs import Programs
 from skillsync.skill.constraint import Constraint

@@ -7,7 +7,7 @@ from typing import Any
 
 from resolvelib import AbstractProvider, BaseReporter
 
-from skillsync.registry.read.registry import Ambiguous
+from skillsync.registry.finding.ambiguity import Ambiguous
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import graph
 from skillsync.registry.solver.graph import Dependency, GraphNode, Preference, Unsolvable

@@ -24,7 +24,7 @@ def choose(pool: Pool, to: str | None, origins: Iterable[Pin | None]) -> Registr
     mine = pool.config
     if to is not None:
         if to == PERSONAL and to not in mine.registries:
-            return Registry(config.personal(), PERSONAL)
+            return registry_for(config.personal(), PERSONAL)
         source = mine.registries.get(to) or pool.source(to)
     elif origin := _common_origin(mine, origins):
         source = origin
@@ -32,7 +32,7 @@ def choose(pool: Pool, to: str | None, origins: Iterable[Pin | None]) -> Registr
         source = mine.registries[mine.default]
         pool.require_trust(source)
     else:
-        return Registry(config.personal(), PERSONAL)
+        return registry_for(config.personal(), PERSONAL)
     name = mine.name_of(source) or pool.name_of(source) or source.alias or str(source)
     return registry_for(pool.reachable(source), name)
 

@@ -8,8 +8,8 @@ from starlette.responses import Response
 
 from skillsync.hosting import archives, discovery
 from skillsync.hosting.server_backend import ServerBackend
+from skillsync.registry.finding.ambiguity import Ambiguous
 from skillsync.registry.read.pool import Found
-from skillsync.registry.read.registry import Ambiguous
 from skillsync.registry.revision import Revision
 from skillsync.server.web import chart, index, links, markdown, patches, safety
 from skillsync.server.web.links import SkillAddress

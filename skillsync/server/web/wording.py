@@ -8,10 +8,10 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from skillsync.git.source import redact
+from skillsync.registry.finding.by_reference import UnknownSkill
 from skillsync.registry.publish import placement
 from skillsync.registry.publish.selection import NewFiles
 from skillsync.registry.publish.types import NameTaken, Overtaken
-from skillsync.registry.read.pool import UnknownSkill
 from skillsync.registry.roles.refusals import NeedsReview
 from skillsync.registry.write.writer import PushNeedsReview
 from skillsync.server import work

@@ -9,9 +9,10 @@ from pathlib import Path
 from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.registry import config
-from skillsync.registry.read import elsewhere
+from skillsync.registry.finding import elsewhere
+from skillsync.registry.finding.ambiguity import Ambiguous, only_one
 from skillsync.registry.read.pool import Found
-from skillsync.registry.read.registry import Ambiguous, Registry, only_one
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.skill import constraint, reference
 from skillsync.skill.reference import Reference

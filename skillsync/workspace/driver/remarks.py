@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from skillsync.git.source import Source
-from skillsync.registry.read import elsewhere, layout
+from skillsync.registry.finding import elsewhere
+from skillsync.registry.read import layout
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.skill import paths, reference

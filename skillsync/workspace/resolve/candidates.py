@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from skillsync.git.source import Source
 from skillsync.registry import stand_ins
+from skillsync.registry.finding.ambiguity import Ambiguous
 from skillsync.registry.read import large_files, which
 from skillsync.registry.read.pool import Pool
-from skillsync.registry.read.registry import Ambiguous, Registry
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.read.which import Match
 from skillsync.registry.revision import Revision
 from skillsync.skill import lfs_pointers, package, tree

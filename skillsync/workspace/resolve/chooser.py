@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
 
-from skillsync.registry.read.registry import Ambiguous, ambiguous, only_one
+from skillsync.registry.finding.ambiguity import Ambiguous, ambiguous, only_one
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yanked
 from skillsync.skill.constraint import Constraint

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from skillsync.git import source as sources
-from skillsync.registry.read import elsewhere
+from skillsync.registry.finding import elsewhere
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.support import events, words

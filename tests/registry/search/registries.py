@@ -3,7 +3,7 @@
 from skillsync.git.hosts import source_syntax
 from skillsync.hosting.masking import FrozenIndex
 from skillsync.hosting.view import FrozenRegistry, ReaderView
-from skillsync.registry.read.registry import Registry
+from skillsync.registry.read.git_registry import GitRegistry
 from skillsync.registry.search.searcher import Query
 
 
@@ -15,7 +15,7 @@ def skill(path, description, body="", **metadata):
 
 
 def opened(repo, view=""):
-    registry = Registry(source_syntax.parse(f"{repo}{view}", repo.path), "team")
+    registry = GitRegistry(source_syntax.parse(f"{repo}{view}", repo.path), "team")
     registry.refresh()
     return registry
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from skillsync.git.source import Source
-from skillsync.registry.read.registry import Registry
+from skillsync.registry.read.git_registry import GitRegistry
 from skillsync.registry.search.searcher import Searcher
 from skillsync.support import events
 from tests.harness import finish, write
@@ -80,7 +80,7 @@ def test_only_changes_are_read_and_the_result_is_that_of_a_fresh_build(repo):
 
 def test_a_plain_folder(tmp_path):
     folder = write(tmp_path / "plain", skill("one", "Fruit", "apple"))
-    searcher = Searcher(Registry(Source(str(folder)), "plain"))
+    searcher = Searcher(GitRegistry(Source(str(folder)), "plain"))
     for word, absent in (("apple", "pear"), ("pear", "apple")):
         write(folder, skill("one", "Fruit", word))
         searcher.registry.refresh()

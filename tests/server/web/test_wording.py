@@ -3,9 +3,9 @@
 import pytest
 
 from skillsync.git.failures import RuleRefused
+from skillsync.registry.finding.by_reference import UnknownSkill
 from skillsync.registry.publish import placement
 from skillsync.registry.publish.types import NameTaken, Overtaken
-from skillsync.registry.read.pool import UnknownSkill
 from skillsync.registry.roles.refusals import NeedsReview
 from skillsync.registry.write.writer import PushNeedsReview
 from skillsync.server.web import wording

@@ -1,0 +1,1 @@
+"""Which skill a name means, and what to say when it means several or none."""
