@@ -1,6 +1,7 @@
 """Refusing a write whose usual refusal, or whose effect, would tell of a hidden skill."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
 from skillsync.hosting.view import ReaderView
@@ -11,6 +12,8 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.solver import installable
+from skillsync.registry.write.change import Change
+from skillsync.registry.write.writer import judge_for
 from skillsync.skill import paths
 from skillsync.skill.metadata import traits
 from skillsync.support.errors import Error
@@ -73,11 +76,37 @@ def check_requirements(writer: Writer, arriving: Sequence[Revision]) -> None:
             ) from None
 
 
-def check_unneeded(writer: Writer, leaving: Sequence[Revision]) -> None:
-    """Refuse to unpublish a skill that a hidden one requires, or links to."""
+def check_may_leave(
+    writer: Writer, leaving: Sequence[Revision], continued: Collection[str | None]
+) -> None:
+    """Refuse to take a skill from its place if that would break a hidden one.
+
+    One whose name is in `continued` is being moved or renamed, which its dependants follow.
+    """
     everyone = writer.unmasked.skills() if leaving else []
     hidden = [skill for skill in everyone if not writer.view.shows(skill)]
     required = {traits.required_name(one) for skill in hidden for one in skill.traits.requires}
     for skill in leaving:
-        if not required.isdisjoint(skill.names) or installable.linking_to(skill, hidden):
+        is_required = skill.name not in continued and not required.isdisjoint(skill.names)
+        if is_required or installable.linking_to(skill, hidden):
             raise Refused(f"{skill.name} is needed in a folder that you cannot see", _ASK)
+        if skill.name in continued and is_hidden(writer, skill.name):
+            raise Refused(f"{skill.name} shares its name with a skill that you cannot see", _ASK)
+
+
+@contextmanager
+def masking_refusals(writer: Writer, registry: Registry, change: Change | None) -> Iterator[None]:
+    """Surround the writing of a change, and replace a refusal that would name a hidden folder."""
+    try:
+        yield
+    except Refused as refusal:
+        if change is None or writer.view.visible is None:
+            raise
+        tree = registry.objects.graft(registry.root, change.trees, change.files)
+        verdict = judge_for(registry).weigh(registry.root, tree)
+        named = [one.folder for one in verdict.demands if not one.is_indirect]
+        named += [one.folder for one in verdict.findings]
+        if all(writer.view.can_see(folder) for folder in named if folder):
+            raise
+        cause = "that also concerns a skill in a folder that you cannot see"
+        raise type(refusal)(cause, _ASK) from None

@@ -5,7 +5,9 @@ from itertools import chain
 
 from skillsync.git.objects import Objects
 from skillsync.hosting import hidden_conflicts
+from skillsync.hosting.remote import settings
 from skillsync.hosting.server_backend import ServerBackend
+from skillsync.hosting.view import ReaderView
 from skillsync.registry import registry_toml
 from skillsync.registry.marketplace import file as marketplace_file
 from skillsync.registry.read import tree_skills
@@ -25,6 +27,9 @@ from skillsync.registry.write.endings import Endings, Proposed
 from skillsync.registry.write.proposal_store import GitProposals
 from skillsync.registry.write.proposals import Proposal, ProposalDetails, Rejected
 from skillsync.registry.write.rejections import Rejection
+from skillsync.skill import diff
+from skillsync.skill.diff import FileDiff
+from skillsync.skill.package import File
 from skillsync.support.errors import Error, NotFound
 
 
@@ -67,10 +72,11 @@ def describe_any(backend: ServerBackend, id: str, commit: str) -> ProposalDetail
 
 def _describe(backend: ServerBackend, proposal: Proposal) -> ProposalDetails:
     shown = proposals.describe(proposal)
-    if not backend.view.can_see(""):  # the file names every folder
-        changes = [one for one in shown.changes if one.path != marketplace_file.PATH]
-        shown = shown._replace(changes=changes)
-    if _collides_with_hidden(backend, shown.proposal) or _needs_hidden_consent(backend, shown):
+    if not backend.view.can_see(""):  # these files name every folder
+        whole = (marketplace_file.PATH, registry_toml.FILE)
+        changes = [one for one in shown.changes if one.path not in whole]
+        shown = shown._replace(changes=changes + _settings_changes(backend.view, proposal))
+    if _needs_hidden_role(backend, proposal):
         return shown._replace(needs=["a role in a folder that you cannot see"])
     return shown
 
@@ -87,7 +93,7 @@ def may_accept(backend: ServerBackend, proposal: Proposal) -> bool:
 def accept(backend: ServerBackend, id: str, commit: str, *, dry_run: bool = False) -> None:
     """Merge a proposal, unless it has moved on from `commit`, which the person was shown."""
     with backend.writing():
-        if _collides_with_hidden(backend, proposal := _find(backend, id, commit)):
+        if _needs_hidden_role(backend, proposal := _find(backend, id, commit)):
             raise Refused(
                 "accepting it takes a role in a folder that you cannot see",
                 "Ask an owner of the registry.",
@@ -130,6 +136,15 @@ def reject_once(
         raise
 
 
+def _settings_changes(view: ReaderView, proposal: Proposal) -> list[FileDiff]:
+    """Return what a proposal changes in a reader's part of `registry.toml`."""
+    objects, roots = proposal.registry.objects, (proposal.base, proposal.commit.tree)
+    if len({root and objects.node(root, registry_toml.FILE) for root in roots}) == 1:
+        return []
+    texts = (settings.shown(view, registry_toml.in_tree(objects, one, view.name)) for one in roots)
+    return diff.compare(*({registry_toml.FILE: File(text.encode())} for text in texts))
+
+
 def _is_own(backend: ServerBackend, author: str) -> bool:
     person = backend.roles.person
     return backend.person is None or person(author) == person(backend.person)
@@ -155,16 +170,17 @@ def _find(backend: ServerBackend, id: str, commit: str | None = None) -> Proposa
 def _may_see(backend: ServerBackend, proposal: Proposal) -> bool:
     if backend.person is None:
         return True
-    places = _places(proposal.registry.objects, proposal.base, proposal.commit.tree)
-    visible = backend.view.visible
-    if visible and not all(map(visible, chain(places or [""], _places_in_each_commit(proposal)))):
+    view, objects = backend.view, proposal.registry.objects
+    places = _places(view, objects, proposal.base, proposal.commit.tree)
+    everywhere = chain(places or [""], _places_in_each_commit(view, proposal))
+    if view.visible and not all(map(view.visible, everywhere)):
         return False
     if backend.agent and {*map(agents.home_of, places)} - {None, agents.home(backend.agent)}:
         return False
     return _is_own(backend, proposal.commit.author) or may_accept(backend, proposal)
 
 
-def _places(objects: Objects, before: str | None, after: str) -> list[str]:
+def _places(view: ReaderView, objects: Objects, before: str | None, after: str) -> list[str]:
     """Return the skills and other files that differ between two root trees."""
     changed = differences.between(objects, before, after)
     places = [change.path for change in changed.skills] + changed.others
@@ -172,27 +188,36 @@ def _places(objects: Objects, before: str | None, after: str) -> list[str]:
         places.remove(marketplace_file.PATH)  # `describe` leaves it out, and the judge checks it
     places += [target for one in changed.links.values() for target in (*one.before, *one.after)]
     old, new = (tree and objects.node(tree, registry_toml.FILE) for tree in (before, after))
-    if old != new:  # the lines around its change can name any folder
-        places.append(registry_toml.FILE)
+    if old != new:
+        try:
+            sides = (registry_toml.in_tree(objects, tree, view.name) for tree in (before, after))
+            places += settings.places_changed(view, *sides)
+        except Error:
+            places.append(registry_toml.FILE)
     return places
 
 
-def _places_in_each_commit(proposal: Proposal) -> Iterator[str]:
+def _places_in_each_commit(view: ReaderView, proposal: Proposal) -> Iterator[str]:
     """Yield what each commit changes. Messages and findings can tell of what was undone later."""
     objects = proposal.registry.objects
     for commit in proposal.commits():
         parents: list[str | None] = [objects.commit(parent).tree for parent in commit.parents]
         # A merge itself changes only what differs from all of its parents.
-        changed = [set(_places(objects, tree, commit.tree)) for tree in parents or [None]]
+        changed = [set(_places(view, objects, tree, commit.tree)) for tree in parents or [None]]
         yield from set.intersection(*changed)
 
 
-def _needs_hidden_consent(backend: ServerBackend, shown: ProposalDetails) -> bool:
-    """Return whether the proposal gives scripts to a hidden skill that depends on it."""
+def _needs_hidden_role(backend: ServerBackend, proposal: Proposal) -> bool:
+    """Return whether accepting it needs a role in a hidden folder, as for a dependant's consent."""
     visible = backend.view.visible
-    if visible is None or not shown.needs:
+    if visible is None:
         return False
-    return any(one.consent and not visible(one.folder) for one in shown.proposal.weigh().demands)
+    if _collides_with_hidden(backend, proposal):
+        return True
+    try:
+        return any(one.folder and not visible(one.folder) for one in proposal.weigh().demands)
+    except Error:  # nobody can accept it
+        return False
 
 
 def _collides_with_hidden(backend: ServerBackend, proposal: Proposal) -> bool:

@@ -115,7 +115,7 @@ class ServedRegistry:
         # Answering now would take the client back to before those commits, and any yank in them.
         if self.stale_since and self.unheard_of(commits):
             raise RemoteError(
-                "the server cannot reach its Git host, and is behind what you have already seen",
+                "the server cannot read its repository, and is behind what you have already seen",
                 "Try again later, or tell whoever runs the server.",
             )
 

@@ -12,7 +12,9 @@ from skillsync.git import commits, source
 from skillsync.hosting import hidden_conflicts
 from skillsync.hosting.backend import SkillBackend, checked_reference
 from skillsync.hosting.gateway.agent_cache import AgentCache
+from skillsync.hosting.snapshot import UnreadableSettings
 from skillsync.hosting.view import ViewPool
+from skillsync.registry import registry_toml
 from skillsync.registry.publish import placement, uploads
 from skillsync.registry.publish.types import PublishOptions, PublishResult
 from skillsync.registry.read import which
@@ -27,7 +29,7 @@ from skillsync.registry.write.change import Mode
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.metadata import declared
 from skillsync.skill.package import Package
-from skillsync.support.errors import Failure
+from skillsync.support.errors import Error, Failure
 from skillsync.workspace.browse import using
 from skillsync.workspace.browse.browse import Rated, Scope
 
@@ -113,7 +115,13 @@ class ServerBackend(SkillBackend):
         self.check_writable()
         alias = source.aliased(self.served.source, self.view.name)
         with self.served.writing, commits.acting_for(self.person), alias:
-            self.served.refresh()
+            try:
+                self.served.refresh()
+            except UnreadableSettings:  # what is wrong with them may name any folder
+                raise Error(
+                    f"the registry's {registry_toml.FILE} cannot be read, so nothing was changed",
+                    "Ask an owner of the registry to mend it.",
+                ) from None
             self._use_latest_snapshot()
             yield
             with suppress(Failure):  # the write stands, and the next poll brings it

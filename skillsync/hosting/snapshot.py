@@ -5,13 +5,21 @@ from skillsync.hosting.view import CountsVersion, FrozenRegistry, ReaderView, Re
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.roles import Role
+from skillsync.support.errors import Error
+
+
+class UnreadableSettings(Error):
+    """The roles at the registry's newest commit cannot be read."""
 
 
 class Snapshot:
     def __init__(self, live: Registry, rebuild: Rebuild, counts: CountsVersion) -> None:
         """Copy `live`. Raises when the roles cannot be read, since they say what may be shown."""
         self.registry = FrozenRegistry(live, FrozenIndex(live.index))
-        self.roles = roles.read(self.registry.policy().table)
+        try:
+            self.roles = roles.read(self.registry.policy().table)
+        except Error as error:
+            raise UnreadableSettings(error.message, error.hint) from None
         self._rebuild, self._counts = rebuild, counts
         self._views: dict[tuple[str, ...], ReaderView] = {}
         self._folders: dict[str, tuple[str, ...]] = {}

@@ -60,6 +60,10 @@ class ReaderView(FrozenRegistry):
     def shows(self, skill: Revision) -> bool:
         return self._mask is None or self._mask.shows(skill)
 
+    def is_taken(self, name: str) -> bool:
+        """Return whether any skill has had a name. A publish would tell a reader as much."""
+        return bool(self._whole.index.revisions(name, most=1))
+
     def skills(
         self, name: str | None = None, folder: str | None = None, *, inner: bool = False
     ) -> list[Revision]:

@@ -18,7 +18,7 @@ from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.remote import protocol
 from skillsync.server import middleware, work
 from skillsync.support import formats, text
-from skillsync.support.errors import Failure, RemoteError
+from skillsync.support.errors import Failure, RemoteError, UsageError
 from skillsync.support.formats import Table
 
 T = TypeVar("T")
@@ -89,8 +89,8 @@ async def _listing(request: Request) -> Response:
 
 def _asking(question: Question, threads: anyio.CapacityLimiter | None) -> Endpoint:
     async def endpoint(request: Request) -> Response:
-        content = text.decode_leniently(await request.body())
-        asked = formats.parse(content, "the request", "", numbered=False, syntax="json")
+        body = await request.body()
+        asked, _ = await work.run(lambda: _parse(body), slow=True, threads=threads)
         await _catch_up(request, [asked.get("after", str) or ""])
         answer, remarks = await _run(request, lambda backend: question(backend, asked), threads)
         if isinstance(answer, bytes):
@@ -98,6 +98,16 @@ def _asking(question: Question, threads: anyio.CapacityLimiter | None) -> Endpoi
         return _json(answer | {"remarks": remarks})
 
     return endpoint
+
+
+def _parse(body: bytes) -> Table:
+    content = text.decode_leniently(body)
+    asked = formats.parse(content, "the request", "", numbered=False, syntax="json")
+    try:
+        json.dumps(asked.data, ensure_ascii=False).encode()
+    except (UnicodeEncodeError, RecursionError):
+        raise UsageError("the request holds a name or a message that is not valid text") from None
+    return asked
 
 
 class _HeldRequests:

@@ -7,7 +7,6 @@ refused wherever the judge would otherwise have to speak of a hidden skill.
 from typing import Any, NamedTuple
 
 from skillsync.git import commits
-from skillsync.git.failures import PushRaced
 from skillsync.hosting import hidden_conflicts
 from skillsync.hosting.remote import offers, settings
 from skillsync.hosting.server_backend import ServerBackend
@@ -28,10 +27,6 @@ from skillsync.support.formats import Table
 from skillsync.support.person import Person
 
 
-class _Overtaken(Error):
-    """The branch has moved since the client decided. Only the client can decide again."""
-
-
 class _Request(NamedTuple):
     parent: str | None
     change: Change
@@ -39,30 +34,25 @@ class _Request(NamedTuple):
 
 
 def write(backend: ServerBackend, sent: Table) -> dict[str, Any]:
-    """Write a change, and return its commit or its proposal. One sent twice is written once."""
+    """Write a change, and return its commit or its proposal. One sent twice is written once.
+
+    If the branch has moved since the client decided, return its tip, for it to decide again.
+    """
     mode = Mode(bool(sent.get("dry_run", bool)), sent.get("propose", bool))
     backend.check_may_propose()
     with backend.writing():
         registry = Pool(offline=True).open(backend.served.source)  # it has just been fetched
         registry.name, request = backend.view.name, _read(registry, sent)
-        earlier = None
-
-        def prepare() -> Change | None:
-            nonlocal earlier
-            if request.parent == registry.tip == backend.view.tip:
-                return _checked(backend, registry, request)
-            if earlier := _already_written(registry, request):
-                return None
-            raise _Overtaken(f"{registry.name} changed meanwhile", "Try again.")
-
-        try:
-            written = writer.commit(registry, prepare, mode)
-        except _Overtaken as error:
-            raise PushRaced(error.message, error.hint) from None
-    return {
-        "commit": written.commit or earlier,
-        "review": written.review and written.review._asdict(),
-    }
+        is_current = request.parent == registry.tip == backend.view.tip
+        change = _checked(backend, registry, request) if is_current else None
+        with hidden_conflicts.masking_refusals(backend, registry, change):
+            written = writer.commit(
+                registry, lambda: change if registry.tip == request.parent else None, mode
+            )
+        if written.commit or written.review or (is_current and registry.tip == request.parent):
+            return {"commit": written.commit, "review": written.review and written.review._asdict()}
+        earlier = _already_written(registry, request)
+    return {"commit": earlier} if earlier else {"moved_to": registry.tip}
 
 
 def _read(registry: Registry, sent: Table) -> _Request:
@@ -93,12 +83,15 @@ def _checked(backend: ServerBackend, registry: Registry, request: _Request) -> C
     arriving = [_skill(registry, place, one) for place, one in change.trees.items() if one]
     leaving = [_leaving(backend, place) for place, one in change.trees.items() if not one]
     for skill in arriving:
-        hidden_conflicts.check_name(backend, skill.name)
-        if not view.index.at(skill.path):
+        current = view.index.at(skill.path)
+        if current is None:
+            hidden_conflicts.check_name(backend, skill.name)
             hidden_conflicts.check_free(backend, skill.path)
+        elif current.name != skill.name:
+            hidden_conflicts.check_name(backend, skill.name)
     hidden_conflicts.check_requirements(backend, arriving)
     continued = {name for one in arriving for name in (one.name, one.traits.renamed_from)}
-    hidden_conflicts.check_unneeded(backend, [one for one in leaving if one.name not in continued])
+    hidden_conflicts.check_may_leave(backend, leaving, continued)
     if linked := [one for one in leaving if one.targets and one.name in continued]:
         raise Error(
             f"{linked[0].name} has symlinks out of its folder, which moving it here would end",

@@ -5,6 +5,7 @@ from skillsync.hosting.view import ReaderView
 from skillsync.registry.remote.listing import Head, Listing, Place
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import Yank
+from skillsync.skill.metadata import traits
 
 
 def make(view: ReaderView) -> Listing:
@@ -18,7 +19,7 @@ def make(view: ReaderView) -> Listing:
     )
     root = root_tree.make(view, placed)
     return Listing(
-        Head(str(view.source), view.tip, root, view.known.damage),
+        Head(str(view.source), view.tip, root, view.known.damage, _withheld(view, revisions)),
         index.commits(),
         revisions,
         [Place(one.location, one.id, one.targets, one.inner) for one in placed],
@@ -50,6 +51,11 @@ def _cut_off(revision: Revision, shown: dict[int, Revision], names: set[str]) ->
     if (previous, former) == (revision.previous, naming.former):
         return revision
     return revision._replace(previous=previous, naming=naming._replace(former=former))
+
+
+def _withheld(view: ReaderView, revisions: list[Revision]) -> tuple[str, ...]:
+    required = {traits.required_name(one) for skill in revisions for one in skill.traits.requires}
+    return tuple(sorted(filter(view.is_taken, required - {one.name for one in revisions})))
 
 
 def _yanks(view: ReaderView, revisions: list[Revision]) -> list[Yank]:

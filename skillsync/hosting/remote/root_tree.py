@@ -30,7 +30,7 @@ def make(view: ReaderView, placed: list[Revision]) -> str | None:
         at: tree for at, tree in trees.items() if trees.keys().isdisjoint(paths.parents(at))
     }
     files = dict(_files_around(view, ["", *paths.folders_of(outermost)]))
-    if content := settings.shown(view):
+    if content := settings.shown(view, view.policy()):
         files[registry_toml.FILE] = content.encode()
     return view.objects.graft(None, outermost, files)
 

@@ -22,9 +22,8 @@ Entries = dict[int, dict[str, Any]]
 """The entries of a list as they are shown, by their positions in the real file."""
 
 
-def shown(view: ReaderView) -> str:
+def shown(view: ReaderView, real: RegistrySettings) -> str:
     """Return the text of the file as a reader gets it."""
-    real = view.policy()
     return real.content if view.can_see("") else tomlkit.dumps(_shown(view, real))
 
 
@@ -45,6 +44,31 @@ def edited(view: ReaderView, content: str) -> str:
         for entry in (one for one in new if one not in old.values()):
             editor.append(key, entry)
     return editor.render() if editor.has_changed else real.content
+
+
+def places_changed(view: ReaderView, old: RegistrySettings, new: RegistrySettings) -> list[str]:
+    """Return the folders that a change to the file is about.
+
+    That is the file itself, unless the change is wholly in entries that the reader is shown.
+    """
+    before, after = old.table.data, new.table.data
+    if any(before.get(key) != after.get(key) for key in {*before, *after} - {*_LISTS, "format"}):
+        return [registry_toml.FILE]
+    places = []
+    for key in _LISTS:
+        for side, other in ((old, after), (new, before)):
+            entries = _entries(view, side, key)
+            for at, entry in enumerate(side.table.tables(key)):
+                if entry.data not in other.get(key, ()):
+                    is_shown = entries.get(at) == entry.data
+                    places.append(_place(view, key, entry) if is_shown else registry_toml.FILE)
+    return places or [registry_toml.FILE]
+
+
+def _place(view: ReaderView, key: str, entry: Table) -> str:
+    if key == "yanked":
+        return view.index.revisions(entry.need("name", str))[0].location
+    return roles.folder_of(entry)
 
 
 def _shown(view: ReaderView, real: RegistrySettings) -> dict[str, Any]:

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from skillsync.git.failures import TokenRefused
 from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
+from skillsync.registry import cache
 from skillsync.registry.read import unversioned
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.remote import credentials, sign_in
 from skillsync.registry.remote.client import Client
 from skillsync.registry.remote.credentials import Credential
-from skillsync.support import events
+from skillsync.support import events, files
 from skillsync.support.errors import UsageError
 
 
@@ -27,8 +28,12 @@ class Connection(NamedTuple):
     credential: Credential | None = None
 
     def remember(self) -> None:
+        """Save a new token, and drop what Git fetched earlier, which hides no folder."""
         if self.credential:
             credentials.save(self.source.server, self.credential)
+        if self.source.server not in ("", self.source.location):
+            with cache.locked(mirrored := cache.folder(replace(self.source, server=""))):
+                files.remove(mirrored)
 
 
 def connect(address: str, token: str | None, *, public: bool, offline: bool) -> Connection:

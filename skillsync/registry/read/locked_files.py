@@ -49,11 +49,11 @@ class LockedFiles:
         Unless told to `ask`, it is contacted only if the cache lacks one of them.
         """
         registry = self._on_server(written, pins, ask=ask)
-        hidden = [pin for pin in pins if registry.hides(pin.name, pin.tree)]
+        hidden = [pin for pin in pins if not _is_listed(registry, pin)]
         unheard = [pin for pin in hidden if registry.index.position(pin.commit or "") is None]
         if unheard and registry.offline:  # they may only be newer than the cache
             raise _not_cached(unheard)
-        return {pin: NotShared(f"{pin.name} {pin.label}", registry.name) for pin in hidden}
+        return {pin: _why_unlisted(registry, pin, pin in unheard) for pin in hidden}
 
     def _on_server(self, written: Source, pins: Collection[Pin], *, ask: bool) -> Registry:
         """Open a registry on a team server, from the cache alone if that has the pins."""
@@ -61,7 +61,7 @@ class LockedFiles:
             cached = registry_for(self._pool.reachable(written), "")
             with suppress(RemoteError):
                 cached.recall()
-                if not any(cached.hides(pin.name, pin.tree) for pin in pins):
+                if all(_is_listed(cached, pin) for pin in pins):
                     return cached
         registry = self._pool.open(written)
         registry.await_commits({pin.commit for pin in pins if pin.commit and pin.revision})
@@ -200,7 +200,7 @@ class LockedFiles:
     def _find_by_content(self, source: Source, pin: Pin) -> None:
         registry = self._pool.open(source)
         if not _holds(registry.objects, pin, whole=True):
-            if all(known.tree != pin.tree for known in registry.index.revisions(pin.name)):
+            if not _is_listed(registry, pin):
                 if registry.offline:
                     raise _not_cached([pin])
                 cause = "history was rewritten" if registry.has_history else "it has changed"
@@ -224,6 +224,20 @@ def _objects(mirror: Mirror) -> "Objects":
     from skillsync.git.objects import Objects
 
     return Objects(mirror.path)
+
+
+def _is_listed(registry: Registry, pin: Pin) -> bool:
+    return any(known.tree == pin.tree for known in registry.index.revisions(pin.name))
+
+
+def _why_unlisted(registry: Registry, pin: Pin, is_off_branch: bool) -> Error:
+    if is_off_branch and not registry.hides(pin):
+        return Error(
+            f"the locked {pin.name} {pin.label} is not on the branch that {registry.source.label} "
+            "serves: history was rewritten, or it is on another branch",
+            _RELOCK.format(pin.name),
+        )
+    return NotShared(f"{pin.name} {pin.label}", registry.name)
 
 
 def _not_cached(pins: list[Pin]) -> RemoteError:

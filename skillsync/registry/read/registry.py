@@ -16,6 +16,7 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import KnownYanks, Yank
 from skillsync.skill import package, tree
 from skillsync.skill.package import Package
+from skillsync.skill.pin import Pin
 from skillsync.support import folders
 from skillsync.support.errors import BadSkill, CacheDamaged, RemoteError
 
@@ -44,7 +45,9 @@ class Registry(Lookup):
         self.branch_only = False
         """Whether tags, other branches and their commits are out of reach."""
         self.stale_since: str | None = None
-        """Since when the team server that answered has not reached the repository."""
+        """Since when the team server that answered has not been able to read the repository."""
+        self.withheld: Collection[str] = ()
+        """The names that its skills require, and whose skills a team server hides."""
         self.has_history = source.has_history
         self.cache = cache.folder(source)
         self.mirror = full_mirror(source)
@@ -118,13 +121,13 @@ class Registry(Lookup):
         if self.stale_since is None:
             return None
         return RemoteError(
-            f"{self.source.label} has not reached its Git host since {self.stale_since}, so later "
-            "changes and yanks are unknown",
+            f"{self.source.label} has not been able to read its repository since "
+            f"{self.stale_since}, so later changes and yanks are unknown",
             "Try again later, or tell whoever runs the server.",
         )
 
-    def hides(self, name: str, tree: str | None = None) -> bool:
-        """Return whether a team server tells this person nothing of a skill, or of one revision."""
+    def hides(self, pin: Pin) -> bool:
+        """Return whether a team server tells this person nothing of a locked skill."""
         return False
 
     def find_commit(self, prefix: str) -> str | None:

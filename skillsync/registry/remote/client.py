@@ -105,7 +105,7 @@ class Client:
                 return self._table(self._request(route, body, self._authorization))
             except (Unreachable, TimedOut, Overloaded, NotAServer) as error:
                 failure = error
-                is_in_doubt = is_in_doubt or not isinstance(error, NotAServer | _NotSent)
+                is_in_doubt = is_in_doubt or not isinstance(error, _NotSent)
         if is_in_doubt:
             raise PushInDoubt.after(failure)
         raise failure

@@ -25,6 +25,8 @@ class Head(NamedTuple):
     """A tree of the reader's skills at the tip, with their part of the registry's settings."""
     damage: str | None
     """Why the yanks are not known for certain."""
+    withheld: Sequence[str]
+    """The hidden skills that these ones require, whose names must not be taken for programs."""
 
 
 class Place(NamedTuple):

@@ -22,6 +22,7 @@ from skillsync.registry.remote.listed_index import ListedIndex
 from skillsync.registry.remote.listing import Head, Listing
 from skillsync.registry.revision import Revision
 from skillsync.registry.yanks import KnownYanks
+from skillsync.skill.pin import Pin
 from skillsync.support import events, files, once
 from skillsync.support.errors import RemoteError
 
@@ -72,8 +73,15 @@ class ServerRegistry(Registry):
             raise RemoteError(f"{self.source.label} has not been fetched yet", "Check the network.")
         self._take_in(ListedIndex(index_path(self.source)))
 
-    def hides(self, name: str, tree: str | None = None) -> bool:
-        return not any(tree in (None, one.tree) for one in self.index.revisions(name))
+    def hides(self, pin: Pin) -> bool:
+        listed = self.index.revisions(pin.name)
+        if not listed or any(one.tree == pin.tree for one in listed):
+            return not listed
+        if self.index.position(pin.commit or "") is None:  # no listing could have it
+            return False
+        # What is listed is a namesake, unless its history is told only from a later revision.
+        firsts = (one.number or 0 for one in listed if one.previous is None)
+        return max(firsts, default=0) <= (pin.revision or 0)
 
     def await_commits(self, commits: Collection[str]) -> None:
         unknown = sorted(commit for commit in commits if self.index.position(commit) is None)
@@ -134,6 +142,7 @@ class ServerRegistry(Registry):
         assert self._head is not None
         self._check_serves_this(self._head)
         self.tip, self.known = self._head.tip, yanks.applying(self.source)
+        self.withheld = self._head.withheld
         self._adjust_view()
 
     def _check_serves_this(self, head: Head) -> None:
@@ -148,16 +157,15 @@ class ServerRegistry(Registry):
             )
 
     def _learn_yanks(self, index: ListedIndex) -> None:
-        """Remember the listed yanks. Those of skills that are not listed stay as they were."""
-        old, version = yanks.load(self.source), index.version()
-        if old.commit == version:
-            return
-        listing = listings.from_lines(index.lines())
-        listed = {(name, one.tree) for one in listing.revisions for name in one.names}
-        kept = {key: one for key, one in old.yanks.items() if key not in listed}
-        kept.update(((one.name, one.tree), one) for one in listing.yanks)
-        # A version is no commit's id, so a later fetch with Git reads the yanks afresh.
-        yanks.save(self.source, KnownYanks(kept, version, listing.head.damage))
+        """Remember the listed yanks and no others, under the listing's version.
+
+        That is no commit's id, so a later fetch with Git reads the yanks afresh.
+        """
+        if yanks.load(self.source).commit != (version := index.version()):
+            listing = listings.from_lines(index.lines())
+            known = KnownYanks({}, version, listing.head.damage)
+            known.yanks.update(((one.name, one.tree), one) for one in listing.yanks)
+            yanks.save(self.source, known)
 
     def _keep_only(self, listing: Listing, *, has_lost: bool) -> None:
         """Join the packs into one, without whatever is no longer shared with this person."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from skillsync.git.failures import NeedsGit
+from skillsync.git.failures import NeedsGit, PushRaced
 from skillsync.git.forge import Review
 from skillsync.registry import registry_toml
 from skillsync.registry.read.registry import Registry
@@ -32,6 +32,9 @@ def send(registry: Registry, change: Change, mode: Mode) -> Written:
         "large_files": {path: protocol.encode(data) for path, data in change.large_files.items()},
     }
     answer = Client(registry.source).write("changes", **request)
+    if moved_to := protocol.object_id(answer, "moved_to"):
+        registry.await_commits([moved_to])  # the next replica may not have heard of it
+        raise PushRaced(f"{registry.name} changed during the push", "Try again.")
     pass_on_remarks(answer)
     review = answer.table("review")
     proposed = Review(review.need("branch", str), review.get("url", str)) if review.data else None

@@ -68,7 +68,7 @@ class Programs:
         # error, so that a hidden skill is neither skipped nor given away.
         if not isinstance(registry.index, Index) or registry.source.is_site:
             return False
-        return not registry.index.revisions(name, most=1)
+        return not (registry.index.revisions(name, most=1) or name in registry.withheld)
 
     def _steps(self, handle: str) -> tuple[str, ...]:
         objects, name = self._registry.objects, traits.CONTRACT_FILE

@@ -119,7 +119,7 @@ def history_end(pool: Pool, source: Source, reference: Reference, locked: Pin | 
     A locked skill is followed through moves, and a namesake elsewhere never takes its place.
     """
     registry = pool.open(source)
-    if locked and registry.hides(locked.name):
+    if locked and registry.hides(locked):
         raise NotShared("it", registry.name)
     if locked and registry.has_history:
         name = locked.name

@@ -107,7 +107,7 @@ class Chooser:
             return None
         registry = self._context.registry(wanted.entry.registry)
         if self._name not in members:
-            if registry.hides(self._name):
+            if current and registry.hides(current):
                 raise NotShared("it", registry.name)
             gone = registry.unpublished(self._name)
             reasons = (end.farewell for end in gone if not end.naming.renamed_to)

@@ -25,7 +25,7 @@ def among(manifest: Manifest, pins: Collection[Pin]) -> dict[str, str]:
             for pin in pins:
                 if not manifest.is_at(name, pin.registry):
                     continue
-                if source.has_history and (registry := pool.open(source)).hides(pin.name):
+                if source.has_history and (registry := pool.open(source)).hides(pin):
                     found[pin.name] = NotShared("it", registry.name).message
                 elif pin.name in gone:
                     reference = manifest.skills.get(pin.name, ManifestEntry(name)).reference(

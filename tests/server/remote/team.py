@@ -20,7 +20,7 @@ class Team(Company):
     def git_url(self):
         return self.host.url("skills.git")
 
-    def commit(self, files=None, message="Change", *, move=None):
+    def commit(self, files=None, message="Change", *, move=None, wait=True):
         """Change the registry with plain Git, and wait until the server has it."""
         self.work.git("pull", "-q", "--ff-only", self.bare, "main")
         if move:
@@ -28,7 +28,8 @@ class Team(Company):
             self.work.git("mv", *move)
         made = self.work.commit(files, message)
         self.git("fetch", "-q", self.work, "main:main")
-        self.settle()
+        if wait:
+            self.settle()
         return made
 
     def settle(self):

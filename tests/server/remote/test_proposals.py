@@ -1,7 +1,7 @@
 """Proposals from the command line, through the server."""
 
 from tests.harness import eventually, skill_md, write
-from tests.registry.roles.world import author
+from tests.registry.roles.world import author, email, grant
 from tests.server.company import CANARY, VAULT
 from tests.server.remote.team import everything_on
 
@@ -52,3 +52,16 @@ def test_the_author_of_a_rejected_edit_is_told_why_and_keeps_the_work(acme, pers
     reader.run("proposals", "restore", "argued", "again")
     assert (reader.project / "again/argued/SKILL.md").read_text().endswith("Mine.\n")
     assert person("nobody").json("proposals", "list", "--rejected") == []
+
+
+def test_the_owners_of_a_folder_review_each_others_yanks_and_grants(acme, person):
+    acme.add("bakery/bread")
+    acme.set_policy("".join(grant(email(who), "owner", "bakery") for who in ("baker", "miller")))
+    baker, miller = (person(who, token=acme.new_token(who)) for who in ("baker", "miller"))
+    baker.run("yank", "bread@r1", "--reason", "Stale", "--propose")
+    [listed] = baker.json("proposals", "list")
+    shown = miller.run("proposals", "show", listed["id"]).out
+    assert '+reason = "Stale"' in shown and CANARY not in shown
+    assert "Stale" not in person("reader").run("proposals", "list").out
+    miller.run("proposals", "accept", listed["id"])
+    assert "Stale" in miller.run("install", "bread", code=1).err

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness import read, skill_md
-from tests.registry.roles.world import email, grant
+from tests.registry.roles.world import email, grant, requiring
 from tests.server.company import CANARY, VAULT
 from tests.server.remote.team import everything_on, share_project
 
@@ -185,3 +185,32 @@ def test_trees_are_given_only_if_they_are_listed(acme):
 
 def test_what_needs_the_repository_says_so(person):
     assert "needs Git access" in person("root").run("log", "--roles", code=1).err
+
+
+def test_a_visible_namesake_never_takes_the_place_of_a_hidden_skill(acme, person, tmp_path):
+    acme.add("open/same", "Public.")
+    acme.add(f"{VAULT}/same", "Private.")
+    git, ann = acme.with_git(tmp_path / "git"), person("ann")
+    git.run("install", f"{VAULT}/same")
+    share_project(git, ann)
+    for command in ("sync", "update"):
+        assert GONE in ann.run(command, code=1).err
+    assert ann.locked() == git.locked() and not ann.installed("same").exists()
+    assert ann.publish("same", "Edited.", None, None, "--replace")["path"] == "open/same"
+
+
+def test_a_hidden_dependency_is_not_taken_for_a_program(acme, person):
+    acme.commit({"open/handy/SKILL.md": requiring("handy", "plain, jq")})
+    reader = person("reader")
+    assert "ledger" in reader.run("install", "needy", code=1).err
+    reader.run("install", "handy")
+    assert set(reader.locked()) == {"handy", "plain"}
+
+
+def test_a_machine_that_gets_a_lesser_token_keeps_nothing_that_it_hides(acme, tmp_path):
+    machine = acme.with_git(tmp_path / "pc")
+    for who in ("root", "reader"):
+        adding = ("registry", "add", "team", acme.server.url, "--token-stdin")
+        machine.feed(acme.token[who].encode(), *adding)
+        machine.run("search", "common")
+    assert CANARY.encode() not in everything_on(machine)

@@ -21,6 +21,19 @@ def test_a_replica_that_is_behind_never_takes_a_person_back(acme, person, proxy)
     assert "rewritten" not in ann.run("sync").err and ann.body("hopping") == "Two."
 
 
+def test_a_writer_whose_listing_is_behind_is_told_how_far_to_catch_up(acme, person):
+    with Proxy(acme.laggard.port) as proxy:
+        ann = person("ann", url=proxy.url)
+        acme.add("open/meanwhile")
+
+        def route(request):
+            proxy.ports = [acme.server.port if "changes" in request else acme.laggard.port]
+
+        proxy.answers = route
+        ann.publish("afterwards", "One.", *IN_OPEN)
+        assert proxy.requests.count("POST /registry/changes") == 2
+
+
 def test_a_lock_that_is_newer_than_the_server_installs(acme, person, tmp_path):
     reader, git = person("reader", url=acme.laggard.url), acme.with_git(tmp_path / "git")
     git.publish("just-now", "Fresh.", *IN_OPEN)
@@ -64,9 +77,9 @@ def test_a_server_that_cannot_reach_git_still_installs_but_is_never_up_to_date(a
     acme.host.refuses = lambda request: 500
     try:
         eventually(lambda: acme.server.request("/healthz").json["status"] == "stale")
-        assert "has not reached its Git host" in reader.run("install", "plain").err
+        assert "has not been able to read its repository" in reader.run("install", "plain").err
         for command in ("sync", "update", "outdated"):
-            assert "has not reached its Git host" in reader.run(command, code=1).err
+            assert "has not been able to read its repository" in reader.run(command, code=1).err
     finally:
         acme.host.refuses = lambda request: None
         eventually(lambda: acme.server.request("/healthz").json["status"] == "ok")

@@ -1,10 +1,11 @@
 """Publishing, editing, yanking and recording outcomes through the server, by a token's roles."""
 
 import base64
+from pathlib import Path
 
 import pytest
 
-from tests.harness import finish, skill_md, write
+from tests.harness import eventually, finish, skill_md, write
 from tests.registry.roles.world import SCRIPT, author, email, grant, requiring
 from tests.server.company import CANARY, VAULT
 from tests.server.remote.team import everything_on
@@ -87,12 +88,18 @@ def test_a_conflict_with_what_is_hidden_is_refused_without_naming_it(acme, perso
     acme.add("open/leaned-on")
     acme.commit({f"{VAULT}/leaner/SKILL.md": requiring("leaner", "leaned-on")})
     acme.commit({f"open/squatter/{CANARY}.txt": "Not a skill."})
+    acme.add("open/linked-to")
+    link = {f"{VAULT}/linking/notes.md": Path("../../open/linked-to/SKILL.md")}
+    acme.commit(link | {f"{VAULT}/linking/SKILL.md": skill_md("linking")})
     ann, tip = person("ann"), acme.git("rev-parse", "main")
     for command, cause in (
         (("publish", ann.skill("ledger"), "--folder", "open"), "the name ledger is not available"),
         (("publish", ann.skill("spy"), "--folder", "elsewhere"), "you have no role in elsewhere/"),
         (("publish", ann.skill("squatter"), "--folder", "open"), "open/squatter is not available"),
         (("unpublish", "leaned-on"), "needed in a folder that you cannot see"),
+        (("rename", "linked-to", "other"), "needed in a folder that you cannot see"),
+        (("rename", "twin", "other"), "a skill that you cannot see"),
+        (("yank", "twin@r1", "--reason", "No"), "a folder that you cannot see"),
     ):
         said = ann.run(*command, code=1).err
         assert cause in said and CANARY not in said
@@ -123,6 +130,7 @@ POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\ns
         {"skills": {"": MAIN}},
         {"settings": base64.b64encode(b'delegates = ["ann@example.com"]').decode()},
         {"settings": "not Base64"},
+        {"after": "\udce9"},
     ],
 )
 def test_a_change_that_no_honest_client_sends_is_refused(acme, change):
@@ -154,3 +162,14 @@ def test_outcomes_are_counted_once_for_everyone(acme, person, proxy, tmp_path):
     assert (
         acme.ask("ann", "outcomes/updates", updates=theirs).json["error"]["type"] == "PushRefused"
     )
+
+
+def test_damaged_settings_are_not_quoted_and_stop_every_change(acme, person):
+    ann, sound = person("ann"), acme.git("show", "main:registry.toml") + "\n"
+    acme.commit({"registry.toml": sound + grant(f"group:{CANARY}-x", "reader", VAULT)}, wait=False)
+    try:
+        said = ann.run("publish", ann.skill("blocked"), "--folder", "open", code=1).err
+    finally:
+        acme.commit({"registry.toml": sound})
+        eventually(lambda: acme.server.request("/healthz").json["status"] == "ok")
+    assert "registry.toml cannot be read" in said and CANARY not in said
