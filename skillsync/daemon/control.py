@@ -100,7 +100,8 @@ def status() -> dict[str, Any]:
         workspaces.append(row)
     for job in fetching.jobs_for(record.workspace for record in known):
         since, cause = contact.outage(job.source) or (None, None)
-        registries.append({"source": str(job.source), "stale_since": since, "problem": cause})
+        address = str(job.source.as_reached)
+        registries.append({"source": address, "stale_since": since, "problem": cause})
     return {
         "running": running is not None,
         "paused": state.pause_flag().exists(),

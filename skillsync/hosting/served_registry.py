@@ -9,7 +9,8 @@ from contextvars import copy_context
 from typing import TypeVar
 
 from skillsync.git import transport
-from skillsync.git.failures import Overloaded
+from skillsync.git.failures import NoDefaultBranch, Overloaded
+from skillsync.git.source import Source
 from skillsync.hosting.snapshot import Snapshot
 from skillsync.registry import cache, pace
 from skillsync.registry.outcomes import ledger, sharing, turns
@@ -54,6 +55,7 @@ class ServedRegistry:
         self.changed = threading.Event()
         """Set at each new snapshot, for whoever builds on it."""
         self._seen: object = None
+        self._branch_names: tuple[str, ...] = ()
         self._counts = object()
         self._next_push = 0.0
         self.interval = pace.SERVER_INTERVAL
@@ -208,6 +210,9 @@ class ServedRegistry:
             self.stale_since = clock.now()
         if "/" in live.name:  # its address is not for every client to see
             live.name = live.source.name
+        if not self._branch_names and live.tip and not live.offline:
+            self._branch_names = _names_of_branch(live.source)
+        live.branch_names = self._branch_names or (live.source.branch,)
         with self._swapping:
             if (state := _state(live)) == self._seen:
                 return
@@ -232,7 +237,23 @@ class ServedRegistry:
             return self.snapshot.registry
 
 
+def _names_of_branch(source: Source) -> tuple[str, ...]:
+    """Return what a manifest may call the served branch, or nothing if the host does not say."""
+    try:
+        default = transport.list_refs(source, "HEAD", "refs/heads/*").default_branch(source)
+    except NoDefaultBranch:
+        return (source.branch,)
+    except RemoteError:
+        return ()
+    return ("", default) if default and source.branch in ("", default) else (source.branch,)
+
+
 def _state(live: Registry) -> object:
     """Return what a snapshot depends on. A cache fetched again has its old tip in new files."""
     head = live.mirror.path / "HEAD"
-    return live.index.tip(), live.known, head.exists() and head.stat().st_ctime_ns
+    return (
+        live.index.tip(),
+        live.known,
+        live.branch_names,
+        head.exists() and head.stat().st_ctime_ns,
+    )

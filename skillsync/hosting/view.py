@@ -35,6 +35,7 @@ class FrozenRegistry(Registry):
         self.index, self.objects, self.known = index, live.objects, live.known
         self.tip = index.tip()[1]
         self.offline = self.branch_only = True
+        self.branch_names = live.branch_names
         self.folder, self.is_inside_a_skill = live.folder, live.is_inside_a_skill
         self.linked_folders, self.preferences = live.linked_folders, live.preferences
 

@@ -18,8 +18,9 @@ def make(view: ReaderView) -> Listing:
         (path, index.last_at(path)) for path in index.former_places() if view.is_in_view(path)
     )
     root = root_tree.make(view, placed)
+    served = str(view.source), tuple(view.branch_names), not view.can_see("")
     return Listing(
-        Head(str(view.source), view.tip, root, view.known.damage, _withheld(view, revisions)),
+        Head(*served, view.tip, root, view.known.damage, _withheld(view, revisions)),
         index.commits(),
         revisions,
         [Place(one.location, one.id, one.targets, one.inner) for one in placed],

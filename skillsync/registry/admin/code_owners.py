@@ -32,6 +32,11 @@ class OwnersFile(NamedTuple):
 @cache.self_mending
 def generate(registry_name: str | None, host_name: str | None) -> OwnersFile:
     registry = destination.open_to_read(registry_name)
+    if registry.is_restricted:
+        raise Error(
+            f"you cannot see every folder of {registry.name}, so the file would lack their owners",
+            "Ask an owner of the root to run this.",
+        )
     known = roles.read(registry.policy().table)
     if known.is_open:
         raise Error(f"{registry.name} has no grants", "Start with `skillsync access grant`.")

@@ -134,7 +134,9 @@ def remove(name: str, *, dry_run: bool = False) -> RegistryInfo:
             mine.set_transport(replace(entry.source, server=""))
             if not dry_run:
                 yanks.forget_commit(entry.source)
-                connecting.forget([entry.source.server] if entry.source.server else [])
+            if entry.source.server and not dry_run:
+                connecting.forget([entry.source.server])
+                events.note("Its token is deleted from this machine, and is valid until revoked")
         if mine.default == name:
             mine.default = mine.first_own()
             if mine.default:

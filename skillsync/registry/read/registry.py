@@ -46,6 +46,10 @@ class Registry(Lookup):
         """Whether tags, other branches and their commits are out of reach."""
         self.stale_since: str | None = None
         """Since when the team server that answered has not been able to read the repository."""
+        self.branch_names: Collection[str] = ()
+        """On a team server, what a source may call the one branch. '' is the default branch."""
+        self.is_restricted = False
+        """Whether a team server may be hiding some folders from this person."""
         self.withheld: Collection[str] = ()
         """The names that its skills require, and whose skills a team server hides."""
         self.has_history = source.has_history

@@ -155,6 +155,8 @@ def _commit(registry: Registry, which: Constraint) -> tuple[str, bool] | None:
         is_out_of_reach = registry.branch_only and not registry.index.position(found)
         return None if is_out_of_reach else (found, True)
     name = which.removeprefix("ref:")
+    if registry.tip and name in registry.branch_names:
+        return registry.tip, False
     if registry.branch_only or not _REF_NAME.fullmatch(name) or ".." in name:
         return None
     attempts = [(f"refs/tags/{name}", True), (f"refs/heads/{name}", False)]

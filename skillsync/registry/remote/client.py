@@ -16,6 +16,7 @@ from skillsync.git import transport
 from skillsync.git.downloads import connection
 from skillsync.git.failures import Overloaded, PushInDoubt, TimedOut, TokenRefused, Unreachable
 from skillsync.git.source import Source
+from skillsync.registry import config
 from skillsync.registry.remote import credentials, protocol
 from skillsync.registry.remote.credentials import Credential
 from skillsync.support import clock, formats, hosts, text
@@ -204,9 +205,11 @@ class Client:
 
     @property
     def _how_to_renew(self) -> str:
+        added = config.load().registries.items()
+        name = next((name for name, one in added if one.server == self.url), "NAME")
         return (
             f"Get one at {self.url}/tokens or from whoever runs the server, and run "
-            f"`skillsync registry add NAME {self.url} --token-stdin`. In CI, put it in "
+            f"`skillsync registry add {name} {self.url} --token-stdin`. In CI, put it in "
             f"{credentials.VARIABLE} and leave out the option."
         )
 

@@ -20,6 +20,8 @@ from skillsync.skill.metadata.traits import Traits
 class Head(NamedTuple):
     repository: str
     """The source that the server serves."""
+    branch_names: Sequence[str]
+    is_restricted: bool
     tip: str | None
     root: str | None
     """A tree of the reader's skills at the tip, with their part of the registry's settings."""

@@ -142,13 +142,14 @@ class ServerRegistry(Registry):
         assert self._head is not None
         self._check_serves_this(self._head)
         self.tip, self.known = self._head.tip, yanks.applying(self.source)
-        self.withheld = self._head.withheld
+        self.withheld, self.is_restricted = self._head.withheld, self._head.is_restricted
+        self.branch_names = self._head.branch_names
         self._adjust_view()
 
     def _check_serves_this(self, head: Head) -> None:
         """Refuse a listing of another repository or branch than the one that is wanted."""
         source, served = self.source, source_syntax.parse(head.repository, Path("/"))
-        is_same = (served.repository, served.branch) == (source.repository, source.branch)
+        is_same = served.repository == source.repository and source.branch in head.branch_names
         if not is_same and source.location != source.server:
             raise RemoteError(
                 f"{source.server} serves {served}, and not {source}",

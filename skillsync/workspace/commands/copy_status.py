@@ -30,6 +30,8 @@ class CopyStatus(NamedTuple):
     """Why this machine may not use the copy's source."""
     proposal: str | None = None
     """How the proposal of an edit of this skill stands."""
+    is_hidden: bool = False
+    """Whether a team server keeps its skill from this person."""
     is_withdrawn: bool = False
     """Whether the installed revision is yanked. `yanked` also speaks of the lock's."""
     disabled: bool = False
@@ -71,6 +73,8 @@ class CopyStatus(NamedTuple):
     def needs_install(self) -> bool:
         """Whether `install` would put right something that is wrong with this copy."""
         if self.git_problem or self.step.refusal or self.not_allowed or self.step.is_draft:
+            return False
+        if self.is_hidden:
             return False
         if self.mismatch:
             return self.mismatch != unfetched(self.step)

@@ -9,6 +9,7 @@ from skillsync.registry import contact
 from skillsync.skill import paths
 from skillsync.skill.package import Listing
 from skillsync.support import clock, words
+from skillsync.support.errors import NotShared
 from skillsync.workspace.commands.copy_status import CopyStatus, Status, unfetched
 from skillsync.workspace.disk import plan, rescue, rolling, shadows, tracked, vendoring
 from skillsync.workspace.disk.known_copies import KnownCopies
@@ -57,7 +58,8 @@ def status(workspace: Workspace, session: Session | None = None, *, quick: bool 
     ]
     stale, outages = lock.stale(locked, wanted), _outages(stored)
     git_problems = _git_problems(chosen, steps, vendor=wanted.vendor)
-    holds = departures.among(wanted, now.pins.values()) | record.held
+    gone = departures.among(wanted, now.pins.values())
+    holds = {name: why.message for name, why in gone.items()} | record.held
     copies, edits = [], proposed.of_workspace(workspace.root)
     session = session or _session(workspace)
     finder = shadows.Finder({target.path: session.rivals(target.path) for target in chosen})
@@ -83,6 +85,7 @@ def status(workspace: Workspace, session: Session | None = None, *, quick: bool 
                 not_allowed=refused.message if refused else None,
                 proposal=edits[step.name].note(step.state) if step.name in edits else None,
                 is_withdrawn=bool(withdrawn),
+                is_hidden=isinstance(gone.get(step.name), NotShared),
                 disabled=step.path in withheld.disabled,
                 yielded_to=withheld.yielded.get(step.path, ()),
                 shadows=finder.find(step),

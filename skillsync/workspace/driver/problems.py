@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from skillsync.registry.yanks import DAMAGE_HINT, Yanked
 from skillsync.support import files, words
-from skillsync.support.errors import Error, NotDownloaded, NotFound, RemoteError
+from skillsync.support.errors import Error, NotDownloaded, NotFound, NotShared, RemoteError
 from skillsync.workspace.disk.steps import Step, Tracked
 from skillsync.workspace.driver.job import DesiredState, Job, Report
 from skillsync.workspace.resolve.request import Problem
@@ -161,7 +161,10 @@ def of_damage(damage: dict[str, str], *, fails: bool) -> list[Problem]:
 
 def _stays(job: Job, name: str, error: Error, *, fails: bool) -> Problem:
     label = job.request.lock.entries[name].pin.label
-    return Problem(name, Error(f"{name} stays at {label}: {error.message}", error.hint), fails)
+    where = " in the lock" if isinstance(error, NotShared) else ""
+    return Problem(
+        name, Error(f"{name} stays at {label}{where}: {error.message}", error.hint), fails
+    )
 
 
 def _kept(step: Step) -> Error:

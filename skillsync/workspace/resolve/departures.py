@@ -5,16 +5,16 @@ from contextlib import suppress
 
 from skillsync.registry import cache
 from skillsync.skill.pin import Pin
-from skillsync.support.errors import Error, NotShared
+from skillsync.support.errors import Error, NotFound, NotShared
 from skillsync.workspace.resolve.candidates import history_end
 from skillsync.workspace.state import pools
 from skillsync.workspace.state.manifest import Manifest, ManifestEntry
 
 
 @cache.self_mending
-def among(manifest: Manifest, pins: Collection[Pin]) -> dict[str, str]:
+def among(manifest: Manifest, pins: Collection[Pin]) -> dict[str, NotFound]:
     """Return, by name, what became of each such skill. No registry is asked."""
-    pool, found = pools.for_manifest(manifest, cached=True), {}
+    pool, found = pools.for_manifest(manifest, cached=True), dict[str, NotFound]()
     for name, source in manifest.sources().items():
         with suppress(Error):  # nothing is known of a registry that is not in the cache
             gone = (
@@ -26,12 +26,12 @@ def among(manifest: Manifest, pins: Collection[Pin]) -> dict[str, str]:
                 if not manifest.is_at(name, pin.registry):
                     continue
                 if source.has_history and (registry := pool.open(source)).hides(pin):
-                    found[pin.name] = NotShared("it", registry.name).message
+                    found[pin.name] = NotShared("it", registry.name)
                 elif pin.name in gone:
                     reference = manifest.skills.get(pin.name, ManifestEntry(name)).reference(
                         pin.name
                     )
                     end = history_end(pool, source, reference, pin)
                     if end.tree is None:
-                        found[pin.name] = f"it {end.farewell}"
+                        found[pin.name] = NotFound(f"it {end.farewell}")
     return found

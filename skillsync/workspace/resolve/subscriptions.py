@@ -7,7 +7,7 @@ from skillsync.registry.finding import elsewhere
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.support import events, words
-from skillsync.support.errors import NotFound
+from skillsync.support.errors import NotFound, NotShared
 from skillsync.workspace.resolve.resolution import Members
 from skillsync.workspace.state.manifest import Subscription
 from skillsync.workspace.state.renaming import NewNames
@@ -58,6 +58,8 @@ def _plugin(registry: Registry, name: str) -> list[Revision]:
     """Return the skills of a plugin in the repository's marketplace."""
     marketplace = registry.marketplace
     plugin = marketplace.plugins.get(name)
+    if plugin is None and registry.is_restricted:
+        raise NotShared(f"the collection {name}", registry.name)
     if plugin is None:
         known = dict.fromkeys((*registry.policy().collections, *marketplace.plugins))
         raise NotFound(

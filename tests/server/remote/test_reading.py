@@ -214,3 +214,18 @@ def test_a_machine_that_gets_a_lesser_token_keeps_nothing_that_it_hides(acme, tm
         machine.feed(acme.token[who].encode(), *adding)
         machine.run("search", "common")
     assert CANARY.encode() not in everything_on(machine)
+
+
+def test_a_manifest_may_name_the_served_branch_but_no_other(acme, person, tmp_path):
+    git, reader = acme.with_git(tmp_path / "git"), person("reader")
+    git.run("install", "plain@main", "--from", f"{acme.git_url}#main")
+    share_project(git, reader)
+    reader.run("install", "--frozen")
+    assert reader.run("update").err == "" and reader.locked() == git.locked()
+    assert "and not" in reader.run("list", "--from", f"{acme.git_url}#side", code=1).err
+
+
+def test_what_is_hidden_is_not_mistaken_for_what_is_absent(person):
+    reader = person("reader")
+    assert GONE in reader.run("install", "--collection", "unseen", code=1).err
+    assert "cannot see every folder" in reader.run("access", "codeowners", code=1).err
