@@ -44,7 +44,8 @@ def _run(simulation, options):
         print(f"{done} steps, {pace:.0f} ms each, {failed} failures", flush=True)
     for kind, count in simulation.steps.most_common():
         print(f"{count:8} {kind:26}{simulation.seconds[kind] * 1000 / count:5.0f} ms")
-    print("Commands:", ", ".join(f"{count} {how}" for how, count in simulation.exits.most_common()))
+    for title, counts in (("People", simulation.people), ("Commands", simulation.exits)):
+        print(f"{title}:", ", ".join(f"{count} {what}" for what, count in counts.most_common()))
     return bool(failed)
 
 

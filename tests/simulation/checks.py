@@ -2,7 +2,7 @@
 
 import subprocess
 
-from tests.simulation import marks
+from tests.simulation import leaks, marks
 
 
 def after_step(world, person):
@@ -12,6 +12,9 @@ def after_step(world, person):
     copies_are_whole(world, person)
     no_work_is_lost(world, person)
     personal_skills_are_untouched(person)
+    if person.token:
+        leaks.check_home(world, person)
+    the_server_is_sound(world)
 
 
 def after_episode(world):
@@ -22,8 +25,16 @@ def after_episode(world):
     assert done.returncode == 0, f"only Git: the registry is damaged: {done.stderr}"
 
 
+def the_server_is_sound(world):
+    for log in (replica.log() for replica in world.server.replicas):
+        assert "Traceback" not in log and "a bug in skillsync" not in log, log
+        assert not leaks.has_token(log.encode()), "no leak: a token is in the server's log"
+
+
 def nothing_private_is_published(world):
-    leaked = marks.private(marks.found_in(*world.registry.unread_objects()))
+    objects = world.registry.unread_objects()
+    assert not any(map(leaks.has_token, objects)), "no leak: a token reached the registry"
+    leaked = marks.private(marks.found_in(*objects))
     assert not leaked, f"no leak: {sorted(leaked)} reached the registry"
 
 

@@ -1,7 +1,9 @@
 """Run commands through `launcher`: short ones, and those that run until they are stopped."""
 
 import signal
+import tempfile
 from contextlib import contextmanager
+from subprocess import PIPE
 
 from tests.forks import wait_for_output
 from tests.harness import AS_USER, SERVER_MODULES, checked, finish, launcher
@@ -13,9 +15,18 @@ _SERVER_LAUNCHER = launcher(
 )
 
 
-def run(person, arguments, cwd=None, **faults):
+def run(person, arguments, cwd=None, stdin="", **faults):
     """Run a command to its end. Fail on a traceback, but accept any exit code."""
-    return finish(_start(person, arguments, cwd or person.project, **faults), None)
+    with tempfile.TemporaryFile(buffering=0) as typed:
+        typed.write(stdin.encode())
+        typed.seek(0)
+        return finish(_start(person, arguments, cwd or person.project, stdin=typed, **faults), None)
+
+
+def start_server(machine, tokens, log):
+    """Start a server that polls once, and again for each line on its standard input."""
+    arguments = ["serve", "--port", 0, "--interval", 86400, "--tokens", tokens]
+    return _start(machine, arguments, machine.home, stdin=PIPE, stderr=log, paced=True)
 
 
 @contextmanager

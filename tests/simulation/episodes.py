@@ -13,6 +13,7 @@ import hypothesis
 from hypothesis import stateful
 from hypothesis import strategies as st
 
+from tests.proxy import Proxy
 from tests.simulation import checks, hosts
 from tests.simulation.steps import KINDS
 from tests.simulation.world import Template, World
@@ -38,12 +39,15 @@ class Simulation(ExitStack):
     def __init__(self):
         super().__init__()
         self.steps, self.seconds, self.exits = Counter(), Counter(), Counter()
+        self.people = Counter()
+        """How many steps each person has taken."""
         self._templates = {}
 
     def world(self, over_http):
         if over_http not in self._templates:
             folder = Path(self.enter_context(tempfile.TemporaryDirectory())).resolve()
-            template = Template(folder, hosts.HttpHost if over_http else hosts.LocalHost)
+            host_type = hosts.HttpHost if over_http else hosts.LocalHost
+            template = Template(folder, host_type, self.enter_context(Proxy()))
             if over_http:
                 self.enter_context(template.host.server)
             self._templates[over_http] = template.build()
@@ -80,15 +84,19 @@ class Episode:
         self._checked(kind.act, world, person, step.subject, rng)
         self._checked(checks.after_step, world, person)
         self.simulation.steps[step.kind] += 1
+        self.simulation.people[step.person] += 1
         self.simulation.seconds[step.kind] += time.monotonic() - started
 
     def run(self, steps):
         """Call `steps(self)` to take the steps. Afterwards, `failure` is set if a check failed."""
         try:
+            self.world.begin()
             steps(self)
             self._checked(checks.after_episode, self.world)
         except CheckFailed as failure:
             self.failure = failure.__cause__
+        finally:
+            self.world.server.stop(kill=True)
         self.simulation.exits += self.world.exits
         return self
 

@@ -1,13 +1,14 @@
-"""Marks: words such as `line-12`, each written once, by which a text is recognised anywhere.
+"""Marks: words such as `line-12x`, each written once, by which a text is recognised anywhere.
 
 A `line` is meant for the team, a `private` for nobody else, and a `note` is a commit's message or
-the reason for a yank. The number is that of the step that wrote it.
+the reason for a yank. The number is that of the step that wrote it. The `x` shows where it
+ends, even in a database, where nothing parts one value from the next.
 """
 
 import os
 import re
 
-_MARK = re.compile(rb"\b(?:line|private|note)-\d+\b")
+_MARK = re.compile(rb"(?:line|private|note)-\d+x")
 
 
 def found_in(*contents):

@@ -43,7 +43,19 @@ class Person(Machine):
         """Whether `install --frozen` may be holding the daemon at the lock."""
         self.lock_may_be_stale = False
         """Whether a killed command or Git may have left the lock and the manifest at odds."""
+        self.token = None
+        """The token of someone who comes through the server."""
+        self.stores_token = False
+        """Whether they give it to `registry add`. If not, it is in the environment."""
+        self.is_revoked = False
+        self.garbled = set()
+        """The marks that a flipped bit in the cache has made of other marks."""
         self.copies, self.manifest, self.lock = {}, {}, {}
+
+    def take_token(self, token):
+        self.token, self.is_revoked = token, False
+        if not self.stores_token:
+            self.env["SKILLSYNC_TOKEN"] = token
 
     def read_project(self):
         """Read the project again. Copies are keyed by target and name."""

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections import defaultdict
+from itertools import groupby
 from typing import NamedTuple
 
 import pygit2
@@ -10,7 +11,7 @@ from pygit2.enums import FileMode
 from tests.simulation import marks
 
 BRANCH = "refs/heads/main"
-OPEN, VAULT = "open", "vault"
+ROOT, OPEN, VAULT = ".", "open", "vault"
 
 
 class Version(NamedTuple):
@@ -33,6 +34,13 @@ class Registry:
         """The marks that have ever been on the branch."""
         self.readable = set()
         """The marks that the reader of the open folder may see."""
+        self.folders = defaultdict(set)
+        """By person: the folders on which they have a role."""
+        self.roles_moved = False
+        """Whether any role has changed since the first commit."""
+        self.ever_readable = defaultdict(set)
+        """By person: the marks that their roles have ever let them see."""
+        self.commits = []
         self._objects = set()
         self.refresh()
 
@@ -50,6 +58,22 @@ class Registry:
         trees = [None, *(version.tree for version in self.history[name])]
         changed = [tree for at, tree in enumerate(trees) if tree and tree != trees[at - 1]]
         return {f"r{number}": tree for number, tree in enumerate(changed, 1)}
+
+    def trees_shown(self, who, name):
+        """Return the trees of a skill that the server shows a person.
+
+        Those are none if it was last in a hidden folder. Otherwise they go back to the last
+        revision that was only ever in one.
+        """
+        if ROOT in self.folders[who]:
+            return set(self.trees(name))
+        shown = set()
+        for tree, versions in groupby(reversed(self.history.get(name, ())), lambda one: one.tree):
+            folders = [version.folder for version in versions]
+            if tree and self.folders[who].isdisjoint(folders if shown else folders[:1]):
+                break
+            shown |= {tree} - {None}
+        return shown
 
     def marks_of(self, tree):
         return marks.of_files(self.files[tree]) if tree else set()
@@ -106,7 +130,8 @@ class Registry:
                 touched |= {before.folder, after.folder}
                 self.marks |= self.marks_of(after.tree)
                 self.readable |= self.marks_of(after.tree) if after.folder == OPEN else set()
-        yanks = tomllib.loads(commit.tree["registry.toml"].data.decode()).get("yanked", [])
+        settings = tomllib.loads(commit.tree["registry.toml"].data.decode())
+        yanks = settings.get("yanked", [])
         self.yanked = {yank["tree"] for yank in yanks}
         self.ever_yanked |= self.yanked
         for yank in yanks:
@@ -115,7 +140,18 @@ class Registry:
         self.marks |= marks.found_in(commit.raw_message)
         if touched - {None} == {OPEN}:
             self.readable |= marks.found_in(commit.raw_message)
+        self._read_roles(settings["grants"])
         self.tip = commit.id
+        self.commits.append(commit.id)
+
+    def _read_roles(self, grants):
+        folders = defaultdict(set)
+        for grant in grants:
+            who = grant["who"].partition("@")[0]
+            folders[who].add(grant["folder"])
+            self.ever_readable[who] |= self.marks if grant["folder"] == ROOT else self.readable
+        self.roles_moved |= any(folders[who] != before for who, before in self.folders.items())
+        self.folders = folders
 
 
 def _files(tree, at=""):

@@ -5,11 +5,22 @@ import shutil
 from collections import Counter
 
 from tests.harness import Repo, skill_md, write
-from tests.simulation import commands, marks
+from tests.simulation import commands, leaks, marks
 from tests.simulation.people import LOCK, MANIFEST, Person
-from tests.simulation.registry import OPEN, VAULT, Registry
+from tests.simulation.registry import OPEN, ROOT, VAULT, Registry
+from tests.simulation.server import Server
 
-TEAM = ("ann", "bob", "cy")
+ON_GIT = ("ann", "bob", "cy")
+TEAM = (*ON_GIT, "dee", "eve")
+"""Dee and Eve come through the server. Dee owns everything, and Eve only the open folder."""
+_WITH_TOKENS = ("dee", "eve", "robot")
+_REPLICAS = ("replica1", "replica2")
+_GRANTS = (
+    *((name, "owner", ROOT) for name in (*ON_GIT, "dee")),
+    *((name, "owner", OPEN) for name in ("dee", "eve")),
+    ("robot", "reader", ROOT),
+    ("reader", "reader", OPEN),
+)
 SKILLS = ("alpha", "beta", "gamma", "delta")
 IGNORED = "credentials.json"
 _WRITE_THE_LOCK = ("install", "uninstall", "update")
@@ -19,18 +30,20 @@ _NOTES = "One.\nTwo.\nThree.\n"
 class Template:
     """The first state of a world. It holds absolute paths, so it is restored in the same place."""
 
-    def __init__(self, folder, host_type):
+    def __init__(self, folder, host_type, proxy):
         self.root, self._saved = folder / "world", folder / "template"
         self.host = host_type(self.root)
-        self.people = {name: Person(self.root / name, name) for name in (*TEAM, "ci", "server")}
+        self._proxy, self._tokens = proxy, self.root / "tokens.json"
+        names = (*TEAM, "ci", "robot", *_REPLICAS)
+        self.people = {name: Person(self.root / name, name) for name in names}
 
     def build(self):
         self._build_registry(self.people["ci"])
-        for person in self.people.values():
-            self._run(person, "registry", "add", "team", self.host.url)
+        for name in (*ON_GIT, "ci", *_REPLICAS):
+            self._run(self.people[name], "registry", "add", "team", self.host.url)
+        self._add_server()
         self._build_projects(self.people["ci"])
-        made = self._run(self.people["server"], "token", "create", "reader@example.com")
-        self.token = made.out.split()[0]
+        self.token = self.new_token("reader")
         shutil.copytree(self.root, self._saved, symlinks=True)
         return self
 
@@ -40,15 +53,40 @@ class Template:
         shutil.rmtree(self.root)
         shutil.copytree(self._saved, self.root, symlinks=True)
 
+    def server(self):
+        return Server(self._proxy, map(self.people.get, _REPLICAS), self._tokens)
+
+    def operate(self, *arguments):
+        """Run `skillsync token`, as whoever runs the server."""
+        return self._run(self.people[_REPLICAS[0]], "token", *arguments, "--tokens", self._tokens)
+
+    def new_token(self, name):
+        return self.operate("create", f"{name}@example.com").out.split()[0]
+
+    def _add_server(self):
+        """Give some people a token and the server's address, and turn their Git from the host."""
+        self.people["dee"].stores_token = True
+        people, server = [self.people[name] for name in _WITH_TOKENS], self.server()
+        for person in people:
+            person.take_token(self.new_token(person.name))
+            person.git("config", "--global", f"url.{person.home}/no-way.insteadOf", self.host.url)
+        try:
+            server.prepare()
+            for person in people:
+                option = ["--token-stdin"] if person.stores_token else []
+                adding = "registry", "add", "team", self._proxy.url, *option
+                self._run(person, *adding, stdin=person.token)
+        finally:
+            server.stop(kill=True)
+
     def _build_registry(self, admin):
-        grants = [(name, "owner", ".") for name in TEAM] + [("reader", "reader", OPEN)]
         policy = "format = 1\n" + "".join(
             f'\n[[grants]]\nwho = "{who}@example.com"\nrole = "{role}"\nfolder = "{folder}"\n'
-            for who, role, folder in grants
+            for who, role, folder in _GRANTS
         )
         files = {"registry.toml": policy, f"{OPEN}/beta/run.sh": "#!/bin/sh\necho hi\n"}
         for number, path in enumerate((f"{OPEN}/alpha", f"{OPEN}/beta", f"{VAULT}/gamma")):
-            files[f"{path}/SKILL.md"] = first_text(path.split("/")[1], f"line-0{number}")
+            files[f"{path}/SKILL.md"] = first_text(path.split("/")[1], f"line-0{number}x")
             files[f"{path}/notes.md"] = _NOTES
         work = Repo(self.root / "founding", admin)
         work.commit(files)
@@ -67,8 +105,8 @@ class Template:
             write(person.home / "work", {".gitignore": f"{IGNORED}\n"})
             person.git("init", "-q", "--template=", "work", cwd=person.home)
 
-    def _run(self, person, *arguments):
-        ran = commands.run(person, arguments)
+    def _run(self, person, *arguments, stdin=""):
+        ran = commands.run(person, arguments, stdin=stdin)
         assert ran.code == 0, ran.err
         return ran
 
@@ -77,6 +115,7 @@ class World:
     def __init__(self, template):
         template.restore()
         self.root, self.host, self.token = template.root, template.host, template.token
+        self.template, self.server = template, template.server()
         self.people = copy.deepcopy(template.people)
         self.team = [self.people[name] for name in TEAM]
         self.registry = Registry(self.host.repository())
@@ -88,13 +127,38 @@ class World:
         """The write at which this step's next command is killed."""
         self.transcript = []
         self.exits = Counter()
+
+    def begin(self):
         for person in self.team:
             assert self.run(person, "install").code == 0
 
-    def run(self, person, *arguments, cwd=None):
+    def obstacle(self, person):
+        """Say what keeps this person from the registry's newest state, if anything."""
+        if person.token and self.server.is_away:
+            return "the server was away"
+        if person.is_revoked:
+            return "the token was revoked"
+        return self.host.outage and f"the host was {self.host.outage}"
+
+    def sees_all(self, person):
+        return not person.token or ROOT in self.registry.folders[person.name]
+
+    def sees(self, person, name, tree=None):
+        """Return whether a person may see this revision of a skill, or without `tree` any."""
+        if self.sees_all(person):
+            return True
+        shown = self.registry.trees_shown(person.name, name)
+        return tree in shown if tree else bool(shown)
+
+    def prepare_server(self):
+        self.server.prepare(self.registry.tip, self.host.outage)
+
+    def run(self, person, *arguments, cwd=None, stdin=""):
+        if person.token:
+            self.prepare_server()
         fatal, self.fatal_write = self.fatal_write, None
         self.log(f"{person.name}$ skillsync {' '.join(map(str, arguments))}")
-        ran = commands.run(person, arguments, cwd, fatal_write=fatal)
+        ran = commands.run(person, arguments, cwd, stdin, fatal_write=fatal)
         killed = ran.code == commands.KILLED and fatal
         said = ran.err if "--json" in arguments else ran.out + ran.err
         for line in [
@@ -105,19 +169,22 @@ class World:
         assert killed or ran.code in (0, 1), f"the command exited {ran.code}"
         errors = [line for line in ran.err.splitlines() if line.startswith("error")]
         blames_cache = any(str(person.cache) in line for line in errors)
-        assert self.host.outage or not blames_cache, "only Git: a damaged cache was not rebuilt"
+        assert self.obstacle(person) or not blames_cache, "only Git: a damaged cache stays so"
+        was_refused = person.is_revoked and self.server.proxy.tokens and not self.server.is_away
+        assert not (was_refused and ran.code == 0), "false ok: it asked with a revoked token"
         self.exits["killed" if killed else f"exit {ran.code}"] += 1
         person.was_killed |= bool(killed)
         person.lock_may_be_stale |= bool(killed) and arguments[0] in _WRITE_THE_LOCK
         person.read_project()
         self.registry.refresh()
+        leaks.check_text(self, person, "the output", ran.stdout + ran.err.encode())
         return ran
 
     def log(self, text):
         self.transcript.append("      " + text.replace(f"{self.root}/", ""))
 
     def mark(self, kind, person):
-        self.authors[mark := f"{kind}-{self.number}"] = person.name
+        self.authors[mark := f"{kind}-{self.number}x"] = person.name
         return mark
 
     def write(self, person, kind, path):

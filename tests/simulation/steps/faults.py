@@ -3,6 +3,7 @@
 import os
 import shutil
 
+from tests.simulation import marks
 from tests.simulation.steps.kinds import step, when
 
 _DAY = 24 * 3600
@@ -41,12 +42,14 @@ def cache_rots(world, person, _, rng):
         path.unlink()  # Git may have linked it to the registry's own file
         at = int(rng.random() * len(content))
         if how == "flip" and content:
+            before = marks.found_in(content)
             content[at] ^= 1 << rng.randrange(8)
+            person.garbled |= marks.found_in(content) - before
         if how != "delete":
             path.write_bytes(content[:at] if how == "cut" else content)
 
 
-@step(1, when(lambda world, person: not world.host.outage and _has_cache(world, person)))
+@step(1, when(lambda world, person: not world.obstacle(person) and _has_cache(world, person)))
 def ask_before_and_after_rot(world, person, _, rng):
     name = rng.choice(sorted(world.registry.history))
     question = rng.choice([["list"], ["log", name], ["show", name], ["search", "thing"]])

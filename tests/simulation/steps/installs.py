@@ -18,10 +18,10 @@ def install_skill(world, person, name, rng):
     revisions = world.registry.revisions(name)
     label = rng.choice(list(revisions)) if rng.random() < 0.25 else "latest"
     tree = revisions.get(label, world.registry.now(name).tree)
-    troubled = results.has_yanks(world, name)
+    troubled = results.has_yanks(world, name) or not world.sees(person, name, tree)
     if results.run(world, person, "install", f"team:{name}@{label}", may_fail=troubled):
         results.match_lock(world, person, [name])
-        if tree not in world.registry.yanked and not world.host.outage:
+        if tree not in world.registry.yanked and not world.obstacle(person):
             assert person.lock[name]["tree"] == tree, "false ok: another revision is locked"
 
 
@@ -58,8 +58,9 @@ def install_frozen(world, person, _, rng):
 
 @step(1, when(lambda world, person: person.lock))
 def install_in_fresh_clone(world, person, _, rng):
-    ci = world.people["ci"]
-    for folder in (ci.project, ci.cache, ci.data):
+    """Install this person's lock on a machine with Git, or on one that has only a token."""
+    ci = world.people[rng.choice(["ci", "robot"])]
+    for folder in (ci.project, ci.cache, *([] if ci.token else [ci.data])):
         shutil.rmtree(folder, ignore_errors=True)
     ci.project.mkdir()
     for name in (MANIFEST, LOCK):
@@ -75,7 +76,8 @@ def update(world, person, _, rng):
         results.match_lock(world, person, person.lock)
         for name, which in person.wanted().items():
             newest = world.registry.now(name).tree
-            if which == "*" and newest and newest not in world.registry.yanked:
+            is_offered = newest and newest not in world.registry.yanked and world.sees(person, name)
+            if which == "*" and is_offered:
                 assert person.lock[name]["tree"] == newest, f"false ok: {name} was not updated"
 
 
@@ -87,7 +89,7 @@ def sync(world, person, _, rng):
     stale = person.lock_may_be_stale
     may_fail = stale or everywhere
     if results.run(world, person, *arguments, asks_host=True, may_fail=may_fail, cwd=cwd):
-        undone = not (world.host.outage or stale) and results.unsynced(world, person)
+        undone = not (world.obstacle(person) or stale) and results.unsynced(world, person)
         assert not undone, f"false ok: {undone}"
         results.expect_edits_backed_up(person)
         person.was_killed = person.frozen = False
@@ -98,8 +100,10 @@ def sync(world, person, _, rng):
 def daemon(world, person, _, rng):
     """Run the daemon briefly, then sync, since it is stopped at no fixed point of its work."""
     world.log(f"{person.name}$ skillsync daemon run")
-    is_held = person.lock_may_be_stale or person.frozen or world.host.outage
+    is_held = person.lock_may_be_stale or person.frozen or world.obstacle(person)
     must_sync = person.copies and not is_held
+    if person.token:
+        world.prepare_server()
     with commands.running(person, "daemon", "run") as output:
         eventually(lambda: output() is not None and (person.data / "daemon/status.json").exists())
         deadline = time.monotonic() + _DAEMON_TIMEOUT
@@ -122,7 +126,7 @@ def status_check(world, person, _, rng):
     assert person.copies == copies, "status changed a copy"
 
 
-@step(1, when(lambda world, person: world.host.outage and person.lock))
+@step(2, when(lambda world, person: world.obstacle(person) and person.lock))
 def ask_during_outage(world, person, _, rng):
     results.run(world, person, rng.choice(["outdated", "doctor"]), asks_host=True)
 

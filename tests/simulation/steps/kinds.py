@@ -30,7 +30,7 @@ def when(condition):
 
 
 def published(world, person):
-    return world.registry.published()
+    return [name for name in world.registry.published() if world.sees(person, name)]
 
 
 def installed(world, person):

@@ -9,7 +9,7 @@ from tests.simulation.world import first_text
 
 
 def _reachable(world, person):
-    return [] if world.host.outage else world.registry.published()
+    return [] if person.token or world.host.outage else world.registry.published()
 
 
 def _revisions(world, *, yanked):
@@ -32,13 +32,14 @@ def yank(world, person, revision, rng):
     here = list(takewhile(lambda version: version.folder == now.folder, reversed(past)))
     assert now in here, "no leak: the yank restored content from before a move"
     if ran.code != 0:
-        return
+        return ran
     assert tree in registry.yanked, "false ok: the revision is not yanked"
     if now.tree == tree:
         older = {version.tree for version in past[: -len(here)]}
         good = {version.tree for version in here} - older - registry.yanked
         assert not good, "false ok: the yank left its text on the branch"
         assert "still holds" in ran.err, "false ok: it does not say that the branch holds the text"
+    return ran
 
 
 @step(2, lambda world, person: _revisions(world, yanked=True), killable=True)
@@ -61,12 +62,12 @@ def commit_with_git(world, person, name, rng):
     path = rng.choice([path for path in files if path.endswith(".md")])
     content = files[path][0] + f"{world.mark('line', person)}\n".encode()
     changed = {f"{folder}/{name}/{path}": (content, False)}
-    world.log(f"line-{world.number} >> {folder}/{name}/{path}")
+    world.log(f"line-{world.number}x >> {folder}/{name}/{path}")
     world.registry.commit(person, changed, world.mark("note", person))
 
 
 @step(2, _reachable)
-def move_with_git(world, person, name, rng):
+def move_with_git(world, person, name, rng, message=None):
     """Move a skill to the other folder. One that leaves the vault usually gets a new text."""
     old, tree = world.registry.now(name)
     new, files = OPEN if old == VAULT else VAULT, world.registry.files[tree]
@@ -76,4 +77,4 @@ def move_with_git(world, person, name, rng):
         world.log("with a new text")
     changed |= {f"{new}/{name}/{path}": file for path, file in files.items()}
     world.log(f"from {old} to {new}")
-    world.registry.commit(person, changed, world.mark("note", person))
+    world.registry.commit(person, changed, message or world.mark("note", person))

@@ -9,14 +9,19 @@ from tests.simulation.commands import KILLED
 
 def push(world, person, rng, *arguments):
     registry, host = world.registry, world.host
-    before = registry.tip
+    before, commits = registry.tip, len(registry.commits)
+    hidden = {name: registry.now(name) for name in registry.history if not world.sees(person, name)}
     host.loses_answers = rng.random() < 0.15
     try:
         ran = world.run(person, *arguments)
     finally:
         host.loses_answers = False
-    if host.outage:
-        assert ran.code != 0, f"false ok: it succeeded while the host was {host.outage}"
+    if obstacle := world.obstacle(person):
+        assert ran.code != 0, f"false ok: it succeeded while {obstacle}"
+        assert registry.tip == before, f"it changed the registry while {obstacle}"
+    assert len(registry.commits) <= commits + 1, "once: one command made several commits"
+    changed = [name for name, version in hidden.items() if registry.now(name) != version]
+    assert not changed, f"no role: it changed {changed}, which this person cannot see"
     if registry.tip != before and ran.code != KILLED:
         denied = "nothing was published" in (ran.out + ran.err).lower()
         assert ran.code == 0 and not denied, "false answer: it reports a failure, but did publish"

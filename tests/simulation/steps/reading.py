@@ -3,27 +3,28 @@
 import http.client
 import json
 from contextlib import closing
-from urllib.parse import urlsplit
 
-from tests.harness import eventually
-from tests.simulation import commands, marks
+from tests.simulation import marks
 from tests.simulation.registry import OPEN
 from tests.simulation.steps.kinds import step
 
 
-@step(1, lambda world, person: [] if world.host.outage else sorted(world.registry.history))
+def _names(world, person):
+    return [] if world.host.outage or world.server.is_away else sorted(world.registry.history)
+
+
+@step(1, _names)
 def reader_looks(world, person, name, rng):
     registry = world.registry
     labels = list(registry.revisions(name))
     labels = rng.sample(labels, min(len(labels), 4))
-    with commands.running(world.people["server"], "serve", "--port", 0) as output:
-        eventually(output)
-        address = urlsplit(output()[0].split()[-1]).netloc
-        with closing(http.client.HTTPConnection(address, timeout=60)) as connection:
-            answers = {
-                str(question): _ask(connection, world.token, *question)
-                for question in _questions(name, labels)
-            }
+    world.prepare_server()
+    port = world.server.replicas[0].port
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+        answers = {
+            str(question): _ask(connection, world.token, *question)
+            for question in _questions(name, labels)
+        }
     for question, answer in answers.items():
         hidden = marks.found_in(answer) - registry.readable
         assert not hidden, f"no leak: {question} shows the reader {sorted(hidden)}"

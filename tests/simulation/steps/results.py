@@ -4,6 +4,8 @@ from tests.simulation import checks, marks
 from tests.simulation.commands import KILLED
 from tests.simulation.people import TARGETS
 
+NOT_SHARED = "removed, or no longer shared with you"
+
 
 def run(world, person, *arguments, asks_host=False, may_fail=False, cwd=None):
     """Run a command, and return whether it succeeded. It may fail only for a visible reason."""
@@ -13,24 +15,49 @@ def run(world, person, *arguments, asks_host=False, may_fail=False, cwd=None):
     assert ran.code in (0, KILLED) or may_fail or not must_succeed, (
         "dead end: it failed for no visible reason"
     )
-    if world.host.outage and asks_host and wants_something:
-        assert ran.code != 0, f"false ok: it succeeded while the host was {world.host.outage}"
-    if world.host.outage and arguments[0] in ("update", "sync"):
+    obstacle = world.obstacle(person)
+    if obstacle and asks_host and wants_something:
+        assert ran.code != 0, f"false ok: it succeeded while {obstacle}"
+    if obstacle and arguments[0] in ("update", "sync"):
         gone = {
             name for name in locked.keys() - person.lock.keys() if _is_wanted(person, locked[name])
         }
-        assert not gone, f"false answer: {sorted(gone)} left the lock while the host was away"
+        assert not gone, f"false answer: {sorted(gone)} left the lock while {obstacle}"
     for key in copies.keys() - person.copies.keys():
         if key[1] in locked and key[1] in person.lock and _is_wanted(person, locked[key[1]]):
             assert has_yanks(world, key[1]), f"never half: {copies[key].path} has vanished"
+    if ran.code != KILLED and arguments[0] in ("install", "update", "sync"):
+        _check_hidden_skills(world, person, arguments, ran, locked, copies)
     return ran.code == 0
+
+
+def _check_hidden_skills(world, person, arguments, ran, locked, copies):
+    """Check that a skill which is no longer shared stays as it was, and that the person is told."""
+    for name, pin in locked.items():
+        if world.sees(person, name) or not _is_wanted(person, pin) or person.lock_may_be_stale:
+            continue
+        is_named = any(f":{name}@" in argument for argument in arguments)
+        if is_named or world.obstacle(person) or world.server.is_lagging:
+            continue
+        assert person.lock.get(name) == pin, f"hidden: the lock's entry of {name} was not kept"
+        for key, copy in copies.items():
+            if key[1] == name and not has_yanks(world, name):
+                assert person.copies[key].tree == copy.tree, f"hidden: {copy.path} did not stay"
+        if arguments[0] != "install" and ran.code == 0 and name not in person.edits():
+            assert NOT_SHARED in ran.out + ran.err, f"hidden: nothing says that {name} is gone"
 
 
 def nothing_is_wrong(world, person):
     names = {*person.lock, *person.wanted(), *person.installed_names()}
     names |= set(world.registry.history) if person.manifest.get("subscriptions") else set()
     troubled = any(has_yanks(world, name) or not world.registry.now(name).tree for name in names)
-    return not (world.host.outage or troubled or person.edits())
+    held = [(name, pin["tree"]) for name, pin in person.lock.items()]
+    held += [(name, copy.tree) for (_, name), copy in person.copies.items()]
+    held += [
+        (name, world.registry.revisions(name).get(one)) for name, one in person.wanted().items()
+    ]
+    is_hidden = not all(world.sees(person, *one) for one in held)
+    return not (world.obstacle(person) or troubled or is_hidden or person.edits())
 
 
 def match_lock(world, person, names, *, exactly=False):
@@ -57,14 +84,14 @@ def unsynced(world, person):
     """Say what a sync has yet to do, if anything."""
     registry = world.registry
     for copy in (copy for copy in person.copies.values() if not copy.editing):
-        if copy.tree in registry.yanked:
+        if copy.tree in registry.yanked and world.sees(person, copy.path.name, copy.tree):
             return f"{copy.path} holds a yanked revision"
         if copy.path.name in person.lock and not checks.is_intact(world, person, copy):
             return f"{copy.path} is not repaired"
     for name, which in person.wanted().items():
         newest = registry.now(name).tree
         follows = which == "*" and person.lock.get(name, {}).get("requested") == name
-        if follows and newest and newest not in registry.yanked:
+        if follows and world.sees(person, name) and newest and newest not in registry.yanked:
             for copy in (person.copies.get((target, name)) for target in TARGETS):
                 if name not in person.edits() and not (copy and copy.tree == newest):
                     return f"{name} is not at its newest revision"
