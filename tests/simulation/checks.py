@@ -14,6 +14,7 @@ def after_step(world, person):
     personal_skills_are_untouched(person)
     if person.token:
         leaks.check_home(world, person)
+        project_names_git(world, person)
     the_server_is_sound(world)
 
 
@@ -23,6 +24,12 @@ def after_episode(world):
     fsck = ["git", "fsck", "--strict", "--no-dangling"]
     done = subprocess.run(fsck, cwd=world.registry.git.path, capture_output=True, text=True)
     assert done.returncode == 0, f"only Git: the registry is damaged: {done.stderr}"
+
+
+def project_names_git(world, person):
+    named = {*person.manifest.get("registries", {}).values()}
+    named |= {pin["registry"] for pin in person.lock.values()}
+    assert named <= {world.host.url}, f"same lock: the project names {named}, not only the Git URL"
 
 
 def the_server_is_sound(world):

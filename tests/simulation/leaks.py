@@ -31,6 +31,15 @@ def check_text(world, person, place, content, *, may_hold_token=False):
         assert not hidden, f"no leak: {hidden} of a hidden folder is in {place}"
 
 
+def check_cache_has_dropped(world, person, name):
+    """Check that the text of a skill which has just been hidden has left a person's cache."""
+    registry = world.registry
+    text = set().union(*map(registry.marks_of, registry.trees(name))) - person.garbled
+    for place, content in contents(person.cache):
+        left = sorted(marks.found_in(content) & text)
+        assert not left, f"no leak: {left} of {name}, which is now hidden, is still in {place}"
+
+
 def has_token(content):
     return bool(_TOKEN.search(content))
 

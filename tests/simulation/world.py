@@ -169,7 +169,7 @@ class World:
         assert killed or ran.code in (0, 1), f"the command exited {ran.code}"
         errors = [line for line in ran.err.splitlines() if line.startswith("error")]
         blames_cache = any(str(person.cache) in line for line in errors)
-        assert self.obstacle(person) or not blames_cache, "only Git: a damaged cache stays so"
+        assert self.obstacle(person) or not blames_cache, "only Git: a damaged cache is not rebuilt"
         was_refused = person.is_revoked and self.server.proxy.tokens and not self.server.is_away
         assert not (was_refused and ran.code == 0), "false ok: it asked with a revoked token"
         self.exits["killed" if killed else f"exit {ran.code}"] += 1

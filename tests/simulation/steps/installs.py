@@ -4,7 +4,7 @@ import shutil
 import time
 
 from tests.harness import eventually
-from tests.simulation import checks, commands
+from tests.simulation import checks, commands, leaks
 from tests.simulation.people import LOCK, MANIFEST
 from tests.simulation.steps import results
 from tests.simulation.steps.kinds import published, step, when
@@ -60,14 +60,14 @@ def install_frozen(world, person, _, rng):
 def install_in_fresh_clone(world, person, _, rng):
     """Install this person's lock on a machine with Git, or on one that has only a token."""
     ci = world.people[rng.choice(["ci", "robot"])]
-    for folder in (ci.project, ci.cache, *([] if ci.token else [ci.data])):
-        shutil.rmtree(folder, ignore_errors=True)
-    ci.project.mkdir()
+    empty(ci)
     for name in (MANIFEST, LOCK):
         shutil.copy(person.project / name, ci.project)
     ci.read_project()
     ci.lock_may_be_stale = person.lock_may_be_stale
     install_frozen(world, ci, _, rng)
+    if ci.token:
+        leaks.check_home(world, ci)
 
 
 @step(3, killable=True)
@@ -129,6 +129,13 @@ def status_check(world, person, _, rng):
 @step(2, when(lambda world, person: world.obstacle(person) and person.lock))
 def ask_during_outage(world, person, _, rng):
     results.run(world, person, rng.choice(["outdated", "doctor"]), asks_host=True)
+
+
+def empty(machine):
+    """Delete a build machine's project, cache and data, but not its note of where its token is."""
+    for path in (machine.project, machine.cache, *machine.data.glob("*/")):
+        shutil.rmtree(path, ignore_errors=True)
+    machine.project.mkdir()
 
 
 def _left_for_daemon(world, person):

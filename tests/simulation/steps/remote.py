@@ -1,7 +1,9 @@
-"""Working through the server while a replica lags, an answer is lost or a skill is hidden."""
+"""Working through the server while it lags, loses Git or an answer, or hides a skill."""
 
+from tests.simulation import leaks
+from tests.simulation.people import LOCK, MANIFEST
 from tests.simulation.registry import OPEN
-from tests.simulation.steps import drafts, installs, maintenance, pushing, results
+from tests.simulation.steps import drafts, faults, installs, maintenance, pushing, results
 from tests.simulation.steps.kinds import published, step, when
 
 _EVERY_TRY = 3
@@ -46,9 +48,37 @@ def skill_is_hidden(world, person, name, rng):
     colleague = world.people["ann"]
     maintenance.move_with_git(world, colleague, name, rng)
     rng.choice([installs.sync, installs.update, installs.install_frozen])(world, person, "", rng)
+    if world.run(person, "list").code == 0:
+        leaks.check_cache_has_dropped(world, person, name)
     if rng.random() < 0.5:
         maintenance.move_with_git(world, colleague, name, rng, message="Share it again")
         installs.sync(world, person, "", rng)
+
+
+@step(2, _writable)
+def server_loses_git(world, person, name, rng):
+    """While the host is down, the server still installs, but nothing may pass for up to date."""
+    may_fail = results.has_yanks(world, name) or not results.nothing_is_wrong(world, person)
+    world.prepare_server()
+    faults.host_fails(world, person, rng.choice(world.host.OUTAGES), rng)
+    ran = world.run(person, "install", f"team:{name}@latest")
+    assert ran.code == 0 or may_fail, "dead end: a server that cannot reach Git did not install"
+    if ran.code == 0:
+        assert "has not reached its Git host" in ran.err, "false ok: it did not warn"
+        results.match_lock(world, person, [name])
+    results.run(world, person, rng.choice(["sync", "update", "outdated"]), asks_host=True)
+    faults.host_recovers(world, person, "", rng)
+
+
+@step(1, _writable)
+def lock_on_both_sides(world, person, name, rng):
+    """Install a skill on an empty machine with Git and on one with a token, and compare."""
+    label, written = rng.choice(["latest", *world.registry.revisions(name)]), []
+    for machine in map(world.people.get, ("ci", "robot")):
+        installs.empty(machine)
+        code = world.run(machine, "install", f"team:{name}@{label}").code
+        written.append(code or [(machine.project / one).read_text() for one in (MANIFEST, LOCK)])
+    assert written[0] == written[1], f"same lock: Git and the server differ\n{written}"
 
 
 @step(4, when(_has_laggard))
@@ -63,7 +93,7 @@ def ask_replica_that_is_behind(world, person, _, rng):
     assert same, f"never back: a replica gave an older answer\n{newest.out}\n{again.out}"
 
 
-@step(2, when(lambda world, person: _has_laggard(world, person) and not world.registry.roles_moved))
+@step(4, when(lambda world, person: _has_laggard(world, person) and not world.registry.roles_moved))
 def install_from_replica_that_is_behind(world, person, _, rng):
     """Take a lock that may be newer than the replica that answers."""
     with world.server.lagging():
