@@ -32,10 +32,13 @@ def check_text(world, person, place, content, *, may_hold_token=False):
 
 
 def check_cache_has_dropped(world, person, name):
-    """Check that the text of a skill which has just been hidden has left a person's cache."""
+    """Check that the text of a skill which has just been hidden has left a person's cache.
+
+    Loose Git objects do not count: they are what this person published, and not what was sent.
+    """
     registry = world.registry
     text = set().union(*map(registry.marks_of, registry.trees(name))) - person.garbled
-    for place, content in contents(person.cache):
+    for place, content in contents(person.cache, loose=False):
         left = sorted(marks.found_in(content) & text)
         assert not left, f"no leak: {left} of {name}, which is now hidden, is still in {place}"
 
@@ -44,7 +47,7 @@ def has_token(content):
     return bool(_TOKEN.search(content))
 
 
-def contents(folder):
+def contents(folder, *, loose=True):
     """Yield where each file and Git object below a folder is, and its bytes.
 
     A database is read as bytes too, so that its free pages and its journal count.
@@ -54,10 +57,14 @@ def contents(folder):
             yield path, path.read_bytes()
     for path, git in _object_stores(folder):
         with suppress(pygit2.GitError, OSError):  # a cache may have rotted
-            for one in list(git):
+            for one in [one for one in git if loose or not _is_loose(path, str(one))]:
                 with suppress(pygit2.GitError, OSError, KeyError):
                     kind, content = git.read(one)
                     yield f"the {ObjectType(kind).name.lower()} {one} of {path}", content
+
+
+def _is_loose(store, id):
+    return (store / id[:2] / id[2:]).exists()
 
 
 def _object_stores(folder):

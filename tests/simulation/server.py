@@ -103,16 +103,20 @@ class Server:
             self.is_lagging = False
 
     @contextmanager
-    def losing(self, route, times):
-        """Lose so many answers of a route. The second replica, if it runs, gets what follows."""
-        self._losing = [route] * times
+    def losing(self, times, condition):
+        """Lose so many answers to requests that fit. The second replica, if up, gets the retry."""
+        self._losing = [condition] * times
         try:
             yield
         finally:
             self._losing = None
 
+    @property
+    def is_losing(self):
+        return self._losing is not None
+
     def _loses(self, request):
-        if not (self._losing and request.partition("?")[0].endswith(self._losing[0])):
+        if not (self._losing and self._losing[0](request)):
             return self.is_away
         self._losing.pop()
         if self.replicas[1].is_running:

@@ -167,11 +167,7 @@ class World:
         ]:
             self.log(f"    {line}")
         assert killed or ran.code in (0, 1), f"the command exited {ran.code}"
-        errors = [line for line in ran.err.splitlines() if line.startswith("error")]
-        blames_cache = any(str(person.cache) in line for line in errors)
-        assert self.obstacle(person) or not blames_cache, "only Git: a damaged cache is not rebuilt"
-        was_refused = person.is_revoked and self.server.proxy.tokens and not self.server.is_away
-        assert not (was_refused and ran.code == 0), "false ok: it asked with a revoked token"
+        self._check_blame(person, ran)
         self.exits["killed" if killed else f"exit {ran.code}"] += 1
         person.was_killed |= bool(killed)
         person.lock_may_be_stale |= bool(killed) and arguments[0] in _WRITE_THE_LOCK
@@ -179,6 +175,19 @@ class World:
         self.registry.refresh()
         leaks.check_text(self, person, "the output", ran.stdout + ran.err.encode())
         return ran
+
+    def _check_blame(self, person, ran):
+        """Check that a command blames no sound cache or server, and reports a refused token."""
+        server = self.server
+        if person.is_revoked and server.proxy.tokens and not server.is_away:
+            assert ran.code != 0, "false ok: it asked with a revoked token"
+        if self.obstacle(person):
+            return
+        errors = "\n".join(line for line in ran.err.splitlines() if line.startswith("error"))
+        assert str(person.cache) not in errors, "only Git: a damaged cache was not rebuilt"
+        if person.token and not server.is_losing:
+            blames_server = server.proxy.url in errors or "answering from the cache" in ran.err
+            assert not blames_server, "dead end: it blames a server that is sound"
 
     def log(self, text):
         self.transcript.append("      " + text.replace(f"{self.root}/", ""))

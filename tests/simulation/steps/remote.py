@@ -2,7 +2,7 @@
 
 from tests.simulation import leaks
 from tests.simulation.people import LOCK, MANIFEST
-from tests.simulation.registry import OPEN
+from tests.simulation.registry import BRANCH, OPEN
 from tests.simulation.steps import drafts, faults, installs, maintenance, pushing, results
 from tests.simulation.steps.kinds import published, step, when
 
@@ -48,8 +48,7 @@ def skill_is_hidden(world, person, name, rng):
     colleague = world.people["ann"]
     maintenance.move_with_git(world, colleague, name, rng)
     rng.choice([installs.sync, installs.update, installs.install_frozen])(world, person, "", rng)
-    if world.run(person, "list").code == 0:
-        leaks.check_cache_has_dropped(world, person, name)
+    leaks.check_cache_has_dropped(world, person, name)
     if rng.random() < 0.5:
         maintenance.move_with_git(world, colleague, name, rng, message="Share it again")
         installs.sync(world, person, "", rng)
@@ -107,8 +106,13 @@ def install_from_replica_that_is_behind(world, person, _, rng):
 def answer_to_write_is_lost(world, person, name, rng):
     """Publish or yank. Unless every answer is lost, the command must learn that it succeeded."""
     registry, times = world.registry, _EVERY_TRY if rng.random() < 0.1 else 1
-    before, label = len(registry.commits), list(registry.revisions(name))[-1]
-    with world.server.losing("changes", times):
+    tip, before = registry.tip, len(registry.commits)
+    label = list(registry.revisions(name))[-1]
+
+    def has_landed(request):  # and so is not the trial that some writes begin with
+        return "/changes" in request and registry.git.references[BRANCH].target != tip
+
+    with world.server.losing(times, has_landed):
         if times == _EVERY_TRY:
             ran = world.run(person, "yank", f"{name}@{label}", "--reason", "Unsure")
             assert ran.code != 0 and "not known" in ran.err, "false answer: it cannot have known"
@@ -126,7 +130,8 @@ def answer_to_write_is_lost(world, person, name, rng):
 
 @step(1, when(_is_served))
 def answer_to_read_is_lost(world, person, _, rng):
-    with world.server.losing(rng.choice(["listing", "trees"]), 1):
+    route = rng.choice(["/listing", "/trees"])
+    with world.server.losing(1, lambda request: route in request):
         succeeded = results.run(world, person, "sync", may_fail=True)
     undone = succeeded and not person.lock_may_be_stale and results.unsynced(world, person)
     assert not undone, f"false ok: {undone}"
