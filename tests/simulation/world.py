@@ -180,7 +180,7 @@ class World:
         """Check that a command blames no sound cache or server, and reports a refused token."""
         server = self.server
         if person.is_revoked and server.proxy.tokens and not server.is_away:
-            assert ran.code != 0, "false ok: it asked with a revoked token"
+            assert ran.code != 0, f"false ok: a revoked token was sent in {server.proxy.requests}"
         if self.obstacle(person):
             return
         errors = "\n".join(line for line in ran.err.splitlines() if line.startswith("error"))

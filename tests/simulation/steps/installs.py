@@ -101,7 +101,9 @@ def daemon(world, person, _, rng):
     """Run the daemon briefly, then sync, since it is stopped at no fixed point of its work."""
     world.log(f"{person.name}$ skillsync daemon run")
     is_held = person.lock_may_be_stale or person.frozen or world.obstacle(person)
-    must_sync = person.copies and not is_held
+    # Nothing can repair a copy of what is no longer shared. The sync below must then fail.
+    can_repair = all(world.sees(person, key[1], person.copies[key].tree) for key in person.touched)
+    must_sync = person.copies and can_repair and not is_held
     if person.token:
         world.prepare_server()
     with commands.running(person, "daemon", "run") as output:
