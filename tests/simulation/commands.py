@@ -15,6 +15,12 @@ _SERVER_LAUNCHER = launcher(
 )
 
 
+def warm_up():
+    """Have both launchers begin their imports, side by side."""
+    _LAUNCHER.address()
+    _SERVER_LAUNCHER.address()
+
+
 def run(person, arguments, cwd=None, stdin="", **faults):
     """Run a command to its end. Fail on a traceback, but accept any exit code."""
     with tempfile.TemporaryFile(buffering=0) as typed:

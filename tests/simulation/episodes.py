@@ -14,7 +14,7 @@ from hypothesis import stateful
 from hypothesis import strategies as st
 
 from tests.proxy import Proxy
-from tests.simulation import checks, hosts
+from tests.simulation import checks, commands, hosts
 from tests.simulation.steps import KINDS
 from tests.simulation.world import Template, World
 
@@ -42,6 +42,7 @@ class Simulation(ExitStack):
         self.people = Counter()
         """How many steps each person has taken."""
         self._templates = {}
+        commands.warm_up()
 
     def world(self, over_http):
         if over_http not in self._templates:

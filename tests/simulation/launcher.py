@@ -17,6 +17,8 @@ def command(arguments, env, skew=0, fatal_write=None, paced=False):
         time.time = lambda real=time.time: real() + skew
         time.time_ns = lambda real=time.time_ns: real() + skew * 10**9
         env |= dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{time.time():.0f} +0000")
+    if arguments[0] != "daemon":  # the pauses between tries would be much of a run
+        time.sleep = lambda seconds, real=time.sleep: real(seconds / 20)
     if fatal_write:
         _die_at(fatal_write)
     if paced:
