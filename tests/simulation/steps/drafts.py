@@ -37,7 +37,11 @@ def draft_from_copy(world, person, name, rng):
 
 @step(4, drafts)
 def write_in_draft(world, person, name, rng):
-    world.write(person, "line", person.drafts[name] / rng.choice(["SKILL.md", "notes.md"]))
+    folder = person.drafts[name]
+    path = folder / rng.choice(["SKILL.md", "notes.md"])
+    # Writing a deleted file anew would remove colleagues' lines by hand, and pass for lost work.
+    was_deleted = (folder / MARKER).exists() and not path.exists()
+    world.write(person, "line", folder / "SKILL.md" if was_deleted else path)
 
 
 @step(2, drafts)
