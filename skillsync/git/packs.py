@@ -1,5 +1,6 @@
 """Packs of trees with no commit, as a team server sends them and its clients keep them."""
 
+import hashlib
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -13,20 +14,24 @@ def make(git_dir: Path, trees: Iterable[str], without: Iterable[str]) -> bytes:
     return _pack(git_dir, [*trees, *(f"^{id}" for id in without)], "--stdout")
 
 
-def add(git_dir: Path, pack: bytes) -> bool:
-    """Store a pack, and return whether it was one. Git checks each object against its id."""
+def is_whole(pack: bytes) -> bool:
+    """Return whether these bytes are a pack that ends in its own checksum."""
+    return pack.startswith(b"PACK") and hashlib.sha1(pack[:-20]).digest() == pack[-20:]
+
+
+def add(git_dir: Path, pack: bytes) -> None:
+    """Store a whole pack. Git works out each object's id from its content."""
     try:
         process.run("index-pack", "--stdin", git_dir=git_dir, stdin=pack)
     except process.GitFailed as error:
         for leftover in git_dir.glob("objects/pack/tmp_*"):
             files.remove(leftover)
-        if "unable to" in error.stderr or "write error" in error.stderr:
-            raise Error(
-                f"cannot write to the cache in {git_dir.parent}: {error.stderr}",
-                "Check the free space and permissions there.",
-            ) from None
-        return False
-    return True
+        if "write error" not in error.stderr:
+            raise CacheDamaged(str(git_dir.parent), error.stderr) from None
+        raise Error(
+            f"cannot write to the cache in {git_dir.parent}: {error.stderr}",
+            "Check the free space there.",
+        ) from None
 
 
 def keep_only(git_dir: Path, trees: Collection[str]) -> None:

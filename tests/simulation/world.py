@@ -167,7 +167,7 @@ class World:
         ]:
             self.log(f"    {line}")
         assert killed or ran.code in (0, 1), f"the command exited {ran.code}"
-        self._check_blame(person, ran)
+        self._check_blame(person, ran, is_local="--discard" in arguments)
         self.exits["killed" if killed else f"exit {ran.code}"] += 1
         person.was_killed |= bool(killed)
         person.lock_may_be_stale |= bool(killed) and arguments[0] in _WRITE_THE_LOCK
@@ -176,10 +176,13 @@ class World:
         leaks.check_text(self, person, "the output", ran.stdout + ran.err.encode())
         return ran
 
-    def _check_blame(self, person, ran):
-        """Check that a command blames no sound cache or server, and reports a refused token."""
+    def _check_blame(self, person, ran, *, is_local):
+        """Check that a command blames no sound cache or server, and reports a refused token.
+
+        A local one, which only puts back files from the cache, works whatever the server answers.
+        """
         server = self.server
-        if person.is_revoked and server.proxy.tokens and not server.is_away:
+        if person.is_revoked and server.proxy.tokens and not (server.is_away or is_local):
             assert ran.code != 0, f"false ok: a revoked token was sent in {server.proxy.requests}"
         if self.obstacle(person):
             return

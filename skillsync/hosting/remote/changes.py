@@ -39,8 +39,8 @@ def write(backend: ServerBackend, sent: Table) -> dict[str, Any]:
     If the branch has moved since the client decided, return its tip, for it to decide again.
     """
     mode = Mode(bool(sent.get("dry_run", bool)), sent.get("propose", bool))
-    backend.check_may_propose()
     with backend.writing():
+        backend.check_may_propose()
         registry = Pool(offline=True).open(backend.served.source)  # it has just been fetched
         registry.name, request = backend.view.name, _read(registry, sent)
         is_current = request.parent == registry.tip == backend.view.tip

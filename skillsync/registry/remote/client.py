@@ -107,7 +107,7 @@ class Client:
             except (Unreachable, TimedOut, Overloaded, NotAServer) as error:
                 failure = error
                 is_in_doubt = is_in_doubt or not isinstance(error, _NotSent)
-        if is_in_doubt:
+        if is_in_doubt and not change.get("dry_run"):
             raise PushInDoubt.after(failure)
         raise failure
 

@@ -16,7 +16,7 @@ from skillsync.registry.remote.client import Client, NotAServer
 from skillsync.registry.remote.listed_index import ListedIndex
 from skillsync.registry.remote.listing import Listing
 from skillsync.support import events
-from skillsync.support.errors import NotFound, RemoteError
+from skillsync.support.errors import CacheDamaged, NotFound, RemoteError
 
 _LISTING_BYTES = 1 << 28
 _ATTEMPTS = 5
@@ -86,5 +86,8 @@ def _fetch_trees(client: Client, mirror: Mirror, listing: Listing) -> None:
         have = {one for one in map(earlier.get, batch) if one and objects.has(one)}
         question = {"want": batch, "have": sorted(have), "after": listing.head.tip}
         pack = client.read("trees", question).body
-        if not (packs.add(mirror.path, pack) and all(map(objects.has, batch))):
+        if not packs.is_whole(pack):
             raise RemoteError(f"{client.url} did not send the files that it lists", "Try again.")
+        packs.add(mirror.path, pack)
+        if not all(map(objects.has, batch)):
+            raise CacheDamaged(str(mirror.path.parent), "what was downloaded cannot be read")

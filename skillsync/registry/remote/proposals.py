@@ -77,9 +77,9 @@ class ServerProposals:
         objects, lacking = self._registry.objects, list[str]()
         for _ in range(2):
             answer = self._client.ask(route, with_trees=lacking, **more)
-            if lacking:
+            if pack := protocol.decode(answer, "pack"):
                 with cache.locked(self._registry.cache):
-                    packs.add(self._registry.mirror.path, protocol.decode(answer, "pack"))
+                    packs.add(self._registry.mirror.path, pack)
             found = [one for one in map(self._proposal, answer.tables("proposals")) if fits(one.id)]
             held = [
                 one for one in found if all(map(objects.has, (one.base or "", one.commit.tree)))

@@ -124,6 +124,8 @@ class ServerRegistry(Registry):
     @once.per(lambda self, index, awaited: (self.cache, awaited))
     def _download(self, index: ListedIndex, awaited: tuple[str, ...]) -> str | None:
         """Store the newest listing, and return since when the server has been stale."""
+        # With its index gone, there is no telling what the mirror holds.
+        is_unaccounted = index.version() is None and self.mirror.has_packs
         try:
             listing, lines, stale_since = download.fetch(self.client, self.mirror, index, awaited)
         except NotAServer:
@@ -132,7 +134,7 @@ class ServerRegistry(Registry):
         if listing:
             held = {tree for _, _, tree in index.whereabouts() if tree}
             index.load(listing, lines)
-            has_lost = bool(held.difference(listing.trees()))
+            has_lost = is_unaccounted or bool(held.difference(listing.trees()))
             if has_lost or (self.mirror.has_many_packs and not awaited):
                 self._keep_only(listing, has_lost=has_lost)
         return stale_since

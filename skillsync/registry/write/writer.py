@@ -50,6 +50,8 @@ def commit(registry: Registry, prepare: Callable[[], Change | None], mode: Mode)
 
     def attempt() -> Written:
         change = prepare()
+        if change is None and (stale := registry.staleness()):  # it may only seem to be there
+            raise stale
         send = _send_to_server if registry.source.server else _attempt
         return send(registry, change, mode) if change else Written()
 

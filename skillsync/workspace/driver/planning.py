@@ -167,6 +167,9 @@ def _ask_about_yanks(job: Job) -> None:
     for address in {entry.pin.registry for entry in job.request.lock.entries.values()}:
         with _asking_about_yanks():
             job.fetcher.contents.ask_about_yanks(yanks.source(address))
+    for stale in problems.of_stale_servers(job).values():
+        with _asking_about_yanks():
+            raise stale
 
 
 @contextmanager
@@ -203,5 +206,7 @@ def _is_feasible(job: Job, desired: DesiredState, step: Step, withheld: Withheld
         except Error as error:
             held[step.name] = error.message
             desired.report.missing.add(error.message)
+            if step.state == "modified":
+                desired.undelivered = {*desired.undelivered, step.name}
             return False
     return True

@@ -62,6 +62,8 @@ def _shadowed(context: ResolveContext) -> Iterator[tuple[str, Error]]:
                     hint = f"To switch, uninstall it and install {registry}:{name}."
                     yield name, Error(message, hint)
             elif others == namesakes and not context.registry(registry).continuing(pin, others):
+                if pin.path in others[0].locations:  # the lock has a revision that is not listed
+                    continue
                 message = f"{registry}:{others[0].location}, as {name} is installed from {pin.path}"
                 yield name, Error(message, "One workspace holds one skill of a name.")
             elif len(namesakes) > 1 and name not in context.request.lock.entries:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import read, skill_md
+from tests.harness import read, skill_md, write
 from tests.registry.roles.world import email, grant, requiring
 from tests.server.company import CANARY, VAULT
 from tests.server.remote.team import everything_on, share_project
@@ -120,6 +120,8 @@ def test_a_skill_that_is_hidden_later_is_reported_and_leaves_the_cache(acme, per
     assert GONE in ran.out + ran.err and reader.body("fading") == "marmoset."
     assert GONE in reader.run("status", code=None).out
     assert GONE in reader.run("update").err
+    write(reader.installed("fading"), {"SKILL.md": "Tampered with."})
+    assert GONE in reader.run("sync", code=1).err
     assert GONE in reader.run("install", "--frozen", code=1).err
     assert GONE in reader.run("update", "-g", code=None).err
     assert not (reader.home / ".claude/skills/fading").exists()
@@ -165,12 +167,15 @@ def test_a_manifest_may_name_the_server_itself(acme, person):
     assert {block["registry"] for block in reader.locked().values()} == {acme.server.url}
 
 
-@pytest.mark.parametrize("damage", ["index-*.sqlite", "mirror.git/objects/pack/*.pack"])
-def test_a_damaged_cache_is_fetched_again(person, damage):
+@pytest.mark.parametrize(
+    "damage", ["index-*.sqlite", "mirror.git/objects/pack/*.pack", "mirror.git/config"]
+)
+def test_a_damaged_cache_is_fetched_again(acme, person, damage):
     reader = person("reader")
     for path in reader.cache.glob(f"registries/*/{damage}"):
         path.chmod(0o644)
         path.write_bytes(path.read_bytes()[:40] + b"\0" * 400)
+    acme.commit()
     reader.run("install", "plain")
     assert reader.body("plain") == "again."
 

@@ -74,12 +74,16 @@ def test_the_servers_own_push_may_lose_its_answer_too(acme, person):
 
 def test_a_server_that_cannot_reach_git_still_installs_but_is_never_up_to_date(acme, person):
     reader = person("reader")
+    same = reader.skill("stayed", "Common text.")
     acme.host.refuses = lambda request: 500
     try:
         eventually(lambda: acme.server.request("/healthz").json["status"] == "stale")
         assert "has not been able to read its repository" in reader.run("install", "plain").err
-        for command in ("sync", "update", "outdated"):
-            assert "has not been able to read its repository" in reader.run(command, code=1).err
+        for command in ("sync", "update", "outdated", "install --frozen", f"publish {same}"):
+            assert (
+                "has not been able to read its repository"
+                in reader.run(*command.split(), code=1).err
+            )
     finally:
         acme.host.refuses = lambda request: None
         eventually(lambda: acme.server.request("/healthz").json["status"] == "ok")
