@@ -63,7 +63,7 @@ def server_loses_git(world, person, name, rng):
     ran = world.run(person, "install", f"team:{name}@latest")
     assert ran.code == 0 or may_fail, "dead end: a server that cannot reach Git did not install"
     if ran.code == 0:
-        assert "has not reached its Git host" in ran.err, "false ok: it did not warn"
+        assert "has not been able to read its repository" in ran.err, "false ok: it did not warn"
         results.match_lock(world, person, [name])
     results.run(world, person, rng.choice(["sync", "update", "outdated"]), asks_host=True)
     faults.host_recovers(world, person, "", rng)
