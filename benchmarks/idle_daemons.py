@@ -60,9 +60,9 @@ def main() -> int:
             progress("Starting the real daemons")
             copies = [_real_daemon(site, token, stack) for token in site.tokens[: options.real]]
             asyncio.run(_measure(site, copies, options))
-    except RunError as error:
-        paragraph(f"**Failed:** {error}")
-        return 1
+    except* RunError as errors:
+        paragraph(f"**Failed:** {errors.exceptions[0]}")
+        sys.exit(1)
     return 0
 
 

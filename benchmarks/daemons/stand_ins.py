@@ -12,6 +12,7 @@ import time
 from typing import NamedTuple
 
 from benchmarks.common.sandbox import RunError
+from skillsync.registry.remote.listing import Head
 
 ROUND_SECONDS = 300
 
@@ -40,7 +41,7 @@ class StandIn:
 
     async def first_listing(self) -> Seen:
         sent = json.loads(gzip.decompress((await self._ask("listing")).body))
-        return Seen(_facts(sent, "head")[0][1], sent["version"])
+        return Seen(Head(*_facts(sent, "head")[0]).tip or "", sent["version"])
 
     async def _hold(self) -> None:
         while True:
@@ -60,11 +61,11 @@ class StandIn:
         if answer.status == 304:
             return
         sent = json.loads(gzip.decompress(answer.body))
-        _, tip, root, _ = _facts(sent, "head")[0]
-        pack = await self._ask("trees", {"want": [root], "have": [], "after": tip})
+        head = Head(*_facts(sent, "head")[0])
+        pack = await self._ask("trees", {"want": [head.root], "have": [], "after": head.tip})
         if not pack.body.startswith(b"PACK"):
             raise RunError(f"the server sent no pack: {pack.body[:200]!r}")
-        self.seen = Seen(tip, sent["version"])
+        self.seen = Seen(head.tip or "", sent["version"])
         if _facts(sent, "yanks"):
             self.heard_of_yank = time.monotonic()
 

@@ -2,6 +2,9 @@
 
 It travels as sorted lines of JSON, one for each fact, so that the difference between two listings
 is some lines added and some removed. Its version is the hash of the lines.
+
+Fields travel by position. So that older clients can go on reading, a new one goes at the end of
+`Head`, and anything else that is new is a new kind of fact.
 """
 
 import hashlib
