@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import termios
 import time
 import tomllib
 from contextlib import contextmanager, suppress
@@ -149,10 +150,10 @@ class Machine:
         """Return the last word of an installed SKILL.md."""
         return (self.installed(name, target) / "SKILL.md").read_text().split()[-1]
 
-    def on_terminal(self, *args, typed="", typed_after=None, code=0, **options):
+    def on_terminal(self, *args, typed="", secret=None, code=0, **options):
         """Run with a terminal for all three streams, and return what it showed.
 
-        `typed_after` is a prompt's word and its answer: a hidden prompt drops what came before.
+        `secret` is typed once the terminal stops echoing, which drops whatever came before.
         """
         ours, theirs = pty.openpty()
         child = self.start(*args, stdin=theirs, stdout=theirs, stderr=theirs, **options)
@@ -162,9 +163,9 @@ class Machine:
         try:
             while select.select([ours], [], [], 60)[0] and (chunk := os.read(ours, 65536)):
                 shown += chunk
-                if typed_after and typed_after[0].encode() in shown:
-                    os.write(ours, typed_after[1].encode())
-                    typed_after = None
+                if secret and not termios.tcgetattr(ours)[3] & termios.ECHO:
+                    os.write(ours, f"{secret}\n".encode())
+                    secret = None
         except OSError:  # Linux reports the end of a terminal as an error
             pass
         finally:

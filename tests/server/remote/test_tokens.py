@@ -82,7 +82,7 @@ def test_a_terminal_asks_for_the_token_and_join_takes_it_too(acme, newcomer):
     newcomer.feed(acme.token["reader"].encode(), *joining, "--token-stdin", "--dry-run", code=None)
     assert not (newcomer.config / "config.toml").exists()
     assert acme.token["reader"].encode() not in everything_on(newcomer)
-    shown = newcomer.on_terminal(*joining, typed_after=("token", acme.token["reader"] + "\n"))
+    shown = newcomer.on_terminal(*joining, secret=acme.token["reader"])
     assert f"as {author('reader')}" in shown and acme.token["reader"] not in shown
     assert (newcomer.home / ".claude/skills/plain/SKILL.md").exists()
     assert newcomer.json("registry", "list")[0]["name"] == "skills"
