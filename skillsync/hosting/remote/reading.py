@@ -18,8 +18,14 @@ def account(backend: ServerBackend) -> dict[str, Any]:
     return {"person": backend.person or commits.identity(), "repository": str(backend.view.source)}
 
 
-def trees(backend: ServerBackend, asked: Table) -> bytes:
-    return offers.to(backend.view).pack(asked.strings("want"), asked.strings("have"))
+def trees(backend: ServerBackend, asked: Table) -> bytes | dict[str, Any]:
+    """Return a pack. If its trees are from an earlier listing, return the tip to list again at."""
+    try:
+        return offers.to(backend.view).pack(asked.strings("want"), asked.strings("have"))
+    except NotFound:
+        if asked.get("after", str) in (None, backend.view.tip):
+            raise
+        return {"moved_to": backend.view.tip}
 
 
 def large_file(backend: ServerBackend, asked: Table) -> bytes:

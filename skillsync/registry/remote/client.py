@@ -52,7 +52,7 @@ class Client:
 
     def check_is_server(self) -> None:
         """Raise RemoteError unless the address is a team server. No token is sent."""
-        about = self._table(self._request("about", None, {}))
+        about = self.table(self._request("about", None, {}))
         if about.data.get("service") != protocol.ABOUT["service"]:
             raise self._not_a_server("it answered with something else")
         if about.data.get("protocol") != protocol.ABOUT["protocol"]:
@@ -70,7 +70,7 @@ class Client:
 
     def ask(self, route: str, **question: Any) -> Table:
         """Ask something that changes nothing, and return the answer."""
-        return self._table(self.read(route, question))
+        return self.table(self.read(route, question))
 
     def read(self, route: str, question: Mapping[str, Any]) -> Answer:
         return self._patiently(route, json.dumps(question).encode(), {})
@@ -87,7 +87,7 @@ class Client:
         """
         route = "tip" if seen is None else f"tip?{urlencode({'seen': seen})}"
         answer = self._request(route, None, self._authorization, held=protocol.HOLD_SECONDS)
-        tip = seen if answer.status == 304 else protocol.object_id(self._table(answer), "tip")
+        tip = seen if answer.status == 304 else protocol.object_id(self.table(answer), "tip")
         return tip or "", answer.headers.get(protocol.STALE_HEADER)
 
     def write(self, route: str, **change: Any) -> Table:
@@ -103,7 +103,7 @@ class Client:
         for seconds in (0, *_RETRY_SECONDS):
             time.sleep(seconds)
             try:
-                return self._table(self._request(route, body, self._authorization))
+                return self.table(self._request(route, body, self._authorization))
             except (Unreachable, TimedOut, Overloaded, NotAServer) as error:
                 failure = error
                 is_in_doubt = is_in_doubt or not isinstance(error, _NotSent)
@@ -163,7 +163,8 @@ class Client:
             raise TokenRefused(f"what was given for {self.url} is not a token", self._how_to_renew)
         return {"Authorization": f"Bearer {self._credential.token}"}
 
-    def _table(self, answer: Answer) -> Table:
+    def table(self, answer: Answer) -> Table:
+        """Return an answer's JSON."""
         try:
             content, label = text.decode(answer.body), f"the answer of {self.url}"
             return formats.parse(content, label, _OPERATOR, numbered=False, syntax="json")
@@ -178,7 +179,7 @@ class Client:
             target = connection.shown(answer.headers.get("Location", "")).removeprefix("://")
             return self._not_a_server(f"it redirects to {target}, where no token follows")
         with suppress(Error):
-            said = self._table(answer).table("error")
+            said = self.table(answer).table("error")
             kind = protocol.ERRORS.get(said.need("type", str))
             if kind:
                 return kind(said.need("message", str), said.get("hint", str) or "")

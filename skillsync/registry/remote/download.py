@@ -16,7 +16,7 @@ from skillsync.registry.remote.client import Client, NotAServer
 from skillsync.registry.remote.listed_index import ListedIndex
 from skillsync.registry.remote.listing import Listing
 from skillsync.support import events
-from skillsync.support.errors import CacheDamaged, NotFound, RemoteError
+from skillsync.support.errors import CacheDamaged, RemoteError
 
 _LISTING_BYTES = 1 << 28
 _ATTEMPTS = 5
@@ -42,12 +42,10 @@ def fetch(
     known = [commit for commit in (index.tip()[1], *awaited) if commit]
     for _ in range(_ATTEMPTS):
         news = _listing(client, index, known[:_MOST_AWAITED])
-        try:
-            if news.listing:
-                _fetch_trees(client, mirror, news.listing)
-        except NotFound:  # the registry changed between the two requests
-            continue
-        return news
+        moved_to = news.listing and _fetch_trees(client, mirror, news.listing)
+        if not moved_to:
+            return news
+        known.insert(0, moved_to)
     raise RemoteError(f"the registry at {client.url} keeps changing", "Try again.")
 
 
@@ -72,8 +70,11 @@ def _listing(client: Client, index: ListedIndex, awaited: list[str]) -> News:
         ) from None
 
 
-def _fetch_trees(client: Client, mirror: Mirror, listing: Listing) -> None:
-    """Fetch the trees that the mirror lacks. The root is last, as it comes without its skills."""
+def _fetch_trees(client: Client, mirror: Mirror, listing: Listing) -> str | None:
+    """Fetch the trees that the mirror lacks. The root is last, as it comes without its skills.
+
+    If the registry has moved on and no longer offers them, return its new tip.
+    """
     objects, root = Objects(mirror.path), listing.head.root
     trees = {one.id: one.tree for one in listing.revisions}
     earlier = {one.tree: trees.get(one.previous or 0) for one in listing.revisions}
@@ -85,9 +86,13 @@ def _fetch_trees(client: Client, mirror: Mirror, listing: Listing) -> None:
     for batch in events.track("Downloading skills", batches):
         have = {one for one in map(earlier.get, batch) if one and objects.has(one)}
         question = {"want": batch, "have": sorted(have), "after": listing.head.tip}
-        pack = client.read("trees", question).body
+        answer = client.read("trees", question)
+        if answer.headers.get_content_type() == "application/json":
+            return client.table(answer).need("moved_to", str)
+        pack = answer.body
         if not packs.is_whole(pack):
             raise RemoteError(f"{client.url} did not send the files that it lists", "Try again.")
         packs.add(mirror.path, pack)
         if not all(map(objects.has, batch)):
             raise CacheDamaged(str(mirror.path.parent), "what was downloaded cannot be read")
+    return None

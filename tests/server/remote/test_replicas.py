@@ -34,6 +34,17 @@ def test_a_writer_whose_listing_is_behind_is_told_how_far_to_catch_up(acme, pers
         assert proxy.requests.count("POST /registry/changes") == 2
 
 
+def test_a_first_fetch_may_list_at_one_replica_and_download_from_a_newer_one(acme, person):
+    acme.add("open/in-between")
+    with Proxy(acme.laggard.port) as proxy:
+
+        def route(request):
+            proxy.ports = [acme.server.port if "trees" in request else acme.laggard.port]
+
+        proxy.answers = route
+        person("reader", url=proxy.url).run("show", "in-between", "--offline")
+
+
 def test_a_lock_that_is_newer_than_the_server_installs(acme, person, tmp_path):
     reader, git = person("reader", url=acme.laggard.url), acme.with_git(tmp_path / "git")
     git.publish("just-now", "Fresh.", *IN_OPEN)
