@@ -16,22 +16,17 @@ def among(manifest: Manifest, pins: Collection[Pin]) -> dict[str, NotFound]:
     """Return, by name, what became of each such skill. No registry is asked."""
     pool, found = pools.for_manifest(manifest, cached=True), dict[str, NotFound]()
     for name, source in manifest.sources().items():
+        if not source.has_history:
+            continue
         with suppress(Error):  # nothing is known of a registry that is not in the cache
-            gone = (
-                {end.name for end in pool.open(source).index.unpublished()}
-                if source.has_history
-                else ()
-            )
-            for pin in pins:
-                if not manifest.is_at(name, pin.registry):
-                    continue
-                if source.has_history and (registry := pool.open(source)).hides(pin):
+            registry = pool.open(source)
+            gone = {end.name for end in registry.index.unpublished()}
+            for pin in (one for one in pins if manifest.is_at(name, one.registry)):
+                if registry.hides(pin):
                     found[pin.name] = NotShared("it", registry.name)
                 elif pin.name in gone:
-                    reference = manifest.skills.get(pin.name, ManifestEntry(name)).reference(
-                        pin.name
-                    )
-                    end = history_end(pool, source, reference, pin)
+                    entry = manifest.skills.get(pin.name, ManifestEntry(name))
+                    end = history_end(pool, source, entry.reference(pin.name), pin)
                     if end.tree is None:
                         found[pin.name] = NotFound(f"it {end.farewell}")
     return found
