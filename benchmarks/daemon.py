@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from statistics import median
 
 from benchmarks.common.git_server import serve
-from benchmarks.common.options import add_round_trip, basic_parser, positive
+from benchmarks.common.options import add_count, add_round_trip, basic_parser
 from benchmarks.common.report import machine, met_or_missed, paragraph, progress, table
 from benchmarks.common.sandbox import RunError, restart_as_user, sandbox
 from benchmarks.daemons import idle
@@ -58,15 +58,10 @@ def main() -> int:
 def _parse_options() -> argparse.Namespace:
     parser = basic_parser(__doc__)
     add_round_trip(parser)
-    for flag, default, meaning in (
-        ("--rounds", 10, "timed rounds"),
-        ("--workspaces", 50, "workspaces on the busy machine"),
-        ("--interval", 3, "seconds between polls while latency is timed"),
-        ("--idle", 120, "seconds to idle, at the daemon's default interval"),
-    ):
-        parser.add_argument(
-            flag, type=positive, default=default, help=f"{meaning} (default: %(default)s)"
-        )
+    add_count(parser, "--rounds", 10, "timed rounds")
+    add_count(parser, "--workspaces", 50, "workspaces on the busy machine")
+    add_count(parser, "--interval", 3, "seconds between polls while latency is timed")
+    add_count(parser, "--idle", 120, "seconds to idle, at the daemon's default interval")
     return parser.parse_args()
 
 

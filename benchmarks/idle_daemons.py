@@ -19,7 +19,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from benchmarks.common.git_server import Server, serve
-from benchmarks.common.options import basic_parser, positive
+from benchmarks.common.options import add_count, basic_parser
 from benchmarks.common.report import machine, met_or_missed, paragraph, progress, table
 from benchmarks.common.sandbox import RunError, Sandbox, restart_as_user, sandbox
 from benchmarks.daemons.process import Daemon, wait_for
@@ -68,15 +68,10 @@ def main() -> int:
 
 def _parse_options() -> argparse.Namespace:
     parser = basic_parser(__doc__)
-    for flag, default, meaning in (
-        ("--daemons", 1000, "daemons in all"),
-        ("--real", 5, "how many of them are real"),
-        ("--skills", 1000, "skills in the registry, which has twice as many commits"),
-        ("--idle", 60, "seconds over which each load is counted"),
-    ):
-        parser.add_argument(
-            flag, type=positive, default=default, help=f"{meaning} (default: %(default)s)"
-        )
+    add_count(parser, "--daemons", 1000, "daemons in all")
+    add_count(parser, "--real", 5, "how many of them are real")
+    add_count(parser, "--skills", 1000, "skills in the registry, which has twice as many commits")
+    add_count(parser, "--idle", 60, "seconds over which each load is counted")
     return parser.parse_args()
 
 

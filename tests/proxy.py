@@ -1,12 +1,13 @@
 """A reverse proxy on loopback that can misbehave."""
 
 import http.client
-import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.servers import ServingInThread
 
-class Proxy:
+
+class Proxy(ServingInThread):
     """Passes each request to the next of `ports` in turn, inside a `with` block.
 
     `requests` lists each "METHOD path", and `tokens` each Authorization header. A request for which
@@ -23,18 +24,6 @@ class Proxy:
         self._http.proxy = self
         self._http.block_on_close = False
         self.url = f"http://127.0.0.1:{self._http.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._http.serve_forever, args=[0.02], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.close()
-
-    def close(self):
-        """From now on, connections are refused."""
-        self._http.shutdown()
-        self._http.server_close()
 
     def lose_once(self, route):
         """Lose the answer to the next request whose path ends so."""

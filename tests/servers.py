@@ -1,4 +1,4 @@
-"""A Git host on loopback: `git http-backend` behind HTTP or HTTPS."""
+"""Servers on loopback, and a Git host among them: `git http-backend` behind HTTP or HTTPS."""
 
 import base64
 import os
@@ -10,7 +10,23 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 
-class GitServer:
+class ServingInThread:
+    """Runs the HTTP server in `_http` inside a `with` block."""
+
+    def __enter__(self):
+        threading.Thread(target=self._http.serve_forever, args=[0.02], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def close(self):
+        """From now on, connections are refused."""
+        self._http.shutdown()
+        self._http.server_close()
+
+
+class GitServer(ServingInThread):
     """Serves the repositories under `root`, for reading and writing, inside a `with` block.
 
     `login` ("user:password"), `hang` and `filters` may change while it runs. `requests` lists each
@@ -40,18 +56,9 @@ class GitServer:
         if tls:
             self._use_tls()
 
-    def __enter__(self):
-        threading.Thread(target=self._http.serve_forever, args=[0.02], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.close()
-
     def close(self):
-        """From now on, connections are refused."""
         self.closing.set()
-        self._http.shutdown()
-        self._http.server_close()
+        super().close()
 
     def url(self, name):
         return f"{self.address}/{name}"

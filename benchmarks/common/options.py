@@ -30,9 +30,7 @@ def basic_parser(description: str | None) -> argparse.ArgumentParser:
 
 def common_parser(description: str | None, *, rounds: int) -> argparse.ArgumentParser:
     parser = basic_parser(description)
-    parser.add_argument(
-        "--rounds", type=positive, default=rounds, help="timed rounds (default: %(default)s)"
-    )
+    add_count(parser, "--rounds", rounds, "timed rounds")
     parser.add_argument(
         "--registries",
         type=Path,
@@ -40,6 +38,12 @@ def common_parser(description: str | None, *, rounds: int) -> argparse.ArgumentP
         help="keep the generated registries here for the next run (default: discard them)",
     )
     return parser
+
+
+def add_count(parser: argparse.ArgumentParser, flag: str, default: int, meaning: str) -> None:
+    """Add an option that takes a positive whole number."""
+    described = f"{meaning} (default: %(default)s)"
+    parser.add_argument(flag, type=positive, default=default, help=described)
 
 
 def add_round_trip(parser: argparse.ArgumentParser) -> None:

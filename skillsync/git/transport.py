@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from skillsync.git import failures, local, process
 from skillsync.git.hosts import spellings
@@ -35,8 +35,10 @@ _PROMPTS = {
 }
 
 _REF_KINDS = ("refs/heads/", "refs/tags/")
-_RETRY_SECONDS = (0.5, 2)
+RETRY_SECONDS = (0.5, 2)
 _PROBE_SECONDS = 10
+
+_Result = TypeVar("_Result")
 
 _running: "set[subprocess.Popen[bytes]]" = set()
 _background: ContextVar[list[str] | None] = ContextVar("background", default=None)
@@ -89,12 +91,16 @@ def call(
     requests = _background.get()
     if requests is not None:
         requests.append(source.repository)
-    else:
-        for seconds in _RETRY_SECONDS:
-            with suppress(failures.Overloaded):
-                return spellings.run_with_either(source, run, probe)
-            time.sleep(seconds)
-    return spellings.run_with_either(source, run, probe)
+    return retrying(lambda: spellings.run_with_either(source, run, probe), failures.Overloaded)
+
+
+def retrying(attempt: Callable[[], _Result], *transient: type[Exception]) -> _Result:
+    """Make a request, and twice more after a `transient` failure, except `in_background`."""
+    for seconds in RETRY_SECONDS if _background.get() is None else ():
+        with suppress(*transient):
+            return attempt()
+        time.sleep(seconds)
+    return attempt()
 
 
 @contextmanager
@@ -106,10 +112,6 @@ def in_background() -> Iterator[list[str]]:
         yield requests
     finally:
         _background.reset(token)
-
-
-def is_in_background() -> bool:
-    return _background.get() is not None
 
 
 def probe(source: Source) -> str:

@@ -1,7 +1,7 @@
 """`registry.toml`: a registry's withdrawn revisions and collections, and the table of its roles."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skillsync.git.source import Source
 from skillsync.registry import yanks
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 FILE = "registry.toml"
 MAX_BYTES = 4 << 20
+FOLDER_LISTS = ("grants", "allowed", "yanked")
+"""The lists whose entries are each about one folder, and so are its owner's to change."""
 _MOST_MACHINES = 100_000
 _HINT = "Mend it with plain Git."
 
@@ -32,6 +34,12 @@ class RegistrySettings(NamedTuple):
         if stated is not None and not 1 <= stated <= _MOST_MACHINES:
             raise self.table.wrong("machines", f"must be from 1 to {_MOST_MACHINES}")
         return stated
+
+
+def changed_root_keys(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    """Return the keys that differ, of those which only an owner of the root may change."""
+    keys = {*before, *after} - {*FOLDER_LISTS, "format"}
+    return sorted(key for key in keys if before.get(key) != after.get(key))
 
 
 def at(objects: "Objects", commit: str | None, label: str) -> RegistrySettings:

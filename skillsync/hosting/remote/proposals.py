@@ -52,7 +52,7 @@ def endings(backend: ServerBackend, asked: Table) -> dict[str, Any]:
 
 
 def _named(asked: Table) -> tuple[str, str]:
-    return asked.need("id", str), protocol.object_id(asked, "commit") or asked.need("commit", str)
+    return asked.need("id", str), protocol.need_object_id(asked, "commit")
 
 
 def _listed(

@@ -6,7 +6,7 @@ import tomlkit
 
 from skillsync.hosting.view import ReaderView
 from skillsync.registry import registry_toml
-from skillsync.registry.registry_toml import RegistrySettings
+from skillsync.registry.registry_toml import FOLDER_LISTS, RegistrySettings
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.roles.roles import GROUP
@@ -15,8 +15,6 @@ from skillsync.skill import paths
 from skillsync.support.formats import Table
 
 _FOR_EVERYONE = ("format", "review", "share_outcomes", "machines", "allowed_sources")
-_LISTS = ("grants", "allowed", "yanked")
-"""What the owner of a folder may change."""
 
 Entries = dict[int, dict[str, Any]]
 """The entries of a list as they are shown, by their positions in the real file."""
@@ -32,10 +30,10 @@ def edited(view: ReaderView, content: str) -> str:
     if view.can_see(""):
         return content
     real, theirs = view.policy(), registry_toml.parse(content, view.name)
-    before, after, editor = _shown(view, real), theirs.table.data, TomlEditor(real)
-    if any(before.get(k) != after.get(k) for k in {*before, *after} - {*_LISTS, "format"}):
+    editor = TomlEditor(real)
+    if registry_toml.changed_root_keys(_shown(view, real), theirs.table.data):
         raise _refusal()
-    for key in _LISTS:
+    for key in FOLDER_LISTS:
         old, new = _entries(view, real, key), [one.data for one in theirs.table.tables(key)]
         if len(_entries(view, theirs, key)) != len(new):
             raise _refusal()
@@ -52,10 +50,10 @@ def places_changed(view: ReaderView, old: RegistrySettings, new: RegistrySetting
     That is the file itself, unless the change is wholly in entries that the reader is shown.
     """
     before, after = old.table.data, new.table.data
-    if any(before.get(key) != after.get(key) for key in {*before, *after} - {*_LISTS, "format"}):
+    if registry_toml.changed_root_keys(before, after):
         return [registry_toml.FILE]
     places = []
-    for key in _LISTS:
+    for key in FOLDER_LISTS:
         for side, other in ((old, after), (new, before)):
             entries = _entries(view, side, key)
             for at, entry in enumerate(side.table.tables(key)):
@@ -74,7 +72,7 @@ def _place(view: ReaderView, key: str, entry: Table) -> str:
 def _shown(view: ReaderView, real: RegistrySettings) -> dict[str, Any]:
     data = real.table.data
     found = {key: data[key] for key in _FOR_EVERYONE if key in data}
-    found |= {key: list(_entries(view, real, key).values()) for key in _LISTS}
+    found |= {key: list(_entries(view, real, key).values()) for key in FOLDER_LISTS}
     granted = {one["who"] for one in found["grants"]}
     groups = real.table.table("groups").data
     found["groups"] = {name: one for name, one in groups.items() if GROUP + name in granted}

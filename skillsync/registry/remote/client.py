@@ -24,7 +24,6 @@ from skillsync.support.errors import Error, RemoteError
 from skillsync.support.formats import Table
 
 _MOST_BYTES = 1 << 30
-_RETRY_SECONDS = (0.5, 2)
 _TOKEN = re.compile(r"[!-~]+")
 _OPERATOR = "Tell whoever runs the server."
 
@@ -100,7 +99,7 @@ class Client:
                 "Publish fewer skills at a time, or ask a colleague who has Git access.",
             )
         is_in_doubt = False
-        for seconds in (0, *_RETRY_SECONDS):
+        for seconds in (0, *transport.RETRY_SECONDS):
             time.sleep(seconds)
             try:
                 return self.table(self._request(route, body, self._authorization))
@@ -113,11 +112,8 @@ class Client:
 
     def _patiently(self, route: str, body: bytes | None, headers: dict[str, str]) -> Answer:
         """Ask, and twice more if a proxy says that the server is busy or away."""
-        for seconds in () if transport.is_in_background() else _RETRY_SECONDS:
-            with suppress(Overloaded, _BadGateway):
-                return self._request(route, body, headers | self._authorization)
-            time.sleep(seconds)
-        return self._request(route, body, headers | self._authorization)
+        sent = headers | self._authorization
+        return transport.retrying(lambda: self._request(route, body, sent), Overloaded, _BadGateway)
 
     def _request(
         self, route: str, body: bytes | None, headers: Mapping[str, str], held: float = 0

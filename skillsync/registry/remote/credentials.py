@@ -62,12 +62,13 @@ def lend(url: str, credential: Credential) -> None:
 def save(url: str, credential: Credential) -> None:
     with _editing() as entries:
         _drop(entries, url)
-        entry = {"kept_in": "variable"}
-        if not credential.in_variable:
-            is_in_keyring = _to_keyring(url, credential.token)
-            entry = {"kept_in": "keyring" if is_in_keyring else "file"}
-            entry |= {} if is_in_keyring else {"token": credential.token}
-            entry |= {"expires": credential.expires} if credential.expires else {}
+        expiry = {"expires": credential.expires} if credential.expires else {}
+        if credential.in_variable:
+            entry = {"kept_in": "variable"}
+        elif _to_keyring(url, credential.token):
+            entry = {"kept_in": "keyring", **expiry}
+        else:
+            entry = {"kept_in": "file", "token": credential.token, **expiry}
         entries[origin(url)] = entry
     _lent.pop(origin(url), None)
 

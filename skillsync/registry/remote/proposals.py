@@ -91,8 +91,7 @@ class ServerProposals:
 
     def _proposal(self, told: Table) -> Proposal:
         commit, before, after = (
-            protocol.object_id(told, key) or told.need(key, str)
-            for key in ("commit", "before", "after")
+            protocol.need_object_id(told, key) for key in ("commit", "before", "after")
         )
         author, message = told.need("author", str), told.need("message", str)
         last = Commit(commit, after, (), author, told.need("time", int), message)

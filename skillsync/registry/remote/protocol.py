@@ -47,6 +47,10 @@ def object_id(table: Table, key: str) -> str | None:
     return value
 
 
+def need_object_id(table: Table, key: str) -> str:
+    return object_id(table, key) or table.need(key, str)
+
+
 def encode(data: bytes) -> str:
     return base64.b64encode(data).decode()
 

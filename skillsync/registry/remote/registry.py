@@ -42,7 +42,7 @@ class ServerRegistry(Registry):
     def __init__(self, source: Source, name: str) -> None:
         super().__init__(source, name)
         self.branch_only = True
-        self.client = Client(source)
+        self._client = Client(source)
         self._head: Head | None = None
 
     @cached_property
@@ -71,7 +71,8 @@ class ServerRegistry(Registry):
         self.offline = True
         if not self.is_cached:
             raise RemoteError(f"{self.source.label} has not been fetched yet", "Check the network.")
-        self._take_in(ListedIndex(index_path(self.source)))
+        index = ListedIndex(index_path(self.source))
+        self._take_in(index, self._checked_head(index))
 
     def hides(self, pin: Pin) -> bool:
         listed = self.index.revisions(pin.name)
@@ -112,12 +113,9 @@ class ServerRegistry(Registry):
                 index = ListedIndex(index_path(self.source))
                 if not offline:
                     self.stale_since = self._download(index, tuple(awaited))
-            if (head := index.head()) is None:
-                hint = "Run the command again with the network."
-                raise RemoteError(f"{self.source.label} is not in the cache", hint)
-            self._check_serves_this(head)
+            head = self._checked_head(index)
             self._learn_yanks(index)
-        self._take_in(index)
+        self._take_in(index, head)
         if stale := self.staleness():
             events.warn(stale.message)
 
@@ -127,7 +125,7 @@ class ServerRegistry(Registry):
         # With its index gone, there is no telling what the mirror holds.
         is_unaccounted = index.version() is None and self.mirror.has_packs
         try:
-            listing, lines, stale_since = download.fetch(self.client, self.mirror, index, awaited)
+            listing, lines, stale_since = download.fetch(self._client, self.mirror, index, awaited)
         except NotAServer:
             self.source.server_marker.unlink(missing_ok=True)  # so that it is tried afresh
             raise
@@ -139,17 +137,18 @@ class ServerRegistry(Registry):
                 self._keep_only(listing, has_lost=has_lost)
         return stale_since
 
-    def _take_in(self, index: ListedIndex) -> None:
-        self.index, self._head = index, index.head()
-        assert self._head is not None
-        self._check_serves_this(self._head)
-        self.tip, self.known = self._head.tip, yanks.applying(self.source)
-        self.withheld, self.is_restricted = self._head.withheld, self._head.is_restricted
-        self.branch_names = self._head.branch_names
+    def _take_in(self, index: ListedIndex, head: Head) -> None:
+        self.index, self._head = index, head
+        self.tip, self.known = head.tip, yanks.applying(self.source)
+        self.withheld, self.is_restricted = head.withheld, head.is_restricted
+        self.branch_names = head.branch_names
         self._adjust_view()
 
-    def _check_serves_this(self, head: Head) -> None:
-        """Refuse a listing of another repository or branch than the one that is wanted."""
+    def _checked_head(self, index: ListedIndex) -> Head:
+        """Return the listing's head. Refuse one of another repository or branch than is wanted."""
+        if (head := index.head()) is None:
+            hint = "Run the command again with the network."
+            raise RemoteError(f"{self.source.label} is not in the cache", hint)
         source, served = self.source, source_syntax.parse(head.repository, Path("/"))
         is_same = served.repository == source.repository and source.branch in head.branch_names
         if not is_same and source.location != source.server:
@@ -158,6 +157,7 @@ class ServerRegistry(Registry):
                 f"Correct the manifest. If the server has moved to that repository, run "
                 f"`skillsync registry add NAME {source.server}` again.",
             )
+        return head
 
     def _learn_yanks(self, index: ListedIndex) -> None:
         """Remember the listed yanks and no others, under the listing's version.

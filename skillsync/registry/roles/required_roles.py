@@ -23,8 +23,6 @@ from skillsync.support.errors import BadSkill
 if TYPE_CHECKING:
     from skillsync.registry.roles.exposure import Exposure
 
-_DELEGATED_KEYS = ("grants", "yanked", "allowed", "format")
-
 
 class RequiredRole(NamedTuple):
     role: Role
@@ -95,8 +93,7 @@ class RequiredRoles:
         for yank in {*old.yanks.values()} ^ {*new.yanks.values()}:
             homes = self._folders_of(yank.name, yank.tree) or [""]
             demands += [RequiredRole(Role.OWNER, home, f"yanking {yank.name}") for home in homes]
-        keys = {*old.table.data, *new.table.data}.difference(_DELEGATED_KEYS)
-        others = sorted(key for key in keys if old.table.data.get(key) != new.table.data.get(key))
+        others = registry_toml.changed_root_keys(old.table.data, new.table.data)
         if others or not demands:
             what = f"{words.some(others)} in " if others else ""
             demands.append(RequiredRole(Role.OWNER, "", f"changing {what}{registry_toml.FILE}"))

@@ -3,10 +3,11 @@
 import hashlib
 import itertools
 import json
-import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
+
+from tests.servers import ServingInThread
 
 WORDS = ("Check ", "the lock.")
 TEXT = "".join(WORDS)
@@ -32,7 +33,7 @@ class Seen(NamedTuple):
         return json.loads(self.body)
 
 
-class Model:
+class Model(ServingInThread):
     """`script`, if set, answers in its place; `teacher` answers for the learning model.
 
     Each is called with the request's handler. `seen` and `asked` list the requests of each kind.
@@ -50,14 +51,6 @@ class Model:
 
     def teach(self, text):
         self.teacher = lambda call: call.complete(text)
-
-    def __enter__(self):
-        threading.Thread(target=self._http.serve_forever, args=[0.02], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._http.shutdown()
-        self._http.server_close()
 
 
 class _Http(ThreadingHTTPServer):
