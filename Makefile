@@ -67,10 +67,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs Node 22 and npm for the real agents, and these on PATH: chromium, sshd, gitea, actionlint,
-# caddy and docker-compose.
+# Needs Node 22 and npm for the real agents, and these on PATH: chromium, firefox, geckodriver,
+# nginx, sshd, gitea, actionlint, caddy and docker-compose.
 test-outside: $(VENV)/.installed-dev
-	$(BIN)/python -m pip install --quiet playwright pre-commit
+	$(BIN)/python -m pip install --quiet playwright pre-commit selenium
 	npm install --prefix tests/outside --no-audit --no-fund
 	$(BIN)/pytest -q tests/outside
 

@@ -42,6 +42,8 @@ PAGES = {
     "file": "/skills/flaky-tests/files/scripts/main.py",
     "history": "/skills/code-review/history",
     "changes": "/skills/code-review/changes?rev=r3",
+    "blame": "/skills/code-review/blame/SKILL.md",
+    "edit": "/skills/code-review/edit/SKILL.md",
     "outcomes": "/skills/code-review/outcomes",
     "publish": "/publish",
     "proposals": "/proposals",

@@ -186,6 +186,11 @@ class Mirror:
         walk = ("rev-list", "--first-parent", f"{since}..{tip}", "--", f":(literal){path}")
         return self._run(*walk).split()
 
+    def merges(self, tip: str, text: str, since: int) -> list[str]:
+        """List the first-parent merges made after `since` whose messages hold `text`."""
+        only = ("--merges", f"--max-age={since}", "--fixed-strings", f"--grep={text}")
+        return self._run("rev-list", "--first-parent", *only, tip).split()
+
     def push(self, commit: str, branch: str, *options: str) -> None:
         """Push without force. Raise PushRaced when the branch has moved."""
         with self.confirming(commit, branch):

@@ -131,7 +131,7 @@ def _call_once(
     longest: float = float("inf"),
 ) -> tuple[str, str]:
     if source.path and not source.path.exists():
-        raise RemoteError(
+        raise failures.NoRepository(
             f"the registry {source.label} does not exist on this machine",
             "Check the path. If it is on a colleague's machine, they can share it with "
             "`skillsync registry move NAME URL`.",

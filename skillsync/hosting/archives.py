@@ -4,9 +4,12 @@ import io
 import stat
 import zipfile
 
+from skillsync.registry.read import tree_skills
 from skillsync.registry.revision import Revision
+from skillsync.registry.write.proposals import Proposal
 from skillsync.skill import package, paths, stamp
 from skillsync.skill.package import Package
+from skillsync.support.errors import NotFound
 
 _UNIX = 3
 
@@ -20,6 +23,17 @@ def for_download(files: Package, skill: Revision) -> bytes:
     """Return a zip for a person. It has a stamp, not a marker, so that no sync touches it."""
     stamped = files | {paths.STAMP: stamp.render(skill.name, skill.number, skill.tree)}
     return _zipped(stamped, skill.name, zipfile.ZIP_DEFLATED)
+
+
+def of_proposal(proposal: Proposal, place: str) -> bytes:
+    """Return a zip of one skill as proposed, stamped with the revision that it started from."""
+    registry = proposal.registry
+    for path, before, after in proposal.changes():
+        skill = after and tree_skills.read(registry.objects, after, path, registry.source.name)
+        if path == place and after and skill:
+            stamps = {paths.STAMP: stamp.render(skill.name, None, before)} if before else {}
+            return _zipped(registry.load(after) | stamps, skill.name, zipfile.ZIP_DEFLATED)
+    raise NotFound(f"the proposal holds no skill at {place}", "Open its page again.")
 
 
 def _zipped(files: Package, folder: str, method: int) -> bytes:

@@ -63,6 +63,17 @@ class SkillBackend:
         old = next((one for one in registry.history(new)[1:] if one.tree), None)
         return diff.compare(registry.files(old) if old else {}, registry.files(new))
 
+    def neighbours(self, text: str, revision: Revision) -> tuple[Revision | None, Revision | None]:
+        """Return the revisions of a skill just before and just after one of its own."""
+        pool = self.scope.pool()
+        registry, last = pool.find(
+            *browse.parse_reference(pool, self.scope, checked_reference(text))
+        )
+        history = [one for one in registry.history(last) if one.tree]
+        earlier = (one for one in history if one.position < revision.position)
+        later = (one for one in reversed(history) if one.position > revision.position)
+        return next(earlier, None), next(later, None)
+
     def trend(self, text: str) -> Trend:
         return ranking.trends(self.scope, checked_reference(text))[0]
 

@@ -43,7 +43,7 @@ def rejected(backend: ServerBackend, *only: str) -> list[Rejected]:
     registry = destination.open_to_read(backend.served.written)
     records = GitProposals(registry).rejections(lambda *named: only in ((), named))
     found = (Rejected(registry, record) for record in records)
-    return [one for one in found if _may_see_rejected(backend, one)]
+    return [one for one in found if may_see_rejected(backend, one)]
 
 
 def endings_of(backend: ServerBackend, proposed: Collection[Proposed]) -> Endings:
@@ -53,24 +53,25 @@ def endings_of(backend: ServerBackend, proposed: Collection[Proposed]) -> Ending
     if not closed:
         return {}
     registry = destination.open_to_read(backend.served.written)
-    return endings.among(registry, closed, lambda record: _is_own(backend, record.author))
+    return endings.among(registry, closed, lambda record: is_own(backend, record.author))
 
 
 def describe(backend: ServerBackend, id: str) -> ProposalDetails:
-    return _describe(backend, _find(backend, id))
+    return details(backend, find(backend, id))
 
 
 def describe_any(backend: ServerBackend, id: str, commit: str) -> ProposalDetails:
     """Describe the proposal that is open at this commit, or that was rejected at it."""
     try:
-        return _describe(backend, _find(backend, id, commit))
+        return details(backend, find(backend, id, commit))
     except Error:
         for work in filter(None, (one.work() for one in rejected(backend, id, commit))):
-            return _describe(backend, work)
+            return details(backend, work)
         raise
 
 
-def _describe(backend: ServerBackend, proposal: Proposal) -> ProposalDetails:
+def details(backend: ServerBackend, proposal: Proposal) -> ProposalDetails:
+    """Describe a proposal that this person may see."""
     shown = proposals.describe(proposal)
     if not backend.view.can_see(""):  # these files name every folder
         whole = (marketplace_file.PATH, registry_toml.FILE)
@@ -78,7 +79,12 @@ def _describe(backend: ServerBackend, proposal: Proposal) -> ProposalDetails:
         shown = shown._replace(changes=changes + _settings_changes(backend.view, proposal))
     if _needs_hidden_role(backend, proposal):
         return shown._replace(needs=["a role in a folder that you cannot see"])
-    return shown
+    return accepting.with_conflict(shown)
+
+
+def has_conflict(backend: ServerBackend, proposal: Proposal) -> bool:
+    """Return whether a proposal no longer fits what this person can see of the registry."""
+    return bool(accepting.conflict(proposal)) and not _needs_hidden_role(backend, proposal)
 
 
 def may_accept(backend: ServerBackend, proposal: Proposal) -> bool:
@@ -93,7 +99,7 @@ def may_accept(backend: ServerBackend, proposal: Proposal) -> bool:
 def accept(backend: ServerBackend, id: str, commit: str, *, dry_run: bool = False) -> None:
     """Merge a proposal, unless it has moved on from `commit`, which the person was shown."""
     with backend.writing():
-        if _needs_hidden_role(backend, proposal := _find(backend, id, commit)):
+        if _needs_hidden_role(backend, proposal := find(backend, id, commit)):
             raise Refused(
                 "accepting it takes a role in a folder that you cannot see",
                 "Ask an owner of the registry.",
@@ -120,7 +126,7 @@ def reject(
     dry_run: bool = False,
 ) -> Rejection:
     with backend.writing():
-        return rejecting.withdraw(_find(backend, id, commit), reason, dry_run=dry_run).record
+        return rejecting.withdraw(find(backend, id, commit), reason, dry_run=dry_run).record
 
 
 def reject_once(
@@ -131,7 +137,7 @@ def reject_once(
         return reject(backend, id, commit, reason, dry_run=dry_run)
     except NotFound:
         for _, record in rejected(backend, id, commit):
-            if _is_own(backend, record.rejected_by):
+            if is_own(backend, record.rejected_by):
                 return record
         raise
 
@@ -145,20 +151,21 @@ def _settings_changes(view: ReaderView, proposal: Proposal) -> list[FileDiff]:
     return diff.compare(*({registry_toml.FILE: File(text.encode())} for text in texts))
 
 
-def _is_own(backend: ServerBackend, author: str) -> bool:
+def is_own(backend: ServerBackend, author: str) -> bool:
     person = backend.roles.person
     return backend.person is None or person(author) == person(backend.person)
 
 
-def _may_see_rejected(backend: ServerBackend, rejected: Rejected) -> bool:
+def may_see_rejected(backend: ServerBackend, rejected: Rejected) -> bool:
     if work := rejected.work():
         return _may_see(backend, work)
     # Nothing shows what it changed, and its id is made from its message.
     people = rejected.record.author, rejected.record.rejected_by
-    return backend.view.can_see("") or any(_is_own(backend, one) for one in people)
+    return backend.view.can_see("") or any(is_own(backend, one) for one in people)
 
 
-def _find(backend: ServerBackend, id: str, commit: str | None = None) -> Proposal:
+def find(backend: ServerBackend, id: str, commit: str | None = None) -> Proposal:
+    """Return an open proposal that this person may see, unless it has moved on from `commit`."""
     found = next((one for one in pending(backend) if one.id == id), None)
     if found is None:
         raise NotFound(f"there is no open proposal {id}", "It may have been settled already.")
@@ -177,7 +184,7 @@ def _may_see(backend: ServerBackend, proposal: Proposal) -> bool:
         return False
     if backend.agent and {*map(agents.home_of, places)} - {None, agents.home(backend.agent)}:
         return False
-    return _is_own(backend, proposal.commit.author) or may_accept(backend, proposal)
+    return is_own(backend, proposal.commit.author) or may_accept(backend, proposal)
 
 
 def _places(view: ReaderView, objects: Objects, before: str | None, after: str) -> list[str]:

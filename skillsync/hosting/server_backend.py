@@ -29,7 +29,7 @@ from skillsync.registry.write.change import Mode
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.metadata import declared
 from skillsync.skill.package import Package
-from skillsync.support.errors import Error, Failure
+from skillsync.support.errors import BadSkill, Error, Failure
 from skillsync.workspace.browse import using
 from skillsync.workspace.browse.browse import Rated, Scope
 
@@ -58,6 +58,12 @@ class ServerBackend(SkillBackend):
         person, folders = self.person, sorted({"", *(grant.folder for grant in self.roles.grants)})
         return max(folders, key=lambda folder: self.roles.role(person, folder)) if person else ""
 
+    def must_propose(self, place: str | None = None) -> bool:
+        """Return whether this person's changes need review: in one place, or else everywhere."""
+        is_known = self.person and place is not None
+        role = self.roles.role(self.person or "", place or "") if is_known else self.highest_role
+        return self.roles.review or role < Role.EDITOR
+
     def check_may_propose(self) -> None:
         self.check_writable()
         if self.highest_role < Role.READER:
@@ -65,6 +71,22 @@ class ServerBackend(SkillBackend):
 
     def search(self, query: Query) -> list[Rated]:
         return self.served.search(self.person, query)
+
+    def dependencies(self, revision: Revision) -> list[Revision]:
+        """Return the skills that a revision needs, or raise if this person could not install it."""
+        if revision.problem:
+            raise BadSkill(revision.problem)
+        if not revision.traits.requires:
+            return []
+        unavailable = BadSkill("it needs a skill that is missing, or is not shared with you")
+        try:
+            needed = solving.closure(self.unmasked, revision)
+        except Error as error:  # it may name a hidden skill
+            raise (unavailable if self.view.visible else error) from None
+        others = [one for name, one in needed.items() if name != revision.name]
+        if not all(self.view.skills(one.name) for one in others):
+            raise unavailable
+        return [self.view.redact(one) for one in others]
 
     def record(self, text: str, *, success: bool) -> dict[str, Any]:
         self.check_writable()
@@ -115,18 +137,22 @@ class ServerBackend(SkillBackend):
         self.check_writable()
         alias = source.aliased(self.served.source, self.view.name)
         with self.served.writing, commits.acting_for(self.person), alias:
-            try:
-                self.served.refresh()
-            except UnreadableSettings:  # what is wrong with them may name any folder
-                raise Error(
-                    f"the registry's {registry_toml.FILE} cannot be read, so nothing was changed",
-                    "Ask an owner of the registry to mend it.",
-                ) from None
-            self._use_latest_snapshot()
+            self.refresh()
             yield
             with suppress(Failure):  # the write stands, and the next poll brings it
                 self.served.refresh(offline=True)
             self._use_latest_snapshot()
+
+    def refresh(self) -> None:
+        """Ask the Git host for the newest commit, and answer from that from now on."""
+        try:
+            self.served.refresh()
+        except UnreadableSettings:  # what is wrong with them may name any folder
+            raise Error(
+                f"the registry's {registry_toml.FILE} cannot be read, so nothing was changed",
+                "Ask an owner of the registry to mend it.",
+            ) from None
+        self._use_latest_snapshot()
 
     def _use_latest_snapshot(self) -> None:
         snapshot = self.served.snapshot

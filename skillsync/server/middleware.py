@@ -11,7 +11,7 @@ from urllib.parse import quote, urlsplit
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from skillsync.hosting.fork_watch import ForkWatch
@@ -31,7 +31,11 @@ _ABOUT = f"{protocol.PREFIX}about"
 _ROUTINE = ((HEALTH, 200), (f"{protocol.PREFIX}tip", 304))
 """The answers that would fill the log."""
 _SECRET = re.compile(f"({PREFIX})[^/]*")
-_WRONG_HOST = "this server does not go by that name; see `serve --allow-host`"
+_PAGE = (
+    '<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">'
+    "<title>That did not work</title><main><h1>That did not work</h1>"
+    "<p>{}. If that is unexpected, tell whoever runs it, and then reload this page.</main>"
+)
 _TOO_LARGE = f"the request is over the limit of {MAX_REQUEST_BYTES >> 20} MiB"
 
 
@@ -71,6 +75,11 @@ def error_response(status: int, message: str) -> Response:
     return JSONResponse(body, status, headers)
 
 
+def is_page(path: str) -> bool:
+    """Return whether a person in a browser reads what is at a path, rather than a program."""
+    return not path.startswith(_API_PATHS) and "/.well-known/" not in path
+
+
 class AccessMiddleware:
     def __init__(self, app: ASGIApp, site: Site, log: Callable[[str], None]) -> None:
         self._app = app
@@ -105,18 +114,20 @@ class AccessMiddleware:
             return None
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
         if not self._is_ours(_hostname(f"//{host}")):
-            return error_response(421, _WRONG_HOST)
+            self._log(f"{host[:100]!r} is not one of this server's names; see `--allow-host`")
+            return _refusal(scope, 421, "this server does not go by that name")
         if origin and origin.partition("://")[2] != host and _hostname(origin) not in self._names:
-            return error_response(403, "pages of another origin may not call this server")
+            return _refusal(scope, 403, "pages of another origin may not call this server")
         length = headers.get("content-length", "0")
-        if not length.isdigit() or len(length) > 12 or int(length) > MAX_REQUEST_BYTES:
-            return error_response(413, _TOO_LARGE)
         is_api = scope["path"].startswith(_API_PATHS)
+        # A page refuses a large form by itself, so that it can keep what was typed.
+        if not length.isdigit() or len(length) > 12 or (is_api and int(length) > MAX_REQUEST_BYTES):
+            return _refusal(scope, 413, _TOO_LARGE)
         try:
             caller = scope["caller"] = self._caller(scope, headers, is_api)
         except (Failure, OSError) as error:
             self._log(f"nobody is admitted: {error}")
-            return error_response(503, "the server cannot read its tokens")
+            return _refusal(scope, 503, "the server cannot read its tokens")
         if is_api and not caller.admitted and scope["path"] != _ABOUT:
             return error_response(401, "send a valid token, as `Authorization: Bearer TOKEN`")
         return None
@@ -142,6 +153,13 @@ class AccessMiddleware:
             secret = HTTPConnection(scope).cookies.get(COOKIE, "")
         token = keyring.holder(secret)
         return Caller(token, secret if token else None, token is not None)
+
+
+def _refusal(scope: Scope, status: int, message: str) -> Response:
+    """Refuse a request in one of this module's own messages, which need no escaping."""
+    if is_page(scope["path"]):
+        return HTMLResponse(_PAGE.format(message[0].upper() + message[1:]), status)
+    return error_response(status, message)
 
 
 def _hostname(url: str) -> str:

@@ -16,10 +16,10 @@ import anyio
 import httpx2
 from authlib.integrations.starlette_client import OAuth, StarletteOAuth2App
 
-from skillsync.hosting.accounts.sessions import Identity
+from skillsync.hosting.accounts.sessions import Identity, ProviderUnreachable
 from skillsync.server.settings import OidcSettings
 from skillsync.support import events
-from skillsync.support.errors import Error, RemoteError
+from skillsync.support.errors import Error
 from skillsync.support.hosts import is_secure_url
 
 _TIMEOUT_SECONDS = 15
@@ -113,7 +113,7 @@ async def _client(settings: OidcSettings) -> AsyncIterator[StarletteOAuth2App]:
             yield client
     except (httpx2.HTTPError, TimeoutError) as error:
         _log(f"{settings.issuer} did not answer: {type(error).__name__}: {error}")
-        raise RemoteError(
+        raise ProviderUnreachable(
             "the identity provider did not answer",
             "Try again in a few minutes. Tokens that you already have still work.",
         ) from None

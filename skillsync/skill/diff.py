@@ -1,11 +1,14 @@
 """Differences between two packages."""
 
 import difflib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from skillsync.skill import package
 from skillsync.skill.package import File, Package
 
+BINARY = "Binary files "
+"""Begins the line that stands in a patch for the content of a file that is not text."""
 # difflib is quadratic at worst.
 _MOST_LINES = 20_000
 
@@ -23,6 +26,24 @@ def compare(old: Package, new: Package) -> list[FileDiff]:
     ]
 
 
+def kept_lines(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
+    """Return the index in `old` of each line of `new` that was there already, by its own index."""
+    # Most changes are small, so the common start and end are kept out of the slow part.
+    start = _common_length(old, new)
+    end = _common_length(old[start:][::-1], new[start:][::-1])
+    blocks = [(0, 0, start), (len(old) - end, len(new) - end, end)]
+    middles = old[start : len(old) - end], new[start : len(new) - end]
+    if max(map(len, middles)) <= _MOST_LINES:
+        matched = difflib.SequenceMatcher(None, *middles).get_matching_blocks()
+        blocks += [(start + was, start + now, size) for was, now, size in matched]
+    return {now + step: was + step for was, now, size in blocks for step in range(size)}
+
+
+def _common_length(first: Sequence[str], second: Sequence[str]) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))
+
+
 def _patch(path: str, old: File | None, new: File | None) -> str:
     before, after = f"a/{path}" if old else "/dev/null", f"b/{path}" if new else "/dev/null"
     patch = f"diff --git a/{path} b/{path}\n"
@@ -34,7 +55,7 @@ def _patch(path: str, old: File | None, new: File | None) -> str:
     if sides[0] == sides[1]:
         return patch
     if any(b"\0" in side[:8000] for side in sides):
-        return f"{patch}Binary files {before} and {after} differ\n"
+        return f"{patch}{BINARY}{before} and {after} differ\n"
     if any(side.count(b"\n") > _MOST_LINES for side in sides):
         return f"{patch}Files {before} and {after} differ (over {_MOST_LINES:,} lines)\n"
     for line in difflib.unified_diff(_lines(sides[0]), _lines(sides[1]), before, after):

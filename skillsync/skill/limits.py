@@ -9,6 +9,8 @@ LINK_STEPS = 200_000
 PATH_BYTES = 768
 NAME_BYTES = 200
 SKILL_FILE_BYTES = 8 << 20
+SHOWN_TEXT_BYTES = 1 << 20
+"""The largest file that a page shows, traces or edits."""
 IGNORE_BYTES = 256 << 10
 PROJECT_IGNORE_BYTES = 4 << 20
 IGNORE_RULES = 100_000

@@ -34,12 +34,17 @@ class Repository(Tree, Protocol):
 
 def load(tree: Tree, root: str) -> Package:
     """Check every path and limit, then read. Links inside the package become real files."""
-    walk = _Walk(tree, root)
-    walk.add_folder("", "", ())
     return {
         path: File(tree.read(node.handle), node.kind == "executable")
-        for path, node in sorted(walk.files.items())
+        for path, node in sorted(files(tree, root).items())
     }
+
+
+def files(tree: Tree, root: str) -> dict[str, Node]:
+    """Return where each of a package's files is stored, through any links."""
+    walk = _Walk(tree, root)
+    walk.add_folder("", "", ())
+    return walk.files
 
 
 def read_file(tree: Tree, root: str, name: str, stored: Node, most: int) -> bytes:

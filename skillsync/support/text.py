@@ -38,6 +38,15 @@ def decode(data: bytes) -> str:
     return text
 
 
+def readable(data: bytes, most: int) -> str | None:
+    """Return a file's text, or None if it is not text or has over `most` bytes."""
+    try:
+        content = decode(data) if len(data) <= most else None
+    except ValueError:
+        return None
+    return None if content is None or "\0" in content else content
+
+
 def decode_leniently(data: bytes) -> str:
     """Decode text for showing or scanning. A byte that cannot be read becomes U+FFFD."""
     return data.decode(marked_encoding(data) or "utf-8", "replace").lstrip("\ufeff")
@@ -48,6 +57,11 @@ def without_mark(data: bytes) -> bytes:
     if marked_encoding(data) in ("utf-16", "utf-32"):
         return decode_leniently(data).encode()
     return data.decode(errors="surrogateescape").lstrip("\ufeff").encode(errors="surrogateescape")
+
+
+def lines(text: str) -> list[str]:
+    """Split text at its line ends alone, unlike `str.splitlines`. The last end starts no line."""
+    return unix_lines(text).removesuffix("\n").split("\n") if text else []
 
 
 def unix_lines(text: str) -> str:

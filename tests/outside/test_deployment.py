@@ -147,6 +147,7 @@ def test_signing_in_publishing_and_making_a_token_behind_tls(site, gitea):
         page.get_by_role("link", name="Publish").click()
         skill = write(site.folder / "sent", {"SKILL.md": skill_md("sent")}) / "SKILL.md"
         page.get_by_label("A SKILL.md or a zip").set_input_files(skill)
+        page.get_by_role("button", name="Preview").click()
         page.get_by_role("button", name="Publish").click()
         expect(page.get_by_role("heading", level=1)).to_have_text("Published sent r1")
         commit = gitea.api("server", "GET", "repos/server/skills/commits")[0]["commit"]

@@ -68,7 +68,7 @@ def show(wanted: str, registry: str | None, as_json: bool) -> None:
     Part of an ID will do.
     """
     details, rejected = reviewing.show(registry, wanted)
-    proposal, changes, needs, remarks = details or (None, [], [], [])
+    proposal, changes, needs, remarks, _ = details or (None, [], [], [], False)
     shown = rejected or proposal
     assert shown is not None
     facts = shown.as_json()

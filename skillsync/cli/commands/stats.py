@@ -18,7 +18,7 @@ _RECENT = 12
 def command(name: str | None, scope: Scope, as_json: bool) -> None:
     """Show how often skills worked, by revision.
 
-    A revision that is significantly worse than the one before is flagged.
+    A revision that is significantly worse than an earlier one is flagged.
     """
     trends = ranking.trends(scope, name)
     qualified = len(scope.pool().known()) > 1
@@ -35,9 +35,10 @@ def command(name: str | None, scope: Scope, as_json: bool) -> None:
         output.table(("SKILL", "REVISION", *figures.HEADER, "BY REVISION"), rows, cut=False)
     for trend in trends:
         if (point := trend.regression) and point.worse_than:
+            since = "" if point is trend.points[-1] else ", and no later revision has proved better"
             output.line(
                 f"\n{trend.last.name} {point.revision.label} is significantly worse than "
-                f"{point.worse_than.label}. To go back:\n"
+                f"{point.worse_than.label}{since}. To go back:\n"
                 f"  {trend.revert_command(qualified=qualified)}"
             )
 

@@ -11,12 +11,16 @@ from typing import NamedTuple
 from skillsync.hosting import tokens
 from skillsync.hosting.tokens import Token
 from skillsync.registry.roles.roles import Roles, is_email, matches_nobody
-from skillsync.support.errors import Error
+from skillsync.support.errors import Error, RemoteError
 
 SECONDS = 12 * 3600
 MAX_SESSIONS = 10
 _MAX_NAME_LENGTH = 100
 _MAX_EMAIL_LENGTH = 254
+
+
+class ProviderUnreachable(RemoteError):
+    """The identity provider did not answer."""
 
 
 class NotAdmitted(Error):

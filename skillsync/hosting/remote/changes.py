@@ -70,7 +70,12 @@ def _read(registry: Registry, sent: Table) -> _Request:
     has_settings = sent.get("settings", str) is not None
     return _Request(
         protocol.object_id(sent, "parent"),
-        Change(trees, sent.need("message", str), large_files=contents),
+        Change(
+            trees,
+            sent.need("message", str),
+            large_files=contents,
+            is_explained=bool(sent.get("is_explained", bool)),
+        ),
         text.decode_leniently(protocol.decode(sent, "settings")) if has_settings else None,
     )
 

@@ -42,18 +42,21 @@ def total(tallies: Iterable[Tally]) -> Tally:
     return Tally(*map(sum, zip(*tallies, strict=True)))
 
 
-def is_worse(new: Tally, old: Tally) -> bool:
-    """Return whether `new` is worse by Fisher's one-sided exact test, which suits few uses too."""
+def is_worse(new: Tally, old: Tally, *, tests: int = 1) -> bool:
+    """Return whether `new` is worse by Fisher's one-sided exact test, which suits few uses too.
+
+    `tests` is how many comparisons share the significance level.
+    """
     if not (new.uses and old.uses) or new.successes * old.uses >= old.successes * new.uses:
         return False
     (a, b), (c, d) = new, old
     term = math.exp(_ways(a, b) + _ways(c, d) - _ways(a + c, b + d))
-    chance = 0.0
-    while term > 1e-12 * chance and chance < SIGNIFICANCE:
+    chance, level = 0.0, SIGNIFICANCE / tests
+    while term > 1e-12 * chance and chance < level:
         chance += term
         term *= a * d / ((b + 1) * (c + 1))
         a, b, c, d = a - 1, b + 1, c + 1, d - 1
-    return chance < SIGNIFICANCE
+    return chance < level
 
 
 def _ways(first: int, second: int) -> float:

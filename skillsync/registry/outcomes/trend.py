@@ -1,4 +1,4 @@
-"""One skill's success, revision by revision."""
+"""One skill's success, revision by revision, and whether it has fallen."""
 
 from typing import Any, NamedTuple
 
@@ -8,14 +8,22 @@ from skillsync.registry.outcomes.tally import Tally
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 
+_MOST_BASELINES = 100
+_USES_TO_RECOVER = 5
+
 
 class Point(NamedTuple):
     revision: Revision
     tally: Tally
-    same_as: Revision | None
+    same_as: Revision | None = None
     """An earlier revision with the same content, and so the same counts."""
-    worse_than: Revision | None
-    yanked: bool
+    worse_than: Revision | None = None
+    yanked: bool = False
+
+    @property
+    def is_evidence(self) -> bool:
+        """Whether its counts say something of the skill that people get."""
+        return bool(self.tally.uses) and not self.yanked
 
     def as_json(self, registry: str) -> dict[str, Any]:
         comparison = {
@@ -35,9 +43,13 @@ class Trend(NamedTuple):
 
     @property
     def regression(self) -> Point | None:
-        """The latest revision in use, if it is worse than the one before and still stands."""
-        latest = next((point for point in reversed(self.points) if point.tally.uses), None)
-        return latest if latest and latest.worse_than and not latest.yanked else None
+        """The latest revision that is worse than an earlier one, unless that has been mended."""
+        used = [point for point in self.points if point.is_evidence]
+        bad = next((point for point in reversed(used) if point.worse_than), None)
+        if bad is None:
+            return None
+        good = next(point for point in used if point.revision == bad.worse_than)
+        return None if _has_recovered(good, bad, used[used.index(bad) + 1 :]) else bad
 
     def revert_command(self, *, qualified: bool) -> str | None:
         better = self.regression and self.regression.worse_than
@@ -51,15 +63,61 @@ class Trend(NamedTuple):
 def for_skill(registry: Registry, last: Revision, scores: Scores) -> Trend:
     points: list[Point] = []
     first: dict[str, Revision] = {}
-    used: Point | None = None
     for revision in reversed(registry.history(last)):
-        if revision.tree is None:
-            continue
-        counted, original = scores.revision(revision), first.setdefault(revision.tree, revision)
-        worse = used.revision if used and tally.is_worse(counted, used.tally) else None
-        same = None if original is revision else original
-        points.append(Point(revision, counted, same, worse, bool(registry.yank_of(revision))))
-        if counted.uses and not points[-1].yanked:
-            used = points[-1]
+        if revision.tree is not None:
+            original = first.setdefault(revision.tree, revision)
+            same = None if original is revision else original
+            is_yanked = bool(registry.yank_of(revision))
+            points.append(Point(revision, scores.revision(revision), same, yanked=is_yanked))
     newest = points[-1].revision if points and not last.tree else last
-    return Trend(registry, newest, scores.skill(newest), points)
+    return Trend(registry, newest, scores.skill(newest), flagged(points))
+
+
+def flagged(points: list[Point]) -> list[Point]:
+    """Return the points, each with the earlier revision that it is significantly worse than."""
+    compared: list[Point] = []
+    used: list[Point] = []
+    for point in points:
+        better = _better_than(point.tally, used[-_MOST_BASELINES:])
+        compared.append(point._replace(worse_than=better.revision if better else None))
+        if point.is_evidence:
+            used.append(compared[-1])
+    return compared
+
+
+def _better_than(counted: Tally, earlier: list[Point]) -> Point | None:
+    """Return the earlier revision to go back to, if any is significantly better.
+
+    The previous one may have too few uses to show a fall, or be one step of a slow slide. So the
+    older ones are tested too. They share one significance level (Bonferroni's correction), which
+    keeps a long history from raising more false alarms.
+    """
+    if not (counted.uses and earlier):
+        return None
+    *older, previous = earlier
+    better = [one for one in older if tally.is_worse(counted, one.tally, tests=len(older))]
+    if tally.is_worse(counted, previous.tally):
+        if not previous.worse_than:
+            return previous
+        better.append(previous)
+    return max(reversed(better), key=lambda one: one.tally.lower_bound, default=None)
+
+
+def _has_recovered(good: Point, bad: Point, later: list[Point]) -> bool:
+    """Return whether the revisions after `bad` show that the fall from `good` is over."""
+    restored = later[-1].same_as if later else None
+    if restored and restored.position <= good.revision.position:
+        return True
+    # The fix may be any of them, so each is tried together with those that follow it.
+    by_tree: dict[str | None, Tally] = {}
+    for point in reversed(later):
+        by_tree[point.revision.tree] = point.tally
+        since = tally.total(by_tree.values())
+        is_better = tally.is_worse(bad.tally, since)
+        is_as_well_tried = since.uses >= bad.tally.uses and (since.rate or 0) > (
+            bad.tally.rate or 0
+        )
+        is_enough = since.uses >= _USES_TO_RECOVER and (is_better or is_as_well_tried)
+        if is_enough and not tally.is_worse(since, good.tally):
+            return True
+    return False

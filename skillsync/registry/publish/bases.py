@@ -13,7 +13,7 @@ from skillsync.registry.publish import labels
 from skillsync.registry.publish.drafts import Draft
 from skillsync.registry.publish.receipts import Receipt, Receipts
 from skillsync.registry.publish.selection import Selector
-from skillsync.registry.publish.types import Overtaken, PublishOptions
+from skillsync.registry.publish.types import BringsBack, Overtaken, PublishOptions
 from skillsync.registry.read import which
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
@@ -51,11 +51,14 @@ class BaseCheck:
 
     def check(self, draft: Draft, current: Revision, *, proposing: bool) -> None:
         """Raise Overtaken if `draft` may not take the place of `current`."""
-        seen = self.options.seen
-        was_seen = seen is None or current.position <= (self.registry.index.position(seen) or 0)
-        if self.options.replace and was_seen:
+        if self.options.replace and self._was_seen(current):
             return
         self._check_not_yanked(draft, current)
+        objects = self.registry.objects
+        if self.options.infers_base and line_changes.builds_on(
+            objects, self._work(current), draft.tree
+        ):
+            return
         base = self._base(draft, current)
         if base is None or restoring.work_since(self.registry, current, base):
             base = self._committed_base(draft, current) or base
@@ -69,6 +72,16 @@ class BaseCheck:
                 draft,
                 current,
             )
+
+    def check_unpublishing(self, end: Revision) -> None:
+        """Refuse to bring a skill back from a form that was filled in as if it were still there."""
+        is_revision = self.options.seen is not None and self.options.base
+        if not self._was_seen(end) or (is_revision and not self.options.replace):
+            raise BringsBack(f"{end.name} {end.farewell}", "Publishing it would bring it back.")
+
+    def _was_seen(self, entry: Revision) -> bool:
+        seen = self.options.seen
+        return seen is None or entry.position <= (self.registry.index.position(seen) or 0)
 
     def _base(self, draft: Draft, current: Revision) -> str | None:
         """Return the tree that the folder is stated or recorded to have started from."""
@@ -139,7 +152,7 @@ class BaseCheck:
         return lfs_pointers.real_listing(labels.unlabelled(mended) if self.options.bump else mended)
 
     def _check_without_base(self, draft: Draft, current: Revision) -> None:
-        work = [one for one in self._published(current) if restoring.is_work(self.registry, one)]
+        work = self._work(current)
         known = roles.read(self.registry.policy().table)
         me = known.person(self.author)
         others = {revision.id for revision in work if known.person(revision.author or "") != me}
@@ -179,6 +192,9 @@ class BaseCheck:
 
     def _published(self, current: Revision) -> list[Revision]:
         return [revision for revision in self.registry.history(current) if revision.tree]
+
+    def _work(self, current: Revision) -> list[Revision]:
+        return [one for one in self._published(current) if restoring.is_work(self.registry, one)]
 
     def _refusal(self, cause: str, draft: Draft, current: Revision) -> Overtaken:
         effect = line_changes.describe(self.registry.objects, current.tree, draft.tree)

@@ -168,11 +168,11 @@ class _Publication:
             labels.warn_if_reused(self._registry, decision.draft, decision.current)
         names = [decision.draft.name for decision in changed]
         what = words.some(names) if len(names) <= 3 else words.count(len(names), "skill")
-        message = writer.message(self._options.message, f"Publish {what}")
         trailer = f"\n{self._request.trailer}\n" if self._request else ""
         trees = {place: d.draft.tree for d in changed for place in d.places}
         large = {path: data for d in changed for path, data in d.large_files.items()}
-        return Change(trees, message + trailer, large_files=large)
+        change = writer.described(trees, self._options.message, f"Publish {what}")
+        return change._replace(message=change.message + trailer, large_files=large)
 
     def _installable_changes(self) -> list[_Decision]:
         """Drop the changes that would not install, repeatedly, since others may depend on them."""
@@ -228,6 +228,7 @@ class _Publication:
         if draft.candidate.on_disk and not self._options.to:
             destination.check_meant_to_share(registry, draft.name, draft.folder, self._agrees)
         if gone := registry.unpublished(draft.name):
+            self._bases.check_unpublishing(gone[0])
             events.warn(f"this brings back {draft.name}, which {gone[0].author} unpublished")
         elif self._options.base:
             raise Error(

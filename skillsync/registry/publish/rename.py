@@ -61,7 +61,7 @@ def rename(old: Reference, destination: str, message: str | None, mode: Mode) ->
             new = new._replace(tree=trees[new.location], path=new.location)
         _point_out_effects(registry, skill, new)
         result = RenameResult(registry, skill, new)
-        return Change(trees, writer.message(message, default))
+        return writer.described(trees, message, default)
 
     written = writer.commit(registry, prepare, mode)
     if written.commit and result.after.name != result.before.name:

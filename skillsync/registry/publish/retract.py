@@ -48,7 +48,7 @@ def revert(reference: Reference, message: str | None, mode: Mode) -> PublishResu
         outcomes[:] = [PublishOutcome("reverted", expected._replace(locations=(last.location,)))]
         trees = dict.fromkeys(last.locations or [last.path], old.tree)
         placement.check_name(registry, last.name, old.tree or "", trees)
-        return Change(trees, writer.message(message, f"Revert {old.name} to {old.label}"))
+        return writer.described(trees, message, f"Revert {old.name} to {old.label}")
 
     written = writer.commit(registry, prepare, mode)
     if written.review:
@@ -96,7 +96,7 @@ def unpublish(
         outcomes[:] = [PublishOutcome("unpublished", skill) for skill in skills]
         default = f"Unpublish {', '.join(skill.name for skill in skills)}"
         trees = dict.fromkeys(place for skill in skills for place in skill.locations)
-        return Change(trees, writer.message(message, default))
+        return writer.described(trees, message, default)
 
     review = writer.commit(registry, prepare, mode).review
     return PublishResult(registry, outcomes, review=review)

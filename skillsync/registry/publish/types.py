@@ -30,7 +30,9 @@ class PublishOptions:
     """Tells whether the files of a revision that are not given stay, apart from `remove`."""
     remove: Collection[str] = ()
     seen: str | None = None
-    """The registry's commit when the author chose `replace`, which covers nothing later."""
+    """The registry's commit when a form was shown. `replace` covers nothing later."""
+    infers_base: bool = False
+    """Whether the files' own lines may show that they started from the newest revision."""
     new: bool = False
     """Whether a name that is taken is refused."""
     bump: Part | None = None
@@ -38,6 +40,10 @@ class PublishOptions:
 
 class Overtaken(Error):
     """The publish would undo a change that its author may not have seen."""
+
+
+class BringsBack(Overtaken):
+    """The publish would undo an unpublishing that its author may not have seen."""
 
 
 class NameTaken(Error):

@@ -55,11 +55,23 @@ class Credits:
             return []
         return [
             (commit, self._objects.commit(commit.parents[0]).tree if commit.parents else None)
-            for commit in self._objects.merged_in(self._commit)
+            for commit in _reworded(self._objects.merged_in(self._commit))
         ]
 
     def _changed(self, tree: str, before: str | None, place: str) -> bool:
         return self._objects.node(tree, place) != (before and self._objects.node(before, place))
+
+
+def without_trailer(message: str) -> str:
+    """Return a commit's message as its author wrote it."""
+    return _REQUEST.sub("", message).strip()
+
+
+def _reworded(commits: list[Commit]) -> list[Commit]:
+    """Give a change its last message, if its author's later commits changed nothing else."""
+    if len({(commit.tree, commit.author) for commit in commits}) != 1:
+        return commits
+    return [commits[0]._replace(message=commits[-1].message), *commits[1:]]
 
 
 def _authors(commits: list[Commit]) -> tuple[str, ...]:
@@ -69,4 +81,4 @@ def _authors(commits: list[Commit]) -> tuple[str, ...]:
 
 
 def _message(commit: Commit) -> str:
-    return _REQUEST.sub("", commit.message).strip()[:_LONGEST_MESSAGE]
+    return without_trailer(commit.message)[:_LONGEST_MESSAGE]

@@ -18,6 +18,15 @@ from skillsync.support.errors import Error, NotFound
 _REF_NAME = re.compile(r"[^-+\s~^:?*\[\\][^\s~^:?*\[\\]*")
 
 
+class Unpublished(NotFound):
+    """The skill is gone. `end` is the entry that ends its history."""
+
+    def __init__(self, end: Revision) -> None:
+        hint = f"`skillsync log {end.name}` lists the revisions that it had."
+        super().__init__(f"{end.name} {end.farewell}", hint)
+        self.end = end
+
+
 class Match(NamedTuple):
     revision: Revision
     fixed: bool
@@ -56,10 +65,7 @@ def exactly(registry: Registry, last: Revision, which: Constraint | None) -> Mat
     """Return the best revision that fits, even if it is yanked."""
     if which is None or which.kind == "any":
         if last.tree is None:
-            raise NotFound(
-                f"{last.name} {last.farewell}",
-                f"`skillsync log {last.name}` lists the revisions that it had.",
-            )
+            raise Unpublished(last)
         return Match(last, False)
     history = registry.history(last)
     if not which.startswith("ref:"):

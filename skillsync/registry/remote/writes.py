@@ -22,6 +22,7 @@ def send(registry: Registry, change: Change, mode: Mode) -> Written:
     request: dict[str, Any] = {
         "parent": registry.tip,
         "message": change.message,
+        "is_explained": change.is_explained,
         "propose": mode.propose,
         "dry_run": mode.dry_run,
         "skills": {

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 from skillsync.registry.search.postings import Postings
 from skillsync.registry.search.store import UNIT, Field
+from skillsync.registry.search.terms import PREFIX
 
 # A body that dwells on a word (BM25 levels off at 2.2) stays below a description that has it once.
 _FIELDS: dict[Field, float] = {"heads": 1.0, "bodies": 1 / 3}
+# A longer word may be another word, as JavaScript is not Java, so it counts for less.
+_PREFIX_FIELDS: dict[Field, float] = {"heads": 1 / 3}
 
 # Budgets, in matching rows. Scoring a row costs about ten times as much as passing over it.
 _SCORED_AT_LEAST = 400
@@ -31,11 +34,21 @@ class Rarity(NamedTuple):
         found = max(self.found.get((field, term), 0), self.found.get(("heads", term), 0))
         return math.log(1 + (self.total - found + 0.5) / (found + 0.5))
 
+    def is_redundant(self, field: Field, term: str) -> bool:
+        """Return whether a term is a prefix that finds no more skills than the word itself."""
+        word = term.removesuffix(PREFIX)
+        return word != term and self.found.get((field, word)) == self.found.get((field, term))
+
 
 def rarity(postings: Postings, terms: Iterable[str]) -> Rarity:
     total = postings.total
-    pairs = ((field, term) for term in terms for field in _FIELDS) if total else ()
+    pairs = ((field, term) for term in terms for field in _fields_of(term)) if total else ()
     return Rarity(total, {pair: found for pair in pairs if (found := postings.count(*pair))})
+
+
+def _fields_of(term: str) -> dict[Field, float]:
+    """Return where a term is looked for, and the weight of a match there."""
+    return _PREFIX_FIELDS if term.endswith(PREFIX) else _FIELDS
 
 
 def pooled(parts: Iterable[Rarity]) -> Rarity:
@@ -61,8 +74,11 @@ def scores(
     the contenders' scores, and the least telling are dropped.
     """
     weights = {
-        (field, term): _FIELDS[field] * shared.idf(field, term) * (1 + math.log(said[term]))
+        (field, term): _fields_of(term)[field]
+        * shared.idf(field, term)
+        * (1 + math.log(said[term]))
         for field, term in own.found
+        if not shared.is_redundant(field, term)
     }
     totals: dict[int, float] = defaultdict(float)
 

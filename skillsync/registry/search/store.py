@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from skillsync.registry.search import terms
 from skillsync.support.errors import CacheDamaged, Error
 
 # Part of the file's name: raise it when the schema or `terms.of_skill` changes.
@@ -109,11 +110,11 @@ class SearchIndex:
 
     def count(self, field: Field, term: str) -> int:
         sql = f"SELECT count(*) FROM {field} WHERE {field} MATCH ?"
-        return int(self._db.execute(sql, (f'"{term}"',)).fetchone()[0])
+        return int(self._db.execute(sql, (_phrase(term),)).fetchone()[0])
 
     def holders(self, field: Field, term: str) -> list[int]:
         sql = f"SELECT rowid a FROM {field} WHERE {field} MATCH ?"
-        return self._columns(sql, "a", f'"{term}"')[0]
+        return self._columns(sql, "a", _phrase(term))[0]
 
     def strengths(
         self, field: Field, term: str, found: int, total: int, among: Collection[int] | None = None
@@ -130,7 +131,7 @@ class SearchIndex:
             # Without the plus, FTS5 starts afresh for each id, and counts the matches each time.
             sql += f" AND +rowid IN ({','.join(map(str, among))})"
         divisor = -UNIT * (idf if idf > 0 else 1e-6)
-        ids, strengths = self._columns(f"{sql} ORDER BY rowid", "ab", divisor, f'"{term}"')
+        ids, strengths = self._columns(f"{sql} ORDER BY rowid", "ab", divisor, _phrase(term))
         return ids, strengths
 
     def _columns(self, sql: str, names: str, *values: object) -> list[list[Any]]:
@@ -165,6 +166,12 @@ class SearchIndex:
                     "Check the free space and permissions there.",
                 ) from error
             raise CacheDamaged(str(self._path.parent), error) from error
+
+
+def _phrase(term: str) -> str:
+    """Return a term in the syntax of an FTS5 query."""
+    words = term.removesuffix(terms.PREFIX)
+    return f'"{words}"' if words == term else f'"{words}" *'
 
 
 def _identity(path: Path) -> int | None:

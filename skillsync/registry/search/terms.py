@@ -9,7 +9,10 @@ from skillsync.skill import limits, names
 
 QUERY_CHARACTERS = 50_000
 MOST_TERMS = 256
+PREFIX = "*"
+"""Ends a term that matches every word which begins with it."""
 _FEW_WORDS = 8
+_SHORTEST_PREFIX = 3
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _LETTER = r"[^\x00-/:-@\[-`{-\x7f]"
@@ -44,11 +47,13 @@ def of_skill(text: str) -> str:
 
 
 def of_query(text: str) -> dict[str, int]:
-    """Return the words and phrases to look for, with their counts. None holds FTS5 syntax."""
+    """Return the words, phrases and prefixes to look for, with their counts. None holds a quote."""
     plain = _plain(text[:QUERY_CHARACTERS], singles=False)
     words = _WORD.findall(plain)
     said = Counter([word for word in words if word not in _COMMON] or words)
     if len(words) <= _FEW_WORDS:
+        # Whoever types postgres also means PostgreSQL.
+        said.update([word + PREFIX for word in said if _may_be_prefix(word)])
         # Whoever types read_csv prefers it to a text that has the two words apart.
         parts = map(_WORD.findall, _COMPOUND.findall(plain))
         said.update(" ".join(part) for part in parts if len(part) > 1)
@@ -63,6 +68,10 @@ def telling(text: str) -> set[str]:
 def as_name(text: str) -> str:
     """Return the skill name that the whole query spells, if it could be one."""
     return names.normalize(_spell_signs(text.lower())) if len(text) <= limits.NAME_BYTES else ""
+
+
+def _may_be_prefix(word: str) -> bool:
+    return len(word) >= _SHORTEST_PREFIX and word not in _COMMON
 
 
 def _plain(text: str, *, singles: bool) -> str:

@@ -1,6 +1,10 @@
 """Accepting a proposal, unless the registry has changed in a way that it no longer fits."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from skillsync.git import forge
+from skillsync.git.objects import Commit
 from skillsync.registry import registry_toml
 from skillsync.registry.read import tree_skills
 from skillsync.registry.read.registry import Registry
@@ -10,13 +14,22 @@ from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.write import (
     landing,
     marketplace_upkeep,
+    proposals,
     restoring,
     writer,
 )
 from skillsync.registry.write.change import Change, Mode
-from skillsync.registry.write.proposals import Proposal
+from skillsync.registry.write.proposals import Proposal, ProposalDetails
 from skillsync.support import events
 from skillsync.support.errors import Error, Failure
+
+_TITLE = "Merge proposal "
+
+
+class Accepted(NamedTuple):
+    proposal: Proposal
+    merge: Commit
+    """Its author is whoever accepted the proposal."""
 
 
 def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
@@ -24,20 +37,13 @@ def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
     registry, commit = proposal.registry, proposal.commit
 
     def prepare() -> Change | None:
-        tip = registry.tip
         if landing.is_merged(registry, commit.id):
             return None
-        merged = commit.tree
-        if tip:
-            merged = marketplace_upkeep.merge(registry, tip, commit.id, proposal.base)
-        changed = differences.between(registry.objects, registry.root, merged).skills
-        _check_not_moved(proposal, merged)
-        _check_names(registry, changed)
-        _check_yanks(registry, changed, merged)
+        merged = _merged_tree(proposal)
         # The write path sees only the merged files, not a credential in an earlier commit.
         if buried := [one.reason() for one in proposal.weigh().findings if one.commit]:
             raise Refused("; ".join(buried), "The proposal stays open.")
-        return Change({"": merged}, f"Merge proposal {proposal.id}\n", merges=commit.id)
+        return Change({"": merged}, f"{_TITLE}{proposal.id}\n", merges=commit.id)
 
     writer.commit(registry, prepare, Mode(dry_run, propose=False))
     if not dry_run:
@@ -46,6 +52,46 @@ def merge(proposal: Proposal, *, dry_run: bool = False) -> Proposal:
         except Failure as error:
             events.warn(f"it is merged, but its branch remains: {error.message}")
     return proposal
+
+
+def conflict(proposal: Proposal) -> Error | None:
+    """Return why a proposal no longer fits the registry, so that nobody could accept it."""
+    try:
+        _merged_tree(proposal)
+    except Error as error:
+        return error
+    return None
+
+
+def with_conflict(shown: ProposalDetails) -> ProposalDetails:
+    """Add to a proposal's details why it no longer fits the registry, if it does not."""
+    if error := conflict(shown.proposal):
+        remark = f"it cannot be accepted, because {error}"
+        return shown._replace(remarks=[remark, *shown.remarks], is_acceptable=False)
+    return shown
+
+
+def accepted(registry: Registry, id: str = "", since: int = 0) -> Iterator[Accepted]:
+    """Yield the proposals that `merge` has accepted, newest first. `id` names the only one."""
+    objects = registry.objects
+    for found in registry.mirror.merges(registry.tip, _TITLE + id, since) if registry.tip else ():
+        made = objects.commit(found)
+        title, (before, last) = made.message.strip(), made.parents[:2]
+        if title.startswith(_TITLE) and id in ("", title.removeprefix(_TITLE)):
+            proposal = proposals.at(registry, title.removeprefix(_TITLE), last, branch=before)
+            yield Accepted(proposal, made)
+
+
+def _merged_tree(proposal: Proposal) -> str:
+    """Return the root tree that accepting a proposal gives, or raise if it no longer fits."""
+    registry, merged = proposal.registry, proposal.commit.tree
+    if registry.tip:
+        merged = marketplace_upkeep.merge(registry, registry.tip, proposal.commit.id, proposal.base)
+    changed = differences.between(registry.objects, registry.root, merged).skills
+    _check_not_moved(proposal, merged)
+    _check_names(registry, changed)
+    _check_yanks(registry, changed, merged)
+    return merged
 
 
 def _check_not_moved(proposal: Proposal, merged: str) -> None:

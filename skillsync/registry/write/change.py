@@ -29,6 +29,8 @@ class Change(NamedTuple):
     """The content of the Git LFS pointers that `trees` hold, by path from the root."""
     history: Sequence[PastChange] = ()
     """The changes that lead up to `trees`, oldest first. All go in one push."""
+    is_explained: bool = False
+    """Whether its author wrote the message, which then replaces that of the same proposal."""
 
 
 class Mode(NamedTuple):

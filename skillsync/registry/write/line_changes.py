@@ -42,6 +42,30 @@ def undone(objects: Objects, history: list[Revision], tree: str) -> Iterator[Rev
             yield revision
 
 
+def builds_on(objects: Objects, history: list[Revision], tree: str) -> bool:
+    """Return whether the lines of `tree` show that it was made from `history[0]`.
+
+    They do if each file that it changes has a line which some revision was the first to bring, and
+    undoes nothing of that revision or a later one. An older copy could not have both.
+    """
+    if not history:
+        return False
+    going, coming = difference(objects, history[0].tree, tree)
+    trees = [*(revision.tree for revision in history), None]
+    steps = [
+        (_changed_paths(objects, old, new), *difference(objects, old, new))
+        for new, old in pairwise(trees)
+    ]
+    unproven = _changed_paths(objects, history[0].tree, tree)
+    for number, (touched, removed, added) in enumerate(steps):
+        # A file whose lines were only moved or indented cannot show whether that is undone.
+        only_moved = touched - _paths(removed | added)
+        if unproven & (_paths(going & added | coming & removed) | only_moved):
+            return False
+        unproven -= _paths(added.difference(*(gone for _, gone, _ in steps[number + 1 :])))
+    return True
+
+
 def repeats(objects: Objects, revision: Revision, before: str | None, tree: str) -> bool:
     """Return whether `tree` holds the whole change that `revision` made to the tree `before`."""
     removed, added = difference(objects, before, revision.tree)
@@ -67,6 +91,14 @@ def describe(objects: Objects, old: str | None, new: str) -> str:
         else:
             parts.append(f"{'add' if change == 'added' else 'change'} {path}")
     return words.some(sorted(parts, reverse=True))
+
+
+def _changed_paths(objects: Objects, old: str | None, new: str | None) -> set[str]:
+    return set(package.changes(_leaves(objects, old), _leaves(objects, new)))
+
+
+def _paths(lines: set[Line]) -> set[str]:
+    return {path for path, _ in lines}
 
 
 def _leaves(objects: Objects, tree: str | None) -> dict[str, Node]:

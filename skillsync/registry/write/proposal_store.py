@@ -52,7 +52,7 @@ class GitProposals:
         return Rejected(self._registry, record).work()
 
     def describe(self, proposal: Proposal) -> ProposalDetails:
-        return proposals.describe(proposal)
+        return accepting.with_conflict(proposals.describe(proposal))
 
     def accept(self, proposal: Proposal, *, dry_run: bool) -> None:
         accepting.merge(proposal, dry_run=dry_run)

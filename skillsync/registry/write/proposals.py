@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from skillsync.git import transport
 from skillsync.git.objects import Commit
 from skillsync.registry import registry_toml
+from skillsync.registry.read import authorship
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import differences, roles
 from skillsync.registry.roles.differences import SkillChange
@@ -35,6 +36,11 @@ class Proposal(NamedTuple):
     @property
     def title(self) -> str:
         return self.commit.message.partition("\n")[0]
+
+    @property
+    def explanation(self) -> str:
+        """What its message says after the title."""
+        return authorship.without_trailer(self.commit.message.partition("\n")[2])
 
     @property
     def branch(self) -> str:
@@ -67,6 +73,13 @@ class Proposal(NamedTuple):
 
     def changes(self) -> list[SkillChange]:
         return differences.between(self.registry.objects, self.base, self.commit.tree).skills
+
+    def file(self, path: str, *, before: bool = False) -> File | None:
+        """Return a file of one of its skills as proposed, or else as it was before."""
+        for place, old, new in self.changes():
+            if paths.within(path, place) and (handle := old if before else new):
+                return self.registry.load(handle).get(path.removeprefix(f"{place}/"))
+        return None
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -105,6 +118,8 @@ class ProposalDetails(NamedTuple):
     """The roles that accepting it needs."""
     remarks: list[str]
     """What a reviewer should look at twice."""
+    is_acceptable: bool = True
+    """False if a remark says why nobody could accept it."""
 
 
 def describe(proposal: Proposal) -> ProposalDetails:
@@ -131,7 +146,7 @@ def describe(proposal: Proposal) -> ProposalDetails:
                 remarks.append(f"{path} is not an ordinary file, and cannot be shown")
     needs, objections = _judged(proposal)
     remarks = list(dict.fromkeys(remarks + objections))
-    return ProposalDetails(proposal, diff.compare(*sides), needs, remarks)
+    return ProposalDetails(proposal, diff.compare(*sides), needs, remarks, not objections)
 
 
 def _judged(proposal: Proposal) -> tuple[list[str], list[str]]:
@@ -164,8 +179,11 @@ def _read(registry: Registry, id: str, tip: str) -> Proposal | None:
     return None if landing.is_merged(registry, tip) else at(registry, id, tip)
 
 
-def at(registry: Registry, id: str, tip: str) -> Proposal:
-    """Return the proposal that ends in a commit which the cache holds."""
-    objects = registry.objects
-    base = objects.merge_base(registry.tip, tip) if registry.tip else None
+def at(registry: Registry, id: str, tip: str, branch: str | None = None) -> Proposal:
+    """Return the proposal that ends in a commit which the cache holds.
+
+    For one that has been merged, `branch` is the registry's commit just before that.
+    """
+    objects, branch = registry.objects, branch or registry.tip
+    base = objects.merge_base(branch, tip) if branch else None
     return Proposal(registry, id, objects.commit(tip), objects.commit(base).tree if base else None)

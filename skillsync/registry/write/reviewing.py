@@ -18,7 +18,7 @@ from skillsync.skill.package import Package
 from skillsync.support import clock, events, files, ref_names, words
 from skillsync.support.errors import Error, NotFound
 
-_RECENT_SECONDS = 14 * 24 * 3600
+RECENT_SECONDS = 14 * 24 * 3600
 
 
 class Restored(NamedTuple):
@@ -54,7 +54,7 @@ def overview(registry_name: str | None) -> tuple[list[Proposal], list[Rejection]
     """Return the open proposals, and this user's own that others have lately rejected."""
     registry = destination.open_to_read(registry_name)
     waiting, records = _pending(registry), _rejections(registry)
-    since, reopened = clock.format_time(time.time() - _RECENT_SECONDS), {one.id for one in waiting}
+    since, reopened = clock.format_time(time.time() - RECENT_SECONDS), {one.id for one in waiting}
     recent = [one for one in records if one.rejected_at > since and one.id not in reopened]
     try:
         person = roles.read(registry.policy().table).person

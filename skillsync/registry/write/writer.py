@@ -11,7 +11,7 @@ from skillsync.git import checkout, commits, forge, transport
 from skillsync.git.failures import PushRaced, RuleRefused
 from skillsync.git.forge import Review
 from skillsync.git.source import Source
-from skillsync.registry.read import links
+from skillsync.registry.read import authorship, links
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.judge import Judge
@@ -216,7 +216,9 @@ def _propose(
     link = registry.cache / "proposed" / key
     earlier = transport.list_refs(registry.source, f"{ref_names.PROPOSAL_REFS}*-{key}").ids
     for ref, id in earlier.items():
-        if not landing.is_merged(registry, landing.fetched(registry, ref, id)):
+        if not landing.is_merged(registry, last := landing.fetched(registry, ref, id)):
+            if change.is_explained and not dry_run:
+                _reword(registry, ref, last, change.message)
             url = link.read_text(errors="replace") if link.exists() else ""
             return Review(ref.removeprefix("refs/heads/"), url or None)
     title = change.message.partition("\n")[0]
@@ -235,6 +237,14 @@ def _propose(
     return review
 
 
+def _reword(registry: Registry, ref: str, last: str, message: str) -> None:
+    """Give an open proposal a new message. It is one more commit, as a host may forbid force."""
+    old = registry.objects.commit(last)
+    if authorship.without_trailer(old.message) != authorship.without_trailer(message):
+        made = commits.create(registry.mirror.path, old.tree, [last], message)
+        registry.mirror.push(made, ref.removeprefix("refs/heads/"))
+
+
 def _key(registry: Registry, change: Change) -> str:
     """Hash who replaces what with what: the same for a retry, new after a conflicting change."""
     undated = {path: _DATE.sub(b"", data) for path, data in change.files.items()}
@@ -243,8 +253,10 @@ def _key(registry: Registry, change: Change) -> str:
     return folders.key(commits.identity(), wanted, [node and node.handle for node in replaced])[:7]
 
 
-def message(given: str | None, default: str) -> str:
-    return f"{(given or '').strip() or default}\n"
+def described(trees: Mapping[str, str | None], given: str | None, default: str) -> Change:
+    """Return a change with the message that its author gave, or else with `default`."""
+    message = (given or "").strip()
+    return Change(trees, f"{message or default}\n", is_explained=bool(message))
 
 
 def branch_of(source: Source) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -15,6 +16,7 @@ from skillsync.server.web import links
 from skillsync.server.web.pages import Page, Pager
 from skillsync.skill import paths
 from skillsync.support.errors import UsageError
+from skillsync.workspace.browse.browse import Rated
 
 _ORDERS = {"name": "Name", "updated": "Newest", "uses": "Most used", "reliability": "Most reliable"}
 _MAX_HITS = 300
@@ -23,54 +25,78 @@ _FEW_FOLDERS = 20
 _MAX_LABELS = 20
 
 
-class _Facets(NamedTuple):
+class _Filters(NamedTuple):
+    text: str = ""
+    tags: tuple[str, ...] = ()
+    category: str | None = None
+    folder: str | None = None
+
+
+class _Counts(NamedTuple):
+    """How many of the skills that fit some filters are in each folder, or have each label."""
+
     total: int
     folders: dict[str, int]
     tags: list[tuple[str, int]]
     categories: list[tuple[str, int]]
+    is_cut_off: bool
+    """Whether these are only the best hits of a search, so that each may be higher."""
 
 
-_facets: WeakKeyDictionary[ReaderView, _Facets] = WeakKeyDictionary()
+_unfiltered: WeakKeyDictionary[ReaderView, _Counts] = WeakKeyDictionary()
 
 
 def front_page(request: Request, backend: ServerBackend) -> Page:
     given, pager = request.query_params, Pager(request)
-    text, tags = given.get("q", "").strip(), given.getlist("tag")[:_MAX_LABELS]
-    folder, category = given.get("folder") or None, given.get("category") or None
+    text, tags = given.get("q", "").strip(), tuple(given.getlist("tag")[:_MAX_LABELS])
+    chosen = _Filters(text, tags, given.get("category") or None, given.get("folder") or None)
     if (order := given.get("order") or "name") not in _ORDERS:
         raise UsageError(f"there is no order {order}", f"Choose from {', '.join(_ORDERS)}.")
-    if text:
-        found = backend.search(Query(text, tags, category, folder, min(pager.end + 1, _MAX_HITS)))
-    else:
-        found = backend.skills(folder, tags, category, order)
-    facets = _facets.get(backend.view) or _facets.setdefault(backend.view, _count_facets(backend))
+
+    @cache
+    def find(filters: _Filters) -> list[Rated]:
+        if filters.text:
+            return backend.search(Query(*filters, limit=_MAX_HITS))
+        return backend.skills(filters.folder, filters.tags, filters.category, order)
+
+    @cache
+    def count(filters: _Filters) -> _Counts:
+        if any(filters):
+            return _count(find(filters), is_search=bool(filters.text))
+        if backend.view not in _unfiltered:
+            _unfiltered[backend.view] = _count(find(filters), is_search=False)
+        return _unfiltered[backend.view]
+
+    # A link to a folder or a category takes the place of the chosen one, and a tag is added.
+    found, by_folder = find(chosen), count(chosen._replace(folder=None))
     return Page(
         "front",
         skills=[(one, links.address_of(backend.view, one.revision)) for one in pager.take(found)],
         fork_of=request.scope["site"].forks.known,
         total=len(found),
         pager=pager,
-        last=None if text else math.ceil(len(found) / pager.size),
-        text=text,
-        folder=folder,
-        tags=tags,
-        category=category,
+        last=math.ceil(len(found) / pager.size),
+        **chosen._asdict(),
         order=order,
         orders=_ORDERS,
-        facets=facets,
-        folders=_folders_to_show(facets.folders, folder or ""),
+        has_skills=bool(count(_Filters()).total),
+        by_folder=by_folder,
+        by_category=count(chosen._replace(category=None)),
+        by_tag=count(chosen),
+        folders=_folders_to_show(by_folder.folders, chosen.folder or ""),
         notes=[],  # broken skills are skipped, which is no news to someone browsing
     )
 
 
-def _count_facets(backend: ServerBackend) -> _Facets:
-    skills = [one.revision for one in backend.skills()]
+def _count(found: list[Rated], *, is_search: bool) -> _Counts:
+    skills = [one.revision for one in found]
     folders = Counter(folder for skill in skills for folder in paths.folders_of(skill.locations))
-    return _Facets(
+    return _Counts(
         len(skills),
         dict(sorted(folders.items(), key=lambda pair: pair[0].split("/"))),
         _most_common(tag for skill in skills for tag in skill.traits.tags),
         _most_common(skill.traits.category for skill in skills if skill.traits.category),
+        is_search and len(skills) == _MAX_HITS,
     )
 
 

@@ -24,8 +24,7 @@ def command(request: Request, name: str) -> str | None:
     """
     if request.scope["caller"].token:
         return None
-    scheme = "https" if safety.is_https(request) else "http"
-    url = f"{scheme}://{request.url.netloc}/skills/{name}"
+    url = f"{safety.own_url(request)}/skills/{name}"
     return f"DO_NOT_TRACK=1 npx skills add {shlex.quote(url)}"
 
 

@@ -1,19 +1,21 @@
 """Untrusted Markdown as HTML that loads nothing from elsewhere and runs nothing."""
 
+import copy
 import posixpath
 import re
 import time
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.common.normalize_url import normalizeLink
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from skillsync.server.web import omitted_text, wording
+from skillsync.server.web import anchors, filters, links, omitted_text
+from skillsync.server.web.anchors import Anchors
+from skillsync.server.web.highlighting import Highlighter
 from skillsync.server.web.links import SkillAddress
 from skillsync.skill import paths
 from skillsync.skill.metadata import front_matter
@@ -43,6 +45,8 @@ class FileContext(NamedTuple):
     address: SkillAddress
     path: str
     files: Collection[str]
+    outside: Callable[[str], str | None] = lambda path: None
+    """Gives the address of a path that leads out of the skill, if it is in another one."""
 
 
 class RenderedMarkdown(NamedTuple):
@@ -59,6 +63,10 @@ def picture_type(path: str) -> str | None:
     return PICTURES.get(posixpath.splitext(path)[1].lower())
 
 
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith(".md")
+
+
 def render(text: str, context: FileContext) -> RenderedMarkdown | None:
     """Return the HTML, or None if it would take too long or come out too large."""
     if len(text) > MAX_CHARACTERS:
@@ -66,14 +74,16 @@ def render(text: str, context: FileContext) -> RenderedMarkdown | None:
     env = {"until": time.thread_time() + _CPU_SECONDS, "steps": 0}
     sanitizer = _Sanitizer(context)
     try:
-        source = wording.reveal_invisible(text)
+        source = filters.reveal_invisible(text)
         tokens = omitted_text.complete(_PARSER.parse(source, env), source)
         sanitizer.blocks(tokens)
     except (_OverBudget, RecursionError):
         return None
-    html = _PARSER.renderer.render(tokens, _PARSER.options, env)
+    options, highlighter = copy.deepcopy(_PARSER.options), Highlighter()
+    options.highlight = lambda code, language, _: highlighter.block(code, language)
+    html = _PARSER.renderer.render(tokens, options, env)
     # Again, since an entity such as &#x202e; has only now become a character.
-    return RenderedMarkdown(Markup(wording.reveal_invisible(html)), sanitizer.outline)
+    return RenderedMarkdown(Markup(filters.reveal_invisible(html)), sanitizer.anchors.outline)
 
 
 def render_file(data: bytes, context: FileContext, shown: str = "") -> RenderedMarkdown | None:
@@ -87,7 +97,7 @@ def render_file(data: bytes, context: FileContext, shown: str = "") -> RenderedM
     rendered = render(body, context) if len(whole) <= MAX_CHARACTERS else None
     if rendered is None or omitted_text.words(front) <= omitted_text.words(shown):
         return rendered
-    block = omitted_text.source_block("Front matter", wording.reveal_invisible(front))
+    block = omitted_text.source_block("Front matter", filters.reveal_invisible(front))
     return rendered._replace(html=rendered.html + block)
 
 
@@ -128,9 +138,8 @@ def _decorate(container: Token, first: Token) -> None:
 
 class _Sanitizer:
     def __init__(self, context: FileContext) -> None:
-        self.outline: list[tuple[str, str]] = []
+        self.anchors = Anchors()
         self._context = context
-        self._slugs: Counter[str] = Counter()
         self._pictures = 0
         self._link_characters = 0
 
@@ -139,7 +148,9 @@ class _Sanitizer:
             if token.type in ("heading_open", "heading_close"):  # the page has its own h1
                 token.tag = f"h{min(int(token.tag[1]) + 1, 6)}"
             if token.type == "heading_open":
-                self._anchor(token, tokens[position + 1])
+                self.anchors.mark_heading(token, tokens[position + 1])
+            if token.type == "inline":
+                self.anchors.mark_written(token)
             if token.type in ("fence", "code_block", "table_open"):  # so that keys can scroll it
                 token.attrs["tabindex"] = 0
             if token.type == "inline" and position > 1 and token.children:
@@ -148,17 +159,6 @@ class _Sanitizer:
                 token.attrs["class"] = str(style).removeprefix("text-align:")
             if token.children:
                 token.children = [new for old in token.children for new in self._inline(old)]
-
-    def _anchor(self, opening: Token, heading: Token) -> None:
-        """Give a heading GitHub's id, with a prefix so that it is no id of the page."""
-        parts = (child for child in heading.children or () if child.type != "html_inline")
-        text = "".join(part.content for part in parts)
-        slug = re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-")
-        self._slugs[slug] += 1
-        anchor = f"md-{slug}" + (f"-{self._slugs[slug] - 1}" if self._slugs[slug] > 1 else "")
-        opening.attrs["id"] = anchor
-        if opening.tag == "h3" and text.strip():
-            self.outline.append((anchor, text))
 
     def _inline(self, token: Token) -> list[Token]:
         # One long definition can be referred to many times.
@@ -181,14 +181,12 @@ class _Sanitizer:
     def _link(self, target: str) -> dict[str, str | int | float]:
         if _EXTERNAL.match(target):
             return {"href": target, "rel": "nofollow noreferrer"}
-        fragment = unquote(target.partition("#")[2]).lower()
-        anchor = f"#md-{quote(fragment)}" if fragment else ""
+        anchor = anchors.fragment(unquote(target.partition("#")[2]))
         if target.startswith("#"):
             return {"href": anchor or "#"}
-        if (path := self._path(target)) in self._context.files:
-            return {"href": self._context.address.url("files", path) + anchor}
-        if target.endswith("/") and any(paths.within(file, path) for file in self._context.files):
-            return {"href": self._context.address.url("files")}
+        path, context = self._path(target), self._context
+        if url := links.to_path(context.address, context.files, path) or context.outside(path):
+            return {"href": url + anchor}
         return {"class": "dead", "title": f"Not in this skill: {unquote(target)}"}
 
     def _path(self, target: str) -> str:

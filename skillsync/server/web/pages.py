@@ -10,14 +10,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from skillsync.git.source import redact
 from skillsync.hosting.accounts.sessions import NotAdmitted
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.server import middleware, work
-from skillsync.server.web import safety, wording
-from skillsync.support.errors import DamagedFile, Error, NotFound, RemoteError
+from skillsync.server.web import filters, safety, wording
+from skillsync.support.errors import DamagedFile, Error, NotFound, RemoteError, UsageError
 
 T = TypeVar("T")
 
@@ -29,8 +28,21 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters.update(wording.FILTERS)
-_STATUSES = {NotFound: 404, Refused: 403, NotAdmitted: 403, RemoteError: 502, DamagedFile: 503}
+_TEMPLATES.filters.update(filters.FILTERS, sentence=wording.remark)
+
+
+class TooLarge(UsageError):
+    """A form is over the limit."""
+
+
+_STATUSES = {
+    NotFound: 404,
+    Refused: 403,
+    NotAdmitted: 403,
+    TooLarge: 413,
+    RemoteError: 502,
+    DamagedFile: 503,
+}
 _TITLES = {
     403: "That is not allowed",
     404: "Nothing here",
@@ -45,6 +57,12 @@ class Page:
         self.template = template
         self.status = status
         self.values = values
+
+
+def form_page(template: str, error: Exception | None, /, **values: Any) -> Page:
+    """Return a form's page, with what went wrong as its `problem` if anything did."""
+    status = status_of(error) if error else 200
+    return Page(template, status, problem=error and " ".join(wording.explain(error)), **values)
 
 
 class Pager:
@@ -76,7 +94,7 @@ def endpoint(handler: Handler, *, slow: bool = False) -> Callable[[Request], Awa
 
 async def render(request: Request, page: Page, notes: list[str]) -> Response:
     def text() -> bytes:
-        values = _layout_values(request) | {"notes": [redact(note) for note in notes[:20]]}
+        values = _layout_values(request) | {"notes": [wording.remark(note) for note in notes[:20]]}
         template = _TEMPLATES.get_template(f"{page.template}.html")
         return template.render(values | page.values).encode(errors="replace")
 
@@ -94,10 +112,10 @@ async def error_page(request: Request, error: Exception) -> Response:
         status, message, hint = 404, "There is no page at this address.", ""
     else:
         status, message, hint = error.status_code, wording.sentence(error.detail), ""
-    if "/.well-known/" in request.url.path:
+    if not middleware.is_page(request.scope["path"]):
         return middleware.error_response(status, f"{message} {hint}".strip())
     if status == 401:
-        back = _current_url(request) if request.method == "GET" else "/"
+        back = current_url(request) if request.method == "GET" else "/"
         return await render(request, Page("sign_in", 401, back=back, problem=None), [])
     title = _TITLES.get(status, "That did not work")
     page = Page("failure", status, code=status, title=title, message=message, hint=hint)
@@ -109,7 +127,7 @@ def status_of(error: Exception) -> int:
     return next(fitting, 400 if isinstance(error, Error) else 503)
 
 
-def _current_url(request: Request, **changes: object) -> str:
+def current_url(request: Request, **changes: object) -> str:
     """Return this page's URL with some parameters changed."""
     kept = [pair for pair in request.query_params.multi_items() if pair[0] not in changes]
     query = urlencode(kept + [(k, v) for k, v in changes.items() if v], doseq=True)
@@ -122,13 +140,14 @@ def _layout_values(request: Request) -> dict[str, Any]:
     role = backend.highest_role if backend else Role.NONE
     return {
         "registry": backend and backend.view.name,
+        "admitted": caller.admitted,
         "person": caller.token,
         "may_propose": role >= Role.READER and not site.settings.read_only,
-        "may_publish": role >= Role.EDITOR and not site.settings.read_only,
+        "may_publish": backend and not backend.must_propose() and not site.settings.read_only,
         "sign_on_url": site.settings.oidc and f"{site.settings.oidc.public_url}/sign-in/start",
         "has_gateway": site.settings.upstream is not None,
         "stale_since": backend and backend.served.stale_since,
         "csrf": safety.form_token(request),
-        "here": lambda **changes: _current_url(request, **changes),
+        "here": lambda **changes: current_url(request, **changes),
         "query": request.query_params.get("q", ""),
     }

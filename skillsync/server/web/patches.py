@@ -1,11 +1,13 @@
 """Diffs as rows with line numbers."""
 
 import re
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from starlette.responses import Response
 
-from skillsync.server.web import safety
+from skillsync.server.web import markdown, safety
+from skillsync.skill import diff
 from skillsync.skill.diff import FileDiff
 
 _MAX_ROWS = 5000
@@ -21,16 +23,32 @@ class Row(NamedTuple):
     new: int | None = None
 
 
+class Side(NamedTuple):
+    label: str
+    url: str | None
+    is_picture: bool
+
+
+Locate = Callable[[str, bool], str | None]
+"""Gives the address of a file's bytes: those before the change if asked, and else those after."""
+
+
 class Patch(NamedTuple):
     path: str
     change: str
     rows: list[Row] | None
     """None when the page has no room for them."""
+    sides: Sequence[Side] = ()
+    """For a file that is not text: what it was, and what it becomes."""
 
 
-def lay_out(changes: list[FileDiff]) -> list[Patch]:
+def lay_out(changes: list[FileDiff], locate: Locate = lambda path, before: None) -> list[Patch]:
     patches, rows, characters = [], _MAX_ROWS, _MAX_CHARACTERS
     for path, change, patch in changes:
+        head, is_binary, _ = patch.partition(f"\n{diff.BINARY}")
+        if is_binary:
+            patches.append(Patch(path, change, _rows(f"{head}\n"), _sides(path, change, locate)))
+            continue
         fits = patch.count("\n") <= rows and len(patch) <= characters
         if fits:
             rows, characters = rows - patch.count("\n"), characters - len(patch)
@@ -41,6 +59,14 @@ def lay_out(changes: list[FileDiff]) -> list[Patch]:
 def download(changes: list[FileDiff], name: str) -> Response:
     text = "".join(change.patch for change in changes)
     return safety.attachment(text.encode(errors="replace"), f"{name}.patch")
+
+
+def _sides(path: str, change: str, locate: Locate) -> list[Side]:
+    is_picture = bool(markdown.picture_type(path))
+    sides = [] if change == "added" else [Side("Before", locate(path, True), is_picture)]
+    return (
+        sides if change == "removed" else [*sides, Side("After", locate(path, False), is_picture)]
+    )
 
 
 def _rows(patch: str) -> list[Row]:

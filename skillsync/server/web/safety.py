@@ -3,11 +3,9 @@
 import hmac
 import re
 import secrets
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from urllib.parse import quote
 
-from starlette.datastructures import FormData, MutableHeaders
+from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -19,7 +17,7 @@ _COOKIE_SECONDS = 30 * 86400
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
-    "img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     # With no-referrer, our own forms would send `Origin: null`, which the middleware refuses.
     "Referrer-Policy": "same-origin",
@@ -75,11 +73,32 @@ def set_cookie(
     response.set_cookie(name, value, seconds, secure=secure, httponly=True, samesite="lax")
 
 
+def own_url(request: Request) -> str:
+    """Return the address at which the browser reached this server, without a final slash."""
+    if oidc := request.scope["site"].settings.oidc:
+        return str(oidc.public_url)
+    return f"{'https' if is_https(request) else 'http'}://{request.url.netloc}"
+
+
+def check_site(request: Request) -> None:
+    """Refuse a form that the browser says another site sent."""
+    if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+        raise HTTPException(403, "That form came from another site, so nothing was done.")
+
+
 def form_token(request: Request) -> str:
     """Return the CSRF token. It comes from the browser's secret, so any replica can check it."""
-    key = request.scope["caller"].secret or request.cookies.get(_VISITOR)
-    key = key or request.scope.setdefault(_VISITOR, secrets.token_hex(16))
-    return hmac.new(key.encode(errors="replace"), b"form", "sha256").hexdigest()
+    return _token(request.scope["caller"].secret or _visitor(request))
+
+
+def is_form_token(request: Request, given: str) -> bool:
+    return _is_same(given, form_token(request))
+
+
+def may_sign_in(request: Request, given: str) -> bool:
+    """Return whether a sign-in form is this site's, even if another tab has signed in since."""
+    is_ours = request.headers.get("sec-fetch-site") == "same-origin"
+    return is_ours or is_form_token(request, given) or _is_same(given, _token(_visitor(request)))
 
 
 def remember_visitor(request: Request, response: Response) -> None:
@@ -87,19 +106,15 @@ def remember_visitor(request: Request, response: Response) -> None:
         set_cookie(request, response, _VISITOR, request.scope[_VISITOR])
 
 
-@asynccontextmanager
-async def form(request: Request, *, files: int = 0) -> AsyncIterator[FormData]:
-    """Yield a form whose CSRF token is right. Every form is read through this."""
-    stale = HTTPException(403, "That form has expired, or came from another site. Load it again.")
-    if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
-        raise stale
-    async with request.form(max_files=files, max_fields=16, max_part_size=16 << 10) as sent:
-        given = field(sent, "csrf").encode(errors="replace")
-        if not hmac.compare_digest(given, form_token(request).encode()):
-            raise stale
-        yield sent
+def _visitor(request: Request) -> str:
+    """Return the secret of a browser that has not signed in."""
+    known = request.cookies.get(_VISITOR)
+    return known or str(request.scope.setdefault(_VISITOR, secrets.token_hex(16)))
 
 
-def field(sent: FormData, name: str) -> str:
-    value = sent.get(name)
-    return value.strip() if isinstance(value, str) else ""
+def _token(key: str) -> str:
+    return hmac.new(key.encode(errors="replace"), b"form", "sha256").hexdigest()
+
+
+def _is_same(given: str, token: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), token.encode())

@@ -1,52 +1,85 @@
-"""Values as a page shows them."""
+"""Errors and warnings in words for someone who has no terminal, and no access to the Git host."""
 
 import re
-import time
-from collections.abc import Callable
-from typing import Any
 
-from markupsafe import Markup, escape
-
+from skillsync.git import failures
+from skillsync.git.process import GitFailed
 from skillsync.git.source import redact
+from skillsync.hosting.accounts.sessions import ProviderUnreachable
 from skillsync.registry.finding.by_reference import UnknownSkill
 from skillsync.registry.publish import placement
 from skillsync.registry.publish.selection import NewFiles
-from skillsync.registry.publish.types import NameTaken, Overtaken
+from skillsync.registry.publish.types import BringsBack, NameTaken, Overtaken
 from skillsync.registry.roles.refusals import NeedsReview
 from skillsync.registry.write.writer import PushNeedsReview
+from skillsync.registry.yanks import Yanked
 from skillsync.server import work
-from skillsync.support import words
-from skillsync.support.person import Person
+from skillsync.support import events
+from skillsync.support.errors import AccessDenied, NotDownloaded, RemoteError
 
-# These draw nothing or reorder their neighbours, so an agent would read what a reviewer cannot.
-_INVISIBLE = re.compile(
-    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\U000e0000-\U000e007f]"
-    "|\r(?!\n|$)"
-)
-_PLAIN = re.compile("(the|there|this|that|no|it|your?|what|someone|an?|accepting|publishing) ")
-_PROPOSE = 'To ask for it, choose the files again and tick "Send for review".'
+_PROPOSE = 'To ask for it, tick "Send for review".'
+_TELL = "Tell whoever runs this server."
+_LATER = "Try again in a few minutes. If it goes on, tell whoever runs this server."
+_HOST_TROUBLE: dict[type | tuple[type, ...], tuple[str, str]] = {
+    failures.PushInDoubt: (
+        "the answer from the Git host was lost, so it is not known whether your change arrived",
+        "Send it again in a moment. If it did arrive, it is not made twice.",
+    ),
+    failures.CheckoutBehind: ("your change arrived, but the registry's folder is behind", _TELL),
+    PushNeedsReview: ("the registry takes changes only through review", _PROPOSE),
+    failures.PushRefused: ("the rules of the Git host refused the change", _TELL),
+    failures.PushRaced: ("other changes kept arriving at the same moment", "Try again."),
+    (failures.NoRepository, failures.Vanished): (
+        "the registry does not exist where this server looks for it",
+        _TELL,
+    ),
+    AccessDenied: ("the Git host has turned this server away", _TELL),
+    NotDownloaded: ("the skill has large files that this server could not fetch", _LATER),
+    (RemoteError, failures.NotFetched): ("this server cannot reach the Git host", _LATER),
+    (GitFailed, failures.NoDefaultBranch): ("this server cannot use the registry", _TELL),
+}
+"""In place of the errors that quote Git. The first that fits is taken."""
 _FORM_HINTS: dict[type, str] = {
-    Overtaken: 'Bring their changes into a fresh download, or tick "Replace" to undo them.',
-    NameTaken: 'To publish over it, choose the files again and tick "Replace".',
+    BringsBack: 'Nothing brings it back unless you upload it and tick "Replace".',
+    Overtaken: 'Make your change in a fresh download and upload that, or tick "Replace" to undo '
+    "their work.",
+    NameTaken: 'To publish over it, tick "Replace".',
     NeedsReview: _PROPOSE,
-    PushNeedsReview: _PROPOSE,
-    NewFiles: "Choose the files again, and either take those out or tick the box for them.",
+    NewFiles: "Either take those out and choose the files again, or tick the box for them.",
+    Yanked: "Choose another revision from its history.",
     placement.PublishedElsewhere: "Empty the folder box to revise that skill, or rename yours.",
     placement.PlaceTaken: "Choose another folder, or another name.",
     placement.FolderNeeded: "Say which in the folder box.",
 }
 """In place of the hints that name an option of the command line."""
+_PLAIN = re.compile(
+    r"(the|there|this|that|no|it|its|your?|what|someone|an?|too|other|accepting|publishing) "
+)
+_GITS_WORDS = re.compile(r" \((git: |gpg|error: ).*", re.DOTALL)
+_CLAUSES = re.compile(r"(?=[;.] |, (?:or|who) )")
+_COMMAND = re.compile(r"`(skillsync|git|ssh|chmod)\b")
+_OPTION = re.compile(r"(?<![\w-])--[a-z]")
 
 
 def explain(error: Exception) -> tuple[str, str]:
-    """Return what happened, and the next step."""
+    """Return what happened, and the next step. The server's log gets what Git said."""
+    for kinds, (message, hint) in _HOST_TROUBLE.items():
+        if isinstance(error, kinds) and not isinstance(error, ProviderUnreachable):
+            events.warn(f"a page failed: {redact(str(error))}")
+            return sentence(message), hint
     error = work.for_reader(error)
     message, hint = error.message, _FORM_HINTS.get(type(error), error.hint)
     if isinstance(error, placement.BadFolder):
         message = f"the folder {error.folder!r} cannot be used: {error.cause}"
     elif isinstance(error, UnknownSkill):
-        hint = error.suggestion
-    return sentence(redact(message)), redact(hint)
+        hint = error.suggestion.removesuffix(" ")
+    # A message can quote a skill's own lines, so an option in one is left alone.
+    return sentence(_without(message, _COMMAND)), _advice(hint)
+
+
+def remark(text: str) -> str:
+    """Return a warning of the core as a sentence for a page."""
+    return sentence(_without(text, _COMMAND, _OPTION))
 
 
 def sentence(text: str) -> str:
@@ -54,39 +87,16 @@ def sentence(text: str) -> str:
     return (text[0].upper() + text[1:] if _PLAIN.match(text) else text).removesuffix(".") + "."
 
 
-def reveal_invisible(text: str) -> str:
-    return _INVISIBLE.sub(lambda found: f"\u27e8U+{ord(found[0]):04X}\u27e9", text)
+def _advice(hint: str) -> str:
+    """Return a hint, unless all that it advises takes a terminal."""
+    first = _CLAUSES.split(hint)[0]
+    if _COMMAND.search(first) or _OPTION.search(first):
+        return "If you need help with that, ask an owner of the registry."
+    kept = _without(hint, _COMMAND, _OPTION)
+    return kept if kept == hint else sentence(kept)
 
 
-def _with_code(text: str) -> Markup:
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
-
-
-def _size(count: int) -> str:
-    if count < 1024:
-        return f"{count} B"
-    return f"{count / 1024:.1f} KiB" if count < 1 << 20 else f"{count / (1 << 20):.1f} MiB"
-
-
-def _day(seconds: int | None) -> str:
-    try:
-        return time.strftime("%d %b %Y", time.gmtime(seconds or 0)).lstrip("0").replace(" ", "\xa0")
-    except (OverflowError, OSError, ValueError):  # a commit can claim any date
-        return "an unknown date"
-
-
-def _percent(rate: float) -> str:
-    """Format a rate, which is never rounded to 0% or 100%."""
-    percent = round(rate * 100)
-    return f"{min(max(percent, 1), 99) if 0 < rate < 1 else percent}%"
-
-
-FILTERS: dict[str, Callable[..., Any]] = {
-    "count": words.count,
-    "day": _day,
-    "name": lambda author: Person.parse(author).name or author or "unknown",
-    "percent": _percent,
-    "revealed": reveal_invisible,
-    "size": _size,
-    "with_code": _with_code,
-}
+def _without(text: str, *unwanted: re.Pattern[str]) -> str:
+    """Return a text without Git's own words, and without the later clauses that are unwanted."""
+    first, *rest = _CLAUSES.split(_GITS_WORDS.sub("", redact(text)))
+    return first + "".join(one for one in rest if not any(p.search(one) for p in unwanted))

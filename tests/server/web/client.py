@@ -4,7 +4,9 @@ import html
 import io
 import re
 import zipfile
+from html.parser import HTMLParser
 from http.cookies import SimpleCookie
+from types import SimpleNamespace
 
 _BOUNDARY = "a-boundary-that-no-file-holds"
 
@@ -26,7 +28,7 @@ class Visitor:
         page = self.get(path, None).text
         return dict(re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', page))
 
-    def post(self, path, status=200, files=None, headers=None, **fields):
+    def post(self, path, /, status=200, files=None, headers=None, **fields):
         parts = [(f'name="{name}"', value) for name, value in fields.items()]
         parts += [(f'name="files"; filename="{n}"', data) for n, data in (files or {}).items()]
         body = b"".join(
@@ -41,6 +43,52 @@ class Visitor:
     def submit(self, path, status=200, **fields):
         """The form on that page, with its hidden fields."""
         return self.post(path.partition("?")[0], status, **self.hidden(path) | fields)
+
+    def press(self, page, label, status=200, files=None, **typed):
+        """Send the form of `page` that has this button, as a browser would, with more `typed`."""
+        [form] = [one for one in forms(page) if label in one.buttons]
+        assert typed.keys() <= form.names, form.names
+        fields = form.fields | typed | form.buttons[label]
+        sent = {name: re.sub("\r?\n", "\r\n", value) for name, value in fields.items()}
+        return self.post(form.action.partition("#")[0], status, files, **sent)
+
+
+class _FormReader(HTMLParser):
+    def __init__(self):
+        super().__init__()
+        self.forms, self._open = [], None
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        if tag == "form":
+            self.forms.append(SimpleNamespace(**given, fields={}, names=set(), buttons={}))
+        elif tag in ("textarea", "button"):
+            self._open = given | {"content": ""}
+        elif tag == "input" and "name" in given and given["type"] != "file":
+            self.forms[-1].names.add(given["name"])
+            if given["type"] != "checkbox" or "checked" in given:
+                unsaid = "on" if given["type"] == "checkbox" else ""
+                self.forms[-1].fields[given["name"]] = given.get("value", unsaid)
+
+    def handle_data(self, data):
+        if self._open:
+            self._open["content"] += data
+
+    def handle_endtag(self, tag):
+        given, name = self._open, (self._open or {}).get("name")
+        if tag == "textarea" and name:
+            self.forms[-1].names.add(name)
+            self.forms[-1].fields[name] = given["content"].removeprefix("\n")
+        elif tag == "button" and self.forms:
+            self.forms[-1].buttons[given["content"]] = {name: given["value"]} if name else {}
+        self._open = None
+
+
+def forms(answer):
+    """The page's forms, each with its `action`, `fields` and `buttons`."""
+    reader = _FormReader()
+    reader.feed(answer.text)
+    return reader.forms
 
 
 def words(answer):

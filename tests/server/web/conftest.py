@@ -4,6 +4,7 @@ import pytest
 
 from tests.server.web.client import Visitor
 from tests.server.web.library import Library
+from tests.server.web.site import served_site
 from tests.serving import Server
 
 
@@ -33,3 +34,9 @@ def visit(library, servers):
 @pytest.fixture
 def anyone(servers):
     return Visitor(servers[1])
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with served_site(tmp_path_factory.mktemp("site").resolve()) as started:
+        yield started

@@ -32,7 +32,7 @@ class Library:
     def __init__(self, folder):
         self.folder, self.bare = folder, folder / "team.git"
         self.root = Machine(folder / "root", "root")
-        work = Repo(folder / "work", self.root)
+        work = self.work = Repo(folder / "work", self.root)
         fillers = {f"many/f{n:02}/SKILL.md": skill_md(f"f{n:02}") for n in range(31)}
         twins = {f"{place}/twin/SKILL.md": skill_md("twin", place) for place in ("team", "many")}
         work.commit(fillers | twins | {"many/café/SKILL.md": skill_md("café")})
@@ -52,11 +52,11 @@ class Library:
             for person in ("root", "ann", "reader", "nobody")
         }
 
-    def machine(self, name):
+    def machine(self, name, address=None):
         machine = Machine(self.folder / name, "root")
         machine.config.mkdir()
         (machine.config / "config.toml").write_text(
-            f'default = "team"\n[registries]\nteam = "{self.bare}"\n'
+            f'default = "team"\n[registries]\nteam = "{address or self.bare}"\n'
         )
         return machine
 

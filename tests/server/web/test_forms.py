@@ -149,4 +149,6 @@ def test_without_single_sign_on_the_tokens_page_says_whom_to_ask(visit, anyone):
     assert "no single sign-on" in words(ann.submit("/tokens", 403, label="laptop", days="1"))
     ann.get("/sign-in/start", 404)
     assert "you do not need one" in words(anyone.get("/tokens"))
-    assert "uses no tokens" in words(anyone.post("/tokens/revoke", 403))
+    assert "uses no tokens" in words(
+        anyone.post("/tokens/revoke", 403, **anyone.hidden("/publish"))
+    )

@@ -22,7 +22,7 @@ def test_folders_tags_search_and_pages(visit):
     first = root.get("/?folder=many")
     assert listed(first) == ["café", *(f"f{n:02}" for n in range(29))]
     assert "/?folder=many&page=2" in links(first) and "Page 1 of 2" in words(first)
-    assert "ops 1" in words(first) and "Delivery 1" in words(first)
+    assert "ops 1" in words(first) and "Delivery 1" in words(root.get("/?folder=team"))
     assert listed(root.get("/?folder=many&page=2")) == ["f29", "f30", "twin"]
     assert listed(root.get("/?order=updated&page=x")).index("tool") < 4
     for query in ("tag=ops&tag=K8s", "category=delivery", "q=deploying", "folder=team/ops"):

@@ -1,16 +1,22 @@
 """Markdown, uploads and archives, without a server."""
 
 import io
+import re
 import struct
 import tracemalloc
 import zipfile
+from html import unescape
 
 import pytest
 
 from skillsync.hosting import archives, unpacking
+from skillsync.registry.outcomes.tally import Tally
+from skillsync.registry.outcomes.trend import Point
 from skillsync.registry.revision import Revision
 from skillsync.server.web import markdown, patches
+from skillsync.server.web.highlighting import Highlighter
 from skillsync.server.web.links import SkillAddress
+from skillsync.server.web.skill import chart
 from skillsync.skill import diff
 from skillsync.skill.package import File
 from skillsync.support.errors import Error
@@ -144,3 +150,39 @@ def test_a_zip_damaged_at_any_byte_is_read_or_refused():
             except Error:
                 refused += 1
     assert refused > 50
+
+
+@pytest.mark.parametrize(
+    ("heading", "fragment"),
+    [
+        ("## Phase 2: Tune {#phase-2}", "phase-2"),
+        ("## Phase 2: Tune {#phase-2}", "phase-2-tune"),
+        ('## <a id="ai-ml"></a>AI and ML', "ai-ml"),
+        ("<a name='Here'></a>\n\nText", "Here"),
+        ("## Setup & Confirmation", "setup--confirmation"),
+        ("## Setup & Confirmation", "setup-confirmation"),
+        ("## \U0001f680 Quick start", "quick-start"),
+    ],
+)
+def test_a_link_reaches_its_heading(heading, fragment):
+    html = markdown.render(f"[a](#{fragment})\n\n{heading}", HOME).html
+    ids, wanted = re.findall(r' id="([^"]*)"', html), fragment.lower()
+    assert f'href="#md-{wanted}"' in html and ids.count(f"md-{wanted}") == ids.count(wanted) == 1
+
+
+def test_code_is_coloured_and_keeps_every_character():
+    code = '\n\tif a < b:  # </span>\n    print("""x\ny""")\n'
+    html = markdown.render(f"```Python title\n{code}```", HOME).html
+    assert '<pre><code tabindex="0" class="language-Python">\n' in html
+    assert '<span class="keyword">if</span>' in html and "&lt;/span&gt;</span>" in html
+    assert unescape(re.sub("<[^>]*>", "", html)).endswith(f"\n{code}\n")
+    for path in ("a.py", "a.sh", "a.json", "a.yaml", "a.html", "a.unknown", "Dockerfile"):
+        lines = Highlighter().file(path, code)
+        assert [unescape(re.sub("<[^>]*>", "", line)) for line in lines] == code.splitlines()
+    assert "<span" in Highlighter().file("run", "#!/usr/bin/env bash\necho a")[1]
+    assert "<span" not in Highlighter().block("if a" * 999, "python")
+
+
+def test_the_chart_is_of_the_revisions_that_were_used():
+    points = [Point(Revision("a", "a", "t", number=n), Tally(n <= 12, 0)) for n in range(1, 41)]
+    assert [mark.point.revision.number for mark in chart.marks(points)] == list(range(3, 13))

@@ -5,7 +5,7 @@ for (const element of document.querySelectorAll("[data-scripted]")) element.hidd
 
 document.addEventListener("keydown", (event) => {
   const search = document.getElementById("search");
-  const busy = event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input");
+  const busy = event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea");
   if (event.key !== "/" || busy || !search) return;
   event.preventDefault();
   search.focus();
@@ -54,8 +54,10 @@ for (const chooser of choosers) {
       other.setCustomValidity("");
       if (other !== chooser) other.value = "";
     }
+    for (const old of chooser.form.querySelectorAll("[name=held], [data-held]")) old.remove();
+    // The limit is on the whole request, which also has the form's text and each file's header.
     const { mostFiles, mostBytes } = chooser.form.dataset;
-    const bytes = [...chooser.files].reduce((sum, file) => sum + file.size, 0);
+    const bytes = [...chooser.files].reduce((sum, file) => sum + file.size + 512, 16384);
     if (chooser.files.length > mostFiles || bytes > mostBytes) {
       chooser.setCustomValidity("That is over the limit. Leave some files out, or zip them.");
       chooser.reportValidity();

@@ -6,19 +6,19 @@ Needs Chromium on PATH, `pip install playwright` and `npm install --prefix tests
 import os
 import re
 import subprocess
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.harness import eventually, read, skill_md, write
-from tests.server.web.chromium import DESKTOP, PHONE, chromium
+from tests.outside.catalogue.pages import heading, press
+from tests.server.web.chromium import DESKTOP, PHONE
 from tests.server.web.client import Visitor, links, words, zipped
-from tests.server.web.library import HOSTILE, PICTURE, SCRIPT, TOOL, Library
+from tests.server.web.library import HOSTILE, PICTURE, SCRIPT, TOOL
 from tests.serving import Server
 
-SKILLS = Path(__file__).with_name("node_modules") / ".bin/skills"
+SKILLS = Path(__file__).parents[1] / "node_modules/.bin/skills"
 # Even with its telemetry off, `skills` asks GitHub whether the source is a repository there.
 LOOPBACK_ONLY = """
 const real = fetch;
@@ -27,65 +27,13 @@ globalThis.fetch = async (url, options) => {
   return real(url, options);
 };
 """
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    return Library(tmp_path_factory.mktemp("library").resolve())
-
-
-@pytest.fixture(scope="module")
-def servers(library):
+def servers(site):
     """Two replicas that need tokens, and an open server."""
-    closed = ("--tokens", library.tokens)
-    with ExitStack() as stack:
-        started = {
-            name: Server(library.machine(name), *flags, interval=1)
-            for name, flags in {"closed": closed, "replica": closed, "open": ()}.items()
-        }
-        for server in started.values():
-            stack.callback(server.process.kill)
-        yield {name: stack.enter_context(server) for name, server in started.items()}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def visit(library, servers, browser):
-    """Pages that must raise no error, break no policy and ask no other server for anything."""
-    url, complaints, contexts = servers["closed"].url, [], []
-
-    def on_console(message):
-        # Chromium logs the status of a page that refuses, which is no fault of the page.
-        refusal = "responded with a status of 4" in message.text
-        if not refusal or re.search("/static/|/raw/|favicon", message.location["url"]):
-            complaints.append(message.text)
-
-    def open_page(person=None, viewport=DESKTOP, **options):
-        contexts.append(context := browser.new_context(base_url=url, viewport=viewport, **options))
-        if person:
-            cookie = {"name": "skillsync_token", "value": library.token[person], "url": url}
-            context.add_cookies([cookie])
-        page = context.new_page()
-        page.on("console", on_console)
-        page.on("pageerror", lambda error: complaints.append(error))
-        page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: sent.url.startswith(url) or complaints.append(sent.url))
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert complaints == []
-
-
-def heading(page):
-    return expect(page.get_by_role("heading", level=1))
+    with site.serve("replica") as replica, Server(site.machine("open"), interval=1) as anyones:
+        yield {"closed": site.server, "replica": replica, "open": anyones}
 
 
 def tab_to(page, text):
@@ -111,11 +59,11 @@ def follow(page, text):
         page.keyboard.press("Enter")
 
 
-def test_from_signing_in_to_signing_out_with_the_keyboard_alone(library, visit):
+def test_from_signing_in_to_signing_out_with_the_keyboard_alone(site, visit):
     page = visit(permissions=["clipboard-read", "clipboard-write"])
     keys = page.keyboard
     page.goto("/?folder=team")
-    for token in ("wrong", library.token["root"]):
+    for token in ("wrong", site.token["root"]):
         expect(page.get_by_label("Your token")).to_be_focused()
         keys.type(token)
         with page.expect_navigation():
@@ -140,12 +88,13 @@ def test_from_signing_in_to_signing_out_with_the_keyboard_alone(library, visit):
     tab_to(page, "Copy")
     keys.press("Enter")
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == "skillsync install tool"
+    assert page.evaluate("navigator.clipboard.readText()").endswith(f"add team {site.server.url}")
     tab_to(page, "Download zip")
     with page.expect_download() as download:
         keys.press("Enter")
     assert download.value.suggested_filename == "tool-r1.zip"
 
+    page.reload()
     for text in ("review", "History", "Say second"):
         follow(page, text)
     expect(page.locator("tr.added")).to_contain_text("Second.")
@@ -154,12 +103,14 @@ def test_from_signing_in_to_signing_out_with_the_keyboard_alone(library, visit):
     heading(page).to_have_text("Sign in")
 
 
-def test_uploading_a_folder_and_then_a_zip(library, visit, tmp_path):
+def test_uploading_a_folder_and_then_a_zip(site, visit, tmp_path):
     files = {"SKILL.md": skill_md("sent", "![Logo](assets/é.png)"), "assets/é.png": PICTURE}
     page = visit("ann")
     page.goto("/publish")
     page.get_by_label("Or a folder").set_input_files(write(tmp_path / "sent", files))
     page.get_by_label("What changed").fill("Add it")
+    press(page, "Preview")
+    expect(page.get_by_alt_text("assets/é.png, after")).not_to_have_js_property("naturalWidth", 0)
     page.get_by_role("button", name="Publish").dblclick()
     heading(page).to_have_text("Published sent r1")
     page.get_by_role("link", name="See the skill").click()
@@ -169,22 +120,24 @@ def test_uploading_a_folder_and_then_a_zip(library, visit, tmp_path):
     files["SKILL.md"] += "More.\n"
     (tmp_path / "sent.zip").write_bytes(zipped({f"sent/{p}": data for p, data in files.items()}))
     page.get_by_label("A SKILL.md or a zip").set_input_files(tmp_path / "sent.zip")
-    page.get_by_role("button", name="Publish").click()
+    press(page, "Preview")
+    expect(page.locator("tr.added")).to_have_text([re.compile("More.")])
+    press(page, "Publish")
     heading(page).to_have_text("Published sent r2")
-    assert library.git("log", "-2", "--format=%ae").split() == ["ann@example.com"] * 2
-    library.root.run("install", "sent", "--from", library.bare)
-    assert read(library.root.installed("sent")) == read(write(tmp_path / "wanted", files))
+    assert site.git("log", "-2", "--format=%ae").split() == ["ann@example.com"] * 2
+    site.root.run("install", "sent", "--from", site.bare)
+    assert read(site.root.installed("sent")) == read(write(tmp_path / "wanted", files))
 
 
 @pytest.mark.parametrize("scripts", [True, False])
-def test_a_reader_proposes_and_an_owner_accepts(library, visit, tmp_path, scripts):
+def test_a_reader_proposes_and_an_owner_accepts(site, visit, tmp_path, scripts):
     name = f"idea-{scripts}".lower()
     reader, owner = (visit(who, PHONE, java_script_enabled=scripts) for who in ("reader", "root"))
     reader.goto("/publish")
     write(tmp_path, {"SKILL.md": skill_md(name, SCRIPT)})
     reader.get_by_label("A SKILL.md or a zip").set_input_files(tmp_path / "SKILL.md")
     reader.get_by_label("What changed").fill(f"Try {name}")
-    reader.get_by_role("button", name="Send for review").click()
+    press(reader, "Preview", "Send for review")
     heading(reader).to_have_text(f"{name} is sent for review")
 
     owner.goto("/proposals")
@@ -201,7 +154,7 @@ def test_markup_in_a_skill_stays_text(visit):
     page.goto("/skills/hostile/files")
     files = page.locator("a.path").evaluate_all("links => links.map(link => link.href)")
     assert len(files) == len(HOSTILE)
-    tabs = [f"/skills/hostile{tab}" for tab in ("", "/history", "/changes")]
+    tabs = [f"/skills/hostile{tab}" for tab in ("", "/history", "/changes", "/blame/SKILL.md")]
     for path in (*tabs, *files, "/?folder=team", f"/?q={SCRIPT}"):
         page.goto(path)
         assert SCRIPT in page.inner_text("main") and page.title() != "ran", path
@@ -228,17 +181,19 @@ def test_the_policy_would_stop_a_script_that_got_through(servers, browser):
 
 
 @pytest.mark.parametrize("width", [320, PHONE["width"], 840, DESKTOP["width"]])
-def test_no_page_scrolls_sideways(library, servers, visit, width):
+def test_no_page_scrolls_sideways(site, servers, visit, width):
     server, long = servers["closed"], "W" * 200
-    server.call(library.token["root"], "record_outcome", name="hostile", success=True)
+    server.call(site.token["root"], "record_outcome", name="hostile", success=True)
     files = {"SKILL.md": skill_md("w" * 64, long)}
-    sent = Visitor(server, library.token["reader"]).submit(
+    sent = Visitor(server, site.token["reader"]).submit(
         "/publish", files=files, folder="team", message=long
     )
     proposal = next(link for link in links(sent) if link.startswith("/proposals/"))
     tabs = ("", "/files", "/files/SKILL.md?source=1", "/history", "/changes", "/outcomes")
+    tabs += ("/blame/SKILL.md", "/edit/SKILL.md")
     paths = [f"/skills/{name}{tab}" for name in ("hostile", "review") for tab in tabs]
     paths += ["/", "/?folder=team", f"/?q={long}&tag={long}", "/skills/tool", "/skills/twin"]
+    paths += ["/skills/gone", "/skills/tool/files/run.sh"]
     paths += ["/publish", "/proposals", proposal, f"/skills/{long}"]
     for page, wanted in ((visit("root"), paths), (visit(), ["/"])):
         page.set_viewport_size({"width": width, "height": 700})
@@ -257,10 +212,10 @@ def test_a_phone_reaches_the_folders(visit):
     expect(page.locator(".rows h2")).to_have_text(["tool"])
 
 
-def test_forms_from_one_replica_work_at_the_other(library, servers):
+def test_forms_from_one_replica_work_at_the_other(site, servers):
     first, second = Visitor(servers["closed"]), Visitor(servers["replica"])
     second.cookies = first.cookies
-    second.post("/sign-in", 303, **first.hidden("/"), token=library.token["ann"])
+    second.post("/sign-in", 303, **first.hidden("/"), token=site.token["ann"])
     files = {"SKILL.md": skill_md("across")}
     second.post("/publish", files=files, folder="team", **first.hidden("/publish"))
     eventually(lambda: "r1 by Ann" in words(first.get("/skills/across", None)))

@@ -9,8 +9,7 @@ from skillsync.hosting.accounts import sessions
 from skillsync.hosting.accounts.sessions import Admission
 from skillsync.server import middleware, oidc, work
 from skillsync.server.oidc import Attempt
-from skillsync.server.web import pages, safety, wording
-from skillsync.server.web.pages import Page
+from skillsync.server.web import pages, safety
 from skillsync.support import events
 from skillsync.support.errors import Error
 
@@ -64,7 +63,4 @@ async def _start_session(request: Request, attempt: Attempt) -> str:
 
 async def _refusal(request: Request, error: Error, back: str) -> Response:
     """Return the sign-in page, saying what went wrong."""
-    page = Page(
-        "sign_in", pages.status_of(error), back=back, problem=" ".join(wording.explain(error))
-    )
-    return await pages.render(request, page, [])
+    return await pages.render(request, pages.form_page("sign_in", error, back=back), [])

@@ -24,7 +24,8 @@ def interval(tally: Tally) -> tuple[float, float]:
 
 
 def marks(points: list[Point]) -> list[Mark]:
-    shown, found = points[-_MAX_REVISIONS:], []
+    """Return the marks of the last revisions that were used."""
+    shown, found = [point for point in points if point.tally.uses][-_MAX_REVISIONS:], []
     for position, point in enumerate(shown):
         x = round(_LEFT + (100 - _LEFT) * (position + 0.5) / len(shown), 2)
         low, high = interval(point.tally)

@@ -1,0 +1,97 @@
+"""The two steps that an upload and an edit share: the preview, and then the publish."""
+
+import base64
+from typing import Any, NamedTuple
+
+from skillsync.git.failures import CheckoutBehind, PushInDoubt
+from skillsync.hosting.catalogue import submitting
+from skillsync.hosting.catalogue.submitting import Preview, Submission
+from skillsync.hosting.server_backend import ServerBackend
+from skillsync.registry.publish.types import PublishOptions, PublishOutcome, PublishResult
+from skillsync.server.web import links, markdown, pages, patches
+from skillsync.server.web.forms import Form
+from skillsync.server.web.pages import Page
+from skillsync.server.web.patches import Patch
+from skillsync.skill import diff
+from skillsync.skill.checks import risks
+
+_MAX_PICTURE_BYTES = 8 << 20
+
+
+class Changes(NamedTuple):
+    """What a page says that a publish would do."""
+
+    outcome: PublishOutcome
+    patches: list[Patch]
+    risk: str | None
+
+
+def options_in(form: Form) -> PublishOptions:
+    return PublishOptions(
+        form.get("message") or None,
+        form.get("folder") or None,
+        base=form.get("base") or None,
+        replace=bool(form.get("replace")),
+        propose=True if form.get("propose") else None,
+        include=form.get("include").splitlines(),
+        seen=form.get("seen") or None,
+    )
+
+
+def take(backend: ServerBackend, submission: Submission, form: Form) -> Page | Changes:
+    """Publish, and return the last page; or else return what there is to preview.
+
+    Whatever differs from the last preview is previewed again, be it the files or the registry.
+    """
+    if form.get("step") != "preview" and form.get("previewed") in ("", submission.fingerprint):
+        return _last_page(backend, submission, submitting.publish(backend, submission))
+    preview = submitting.preview(backend, submission)
+    outcome = preview.result.outcomes[0]
+    if outcome.replayed or outcome.action == "unchanged":
+        return _last_page(backend, submission, preview.result)
+    return changes(backend, submission, preview)
+
+
+def changes(backend: ServerBackend, submission: Submission, preview: Preview) -> Changes:
+    room = _MAX_PICTURE_BYTES
+
+    def locate(path: str, before: bool) -> str | None:
+        """Return the address of a published file. A new picture has none, so it is embedded."""
+        nonlocal room
+        if before and (current := submission.current):
+            return links.address_of(backend.view, current).at(current.label).url("raw", path)
+        kind, data = markdown.picture_type(path), preview.after[path].data
+        if kind is None or len(data) > room:
+            return None
+        room -= len(data)
+        return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+
+    laid_out = patches.lay_out(diff.compare(submission.before, preview.after), locate)
+    risk = risks.describe(submission.before, preview.after)
+    return Changes(preview.result.outcomes[0], laid_out, risk)
+
+
+def form_page(
+    template: str, form: Form, error: Exception | None, shown: Changes | None, **values: Any
+) -> Page:
+    """Return the page of a form, with its preview or with what went wrong."""
+    return pages.form_page(
+        template,
+        error,
+        form=form,
+        changes=shown,
+        is_previewed_again=bool(shown and not error and form.get("step") != "preview"),
+        may_be_published=isinstance(error, PushInDoubt | CheckoutBehind),
+        **values,
+    )
+
+
+def _last_page(backend: ServerBackend, submission: Submission, result: PublishResult) -> Page:
+    outcome = result.outcomes[0]
+    return Page(
+        "published",
+        outcome=outcome,
+        review=result.review,
+        address=links.address_of(backend.view, outcome.revision),
+        removed=[] if outcome.replayed else submission.removed,
+    )

@@ -1,0 +1,1 @@
+"""One skill's pages."""
