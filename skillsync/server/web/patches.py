@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from starlette.responses import Response
@@ -13,6 +14,8 @@ from skillsync.skill.diff import FileDiff
 _MAX_ROWS = 5000
 _MAX_CHARACTERS = 1 << 20
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+_SHORT_LINE = 60
+_WORDS = re.compile(r"\w+|\W")
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
 
 
@@ -41,6 +44,10 @@ class Patch(NamedTuple):
     sides: Sequence[Side] = ()
     """For a file that is not text: what it was, and what it becomes."""
 
+    @property
+    def reworded(self) -> dict[int, tuple[str, str, str]]:
+        return _reworded(self.rows or [])
+
 
 def lay_out(changes: list[FileDiff], locate: Locate = lambda path, before: None) -> list[Patch]:
     patches, rows, characters = [], _MAX_ROWS, _MAX_CHARACTERS
@@ -59,6 +66,25 @@ def lay_out(changes: list[FileDiff], locate: Locate = lambda path, before: None)
 def download(changes: list[FileDiff], name: str) -> Response:
     text = "".join(change.patch for change in changes)
     return safety.attachment(text.encode(errors="replace"), f"{name}.patch")
+
+
+def _reworded(rows: list[Row]) -> dict[int, tuple[str, str, str]]:
+    """Cut each long line that was reworded into the same start, the change and the same end.
+
+    The answer is by row. A mended typo would otherwise be hard to find in a paragraph.
+    """
+    runs = [list(run) for _, run in groupby(range(len(rows)), key=lambda at: rows[at].kind)]
+    cut = {}
+    for olds, news in pairwise(runs):
+        is_rewording = (rows[olds[0]].kind, rows[news[0]].kind) == ("removed", "added")
+        for pair in zip(olds, news, strict=True) if is_rewording and len(olds) == len(news) else ():
+            old, new = (_WORDS.findall(rows[at].text) for at in pair)
+            start, end = diff.common_ends(old, new)
+            for at, words in zip(pair, (old, new), strict=True):
+                parts = words[:start], words[start : len(words) - end], words[len(words) - end :]
+                if start + end and len(rows[at].text) > _SHORT_LINE:
+                    cut[at] = ("".join(parts[0]), "".join(parts[1]), "".join(parts[2]))
+    return cut
 
 
 def _sides(path: str, change: str, locate: Locate) -> list[Side]:

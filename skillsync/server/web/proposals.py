@@ -93,7 +93,7 @@ def _page(
             "proposal",
             error,
             **values,
-            is_own=reviews.is_own(backend, found.commit.author),
+            is_own=backend.person and reviews.is_own(backend, found.commit.author),
             may_accept=reviews.may_accept(backend, found),
         )
     ending = found.ending

@@ -85,14 +85,14 @@ def test_from_signing_in_to_signing_out_with_the_keyboard_alone(site, visit):
     tab_to(page, "Skip to content")
     keys.press("Enter")
     expect(page.locator("main")).to_be_focused()
-    tab_to(page, "Copy")
-    keys.press("Enter")
-    expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()").endswith(f"add team {site.server.url}")
     tab_to(page, "Download zip")
     with page.expect_download() as download:
         keys.press("Enter")
     assert download.value.suggested_filename == "tool-r1.zip"
+    tab_to(page, "Copy")
+    keys.press("Enter")
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()").endswith(f"add team {site.server.url}")
 
     page.reload()
     for text in ("review", "History", "Say second"):

@@ -33,7 +33,7 @@ def test_no_command_is_offered_that_would_fail(site):
         assert "many" not in words(page)
     assert commands(site.visit("root").get("/skills/veiled"))
     page = reader.get("/skills/programs")
-    assert "Needs jq Install" in words(page) and commands(page)
+    assert "Needs jq Download" in words(page) and commands(page)
 
 
 def test_the_other_installer_comes_with_what_it_loses(anyone):

@@ -186,3 +186,10 @@ def test_code_is_coloured_and_keeps_every_character():
 def test_the_chart_is_of_the_revisions_that_were_used():
     points = [Point(Revision("a", "a", "t", number=n), Tally(n <= 12, 0)) for n in range(1, 41)]
     assert [mark.point.revision.number for mark in chart.marks(points)] == list(range(3, 13))
+
+
+def test_the_changed_word_of_a_long_line_is_marked():
+    start, end = "Some words. " * 9, ", and more."
+    old, new = ({"a": File(f"{start}{word}{end}\n".encode())} for word in ("teh", "the"))
+    [patch] = patches.lay_out(diff.compare(old, new))
+    assert patch.reworded == {1: (start, "teh", end), 2: (start, "the", end)}
