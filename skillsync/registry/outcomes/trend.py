@@ -43,13 +43,7 @@ class Trend(NamedTuple):
 
     @property
     def regression(self) -> Point | None:
-        """The latest revision that is worse than an earlier one, unless that has been mended."""
-        used = [point for point in self.points if point.is_evidence]
-        bad = next((point for point in reversed(used) if point.worse_than), None)
-        if bad is None:
-            return None
-        good = next(point for point in used if point.revision == bad.worse_than)
-        return None if _has_recovered(good, bad, used[used.index(bad) + 1 :]) else bad
+        return standing_fall(self.points)
 
     def revert_command(self, *, qualified: bool) -> str | None:
         better = self.regression and self.regression.worse_than
@@ -85,6 +79,16 @@ def flagged(points: list[Point]) -> list[Point]:
     return compared
 
 
+def standing_fall(points: list[Point]) -> Point | None:
+    """Return the latest revision that is worse than an earlier one, unless that has been mended."""
+    used = [point for point in points if point.is_evidence]
+    bad = next((point for point in reversed(used) if point.worse_than), None)
+    if bad is None:
+        return None
+    at = used.index(bad)
+    return None if _has_recovered(used[:at], bad, used[at + 1 :]) else bad
+
+
 def _better_than(counted: Tally, earlier: list[Point]) -> Point | None:
     """Return the earlier revision to go back to, if any is significantly better.
 
@@ -103,21 +107,22 @@ def _better_than(counted: Tally, earlier: list[Point]) -> Point | None:
     return max(reversed(better), key=lambda one: one.tally.lower_bound, default=None)
 
 
-def _has_recovered(good: Point, bad: Point, later: list[Point]) -> bool:
-    """Return whether the revisions after `bad` show that the fall from `good` is over."""
-    restored = later[-1].same_as if later else None
-    if restored and restored.position <= good.revision.position:
+def _has_recovered(earlier: list[Point], bad: Point, later: list[Point]) -> bool:
+    """Return whether the revisions after `bad` show that the skill works as it used to."""
+    sound = [point for point in earlier if not point.worse_than]
+    if later and later[-1].revision.tree in {point.revision.tree for point in sound}:
         return True
-    # The fix may be any of them, so each is tried together with those that follow it.
-    by_tree: dict[str | None, Tally] = {}
-    for point in reversed(later):
-        by_tree[point.revision.tree] = point.tally
-        since = tally.total(by_tree.values())
-        is_better = tally.is_worse(bad.tally, since)
-        is_as_well_tried = since.uses >= bad.tally.uses and (since.rate or 0) > (
-            bad.tally.rate or 0
-        )
-        is_enough = since.uses >= _USES_TO_RECOVER and (is_better or is_as_well_tried)
-        if is_enough and not tally.is_worse(since, good.tally):
+    # The best of them may only have been lucky, so they are taken together.
+    usual = _pooled(sound)
+    # The fix may be any later revision, so each is tried together with those that follow it.
+    for since in (_pooled(later[start:]) for start in range(len(later))):
+        is_as_well_tried = since.uses >= bad.tally.uses
+        is_telling = is_as_well_tried or tally.is_worse(bad.tally, since)
+        if since.uses >= _USES_TO_RECOVER and is_telling and not tally.is_worse(since, usual):
             return True
     return False
+
+
+def _pooled(points: list[Point]) -> Tally:
+    """Add up the counts of revisions. Those with the same content share theirs."""
+    return tally.total({point.revision.tree: point.tally for point in points}.values())

@@ -6,7 +6,7 @@ import pytest
 
 from skillsync.registry.outcomes import trend
 from skillsync.registry.outcomes.tally import Tally
-from skillsync.registry.outcomes.trend import Point, Trend
+from skillsync.registry.outcomes.trend import Point
 from skillsync.registry.revision import Revision
 
 
@@ -26,7 +26,7 @@ def regression(history):
             points.append(
                 Point(revision, Tally(successes, uses - successes), yanked="y" in written)
             )
-    bad = Trend(None, revision, None, trend.flagged(points)).regression
+    bad = trend.standing_fall(trend.flagged(points))
     return bad and (bad.revision.number, bad.worse_than.number)
 
 
@@ -48,6 +48,7 @@ def regression(history):
         ("19/20 4/20 5/5", None),
         ("19/20 4/20 2/2 3/3", None),
         ("19/20 4/20 18/20 0/1", None),
+        ("19/20 4/20 " + "0/1 " * 30, (2, 1)),
         ("4/4 0/4 =1", None),
         ("19/20 y4/20", None),
         ("19/20 17/20 18/20 16/20", None),
