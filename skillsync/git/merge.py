@@ -1,6 +1,7 @@
-"""Three-way merging of packages, line by line where both sides changed a text file."""
+"""Matching the lines of two texts, and merging packages in three ways, line by line."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,6 +50,20 @@ def holds(base: Package, ours: Package, theirs: Package) -> bool:
                 return False
     merged = packages(base, ours, theirs, "theirs")
     return not merged.conflicts and merged.files == theirs
+
+
+def kept_lines(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
+    """Return the index in `old` of each line of `new` that was there already, by its own index."""
+    import pygit2  # difflib can take half a minute over a long file
+
+    texts = ("".join(f"{line}\n" for line in side).encode(errors="replace") for side in (old, new))
+    as_text = pygit2.enums.DiffOption.FORCE_TEXT
+    patch = pygit2.Patch.create_from(next(texts), next(texts), flag=as_text, context_lines=0)
+    changed = [line for hunk in patch.hunks for line in hunk.lines]
+    removed = {line.old_lineno - 1 for line in changed}
+    added = {line.new_lineno - 1 for line in changed}
+    now = (at for at in range(len(new)) if at not in added)
+    return dict(zip(now, (at for at in range(len(old)) if at not in removed), strict=True))
 
 
 def has_markers(data: bytes) -> bool:

@@ -77,14 +77,14 @@ def details(backend: ServerBackend, proposal: Proposal) -> ProposalDetails:
         whole = (marketplace_file.PATH, registry_toml.FILE)
         changes = [one for one in shown.changes if one.path not in whole]
         shown = shown._replace(changes=changes + _settings_changes(backend.view, proposal))
-    if _needs_hidden_role(backend, proposal):
+    if needs_hidden_role(backend, proposal):
         return shown._replace(needs=["a role in a folder that you cannot see"])
     return accepting.with_conflict(shown)
 
 
 def has_conflict(backend: ServerBackend, proposal: Proposal) -> bool:
     """Return whether a proposal no longer fits what this person can see of the registry."""
-    return bool(accepting.conflict(proposal)) and not _needs_hidden_role(backend, proposal)
+    return bool(accepting.conflict(proposal)) and not needs_hidden_role(backend, proposal)
 
 
 def may_accept(backend: ServerBackend, proposal: Proposal) -> bool:
@@ -99,7 +99,7 @@ def may_accept(backend: ServerBackend, proposal: Proposal) -> bool:
 def accept(backend: ServerBackend, id: str, commit: str, *, dry_run: bool = False) -> None:
     """Merge a proposal, unless it has moved on from `commit`, which the person was shown."""
     with backend.writing():
-        if _needs_hidden_role(backend, proposal := find(backend, id, commit)):
+        if needs_hidden_role(backend, proposal := find(backend, id, commit)):
             raise Refused(
                 "accepting it takes a role in a folder that you cannot see",
                 "Ask an owner of the registry.",
@@ -174,7 +174,15 @@ def find(backend: ServerBackend, id: str, commit: str | None = None) -> Proposal
     return found
 
 
+def is_served(backend: ServerBackend, proposal: Proposal) -> bool:
+    """Return whether a proposal keeps to the skills of the one folder that a server may serve."""
+    view = backend.view
+    return not view.folder or all(view.is_in_view(change.path) for change in proposal.changes())
+
+
 def _may_see(backend: ServerBackend, proposal: Proposal) -> bool:
+    if not is_served(backend, proposal):
+        return False
     if backend.person is None:
         return True
     view, objects = backend.view, proposal.registry.objects
@@ -214,7 +222,7 @@ def _places_in_each_commit(view: ReaderView, proposal: Proposal) -> Iterator[str
         yield from set.intersection(*changed)
 
 
-def _needs_hidden_role(backend: ServerBackend, proposal: Proposal) -> bool:
+def needs_hidden_role(backend: ServerBackend, proposal: Proposal) -> bool:
     """Return whether accepting it needs a role in a hidden folder, as for a dependant's consent."""
     visible = backend.view.visible
     if visible is None:

@@ -1,7 +1,6 @@
 """Differences between two packages."""
 
 import difflib
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from skillsync.skill import package
@@ -24,29 +23,6 @@ def compare(old: Package, new: Package) -> list[FileDiff]:
         FileDiff(path, change, _patch(path, old.get(path), new.get(path)))
         for path, change in package.changes(old, new).items()
     ]
-
-
-def kept_lines(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
-    """Return the index in `old` of each line of `new` that was there already, by its own index."""
-    # Most changes are small, so the common start and end are kept out of the slow part.
-    start, end = common_ends(old, new)
-    blocks = [(0, 0, start), (len(old) - end, len(new) - end, end)]
-    middles = old[start : len(old) - end], new[start : len(new) - end]
-    if max(map(len, middles)) <= _MOST_LINES:
-        matched = difflib.SequenceMatcher(None, *middles).get_matching_blocks()
-        blocks += [(start + was, start + now, size) for was, now, size in matched]
-    return {now + step: was + step for was, now, size in blocks for step in range(size)}
-
-
-def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
-    """Return how many items two sequences share at the start, and how many more at the end."""
-    start = _common_length(old, new)
-    return start, _common_length(old[start:][::-1], new[start:][::-1])
-
-
-def _common_length(first: Sequence[str], second: Sequence[str]) -> int:
-    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differing, min(len(first), len(second)))
 
 
 def _patch(path: str, old: File | None, new: File | None) -> str:

@@ -34,17 +34,19 @@ class Repository(Tree, Protocol):
 
 def load(tree: Tree, root: str) -> Package:
     """Check every path and limit, then read. Links inside the package become real files."""
+    walk = _Walk(tree, root)
+    walk.add_folder("", "", ())
     return {
         path: File(tree.read(node.handle), node.kind == "executable")
-        for path, node in sorted(files(tree, root).items())
+        for path, node in sorted(walk.files.items())
     }
 
 
-def files(tree: Tree, root: str) -> dict[str, Node]:
-    """Return where each of a package's files is stored, through any links."""
+def linked_files(tree: Tree, root: str) -> dict[str, str]:
+    """Return the real path of each file of a package that is reached through a link."""
     walk = _Walk(tree, root)
     walk.add_folder("", "", ())
-    return walk.files
+    return walk.linked
 
 
 def read_file(tree: Tree, root: str, name: str, stored: Node, most: int) -> bytes:
@@ -64,6 +66,7 @@ class _Walk:
 
     def __init__(self, tree: Tree, root: str) -> None:
         self.files: dict[str, Node] = {}
+        self.linked: dict[str, str] = {}
         self._tree = tree
         self._budget = limits.Budget()
         self._handles: dict[str, str] = {"": root}
@@ -84,6 +87,8 @@ class _Walk:
                     paths.check_folder(shown, [name])
                 self._budget.add_file(self._tree.size(node.handle))
                 self.files[path] = node
+                if target != path:
+                    self.linked[path] = target
             else:
                 what = "a Git submodule" if node.kind == "submodule" else "not a regular file"
                 raise BadSkill(f"{path} is {what}", _REPLACE)

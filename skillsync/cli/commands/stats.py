@@ -61,7 +61,9 @@ def _row(point: Point) -> tuple[object, ...]:
 
 def _spark(trend: Trend) -> str:
     unused, *levels = _marks("·▁▂▃▄▅▆▇█", "-_.:=+*%#")
-    rates = (point.tally.rate for point in trend.points[-_RECENT:])
+    used = [point for point in trend.points if point.tally.uses]
+    shown = trend.points if len(trend.points) <= _RECENT else used[-_RECENT:]
+    rates = (point.tally.rate for point in shown)
     return "".join(unused if r is None else levels[round(r * (len(levels) - 1))] for r in rates)
 
 

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from skillsync.git import merge
+from skillsync.registry.read import tree_skills
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
-from skillsync.skill import diff, limits, tree
+from skillsync.skill import limits, paths, tree
 from skillsync.skill.package import File
 from skillsync.support import text
 from skillsync.support.errors import BadSkill
@@ -40,7 +42,7 @@ def origins(registry: Registry, revision: Revision, path: str) -> list[Origin]:
             is_whole = False
             break
         earlier = _lines(registry, path, version)
-        kept = diff.kept_lines(earlier, lines)
+        kept = merge.kept_lines(earlier, lines)
         found |= {
             number: Origin(newer.revision) for number, at in untraced.items() if at not in kept
         }
@@ -62,10 +64,13 @@ def _versions(registry: Registry, history: list[Revision], path: str) -> Iterato
 
 
 def _blob(registry: Registry, root: str, path: str) -> str | None:
-    node = registry.objects.node(root, path)
-    if (node is None or node.kind == "link") and registry.objects.contents(root).links:
+    objects = registry.objects
+    if paths.is_skill_file(path) and (main := tree_skills.skill_file(objects, root)):
+        path = main[0]  # a publish mends the spelling of its name
+    if objects.contents(root).links:
         with suppress(BadSkill):
-            node = tree.files(registry.objects, root).get(path)
+            path = tree.linked_files(objects, root).get(path, path)
+    node = objects.node(root, path)
     return node.handle if node and node.kind in ("file", "executable") else None
 
 

@@ -49,7 +49,8 @@ def find(backend: ServerBackend, id: str) -> Closed:
             return closed
     raise NotFound(
         f"there is no proposal {id} that you can see",
-        "One that was merged or closed on the Git host leaves no record here.",
+        "A proposal is shown to its author, and to those who can accept it. One that was settled "
+        "on the Git host leaves no record here.",
     )
 
 
@@ -81,6 +82,8 @@ def _closed(backend: ServerBackend, id: str, since: int) -> list[Closed]:
 def _may_see(backend: ServerBackend, closed: Closed) -> bool:
     if isinstance(closed.ending, Rejected):
         return reviews.may_see_rejected(backend, closed.ending)
+    if not reviews.is_served(backend, closed.ending.proposal):
+        return False
     # Its commits are in the history now, so whoever can read all of that may see it.
     people = closed.author, closed.closed_by
     return backend.view.can_see("") or any(reviews.is_own(backend, one) for one in people)

@@ -13,13 +13,16 @@ from skillsync.registry.publish import uploads
 from skillsync.registry.publish.types import PublishOptions
 from skillsync.registry.read import which
 from skillsync.registry.revision import Revision
-from skillsync.skill import diff, limits
+from skillsync.registry.write.proposals import Proposal
+from skillsync.skill import limits, package, paths, tree
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.package import File, Package
-from skillsync.support import text
-from skillsync.support.errors import Error, UsageError
+from skillsync.support import events, text, words
+from skillsync.support.errors import BadSkill, Error, UsageError
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
+_DIVIDER = "======="
+_MARKER = re.compile(f"^(<{{7}}(?= )|{_DIVIDER}$|>{{7}}(?= ))", re.MULTILINE)
 _CODECS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
@@ -59,41 +62,40 @@ def text_of(data: bytes) -> str | None:
 
 def rebase(backend: ServerBackend, reference: str, edit: Edit) -> Rebased:
     """Move an edit onto the skill's current revision. A conflict is marked in its text."""
-    view, (skill, files, _) = backend.view, backend.open(reference)
-    current = skill.revision
     if not Constraint(edit.base).revision:
         raise UsageError("the form does not say which revision it edits", "Open the file again.")
-    base = which.exactly(view, current, Constraint(edit.base)).revision
-    history = [one for one in view.history(current) if one.tree]
-    missed = [one for one in history if one.position > base.position]
-    typed = edit.text
-    if base.tree != current.tree and edit.path in files:
-        started_from = view.files(base).get(edit.path, File(b""))
-        texts = (_editable(started_from, edit.path), typed, _editable(files[edit.path], edit.path))
-        old, ours, theirs = ({edit.path: File(one.encode())} for one in texts)
-        typed = merge.packages(old, ours, theirs, current.label).files[edit.path].data.decode()
-    return Rebased(Edit(edit.path, typed, current.label), current, files, missed)
-
-
-def submission(rebased: Rebased, options: PublishOptions) -> Submission:
-    """Return the publish that an edit asks for."""
-    (path, typed, base), current, before, _ = rebased
-    if path not in before:
+    with events.listening(events.Listener()):  # what is wrong with it may be what is being mended
+        skill, files, _ = backend.open(reference)
+    view, current, path = backend.view, skill.revision, _spelt_in(files, edit.path)
+    if path not in files:
         raise Error(
             f"{current.name} {current.label}, by {current.author}, no longer has {path}",
             "Copy your text, and put it in another file.",
         )
-    old = before[path]
-    new = old._replace(data=_saved(typed, old.data))
-    if len(new.data) > limits.SHOWN_TEXT_BYTES:
+    base, typed = which.exactly(view, current, Constraint(edit.base)).revision, edit.text
+    if base.tree != current.tree:
+        earlier = view.files(base)
+        started_from = earlier.get(_spelt_in(earlier, path), File(b""))
+        texts = (_editable(started_from, path), typed, _editable(files[path], path))
+        old, ours, theirs = ({path: File(one.encode())} for one in texts)
+        typed = merge.packages(old, ours, theirs, current.label).files[path].data.decode()
+    missed = [one for one in view.history(current) if one.tree and one.position > base.position]
+    return Rebased(Edit(path, typed, current.label), current, files, missed)
+
+
+def submission(backend: ServerBackend, rebased: Rebased, options: PublishOptions) -> Submission:
+    """Return the publish that an edit asks for."""
+    (path, typed, base), current, before, _ = rebased
+    _check_markers(typed, _editable(before[path], path))
+    edited = before[path]._replace(data=_saved(typed, before[path].data))
+    if text_of(edited.data) is None:
         most = limits.SHOWN_TEXT_BYTES >> 20
-        raise UsageError(f"the text is over the limit of {most} MiB", "Upload it as a file.")
-    if merge.has_markers(typed.encode()) and not merge.has_markers(old.data):
-        raise Conflict(
-            "you and someone else have changed the same lines, so the text now has both versions",
-            "Keep what is right, and delete the lines that start with <<<<<<<, ======= or >>>>>>>.",
-        )
-    files = before | {path: new}
+        raise UsageError(f"that is not plain text, or is over {most} MiB", "Upload it as a file.")
+    linked = tree.linked_files(backend.view.objects, current.tree or "")
+    if linked:
+        events.warn(f"this gives {words.some(sorted(linked))} real content in place of a link")
+    same = [one for one in before if linked.get(one, one) == linked.get(path, path)]
+    files = before | dict.fromkeys(same, edited)
     if (name := uploads.name_of(files)) != current.name:
         raise UsageError(
             f"that would rename {current.name} to {name}, which cannot be done here",
@@ -101,6 +103,42 @@ def submission(rebased: Rebased, options: PublishOptions) -> Submission:
         )
     chosen = replace(options, base=base, folder=current.location or None)
     return Submission(files, chosen, current, before)
+
+
+def of_proposal(backend: ServerBackend, proposal: Proposal) -> tuple[Revision, Edit] | None:
+    """Return a proposal as an edit, with its skill, if all that it changes is one text file."""
+    changes, view = proposal.changes(), backend.view
+    if len(changes) != 1 or not (skill := view.index.at(changes[0].path)):
+        return None
+    _, before, after = changes[0]
+    base = next((one for one in view.history(skill) if one.tree and one.tree == before), None)
+    if not (base and after):
+        return None
+    try:
+        old, new = view.files(base), proposal.registry.load(after)
+    except BadSkill:
+        return None
+    match list(package.changes(old, new)):
+        case [path] if path in old and path in new and (typed := text_of(new[path].data)):
+            return skill, Edit(path, typed, base.label)
+    return None
+
+
+def _spelt_in(files: Package, path: str) -> str:
+    """Return a path as these files have it. A publish renames `skill.md` to `SKILL.md`."""
+    return (package.skill_file(files) or path) if paths.is_skill_file(path) else path
+
+
+def _check_markers(typed: str, published: str) -> None:
+    new = Counter(_MARKER.findall(typed)) - Counter(_MARKER.findall(published))
+    if new.keys() - {_DIVIDER}:
+        raise Conflict(
+            "you and someone else have changed the same lines, so the text now has both versions",
+            "Look for <<<<<<< in it. Keep what is right, and delete the lines that start with "
+            "<<<<<<<, ======= or >>>>>>>.",
+        )
+    if new:  # it may also underline a heading
+        events.warn(f"the text has a new line of {_DIVIDER}, which may be left from a conflict")
 
 
 def _editable(file: File, path: str) -> str:
@@ -118,7 +156,7 @@ def _saved(typed: str, original: bytes) -> bytes:
     ends = Counter(old_ends)
     usual = ends.most_common(1)[0][0] if ends else "\n"
     *lines, last = typed.split("\n")
-    kept = diff.kept_lines(old_lines, lines) if len(ends) > 1 else {}
+    kept = merge.kept_lines(old_lines, lines) if len(ends) > 1 else {}
     own = {number: old_ends[was] for number, was in kept.items()}
     content = "".join(line + (own.get(number) or usual) for number, line in enumerate(lines))
     return mark + (content + last).encode(_CODECS[mark])

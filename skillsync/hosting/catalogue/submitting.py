@@ -28,8 +28,10 @@ class Submission(NamedTuple):
     @property
     def fingerprint(self) -> str:
         """An id that changes with anything that would change its preview."""
-        follows = self.current and self.current.commit
-        return folders.key(follows, _digest(self.files), self.options.folder, self.options.include)
+        follows, chosen = self.current and self.current.commit, self.options
+        return folders.key(
+            follows, _digest(self.files), chosen.folder, chosen.include, chosen.propose
+        )
 
     @property
     def removed(self) -> list[str]:

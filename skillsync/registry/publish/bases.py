@@ -13,7 +13,7 @@ from skillsync.registry.publish import labels
 from skillsync.registry.publish.drafts import Draft
 from skillsync.registry.publish.receipts import Receipt, Receipts
 from skillsync.registry.publish.selection import Selector
-from skillsync.registry.publish.types import BringsBack, Overtaken, PublishOptions
+from skillsync.registry.publish.types import BringsBack, Overtaken, PublishOptions, RepeatsYanked
 from skillsync.registry.read import which
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
@@ -22,6 +22,7 @@ from skillsync.registry.write import destination, line_changes, restoring, write
 from skillsync.skill import folder, lfs_pointers, package, paths, tree
 from skillsync.skill.constraint import Constraint
 from skillsync.skill.package import Package
+from skillsync.support import events
 from skillsync.support.errors import BadSkill
 
 _COMPARED_STATES = 200
@@ -65,10 +66,15 @@ class BaseCheck:
         if base is None:
             if not proposing:
                 self._check_without_base(draft, current)
+            elif self.options.infers_base:
+                events.warn(
+                    f"nothing shows that this upload started from {current.label} by "
+                    f"{current.author}, so check that it undoes nobody's work"
+                )
         elif later := restoring.work_since(self.registry, current, base):
             raise self._refusal(
                 f"{later.author} has published {draft.name} {later.label} since the revision "
-                f"that {draft.folder} started from",
+                f"that {_called(draft)} started from",
                 draft,
                 current,
             )
@@ -168,7 +174,7 @@ class BaseCheck:
         whose = f"{theirs.label} by {theirs.author}" if named else "as someone else wrote it"
         refusal = self._refusal(
             f"this replaces {draft.name} {whose}, and nothing shows that "
-            f"{draft.folder} started from it",
+            f"{_called(draft)} started from it",
             draft,
             current,
         )
@@ -184,7 +190,7 @@ class BaseCheck:
         yanks = self.registry.known.yanks
         if found := restoring.yanked_in(self.registry, current, draft.tree, yanks):
             label, yank = found[0].label, found[1]
-            raise Overtaken(
+            raise RepeatsYanked(
                 f"{draft.name} would again hold all that {label} changed, and "
                 + yank.explain(label),
                 f"Take out what `skillsync diff {draft.name}@{label}` shows, or pass --replace.",
@@ -204,3 +210,7 @@ class BaseCheck:
             f"See `skillsync diff {draft.name} {place}`, bring "
             f"their changes in and pass --base {current.label}; or pass --replace.",
         )
+
+
+def _called(draft: Draft) -> str:
+    return str(draft.folder) if draft.candidate.on_disk else "this upload"

@@ -42,6 +42,10 @@ class Overtaken(Error):
     """The publish would undo a change that its author may not have seen."""
 
 
+class RepeatsYanked(Overtaken):
+    """The publish would deliver again all of a change that was yanked."""
+
+
 class BringsBack(Overtaken):
     """The publish would undo an unpublishing that its author may not have seen."""
 

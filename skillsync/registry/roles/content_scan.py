@@ -58,6 +58,10 @@ class ContentScanner:
             found = [*self._in_message(commit.message), *self._added_by(commit)]
             yield from (one._replace(commit=commit.id) for one in _credentials(found))
 
+    def in_message(self, message: str) -> list[Flagged]:
+        """Return the credentials in the message of a commit that is still to be made."""
+        return _credentials(self._in_message(message))
+
     def in_ref(self, id: str, known: Iterable[str]) -> Iterator[Flagged]:
         """Yield the credentials that a ref would add to the history of the commits `known`."""
         messages, kind, target = self._objects.peel(id)

@@ -110,11 +110,13 @@ class Judge:
         after: str,
         current: str | None = None,
         commits: Iterable[Commit] = (),
+        *,
+        message: str = "",
     ) -> Verdict:
         """Judge the change from one root tree to another.
 
         `current` holds the policy in force, when that is newer than `before`. `commits` are those
-        that the change brings into the registry's history.
+        that the change brings into the registry's history, and `message` is for one not yet made.
         """
         old = registry_toml.in_tree(self._objects, before, self._name)
         new = registry_toml.in_tree(self._objects, after, self._name)
@@ -138,8 +140,9 @@ class Judge:
                 *self.required.of_policy(old, new, old_roles, new_roles),
                 *self._of_plugin_scripts(found.skills if has_marketplace else []),
             ]
+        in_history = [*self.scanner.in_commits(commits), *self.scanner.in_message(message)]
         flagged = not_allowed(
-            [*self.scanner.between(before, after), *self.scanner.in_commits(commits)],
+            [*self.scanner.between(before, after), *in_history],
             [new_roles, in_force],
         )
         mistakes = [

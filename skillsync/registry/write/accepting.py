@@ -74,7 +74,7 @@ def with_conflict(shown: ProposalDetails) -> ProposalDetails:
 def accepted(registry: Registry, id: str = "", since: int = 0) -> Iterator[Accepted]:
     """Yield the proposals that `merge` has accepted, newest first. `id` names the only one."""
     objects = registry.objects
-    for found in registry.mirror.merges(registry.tip, _TITLE + id, since) if registry.tip else ():
+    for found in registry.mirror.merges(registry.tip, _TITLE, since) if registry.tip else ():
         made = objects.commit(found)
         title, (before, last) = made.message.strip(), made.parents[:2]
         if title.startswith(_TITLE) and id in ("", title.removeprefix(_TITLE)):

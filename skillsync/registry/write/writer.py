@@ -120,7 +120,8 @@ def _enforce(
     def enforce(judge: Judge, before: str | None, after: str, large: Mapping[str, bytes]) -> None:
         # A pointer hides its content from the checks.
         for one in (after, objects.graft(after, {}, large)) if large else (after,):
-            judge.weigh(before, one).enforce(person, at_most=Role.READER if propose else Role.OWNER)
+            verdict = judge.weigh(before, one, message=change.message)
+            verdict.enforce(person, at_most=Role.READER if propose else Role.OWNER)
 
     try:
         enforce(judge, root, tree, change.large_files)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -11,6 +11,8 @@ from starlette.requests import Request
 
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.view import ReaderView
+from skillsync.registry.outcomes import trend
+from skillsync.registry.outcomes.trend import Point
 from skillsync.registry.search.searcher import Query
 from skillsync.server.web import links
 from skillsync.server.web.pages import Page, Pager
@@ -72,6 +74,7 @@ def front_page(request: Request, backend: ServerBackend) -> Page:
     return Page(
         "front",
         skills=[(one, links.address_of(backend.view, one.revision)) for one in pager.take(found)],
+        fall_of=partial(_fall, backend.view),
         fork_of=request.scope["site"].forks.known,
         total=len(found),
         pager=pager,
@@ -86,6 +89,13 @@ def front_page(request: Request, backend: ServerBackend) -> Page:
         folders=_folders_to_show(by_folder.folders, chosen.folder or ""),
         notes=[],  # broken skills are skipped, which is no news to someone browsing
     )
+
+
+def _fall(view: ReaderView, skill: Rated) -> Point | None:
+    """Return the revision at which a skill's success fell, if that still stands."""
+    if skill.score.tally == skill.score.own:  # no other revision was used
+        return None
+    return trend.for_skill(view, skill.revision, view.scores()).regression
 
 
 def _count(found: list[Rated], *, is_search: bool) -> _Counts:

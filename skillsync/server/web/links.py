@@ -61,6 +61,7 @@ def to_neighbour(view: ReaderView, skill: Revision, path: str) -> str | None:
     place = posixpath.normpath(posixpath.join("/", skill.location, path)).lstrip("/")
     found = [(view.index.at(folder), folder) for folder in (place, *paths.parents(place)[::-1])]
     targets = [(other, posixpath.relpath(place, folder)) for other, folder in found if other]
+    targets = [(other, inside) for other, inside in targets if view.is_in_view(other.location)]
     if path.startswith("../"):
         name, _, inside = path.removeprefix("../").partition("/")
         targets += [(other, inside or ".") for other in view.skills(view.current_name(name))]

@@ -57,6 +57,7 @@ class Page:
         self.template = template
         self.status = status
         self.values = values
+        self.headers: dict[str, str] = {}
 
 
 def form_page(template: str, error: Exception | None, /, **values: Any) -> Page:
@@ -98,7 +99,7 @@ async def render(request: Request, page: Page, notes: list[str]) -> Response:
         template = _TEMPLATES.get_template(f"{page.template}.html")
         return template.render(values | page.values).encode(errors="replace")
 
-    response = HTMLResponse((await work.run(text))[0], page.status)
+    response = HTMLResponse((await work.run(text))[0], page.status, page.headers)
     if page.status == 401:
         response.headers["WWW-Authenticate"] = 'Bearer realm="skillsync"'
     safety.remember_visitor(request, response)

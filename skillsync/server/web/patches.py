@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 from starlette.responses import Response
@@ -14,6 +14,11 @@ from skillsync.skill.diff import FileDiff
 _MAX_ROWS = 5000
 _MAX_CHARACTERS = 1 << 20
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+_REMARKS = {
+    "new file mode 100755": "This file is executable.",
+    "new mode 100755": "This file becomes executable.",
+    "new mode 100644": "This file is no longer executable.",
+}
 _SHORT_LINE = 60
 _WORDS = re.compile(r"\w+|\W")
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
@@ -24,6 +29,15 @@ class Row(NamedTuple):
     text: str
     old: int | None = None
     new: int | None = None
+
+    @property
+    def shown(self) -> str | None:
+        """The text, with Git's remarks in plain words. None is for one that tells nothing."""
+        if self.kind != "remark":
+            return self.text
+        if hunk := _HUNK.match(self.text):
+            return "\u22ef" if int(hunk[1]) > 1 else None
+        return _REMARKS.get(self.text, None if " mode " in self.text else self.text)
 
 
 class Side(NamedTuple):
@@ -79,12 +93,18 @@ def _reworded(rows: list[Row]) -> dict[int, tuple[str, str, str]]:
         is_rewording = (rows[olds[0]].kind, rows[news[0]].kind) == ("removed", "added")
         for pair in zip(olds, news, strict=True) if is_rewording and len(olds) == len(news) else ():
             old, new = (_WORDS.findall(rows[at].text) for at in pair)
-            start, end = diff.common_ends(old, new)
+            start = _shared(old, new)
+            end = _shared(old[start:][::-1], new[start:][::-1])
             for at, words in zip(pair, (old, new), strict=True):
                 parts = words[:start], words[start : len(words) - end], words[len(words) - end :]
                 if start + end and len(rows[at].text) > _SHORT_LINE:
                     cut[at] = ("".join(parts[0]), "".join(parts[1]), "".join(parts[2]))
     return cut
+
+
+def _shared(first: list[str], second: list[str]) -> int:
+    """Count the words with which two lists begin alike."""
+    return sum(1 for _ in takewhile(bool, map(str.__eq__, first, second)))
 
 
 def _sides(path: str, change: str, locate: Locate) -> list[Side]:

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from skillsync.hosting import archives, reviews
-from skillsync.hosting.catalogue import closed_proposals
+from skillsync.hosting.catalogue import closed_proposals, editing
 from skillsync.hosting.catalogue.closed_proposals import Closed
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.write.accepting import Accepted
@@ -17,7 +17,7 @@ from skillsync.server.web.forms import Form
 from skillsync.server.web.pages import Page
 from skillsync.server.web.skill import files
 from skillsync.skill import paths
-from skillsync.support.errors import Failure, NotFound
+from skillsync.support.errors import Failure, NotFound, UsageError
 
 _DONE = {"accept": "The proposal is accepted.", "reject": "The proposal is closed."}
 _DOWNLOADS = {"patch", "file", "skill"}
@@ -49,6 +49,8 @@ def proposal_page(request: Request, backend: ServerBackend) -> Page | Response:
 def settle(request: Request, backend: ServerBackend, form: Form) -> Page | Response:
     id, commit, verdict = request.path_params["id"], form.get("commit"), form.verdict
     try:
+        if form.fields.get("reason", "").isspace():
+            raise UsageError("the reason is blank", "Tell its author why.")
         if verdict == "accept":
             reviews.accept_once(backend, id, commit, dry_run=False)
         else:
@@ -94,7 +96,8 @@ def _page(
             error,
             **values,
             is_own=backend.person and reviews.is_own(backend, found.commit.author),
-            may_accept=reviews.may_accept(backend, found),
+            may_accept=reviews.may_accept(backend, found)
+            and not reviews.needs_hidden_role(backend, found),
         )
     ending = found.ending
     made = closed_proposals.revisions(backend, ending) if isinstance(ending, Accepted) else []
@@ -115,7 +118,10 @@ def _contents(backend: ServerBackend, proposal: Proposal) -> dict[str, Any]:
         is_in_a_skill = any(paths.within(path, place) for place in places)
         return url(file=path, side="before" if before else "after") if is_in_a_skill else None
 
+    is_own = reviews.is_own(backend, proposal.commit.author)
+    as_edit = editing.of_proposal(backend, proposal) if is_own else None
     return {
+        "rework": as_edit and (links.address_of(backend.view, as_edit[0]), as_edit[1]),
         "shown": shown,
         "patches": patches.lay_out(shown.changes, locate),
         "zips": [(path, url(skill=path)) for path, _, after in proposal.changes() if after],

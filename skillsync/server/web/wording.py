@@ -9,7 +9,7 @@ from skillsync.hosting.accounts.sessions import ProviderUnreachable
 from skillsync.registry.finding.by_reference import UnknownSkill
 from skillsync.registry.publish import placement
 from skillsync.registry.publish.selection import NewFiles
-from skillsync.registry.publish.types import BringsBack, NameTaken, Overtaken
+from skillsync.registry.publish.types import BringsBack, NameTaken, Overtaken, RepeatsYanked
 from skillsync.registry.roles.refusals import NeedsReview
 from skillsync.registry.write.writer import PushNeedsReview
 from skillsync.registry.yanks import Yanked
@@ -41,8 +41,9 @@ _HOST_TROUBLE: dict[type | tuple[type, ...], tuple[str, str]] = {
 """In place of the errors that quote Git. The first that fits is taken."""
 _FORM_HINTS: dict[type, str] = {
     BringsBack: 'Nothing brings it back unless you upload it and tick "Replace".',
-    Overtaken: 'Make your change in a fresh download and upload that, or tick "Replace" to undo '
-    "their work.",
+    Overtaken: "Make your change in a fresh download, and upload that whole folder or its zip. "
+    'Or, if the changes below are just what you mean, tick "Replace".',
+    RepeatsYanked: "Leave that change out, or correct it.",
     NameTaken: 'To publish over it, tick "Replace".',
     NeedsReview: _PROPOSE,
     NewFiles: "Either take those out and choose the files again, or tick the box for them.",
@@ -53,7 +54,7 @@ _FORM_HINTS: dict[type, str] = {
 }
 """In place of the hints that name an option of the command line."""
 _PLAIN = re.compile(
-    r"(the|there|this|that|no|it|its|your?|what|someone|an?|too|other|accepting|publishing) "
+    r"(the|there|nothing|this|that|no|it|its|your?|what|someone|an?|too|other|accepting|publishing) "
 )
 _GITS_WORDS = re.compile(r" \((git: |gpg|error: ).*", re.DOTALL)
 _CLAUSES = re.compile(r"(?=[;.] |, (?:or|who) )")

@@ -35,6 +35,8 @@ def test_a_typo_is_mended_in_the_page_beside_a_colleague(site, tab, mode):
     expect(page.locator(".preview em")).to_have_text("first")
     expect(page.locator("tr.removed").first).to_contain_text("Teh first.")
     expect(page.get_by_role("heading", name="What will change")).to_be_in_viewport()
+    page.get_by_role("link", name="Proposals").click()
+    page.go_back()
     site.push({f"team/{name}/notes.md": notes.replace(b"more", b"less")}, "Say less")
     press(page, "Publish")
     expect(page.locator("main")).to_contain_text("r2, by Bob")
@@ -42,6 +44,17 @@ def test_a_typo_is_mended_in_the_page_beside_a_colleague(site, tab, mode):
     heading(page).to_have_text(f"Published {name} r3")
     wanted = notes.replace(b"Teh first", b"The *first*").replace(b"more", b"less") + b" a/b"
     assert site.read(f"team/{name}/notes.md") == wanted
+
+
+def test_a_conflict_far_down_is_brought_into_sight(site, visit):
+    page, long = visit("ann"), "Text.\n" * 200
+    site.add("far", f"{long}One.")
+    page.goto("/skills/far/edit/SKILL.md")
+    retype(page, "One.", "Ann's.")
+    site.push({"team/far/SKILL.md": skill_md("far", f"{long}Bob's.")})
+    press(page, "Preview")
+    alert(page).to_contain_text("both versions")
+    expect(page.get_by_label("Text", exact=True)).not_to_have_js_property("scrollTop", 0)
 
 
 def test_a_token_that_is_revoked_in_mid_publish_loses_nothing(site, tab, mode):
@@ -151,4 +164,6 @@ def test_a_proposal_from_its_sending_to_its_rejection(site, tab, mode):
     press(ann, "Reject")
 
     reader.reload()
-    expect(reader.locator(".notice")).to_contain_text(re.compile("Ann rejected.*It no longer fits"))
+    expect(reader.locator(".notice").first).to_contain_text(
+        re.compile("Ann rejected.*It no longer fits")
+    )

@@ -1,6 +1,7 @@
 """Editing a file in the page, and the preview that comes before every publish."""
 
 import codecs
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -57,7 +58,9 @@ def test_an_edit_takes_in_a_colleagues_change_or_shows_both_versions(site):
     clash = edited(ann, form, "Third.", "Mine.", 400, message="Kept")
     assert "Mine.\n=======\nBob's." in field(clash, "text") and field(clash, "message") == "Kept"
     assert "both versions" in words(ann.press(clash, "Preview", 400))
-    shown = ann.press(clash, "Preview", text=skill_md("busy", "Ours."))
+    ann.press(clash, "Preview", 400, text=skill_md("busy", "Ours.\n>>>>>>> r3"))
+    shown = ann.press(clash, "Preview", text=skill_md("busy", "Ours.\n======="))
+    assert "left from a conflict" in words(shown)
     assert "Published busy r4" in words(ann.press(shown, "Publish"))
 
 
@@ -67,17 +70,37 @@ def test_a_refused_edit_keeps_its_text(site):
     form = ann.get("/skills/frail/edit/SKILL.md")
     for old, new, status, said in [
         ("name: frail", "name: other", 400, "would rename"),
+        ("One.", "One.", 400, "same as in r1"),
+        ("One.", "A\0", 400, "not plain text"),
         ("---\nname", "name", 400, "front matter"),
         ("One.", "AKIA" + "Q7MZ2XK4TR5WB3HN", 403, "remove it"),
     ]:
         page = edited(ann, form, old, new, status)
         assert said in words(page) and new in field(page, "text")
         assert "skillsync " not in words(page)
-    shown = edited(ann, form, "One.", "Two.")
+    page = edited(ann, form, "One.", "Two.", 403, message="AKIA" + "Q7MZ2XK4TR5WB3HN")
+    assert "message:1 has an AWS access key" in words(page)
+    shown = edited(ann, form, "One.", "Two.", propose="on")
+    shown = ann.press(shown, "Send for review", propose="")
+    assert "Nothing was published yet" in words(shown)
     site.push({"team/frail/SKILL.md": None}, "No longer needed")
     page = ann.press(shown, "Publish", 404)
     assert "unpublished by Bob" in words(page) and "Two." in field(page, "text")
     assert "frail" not in site.git("ls-tree", "HEAD:team")
+
+
+def test_an_edit_reaches_a_file_by_all_its_names(site):
+    files = {"skill.md": skill_md("aliased", LINES), "a.md": "Teh", "b.md": Path("a.md")}
+    site.commit({f"team/aliased/{path}": content for path, content in files.items()})
+    ann = site.visit("ann")
+    form = ann.get("/skills/aliased/edit/skill.md")
+    shown = edited(ann, ann.get("/skills/aliased/edit/a.md"), "Teh", "The")
+    assert "b.md real content in place of a link" in words(shown) and "Third" not in words(shown)
+    ann.press(shown, "Publish")
+    assert site.read("team/aliased/a.md") == site.read("team/aliased/b.md") == b"The"
+    ann.press(edited(ann, form, "Third", "3rd"), "Publish")
+    assert "r1 · Bob" in words(ann.get("/skills/aliased/blame/SKILL.md"))
+    assert "r1 · Bob" in words(ann.get("/skills/aliased/blame/b.md?rev=r1"))
 
 
 def test_an_upload_is_previewed_and_its_files_are_not_chosen_twice(site):
@@ -141,8 +164,8 @@ def test_a_form_from_before_an_unpublishing_does_not_bring_the_skill_back(site):
     site.push({"team/retired/SKILL.md": None}, "It did harm")
     for form in opened:
         refused = ann.press(form, "Preview", 400, files=files, replace="on")
+        refused = ann.press(refused, "Preview", 400)
         assert "unpublished by Bob <bob@example.com>: It did harm" in words(refused)
-    refused = ann.press(refused, "Preview", 400)
     assert "retired" not in site.git("ls-tree", "HEAD:team")
     shown = ann.press(refused, "Preview", replace="on")
     assert "brings back retired" in words(shown)

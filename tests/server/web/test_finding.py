@@ -23,7 +23,7 @@ def test_the_commands_work_from_an_empty_home(site, tmp_path):
 
 
 def test_no_command_is_offered_that_would_fail(site):
-    needs = {"ranged": "review@^9", "veiled": "f00", "programs": "jq"}
+    needs = {"ranged": "review@^9", "veiled": "f00", "programs": "jq", "user": "tool"}
     files = {f"team/{name}/SKILL.md": requiring(name, need) for name, need in needs.items()}
     site.commit(files | {"team/broken/SKILL.md": "---\nname: broken\n---\n"})
     reader = site.visit("reader")
@@ -31,6 +31,7 @@ def test_no_command_is_offered_that_would_fail(site):
         page = reader.get(f"/skills/{name}")
         assert "cannot be installed" in words(page) and commands(page) == []
         assert "many" not in words(page)
+    assert "It brings tool, which can run code" in words(reader.get("/skills/user"))
     assert commands(site.visit("root").get("/skills/veiled"))
     page = reader.get("/skills/programs")
     assert "Needs jq Download" in words(page) and commands(page)

@@ -1,9 +1,10 @@
 """What a proposal's page tells its reviewer, and afterwards its author."""
 
 from tests.harness import skill_md
-from tests.server.web.client import forms, links, unzipped, words
+from tests.server.web.client import Visitor, forms, links, unzipped, words
 from tests.server.web.library import PICTURE
 from tests.server.web.site import field
+from tests.serving import Server
 
 
 def propose(site, name, body="Two.", files=None, message=""):
@@ -29,7 +30,7 @@ def test_an_author_learns_how_each_proposal_ended_and_gets_the_work_back(site):
     listed = words(reader.get("/proposals"))
     assert "Publish good accepted" in listed and "Publish bad rejected" in listed
     assert "closed lately" not in words(ann.get("/proposals"))
-    for path in (good, bad, f"{bad}?patch=1", f"{bad}?skill=team/bad", good[:-1]):
+    for path in (good, bad, f"{bad}?patch=1", f"{bad}?skill=team/bad", good[:-1], "/proposals/%00"):
         site.visit("nobody").get(path, 404)
 
 
@@ -45,6 +46,11 @@ def test_a_conflict_is_shown_before_anyone_tries_to_accept(site):
     assert "conflicts" in words(ann.press(earlier, "Accept", 400))
     shown = site.root.json("proposals", "show", "contested", "--registry", site.bare)
     assert "conflicts" in shown["remarks"][0]
+    assert "is blank" in words(ann.press(page, "Reject", 400, reason="  "))
+    reader = site.visit("reader")
+    assert "Two.\n=======\nThree." in field(
+        reader.press(reader.get(path), "Rework it", 400), "text"
+    )
 
 
 def test_a_proposal_that_is_sent_again_takes_its_new_message(site):
@@ -70,3 +76,14 @@ def test_pictures_are_shown_before_and_after(site):
     ann.press(page, "Accept", 303)
     page = ann.get("/skills/drawn/changes")
     assert [ann.get(link).body for link in links(page) if "/raw/" in link] == wanted
+
+
+def test_a_server_of_one_folder_tells_nothing_of_the_rest(site):
+    site.push({"many/near/SKILL.md": skill_md("near", "[Over](../../team/review)")})
+    path = propose(site, "elsewhere")
+    served = f"{site.bare}#:many"
+    with Server(site.machine("folder"), "--registry", served, interval=5) as server:
+        visitor = Visitor(server)
+        assert "/skills/review" not in links(visitor.get("/skills/near"))
+        for query in ("", "?skill=team/elsewhere"):
+            visitor.get(path + query, 404)

@@ -82,7 +82,7 @@ def test_the_chart_and_its_table(library, visit):
     assert re.findall(r'<circle cx="[^"]*" cy="([^"]*)"', page.text) == ["28.0", "172.0"]
     assert "r2 20% 5 4% to 62% Bob worse than r1 r1 100% 5 57% to 100% Ann" in words(page)
     front = root.get("/?order=uses")
-    assert listed(front)[0] == "review" and "r2 20% of 5 uses" in words(front)
+    assert listed(front)[0] == "review" and "r2 20% of 5 uses worse since r2" in words(front)
     assert "20% of 5 uses All revisions 60% of 10 uses" in words(root.get("/skills/review"))
     got = root.server.call(library.token["root"], "get_skill", name="review")
     assert (got["uses"], got["this_revision"]["uses"]) == (10, 5)

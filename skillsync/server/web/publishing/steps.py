@@ -7,13 +7,16 @@ from skillsync.git.failures import CheckoutBehind, PushInDoubt
 from skillsync.hosting.catalogue import submitting
 from skillsync.hosting.catalogue.submitting import Preview, Submission
 from skillsync.hosting.server_backend import ServerBackend
+from skillsync.registry.publish import selection
 from skillsync.registry.publish.types import PublishOptions, PublishOutcome, PublishResult
 from skillsync.server.web import links, markdown, pages, patches
 from skillsync.server.web.forms import Form
 from skillsync.server.web.pages import Page
 from skillsync.server.web.patches import Patch
-from skillsync.skill import diff
+from skillsync.skill import diff, folder, package
 from skillsync.skill.checks import risks
+from skillsync.skill.package import Package
+from skillsync.support import text
 
 _MAX_PICTURE_BYTES = 8 << 20
 
@@ -34,7 +37,7 @@ def options_in(form: Form) -> PublishOptions:
         replace=bool(form.get("replace")),
         propose=True if form.get("propose") else None,
         include=form.get("include").splitlines(),
-        seen=form.get("seen") or None,
+        seen=(form.get("replace") and form.get("refused_at")) or form.get("seen") or None,
     )
 
 
@@ -43,7 +46,10 @@ def take(backend: ServerBackend, submission: Submission, form: Form) -> Page | C
 
     Whatever differs from the last preview is previewed again, be it the files or the registry.
     """
-    if form.get("step") != "preview" and form.get("previewed") in ("", submission.fingerprint):
+    if form.get("step") in ("", "publish") and form.get("previewed") in (
+        "",
+        submission.fingerprint,
+    ):
         return _last_page(backend, submission, submitting.publish(backend, submission))
     preview = submitting.preview(backend, submission)
     outcome = preview.result.outcomes[0]
@@ -66,8 +72,9 @@ def changes(backend: ServerBackend, submission: Submission, preview: Preview) ->
         room -= len(data)
         return f"data:{kind};base64,{base64.b64encode(data).decode()}"
 
-    laid_out = patches.lay_out(diff.compare(submission.before, preview.after), locate)
-    risk = risks.describe(submission.before, preview.after)
+    sides = submission.before, preview.after
+    laid_out = patches.lay_out(diff.compare(*map(_comparable, sides)), locate)
+    risk = risks.describe(*sides)
     return Changes(preview.result.outcomes[0], laid_out, risk)
 
 
@@ -75,7 +82,7 @@ def form_page(
     template: str, form: Form, error: Exception | None, shown: Changes | None, **values: Any
 ) -> Page:
     """Return the page of a form, with its preview or with what went wrong."""
-    return pages.form_page(
+    page = pages.form_page(
         template,
         error,
         form=form,
@@ -84,6 +91,16 @@ def form_page(
         may_be_published=isinstance(error, PushInDoubt | CheckoutBehind),
         **values,
     )
+    # Without this, the Back button could not return to a preview after following a link in it.
+    page.headers["Cache-Control"] = "private, no-cache"
+    return page
+
+
+def _comparable(files: Package) -> Package:
+    """Return files so that a diff shows their words, not their encoding or `skill.md`'s name."""
+    mended = folder.mend(files)[0] if package.skill_file(files) else files
+    wide = [path for path, file in mended.items() if text.marked_encoding(file.data) == "utf-16"]
+    return mended | {p: mended[p]._replace(data=text.without_mark(mended[p].data)) for p in wide}
 
 
 def _last_page(backend: ServerBackend, submission: Submission, result: PublishResult) -> Page:
@@ -92,6 +109,7 @@ def _last_page(backend: ServerBackend, submission: Submission, result: PublishRe
         "published",
         outcome=outcome,
         review=result.review,
+        left_out=selection.worth_naming(outcome.left_out),
         address=links.address_of(backend.view, outcome.revision),
         removed=[] if outcome.replayed else submission.removed,
     )

@@ -61,14 +61,14 @@ def _conflict_page(
     if not isinstance(error, BringsBack):
         with suppress(Failure):
             shown = steps.changes(backend, forced, submitting.preview(backend, forced))
-    # An earlier tick of "Replace" did not mean this work.
-    form = _up_to_date(backend, form).without("replace", "previewed")
+    # An earlier tick of "Replace" did not mean this work, and only a new one does.
+    form = form.without("replace", "previewed").changed(refused_at=backend.view.tip or "")
     return _page(backend, form, error, shown, submission.current)
 
 
 def _up_to_date(backend: ServerBackend, form: Form) -> Form:
     """Return the form, noting that its reader has been shown the registry as it now is."""
-    return form.changed(seen=backend.view.tip or "")
+    return form.without("refused_at").changed(seen=backend.view.tip or "")
 
 
 def _page(

@@ -14,8 +14,8 @@ from skillsync.server.web.links import SkillAddress
 from skillsync.server.web.pages import Page
 from skillsync.server.web.skill import files, header
 from skillsync.skill import package, paths, requirements
-from skillsync.skill.checks import risks
-from skillsync.skill.metadata import front_matter
+from skillsync.skill.checks import risks, scripts
+from skillsync.skill.metadata import front_matter, summary
 from skillsync.support import hosts
 from skillsync.support.errors import Error
 
@@ -29,6 +29,8 @@ class _Ways(NamedTuple):
     add: str | None
     dependencies: list[tuple[str, SkillAddress]]
     """The skills that only `install` brings along."""
+    scripted: list[tuple[str, SkillAddress]]
+    """Those of them that can run code."""
 
 
 def overview_page(request: Request, backend: ServerBackend) -> Page:
@@ -57,6 +59,7 @@ def overview_page(request: Request, backend: ServerBackend) -> Page:
         executables=[path for path, file in content.items() if file.executable],
         requires=[(one, SkillAddress(*requirements.parse(one)[:2])) for one in requires],
         other_needs=[one for one in revision.traits.requires if one not in requires],
+        compatibility=summary.read(data, revision.name).front.fields.get("compatibility"),
         ways=ways,
         obstacle=obstacle,
         fork=request.scope["site"].forks.check_of(revision),
@@ -78,4 +81,9 @@ def _ways(
         shlex.join(["skillsync", "install", address.reference]),
         index.command(request, revision.name) if is_listed else None,
         [(one.name, links.address_of(view, one)) for one in needed],
+        [
+            (one.name, links.address_of(view, one))
+            for one in needed
+            if scripts.evidence(view.files(one))
+        ],
     )

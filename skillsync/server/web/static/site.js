@@ -64,3 +64,11 @@ for (const chooser of choosers) {
     }
   });
 }
+
+// A conflict can be far down a long text. A text box scrolls to its caret when it takes the focus.
+const editor = document.querySelector("[role=alert] ~ form .editor");
+const conflict = editor?.value.search(/^<{7} /m) ?? -1;
+if (conflict >= 0) {
+  editor.setSelectionRange(conflict, conflict);
+  editor.focus();
+}
