@@ -54,7 +54,8 @@ _FORM_HINTS: dict[type, str] = {
 }
 """In place of the hints that name an option of the command line."""
 _PLAIN = re.compile(
-    r"(the|there|nothing|this|that|no|it|its|your?|what|someone|an?|too|other|accepting|publishing) "
+    r"(the|there|nothing|this|that|no|it|its|your?|what|someone|an?|too|other"
+    r"|accepting|publishing) "
 )
 _GITS_WORDS = re.compile(r" \((git: |gpg|error: ).*", re.DOTALL)
 _CLAUSES = re.compile(r"(?=[;.] |, (?:or|who) )")
