@@ -10,12 +10,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from skillsync.git.source import redact
 from skillsync.hosting.accounts.sessions import NotAdmitted
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.roles.roles import Role
 from skillsync.server import middleware, work
 from skillsync.server.web import filters, safety, wording
+from skillsync.support import events
 from skillsync.support.errors import DamagedFile, Error, NotFound, RemoteError, UsageError
 
 T = TypeVar("T")
@@ -58,12 +60,16 @@ class Page:
         self.status = status
         self.values = values
         self.headers: dict[str, str] = {}
+        self.error: Exception | None = None
+        """What the page explains, if something went wrong."""
 
 
 def form_page(template: str, error: Exception | None, /, **values: Any) -> Page:
     """Return a form's page, with what went wrong as its `problem` if anything did."""
     status = status_of(error) if error else 200
-    return Page(template, status, problem=error and " ".join(wording.explain(error)), **values)
+    page = Page(template, status, problem=error and " ".join(wording.explain(error)), **values)
+    page.error = error
+    return page
 
 
 class Pager:
@@ -99,6 +105,8 @@ async def render(request: Request, page: Page, notes: list[str]) -> Response:
         template = _TEMPLATES.get_template(f"{page.template}.html")
         return template.render(values | page.values).encode(errors="replace")
 
+    if page.error and wording.host_trouble(page.error):  # only the log gets Git's own words
+        events.warn(f"a page failed: {redact(str(page.error))}")
     response = HTMLResponse((await work.run(text))[0], page.status, page.headers)
     if page.status == 401:
         response.headers["WWW-Authenticate"] = 'Bearer realm="skillsync"'
@@ -120,6 +128,7 @@ async def error_page(request: Request, error: Exception) -> Response:
         return await render(request, Page("sign_in", 401, back=back, problem=None), [])
     title = _TITLES.get(status, "That did not work")
     page = Page("failure", status, code=status, title=title, message=message, hint=hint)
+    page.error = error
     return await render(request, page, [])
 
 

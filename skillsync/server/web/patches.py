@@ -14,6 +14,7 @@ from skillsync.skill.diff import FileDiff
 _MAX_ROWS = 5000
 _MAX_CHARACTERS = 1 << 20
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+_MODE = re.compile(r"[a-z ]+ mode \d+")
 _REMARKS = {
     "new file mode 100755": "This file is executable.",
     "new mode 100755": "This file becomes executable.",
@@ -37,7 +38,15 @@ class Row(NamedTuple):
             return self.text
         if hunk := _HUNK.match(self.text):
             return "\u22ef" if int(hunk[1]) > 1 else None
-        return _REMARKS.get(self.text, None if " mode " in self.text else self.text)
+        return _REMARKS.get(self.text, None if _MODE.fullmatch(self.text) else self.text)
+
+
+class Cut(NamedTuple):
+    """A line in three parts, of which only the middle one differs from its other version."""
+
+    start: str
+    changed: str
+    end: str
 
 
 class Side(NamedTuple):
@@ -59,7 +68,7 @@ class Patch(NamedTuple):
     """For a file that is not text: what it was, and what it becomes."""
 
     @property
-    def reworded(self) -> dict[int, tuple[str, str, str]]:
+    def reworded(self) -> dict[int, Cut]:
         return _reworded(self.rows or [])
 
 
@@ -82,24 +91,31 @@ def download(changes: list[FileDiff], name: str) -> Response:
     return safety.attachment(text.encode(errors="replace"), f"{name}.patch")
 
 
-def _reworded(rows: list[Row]) -> dict[int, tuple[str, str, str]]:
-    """Cut each long line that was reworded into the same start, the change and the same end.
+def _reworded(rows: list[Row]) -> dict[int, Cut]:
+    """Return the cut of each long line that was reworded, by its row.
 
-    The answer is by row. A mended typo would otherwise be hard to find in a paragraph.
+    A mended typo would otherwise be hard to find in a paragraph.
     """
     runs = [list(run) for _, run in groupby(range(len(rows)), key=lambda at: rows[at].kind)]
-    cut = {}
-    for olds, news in pairwise(runs):
-        is_rewording = (rows[olds[0]].kind, rows[news[0]].kind) == ("removed", "added")
-        for pair in zip(olds, news, strict=True) if is_rewording and len(olds) == len(news) else ():
-            old, new = (_WORDS.findall(rows[at].text) for at in pair)
-            start = _shared(old, new)
-            end = _shared(old[start:][::-1], new[start:][::-1])
-            for at, words in zip(pair, (old, new), strict=True):
-                parts = words[:start], words[start : len(words) - end], words[len(words) - end :]
-                if start + end and len(rows[at].text) > _SHORT_LINE:
-                    cut[at] = ("".join(parts[0]), "".join(parts[1]), "".join(parts[2]))
-    return cut
+    pairs = [
+        pair
+        for olds, news in pairwise(runs)
+        if (rows[olds[0]].kind, rows[news[0]].kind, len(olds)) == ("removed", "added", len(news))
+        for pair in zip(olds, news, strict=True)
+    ]
+    cuts = {}
+    for old, new in pairs:
+        if len(rows[new].text) > _SHORT_LINE:
+            cuts[old] = _cut(rows[old].text, rows[new].text)
+            cuts[new] = _cut(rows[new].text, rows[old].text)
+    return {at: cut for at, cut in cuts.items() if cut.start or cut.end}
+
+
+def _cut(line: str, other: str) -> Cut:
+    words, others = _WORDS.findall(line), _WORDS.findall(other)
+    start = _shared(words, others)
+    end = len(words) - _shared(words[start:][::-1], others[start:][::-1])
+    return Cut("".join(words[:start]), "".join(words[start:end]), "".join(words[end:]))
 
 
 def _shared(first: list[str], second: list[str]) -> int:

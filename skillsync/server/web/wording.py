@@ -14,7 +14,6 @@ from skillsync.registry.roles.refusals import NeedsReview
 from skillsync.registry.write.writer import PushNeedsReview
 from skillsync.registry.yanks import Yanked
 from skillsync.server import work
-from skillsync.support import events
 from skillsync.support.errors import AccessDenied, NotDownloaded, RemoteError
 
 _PROPOSE = 'To ask for it, tick "Send for review".'
@@ -64,11 +63,9 @@ _OPTION = re.compile(r"(?<![\w-])--[a-z]")
 
 
 def explain(error: Exception) -> tuple[str, str]:
-    """Return what happened, and the next step. The server's log gets what Git said."""
-    for kinds, (message, hint) in _HOST_TROUBLE.items():
-        if isinstance(error, kinds) and not isinstance(error, ProviderUnreachable):
-            events.warn(f"a page failed: {redact(str(error))}")
-            return sentence(message), hint
+    """Return what happened, and the next step."""
+    if trouble := host_trouble(error):
+        return sentence(trouble[0]), trouble[1]
     error = work.for_reader(error)
     message, hint = error.message, _FORM_HINTS.get(type(error), error.hint)
     if isinstance(error, placement.BadFolder):
@@ -77,6 +74,12 @@ def explain(error: Exception) -> tuple[str, str]:
         hint = error.suggestion.removesuffix(" ")
     # A message can quote a skill's own lines, so an option in one is left alone.
     return sentence(_without(message, _COMMAND)), _advice(hint)
+
+
+def host_trouble(error: Exception) -> tuple[str, str] | None:
+    """Return the words that stand for an error between the server and Git, or None for another."""
+    fitting = (words for kinds, words in _HOST_TROUBLE.items() if isinstance(error, kinds))
+    return None if isinstance(error, ProviderUnreachable) else next(fitting, None)
 
 
 def remark(text: str) -> str:

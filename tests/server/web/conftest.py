@@ -36,7 +36,7 @@ def anyone(servers):
     return Visitor(servers[1])
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def site(tmp_path_factory):
     with served_site(tmp_path_factory.mktemp("site").resolve()) as started:
         yield started

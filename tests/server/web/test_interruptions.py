@@ -1,5 +1,7 @@
 """Nothing typed is lost when a sign-in ends, an upload is too large or the Git host fails."""
 
+import re
+
 from skillsync.registry.remote.protocol import MAX_REQUEST_BYTES
 from skillsync.server.web.forms import MAX_HELD_BYTES
 from tests.harness import skill_md
@@ -61,10 +63,10 @@ def test_a_push_whose_answer_is_lost_is_said_to_be_in_doubt_and_made_once(site):
     finally:
         site.recover()
     assert "not known whether your change arrived" in words(lost)
-    assert "Nothing was published" not in words(lost)
     for page in (lost, *down):
+        assert "Nothing was published" not in words(page)
         assert not any(one in words(page) for one in ("127.0.0.1", "git:", "502:", "--", "`"))
-    assert "(git: " in site.server.log
+    assert re.search(r"a page failed: it is not known whether .* \(git: ", site.server.log)
     assert "doubt r1 already has these files" in words(ann.press(down[0], "Publish"))
 
 

@@ -3,7 +3,7 @@
 import base64
 from typing import Any, NamedTuple
 
-from skillsync.git.failures import CheckoutBehind, PushInDoubt
+from skillsync.git.failures import CheckoutBehind
 from skillsync.hosting.catalogue import submitting
 from skillsync.hosting.catalogue.submitting import Preview, Submission
 from skillsync.hosting.server_backend import ServerBackend
@@ -17,6 +17,7 @@ from skillsync.skill import diff, folder, package
 from skillsync.skill.checks import risks
 from skillsync.skill.package import Package
 from skillsync.support import text
+from skillsync.support.errors import RemoteError
 
 _MAX_PICTURE_BYTES = 8 << 20
 
@@ -88,7 +89,8 @@ def form_page(
         form=form,
         changes=shown,
         is_previewed_again=bool(shown and not error and form.get("step") != "preview"),
-        may_be_published=isinstance(error, PushInDoubt | CheckoutBehind),
+        # While the host is out of reach, an earlier attempt may have arrived unheard.
+        may_be_published=isinstance(error, RemoteError | CheckoutBehind),
         **values,
     )
     # Without this, the Back button could not return to a preview after following a link in it.
