@@ -56,14 +56,14 @@ def endings_of(backend: ServerBackend, proposed: Collection[Proposed]) -> Ending
     return endings.among(registry, closed, lambda record: is_own(backend, record.author))
 
 
-def describe(backend: ServerBackend, id: str) -> ProposalDetails:
-    return details(backend, find(backend, id))
+def describe(backend: ServerBackend, id: str, commit: str | None = None) -> ProposalDetails:
+    return details(backend, find(backend, id, commit))
 
 
 def describe_any(backend: ServerBackend, id: str, commit: str) -> ProposalDetails:
     """Describe the proposal that is open at this commit, or that was rejected at it."""
     try:
-        return details(backend, find(backend, id, commit))
+        return describe(backend, id, commit)
     except Error:
         for work in filter(None, (one.work() for one in rejected(backend, id, commit))):
             return details(backend, work)
@@ -160,7 +160,11 @@ def may_see_rejected(backend: ServerBackend, rejected: Rejected) -> bool:
     if work := rejected.work():
         return _may_see(backend, work)
     # Nothing shows what it changed, and its id is made from its message.
-    people = rejected.record.author, rejected.record.rejected_by
+    return may_see_record(backend, rejected.record.author, rejected.record.rejected_by)
+
+
+def may_see_record(backend: ServerBackend, *people: str) -> bool:
+    """Return whether this person reads the whole registry, or is one of those who took part."""
     return backend.view.can_see("") or any(is_own(backend, one) for one in people)
 
 

@@ -60,9 +60,9 @@ class ServerBackend(SkillBackend):
 
     def must_propose(self, place: str | None = None) -> bool:
         """Return whether this person's changes need review: in one place, or else everywhere."""
-        is_known = self.person and place is not None
-        role = self.roles.role(self.person or "", place or "") if is_known else self.highest_role
-        return self.roles.review or role < Role.EDITOR
+        if self.person and place is not None:
+            return self.roles.must_propose(self.roles.role(self.person, place))
+        return self.roles.must_propose(self.highest_role)
 
     def check_may_propose(self) -> None:
         self.check_writable()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from skillsync.git import merge
-from skillsync.registry.read import tree_skills
+from skillsync.registry.read import tree_skills, which
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.skill import limits, paths, tree
@@ -56,11 +56,10 @@ def origins(registry: Registry, revision: Revision, path: str) -> list[Origin]:
 def _versions(registry: Registry, history: list[Revision], path: str) -> Iterator[_Version]:
     """Yield the file's contents, newest first, without those that a revert has undone."""
     blobs = [_blob(registry, one.tree or "", path) for one in history]
-    first = {blob: position for position, blob in enumerate(blobs)}
-    position = 0
-    while position < len(blobs) and (blob := blobs[position]):
-        yield _Version(blob, history[first[blob]])
-        position = first[blob] + 1
+    for position in which.past_reverts(blobs):
+        if (blob := blobs[position]) is None:
+            return
+        yield _Version(blob, history[position])
 
 
 def _blob(registry: Registry, root: str, path: str) -> str | None:

@@ -85,5 +85,4 @@ def _may_see(backend: ServerBackend, closed: Closed) -> bool:
     if not reviews.is_served(backend, closed.ending.proposal):
         return False
     # Its commits are in the history now, so whoever can read all of that may see it.
-    people = closed.author, closed.closed_by
-    return backend.view.can_see("") or any(reviews.is_own(backend, one) for one in people)
+    return reviews.may_see_record(backend, closed.author, closed.closed_by)

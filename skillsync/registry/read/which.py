@@ -1,7 +1,7 @@
 """Resolving the `@WHICH` of a reference: revision, version, range, commit, tag or branch."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
@@ -141,12 +141,21 @@ def not_undone(history: list[Revision]) -> set[str | None]:
     """Return the trees that no revert has undone. What a yank undid returns with its undoing."""
     titles = tuple(f"{yanks.TITLE} {name} r" for one in history[:1] for name in one.names)
     history = [revision for revision in history if not revision.message.startswith(titles)]
-    oldest = {revision.tree: n for n, revision in enumerate(history) if revision.tree}
-    kept, position = set(), 0
-    while position < len(history):
-        kept.add(tree := history[position].tree)
-        position = oldest.get(tree or "", position) + 1
-    return kept
+    trees = [revision.tree for revision in history]
+    return {trees[position] for position in past_reverts(trees)}
+
+
+def past_reverts(states: Sequence[str | None]) -> Iterator[int]:
+    """Walk a history from its newest state, and skip whatever a return to an older one undid.
+
+    Each state that remains is given by the position at which it was first reached.
+    """
+    oldest = {state: position for position, state in enumerate(states) if state}
+    position = 0
+    while position < len(states):
+        position = oldest.get(states[position] or "", position)
+        yield position
+        position += 1
 
 
 def _by_version(history: list[Revision], which: str) -> Revision | None:

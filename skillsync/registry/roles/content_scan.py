@@ -55,17 +55,18 @@ class ContentScanner:
         Hidden text is left out, because it does harm only in a revision that is installed.
         """
         for commit in commits:
-            found = [*self._in_message(commit.message), *self._added_by(commit)]
+            found = [*self.in_message(commit.message), *self._added_by(commit)]
             yield from (one._replace(commit=commit.id) for one in _credentials(found))
 
     def in_message(self, message: str) -> list[Flagged]:
-        """Return the credentials in the message of a commit that is still to be made."""
-        return _credentials(self._in_message(message))
+        """Return the credentials in the message of a commit or a tag."""
+        found = findings.scan_file(_MESSAGE, message.encode(errors="replace"))
+        return _credentials(Flagged("", finding) for finding in found)
 
     def in_ref(self, id: str, known: Iterable[str]) -> Iterator[Flagged]:
         """Yield the credentials that a ref would add to the history of the commits `known`."""
         messages, kind, target = self._objects.peel(id)
-        found = [one for message in messages for one in self._in_message(message)]
+        found = [one for message in messages for one in self.in_message(message)]
         if kind == "tree":
             found += self.between(None, target)
         elif kind == "blob":
@@ -140,10 +141,6 @@ class ContentScanner:
         if not (node and is_file and self._objects.size(node.handle) < _MOST_BYTES):
             return []
         return findings.scan_file(path, self._objects.read(node.handle))
-
-    def _in_message(self, message: str) -> list[Flagged]:
-        found = findings.scan_file(_MESSAGE, message.encode(errors="replace"))
-        return [Flagged("", finding) for finding in found]
 
 
 def _credentials(found: Iterable[Flagged]) -> list[Flagged]:

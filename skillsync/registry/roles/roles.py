@@ -146,6 +146,10 @@ class Roles:
         folders = {"", *(grant.folder for grant in self.grants)}
         return max(self.role(identity, folder) for folder in folders)
 
+    def must_propose(self, role: Role) -> bool:
+        """Return whether every change by someone with this role goes to review."""
+        return self.review or role < Role.EDITOR
+
     def holders(self, role: Role, path: str) -> list[str]:
         """Return who has `role` or more there, nearest folder first."""
         fitting = [g for g in self.grants if g.role >= role and paths.within(path, g.folder)]

@@ -25,13 +25,7 @@ _MAX_HITS = 300
 _MAX_FOLDERS = 100
 _FEW_FOLDERS = 20
 _MAX_LABELS = 20
-
-
-class _Filters(NamedTuple):
-    text: str = ""
-    tags: tuple[str, ...] = ()
-    category: str | None = None
-    folder: str | None = None
+_EVERYTHING = Query("", limit=_MAX_HITS)
 
 
 class _Counts(NamedTuple):
@@ -51,19 +45,20 @@ _unfiltered: WeakKeyDictionary[ReaderView, _Counts] = WeakKeyDictionary()
 def front_page(request: Request, backend: ServerBackend) -> Page:
     given, pager = request.query_params, Pager(request)
     text, tags = given.get("q", "").strip(), tuple(given.getlist("tag")[:_MAX_LABELS])
-    chosen = _Filters(text, tags, given.get("category") or None, given.get("folder") or None)
+    category, folder = given.get("category") or None, given.get("folder") or None
+    chosen = Query(text, tags, category, folder, _MAX_HITS)
     if (order := given.get("order") or "name") not in _ORDERS:
         raise UsageError(f"there is no order {order}", f"Choose from {', '.join(_ORDERS)}.")
 
     @cache
-    def find(filters: _Filters) -> list[Rated]:
+    def find(filters: Query) -> list[Rated]:
         if filters.text:
-            return backend.search(Query(*filters, limit=_MAX_HITS))
+            return backend.search(filters)
         return backend.skills(filters.folder, filters.tags, filters.category, order)
 
     @cache
-    def count(filters: _Filters) -> _Counts:
-        if any(filters):
+    def count(filters: Query) -> _Counts:
+        if filters != _EVERYTHING:
             return _count(find(filters), is_search=bool(filters.text))
         if backend.view not in _unfiltered:
             _unfiltered[backend.view] = _count(find(filters), is_search=False)
@@ -82,11 +77,11 @@ def front_page(request: Request, backend: ServerBackend) -> Page:
         **chosen._asdict(),
         order=order,
         orders=_ORDERS,
-        has_skills=bool(count(_Filters()).total),
+        has_skills=bool(count(_EVERYTHING).total),
         by_folder=by_folder,
         by_category=count(chosen._replace(category=None)),
         by_tag=count(chosen),
-        folders=_folders_to_show(by_folder.folders, chosen.folder or ""),
+        folders=_folders_to_show(by_folder.folders, folder or ""),
         notes=[],  # broken skills are skipped, which is no news to someone browsing
     )
 

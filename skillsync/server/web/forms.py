@@ -18,7 +18,6 @@ from starlette.responses import Response
 
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.remote.protocol import MAX_REQUEST_BYTES
-from skillsync.server import middleware, work
 from skillsync.server.web import pages, safety
 from skillsync.server.web.pages import Page, TooLarge
 from skillsync.support import text
@@ -83,9 +82,9 @@ def endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
             if form.problem:
                 raise form.problem
             return await pages.render(request, resend_page(path, form, 403), [])
-        backend = middleware.backend_for(request)
-        result, notes = await work.run(lambda: handler(request, backend, form), slow=True)
-        return await pages.render(request, result, notes) if isinstance(result, Page) else result
+        return await pages.answer(
+            request, lambda backend: handler(request, backend, form), slow=True
+        )
 
     return endpoint
 

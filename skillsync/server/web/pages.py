@@ -91,12 +91,17 @@ Handler = Callable[[Request, ServerBackend], Page | Response]
 
 def endpoint(handler: Handler, *, slow: bool = False) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
-        result, notes = await work.run(
-            lambda: handler(request, middleware.backend_for(request)), slow=slow
-        )
-        return await render(request, result, notes) if isinstance(result, Page) else result
+        return await answer(request, lambda backend: handler(request, backend), slow=slow)
 
     return endpoint
+
+
+async def answer(
+    request: Request, job: Callable[[ServerBackend], Page | Response], *, slow: bool
+) -> Response:
+    """Run `job` off the event loop as the request's sender, and render any page that it gives."""
+    result, notes = await work.run(lambda: job(middleware.backend_for(request)), slow=slow)
+    return await render(request, result, notes) if isinstance(result, Page) else result
 
 
 async def render(request: Request, page: Page, notes: list[str]) -> Response:
@@ -153,7 +158,9 @@ def _layout_values(request: Request) -> dict[str, Any]:
         "admitted": caller.admitted,
         "person": caller.token,
         "may_propose": role >= Role.READER and not site.settings.read_only,
-        "may_publish": backend and not backend.must_propose() and not site.settings.read_only,
+        "may_publish": backend
+        and not backend.roles.must_propose(role)
+        and not site.settings.read_only,
         "sign_on_url": site.settings.oidc and f"{site.settings.oidc.public_url}/sign-in/start",
         "has_gateway": site.settings.upstream is not None,
         "stale_since": backend and backend.served.stale_since,

@@ -107,7 +107,7 @@ def _page(
 
 def _contents(backend: ServerBackend, proposal: Proposal) -> dict[str, Any]:
     shown = reviews.details(backend, proposal)
-    places = [change.path for change in proposal.changes()]
+    changed = proposal.changes()
 
     def url(**query: str) -> str:
         return (
@@ -115,7 +115,7 @@ def _contents(backend: ServerBackend, proposal: Proposal) -> dict[str, Any]:
         )
 
     def locate(path: str, before: bool) -> str | None:
-        is_in_a_skill = any(paths.within(path, place) for place in places)
+        is_in_a_skill = any(paths.within(path, one.path) for one in changed)
         return url(file=path, side="before" if before else "after") if is_in_a_skill else None
 
     is_own = reviews.is_own(backend, proposal.commit.author)
@@ -124,7 +124,7 @@ def _contents(backend: ServerBackend, proposal: Proposal) -> dict[str, Any]:
         "rework": as_edit and (links.address_of(backend.view, as_edit[0]), as_edit[1]),
         "shown": shown,
         "patches": patches.lay_out(shown.changes, locate),
-        "zips": [(path, url(skill=path)) for path, _, after in proposal.changes() if after],
+        "zips": [(path, url(skill=path)) for path, _, after in changed if after],
     }
 
 

@@ -47,10 +47,8 @@ def take(backend: ServerBackend, submission: Submission, form: Form) -> Page | C
 
     Whatever differs from the last preview is previewed again, be it the files or the registry.
     """
-    if form.get("step") in ("", "publish") and form.get("previewed") in (
-        "",
-        submission.fingerprint,
-    ):
+    is_confirmed = form.get("step") in ("", "publish")
+    if is_confirmed and form.get("previewed") in ("", submission.fingerprint):
         return _last_page(backend, submission, submitting.publish(backend, submission))
     preview = submitting.preview(backend, submission)
     outcome = preview.result.outcomes[0]
