@@ -13,9 +13,7 @@ def main() -> None:
     # usual costs a tenth of a short command.
     gc.set_threshold(200_000)
     try:
-        from skillsync.cli.main import run
-
-        code = run(sys.argv[1:])
+        code = _run(sys.argv[1:])
     except KeyboardInterrupt:
         code = 130
     # Everything durable is written by now, so tearing the interpreter down would only take time.
@@ -23,6 +21,18 @@ def main() -> None:
         with suppress(OSError, ValueError):
             stream.flush()
     os._exit(code)
+
+
+def _run(arguments: list[str]) -> int:
+    # People's settings name this hook, so it can never be renamed. An agent waits for it at each
+    # load of a skill, so it is spared the import of the command line.
+    if arguments[:1] == ["skill-loaded"]:
+        from skillsync.integrations import skill_loaded
+
+        return skill_loaded.run(arguments[1:])
+    from skillsync.cli.main import run
+
+    return run(arguments)
 
 
 def _restart_in_utf8_mode() -> None:

@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from skillsync.integrations import jsonc, toml
+from skillsync.integrations.load_payloads import TOOLS
 from skillsync.integrations.settings import Document
 
 # Codex gives a server almost none of its own environment, and Git needs these to reach a registry.
@@ -16,13 +17,15 @@ _FOR_GIT = (
 )
 
 
-class SessionHook(NamedTuple):
+class Hook(NamedTuple):
+    command: Literal["session-start", "skill-loaded"]
+    event: str
     files: list[Path]
     """All that may name one. The first takes ours."""
+    matcher: str | None = None
+    """The tool that it is for, if the event is about tools."""
     timeout: int = 10
     """Ten seconds, in the agent's unit."""
-    consent: str = ""
-    """What the person must do before the agent runs it."""
 
 
 class CodingAgent(NamedTuple):
@@ -36,7 +39,15 @@ class CodingAgent(NamedTuple):
     env_key: str = "env"
     expands: str | None = None
     """A pattern that the agent would replace in our paths."""
-    hook: SessionHook | None = None
+    session_hook: Hook | None = None
+    consent: str = ""
+    """What the person must do before the agent runs the session hook."""
+    load_hooks: tuple[Hook, ...] = ()
+    """Each sees one way of loading a skill, so no load is seen twice."""
+    load_plugin: Path | None = None
+    """A file of code that stands in for `load_hooks`."""
+    plugin_needs: Path | None = None
+    """What the agent downloads, and waits for, before it starts with any plugin."""
     needs_servers: bool = False
     """Whether it refuses a file that has no table of servers, which must then stay."""
     passes_on: Mapping[str, str] = {}
@@ -55,6 +66,7 @@ def path_from_env(variable: str) -> Path | None:
 def _claude() -> CodingAgent:
     moved = path_from_env("CLAUDE_CONFIG_DIR")
     folder = moved or Path.home() / ".claude"
+    settings = [folder / "settings.json"]
     return CodingAgent(
         [(moved or Path.home()) / ".claude.json"],
         jsonc.Document,
@@ -62,7 +74,11 @@ def _claude() -> CodingAgent:
         lambda command: {"type": "stdio", **_split(command)},
         folder / "skills",
         expands=r"\$\{",
-        hook=SessionHook([folder / "settings.json"]),
+        session_hook=_session_hook(settings),
+        load_hooks=(
+            Hook("skill-loaded", "PostToolUse", settings, TOOLS["claude"]),
+            Hook("skill-loaded", "UserPromptExpansion", settings),
+        ),
     )
 
 
@@ -74,23 +90,23 @@ def _codex() -> CodingAgent:
         "mcp_servers",
         lambda command: {**_split(command), "env_vars": list(_FOR_GIT)},
         Path.home() / ".agents/skills",
-        hook=SessionHook(
-            [folder / "hooks.json", folder / "config.toml"],
-            consent="Codex runs the hook once you have trusted it: type /hooks there",
-        ),
+        session_hook=_session_hook([folder / "hooks.json", folder / "config.toml"]),
+        consent="Codex runs the hook once you have trusted it: type /hooks there",
     )
 
 
 def _gemini() -> CodingAgent:
     home = path_from_env("GEMINI_CLI_HOME") or Path.home()
+    settings, timeout = [home / ".gemini/settings.json"], 10_000
     return CodingAgent(
-        [home / ".gemini/settings.json"],
+        settings,
         partial(jsonc.Document, comments=True),
         "mcpServers",
         _split,
         home / ".agents/skills",
         expands=r"\$[\w{]",
-        hook=SessionHook([home / ".gemini/settings.json"], timeout=10_000),
+        session_hook=_session_hook(settings)._replace(timeout=timeout),
+        load_hooks=(Hook("skill-loaded", "AfterTool", settings, TOOLS["gemini"], timeout),),
         passes_on={"SSH_AUTH_SOCK": "$SSH_AUTH_SOCK"},
     )
 
@@ -105,6 +121,8 @@ def _opencode() -> CodingAgent:
         Path.home() / ".agents/skills",
         env_key="environment",
         expands=r"\{(env|file):",
+        load_plugin=folder / "plugins/skillsync.js",
+        plugin_needs=folder / "node_modules",
     )
 
 
@@ -131,6 +149,10 @@ def _copilot() -> CodingAgent:
         expands=r"\$[\w{]",
         needs_servers=True,
     )
+
+
+def _session_hook(files: list[Path]) -> Hook:
+    return Hook("session-start", "SessionStart", files)
 
 
 def _split(command: list[str]) -> dict[str, Any]:

@@ -6,20 +6,21 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from skillsync.integrations import agents, builtin, entries, jsonc
-from skillsync.integrations.agents import CodingAgent
+from skillsync.integrations.agents import CodingAgent, Hook
 from skillsync.integrations.jsonc import Keys
+from skillsync.integrations.plugin_file import PluginFile
 from skillsync.integrations.settings import SettingsFile
 from skillsync.integrations.skill_copy import SkillCopy
 from skillsync.support import extra, locks
 from skillsync.support.errors import Error
 
 Action = Literal["add", "update", "remove", "none", "keep", "shared"]
-
-_EVENT = ("hooks", "SessionStart")
+Part = Literal["server", "hook", "skill", "load hook"]
 
 
 class SettingsChange(NamedTuple):
-    part: Literal["server", "hook", "skill"]
+    part: Part
+    """`hook` is the session hook."""
     action: Action
     """`keep` is for the person's own work, and `shared` for a skill that another agent needs."""
     path: Path
@@ -33,21 +34,28 @@ def run(name: str, *, undo: bool = False, dry_run: bool = False) -> list[Setting
         opened = {path: SettingsFile(path, agent.parse) for path in agent.files}
         changes = _server(agent, list(opened.values()), undo)
         user = str(changes[0].path)
-        if hook := agent.hook:
-            opened |= {p: SettingsFile(p, jsonc.Document) for p in hook.files if p not in opened}
-            wanted = None if undo else entries.hook(name, hook)
-            changes += _hook([opened[path] for path in hook.files], wanted)
+        if agent.session_hook:
+            changes += _hook("hook", name, agent.session_hook, opened, undo)
+        loads = [
+            one for hook in agent.load_hooks for one in _hook("load hook", name, hook, opened, undo)
+        ]
+        to_save: list[SettingsFile | PluginFile] = [*opened.values()]
+        if agent.load_plugin:
+            plugin = PluginFile(agent.load_plugin, None if undo else entries.plugin(name))
+            loads.append(SettingsChange("load hook", _plugin(plugin, undo), plugin.path))
+            to_save.append(plugin)
         copy = SkillCopy(agent.skills)
         action, write_skill = _skill_undone(copy, agent) if undo else _skill(copy, user, name)
         if action in ("add", "update", "remove"):
             copy.check_writable()
-        for one in opened.values():
+        for one in to_save:
             one.check_savable()
         if not dry_run:
-            for one in opened.values():
+            for one in to_save:
                 one.save()
             write_skill()
-    return [*changes, SettingsChange("skill", action, copy.path)]
+    # An agent's load hooks are one part to the person, unless they fare differently.
+    return [*changes, SettingsChange("skill", action, copy.path), *dict.fromkeys(loads)]
 
 
 def _server(agent: CodingAgent, opened: list[SettingsFile], undo: bool) -> list[SettingsChange]:
@@ -74,24 +82,32 @@ def _places(agent: CodingAgent, settings: SettingsFile) -> Iterator[Keys]:
     yield agent.servers, builtin.NAME
 
 
-def _hook(opened: list[SettingsFile], wanted: dict[str, Any] | None) -> list[SettingsChange]:
-    changes = []
-    for one in opened:
-        for keys in reversed(list(_hooks(one))):
-            # A matcher on the group is an edit too, and so is a move to another file.
-            is_as_added = one is opened[0] and len(one.get(keys[:-2])) == 1
+def _hook(
+    part: Part, name: str, hook: Hook, opened: dict[Path, SettingsFile], undo: bool
+) -> list[SettingsChange]:
+    """Bring one hook up to date, adding its files to `opened`."""
+    opened |= {p: SettingsFile(p, jsonc.Document) for p in hook.files if p not in opened}
+    wanted, changes = None if undo else entries.hook(name, hook), []
+    home, event = opened[hook.files[0]], ("hooks", hook.event)
+    for one in (opened[path] for path in hook.files):
+        for keys in reversed(list(_hooks(one, event, hook.command))):
+            # Another matcher on the group is an edit too, and so is a move to another file.
+            group = one.get(keys[:-2])
+            is_as_added = one is home and group == entries.group(hook, group["hooks"])
             ours = is_as_added and entries.is_our_hook(one.get(keys))
-            changes.append(SettingsChange("hook", _revise(one, keys, wanted, ours), one.path))
-    home = opened[0]
+            action = _revise(one, keys, wanted, ours, tidy=False)
+            if action == "remove" and len(group["hooks"]) == 1:
+                one.remove(keys[:-2], tidy=True)
+            changes.append(SettingsChange(part, action, one.path))
     if wanted and not changes:
-        home.add((*_EVENT, len(home.get(_EVENT) or ())), {"hooks": [wanted]})
-    return changes or [SettingsChange("hook", "add" if wanted else "none", home.path)]
+        home.add((*event, len(home.get(event) or ())), entries.group(hook, [wanted]))
+    return changes or [SettingsChange(part, "add" if wanted else "none", home.path)]
 
 
-def _hooks(settings: SettingsFile) -> Iterator[Keys]:
-    for group in _items(settings, _EVENT):
+def _hooks(settings: SettingsFile, event: Keys, command: str) -> Iterator[Keys]:
+    for group in _items(settings, event):
         for keys in _items(settings, (*group, "hooks")):
-            if entries.runs_skillsync(settings.get(keys)):
+            if entries.runs(settings.get(keys), command):
                 yield keys
 
 
@@ -118,6 +134,16 @@ def _revise(
         return "remove"
     settings.add(keys, wanted)
     return "update"
+
+
+def _plugin(plugin: PluginFile, undo: bool) -> Action:
+    if plugin.is_users_own:
+        return "keep"
+    if plugin.is_current:
+        return "none"
+    if undo:
+        return "remove"
+    return "update" if plugin.exists else "add"
 
 
 def _skill(copy: SkillCopy, file: str, name: str) -> tuple[Action, Callable[[], None]]:

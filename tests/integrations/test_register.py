@@ -22,6 +22,7 @@ FILES = {
     "opencode": ".config/opencode/opencode.jsonc",
 }
 HOOKS = ".claude/settings.json"
+PLUGIN = ".config/opencode/plugins/skillsync.js"
 SHARED = ".agents/skills/skillsync"
 SETTINGS = [
     ("claude", '{\n    "big": 1e400,\n    "é": "// no comment"\n}\n'),
@@ -116,6 +117,7 @@ def test_what_is_written_follows_the_variables(home, monkeypatch):
         "codex_home/config.toml",
         "codex_home/hooks.json",
         "xdg_config_home/opencode/opencode.json",
+        "xdg_config_home/opencode/plugins/skillsync.js",
     ]
     file = home / "codex_home/config.toml"
     entry = tomllib.loads(file.read_text())["mcp_servers"]["skillsync"]
@@ -144,6 +146,7 @@ def test_what_is_written_follows_the_variables(home, monkeypatch):
         ("gemini", None, b'{"a": "\xff"}'),
         pytest.param("opencode", None, "[" * 100_000, id="deep"),
         ("opencode", None, "{,}"),
+        ("opencode", ".config/opencode/plugins", "a file"),
         ("codex", None, "[mcp_servers"),
         ("codex", ".codex/hooks.json", "{"),
         ("codex", None, "mcp_servers = 3"),
@@ -182,15 +185,62 @@ def test_an_edit_is_kept(home, monkeypatch, name, file, part, old, new):
 
 
 def test_the_persons_own_are_kept(home):
-    hook = {"type": "command", "command": "skillsync session-start"}
+    events = {"SessionStart": "session-start"}
+    events |= dict.fromkeys(("PostToolUse", "UserPromptExpansion"), "skill-loaded --agent claude")
+    hooks = {key: [{"hooks": [{"command": f"skillsync {one}"}]}] for key, one in events.items()}
     theirs = {
         FILES["claude"]: '{"mcpServers": {"skillsync": {"url": "https://skills.example"}}}',
-        HOOKS: json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}}),
+        HOOKS: json.dumps({"hooks": hooks}),
         ".claude/skills/skillsync/SKILL.md": builtin.files()["SKILL.md"].data,
     }
     before = snapshot(write(home, theirs))
     assert {*setup("claude").values(), *setup("claude", undo=True).values()} == {"keep"}
     assert snapshot(home) == before
+
+
+def test_load_hooks_join_an_earlier_setup_and_an_edited_one_stays(home, monkeypatch):
+    def hooks():
+        return json.loads((home / HOOKS).read_text())["hooks"]
+
+    def actions(**options):
+        return [one.action for one in register.run("claude", **options) if one.part == "load hook"]
+
+    setup("claude")
+    theirs = {"matcher": "Skill", "hooks": [{"type": "command", "command": "date"}]}
+    earlier = {"SessionStart": hooks()["SessionStart"], "PostToolUse": [theirs]}
+    write(home, {HOOKS: json.dumps({"hooks": earlier})})
+    assert setup("claude") == {
+        "server": "none",
+        "hook": "none",
+        "skill": "none",
+        "load hook": "add",
+    }
+    kept, ours = hooks()["PostToolUse"]
+    assert (kept, ours["matcher"], len(hooks()["UserPromptExpansion"])) == (theirs, "Skill", 1)
+
+    monkeypatch.setattr(sys, "executable", "/moved/python")
+    assert actions() == ["update"]
+    edited = hooks()
+    edited["PostToolUse"][1]["matcher"] = "Skill|Read"
+    write(home, {HOOKS: json.dumps({"hooks": edited})})
+    assert actions(undo=True) == ["keep", "remove"]
+    assert hooks() == {"PostToolUse": edited["PostToolUse"]}
+
+
+def test_opencodes_plugin_is_ours_until_it_is_edited(home, monkeypatch):
+    setup("opencode")
+    monkeypatch.setattr(sys, "executable", "/moved/python")
+    assert setup("opencode")["load hook"] == "update"
+    written = (home / PLUGIN).read_text()
+    assert "/moved/python" in written
+    setup("opencode", undo=True)
+    assert not (home / PLUGIN).parent.exists()
+
+    write(home, {"linked.js": written})
+    for own in (f"// mine\n{written}", f"{written}// mine\n", "", home / "linked.js"):
+        before = snapshot(write(home, {PLUGIN: own}) / ".config/opencode/plugins")
+        assert setup("opencode")["load hook"] == setup("opencode", undo=True)["load hook"] == "keep"
+        assert snapshot((home / PLUGIN).parent) == before
 
 
 def test_codex_and_gemini_get_the_hook_once(home):

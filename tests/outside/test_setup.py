@@ -210,7 +210,7 @@ def test_an_entry_that_gemini_has_saved_again_is_still_ours(elsewhere: Machine) 
     elsewhere.run(SKILLSYNC, "setup", "gemini")
     elsewhere.run(*agent("gemini", "mcp", "add", "--scope", "user", "other", "true"))
     changes = json.loads(elsewhere.run(SKILLSYNC, "setup", "gemini", "--undo", "--json"))
-    assert [one["action"] for one in changes] == ["remove"] * 3
+    assert [one["action"] for one in changes] == ["remove"] * 4
 
 
 def assert_inspects(machine: Machine, *command: str) -> None:

@@ -15,10 +15,10 @@ _DONE = {"add": "Added", "update": "Updated", "remove": "Removed"}
 def command(agent: str, undo: bool, dry_run: bool, as_json: bool) -> None:
     """Give an agent the MCP server and the built-in skill.
 
-    Claude Code, Codex and Gemini CLI also get a hook that syncs as a session starts. Your other
-    settings are kept.
+    Claude Code, Codex and Gemini CLI also get a hook that syncs as a session starts. Claude Code,
+    Gemini CLI and opencode get one that counts skills' loads. Your other settings are kept.
     """
-    from skillsync.integrations import agents, register
+    from skillsync.integrations import register
 
     changes = register.run(agent, undo=undo, dry_run=dry_run)
     if as_json:
@@ -38,6 +38,34 @@ def command(agent: str, undo: bool, dry_run: bool, as_json: bool) -> None:
             output.line(f"{verb} the {part}: {where}")
     if not dry_run and any(one.action in _DONE for one in changes):
         output.aside(f"This takes effect in the next session of {agent}")
-    is_new = any(one.part == "hook" and one.action in ("add", "update") for one in changes)
-    if is_new and not dry_run and (hook := agents.find(agent).hook) and hook.consent:
-        output.aside(hook.consent)
+    if not undo:
+        written = {(one.part, one.action) for one in changes}
+        if not dry_run and written & {("hook", "add"), ("hook", "update")}:
+            _ask_for_consent(agent)
+        _explain_loads(agent, is_added=("load hook", "add") in written)
+
+
+def _ask_for_consent(name: str) -> None:
+    from skillsync.integrations import agents
+
+    if consent := agents.find(name).consent:
+        output.aside(consent)
+
+
+def _explain_loads(name: str, *, is_added: bool) -> None:
+    """Say what a new load hook shares and costs, or that the agent can have none."""
+    from skillsync.integrations import agents
+
+    agent = agents.find(name)
+    if not (agent.load_hooks or agent.load_plugin):
+        output.aside(f"No hook of {name} sees a skill load, so its loads are not counted")
+    if is_added:
+        output.aside(
+            "For each skill, the number of loads and the time of the last are shared with the "
+            "skill's registry, unless you set `share_outcomes = false` in your config.toml"
+        )
+    if is_added and agent.plugin_needs and not agent.plugin_needs.exists():
+        output.warning(
+            f"with any plugin, {name} waits at each start until it has fetched a package from npm; "
+            "where it cannot reach npm, start it with npm_config_offline=true to save a minute"
+        )
