@@ -1,4 +1,4 @@
-"""A skill's counts of uses, worded so that no revision is given another's."""
+"""What lists say of a skill. Its counts are worded so that no revision is given another's."""
 
 from typing import TYPE_CHECKING
 
@@ -8,6 +8,8 @@ from skillsync.support import words
 if TYPE_CHECKING:
     from skillsync.registry.outcomes.scores import Score
     from skillsync.registry.outcomes.tally import Tally
+    from skillsync.registry.read.registry import Registry
+    from skillsync.registry.revision import Revision
 
 HEADER = ("USES", "SUCCESS", "ALL REVISIONS")
 
@@ -24,6 +26,12 @@ def sentence(score: "Score") -> str | None:
         return None
     own = f"{_rate_of(score.own)} of this revision" if score.own.uses else "no use of this revision"
     return own if score.tally == score.own else f"{own}; {_rate_of(score.tally)} of all revisions"
+
+
+def description(registry: "Registry", skill: "Revision") -> str:
+    """Return a skill's description for a list, after any notice that it is deprecated."""
+    retired = registry.deprecation_of(skill)
+    return f"({retired}) {skill.description}" if retired else skill.description
 
 
 def _rate_of(tally: "Tally") -> str:

@@ -27,7 +27,7 @@ SECTIONS = {
     "Find": ("list", "search", "show", "diff"),
     "Use": ("apply", "run", "state", "outcome", "stats", "disable", "enable"),
     "Write": ("new", "validate", "edit", "save", "fork", "rename", "rescue"),
-    "Take back": ("revert", "yank", "unpublish"),
+    "Take back": ("rollout", "revert", "yank", "deprecate", "unpublish"),
     "Review": ("access", "proposals", "audit", "guard", "check"),
     "Agents": ("setup", "mcp", "serve", "token", "agent", "context"),
     "Set up": ("init", "registry", "import", "eject", "doctor", "cache", "completion"),

@@ -23,6 +23,8 @@ def show(results: list[PublishResult], as_json: bool, dry_run: bool) -> int:
             output.line(_sentence(outcome, result, dry_run))
         for result in results:
             show_review(result.review, dry_run)
+    for result in results if not dry_run else ():
+        _show_stages(result)
     return max(map(show_skipped, results), default=0)
 
 
@@ -43,6 +45,18 @@ def show_review(review: Review | None, dry_run: bool) -> None:
 
 def review_json(review: Review | None) -> dict[str, object]:
     return {"proposal": review and review.as_json()}
+
+
+def _show_stages(result: PublishResult) -> None:
+    """Say which of the new revisions will not reach everyone at once."""
+    if result.review or not result.registry.rollouts.has_stages:
+        return
+    from skillsync.registry.rollouts.stages import Stages  # most registries have no rule
+
+    stages = Stages(result.registry)
+    for made in (one.revision for one in result.outcomes if one.action != "unchanged"):
+        if reason := stages.of(made).reason:
+            output.aside(f"{made.name} {made.label} {reason}")
 
 
 def _as_json(outcome: PublishOutcome, result: PublishResult) -> dict[str, object]:

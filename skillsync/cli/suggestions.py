@@ -18,7 +18,9 @@ _SYNONYMS = (
     ("rename", "move", "mv"),
     ("accept", "approve", "merge"),
     ("reject", "decline", "close"),
-    ("yank", "withdraw", "deprecate"),
+    ("yank", "withdraw"),
+    ("deprecate", "retire", "archive"),
+    ("rollout", "canary", "halt", "promote", "inventory"),
     ("eject", "leave", "detach", "unmanage"),
     ("stop", "kill", "quit"),
 )

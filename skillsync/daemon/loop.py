@@ -78,6 +78,7 @@ class _Daemon:
         self._denied: dict[Path, Path] = {}
         self._warned: set[str] = set()
         self._published: object = None
+        self._sharer = OutcomeSharer(interval, journal, lambda: list(self._pollers.values()))
 
     def serve(self) -> int | None:
         """Work until a signal arrives, and return that signal."""
@@ -87,11 +88,10 @@ class _Daemon:
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under `nohup`
             signal.signal(signal.SIGHUP, self._stop)
         self._journal.note(f"skillsync {__version__} started as process {os.getpid()}")
-        sharer = OutcomeSharer(self._interval, self._journal, lambda: list(self._pollers.values()))
         try:
             self._work()
         finally:
-            sharer.stop()
+            self._sharer.stop()
             for poller in self._pollers.values():
                 poller.stop()
             self._watches.close()
@@ -136,6 +136,8 @@ class _Daemon:
                 ran.append(worker)
         if rescanned or not all(worker.is_global for worker in ran):
             self._make_way(ran)
+        if ran:
+            self._sharer.copies_changed()
         if rescanned or ran:
             self._update_pollers()
             self._watches.update(self._watch_requests())

@@ -17,6 +17,7 @@ from skillsync.git import transport
 from skillsync.git.failures import Overloaded
 from skillsync.registry import contact, pace
 from skillsync.registry.outcomes import fleet
+from skillsync.registry.rollouts.watch import ReleaseWatch
 from skillsync.support.errors import Error, Failure
 from skillsync.workspace.commands import fetching
 from skillsync.workspace.commands.fetching import FetchJob
@@ -32,8 +33,10 @@ class Poller:
         self.schedule = PollSchedule(interval)
         self.warning: str | None = None
         """Why it does not keep the pace that the registry asks for."""
+        self.releases = ReleaseWatch()
+        self.changed = changed
+        """Asks for a pass over each workspace that uses the registry."""
         self._journal = journal
-        self._changed = changed
         self._wake = threading.Event()
         self._stopped = False
         self._seen: object = None
@@ -169,17 +172,19 @@ class Poller:
             self.schedule.fetched(len(requests) - before)
             self._read_machines()
             if has_news or fetched != self._fetched:
-                self._changed()
+                self.changed()
             self._seen, self._fetched, self._polls_unfetched = current, fetched, 0
         contact.answered(job.source)
 
     def _fetch(self, *, has_answered: bool) -> object:
         try:
-            return fetching.fetch(self.job)
+            return fetching.fetch(self.job, self.releases.look)
         except (Failure, OSError) as error:
             if not has_answered or isinstance(error, Overloaded):
                 raise
-            return fetching.fetch(self.job)  # the cache may have been deleted under the first
+            return fetching.fetch(
+                self.job, self.releases.look
+            )  # the cache may have been deleted under the first
 
     def _read_machines(self) -> None:
         """Take the registry's pace from the cache, and log it when it changes."""

@@ -39,6 +39,12 @@ def acting_for(person: str | None) -> Iterator[None]:
         _acting_for.reset(token)
 
 
+def authenticated() -> str | None:
+    """Return the email of the person for whom a server is acting, if it is."""
+    person = _acting_for.get()
+    return Person.parse(person).email.lower() if person else None
+
+
 def identity() -> str:
     """Return the user as `Name <email>`. Git's guess from the host name is refused."""
     if person := _acting_for.get():

@@ -1,10 +1,12 @@
 """Repositories on this machine that are not ours: registries and projects."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from skillsync.git import process
 from skillsync.support.errors import Error
 
+_NOTE_ATTEMPTS = 5
 DEFAULT_BRANCH = "main"
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
@@ -37,6 +39,26 @@ def resolve(git_dir: Path | None, ref: str) -> str | None:
     return process.run(*arguments, git_dir=git_dir, accept=(0, 1)).strip() or None
 
 
+def add_notes(git_dir: Path, ref: str, notes: Mapping[str, str]) -> None:
+    """Give commits a note each. `git notes` cannot, while they are still in a push's quarantine."""
+    changes = b"".join(
+        b"M 100644 inline %s/%s\n%s" % (id[:2].encode(), id[2:].encode(), _data(f"{note}\n"))
+        for id, note in notes.items()
+    )
+    for attempts_left in reversed(range(_NOTE_ATTEMPTS)):
+        head = f"commit {ref}\ncommitter skillsync <> now\n".encode() + _data("Add notes\n")
+        parent = f"from {old}\n".encode() if (old := resolve(git_dir, ref)) else b""
+        try:
+            stream = head + parent + changes
+            process.run(
+                "fast-import", "--quiet", "--date-format=now", git_dir=git_dir, stdin=stream
+            )
+            return
+        except process.GitFailed:  # another push may have added its own meanwhile
+            if not attempts_left:
+                raise
+
+
 def is_ancestor(older: str, newer: str) -> bool:
     """Ask Git, which unlike pygit2 on borrowed objects knows where a shallow clone ends."""
     return process.run("merge-base", older, newer, accept=(0, 1)).strip() == older
@@ -53,3 +75,8 @@ def enclosing(folder: Path) -> Path:
 def hooks_folder(git_dir: Path) -> Path:
     chosen = process.run("config", "--path", "core.hooksPath", git_dir=git_dir, accept=(0, 1))
     return (git_dir / (chosen.strip() or "hooks")).resolve()
+
+
+def _data(text: str) -> bytes:
+    data = text.encode(errors="replace")
+    return b"data %d\n%s" % (len(data), data)

@@ -50,6 +50,8 @@ class Commit(NamedTuple):
     zone: int = 0
     """The author's time zone, in minutes east of UTC."""
     committer: str = ""
+    committed: int = 0
+    """The committer's date. `time` is the author's."""
 
 
 class Contents(NamedTuple):
@@ -409,4 +411,5 @@ def _commit(commit: pygit2.Commit) -> Commit:
         decode(commit.raw_message),
         author.offset,
         str(Person(decode(committer.raw_name), decode(committer.raw_email))),
+        committer.time,
     )

@@ -1,9 +1,11 @@
-"""Refs beside the branch that each hold one small file, and no history.
+"""Refs beside the branch that each hold one small file or notes, read without history.
 
 They stay out of the registry's mirror, where many refs and their old commits would slow installs.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, partial
 from typing import NamedTuple
 
 from skillsync.git import commits, transport
@@ -28,17 +30,16 @@ class Update(NamedTuple):
 
 def read(source: Source, ids: Collection[str], name: str, most: int) -> dict[str, Content]:
     """Return the file `name` in each commit, unless it is over `most` bytes."""
-    with temporary_mirror(source) as mirror:
-        # A ref may point at anything, so leave history behind, and large files if the host allows.
-        transport.call(
-            source,
-            *("fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--stdin"),
-            *("--depth=1", f"--filter=blob:limit={most + 1}", transport.REMOTE),
-            git_dir=mirror.path,
-            stdin="".join(f"{id}\n" for id in set(ids)).encode(),
-        )
-        objects = Objects(mirror.path)
+    with _fetched(source, ids, most) as objects:
         return {id: _content(objects, id, name, most) for id in ids}
+
+
+def read_notes(source: Source, id: str, most: int) -> dict[str, str]:
+    """Return the notes in a commit, by the commit that each is about, except the overlong."""
+    with _fetched(source, [id], most) as objects:
+        read = cache(partial(_note, objects, most))
+        notes = _notes(objects, objects.commit(id).tree)
+        return {about: text for about, blob in notes if (text := read(blob))}
 
 
 def replace(source: Source, name: str, updates: Mapping[str, Update]) -> dict[str, str]:
@@ -55,6 +56,34 @@ def replace(source: Source, name: str, updates: Mapping[str, Update]) -> dict[st
         leases = [f"--force-with-lease={ref}:{one.old or ''}" for ref, one in updates.items()]
         mirror.push_refs([f"{commit}:{ref}" for ref, commit in made.items()], *leases)
     return made
+
+
+@contextmanager
+def _fetched(source: Source, ids: Collection[str], most: int) -> Iterator[Objects]:
+    with temporary_mirror(source) as mirror:
+        # A ref may point at anything, so leave history behind, and large files if the host allows.
+        transport.call(
+            source,
+            *("fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--stdin"),
+            *("--depth=1", f"--filter=blob:limit={most + 1}", transport.REMOTE),
+            git_dir=mirror.path,
+            stdin="".join(f"{id}\n" for id in set(ids)).encode(),
+        )
+        yield Objects(mirror.path)
+
+
+def _notes(objects: Objects, tree: str, start: str = "") -> Iterator[tuple[str, str]]:
+    """Yield the commit and blob of each note. They lie in folders, by their first digits."""
+    for name, node in objects.children(tree):
+        if node.kind == "file":
+            yield start + name, node.handle
+        elif node.kind == "folder" and not start:
+            yield from _notes(objects, node.handle, name)
+
+
+def _note(objects: Objects, most: int, blob: str) -> str:
+    fits = objects.has(blob) and objects.size(blob) <= most
+    return objects.read(blob).decode(errors="replace").strip() if fits else ""
 
 
 def _content(objects: Objects, id: str, name: str, most: int) -> Content:

@@ -49,8 +49,12 @@ class SkillBackend:
     ) -> list[Rated]:
         return ranking.skills(self.scope, folder=folder, tags=tags, category=category, order=order)
 
-    def open(self, text: str) -> OpenedSkill:
-        found, files = browse.show(self.scope, checked_reference(text))
+    def skills_to_use(self) -> list[Found]:
+        """Return of each skill the revision that has come to this person, if one has."""
+        return browse.skills(self.scope, to_use=True)
+
+    def open(self, text: str, *, to_use: bool = False) -> OpenedSkill:
+        found, files = browse.show(self.scope, checked_reference(text), to_use=to_use)
         requires = [one for one in found.revision.traits.requires if _is_there(found, one)]
         return OpenedSkill(browse.rated([found], ask=True)[0], files, requires)
 

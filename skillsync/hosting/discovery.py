@@ -38,7 +38,7 @@ def index_in_steps(backend: ServerBackend, only: str | None) -> Iterator[bytes |
             _digests[skill.tree] = _digest(view, skill)
     entries = [_entry(skill, digest) for skill in skills if (digest := _digests[skill.tree])]
     text = json.dumps({"$schema": SCHEMA, "skills": entries}).encode()
-    if only is None:
+    if only is None and not view.rollouts.has_stages:  # stages change with the time and the reader
         _full_indexes[view] = text
     yield text
 
@@ -61,8 +61,8 @@ def _offered(backend: ServerBackend, only: str | None) -> list[Revision]:
     if only is not None:
         if not can_list(backend.view, only):
             raise NotFound(f"the index has no skill {only}", "Check its name in the catalogue.")
-        return [backend.open(only).skill.revision]
-    skills = [one.revision for one in backend.skills()]
+        return [backend.open(only, to_use=True).skill.revision]
+    skills = [one.revision for one in backend.skills_to_use()]
     counts = Counter(skill.name for skill in backend.view.skills() if not skill.problem)
     return [one for one in skills if counts[one.name] == 1 and names.is_portable(one.name)]
 
@@ -70,7 +70,7 @@ def _offered(backend: ServerBackend, only: str | None) -> list[Revision]:
 def _digest(view: ReaderView, skill: Revision) -> str | None:
     placed = view.index.at(skill.location)
     if placed is None or placed.tree != skill.tree:
-        # It replaces a yanked revision, so it is checked where it was committed.
+        # It replaces a yanked or a staged revision, so it is checked where it was committed.
         skill = skill._replace(locations=())
     try:
         files = view.package(skill)

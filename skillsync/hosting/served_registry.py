@@ -12,7 +12,7 @@ from skillsync.git import transport
 from skillsync.git.failures import NoDefaultBranch, Overloaded
 from skillsync.git.source import Source
 from skillsync.hosting.snapshot import Snapshot
-from skillsync.registry import cache, pace
+from skillsync.registry import cache, pace, pushers
 from skillsync.registry.outcomes import ledger, sharing, turns
 from skillsync.registry.read.pool import NoRegistry, Pool
 from skillsync.registry.read.registry import Registry
@@ -134,13 +134,14 @@ class ServedRegistry:
 
     @contextmanager
     def following(self, interval: float | None) -> Iterator[None]:
-        """Poll for skills and share counts, in two threads, so that a slow push delays no poll.
+        """Poll for skills and share counts, each in a thread, so that a slow push delays no poll.
 
         A host gets everyone's counts together, at most once a minute unless `interval` is given.
         """
         self.interval = interval or pace.SERVER_INTERVAL
         rest = 0 if self.source.path else interval or turns.SHORTEST_WAIT
         self.repeat("follow the registry", self._poll, self.interval, self._stopped)
+        self.repeat("read who pushed", self._read_pushers, self.interval, self._stopped)
         self.repeat("share outcomes", lambda: self._share(rest), self.interval, self._counted)
         try:
             yield
@@ -189,6 +190,9 @@ class ServedRegistry:
             self.stale_since = self.stale_since or clock.now()
             raise
         self.stale_since = None
+
+    def _read_pushers(self) -> None:
+        pushers.fetch(self.snapshot.registry)
 
     def _share(self, rest: float) -> None:
         """Fetch the team's counts, and push ours unless the last push was under `rest` ago."""

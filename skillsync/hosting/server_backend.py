@@ -30,6 +30,7 @@ from skillsync.skill.constraint import Constraint
 from skillsync.skill.metadata import declared
 from skillsync.skill.package import Package
 from skillsync.support.errors import BadSkill, Error, Failure
+from skillsync.support.person import Person
 from skillsync.workspace.browse import using
 from skillsync.workspace.browse.browse import Rated, Scope
 
@@ -49,6 +50,10 @@ class ServerBackend(SkillBackend):
         self._use_latest_snapshot()
 
     @property
+    def email(self) -> str | None:
+        return Person.parse(self.person).email.lower() if self.person else None
+
+    @property
     def highest_role(self) -> Role:
         return self.roles.highest(self.person) if self.person else Role.OWNER
 
@@ -58,11 +63,12 @@ class ServerBackend(SkillBackend):
         person, folders = self.person, sorted({"", *(grant.folder for grant in self.roles.grants)})
         return max(folders, key=lambda folder: self.roles.role(person, folder)) if person else ""
 
+    def role_at(self, place: str) -> Role:
+        return self.roles.role(self.person, place) if self.person else Role.OWNER
+
     def must_propose(self, place: str | None = None) -> bool:
         """Return whether this person's changes need review: in one place, or else everywhere."""
-        if self.person and place is not None:
-            return self.roles.must_propose(self.roles.role(self.person, place))
-        return self.roles.must_propose(self.highest_role)
+        return self.roles.must_propose(self.highest_role if place is None else self.role_at(place))
 
     def check_may_propose(self) -> None:
         self.check_writable()

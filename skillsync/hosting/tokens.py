@@ -21,7 +21,7 @@ from skillsync.support.person import Person
 PREFIX = "sksy_"
 _FORMAT = 2
 _HINT = "Restore that file, or move it aside and create the tokens again."
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "y": 31536000}
+_LONGEST_LIFETIME = 100 * 365 * clock.DAY
 _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z")
 
 
@@ -193,9 +193,8 @@ def _token(entry: Table) -> Token:
 
 
 def _seconds(lifetime: str) -> int:
-    found = re.fullmatch(r"([1-9][0-9]{0,5})([smhdwy])", lifetime.strip())
-    seconds = int(found[1]) * _SECONDS[found[2]] if found else 0
-    if not 0 < seconds <= 100 * _SECONDS["y"]:
+    seconds = clock.parse_duration(lifetime)
+    if seconds is None or seconds > _LONGEST_LIFETIME:
         raise UsageError(
             f"{lifetime!r} is not a lifetime", "Give one such as 12h, 30d or 1y, up to 100y."
         )

@@ -24,7 +24,7 @@ Rebuild = Callable[[Registry], Registry]
 CountsVersion = Callable[[], object]
 """Returns a new object whenever the counts of outcomes may have changed."""
 
-_NO_REASON = "an owner of the registry can tell you why"
+NO_REASON = "an owner of the registry can tell you why"
 
 
 class FrozenRegistry(Registry):
@@ -61,6 +61,10 @@ class ReaderView(FrozenRegistry):
     def shows(self, skill: Revision) -> bool:
         return self._mask is None or self._mask.shows(skill)
 
+    def began_hidden(self, revision: Revision) -> bool:
+        """Return whether a revision's content was first published in a hidden folder."""
+        return self._mask is not None and self._mask.began_hidden(revision)
+
     def is_taken(self, name: str) -> bool:
         """Return whether any skill has had a name. A publish would tell a reader as much."""
         return bool(self._whole.index.revisions(name, most=1))
@@ -81,8 +85,8 @@ class ReaderView(FrozenRegistry):
     def yank_of(self, revision: Revision) -> Yank | None:
         """Return the yank, without a reason that may have been written for a hidden folder."""
         yank = super().yank_of(revision)
-        if yank and self._mask and self._mask.began_hidden(revision):
-            return yank._replace(reason=_NO_REASON, by=None)
+        if yank and self.began_hidden(revision):
+            return yank._replace(reason=NO_REASON, by=None)
         return yank
 
     def foreign_trees(self, revision: Revision) -> set[str | None]:

@@ -80,11 +80,14 @@ def _is_within_reach(copy: CopyStatus, session: Session, agent: str) -> bool:
 
 def _notes(copy: CopyStatus) -> list[str]:
     locked = plain(copy.locked.label, 12) if copy.locked else "revision"
+    retired = copy.advisory.deprecation
+    heir = retired and plain(retired.successor or "", _NAME_LENGTH)
     facts = {
         "edited here": copy.step.state != "ok",
         "withdrawn": copy.is_withdrawn,
         f"in place of the yanked {locked}": copy.yanked and not copy.is_withdrawn,
         "an update is held": copy.held,
+        f"deprecated{f' for {heir}' if heir else ''}": retired,
     }
     return [note for note, holds in facts.items() if holds] + list(map(_shadow, copy.shadows))
 

@@ -30,7 +30,10 @@ def run(agent: str) -> dict[str, object] | None:
     told: dict[str, object] = {"hookEventName": "SessionStart", "additionalContext": context}
     if agent == "claude":  # Codex drops the whole answer for a key that it does not know
         told["reloadSkills"] = True
-    return {"hookSpecificOutput": told} if context else None
+    if not context:
+        return None
+    notice = _within(_READ_SECONDS, _notice)
+    return {"hookSpecificOutput": told} | ({"systemMessage": notice} if notice else {})
 
 
 def workspaces() -> list[Workspace]:
@@ -43,6 +46,13 @@ def workspaces() -> list[Workspace]:
                 if (record := records.load(workspace)).targets:
                     found[workspace.root] = record.workspace
     return list(found.values())
+
+
+def _notice() -> str:
+    """Return what the person is still to be told of what is shared, which the agent shows them."""
+    from skillsync.workspace.browse import inventory
+
+    return "\n".join(f"skillsync: {text}." for text in inventory.notices())
 
 
 def _sync() -> bool:

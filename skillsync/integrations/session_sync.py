@@ -1,6 +1,7 @@
 """The sync behind the session-start hook, in a process that may outlive the hook.
 
-It says once, on stdout, whether the workspaces are current. Then it waits for slow registries.
+It says once, on stdout, whether the workspaces are current. Then it waits for slow registries,
+and sends this machine's reports if it is its turn.
 """
 
 import os
@@ -11,8 +12,10 @@ from contextlib import suppress
 from skillsync.daemon import background_pass, debounce
 from skillsync.git import transport
 from skillsync.integrations import session_start
+from skillsync.registry.outcomes import background
 from skillsync.support import locks
-from skillsync.support.errors import Error
+from skillsync.support.errors import Error, Failure
+from skillsync.workspace.browse import inventory
 from skillsync.workspace.commands import fetching, sync
 from skillsync.workspace.driver.job import InstallOptions, Report
 from skillsync.workspace.state import records
@@ -39,6 +42,10 @@ def _work() -> None:
         os.write(1, session_start.CURRENT if first.is_complete and not has_failed else b"\n")
     for _ in passes:
         continue
+    inventory.update_reports()
+    for source in filter(background.is_due, background.waiting()):
+        with suppress(Failure):  # the next sync says why
+            background.exchange(source)
 
 
 def _make_pass(workspace: Workspace) -> Report:

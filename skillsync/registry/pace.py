@@ -15,6 +15,7 @@ SERVER_INTERVAL = 5.0
 POLLS_A_FETCH = 10
 """How many polls go by between two fetches of what a poll does not see, such as counts."""
 _SECONDS_A_MACHINE = 0.18
+_SECONDS_A_RELEASE_CHECK = 1.5
 _LONGEST_AFTER_FAILURE = 300
 _LONGEST_WHEN_OVERLOADED = 600
 _LONGEST_WHEN_REFUSED = 3600
@@ -25,6 +26,11 @@ _LOWEST_RATE = 0.05
 def interval(machines: int, requests: int = 1) -> float:
     """Return the seconds between polls, where each machine's poll makes that many requests."""
     return max(DEFAULT_INTERVAL, machines * requests * _SECONDS_A_MACHINE)
+
+
+def release_spread(machines: int) -> float:
+    """Return the seconds over which machines ask for the outcomes, once a delay has ended."""
+    return (machines - 1) * _SECONDS_A_RELEASE_CHECK
 
 
 @dataclass

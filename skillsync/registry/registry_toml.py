@@ -1,10 +1,12 @@
 """`registry.toml`: a registry's withdrawn revisions and collections, and the table of its roles."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skillsync.git.source import Source
 from skillsync.registry import yanks
+from skillsync.registry.rollouts import deprecations, rules
 from skillsync.registry.yanks import KnownYanks, Yank
 from skillsync.support import formats, text
 from skillsync.support.errors import Error
@@ -15,8 +17,10 @@ if TYPE_CHECKING:
 
 FILE = "registry.toml"
 MAX_BYTES = 4 << 20
-FOLDER_LISTS = ("grants", "allowed", "yanked")
-"""The lists whose entries are each about one folder, and so are its owner's to change."""
+SKILL_LISTS = ("yanked", rules.RELEASED, rules.HALTED, deprecations.KEY)
+"""The lists whose entries each name one skill, with the tree of one of its revisions."""
+FOLDER_LISTS = ("grants", "allowed", rules.RULES, *SKILL_LISTS)
+"""The lists whose entries are each about one folder, and so need no role on the root."""
 _MOST_MACHINES = 100_000
 _HINT = "Mend it with plain Git."
 
@@ -35,11 +39,33 @@ class RegistrySettings(NamedTuple):
             raise self.table.wrong("machines", f"must be from 1 to {_MOST_MACHINES}")
         return stated
 
+    def last_yank(self, names: Collection[str]) -> str:
+        """Return the date of the latest yank of these skills, or "" if there is none."""
+        listed = (one.data for one in self.table.tables("yanked") if one.data["name"] in names)
+        return max((str(one.get("date", "")) for one in listed), default="")
+
 
 def changed_root_keys(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
     """Return the keys that differ, of those which only an owner of the root may change."""
     keys = {*before, *after} - {*FOLDER_LISTS, "format"}
     return sorted(key for key in keys if before.get(key) != after.get(key))
+
+
+def changed_entries(old: RegistrySettings, new: RegistrySettings, key: str) -> list[Table]:
+    """Return the entries of a list that only one of two files has."""
+    if old.table.data.get(key) == new.table.data.get(key):
+        return []
+    before, after = ({repr(one.data): one for one in side.table.tables(key)} for side in (old, new))
+    return [(before | after)[entry] for entry in sorted(before.keys() ^ after.keys())]
+
+
+def rollouts_mistake(settings: RegistrySettings) -> str | None:
+    """Return why the roll-outs or the deprecations cannot be read, if they cannot."""
+    try:
+        deprecations.read(settings.table)
+    except Error as error:
+        return error.message
+    return rules.read(settings.table).damage
 
 
 def at(objects: "Objects", commit: str | None, label: str) -> RegistrySettings:
@@ -74,15 +100,22 @@ def learn(source: Source, objects: "Objects", commit: str, *, forget: bool) -> K
     """Remember the yanks at `commit`. Without `forget`, those known before stay as well."""
     old = yanks.load(source)
     try:
-        found = at(objects, commit, source.location).yanks
+        settings = at(objects, commit, source.location)
     except Error as error:
         # After a rewrite, the old commit stays, so that a mended file cannot drop a yank unseen.
         read_at = commit if forget or not old.yanks else old.commit
         damage = str(error) if isinstance(error, TooNew) else error.message
         new = KnownYanks(old.yanks, read_at, damage)
     else:
-        lingering = not forget and old.yanks.keys() - found.keys()
-        new = KnownYanks(old.yanks | found, old.commit) if lingering else KnownYanks(found, commit)
+        found = settings.yanks
+        if not forget and old.yanks.keys() - found.keys():
+            new = KnownYanks(old.yanks | found, old.commit)
+        else:
+            new = KnownYanks(found, commit, is_plain=_is_plain(settings))
     if new != old:
         yanks.save(source, new)
     return new
+
+
+def _is_plain(settings: RegistrySettings) -> bool:
+    return not (settings.table.data.get(deprecations.KEY) or any(rules.read(settings.table)))

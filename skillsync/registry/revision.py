@@ -49,6 +49,10 @@ class Revision(NamedTuple):
     previous: int | None = None
     position: int = 0
     """The place of `commit` on the first-parent chain."""
+    landed: int | None = None
+    """When `commit` reached the branch, going by the committers' dates."""
+    pushed_by: str | None = None
+    """The email of whoever a team server made `commit` for. `pushers.py` has the whole answer."""
     traits: Traits = NONE
     naming: Naming = NEVER_RENAMED
     targets: tuple[str, ...] = ()

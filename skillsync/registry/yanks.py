@@ -45,6 +45,8 @@ class KnownYanks(NamedTuple):
     """Where they were read."""
     damage: str | None = None
     """Why `registry.toml` could not be read there. The yanks are then the last that could."""
+    is_plain: bool = False
+    """Whether it has no roll-outs or deprecations there, which spares reading it for those."""
 
     def check(self) -> None:
         if self.damage:
@@ -55,7 +57,8 @@ def load(source: Source) -> KnownYanks:
     table = formats.read(_path(source), _HINT)
     if table is None:
         return KnownYanks({})
-    return KnownYanks(read(table), table.get("commit", str), table.get("damage", str))
+    commit, damage = table.get("commit", str), table.get("damage", str)
+    return KnownYanks(read(table), commit, damage, bool(table.get("plain", bool)))
 
 
 def applying(source: Source) -> KnownYanks:
@@ -69,8 +72,8 @@ def applying(source: Source) -> KnownYanks:
 def save(source: Source, known: KnownYanks) -> None:
     """Store the known yanks. The caller holds the registry's cache lock."""
     listed = [yank._asdict() for yank in known.yanks.values()]
-    data = {"commit": known.commit, "damage": known.damage, "yanked": listed}
-    formats.write_json(_path(source), data)
+    data = {"commit": known.commit, "damage": known.damage, "plain": known.is_plain}
+    formats.write_json(_path(source), data | {"yanked": listed})
 
 
 def forget_commit(source: Source) -> None:

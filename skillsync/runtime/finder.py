@@ -82,7 +82,8 @@ class _Finder:
         for lock in locks:
             if unit := lock.find(wanted, source):
                 return self._from_lock(lock, unit)
-        registry, revision = self._pool.resolve(wanted, source)
+        found = self._pool.resolve(wanted, source)
+        registry, revision = browse.for_use(self._scope, found, wanted.which)
         for lock in locks if revision.naming.former else ():
             if unit := lock.find_by_any_name(wanted, registry.source):
                 return self._from_lock(lock, unit)

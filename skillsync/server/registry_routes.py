@@ -6,13 +6,14 @@ import random
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import anyio
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from skillsync.hosting.remote import changes, offers, outcomes, proposals, reading
+from skillsync.hosting.remote import changes, offers, outcomes, proposals, reading, reports
 from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.remote import protocol
@@ -44,6 +45,10 @@ _FROM_THE_HOST: dict[str, Question] = {
     "outcomes/refs": outcomes.refs,
     "outcomes/sheets": outcomes.sheets,
     "outcomes/updates": outcomes.update,
+    "outcomes/fleet": reports.fleet_figures,
+    "outcomes/holders": reports.holders,
+    "outcomes/usage": reports.usage,
+    "revisions/pushers": reading.recorded_pushers,
 }
 # Threads of their own, so that neither a slow Git host nor a thousand daemons hold up the other.
 _readers = anyio.CapacityLimiter(4)
@@ -79,7 +84,7 @@ async def _listing(request: Request) -> Response:
 
     def answer(backend: ServerBackend) -> Response:
         offer = offers.to(backend.view)
-        headers = {"ETag": f'"{offer.version}"'}
+        headers = {"ETag": f'"{offer.version}"', protocol.PERSON_HEADER: quote(backend.email or "")}
         if offer.version == since:
             return Response(None, 304, headers)
         return Response(offer.listing(since), 200, headers, "application/gzip")

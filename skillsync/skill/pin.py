@@ -35,6 +35,10 @@ def label(revision: int | None, commit: str | None, tree: str | None) -> str:
     return f"r{revision}" if revision else (commit or tree or "")[:7]
 
 
+def is_tree_id(text: str) -> bool:
+    return len(text) == 40 and bool(_HEX.fullmatch(text))
+
+
 def read(table: Table) -> Pin:
     pin = Pin(
         name=table.need("name", str),

@@ -28,10 +28,7 @@ def _writes(edit: Callable[..., str]) -> Callable[..., None]:
     @wraps(edit)
     def run(registry: str | None, mode: Mode, as_json: bool, **given: Any) -> None:
         result = role_edits.apply(registry, partial(edit, **given), mode)
-        if as_json:
-            output.as_json(edit_report.as_json(result))
-        else:
-            edit_report.show(result, mode.dry_run)
+        edit_report.report(result, mode.dry_run, as_json)
 
     return run
 

@@ -42,7 +42,7 @@ def command(scope: Scope, as_json: bool, **filters: Any) -> None:
                 registry.name if several else None,
                 skill.label if skill.commit else None,
                 *(skill.version, output.person(skill.author), *figures.cells(score)),
-                skill.description,
+                figures.description(registry, skill),
             )
             for registry, skill, score in found
         ],

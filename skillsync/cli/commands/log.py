@@ -88,7 +88,7 @@ def _differences(change: "RoleChange") -> Iterator[str]:
 
 
 def _show_revisions(entries: list[LogEntry]) -> None:
-    for position, ((registry, revision), files) in enumerate(entries):
+    for position, ((registry, revision), files, stage, pusher) in enumerate(entries):
         label = revision.label if revision.tree else "unpublished"
         title = " ".join(filter(None, (revision.name, label, revision.version)))
         byline = "  ".join(filter(None, (", ".join(revision.authors), revision.date)))
@@ -96,6 +96,10 @@ def _show_revisions(entries: list[LogEntry]) -> None:
             output.line()
         click.secho(output.safe(title), bold=True, nl=False)
         body = revision.message.splitlines()
+        if pusher:
+            body.insert(0, f"Pushed by {pusher}")
+        if stage.reason:
+            body.insert(0, f"It {stage.reason}")
         if yank := registry.yank_of(revision):
             body.insert(0, f"Yanked: {' '.join(yank.reason.split())}")
         if files and revision.tree:

@@ -33,6 +33,9 @@ def _show(workspace: Workspace, print_rows: recursive.PrintRows, *, as_json: boo
         output.table(header, [_cells(row) for row in rows])
     else:
         output.line("Every skill is up to date")
+    for row in rows if not as_json else ():
+        if row.advisory.deprecation:
+            output.line(f"{row.name} is {row.advisory.deprecation}")
     unknown = dict.fromkeys(row.error for row in rows if row.verdict == "unknown")
     for error in filter(None, unknown):
         output.error(error.message, error.hint)

@@ -67,7 +67,7 @@ def _table(hits: list[browse.Rated]) -> None:
                 registry.name,
                 skill.label if skill.commit else None,
                 *(output.person(skill.author), ",".join(skill.traits.params)),
-                *(score.own.uses, *figures.cells(score)[1:], skill.description),
+                *(score.own.uses, *figures.cells(score)[1:], figures.description(registry, skill)),
             )
             for registry, skill, score in hits
         ],

@@ -47,7 +47,10 @@ def command(
         output.content(data)
     else:
         output.line(f"{skill.name} {skill.label}", bold=True)
+        stage, retired = browse.stages(registry).of(skill), registry.deprecation_of(skill)
         facts = {
+            "Notice": retired and f"It is {retired}",
+            "Stage": stage.reason and f"It {stage.reason}",
             "Registry": f"{registry.name} ({skill.location or '.'})",
             "Version": skill.version,
             "Author": ", ".join(skill.authors),

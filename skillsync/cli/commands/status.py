@@ -89,6 +89,8 @@ def _row(copy: CopyStatus, seen: SeenSkill | None) -> tuple[object, ...]:
         copy.ahead and f"ahead of the lock{f' ({copy.locked.label})' if copy.locked else ''}",
         copy.held and f"held: {copy.held}",
         copy.yanked,
+        copy.advisory.rollout,
+        copy.advisory.deprecation,
         copy.not_allowed,
         copy.proposal,
         step.refusal.message if step.refusal else copy.git_problem,

@@ -76,6 +76,11 @@ def _show_landings(lands: Forecast, done: YankResult, is_pending: bool) -> None:
         else:
             fate = f"move to {revision.label}{f' ({revision.version})' if revision.version else ''}"
         output.line(f"  {fate}, if it {kind}")
+    rollouts, place = done.registry.rollouts, done.revision.location
+    if rollouts.stages_at(place):
+        output.line("Where that revision is not released yet, it gets the nearest one that is")
+    if rollouts.takes_inventory_at(place):
+        output.aside(f"`skillsync rollout {name}` shows who still holds it")
 
 
 def _as_json(done: YankResult) -> dict[str, object]:

@@ -12,7 +12,7 @@ from skillsync.hosting.remote import offers, settings
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry import registry_toml
 from skillsync.registry.publish import placement
-from skillsync.registry.read import large_files, links, tree_skills
+from skillsync.registry.read import authorship, large_files, links, tree_skills
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.remote import protocol
@@ -149,9 +149,10 @@ def _already_written(registry: Registry, request: _Request) -> str | None:
     later = [] if position is None else registry.index.commits()[position:]
     if not later:
         return None
-    commit, message = registry.objects.commit(later[0]), request.change.message
+    commit = registry.objects.commit(later[0])
+    made, sent = map(authorship.without_trailer, (commit.message, request.change.message))
     is_theirs = Person.parse(commit.author).email == Person.parse(commits.identity()).email
-    is_same = commit.message == message and _holds(registry, commit.tree, request.change)
+    is_same = made == sent and _holds(registry, commit.tree, request.change)
     return commit.id if is_theirs and is_same else None
 
 

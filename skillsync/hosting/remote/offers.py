@@ -48,6 +48,7 @@ class Offer:
         self.version = listings.version(self._lines)
         self.revisions = {(name, one.tree) for one in made.revisions for name in one.names}
         """The name and tree of every revision that is listed."""
+        self.commits = {one.commit for one in made.revisions if one.commit}
         self._root, self._trees = made.head.root, set(made.trees())
         placed = {place.revision for place in made.places}
         self._current = {one.tree for one in made.revisions if one.tree and one.id in placed}

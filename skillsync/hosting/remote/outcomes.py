@@ -13,30 +13,31 @@ from skillsync.git.side_refs import Content, Update
 from skillsync.git.source import Source
 from skillsync.hosting.remote import offers
 from skillsync.hosting.server_backend import ServerBackend
-from skillsync.registry.outcomes import ledger, sharing, sheet, team
+from skillsync.registry.outcomes import scores, sharing, sheet, team
 from skillsync.registry.outcomes.refs import GitRefs
 from skillsync.registry.outcomes.sheet import Sheet
+from skillsync.registry.read.pool import Pool
 from skillsync.registry.remote import protocol
-from skillsync.support import folders, ref_names
+from skillsync.registry.rollouts.stages import Stages
+from skillsync.support import folders
 from skillsync.support.errors import Error, RemoteError
 from skillsync.support.formats import Table
 from skillsync.support.person import Person
 
-_EVERYONE_ELSE = f"{ref_names.OUTCOME_REFS}everyone/else"
 _MACHINE = re.compile("[0-9a-f]{16}")
 
 
 def refs(backend: ServerBackend, asked: Table) -> dict[str, Any]:
-    """Return the commit of the machine's own ref, and a stand-in for one of everyone else's."""
+    """Return the commit of the machine's own ref, and stand-ins for those of the others."""
     source, own = backend.served.source, _own_ref(backend, asked.get("machine", str) or "")
     commit = _commit_of(source, own, asked.table("known").get(own, str))
-    listed = {_EVERYONE_ELSE: folders.key(_everyone_else(backend, own))}
+    listed = {ref: folders.key(content) for ref, content in _others(backend, own).items()}
     return {"refs": listed | ({own: commit} if commit else {})}
 
 
 def sheets(backend: ServerBackend, asked: Table) -> dict[str, Any]:
     source, own = backend.served.source, _own_ref(backend, asked.get("machine", str) or "")
-    found = {_EVERYONE_ELSE: _everyone_else(backend, own)}
+    found = _others(backend, own)
     if commit := asked.table("refs").get(own, str):
         if _commit_of(source, own, commit) != commit:
             raise RemoteError("your counts changed while they were read", "Try again.")
@@ -61,7 +62,7 @@ def update(backend: ServerBackend, sent: Table) -> dict[str, Any]:
     except PushRaced:
         sharing.pull(source)  # so that the client is told what is there now
         raise
-    team.store(source, {ref: (commit, sheets[ref].counts) for ref, commit in made.items()}, ())
+    team.store(source, {ref: (commit, sheets[ref]) for ref, commit in made.items()}, ())
     backend.served.counted()
     return {"refs": made}
 
@@ -76,22 +77,33 @@ def _check_may_write(backend: ServerBackend, ref: str) -> None:
     machine = sheet.machine(ref)
     try:
         backend.check_may_propose()
-        sharing.check_wanted(backend.served.source, named=True)
+        sharing.check_wanted(Pool(), backend.served.source, named=True)
     except Error as error:
         raise PushRefused(f"the server takes none: {error.message}", error.hint) from None
     if not _MACHINE.fullmatch(machine) or ref != _own_ref(backend, machine):
         raise PushRefused(f"your token cannot record outcomes for {sheet.owner(ref)}")
 
 
-def _everyone_else(backend: ServerBackend, own: str) -> Content:
-    """Return the other machines' counts of visible revisions, dated by the last push heard of."""
-    source, visible = backend.served.source, offers.to(backend.view).revisions
-    ours = ledger.load(source)
+def _others(backend: ServerBackend, own: str) -> dict[str, Content]:
+    """Return the other machines' counts of visible revisions, dated by the last push heard of.
+
+    Those of each revision's first group are kept apart, since they can halt it.
+    """
+    view, source, visible = backend.view, backend.served.source, offers.to(backend.view).revisions
     same_machine = [ref for ref in team.seen(source) if sheet.machine(ref) == sheet.machine(own)]
-    counts = sheet.add(team.totals(source, without={*same_machine, *ours.writers}), ours.counts())
-    shown = Sheet({key: tally for key, tally in counts.items() if key in visible})
+    everyone = scores.counts(source, None, same_machine)
+    rest = {key: tally for key, tally in everyone.items() if key in visible}
+    stages, first = Stages(view), {}
+    for rule in (one for one in view.rollouts.rules if one.people):
+        for (name, tree), tally in scores.counts(source, rule.people, same_machine).items():
+            revision = next((one for one in view.index.revisions(name) if one.tree == tree), None)
+            if revision and (name, tree) in rest and stages.rule_of(revision) == rule:
+                first[name, tree] = tally
+                rest[name, tree] = rest[name, tree].without(tally)
     stored = team.path(source)
-    return Content(shown.render(), int(stored.stat().st_mtime) if stored.exists() else 0)
+    date = int(stored.stat().st_mtime) if stored.exists() else 0
+    parts = {sheet.EVERYONE_ELSE: rest, sheet.FIRST_GROUP: first}
+    return {ref: Content(Sheet(counts).render(), date) for ref, counts in parts.items()}
 
 
 def _own_ref(backend: ServerBackend, machine: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 from skillsync.git import commits
 from skillsync.hosting.remote import offers
 from skillsync.hosting.server_backend import ServerBackend
+from skillsync.registry import pushers
 from skillsync.registry.revision import Revision
 from skillsync.registry.write import restoring
 from skillsync.skill.lfs_pointers import Pointer
@@ -44,6 +45,13 @@ def has_stayed(backend: ServerBackend, asked: Table) -> dict[str, bool]:
     view, places, since = backend.view, asked.strings("places"), _revision(backend, asked)
     are_skills = all(view.index.at(place) for place in places)
     return {"answer": are_skills and restoring.has_stayed(view, places, since)}
+
+
+def recorded_pushers(backend: ServerBackend, asked: Table) -> dict[str, Any]:
+    """Return the guard's notes on the commits of the revisions that this reader can see."""
+    pushers.fetch(backend.unmasked)
+    notes, shown = pushers.recorded(backend.view), offers.to(backend.view).commits
+    return {"pushers": {commit: notes[commit] for commit in shown if commit in notes}}
 
 
 def _revision(backend: ServerBackend, asked: Table) -> Revision:

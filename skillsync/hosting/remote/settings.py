@@ -4,12 +4,13 @@ from typing import Any
 
 import tomlkit
 
-from skillsync.hosting.view import ReaderView
+from skillsync.hosting.view import NO_REASON, ReaderView
 from skillsync.registry import registry_toml
-from skillsync.registry.registry_toml import FOLDER_LISTS, RegistrySettings
+from skillsync.registry.registry_toml import FOLDER_LISTS, SKILL_LISTS, RegistrySettings
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.roles.roles import GROUP
+from skillsync.registry.rollouts import rules
 from skillsync.registry.write.toml_editor import TomlEditor
 from skillsync.skill import paths
 from skillsync.support.formats import Table
@@ -64,7 +65,7 @@ def places_changed(view: ReaderView, old: RegistrySettings, new: RegistrySetting
 
 
 def _place(view: ReaderView, key: str, entry: Table) -> str:
-    if key == "yanked":
+    if key in SKILL_LISTS:
         return view.index.revisions(entry.need("name", str))[0].location
     return roles.folder_of(entry)
 
@@ -73,9 +74,12 @@ def _shown(view: ReaderView, real: RegistrySettings) -> dict[str, Any]:
     data = real.table.data
     found = {key: data[key] for key in _FOR_EVERYONE if key in data}
     found |= {key: list(_entries(view, real, key).values()) for key in FOLDER_LISTS}
-    granted = {one["who"] for one in found["grants"]}
+    named = {one["who"] for one in found["grants"]}
+    named |= {
+        who for rule in view.rollouts.rules for who in rule.first if _bears(view, rule.folder)
+    }
     groups = real.table.table("groups").data
-    found["groups"] = {name: one for name, one in groups.items() if GROUP + name in granted}
+    found["groups"] = {name: one for name, one in groups.items() if GROUP + name in named}
     listed = {name: [*filter(view.fitting, items)] for name, items in real.collections.items()}
     found["collections"] = {name: items for name, items in listed.items() if items}
     return {key: value for key, value in found.items() if value not in ([], {})}
@@ -84,23 +88,35 @@ def _shown(view: ReaderView, real: RegistrySettings) -> dict[str, Any]:
 def _entries(view: ReaderView, settings: RegistrySettings, key: str) -> Entries:
     """Return the entries of a list that bear on what a reader can see."""
     tables = dict(enumerate(settings.table.tables(key)))
-    if key == "yanked":
-        return {at: entry for at, one in tables.items() if (entry := _yank(view, one))}
+    if key in SKILL_LISTS:
+        return {at: entry for at, one in tables.items() if (entry := _of_skill(view, one))}
     folders = {at: roles.folder_of(one) for at, one in tables.items()}
+    if key == rules.RULES:
+        return {at: tables[at].data for at, folder in folders.items() if _bears(view, folder)}
     visible = set(filter(view.can_see, folders.values()))
     if key == "grants":  # one on a folder above gives a role here too
         visible |= {above for one in visible for above in ("", *paths.parents(one))}
     return {at: tables[at].data for at, folder in folders.items() if folder in visible}
 
 
-def _yank(view: ReaderView, entry: Table) -> dict[str, Any] | None:
+def _bears(view: ReaderView, folder: str) -> bool:
+    """Return whether a folder is one that the reader can see, or lies above one."""
+    granted = (roles.folder_of(one) for one in view.policy().table.tables("grants"))
+    above = any(paths.within(one, folder) for one in filter(view.can_see, granted))
+    return above or view.can_see(folder)
+
+
+def _of_skill(view: ReaderView, entry: Table) -> dict[str, Any] | None:
+    """Return an entry on a visible revision, without what it says of anything hidden."""
     name, tree = entry.need("name", str), entry.need("tree", str)
     revision = next((one for one in view.index.revisions(name) if one.tree == tree), None)
     if revision is None:
         return None
-    told = view.yank_of(revision)
-    if told and told != revision.yank_in(view.known.yanks):
-        return {"name": name, "tree": tree, "reason": told.reason}
+    if view.began_hidden(revision):
+        return {"name": name, "tree": tree, "reason": NO_REASON}
+    successor = entry.get("successor", str)
+    if successor and not view.skills(view.current_name(successor)):
+        return {key: value for key, value in entry.data.items() if key != "successor"}
     return entry.data
 
 

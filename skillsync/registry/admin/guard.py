@@ -1,6 +1,7 @@
 """Judging a push on the server, by who really pushed."""
 
 import os
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,11 +13,12 @@ from skillsync.registry import registry_toml
 from skillsync.registry.outcomes import sheet
 from skillsync.registry.read import history, index, tree_skills
 from skillsync.registry.read.index import Index
-from skillsync.registry.roles import agents, judge, roles
+from skillsync.registry.roles import agents, differences, judge, roles
 from skillsync.registry.roles.judge import Judge, Verdict
 from skillsync.registry.roles.required_roles import RequiredRole
 from skillsync.registry.roles.roles import Role
-from skillsync.support import ref_names
+from skillsync.registry.rollouts import dates, rules
+from skillsync.support import events, ref_names
 from skillsync.support.errors import CacheDamaged, Error, Failure
 
 # Logins, not Gitea's or GitLab's emails, which their users may be able to set unverified.
@@ -34,7 +36,10 @@ class RefUpdate(NamedTuple):
 def refusals(
     lines: str, git_dir: Path, branch: str, variables: tuple[str, ...], env: Mapping[str, str]
 ) -> list[str]:
-    """Return why a push is refused, given a pre-receive hook's input and environment, or raise."""
+    """Return why a push is refused, given a pre-receive hook's input and environment, or raise.
+
+    If it is not, who pushed each commit to the branch is recorded.
+    """
     pusher = _pusher(variables or IDENTITIES, env)
     # The pushed objects are in quarantine, outside the repository's own.
     quarantine = env.get("GIT_QUARANTINE_PATH")
@@ -49,6 +54,8 @@ def refusals(
         except CacheDamaged:  # a damaged index must not refuse every push from now on
             guard.drop_index()
             found = guard.reasons(updates)
+    if not found and guard.pushers:
+        _record(git_dir, guard.pushers)
     if found and pusher is None and not guard.roles.is_open:
         names = " or ".join(variables or IDENTITIES)
         found.insert(0, f"the server did not say who is pushing, in {names}")
@@ -62,6 +69,13 @@ def prepare(git_dir: Path, branch: str, *, dry_run: bool) -> roles.Roles:
         if not dry_run:
             guard.index()
         return guard.roles
+
+
+def _record(git_dir: Path, pushers: dict[str, str]) -> None:
+    try:
+        local.add_notes(git_dir, ref_names.PUSHER_NOTES, pushers)
+    except Error as error:  # the push itself is in order
+        events.warn(f"who pushed this was not recorded: {error.message}")
 
 
 def _pusher(variables: tuple[str, ...], env: Mapping[str, str]) -> str | None:
@@ -80,8 +94,11 @@ class _Guard:
     def __init__(self, objects: Objects, git_dir: Path, branch: str, pusher: str | None) -> None:
         self._objects = objects
         self._git_dir = git_dir
+        self._started = time.time()
         self._ref = f"refs/heads/{branch}"
         self._pusher = pusher
+        self.pushers: dict[str, str] = {}
+        """The email, or else the login, of whoever brings each new commit to the branch."""
         self._name = git_dir.resolve().name.removesuffix(".git") or git_dir.resolve().parent.name
         self._tip = local.resolve(git_dir, self._ref)
         if self._tip is None and local.resolve(git_dir, "HEAD"):  # no policy would mean open
@@ -175,9 +192,21 @@ class _Guard:
             # It changes no file, but its message and the parents that it brings become history.
             if not (verdict.demands or is_upkeep) and verdict.roles.highest(person) < Role.EDITOR:
                 reasons.append("even a commit that changes nothing needs an editor of some folder")
+            reasons += self._false_date(before, commit)
             yield from (f"commit {commit[:7]}: {reason}" for reason in reasons)
             if reasons:  # later commits would be judged by a policy that this one may have forged
                 return
+            if person:
+                self.pushers[commit] = verdict.roles.person(person)
+
+    def _false_date(self, before: str | None, id: str) -> list[str]:
+        rollouts = rules.read(registry_toml.in_tree(self._objects, before, self._name).table)
+        if not rollouts.has_stages:
+            return []
+        commit = self._objects.commit(id)
+        changed = differences.between(self._objects, before, commit.tree).skills
+        reason = dates.reason_false(commit, (one.path for one in changed), rollouts, self._started)
+        return [reason] if reason else []
 
     def _is_merge(self, id: str) -> bool:
         return len(self._objects.commit(id).parents) > 1

@@ -72,7 +72,7 @@ def grant(
     new = Grant(subject(context.known, who), role, placement.clean_folder(folder))
     if not new.who.startswith(GROUP):
         _check_matchable([new.who])
-    _warn_of_folder(context.registry, new.folder)
+    warn_of_folder(context.registry, new.folder, "grant")
     wanted = [new]
     if context.known.is_open:
         first = Grant(context.known.person(context.author), Role.OWNER, "")
@@ -214,6 +214,26 @@ def subject(known: Roles, who: str) -> str:
     return person
 
 
+def warn_of_folder(registry: Registry, folder: str, what: str) -> None:
+    """Warn of a grant or a rule that covers nothing. Its skills may be yet to come."""
+    if not folder or registry.tip is None:
+        return
+    if skill := placement.skill_around(registry, folder):
+        events.warn(
+            f"{folder}/ is inside the skill {skill.location or skill.name}, and a {what} is for "
+            "whole skills, so this one has no effect"
+        )
+        return
+    node = registry.node(folder)
+    if node is None or node.kind != "folder":
+        known = {one for place in registry.index.places_under("") for one in paths.parents(place)}
+        guess = words.did_you_mean(folder, known)
+        events.warn(
+            f"{registry.name} has no folder {folder}/ yet, so this {what} covers no skill. "
+            f"{guess}".rstrip()
+        )
+
+
 def _held(known: Roles, who: str, folder: str) -> list[Grant]:
     """Return the grants that give `who` a role on a folder, or on any part of it."""
     return [
@@ -246,26 +266,6 @@ def _check_matchable(identities: Sequence[str]) -> None:
                 f"{one} matches nobody, because it is not one person's email or login",
                 roles.NAME_PEOPLE,
             )
-
-
-def _warn_of_folder(registry: Registry, folder: str) -> None:
-    """Warn of a grant that covers nothing. It is allowed, since its skills may be yet to come."""
-    if not folder or registry.tip is None:
-        return
-    if skill := placement.skill_around(registry, folder):
-        events.warn(
-            f"{folder}/ is inside the skill {skill.location or skill.name}, and roles apply to "
-            "whole skills, so this grant has no effect"
-        )
-        return
-    node = registry.node(folder)
-    if node is None or node.kind != "folder":
-        known = {one for place in registry.index.places_under("") for one in paths.parents(place)}
-        guess = words.did_you_mean(folder, known)
-        events.warn(
-            f"{registry.name} has no folder {folder}/ yet, so this grant covers no skill. "
-            f"{guess}".rstrip()
-        )
 
 
 def _set_grant(context: EditContext, grant: Grant) -> None:

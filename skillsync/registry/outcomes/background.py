@@ -1,13 +1,17 @@
 """Sharing counts when nobody has asked for it, which waits for this machine's turn."""
 
 import time
+from functools import partial
 
 from skillsync.git import transport
 from skillsync.git.source import Source
 from skillsync.registry import contact
 from skillsync.registry.outcomes import fleet, ledger, sharing
+from skillsync.registry.outcomes.ledger import Ledger
 from skillsync.registry.outcomes.sharing import Pulled, Shared
+from skillsync.registry.outcomes.turns import Queue, Turn
 from skillsync.registry.read.pool import Pool
+from skillsync.registry.rollouts import urgency
 from skillsync.support.errors import Failure
 
 
@@ -20,16 +24,16 @@ def waiting() -> list[Source]:
 
 
 def is_due(source: Source) -> bool:
-    """Return whether it is this machine's turn to push. The host is not asked."""
+    """Return whether it is this machine's turn to push. The Git host is not asked."""
     if source.path:  # there is no host to spare
         return True
     mine, now = ledger.load(source), time.time()
-    if not (mine.unshared or mine.writers):
+    if not (mine.is_waiting or mine.writers):
         return False
-    turn = mine.turn.planned(now, _machines(source))
-    if turn != mine.turn:
-        with ledger.editing(source) as mine:
-            mine.turn = turn
+    queue = _queue(source, mine)
+    turn = queue.planned(_turn(mine, queue), now)
+    if turn != _turn(mine, queue):
+        _set_turn(source, queue, turn)
     return turn.due <= now
 
 
@@ -40,23 +44,35 @@ def exchange(source: Source) -> Shared:
     with transport.in_background():
         if not is_due(source):
             return sharing.exchange(source, may_push=lambda _: False)
+        mine = ledger.load(source)
+        queue = _queue(source, mine)
         # The turn counts as lost until it has been used, so that a failure backs off too.
-        with ledger.editing(source) as mine:
-            turn, mine.turn = mine.turn, mine.turn.lost(time.time())
-        shared = sharing.exchange(source, may_push=_is_quiet)
-    if shared.sent or not shared.kept:
-        machines = _machines(source)
-        with ledger.editing(source) as mine:
-            mine.turn = turn.taken(time.time(), machines)
+        _set_turn(source, queue, queue.lost(_turn(mine, queue), time.time()))
+        shared = sharing.exchange(source, may_push=partial(_is_quiet, queue))
+    if shared.sent or not ledger.load(source).is_waiting:
+        _set_turn(source, queue, queue.taken(_turn(mine, queue), time.time()))
     return shared
 
 
-def _is_quiet(pulled: Pulled) -> bool:
-    return not pulled.is_busy
+def _is_quiet(queue: Queue, pulled: Pulled) -> bool:
+    return not any(queue.gives_way(pushed, time.time()) for pushed in pulled.dates)
 
 
-def _machines(source: Source) -> int:
+def _queue(source: Source, mine: Ledger) -> Queue:
     try:
-        return fleet.size(source)
+        crowd = urgency.crowd(Pool(cached=True).open_default_branch(source), mine)
+        return Queue(crowd, is_urgent=True) if crowd else Queue(fleet.size(source))
     except Failure:  # the daemon's poll reports that, and machines still give way to each other
-        return 1
+        return Queue(1)
+
+
+def _turn(mine: Ledger, queue: Queue) -> Turn:
+    return mine.urgent_turn if queue.is_urgent else mine.turn
+
+
+def _set_turn(source: Source, queue: Queue, turn: Turn) -> None:
+    with ledger.editing(source) as mine:
+        if queue.is_urgent:
+            mine.urgent_turn = turn
+        else:
+            mine.turn = turn

@@ -8,14 +8,15 @@ id. A restored or copied ledger drops the uses whose ids the registry already ho
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillsync.git.source import Source
-from skillsync.registry.outcomes import ids, sheet
+from skillsync.registry.outcomes import ids, report, sheet
+from skillsync.registry.outcomes.report import Inventory, Loads, Report
 from skillsync.registry.outcomes.sheet import Counts, Sheet, Uses
 from skillsync.registry.outcomes.tally import Tally, total
 from skillsync.registry.outcomes.turns import Turn
@@ -38,10 +39,12 @@ class Writer(NamedTuple):
     """The one that was seen to hold just what `shared` does."""
     sending: Uses = {}  # noqa: RUF012 - replaced, never changed
     """The uses whose push is in doubt."""
+    report: Report | None = None
+    """One that the registry has not been seen to hold."""
 
     @property
     def whole(self) -> Sheet:
-        return self.shared.plus(self.sending)
+        return self.shared.plus(self.sending)._replace(report=self.report or self.shared.report)
 
 
 class AppliedRevision(NamedTuple):
@@ -68,21 +71,56 @@ class Ledger:
     """By ref, the commit last read of what a copy of this ledger writes under another email."""
     turn: Turn = field(default_factory=Turn)
     """When the counts may next be pushed in the background."""
+    urgent_turn: Turn = field(default_factory=Turn)
+    """The same, for what a roll-out is waiting to hear."""
+    report: Report | None = None
+    """What this machine holds and has loaded, as of now."""
+    has_new_report: bool = False
+    """Whether that is still to be given to a writer."""
+    told_of_inventory: bool = False
     data: dict[str, Any] = field(default_factory=dict)
 
     @property
     def unshared(self) -> int:
-        waiting = (*self.open.values(), *(writer.sending for writer in self.writers.values()))
-        return total(tally for uses in waiting for tally in _summed(uses).values()).uses
+        return total(self.unshared_counts().values()).uses
+
+    @property
+    def has_report_waiting(self) -> bool:
+        return self.has_new_report or any(writer.report for writer in self.writers.values())
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether anything is still to be shared."""
+        return self.has_report_waiting or bool(self.unshared)
+
+    @property
+    def shared_inventory(self) -> Inventory:
+        """What the registry last heard that this machine holds."""
+        last = max(self._shared_reports(), key=lambda one: one.time, default=None)
+        return (last and last.inventory) or frozenset()
 
     @property
     def shared(self) -> int:
         sheets = (writer.shared for writer in self.writers.values())
         return total(tally for one in sheets for tally in one.counts.values()).uses
 
-    def counts(self) -> Counts:
-        opened = map(_summed, self.open.values())
-        return sheet.add(*opened, *(writer.whole.counts for writer in self.writers.values()))
+    def counts(self, includes: Callable[[str], bool] = lambda person: True) -> Counts:
+        """Return the counts, shared or not, of the people whom `includes` accepts."""
+        opened = (_summed(uses) for person, uses in self.open.items() if includes(person))
+        written = (one.whole.counts for one in self.writers.values() if includes(one.author))
+        return sheet.add(*opened, *written)
+
+    def unshared_counts(self) -> Counts:
+        waiting = (*self.open.values(), *(writer.sending for writer in self.writers.values()))
+        return sheet.add(*map(_summed, waiting))
+
+    def unshared_loads(self) -> dict[str, Loads]:
+        found = {}
+        for name, own in self.report.loads.items() if self.report else ():
+            sent = (one.loads[name].times for one in self._shared_reports() if name in one.loads)
+            if (more := own.times - max(sent, default=0)) > 0:
+                found[name] = own._replace(times=more)
+        return found
 
     def record(self, person: str, name: str, tree: str, *, success: bool) -> None:
         id = self.latest[person] = ids.following(self.latest.get(person))
@@ -103,15 +141,25 @@ class Ledger:
         in_doubt = any(one.sending for one in self.writers.values() if one.person == person)
         if person in self.open and not (known.sending or in_doubt):
             uses = self.open.pop(person)
-            self.writers[ref] = Writer(person, author, known.shared, known.commit, uses)
+            self.writers[ref] = known._replace(person=person, author=author, sending=uses)
+
+    def seal_report(self, author: str) -> None:
+        """Assign a new report to the author's ref, in place of any that is still on its way."""
+        if self.has_new_report:
+            self.writers = {ref: one._replace(report=None) for ref, one in self.writers.items()}
+            known = self.writers.get(self.ref(author), Writer(ME, author, Sheet({})))
+            self.writers[self.ref(author)] = known._replace(report=self.report)
+            self.has_new_report = False
 
     def unseal(self, ref: str) -> None:
         """Move a ref's uses back to `open`, once the registry is known to have refused them."""
         writer = self.writers.pop(ref)
         if writer.sending:
             self.open[writer.person] = writer.sending | self.open.get(writer.person, {})
-        if writer.shared.counts:
-            self.writers[ref] = writer._replace(sending={})
+        if writer.report:
+            self.has_new_report = True
+        if writer.shared.counts or writer.shared.report:
+            self.writers[ref] = writer._replace(sending={}, report=None)
 
     def has_news(self, ref: str, commit: str) -> bool:
         """Return whether this ledger, or a copy of it, writes the ref and has yet to read this."""
@@ -124,11 +172,16 @@ class Ledger:
         if writer := self.writers.get(ref):
             lacking = held.lacks(writer.sending)
             landed = {id: counts for id, counts in writer.sending.items() if id not in lacking}
+            if writer.report and writer.report == held.report:
+                arrived = writer.shared._replace(report=writer.report)
+                writer = writer._replace(shared=arrived, report=None)
             shared = held.at_least(writer.shared.plus(landed))
-            intact = shared.counts == held.counts
+            intact = (shared.counts, shared.report) == (held.counts, held.report)
             self.writers[ref] = writer._replace(shared=shared, commit=commit if intact else None)
         else:
             self.twins[ref] = commit
+        if self.report and held.report:  # a restored ledger goes on from where the registry is
+            self.report = self.report.with_loads_of(held.report)
         opened = {person: held.lacks(uses) for person, uses in self.open.items()}
         self.open = {person: uses for person, uses in opened.items() if uses}
         for other, writer in list(self.writers.items()):
@@ -136,6 +189,9 @@ class Ledger:
 
     def ref(self, author: str) -> str:
         return sheet.ref(Person.parse(author).email, self.machine)
+
+    def _shared_reports(self) -> list[Report]:
+        return [one.shared.report for one in self.writers.values() if one.shared.report]
 
 
 def load(source: Source) -> Ledger:
@@ -153,16 +209,13 @@ def editing(source: Source) -> Iterator[Ledger]:
 
 
 def waiting() -> list[Source]:
-    """Return the registries for which counts are still to be shared."""
-    found = []
-    for file in sorted(folder().glob("[!.]*.json")):
-        try:
-            table = formats.read(file, _HINT)
-            if table and (ledger := _read(table)).unshared:
-                found.append(Source(ledger.location))
-        except Error as error:
-            events.warn(str(error))
-    return found
+    """Return the registries for which counts or a report are still to be shared."""
+    return [Source(ledger.location) for ledger in _every() if ledger.is_waiting]
+
+
+def with_inventory() -> list[Source]:
+    """Return the registries whose report lists what this machine holds."""
+    return [Source(one.location) for one in _every() if one.report and one.report.inventory]
 
 
 def follow_move(old: Source, new: Source) -> None:
@@ -180,13 +233,21 @@ def path(source: Source) -> Path:
     return folder() / f"{folders.key(source.repository)}.json"
 
 
+def _every() -> Iterator[Ledger]:
+    for file in sorted(folder().glob("[!.]*.json")):
+        try:
+            if table := formats.read(file, _HINT):
+                yield _read(table)
+        except Error as error:
+            events.warn(str(error))
+
+
 def _summed(uses: Uses) -> Counts:
     return sheet.add(*uses.values())
 
 
 def _read(table: Table) -> Ledger:
     writers, applied, latest, twins = map(table.table, ("writers", "applied", "latest", "twins"))
-    turn = table.table("turn")
     opened = {person: _open_uses(table, person) for person in table.table("open").data}
     return Ledger(
         table.need("source", str),
@@ -198,9 +259,17 @@ def _read(table: Table) -> Ledger:
         bool(table.get("told", bool)),
         {person: latest.need(person, str) for person in latest.data},
         {ref: twins.need(ref, str) for ref in twins.data},
-        Turn(turn.need("due", int), turn.need("backoff", int)) if turn.data else Turn(),
+        _turn(table.table("turn")),
+        _turn(table.table("urgent_turn")),
+        report.read(table),
+        bool(table.get("has_new_report", bool)),
+        bool(table.get("told_of_inventory", bool)),
         table.data,
     )
+
+
+def _turn(table: Table) -> Turn:
+    return Turn(table.need("due", int), table.need("backoff", int)) if table.data else Turn()
 
 
 def _open_uses(table: Table, person: str) -> Uses:
@@ -231,6 +300,7 @@ def _writer(table: Table) -> Writer:
         sheet.read(table.table("shared")),
         table.get("commit", str),
         sending,
+        report.read(table),
     )
 
 
@@ -260,6 +330,10 @@ def _as_json(ledger: Ledger) -> dict[str, Any]:
         "obstacle": ledger.obstacle,
         "told": ledger.told,
         "turn": ledger.turn._asdict(),
+        "urgent_turn": ledger.urgent_turn._asdict(),
+        "report": ledger.report and ledger.report.as_json(),
+        "has_new_report": ledger.has_new_report,
+        "told_of_inventory": ledger.told_of_inventory,
     }
 
 
@@ -276,4 +350,5 @@ def _writer_as_json(writer: Writer) -> dict[str, Any]:
         "batch": next(reversed(writer.sending), None),
         "counts": sheet.counts_as_json(_summed(writer.sending)),
         "uses": _uses_as_json(writer.sending),
+        "report": writer.report and writer.report.as_json(),
     }

@@ -1,17 +1,20 @@
 """Each skill's record: the team's counts as last fetched, with this machine's own."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from typing import NamedTuple
 
 from skillsync.git.source import Source
-from skillsync.registry.outcomes import ledger, tally, team
-from skillsync.registry.outcomes.sheet import add
+from skillsync.registry import identity
+from skillsync.registry.outcomes import ledger, sheet, tally, team
+from skillsync.registry.outcomes.ledger import ME
+from skillsync.registry.outcomes.sheet import Counts, add
 from skillsync.registry.outcomes.tally import Tally
 from skillsync.registry.revision import Revision
 from skillsync.support import events
 from skillsync.support.errors import CacheDamaged
+from skillsync.support.person import Person
 
 _ByName = dict[str, dict[str, Tally]]
 
@@ -28,11 +31,22 @@ class Score(NamedTuple):
 
 class Scores:
     def __init__(
-        self, source: Source, foreign_trees: Callable[[Revision], set[str | None]] | None = None
+        self,
+        source: Source,
+        foreign_trees: Callable[[Revision], set[str | None]] | None = None,
+        people: frozenset[str] | None = None,
     ) -> None:
         """`foreign_trees` gives the trees of a revision's namesakes, which do not count for it."""
-        self._foreign_trees = foreign_trees
-        self._by_name = _read(source, _stamp(ledger.path(source)), _stamp(team.path(source)))
+        self._source, self._foreign_trees = source, foreign_trees
+        stamps = _stamp(ledger.path(source)), _stamp(team.path(source))
+        self._by_name = _read(source, people, *stamps)
+        self._groups: dict[frozenset[str], Scores] = {}
+
+    def among(self, people: frozenset[str]) -> "Scores":
+        """Return the scores of a roll-out's first group, whose emails these are."""
+        if people not in self._groups:
+            self._groups[people] = Scores(self._source, self._foreign_trees, people)
+        return self._groups[people]
 
     def named(self, name: str) -> Tally:
         return tally.total(self._by_name.get(name, {}).values())
@@ -63,18 +77,33 @@ class Scores:
         return {tree: tally.total(one[tree] for one in counted if tree in one) for tree in trees}
 
 
+def counts(source: Source, people: frozenset[str] | None, without: Collection[str] = ()) -> Counts:
+    """Return the counts of these people, or with None of everyone, except those on some refs."""
+    mine, seen = ledger.load(source), team.seen(source)
+    # After a restore, the cache can hold uses that the ledger still takes for unshared.
+    left_out = {*without, *mine.writers, *(ref for ref in seen if mine.has_news(ref, seen[ref]))}
+    if people is None:
+        return add(team.totals(source, without=left_out), mine.counts())
+
+    def includes(person: str) -> bool:
+        email = identity.known_email(source) if person == ME else Person.parse(person).email
+        return (email or "").lower() in people
+
+    outsiders = {ref for ref in seen if sheet.owner(ref) not in people}
+    left_out |= outsiders - {sheet.FIRST_GROUP} if source.server else outsiders
+    return add(team.totals(source, without=left_out), mine.counts(includes))
+
+
 @lru_cache(maxsize=16)
-def _read(source: Source, *stamps: object) -> _ByName:
-    mine, by_name = ledger.load(source), _ByName()
+def _read(source: Source, people: frozenset[str] | None, *stamps: object) -> _ByName:
+    by_name = _ByName()
     try:
-        # After a restore, the cache can hold uses that the ledger still takes for unshared.
-        unread = {ref for ref, id in team.seen(source).items() if mine.has_news(ref, id)}
-        theirs = team.totals(source, without=unread | mine.writers.keys())
+        found = counts(source, people)
     except CacheDamaged as error:  # commands that only mention the counts must not fail of them
         events.warn(f"{error.message}; the team's counts are missing until they are next fetched")
         team.path(source).unlink(missing_ok=True)
-        theirs = {}
-    for (name, tree), counted in add(theirs, mine.counts()).items():
+        found = counts(source, people)
+    for (name, tree), counted in found.items():
         by_name.setdefault(name, {})[tree] = counted
     return by_name
 

@@ -1,6 +1,5 @@
 """Exchanging counts with a registry. Each writer replaces only its own ref."""
 
-import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,10 +8,10 @@ from skillsync.git import side_refs
 from skillsync.git.failures import MissingRef, PushRaced, PushRefused, TokenRefused
 from skillsync.git.source import Source
 from skillsync.registry import cache, identity
-from skillsync.registry.outcomes import ledger, sheet, team, turns
-from skillsync.registry.outcomes.ledger import Ledger, Writer
+from skillsync.registry.outcomes import ledger, sheet, team
+from skillsync.registry.outcomes.ledger import ME, Ledger, Writer
 from skillsync.registry.outcomes.refs import GitRefs, OutcomeRefs
-from skillsync.registry.outcomes.sheet import Counts, Sheet
+from skillsync.registry.outcomes.sheet import Sheet
 from skillsync.registry.read.pool import Pool
 from skillsync.support import events, locks, ref_names
 from skillsync.support.errors import AccessDenied, Error, Failure, RemoteError
@@ -37,8 +36,8 @@ class _NotShared(Error):
 class Pulled(NamedTuple):
     refs: dict[str, str]
     """The commit of every ref."""
-    is_busy: bool
-    """Whether another machine has just pushed."""
+    dates: list[int]
+    """When each ref that has changed was written."""
 
 
 def pull(source: Source) -> Pulled:
@@ -58,7 +57,7 @@ def exchange(
     `may_push` is asked once the team's counts are in, and can keep ours for later.
     """
     before, obstacle = ledger.load(source), None
-    if not (before.unshared or before.writers):
+    if not (before.is_waiting or before.writers):
         pull(source)
         return Shared(source, 0, 0, None)
     with locks.holding(locks.path_for(("sharing", source.repository)), "the same registry"):
@@ -94,7 +93,7 @@ def name_of(source: Source) -> str:
 
 def _pull(source: Source) -> Pulled:
     if not source.has_history:
-        return Pulled({}, False)
+        return Pulled({}, [])
     stored = _refs_of(source)
     refs = stored.list()
     seen = team.seen(source)
@@ -109,9 +108,9 @@ def _pull(source: Source) -> Pulled:
             for ref in own:
                 mine.saw(ref, refs[ref], sheets[ref])
     if changed or seen.keys() - refs.keys():
-        read: dict[str, tuple[str, Counts]] = {r: (refs[r], s.counts) for r, s in sheets.items()}
+        read = {ref: (refs[ref], one) for ref, one in sheets.items()}
         team.store(source, read, seen.keys() - refs.keys())
-    return Pulled(refs, any(turns.is_recent(one.time, time.time()) for one in found.values()))
+    return Pulled(refs, [one.time for one in found.values()])
 
 
 def _refs_of(source: Source) -> OutcomeRefs:
@@ -127,17 +126,18 @@ def _parse(ref: str, data: bytes | None) -> Sheet:
         return sheet.parse(data)
     except Error as error:
         events.warn(f"skipped the outcomes on {ref}: {str(error)[:300]}")
-        return Sheet({})
+        return Sheet({}, damage=error.message[:300])
 
 
 def _push_all(source: Source, refs: dict[str, str], named: bool) -> None:
     mine = ledger.load(source)
-    if not (mine.open or _due(mine, refs)):
+    if not (mine.open or mine.has_new_report or _due(mine, refs)):
         return
-    check_wanted(source, named=named)
+    check_wanted(Pool(), source, named=named)
     in_doubt = [(writer.person, writer.sending) for writer in mine.writers.values()]
     waiting = [(person, uses) for person, uses in (*mine.open.items(), *in_doubt) if uses]
-    authors = {person: person or _me(source) for person, _ in waiting}
+    people = {person for person, _ in waiting} | ({ME} if mine.has_report_waiting else set())
+    authors = {person: person or _me(source) for person in people}
     ids = {id for _, uses in waiting for id in uses}
     refusals: dict[str, Error] = {}
     for _ in range(_ATTEMPTS):
@@ -175,12 +175,15 @@ def _seal(
         for person, author in authors.items():
             if not ids.isdisjoint(mine.open.get(person, ())):
                 mine.seal(person, author)
+        if ME in authors:
+            mine.seal_report(authors[ME])
     return mine
 
 
 def _due(mine: Ledger, refs: dict[str, str]) -> set[str]:
-    """Return the refs with uses to add, and those that were deleted, spoilt or rolled back."""
-    return {ref for ref, w in mine.writers.items() if w.sending or refs.get(ref, "") != w.commit}
+    """Return the refs with news, and those that were deleted, spoilt or rolled back."""
+    writers = mine.writers.items()
+    return {ref for ref, w in writers if w.sending or w.report or refs.get(ref, "") != w.commit}
 
 
 def _push_each(
@@ -214,13 +217,21 @@ def _push(source: Source, writers: dict[str, Writer], refs: dict[str, str]) -> d
         for ref, commit in made.items():
             mine.saw(ref, commit, sheets[ref])
     with suppress(Failure):  # it only saves reading our own refs back
-        team.store(source, {ref: (commit, sheets[ref].counts) for ref, commit in made.items()}, ())
+        team.store(source, {ref: (commit, sheets[ref]) for ref, commit in made.items()}, ())
     return made
 
 
-def check_wanted(source: Source, *, named: bool) -> None:
+def is_wanted(pool: Pool, source: Source) -> bool:
+    """Return whether counts go to a registry that no command has named."""
+    try:
+        check_wanted(pool, source, named=False)
+    except (_NotShared, RemoteError):
+        return False
+    return True
+
+
+def check_wanted(pool: Pool, source: Source, *, named: bool) -> None:
     """Raise unless counts may be sent to a registry."""
-    pool = Pool()
     if not source.has_history:
         raise _NotShared("it is a plain folder" if source.is_plain_folder else "it is not in Git")
     if not pool.config.share_outcomes:

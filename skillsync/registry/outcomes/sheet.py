@@ -1,13 +1,14 @@
-"""`outcomes.json`: one writer's totals, which is all that ever leaves a machine."""
+"""`outcomes.json`: one writer's totals and report, which is all that ever leaves a machine."""
 
 import json
 import re
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
-from skillsync.registry.outcomes import ids
+from skillsync.registry.outcomes import ids, report
+from skillsync.registry.outcomes.report import Report
 from skillsync.registry.outcomes.tally import Tally, total
-from skillsync.skill import names
+from skillsync.skill import names, pin
 from skillsync.support import formats, ref_names
 from skillsync.support.errors import Error
 from skillsync.support.formats import Table
@@ -17,7 +18,9 @@ MAX_BYTES = 4 << 20
 MAX_COUNT = 10**9
 _REMEMBERED_SERIES = 5000
 _LONGEST_OWNER = 240  # it becomes a folder's name
-_TREE = re.compile("[0-9a-f]{40}")
+EVERYONE_ELSE = f"{ref_names.OUTCOME_REFS}everyone/else"
+FIRST_GROUP = f"{ref_names.OUTCOME_REFS}first-group/else"
+"""A team server adds up other people's counts, and gives them as if they were on these two refs."""
 
 Counts = dict[tuple[str, str], Tally]
 """By name and tree."""
@@ -29,6 +32,9 @@ class Sheet(NamedTuple):
     counts: Counts
     batches: tuple[str, ...] = ()
     """The ids of the latest uses, by which one that is sent again is recognised."""
+    report: Report | None = None
+    damage: str | None = None
+    """Why its report could not be read."""
 
     def lacks(self, uses: Uses) -> Uses:
         """Return those of the uses that are not counted here."""
@@ -40,17 +46,21 @@ class Sheet(NamedTuple):
         new = self.lacks(uses)
         if not new:
             return self
-        return Sheet(add(self.counts, *new.values()), _remembered(*self.batches, *new))
+        counts = add(self.counts, *new.values())
+        return self._replace(counts=counts, batches=_remembered(*self.batches, *new))
 
     def at_least(self, other: "Sheet") -> "Sheet":
         """Return the higher of each count, so that a deleted or rolled-back ref loses nothing."""
         counts = dict(other.counts)
         for key, tally in self.counts.items():
             counts[key] = Tally(*map(max, tally, counts.get(key, tally)))
-        return Sheet(counts, _remembered(*other.batches, *self.batches))
+        reports = filter(None, (self.report, other.report))
+        latest = max(reports, key=lambda one: one.time, default=None)
+        return Sheet(counts, _remembered(*other.batches, *self.batches), latest)
 
     def as_json(self) -> dict[str, Any]:
-        return {"counts": counts_as_json(self.counts), "batches": list(self.batches)}
+        spelled = {"counts": counts_as_json(self.counts), "batches": list(self.batches)}
+        return spelled | ({"report": self.report.as_json()} if self.report else {})
 
     def render(self) -> bytes:
         return json.dumps({"format": formats.FORMAT, **self.as_json()}, indent=1).encode() + b"\n"
@@ -91,15 +101,20 @@ def parse(data: bytes | None) -> Sheet:
 
 
 def read(table: Table) -> Sheet:
+    """Read a sheet. Its counts stand even if its report is damaged, as they can halt a change."""
     table.need("counts", dict)
-    return Sheet(read_counts(table.table("counts")), table.strings("batches"))
+    counted = Sheet(read_counts(table.table("counts")), table.strings("batches"))
+    try:
+        return counted._replace(report=report.read(table))
+    except Error as error:
+        return counted._replace(damage=error.message[:300])
 
 
 def read_counts(table: Table) -> Counts:
     counts: Counts = {}
     for name in table.data:
         for tree, pair in table.need(name, dict).items():
-            if not (names.is_valid(name) and _TREE.fullmatch(tree) and _is_pair(pair)):
+            if not (names.is_valid(name) and pin.is_tree_id(tree) and _is_pair(pair)):
                 raise table.wrong(name[:80], f"needs two counts of 0 to {MAX_COUNT:,} a tree id")
             counts[name, tree] = Tally(*pair)
     return counts

@@ -29,6 +29,9 @@ class Tally(NamedTuple):
         spread = _Z * math.sqrt(self.successes * self.failures / self.uses + _Z**2 / 4)
         return (self.successes + _Z**2 / 2 - spread) / (self.uses + _Z**2)
 
+    def without(self, part: "Tally") -> "Tally":
+        return Tally(*(max(whole - some, 0) for whole, some in zip(self, part, strict=True)))
+
     def as_json(self) -> dict[str, int | float | None]:
         return {
             "uses": self.uses,

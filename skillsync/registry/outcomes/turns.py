@@ -2,6 +2,7 @@
 
 GitHub recommends at most 6 pushes a minute for one repository, and people need some of them.
 So machines take turns as on Ethernet: one that finds a recent push gives way, and backs off.
+The few whose news a roll-out is waiting for take quicker turns among themselves.
 """
 
 import random
@@ -12,6 +13,8 @@ _LONGEST_BACKOFF = 12 * 3600
 _SECONDS_A_MACHINE = 60
 _QUIET_SECONDS = 45
 _LAPSE_SECONDS = 600
+_URGENT_SECONDS_A_MACHINE = 30
+_URGENT_QUIET_SECONDS = 20
 
 
 class Turn(NamedTuple):
@@ -19,34 +22,45 @@ class Turn(NamedTuple):
     """In seconds since 1970, so that it outlives the process."""
     backoff: int = SHORTEST_WAIT
 
-    def planned(self, now: float, machines: int) -> "Turn":
-        """Return this turn, or a new one if it has lapsed or the clock has been put back.
+
+class Queue(NamedTuple):
+    """The machines among which one takes turns."""
+
+    machines: int
+    is_urgent: bool = False
+
+    def planned(self, turn: Turn, now: float) -> Turn:
+        """Return `turn`, or a new one if it has lapsed or the clock has been put back.
 
         Without that, every laptop that slept through its turn would push at the start of the day.
         """
-        period = _period(self.backoff, machines)
-        if now - _LAPSE_SECONDS <= self.due <= now + 2 * period:
-            return self
-        return Turn(int(now + random.uniform(0, period - SHORTEST_WAIT)), self.backoff)
+        period = self._period(turn.backoff)
+        if now - _LAPSE_SECONDS <= turn.due <= now + 2 * period:
+            return turn
+        return Turn(int(now + random.uniform(0, period - SHORTEST_WAIT)), turn.backoff)
 
-    def taken(self, now: float, machines: int) -> "Turn":
+    def taken(self, turn: Turn, now: float) -> Turn:
         """Return the turn that follows a push."""
-        backoff = max(self.backoff // 2, SHORTEST_WAIT)
-        return Turn(_after(now, _period(backoff, machines)), backoff)
+        backoff = max(turn.backoff // 2, SHORTEST_WAIT)
+        return Turn(_after(now, self._period(backoff)), backoff)
 
-    def lost(self, now: float) -> "Turn":
-        """Return the turn that follows giving way, or a failure."""
-        backoff = min(self.backoff * 4, _LONGEST_BACKOFF)
+    def lost(self, turn: Turn, now: float) -> Turn:
+        """Return the turn that follows giving way, or a failure.
+
+        An urgent queue's length is known and only shrinks, so nobody in it need back off further.
+        """
+        if self.is_urgent:
+            return Turn(_after(now, self._period(SHORTEST_WAIT) // 2))
+        backoff = min(turn.backoff * 4, _LONGEST_BACKOFF)
         return Turn(_after(now, backoff), backoff)
 
+    def gives_way(self, pushed: float, now: float) -> bool:
+        """Return whether a push is too recent. A date far ahead must not keep everyone waiting."""
+        return abs(now - pushed) < (_URGENT_QUIET_SECONDS if self.is_urgent else _QUIET_SECONDS)
 
-def is_recent(pushed: float, now: float) -> bool:
-    """Return whether to give way to a push. A date far ahead must not keep everyone waiting."""
-    return abs(now - pushed) < _QUIET_SECONDS
-
-
-def _period(backoff: int, machines: int) -> int:
-    return max(backoff, machines * _SECONDS_A_MACHINE)
+    def _period(self, backoff: int) -> int:
+        each = _URGENT_SECONDS_A_MACHINE if self.is_urgent else _SECONDS_A_MACHINE
+        return max(backoff, self.machines * each)
 
 
 def _after(now: float, seconds: int) -> int:

@@ -40,8 +40,13 @@ class YankResult(NamedTuple):
 
 
 @cache.self_mending
-def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
-    """List a revision as yanked, or with no `reason` undo that, and restore the branch to suit."""
+def yank(
+    reference: Reference, reason: str | None, mode: Mode, *, to: str | None = None
+) -> YankResult:
+    """List a revision as yanked, or with no `reason` undo that, and restore the branch to suit.
+
+    `to` is the registry's name or address, if the reference and the default do not give it.
+    """
     skill = shlex.quote(str(reference._replace(which=None)))
     if reference.which is None:
         raise UsageError(
@@ -49,7 +54,8 @@ def yank(reference: Reference, reason: str | None, mode: Mode) -> YankResult:
             f"Write it as {skill}@rN; `skillsync log {skill}` lists them.",
         )
     pool = Pool(reviving=True, preferences=None)
-    registry, last = pool.find(reference, retract.writable(pool, reference))
+    source = pool.source(to) if to else retract.writable(pool, reference)
+    registry, last = pool.find(reference, source)
     author = identity.person_for(registry.source)
     revision = which.exactly(registry, last, reference.which).revision
     if registry.index.at(""):

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from skillsync.git.objects import Commit, Objects
 
 REQUEST_TRAILER = "Skillsync-Request"
+_PUSHER_TRAILER = "Skillsync-Pushed-By"
 _CO_AUTHOR = re.compile(r"^co-authored-by: *(\S[^<\n]*<[^<>\n]*>)", re.IGNORECASE | re.MULTILINE)
 _REQUEST = re.compile(rf"^{REQUEST_TRAILER}: ([0-9a-f]+) ([0-9a-f]+)$", re.MULTILINE)
+_PUSHER = re.compile(rf"^{_PUSHER_TRAILER}: (\S+)$", re.MULTILINE)
 _LONGEST_MESSAGE = 4000
 
 
@@ -45,6 +47,11 @@ class Credits:
         """Return the key and fingerprint of each publish request that this commit answered."""
         return _REQUEST.findall(self._commit.message)
 
+    def pusher(self) -> str | None:
+        """Return whom a team server authenticated. Its line is last, after any that was typed."""
+        named: list[str] = _PUSHER.findall(self._commit.message)
+        return named[-1] if named else None
+
     @cached_property
     def _own(self) -> Credit:
         return Credit(_authors([self._commit]), _message(self._commit))
@@ -62,9 +69,15 @@ class Credits:
         return self._objects.node(tree, place) != (before and self._objects.node(before, place))
 
 
+def with_pusher(message: str, email: str) -> str:
+    """Return a commit's message with the trailer that says who was authenticated."""
+    gap = "\n" if _REQUEST.search(message) else "\n\n"
+    return f"{message.rstrip()}{gap}{_PUSHER_TRAILER}: {email}\n"
+
+
 def without_trailer(message: str) -> str:
     """Return a commit's message as its author wrote it."""
-    return _REQUEST.sub("", message).strip()
+    return _PUSHER.sub("", _REQUEST.sub("", message)).strip()
 
 
 def _reworded(commits: list[Commit]) -> list[Commit]:

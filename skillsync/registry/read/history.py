@@ -1,5 +1,6 @@
 """Reading a branch's first-parent commits into the index, as revisions of skills."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache, partial
@@ -77,6 +78,7 @@ class _CommitReader:
         self._objects = objects
         self._commit = commit
         self._position = position
+        self._landed = _landing(commit, index.last_landing())
         self._root_name = root_name
         self._plain = plain
         self._credits = Credits(objects, commit)
@@ -87,7 +89,7 @@ class _CommitReader:
         self._made_at: dict[int, str] = {}
 
     def record(self, before: str | None) -> None:
-        self._index.add_commit(self._position, self._commit.id)
+        self._index.add_commit(self._position, self._commit.id, self._landed)
         for key, fingerprint in self._credits.requests():
             self._index.add_request(key, fingerprint, self._commit.id)
         differences = list(self._differences("", before, self._commit.tree, inner=False))
@@ -257,6 +259,8 @@ class _CommitReader:
                     message=credit.message,
                     previous=old.id if old else None,
                     position=self._position,
+                    landed=self._landed,
+                    pushed_by=self._credits.pusher(),
                     naming=Naming(old.naming.former if old else (), None, renamed_to),
                 )
             )
@@ -267,6 +271,14 @@ class _CommitReader:
         if old is not None and old.number is None:
             old = next(r for r in self._index.revisions(old.name) if r.id == old.previous)
         return (old.number or 0) if old else 0
+
+
+def _landing(commit: Commit, previous: int) -> int:
+    """Return when a commit reached the branch, which cannot be before the previous one did.
+
+    A date that is still to come is false, and must not hold back every later revision.
+    """
+    return max(commit.committed, previous if previous <= time.time() else 0)
 
 
 def _may_follow(new: Revision, old: Revision) -> bool:

@@ -14,17 +14,19 @@ from skillsync.skill.metadata import traits
 from skillsync.support.errors import CacheDamaged, Error, Failure, UsageError
 
 # Part of the file's name: raise it when the schema or the reading of history changes.
-VERSION = 7
+VERSION = 8
 
 _SCHEMA = """
 BEGIN;
-CREATE TABLE IF NOT EXISTS commits (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE);
+CREATE TABLE IF NOT EXISTS commits (
+    position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, landed INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS requests (
     key TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, commit_id TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS revisions (
     name TEXT NOT NULL, path TEXT NOT NULL, tree TEXT, description TEXT NOT NULL, version TEXT,
     problem TEXT, number INTEGER, commit_id TEXT, authors TEXT NOT NULL, time INTEGER,
     message TEXT NOT NULL, id INTEGER PRIMARY KEY, previous INTEGER, position INTEGER NOT NULL,
+    landed INTEGER, pushed_by TEXT,
     traits TEXT, naming TEXT, targets TEXT, is_inner INTEGER NOT NULL);
 CREATE INDEX IF NOT EXISTS revisions_by_name ON revisions (name);
 CREATE INDEX IF NOT EXISTS endings ON revisions (is_inner) WHERE tree IS NULL;
@@ -91,6 +93,17 @@ class Index:
 
     def position(self, commit: str) -> int | None:
         rows = self._query("SELECT position FROM commits WHERE id = ?", commit)
+        return rows[0][0] if rows else None
+
+    def last_landing(self) -> int:
+        """Return when the newest commit reached the branch, or 0 if there is none."""
+        rows = self._query("SELECT landed FROM commits ORDER BY position DESC LIMIT 1")
+        return rows[0][0] if rows else 0
+
+    def first_landing_after(self, time: int) -> int | None:
+        """Return when the first revision reached the branch, of those that did after `time`."""
+        sql = "SELECT landed FROM revisions WHERE landed > ? ORDER BY landed LIMIT 1"
+        rows = self._query(sql, time)
         return rows[0][0] if rows else None
 
     def commits(self) -> list[str]:
@@ -189,8 +202,8 @@ class Index:
         for table in _TABLES:
             self._db.execute(f"DELETE FROM {table}")
 
-    def add_commit(self, position: int, commit: str) -> None:
-        self._db.execute("INSERT INTO commits VALUES (?, ?)", (position, commit))
+    def add_commit(self, position: int, commit: str, landed: int = 0) -> None:
+        self._db.execute("INSERT INTO commits VALUES (?, ?, ?)", (position, commit, landed))
 
     def add_request(self, key: str, fingerprint: str, commit: str) -> None:
         sql = "INSERT OR IGNORE INTO requests VALUES (?, ?, ?)"
@@ -206,8 +219,8 @@ class Index:
     def add_revision(self, revision: Revision, id: int | None = None) -> int:
         row: tuple[object, ...] = revision[:8]
         row += ("\n".join(revision.authors), revision.time, revision.message)
-        row += (id, revision.previous, revision.position, revision.traits.dump())
-        row += (_dump_naming(revision.naming), *_place(revision))
+        row += (id, revision.previous, revision.position, revision.landed, revision.pushed_by)
+        row += (revision.traits.dump(), _dump_naming(revision.naming), *_place(revision))
         added = self._db.execute(f"INSERT INTO revisions VALUES (?{', ?' * (len(row) - 1)})", row)
         for written in revision.traits.requires:
             with suppress(UsageError):  # such a requirement installs nothing

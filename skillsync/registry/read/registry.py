@@ -13,12 +13,16 @@ from skillsync.registry.read.large_files import LargeFiles
 from skillsync.registry.read.lookup import Lookup
 from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.revision import Revision
+from skillsync.registry.rollouts import deprecations, rules
+from skillsync.registry.rollouts.deprecations import Deprecation
+from skillsync.registry.rollouts.rules import Rollouts
 from skillsync.registry.yanks import KnownYanks, Yank
 from skillsync.skill import package, tree
 from skillsync.skill.package import Package
 from skillsync.skill.pin import Pin
-from skillsync.support import folders
-from skillsync.support.errors import BadSkill, CacheDamaged, RemoteError
+from skillsync.support import events, folders
+from skillsync.support.errors import BadSkill, CacheDamaged, Error, RemoteError
+from skillsync.support.formats import Table
 
 if TYPE_CHECKING:
     from skillsync.git.objects import Objects
@@ -142,6 +146,46 @@ class Registry(Lookup):
             return registry_toml.in_folder(self.source.path)
         return registry_toml.in_tree(self.objects, self.root, self.name)
 
+    @cached_property
+    def user(self) -> str | None:
+        """The email by which this registry knows the user at this machine."""
+        from skillsync.registry import identity
+
+        return identity.known_email(self.source)
+
+    @cached_property
+    def rollouts(self) -> Rollouts:
+        table = self._rollout_settings
+        return rules.read(table) if table else Rollouts()
+
+    def deprecation_of(self, revision: Revision) -> Deprecation | None:
+        """Return why a revision's skill is deprecated, with its successor's present name."""
+        listed = (one for name in revision.names for one in self.deprecated.get(name, ()))
+        found = next((one for one in listed if one.tree not in self.foreign_trees(revision)), None)
+        if found and found.successor:
+            name = self.current_name(found.successor)
+            return found._replace(successor=name if self.skills(name) else None)
+        return found
+
+    @cached_property
+    def deprecated(self) -> dict[str, list[Deprecation]]:
+        """The deprecations in `registry.toml`, by name."""
+        try:
+            return deprecations.read(self._rollout_settings) if self._rollout_settings else {}
+        except Error as error:
+            events.warn(f"which skills are deprecated is unknown: {error.message}")
+            return {}
+
+    @cached_property
+    def _rollout_settings(self) -> Table | None:
+        """The table of `registry.toml`, unless it has nothing on roll-outs or cannot be parsed.
+
+        In the second case `known.check` raises, so that nothing new is taken.
+        """
+        if self.known.damage or (self.known.is_plain and self.known.commit == self.tip):
+            return None
+        return self.policy().table if self.has_history else None
+
     def yank_of(self, revision: Revision) -> Yank | None:
         return revision.yank_in(self.known.yanks)
 
@@ -226,7 +270,12 @@ class Registry(Lookup):
         return Scores(self.source, self.foreign_trees)
 
     def as_json(self, revision: Revision) -> dict[str, Any]:
-        return revision.as_json(self.name) | self.scores().skill(revision).as_json()
+        return self.facts(revision) | self.scores().skill(revision).as_json()
+
+    def facts(self, revision: Revision) -> dict[str, Any]:
+        """Return a revision as the skill object of `--json`, without its counts."""
+        deprecation = self.deprecation_of(revision)
+        return revision.as_json(self.name) | {"deprecated": deprecation and deprecation.as_json()}
 
     def describe(self, revision: Revision) -> str:
         return f"{revision.name} ({self.name}:{revision.location or '.'})"
@@ -254,8 +303,9 @@ class Registry(Lookup):
         raise CacheDamaged(str(self.cache), f"the index is wrong about {revision.name}")
 
     def _adjust_view(self) -> None:
-        """Take in a new tree: forget the old plugin manifests, and find the source's folder."""
-        vars(self).pop("marketplace", None)
+        """Take in a new tree: forget what was read from the old one, and find the folder."""
+        for name in ("marketplace", "rollouts", "deprecated", "_rollout_settings"):
+            vars(self).pop(name, None)
         self.folder = self.source.folder
         if self.folder:
             self.look_at(self.folder, self.objects, self.root)

@@ -6,6 +6,7 @@ import json
 import zlib
 from collections.abc import Collection
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from skillsync.git import packs
 from skillsync.git.mirror import Mirror
@@ -29,6 +30,8 @@ class News(NamedTuple):
     lines: list[str]
     stale_since: str | None
     """Since when the server itself has not reached the repository."""
+    person: str
+    """The email of whoever it takes the user for, if it says."""
 
 
 def fetch(
@@ -52,8 +55,9 @@ def fetch(
 def _listing(client: Client, index: ListedIndex, awaited: list[str]) -> News:
     answer = client.get("listing", (("after", one) for one in awaited), unless=index.version())
     stale_since = answer.headers.get(protocol.STALE_HEADER)
+    person = unquote(answer.headers.get(protocol.PERSON_HEADER, ""))
     if answer.status == 304:
-        return News(None, [], stale_since)
+        return News(None, [], stale_since, person)
     try:
         with gzip.open(io.BytesIO(answer.body)) as packed:
             sent = json.loads(packed.read(_LISTING_BYTES))
@@ -62,7 +66,7 @@ def _listing(client: Client, index: ListedIndex, awaited: list[str]) -> News:
         lines = sorted([*(one for at, one in enumerate(held) if at not in removed), *sent["added"]])
         if listings.version(lines) != sent["version"]:
             raise ValueError("it is not what its version says")
-        return News(listings.from_lines(lines), lines, stale_since)
+        return News(listings.from_lines(lines), lines, stale_since, person)
     except (ValueError, OSError, EOFError, zlib.error, LookupError, TypeError, RecursionError):
         raise NotAServer(
             f"{client.url} sent a list of skills that cannot be read",

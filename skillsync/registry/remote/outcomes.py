@@ -1,7 +1,7 @@
 """Outcomes through a team server, which keeps this machine's ref for it.
 
 The server tells of this machine's own refs as they are. Everyone else's counts come added up, for
-the skills that this person can see, as if they were one more ref.
+the skills that this person can see, as if they were two more refs.
 """
 
 from collections.abc import Collection, Mapping

@@ -19,6 +19,8 @@ PREFIX = "/registry/"
 ABOUT = {"service": "skillsync", "protocol": 1}
 """The answer of `about`, the one route that needs no token."""
 STALE_HEADER = "Skillsync-Stale-Since"
+PERSON_HEADER = "Skillsync-Person"
+"""With a listing: the email of its reader, percent-encoded."""
 MAX_REQUEST_BYTES = 48 << 20
 HOLD_SECONDS = 25
 """How long a request may wait for news. Many proxies end one after 30 s of silence."""

@@ -13,7 +13,7 @@ from skillsync.git.failures import NeedsGit
 from skillsync.git.hosts import source_syntax
 from skillsync.git.objects import Commit, Objects
 from skillsync.git.source import Source
-from skillsync.registry import cache, yanks
+from skillsync.registry import cache, identity, yanks
 from skillsync.registry.read.registry import Registry, index_path
 from skillsync.registry.remote import download
 from skillsync.registry.remote import listing as listings
@@ -125,17 +125,18 @@ class ServerRegistry(Registry):
         # With its index gone, there is no telling what the mirror holds.
         is_unaccounted = index.version() is None and self.mirror.has_packs
         try:
-            listing, lines, stale_since = download.fetch(self._client, self.mirror, index, awaited)
+            news = download.fetch(self._client, self.mirror, index, awaited)
         except NotAServer:
             self.source.server_marker.unlink(missing_ok=True)  # so that it is tried afresh
             raise
-        if listing:
+        identity.remember(self.source, news.person)
+        if listing := news.listing:
             held = {tree for _, _, tree in index.whereabouts() if tree}
-            index.load(listing, lines)
+            index.load(listing, news.lines)
             has_lost = is_unaccounted or bool(held.difference(listing.trees()))
             if has_lost or (self.mirror.has_many_packs and not awaited):
                 self._keep_only(listing, has_lost=has_lost)
-        return stale_since
+        return news.stale_since
 
     def _take_in(self, index: ListedIndex, head: Head) -> None:
         self.index, self._head = index, head

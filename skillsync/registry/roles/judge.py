@@ -149,8 +149,9 @@ class Judge:
             f"{name} matches nobody, so it cannot be {where}. {roles.NAME_PEOPLE.rstrip('.')}"
             for name, where in sorted(new_roles.unmatchable() - old_roles.unmatchable())
         ]
-        if (mistake := marketplace_file.mistake_in(new)) and not marketplace_file.mistake_in(old):
-            mistakes.append(mistake)
+        for mistake_in in (marketplace_file.mistake_in, registry_toml.rollouts_mistake):
+            if (mistake := mistake_in(new)) and not mistake_in(old):
+                mistakes.append(mistake)
         after_roles = new_roles if old.content != new.content else in_force
         return Verdict(in_force, after_roles, demands, flagged, mistakes, regenerates)
 

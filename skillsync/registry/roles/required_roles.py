@@ -10,15 +10,17 @@ from skillsync.registry.read import links, renames, tree_skills
 from skillsync.registry.read.index import Index
 from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.revision import Revision
-from skillsync.registry.roles import agents
+from skillsync.registry.roles import agents, roles
 from skillsync.registry.roles.differences import Differences, LinkChange, SkillChange
 from skillsync.registry.roles.roles import Role, Roles
 from skillsync.registry.roles.timeline import Timeline
+from skillsync.registry.rollouts import deprecations, rules
 from skillsync.skill import paths, tree
 from skillsync.skill.checks import scripts
 from skillsync.skill.package import Package
 from skillsync.support import words
-from skillsync.support.errors import BadSkill
+from skillsync.support.errors import BadSkill, Error
+from skillsync.support.formats import Table
 
 if TYPE_CHECKING:
     from skillsync.registry.roles.exposure import Exposure
@@ -93,11 +95,35 @@ class RequiredRoles:
         for yank in {*old.yanks.values()} ^ {*new.yanks.values()}:
             homes = self._folders_of(yank.name, yank.tree) or [""]
             demands += [RequiredRole(Role.OWNER, home, f"yanking {yank.name}") for home in homes]
+        demands += self._of_rollouts(old, new)
         others = registry_toml.changed_root_keys(old.table.data, new.table.data)
         if others or not demands:
             what = f"{words.some(others)} in " if others else ""
             demands.append(RequiredRole(Role.OWNER, "", f"changing {what}{registry_toml.FILE}"))
         yield from sorted(demands, key=lambda one: one[:3])
+
+    def _of_rollouts(self, old: RegistrySettings, new: RegistrySettings) -> Iterator[RequiredRole]:
+        """Yield an owner for a rule, a release or a halt, and a publisher for a deprecation."""
+        for key in (rules.RULES, rules.RELEASED, rules.HALTED, deprecations.KEY):
+            try:
+                for entry in registry_toml.changed_entries(old, new, key):
+                    yield from self._of_entry(key, entry)
+            except Error:  # there is no telling what a damaged one is about
+                yield RequiredRole(Role.OWNER, "", f"changing {key} in {registry_toml.FILE}")
+
+    def _of_entry(self, key: str, entry: Table) -> Iterator[RequiredRole]:
+        if key == rules.RULES:
+            yield RequiredRole(Role.OWNER, roles.folder_of(entry), "changing the roll-out rule")
+            return
+        name = entry.need("name", str)
+        for home in self._folders_of(name, entry.need("tree", str)) or [""]:
+            if key != deprecations.KEY:
+                yield RequiredRole(Role.OWNER, home, f"releasing or halting {name}")
+                continue
+            skill = self.timeline.before().at(home)
+            needs_owner = skill is None or self._runs_code(skill)
+            action = f"deprecating {name}{', which has scripts,' if skill and needs_owner else ''}"
+            yield RequiredRole(Role.OWNER if needs_owner else Role.EDITOR, home, action)
 
     def _of_skill(
         self, change: SkillChange, exposed: list["Exposure"], known: Roles

@@ -18,6 +18,7 @@ class Hit(NamedTuple):
     relevance: float
     exact: bool
     """Whether the query is this skill's name."""
+    is_deprecated: bool = False
 
 
 def best(hits: Iterable[Hit], limit: int) -> list[Hit]:
@@ -36,12 +37,13 @@ def merge(company: Iterable[Hit], public: Iterable[Hit], limit: int) -> list[Hit
     while taken < min(most, len(theirs)) and _outweighs(theirs[taken], ours[-1]):
         ours.pop()
         taken += 1
-    return ours + theirs[:taken]
+    return sorted(ours + theirs[:taken], key=lambda hit: hit.is_deprecated)
 
 
-def _order(hit: Hit) -> tuple[bool, float, str, str]:
+def _order(hit: Hit) -> tuple[bool, bool, float, str, str]:
     merit = hit.relevance * (1 + LIFT * hit.score.reliability)
-    return not hit.exact, -round(merit, 9), hit.revision.name, hit.revision.location
+    skill = hit.revision
+    return hit.is_deprecated, not hit.exact, -round(merit, 9), skill.name, skill.location
 
 
 def _outweighs(public: Hit, company: Hit) -> bool:

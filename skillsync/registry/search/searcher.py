@@ -22,6 +22,8 @@ from skillsync.support.errors import CacheDamaged
 T = TypeVar("T")
 Skills = Mapping[int, Revision]
 """By their ids in the store."""
+Admitting = Callable[[int], Revision | None]
+"""Gives the skill of an id, if it may be a hit."""
 
 _MOST_PARTS = 64
 
@@ -92,13 +94,9 @@ class Searcher:
         """
         said, name = terms.of_query(query.text), terms.as_name(query.text)
 
-        def run(postings: Postings) -> list[Hit]:
-            skills: Skills = self._skills
-            if view:
-                postings, skills = self._part(view)
-            admitted, limit = _admitting(query, skills), min(query.limit, len(skills))
-            if limit < 1:
-                return []
+        registry = view or self.registry
+
+        def matches(postings: Postings, admitted: Admitting, limit: int) -> list[Hit]:
             own = relevance.rarity(postings, said)
             found = relevance.scores(postings, said, own, rarity or own, admitted, limit)
             exact = self._named.get(name, [])
@@ -111,8 +109,24 @@ class Searcher:
                 if out_of_reach and id not in exact:
                     break
                 if skill := admitted(id):
-                    hits.append(Hit(self.registry, skill, scores.skill(skill), value, id in exact))
+                    facts = scores.skill(skill), value, id in exact, is_deprecated(skill)
+                    hits.append(Hit(self.registry, skill, *facts))
             return ranking.best(hits, limit)
+
+        def is_deprecated(skill: Revision) -> bool:
+            return registry.deprecation_of(skill) is not None
+
+        def run(postings: Postings) -> list[Hit]:
+            skills: Skills = self._skills
+            if view:
+                postings, skills = self._part(view)
+            admitted, limit = _admitting(query, skills), min(query.limit, len(skills))
+            hits: list[Hit] = []
+            # Deprecated skills get only the places that the others leave.
+            for tier in _tiers(admitted, is_deprecated) if registry.deprecated else [admitted]:
+                if len(hits) < limit:
+                    hits += matches(postings, tier, limit - len(hits))
+            return hits
 
         return self._read(run)
 
@@ -177,7 +191,7 @@ class Searcher:
         self._store = self._seen = None
 
 
-def _admitting(query: Query, skills: Skills) -> Callable[[int], Revision | None]:
+def _admitting(query: Query, skills: Skills) -> Admitting:
     """Return a function that gives the skill of an id, if it passes the query's filters."""
     if not (query.folder or query.tags) and query.category is None:
         return skills.get
@@ -193,6 +207,16 @@ def _admitting(query: Query, skills: Skills) -> Callable[[int], Revision | None]
         return skill if skill.traits.fits(query.tags, query.category) else None
 
     return admitted
+
+
+def _tiers(admitted: Admitting, is_last: Callable[[Revision], bool]) -> list[Admitting]:
+    """Split the admitted skills in two, with those that are to come last in the second part."""
+
+    def in_tier(last: bool, id: int) -> Revision | None:
+        skill = admitted(id)
+        return skill if skill and is_last(skill) == last else None
+
+    return [partial(in_tier, False), partial(in_tier, True)]
 
 
 def _part(whole: AllPostings, every: Skills, view: Registry) -> tuple[ViewPostings, Skills]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skillsync.git import forge
 from skillsync.git.objects import Commit
 from skillsync.registry import registry_toml
-from skillsync.registry.read import tree_skills
+from skillsync.registry.read import authorship, tree_skills
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import differences
 from skillsync.registry.roles.differences import SkillChange
@@ -76,7 +76,7 @@ def accepted(registry: Registry, id: str = "", since: int = 0) -> Iterator[Accep
     objects = registry.objects
     for found in registry.mirror.merges(registry.tip, _TITLE, since) if registry.tip else ():
         made = objects.commit(found)
-        title, (before, last) = made.message.strip(), made.parents[:2]
+        title, (before, last) = authorship.without_trailer(made.message), made.parents[:2]
         if title.startswith(_TITLE) and id in ("", title.removeprefix(_TITLE)):
             proposal = proposals.at(registry, title.removeprefix(_TITLE), last, branch=before)
             yield Accepted(proposal, made)

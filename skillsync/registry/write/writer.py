@@ -163,7 +163,9 @@ def _attempt(registry: Registry, change: Change, mode: Mode) -> Written:
         return Written()
     made = _commit_history(registry, change, past)
     if made is None or past[-1:] != [tree]:
-        made = commits.create(registry.mirror.path, tree, [made, change.merges], change.message)
+        pusher = commits.authenticated()
+        message = authorship.with_pusher(change.message, pusher) if pusher else change.message
+        made = commits.create(registry.mirror.path, tree, [made, change.merges], message)
     try:
         checkout.push(registry.mirror, parent, made, branch)
     except RuleRefused as error:

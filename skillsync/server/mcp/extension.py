@@ -76,13 +76,13 @@ class SkillsExtension(Skills):
 def _page(backend: SkillBackend, cursor: str | None) -> types.ListSkillsResult:
     """Return one page of skills. A name that fits two different ones has no URI."""
     by_name: dict[str, list[Any]] = {}
-    for skill in backend.skills():
+    for skill in backend.skills_to_use():
         by_name.setdefault(skill.revision.name, []).append(skill)
     by_name.pop(builtin.NAME, None)
     single = [same[0] for same in by_name.values() if len({s.revision.tree for s in same}) == 1]
     shown, following = schemas.page(single, cursor, max(_PAGE, len(single) // _MAX_PAGES + 1))
     entries = [] if cursor else [_entry(builtin.NAME, builtin.files())]
-    for registry, revision, _ in shown:
+    for registry, revision in shown:
         try:
             entries.append(_entry(revision.name, registry.package(revision)))
         except BadSkill:
@@ -115,7 +115,7 @@ def _read(backend: SkillBackend, uri: str) -> ReadResourceResult:
 
 
 def _files(backend: SkillBackend, name: str) -> Package:
-    return builtin.files() if name == builtin.NAME else backend.open(name).files
+    return builtin.files() if name == builtin.NAME else backend.open(name, to_use=True).files
 
 
 def _split(uri: str) -> tuple[str, str]:

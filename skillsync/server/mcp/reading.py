@@ -131,7 +131,7 @@ def _page_of(skills: list[browse.Rated], cursor: str | None, limit: int) -> dict
 
 
 def _published(backend: SkillBackend, name: str) -> tuple[dict[str, Any], Package, Package]:
-    skill, files, requires = backend.open(name)
+    skill, files, requires = backend.open(name, to_use=True)
     if len(requires) < len(skill.revision.traits.requires):
         events.warn(_LACKING)
     marker = file_chunks.marker_of(skill.registry, skill.revision, files)
@@ -142,4 +142,4 @@ def _builtin() -> tuple[dict[str, Any], Package, Package]:
     files = builtin.files()
     about = summary.read(files[paths.SKILL_FILE].data, builtin.NAME)
     facts = Revision(about.name, "", None, about.description).as_json("") | Score().as_json()
-    return facts | {"registry": None, "dependencies": []}, files, {}
+    return facts | {"registry": None, "deprecated": None, "dependencies": []}, files, {}

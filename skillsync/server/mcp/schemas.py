@@ -57,6 +57,7 @@ class Rated(Skill):
     """The counts cover all revisions, yanked ones too. `this_revision` has this one's alone."""
 
     this_revision: Counts
+    deprecated: dict[str, str | None] | None
 
 
 class WithNotes(TypedDict):
@@ -73,6 +74,9 @@ class Entry(Skill):
     message: str
     changes: dict[str, str]
     yanked: str | None
+    stage: str
+    stage_reason: str | None
+    pushed_by: str | None
 
 
 class History(WithNotes):

@@ -14,7 +14,7 @@ from skillsync.server.web.accounts import sign_in, tokens
 from skillsync.server.web.pages import endpoint, error_page
 from skillsync.server.web.publishing import edit, upload
 from skillsync.server.web.safety import SecurityHeaders
-from skillsync.server.web.skill import files, history, outcomes, overview
+from skillsync.server.web.skill import files, history, outcomes, overview, rollout
 from skillsync.server.web.skill.header import skill_endpoint
 from skillsync.support.errors import Failure
 
@@ -38,6 +38,8 @@ def application(settings: Settings) -> Starlette:
         Route("/skills/{name}/history", skill_endpoint(history.history_page)),
         Route("/skills/{name}/changes", skill_endpoint(history.changes_page, slow=True)),
         Route("/skills/{name}/outcomes", skill_endpoint(outcomes.outcomes_page)),
+        Route("/skills/{name}/rollout", skill_endpoint(rollout.rollout_page, slow=True)),
+        Route("/skills/{name}/rollout", forms.endpoint(rollout.steer), methods=["POST"]),
         Route("/publish", endpoint(upload.form_page)),
         Route("/publish", forms.endpoint(upload.submit), methods=["POST"]),
         Route("/proposals", endpoint(proposals.proposals_page, slow=True)),

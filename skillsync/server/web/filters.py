@@ -40,6 +40,10 @@ def _day(seconds: int | None) -> str:
         return _UNKNOWN_DATE
 
 
+def _moment(seconds: int) -> str:
+    return f"{_day(seconds)}, {time.strftime('%H:%M', time.gmtime(seconds))} UTC"
+
+
 def _day_of(written: str) -> str:
     """Format a date that is written in ISO 8601."""
     try:
@@ -58,6 +62,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "count": words.count,
     "day": _day,
     "day_of": _day_of,
+    "moment": _moment,
     "name": lambda author: Person.parse(author).name or author or "unknown",
     "percent": _percent,
     "revealed": reveal_invisible,

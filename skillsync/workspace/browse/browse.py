@@ -1,6 +1,7 @@
 """Reading registries from where the user stands: theirs, and those of the workspace."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skillsync.git.hosts import source_syntax
@@ -10,17 +11,21 @@ from skillsync.registry.read import which
 from skillsync.registry.read.pool import Found, Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
+from skillsync.registry.rollouts.rules import Unreleased
 from skillsync.registry.yanks import Yanked
 from skillsync.skill import reference
+from skillsync.skill.constraint import Constraint
 from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
 from skillsync.support import events, words
 from skillsync.support.errors import Error, NotFound, UsageError
+from skillsync.support.person import Person
 from skillsync.workspace.browse import authors
 from skillsync.workspace.state import location, manifest, pools
 
 if TYPE_CHECKING:
     from skillsync.registry.outcomes.scores import Score, Scores
+    from skillsync.registry.rollouts.stages import Stage, Stages
 
 
 class Scope(NamedTuple):
@@ -41,12 +46,15 @@ class Rated(NamedTuple):
     score: "Score"
 
     def as_json(self) -> dict[str, Any]:
-        return self.revision.as_json(self.registry.name) | self.score.as_json()
+        return self.registry.facts(self.revision) | self.score.as_json()
 
 
 class LogEntry(NamedTuple):
     found: Found
     files: dict[str, str]
+    stage: "Stage"
+    pushed_by: str | None
+    """Who was seen to push it, if that was not its author."""
 
     def as_json(self) -> dict[str, Any]:
         from skillsync.registry.outcomes.scores import Scores
@@ -54,10 +62,12 @@ class LogEntry(NamedTuple):
         registry, revision = self.found
         yank = registry.yank_of(revision)
         return (
-            revision.as_json(registry.name)
+            registry.facts(revision)
             | Scores(registry.source).revision(revision).as_json()
+            | self.stage.as_json()
             | {
                 "yanked": yank and yank.reason,
+                "pushed_by": self.pushed_by,
                 "action": "published" if revision.tree else "unpublished",
                 "message": revision.message,
                 "files": list(self.files),
@@ -73,13 +83,15 @@ def pool(*, offline: bool = False, stale_ok: bool = True, cached: bool = False) 
 
 
 @cache.self_mending
-def skills(scope: Scope, folder: str | None = None) -> list[Found]:
+def skills(scope: Scope, folder: str | None = None, *, to_use: bool = False) -> list[Found]:
+    """Return each skill's newest revision that is not yanked, or else the one `to_use`."""
     usable = []
     for registry in registries(scope):
+        choose = _chooser(scope, registry) if to_use else lambda best, wanted: best
         for skill in registry.skills(folder=folder):
             try:
-                allowed = which.choose(registry, skill, None).revision
-            except Yanked as error:
+                allowed = choose(which.choose(registry, skill, None).revision, None)
+            except (Yanked, Unreleased) as error:
                 events.warn(f"skipped: {error.message}")
                 continue
             if allowed.problem:
@@ -90,8 +102,9 @@ def skills(scope: Scope, folder: str | None = None) -> list[Found]:
 
 
 @cache.self_mending
-def show(scope: Scope, text: str) -> tuple[Found, Package]:
-    found = lookup(scope.pool(), scope, text)
+def show(scope: Scope, text: str, *, to_use: bool = False) -> tuple[Found, Package]:
+    """Return a revision with its files. One `to_use` has come to this person in its roll-out."""
+    found = lookup(scope.pool(), scope, text, to_use=to_use)
     if found.revision.problem:
         events.warn(f"{found.registry.describe(found.revision)}: {found.revision.problem}")
     return found, found.registry.files(found.revision)
@@ -121,10 +134,23 @@ def log(
         entries = [Found(registry, revision) for revision in registry.history(last)]
     fits = authors.matcher(by)
     entries = [entry for entry in entries if fits(entry.revision.authors)]
+    describe = {one: _describer(one) for one in {found.registry for found in entries[:most]}}
     return [
-        LogEntry(found, found.registry.changed_files(found.revision))
-        for found in events.track("Reading changes", entries[:most])
+        describe[registry](revision)
+        for registry, revision in events.track("Reading changes", entries[:most])
     ]
+
+
+def stages(registry: Registry) -> "Stages":
+    """Return a registry's stages. The team's counts are fetched if one depends on them."""
+    from skillsync.registry.rollouts.stages import Stages
+
+    return Stages(registry, scores=lambda: scores(registry, ask=True))
+
+
+def for_use(scope: Scope, found: Found, wanted: Constraint | None = None) -> Found:
+    """Return the revision for someone to use without installing it, by its roll-out."""
+    return Found(found.registry, _chooser(scope, found.registry)(found.revision, wanted))
 
 
 def scores(registry: Registry, *, ask: bool) -> "Scores":
@@ -150,8 +176,10 @@ def newest(registry: Registry, listed: Revision) -> Found:
     return Found(registry, registry.index.at(listed.location) or listed)
 
 
-def lookup(known: Pool, scope: Scope, text: str) -> Found:
-    return _resolve_even_if_yanked(known, *parse_reference(known, scope, text))
+def lookup(known: Pool, scope: Scope, text: str, *, to_use: bool = False) -> Found:
+    wanted, source = parse_reference(known, scope, text)
+    found = _resolve_even_if_yanked(known, wanted, source)
+    return for_use(scope, found, wanted.which) if to_use else found
 
 
 def file_of(found: Found, files: Package, path: str) -> bytes:
@@ -162,6 +190,34 @@ def file_of(found: Found, files: Package, path: str) -> bytes:
             words.did_you_mean(wanted, files) + words.inventory("It has", files, "file"),
         )
     return files[wanted].data
+
+
+def _chooser(scope: Scope, registry: Registry) -> Callable[[Revision, Constraint | None], Revision]:
+    """Return a function from the best revision to the best that has come to this person."""
+    if not (registry.rollouts.has_stages or registry.rollouts.damage):
+        return lambda best, wanted: best
+    person = Person.parse(scope.person).email.lower() if scope.served else registry.user
+    return partial(stages(registry).choose, person=person)
+
+
+def _describer(registry: Registry) -> Callable[[Revision], LogEntry]:
+    """Return a function that makes the log's entry for one of a registry's revisions."""
+    from skillsync.registry import pushers  # it loads pygit2
+
+    try:
+        if not registry.offline:
+            pushers.fetch(registry)
+    except Error as error:
+        events.warn(f"who pushed the latest revisions is not known: {error.message}")
+    if damage := registry.rollouts.damage:
+        events.warn(f"the stages of revisions are not known: {damage}")
+    notes, staged = pushers.recorded(registry), stages(registry)
+
+    def describe(revision: Revision) -> LogEntry:
+        pusher, files = pushers.other_than_author(revision, notes), registry.changed_files(revision)
+        return LogEntry(Found(registry, revision), files, staged.of(revision), pusher)
+
+    return describe
 
 
 def _resolve_even_if_yanked(known: Pool, wanted: Reference, source: Source | None) -> Found:

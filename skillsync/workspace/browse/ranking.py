@@ -36,10 +36,13 @@ def skills(
 
 
 @cache.self_mending
-def trends(scope: Scope, text: str | None) -> list[Trend]:
-    """Return the trend of one skill, or of every skill that has been used, the most used first."""
+def trends(
+    scope: Scope, text: str | None, is_loaded: Callable[[Rated], bool] = lambda skill: False
+) -> list[Trend]:
+    """Return the trend of one skill, or of each that was used or loaded, the most used first."""
     if text is None:
-        used = [one for one in skills(scope, order="uses") if one.score.tally.uses]
+        every = skills(scope, order="uses")
+        used = [one for one in every if one.score.tally.uses or is_loaded(one)]
         found = [browse.newest(one.registry, one.revision) for one in used]
     else:
         known = scope.pool()

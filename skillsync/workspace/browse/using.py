@@ -39,7 +39,8 @@ class Used(NamedTuple):
 @cache.self_mending
 def apply(scope: Scope, text: str, values: Mapping[str, str]) -> tuple[Found, str]:
     known = scope.pool()
-    found = known.resolve(*browse.parse_reference(known, scope, text))
+    wanted, source = browse.parse_reference(known, scope, text)
+    found = browse.for_use(scope, known.resolve(wanted, source), wanted.which)
     registry, revision = found
     files = registry.package(revision)
     body = front_matter.body(files[package.skill_file(files) or ""].data)
@@ -96,7 +97,7 @@ def push(scope: Scope, *, dry_run: bool) -> list[Shared | Error]:
 
 
 def _revision_used(scope: Scope, text: str) -> Used:
-    """Return the revision last applied or installed, else the newest, trying the cache first."""
+    """Return the revision last applied or installed, else the one to use. It tries the cache."""
     known = scope.pool(cached=True)
     wanted = None if source_syntax.looks_like_source(text) else reference.parse(text)
     named = (wanted.registry or scope.source) if wanted else None
@@ -114,8 +115,8 @@ def _revision_used(scope: Scope, text: str) -> Used:
             return max(uses, key=lambda use: (use[0] <= now, use[0]))[1]
     if any(source.path is None for source in searched):
         with suppress(NotFound, RemoteError):
-            return _used(browse.lookup(known, scope, text))
-    return _used(browse.lookup(scope.pool(), scope, text))
+            return _used(browse.lookup(known, scope, text, to_use=True))
+    return _used(browse.lookup(scope.pool(), scope, text, to_use=True))
 
 
 def _applied(known: Pool, searched: list[Source], wanted: Reference) -> Iterator[tuple[int, Used]]:

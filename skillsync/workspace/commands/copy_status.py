@@ -10,6 +10,7 @@ from skillsync.support import words
 from skillsync.workspace.commands import copy_json
 from skillsync.workspace.disk.shadows import Shadow
 from skillsync.workspace.disk.steps import Step
+from skillsync.workspace.resolve.advisories import Advisory
 from skillsync.workspace.resolve.request import Problem
 from skillsync.workspace.state.manifest import Manifest
 from skillsync.workspace.state.targets import Target
@@ -38,6 +39,7 @@ class CopyStatus(NamedTuple):
     yielded_to: Sequence[Path] = ()
     """The projects for whose sake this copy of the user's own is left out."""
     shadows: Sequence[Shadow] = ()
+    advisory: Advisory = Advisory()
 
     @property
     def is_left_out(self) -> bool:
@@ -97,6 +99,7 @@ class CopyStatus(NamedTuple):
             "ahead": self.ahead,
             "held": self.held,
             "yanked": self.yanked,
+            **self.advisory.as_json(),
             "not_allowed": self.not_allowed,
             "proposal": self.proposal,
             "disabled": self.disabled,

@@ -1,6 +1,6 @@
 """Bringing the cache up to date for sync: each registry once, whatever uses it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,7 @@ from skillsync.registry import cache, config, contact
 from skillsync.registry.read.large_files import LargeFiles
 from skillsync.registry.read.locked_files import LockedFiles
 from skillsync.registry.read.pool import Pool
-from skillsync.registry.read.registry import full_mirror
+from skillsync.registry.read.registry import Registry, full_mirror
 from skillsync.skill.pin import Pin
 from skillsync.support.errors import CacheDamaged, Error
 from skillsync.workspace.resolve import policy
@@ -110,10 +110,11 @@ def has_heads(source: Source) -> bool:
 
 
 @cache.self_mending
-def fetch(job: FetchJob) -> object:
+def fetch(job: FetchJob, then: Callable[[Registry], None] = lambda registry: None) -> object:
     """Bring a registry's cache up to date, and return a value that changes with what it holds.
 
     Raises when the registry cannot be asked. What it lacks is for a pass to report.
+    `then` is given the registry once it is up to date.
     """
     pool = Pool(had_skills=lambda source: bool(job.pins) and source == job.source)
     registry = pool.open(job.source)
@@ -135,4 +136,5 @@ def fetch(job: FetchJob) -> object:
         proposed_edits.ask_about(registry)
     if stale := registry.staleness():
         raise stale
+    then(registry)
     return registry.tip, registry.root, registry.known

@@ -11,7 +11,8 @@ from skillsync.support.errors import BadSkill, Error, NotDownloaded, NotFound
 from skillsync.workspace.commands import copy_json
 from skillsync.workspace.driver import driver, problems
 from skillsync.workspace.driver.job import InstallOptions, Job
-from skillsync.workspace.resolve import policy
+from skillsync.workspace.resolve import advisories, policy
+from skillsync.workspace.resolve.advisories import Advisory
 from skillsync.workspace.resolve.candidates import Candidates, ReferenceMoved
 from skillsync.workspace.resolve.request import InstallRequest
 from skillsync.workspace.resolve.resolution import Resolution
@@ -20,7 +21,9 @@ from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.manifest import Manifest, ManifestEntry
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
-Verdict = Literal["outdated", "pinned", "new", "removed", "yanked", "broken", "unknown"]
+Verdict = Literal[
+    "outdated", "pinned", "new", "removed", "yanked", "broken", "deprecated", "unknown"
+]
 
 
 class OutdatedSkill(NamedTuple):
@@ -34,6 +37,7 @@ class OutdatedSkill(NamedTuple):
     error: Error | None = None
     bound: bool = False
     """Whether dependencies keep it from the latest."""
+    advisory: Advisory = Advisory()
 
     @property
     def is_behind_latest(self) -> bool:
@@ -50,6 +54,7 @@ class OutdatedSkill(NamedTuple):
             "registry": self.registry,
             **copy_json.usage(manifest, self.registry, self.name),
             "status": self.verdict,
+            **self.advisory.as_json(),
             "renamed_to": self.renamed_to,
             "wanted": self.wanted and self.wanted.revision,
             "latest": self.latest and self.latest.number,
@@ -69,6 +74,7 @@ def outdated(workspace: Workspace) -> list[OutdatedSkill]:
     arriving = (name for name in resolution.choices if name not in resolution.renamed.values())
     names = dict.fromkeys([*job.request.lock.entries, *arriving])
     rows = [row for name in names if (row := _row(job, resolution, name, errors.get(name)))]
+    rows = _with_advisories(job, rows)
     for name in sorted(resolution.unsolved.keys() - names.keys()):
         registry = next(
             (one.registry for one, has in resolution.members.items() if name in has), ""
@@ -88,6 +94,18 @@ def _ask(job: Job) -> InstallRequest:
         path = job.stored.workspace.lock
         raise Error(f"{path} is missing or stale", "Run `skillsync install` first.")
     return job.request
+
+
+def _with_advisories(job: Job, rows: list[OutdatedSkill]) -> list[OutdatedSkill]:
+    """Add to each row its advisory, and a row for each deprecated skill that has none."""
+    manifest, by_name = job.request.manifest, {row.name: row for row in rows}
+    locked = [entry.pin for entry in job.request.lock.entries.values()]
+    for pin, advisory in advisories.among(manifest, locked).items():
+        if pin.name in by_name or advisory.deprecation:
+            registry = manifest.registry_at(pin.registry) or ""
+            row = by_name.get(pin.name) or OutdatedSkill(pin.name, registry, "deprecated", pin, pin)
+            by_name[pin.name] = row._replace(advisory=advisory)
+    return list(by_name.values())
 
 
 def _row(job: Job, resolution: Resolution, name: str, error: Error | None) -> OutdatedSkill | None:

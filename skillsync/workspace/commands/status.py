@@ -16,6 +16,8 @@ from skillsync.workspace.disk.known_copies import KnownCopies
 from skillsync.workspace.disk.steps import Step, Tracked
 from skillsync.workspace.driver import problems, withholding
 from skillsync.workspace.driver.withholding import Withheld
+from skillsync.workspace.resolve import advisories
+from skillsync.workspace.resolve.advisories import Advisory
 from skillsync.workspace.state import (
     effective_lock,
     location,
@@ -60,6 +62,7 @@ def status(workspace: Workspace, session: Session | None = None, *, quick: bool 
     git_problems = _git_problems(chosen, steps, vendor=wanted.vendor)
     gone = departures.among(wanted, now.pins.values())
     holds = {name: why.message for name, why in gone.items()} | record.held
+    advice = advisories.among(wanted, {step.installed.pin for step in steps if step.installed})
     copies, edits = [], proposed.of_workspace(workspace.root)
     session = session or _session(workspace)
     finder = shadows.Finder({target.path: session.rivals(target.path) for target in chosen})
@@ -89,6 +92,7 @@ def status(workspace: Workspace, session: Session | None = None, *, quick: bool 
                 disabled=step.path in withheld.disabled,
                 yielded_to=withheld.yielded.get(step.path, ()),
                 shadows=finder.find(step),
+                advisory=advice.get(installed, Advisory()) if installed else Advisory(),
             )
         )
     listed = {step.name for step in steps}

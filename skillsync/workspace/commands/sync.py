@@ -5,10 +5,12 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from skillsync.git import transport
 from skillsync.git.source import Source
+from skillsync.registry.read.registry import Registry
 from skillsync.support import events
 from skillsync.support.errors import Error, Failure
 from skillsync.workspace.commands import fetching
@@ -23,6 +25,7 @@ from skillsync.workspace.state.location import Workspace
 from skillsync.workspace.state.workspace_state import WorkspaceState
 
 _GRACE_SECONDS = 2
+_Fetch = Callable[[FetchJob], object]
 _Answers = queue.SimpleQueue[tuple[Source, BaseException | None]]
 
 
@@ -61,7 +64,7 @@ def run(workspaces: Sequence[Workspace], *, dry_run: bool = False) -> SyncResult
     """Do what `skillsync sync` does, and return all that changed in its passes."""
     jobs, options = fetching.jobs_for(workspaces), InstallOptions(dry_run=dry_run)
     try:
-        *early, final = passes(workspaces, jobs, lambda one: from_cache(one, options))
+        *early, final = passes(workspaces, jobs, lambda one: from_cache(one, options), by_hand=True)
     except BaseException:
         transport.stop_all()
         raise
@@ -75,15 +78,20 @@ def run(workspaces: Sequence[Workspace], *, dry_run: bool = False) -> SyncResult
 
 
 def passes(
-    workspaces: Sequence[Workspace], jobs: list[FetchJob], make_pass: Callable[[Workspace], Report]
+    workspaces: Sequence[Workspace],
+    jobs: list[FetchJob],
+    make_pass: Callable[[Workspace], Report],
+    *,
+    by_hand: bool = False,
 ) -> Iterator[SyncResults]:
     """Fetch, and yield the results of each pass over the workspaces.
 
     A slow registry does not keep the others' skills waiting: a pass is made without it.
     """
     failures: dict[Source, Failure] = {}
+    fetch = partial(fetching.fetch, then=partial(_check_rollouts, by_hand=by_hand))
     for _ in range(2):  # a pass can find the cache gone, or lacking the content of a large file
-        for is_complete in _fetch_all(jobs, failures):
+        for is_complete in _fetch_all(jobs, fetch, failures):
             reports, errors = _pass_over(workspaces, make_pass)
             yield SyncResults(reports, [*failures.values(), *errors], is_complete)
         jobs = [job for job in jobs if job.source not in failures and fetching.is_incomplete(job)]
@@ -106,11 +114,23 @@ def _ask(job: Job) -> InstallRequest:
     return job.request
 
 
-def _fetch_all(jobs: list[FetchJob], failures: dict[Source, Failure]) -> Iterator[bool]:
+def _check_rollouts(registry: Registry, *, by_hand: bool) -> None:
+    """Fetch the outcomes that can halt a roll-out. The hook does so only when a delay has ended."""
+    if not registry.rollouts.has_stages:
+        return
+    from skillsync.registry.rollouts import checks  # most registries have no rule
+
+    if by_hand or checks.next_due(registry, checks.last_check(registry.source)) <= time.time():
+        checks.check(registry.source)
+
+
+def _fetch_all(
+    jobs: list[FetchJob], fetch: _Fetch, failures: dict[Source, Failure]
+) -> Iterator[bool]:
     """Fetch side by side, adding to `failures`. Yield False after each long wait, then True."""
     answers: _Answers = queue.SimpleQueue()
     for job in jobs:
-        threading.Thread(target=_fetch, args=[job, answers], daemon=True).start()
+        threading.Thread(target=_fetch, args=[job, fetch, answers], daemon=True).start()
     deadline = time.monotonic() + _GRACE_SECONDS
     for _ in jobs:
         try:
@@ -128,9 +148,9 @@ def _fetch_all(jobs: list[FetchJob], failures: dict[Source, Failure]) -> Iterato
     yield True
 
 
-def _fetch(job: FetchJob, answers: _Answers) -> None:
+def _fetch(job: FetchJob, fetch: _Fetch, answers: _Answers) -> None:
     try:
-        fetching.fetch(job)
+        fetch(job)
     except BaseException as error:  # noqa: BLE001 - handed to the waiting thread
         answers.put((job.source, error))
     else:
@@ -155,10 +175,13 @@ def _pass_over(
 
 
 def _share_outcomes(sources: list[Source]) -> None:
-    """Exchange the counts of uses. They wait for the skills, and never fail a sync."""
-    from skillsync.workspace.browse import using  # the daemon's passes do not need it
+    """Exchange counts and reports. They wait for the skills, and never fail a sync."""
+    from skillsync.workspace.browse import inventory, using  # the daemon's passes do not need them
 
     try:
+        inventory.update_reports()
+        for notice in inventory.notices():
+            events.note(notice)
         for result in using.share(sources, asked=False):
             if isinstance(result, Error):
                 events.warn(result.message)

@@ -107,4 +107,4 @@ class DesiredState:
     untouched: Collection[str] = ()
     """Skills whose copies stay as they are."""
     undelivered: Collection[str] = ()
-    """Skills that are held because their content could not be downloaded."""
+    """Skills that are held because their content could not be downloaded, or their rule be read."""

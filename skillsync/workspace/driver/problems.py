@@ -112,7 +112,7 @@ def of_steps(steps: Sequence[Step], *, edits_fail: bool) -> Iterator[Problem]:
 
 
 def of_holds(desired: DesiredState) -> Iterator[Problem]:
-    """Yield the holds that fail a sync: the skill is absent, or its content could not be had."""
+    """Yield the holds that fail a sync: the skill is absent, or could not be brought up to date."""
     report = desired.report
     staying = (step for step in report.steps if step.action != "remove")
     present = {step.name for step in staying if step.installed or step.changes_disk}

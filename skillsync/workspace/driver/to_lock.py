@@ -33,6 +33,10 @@ def desired_state(job: Job, resolution: Resolution, targets: TargetChoice) -> De
         remarks.on_choices(job, resolution, lock)
         remarks.on_root_skill(job, lock)
     _announce(job, resolution, lock, changed)
+    if changed or request.added or request.upgrade or job.policy.upgrade:
+        from skillsync.workspace.driver import advice  # nor this
+
+        advice.on_lock(job, lock)
     only = None
     if request.only is not None:
         renewed = {n for n, e in lock.entries.items() if covering(e, manifest) in request.renewed}

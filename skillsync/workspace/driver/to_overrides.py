@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import TypeVar
 
+from skillsync.registry.rollouts.rules import BadRule
 from skillsync.registry.yanks import Yanked
 from skillsync.support import events
 from skillsync.support.errors import NotDownloaded, RemoteError
@@ -42,7 +43,8 @@ def desired_state(job: Job, resolution: Resolution) -> DesiredState:
     pins = {name: choice.pin for name, choice in choices.items()}
     desired = DesiredState(lock, record, only, report, pins, untouched=resolution.untouched)
     desired.approved = set(pins.values()) - resolution.unapproved
-    desired.undelivered = {name for name, e in resolution.failures if isinstance(e, NotDownloaded)}
+    failing = NotDownloaded, BadRule
+    desired.undelivered = {name for name, e in resolution.failures if isinstance(e, failing)}
     return desired
 
 

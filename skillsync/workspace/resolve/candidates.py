@@ -11,6 +11,7 @@ from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.read.which import Match
 from skillsync.registry.revision import Revision
+from skillsync.registry.rollouts.rules import Stopped
 from skillsync.skill import lfs_pointers, package, tree
 from skillsync.skill.pin import Pin
 from skillsync.skill.reference import Reference
@@ -49,6 +50,7 @@ class Candidates:
         """
         constraint = self.wanted.which
         self.registry.known.check()
+        self.registry.rollouts.check()
         try:
             followed = None if ignore_current else self.current
             end = end or history_end(self.pool, self.source, self.wanted, followed)
@@ -98,15 +100,22 @@ class Candidates:
         return [one for one in self.registry.usable_history(newest) if not self.objection(one)]
 
     def nearest(self) -> Iterator[Revision]:
-        """Yield replacements for the current revision, which is yanked: earlier ones first."""
+        """Yield replacements for the current revision, which is yanked: earlier ones first.
+
+        A yank never waits, so one that is still to be released is better than losing the skill.
+        """
         assert self.current is not None
         end = self._end()
-        history, allowed = self.registry.history(end), set(self.allowed(end))
+        history, usable = self.registry.history(end), set(self.registry.usable_history(end))
         near = stand_ins.nearest_first(history, self.current.tree, self.wanted.which)
-        yield from (revision for revision in near if revision in allowed)
+        objections = {one: self.objection(one) for one in near if one in usable}
+        yield from (one for one, why in objections.items() if why is None)
+        yield from (one for one, why in objections.items() if why and not isinstance(why, Stopped))
 
-    def objection(self, revision: Revision) -> Error | None:
-        return self.policy.objection(Candidate(self.registry, revision, self.current))
+    def objection(self, revision: Revision, *, is_named: bool = False) -> Error | None:
+        constraint = self.wanted.which
+        is_named = is_named or bool(constraint and constraint.revision == (revision.number or -1))
+        return self.policy.objection(Candidate(self.registry, revision, self.current, is_named))
 
     def _end(self) -> Revision:
         end = history_end(self.pool, self.source, self.wanted, self.current)

@@ -85,7 +85,7 @@ class Chooser:
         end = self._subscribed_skill() or request.added.get(self._name)
         candidates = context.candidates(self._name, wanted.entry)
         if best := request.imported.get(self._name):
-            if objection := candidates.objection(best):
+            if objection := candidates.objection(best, is_named=True):
                 raise objection
         elif self._name in request.added or self._current_entry is None:
             best = candidates.best(end, ignore_current=True).revision

@@ -3,9 +3,8 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillsync.registry.revision import Revision
-from skillsync.registry.yanks import Yanked
 from skillsync.skill.pin import Pin
-from skillsync.support.errors import BadSkill
+from skillsync.support.errors import Error
 
 if TYPE_CHECKING:
     from skillsync.registry.read.registry import Registry
@@ -18,11 +17,19 @@ class Candidate(NamedTuple):
     revision: Revision
     current: Pin | None
     """What the workspace has of that skill now."""
+    is_named: bool = False
+    """Whether a person asked for just this revision, as with NAME@rN."""
 
     @property
     def changes_content(self) -> bool:
         """Whether taking it would change the skill's content in this workspace."""
         return self.current is None or self.current.tree != self.revision.tree
+
+    @property
+    def could_stay(self) -> bool:
+        """Whether the workspace has a revision of the skill that is not yanked."""
+        current = self.current
+        return current is not None and (current.name, current.tree) not in self.registry.known.yanks
 
 
 class Policy(NamedTuple):
@@ -44,7 +51,7 @@ class Policy(NamedTuple):
     def writes_lock(self) -> bool:
         return not (self.lock_only or self.unattended)
 
-    def objection(self, candidate: Candidate) -> BadSkill | Yanked | None:
+    def objection(self, candidate: Candidate) -> Error | None:
         """Return why a revision may not be chosen, or None if it may.
 
         A new rule about revisions goes here, and returns `BadSkill("NAME rN: why", hint)`. Every
@@ -54,7 +61,27 @@ class Policy(NamedTuple):
         """
         if yank := candidate.registry.yank_of(candidate.revision):
             return yank.refusal(candidate.revision.label)
-        return None
+        if candidate.is_named or not candidate.changes_content:  # no roll-out takes anything back
+            return None
+        return self._unreleased(candidate)
+
+    def _unreleased(self, candidate: Candidate) -> Error | None:
+        """Return why a revision's roll-out has not come to this workspace.
+
+        A lock spreads what it holds, so even the first group locks only what is released.
+        """
+        registry, revision = candidate.registry, candidate.revision
+        if not registry.rollouts.has_stages:
+            return registry.rollouts.failure
+        from skillsync.registry.rollouts import checks  # most registries have no rule
+
+        stages = checks.stages_for_resolving(registry, unattended=self.unattended)
+        if self.unattended:
+            is_allowed = stages.reaches(revision, registry.user)
+        else:
+            is_needed = not candidate.could_stay and stages.is_only_choice(revision)
+            is_allowed = is_needed or stages.reaches(revision, None)
+        return None if is_allowed else stages.refusal(revision)
 
 
 INSTALL = Policy()

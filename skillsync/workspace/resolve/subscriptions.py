@@ -25,7 +25,7 @@ def members(
     if subscription.collection is not None:
         found = _collection(registry, subscription.collection)
     else:
-        found = registry.on_offer(folder)
+        found = [one for one in registry.on_offer(folder) if not registry.deprecation_of(one)]
         for name in sorted(set(held).difference(skill.name for skill in found)):
             found += registry.skills(name, folder) or registry.skills(name, folder, inner=True)
     by_name: Members = {}

@@ -10,6 +10,7 @@ from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.finding.ambiguity import Ambiguous
 from skillsync.registry.read.which import Unpublished
 from skillsync.registry.revision import Revision
+from skillsync.registry.rollouts.stages import Stages
 from skillsync.server.web import links, pages
 from skillsync.server.web.links import SkillAddress
 from skillsync.server.web.pages import Handler, Page
@@ -39,5 +40,7 @@ def values(backend: ServerBackend, address: SkillAddress, revision: Revision) ->
         "address": address._replace(name=revision.name),
         "folder": paths.parent(revision.location),
         "yank": backend.view.yank_of(revision),
+        "stage": Stages(backend.view).of(revision),
+        "deprecation": backend.view.deprecation_of(revision),
         "is_gone": not (revision.locations or backend.view.skills(revision.name)),
     }

@@ -19,8 +19,8 @@ def history_page(request: Request, backend: ServerBackend) -> Page:
     address, pager = links.requested_address(request).at(None), Pager(request)
     entries = backend.history(address.reference, pager.end + 1)
     rows = [
-        (found.revision, changed, backend.view.yank_of(found.revision))
-        for found, changed in pager.take(entries)
+        (found.revision, backend.view.yank_of(found.revision), *facts)
+        for found, *facts in pager.take(entries)
     ]
     top = header.values(backend, address, entries[0].found.revision)
     return Page("history", **top, entries=rows, pager=pager)

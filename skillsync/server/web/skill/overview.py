@@ -6,8 +6,9 @@ from typing import NamedTuple
 from starlette.requests import Request
 
 from skillsync.hosting import discovery
+from skillsync.hosting.remote import reports
 from skillsync.hosting.server_backend import ServerBackend
-from skillsync.registry import config
+from skillsync.registry import config, pushers
 from skillsync.registry.revision import Revision
 from skillsync.server.web import index, links, markdown, safety, wording
 from skillsync.server.web.links import SkillAddress
@@ -51,6 +52,8 @@ def overview_page(request: Request, backend: ServerBackend) -> Page:
         **top,
         score=skill.score,
         regression=backend.trend(address.at(None).reference).regression,
+        usage=reports.usage_of(backend, revision),
+        pusher=pushers.other_than_author(revision, pushers.recorded(backend.view)),
         main=main,
         prose=markdown.render_file(data, context, on_page),
         plain=front_matter.body(data)[: markdown.MAX_CHARACTERS],

@@ -1,0 +1,57 @@
+"""What machines have reported of their skills, as far as one reader may know it."""
+
+from typing import Any
+
+from skillsync.hosting import hidden_conflicts
+from skillsync.hosting.server_backend import ServerBackend
+from skillsync.registry.outcomes import census, fleet
+from skillsync.registry.outcomes.census import Holdings, Usage
+from skillsync.registry.revision import Revision
+from skillsync.registry.roles.roles import Role
+from skillsync.support import folders
+from skillsync.support.errors import NotFound
+from skillsync.support.formats import Table
+
+
+def holdings_of(backend: ServerBackend, last: Revision) -> Holdings:
+    """Return who holds a skill. Only its owners are told who they are."""
+    found = census.holdings(backend.view, last)
+    if backend.role_at(last.location) is Role.OWNER:
+        return found
+    unnamed = (
+        one._replace(person=None, machine=folders.key(one.person, one.machine, last.name))
+        for one in found.holders
+    )
+    skipped = ["skipped a report that cannot be read"] * len(found.skipped)
+    return Holdings(sorted(unnamed), skipped)
+
+
+def usage_of(backend: ServerBackend, skill: Revision) -> Usage:
+    """Return the use of a skill. Loads go by name, so a hidden namesake hides them too."""
+    if backend.view.visible and hidden_conflicts.is_hidden(backend, skill.name):
+        return Usage()
+    return census.usage(backend.view, skill.names).get(skill.name, Usage())
+
+
+def holders(backend: ServerBackend, asked: Table) -> dict[str, Any]:
+    for revision in backend.view.index.revisions(asked.need("name", str)):
+        if revision.position == asked.need("position", int):
+            found = holdings_of(backend, revision)
+            return {"holders": [one._asdict() for one in found.holders], "skipped": found.skipped}
+    raise NotFound("the registry has no such skill now", "Run the command again.")
+
+
+def usage(backend: ServerBackend, asked: Table) -> dict[str, Any]:
+    view = backend.view
+    shown = {
+        name: one._asdict()
+        for name, one in census.usage(view).items()
+        if view.index.revisions(name, 1) and not hidden_conflicts.is_hidden(backend, name)
+    }
+    return {"usage": shown}
+
+
+def fleet_figures(backend: ServerBackend, asked: Table) -> dict[str, Any]:
+    """Return the numbers by which a machine spaces out what it sends."""
+    source = backend.served.source
+    return {"machines": fleet.size(source), "holding_yanked": fleet.holding_yanked(source)}

@@ -1,0 +1,184 @@
+"""Changing roll-outs in `registry.toml`: a folder's rule, and one revision's release or halt."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from skillsync.registry import registry_toml
+from skillsync.registry.admin import role_edits
+from skillsync.registry.admin.role_edits import EditContext
+from skillsync.registry.finding import by_reference
+from skillsync.registry.publish import placement
+from skillsync.registry.read import which
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
+from skillsync.registry.roles import roles
+from skillsync.registry.roles.roles import EVERYONE
+from skillsync.registry.rollouts import deprecations, rules
+from skillsync.registry.rollouts.rules import HALTED, RELEASED, RULES
+from skillsync.registry.rollouts.stages import Stages
+from skillsync.skill.reference import Reference
+from skillsync.support import clock, events
+from skillsync.support.errors import Error, NotFound, UsageError
+from skillsync.support.formats import Table
+
+
+class RuleChange(NamedTuple):
+    """What to set in a folder's rule. Whatever is left out stays as it is."""
+
+    folder: str = ""
+    delay: str | None = None
+    first: Sequence[str] = ()
+    inventory: bool | None = None
+
+
+def set_rule(context: EditContext, change: RuleChange) -> str:
+    """Write or amend a folder's rule, and return the commit's subject."""
+    registry, folder = context.registry, placement.clean_folder(change.folder)
+    if change.delay is not None and not rules.parse_delay(change.delay):
+        raise UsageError(f"{change.delay!r} is not a delay", f"Give {rules.DELAYS}.")
+    check_may_have_settings(registry)
+    role_edits.warn_of_folder(registry, folder, "rule")
+    values: dict[str, Any] = {"delay": change.delay and change.delay.strip()}
+    values["first"] = list(dict.fromkeys(_subject(context, who) for who in change.first)) or None
+    values["inventory"] = change.inventory
+    positions = _positions(context, RULES, lambda one: roles.folder_of(one) == folder)
+    table = context.toml.document[RULES][positions[0]] if positions else {"folder": folder or "."}
+    if change.delay:
+        values |= _start(registry, folder, change.delay, is_new="delay" not in table)
+    table.update({key: value for key, value in values.items() if value is not None})
+    if "first" in table and "delay" not in table:
+        raise UsageError("a first group needs a delay for everyone else", "Add --delay, as in 2d.")
+    if not positions:
+        context.toml.append(RULES, table)
+    if "delay" in table and "first" not in table:
+        events.warn("with no --first, only its author tries a revision, and nothing can halt it")
+    return f"Set the roll-out rule of {roles.place(folder)}"
+
+
+def remove_rule(context: EditContext, folder: str) -> str:
+    place = placement.clean_folder(folder)
+    positions = _positions(context, RULES, lambda one: roles.folder_of(one) == place)
+    for position in reversed(positions):
+        context.toml.remove(RULES, position)
+    return f"Remove the roll-out rule of {roles.place(place)}"
+
+
+def release(context: EditContext, reference: Reference) -> str:
+    """Let a revision go to everyone, whatever its delay and its outcomes."""
+    revision = _decide(context, reference, RELEASED, None)
+    return f"Release {revision.name} {revision.label} to everyone"
+
+
+def halt(context: EditContext, reference: Reference, reason: str | None) -> str:
+    """Stop a revision from going to anyone who does not have it yet."""
+    revision = _decide(context, reference, HALTED, (reason or "").strip() or None)
+    return f"Halt the roll-out of {revision.name} {revision.label}"
+
+
+def deprecate(
+    context: EditContext, reference: Reference, reason: str | None, successor: Reference | None
+) -> str:
+    """Mark a skill as deprecated, or with no `reason` undo that."""
+    registry = context.registry
+    if reference.which or (successor and successor.which):
+        raise UsageError("a whole skill is deprecated, not one revision", "Leave out @WHICH.")
+    check_may_have_settings(registry)
+    skill = which.exactly(registry, _find(registry, reference), None).revision
+    heir = successor and which.exactly(registry, _find(registry, successor), None).revision
+    if heir and heir.name == skill.name:
+        raise UsageError(f"{skill.name} cannot be its own successor", "Name another skill.")
+    if heir and (also := registry.deprecation_of(heir)):
+        events.warn(f"{heir.name} is itself {also}")
+    old, name = registry.deprecation_of(skill), heir.name if heir else None
+    if old and (old.reason, old.successor) != (reason, name):
+        _remove(context, deprecations.KEY, (old.name,), old.tree)
+    if reason and not (old and (old.reason, old.successor) == (reason, name)):
+        _append(context, deprecations.KEY, skill, reason=reason, successor=name)
+    return f"Deprecate {skill.name}" if reason else f"Undo the deprecation of {skill.name}"
+
+
+def check_may_have_settings(registry: Registry) -> None:
+    if registry.index.at(""):
+        raise Error(
+            f"{registry.name} is itself one skill, so a {registry_toml.FILE} would become "
+            "part of it",
+            "Move the skill into a folder of the repository first.",
+        )
+
+
+def _start(registry: Registry, folder: str, delay: str, *, is_new: bool) -> dict[str, str | None]:
+    """Return the keys that keep what is released from being staged, and what is staged staged."""
+    old = registry.rollouts.stages_at(folder)
+    if old is None:
+        return {"after": registry.tip} if is_new else {}
+    is_longer = (rules.parse_delay(delay) or 0) > old.seconds
+    since = max(old.since, int(time.time()) - old.seconds) if is_longer else old.since
+    return {"after": old.after, "since": clock.format_time(since) if since else None}
+
+
+def _decide(context: EditContext, reference: Reference, key: str, reason: str | None) -> Revision:
+    """List a revision as released or as halted, and no longer as the other."""
+    registry = context.registry
+    if reference.which is None:
+        raise UsageError(
+            f"say which revision of {reference.name}",
+            f"Write it as {reference.name}@rN; `skillsync rollout {reference.name}` lists them.",
+        )
+    registry.rollouts.check()
+    revision = which.exactly(registry, _find(registry, reference), reference.which).revision
+    title = f"{revision.name} {revision.label}"
+    if yank := registry.yank_of(revision):
+        raise Error(yank.explain(revision.label), "A yank comes before any roll-out.")
+    if Stages(registry).rule_of(revision) is None:
+        raise NotFound(
+            f"no roll-out rule delays {title}, so everyone gets it",
+            "To take it back, use `skillsync revert` or `skillsync yank`.",
+        )
+    assert revision.tree is not None
+    _remove(context, HALTED if key == RELEASED else RELEASED, revision.names, revision.tree)
+    if not _listed(context, key, revision.names, revision.tree):
+        _append(context, key, revision, reason=reason)
+    return revision
+
+
+def _find(registry: Registry, reference: Reference) -> Revision:
+    found = by_reference.find([registry], reference)
+    if found is None:
+        raise by_reference.not_found(reference, [registry])
+    return found[1]
+
+
+def _subject(context: EditContext, who: str) -> str:
+    subject = role_edits.subject(context.known, who)
+    if subject == EVERYONE or not (
+        subject.startswith(roles.GROUP) or context.known.people(subject)
+    ):
+        raise UsageError(
+            f"{who} cannot be a first group", "Name a group, or people by their email."
+        )
+    if not context.known.people(subject):
+        events.warn(f"{subject} has no members yet")
+    return subject
+
+
+def _append(context: EditContext, key: str, revision: Revision, **more: str | None) -> None:
+    entry = {"name": revision.name, "revision": revision.number, "tree": revision.tree, **more}
+    entry |= {"by": context.author, "date": clock.now()}
+    context.toml.append(key, {name: value for name, value in entry.items() if value is not None})
+
+
+def _remove(context: EditContext, key: str, names: Sequence[str], tree: str) -> None:
+    for position in reversed(_listed(context, key, names, tree)):
+        context.toml.remove(key, position)
+
+
+def _listed(context: EditContext, key: str, names: Sequence[str], tree: str) -> list[int]:
+    return _positions(
+        context, key, lambda one: one.get("name", str) in names and one.get("tree", str) == tree
+    )
+
+
+def _positions(context: EditContext, key: str, fits: Callable[[Table], bool]) -> list[int]:
+    tables = context.registry.policy().table.tables(key)
+    return [position for position, one in enumerate(tables) if fits(one)]
