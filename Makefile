@@ -87,6 +87,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.idle_daemons
 	$(BIN)/python -m benchmarks.outcomes
 	$(BIN)/python -m benchmarks.falls
+	$(BIN)/python -m benchmarks.load_hook
 	$(BIN)/python -m benchmarks.resolve
 	$(BIN)/python -m benchmarks.context
 	$(BIN)/python -m benchmarks.gateway

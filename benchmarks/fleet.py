@@ -1,9 +1,10 @@
 """Simulate a company's daemons against one Git host, and compare their rates with GitHub's.
 
-Exits with 1 if, with `machines` set, they ever pass those rates.
+Exits with 1 if, with `machines` set, they ever pass those rates, with roll-outs or without.
 """
 
 import argparse
+import math
 import sys
 from dataclasses import replace
 from statistics import median
@@ -11,6 +12,7 @@ from statistics import median
 from benchmarks.common.options import positive
 from benchmarks.common.report import paragraph, progress, table
 from benchmarks.fleets.host import PUSHES_A_MINUTE, READS_A_SECOND
+from benchmarks.fleets.rollouts import DELAY, FIRST_GROUP, RolloutFleet
 from benchmarks.fleets.simulation import Fleet, Scenario
 
 HOUR = 3600
@@ -21,6 +23,13 @@ HEADER = (
     "Reads refused",
     "Seconds for a yank: median (slowest)",
     "Machines that shared counts",
+)
+ROLLOUT_HEADER = (
+    "Change",
+    *HEADER[1:3],
+    "Minutes until copies move: median (slowest)",
+    "Minutes until the first group or the holders have reported",
+    "Machines that reported",
 )
 
 
@@ -50,8 +59,28 @@ def main() -> int:
         f"{READS_A_SECOND} reads a second and {PUSHES_A_MINUTE} pushes a minute."
     )
     table(HEADER, rows)
-    host = fleets[0].host
-    return int(any(meter.peak(0) > meter.most for meter in (host.reads, host.pushes)))
+    rollouts = {
+        "A publish": RolloutFleet(stated),
+        f"A yank, from {FIRST_GROUP} machines": RolloutFleet(stated, holders=FIRST_GROUP),
+        "A yank, from every machine": RolloutFleet(stated, holders=size),
+    }
+    rows = []
+    for name, one in rollouts.items():
+        progress(name)
+        rows.append((name, *_figures(one.run(options.seed), 0)[:2], *_rollout_figures(one)))
+    paragraph(f"The same, with `machines` set, a delay of {DELAY} s and an inventory.")
+    table(ROLLOUT_HEADER, rows)
+    hosts = [one.host for one in (fleets[0], *rollouts.values())]
+    return int(any(one.peak(0) > one.most for host in hosts for one in (host.reads, host.pushes)))
+
+
+def _rollout_figures(fleet: RolloutFleet) -> tuple[str, ...]:
+    """Return how long copies took to move, and how long the reports that were awaited took."""
+    awaited = range(fleet.holders or FIRST_GROUP)
+    reported = [fleet.reported.get(number, math.inf) for number in awaited]
+    moved = [fleet.moved.get(n, math.inf) for n in range(fleet.holders or fleet.scenario.machines)]
+    spans = (f"{median(one) / 60:.0f} ({max(one) / 60:.0f})" for one in (moved, reported))
+    return *spans, str(len(fleet.reported))
 
 
 def _figures(fleet: Fleet, start: int) -> tuple[str, ...]:

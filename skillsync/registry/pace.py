@@ -15,7 +15,7 @@ SERVER_INTERVAL = 5.0
 POLLS_A_FETCH = 10
 """How many polls go by between two fetches of what a poll does not see, such as counts."""
 _SECONDS_A_MACHINE = 0.18
-_SECONDS_A_RELEASE_CHECK = 1.5
+_SECONDS_A_RELEASE_CHECK = 6
 _LONGEST_AFTER_FAILURE = 300
 _LONGEST_WHEN_OVERLOADED = 600
 _LONGEST_WHEN_REFUSED = 3600
@@ -29,7 +29,10 @@ def interval(machines: int, requests: int = 1) -> float:
 
 
 def release_spread(machines: int) -> float:
-    """Return the seconds over which machines ask for the outcomes, once a delay has ended."""
+    """Return the seconds over which machines ask for the outcomes, once a delay has ended.
+
+    Most daemons of a large fleet come to their usual fetch of the counts sooner than that.
+    """
     return (machines - 1) * _SECONDS_A_RELEASE_CHECK
 
 

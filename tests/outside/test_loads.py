@@ -53,8 +53,7 @@ def load(machine: Machine, name: str, way: str, skill: str) -> str:
 
 
 def loads(machine: Machine) -> int:
-    spool = machine.home / ".local/share/skillsync/loads"
-    return sum(json.loads(path.read_text())["name"] == "tune-up" for path in spool.glob("*.json"))
+    return json.loads(machine.run(SKILLSYNC, "stats", "tune-up", "--json"))[0]["loads"]
 
 
 def prepare(machine: Machine, name: str, *flags: str, spelled: str = "tune-up") -> None:

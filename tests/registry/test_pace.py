@@ -5,7 +5,7 @@ import pytest
 from benchmarks.fleets.simulation import Fleet, Scenario
 from skillsync.daemon.schedule import PollSchedule
 from skillsync.git.failures import Overloaded
-from skillsync.registry.outcomes.turns import Turn, is_recent
+from skillsync.registry.outcomes.turns import Queue, Turn
 from skillsync.registry.pace import Backoff
 from skillsync.support.errors import AccessDenied, RemoteError
 
@@ -46,11 +46,12 @@ def test_a_machine_that_costs_the_host_more_asks_less_often():
 
 
 def test_a_turn_that_lapsed_or_lies_far_ahead_is_drawn_again():
-    assert Turn().planned(NOW, 1).due == NOW
-    assert Turn(NOW + 9000).planned(NOW, 1000).due == NOW + 9000
-    assert Turn(NOW + 9000).planned(NOW, 1).due == NOW
-    assert len({Turn(NOW - 9000).planned(NOW, 1000).due for _ in range(20)}) > 10
-    assert is_recent(NOW - 5, NOW) and not is_recent(NOW + 9000, NOW)
+    alone, many = Queue(1), Queue(1000)
+    assert alone.planned(Turn(), NOW).due == NOW
+    assert many.planned(Turn(NOW + 9000), NOW).due == NOW + 9000
+    assert alone.planned(Turn(NOW + 9000), NOW).due == NOW
+    assert len({many.planned(Turn(NOW - 9000), NOW).due for _ in range(20)}) > 10
+    assert many.gives_way(NOW - 5, NOW) and not many.gives_way(NOW + 9000, NOW)
 
 
 def test_a_thousand_machines_stay_inside_the_rates_when_the_registry_says_how_many():

@@ -16,11 +16,11 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.extensions.skills.client import SkillsClientExtension
 
 from skillsync.hosting import file_chunks
+from skillsync.registry.read.pool import Found
 from skillsync.registry.revision import Revision
 from skillsync.server.mcp import extension
 from skillsync.skill.package import File
 from skillsync.support.errors import UsageError
-from skillsync.workspace.browse.browse import Rated
 from tests.harness import COMMAND, MARKER, ROOT, eventually, finish, read, skill_md, write
 from tests.runtime.kit import shell
 from tests.server.company import files
@@ -206,10 +206,10 @@ def test_read_only_stdio_writes_nothing_but_protocol(ann, team, repo):
 def test_a_long_listing_stays_within_the_pages_that_clients_follow():
     def listed(name):
         package = {"SKILL.md": File(skill_md(name).encode())}
-        return Rated(SimpleNamespace(package=lambda _: package), Revision(name, name, name), None)
+        return Found(SimpleNamespace(package=lambda _: package), Revision(name, name, name))
 
     skills = [listed(f"s{number}") for number in range(10_000)]
-    page = extension._page(SimpleNamespace(skills=lambda: skills), None)
+    page = extension._page(SimpleNamespace(skills_to_use=lambda: skills), None)
     assert int(page.next_cursor) * 100 >= len(skills)
 
 

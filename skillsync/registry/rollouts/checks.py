@@ -12,8 +12,8 @@ from pathlib import Path
 from weakref import WeakKeyDictionary, proxy
 
 from skillsync.git.source import Source
-from skillsync.registry import cache
-from skillsync.registry.outcomes import sharing, team
+from skillsync.registry import cache, pace
+from skillsync.registry.outcomes import fleet, sharing, team
 from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.rollouts.stages import Stages
@@ -39,6 +39,14 @@ def check(source: Source) -> int:
     with cache.locked(_path(source)):
         formats.write_cache(_path(source), {"checked": now, "refs": len(refs)})
     return now
+
+
+def is_due(registry: Registry) -> bool:
+    """Return whether a delay has ended since the last check, and the host can spare another."""
+    last, now = last_check(registry.source), time.time()
+    if next_due(registry, last) > now:
+        return False
+    return now - last >= pace.release_spread(fleet.size(registry.source))
 
 
 def last_check(source: Source) -> int:

@@ -16,6 +16,7 @@ class ReleaseWatch:
 
     def __init__(self) -> None:
         self.has_stages = False
+        self._started = time.time()
         self._checked = 0
         self._due = math.inf
         self._share = random.random()
@@ -23,7 +24,8 @@ class ReleaseWatch:
     def look(self, registry: Registry) -> None:
         """Note when the next delay ends."""
         self.has_stages = registry.rollouts.has_stages
-        self._due = checks.next_due(registry, self._checked)
+        # A fleet that is started all at once finds every earlier delay over at the same moment.
+        self._due = max(checks.next_due(registry, self._checked), self._started)
 
     def is_due(self, machines: int) -> bool:
         return self._due + self._share * pace.release_spread(machines) <= time.time()

@@ -120,7 +120,7 @@ def _check_rollouts(registry: Registry, *, by_hand: bool) -> None:
         return
     from skillsync.registry.rollouts import checks  # most registries have no rule
 
-    if by_hand or checks.next_due(registry, checks.last_check(registry.source)) <= time.time():
+    if by_hand or checks.is_due(registry):
         checks.check(registry.source)
 
 

@@ -22,9 +22,13 @@ class Person(Machine):
         write(self.config, {"config.toml": text})
         return self
 
+    def acting(self):
+        """Return a context in which this process is on this machine."""
+        return mock.patch.dict(os.environ, self.env, clear=True)
+
     def do(self, *args, code=0):
         self._capsys.readouterr()
-        with mock.patch.dict(os.environ, self.env, clear=True), chdir(self.project):
+        with self.acting(), chdir(self.project):
             got = main.run([*map(str, args)])
         out, err = self._capsys.readouterr()
         assert got == code, out + err

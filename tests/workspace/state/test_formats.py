@@ -58,6 +58,9 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     ann.run("edit", "a")
     with ann.daemon():
         shutil.copy(ann.data / "daemon/status.json", ann.home)
+    loaded = {"cwd": str(ann.project), "tool_input": {"skill": "a"}}
+    ann.feed(json.dumps(loaded).encode(), "skill-loaded", "--agent", "claude")
+    files["load"] = first_in(ann.data / "loads").rename(ann.home / "load.json")
     files |= {"registry": ann.home / "registry.toml", "daemon": ann.home / "status.json"}
     files |= {"yanks": first_in(ann.data / "yanks"), "source": first_in(ann.data / "sources")}
     files["rescue"] = first_in(ann.data / "rescues") / "rescue.json"
