@@ -46,6 +46,7 @@ def _run(simulation, options):
         print(f"{count:8} {kind:26}{simulation.seconds[kind] * 1000 / count:5.0f} ms")
     for title, counts in (("People", simulation.people), ("Commands", simulation.exits)):
         print(f"{title}:", ", ".join(f"{count} {what}" for what, count in counts.most_common()))
+    print(f"Steps under a roll-out rule: {simulation.under_rule}")
     return bool(failed)
 
 

@@ -2,13 +2,14 @@
 
 import subprocess
 
-from tests.simulation import leaks, marks
+from tests.simulation import leaks, marks, sheets
 
 
 def after_step(world, person):
     """Check the registry and this person's machine, which are all that a step can change."""
     person.read_project()
     nothing_private_is_published(world)
+    reports_tell_no_more(world)
     copies_are_whole(world, person)
     no_work_is_lost(world, person)
     personal_skills_are_untouched(person)
@@ -43,6 +44,12 @@ def nothing_private_is_published(world):
     assert not any(map(leaks.has_token, objects)), "no leak: a token reached the registry"
     leaked = marks.private(marks.found_in(*objects))
     assert not leaked, f"no leak: {sorted(leaked)} reached the registry"
+
+
+def reports_tell_no_more(world):
+    for writer, content in sheets.contents(world.registry).items():
+        told = marks.found_in(content) | {one for one in (b"/", b"project") if one in content}
+        assert not told, f"no leak: the report of {writer} holds {told}"
 
 
 def copies_are_whole(world, person):

@@ -30,7 +30,7 @@ def run(person, arguments, cwd=None, stdin="", **faults):
 
 
 def start_server(machine, tokens, log):
-    """Start a server that polls once, and again for each line on its standard input."""
+    """Start a server that polls once, and again for each letter on its standard input."""
     arguments = ["serve", "--port", 0, "--interval", 86400, "--tokens", tokens]
     return _start(machine, arguments, machine.home, stdin=PIPE, stderr=log, paced=True)
 

@@ -14,7 +14,7 @@ from hypothesis import stateful
 from hypothesis import strategies as st
 
 from tests.proxy import Proxy
-from tests.simulation import checks, commands, hosts
+from tests.simulation import checks, commands, hosts, stages
 from tests.simulation.steps import KINDS
 from tests.simulation.world import Template, World
 
@@ -41,6 +41,8 @@ class Simulation(ExitStack):
         self.steps, self.seconds, self.exits = Counter(), Counter(), Counter()
         self.people = Counter()
         """How many steps each person has taken."""
+        self.under_rule = 0
+        """How many steps ended with a roll-out rule in force."""
         self._templates = {}
         commands.warm_up()
 
@@ -85,6 +87,7 @@ class Episode:
         self._checked(kind.act, world, person, step.subject, rng)
         self._checked(checks.after_step, world, person)
         self.simulation.steps[step.kind] += 1
+        self.simulation.under_rule += bool(stages.rules(world.registry))
         self.simulation.people[step.person] += 1
         self.simulation.seconds[step.kind] += time.monotonic() - started
 
@@ -109,9 +112,14 @@ class Episode:
 
 
 def generate(simulation, seed, length):
-    """Run an episode that Hypothesis chooses. One in six uses HTTP, which is slower than a path."""
+    """Run an episode that Hypothesis chooses.
+
+    Half begin with a roll-out rule. One in six uses HTTP, which is slower than a path.
+    """
 
     def steps(episode):
+        if seed % 4 < 2:
+            episode.take(Step(1, "begin_rollouts", "ann", "", seed))
         # Hypothesis favours other kinds of step in each example, and may end one early.
         while left := length - len(episode.steps):
             settings = hypothesis.settings(

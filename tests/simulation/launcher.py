@@ -27,13 +27,35 @@ def command(arguments, env, skew=0, fatal_write=None, paced=False):
 
 
 def _poll_when_told():
-    """Have a server print a line after each poll, and read one in place of waiting for the next."""
+    """Have a server print a line after each poll, and read a letter in place of waiting.
 
-    def wait(event, timeout=None, real=threading.Event.wait):
-        if threading.current_thread().name != "follow the registry" or (timeout or 0) < 3600:
-            return real(event, timeout)
+    After an `o`, it has fetched the outcomes too before it prints the line.
+    """
+    real, is_resting = threading.Event.wait, threading.Event()
+    wake_sharer = letter = None
+
+    def rest_from_sharing(event, timeout):
+        nonlocal wake_sharer
+        wake_sharer = event.set
+        is_resting.set()
+        return real(event, timeout)
+
+    def rest_from_polling(event, timeout):
+        nonlocal letter
+        real(is_resting)
+        if letter == b"o":
+            is_resting.clear()
+            wake_sharer()
+            real(is_resting)
         os.write(1, b"polled\n")
-        return False if os.read(0, 1) else real(event)
+        return False if (letter := os.read(0, 1)) else real(event)
+
+    def wait(event, timeout=None):
+        rests = {"share outcomes": rest_from_sharing, "follow the registry": rest_from_polling}
+        is_long = (timeout or 0) >= 3600
+        return (rests.get(threading.current_thread().name, real) if is_long else real)(
+            event, timeout
+        )
 
     threading.Event.wait = wait
 

@@ -1,8 +1,8 @@
 """Marks: words such as `line-12x`, each written once, by which a text is recognised anywhere.
 
 A `line` is meant for the team, a `private` for nobody else, and a `note` is a commit's message or
-the reason for a yank. The number is that of the step that wrote it. The `x` shows where it
-ends, even in a database, where nothing parts one value from the next.
+the reason for a yank, a halt or a deprecation. The number is that of the step that wrote it. The
+`x` shows where it ends, even in a database, where nothing parts one value from the next.
 """
 
 import os

@@ -23,9 +23,13 @@ class Copy(NamedTuple):
 class Person(Machine):
     def __init__(self, home, name):
         super().__init__(home, name)
-        self.name = name
-        self.skew = 0
-        """How many seconds this machine's clock is ahead."""
+        self.name, self.email = name, f"{name}@example.com"
+        self.elapsed = 0
+        """How many seconds the simulation has added to every clock."""
+        self.clock_errors = [0]
+        """How many seconds this machine's clock has been ahead of the others, ending with now."""
+        self.given = set()
+        """The trees that this machine has held, or that a sync was right to choose for it."""
         self.drafts = {}
         self.bases = {}
         """For each draft, the revision that its author knows it to have started from."""
@@ -52,6 +56,15 @@ class Person(Machine):
         """The marks that a flipped bit in the cache has made of other marks."""
         self.copies, self.manifest, self.lock = {}, {}, {}
 
+    @property
+    def clock_error(self):
+        return self.clock_errors[-1]
+
+    @property
+    def skew(self):
+        """How many seconds this machine's clock is ahead of the real one."""
+        return self.elapsed + self.clock_error
+
     def take_token(self, token):
         self.token, self.is_revoked = token, False
         if not self.stores_token:
@@ -66,6 +79,12 @@ class Person(Machine):
             for target in TARGETS
             for path in sorted((self.project / target).glob("[!.]*"))
         }
+
+    def held(self):
+        """Return the name and tree of each copy, in the project and in the home folder."""
+        at_home = [_copy(path) for one in TARGETS for path in (self.home / one).glob("[!.]*")]
+        copies = (*self.copies.values(), *at_home)
+        return {(copy.path.name, copy.tree) for copy in copies if copy.tree}
 
     def installed_names(self):
         return sorted({name for _, name in self.copies})

@@ -1,11 +1,14 @@
 """What the team's registry holds, read and written with Git's library alone."""
 
+import time
 import tomllib
 from collections import defaultdict
+from contextlib import contextmanager
 from itertools import groupby
 from typing import NamedTuple
 
 import pygit2
+import tomlkit
 from pygit2.enums import FileMode
 
 from tests.simulation import marks
@@ -21,11 +24,27 @@ class Version(NamedTuple):
     tree: str | None
 
 
+class Revision(NamedTuple):
+    label: str
+    tree: str
+    position: int
+    """That of its commit on the branch."""
+    author: str
+
+
 class Registry:
     def __init__(self, git):
         self.git = git
         self.tip = None
         self.history = defaultdict(list)
+        self.made = defaultdict(list)
+        """By name: its revisions, oldest first."""
+        self.settings = {}
+        self.has_had_rules = False
+        self.elapsed = 0
+        """How many seconds the simulation has added to the real time."""
+        self.dates = []
+        """For each commit: its date, and the true time at which it arrived."""
         self.files = {}
         """By tree: each file's bytes and executable bit."""
         self.yanked = set()
@@ -44,6 +63,10 @@ class Registry:
         self._objects = set()
         self.refresh()
 
+    def time(self):
+        """Return the time by a clock that is right."""
+        return int(time.time()) + self.elapsed
+
     def now(self, name):
         return (self.history.get(name) or [Version(None, None)])[-1]
 
@@ -55,9 +78,7 @@ class Registry:
 
     def revisions(self, name):
         """Return each revision's tree, by its label."""
-        trees = [None, *(version.tree for version in self.history[name])]
-        changed = [tree for at, tree in enumerate(trees) if tree and tree != trees[at - 1]]
-        return {f"r{number}": tree for number, tree in enumerate(changed, 1)}
+        return {one.label: one.tree for one in self.made[name]}
 
     def trees_shown(self, who, name):
         """Return the trees of a skill that the server shows a person.
@@ -112,9 +133,19 @@ class Registry:
             else:
                 mode = FileMode.BLOB_EXECUTABLE if file[1] else FileMode.BLOB
                 index.add(pygit2.IndexEntry(path, self.git.create_blob(file[0]), mode))
-        who = pygit2.Signature(person.name.title(), f"{person.name}@example.com")
+        who = self.signature(person)
         self.git.create_commit(BRANCH, who, who, message, index.write_tree(self.git), [self.tip])
         self.refresh()
+
+    @contextmanager
+    def editing_settings(self, person, message):
+        """Yield `registry.toml` as a document, and commit what was done to it."""
+        settings = tomlkit.parse(self.git[self.tip].tree["registry.toml"].data)
+        yield settings
+        self.commit(person, {"registry.toml": (tomlkit.dumps(settings).encode(), False)}, message)
+
+    def signature(self, person):
+        return pygit2.Signature(person.name.title(), person.email, self.time(), 0)
 
     def _read(self, commit):
         found, touched = {}, set()
@@ -125,24 +156,30 @@ class Registry:
                 self.files[str(skill.id)] = self.files.get(str(skill.id)) or _files(skill)
         for name in {*found, *self.history}:
             before, after = self.now(name), found.get(name, Version(None, None))
+            if after.tree and after.tree != before.tree:
+                label, at = f"r{len(self.made[name]) + 1}", len(self.commits)
+                self.made[name].append(Revision(label, after.tree, at, commit.author.email))
             if before != after:
                 self.history[name].append(after)
                 touched |= {before.folder, after.folder}
                 self.marks |= self.marks_of(after.tree)
                 self.readable |= self.marks_of(after.tree) if after.folder == OPEN else set()
-        settings = tomllib.loads(commit.tree["registry.toml"].data.decode())
+        self.settings = settings = tomllib.loads(commit.tree["registry.toml"].data.decode())
+        self.has_had_rules |= "rollouts" in settings
         yanks = settings.get("yanked", [])
         self.yanked = {yank["tree"] for yank in yanks}
         self.ever_yanked |= self.yanked
-        for yank in yanks:
-            if Version(OPEN, yank["tree"]) in self.history[yank["name"]]:
-                self.readable |= marks.found_in(yank["reason"].encode())
+        for entry in (*yanks, *settings.get("halted", []), *settings.get("deprecated", [])):
+            self.marks |= (reason := marks.found_in(entry["reason"].encode()))
+            if Version(OPEN, entry["tree"]) in self.history[entry["name"]]:
+                self.readable |= reason
         self.marks |= marks.found_in(commit.raw_message)
         if touched - {None} == {OPEN}:
             self.readable |= marks.found_in(commit.raw_message)
         self._read_roles(settings["grants"])
         self.tip = commit.id
         self.commits.append(commit.id)
+        self.dates.append((commit.commit_time, self.time()))
 
     def _read_roles(self, grants):
         folders = defaultdict(set)

@@ -37,15 +37,15 @@ class Replica:
         said = max(self._line(), self._line(), key=len)
         self.port, self._polled_in = urlsplit(said.split()[-1]).port, None
 
-    def poll(self, tip, outage):
-        """Let it poll once, unless it has done so since the registry or its host last changed."""
+    def poll(self, tip, outage, sheets):
+        """Let it poll once, unless it has done so since the branch, host or sheets changed."""
         if not self.is_running:
             self.start()
-        elif self._polled_in != (tip, outage):
-            self._process.stdin.write(b"\n")
+        elif self._polled_in != (tip, outage, sheets):
+            self._process.stdin.write(b"p" if self._polled_in[1:] == (outage, sheets) else b"o")
             self._process.stdin.flush()
             self._line()
-        self._polled_in = tip, outage
+        self._polled_in = tip, outage, sheets
         self.tip = self.tip if outage else tip
 
     def stop(self, *, kill=False):
@@ -80,14 +80,14 @@ class Server:
         proxy.answers = lambda request: (503, {}, b"") if self.is_away else None
         proxy.loses = self._loses
 
-    def prepare(self, tip=None, outage=None):
+    def prepare(self, tip=None, outage=None, sheets=None):
         """Bring up the replica that is to answer the next command, and forget earlier requests."""
         self.proxy.requests.clear()
         self.proxy.tokens.clear()
         if self.is_away:
             return
         if not self.is_lagging:
-            self.replicas[0].poll(tip, outage)
+            self.replicas[0].poll(tip, outage, sheets)
         self.proxy.ports = [self.replicas[self.is_lagging].port]
 
     def stop(self, *, kill=False):

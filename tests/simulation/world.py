@@ -5,7 +5,7 @@ import shutil
 from collections import Counter
 
 from tests.harness import Repo, skill_md, write
-from tests.simulation import commands, leaks, marks
+from tests.simulation import commands, leaks, marks, sheets, spreading
 from tests.simulation.people import LOCK, MANIFEST, Person
 from tests.simulation.registry import OPEN, ROOT, VAULT, Registry
 from tests.simulation.server import Server
@@ -21,6 +21,7 @@ _GRANTS = (
     ("robot", "reader", ROOT),
     ("reader", "reader", OPEN),
 )
+FIRST_GROUP = "canary"
 SKILLS = ("alpha", "beta", "gamma", "delta")
 IGNORED = "credentials.json"
 _WRITE_THE_LOCK = ("install", "uninstall", "update")
@@ -53,8 +54,8 @@ class Template:
         shutil.rmtree(self.root)
         shutil.copytree(self._saved, self.root, symlinks=True)
 
-    def server(self):
-        return Server(self._proxy, map(self.people.get, _REPLICAS), self._tokens)
+    def server(self, people):
+        return Server(self._proxy, map(people.get, _REPLICAS), self._tokens)
 
     def operate(self, *arguments):
         """Run `skillsync token`, as whoever runs the server."""
@@ -66,7 +67,7 @@ class Template:
     def _add_server(self):
         """Give some people a token and the server's address, and turn their Git from the host."""
         self.people["dee"].stores_token = True
-        people, server = [self.people[name] for name in _WITH_TOKENS], self.server()
+        people, server = [self.people[name] for name in _WITH_TOKENS], self.server(self.people)
         for person in people:
             person.take_token(self.new_token(person.name))
             person.git("config", "--global", f"url.{person.home}/no-way.insteadOf", self.host.url)
@@ -84,6 +85,7 @@ class Template:
             f'\n[[grants]]\nwho = "{who}@example.com"\nrole = "{role}"\nfolder = "{folder}"\n'
             for who, role, folder in _GRANTS
         )
+        policy += f'\n[groups.{FIRST_GROUP}]\nmembers = ["ann@example.com", "eve@example.com"]\n'
         files = {"registry.toml": policy, f"{OPEN}/beta/run.sh": "#!/bin/sh\necho hi\n"}
         for number, path in enumerate((f"{OPEN}/alpha", f"{OPEN}/beta", f"{VAULT}/gamma")):
             files[f"{path}/SKILL.md"] = first_text(path.split("/")[1], f"line-0{number}x")
@@ -115,8 +117,8 @@ class World:
     def __init__(self, template):
         template.restore()
         self.root, self.host, self.token = template.root, template.host, template.token
-        self.template, self.server = template, template.server()
-        self.people = copy.deepcopy(template.people)
+        self.template, self.people = template, copy.deepcopy(template.people)
+        self.server = template.server(self.people)
         self.team = [self.people[name] for name in TEAM]
         self.registry = Registry(self.host.repository())
         self.authors = {}
@@ -151,13 +153,21 @@ class World:
         return tree in shown if tree else bool(shown)
 
     def prepare_server(self):
-        self.server.prepare(self.registry.tip, self.host.outage)
+        self.server.prepare(self.registry.tip, self.host.outage, sheets.commits(self.registry))
+
+    def pass_time(self, seconds):
+        """Move every clock forward. The replicas stop, to start again by the new time."""
+        self.server.stop(kill=True)
+        self.registry.elapsed += seconds
+        for person in self.people.values():
+            person.elapsed = self.registry.elapsed
 
     def run(self, person, *arguments, cwd=None, stdin=""):
         if person.token:
             self.prepare_server()
         fatal, self.fatal_write = self.fatal_write, None
         self.log(f"{person.name}$ skillsync {' '.join(map(str, arguments))}")
+        before = spreading.look(person)
         ran = commands.run(person, arguments, cwd, stdin, fatal_write=fatal)
         killed = ran.code == commands.KILLED and fatal
         said = ran.err if "--json" in arguments else ran.out + ran.err
@@ -174,6 +184,7 @@ class World:
         person.read_project()
         self.registry.refresh()
         leaks.check_text(self, person, "the output", ran.stdout + ran.err.encode())
+        spreading.check(self, person, before, arguments[0], ran)
         return ran
 
     def _check_blame(self, person, ran, *, is_local):

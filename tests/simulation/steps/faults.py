@@ -67,7 +67,7 @@ def clock_jumps(world, person, _, rng):
     folder = rng.choice([None, None, person.data, person.cache, person.project])
     world.log(f"{folder or 'the clock'} is {jump:+} s off")
     if folder is None:
-        person.skew = jump
+        person.clock_errors.append(jump)
         return
     for path in folder.rglob("*"):
         moved = path.lstat().st_mtime_ns + jump * 10**9

@@ -4,7 +4,7 @@ import shutil
 import time
 
 from tests.harness import eventually
-from tests.simulation import checks, commands, leaks
+from tests.simulation import checks, commands, leaks, spreading, stages
 from tests.simulation.people import LOCK, MANIFEST
 from tests.simulation.steps import results
 from tests.simulation.steps.kinds import published, step, when
@@ -17,12 +17,17 @@ _DAEMON_TIMEOUT = 20
 def install_skill(world, person, name, rng):
     revisions = world.registry.revisions(name)
     label = rng.choice(list(revisions)) if rng.random() < 0.25 else "latest"
-    tree = revisions.get(label, world.registry.now(name).tree)
-    troubled = results.has_yanks(world, name) or not world.sees(person, name, tree)
-    if results.run(world, person, "install", f"team:{name}@{label}", may_fail=troubled):
+    tree = revisions.get(label) or _to_lock(world, person, name)
+    troubled = results.has_yanks(world, name) or not (tree and world.sees(person, name, tree))
+    ran = results.run(world, person, "install", f"team:{name}@{label}", may_fail=troubled)
+    if ran:
         results.match_lock(world, person, [name])
-        if tree not in world.registry.yanked and not world.obstacle(person):
+    if ran and not world.obstacle(person):
+        if tree and tree not in world.registry.yanked:
             assert person.lock[name]["tree"] == tree, "false ok: another revision is locked"
+        is_told = f"{name} is deprecated" in ran.err
+        is_retired = bool(stages.deprecation(world, person, name))
+        assert is_told == is_retired, f"retired: the notice of {name} is missing or false"
 
 
 @step(1, when(lambda world, person: not person.manifest.get("subscriptions")), killable=True)
@@ -72,13 +77,12 @@ def install_in_fresh_clone(world, person, _, rng):
 
 @step(3, killable=True)
 def update(world, person, _, rng):
+    due = {name: _to_lock(world, person, name) for name in person.wanted()}
     if results.run(world, person, "update", asks_host=True):
         results.match_lock(world, person, person.lock)
         for name, which in person.wanted().items():
-            newest = world.registry.now(name).tree
-            is_offered = newest and newest not in world.registry.yanked and world.sees(person, name)
-            if which == "*" and is_offered:
-                assert person.lock[name]["tree"] == newest, f"false ok: {name} was not updated"
+            if which == "*" and due[name]:
+                assert person.lock[name]["tree"] == due[name], f"false ok: {name} was not updated"
 
 
 @step(6, killable=True)
@@ -91,6 +95,7 @@ def sync(world, person, _, rng):
     if results.run(world, person, *arguments, asks_host=True, may_fail=may_fail, cwd=cwd):
         undone = not (world.obstacle(person) or stale) and results.unsynced(world, person)
         assert not undone, f"false ok: {undone}"
+        results.check_inventory(world, person)
         results.expect_edits_backed_up(person)
         person.was_killed = person.frozen = False
     assert _project_files(person) == files, "sync wrote the manifest or the lock"
@@ -106,7 +111,10 @@ def daemon(world, person, _, rng):
     must_sync = person.copies and can_repair and not is_held
     if person.token:
         world.prepare_server()
-    with commands.running(person, "daemon", "run") as output:
+    before = spreading.look(person)
+    # It looks for the end of a delay once an interval, which is otherwise half a minute.
+    pace = ["--interval", 0.2] if stages.rules(world.registry) else []
+    with commands.running(person, "daemon", "run", *pace) as output:
         eventually(lambda: output() is not None and (person.data / "daemon/status.json").exists())
         deadline = time.monotonic() + _DAEMON_TIMEOUT
         time.sleep(_DAEMON_SECONDS)
@@ -115,6 +123,7 @@ def daemon(world, person, _, rng):
             time.sleep(0.02)
     assert "a bug in skillsync" not in person.daemon_log(), person.daemon_log()
     checks.after_step(world, person)
+    spreading.check(world, person, before, "daemon")
     sync(world, person, _, rng)
 
 
@@ -138,6 +147,15 @@ def empty(machine):
     for path in (machine.project, machine.cache, *machine.data.glob("*/")):
         shutil.rmtree(path, ignore_errors=True)
     machine.project.mkdir()
+    machine.given.clear()
+
+
+def _to_lock(world, person, name):
+    """Return the tree that asking for a skill's newest revision must lock, if that is certain."""
+    newest, standings = world.registry.now(name).tree, stages.standings(world, person, name)
+    if not (newest and standings) or newest in world.registry.yanked:
+        return None
+    return stages.lockable(standings, person.lock.get(name, {}).get("tree"))
 
 
 def _left_for_daemon(world, person):

@@ -4,7 +4,7 @@ import http.client
 import json
 from contextlib import closing
 
-from tests.simulation import marks
+from tests.simulation import marks, sheets, stages
 from tests.simulation.registry import OPEN
 from tests.simulation.steps.kinds import step
 
@@ -28,10 +28,18 @@ def reader_looks(world, person, name, rng):
     for question, answer in answers.items():
         hidden = marks.found_in(answer) - registry.readable
         assert not hidden, f"no leak: {question} shows the reader {sorted(hidden)}"
+        named = [one for _, one in sheets.contents(registry) if one.encode() in answer]
+        assert not named, f"no leak: {question} shows the reader the machines {named}"
     folder, tree = registry.now(name)
-    if folder == OPEN and tree not in registry.yanked:
+    if folder == OPEN and tree not in registry.yanked and _is_out(world, name):
         unseen = registry.marks_of(tree) - marks.found_in(*answers.values())
         assert not unseen, f"false answer: the reader is not shown {sorted(unseen)}"
+
+
+def _is_out(world, name):
+    """Return whether a skill's newest revision is released, by a clock that is right."""
+    standings = stages.standings(world, world.people["ci"], name)
+    return standings and standings[-1].stage == stages.RELEASED
 
 
 def _questions(name, labels):

@@ -38,6 +38,7 @@ def browse(world, person, name, rng):
     """Ask about a skill, hidden or not. `World.run` checks the answers for hidden text."""
     label = rng.choice(list(world.registry.revisions(name)))
     questions = [["list"], ["search", "thing"], ["log"], ["log", name], ["show", f"{name}@{label}"]]
+    questions += [["rollout"], ["rollout", name]]
     for question in rng.sample([*questions, ["diff", f"{name}@{label}", name]], 2):
         world.run(person, *question)
 
@@ -58,6 +59,7 @@ def skill_is_hidden(world, person, name, rng):
 def server_loses_git(world, person, name, rng):
     """While the host is down, the server still installs, but nothing may pass for up to date."""
     may_fail = results.has_yanks(world, name) or not results.nothing_is_wrong(world, person)
+    may_fail |= results.is_stopped(world, person, name)
     world.prepare_server()
     faults.host_fails(world, person, rng.choice(world.host.OUTAGES), rng)
     ran = world.run(person, "install", f"team:{name}@latest")

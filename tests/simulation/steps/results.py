@@ -1,6 +1,6 @@
 """Running a command on a project, and checking its exit code against what is on disk."""
 
-from tests.simulation import checks, marks
+from tests.simulation import checks, marks, sheets, stages
 from tests.simulation.commands import KILLED
 from tests.simulation.people import TARGETS
 
@@ -8,7 +8,7 @@ NOT_SHARED = "removed, or no longer shared with you"
 
 
 def run(world, person, *arguments, asks_host=False, may_fail=False, cwd=None):
-    """Run a command, and return whether it succeeded. It may fail only for a visible reason."""
+    """Run a command, and return it if it succeeded. It may fail only for a visible reason."""
     must_succeed, copies, locked = nothing_is_wrong(world, person), person.copies, person.lock
     wants_something = locked.keys() & person.wanted().keys()
     ran = world.run(person, *arguments, cwd=cwd)
@@ -28,7 +28,7 @@ def run(world, person, *arguments, asks_host=False, may_fail=False, cwd=None):
             assert has_yanks(world, key[1]), f"never half: {copies[key].path} has vanished"
     if ran.code != KILLED and arguments[0] in ("install", "update", "sync"):
         _check_hidden_skills(world, person, arguments, ran, locked, copies)
-    return ran.code == 0
+    return ran if ran.code == 0 else None
 
 
 def _check_hidden_skills(world, person, arguments, ran, locked, copies):
@@ -51,6 +51,7 @@ def nothing_is_wrong(world, person):
     names = {*person.lock, *person.wanted(), *person.installed_names()}
     names |= set(world.registry.history) if person.manifest.get("subscriptions") else set()
     troubled = any(has_yanks(world, name) or not world.registry.now(name).tree for name in names)
+    troubled |= any(is_stopped(world, person, name) for name in names)
     held = [(name, pin["tree"]) for name, pin in person.lock.items()]
     held += [(name, copy.tree) for (_, name), copy in person.copies.items()]
     held += [
@@ -58,6 +59,12 @@ def nothing_is_wrong(world, person):
     ]
     is_hidden = not all(world.sees(person, *one) for one in held)
     return not (world.obstacle(person) or troubled or is_hidden or person.edits())
+
+
+def is_stopped(world, person, name):
+    """Return whether a roll-out may leave this person no revision of a skill to lock."""
+    standings = stages.standings(world, person, name)
+    return standings is None or (bool(standings) and not stages.lockable(standings))
 
 
 def match_lock(world, person, names, *, exactly=False):
@@ -89,13 +96,42 @@ def unsynced(world, person):
         if copy.path.name in person.lock and not checks.is_intact(world, person, copy):
             return f"{copy.path} is not repaired"
     for name, which in person.wanted().items():
-        newest = registry.now(name).tree
         follows = which == "*" and person.lock.get(name, {}).get("requested") == name
-        if follows and world.sees(person, name) and newest and newest not in registry.yanked:
+        if follows and name not in person.edits() and (due := _due(world, person, name)):
             for copy in (person.copies.get((target, name)) for target in TARGETS):
-                if name not in person.edits() and not (copy and copy.tree == newest):
-                    return f"{name} is not at its newest revision"
+                if not (copy and copy.tree in due):
+                    return f"{name} is not at the newest revision that has come to this person"
     return None
+
+
+def _due(world, person, name):
+    """Return the trees of which a synced copy must hold one, or none if nothing is promised.
+
+    Those are the newest that has reached this person, and any later one that they were given.
+    """
+    registry, standings = world.registry, stages.standings(world, person, name)
+    newest = registry.now(name).tree
+    if not (standings and newest):
+        return set()
+    if not stages.rule_of(registry, name):
+        return {newest} - registry.yanked
+    locked = person.lock[name]["tree"]
+    usable = [one for one in standings if one.stage != stages.YANKED]
+    if reached := [one for one in usable if one.reaches or one.tree == locked]:
+        return stages.onward_from(standings, reached[-1].tree)
+    stand_ins = [one for one in usable if one.stage == stages.STAGED]
+    return {one.tree for one in usable} if stand_ins and world.sees(person, name, locked) else set()
+
+
+def check_inventory(world, person):
+    """Check that a person's ref lists their copies of the skills whose rule asks, and no others."""
+    registry = world.registry
+    if world.obstacle(person) or not (person.lock and registry.folders[person.name]):
+        return
+    asked = {name for name in registry.history if stages.takes_inventory(registry, name)}
+    held = {one for one in person.held() if one[0] in asked and world.sees(person, one[0])}
+    told = {(name, tree) for who, name, tree in sheets.holdings(registry) if who == person.email}
+    assert told == held, f"false report: it lacks {held - told}, and wrongly has {told - held}"
 
 
 def expect_edits_backed_up(person):

@@ -1,7 +1,5 @@
 """What happens to the team server, and to the tokens and roles of those who come through it."""
 
-import tomlkit
-
 from tests.simulation.registry import OPEN, ROOT
 from tests.simulation.steps.kinds import step, when
 
@@ -81,8 +79,5 @@ def _grant(who):
 
 
 def _change_grants(world, person, change):
-    registry = world.registry
-    settings = tomlkit.parse(registry.git[registry.tip].tree["registry.toml"].data)
-    change(settings["grants"])
-    files = {"registry.toml": (tomlkit.dumps(settings).encode(), False)}
-    registry.commit(person, files, world.mark("note", person))
+    with world.registry.editing_settings(person, world.mark("note", person)) as settings:
+        change(settings["grants"])
