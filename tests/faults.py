@@ -20,6 +20,8 @@ def attempt(arguments, fault=None, at=0, can_exchange=True):
 
     def step(event, details):
         nonlocal steps
+        if _changes_nothing(event, details):
+            return
         if event == "open" and isinstance(details[0], str) and details[2] & os.O_CREAT:
             event = "write"
         if fault and event in (WRITES if fault == "kill" else NEED_ROOM):
@@ -46,6 +48,14 @@ def attempt(arguments, fault=None, at=0, can_exchange=True):
     gc.disable()  # the command is over before collecting could matter
     code = run(arguments)
     return NOT_REACHED if fault and steps < at else code
+
+
+def _changes_nothing(event, details):
+    """Return whether a write makes what is there, or removes what is not."""
+    if event in ("os.mkdir", "os.remove") and details[-1] in (None, -1):
+        return os.path.lexists(details[0]) == (event == "os.mkdir")
+    is_by_name = event == "open" and isinstance(details[0], str)
+    return is_by_name and not details[2] & os.O_TRUNC and os.path.exists(details[0])
 
 
 if __name__ == "__main__":

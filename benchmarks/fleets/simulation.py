@@ -21,7 +21,7 @@ from skillsync.registry.outcomes import fleet
 from skillsync.registry.outcomes.turns import Queue, Turn
 
 READS_A_PULL = 2  # a listing of the refs, and a fetch of those that changed
-READS_BEFORE_A_PUSH = 1  # whether `registry.toml` still allows sharing
+READS_BEFORE_A_PUSH = 2  # whether `registry.toml` still allows sharing, and a last listing
 SECONDS_A_REQUEST = 1.0
 SECONDS_BETWEEN_PUBLISHES = 600
 SECONDS_BETWEEN_SESSIONS = 900
@@ -163,18 +163,27 @@ class Fleet:
         self, number: int, queue: Queue | None, turn: Turn
     ) -> Generator[float, None, Turn]:
         """Push unless another machine just has, and return the next turn. None never gives way."""
+
+        def gives_way() -> bool:
+            return bool(queue and queue.gives_way(self.host.last_counts, self.now))
+
+        lost = queue.lost(turn, EPOCH + self.now) if queue else turn
         with suppress(Overloaded):
             self._read(READS_A_PULL)
             self._pulled(number)
-            if not (queue and queue.gives_way(self.host.last_counts, self.now)):
-                # Others who look during these seconds see no push, and make theirs too.
-                yield (READS_A_PULL + READS_BEFORE_A_PUSH) * SECONDS_A_REQUEST
-                self._read(READS_BEFORE_A_PUSH)
-                committed = self.now
-                self.host.pushes.request(self.now)
-                yield SECONDS_A_REQUEST
-                self.host.last_counts = max(self.host.last_counts, committed)
-                self.shared[number] = self.shared.get(number, 0) + 1
-                self._pushed(number)
-                return queue.taken(turn, EPOCH + self.now) if queue else turn
-        return queue.lost(turn, EPOCH + self.now) if queue else turn
+            if gives_way():
+                return lost
+            yield (READS_A_PULL + READS_BEFORE_A_PUSH - 1) * SECONDS_A_REQUEST
+            self._read(READS_BEFORE_A_PUSH)
+            if gives_way():
+                return lost
+            # Others who look during the next two requests see no push, and make theirs too.
+            yield SECONDS_A_REQUEST
+            committed = self.now
+            self.host.pushes.request(self.now)
+            yield SECONDS_A_REQUEST
+            self.host.last_counts = max(self.host.last_counts, committed)
+            self.shared[number] = self.shared.get(number, 0) + 1
+            self._pushed(number)
+            return queue.taken(turn, EPOCH + self.now) if queue else turn
+        return lost

@@ -17,7 +17,7 @@ from skillsync.skill import package
 from skillsync.skill.metadata import front_matter, traits
 from skillsync.support import events
 from skillsync.support.errors import Error, UsageError
-from skillsync.workspace.browse import browse, ranking, searching, using
+from skillsync.workspace.browse import browse, ranking, revision_log, searching, using
 from skillsync.workspace.browse.browse import Rated, Scope
 from skillsync.workspace.browse.ranking import Order
 
@@ -129,7 +129,7 @@ def search(
 @cache.self_mending
 def log(ref: str, *, registry: Registry = None, offline: bool = False) -> list[Skill]:
     """Return a skill's revisions, newest first, each with its own counts."""
-    logged = browse.log(Scope(as_text(registry), offline), ref)
+    logged = revision_log.log(Scope(as_text(registry), offline), ref)
     entries = [entry for entry in logged if entry.found.revision.tree]
     browse.rated([entry.found for entry in entries[:1]], ask=True)  # fetches the counts
     return [build(Skill, entry.as_json()) for entry in entries]

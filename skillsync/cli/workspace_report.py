@@ -36,13 +36,7 @@ def show(
     elif not report.failed:
         kept = {step.name for step in report.steps if step.action == "none"}
         output.line(idle.format(skills=words.count(len(kept), "skill")))
-    if report.ahead:
-        ahead = words.some(f"{name} to {pin.label}" for name, pin in sorted(report.ahead.items()))
-        stay, them = (
-            words.agree(report.ahead, "stays", "stay"),
-            words.agree(report.ahead, "it", "them"),
-        )
-        output.aside(f"Sync has moved {ahead}, which {stay}; `skillsync update` locks {them}")
+    _show_ahead(report)
     show_asides(report, dry_run)
     return int(report.failed)
 
@@ -72,6 +66,16 @@ def show_asides(report: Report, dry_run: bool) -> None:
         output.warning(str(error))
     for error in problems.summarize(one for one in report.problems if one.fails):
         output.error(error.message, error.hint)
+
+
+def _show_ahead(report: Report) -> None:
+    for is_staged in (False, True):
+        names = sorted(name for name in report.ahead if (name in report.on_trial) == is_staged)
+        if names:
+            ahead = words.some(f"{name} to {report.ahead[name].label}" for name in names)
+            stay, them = words.agree(names, "stays", "stay"), words.agree(names, "it", "them")
+            locks = f"`skillsync update` locks {them}{' once released' if is_staged else ''}"
+            output.aside(f"Sync has moved {ahead}, which {stay}; {locks}")
 
 
 def _show_relocked(report: Report, dry_run: bool) -> None:

@@ -22,8 +22,9 @@ from skillsync.skill import diff, paths, reference, requirements
 from skillsync.skill.diff import FileDiff
 from skillsync.skill.package import Package
 from skillsync.support.errors import BadSkill, UsageError
-from skillsync.workspace.browse import browse, ranking, searching, using
-from skillsync.workspace.browse.browse import LogEntry, Rated, Scope
+from skillsync.workspace.browse import browse, ranking, revision_log, searching, using
+from skillsync.workspace.browse.browse import Rated, Scope
+from skillsync.workspace.browse.revision_log import LogEntry
 
 
 class OpenedSkill(NamedTuple):
@@ -59,7 +60,7 @@ class SkillBackend:
         return OpenedSkill(browse.rated([found], ask=True)[0], files, requires)
 
     def history(self, text: str, most: int | None = None) -> list[LogEntry]:
-        return browse.log(self.scope, checked_reference(text), most)
+        return revision_log.log(self.scope, checked_reference(text), most)
 
     def changes(self, text: str) -> list[FileDiff]:
         """Return what one revision changed."""

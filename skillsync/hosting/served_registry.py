@@ -198,7 +198,7 @@ class ServedRegistry:
         """Fetch the team's counts, and push ours unless the last push was under `rest` ago."""
         is_due = time.monotonic() >= self._next_push
         try:
-            shared = sharing.exchange(self.source, named=True, may_push=lambda _: is_due)
+            shared = sharing.exchange(self.source, named=True, may_push=is_due)
             if is_due and (shared.sent or shared.obstacle):
                 self._next_push = time.monotonic() + rest
             if shared.obstacle:

@@ -14,6 +14,7 @@ from skillsync.registry.read.index import Index
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
+from skillsync.registry.rollouts.rules import Rollouts
 from skillsync.registry.yanks import Yank
 from skillsync.skill.package import Package
 from skillsync.support.errors import CacheDamaged, NotFound, UsageError
@@ -54,6 +55,14 @@ class ReaderView(FrozenRegistry):
         self._rebuild = rebuild
         self._counts = counts
         self._scores: tuple[object, Scores] | None = None
+
+    @cached_property
+    def rollouts(self) -> Rollouts:
+        """The roll-outs. What is wrong with them may name a hidden group."""
+        found = self._whole.rollouts
+        if found.damage and self.visible:
+            return found._replace(damage="the registry's roll-out rules cannot be read")
+        return found
 
     def can_see(self, path: str) -> bool:
         return self.visible is None or self.visible(path)

@@ -61,11 +61,7 @@ def changed_entries(old: RegistrySettings, new: RegistrySettings, key: str) -> l
 
 def rollouts_mistake(settings: RegistrySettings) -> str | None:
     """Return why the roll-outs or the deprecations cannot be read, if they cannot."""
-    try:
-        deprecations.read(settings.table)
-    except Error as error:
-        return error.message
-    return rules.read(settings.table).damage
+    return rules.read(settings.table).damage or deprecations.damage(settings.table)
 
 
 def at(objects: "Objects", commit: str | None, label: str) -> RegistrySettings:

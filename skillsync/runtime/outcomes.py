@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from skillsync.git.source import Source
 from skillsync.registry.outcomes import ledger
+from skillsync.registry.outcomes.ledger_state import ME
 from skillsync.runtime.unit import RunnableSkill
 from skillsync.support import events
 from skillsync.support.errors import Error
@@ -36,6 +37,6 @@ class RunOutcomes:
             try:
                 with ledger.editing(source) as counts:
                     for (name, tree), success in outcomes.items():
-                        counts.record(ledger.ME, name, tree, success=success)
+                        counts.record(ME, name, tree, success=success)
             except (Error, OSError) as error:  # the caller needs the run's own result more
                 events.warn(f"the outcome of this run was not recorded: {error}")

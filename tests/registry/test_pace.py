@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks.fleets.rollouts import RolloutFleet
 from benchmarks.fleets.simulation import Fleet, Scenario
 from skillsync.daemon.schedule import PollSchedule
 from skillsync.git.failures import Overloaded
@@ -58,6 +59,13 @@ def test_a_thousand_machines_stay_inside_the_rates_when_the_registry_says_how_ma
     fleet = Fleet(Scenario(1000, 3600, is_stated=True, enforced=False)).run(seed=1)
     assert fleet.host.reads.peak(0) <= 15 * 10 and fleet.host.pushes.peak(0) <= 6
     assert max(delay for _, delay in fleet.delays) <= 181 and len(fleet.shared) > 30
+
+
+def test_a_yank_from_a_thousand_machines_stays_inside_the_rates():
+    fleet = RolloutFleet(Scenario(1000, 3600, is_stated=True, enforced=False), holders=1000).run(1)
+    assert fleet.host.reads.peak(0) <= 15 * 10 and fleet.host.pushes.peak(0) <= 6
+    assert len(fleet.moved) == 1000 and max(fleet.moved.values()) <= 181
+    assert len(fleet.reported) > 30
 
 
 def test_without_the_setting_they_settle_once_the_host_refuses():

@@ -5,8 +5,9 @@ import click
 
 from skillsync.cli import complete, options, output
 from skillsync.support import clock, words
-from skillsync.workspace.browse import browse
-from skillsync.workspace.browse.browse import LogEntry, Scope
+from skillsync.workspace.browse import browse, revision_log
+from skillsync.workspace.browse.browse import Scope
+from skillsync.workspace.browse.revision_log import LogEntry
 
 if TYPE_CHECKING:
     from skillsync.registry.roles.role_history import RoleChange
@@ -51,7 +52,7 @@ def command(
         else:
             output.aside(f"No role has been changed{whose}")
         return
-    entries = browse.log(scope, name, limit, by)
+    entries = revision_log.log(scope, name, limit, by)
     if as_json:
         browse.rated([entry.found for entry in entries], ask=True)
         output.as_json([entry.as_json() for entry in entries])

@@ -10,7 +10,7 @@ from skillsync.registry.registry_toml import FOLDER_LISTS, SKILL_LISTS, Registry
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.roles.roles import GROUP
-from skillsync.registry.rollouts import rules
+from skillsync.registry.rollouts import deprecations, rules
 from skillsync.registry.write.toml_editor import TomlEditor
 from skillsync.skill import paths
 from skillsync.support.formats import Table
@@ -34,7 +34,7 @@ def edited(view: ReaderView, content: str) -> str:
     editor = TomlEditor(real)
     if registry_toml.changed_root_keys(_shown(view, real), theirs.table.data):
         raise _refusal()
-    for key in FOLDER_LISTS:
+    for key in _sound_lists(real):
         old, new = _entries(view, real, key), [one.data for one in theirs.table.tables(key)]
         if len(_entries(view, theirs, key)) != len(new):
             raise _refusal()
@@ -51,7 +51,8 @@ def places_changed(view: ReaderView, old: RegistrySettings, new: RegistrySetting
     That is the file itself, unless the change is wholly in entries that the reader is shown.
     """
     before, after = old.table.data, new.table.data
-    if registry_toml.changed_root_keys(before, after):
+    is_damaged = any(map(registry_toml.rollouts_mistake, (old, new)))
+    if is_damaged or registry_toml.changed_root_keys(before, after):
         return [registry_toml.FILE]
     places = []
     for key in FOLDER_LISTS:
@@ -73,7 +74,9 @@ def _place(view: ReaderView, key: str, entry: Table) -> str:
 def _shown(view: ReaderView, real: RegistrySettings) -> dict[str, Any]:
     data = real.table.data
     found = {key: data[key] for key in _FOR_EVERYONE if key in data}
-    found |= {key: list(_entries(view, real, key).values()) for key in FOLDER_LISTS}
+    found |= {key: list(_entries(view, real, key).values()) for key in _sound_lists(real)}
+    if view.rollouts.damage:  # so that they too take nothing new
+        found[rules.RULES] = "an owner of the root must mend this"
     named = {one["who"] for one in found["grants"]}
     named |= {
         who for rule in view.rollouts.rules for who in rule.first if _bears(view, rule.folder)
@@ -83,6 +86,16 @@ def _shown(view: ReaderView, real: RegistrySettings) -> dict[str, Any]:
     listed = {name: [*filter(view.fitting, items)] for name, items in real.collections.items()}
     found["collections"] = {name: items for name, items in listed.items() if items}
     return {key: value for key, value in found.items() if value not in ([], {})}
+
+
+def _sound_lists(real: RegistrySettings) -> list[str]:
+    """Return the lists that can be read. Yanks must get through even if roll-outs cannot."""
+    damaged = set()
+    if rules.read(real.table).damage:
+        damaged |= {rules.RULES, rules.RELEASED, rules.HALTED}
+    if deprecations.damage(real.table):
+        damaged.add(deprecations.KEY)
+    return [key for key in FOLDER_LISTS if key not in damaged]
 
 
 def _entries(view: ReaderView, settings: RegistrySettings, key: str) -> Entries:

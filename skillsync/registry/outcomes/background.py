@@ -7,7 +7,7 @@ from skillsync.git import transport
 from skillsync.git.source import Source
 from skillsync.registry import contact
 from skillsync.registry.outcomes import fleet, ledger, sharing
-from skillsync.registry.outcomes.ledger import Ledger
+from skillsync.registry.outcomes.ledger_state import Ledger
 from skillsync.registry.outcomes.sharing import Pulled, Shared
 from skillsync.registry.outcomes.turns import Queue, Turn
 from skillsync.registry.read.pool import Pool
@@ -43,19 +43,19 @@ def exchange(source: Source) -> Shared:
         return sharing.exchange(source)
     with transport.in_background():
         if not is_due(source):
-            return sharing.exchange(source, may_push=lambda _: False)
+            return sharing.exchange(source, may_push=False)
         mine = ledger.load(source)
         queue = _queue(source, mine)
         # The turn counts as lost until it has been used, so that a failure backs off too.
         _set_turn(source, queue, queue.lost(_turn(mine, queue), time.time()))
-        shared = sharing.exchange(source, may_push=partial(_is_quiet, queue))
+        shared = sharing.exchange(source, gives_way=partial(_gives_way, queue))
     if shared.sent or not ledger.load(source).is_waiting:
         _set_turn(source, queue, queue.taken(_turn(mine, queue), time.time()))
     return shared
 
 
-def _is_quiet(queue: Queue, pulled: Pulled) -> bool:
-    return not any(queue.gives_way(pushed, time.time()) for pushed in pulled.dates)
+def _gives_way(queue: Queue, pulled: Pulled) -> bool:
+    return any(queue.gives_way(pushed, time.time()) for pushed in pulled.dates)
 
 
 def _queue(source: Source, mine: Ledger) -> Queue:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skillsync.git.source import Source
 from skillsync.registry import identity
 from skillsync.registry.outcomes import ledger, sheet, tally, team
-from skillsync.registry.outcomes.ledger import ME
+from skillsync.registry.outcomes.ledger_state import ME
 from skillsync.registry.outcomes.sheet import Counts, add
 from skillsync.registry.outcomes.tally import Tally
 from skillsync.registry.revision import Revision

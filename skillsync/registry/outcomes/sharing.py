@@ -9,7 +9,7 @@ from skillsync.git.failures import MissingRef, PushRaced, PushRefused, TokenRefu
 from skillsync.git.source import Source
 from skillsync.registry import cache, identity
 from skillsync.registry.outcomes import ledger, sheet, team
-from skillsync.registry.outcomes.ledger import ME, Ledger, Writer
+from skillsync.registry.outcomes.ledger_state import ME, Ledger, Writer
 from skillsync.registry.outcomes.refs import GitRefs, OutcomeRefs
 from skillsync.registry.outcomes.sheet import Sheet
 from skillsync.registry.read.pool import Pool
@@ -50,11 +50,16 @@ def pull(source: Source) -> Pulled:
 
 @cache.self_mending
 def exchange(
-    source: Source, *, named: bool = False, may_push: Callable[[Pulled], bool] = lambda _: True
+    source: Source,
+    *,
+    named: bool = False,
+    may_push: bool = True,
+    gives_way: Callable[[Pulled], bool] | None = None,
 ) -> Shared:
     """Fetch the team's counts and send ours. An untrusted registry gets none unless `named`.
 
-    `may_push` is asked once the team's counts are in, and can keep ours for later.
+    `gives_way` can keep ours for later. It is asked once the team's counts are in, and again at the
+    last moment, so that few machines push at once.
     """
     before, obstacle = ledger.load(source), None
     if not (before.is_waiting or before.writers):
@@ -62,11 +67,15 @@ def exchange(
         return Shared(source, 0, 0, None)
     with locks.holding(locks.path_for(("sharing", source.repository)), "the same registry"):
         pulled = pull(source)
-        if not may_push(pulled):
+        if not may_push or (gives_way and gives_way(pulled)):
             return Shared(source, 0, before.unshared, before.obstacle)
         arrived = ledger.load(source).shared
         try:
-            _push_all(source, pulled.refs, named)
+            mine = ledger.load(source)
+            if mine.open or mine.has_new_report or _due(mine, pulled.refs):
+                check_wanted(Pool(), source, named=named)
+                if not (gives_way and gives_way(pulled := pull(source))):
+                    _push_all(source, pulled.refs)
         except TokenRefused:
             raise
         except (_NotShared, PushRefused, AccessDenied) as error:
@@ -129,11 +138,11 @@ def _parse(ref: str, data: bytes | None) -> Sheet:
         return Sheet({}, damage=error.message[:300])
 
 
-def _push_all(source: Source, refs: dict[str, str], named: bool) -> None:
+def _push_all(
+    source: Source,
+    refs: dict[str, str],
+) -> None:
     mine = ledger.load(source)
-    if not (mine.open or mine.has_new_report or _due(mine, refs)):
-        return
-    check_wanted(Pool(), source, named=named)
     in_doubt = [(writer.person, writer.sending) for writer in mine.writers.values()]
     waiting = [(person, uses) for person, uses in (*mine.open.items(), *in_doubt) if uses]
     people = {person for person, _ in waiting} | ({ME} if mine.has_report_waiting else set())

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from skillsync.support.errors import Error
 from skillsync.support.formats import Table
 
 KEY = "deprecated"
@@ -31,3 +32,12 @@ def read(table: Table) -> dict[str, list[Deprecation]]:
         entry = Deprecation(name, tree, reason, one.get("successor", str), one.get("by", str))
         found.setdefault(name, []).append(entry)
     return found
+
+
+def damage(table: Table) -> str | None:
+    """Return why the deprecations cannot be read, or None if they can."""
+    try:
+        read(table)
+    except Error as error:
+        return error.message
+    return None

@@ -101,14 +101,14 @@ def read(table: Table) -> Rollouts:
     """Return the roll-outs of a `registry.toml`, or what is wrong with them as their `damage`."""
     try:
         table.refuse_typos((RULES,))
-        listed = table.tables(RULES)
-        if not listed:
+        released, halted = _decisions(table, RELEASED), _decisions(table, HALTED)
+        if not (listed := table.tables(RULES)):
             return Rollouts()
         known = roles.read(table)
         rules = sorted((_rule(one, known) for one in listed), key=lambda one: -len(one.folder))
         if len({rule.folder for rule in rules}) < len(rules):
             raise table.wrong(RULES, "must have one rule for each folder")
-        return Rollouts(tuple(rules), _decisions(table, RELEASED), _decisions(table, HALTED))
+        return Rollouts(tuple(rules), released, halted)
     except Error as error:
         return Rollouts(damage=error.message)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from skillsync.registry.outcomes import fleet
-from skillsync.registry.outcomes.ledger import Ledger
+from skillsync.registry.outcomes.ledger_state import Ledger
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.rollouts.stages import Stages
 

@@ -20,12 +20,11 @@ from skillsync.skill.reference import Reference
 from skillsync.support import events, words
 from skillsync.support.errors import Error, NotFound, UsageError
 from skillsync.support.person import Person
-from skillsync.workspace.browse import authors
 from skillsync.workspace.state import location, manifest, pools
 
 if TYPE_CHECKING:
     from skillsync.registry.outcomes.scores import Score, Scores
-    from skillsync.registry.rollouts.stages import Stage, Stages
+    from skillsync.registry.rollouts.stages import Stages
 
 
 class Scope(NamedTuple):
@@ -47,33 +46,6 @@ class Rated(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         return self.registry.facts(self.revision) | self.score.as_json()
-
-
-class LogEntry(NamedTuple):
-    found: Found
-    files: dict[str, str]
-    stage: "Stage"
-    pushed_by: str | None
-    """Who was seen to push it, if that was not its author."""
-
-    def as_json(self) -> dict[str, Any]:
-        from skillsync.registry.outcomes.scores import Scores
-
-        registry, revision = self.found
-        yank = registry.yank_of(revision)
-        return (
-            registry.facts(revision)
-            | Scores(registry.source).revision(revision).as_json()
-            | self.stage.as_json()
-            | {
-                "yanked": yank and yank.reason,
-                "pushed_by": self.pushed_by,
-                "action": "published" if revision.tree else "unpublished",
-                "message": revision.message,
-                "files": list(self.files),
-                "changes": self.files,
-            }
-        )
 
 
 def pool(*, offline: bool = False, stale_ok: bool = True, cached: bool = False) -> Pool:
@@ -108,37 +80,6 @@ def show(scope: Scope, text: str, *, to_use: bool = False) -> tuple[Found, Packa
     if found.revision.problem:
         events.warn(f"{found.registry.describe(found.revision)}: {found.revision.problem}")
     return found, found.registry.files(found.revision)
-
-
-@cache.self_mending
-def log(
-    scope: Scope, text: str | None, most: int | None = None, by: Sequence[str] = ()
-) -> list[LogEntry]:
-    """Return the history of one skill, or of all, newest first. `by` names the authors to keep."""
-    if text is None:
-        entries = [
-            Found(registry, revision)
-            for registry in registries(scope)
-            for revision in registry.recent(None if by else most)
-        ]
-        if len({entry.registry for entry in entries}) > 1:
-            entries.sort(key=lambda entry: entry.revision.time or 0, reverse=True)
-    else:
-        known = scope.pool()
-        wanted, source = parse_reference(known, scope, text)
-        registry, last = (
-            _resolve_even_if_yanked(known, wanted, source)
-            if wanted.which
-            else known.find(wanted, source)
-        )
-        entries = [Found(registry, revision) for revision in registry.history(last)]
-    fits = authors.matcher(by)
-    entries = [entry for entry in entries if fits(entry.revision.authors)]
-    describe = {one: _describer(one) for one in {found.registry for found in entries[:most]}}
-    return [
-        describe[registry](revision)
-        for registry, revision in events.track("Reading changes", entries[:most])
-    ]
 
 
 def stages(registry: Registry) -> "Stages":
@@ -178,7 +119,7 @@ def newest(registry: Registry, listed: Revision) -> Found:
 
 def lookup(known: Pool, scope: Scope, text: str, *, to_use: bool = False) -> Found:
     wanted, source = parse_reference(known, scope, text)
-    found = _resolve_even_if_yanked(known, wanted, source)
+    found = resolve_even_if_yanked(known, wanted, source)
     return for_use(scope, found, wanted.which) if to_use else found
 
 
@@ -200,27 +141,7 @@ def _chooser(scope: Scope, registry: Registry) -> Callable[[Revision, Constraint
     return partial(stages(registry).choose, person=person)
 
 
-def _describer(registry: Registry) -> Callable[[Revision], LogEntry]:
-    """Return a function that makes the log's entry for one of a registry's revisions."""
-    from skillsync.registry import pushers  # it loads pygit2
-
-    try:
-        if not registry.offline:
-            pushers.fetch(registry)
-    except Error as error:
-        events.warn(f"who pushed the latest revisions is not known: {error.message}")
-    if damage := registry.rollouts.damage:
-        events.warn(f"the stages of revisions are not known: {damage}")
-    notes, staged = pushers.recorded(registry), stages(registry)
-
-    def describe(revision: Revision) -> LogEntry:
-        pusher, files = pushers.other_than_author(revision, notes), registry.changed_files(revision)
-        return LogEntry(Found(registry, revision), files, staged.of(revision), pusher)
-
-    return describe
-
-
-def _resolve_even_if_yanked(known: Pool, wanted: Reference, source: Source | None) -> Found:
+def resolve_even_if_yanked(known: Pool, wanted: Reference, source: Source | None) -> Found:
     """Resolve a reference for reading, so a yank is only a warning."""
     try:
         return known.resolve(wanted, source)

@@ -10,7 +10,7 @@ from skillsync.git.hosts import source_syntax
 from skillsync.git.source import Source
 from skillsync.registry import cache, contact
 from skillsync.registry.outcomes import ledger, sharing
-from skillsync.registry.outcomes.ledger import ME, AppliedRevision
+from skillsync.registry.outcomes.ledger_state import ME, AppliedRevision
 from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.outcomes.sharing import Shared
 from skillsync.registry.read.pool import Found, Pool

@@ -1,11 +1,13 @@
-"""Telling a person who installs or updates of roll-outs, and of deprecated skills."""
+"""What roll-outs and deprecations mean to a person who installs or updates."""
 
 from skillsync.skill.pin import Pin
 from skillsync.support import events
 from skillsync.workspace.driver.job import Job
 from skillsync.workspace.resolve import advisories
 from skillsync.workspace.resolve.advisories import Advisory
+from skillsync.workspace.state import effective_lock
 from skillsync.workspace.state.lock import Lock
+from skillsync.workspace.state.records import Override
 
 _MOST_NOTES = 10
 
@@ -26,6 +28,21 @@ def on_lock(job: Job, lock: Lock) -> None:
         events.note("`skillsync status` lists the other skills that have a revision waiting")
 
 
+def staged_overrides(job: Job, lock: Lock) -> dict[str, Override]:
+    """Return the overrides that are on trial here. They stay, as they cannot be locked yet."""
+    kept, manifest = {}, job.request.manifest
+    for name, override in job.stored.record.overrides.items():
+        pin, locked = override.entry.pin, lock.entries.get(name)
+        known = manifest.registry_at(pin.registry)
+        registry = known and job.fetcher.opened(manifest.source(known))
+        if not (registry and locked) or locked.pin.tree == pin.tree or override.forced:
+            continue
+        is_staged = any(advisory.is_staged for _, advisory in advisories.of(registry, [pin]))
+        if is_staged and (pin.revision or 0) > (locked.pin.revision or 0):
+            kept[name] = override._replace(base=effective_lock.base_of(locked))
+    return kept
+
+
 def _tell(job: Job, pin: Pin, advisory: Advisory) -> list[str]:
     """Warn of what a person has just taken, and return the note on what they have not."""
     if advisory.deprecation:
@@ -35,7 +52,9 @@ def _tell(job: Job, pin: Pin, advisory: Advisory) -> list[str]:
             f"taking {pin.name} {pin.label} ahead of its roll-out, and so will everyone who gets "
             f"this lock: {advisory.unreleased}"
         )
-    return [f"{pin.name} is at {pin.label}, as {advisory.waiting}"] if advisory.waiting else []
+    return (
+        [f"{pin.name} is locked at {pin.label}, as {advisory.waiting}"] if advisory.waiting else []
+    )
 
 
 def _is_new(job: Job, pin: Pin) -> bool:

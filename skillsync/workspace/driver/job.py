@@ -72,6 +72,8 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
     rescues: "list[Rescue]" = field(default_factory=list)
     ahead: dict[str, Pin] = field(default_factory=dict)
+    on_trial: set[str] = field(default_factory=set)
+    """Those of them that are known to be staged, so that `update` would not lock them."""
     relocked: dict[str, Pin | None] = field(default_factory=dict)
     """The lock entries that changed; None for one that went."""
     renamed: dict[str, str] = field(default_factory=dict)

@@ -33,10 +33,12 @@ def desired_state(job: Job, resolution: Resolution, targets: TargetChoice) -> De
         remarks.on_choices(job, resolution, lock)
         remarks.on_root_skill(job, lock)
     _announce(job, resolution, lock, changed)
+    on_trial = {}
     if changed or request.added or request.upgrade or job.policy.upgrade:
         from skillsync.workspace.driver import advice  # nor this
 
         advice.on_lock(job, lock)
+        on_trial = advice.staged_overrides(job, lock)
     only = None
     if request.only is not None:
         renewed = {n for n, e in lock.entries.items() if covering(e, manifest) in request.renewed}
@@ -50,9 +52,10 @@ def desired_state(job: Job, resolution: Resolution, targets: TargetChoice) -> De
     if resolution.unlisted:
         decided &= lock.entries.keys()
     record = _new_record(job, manifest, decided, targets)
+    record = replace(record, overrides=record.overrides | on_trial)
     relocked = _relocked(job.stored.lock, lock)
     report = Report(manifest, problems=found, relocked=relocked, held=record.held)
-    report.renamed = resolution.renamed
+    report.renamed, report.on_trial = resolution.renamed, set(on_trial)
     return DesiredState(lock, record, None if targets.adds_one else only, report)
 
 

@@ -20,6 +20,7 @@ class Advisory(NamedTuple):
     waiting: str | None = None
     """The same, of a later revision."""
     deprecation: Deprecation | None = None
+    is_staged: bool = False
 
     @property
     def rollout(self) -> str | None:
@@ -57,11 +58,12 @@ def of(registry: "Registry", pins: Collection[Pin]) -> Iterator[tuple[Pin, Advis
         if not same:
             continue
         revision = next((one for one in same if one.commit == pin.commit), same[0])
-        own, later = stages.of(revision).reason, stages.newest_waiting(revision)
+        stage, later = stages.of(revision), stages.newest_waiting(revision)
         waiting = later and f"{later.label} {stages.of(later).reason}"
         # Only the history of its present name has a deprecation from after a rename.
         present = registry.index.revisions(registry.current_name(pin.name))
         retired = registry.deprecation_of(
             next((r for r in present if r.tree == pin.tree), revision)
         )
-        yield pin, Advisory(own and f"{pin.label} {own}", waiting or rollouts.damage, retired)
+        own = stage.reason and f"{pin.label} {stage.reason}"
+        yield pin, Advisory(own, waiting or rollouts.damage, retired, stage.name == "staged")

@@ -9,8 +9,8 @@ from math import comb
 import pygit2
 import pytest
 
-from skillsync.registry.outcomes import ledger, sheet
-from skillsync.registry.outcomes.ledger import ME, Ledger
+from skillsync.registry.outcomes import ledger_state, sheet
+from skillsync.registry.outcomes.ledger_state import ME, Ledger
 from skillsync.registry.outcomes.sheet import Sheet
 from skillsync.registry.outcomes.tally import Tally, is_worse, total
 
@@ -77,7 +77,7 @@ def test_a_process_that_records_many_uses_leaves_one_id_in_the_sheet():
 
 
 def test_uses_that_are_never_shared_take_bounded_room(monkeypatch):
-    monkeypatch.setattr(ledger, "_MOST_WAITING", 5)
+    monkeypatch.setattr(ledger_state, "_MOST_WAITING", 5)
     mine = Ledger("there", "machine")
     for _ in range(20):
         mine.record(ME, *KEY, success=True)

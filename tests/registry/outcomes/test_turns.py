@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.fleets import simulation
 from skillsync.git.source import Source
-from skillsync.registry.outcomes import background, fleet, ledger
+from skillsync.registry.outcomes import background, fleet, ledger, ledger_state
 from skillsync.registry.outcomes.turns import Turn
 from tests.harness import eventually
 from tests.servers import GitServer
@@ -67,7 +67,7 @@ def test_a_use_that_is_recorded_during_a_push_waits_for_the_next_turn(person, ho
     def record_meanwhile(request):
         if request.startswith("POST") and request.endswith("git-receive-pack"):
             with ledger.editing(Source(ann.address)) as mine:
-                mine.record(ledger.ME, "a", "0" * 40, success=True)
+                mine.record(ledger_state.ME, "a", "0" * 40, success=True)
 
     host.refuses = record_meanwhile
     with acting_as(ann) as source:

@@ -26,9 +26,13 @@ def test_the_first_group_and_the_author_get_it_at_once_and_the_rest_after_the_de
 def test_a_lock_gets_only_what_is_released_unless_the_revision_is_named(staged):
     ann, bob, cy = staged.ann, staged.bob, staged.cy
     staged.revise("two", version="2.0.0")
-    assert "a is at r1, as r2 is with the first group" in cy.do("update").err
+    cy.do("sync")
+    said = cy.do("update").err
+    assert "a is locked at r1, as r2 is with the first group" in said and "once released" in said
     ann.install("a")
-    assert (cy.locked()["a"]["revision"], ann.has()) == (1, 1)
+    assert (cy.locked()["a"]["revision"], cy.has(), ann.has()) == (1, 2, 1)
+    cy.install("a@r1")
+    assert cy.has() == 1
     for way in ("2.0.0", "^2", staged.work.git("rev-parse", "HEAD")):
         assert "ask for a@r2" in ann.install(f"a@{way}", code=1).err
     assert "taking a r2 ahead of its roll-out" in ann.install("a@r2").err
