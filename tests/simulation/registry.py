@@ -170,7 +170,7 @@ class Registry:
         self.yanked = {yank["tree"] for yank in yanks}
         self.ever_yanked |= self.yanked
         for entry in (*yanks, *settings.get("halted", []), *settings.get("deprecated", [])):
-            self.marks |= (reason := marks.found_in(entry["reason"].encode()))
+            self.marks |= (reason := marks.found_in(entry.get("reason", "").encode()))
             if Version(OPEN, entry["tree"]) in self.history[entry["name"]]:
                 self.readable |= reason
         self.marks |= marks.found_in(commit.raw_message)

@@ -35,9 +35,14 @@ def check(world, person, before, command, ran=None):
         _note_what_was_given(world, person, name, standings, command)
 
 
+def _may_be_behind(world, person):
+    """Return whether a command may have had to go by the cache, which lacks the latest news."""
+    return world.obstacle(person) or (person.token and world.server.is_losing)
+
+
 def _check_lock(world, person, before, name, standings, ran):
     tree = person.lock.get(name, {}).get("tree")
-    if tree is None or tree in before.lock_text or world.obstacle(person):
+    if tree is None or tree in before.lock_text or _may_be_behind(world, person):
         return
     stage = {one.tree: one.stage for one in standings}.get(tree)
     is_named = person.wanted().get(name, "*") != "*"
@@ -57,7 +62,7 @@ def _check_copies(world, person, before, name, standings, command):
         if key[1] != name or (old and old.tree == copy.tree):
             continue
         stage = {one.tree: one.stage for one in standings}.get(copy.tree)
-        if command != "publish" and not world.obstacle(person):
+        if command != "publish" and not _may_be_behind(world, person):
             assert copy.tree in allowed, f"never early: {copy.path} got a {stage} revision"
         if command in ("sync", "daemon") and old and _only_follows(world, person, name, old):
             is_onward = copy.tree in stages.onward_from(standings, old.tree)
@@ -85,7 +90,7 @@ def _note_what_was_given(world, person, name, standings, command):
     person.given |= {copy.tree for key, copy in person.copies.items() if key[1] == name}
     if command not in ("sync", "daemon"):
         return
-    if standings is None:
+    if standings is None or (_may_be_behind(world, person) and name in person.edits()):
         is_damaged = stages.is_damaged(world.registry)
         person.given |= set() if is_damaged else set(world.registry.trees(name))
     else:
@@ -95,6 +100,6 @@ def _note_what_was_given(world, person, name, standings, command):
 def _check_may_be_taken_in(world, person, before, name):
     is_known = f'"{name}"' in before.lock_text or name in person.wanted()
     was_here = not person.given.isdisjoint(world.registry.trees(name))
-    if not (is_known or was_here or world.obstacle(person) or person.was_killed):
+    if not (is_known or was_here or _may_be_behind(world, person) or person.was_killed):
         retired = stages.deprecation(world, person, name)
         assert not retired, f"retired: a subscription took in {name}, which is deprecated"

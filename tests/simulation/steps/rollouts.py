@@ -76,9 +76,7 @@ def remove_rule(world, person, folder, rng):
 
 @step(5, with_rollouts(lambda world, person: [""]))
 def time_passes(world, person, _, rng):
-    hours = rng.choice(_HOURS)
-    world.log(f"{hours} hours pass")
-    world.pass_time(hours * HOUR + _ODD_SECONDS)
+    _wait(world, rng.choice(_HOURS))
 
 
 @step(3, _undecided, killable=True)
@@ -101,23 +99,35 @@ def revert(world, person, revision, rng):
         assert world.registry.now(name).tree == tree, "false ok: the content is not back"
 
 
-@step(8, _followed)
+@step(7, _followed)
 def revision_rolls_out(world, person, name, rng):
     """Have a colleague commit and perhaps think again, with a sync or an update on either side."""
     colleague = world.people[rng.choice(["ann", "bob", "cy"])]
     maintenance.commit_with_git(world, colleague, name, rng)
-    if rng.random() < 0.5:
-        installs.sync(world, person, "", rng)
+    if rng.random() < 0.7:
+        rng.choice([installs.sync, installs.update])(world, person, "", rng)
     *_, old, new = (f"{name}@{label}" for label in world.registry.revisions(name))
     second_thoughts = [(halt_or_release, new), (revert, old), (maintenance.yank, old)]
     if rng.random() < 0.6:
-        act, revision = rng.choice([*second_thoughts, second_thoughts[0]])
+        act, revision = rng.choice(second_thoughts)
         act(world, colleague, revision, rng)
     if rng.random() < 0.6:
         time_passes(world, person, "", rng)
     if rng.random() < 0.2:
         maintenance.commit_with_git(world, colleague, name, rng)
     rng.choice([installs.sync, installs.sync, installs.update])(world, person, "", rng)
+
+
+@step(3, _followed)
+def revision_is_halted(world, person, name, rng):
+    """Halt a new revision, and look for it once every delay is over."""
+    colleague = world.people["ann"]
+    maintenance.commit_with_git(world, colleague, name, rng)
+    revision = f"{name}@{world.registry.made[name][-1].label}"
+    ran = pushing.push(world, colleague, rng, "rollout", revision, "--halt")
+    assert ran.code == 0, "dead end: an owner could not halt a revision"
+    _wait(world, max(_HOURS))
+    rng.choice([installs.sync, installs.update])(world, person, "", rng)
 
 
 @step(2, _followed)
@@ -174,6 +184,11 @@ def read_log(world, person, name, rng):
     assert ran.code == 0, "dead end: it failed for no visible reason"
     pushers = {one["pushed_by"] for one in json.loads(ran.out)}
     assert pushers == {None}, f"false answer: the log says that {pushers} pushed for someone else"
+
+
+def _wait(world, hours):
+    world.log(f"{hours} hours pass")
+    world.pass_time(hours * HOUR + _ODD_SECONDS)
 
 
 def _first(rng):
