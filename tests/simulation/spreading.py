@@ -57,6 +57,8 @@ def _check_copies(world, person, before, name, standings, command):
     locked = person.lock.get(name, {}).get("tree")
     allowed = {locked, *person.given, *(one.tree for one in standings if one.reaches)}
     allowed |= _stand_ins(world, person, standings)
+    if command == "daemon":  # its first pass goes by the cache, and the next sync must undo these
+        allowed |= {one.tree for one in standings if one.stage in (YANKED, stages.REVERTED)}
     for key, copy in person.copies.items():
         old = before.copies.get(key)
         if key[1] != name or (old and old.tree == copy.tree):
