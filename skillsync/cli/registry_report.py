@@ -1,8 +1,12 @@
 """Showing what publish, revert and unpublish did."""
 
+from collections.abc import Iterable
+
 from skillsync.cli import output
 from skillsync.git.forge import Review
 from skillsync.registry.publish.types import PublishOutcome, PublishResult
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
 
 _SENTENCES = {
     "created": ("Published {} to {}", "Would publish {} to {}"),
@@ -23,8 +27,9 @@ def show(results: list[PublishResult], as_json: bool, dry_run: bool) -> int:
             output.line(_sentence(outcome, result, dry_run))
         for result in results:
             show_review(result.review, dry_run)
-    for result in results if not dry_run else ():
-        _show_stages(result)
+    for result in (one for one in results if not (dry_run or one.review)):
+        made = (one.revision for one in result.outcomes if one.action != "unchanged")
+        show_stages(result.registry, made)
     return max(map(show_skipped, results), default=0)
 
 
@@ -47,16 +52,23 @@ def review_json(review: Review | None) -> dict[str, object]:
     return {"proposal": review and review.as_json()}
 
 
-def _show_stages(result: PublishResult) -> None:
-    """Say which of the new revisions will not reach everyone at once."""
-    if result.review or not result.registry.rollouts.has_stages:
+def show_stages(registry: Registry, made: Iterable[Revision]) -> None:
+    """Say which new revisions will not reach everyone at once, and which follow a halted one."""
+    if not registry.rollouts.has_stages:
         return
-    from skillsync.registry.rollouts.stages import Stages  # most registries have no rule
+    from skillsync.workspace.browse import browse  # most registries have no rule
 
-    stages = Stages(result.registry)
-    for made in (one.revision for one in result.outcomes if one.action != "unchanged"):
-        if reason := stages.of(made).reason:
-            output.aside(f"{made.name} {made.label} {reason}")
+    stages = browse.stages(registry)
+    for revision in made:
+        title = f"{revision.name} {revision.label}"
+        if reason := stages.of(revision).reason:
+            output.aside(f"{title} {reason}")
+        if base := stages.halted_base(revision):
+            output.warning(
+                f"{title} follows {base.label}, which {stages.of(base).reason}. Whatever is left "
+                f"of that change will now be rolled out; to stop that, run "
+                f"`skillsync rollout {revision.name}@{revision.label} --halt`"
+            )
 
 
 def _as_json(outcome: PublishOutcome, result: PublishResult) -> dict[str, object]:

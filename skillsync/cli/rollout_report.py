@@ -1,11 +1,14 @@
 """Showing roll-outs: a registry's rules, and one skill's revisions with their holders."""
 
+from collections.abc import Sequence
+
 from skillsync.cli import output
 from skillsync.registry.outcomes.census import Holder
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import roles
 from skillsync.registry.rollouts.progress import Progress, RevisionProgress
+from skillsync.registry.rollouts.rules import Rule
 from skillsync.registry.rollouts.stages import Stage
 from skillsync.support import clock, words
 
@@ -19,10 +22,18 @@ def show_registry(registry: Registry, waiting: list[tuple[Revision, Stage]], as_
         revisions = [one.as_json(registry.name) | stage.as_json() for one, stage in waiting]
         output.as_json({"rules": [rule.as_json() for rule in rules], "revisions": revisions})
         return
-    if not rules:
+    if rules:
+        _show_rules(rules)
+    else:
         output.line(f"{registry.name} has no roll-out rule, so everyone gets each revision at once")
         output.aside("`skillsync rollout --delay 2d --first GROUP` makes one")
-        return
+    for revision, stage in waiting:
+        output.line(f"{revision.name} {revision.label} {stage.reason}")
+    if rules and not waiting:
+        output.line("No revision is waiting")
+
+
+def _show_rules(rules: Sequence[Rule]) -> None:
     inventory = {True: "yes", False: "no", None: None}
     rows = [
         (roles.place(one.folder), one.delay, inventory[one.inventory], ", ".join(one.first))
@@ -30,10 +41,6 @@ def show_registry(registry: Registry, waiting: list[tuple[Revision, Stage]], as_
     ]
     output.table(("FOLDER", "DELAY", "INVENTORY", "FIRST"), rows, cut=False)
     output.line()
-    for revision, stage in waiting:
-        output.line(f"{revision.name} {revision.label} {stage.reason}")
-    if not waiting:
-        output.line("No revision is waiting")
 
 
 def show_skill(progress: Progress, as_json: bool) -> None:
@@ -58,17 +65,23 @@ def show_skill(progress: Progress, as_json: bool) -> None:
 
 def _show_yanked(progress: Progress) -> None:
     """Print who still holds a yanked revision, and who has yet to say."""
-    if not (progress.takes_inventory and progress.has_yanks):
+    if not (progress.still_yanked or progress.verdict):
         return
     for revision, holders in progress.still_yanked.items():
+        same = (one.revision for one in progress.revisions if one.revision.tree == revision.tree)
+        first, *later = reversed([one.label for one in same])
+        label = f"{first} (and {words.some(later)}, with the same content)" if later else first
         machines = words.count(len(holders), "machine")
-        output.line(f"{revision.label} is yanked, and still on {machines}:", bold=True)
+        output.line(f"{label} is yanked, and still on {machines}:", bold=True)
         _show_holders(holders, len(holders))
-    if not progress.still_yanked:
-        output.line("No machine reports a yanked revision", bold=True)
+    if progress.verdict:
+        output.line(progress.verdict, bold=True)
     if progress.unconfirmed:
         output.line("Not heard from since the yank:")
         _show_holders(progress.unconfirmed, _MOST_NAMED)
+    if progress.without_inventory:
+        people = words.some(one.person or "someone" for one in progress.without_inventory)
+        output.line(output.one_line(f"Used a yanked revision, and report no inventory: {people}"))
     output.line()
 
 

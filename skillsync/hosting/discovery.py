@@ -68,10 +68,6 @@ def _offered(backend: ServerBackend, only: str | None) -> list[Revision]:
 
 
 def _digest(view: ReaderView, skill: Revision) -> str | None:
-    placed = view.index.at(skill.location)
-    if placed is None or placed.tree != skill.tree:
-        # It replaces a yanked or a staged revision, so it is checked where it was committed.
-        skill = skill._replace(locations=())
     try:
         files = view.package(skill)
     except BadSkill:

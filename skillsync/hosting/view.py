@@ -14,6 +14,7 @@ from skillsync.registry.read.index import Index
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
+from skillsync.registry.rollouts.deprecations import Deprecation
 from skillsync.registry.rollouts.rules import Rollouts
 from skillsync.registry.yanks import Yank
 from skillsync.skill.package import Package
@@ -71,7 +72,6 @@ class ReaderView(FrozenRegistry):
         return self._mask is None or self._mask.shows(skill)
 
     def began_hidden(self, revision: Revision) -> bool:
-        """Return whether a revision's content was first published in a hidden folder."""
         return self._mask is not None and self._mask.began_hidden(revision)
 
     def is_taken(self, name: str) -> bool:
@@ -97,6 +97,16 @@ class ReaderView(FrozenRegistry):
         if yank and self.began_hidden(revision):
             return yank._replace(reason=NO_REASON, by=None)
         return yank
+
+    def deprecation_of(self, revision: Revision) -> Deprecation | None:
+        """Return the deprecation, without a reason that may be for a hidden folder."""
+        found = super().deprecation_of(revision)
+        if found is None or not self.visible:
+            return found
+        marked = (one for one in self.index.revisions(found.name) if one.tree == found.tree)
+        if all(map(self.began_hidden, marked)):
+            return found._replace(reason=NO_REASON, successor=None, by=None)
+        return found
 
     def foreign_trees(self, revision: Revision) -> set[str | None]:
         """Return the trees of hidden revisions and namesakes too, so that their uses are hidden."""

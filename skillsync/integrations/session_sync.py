@@ -43,9 +43,10 @@ def _work() -> None:
     for _ in passes:
         continue
     inventory.update_reports()
-    for source in filter(background.is_due, background.waiting()):
+    for source in background.waiting():
         with suppress(Failure):  # the next sync says why
-            background.exchange(source)
+            if background.is_due(source, can_wait=False):
+                background.exchange(source, can_wait=False)
 
 
 def _make_pass(workspace: Workspace) -> Report:

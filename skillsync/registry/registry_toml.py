@@ -39,10 +39,11 @@ class RegistrySettings(NamedTuple):
             raise self.table.wrong("machines", f"must be from 1 to {_MOST_MACHINES}")
         return stated
 
-    def last_yank(self, names: Collection[str]) -> str:
-        """Return the date of the latest yank of these skills, or "" if there is none."""
-        listed = (one.data for one in self.table.tables("yanked") if one.data["name"] in names)
-        return max((str(one.get("date", "")) for one in listed), default="")
+    def last_yank(self, names: Collection[str] | None = None) -> str:
+        """Return the date of the latest yank, of these skills or of any, or "" if there is none."""
+        listed = (one.data for one in self.table.tables("yanked"))
+        own = (one for one in listed if names is None or one["name"] in names)
+        return max((str(one.get("date", "")) for one in own), default="")
 
 
 def changed_root_keys(before: dict[str, Any], after: dict[str, Any]) -> list[str]:

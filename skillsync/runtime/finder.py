@@ -87,7 +87,7 @@ class _Finder:
         for lock in locks if revision.naming.former else ():
             if unit := lock.find_by_any_name(wanted, registry.source):
                 return self._from_lock(lock, unit)
-        needed = memoized(lambda: _dependencies(registry, revision))
+        needed = memoized(lambda: _dependencies(self._scope, registry, revision))
         return self._from_registry(registry, revision, needed)
 
     def _from_lock(self, lock: Locked, unit: RunnableSkill) -> Step:
@@ -131,10 +131,10 @@ class _Finder:
         return Link(unit.name, terms, Located(unit, memoized(step), *origin))
 
 
-def _dependencies(registry: Registry, revision: Revision) -> dict[str, Revision]:
+def _dependencies(scope: Scope, registry: Registry, revision: Revision) -> dict[str, Revision]:
     from skillsync.registry.solver import solving  # slow to import, and only steps need it
 
-    return solving.closure(registry, revision)
+    return solving.closure(registry, revision, browse.objection_to_use(scope, registry))
 
 
 def _origin(pool: Pool, unit: RunnableSkill) -> tuple[str, str]:

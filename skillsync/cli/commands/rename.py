@@ -28,6 +28,8 @@ def command(old: str, new: str, message: str | None, mode: Mode, as_json: bool) 
     else:
         output.line(_sentence(result, mode.dry_run))
         registry_report.show_review(result.review, mode.dry_run)
+    if _action(result) == "renamed" and not (mode.dry_run or result.review):
+        registry_report.show_stages(result.registry, [result.after])
 
 
 def _action(result: RenameResult) -> str:

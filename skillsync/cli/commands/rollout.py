@@ -32,7 +32,7 @@ _OLDER_CLIENTS = (
 @click.option(
     "--inventory/--no-inventory", default=None, help="Have machines report what they hold."
 )
-@click.option("--off", is_flag=True, help="Remove the rule, which releases what it holds back.")
+@click.option("--off", is_flag=True, help="Remove the rule, which releases what is staged.")
 @click.option("--release", is_flag=True, help="Let NAME@rN go to everyone now.")
 @click.option("--halt", is_flag=True, help="Stop NAME@rN from spreading.")
 @click.option("--reason", metavar="TEXT", help="Why it is halted.")
@@ -75,7 +75,8 @@ def command(
     if sets_rule:
         change = RuleChange(folder or "", delay, people, inventory)
         write(registry, partial(edits.set_rule, change=change))
-        output.aside(_OLDER_CLIENTS)
+        if delay or inventory:
+            output.aside(_OLDER_CLIENTS)
     elif off:
         write(registry, partial(edits.remove_rule, folder=folder or ""))
     elif release or halt:

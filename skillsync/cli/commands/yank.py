@@ -76,6 +76,12 @@ def _show_landings(lands: Forecast, done: YankResult, is_pending: bool) -> None:
         else:
             fate = f"move to {revision.label}{f' ({revision.version})' if revision.version else ''}"
         output.line(f"  {fate}, if it {kind}")
+    if lands.heirs:
+        output.line(
+            f"{words.some(one.label for one in lands.heirs)} came later and may carry the same "
+            f"change; `skillsync diff {name}@{done.revision.label} {name}@{lands.heirs[-1].label}` "
+            "shows what was undone"
+        )
     rollouts, place = done.registry.rollouts, done.revision.location
     if rollouts.stages_at(place):
         output.line("Where that revision is not released yet, it gets the nearest one that is")

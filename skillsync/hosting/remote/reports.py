@@ -1,29 +1,40 @@
 """What machines have reported of their skills, as far as one reader may know it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from skillsync.hosting import hidden_conflicts
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.outcomes import census, fleet
-from skillsync.registry.outcomes.census import Holdings, Usage
+from skillsync.registry.outcomes.census import MACHINE_LISTS, Holder, Holdings, Usage
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles.roles import Role
 from skillsync.support import folders
 from skillsync.support.errors import NotFound
 from skillsync.support.formats import Table
 
+_UNREADABLE = "skipped a report that cannot be read"
+
 
 def holdings_of(backend: ServerBackend, last: Revision) -> Holdings:
     """Return who holds a skill. Only its owners are told who they are."""
-    found = census.holdings(backend.view, last)
-    if backend.role_at(last.location) is Role.OWNER:
-        return found
-    unnamed = (
-        one._replace(person=None, machine=folders.key(one.person, one.machine, last.name))
-        for one in found.holders
-    )
-    skipped = ["skipped a report that cannot be read"] * len(found.skipped)
-    return Holdings(sorted(unnamed), skipped)
+    found, place = census.holdings(backend.view, last), last.location
+    is_owner = backend.role_at(place) is Role.OWNER
+
+    def shown(machines: Sequence[Holder]) -> list[Holder]:
+        if is_owner:
+            return list(machines)
+        return sorted(
+            one._replace(person=None, machine=folders.key(one.person, one.machine, last.name))
+            for one in machines
+        )
+
+    def can_read(person: str) -> bool:
+        return backend.roles.role(person, place) >= Role.READER
+
+    readers = [one for one in found.reporters if can_read(one.person or "")]
+    skipped = found.skipped if is_owner else [_UNREADABLE] * len(found.skipped)
+    return Holdings(shown(found.holders), shown(readers), shown(found.without_inventory), skipped)
 
 
 def usage_of(backend: ServerBackend, skill: Revision) -> Usage:
@@ -36,8 +47,8 @@ def usage_of(backend: ServerBackend, skill: Revision) -> Usage:
 def holders(backend: ServerBackend, asked: Table) -> dict[str, Any]:
     for revision in backend.view.index.revisions(asked.need("name", str)):
         if revision.position == asked.need("position", int):
-            found = holdings_of(backend, revision)
-            return {"holders": [one._asdict() for one in found.holders], "skipped": found.skipped}
+            told = holdings_of(backend, revision)._asdict()
+            return told | {key: [one._asdict() for one in told[key]] for key in MACHINE_LISTS}
     raise NotFound("the registry has no such skill now", "Run the command again.")
 
 

@@ -281,7 +281,9 @@ class _Guard:
         owner = sheet.owner(update.ref)
         person = self._acting(update.new, self.roles) if update.new else self._pusher
         is_own = self._is_reader(person) and self.roles.person(person or "") == owner
-        if not (self.roles.is_open or is_own):
+        # A machine that is gone would otherwise be listed as a holder for ever.
+        is_retired = not update.new and self.roles.role(person or "", "") is Role.OWNER
+        if not (self.roles.is_open or is_own or is_retired):
             yield f"only {owner}, as a reader, may record outcomes there"
 
     def _profiles(self, update: RefUpdate) -> Iterator[str]:

@@ -14,6 +14,7 @@ from skillsync.registry.publish import placement
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.roles import EVERYONE, GROUP, Entry, Grant, Role, Roles
+from skillsync.registry.rollouts import decisions
 from skillsync.registry.write import destination, writer
 from skillsync.registry.write.change import Change, Mode
 from skillsync.registry.write.toml_editor import TomlEditor
@@ -60,6 +61,8 @@ def apply(registry_name: str | None, edit: Callable[[EditContext], str], mode: M
         toml = TomlEditor(current)
         summary = edit(EditContext(toml, roles.read(current.table), author, registry))
         changed = toml.has_changed
+        if changed and registry.rollouts.has_stages:
+            decisions.keep(registry, toml)
         return toml.as_change(f"{summary}\n") if changed else None
 
     written = writer.commit(registry, prepare, mode)
@@ -171,6 +174,11 @@ def group(
         raise NotFound(f"there is no group {key}", "See `skillsync access list`.")
     groups = context.toml.document.setdefault("groups", tomlkit.table(is_super_table=True))
     if remove and not members:
+        if any(GROUP + key in rule.first for rule in context.registry.rollouts.rules):
+            raise Error(
+                f"{key} is the first group of a roll-out rule",
+                "Name another with `skillsync rollout --first GROUP` before you remove it.",
+            )
         remove_entries(context, context.known.entries_of(GROUP + key))
         context.toml.remove("groups", key)
         return f"Remove the group {key}"

@@ -23,26 +23,31 @@ def waiting() -> list[Source]:
     ]
 
 
-def is_due(source: Source) -> bool:
-    """Return whether it is this machine's turn to push. The Git host is not asked."""
+def is_due(source: Source, *, can_wait: bool = True) -> bool:
+    """Return whether it is this machine's turn to push. The Git host is not asked.
+
+    A process that is about to end takes a turn that has lapsed, as it would miss every new one too.
+    """
     if source.path:  # there is no host to spare
         return True
     mine, now = ledger.load(source), time.time()
     if not (mine.is_waiting or mine.writers):
         return False
     queue = _queue(source, mine)
+    if not can_wait and _turn(mine, queue).due <= now:
+        return True
     turn = queue.planned(_turn(mine, queue), now)
     if turn != _turn(mine, queue):
         _set_turn(source, queue, turn)
     return turn.due <= now
 
 
-def exchange(source: Source) -> Shared:
+def exchange(source: Source, *, can_wait: bool = True) -> Shared:
     """Fetch the team's counts, and send ours if it is our turn and nobody else has just pushed."""
     if source.path:
         return sharing.exchange(source)
     with transport.in_background():
-        if not is_due(source):
+        if not is_due(source, can_wait=can_wait):
             return sharing.exchange(source, may_push=False)
         mine = ledger.load(source)
         queue = _queue(source, mine)

@@ -1,7 +1,7 @@
 """What the team's machines have reported: who holds which revision, and who loads which skill."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from skillsync.registry.outcomes import ledger, sheet, team
@@ -11,15 +11,18 @@ from skillsync.registry.revision import Revision
 from skillsync.support import clock
 from skillsync.support.formats import Table
 
+MACHINE_LISTS = ("holders", "reporters", "without_inventory")
+"""The fields of `Holdings` that list machines."""
+
 
 class Holder(NamedTuple):
-    """One machine that holds one revision."""
+    """One machine, and the revision that it holds."""
 
     person: str | None
     """None where a team server does not tell this reader."""
     machine: str | None
-    tree: str
-    seen: int
+    tree: str = ""
+    seen: int = 0
     """When it last reported."""
 
     def as_json(self) -> dict[str, Any]:
@@ -31,8 +34,12 @@ class Holder(NamedTuple):
 
 
 class Holdings(NamedTuple):
-    holders: list[Holder]
-    skipped: list[str]
+    holders: Sequence[Holder] = ()
+    reporters: Sequence[Holder] = ()
+    """Every machine that reports an inventory, whatever it holds."""
+    without_inventory: Sequence[Holder] = ()
+    """The other machines, with each revision of which they have recorded an outcome."""
+    skipped: Sequence[str] = ()
     """A sentence for each machine whose report cannot be read."""
 
 
@@ -54,16 +61,20 @@ def holdings(registry: Registry, last: Revision) -> Holdings:
     """Return the machines that hold a skill. `last` is the end of its history."""
     if registry.source.server:
         told = _ask(registry, "outcomes/holders", name=last.name, position=last.position)
-        return Holdings(list(map(_holder, told.tables("holders"))), list(told.strings("skipped")))
-    foreign = registry.foreign_trees(last)
-    holders = [
-        Holder(sheet.owner(ref), sheet.machine(ref), tree, seen)
-        for ref, tree, seen in team.holdings(registry.source, last.names)
-        if tree not in foreign
-    ]
-    damaged = team.damage(registry.source).items()
-    skipped = [f"skipped the report on {ref}: {why}" for ref, why in damaged]
-    return Holdings(sorted(set(holders)), skipped)
+        machines = {key: [_holder(one) for one in told.tables(key)] for key in MACHINE_LISTS}
+        return Holdings(**machines, skipped=told.strings("skipped"))
+    source, foreign = registry.source, registry.foreign_trees(last)
+
+    def of_this_skill(rows: Iterable[tuple[Any, ...]]) -> list[Holder]:
+        found = {Holder(sheet.owner(ref), sheet.machine(ref), *rest) for ref, *rest in rows}
+        return sorted(one for one in found if one.tree not in foreign)
+
+    return Holdings(
+        of_this_skill(team.holdings(source, last.names)),
+        of_this_skill((ref, "", seen) for ref, seen in team.reporters(source)),
+        of_this_skill(team.used_without_inventory(source, last.names)),
+        [f"skipped the report on {ref}: {why}" for ref, why in team.damage(source).items()],
+    )
 
 
 def usage(registry: Registry, names: Collection[str] | None = None) -> dict[str, Usage]:

@@ -84,8 +84,7 @@ def _takes_inventory(registry: Registry) -> bool:
 
 def _is_outdated(registry: Registry, report: Report) -> bool:
     """Return whether an unchanged inventory is to be sent again, to show that it still holds."""
-    now, names = time.time(), {name for name, _ in report.inventory or ()}
-    made, yanked = clock.format_time(report.time), registry.policy().last_yank(names)
+    now, made, yanked = time.time(), clock.format_time(report.time), registry.policy().last_yank()
     return abs(now - report.time) >= _RENEWAL_SECONDS or made < yanked <= clock.format_time(now)
 
 

@@ -33,6 +33,7 @@ CREATE INDEX IF NOT EXISTS holdings_by_name ON holdings (name, tree);
 COMMIT;
 """
 _LISTED = "(SELECT value FROM json_each(?))"
+_HAS_INVENTORY = "ref IN (SELECT ref FROM holdings)"
 
 
 def path(source: Source) -> Path:
@@ -54,6 +55,17 @@ def totals(source: Source, *, without: Collection[str]) -> Counts:
 def holdings(source: Source, names: Collection[str]) -> list[tuple[str, str, int]]:
     """Return each ref that holds a skill of these names, with the tree and when it reported."""
     sql = "SELECT ref, tree, reported FROM holdings JOIN writers USING (ref)"
+    return _about(source, sql, names)
+
+
+def reporters(source: Source) -> list[tuple[str, int]]:
+    """Return each ref that has an inventory, with when it reported."""
+    return _query(source, f"SELECT ref, reported FROM writers WHERE {_HAS_INVENTORY}")
+
+
+def used_without_inventory(source: Source, names: Collection[str]) -> list[tuple[str, str]]:
+    """Return each ref that has no inventory, with each tree of these names that it has used."""
+    sql = f"SELECT ref, tree FROM (SELECT * FROM counts WHERE NOT {_HAS_INVENTORY})"
     return _about(source, sql, names)
 
 

@@ -138,6 +138,10 @@ class Registry(Lookup):
         """Return whether a team server tells this person nothing of a locked skill."""
         return False
 
+    def began_hidden(self, revision: Revision) -> bool:
+        """Return whether a revision's content was first published in a hidden folder."""
+        return False
+
     def find_commit(self, prefix: str) -> str | None:
         return self.objects.find_commit(prefix)
 
@@ -297,10 +301,18 @@ class Registry(Lookup):
 
         if links.holds(self.objects, self.objects.commit(commit).tree, path, revision.tree):
             return
-        if current and self.index.tip()[1] != self.tip:  # another process has read newer commits
+        if current and not self._is_placed(revision):
             self._check_index(revision._replace(locations=()))
             return
         raise CacheDamaged(str(self.cache), f"the index is wrong about {revision.name}")
+
+    def _is_placed(self, revision: Revision) -> bool:
+        """Return whether the index says that the tip holds a revision.
+
+        It may stand in for a yanked or staged one, or another process may have read newer commits.
+        """
+        placed = self.index.at(revision.location)
+        return self.index.tip()[1] == self.tip and (placed or revision).tree == revision.tree
 
     def _adjust_view(self) -> None:
         """Take in a new tree: forget what was read from the old one, and find the folder."""

@@ -73,7 +73,7 @@ class RequiredRoles:
             if not (one.consent and known.allows(one.consent, one.skill.location)):
                 exposed.setdefault(one.skill.location, []).append(one)
         for change in found.skills:
-            needed = self._of_skill(change, exposed.pop(change.path, []), known)
+            needed = self._of_skill(change, exposed.pop(change.path, []), known, old)
             linked = found.links.get(change.path)
             yield from self._with_links(needed, change, linked) if linked else needed
         others = (one for listed in exposed.values() for one in listed)
@@ -126,7 +126,11 @@ class RequiredRoles:
             yield RequiredRole(Role.OWNER if needs_owner else Role.EDITOR, home, action)
 
     def _of_skill(
-        self, change: SkillChange, exposed: list["Exposure"], known: Roles
+        self,
+        change: SkillChange,
+        exposed: list["Exposure"],
+        known: Roles,
+        settings: RegistrySettings,
     ) -> Iterator[RequiredRole]:
         old, new = self._sides(change)
         skill = new or old
@@ -151,6 +155,7 @@ class RequiredRoles:
                     handed_over = not {*known.owners(change.path)} <= {*known.owners(home)}
                     role = Role.OWNER if sign or handed_over else Role.EDITOR
                     yield RequiredRole(role, home, action)
+                    yield from _of_leaving(name, home, change.path, settings)
 
     def _claims(self, new: Revision) -> list[tuple[str, str]]:
         """Return each name whose users a skill takes on, with the folder that the name is of."""
@@ -243,6 +248,14 @@ class RequiredRoles:
         """Return the skill as it was and as it will be."""
         read = partial(tree_skills.read, self._objects, path=change.path, root_name=self._root_name)
         return [read(handle) if handle else None for handle in (change.before, change.after)]
+
+
+def _of_leaving(name: str, home: str, place: str, settings: RegistrySettings) -> list[RequiredRole]:
+    """Return an owner for a move that takes a skill away from its roll-out rule."""
+    rollouts = rules.read(settings.table)
+    if rollouts.stages_at(home) in (None, rollouts.stages_at(place)):
+        return []
+    return [RequiredRole(Role.OWNER, home, f"moving {name} away from its roll-out rule")]
 
 
 def _of_dependent(exposed: "Exposure") -> RequiredRole:

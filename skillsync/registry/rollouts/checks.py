@@ -1,35 +1,33 @@
 """Fetching the first group's outcomes before a revision is taken because its delay is over.
 
-Sync's passes read only the cache. For them, time stands at the last such check, so a machine that
-cannot hear of a halt takes nothing that might have been halted.
+Sync's passes, and commands without the network, read only the cache. For them, time stands at the
+last such check, so a machine that cannot hear of a halt takes nothing that might have been halted.
 """
 
 import math
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary, proxy
 
 from skillsync.git.source import Source
 from skillsync.registry import cache, pace
 from skillsync.registry.outcomes import fleet, sharing, team
-from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.rollouts.stages import Stages
 from skillsync.support import formats
 from skillsync.support.errors import DamagedFile
 
-_kept: WeakKeyDictionary[Registry, dict[object, Stages]] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[Registry, dict[str | None, Stages]] = WeakKeyDictionary()
 
 
-def stages_for_resolving(registry: Registry, *, unattended: bool) -> Stages:
+def stages_for_resolving(registry: Registry) -> Stages:
     """Return the stages by which to choose revisions, which stay the same for a whole command."""
-    known, key = _kept.setdefault(registry, {}), (registry.tip, unattended)
-    if key not in known:
-        now = last_check(registry.source) if unattended and registry.offline else None
-        known[key] = Stages(proxy(registry), now, partial(_fresh_scores, proxy(registry)))
-    return known[key]
+    known = _kept.setdefault(registry, {})
+    if registry.tip not in known:
+        now = last_check(registry.source) if registry.offline else check(registry.source)
+        known[registry.tip] = Stages(proxy(registry), now)
+    return known[registry.tip]
 
 
 def check(source: Source) -> int:
@@ -67,12 +65,6 @@ def next_due(registry: Registry, since: int) -> float:
         if (landed := registry.index.first_landing_after(since - seconds)) is not None:
             dues.append(landed + seconds)
     return min(dues)
-
-
-def _fresh_scores(registry: Registry) -> Scores:
-    if not registry.offline:
-        sharing.pull(registry.source)
-    return registry.scores()
 
 
 def _path(source: Source) -> Path:

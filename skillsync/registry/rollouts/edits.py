@@ -1,7 +1,8 @@
 """Changing roll-outs in `registry.toml`: a folder's rule, and one revision's release or halt."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from skillsync.registry import registry_toml
@@ -14,11 +15,11 @@ from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.roles import EVERYONE
-from skillsync.registry.rollouts import deprecations, rules
+from skillsync.registry.rollouts import decisions, deprecations, rules
 from skillsync.registry.rollouts.rules import HALTED, RELEASED, RULES
 from skillsync.registry.rollouts.stages import Stages
 from skillsync.skill.reference import Reference
-from skillsync.support import clock, events
+from skillsync.support import clock, events, words
 from skillsync.support.errors import Error, NotFound, UsageError
 from skillsync.support.formats import Table
 
@@ -53,7 +54,7 @@ def set_rule(context: EditContext, change: RuleChange) -> str:
         context.toml.append(RULES, table)
     if "delay" in table and "first" not in table:
         events.warn("with no --first, only its author tries a revision, and nothing can halt it")
-    return f"Set the roll-out rule of {roles.place(folder)}"
+    return f"Set the roll-out rule of {roles.place(folder)} to {_described(table)}"
 
 
 def remove_rule(context: EditContext, folder: str) -> str:
@@ -67,6 +68,8 @@ def remove_rule(context: EditContext, folder: str) -> str:
 def release(context: EditContext, reference: Reference) -> str:
     """Let a revision go to everyone, whatever its delay and its outcomes."""
     revision = _decide(context, reference, RELEASED, None)
+    if revision.traits.requires:
+        _check_needs_are_released(context.registry, revision)
     return f"Release {revision.name} {revision.label} to everyone"
 
 
@@ -94,7 +97,8 @@ def deprecate(
     if old and (old.reason, old.successor) != (reason, name):
         _remove(context, deprecations.KEY, (old.name,), old.tree)
     if reason and not (old and (old.reason, old.successor) == (reason, name)):
-        _append(context, deprecations.KEY, skill, reason=reason, successor=name)
+        facts = {"reason": reason, "successor": name, "by": context.author}
+        context.toml.append(deprecations.KEY, decisions.entry(skill, **facts))
     return f"Deprecate {skill.name}" if reason else f"Undo the deprecation of {skill.name}"
 
 
@@ -105,6 +109,27 @@ def check_may_have_settings(registry: Registry) -> None:
             "part of it",
             "Move the skill into a folder of the repository first.",
         )
+
+
+def _check_needs_are_released(registry: Registry, revision: Revision) -> None:
+    from skillsync.registry.solver import solving  # slow to import, and few skills need it
+
+    try:
+        solving.closure(registry, revision, partial(Stages(registry).objection, person=None))
+    except Error as error:
+        raise Error(
+            f"nobody could install {revision.name} {revision.label} yet: {error.message}",
+            "Release what it requires first.",
+        ) from None
+
+
+def _described(rule: Mapping[str, Any]) -> str:
+    parts = [f"a delay of {rule['delay']}"] if "delay" in rule else []
+    if rule.get("first"):
+        parts.append(f"{words.some(rule['first'], 3)} first")
+    if "inventory" in rule:
+        parts.append("an inventory" if rule["inventory"] else "no inventory")
+    return ", ".join(parts)
 
 
 def _start(registry: Registry, folder: str, delay: str, *, is_new: bool) -> dict[str, str | None]:
@@ -130,7 +155,8 @@ def _decide(context: EditContext, reference: Reference, key: str, reason: str | 
     title = f"{revision.name} {revision.label}"
     if yank := registry.yank_of(revision):
         raise Error(yank.explain(revision.label), "A yank comes before any roll-out.")
-    if Stages(registry).rule_of(revision) is None:
+    stages = Stages(registry)
+    if stages.rule_of(revision) is None and not stages.of(revision).is_waiting:
         raise NotFound(
             f"no roll-out rule delays {title}, so everyone gets it",
             "To take it back, use `skillsync revert` or `skillsync yank`.",
@@ -138,7 +164,7 @@ def _decide(context: EditContext, reference: Reference, key: str, reason: str | 
     assert revision.tree is not None
     _remove(context, HALTED if key == RELEASED else RELEASED, revision.names, revision.tree)
     if not _listed(context, key, revision.names, revision.tree):
-        _append(context, key, revision, reason=reason)
+        context.toml.append(key, decisions.entry(revision, reason=reason, by=context.author))
     return revision
 
 
@@ -150,22 +176,18 @@ def _find(registry: Registry, reference: Reference) -> Revision:
 
 
 def _subject(context: EditContext, who: str) -> str:
-    subject = role_edits.subject(context.known, who)
-    if subject == EVERYONE or not (
-        subject.startswith(roles.GROUP) or context.known.people(subject)
-    ):
-        raise UsageError(
-            f"{who} cannot be a first group", "Name a group, or people by their email."
-        )
+    hint = "Name a group, or people by their email. A rule is for a folder, which --folder names."
+    try:
+        subject = role_edits.subject(context.known, who)
+    except Error as error:
+        message = f"{who} is not an email, a recorded login or a group"
+        raise Error(message, f"{hint} {error.hint}") from None
+    is_group = subject.startswith(roles.GROUP)
+    if subject == EVERYONE or not (is_group or context.known.people(subject)):
+        raise UsageError(f"{who} cannot be a first group", hint)
     if not context.known.people(subject):
         events.warn(f"{subject} has no members yet")
     return subject
-
-
-def _append(context: EditContext, key: str, revision: Revision, **more: str | None) -> None:
-    entry = {"name": revision.name, "revision": revision.number, "tree": revision.tree, **more}
-    entry |= {"by": context.author, "date": clock.now()}
-    context.toml.append(key, {name: value for name, value in entry.items() if value is not None})
 
 
 def _remove(context: EditContext, key: str, names: Sequence[str], tree: str) -> None:

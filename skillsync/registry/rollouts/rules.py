@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.roles import GROUP, Roles
 from skillsync.registry.yanks import YankKey
-from skillsync.skill import paths
+from skillsync.skill import paths, pin
 from skillsync.support import clock
 from skillsync.support.errors import BadSkill, Error
 from skillsync.support.formats import Table
@@ -74,7 +74,8 @@ class Rollouts(NamedTuple):
 
     @property
     def has_stages(self) -> bool:
-        return any(rule.delay for rule in self.rules)
+        """Whether anything may keep a revision from anyone. A halt needs no rule to stand."""
+        return bool(self.halted) or any(rule.delay for rule in self.rules)
 
     def stages_at(self, place: str) -> Rule | None:
         """Return the nearest rule that delays the revisions of a skill at this place."""
@@ -86,7 +87,7 @@ class Rollouts(NamedTuple):
 
     @property
     def failure(self) -> BadRule | None:
-        hint = "Mend it with plain Git; until then, only yanks move a copy."
+        hint = "Mend that in registry.toml; until then, only yanks move a copy."
         return BadRule(self.damage, hint) if self.damage else None
 
     def check(self) -> None:
@@ -103,7 +104,7 @@ def read(table: Table) -> Rollouts:
         table.refuse_typos((RULES,))
         released, halted = _decisions(table, RELEASED), _decisions(table, HALTED)
         if not (listed := table.tables(RULES)):
-            return Rollouts()
+            return Rollouts(halted=halted)
         known = roles.read(table)
         rules = sorted((_rule(one, known) for one in listed), key=lambda one: -len(one.folder))
         if len({rule.folder for rule in rules}) < len(rules):
@@ -127,6 +128,10 @@ def _rule(table: Table, known: Roles) -> Rule:
         raise table.wrong("delay", f"must be {DELAYS}")
     people = frozenset(person for who in first for person in known.people(who))
     inventory, after = table.get("inventory", bool), table.get("after", str)
+    if delay is None and inventory is None:
+        raise table.wrong("delay", "is missing, and so is `inventory`, so the rule does nothing")
+    if after is not None and not pin.is_tree_id(after):
+        raise table.wrong("after", "must be the full id of a commit")
     since = clock.parse_time(table.get("since", str) or clock.format_time(0))
     if since is None:
         raise table.wrong("since", "must be a time such as 2026-01-31T09:00:00Z")

@@ -6,7 +6,7 @@ group's outcomes and the time.
 
 import time
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
 from skillsync.registry.outcomes import tally
@@ -14,7 +14,7 @@ from skillsync.registry.outcomes.scores import Scores
 from skillsync.registry.read import which
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
-from skillsync.registry.rollouts.rules import Decision, Rule, Stopped, Unreleased
+from skillsync.registry.rollouts.rules import Decision, Rollouts, Rule, Stopped, Unreleased
 from skillsync.registry.yanks import YankKey
 from skillsync.skill.constraint import Constraint
 from skillsync.support import clock
@@ -30,6 +30,12 @@ class Stage(NamedTuple):
     """Why the roll-out keeps it from some people, in words that follow its label."""
     due: int | None = None
     """When a staged revision goes to everyone."""
+    fall: str | None = None
+    """What the outcomes show, if it is they that halt it."""
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.name in ("staged", "halted")
 
     def as_json(self) -> dict[str, str | None]:
         due = clock.format_time(self.due) if self.due else None
@@ -49,10 +55,14 @@ class Stages:
         registry: Registry,
         now: float | None = None,
         scores: Callable[[], Scores] | None = None,
+        rollouts: Rollouts | None = None,
     ) -> None:
-        """`scores` may fetch the outcomes. It is called only if a stage depends on them."""
+        """`scores` may fetch the outcomes. It is called only if a stage depends on them.
+
+        `rollouts` takes the place of the registry's own, to show what a change would do.
+        """
         self._registry = registry
-        self._rollouts = registry.rollouts
+        self._rollouts = rollouts or registry.rollouts
         self._now = time.time() if now is None else now
         self._read_scores = scores or registry.scores
         self._histories: dict[int, list[Revision]] = {}
@@ -61,9 +71,10 @@ class Stages:
     def of(self, revision: Revision) -> Stage:
         if self._registry.yank_of(revision):
             return _YANKED
-        rule = self.rule_of(revision)
-        if rule is None or revision.tree is None:
+        if revision.tree is None:
             return RELEASED
+        if (rule := self.rule_of(revision)) is None:
+            return self._halt_by_hand(revision) or RELEASED
         if revision.id not in self._stages:
             self._stages |= self._work_out(rule, self._history(revision)[::-1])
         return self._stages[revision.id]
@@ -93,6 +104,13 @@ class Stages:
             f"To take it all the same, ask for {revision.name}@{revision.label}.",
         )
 
+    def objection(self, revision: Revision, person: str | None) -> Error | None:
+        """Return why someone who has nothing to stay at may not use a revision, if they may not."""
+        if yank := self._registry.yank_of(revision):
+            return yank.refusal(revision.label)
+        is_allowed = self.reaches(revision, person) or self.is_only_choice(revision)
+        return None if is_allowed else self.refusal(revision)
+
     def choose(self, best: Revision, wanted: Constraint | None, person: str | None) -> Revision:
         """Return what to give someone who uses a skill without installing it.
 
@@ -101,26 +119,32 @@ class Stages:
         if (wanted and wanted.revision) or self._registry.yank_of(best):
             return best
         self._rollouts.check()
-
-        def objection(one: Revision) -> Error | None:
-            if yank := self._registry.yank_of(one):
-                return yank.refusal(one.label)
-            is_allowed = self.reaches(one, person) or self.is_only_choice(one)
-            return None if is_allowed else self.refusal(one)
-
-        if self.rule_of(best) is None or objection(best) is None:
+        objection = partial(self.objection, person=person)
+        if objection(best) is None:
             return best
         return which.choose(self._registry, self._history(best)[0], wanted, objection).revision
 
     def newest_waiting(self, held: Revision) -> Revision | None:
         """Return the newest later revision, if it is staged or halted and has other content."""
-        if self.rule_of(held) is None:
+        if not self._rollouts.has_stages:
             return None
         later = (one for one in self._history(held) if one.tree and one.position > held.position)
         newest = next((one for one in later if not self._registry.yank_of(one)), None)
         if newest is None or newest.tree == held.tree:
             return None
-        return newest if self.of(newest).name in ("staged", "halted") else None
+        return newest if self.of(newest).is_waiting else None
+
+    def halted_base(self, revision: Revision) -> Revision | None:
+        """Return the halted revision whose change this one may carry on.
+
+        That is the one before it, unless this one goes back to earlier content.
+        """
+        if not self._rollouts.has_stages or self.of(revision).name == "halted":
+            return None
+        earlier = [one for one in self._history(revision) if one.position < revision.position]
+        if not earlier or revision.tree in (None, *(one.tree for one in earlier)):
+            return None
+        return earlier[0] if self.of(earlier[0]).name == "halted" else None
 
     def _history(self, revision: Revision) -> list[Revision]:
         """Return the whole history of a revision's skill, newest first."""
@@ -132,7 +156,8 @@ class Stages:
                     *index.unpublished(name, inner=inner),
                 ):
                     history = index.history(end)
-                    self._histories = {one.id: history for one in history} | self._histories
+                    for one in history:
+                        self._histories.setdefault(one.id, history)
         return self._histories.get(revision.id, [revision])
 
     def _work_out(self, rule: Rule, history: list[Revision]) -> dict[int, Stage]:
@@ -150,12 +175,12 @@ class Stages:
         for revision in published:
             if originals[revision.id] != revision.id:  # a revert shares the stage of its content
                 stage = stages[originals[revision.id]]
-            elif halt := self._decision(self._rollouts.halted, revision):
-                stage = _halted_by_hand(halt)
+            elif halt := self._halt_by_hand(revision):
+                stage = halt
             elif revision.id in undone:
                 stage = _REVERTED
             elif due(revision) and (fall := self._fall(rule, revision, sound)):
-                stage = Stage("halted", fall)
+                stage = Stage("halted", f"is halted, since {fall}", fall=fall)
             elif due(revision) > self._now:
                 until = f"is with the first group until {clock.format_time(due(revision))}"
                 stage = Stage("staged", until, due(revision))
@@ -165,6 +190,16 @@ class Stages:
             if stage.name in ("released", "staged") and not self._registry.yank_of(revision):
                 sound.append(revision)
         return stages
+
+    def _halt_by_hand(self, revision: Revision) -> Stage | None:
+        halt = self._decision(self._rollouts.halted, revision)
+        if halt is None:
+            return None
+        if self._registry.began_hidden(revision):  # its reason was written for that folder
+            return Stage("halted", "was halted")
+        by = f" by {halt.by}" if halt.by else ""
+        why = f": {' '.join(halt.reason.split())}" if halt.reason else ""
+        return Stage("halted", f"was halted{by}{why}")
 
     def _decision(self, decided: Mapping[YankKey, Decision], one: Revision) -> Decision | None:
         names = (*one.names, self._registry.current_name(one.name)) if decided else ()
@@ -193,7 +228,7 @@ class Stages:
         if not tally.is_worse(new, old):
             return None
         return (
-            f"is halted, since the first group finds it significantly worse than {before.label}: "
+            f"the first group finds it significantly worse than {before.label}: "
             f"it worked in {new.successes} of {new.uses} uses, "
             f"against {old.successes} of {old.uses}"
         )
@@ -222,9 +257,3 @@ def _trace_reverts(
             if other.position > original.position and due(other) > (revision.landed or 0):
                 undone.add(standing.pop(other.tree).id)
     return originals, undone
-
-
-def _halted_by_hand(halt: Decision) -> Stage:
-    by = f" by {halt.by}" if halt.by else ""
-    why = f": {' '.join(halt.reason.split())}" if halt.reason else ""
-    return Stage("halted", f"was halted{by}{why}")

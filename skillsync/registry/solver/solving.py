@@ -7,6 +7,7 @@ from types import MappingProxyType
 from resolvelib import ResolutionImpossible, ResolutionTooDeep, Resolver
 
 from skillsync.registry.read.registry import Registry
+from skillsync.registry.read.which import Objection
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import graph
 from skillsync.registry.solver.graph import Dependency, GraphNode, Preference, Unsolvable
@@ -20,9 +21,11 @@ Banned = Mapping[tuple[str, str | None], str]
 """Why a name and tree may not be taken."""
 
 
-def closure(registry: Registry, revision: Revision) -> dict[str, Revision]:
+def closure(
+    registry: Registry, revision: Revision, objection: Objection = lambda one: None
+) -> dict[str, Revision]:
     """Return `revision` and all that it requires, for a skill that no lock decides."""
-    offers = Offers(registry)
+    offers = Offers(registry, objection=objection)
     node = graph.of_revision(registry.name, offers.programs.taken_from(revision))
     root = Preference(node, None, "never", Requirement(node.name))
     nodes = {node.name: node} | solve({node.name: root}, lambda _: offers)

@@ -5,6 +5,7 @@ from functools import cache as memoized
 from typing import NamedTuple
 
 from skillsync.registry import cache
+from skillsync.registry.admin import role_edits
 from skillsync.registry.outcomes import census, reporting, sharing
 from skillsync.registry.outcomes.census import Holdings, Usage
 from skillsync.registry.outcomes.trend import Trend
@@ -40,7 +41,7 @@ def of_skill(scope: Scope, text: str) -> Progress:
         raise stale
     sharing.pull(registry.source)
     is_taken = registry.rollouts.takes_inventory_at(last.location)
-    holdings = census.holdings(registry, last) if is_taken else Holdings([], [])
+    holdings = census.holdings(registry, last) if is_taken else Holdings()
     return progress.of_skill(registry, last, holdings)
 
 
@@ -49,6 +50,8 @@ def under_way(registry_name: str | None) -> tuple[Registry, list[tuple[Revision,
     """Return a registry, with each skill's newest revision that is staged or halted."""
     registry = destination.open_to_read(registry_name)
     registry.rollouts.check()
+    for rule in registry.rollouts.rules:
+        role_edits.warn_of_folder(registry, rule.folder, "rule")
     if not registry.rollouts.has_stages:
         return registry, []
     stages = browse.stages(registry)

@@ -94,6 +94,20 @@ def for_use(scope: Scope, found: Found, wanted: Constraint | None = None) -> Fou
     return Found(found.registry, _chooser(scope, found.registry)(found.revision, wanted))
 
 
+def for_anyone(registry: Registry, best: Revision, wanted: Constraint | None = None) -> Revision:
+    """Return the revision that is released to everyone, for what passes it on as a fork does."""
+    if not (registry.rollouts.has_stages or registry.rollouts.damage):
+        return best
+    return _stages_for_use(Scope(), registry).choose(best, wanted, None)
+
+
+def objection_to_use(scope: Scope, registry: Registry) -> which.Objection:
+    """Return a function that says why a revision has not come to this person, if it has not."""
+    if not registry.rollouts.has_stages:
+        return lambda revision: None
+    return partial(_stages_for_use(scope, registry).objection, person=_email(scope, registry))
+
+
 def scores(registry: Registry, *, ask: bool) -> "Scores":
     """Return a registry's scores. With `ask`, the team's counts are fetched first if possible."""
     if ask and not registry.offline:
@@ -137,8 +151,18 @@ def _chooser(scope: Scope, registry: Registry) -> Callable[[Revision, Constraint
     """Return a function from the best revision to the best that has come to this person."""
     if not (registry.rollouts.has_stages or registry.rollouts.damage):
         return lambda best, wanted: best
-    person = Person.parse(scope.person).email.lower() if scope.served else registry.user
-    return partial(stages(registry).choose, person=person)
+    return partial(_stages_for_use(scope, registry).choose, person=_email(scope, registry))
+
+
+def _stages_for_use(scope: Scope, registry: Registry) -> "Stages":
+    from skillsync.registry.rollouts import checks
+
+    # A server keeps its own counts current.
+    return stages(registry) if scope.served else checks.stages_for_resolving(registry)
+
+
+def _email(scope: Scope, registry: Registry) -> str | None:
+    return Person.parse(scope.person).email.lower() if scope.served else registry.user
 
 
 def resolve_even_if_yanked(known: Pool, wanted: Reference, source: Source | None) -> Found:

@@ -16,6 +16,7 @@ from skillsync.registry.revision import Revision
 from skillsync.skill.reference import Reference
 from skillsync.support import words
 from skillsync.support.errors import Error, Failure
+from skillsync.workspace.browse import browse
 from skillsync.workspace.resolve import candidates
 
 State = Literal["current", "behind", "yanked", "diverged", "gone", "unknown"]
@@ -111,13 +112,16 @@ class Upstreams:
         taken = next((one for one in history if one.tree == fork.tree), None)
         if history[0].tree is None:
             return Standing(fork, "gone", taken=taken)
-        newest = which.choose(upstream, history[0], None).revision
+        best = which.choose(upstream, history[0], None).revision
+        newest = browse.for_anyone(upstream, best)
+        if taken and taken.position > newest.position and not upstream.yank_of(taken):
+            newest = taken  # it was forked ahead of its roll-out
         if taken is None:
             return Standing(fork, "diverged", newest=newest)
         if newest.tree == taken.tree:
             return Standing(fork, "current", 0, taken, newest)
         later = [one for one in history[: history.index(taken)] if one.tree]
-        behind = sum(not upstream.yank_of(one) for one in later)
+        behind = sum(not upstream.yank_of(one) for one in later if one.position <= newest.position)
         state: State = "yanked" if upstream.yank_of(taken) else "behind"
         return Standing(fork, state, behind, taken, newest)
 

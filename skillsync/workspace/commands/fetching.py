@@ -125,7 +125,8 @@ def fetch(job: FetchJob, then: Callable[[Registry], None] = lambda registry: Non
     registry.await_commits({pin.commit for pin in job.pins if pin.commit and pin.revision})
     for name, entry in job.entries:
         with suppress(Error):
-            Candidates(policy.SYNC, pool, job.source, entry.reference(name), None).best()
+            wanted = entry.reference(name)  # as named, since only a pass need ask for its stage
+            Candidates(policy.SYNC, pool, job.source, wanted, None, is_named=True).best()
     for pin in job.pins:
         if pin.commit and registry.index.position(pin.commit) is None:
             with suppress(Error):

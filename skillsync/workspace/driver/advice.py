@@ -32,7 +32,7 @@ def staged_overrides(job: Job, lock: Lock) -> dict[str, Override]:
     """Return the overrides that are on trial here. They stay, as they cannot be locked yet."""
     kept, manifest = {}, job.request.manifest
     for name, override in job.stored.record.overrides.items():
-        pin, locked = override.entry.pin, lock.entries.get(name)
+        pin, locked = override.entry.pin, lock.entries.get(override.replaces or name)
         known = manifest.registry_at(pin.registry)
         registry = known and job.fetcher.opened(manifest.source(known))
         if not (registry and locked) or locked.pin.tree == pin.tree or override.forced:

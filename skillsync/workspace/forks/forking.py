@@ -88,6 +88,7 @@ def _find(pool: Pool, text: str, source: str | None) -> Found:
     if not upstream.has_history:
         return Found(upstream, revision)
     asked = wanted.which
+    revision = browse.for_anyone(upstream, revision, asked)
     if asked and asked.kind != "ref" and asked.allows(revision.number, revision.version):
         asked = None  # it is a revision or a version, not a branch called `v2`
     ref = asked.removeprefix("ref:") if asked else upstream.source.branch

@@ -31,6 +31,9 @@ class Candidates:
     wanted: Reference
     current: Pin | None
     """What the workspace has of the skill, which tells it from its namesakes."""
+    is_named: bool = False
+    is_optional: bool = False
+    """These two are as in `Candidate`."""
 
     def __post_init__(self) -> None:
         self.registry = self.pool.open(self.source)
@@ -112,10 +115,11 @@ class Candidates:
         yield from (one for one, why in objections.items() if why is None)
         yield from (one for one, why in objections.items() if why and not isinstance(why, Stopped))
 
-    def objection(self, revision: Revision, *, is_named: bool = False) -> Error | None:
+    def objection(self, revision: Revision) -> Error | None:
         constraint = self.wanted.which
-        is_named = is_named or bool(constraint and constraint.revision == (revision.number or -1))
-        return self.policy.objection(Candidate(self.registry, revision, self.current, is_named))
+        is_numbered = constraint is not None and constraint.revision == (revision.number or -1)
+        flags = self.is_named or is_numbered, self.is_optional
+        return self.policy.objection(Candidate(self.registry, revision, self.current, *flags))
 
     def _end(self) -> Revision:
         end = history_end(self.pool, self.source, self.wanted, self.current)

@@ -84,8 +84,11 @@ class Chooser:
         registry = context.open_for_new(wanted.entry.registry)
         end = self._subscribed_skill() or request.added.get(self._name)
         candidates = context.candidates(self._name, wanted.entry)
+        candidates.is_named = self._name in request.imported
+        is_new_member = wanted.subscription is not None and self._current is None
+        candidates.is_optional = is_new_member and context.policy.upgrade
         if best := request.imported.get(self._name):
-            if objection := candidates.objection(best, is_named=True):
+            if objection := candidates.objection(best):
                 raise objection
         elif self._name in request.added or self._current_entry is None:
             best = candidates.best(end, ignore_current=True).revision

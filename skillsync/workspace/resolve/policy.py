@@ -19,6 +19,8 @@ class Candidate(NamedTuple):
     """What the workspace has of that skill now."""
     is_named: bool = False
     """Whether a person asked for just this revision, as with NAME@rN."""
+    is_optional: bool = False
+    """Whether it is a new skill that an update has met in a subscription, which can wait."""
 
     @property
     def changes_content(self) -> bool:
@@ -75,11 +77,12 @@ class Policy(NamedTuple):
             return registry.rollouts.failure
         from skillsync.registry.rollouts import checks  # most registries have no rule
 
-        stages = checks.stages_for_resolving(registry, unattended=self.unattended)
+        stages = checks.stages_for_resolving(registry)
         if self.unattended:
             is_allowed = stages.reaches(revision, registry.user)
         else:
-            is_needed = not candidate.could_stay and stages.is_only_choice(revision)
+            can_wait = candidate.is_optional or candidate.could_stay
+            is_needed = not can_wait and stages.is_only_choice(revision)
             is_allowed = is_needed or stages.reaches(revision, None)
         return None if is_allowed else stages.refusal(revision)
 

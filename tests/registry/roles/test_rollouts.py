@@ -38,11 +38,29 @@ def test_each_entry_needs_its_role(world, key, place, lowest):
 def test_no_change_may_break_a_rule(world):
     world.given({"registry.toml": POLICY + RULE})
     ran = world.command("root", "access", "group", "remove", "writers")
-    assert ran.code == 1 and "`rollouts.first` names group:writers" in ran.err
+    assert ran.code == 1 and "writers is the first group of a roll-out rule" in ran.err
     assert (
         "needs an owner of team/"
         in world.command("editor", "rollout", "--off", "--folder", "team").err
     )
+    world.work.commit({"registry.toml": POLICY + RULE.replace("writers", "gone")})
+    assert "`rollouts.first` names group:gone" in world.guard("root")
+
+
+def test_only_an_owner_moves_a_skill_away_from_its_rule(world):
+    world.given({"registry.toml": POLICY + RULE.replace('"team"', '"team/prose"')})
+    world.work.git("mv", "team/prose", "team/moved")
+    world.work.commit({})
+    assert "moving prose away from its roll-out rule" in world.guard("editor")
+    assert world.guard("owner") == ""
+
+
+def test_an_owner_of_the_root_can_delete_the_report_of_a_machine_that_is_gone(world):
+    ref = "refs/skillsync/outcomes/reader@example.com/1"
+    assert world.push("reader", f"HEAD:{ref}") == ""
+    assert "only reader@example.com" in world.push("owner", f":{ref}")
+    assert "only reader@example.com" in world.push("root", f"+HEAD~:{ref}")
+    assert world.push("root", f":{ref}") == ""
 
 
 @pytest.mark.parametrize(

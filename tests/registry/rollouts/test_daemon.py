@@ -56,7 +56,15 @@ def test_only_news_that_a_roll_out_waits_for_goes_ahead_of_a_large_fleet(office)
             person.do("sync")
         office.revise("two")
         assert is_due_after_a_pass(cy)
+        cy.rate(5, 0, "a@r1")
+        for _ in range(3):
+            cy.do("outcome", "a@r2", "--fail")
+        assert "r2 is halted" in cy.do("status").out and is_due_after_a_pass(cy)
         ann.do("rollout", "a@r2", "--release")
         assert not is_due_after_a_pass(bob)
-        ann.do("yank", "a@r1", "--reason", "Leaks")
+        with bob.acting(), ledger.editing(source) as mine:
+            mine.turn = turns.Turn(1)  # he has no daemon, so nothing was running when it came
+        bob.run("session-start")
+        eventually(lambda: "bob" in ann.holders().get(2, ()))
+        ann.do("yank", "a@r2", "--reason", "Leaks")
         assert is_due_after_a_pass(bob)

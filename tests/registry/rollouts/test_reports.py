@@ -25,15 +25,27 @@ def test_an_owner_sees_who_holds_a_yanked_revision_until_it_is_gone(staged):
     bob.do("sync")
     cy.do("sync")
     assert ann.holders() == {1: ["bob"], 2: ["cy"]}
+    ann.install("b")
+    ann.do("sync")
+    ann.plant("old@example.com/1", {"main:skills/a": [1, 0]})
     staged.wait(0.1)
     ann.do("yank", "a@r2", "--reason", "Leaks")
     shown = ann.do("rollout", "a").out
     assert shown.startswith("r2 is yanked, and still on 1 machine:\n  cy@example.com (machine")
-    assert [one["person"] for one in ann.rollout()["unconfirmed"]] == ["bob@example.com"]
+    assert "report no inventory: old@example.com" in shown
+    assert ann.rollout()["yanked_gone"] is False
     cy.do("sync")
     bob.do("sync")
     assert ann.holders() == {1: ["bob", "cy"], 3: ["bob", "cy"]}
-    assert ann.do("rollout", "a").out.startswith("No machine reports a yanked revision\n\n")
+    # Ann's last report did not have the skill, but she may have installed it since.
+    assert [one["person"] for one in ann.rollout()["unconfirmed"]] == ["ann@example.com"]
+    assert ann.do("rollout", "a").out.startswith("Whether the yanked revisions are gone is not")
+    assert ann.rollout()["yanked_gone"] is None
+    ann.do("sync")
+    assert ann.do("rollout", "a").out.startswith("No machine reports a yanked revision (3 machines")
+    assert ann.rollout()["yanked_gone"] is True
+    ann.do("rollout", "--no-inventory")
+    assert ann.rollout()["yanked_gone"] is None
 
 
 def test_only_names_and_trees_travel_and_the_user_is_told_once(staged):

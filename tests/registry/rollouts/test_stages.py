@@ -50,6 +50,9 @@ def test_a_new_skill_installs_by_name_but_waits_in_a_subscription(staged):
     staged.revise("one", "c")
     assert "c r1 is with the first group" in bob.do("sync").err
     assert cy.synced("c") == 1 and not bob.installed("c").exists()
+    for person in (bob, cy):
+        assert "skipped c r1 is with" in person.do("update").err and "c" not in person.locked()
+    assert cy.has("c") == 1
     assert "ahead of its roll-out" in ann.install("c").err
     staged.revise("two", "c")
     ann.do("update")
@@ -85,7 +88,8 @@ def test_a_yank_never_waits_but_spreads_nothing_that_was_halted(staged, is_halte
     staged.revise("two")
     if is_halted:
         ann.do("rollout", "a@r2", "--halt")
-    ann.do("yank", "a@r1", "--reason", "Leaks")
+    said = ann.do("yank", "a@r1", "--reason", "Leaks").out
+    assert ("will remove a" in said, "r2 came later" in said) == (is_halted, not is_halted)
     bob.do("sync", code=int(is_halted))
     assert (bob.body("a") if bob.installed("a").exists() else None) == left_with
 
@@ -98,59 +102,6 @@ def test_yanking_a_staged_revision_does_not_release_the_one_before(staged):
     cy.do("sync")
     ann.do("yank", "a@r3", "--reason", "Leaks")
     assert (bob.synced(), cy.synced(), cy.body("a")) == (1, 4, "two")
-
-
-def test_the_first_groups_outcomes_halt_a_revision_and_an_owner_can_release_it(staged):
-    ann, bob, cy = staged.ann, staged.bob, staged.cy
-    bob.rate(5, 0)
-    staged.revise("two")
-    ann.rate(0, 4, "a@r2")
-    assert ann.stages()[2] == "staged"
-    staged.wait(3)
-    assert bob.do("log", "a", "--json").json[0]["stage"] == "released"
-    cy.rate(0, 3, "a@r2")
-    assert (bob.synced(), cy.synced()) == (1, 1)
-    why = "significantly worse than r1: it worked in 0 of 3 uses, against 5 of 5"
-    for command in (["status"], ["log", "a"], ["rollout", "a"], ["rollout"], ["show", "a"]):
-        assert why in bob.do(*command).out, command
-    ann.install("a")
-    assert ann.has() == 1
-    ann.do("rollout", "a@r2", "--release")
-    assert bob.synced() == 2
-
-
-def test_a_first_group_with_harder_work_is_compared_with_itself(staged):
-    tree = {"main:skills/a": [95, 5]}
-    staged.ann.plant("bob@example.com/1", tree)
-    staged.revise("two")
-    staged.ann.plant("cy@example.com/1", {"main~:skills/a": [6, 6], "main:skills/a": [5, 5]})
-    assert staged.ann.stages()[2] == "staged"
-    staged.ann.plant("cy@example.com/1", {"main:skills/a": [5, 5]})
-    assert staged.ann.stages()[2] == "halted"
-
-
-def test_a_halt_stops_the_spread_and_takes_nothing_back(staged):
-    ann, bob, cy = staged.ann, staged.bob, staged.cy
-    staged.revise("two")
-    assert cy.synced() == 2
-    ann.do("rollout", "a@r2", "--halt", "--reason", "Odd\nreports")
-    staged.wait(3)
-    assert (bob.synced(), cy.synced()) == (1, 2)
-    assert "r2 was halted by Ann <ann@example.com>: Odd reports" in cy.do("status").out
-    assert "Already so" in ann.do("rollout", "a@r2", "--halt").out
-    ann.do("rollout", "a@r2", "--release")
-    assert bob.synced() == 2 and "halted" not in staged.settings()
-
-
-def test_nothing_comes_due_on_a_machine_that_cannot_hear_of_a_halt(staged):
-    staged.revise("two")
-    staged.bob.do("sync")
-    staged.wait(3)
-    staged.bare.rename(away := staged.bare.with_name("away"))
-    staged.bob.do("sync", code=1)
-    assert staged.bob.has() == 1
-    away.rename(staged.bare)
-    assert staged.bob.synced() == 2
 
 
 def test_the_delay_counts_from_the_branch_and_not_from_the_authors_date(staged):
@@ -179,8 +130,17 @@ def test_a_changed_rule_neither_takes_back_nor_releases(staged):
     assert ann.stages() == {1: "released", 2: "released", 3: "staged"}
     assert (staged.bob.synced(), staged.cy.synced()) == (3, 2)
     ann.do("rollout", "--folder", "skills/a", "--off")
-    ann.do("rollout", "--off")
+    assert "This releases a r3 to everyone" in ann.do("rollout", "--off").err
     assert ann.stages()[3] == "released" and ann.do("rollout", "--json").json["rules"] == []
+
+
+def test_a_longer_delay_does_not_take_back_what_was_released_and_then_reverted(staged):
+    staged.revise("two")
+    staged.wait(2.1)
+    staged.ann.do("revert", "a@r1")
+    staged.wait(9)
+    staged.ann.do("rollout", "--delay", "5d")
+    assert set(staged.ann.stages().values()) == {"released"}
 
 
 def test_a_rule_covers_only_its_folder(office):
@@ -197,18 +157,39 @@ def test_a_rule_covers_only_its_folder(office):
 
 
 def test_a_rename_and_a_dependency_wait_like_any_revision(staged):
-    ann, bob = staged.ann, staged.bob
+    ann, bob, cy = staged.ann, staged.bob, staged.cy
     staged.push({"skills/b/SKILL.md": requiring("b", "a")})
     ann.do("rollout", "b@r2", "--release")
     staged.revise("two")
     bob.do("uninstall", "a")
     bob.install("b")
     assert bob.synced("a") == 1
-    staged.cy.do("sync")
+    cy.install("b")
     ann.do("rename", "b", "c")
     assert bob.synced("b") == 2 and not bob.installed("c").exists()
+    cy.do("sync")
+    cy.do("update")
+    assert cy.has("c") == 3 and not cy.installed("b").exists()
     staged.wait(3)
     assert (bob.synced("c"), bob.has("a")) == (3, 2)
+
+
+def test_a_revision_is_not_released_ahead_of_what_it_requires(staged):
+    staged.revise("two", version="2.0.0")
+    staged.push({"skills/b/SKILL.md": requiring("b", "a@^2")})
+    assert "Release what it requires" in staged.ann.do("rollout", "b@r2", "--release", code=1).err
+    for one in ("a@r2", "b@r2"):
+        staged.ann.do("rollout", one, "--release")
+
+
+def test_a_fork_takes_only_what_is_released(staged):
+    bob, own = staged.bob, staged.bare.with_name("own.git")
+    staged.work.git("init", "-q", "--bare", own)
+    staged.revise("two")
+    bob.do("fork", "team:a", "--to", own)
+    assert staged.work.git("--git-dir", own, "grep", "-hE", "^(one|two)$", "HEAD") == "one"
+    bob.do("fork", "--update", "a", "--to", own)
+    assert staged.work.git("--git-dir", own, "rev-list", "--count", "HEAD") == "1"
 
 
 @pytest.mark.parametrize(
@@ -218,7 +199,7 @@ def test_a_rename_and_a_dependency_wait_like_any_revision(staged):
             (["--delay", bad], 2, "is not a delay")
             for bad in ("2", "0s", "-1d", "1.5d", "366d", "")
         ),
-        (["--delay", "2d", "--first", "nobody"], 1, "nobody is not an email, a recorded login, a"),
+        (["--delay", "2d", "--first", "nobody"], 1, "nobody is not an email, a recorded login or"),
         (["--delay", "2d", "--first", "everyone"], 2, "cannot be a first group"),
         (["--delay", "2d", "--first", "*@example.com"], 2, "cannot be a first group"),
         (["--first", "cy@example.com"], 2, "needs a delay"),
@@ -239,6 +220,7 @@ def test_bad_input_changes_nothing(office, arguments, code, said):
         ('"2d"', '"2 days"', "`rollouts.delay` must be a duration"),
         ("cy@example.com", "group:gone", "names group:gone, which is not"),
         ("delay =", "dealy =", "Did you mean delay?"),
+        ('after = "', 'after = "main', "must be the full id of a commit"),
     ],
 )
 def test_a_damaged_rule_moves_nothing_but_what_is_yanked(staged, old, new, said):

@@ -46,6 +46,8 @@ def test_a_bad_revision_stops_by_itself_and_its_owner_sees_it_go(trial, person):
         machine.run("sync")
     assert (fay.body("slow"), lee.body("slow")) == ("two", "one")
     assert (body_by_mcp("fay"), body_by_mcp("lee")) == ("two", "one")
+    listed = trial.server.rpc("skills/list", token=trial.token["lee"]).json
+    assert "/slow/SKILL.md" in json.dumps(listed["result"])
     index = trial.server.request("/.well-known/agent-skills/index.json", token=trial.token["lee"])
     assert lee.locked()["slow"]["tree"] in index.text
     assert holders(olga) == {1: [email("lee")], 2: [email("fay")]}
@@ -94,6 +96,18 @@ def test_loads_and_a_deprecation_reach_the_page_without_a_hidden_successor(trial
     assert "This skill is deprecated. Old." in words(page) and "Loads 1, the last on" in words(page)
     assert "deprecated: Old" in lee.run("status").out
     assert CANARY.encode() not in page.body + everything_on(lee)
+
+
+def test_reasons_that_were_written_in_a_hidden_folder_stay_there(trial, person):
+    root, lee = person("root"), person("lee")
+    trial.add(f"{VAULT}/later/moved", "one")
+    root.run("rollout", "moved@r1", "--halt", "--reason", CANARY)
+    root.run("deprecate", "moved", "--reason", CANARY)
+    root.run("rename", "moved", "trial/")
+    page = Visitor(trial.server, trial.token["lee"])
+    shown = "".join(page.get(f"/skills/moved{tab}").text for tab in ("", "/rollout", "/history"))
+    assert "halted" in shown and "deprecated" in shown
+    assert CANARY not in shown + lee.run("log", "moved").out
 
 
 def test_whoever_accepts_or_pushes_anothers_change_is_named(trial, person, tmp_path):
