@@ -43,6 +43,8 @@ class Person(Machine):
         """The copies whose shipped files were changed by hand, and not yet put right."""
         self.was_killed = False
         """Whether a command has been killed here since the last full install or sync."""
+        self.has_moved = False
+        """Whether the project has moved since the last `sync --all`."""
         self.frozen = False
         """Whether `install --frozen` may be holding the daemon at the lock."""
         self.lock_may_be_stale = False

@@ -29,7 +29,7 @@ def check(world, person, before, command, ran=None):
     for name in sorted({*person.lock, *person.installed_names()}):
         standings = stages.standings(world, person, name)
         _check_may_be_taken_in(world, person, before, name)
-        if standings is not None and stages.rule_of(world.registry, name):
+        if standings is not None and stages.holds_back(world.registry, name):
             _check_lock(world, person, before, name, standings, ran)
             _check_copies(world, person, before, name, standings, command)
         _note_what_was_given(world, person, name, standings, command)
@@ -59,6 +59,8 @@ def _check_copies(world, person, before, name, standings, command):
     allowed |= _stand_ins(world, person, standings)
     if command == "daemon":  # its first pass goes by the cache, and the next sync must undo these
         allowed |= {one.tree for one in standings if one.stage in (YANKED, stages.REVERTED)}
+        # Nor can that pass know of a halt since, so the first group may get what the cache holds.
+        allowed |= {one.tree for one in standings if one.stage == stages.HALTED and one.is_early}
     for key, copy in person.copies.items():
         old = before.copies.get(key)
         if key[1] != name or (old and old.tree == copy.tree):

@@ -76,6 +76,12 @@ def rule_of(registry, name):
     return _nearest(registry, name, "delay")
 
 
+def holds_back(registry, name):
+    """Return whether a rule or a halt may keep a revision of a skill from anyone."""
+    halted = {one["name"] for one in registry.settings.get("halted", [])}
+    return bool(rule_of(registry, name)) or name in halted
+
+
 def takes_inventory(registry, name):
     return (_nearest(registry, name, "inventory") or {}).get("inventory", False)
 
@@ -123,7 +129,7 @@ def _landings(registry, person):
 
 def _stages(registry, name, revisions, rule, now, landed):
     if rule is None:
-        return [YANKED if one.tree in registry.yanked else RELEASED for one in revisions]
+        return [_without_rule(registry, name, one) for one in revisions]
     due = {one: _due(registry, name, rule, one, landed[one.position]) for one in revisions}
     origins, reverted = _origins(revisions, due, landed)
     stages, sound = {}, []
@@ -142,6 +148,12 @@ def _stages(registry, name, revisions, rule, now, landed):
             stages[one] = STAGED if due[one] > now else RELEASED
         sound += [one] if stages[one] in (STAGED, RELEASED) else []
     return list(stages.values())
+
+
+def _without_rule(registry, name, revision):
+    if revision.tree in registry.yanked:
+        return YANKED
+    return HALTED if _is_listed(registry, "halted", name, revision) else RELEASED
 
 
 def _due(registry, name, rule, revision, landed):

@@ -180,7 +180,8 @@ class Pool:
             if refused := self._refusal(source):
                 raise refused
             try:
-                self._opened[key] = self._refreshed(source, whole, part)
+                self._opened[key] = registry = self._refreshed(source, whole, part)
+                registry.read_settings()
             except RemoteError as error:
                 self._opened[key] = error
         if isinstance(opened := self._opened[key], RemoteError):

@@ -1,6 +1,7 @@
 """One registry: its skills, their history and their content."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -149,6 +150,11 @@ class Registry(Lookup):
         if not self.has_history and self.source.path and self.source.is_plain_folder:
             return registry_toml.in_folder(self.source.path)
         return registry_toml.in_tree(self.objects, self.root, self.name)
+
+    def read_settings(self) -> None:
+        """Read `registry.toml` now, while a damaged cache can be mended, and not during output."""
+        with suppress(Error):  # whoever needs it is told
+            _ = self._rollout_settings
 
     @cached_property
     def user(self) -> str | None:

@@ -95,6 +95,10 @@ def test_loads_and_a_deprecation_reach_the_page_without_a_hidden_successor(trial
     page = Visitor(trial.server, trial.token["lee"]).get("/skills/fast")
     assert "This skill is deprecated. Old." in words(page) and "Loads 1, the last on" in words(page)
     assert "deprecated: Old" in lee.run("status").out
+    listed = lee.json("list")
+    for pack in lee.cache.rglob("pack-*"):
+        pack.unlink()
+    assert lee.json("list") == listed
     assert CANARY.encode() not in page.body + everything_on(lee)
 
 

@@ -95,6 +95,7 @@ def sync(world, person, _, rng):
     if results.run(world, person, *arguments, asks_host=True, may_fail=may_fail, cwd=cwd):
         undone = not (world.obstacle(person) or stale) and results.unsynced(world, person)
         assert not undone, f"false ok: {undone}"
+        person.has_moved &= not everywhere
         results.check_inventory(world, person)
         results.expect_edits_backed_up(person)
         person.was_killed = person.frozen = False

@@ -68,6 +68,7 @@ def git_clean(world, person, _, rng):
 @step(1)
 def move_project(world, person, _, rng):
     person.project = person.project.rename(person.home / f"project{world.number}")
+    person.has_moved = True
 
 
 def _resolve_merge(world, person, sides):

@@ -113,7 +113,7 @@ def _due(world, person, name):
     newest = registry.now(name).tree
     if not (standings and newest):
         return set()
-    if not stages.rule_of(registry, name):
+    if not stages.holds_back(registry, name):
         return {newest} - registry.yanked
     locked = person.lock[name]["tree"]
     usable = [one for one in standings if one.stage != stages.YANKED]
@@ -131,6 +131,8 @@ def check_inventory(world, person):
     asked = {name for name in registry.history if stages.takes_inventory(registry, name)}
     held = {one for one in person.held() if one[0] in asked and world.sees(person, one[0])}
     told = {(name, tree) for who, name, tree in sheets.holdings(registry) if who == person.email}
+    if person.has_moved:  # the old place may only be unmounted, so what it had still counts
+        told &= held
     assert told == held, f"false report: it lacks {held - told}, and wrongly has {told - held}"
 
 

@@ -69,7 +69,9 @@ def set_rule(world, person, folder, rng):
 
 @step(1, lambda world, _: [rule["folder"] for rule in stages.rules(world.registry)], killable=True)
 def remove_rule(world, person, folder, rng):
+    before = _standings(world, person)
     if pushing.push(world, person, rng, "rollout", "--off", "--folder", folder).code == 0:
+        _check_nothing_is_undone(world, person, before)
         left = [rule["folder"] for rule in stages.rules(world.registry)]
         assert folder not in left or not world.sees_all(person), "false ok: the rule is still there"
 
@@ -196,9 +198,7 @@ def _first(rng):
 
 
 def _set_rule(world, person, rng, folder, *options):
-    """Set a rule, and check that it takes back nothing that was released."""
-    registry = world.registry
-    before = {name: stages.standings(world, person, name) for name in published(world, person)}
+    registry, before = world.registry, _standings(world, person)
     ran = pushing.push(world, person, rng, "rollout", "--folder", folder, *options)
     if ran.code != 0:
         may_fail = ran.code != 1 or world.obstacle(person) or not world.sees_all(person)
@@ -206,14 +206,25 @@ def _set_rule(world, person, rng, folder, *options):
         return
     rule = {one["folder"]: one for one in stages.rules(registry)}[folder]
     assert "--delay" not in options or rule["delay"] in options, "false ok: the delay is not set"
+    _check_nothing_is_undone(world, person, before)
+
+
+def _standings(world, person):
+    return {name: stages.standings(world, person, name) for name in published(world, person)}
+
+
+def _check_nothing_is_undone(world, person, before):
+    """Check that a changed rule has taken back no release, and lifted no halt."""
     for name, old in before.items():
         new = stages.standings(world, person, name)
-        pairs = zip(old, new, strict=True) if old and new else ()
+        pairs = list(zip(old, new, strict=True)) if old and new else []
         # Another first group may have outcomes that halt what the last one let through.
         taken = [
             a.label for a, b in pairs if a.stage == RELEASED and b.stage not in (RELEASED, HALTED)
         ]
         assert not taken, f"never back: the rule took back the release of {name} {taken}"
+        lifted = [a.label for a, b in pairs if a.stage == HALTED and b.stage != HALTED]
+        assert not lifted, f"never early: the rule lifted the halt of {name} {lifted}"
 
 
 def _record(world, person, name, verdict, rng):
