@@ -14,7 +14,7 @@ from skillsync.registry.read import which
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import roles
-from skillsync.registry.roles.roles import EVERYONE
+from skillsync.registry.roles.roles import EVERYONE, Role
 from skillsync.registry.rollouts import decisions, deprecations, rules
 from skillsync.registry.rollouts.rules import HALTED, RELEASED, RULES
 from skillsync.registry.rollouts.stages import Stages
@@ -187,6 +187,8 @@ def _subject(context: EditContext, who: str) -> str:
         raise UsageError(f"{who} cannot be a first group", hint)
     if not context.known.people(subject):
         events.warn(f"{subject} has no members yet")
+    elif not is_group and context.known.highest(subject) < Role.READER:
+        events.warn(f"{subject} has no role in {context.registry.name}; is it spelled right?")
     return subject
 
 

@@ -47,6 +47,12 @@ def test_no_change_may_break_a_rule(world):
     assert "`rollouts.first` names group:gone" in world.guard("root")
 
 
+def test_a_mistyped_member_of_a_first_group_is_pointed_out(world):
+    first = ["--first", "reader@example.com", "reader@example.con"]
+    said = world.command("root", "rollout", "--delay", "2d", *first).err
+    assert said.count("has no role") == 1 and "example.con has no role" in said
+
+
 def test_only_an_owner_moves_a_skill_away_from_its_rule(world):
     world.given({"registry.toml": POLICY + RULE.replace('"team"', '"team/prose"')})
     world.work.git("mv", "team/prose", "team/moved")
