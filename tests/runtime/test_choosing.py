@@ -31,6 +31,15 @@ def test_the_locked_revision_runs_whatever_happened_to_its_copy(here, team):
     assert run("row") == 2
 
 
+def test_a_step_that_no_lock_names_keeps_to_its_roll_out(here, team):
+    publish(here, "a", shell("cat n"), files={"n": "1"})
+    publish(here, "row", 'steps = ["a"]')
+    here.run("rollout", "--delay", "2d")
+    publish(here, "a", shell("cat n"), files={"n": "2"})
+    here.run("rollout", "a@r2", "--halt")
+    assert [run(ref) for ref in ("a", "row", "a@r2")] == [1, 1, 2]
+
+
 def test_without_the_network_the_cache_or_an_intact_copy_runs(here, team):
     publish(here, "a", shell("cat n"), files={"n": "1"})
     with GitServer(team.parent) as server:
