@@ -28,8 +28,8 @@ def show(results: list[PublishResult], as_json: bool, dry_run: bool) -> int:
         for result in results:
             show_review(result.review, dry_run)
     for result in (one for one in results if not (dry_run or one.review)):
-        made = (one.revision for one in result.outcomes if one.action != "unchanged")
-        show_stages(result.registry, made)
+        made = (one for one in result.outcomes if one.action not in ("unchanged", "unpublished"))
+        show_stages(result.registry, (one.revision for one in made))
     return max(map(show_skipped, results), default=0)
 
 

@@ -179,7 +179,8 @@ class Client:
             kind = protocol.ERRORS.get(said.need("type", str))
             if kind:
                 return kind(said.need("message", str), said.get("hint", str) or "")
-            return RemoteError(f"{self.url} says: {said.need('message', str)}", _OPERATOR)
+            hint = f"It may need an upgrade. {_OPERATOR}" if status == 404 else _OPERATOR
+            return RemoteError(f"{self.url} says: {said.need('message', str)}", hint)
         if status in (429, 503):
             return Overloaded(f"{self.url} is overloaded ({status})", "Try again in a minute.")
         if status == 413:
