@@ -13,6 +13,7 @@ from skillsync.hosting.server_backend import ServerBackend
 from skillsync.hosting.view import ReaderView
 from skillsync.registry.outcomes import trend
 from skillsync.registry.outcomes.trend import Point
+from skillsync.registry.rollouts.stages import Stages
 from skillsync.registry.search.searcher import Query
 from skillsync.server.web import links
 from skillsync.server.web.pages import Page, Pager
@@ -70,6 +71,7 @@ def front_page(request: Request, backend: ServerBackend) -> Page:
         "front",
         skills=[(one, links.address_of(backend.view, one.revision)) for one in pager.take(found)],
         fall_of=partial(_fall, backend.view),
+        stage_of=Stages(backend.view).of,
         fork_of=request.scope["site"].forks.known,
         total=len(found),
         pager=pager,

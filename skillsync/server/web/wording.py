@@ -11,6 +11,7 @@ from skillsync.registry.publish import placement
 from skillsync.registry.publish.selection import NewFiles
 from skillsync.registry.publish.types import BringsBack, NameTaken, Overtaken, RepeatsYanked
 from skillsync.registry.roles.refusals import NeedsReview
+from skillsync.registry.rollouts.rules import Stopped, Unreleased
 from skillsync.registry.write.writer import PushNeedsReview
 from skillsync.registry.yanks import Yanked
 from skillsync.server import work
@@ -46,6 +47,8 @@ _FORM_HINTS: dict[type, str] = {
     NameTaken: 'To publish over it, tick "Replace".',
     NeedsReview: _PROPOSE,
     NewFiles: "Either take those out and choose the files again, or tick the box for them.",
+    Unreleased: "To take it all the same, download it from the skill's page.",
+    Stopped: "To take it all the same, download it from the skill's page.",
     Yanked: "Choose another revision from its history.",
     placement.PublishedElsewhere: "Empty the folder box to revise that skill, or rename yours.",
     placement.PlaceTaken: "Choose another folder, or another name.",

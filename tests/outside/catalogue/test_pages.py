@@ -85,7 +85,7 @@ def test_from_signing_in_to_signing_out_with_the_keyboard_alone(site, visit):
     tab_to(page, "Skip to content")
     keys.press("Enter")
     expect(page.locator("main")).to_be_focused()
-    tab_to(page, "Download zip")
+    tab_to(page, "Download zip (r1)")
     with page.expect_download() as download:
         keys.press("Enter")
     assert download.value.suggested_filename == "tool-r1.zip"

@@ -85,6 +85,7 @@ def _page(
         address=address,
         path=path,
         prose=prose,
+        base=steps.base_of(backend, named, form),
         missed=rebased.missed if rebased else [],
         must_propose=backend.must_propose(named[0].location if named else None),
     )

@@ -9,8 +9,11 @@ from skillsync.hosting.catalogue.submitting import Preview, Submission
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.publish import selection
 from skillsync.registry.publish.types import PublishOptions, PublishOutcome, PublishResult
+from skillsync.registry.revision import Revision
+from skillsync.registry.rollouts.stages import Stage, Stages
 from skillsync.server.web import links, markdown, pages, patches
 from skillsync.server.web.forms import Form
+from skillsync.server.web.links import SkillAddress
 from skillsync.server.web.pages import Page
 from skillsync.server.web.patches import Patch
 from skillsync.skill import diff, folder, package
@@ -28,6 +31,25 @@ class Changes(NamedTuple):
     outcome: PublishOutcome
     patches: list[Patch]
     risk: str | None
+
+
+class Base(NamedTuple):
+    """The revision that a form's change starts from."""
+
+    revision: Revision
+    stage: Stage
+    address: SkillAddress
+    is_newest: bool
+
+
+def base_of(backend: ServerBackend, named: list[Revision], form: Form) -> Base | None:
+    """Return the form's base, if `named` is one skill and has such a revision."""
+    view = backend.view
+    history = view.history(named[0]) if len(named) == 1 else []
+    base = next((one for one in history if one.tree and one.label == form.get("base")), None)
+    if base is None:
+        return None
+    return Base(base, Stages(view).of(base), links.address_of(view, named[0]), base is history[0])
 
 
 def options_in(form: Form) -> PublishOptions:

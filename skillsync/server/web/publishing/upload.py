@@ -10,10 +10,13 @@ from skillsync.hosting.catalogue.submitting import Submission
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.publish.selection import NewFiles
 from skillsync.registry.publish.types import BringsBack, NameTaken, Overtaken
+from skillsync.registry.read import which
 from skillsync.registry.remote.protocol import MAX_REQUEST_BYTES
 from skillsync.registry.revision import Revision
+from skillsync.registry.yanks import Yanked
 from skillsync.server.web import forms, links
 from skillsync.server.web.forms import Form
+from skillsync.server.web.links import SkillAddress
 from skillsync.server.web.pages import Page
 from skillsync.server.web.publishing import steps
 from skillsync.server.web.publishing.steps import Changes
@@ -71,6 +74,14 @@ def _up_to_date(backend: ServerBackend, form: Form) -> Form:
     return form.without("refused_at").changed(seen=backend.view.tip or "")
 
 
+def _to_start_from(backend: ServerBackend, newest: Revision) -> SkillAddress:
+    """Return the address of the revision that a change has to build on, whatever its stage."""
+    address = links.address_of(backend.view, newest)
+    with suppress(Yanked):
+        return address.at(which.choose(backend.view, newest, None).revision.label)
+    return address
+
+
 def _page(
     backend: ServerBackend,
     form: Form,
@@ -85,7 +96,8 @@ def _page(
         error,
         shown,
         held=form.held,
-        in_the_way=in_the_way and (in_the_way, links.address_of(backend.view, in_the_way)),
+        base=steps.base_of(backend, named, form),
+        in_the_way=in_the_way and (in_the_way, _to_start_from(backend, in_the_way)),
         new_files=error.files if isinstance(error, NewFiles) else form.get("include").splitlines(),
         must_propose=backend.must_propose(named[0].location if len(named) == 1 else None),
         most_files=forms.MAX_FILES,

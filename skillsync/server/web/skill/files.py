@@ -74,7 +74,9 @@ def raw(request: Request, backend: ServerBackend) -> Response:
 
 
 def download(request: Request, backend: ServerBackend) -> Response:
-    skill, files, _ = backend.open(links.requested_address(request).reference)
+    """Return a zip of the named revision, or else of the one that this person is to use."""
+    address = links.requested_address(request)
+    skill, files, _ = backend.open(address.reference, to_use=not address.rev)
     revision = skill.revision
     if yank := backend.view.yank_of(revision):
         raise Error(yank.explain(revision.label), "Choose another revision from its history.")

@@ -9,7 +9,9 @@ from skillsync.hosting import discovery
 from skillsync.hosting.remote import reports
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry import config, pushers
+from skillsync.registry.read.pool import Found
 from skillsync.registry.revision import Revision
+from skillsync.registry.rollouts.rules import Unreleased
 from skillsync.server.web import index, links, markdown, safety, wording
 from skillsync.server.web.links import SkillAddress
 from skillsync.server.web.pages import Page
@@ -19,6 +21,7 @@ from skillsync.skill.checks import risks, scripts
 from skillsync.skill.metadata import front_matter, summary
 from skillsync.support import hosts
 from skillsync.support.errors import Error
+from skillsync.workspace.browse import browse
 
 
 class _Ways(NamedTuple):
@@ -32,6 +35,20 @@ class _Ways(NamedTuple):
     """The skills that only `install` brings along."""
     scripted: list[tuple[str, SkillAddress]]
     """Those of them that can run code."""
+
+
+class _Zip(NamedTuple):
+    """What the page's download gives this person."""
+
+    revision: Revision | None
+    dependencies: list[tuple[str, SkillAddress]] | None = None
+    """None if the revision is broken, or needs a skill that they cannot get."""
+    refusal: str | None = None
+    """Why there is no revision to give."""
+
+    @property
+    def is_usable(self) -> bool:
+        return self.dependencies is not None
 
 
 def overview_page(request: Request, backend: ServerBackend) -> Page:
@@ -65,9 +82,26 @@ def overview_page(request: Request, backend: ServerBackend) -> Page:
         compatibility=summary.read(data, revision.name).front.fields.get("compatibility"),
         ways=ways,
         obstacle=obstacle,
+        zip=_zip(backend, address, revision),
         fork=request.scope["site"].forks.check_of(revision),
         notes=[],  # the page itself says that a revision is broken or yanked
     )
+
+
+def _zip(backend: ServerBackend, address: SkillAddress, shown: Revision) -> _Zip:
+    """Describe the download of the revision that the address names, or else of the one to use."""
+    found = Found(backend.view, shown)
+    try:
+        revision = shown if address.rev else browse.for_use(backend.scope, found).revision
+    except Error as error:
+        is_stopped = isinstance(error, Unreleased)  # the page's banner has the reason
+        refusal = "No revision has come to you." if is_stopped else wording.explain(error)[0]
+        return _Zip(None, refusal=refusal)
+    try:
+        needed = backend.dependencies(revision)
+    except Error:
+        return _Zip(revision)
+    return _Zip(revision, [(one.name, links.address_of(backend.view, one)) for one in needed])
 
 
 def _ways(

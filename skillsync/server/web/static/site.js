@@ -5,7 +5,7 @@ for (const element of document.querySelectorAll("[data-scripted]")) element.hidd
 
 document.addEventListener("keydown", (event) => {
   const search = document.getElementById("search");
-  const busy = event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea");
+  const busy = event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, textarea");
   if (event.key !== "/" || busy || !search) return;
   event.preventDefault();
   search.focus();
