@@ -56,14 +56,15 @@ def show_stages(registry: Registry, made: Iterable[Revision]) -> None:
     """Say which new revisions will not reach everyone at once, and which follow a halted one."""
     if not registry.rollouts.has_stages:
         return
-    from skillsync.workspace.browse import browse  # most registries have no rule
+    from skillsync.registry.rollouts import leftovers  # most registries have no rule
+    from skillsync.workspace.browse import browse
 
     stages = browse.stages(registry)
     for revision in made:
         title = f"{revision.name} {revision.label}"
         if reason := stages.of(revision).reason:
             output.aside(f"{title} {reason}")
-        if base := stages.halted_base(revision):
+        if base := leftovers.halted_base(registry, stages, revision):
             output.warning(
                 f"{title} follows {base.label}, which {stages.of(base).reason}. Whatever is left "
                 f"of that change will now be rolled out; to stop that, run "

@@ -134,18 +134,6 @@ class Stages:
             return None
         return newest if self.of(newest).is_waiting else None
 
-    def halted_base(self, revision: Revision) -> Revision | None:
-        """Return the halted revision whose change this one may carry on.
-
-        That is the one before it, unless this one goes back to earlier content.
-        """
-        if not self._rollouts.has_stages or self.of(revision).name == "halted":
-            return None
-        earlier = [one for one in self._history(revision) if one.position < revision.position]
-        if not earlier or revision.tree in (None, *(one.tree for one in earlier)):
-            return None
-        return earlier[0] if self.of(earlier[0]).name == "halted" else None
-
     def _history(self, revision: Revision) -> list[Revision]:
         """Return the whole history of a revision's skill, newest first."""
         if revision.id not in self._histories:

@@ -19,6 +19,7 @@ from skillsync.skill.package import Package
 from skillsync.skill.reference import Reference
 from skillsync.support import events, words
 from skillsync.support.errors import Error, Failure, NotFound, UsageError
+from skillsync.workspace.browse import browse
 from skillsync.workspace.commands import editing, sync
 from skillsync.workspace.disk import open_copy, rescue, rolling
 from skillsync.workspace.disk.steps import Step
@@ -187,12 +188,16 @@ class _Edit:
         return result.files
 
     def _theirs(self, pool: Pool, last: Revision) -> Revision | None:
-        """Return the newest revision since the base, if any. A yanked one is not merged back in."""
+        """Return the newest revision since the base, if any. A yanked or halted one is left out."""
         registry, base = pool.open(self._source), self._marker.pin
+        stages = browse.stages(registry)
         for revision in registry.history(last):
             if revision.tree == base.tree:
                 return None
-            if revision.tree and not registry.yank_of(revision):
+            stage = stages.of(revision)
+            if stage.name == "halted":
+                events.note(f"Leaving out the change of {revision.label}, which {stage.reason}")
+            elif revision.tree and stage.name != "yanked":
                 return revision
         return None
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.harness import skill_md, write
 from tests.servers import GitServer
 
 
@@ -88,6 +89,17 @@ def test_whoever_builds_on_a_halted_revision_is_told(staged):
     assert "a r3 follows r2, which was halted" in said and "rollout a@r3 --halt" in said
     ann.do("rollout", "a@r3", "--halt")
     assert "c r4 follows r3" in ann.do("rename", "a", "c").err
+
+
+def test_an_edit_of_the_revision_before_is_not_merged_with_a_halted_one(staged):
+    ann, bob = staged.ann, staged.bob
+    staged.revise("two")
+    ann.do("rollout", "a@r2", "--halt")
+    bob.do("edit", "a", "--target", "claude")
+    write(bob.installed("a"), {"SKILL.md": skill_md("a", "one"), "notes.md": "Mine."})
+    said = bob.do("publish", "a", "--include", "notes.md").err
+    assert "Leaving out the change of r2" in said and "follows r2" not in said
+    assert (bob.has(), bob.body("a")) == (3, "one")
 
 
 def test_a_command_without_the_network_takes_nothing_that_may_have_been_halted(staged):
