@@ -21,7 +21,10 @@ class Before(NamedTuple):
 def look(person):
     path = person.project / LOCK
     person.read_project()
-    return Before(path.read_text() if path.exists() else "", person.lock, person.copies)
+    text = path.read_text() if path.exists() else ""
+    if "<<<<<<<" in text:  # Git may have dropped lines, which each side's own lock still has
+        text += "".join(person.git("show", f":{side}:{LOCK}") for side in (2, 3))
+    return Before(text, person.lock, person.copies)
 
 
 def check(world, person, before, command, ran=None):

@@ -29,7 +29,8 @@ def standings(world, person, name):
     """Return the revisions that a person sees, oldest first, or None if their stages are in doubt.
 
     They are in doubt while the rule is damaged, and where they depend on when a machine first read
-    a commit with a false date, or on outcomes that a lagging replica may lack.
+    a commit with a false date, or on outcomes that a lagging replica may lack. Nor can someone tell
+    a revert from new content, if what it restores was published in a folder that is hidden.
     """
     registry = world.registry
     rule = rule_of(registry, name)
@@ -38,6 +39,10 @@ def standings(world, person, name):
     if rule and person.token and world.server.is_lagging and sheets.counts(registry):
         return None
     shown = [one for one in registry.made[name] if world.sees(person, name, one.tree)]
+    has_moved = len({one.folder for one in registry.history[name]} - {None}) > 1
+    has_reverts = len({one.tree for one in shown}) < len(shown)
+    if rule and has_moved and has_reverts and not world.sees_all(person):
+        return None
     first = first_group(registry, rule) if rule else set()
     now, landings = registry.time() + person.clock_error, _landings(registry, person)
     soonest, latest = (
