@@ -20,8 +20,8 @@ def test_a_reader_works_without_git_and_gets_nothing_of_a_hidden_folder(acme, pe
     acme.commit({".gitattributes": attributes.replace(f"{VAULT}/**", f"{VAULT}/big/**")})
     acme.set_policy(
         f'[collections]\nbasics = ["plain", "{CANARY}-plan"]\n{CANARY}s = ["{VAULT}/*"]\n'
-        f'[groups.{CANARY}]\nmembers = ["{CANARY}@example.com"]\n'
-        + grant(f"group:{CANARY}", "reader", VAULT)
+        f'[groups.{CANARY}-readers]\nmembers = ["{CANARY}@example.com"]\n'
+        + grant(f"group:{CANARY}-readers", "reader", VAULT)
     )
     root = person("root")
     root.run("outcome", f"{CANARY}-plan", "--success", "--push")
