@@ -40,7 +40,13 @@ def pytest_collection():
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: not item.nodeid.startswith(RUN_FIRST))
+    items.sort(key=_turn)
+
+
+def _turn(item):
+    """Put a folder's own tests after its subfolders', during which its servers would poll idly."""
+    folders = item.path.parent.parts
+    return not item.nodeid.startswith(RUN_FIRST), [*((0, name) for name in folders), (1, "")]
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -1,6 +1,7 @@
 """Servers on loopback, and a Git host among them: `git http-backend` behind HTTP or HTTPS."""
 
 import base64
+import functools
 import os
 import ssl
 import subprocess
@@ -35,6 +36,7 @@ class GitServer(ServingInThread):
     in, and is Git's REMOTE_USER. While `page` is set, it is the answer to everything, as from a
     proxy. A request for which `loses` returns true is carried out, and answered with a 502.
     One for which `refuses` returns a status is answered with that, and not carried out.
+    `listings` keeps the answers that list refs, for as long as the refs and settings are the same.
     """
 
     def __init__(self, root, *, login=None, tls=False, users=None):
@@ -48,6 +50,7 @@ class GitServer(ServingInThread):
         self.refuses = lambda request: None
         self.requests = []
         self.sent = 0
+        self.listings = {}
         self.closing = threading.Event()
         self.root.mkdir(parents=True, exist_ok=True)
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -136,9 +139,30 @@ class _Handler(BaseHTTPRequestHandler):
             "CONTENT_LENGTH": str(len(body)),
             "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
         }
-        filters = f"uploadpack.allowFilter={self.server.host.filters}"
-        command = ["git", "-c", filters, "http-backend"]
-        return subprocess.run(command, env=env, input=body, capture_output=True).stdout
+        env |= {
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": "uploadpack.allowFilter",
+            "GIT_CONFIG_VALUE_0": str(self.server.host.filters),
+        }
+        if not (repository := self._listed_repository(body)):
+            return _run_backend(env, body).stdout
+        # Polls are most of the suite's requests, so Git's answer is kept until it could differ.
+        listings, question = self.server.host.listings, (body, *env.values())
+        state = _refs_and_settings(repository)
+        kept_for, answer = listings.get(question, (None, None))
+        if state and state == kept_for:
+            return answer
+        done = _run_backend(env, body)
+        if not (done.returncode or done.stderr) and state == _refs_and_settings(repository):
+            listings[question] = state, done.stdout
+        return done.stdout
+
+    def _listed_repository(self, body):
+        """Return the repository, if the request asks only what it can do or which refs it has."""
+        name = self.path.removesuffix("/info/refs?service=git-upload-pack")
+        if body.startswith(b"0014command=ls-refs"):
+            name = self.path.removesuffix("/git-upload-pack")
+        return self.server.host.root / name.lstrip("/") if name != self.path else None
 
     def _answer(self, headers, content):
         self.send_response(int(headers.pop("Status", "200")[:3]))
@@ -146,3 +170,26 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)
+
+
+def _run_backend(env, body):
+    programs = _git_programs()
+    env = env | {"PATH": os.pathsep.join([programs, env["PATH"]])}  # as `git http-backend` does
+    return subprocess.run(["git-http-backend"], env=env, input=body, capture_output=True)
+
+
+@functools.cache
+def _git_programs():
+    return subprocess.check_output(["git", "--exec-path"], text=True).strip()
+
+
+def _refs_and_settings(bare):
+    """Return a bare repository's refs and settings, or None if they cannot be read."""
+    names = [name for name in ("HEAD", "config", "packed-refs") if (bare / name).exists()]
+    paths = [bare / name for name in names]
+    for kind in ("refs", "reftable"):
+        paths += [Path(at, name) for at, _, found in os.walk(bare / kind) for name in found]
+    try:
+        return {path: (path.stat().st_ctime_ns, path.read_bytes()) for path in paths} or None
+    except OSError:  # a push is under way
+        return None
