@@ -1,9 +1,22 @@
+import importlib
+
 import pytest
 
 from tests.server.gateway.model import Model
 from tests.server.gateway.office import Office
 from tests.servers import GitServer
 from tests.serving import Server
+
+
+@pytest.fixture(scope="session")
+def anthropic():
+    """The clients take seconds to import, which only a worker that uses them should pay."""
+    return importlib.import_module("anthropic")
+
+
+@pytest.fixture(scope="session")
+def openai():
+    return importlib.import_module("openai")
 
 
 @pytest.fixture(scope="package")

@@ -2,8 +2,6 @@
 
 import json
 
-import anthropic
-import openai
 import pytest
 
 from tests.server.gateway.model import ARGUMENTS, TEXT, delta, spelled
@@ -22,13 +20,13 @@ def token(office):
 
 
 @pytest.fixture(scope="module")
-def gpt(server, token):
+def gpt(openai, server, token):
     with openai.OpenAI(base_url=f"{server.url}/v1", api_key=token, max_retries=0) as client:
         yield client
 
 
 @pytest.fixture(scope="module")
-def claude(server, token):
+def claude(anthropic, server, token):
     with anthropic.Anthropic(base_url=server.url, api_key=token, max_retries=0) as client:
         yield client
 
@@ -95,7 +93,7 @@ def test_messages(claude, model, stream):
 
 
 @pytest.mark.parametrize("status", [400, 429, 529])
-def test_an_upstream_error_is_raised_as_it_came(gpt, claude, model, status):
+def test_an_upstream_error_is_raised_as_it_came(openai, anthropic, gpt, claude, model, status):
     body = b'{"error": {"message": "Not now"}}'
     model.script = lambda call: call.answer(body, status, {"Retry-After": "7"})
     for create in (gpt.chat.completions.create, claude.messages.create):
@@ -114,7 +112,9 @@ def test_a_stream_that_the_upstream_drops_does_not_end_cleanly(gpt, model):
         next(stream)
 
 
-def test_a_redirect_does_not_lead_a_client_to_show_its_token_to_the_upstream(gpt, token, model):
+def test_a_redirect_does_not_lead_a_client_to_show_its_token_to_the_upstream(
+    openai, gpt, token, model
+):
     def redirect(call):
         moved = {"Location": f"{model.url}/moved{call.path}"}
         call.complete() if "moved" in call.path else call.answer(b"{}", 307, moved)

@@ -5,7 +5,6 @@ import os
 import shutil
 from unittest import mock
 
-import anthropic
 import pytest
 
 from skillsync.hosting.gateway import pins
@@ -237,7 +236,7 @@ def test_the_unused_and_each_persons_oldest_are_forgotten(start, tmp_path, monke
     assert kept == ["a2", "a3", "b2"]
 
 
-def test_anthropic_takes_back_its_thinking_in_every_turn(server, office, model):
+def test_anthropic_takes_back_its_thinking_in_every_turn(anthropic, server, office, model):
     model.script = thinker = Thinker({"name": "lock", "input": {}})
     turns, asked = [], {"model": "m", "system": [MARKED]}
     with anthropic.Anthropic(base_url=server.url, api_key=office.token("dba")) as claude:

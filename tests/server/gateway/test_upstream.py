@@ -2,9 +2,7 @@
 
 import asyncio
 
-import anthropic
 import httpx2
-import openai
 import pytest
 
 from skillsync.server.gateway import upstream
@@ -47,7 +45,9 @@ def send(service, path, headers=()):
         *((one, one, one) for one in ("/serving-endpoints", "/v1beta/openai/", "/api/v4")),
     ],
 )
-def test_requests_go_where_the_services_own_client_would_send_them(base, openais, anthropics):
+def test_requests_go_where_the_services_own_client_would_send_them(
+    openai, anthropic, base, openais, anthropics
+):
     theirs, ours = [], []
     options = {"api_key": "k", "http_client": httpx2.Client(transport=noting(theirs))}
     gpt = openai.OpenAI(base_url=HOST + openais, **options)
