@@ -15,7 +15,9 @@ NEED_ROOM = {"os.mkdir", "os.link", "os.rename", "os.symlink", "write", "exchang
 WRITES = NEED_ROOM | {"os.remove", "os.rmdir", "os.chmod", "subprocess.Popen", "exchanged"}
 
 
-def attempt(arguments, fault=None, at=0, can_exchange=True):
+def attempt(arguments, env, fault=None, at=0, can_exchange=True):
+    os.environ.clear()
+    os.environ.update(env)
     steps = 0
 
     def step(event, details):

@@ -1,6 +1,7 @@
 """Scratch machines that run the real command, and plain Git beside it."""
 
 import atexit
+import functools
 import json
 import os
 import pty
@@ -23,6 +24,7 @@ from tests.forks import Launcher, wait_for_output
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "skillsync"]
 MARKER = ".skillsync.json"
+TEMPLATE_FOLDERS = ("hooks", "info")
 STREAMS = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 ON_MAC = sys.platform == "darwin"
 AS_MAC = ON_MAC or bool(os.environ.get("TEST_AS_MAC"))
@@ -34,6 +36,7 @@ SERVER_MODULES = (
     "skillsync.hosting",
     "skillsync.server",
     "anyio._backends._asyncio",
+    "rich.console",
     "rich.logging",
     "uvicorn.lifespan.on",
     "uvicorn.protocols.http.auto",
@@ -79,7 +82,7 @@ class Machine:
             "SKILLSYNC_SYSTEM_CONFIG_DIR": str(home / "system"),
         }
         # Sample hooks and housekeeping would be much of the suite's files and processes.
-        for folder in ("hooks", "info"):
+        for folder in TEMPLATE_FOLDERS:
             (home / ".git-template" / folder).mkdir(parents=True)
         # No test may leave this machine: Git sends anything but loopback to a missing socket.
         (home / ".gitconfig").write_text(
@@ -89,7 +92,15 @@ class Machine:
             f'[url "{home}/no-network/"]\n'
             "insteadOf = https://github.com/\ninsteadOf = https://gitlab.com/\n"
         )
-        self.git("init", "-q")
+        self.init(self.project)
+
+    def init(self, folder):
+        """Do what `git init` does, by copying what it made the first time."""
+        if (folder / ".git").exists():
+            self.git("init", "-q", cwd=folder)
+            return
+        for name, content in _empty_repository().items():
+            (folder / name).mkdir() if content is None else (folder / name).write_bytes(content)
 
     def start(self, *args, cwd=None, env=None, fresh=False, **options):
         """Start skillsync, in a fork of a launcher unless it needs a `fresh` interpreter."""
@@ -208,7 +219,7 @@ class Repo:
         self.path = path
         self.machine = machine
         path.mkdir(parents=True, exist_ok=True)
-        self.git("init", "-q")
+        machine.init(path)
 
     def __str__(self):
         return str(self.path)
@@ -221,7 +232,32 @@ class Repo:
         self.git("add", "-A", "-f")
         by = ["--author", author] if author else []
         self.git("commit", "-q", "--allow-empty", "-m", message, *by)
+        with suppress(OSError):  # reading the branch that was just written saves a process
+            branch = (self.path / ".git/HEAD").read_text().removeprefix("ref: ").strip()
+            return (self.path / ".git" / branch).read_text().strip()
         return self.git("rev-parse", "HEAD")
+
+
+@functools.cache
+def _empty_repository():
+    """Return each path that `git init` makes, parents first, with its bytes if it is a file."""
+    with tempfile.TemporaryDirectory() as scratch:
+        env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+        subprocess.run(["git", "init", "-qb", "main", "--template=", scratch], env=env, check=True)
+        for folder in TEMPLATE_FOLDERS:
+            Path(scratch, ".git", folder).mkdir()
+        return {
+            path.relative_to(scratch): path.read_bytes() if path.is_file() else None
+            for path in sorted(Path(scratch).rglob("*"))
+        }
+
+
+def command_for_scripts():
+    """Return what a shell script runs to start skillsync in a fork, where there are forks."""
+    if not USE_FORKS:
+        return shlex.join(COMMAND)
+    relay = [sys.executable, "-I", "-S", str(ROOT / "tests/relay.py"), LAUNCHER.address()]
+    return shlex.join(relay)
 
 
 def fork_guard(bare):
@@ -229,9 +265,8 @@ def fork_guard(bare):
     if USE_FORKS:
         hook = bare / "hooks/pre-receive"
         fresh = shlex.join([sys.executable, "-P", "-m", "skillsync"])
-        relay = [sys.executable, "-I", "-S", str(ROOT / "tests/relay.py"), LAUNCHER.address()]
         assert fresh in hook.read_text()
-        hook.write_text(hook.read_text().replace(fresh, shlex.join(relay)))
+        hook.write_text(hook.read_text().replace(fresh, command_for_scripts()))
 
 
 def finish(child, code=0):
@@ -285,6 +320,7 @@ AS_USER = _without_root()
 MAC_LAUNCHER = launcher("tests.mac", AS_USER)
 LAUNCHER = MAC_LAUNCHER if os.environ.get("TEST_AS_MAC") else launcher("tests.launcher", AS_USER)
 SERVER_LAUNCHER = launcher("tests.launcher", AS_USER, SERVER_MODULES)
+FAULT_LAUNCHER = launcher("tests.faults")
 
 
 def skill_md(name, body="Do the thing.", version=None):

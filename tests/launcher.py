@@ -14,6 +14,7 @@ import importlib
 import json
 import os
 import pkgutil
+import re
 import select
 import signal
 import socket
@@ -21,16 +22,19 @@ import sys
 from contextlib import suppress
 
 from skillsync.__main__ import main
+from skillsync.git import failures
 
 # Not the server's libraries, which would make every fork several times dearer.
 FOLDERS = ("skill", "git", "registry", "workspace", "daemon", "runtime", "agent", "cli")
-LIBRARIES = ("frontmatter", "keyring", "tomlkit", "yaml")
+LIBRARIES = ("encodings.idna", "encodings.utf_16_le", "frontmatter", "keyring", "tomlkit", "yaml")
 
 
 def serve(job):
     """Call `job(**request)` in a fork for each request, and exit the fork with what it returns."""
     gc.disable()
     _preload([*(f"skillsync.{name}" for name in FOLDERS), *LIBRARIES, *sys.argv[1:]])
+    for pattern, *_ in failures._CAUSES:  # a first fetch from an empty registry needs most of them
+        re.compile(pattern, re.IGNORECASE)
     never_wait_for_the_disk()
     gc.freeze()
     gc.enable()

@@ -1,12 +1,11 @@
 """Runs the `run:` steps of an example workflow as GitHub's runner would."""
 
 import re
-import shlex
 import subprocess
 
 import yaml
 
-from tests.harness import AS_USER, COMMAND, ROOT, Ran, write
+from tests.harness import AS_USER, ROOT, Ran, command_for_scripts, write
 
 # `pipx install` puts the command under test on the PATH.
 PIPX = """#!/bin/sh
@@ -23,7 +22,7 @@ esac
 
 
 def prepare(runner):
-    skillsync = f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n'
+    skillsync = f'#!/bin/sh\nexec {command_for_scripts()} "$@"\n'
     write(runner.home, {"bin/pipx": PIPX, "bin/gh": GH, "skillsync": skillsync})
     runner.env["PATH"] = f"{runner.home}/bin:{runner.env['PATH']}"
     # A runner with a helper that writes down every password that works.

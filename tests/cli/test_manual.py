@@ -8,14 +8,12 @@ of `...` stands for any lines. After rewording a message, paste the new output i
 
 import os
 import re
-import shlex
 import subprocess
-import sys
 from dataclasses import dataclass
 
 import pytest
 
-from tests.harness import COMMAND, LAUNCHER, ROOT, USE_FORKS, skill_md, write
+from tests.harness import ROOT, command_for_scripts, skill_md, write
 
 SHOWN_HOME = "/home/you"
 BLOCK = re.compile(r"^```console\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -53,9 +51,7 @@ def matches(shown, printed):
 
 def run_in_one_shell(commands, machine):
     """Return what each command printed, on either stream, as a page would show it."""
-    relay = [sys.executable, "-I", "-S", str(ROOT / "tests/relay.py")]
-    program = shlex.join([*relay, LAUNCHER.address()] if USE_FORKS else COMMAND)
-    script = f'set -e\nskillsync() {{ {program} "$@"; }}\n'
+    script = f'set -e\nskillsync() {{ {command_for_scripts()} "$@"; }}\n'
     script += "".join(f"{command}\nprintf '\\0'\n" for command in commands)
     # The tutorial changes person by changing HOME, so skillsync's folders must follow that.
     fixed = {f"SKILLSYNC_{kind}_DIR" for kind in ("CONFIG", "DATA", "CACHE")}

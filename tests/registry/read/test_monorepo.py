@@ -17,7 +17,7 @@ from skillsync.git.partial.mirror import PartialMirror
 from skillsync.git.partial.objects import PartialObjects
 from skillsync.git.source import Source
 from skillsync.support.ref_names import PROPOSALS
-from tests.harness import Repo, eventually, read, skill_md, write
+from tests.harness import Machine, Repo, eventually, read, skill_md, write
 from tests.servers import GitServer
 from tests.serving import Server
 
@@ -28,14 +28,12 @@ NOISE = 400_000
 class Monorepo(Repo):
     """A work tree whose commits are pushed to a host."""
 
-    def __init__(self, root, machine, host):
+    def __init__(self, root, machine, host, seed):
         super().__init__(root / "work", machine)
         self.host, self.bare = host, host.root / "mono.git"
         self.url = host.url("mono.git")
         self.source = f"{self.url}#:skills"
-        self._random = random.Random(1)
-        machine.git("init", "-q", "--bare", self.bare)
-        self.setting("http.receivepack", "true")
+        self._random = random.Random(seed)
 
     def setting(self, key, value):
         self.machine.git("config", key, value, cwd=self.bare)
@@ -58,15 +56,29 @@ class Monorepo(Repo):
         return sum(request.startswith("GET") for request in self.host.requests)
 
 
-@pytest.fixture
-def mono(tmp_path, ann):
-    with GitServer(tmp_path.resolve() / "host") as host:
-        repo = Monorepo(tmp_path.resolve(), ann, host)
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    root = tmp_path_factory.mktemp("monorepo").resolve()
+    ann = Machine(tmp_path_factory.mktemp("homes").resolve() / "ann", "ann")
+    with GitServer(root / "host") as host:
+        repo = Monorepo(root, ann, host, seed=1)
+        ann.git("init", "-q", "--bare", repo.bare)
+        repo.setting("http.receivepack", "true")
+        # Trying to compress the noise would take much of these tests' time.
+        repo.setting("core.looseCompression", "0")
+        repo.git("config", "core.compression", "0")
         repo.commit({"app/data": repo.noise(), "huge.lock": repo.noise()})
         repo.commit(skill("skills/a", "One", notes="First"))
         repo.commit({"app/data": repo.noise(), **skill("other/c", "One", big=repo.noise())})
         repo.push(skill("skills/a", "Two", notes="Second") | skill("skills/b", "One"))
-        yield repo
+    return root
+
+
+@pytest.fixture
+def mono(template, tmp_path, ann):
+    root = shutil.copytree(template, tmp_path.resolve(), dirs_exist_ok=True)
+    with GitServer(root / "host") as host:
+        yield Monorepo(root, ann, host, seed=2)  # so that new noise is not the template's
 
 
 def skill(path, body, **files):

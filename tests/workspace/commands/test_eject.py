@@ -2,11 +2,9 @@
 
 import shutil
 import signal
-from contextlib import closing
 
 from tests.faults import NOT_REACHED
-from tests.forks import Launcher
-from tests.harness import MARKER, eventually, read, skill_md, snapshot, write
+from tests.harness import FAULT_LAUNCHER, MARKER, eventually, read, skill_md, snapshot, write
 from tests.workspace.scenes import configure, install, revise
 
 
@@ -79,14 +77,15 @@ def test_a_vendored_workspace_is_ejected_however_often_that_is_killed(ann, repo)
     target = write(ann.project / ".claude/skills", {"lint/SKILL.md": "edit"})
     expected = {path: file for path, file in read(target).items() if "/" in path}
     halfway = False
-    with closing(Launcher("tests.faults", ann.env)) as launcher:
-        for step in range(1, 100):
-            code, *_ = launcher.run(ann.project, arguments=["eject"], fault="kill", at=step)
-            if code == NOT_REACHED:
-                break
-            assert code == -signal.SIGKILL
-            if not (halfway or (ann.project / "skillsync.toml").exists()):
-                halfway = not is_plain(target)
-                ann.run("sync", "--all")  # it must not undo the edit now
+    for step in range(1, 100):
+        code, *_ = FAULT_LAUNCHER.run(
+            ann.project, arguments=["eject"], env=ann.env, fault="kill", at=step
+        )
+        if code == NOT_REACHED:
+            break
+        assert code == -signal.SIGKILL
+        if not (halfway or (ann.project / "skillsync.toml").exists()):
+            halfway = not is_plain(target)
+            ann.run("sync", "--all")  # it must not undo the edit now
     assert halfway and read(target) == expected and is_plain(target)
     assert not [*ann.project.glob("*skillsync*"), *(ann.data / "workspaces").iterdir()]

@@ -1,16 +1,15 @@
 """Kill or starve a command at each of its writes in turn, then check the promises."""
 
+import functools
 import itertools
 import re
 import shutil
 import signal
-from contextlib import closing
 
 import pytest
 
 from tests.faults import NOT_REACHED
-from tests.forks import Launcher
-from tests.harness import MARKER, read, write
+from tests.harness import FAULT_LAUNCHER, MARKER, read, write
 
 OWN = {"notes/log.txt": "the skill wrote this", "node_modules/x.js": "a by-product"}
 EDIT = "my edit"
@@ -18,13 +17,11 @@ EDIT = "my edit"
 
 @pytest.fixture
 def attempt(bob):
-    with closing(Launcher("tests.faults", bob.env)) as launcher:
+    def ask(*arguments, **fault):
+        code, *said = FAULT_LAUNCHER.run(bob.project, arguments=arguments, env=bob.env, **fault)
+        return code, b"".join(said).decode()
 
-        def ask(*arguments, **fault):
-            code, *said = launcher.run(bob.project, arguments=arguments, **fault)
-            return code, b"".join(said).decode()
-
-        yield ask
+    return ask
 
 
 def interrupted(bob, attempt, *arguments, **fault):
@@ -50,14 +47,15 @@ def interrupted(bob, attempt, *arguments, **fault):
 
 def state(home):
     """Many writes change nothing, such as making a folder that is there. Ids and times aside."""
-
-    def plain(data):
-        return re.sub(rb"[0-9a-f]{8,}|\d{4}-?\d\d-?\d\dT[\d:.]+", b"", data)
-
     return frozenset(
         (plain(bytes(path)), path.lstat().st_mode, path.is_file() and plain(path.read_bytes()))
         for path in home.rglob("*")
     )
+
+
+@functools.lru_cache(1024)  # most files are the same after every step
+def plain(data):
+    return re.sub(rb"[0-9a-f]{8,}|\d{4}-?\d\d-?\d\dT[\d:.]+", b"", data)
 
 
 def published_part(folder):
