@@ -2,7 +2,7 @@
 
 import json
 import os
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from unittest import mock
 
 from skillsync.cli import main
@@ -22,13 +22,15 @@ class Person(Machine):
         write(self.config, {"config.toml": text})
         return self
 
+    @contextmanager
     def acting(self):
-        """Return a context in which this process is on this machine."""
-        return mock.patch.dict(os.environ, self.env, clear=True)
+        """Put this process on this machine, and in its project, for a `with` block."""
+        with mock.patch.dict(os.environ, self.env, clear=True), chdir(self.project):
+            yield
 
     def do(self, *args, code=0):
         self._capsys.readouterr()
-        with self.acting(), chdir(self.project):
+        with self.acting():
             got = main.run([*map(str, args)])
         out, err = self._capsys.readouterr()
         assert got == code, out + err
