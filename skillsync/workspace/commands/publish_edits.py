@@ -188,16 +188,13 @@ class _Edit:
         return result.files
 
     def _theirs(self, pool: Pool, last: Revision) -> Revision | None:
-        """Return the newest revision since the base, if any. A yanked or halted one is left out."""
+        """Return the newest revision since the base, if any. A yanked one is not merged back in."""
         registry, base = pool.open(self._source), self._marker.pin
-        stages = browse.stages(registry)
         for revision in registry.history(last):
             if revision.tree == base.tree:
                 return None
-            stage = stages.of(revision)
-            if stage.name == "halted":
-                events.note(f"Leaving out the change of {revision.label}, which {stage.reason}")
-            elif revision.tree and stage.name != "yanked":
+            if revision.tree and not registry.yank_of(revision):
+                _check_not_halted(registry, revision)
                 return revision
         return None
 
@@ -249,6 +246,17 @@ class _Edit:
                 f"{step.path} is back at {now.label if now else 'nothing'}, as this workspace "
                 f"wants; `skillsync {command}{flag}` takes {published.label}"
             )
+
+
+def _check_not_halted(registry: Registry, theirs: Revision) -> None:
+    """Refuse a merge that would roll out a halted change again. It may yet prove good."""
+    stage = browse.stages(registry).of(theirs)
+    if stage.name == "halted":
+        raise Error(
+            f"your edit would be merged with {theirs.name} {theirs.label}, which {stage.reason}",
+            "Publish again once an owner has yanked or released it, or pass --replace to leave out "
+            "everything that was published since your edit's base.",
+        )
 
 
 def _the_copy(stored: WorkspaceState, name: str) -> Step:

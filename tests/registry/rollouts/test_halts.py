@@ -97,8 +97,9 @@ def test_an_edit_of_the_revision_before_is_not_merged_with_a_halted_one(staged):
     ann.do("rollout", "a@r2", "--halt")
     bob.do("edit", "a", "--target", "claude")
     write(bob.installed("a"), {"SKILL.md": skill_md("a", "one"), "notes.md": "Mine."})
-    said = bob.do("publish", "a", "--include", "notes.md").err
-    assert "Leaving out the change of r2" in said and "follows r2" not in said
+    publish = ["publish", "a", "--include", "notes.md"]
+    assert "would be merged with a r2, which was halted" in bob.do(*publish, code=1).err
+    assert "follows r2" not in bob.do(*publish, "--replace").err
     assert (bob.has(), bob.body("a")) == (3, "one")
 
 
