@@ -1,5 +1,6 @@
 """What must never be on the machine of someone who comes through the server, or in any output."""
 
+import hashlib
 import os
 import re
 from contextlib import suppress
@@ -71,4 +72,11 @@ def _object_stores(folder):
     """Yield each folder of Git objects, opened without its repository, which may be damaged."""
     for path in folder.rglob("objects"):
         with suppress(pygit2.GitError, OSError):
-            yield path, pygit2.Odb(str(path))
+            if all(map(_is_intact, path.glob("pack/*.idx"))):
+                yield path, pygit2.Odb(str(path))
+
+
+def _is_intact(index):
+    """Return whether a pack's index fits its checksum. A false offset in it crashes libgit2."""
+    content = index.read_bytes()
+    return hashlib.sha1(content[:-20], usedforsecurity=False).digest() == content[-20:]
