@@ -182,9 +182,8 @@ class Poller:
         except (Failure, OSError) as error:
             if not has_answered or isinstance(error, Overloaded):
                 raise
-            return fetching.fetch(
-                self.job, self.releases.look
-            )  # the cache may have been deleted under the first
+            # The cache may have been deleted under the first.
+            return fetching.fetch(self.job, self.releases.look)
 
     def _read_machines(self) -> None:
         """Take the registry's pace from the cache, and log it when it changes."""

@@ -42,7 +42,7 @@ def acting_for(person: str | None) -> Iterator[None]:
 def authenticated() -> str | None:
     """Return the email of the person for whom a server is acting, if it is."""
     person = _acting_for.get()
-    return Person.parse(person).email.lower() if person else None
+    return Person.email_of(person) if person else None
 
 
 def identity() -> str:

@@ -62,6 +62,10 @@ class SkillBackend:
     def history(self, text: str, most: int | None = None) -> list[LogEntry]:
         return revision_log.log(self.scope, checked_reference(text), most)
 
+    def last(self, text: str) -> Revision:
+        """Return the newest entry in a skill's history, which may be yanked or its unpublishing."""
+        return self.history(text, 1)[0].found.revision
+
     def changes(self, text: str) -> list[FileDiff]:
         """Return what one revision changed."""
         registry, new = browse.lookup(self.scope.pool(), self.scope, checked_reference(text))

@@ -75,5 +75,5 @@ def _open_proposals(
     except (Failure, OSError) as error:
         return [], str(error)
     this = edit.review and edit.review.id
-    theirs = (p for p in pending if Person.parse(p.commit.author).email.lower() == person)
+    theirs = (p for p in pending if Person.email_of(p.commit.author) == person)
     return [one.id for one in theirs if one.id != this], None

@@ -51,7 +51,7 @@ class ServerBackend(SkillBackend):
 
     @property
     def email(self) -> str | None:
-        return Person.parse(self.person).email.lower() if self.person else None
+        return Person.email_of(self.person) if self.person else None
 
     @property
     def highest_role(self) -> Role:

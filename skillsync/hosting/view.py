@@ -103,8 +103,7 @@ class ReaderView(FrozenRegistry):
         found = super().deprecation_of(revision)
         if found is None or not self.visible:
             return found
-        marked = (one for one in self.index.revisions(found.name) if one.tree == found.tree)
-        if all(map(self.began_hidden, marked)):
+        if all(map(self.began_hidden, self.with_tree(found.name, found.tree))):
             return found._replace(reason=NO_REASON, successor=None, by=None)
         return found
 

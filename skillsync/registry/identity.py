@@ -25,7 +25,7 @@ def known_email(source: Source) -> str | None:
     with suppress(Error, FileNotFoundError):
         if source.server:
             return _path(source).read_text(errors="replace") or None
-        return Person.parse(commits.identity()).email.lower()
+        return Person.email_of(commits.identity())
     return None
 
 

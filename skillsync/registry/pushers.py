@@ -48,7 +48,7 @@ def recorded(registry: Registry) -> Mapping[str, str]:
 def other_than_author(revision: Revision, notes: Mapping[str, str]) -> str | None:
     """Return who pushed a revision, if that is known and is not its author."""
     pusher = notes.get(revision.commit or "") or revision.pushed_by
-    return None if pusher == Person.parse(revision.author).email.lower() else pusher
+    return None if pusher == Person.email_of(revision.author) else pusher
 
 
 def _stored(registry: Registry) -> dict[str, Any]:

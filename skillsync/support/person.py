@@ -15,5 +15,10 @@ class Person(NamedTuple):
             return cls(email.strip(), "")
         return cls(name.strip(), email.removesuffix(">").strip())
 
+    @classmethod
+    def email_of(cls, written: str | None) -> str:
+        """Return the address in `Name <email>` as it is compared, which is in lower case."""
+        return cls.parse(written).email.lower()
+
     def __str__(self) -> str:
         return f"{self.name} <{self.email}>"

@@ -86,7 +86,7 @@ def steer(backend: ServerBackend, order: Order) -> Review | None:
 def _carry_out(
     backend: ServerBackend, order: Order, revision: Revision, mode: Mode
 ) -> YankResult | EditResult:
-    last, registry = backend.history(order.skill, 1)[0].found.revision, backend.served.written
+    last, registry = backend.last(order.skill), backend.served.written
     wanted = Reference(last.name, None, last.location, Constraint(revision.label))
     if order.action == "yank":
         return yank.yank(wanted, order.reason, mode, to=registry)
@@ -101,8 +101,7 @@ def _carry_out(
 
 def _revisions(backend: ServerBackend, order: Order) -> list[Revision]:
     """Return the revisions that an order is for, newest first. Raise if it may not be given."""
-    history = [entry.found.revision for entry in backend.history(order.skill)]
-    last = history[0]
+    last = backend.last(order.skill)
     if not may_steer(backend, last):
         raise Refused(f"only an owner of {last.name} may do that", "Ask one of them.")
     if hidden_conflicts.is_hidden(backend, last.name):  # any refusal could name its folder
@@ -111,7 +110,7 @@ def _revisions(backend: ServerBackend, order: Order) -> list[Revision]:
             "Ask an owner of the registry.",
         )
     _check_complete(order)
-    revisions = [one for one in history if one.tree == order.tree]
+    revisions = [one for one in backend.view.history(last) if one.tree == order.tree]
     if not revisions:
         raise Error(f"{last.name} has no such revision now", "Choose one of those below.")
     return revisions

@@ -96,8 +96,8 @@ def _others(backend: ServerBackend, own: str) -> dict[str, Content]:
     stages, first = Stages(view), {}
     for rule in (one for one in view.rollouts.rules if one.people):
         for (name, tree), tally in scores.counts(source, rule.people, same_machine).items():
-            revision = next((one for one in view.index.revisions(name) if one.tree == tree), None)
-            if revision and (name, tree) in rest and stages.rule_of(revision) == rule:
+            same = view.with_tree(name, tree)
+            if same and (name, tree) in rest and stages.rule_of(same[0]) == rule:
                 first[name, tree] = tally
                 rest[name, tree] = rest[name, tree].without(tally)
     stored = team.path(source)

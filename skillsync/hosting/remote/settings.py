@@ -1,5 +1,6 @@
 """`registry.toml` for someone who cannot see the root: their part of it, and their edits."""
 
+from collections.abc import Callable
 from typing import Any
 
 import tomlkit
@@ -78,9 +79,9 @@ def _shown(view: ReaderView, real: RegistrySettings) -> dict[str, Any]:
     if view.rollouts.damage:  # so that they too take nothing new
         found[rules.RULES] = "an owner of the root must mend this"
     named = {one["who"] for one in found["grants"]}
-    named |= {
-        who for rule in view.rollouts.rules for who in rule.first if _bears(view, rule.folder)
-    }
+    if view.rollouts.rules:
+        bears = _bearing(view)
+        named |= {who for rule in view.rollouts.rules if bears(rule.folder) for who in rule.first}
     groups = real.table.table("groups").data
     found["groups"] = {name: one for name, one in groups.items() if GROUP + name in named}
     listed = {name: [*filter(view.fitting, items)] for name, items in real.collections.items()}
@@ -104,28 +105,28 @@ def _entries(view: ReaderView, settings: RegistrySettings, key: str) -> Entries:
     if key in SKILL_LISTS:
         return {at: entry for at, one in tables.items() if (entry := _of_skill(view, one))}
     folders = {at: roles.folder_of(one) for at, one in tables.items()}
-    if key == rules.RULES:
-        return {at: tables[at].data for at, folder in folders.items() if _bears(view, folder)}
+    if key == rules.RULES and folders:
+        bears = _bearing(view)
+        return {at: tables[at].data for at, folder in folders.items() if bears(folder)}
     visible = set(filter(view.can_see, folders.values()))
     if key == "grants":  # one on a folder above gives a role here too
         visible |= {above for one in visible for above in ("", *paths.parents(one))}
     return {at: tables[at].data for at, folder in folders.items() if folder in visible}
 
 
-def _bears(view: ReaderView, folder: str) -> bool:
-    """Return whether a folder is one that the reader can see, or lies above one."""
-    granted = (roles.folder_of(one) for one in view.policy().table.tables("grants"))
-    above = any(paths.within(one, folder) for one in filter(view.can_see, granted))
-    return above or view.can_see(folder)
+def _bearing(view: ReaderView) -> Callable[[str], bool]:
+    """Return a test of whether a folder is one that the reader can see, or lies above one."""
+    granted = map(roles.folder_of, view.policy().table.tables("grants"))
+    visible = list(filter(view.can_see, granted))
+    return lambda folder: view.can_see(folder) or any(paths.within(one, folder) for one in visible)
 
 
 def _of_skill(view: ReaderView, entry: Table) -> dict[str, Any] | None:
     """Return an entry on a visible revision, without what it says of anything hidden."""
     name, tree = entry.need("name", str), entry.need("tree", str)
-    revision = next((one for one in view.index.revisions(name) if one.tree == tree), None)
-    if revision is None:
+    if not (same := view.with_tree(name, tree)):
         return None
-    if view.began_hidden(revision):
+    if view.began_hidden(same[0]):
         return {"name": name, "tree": tree, "reason": NO_REASON}
     successor = entry.get("successor", str)
     if successor and not view.skills(view.current_name(successor)):

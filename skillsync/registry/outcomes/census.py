@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from skillsync.registry.outcomes import ledger, sheet, team
@@ -95,18 +96,18 @@ def usage(registry: Registry, names: Collection[str] | None = None) -> dict[str,
 
 
 def _shared(registry: Registry, names: Collection[str] | None) -> dict[str, Usage]:
-    source, present = registry.source, _PresentNames(registry)
+    source, present = registry.source, cache(registry.current_name)
     people: dict[str, set[str]] = defaultdict(set)
     machines: dict[str, set[str]] = defaultdict(set)
     # A machine whose email has changed has its loads on two refs.
     loads: dict[str, dict[tuple[str, str], Loads]] = defaultdict(dict)
     for ref, name in team.refs_with("counts", source, names):
-        people[present[name]].add(sheet.owner(ref))
+        people[present(name)].add(sheet.owner(ref))
     for ref, name in team.refs_with("holdings", source, names):
-        machines[present[name]].add(ref)
+        machines[present(name)].add(ref)
     for ref, name, counted in team.loads(source, names):
-        people[present[name]].add(sheet.owner(ref))
-        of_skill, key = loads[present[name]], (sheet.machine(ref), name)
+        people[present(name)].add(sheet.owner(ref))
+        of_skill, key = loads[present(name)], (sheet.machine(ref), name)
         of_skill[key] = max(counted, of_skill.get(key, counted))
     return {
         name: Usage(
@@ -115,18 +116,8 @@ def _shared(registry: Registry, names: Collection[str] | None) -> dict[str, Usag
             max((one.last for one in loads[name].values()), default=None),
             len(machines[name]),
         )
-        for name in set(present.values())
+        for name in people.keys() | machines.keys()
     }
-
-
-class _PresentNames(dict[str, str]):
-    """What each skill is called now, looked up once."""
-
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
-
-    def __missing__(self, name: str) -> str:
-        return self.setdefault(name, self._registry.current_name(name))
 
 
 def _from_server(registry: Registry) -> dict[str, Usage]:

@@ -42,7 +42,7 @@ def needs_inventory(pool: Pool, source: Source) -> bool:
     registry, old = pool.open_default_branch(source), ledger.load(source).report
     if registry.known.damage or registry.rollouts.damage:
         return False
-    return _takes_inventory(registry) or bool(old and old.inventory is not None)
+    return registry.rollouts.takes_inventory or bool(old and old.inventory is not None)
 
 
 def set_inventory(pool: Pool, source: Source, held: Inventory, unsure: Collection[str]) -> None:
@@ -53,7 +53,7 @@ def set_inventory(pool: Pool, source: Source, held: Inventory, unsure: Collectio
     registry, old = pool.open_default_branch(source), ledger.load(source).report
     before, inventory = old.inventory if old else None, None
     is_wanted = sharing.is_wanted(pool, source)
-    if is_wanted and _takes_inventory(registry):
+    if is_wanted and registry.rollouts.takes_inventory:
         held = held.union(key for key in before or () if key[1] in unsure)
         inventory = frozenset(_asked_for(registry, held)) or None
     if inventory != before or (old and inventory and _is_outdated(registry, old)):
@@ -76,10 +76,6 @@ def notice(source: Source, *, to_person: bool = True) -> str | None:
         "project name or task text. Anyone who can read its Git repository can see that, and so "
         f"can a skill's owners. To opt out, set {sharing.SETTING} = false in your config.toml"
     )
-
-
-def _takes_inventory(registry: Registry) -> bool:
-    return any(rule.inventory for rule in registry.rollouts.rules)
 
 
 def _is_outdated(registry: Registry, report: Report) -> bool:

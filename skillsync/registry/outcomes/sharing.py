@@ -69,9 +69,9 @@ def exchange(
         pulled = pull(source)
         if not may_push or (gives_way and gives_way(pulled)):
             return Shared(source, 0, before.unshared, before.obstacle)
-        arrived = ledger.load(source).shared
+        mine = ledger.load(source)
+        arrived = mine.shared
         try:
-            mine = ledger.load(source)
             if mine.open or mine.has_new_report or _due(mine, pulled.refs):
                 check_wanted(Pool(), source, named=named)
                 if not (gives_way and gives_way(pulled := pull(source))):
@@ -138,10 +138,7 @@ def _parse(ref: str, data: bytes | None) -> Sheet:
         return Sheet({}, damage=error.message[:300])
 
 
-def _push_all(
-    source: Source,
-    refs: dict[str, str],
-) -> None:
+def _push_all(source: Source, refs: dict[str, str]) -> None:
     mine = ledger.load(source)
     in_doubt = [(writer.person, writer.sending) for writer in mine.writers.values()]
     waiting = [(person, uses) for person, uses in (*mine.open.items(), *in_doubt) if uses]

@@ -22,7 +22,7 @@ def request(
         sent = [labels.labelled(registry, draft, labels.NO_LABEL) for draft in sent]
     trees = sorted(f"{draft.name} {draft.tree}{options.bump or ''}" for draft in sent)
     # The bracket is part of the digests that registries already hold.
-    email = Person.parse(author).email.lower() + ">"
+    email = Person.email_of(author) + ">"
     return PublishRequest(_digest(email, options.request_id), _digest(*trees))
 
 

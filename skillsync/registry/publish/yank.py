@@ -15,11 +15,11 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.write import former_names, restoring, writer
 from skillsync.registry.write.change import Change, Mode
-from skillsync.registry.write.toml_editor import TomlEditor
+from skillsync.registry.write.toml_editor import TomlEditor, check_may_have_settings
 from skillsync.registry.yanks import TITLE, YankKey, Yanks
 from skillsync.skill.reference import Reference
-from skillsync.support import clock, events
-from skillsync.support.errors import Error, UsageError
+from skillsync.support import events
+from skillsync.support.errors import UsageError
 
 
 class YankResult(NamedTuple):
@@ -58,13 +58,11 @@ def yank(
     registry, last = pool.find(reference, source)
     author = identity.person_for(registry.source)
     revision = which.exactly(registry, last, reference.which).revision
-    if registry.index.at(""):
-        raise Error(
-            f"{registry.name} is itself one skill, so a {registry_toml.FILE} would become "
-            "part of it",
-            f"Choose a good revision from `skillsync log {skill}`, and bring it back with "
-            f"`skillsync revert {skill}@rN`.",
-        )
+    check_may_have_settings(
+        registry,
+        f"Choose a good revision from `skillsync log {skill}`, and bring it back with "
+        f"`skillsync revert {skill}@rN`.",
+    )
     result = YankResult(registry, revision, False, None, None)
 
     def prepare() -> Change | None:
@@ -79,9 +77,7 @@ def yank(
             if (one.data["name"], one.data["tree"]) in keys:
                 toml.remove("yanked", position)
         for (name, tree), number in keys.items() if reason is not None else ():
-            entry = {"name": name, "revision": number, "tree": tree}
-            entry |= {"reason": reason, "by": author, "date": clock.now()}
-            toml.append("yanked", {key: value for key, value in entry.items() if value is not None})
+            toml.append_revision("yanked", name, number, tree, reason=reason, by=author)
         message = f"{TITLE} {title}\n\n{reason}\n" if reason else f"Undo the yank of {title}\n"
         change = toml.as_change(message)
         yanks = registry_toml.parse(toml.render(), registry.name).yanks

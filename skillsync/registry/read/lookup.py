@@ -177,6 +177,10 @@ class Lookup:
         """Return `last` and what came before it, newest first."""
         return self.index.history(last)
 
+    def with_tree(self, name: str, tree: str | None) -> list[Revision]:
+        """Return the revisions of a name that have this content, newest first."""
+        return [one for one in self.index.revisions(name) if one.tree == tree]
+
     def fitting(self, item: str) -> list[Revision]:
         """Return the skills that one item of a collection stands for."""
         if wildcard := reference.parse_wildcard(item):

@@ -5,7 +5,6 @@ group would lift a halt that rests on their outcomes, and release the revision a
 """
 
 from functools import cache
-from typing import Any
 
 from skillsync.registry import registry_toml
 from skillsync.registry.outcomes import sharing
@@ -16,14 +15,7 @@ from skillsync.registry.rollouts import rules
 from skillsync.registry.rollouts.rules import HALTED, RELEASED
 from skillsync.registry.rollouts.stages import Stages
 from skillsync.registry.write.toml_editor import TomlEditor
-from skillsync.support import clock, events, words
-
-
-def entry(revision: Revision, **more: str | None) -> dict[str, Any]:
-    """Return an entry of `registry.toml` that is about one revision."""
-    found = {"name": revision.name, "revision": revision.number, "tree": revision.tree}
-    found |= {**more, "date": clock.now()}
-    return {key: value for key, value in found.items() if value is not None}
+from skillsync.support import events, words
 
 
 def keep(registry: Registry, toml: TomlEditor) -> None:
@@ -44,11 +36,12 @@ def keep(registry: Registry, toml: TomlEditor) -> None:
             continue
         for revision in {one.tree: one for one in reversed(registry.history(skill))}.values():
             was, title = before.of(revision), f"{revision.name} {revision.label}"
+            listed_as = revision.name, revision.number, revision.tree
             if was.fall and _may_lift(before, after, revision):
-                toml.append(HALTED, entry(revision, reason=was.fall))
+                toml.append_revision(HALTED, *listed_as, reason=was.fall)
                 events.note(f"{title} stays halted, until `skillsync rollout --release` names it")
             elif was.name == "released" and after.of(revision).name in ("staged", "reverted"):
-                toml.append(RELEASED, entry(revision))
+                toml.append_revision(RELEASED, *listed_as)
             elif was.name == "staged" and after.of(revision).name == "released":
                 freed.append(title)
     if freed:

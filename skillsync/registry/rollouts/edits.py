@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from skillsync.registry import registry_toml
 from skillsync.registry.admin import role_edits
 from skillsync.registry.admin.role_edits import EditContext
 from skillsync.registry.finding import by_reference
@@ -15,13 +14,16 @@ from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.roles import roles
 from skillsync.registry.roles.roles import EVERYONE, Role
-from skillsync.registry.rollouts import decisions, deprecations, rules
+from skillsync.registry.rollouts import deprecations, rules
 from skillsync.registry.rollouts.rules import HALTED, RELEASED, RULES
 from skillsync.registry.rollouts.stages import Stages
+from skillsync.registry.write.toml_editor import check_may_have_settings
 from skillsync.skill.reference import Reference
 from skillsync.support import clock, events, words
 from skillsync.support.errors import Error, NotFound, UsageError
 from skillsync.support.formats import Table
+
+_MOVE_THE_SKILL = "Move the skill into a folder of the repository first."
 
 
 class RuleChange(NamedTuple):
@@ -38,7 +40,7 @@ def set_rule(context: EditContext, change: RuleChange) -> str:
     registry, folder = context.registry, placement.clean_folder(change.folder)
     if change.delay is not None and not rules.parse_delay(change.delay):
         raise UsageError(f"{change.delay!r} is not a delay", f"Give {rules.DELAYS}.")
-    check_may_have_settings(registry)
+    check_may_have_settings(registry, _MOVE_THE_SKILL)
     role_edits.warn_of_folder(registry, folder, "rule")
     values: dict[str, Any] = {"delay": change.delay and change.delay.strip()}
     values["first"] = list(dict.fromkeys(_subject(context, who) for who in change.first)) or None
@@ -86,7 +88,7 @@ def deprecate(
     registry = context.registry
     if reference.which or (successor and successor.which):
         raise UsageError("a whole skill is deprecated, not one revision", "Leave out @WHICH.")
-    check_may_have_settings(registry)
+    check_may_have_settings(registry, _MOVE_THE_SKILL)
     skill = which.exactly(registry, _find(registry, reference), None).revision
     heir = successor and which.exactly(registry, _find(registry, successor), None).revision
     if heir and heir.name == skill.name:
@@ -94,21 +96,15 @@ def deprecate(
     if heir and (also := registry.deprecation_of(heir)):
         events.warn(f"{heir.name} is itself {also}")
     old, name = registry.deprecation_of(skill), heir.name if heir else None
-    if old and (old.reason, old.successor) != (reason, name):
+    is_unchanged = old is not None and (old.reason, old.successor) == (reason, name)
+    if old and not is_unchanged:
         _remove(context, deprecations.KEY, (old.name,), old.tree)
-    if reason and not (old and (old.reason, old.successor) == (reason, name)):
+    if reason and not is_unchanged:
         facts = {"reason": reason, "successor": name, "by": context.author}
-        context.toml.append(deprecations.KEY, decisions.entry(skill, **facts))
-    return f"Deprecate {skill.name}" if reason else f"Undo the deprecation of {skill.name}"
-
-
-def check_may_have_settings(registry: Registry) -> None:
-    if registry.index.at(""):
-        raise Error(
-            f"{registry.name} is itself one skill, so a {registry_toml.FILE} would become "
-            "part of it",
-            "Move the skill into a folder of the repository first.",
+        context.toml.append_revision(
+            deprecations.KEY, skill.name, skill.number, skill.tree, **facts
         )
+    return f"Deprecate {skill.name}" if reason else f"Undo the deprecation of {skill.name}"
 
 
 def _check_needs_are_released(registry: Registry, revision: Revision) -> None:
@@ -164,7 +160,8 @@ def _decide(context: EditContext, reference: Reference, key: str, reason: str | 
     assert revision.tree is not None
     _remove(context, HALTED if key == RELEASED else RELEASED, revision.names, revision.tree)
     if not _listed(context, key, revision.names, revision.tree):
-        context.toml.append(key, decisions.entry(revision, reason=reason, by=context.author))
+        facts = {"reason": reason, "by": context.author}
+        context.toml.append_revision(key, revision.name, revision.number, revision.tree, **facts)
     return revision
 
 

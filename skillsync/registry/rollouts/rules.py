@@ -77,6 +77,16 @@ class Rollouts(NamedTuple):
         """Whether anything may keep a revision from anyone. A halt needs no rule to stand."""
         return bool(self.halted) or any(rule.delay for rule in self.rules)
 
+    @property
+    def may_hold_back(self) -> bool:
+        """Whether a revision's stage has to be asked for. With damage, nothing new may be taken."""
+        return self.has_stages or bool(self.damage)
+
+    @property
+    def takes_inventory(self) -> bool:
+        """Whether it does for any folder."""
+        return any(rule.inventory for rule in self.rules)
+
     def stages_at(self, place: str) -> Rule | None:
         """Return the nearest rule that delays the revisions of a skill at this place."""
         return next((rule for rule in self._covering(place) if rule.delay), None)

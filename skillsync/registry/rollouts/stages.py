@@ -89,7 +89,7 @@ class Stages:
         """Return whether a revision has come to the person with this email, or else to everyone."""
         stage, rule = self.of(revision), self.rule_of(revision)
         if stage.name == "staged" and rule and person:
-            return person in {*rule.people, Person.parse(revision.author).email.lower()}
+            return person in {*rule.people, Person.email_of(revision.author)}
         return stage.name == "released"
 
     def is_only_choice(self, revision: Revision) -> bool:

@@ -25,7 +25,7 @@ def _first_groups(registry: Registry, news: set[tuple[str, str]]) -> Iterator[in
         return
     stages = Stages(registry)
     for name, tree in news:
-        for revision in (one for one in registry.index.revisions(name) if one.tree == tree):
+        for revision in registry.with_tree(name, tree):
             rule = stages.rule_of(revision)
             if rule and registry.user in rule.people and stages.of(revision).is_waiting:
                 yield len(rule.people)

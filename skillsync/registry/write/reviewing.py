@@ -119,7 +119,7 @@ def restore(
         place = into / skill.name
         if os.path.lexists(place) or any(one.folder == place for one in packages):
             raise Error(f"{place} is taken, so nothing was restored", "Name another folder.")
-        base = (one.label for one in registry.index.revisions(skill.name) if one.tree == before)
+        base = (one.label for one in registry.with_tree(skill.name, before))
         packages[Restored(skill.name, place, before and next(base, None))] = registry.load(after)
     if not packages:
         raise Error(

@@ -8,11 +8,23 @@ import tomlkit
 from tomlkit.items import Table
 
 from skillsync.registry import registry_toml
+from skillsync.registry.read.registry import Registry
 from skillsync.registry.registry_toml import RegistrySettings
 from skillsync.registry.write.change import Change
-from skillsync.support import formats, text
+from skillsync.support import clock, formats, text
+from skillsync.support.errors import Error
 
 _REMOVED = "skillsync: remove this header"
+
+
+def check_may_have_settings(registry: Registry, hint: str) -> None:
+    """Refuse to write the file in a repository that is itself one skill."""
+    if registry.index.at(""):
+        raise Error(
+            f"{registry.name} is itself one skill, so a {registry_toml.FILE} would become "
+            "part of it",
+            hint,
+        )
 
 
 class TomlEditor:
@@ -30,6 +42,13 @@ class TomlEditor:
         if key not in self.document:
             self.document[key] = tomlkit.aot()
         self.document[key].append(entry)
+
+    def append_revision(
+        self, key: str, name: str, number: int | None, tree: str | None, **more: str | None
+    ) -> None:
+        """Add a dated `[[key]]` table on one revision, without the values that are None."""
+        entry = {"name": name, "revision": number, "tree": tree, **more, "date": clock.now()}
+        self.append(key, {field: value for field, value in entry.items() if value is not None})
 
     def remove(self, key: str, inner: str | int) -> None:
         """Remove one of the tables under `key`, by its name or position.

@@ -118,7 +118,7 @@ def _say_what_is_unknown(registry: Registry, used: dict[str, Usage]) -> None:
             f"no load of any skill in {registry.name} has been reported, so all look unused; "
             "`skillsync setup AGENT` adds the hook that counts them"
         )
-    if not any(rule.inventory for rule in registry.rollouts.rules):
+    if not registry.rollouts.takes_inventory:
         events.note(
             f"{registry.name} takes no inventory, so only the skills that are installed on this "
             "machine are considered"

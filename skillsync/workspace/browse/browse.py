@@ -96,7 +96,7 @@ def for_use(scope: Scope, found: Found, wanted: Constraint | None = None) -> Fou
 
 def for_anyone(registry: Registry, best: Revision, wanted: Constraint | None = None) -> Revision:
     """Return the revision that is released to everyone, for what passes it on as a fork does."""
-    if not (registry.rollouts.has_stages or registry.rollouts.damage):
+    if not registry.rollouts.may_hold_back:
         return best
     return _stages_for_use(Scope(), registry).choose(best, wanted, None)
 
@@ -149,7 +149,7 @@ def file_of(found: Found, files: Package, path: str) -> bytes:
 
 def _chooser(scope: Scope, registry: Registry) -> Callable[[Revision, Constraint | None], Revision]:
     """Return a function from the best revision to the best that has come to this person."""
-    if not (registry.rollouts.has_stages or registry.rollouts.damage):
+    if not registry.rollouts.may_hold_back:
         return lambda best, wanted: best
     return partial(_stages_for_use(scope, registry).choose, person=_email(scope, registry))
 
@@ -162,7 +162,7 @@ def _stages_for_use(scope: Scope, registry: Registry) -> "Stages":
 
 
 def _email(scope: Scope, registry: Registry) -> str | None:
-    return Person.parse(scope.person).email.lower() if scope.served else registry.user
+    return Person.email_of(scope.person) if scope.served else registry.user
 
 
 def resolve_even_if_yanked(known: Pool, wanted: Reference, source: Source | None) -> Found:

@@ -94,9 +94,8 @@ def left_out(
     if registry.lacks_folder and (there := registry.index.placed(paths.base(registry.folder))):
         found.append(f"Did you mean the folder {there[0].location}?")
     for kind, is_retired in (("deprecated", True), ("internal or only for tests", False)):
-        if named := [
-            one.name for one in others if bool(registry.deprecation_of(one)) == is_retired
-        ]:
+        named = [one.name for one in others if bool(registry.deprecation_of(one)) == is_retired]
+        if named:
             sentence = f"This leaves out what is {kind}: {words.some(dict.fromkeys(named), 5)}."
             found.insert(0, f"{sentence} Each still installs by name.")
     return [sentence for sentence in found if sentence]

@@ -48,22 +48,20 @@ def among(manifest: Manifest, pins: Collection[Pin]) -> dict[Pin, Advisory]:
 def of(registry: "Registry", pins: Collection[Pin]) -> Iterator[tuple[Pin, Advisory]]:
     """Yield each of one registry's revisions with its advisory."""
     rollouts = registry.rollouts
-    if not (rollouts.has_stages or rollouts.damage or registry.deprecated):
+    if not (rollouts.may_hold_back or registry.deprecated):
         return
     from skillsync.registry.rollouts.stages import Stages  # most registries have nothing to say
 
     stages = Stages(registry)
     for pin in pins:
-        same = [one for one in registry.index.revisions(pin.name) if one.tree == pin.tree]
+        same = registry.with_tree(pin.name, pin.tree)
         if not same:
             continue
         revision = next((one for one in same if one.commit == pin.commit), same[0])
         stage, later = stages.of(revision), stages.newest_waiting(revision)
         waiting = later and f"{later.label} {stages.of(later).reason}"
         # Only the history of its present name has a deprecation from after a rename.
-        present = registry.index.revisions(registry.current_name(pin.name))
-        retired = registry.deprecation_of(
-            next((r for r in present if r.tree == pin.tree), revision)
-        )
+        present = registry.with_tree(registry.current_name(pin.name), pin.tree)
+        retired = registry.deprecation_of(present[0] if present else revision)
         own = stage.reason and f"{pin.label} {stage.reason}"
         yield pin, Advisory(own, waiting or rollouts.damage, retired, stage.name == "staged")

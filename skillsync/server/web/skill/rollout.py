@@ -27,7 +27,7 @@ def rollout_page(
     error: Exception | None = None,
 ) -> Page:
     address, pager = links.requested_address(request).at(None), Pager(request)
-    last = backend.history(address.reference, 1)[0].found.revision
+    last = backend.last(address.reference)
     found = progress.of_skill(backend.view, last, reports.holdings_of(backend, last))
     return pages.form_page(
         "rollout",
@@ -68,7 +68,7 @@ def _preview_page(
     request: Request, backend: ServerBackend, form: Form, order: Order, preview: Preview
 ) -> Page:
     address = links.requested_address(request).at(None)
-    last = backend.history(address.reference, 1)[0].found.revision
+    last = backend.last(address.reference)
     return Page(
         "steer",
         **header.values(backend, address, last),
