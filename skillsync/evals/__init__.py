@@ -1,0 +1,1 @@
+"""Running a skill's evals: a candidate and a baseline, case by case, through an agent."""

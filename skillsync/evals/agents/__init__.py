@@ -1,0 +1,1 @@
+"""The agents that an eval can run, each headless and without the user's own skills."""

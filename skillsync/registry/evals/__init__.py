@@ -1,0 +1,1 @@
+"""The results of evals, as a registry keeps them for reviewers."""
