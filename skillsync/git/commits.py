@@ -32,11 +32,16 @@ _acting_for: ContextVar[str | None] = ContextVar("acting_for", default=None)
 @contextmanager
 def acting_for(person: str | None) -> Iterator[None]:
     """Make `person` the author, and the subject of the roles. The user stays the committer."""
-    token = _acting_for.set(person)
+    token = _acting_for.set(person or "")
     try:
         yield
     finally:
         _acting_for.reset(token)
+
+
+def is_serving() -> bool:
+    """Return whether a server is writing for a client, even one that it cannot name."""
+    return _acting_for.get() is not None
 
 
 def authenticated() -> str | None:
@@ -108,7 +113,7 @@ def try_signing() -> str:
 
 def _on_behalf(settings: list[tuple[str, str]]) -> dict[str, str]:
     person = _acting_for.get()
-    if person is None:
+    if not person:
         return {}
     known = "GIT_COMMITTER_EMAIL" in os.environ or any(k.endswith(".email") for k, _ in settings)
     return _as("AUTHOR", person) | ({} if known else _as("COMMITTER", person))

@@ -12,6 +12,7 @@ from skillsync.git import commits, transport
 from skillsync.git.mirror import temporary_mirror
 from skillsync.git.objects import Objects
 from skillsync.git.source import Source
+from skillsync.support import once, ref_names
 from skillsync.support.errors import BadSkill, CacheDamaged
 
 
@@ -28,10 +29,27 @@ class Update(NamedTuple):
     author: str
 
 
+def listed(source: Source, prefix: str) -> dict[str, str]:
+    """Return the commit of each ref of one kind. In `once.remembering`, all share one request."""
+    ids = transport.list_refs(source, f"{ref_names.SIDE_REFS}*").ids
+    return {ref: id for ref, id in ids.items() if ref.startswith(prefix) and ref.isprintable()}
+
+
 def read(source: Source, ids: Collection[str], name: str, most: int) -> dict[str, Content]:
     """Return the file `name` in each commit, unless it is over `most` bytes."""
     with _fetched(source, ids, most) as objects:
-        return {id: _content(objects, id, name, most) for id in ids}
+        return {id: content(objects, id, name, most) for id in ids}
+
+
+def content(objects: Objects, id: str, name: str, most: int) -> Content:
+    """Return the file `name` in a commit that is at hand, unless it is over `most` bytes."""
+    try:
+        commit = objects.commit(id)
+        node = objects.node(commit.tree, name)
+        fits = node and node.kind == "file" and objects.size(node.handle) <= most
+        return Content(objects.read(node.handle) if node and fits else None, commit.time)
+    except (CacheDamaged, BadSkill):  # a ref can point at any object
+        return Content(None)
 
 
 def read_notes(source: Source, id: str, most: int) -> dict[str, str]:
@@ -47,6 +65,7 @@ def replace(source: Source, name: str, updates: Mapping[str, Update]) -> dict[st
 
     Raises PushRaced if a ref is no longer at its `old` commit. The others may then have moved.
     """
+    once.forget()  # the next listing must show this push, or the one that it loses to
     made = {}
     with temporary_mirror(source) as mirror:
         objects = Objects(mirror.path)
@@ -84,13 +103,3 @@ def _notes(objects: Objects, tree: str, start: str = "") -> Iterator[tuple[str, 
 def _note(objects: Objects, most: int, blob: str) -> str:
     fits = objects.has(blob) and objects.size(blob) <= most
     return objects.read(blob).decode(errors="replace").strip() if fits else ""
-
-
-def _content(objects: Objects, id: str, name: str, most: int) -> Content:
-    try:
-        commit = objects.commit(id)
-        node = objects.node(commit.tree, name)
-        fits = node and node.kind == "file" and objects.size(node.handle) <= most
-        return Content(objects.read(node.handle) if node and fits else None, commit.time)
-    except (CacheDamaged, BadSkill):  # a ref can point at any object
-        return Content(None)

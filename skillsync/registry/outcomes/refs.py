@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from skillsync.git import side_refs, transport
+from skillsync.git import side_refs
 from skillsync.git.side_refs import Content, Update
 from skillsync.git.source import Source
 from skillsync.registry.outcomes import sheet
@@ -26,11 +26,7 @@ class GitRefs:
         self._source = source
 
     def list(self) -> dict[str, str]:
-        prefix = ref_names.OUTCOME_REFS
-        listed = transport.list_refs(self._source, f"{prefix}*").ids
-        return {
-            ref: id for ref, id in listed.items() if ref.startswith(prefix) and ref.isprintable()
-        }
+        return side_refs.listed(self._source, ref_names.OUTCOME_REFS)
 
     def read(self, refs: Mapping[str, str]) -> dict[str, Content]:
         found = side_refs.read(self._source, refs.values(), sheet.FILE, sheet.MAX_BYTES)

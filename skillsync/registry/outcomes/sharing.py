@@ -13,7 +13,7 @@ from skillsync.registry.outcomes.ledger_state import ME, Ledger, Writer
 from skillsync.registry.outcomes.refs import GitRefs, OutcomeRefs
 from skillsync.registry.outcomes.sheet import Sheet
 from skillsync.registry.read.pool import Pool
-from skillsync.support import events, locks, ref_names
+from skillsync.support import events, locks, once, ref_names
 from skillsync.support.errors import AccessDenied, Error, Failure, RemoteError
 
 SETTING = "share_outcomes"
@@ -45,6 +45,7 @@ def pull(source: Source) -> Pulled:
     try:
         return _pull(source)
     except MissingRef:  # one was replaced between the listing and the fetch
+        once.forget()
         return _pull(source)
 
 

@@ -1,9 +1,7 @@
 """`outcomes.json`: one writer's totals and report, which is all that ever leaves a machine."""
 
 import json
-import re
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote
 
 from skillsync.registry.outcomes import ids, report
 from skillsync.registry.outcomes.report import Report
@@ -17,7 +15,6 @@ FILE = "outcomes.json"
 MAX_BYTES = 4 << 20
 MAX_COUNT = 10**9
 _REMEMBERED_SERIES = 5000
-_LONGEST_OWNER = 240  # it becomes a folder's name
 EVERYONE_ELSE = f"{ref_names.OUTCOME_REFS}everyone/else"
 FIRST_GROUP = f"{ref_names.OUTCOME_REFS}first-group/else"
 """A team server adds up other people's counts, and gives them as if they were on these two refs."""
@@ -79,14 +76,11 @@ def _remembered(*known: str) -> tuple[str, ...]:
 
 
 def ref(email: str, machine: str) -> str:
-    # Git forbids some characters in a ref, and dots in some places.
-    quoted = quote(email.lower(), safe="@+", errors="replace")[:_LONGEST_OWNER] or "unknown"
-    spelled = re.sub(r"^\.|\.(?=\.|lock$|$)|~", lambda found: f"%{ord(found[0]):02X}", quoted)
-    return f"{ref_names.OUTCOME_REFS}{spelled}/{machine}"
+    return f"{ref_names.OUTCOME_REFS}{ref_names.from_email(email)}/{machine}"
 
 
 def owner(ref: str) -> str:
-    return unquote(ref.removeprefix(ref_names.OUTCOME_REFS).partition("/")[0]).lower()
+    return ref_names.to_email(ref.removeprefix(ref_names.OUTCOME_REFS).partition("/")[0])
 
 
 def machine(ref: str) -> str:

@@ -32,6 +32,10 @@ class NotAServer(RemoteError):
     """Something answered, but not as a team server does."""
 
 
+class NoSuchRoute(RemoteError):
+    """The server is of a release that does not know a request."""
+
+
 class NeedsToken(TokenRefused):
     """The server wants a token, and none was given for it."""
 
@@ -179,8 +183,10 @@ class Client:
             kind = protocol.ERRORS.get(said.need("type", str))
             if kind:
                 return kind(said.need("message", str), said.get("hint", str) or "")
-            hint = f"It may need an upgrade. {_OPERATOR}" if status == 404 else _OPERATOR
-            return RemoteError(f"{self.url} says: {said.need('message', str)}", hint)
+            message = f"{self.url} says: {said.need('message', str)}"
+            if status == 404:
+                return NoSuchRoute(message, f"It may need an upgrade. {_OPERATOR}")
+            return RemoteError(message, _OPERATOR)
         if status in (429, 503):
             return Overloaded(f"{self.url} is overloaded ({status})", "Try again in a minute.")
         if status == 413:

@@ -26,7 +26,7 @@ from skillsync.skill.pin import Pin
 from skillsync.support import events, files, once
 from skillsync.support.errors import RemoteError
 
-_MADE_FROM_SKILLS = ("search-*", "outcomes-*", "lfs")
+_MADE_FROM_SKILLS = ("search-*", "outcomes-*", "evals.json", "lfs")
 
 
 class _TreesOnly(Objects):
