@@ -101,12 +101,12 @@ def result(wants_json: bool, facts: object, sentence: str) -> None:
         line(sentence)
 
 
-def fields(values: Mapping[str, str | None]) -> None:
-    """Print aligned `Label: value` lines, leaving out the empty ones."""
+def fields(values: Mapping[str, str | list[str] | None]) -> None:
+    """Print aligned `Label: value` lines: none for an empty value, and several for a list."""
     width = max(map(len, values)) + 2
     for label, value in values.items():
-        if value:
-            line(f"{label + ':':<{width}}{' '.join(value.split())}")
+        for one in filter(None, value if isinstance(value, list) else [value]):
+            line(f"{label + ':':<{width}}{' '.join(one.split())}")
 
 
 def content(data: bytes) -> None:

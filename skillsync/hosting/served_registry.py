@@ -13,13 +13,14 @@ from skillsync.git.failures import NoDefaultBranch, Overloaded
 from skillsync.git.source import Source
 from skillsync.hosting.snapshot import Snapshot
 from skillsync.registry import cache, pace, pushers
+from skillsync.registry.evals import store as evals
 from skillsync.registry.outcomes import ledger, sharing, turns
 from skillsync.registry.read.pool import NoRegistry, Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.search import corpus
 from skillsync.registry.search.searcher import Query, Searcher
 from skillsync.registry.write import proposals
-from skillsync.support import clock, events, files
+from skillsync.support import clock, events, files, once
 from skillsync.support.errors import CacheDamaged, Error, Failure, RemoteError
 from skillsync.workspace.browse.browse import Rated
 
@@ -142,7 +143,7 @@ class ServedRegistry:
         rest = 0 if self.source.path else interval or turns.SHORTEST_WAIT
         self.repeat("follow the registry", self._poll, self.interval, self._stopped)
         self.repeat("read who pushed", self._read_pushers, self.interval, self._stopped)
-        self.repeat("share outcomes", lambda: self._share(rest), self.interval, self._counted)
+        self.repeat("share outcomes", lambda: self._exchange(rest), self.interval, self._counted)
         try:
             yield
         finally:
@@ -193,6 +194,14 @@ class ServedRegistry:
 
     def _read_pushers(self) -> None:
         pushers.fetch(self.snapshot.registry)
+
+    def _exchange(self, rest: float) -> None:
+        """Fetch the results of evals and exchange counts, with one listing of refs for both."""
+        with once.remembering():
+            try:
+                evals.fetch(self.source, None)
+            finally:
+                self._share(rest)
 
     def _share(self, rest: float) -> None:
         """Fetch the team's counts, and push ours unless the last push was under `rest` ago."""

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from skillsync.hosting.remote import changes, offers, outcomes, proposals, reading, reports
+from skillsync.hosting.remote import changes, evals, offers, outcomes, proposals, reading, reports
 from skillsync.hosting.served_registry import ServedRegistry
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.remote import protocol
@@ -48,6 +48,8 @@ _FROM_THE_HOST: dict[str, Question] = {
     "outcomes/fleet": reports.fleet_figures,
     "outcomes/holders": reports.holders,
     "outcomes/usage": reports.usage,
+    "evals/records": evals.read,
+    "evals/share": evals.share,
     "revisions/pushers": reading.recorded_pushers,
 }
 # Threads of their own, so that neither a slow Git host nor a thousand daemons hold up the other.

@@ -7,6 +7,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def percent(rate: float) -> str:
+    """Format a rate, which is never rounded to 0% or 100%."""
+    whole = round(rate * 100)
+    return f"{min(max(whole, 1), 99) if 0 < rate < 1 else whole}%"
+
+
 def some(items: Iterable[str], most: int = 8) -> str:
     """List the first items. Where there may be none, a sentence needs `inventory` instead."""
     listed = list(items)

@@ -72,9 +72,11 @@ def show(wanted: str, registry: str | None, as_json: bool) -> None:
     shown = rejected or proposal
     assert shown is not None
     facts = shown.as_json()
+    evals = reviewing.evals(proposal) if proposal else []
     if as_json:
         diffs = [change._asdict() for change in changes]
-        output.as_json(facts | {"needs": needs, "remarks": remarks, "changes": diffs})
+        facts |= {"needs": needs, "remarks": remarks, "changes": diffs}
+        output.as_json(facts | {"evals": [one.as_json() for one in evals]})
         return
     output.line(f"{facts['id']} by {facts['author']}", bold=True)
     output.line(f"{facts['message']}\n")
@@ -82,6 +84,8 @@ def show(wanted: str, registry: str | None, as_json: bool) -> None:
         output.line(f"It was {rejected.record.sentence}\n")
     if needs:
         output.line(f"Accepting needs {' and '.join(needs)}\n")
+    for claim in evals:
+        output.line(f"Eval of {claim.skill}: {claim}\n")
     for change in changes:
         output.patch(change.patch)
     for remark in remarks:

@@ -3,8 +3,9 @@ import base64
 import click
 
 from skillsync.cli import complete, figures, options, output
+from skillsync.registry.evals import claims
 from skillsync.skill import package
-from skillsync.support import text, words
+from skillsync.support import once, text, words
 from skillsync.workspace.browse import browse, upstreams
 from skillsync.workspace.browse.browse import Scope
 
@@ -33,22 +34,25 @@ def command(
     found, files = browse.show(scope, reference)
     registry, skill = found
     data = browse.file_of(found, files, path or package.skill_file(files) or "")
-    standing = upstreams.glance(*found, offline=scope.offline) if as_json or not path else None
+    if path and not as_json:
+        output.content(data)
+        return
+    standing = upstreams.glance(*found, offline=scope.offline)
     if standing and standing.problem:
         output.warning(f"upstream could not be checked: {standing.problem}")
+    with once.remembering():  # the counts and the evals share one listing of refs
+        rated, evals = browse.rated([found], ask=True)[0], claims.for_user(*found)
     if as_json:
         listed = [
             {"path": p, "size": len(f.data), "executable": f.executable} for p, f in files.items()
         ]
-        rated = browse.rated([found], ask=True)[0]
         fork = standing and standing.as_json()
-        output.as_json(rated.as_json() | {"files": listed, "fork": fork} | _content(data))
-    elif path:
-        output.content(data)
+        more = {"files": listed, "fork": fork, "evals": [one.as_json() for one in evals]}
+        output.as_json(rated.as_json() | more | _content(data))
     else:
         output.line(f"{skill.name} {skill.label}", bold=True)
         stage, retired = browse.stages(registry).of(skill), registry.deprecation_of(skill)
-        facts = {
+        facts: dict[str, str | list[str] | None] = {
             "Notice": retired and f"It is {retired}",
             "Stage": stage.reason and f"It {stage.reason}",
             "Registry": f"{registry.name} ({skill.location or '.'})",
@@ -56,7 +60,8 @@ def command(
             "Author": ", ".join(skill.authors),
             "Date": skill.date,
             "Commit": skill.commit,
-            "Success": figures.sentence(browse.rated([found], ask=True)[0].score),
+            "Success": figures.sentence(rated.score),
+            "Eval": [str(one) for one in evals],
             "Fork of": standing.record.origin if standing and standing.record else None,
             "Upstream": str(standing) if standing else None,
             "Tags": ", ".join(skill.traits.tags),

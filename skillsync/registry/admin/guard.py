@@ -163,7 +163,9 @@ class _Guard:
         elif update.ref.startswith("refs/tags/"):
             yield from self._require(RequiredRole(Role.OWNER, "", "changing a tag"), self._pusher)
         elif update.ref.startswith(ref_names.OUTCOME_REFS):
-            yield from self._outcomes(update)
+            yield from self._own_ref(update, sheet.owner(update.ref), "outcomes")
+        elif update.ref.startswith(ref_names.EVAL_REFS):
+            yield from self._eval(update)
         elif update.ref.startswith(ref_names.REJECTED_REFS):
             yield from self._rejection(update)
         elif update.ref == _PROFILES:
@@ -277,14 +279,21 @@ class _Guard:
     def _new_judge(self) -> Judge:
         return Judge(self._objects, self.index, self._name)
 
-    def _outcomes(self, update: RefUpdate) -> Iterator[str]:
-        owner = sheet.owner(update.ref)
+    def _eval(self, update: RefUpdate) -> Iterator[str]:
+        from skillsync.registry.evals import records  # few pushes need it
+
+        if update.new:
+            records.check_commit(self._objects, update.ref, update.new)
+        yield from self._own_ref(update, records.subject(update.ref).email, "an eval")
+
+    def _own_ref(self, update: RefUpdate, owner: str, what: str) -> Iterator[str]:
+        """Judge a ref that only its `owner` may write, and that the root's owners may delete."""
         person = self._acting(update.new, self.roles) if update.new else self._pusher
         is_own = self._is_reader(person) and self.roles.person(person or "") == owner
         # A machine that is gone would otherwise be listed as a holder for ever.
         is_retired = not update.new and self.roles.role(person or "", "") is Role.OWNER
         if not (self.roles.is_open or is_own or is_retired):
-            yield f"only {owner}, as a reader, may record outcomes there"
+            yield f"only {owner}, as a reader, may record {what} there"
 
     def _profiles(self, update: RefUpdate) -> Iterator[str]:
         steps, problem = self._steps(update)

@@ -214,8 +214,9 @@ def _push_everything(old: Source, new: Source, dry_run: bool) -> None:
         raise occupied
     git_dir = local.git_folder(old.path)
     push = ("push", "--porcelain", "--progress", "--atomic", *(["--dry-run"] if dry_run else []))
-    prefixes = ("refs/heads/", "refs/tags/", ref_names.OUTCOME_REFS, ref_names.REJECTED_REFS)
-    refspecs = [f"{prefix}*:{prefix}*" for prefix in (*prefixes, ref_names.PUSHER_NOTES)]
+    records = (ref_names.OUTCOME_REFS, ref_names.REJECTED_REFS, ref_names.EVAL_REFS)
+    prefixes = ("refs/heads/", "refs/tags/", *records, ref_names.PUSHER_NOTES)
+    refspecs = [f"{prefix}*:{prefix}*" for prefix in prefixes]
     if not dry_run:
         lfs.LfsStore(new, git_dir / "lfs").upload_all()
     try:

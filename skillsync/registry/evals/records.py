@@ -33,7 +33,7 @@ def subject(ref: str) -> Subject:
 
 def parse(ref: str, content: str) -> EvalResult:
     if not content:
-        raise Error(f"{ref} holds no {FILE} of at most {MAX_BYTES >> 10} KiB", _HINT)
+        raise Error(f"{ref} holds no readable {FILE} of at most {MAX_BYTES >> 10} KiB", _HINT)
     table = formats.parse(content, f"{FILE} in {ref}", _HINT, numbered=True, syntax="json")
     found = result.from_table(table)
     if found.ref != ref:
@@ -48,7 +48,7 @@ def parse_all(records: Records) -> list[EvalResult]:
         try:
             found.append(parse(ref, content))
         except Error as error:
-            events.warn(f"skipped the result of an eval: {error}")
+            events.warn(f"the result of an eval was skipped: {error}")
     return found
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from skillsync.git import commits
+from skillsync.git.source import Source
 from skillsync.registry import identity
 from skillsync.registry.evals import records, store
 from skillsync.registry.evals import result as results
@@ -38,7 +39,14 @@ def share(registry: Registry, result: EvalResult) -> EvalResult:
     if source.server:
         from skillsync.registry.remote import evals
 
-        return evals.share(source, result.checked())
+        shared = evals.share(source, result.checked())
+        store.remember(source, shared)
+        return shared
+    return push(source, result)
+
+
+def push(source: Source, result: EvalResult) -> EvalResult:
+    """Push a result with Git, in the name of the user or of whomever a server is acting for."""
     signed = result._replace(run_by=identity.person_for(source)).checked()
     store.push(source, signed)
     return signed
@@ -84,7 +92,7 @@ def _kept(revision: Revision) -> list[EvalResult]:
             if table := formats.read(path, "Delete it, and run the eval again."):
                 found.append(results.from_table(table))
         except Error as error:
-            events.warn(f"skipped the result of an eval: {error}")
+            events.warn(f"the result of an eval was skipped: {error}")
     return found
 
 

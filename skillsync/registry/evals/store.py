@@ -29,7 +29,7 @@ def fetch(source: Source, names: Collection[str] | None, proposal: str | None = 
 
     A team server tells a restricted reader of unpublished content only for a `proposal` of theirs.
     """
-    with cache.locked(_path(source)):  # or an older listing could undo what `push` has stored
+    with cache.locked(_path(source)):  # or an older listing could undo what `remember` stores
         old = _stored(source)
         if source.server:
             from skillsync.registry.remote import evals
@@ -50,9 +50,9 @@ def read(source: Source, names: Collection[str]) -> Records:
 
 def push(source: Source, result: EvalResult) -> None:
     """Write a result to its ref with Git, in place of any earlier one."""
-    ref, content = result.ref, result.render()
+    ref = result.ref
     old = side_refs.listed(source, ref).get(ref)
-    update = side_refs.Update(old, content.encode(), result.run_by)
+    update = side_refs.Update(old, result.render().encode(), result.run_by)
     try:
         commit = side_refs.replace(source, FILE, {ref: update})[ref]
     except RuleRefused as refusal:
@@ -61,8 +61,13 @@ def push(source: Source, result: EvalResult) -> None:
             f"The host must accept your refs under {ref_names.EVAL_REFS}, which may need a newer "
             "skillsync for its guard. Ask the registry's owners.",
         ) from None
+    remember(source, result, commit)
+
+
+def remember(source: Source, result: EvalResult, commit: str = "") -> None:
+    """Put a result that has just been shared into the cache."""
     with cache.locked(_path(source)):
-        stored = {**_stored(source), ref: _entry(ref, commit, content)}
+        stored = {**_stored(source), result.ref: _entry(result.ref, commit, result.render())}
         formats.write_cache(_path(source), {"refs": stored})
 
 

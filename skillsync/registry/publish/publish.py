@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from skillsync.git.failures import PushInDoubt
 from skillsync.registry import cache, identity
+from skillsync.registry.evals import sharing
 from skillsync.registry.forks import carrying
 from skillsync.registry.publish import (
     drafts,
@@ -62,7 +63,10 @@ def publish_candidates(
     read = drafts.read(candidates, registry.objects, selector, skipped)
     if read:
         destination.prepare(registry, dry_run=options.dry_run)
-    return _Publication(registry, selector, options, author).run(read, skipped)
+    result = _Publication(registry, selector, options, author).run(read, skipped)
+    if not options.dry_run:
+        sharing.share_kept(registry, [one.revision for one in result.outcomes])
+    return result
 
 
 class _Decision(NamedTuple):

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from skillsync.git import transport
 from skillsync.git.objects import Commit
 from skillsync.registry import registry_toml
-from skillsync.registry.read import authorship
+from skillsync.registry.read import authorship, tree_skills
 from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
 from skillsync.registry.roles import differences, roles
 from skillsync.registry.roles.differences import SkillChange
 from skillsync.registry.roles.judge import Verdict
@@ -73,6 +74,15 @@ class Proposal(NamedTuple):
 
     def changes(self) -> list[SkillChange]:
         return differences.between(self.registry.objects, self.base, self.commit.tree).skills
+
+    def revisions(self) -> list[Revision]:
+        """Return each skill as it is proposed. One that continues a skill has that one's past."""
+        registry, found = self.registry, []
+        for path, _, new in self.changes():
+            if skill := new and tree_skills.read(registry.objects, new, path, registry.source.name):
+                now = registry.index.at(path)
+                found.append(now._replace(tree=new) if now and now.name == skill.name else skill)
+        return found
 
     def file(self, path: str, *, before: bool = False) -> File | None:
         """Return a file of one of its skills as proposed, or else as it was before."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillsync.registry import cache, identity
+from skillsync.registry.evals import claims
 from skillsync.registry.read import tree_skills
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.roles import roles
@@ -75,6 +76,11 @@ def show(registry_name: str | None, wanted: str) -> tuple[ProposalDetails | None
     shown = store.describe(found)
     files.replace(found.seen_file, found.commit.id.encode())
     return shown, None
+
+
+def evals(proposal: Proposal) -> list[claims.Claim]:
+    """Return the results of evals for each skill that a proposal changes."""
+    return claims.for_user(proposal.registry, *proposal.revisions(), proposal=proposal.id)
 
 
 @cache.self_mending

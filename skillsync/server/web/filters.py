@@ -52,19 +52,13 @@ def _day_of(written: str) -> str:
         return _UNKNOWN_DATE
 
 
-def _percent(rate: float) -> str:
-    """Format a rate, which is never rounded to 0% or 100%."""
-    percent = round(rate * 100)
-    return f"{min(max(percent, 1), 99) if 0 < rate < 1 else percent}%"
-
-
 FILTERS: dict[str, Callable[..., Any]] = {
     "count": words.count,
     "day": _day,
     "day_of": _day_of,
     "moment": _moment,
     "name": lambda author: Person.parse(author).name or author or "unknown",
-    "percent": _percent,
+    "percent": words.percent,
     "revealed": reveal_invisible,
     "size": _size,
     "with_code": _with_code,

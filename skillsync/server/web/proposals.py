@@ -9,6 +9,7 @@ from starlette.responses import RedirectResponse, Response
 from skillsync.hosting import archives, reviews
 from skillsync.hosting.catalogue import closed_proposals, editing
 from skillsync.hosting.catalogue.closed_proposals import Closed
+from skillsync.hosting.remote import evals
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry.write.accepting import Accepted
 from skillsync.registry.write.proposals import Proposal
@@ -123,6 +124,7 @@ def _contents(backend: ServerBackend, proposal: Proposal) -> dict[str, Any]:
     return {
         "rework": as_edit and (links.address_of(backend.view, as_edit[0]), as_edit[1]),
         "shown": shown,
+        "evals": evals.of_proposal(backend, proposal),
         "patches": patches.lay_out(shown.changes, locate),
         "zips": [(path, url(skill=path)) for path, _, after in changed if after],
     }

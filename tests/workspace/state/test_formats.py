@@ -10,10 +10,12 @@ import jsonschema
 import pytest
 
 from skillsync.git.source import Source
+from skillsync.registry.evals import sharing
 from skillsync.registry.forks import record
 from skillsync.registry.remote import credentials
 from skillsync.skill import stamp
 from tests.harness import MARKER, ROOT, skill_md, write
+from tests.registry.evals.results import result
 from tests.server.gateway.office import counted, pinned, taught
 
 
@@ -98,6 +100,8 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     ):
         credentials.save("https://skills.example.test", credentials.Credential("sksy_x", "2030"))
         files["credentials"] = credentials.path()
+        sharing.keep(result("a", "0" * 40))
+    files["eval"] = first_in(first_in(ann.data / "eval-results"))
     schemas = {path.name.split(".")[0]: load(path) for path in (ROOT / "schemas").iterdir()}
     assert schemas.keys() == files.keys()
     for name, path in files.items():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from starlette.requests import Request
 
 from skillsync.hosting import discovery
-from skillsync.hosting.remote import reports
+from skillsync.hosting.remote import evals, reports
 from skillsync.hosting.server_backend import ServerBackend
 from skillsync.registry import config, pushers
 from skillsync.registry.read.pool import Found
@@ -70,6 +70,7 @@ def overview_page(request: Request, backend: ServerBackend) -> Page:
         score=skill.score,
         regression=backend.trend(address.at(None).reference).regression,
         usage=reports.usage_of(backend, revision),
+        evals=evals.of_skill(backend, revision),
         pusher=pushers.other_than_author(revision, pushers.recorded(backend.view)),
         main=main,
         prose=markdown.render_file(data, context, on_page),
