@@ -3,7 +3,6 @@ import base64
 import click
 
 from skillsync.cli import complete, figures, options, output
-from skillsync.registry.evals import claims
 from skillsync.skill import package
 from skillsync.support import once, text, words
 from skillsync.workspace.browse import browse, upstreams
@@ -40,6 +39,8 @@ def command(
     standing = upstreams.glance(*found, offline=scope.offline)
     if standing and standing.problem:
         output.warning(f"upstream could not be checked: {standing.problem}")
+    from skillsync.registry.evals import claims  # it loads pygit2
+
     with once.remembering():  # the counts and the evals share one listing of refs
         rated, evals = browse.rated([found], ask=True)[0], claims.for_user(*found)
     if as_json:
