@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
+from threading import Event
 from typing import IO, NamedTuple, cast
 
 from skillsync.skill.contract.schema_json import MAX_BYTES
@@ -28,13 +29,21 @@ class CompletedRun(NamedTuple):
     """Only its end."""
     code: int
     limit: str | None
-    """`time` or `output`, if that is what ended it."""
+    """`time`, `output` or `stop`, if that is what ended it."""
 
 
 def run(
-    arguments: Sequence[str], folder: Path, env: Mapping[str, str], stdin: bytes, seconds: float
+    arguments: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    stdin: bytes,
+    seconds: float,
+    stop: Event | None = None,
 ) -> CompletedRun:
-    """Run a program to its end or to a limit. Raises OSError if it cannot be started."""
+    """Run a program to its end, to a limit, or until another thread sets `stop`.
+
+    Raises OSError if it cannot be started.
+    """
     if os.name != "posix":
         raise Error("running skills needs process groups", "Use Linux, macOS or WSL.")
     deadline = time.monotonic() + seconds
@@ -44,15 +53,18 @@ def run(
             left = deadline - time.monotonic()
             if left <= 0:
                 limit = "time"
+            elif stop and stop.is_set():
+                limit = "stop"
             elif pipes.get_map():
                 # Briefly, since a grandchild can hold the pipes open after the child has ended.
                 pipes.pump(min(left, _POLL_SECONDS))
                 limit = "output" if pipes.overflowed else None
             else:
                 with suppress(TimeoutExpired):
-                    child.wait(left)
+                    child.wait(min(left, _POLL_SECONDS))
         _kill_group(child)
-        while not pipes.overflowed and time.monotonic() < deadline + 1 and pipes.pump(0):
+        drained_by = time.monotonic() + 1
+        while not pipes.overflowed and time.monotonic() < drained_by and pipes.pump(0):
             pass
         limit = limit or ("output" if pipes.overflowed else None)
         stderr = pipes.stderr.decode(errors="replace")

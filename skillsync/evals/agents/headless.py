@@ -1,0 +1,64 @@
+"""A known agent, run without a terminal, that prints what it does as lines of JSON."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from threading import Event
+from typing import NamedTuple
+
+from skillsync.evals.agents import isolation, running, stream
+from skillsync.evals.agents.agent import Reply
+from skillsync.support import folders
+from skillsync.support.errors import Error
+
+_VERSION_SECONDS = 60
+
+
+class Dialect(NamedTuple):
+    """What differs between agents."""
+
+    arguments: Callable[[], Sequence[str]]
+    """Those that make it headless. The model's and the user's follow."""
+    isolate: Callable[[Path], dict[str, str]]
+    """Returns the variables that keep the user's skills from a run in this project."""
+    read: stream.Reader
+    configured: Callable[[], object]
+    """Returns what its settings say of the model and its provider."""
+    variables: tuple[str, ...]
+    """Those that choose a model or a provider."""
+
+
+class Headless:
+    def __init__(
+        self, name: str, program: str, dialect: Dialect, model: str | None, extra: Sequence[str]
+    ) -> None:
+        self.name, self.model = name, model
+        self._program, self._dialect, self._extra = program, dialect, extra
+        self._version: str | None = None
+
+    def fingerprint(self) -> str:
+        self._version = self._version or self._ask_version()
+        variables = [os.environ.get(name) for name in self._dialect.variables]
+        configured = json.dumps(self._dialect.configured(), sort_keys=True, default=str)
+        return folders.key(self.name, self._version, self.model, self._extra, variables, configured)
+
+    def ask(self, prompt: str, project: Path, seconds: float, stop: Event) -> Reply:
+        model = ("--model", self.model) if self.model else ()
+        arguments = (self._program, *self._dialect.arguments(), *model, *self._extra)
+        env = isolation.environment(project) | self._dialect.isolate(project)
+        ended = running.run(arguments, project, env, prompt, seconds, stop)
+        reply = stream.reply(ended, project, self._dialect.read)
+        return reply._replace(model=reply.model or self.model)
+
+    def _ask_version(self) -> str:
+        folder = Path(tempfile.gettempdir())
+        asked = (self._program, "--version")
+        ended = running.run(asked, folder, os.environ, "", _VERSION_SECONDS, Event())
+        if ended.failure or not ended.stdout.strip():
+            raise Error(
+                ended.explain(f"`{self.name} --version` {ended.failure or 'printed nothing'}"),
+                f"Check that {self.name} works, or install it again.",
+            )
+        return ended.stdout.strip()

@@ -1,0 +1,76 @@
+"""The user's settings for an agent, without the parts that would bring other skills into a run."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+Table = dict[str, Any]
+
+SERVER = "skillsync"
+_SERVER_TABLES = ("mcpServers", "mcp_servers", "mcp")
+_PLUGIN_TABLES = ("enabledPlugins", "extraKnownMarketplaces", "plugins")
+_OWN_HOOK = re.compile(r"""\bskillsync['"]? +(?:session-start|skill-loaded)\b""")
+_STRING = r'("(?:\\.|[^"\\])*")'
+_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])")
+
+
+def read(path: Path) -> Table | None:
+    """Return a TOML or JSON file's content, or None if it is missing or damaged."""
+    try:
+        text = path.read_text("utf-8-sig")
+        return tomllib.loads(text) if path.suffix == ".toml" else parse_json(text)
+    except (OSError, ValueError):
+        return None
+
+
+def parse_json(text: str) -> Table | None:
+    """Return an object that may have comments and last commas, or None if it is damaged."""
+    try:
+        found = json.loads(_LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text)))
+    except ValueError:
+        return None
+    return found if isinstance(found, dict) else None
+
+
+def pick(path: Path, *keys: str) -> list[object]:
+    """Return the values of these keys in a file, with None for each that it lacks."""
+    found = read(path) or {}
+    return [found.get(key) for key in keys]
+
+
+def cleaned(path: Path) -> bytes | None:
+    """Return a file without its plugins, and without skillsync's server and hooks.
+
+    Return None for one that cannot be read, which is for the agent to complain of.
+    """
+    if (found := read(path)) is None:
+        return None
+    for key in _PLUGIN_TABLES:
+        found.pop(key, None)
+    for key in _SERVER_TABLES:
+        _table(found, key).pop(SERVER, None)
+    for groups in _table(found, "hooks").values():
+        for group in _tables(groups):
+            if "hooks" in group:
+                group["hooks"] = [one for one in _tables(group["hooks"]) if not _is_ours(one)]
+    if path.suffix == ".toml":
+        import tomlkit
+
+        return tomlkit.dumps(found).encode()
+    return json.dumps(found).encode()
+
+
+def _is_ours(hook: Table) -> bool:
+    return bool(_OWN_HOOK.search(str(hook.get("command"))))
+
+
+def _table(parent: Table, key: str) -> Table:
+    value = parent.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _tables(value: object) -> list[Table]:
+    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
