@@ -61,9 +61,9 @@ class Command:
 
     def ask(self, prompt: str, project: Path, seconds: float, stop: Event) -> Reply:
         loads_file = project.with_name("loads")
-        env = isolation.environment(project) | isolation.for_any_program(project)
-        env[_LOADS] = str(loads_file)
-        ended = running.run(("/bin/sh", "-c", self._text), project, env, prompt, seconds, stop)
+        with isolation.environment(project, isolation.for_any_program) as env:
+            env[_LOADS] = str(loads_file)
+            ended = running.run(("/bin/sh", "-c", self._text), project, env, prompt, seconds, stop)
         reply = Reply(ended.stdout, ended.transcript)
         if ended.failure:
             return reply._replace(error=ended.explain(ended.failure) + self._advice(project))

@@ -21,8 +21,8 @@ class Dialect(NamedTuple):
 
     arguments: Callable[[], Sequence[str]]
     """Those that make it headless. The model's and the user's follow."""
-    isolate: Callable[[Path], dict[str, str]]
-    """Returns the variables that keep the user's skills from a run in this project."""
+    isolate: isolation.Isolate
+    """Returns the variables that keep the user's skills from a run."""
     read: stream.Reader
     configured: Callable[[], object]
     """Returns what its settings say of the model and its provider."""
@@ -47,8 +47,8 @@ class Headless:
     def ask(self, prompt: str, project: Path, seconds: float, stop: Event) -> Reply:
         model = ("--model", self.model) if self.model else ()
         arguments = (self._program, *self._dialect.arguments(), *model, *self._extra)
-        env = isolation.environment(project) | self._dialect.isolate(project)
-        ended = running.run(arguments, project, env, prompt, seconds, stop)
+        with isolation.environment(project, self._dialect.isolate) as env:
+            ended = running.run(arguments, project, env, prompt, seconds, stop)
         reply = stream.reply(ended, project, self._dialect.read)
         return reply._replace(model=reply.model or self.model)
 

@@ -8,10 +8,12 @@ variables that lead to them. A known agent keeps the real HOME, so that a rule w
 import json
 import os
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from skillsync.evals.agents import mirror, settings
-from skillsync.evals.agents.mirror import Changes
+from skillsync.evals.agents.mirror import Change, Changes, StandIns
 from skillsync.git.process import _REPOSITORY_VARIABLES
 from skillsync.workspace.state import precedence, targets
 from skillsync.workspace.state.location import Workspace
@@ -21,28 +23,38 @@ _OTHER_SKILLS = ("CLAUDE_CODE_PLUGIN_DIRS", "CLAUDE_CODE_PLUGIN_SEED_DIR")
 
 _CLAUDE: Changes = {
     # Its commands are offered as skills too, and `projects` has what it remembers.
-    **dict.fromkeys(("skills", "commands", "plugins", "projects")),
-    **dict.fromkeys(("settings.json", ".claude.json"), settings.cleaned),
+    **dict.fromkeys(("skills", "commands", "plugins", "projects"), Change.LEFT_OUT),
+    **dict.fromkeys(("settings.json", ".claude.json"), Change.CLEANED),
+    ".credentials.json": Change.LOGIN,
 }
 _CODEX: Changes = {
-    **dict.fromkeys(("skills", "plugins")),
-    **dict.fromkeys(("config.toml", "hooks.json"), settings.cleaned),
+    **dict.fromkeys(("skills", "plugins"), Change.LEFT_OUT),
+    **dict.fromkeys(("config.toml", "hooks.json"), Change.CLEANED),
+    "auth.json": Change.LOGIN,
 }
 _GEMINI: Changes = {
-    **dict.fromkeys(("skills", "extensions", "tmp", "history", "projects.json")),
-    "settings.json": settings.cleaned,
+    **dict.fromkeys(("skills", "extensions", "tmp", "history", "projects.json"), Change.LEFT_OUT),
+    "settings.json": Change.CLEANED,
+    **dict.fromkeys(("oauth_creds.json", "mcp-oauth-tokens.json"), Change.LOGIN),
 }
-_OPENCODE: Changes = dict.fromkeys(("skill", "skills", "plugins/skillsync.js"))
+_OPENCODE: Changes = dict.fromkeys(("skill", "skills", "plugins/skillsync.js"), Change.LEFT_OUT)
+
+Isolate = Callable[[StandIns], dict[str, str]]
 
 
-def environment(project: Path) -> dict[str, str]:
-    """Return this process's variables, without those that lead back to where it started."""
+@contextmanager
+def environment(project: Path, isolate: Isolate) -> Iterator[dict[str, str]]:
+    """Give the variables for a run in `project`. Afterwards, keep a login that it renewed."""
     dropped = (*_REPOSITORY_VARIABLES, *_STARTING_FOLDER, *_OTHER_SKILLS)
     env = {key: value for key, value in os.environ.items() if key not in dropped}
     # To a skillsync that the agent starts, this is a user with no registries or skills.
     for kind in ("CONFIG", "DATA", "CACHE"):
         env[f"SKILLSYNC_{kind}_DIR"] = str(project.with_name("skillsync") / kind.lower())
-    return env | {"PWD": str(project)}
+    stand_ins = StandIns(project.parent)
+    try:
+        yield env | isolate(stand_ins) | {"PWD": str(project)}
+    finally:
+        stand_ins.keep_logins()
 
 
 def claude_folder() -> Path:
@@ -61,47 +73,48 @@ def config_home() -> Path:
     return _moved("XDG_CONFIG_HOME") or Path.home() / ".config"
 
 
-def for_claude(project: Path) -> dict[str, str]:
-    folder = project.with_name("claude")
-    mirror.make(claude_folder(), folder, _CLAUDE)
+def for_claude(stand_ins: StandIns) -> dict[str, str]:
+    folder = stand_ins.make("claude", claude_folder(), _CLAUDE)
     state = Path.home() / ".claude.json"
     if not _moved("CLAUDE_CONFIG_DIR") and state.exists():
-        (folder / state.name).unlink(missing_ok=True)
-        mirror.copy_or_link(state, folder / state.name, settings.cleaned(state))
-    return {"CLAUDE_CONFIG_DIR": str(folder), **_claudes_login("")}
+        Path(folder, state.name).unlink(missing_ok=True)
+        stand_ins.add(Path(folder, state.name), state, Change.CLEANED)
+    return {"CLAUDE_CONFIG_DIR": folder, **_claudes_login("")}
 
 
-def for_gemini(project: Path) -> dict[str, str]:
-    return {"GEMINI_CLI_HOME": mirror.make(gemini_home(), project.with_name("gemini"), _home())}
+def for_gemini(stand_ins: StandIns) -> dict[str, str]:
+    return {"GEMINI_CLI_HOME": stand_ins.make("gemini", gemini_home(), _home())}
 
 
-def for_opencode(project: Path) -> dict[str, str]:
-    in_config = mirror.below("opencode", _OPENCODE)
+def for_opencode(stand_ins: StandIns) -> dict[str, str]:
     env = {
-        "XDG_CONFIG_HOME": mirror.make(config_home(), project.with_name("config"), in_config),
-        "OPENCODE_TEST_HOME": mirror.make(Path.home(), project.with_name("home"), _home()),
+        "XDG_CONFIG_HOME": stand_ins.make("config", config_home(), _config()),
+        # Despite its name, this is the only way to move where it looks for `~/.opencode`.
+        "OPENCODE_TEST_HOME": stand_ins.make("home", Path.home(), _home()),
         "OPENCODE_CONFIG_CONTENT": _opencodes_overrides(),
     }
     if folder := _moved("OPENCODE_CONFIG_DIR"):
-        env["OPENCODE_CONFIG_DIR"] = mirror.make(folder, project.with_name("opencode"), _OPENCODE)
+        env["OPENCODE_CONFIG_DIR"] = stand_ins.make("opencode", folder, _OPENCODE)
     return env
 
 
-def for_any_program(project: Path) -> dict[str, str]:
+def for_any_program(stand_ins: StandIns) -> dict[str, str]:
     """Return another HOME, and another value for each variable by which the user moves a folder."""
-    moved: dict[str, Changes] = {
-        "HOME": _home(),
+    movable: dict[str, Changes] = {
         "CLAUDE_CONFIG_DIR": _CLAUDE,
         "CODEX_HOME": _CODEX,
         "GEMINI_CLI_HOME": _home(),
         "XDG_CONFIG_HOME": _config(),
         "OPENCODE_CONFIG_DIR": _OPENCODE,
-        "COPILOT_HOME": {"skills": None},
+        "COPILOT_HOME": {"skills": Change.LEFT_OUT},
     }
-    env = {"OPENCODE_CONFIG_CONTENT": _opencodes_overrides()}
-    for variable, changes in moved.items():
-        if real := Path.home() if variable == "HOME" else _moved(variable):
-            env[variable] = mirror.make(real, project.with_name(variable.lower()), changes)
+    env = {
+        "HOME": stand_ins.make("home", Path.home(), _home()),
+        "OPENCODE_CONFIG_CONTENT": _opencodes_overrides(),
+    }
+    for variable, changes in movable.items():
+        if real := _moved(variable):
+            env[variable] = stand_ins.make(variable.lower(), real, changes)
     # On macOS the login is in the keychain, under a name that a folder would change.
     return env | _claudes_login("" if sys.platform == "darwin" else str(claude_folder()))
 
@@ -113,23 +126,32 @@ def _claudes_login(usual: str) -> dict[str, str]:
 
 
 def _opencodes_overrides() -> str:
-    theirs = settings.parse_json(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}")
-    if theirs is None:
-        return os.environ["OPENCODE_CONFIG_CONTENT"]
-    servers = theirs.get("mcp", {}) | {settings.SERVER: {"enabled": False}}
-    return json.dumps(theirs | {"skills": {"paths": [], "urls": []}, "mcp": servers})
+    """Return the settings that it lays over all its files, with the user's own among them."""
+    text = os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}"
+    if (theirs := settings.parse_json(text)) is None:
+        return text
+    ours: dict[str, settings.Table] = {
+        "skills": {"paths": [], "urls": []},
+        "mcp": {settings.SERVER: {"enabled": False}},
+        # A refusal stands, but the model may then answer, as in the other agents.
+        "experimental": {"continue_loop_on_deny": True},
+    }
+    merged = {key: settings.table(theirs, key) | value for key, value in ours.items()}
+    return json.dumps(theirs | merged | {"share": "disabled"})
 
 
 def _home() -> Changes:
-    """Return the changes to a home: no folder that is a target or that an agent reads is left."""
-    home = Path.home()
-    user = Workspace(home, True)
-    places = {place for one in precedence.SEARCHES.values() for place in one.places.split()}
+    """Return the changes to a home, which leave out each target and all that an agent reads."""
+    user = Workspace(Path.home(), is_global=True)
+    places = (place for one in precedence.SEARCHES.values() for place in one.places.split())
+    folders = (
+        *(f"{place[2:]}/skills" for place in places if place.startswith("~/")),
+        *(str(targets.locate(user, name).relative_to(user.root)) for name in targets.NAMES),
+        ".cursor/skills",
+    )
     return {
-        **{f"{place[2:]}/skills": None for place in places if place.startswith("~/")},
-        **{targets.locate(user, one).relative_to(home).as_posix(): None for one in targets.NAMES},
-        ".cursor/skills": None,
-        ".claude.json": settings.cleaned,
+        **dict.fromkeys(folders, Change.LEFT_OUT),
+        ".claude.json": Change.CLEANED,
         **mirror.below(".claude", _CLAUDE),
         **mirror.below(".codex", _CODEX),
         **mirror.below(".gemini", _GEMINI),

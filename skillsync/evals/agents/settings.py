@@ -9,7 +9,7 @@ from typing import Any
 Table = dict[str, Any]
 
 SERVER = "skillsync"
-_SERVER_TABLES = ("mcpServers", "mcp_servers", "mcp")
+_SERVER_TABLES = ("mcpServers", "mcp_servers")
 _PLUGIN_TABLES = ("enabledPlugins", "extraKnownMarketplaces", "plugins")
 _OWN_HOOK = re.compile(r"""\bskillsync['"]? +(?:session-start|skill-loaded)\b""")
 _STRING = r'("(?:\\.|[^"\\])*")'
@@ -51,11 +51,11 @@ def cleaned(path: Path) -> bytes | None:
     for key in _PLUGIN_TABLES:
         found.pop(key, None)
     for key in _SERVER_TABLES:
-        _table(found, key).pop(SERVER, None)
-    for groups in _table(found, "hooks").values():
-        for group in _tables(groups):
+        table(found, key).pop(SERVER, None)
+    for groups in table(found, "hooks").values():
+        for group in tables(groups):
             if "hooks" in group:
-                group["hooks"] = [one for one in _tables(group["hooks"]) if not _is_ours(one)]
+                group["hooks"] = [one for one in tables(group["hooks"]) if not is_own_hook(one)]
     if path.suffix == ".toml":
         import tomlkit
 
@@ -63,14 +63,17 @@ def cleaned(path: Path) -> bytes | None:
     return json.dumps(found).encode()
 
 
-def _is_ours(hook: Table) -> bool:
+def is_own_hook(hook: Table) -> bool:
+    """Return whether a hook runs skillsync, whoever wrote it."""
     return bool(_OWN_HOOK.search(str(hook.get("command"))))
 
 
-def _table(parent: Table, key: str) -> Table:
-    value = parent.get(key)
+def table(parent: Table | None, key: str) -> Table:
+    """Return the table at a key, or an empty one."""
+    value = (parent or {}).get(key)
     return value if isinstance(value, dict) else {}
 
 
-def _tables(value: object) -> list[Table]:
+def tables(value: object) -> list[Table]:
+    """Return the tables in a list, if that is what the value is."""
     return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []

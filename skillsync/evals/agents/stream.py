@@ -41,14 +41,14 @@ class Told(NamedTuple):
     tokens: int | None = None
 
 
-Reader = Callable[[list[Json], str], Told]
-"""Takes the events and the end of standard error. Events of another shape may make it raise."""
+Reader = Callable[[list[Json]], Told]
+"""Events of another shape may make it raise."""
 
 
 def reply(ended: Ended, project: Path, read: Reader) -> Reply:
     """Return what an agent's output amounts to."""
     try:
-        told = read(list(_events(ended.stdout)), ended.stderr)
+        told = read(list(_events(ended.stdout)))
     except (AttributeError, LookupError, TypeError, ValueError):
         what = ended.failure or "printed something that skillsync cannot read"
         return Reply(transcript=ended.transcript, error=ended.explain(what))
@@ -69,9 +69,9 @@ def of_type(events: Sequence[Json], kind: str) -> list[Json]:
     return [event for event in events if event.get("type") == kind]
 
 
-def skill_call(tool: str, given: object, outcome: Outcome, name: object) -> Call:
+def skill_call(outcome: Outcome, name: object) -> Call:
     """Return a use of the tool that loads a skill."""
-    return Call(tool, given, outcome, (str(name),) if outcome == "done" else (), only_loads=True)
+    return Call("skill", name, outcome, (str(name),) if outcome == "done" else (), only_loads=True)
 
 
 def _events(stdout: str) -> Iterator[Json]:
