@@ -22,6 +22,7 @@ QUICK := \
 	api/test_surface.py \
 	cli/test_exits.py cli/test_new_and_validate.py \
 	daemon/test_cache.py daemon/test_checkouts.py \
+	evals/test_cases.py evals/test_verdicts.py \
 	git/test_merge.py git/test_source.py \
 	integrations/test_register.py \
 	registry/outcomes/test_commands.py registry/publish/test_publish.py \
@@ -87,6 +88,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.idle_daemons
 	$(BIN)/python -m benchmarks.outcomes
 	$(BIN)/python -m benchmarks.falls
+	$(BIN)/python -m benchmarks.evals.verdicts
 	$(BIN)/python -m benchmarks.load_hook
 	$(BIN)/python -m benchmarks.resolve
 	$(BIN)/python -m benchmarks.context

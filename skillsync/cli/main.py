@@ -26,7 +26,7 @@ SECTIONS = {
     "Workspace": ("status", "outdated", "update", "sync", "uninstall", "tree", "why"),
     "Find": ("list", "search", "show", "diff"),
     "Use": ("apply", "run", "state", "outcome", "stats", "disable", "enable"),
-    "Write": ("new", "validate", "edit", "save", "fork", "rename", "rescue"),
+    "Write": ("new", "validate", "eval", "edit", "save", "fork", "rename", "rescue"),
     "Take back": ("rollout", "revert", "yank", "deprecate", "unpublish"),
     "Review": ("access", "proposals", "audit", "guard", "check"),
     "Agents": ("setup", "mcp", "serve", "token", "agent", "context"),

@@ -9,6 +9,7 @@ from skillsync.skill import limits
 from skillsync.support.errors import BadSkill, Error
 
 SKILL_FILE = "SKILL.md"
+EVALS = "evals"
 MARKER = ".skillsync.json"
 STAGING = ".skillsync-staging"
 STAMP = ".skillsync-download.json"

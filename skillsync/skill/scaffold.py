@@ -1,5 +1,6 @@
 """The folder that a new skill starts from."""
 
+import json
 import math
 import os
 import shutil
@@ -43,6 +44,8 @@ def create(wanted: str, parent: Path, description: str | None = None) -> Path:
     folder.mkdir()
     try:
         files.create(folder / paths.SKILL_FILE, content.encode(), 0o666)
+        (folder / paths.EVALS).mkdir()
+        files.create(folder / paths.EVALS / "evals.json", _starter_eval(name).encode(), 0o666)
     except OSError:
         shutil.rmtree(folder, ignore_errors=True)
         raise
@@ -63,6 +66,24 @@ def front_matter(wanted: str, description: str, metadata: Mapping[str, str]) -> 
     if metadata:
         lines += ["metadata:", *(f"  {key}: {_quoted(value)}" for key, value in metadata.items())]
     return "\n".join(["---", *lines, "---", ""])
+
+
+def _starter_eval(name: str) -> str:
+    case = {
+        "id": 1,
+        "prompt": "Replace this with a request that calls for the skill. Write five or more.",
+        "expected_output": "Say what a good answer is like.",
+        "files": [],
+        "assertions": [
+            "Write one thing that must be true of the answer, for a judge to decide.",
+            {
+                "text": "A check with a type is decided in code.",
+                "type": "contains_pattern",
+                "pattern": "(?i)words that a good answer has",
+            },
+        ],
+    }
+    return json.dumps({"skill_name": name, "evals": [case]}, indent=2, ensure_ascii=False) + "\n"
 
 
 def _quoted(value: str) -> str:

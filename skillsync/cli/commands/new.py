@@ -20,5 +20,6 @@ def command(name: str, description: str | None, as_json: bool) -> None:
     if as_json:
         output.as_json({"name": folder.name, "path": str(folder.absolute())})
         return
-    output.line(f"Created {folder}/SKILL.md")
-    output.aside(f"Write it, then run `skillsync publish {shlex.quote(str(folder))}`")
+    output.line(f"Created {folder}/SKILL.md, and a starter eval in {folder}/evals")
+    typed = shlex.quote(str(folder))
+    output.aside(f"Write them, then run `skillsync eval {typed}` and `skillsync publish {typed}`")

@@ -58,6 +58,13 @@ def run(
     return results, errors
 
 
+def edited_copy(typed: str) -> Path | None:
+    """Return the folder of the user's edit, if that is what publishing `typed` would send."""
+    meant = _installed(typed, location.find()) if names.normalize(typed) == typed else None
+    edited = [step.path for step in _copies(*meant) if editing.is_edited(step)] if meant else []
+    return edited[0] if edited else None
+
+
 def _installed(typed: str, here: Workspace) -> tuple[Workspace, str] | None:
     """Return the installed skill meant by an open copy's path, or by a word that is no folder."""
     path = Path(typed)

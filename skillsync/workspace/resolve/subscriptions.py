@@ -23,7 +23,7 @@ def members(
     """
     folder = subscription.folder
     if subscription.collection is not None:
-        found = _collection(registry, subscription.collection)
+        found = in_collection(registry, subscription.collection)
     else:
         found = [one for one in registry.on_offer(folder) if not registry.deprecation_of(one)]
         for name in sorted(set(held).difference(skill.name for skill in found)):
@@ -41,7 +41,8 @@ def members(
     return by_name
 
 
-def _collection(registry: Registry, name: str) -> list[Revision]:
+def in_collection(registry: Registry, name: str) -> list[Revision]:
+    """Return the skills of a collection, or of the plugin of that name."""
     collections = registry.policy().collections
     if name not in collections:
         return _plugin(registry, name)

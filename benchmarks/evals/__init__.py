@@ -1,0 +1,1 @@
+"""How far the verdicts of `eval` can be trusted."""

@@ -1,0 +1,79 @@
+"""Whether two sides differ by more than chance, going by how each case changed.
+
+The case is the unit, and not the run or the check. Runs of one case tend to agree with each other,
+so even a harmless rewording can flip all of them at once.
+"""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from skillsync.registry.evals.result import PassRate, Verdict
+
+LEVEL = Fraction(3, 64)
+"""How often, at most, equal skills are called worse. It is 4.7%, which divides into the chances
+that five cases all fall, and that six do."""
+_GRAVEST_FIRST = ("worse", "unknown", "better", "no difference")
+_Z = 1.96
+
+
+class Comparison(NamedTuple):
+    verdict: Verdict
+    p_value: float
+    """The chance that equal skills would lean at least this far, the way that these do."""
+    better: int
+    worse: int
+    cases: int
+    needed: int
+    """The fewest changed cases that can show a difference."""
+
+    @property
+    def too_few_cases(self) -> bool:
+        return self.cases < self.needed
+
+
+def decide(answers: Sequence[Fraction], loading: Sequence[Fraction]) -> tuple[str, Comparison]:
+    """Test the changes in answers and in loading, and return the graver result with its subject.
+
+    They are tested apart, so that a gain in one cannot hide a loss in the other. The two tests then
+    divide `LEVEL` between them.
+    """
+    if not (answers and loading):
+        return ("loading", compare(loading)) if loading else ("answers", compare(answers))
+    both = {"answers": compare(answers, LEVEL * 2 / 3), "loading": compare(loading, LEVEL / 3)}
+    return min(both.items(), key=lambda item: _GRAVEST_FIRST.index(item[1].verdict))
+
+
+def compare(changes: Sequence[Fraction], level: Fraction = LEVEL) -> Comparison:
+    """Test each case's change in its share of passed checks, by an exact sign-flip test.
+
+    With too few cases for the test to show anything, a fall is `unknown` rather than harmless.
+    """
+    rises = [math.ceil(100 * change) for change in changes if change > 0]
+    falls = [math.ceil(-100 * change) for change in changes if change < 0]
+    p_value = _chance_of_at_most(min(sum(rises), sum(falls)), [*rises, *falls])
+    needed = math.ceil(math.log2(1 / level))
+    verdict: Verdict = "no difference"
+    if p_value <= level:
+        verdict = "worse" if sum(falls) > sum(rises) else "better"
+    elif not changes or (falls and len(changes) < needed):
+        verdict = "unknown"
+    return Comparison(verdict, p_value, len(rises), len(falls), len(changes), needed)
+
+
+def pass_rate(passed: int, checks: int, cases: int) -> PassRate:
+    """Return a rate with Wilson's 95% interval, counting each case as one observation."""
+    rate, spread = passed / checks, _Z**2 / cases
+    middle = (rate + spread / 2) / (1 + spread)
+    half = math.sqrt(spread * rate * (1 - rate) + spread**2 / 4) / (1 + spread)
+    return PassRate(rate, min(max(middle - half, 0), rate), max(min(middle + half, 1), rate))
+
+
+def _chance_of_at_most(most: int, sizes: Sequence[int]) -> float:
+    """Return the chance that the sizes, each taken on the toss of a coin, sum to at most `most`."""
+    chances = [1.0] + [0.0] * most
+    for size in sizes:
+        taken = [0.0] * size + chances
+        chances = [(left + took) / 2 for left, took in zip(chances, taken, strict=False)]
+    return sum(chances)

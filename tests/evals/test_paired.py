@@ -1,0 +1,47 @@
+"""The paired test, against counting by hand and against simulated evals."""
+
+import itertools
+from fractions import Fraction
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.evals import verdicts as simulated
+from skillsync.evals import paired
+
+FALL, RISE, SAME = Fraction(-1), Fraction(1), Fraction(0)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.integers(-100, 100), min_size=1, max_size=9))
+def test_the_p_value_is_that_of_trying_every_sign(sizes):
+    flips = list(itertools.product(*((size, -size) for size in sizes)))
+    as_far = sum(sum(flip) <= -abs(sum(sizes)) for flip in flips)
+    found = paired.compare([Fraction(size, 100) for size in sizes])
+    assert found.p_value == pytest.approx(as_far / len(flips))
+    assert (found.verdict == "worse") == (sum(sizes) < 0 and 64 * as_far <= 3 * len(flips))
+
+
+@pytest.mark.parametrize(
+    ("answers", "loading", "verdict"),
+    [
+        ([FALL] * 5, [], "worse"),
+        ([RISE] * 5, [], "better"),
+        ([FALL] * 4 + [SAME], [], "no difference"),
+        ([FALL, SAME], [], "unknown"),
+        ([], [], "unknown"),
+        ([FALL] * 5, [RISE] * 20, "worse"),
+        ([RISE] * 20, [FALL] * 6, "worse"),
+        ([SAME] * 5, [FALL] * 5 + [SAME], "no difference"),
+    ],
+)
+def test_verdicts(answers, loading, verdict):
+    assert paired.decide(answers, loading)[1].verdict == verdict
+
+
+def test_simulated_equal_skills_are_rarely_worse_and_a_halved_one_mostly_is():
+    rng = Random(1)
+    assert simulated.called_worse(simulated.Scene(reworded=True), 10, 600, rng) <= 0.05
+    assert simulated.called_worse(simulated.Scene(fall=0.5), 10, 200, rng) >= 0.8
