@@ -1,4 +1,4 @@
-"""Codex, as `codex exec` runs it. It has no tool for loading a skill, and reads the file instead."""
+"""Codex, as `codex exec` runs it. It loads a skill by reading the file in a shell."""
 
 import re
 import shlex

@@ -16,10 +16,10 @@ from skillsync.support.errors import UsageError
 
 _LOADS = "SKILLSYNC_EVAL_LOADS"
 _WORD = re.compile(
-    r"""(?:\$\([^)]*\)|`[^`]*`|'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|<>()])+|[;&|<>]+""",
+    r"""(?:\$\([^)]*\)|\$\{[^}]*\}|`[^`]*`|'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|<>()])+|[;&|<>]+""",
     re.DOTALL,
 )
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_BEFORE_PROGRAM = re.compile(r"[A-Za-z_]\w*=|[;&]")
 _PLAIN_NAME = re.compile(r"[\w.+-]+")
 _SCRIPT_SUFFIXES = (
     *(".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts"),
@@ -101,7 +101,7 @@ def _words(text: str) -> list[_Word]:
     """Return a command's words and operators, from its program on."""
     found: list[_Word] = []
     for match in _WORD.finditer(text):
-        if found or not _ASSIGNMENT.match(match[0]):
+        if found or not _BEFORE_PROGRAM.match(match[0]):
             word = match[0]
             with suppress(ValueError):  # the shell will say what is wrong with it
                 word = " ".join(shlex.split(word))

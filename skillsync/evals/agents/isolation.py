@@ -25,6 +25,7 @@ _CLAUDE: Changes = {
     # Its commands are offered as skills too, and `projects` has what it remembers.
     **dict.fromkeys(("skills", "commands", "plugins", "projects"), Change.LEFT_OUT),
     **dict.fromkeys(("settings.json", ".claude.json"), Change.CLEANED),
+    "backups": Change.LEFT_OUT,  # or those of the cleaned copy would push out the real ones
     ".credentials.json": Change.LOGIN,
 }
 _CODEX: Changes = {
@@ -91,7 +92,7 @@ def for_opencode(stand_ins: StandIns) -> dict[str, str]:
         "XDG_CONFIG_HOME": stand_ins.make("config", config_home(), _config()),
         # Despite its name, this is the only way to move where it looks for `~/.opencode`.
         "OPENCODE_TEST_HOME": stand_ins.make("home", Path.home(), _home()),
-        "OPENCODE_CONFIG_CONTENT": _opencodes_overrides(),
+        **_opencodes_settings(stand_ins.holder),
     }
     if folder := _moved("OPENCODE_CONFIG_DIR"):
         env["OPENCODE_CONFIG_DIR"] = stand_ins.make("opencode", folder, _OPENCODE)
@@ -110,7 +111,7 @@ def for_any_program(stand_ins: StandIns) -> dict[str, str]:
     }
     env = {
         "HOME": stand_ins.make("home", Path.home(), _home()),
-        "OPENCODE_CONFIG_CONTENT": _opencodes_overrides(),
+        **_opencodes_settings(stand_ins.holder),
     }
     for variable, changes in movable.items():
         if real := _moved(variable):
@@ -125,13 +126,21 @@ def _claudes_login(usual: str) -> dict[str, str]:
     return {variable: os.environ.get(variable, os.environ.get("CLAUDE_CONFIG_DIR", usual))}
 
 
+def _opencodes_settings(holder: Path) -> dict[str, str]:
+    # Outside a repository it searches every folder above the project, which may include the home.
+    env = {"OPENCODE_DISABLE_EXTERNAL_SKILLS": "1"}
+    if any(os.path.isdir(folder / ".opencode") for folder in holder.parents):
+        env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+    return env | {"OPENCODE_CONFIG_CONTENT": _opencodes_overrides()}
+
+
 def _opencodes_overrides() -> str:
     """Return the settings that it lays over all its files, with the user's own among them."""
     text = os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}"
     if (theirs := settings.parse_json(text)) is None:
         return text
     ours: dict[str, settings.Table] = {
-        "skills": {"paths": [], "urls": []},
+        "skills": {"paths": [".agents/skills"], "urls": []},
         "mcp": {settings.SERVER: {"enabled": False}},
         # A refusal stands, but the model may then answer, as in the other agents.
         "experimental": {"continue_loop_on_deny": True},

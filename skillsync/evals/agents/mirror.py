@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
+from threading import Lock
 
 from skillsync.evals.agents import settings
 from skillsync.support import files
+
+_SAVING = Lock()
 
 
 class Change(Enum):
@@ -37,7 +40,7 @@ class StandIns:
     def keep_logins(self) -> None:
         """Save each login that was renewed here, since the old one may no longer work."""
         for here, real in self._logins.items():
-            with suppress(FileNotFoundError):  # the user or the agent has logged out
+            with _SAVING, suppress(FileNotFoundError):  # the user or the agent has logged out
                 is_renewed = not here.is_symlink() and settings.read(here)
                 if is_renewed and here.stat().st_mtime_ns >= real.stat().st_mtime_ns:
                     files.replace(real.resolve(), here.read_bytes(), private=True)
