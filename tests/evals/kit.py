@@ -2,12 +2,24 @@
 
 import json
 
-from tests.harness import skill_md
+from tests.harness import skill_md, write
 
 WORDS = ("alpha", "bravo", "charlie", "delta", "echo", "foxtrot")
 SAY_ALL = " ".join(f"Say {word}." for word in WORDS)
 FOLLOW = "echo run >>$LOG; cat .claude/skills/*/SKILL.md 2>/dev/null; true"
 """An agent that answers with whatever its skills say, and logs that it ran."""
+_CLAUDE = r"""#!/bin/sh
+[ "$1" = --version ] && exec echo 1.0
+printf '{"type": "system", "subtype": "init", "model": "%s"}\n' "$DEFAULT"
+printf '{"type": "result", "subtype": "success", "is_error": false, "result": "%s", %s}\n' \
+    "$(tail -n 1 .claude/skills/*/SKILL.md)" '"modelUsage": {"any": {"inputTokens": 42}}'
+"""
+
+
+def with_claude(person):
+    """Return a PATH with a `claude` that answers with its skill's last line."""
+    programs = write(person.home / "bin", {"claude": _CLAUDE})
+    return {"PATH": f"{programs}:{person.env['PATH']}"}
 
 
 def contains(word):

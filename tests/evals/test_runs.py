@@ -1,10 +1,9 @@
 """What a run is given, what it costs, and what is kept of it."""
 
-import json
 import signal
 from pathlib import Path
 
-from tests.evals.kit import FOLLOW, SAY_ALL, WORDS, case, evals, evaluate, requiring
+from tests.evals.kit import FOLLOW, SAY_ALL, WORDS, case, evals, evaluate, requiring, with_claude
 from tests.harness import eventually, finish, skill_md, write
 
 
@@ -76,16 +75,10 @@ def test_a_baseline_is_reused_only_for_the_same_content_case_and_model(ann, team
 
 
 def test_a_baseline_is_run_again_when_the_agents_default_model_has_changed(ann):
-    result = {"type": "result", "subtype": "success", "is_error": False, "result": "alpha"}
-    result["usage"] = {"input_tokens": 30, "output_tokens": 12}
-    start = '{"type": "system", "subtype": "init", "model": "\'$DEFAULT\'"}'
-    version = '[ "$1" = --version ] && exec echo 1.0'
-    script = f"#!/bin/sh\n{version}\necho '{start}'\necho '{json.dumps(result)}'\n"
-    programs = write(ann.home / "bin", {"claude": script})
     folder = ann.skill("greet", files=evals([case("alpha")]))
 
     def run(model):
-        env = {"PATH": f"{programs}:{ann.env['PATH']}", "DEFAULT": model}
+        env = with_claude(ann) | {"DEFAULT": model}
         return ann.run("eval", folder, "--agent", "claude", "--yes", "--json", env=env)
 
     assert run("old").json["candidate"]["tokens"] == 42

@@ -1,9 +1,12 @@
 """`eval` from a change to its verdict, and from the verdict to the reviewer."""
 
 import json
+import subprocess
 
-from tests.evals.kit import FOLLOW, SAY_ALL, WORDS, case, evals, evaluate
-from tests.harness import ROOT, write
+import yaml
+
+from tests.evals.kit import FOLLOW, SAY_ALL, WORDS, case, evals, evaluate, with_claude
+from tests.harness import ROOT, command_for_scripts, skill_md, write
 
 
 def test_a_change_is_judged_against_the_published_revision_and_its_result_follows_it(
@@ -141,3 +144,25 @@ def test_the_starter_and_the_examples_have_evals_that_can_be_read(ann):
     assert [(one.json["runs"], one.made, one.err) for one in planned] == [
         (runs, 0, "") for runs in (2, 22, 18)
     ]
+
+
+def test_the_example_job_runs_the_changed_skills_and_fails_on_a_worse_one(ann, repo, tmp_path):
+    [job] = yaml.safe_load((ROOT / "docs/ci/eval.yml").read_text())["jobs"].values()
+    [script] = [step["run"] for step in job["steps"] if "skillsync eval" in step.get("run", "")]
+    write(ann.home / "bin", {"skillsync": f'#!/bin/sh\nexec {command_for_scripts()} "$@"\n'})
+    files = {"SKILL.md": skill_md("greet", SAY_ALL)} | evals([case(word) for word in WORDS[1:]])
+    write(repo.path / "my skills/greet", files)
+    repo.commit({"plain/SKILL.md": skill_md("plain")})
+
+    def run(change):
+        temp = tmp_path / repo.commit(change)
+        env = ann.env | with_claude(ann) | {"RUNNER_TEMP": str(temp), "MODEL": "any"}
+        shell = ["bash", "-eo", "pipefail", "-c", script]
+        return subprocess.run(shell, cwd=repo.path, env=env, capture_output=True, text=True)
+
+    untouched = run({"plain/SKILL.md": skill_md("plain", "More.")})
+    assert (untouched.returncode, untouched.stdout, untouched.stderr) == (0, "", "")
+    worse = run({"my skills/greet/SKILL.md": skill_md("greet", "Say alpha.")})
+    assert (worse.returncode, "Verdict: worse" in worse.stdout) == (1, True), worse.stderr
+    gone = run({"my skills/greet/evals/evals.json": None})
+    assert (gone.returncode, "has no case to run" in gone.stderr) == (1, True)

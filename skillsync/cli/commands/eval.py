@@ -102,7 +102,7 @@ def command(
     scope: Scope,
     dry_run: bool,
     as_json: bool,
-) -> None:
+) -> int:
     """Run a skill's evals, and say whether it is better or worse than the published one.
 
     The cases are in the skill's evals/evals.json and evals/trigger-evals.json. Exits 1 if the
@@ -122,7 +122,7 @@ def command(
     settings = Settings(runner, grader, runs, jobs, timeout, fresh)
     if dry_run:
         output.result(as_json, *evaluation.forecast(found, settings))
-        return
+        return 0
     report = evaluation.run(found, settings, consent=yes)
     try:
         evaluation.share(found, report, share)
@@ -131,9 +131,11 @@ def command(
             raise
         output.warning(f"the result stays on this machine: {error}")
     finally:
-        output.as_json(report.as_json()) if as_json else eval_report.show(found.title, report)
-    if not report.is_ok:
-        raise click.exceptions.Exit(1)
+        if as_json:
+            output.as_json(report.as_json())
+        else:
+            eval_report.show(found.title, report)
+    return 0 if report.is_ok else 1
 
 
 def _first_installed() -> str:

@@ -10,12 +10,11 @@ import jsonschema
 import pytest
 
 from skillsync.git.source import Source
-from skillsync.registry.evals import sharing
 from skillsync.registry.forks import record
 from skillsync.registry.remote import credentials
 from skillsync.skill import stamp
+from tests.evals.kit import case, evals, evaluate
 from tests.harness import MARKER, ROOT, skill_md, write
-from tests.registry.evals.results import result
 from tests.server.gateway.office import counted, pinned, taught
 
 
@@ -100,7 +99,8 @@ def test_every_written_file_fits_its_schema(ann, files, tmp_path):
     ):
         credentials.save("https://skills.example.test", credentials.Credential("sksy_x", "2030"))
         files["credentials"] = credentials.path()
-        sharing.keep(result("a", "0" * 40))
+    evaluate(ann, ann.skill("tried", files=evals([case("alpha")])))
+    files["run"] = min(ann.data.glob("evals/tried/*/*/1/run.json"))
     files["eval"] = first_in(first_in(ann.data / "eval-results"))
     schemas = {path.name.split(".")[0]: load(path) for path in (ROOT / "schemas").iterdir()}
     assert schemas.keys() == files.keys()
