@@ -210,6 +210,16 @@ def test_a_rate_limit_is_an_error(user: Machine, project: Path, name: str) -> No
     assert reply.answer == ""
 
 
+@each_agent
+def test_a_long_prompt_and_answer_arrive_whole(
+    user: Machine, model: Model, project: Path, name: str
+) -> None:
+    text = " ".join(map(str, range(60_000)))
+    model.script = lambda asked: text if text in asked.text else "Cut short."
+    reply = ask(real(name), text, project)
+    assert (reply.error, len(reply.answer)) == (None, len(text))
+
+
 def test_claude_needs_and_finds_its_login(user: Machine, model: Model, project: Path) -> None:
     write(
         user.home, {".claude/settings.json": json.dumps({"env": {"ANTHROPIC_BASE_URL": model.url}})}

@@ -48,7 +48,7 @@ class Headless:
         model = ("--model", self.model) if self.model else ()
         arguments = (self._program, *self._dialect.arguments(), *model, *self._extra)
         with isolation.environment(project, self._dialect.isolate) as env:
-            ended = running.run(arguments, project, env, prompt, seconds, stop)
+            ended = running.run_through_file(arguments, project, env, prompt, seconds, stop)
         reply = stream.reply(ended, project, self._dialect.read)
         return reply._replace(model=reply.model or self.model)
 

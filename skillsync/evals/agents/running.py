@@ -10,6 +10,7 @@ from skillsync.runtime import process
 from skillsync.skill.contract.schema_json import MAX_BYTES
 
 _MOST_CHARACTERS = 400
+_TOO_LONG = f"printed more than {MAX_BYTES >> 20} MiB"
 
 
 class Ended(NamedTuple):
@@ -44,11 +45,32 @@ def run(
     return Ended(ended.stdout.decode(errors="replace"), ended.stderr, _failure(ended, seconds))
 
 
+def run_through_file(
+    arguments: Sequence[str],
+    project: Path,
+    env: Mapping[str, str],
+    prompt: str,
+    seconds: float,
+    stop: Event,
+) -> Ended:
+    """Run a program as `run` does, but have it print to a file beside the project.
+
+    Gemini CLI exits without waiting for a full pipe, and so loses the end of a long answer.
+    """
+    path = project.with_name("output")
+    shell = ("/bin/sh", "-c", 'exec "$@" >"$0"', str(path))
+    with path.open("w+b") as file:
+        ended = run((*shell, *arguments), project, env, prompt, seconds, stop)
+        printed = file.read(MAX_BYTES + 1)
+    failure = _TOO_LONG if len(printed) > MAX_BYTES else ended.failure
+    return Ended(printed.decode(errors="replace"), ended.stderr, failure)
+
+
 def _failure(ended: process.CompletedRun, seconds: float) -> str | None:
     if ended.limit == "time":
         return f"timed out after {seconds:g} s"
     if ended.limit == "output":
-        return f"printed more than {MAX_BYTES >> 20} MiB"
+        return _TOO_LONG
     if ended.limit:
         return "was interrupted"
     if ended.code < 0:

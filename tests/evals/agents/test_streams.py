@@ -75,8 +75,15 @@ def test_a_damaged_result_is_an_error(replay, last):
     assert "cannot read" in replay("claude", recorded("claude", "load") + last).error
 
 
-def test_a_crash_after_the_result_is_an_error(replay):
-    assert replay("codex", recorded("codex", "load"), "exit 2").error == "failed with exit code 2"
+@pytest.mark.parametrize(
+    ("then", "error"),
+    [
+        ("exit 2", "failed with exit code 2"),
+        ("head -c 17000000 /dev/zero", "printed more than 16 MiB"),
+    ],
+)
+def test_a_bad_ending_after_the_result_is_an_error(replay, then, error):
+    assert replay("codex", recorded("codex", "load"), then).error == error
 
 
 @pytest.mark.parametrize(
