@@ -13,7 +13,7 @@ from skillsync.support.errors import Error
 Settings = Iterable[tuple[str, str]]
 
 # A Git hook inherits these, and they would aim our git at the hook's repository.
-_REPOSITORY_VARIABLES = (
+REPOSITORY_VARIABLES = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_DIR",
@@ -102,7 +102,7 @@ def user_settings(pattern: str, *, git_dir: Path | None = None) -> list[tuple[st
 
 
 def _environment(settings: Settings) -> dict[str, str]:
-    env = {key: value for key, value in os.environ.items() if key not in _REPOSITORY_VARIABLES}
+    env = {key: value for key, value in os.environ.items() if key not in REPOSITORY_VARIABLES}
     # Failures are told apart by git's English messages.
     env |= {"LANGUAGE": "en", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_OPTIONAL_LOCKS": "0"}
     # Unlike `-c`, these keep a credential out of the process list.

@@ -63,12 +63,27 @@ def path_from_env(variable: str) -> Path | None:
     return Path(os.path.abspath(os.path.expanduser(value))) if value else None
 
 
+def claude_folder() -> Path:
+    return path_from_env("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
+
+
+def codex_folder() -> Path:
+    return path_from_env("CODEX_HOME") or Path.home() / ".codex"
+
+
+def gemini_home() -> Path:
+    return path_from_env("GEMINI_CLI_HOME") or Path.home()
+
+
+def config_home() -> Path:
+    return path_from_env("XDG_CONFIG_HOME") or Path.home() / ".config"
+
+
 def _claude() -> CodingAgent:
-    moved = path_from_env("CLAUDE_CONFIG_DIR")
-    folder = moved or Path.home() / ".claude"
+    folder = claude_folder()
     settings = [folder / "settings.json"]
     return CodingAgent(
-        [(moved or Path.home()) / ".claude.json"],
+        [(path_from_env("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"],
         jsonc.Document,
         "mcpServers",
         lambda command: {"type": "stdio", **_split(command)},
@@ -83,7 +98,7 @@ def _claude() -> CodingAgent:
 
 
 def _codex() -> CodingAgent:
-    folder = path_from_env("CODEX_HOME") or Path.home() / ".codex"
+    folder = codex_folder()
     return CodingAgent(
         [folder / "config.toml"],
         toml.Document,
@@ -96,7 +111,7 @@ def _codex() -> CodingAgent:
 
 
 def _gemini() -> CodingAgent:
-    home = path_from_env("GEMINI_CLI_HOME") or Path.home()
+    home = gemini_home()
     settings, timeout = [home / ".gemini/settings.json"], 10_000
     return CodingAgent(
         settings,
@@ -112,7 +127,7 @@ def _gemini() -> CodingAgent:
 
 
 def _opencode() -> CodingAgent:
-    folder = (path_from_env("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
+    folder = config_home() / "opencode"
     return CodingAgent(
         [folder / name for name in ("opencode.json", "opencode.jsonc", "config.json")],
         partial(jsonc.Document, comments=True, last_commas=True),

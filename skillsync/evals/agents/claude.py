@@ -3,6 +3,7 @@
 from skillsync.evals.agents import isolation, settings, stream
 from skillsync.evals.agents.headless import Dialect
 from skillsync.evals.agents.stream import Call, Json, Outcome, Told
+from skillsync.integrations import agents
 
 _ARGUMENTS = (
     *("--print", "--output-format", "stream-json", "--verbose"),
@@ -53,7 +54,7 @@ DIALECT = Dialect(
     isolate=isolation.for_claude,
     read=_read,
     configured=lambda: settings.pick(
-        isolation.claude_folder() / "settings.json", "model", "effortLevel", "env", "permissions"
+        agents.claude_folder() / "settings.json", "model", "effortLevel", "env", "permissions"
     ),
     variables=(
         *("ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL", "CLAUDE_CODE_EFFORT_LEVEL"),

@@ -3,9 +3,10 @@
 import re
 import shlex
 
-from skillsync.evals.agents import codex_overrides, isolation, settings, stream
+from skillsync.evals.agents import codex_overrides, settings, stream
 from skillsync.evals.agents.headless import Dialect
 from skillsync.evals.agents.stream import Call, Json, Outcome, Told
+from skillsync.integrations import agents
 
 _ARGUMENTS = ("exec", "--json", "--skip-git-repo-check", "--ephemeral")
 _NOT_CALLS = ("agent_message", "reasoning", "error", "todo_list")
@@ -66,7 +67,7 @@ DIALECT = Dialect(
     isolate=lambda stand_ins: {},
     read=_read,
     configured=lambda: settings.pick(
-        isolation.codex_folder() / "config.toml",
+        agents.codex_folder() / "config.toml",
         *("model", "model_provider", "model_providers", "model_reasoning_effort"),
         *("openai_base_url", "sandbox_mode", "approval_policy"),
     ),

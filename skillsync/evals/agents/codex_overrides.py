@@ -9,7 +9,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from skillsync.evals.agents import isolation, settings
+from skillsync.evals.agents import settings
+from skillsync.integrations import agents
 from skillsync.skill import paths
 
 # Unlike `--disable`, a setting is not refused by a release that lacks the feature.
@@ -18,7 +19,7 @@ _FEATURES_OFF = ("omit_skill_descriptions", "plugins", "skill_mcp_dependency_ins
 
 def arguments() -> list[str]:
     """Return the settings for one run that turn off those skills, plugins, and `setup`'s work."""
-    folder = isolation.codex_folder()
+    folder = agents.codex_folder()
     roots = (Path.home() / ".agents/skills", folder / "skills")
     config = settings.read(folder / "config.toml")
     theirs = settings.table(config, "skills").get("config")

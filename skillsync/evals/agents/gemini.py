@@ -5,6 +5,7 @@ from pathlib import Path
 from skillsync.evals.agents import isolation, settings, stream
 from skillsync.evals.agents.headless import Dialect
 from skillsync.evals.agents.stream import Call, Json, Outcome, Told
+from skillsync.integrations import agents
 
 _SKILL_TOOL = "activate_skill"
 # Without a terminal, it withdraws each tool that it would have to ask about.
@@ -21,7 +22,7 @@ def _arguments() -> list[str]:
 
 
 def _settings_file() -> Path:
-    return isolation.gemini_home() / ".gemini/settings.json"
+    return agents.gemini_home() / ".gemini/settings.json"
 
 
 def _read(events: list[Json]) -> Told:

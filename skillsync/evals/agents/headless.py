@@ -4,6 +4,7 @@ import json
 import os
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from threading import Event
 from typing import NamedTuple
@@ -36,10 +37,8 @@ class Headless:
     ) -> None:
         self.name, self.model = name, model
         self._program, self._dialect, self._extra = program, dialect, extra
-        self._version: str | None = None
 
     def fingerprint(self) -> str:
-        self._version = self._version or self._ask_version()
         variables = [os.environ.get(name) for name in self._dialect.variables]
         configured = json.dumps(self._dialect.configured(), sort_keys=True, default=str)
         return folders.key(self.name, self._version, self.model, self._extra, variables, configured)
@@ -52,13 +51,14 @@ class Headless:
         reply = stream.reply(ended, project, self._dialect.read)
         return reply._replace(model=reply.model or self.model)
 
-    def _ask_version(self) -> str:
+    @cached_property
+    def _version(self) -> str:
         folder = Path(tempfile.gettempdir())
         asked = (self._program, "--version")
         ended = running.run(asked, folder, os.environ, "", _VERSION_SECONDS, Event())
-        if ended.failure or not ended.stdout.strip():
+        if ended.failure:
             raise Error(
-                ended.explain(f"`{self.name} --version` {ended.failure or 'printed nothing'}"),
+                ended.explain(f"`{self.name} --version` {ended.failure}"),
                 f"Check that {self.name} works, or install it again.",
             )
         return ended.stdout.strip()

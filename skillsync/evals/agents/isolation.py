@@ -14,7 +14,8 @@ from pathlib import Path
 
 from skillsync.evals.agents import mirror, settings
 from skillsync.evals.agents.mirror import Change, Changes, StandIns
-from skillsync.git.process import _REPOSITORY_VARIABLES
+from skillsync.git.process import REPOSITORY_VARIABLES
+from skillsync.integrations import agents
 from skillsync.workspace.state import precedence, targets
 from skillsync.workspace.state.location import Workspace
 
@@ -46,7 +47,7 @@ Isolate = Callable[[StandIns], dict[str, str]]
 @contextmanager
 def environment(project: Path, isolate: Isolate) -> Iterator[dict[str, str]]:
     """Give the variables for a run in `project`. Afterwards, keep a login that it renewed."""
-    dropped = (*_REPOSITORY_VARIABLES, *_STARTING_FOLDER, *_OTHER_SKILLS)
+    dropped = (*REPOSITORY_VARIABLES, *_STARTING_FOLDER, *_OTHER_SKILLS)
     env = {key: value for key, value in os.environ.items() if key not in dropped}
     # To a skillsync that the agent starts, this is a user with no registries or skills.
     for kind in ("CONFIG", "DATA", "CACHE"):
@@ -58,43 +59,27 @@ def environment(project: Path, isolate: Isolate) -> Iterator[dict[str, str]]:
         stand_ins.keep_logins()
 
 
-def claude_folder() -> Path:
-    return _moved("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
-
-
-def codex_folder() -> Path:
-    return _moved("CODEX_HOME") or Path.home() / ".codex"
-
-
-def gemini_home() -> Path:
-    return _moved("GEMINI_CLI_HOME") or Path.home()
-
-
-def config_home() -> Path:
-    return _moved("XDG_CONFIG_HOME") or Path.home() / ".config"
-
-
 def for_claude(stand_ins: StandIns) -> dict[str, str]:
-    folder = stand_ins.make("claude", claude_folder(), _CLAUDE)
+    folder = stand_ins.make("claude", agents.claude_folder(), _CLAUDE)
     state = Path.home() / ".claude.json"
-    if not _moved("CLAUDE_CONFIG_DIR") and state.exists():
+    if not agents.path_from_env("CLAUDE_CONFIG_DIR") and state.exists():
         Path(folder, state.name).unlink(missing_ok=True)
         stand_ins.add(Path(folder, state.name), state, Change.CLEANED)
     return {"CLAUDE_CONFIG_DIR": folder, **_claudes_login("")}
 
 
 def for_gemini(stand_ins: StandIns) -> dict[str, str]:
-    return {"GEMINI_CLI_HOME": stand_ins.make("gemini", gemini_home(), _home())}
+    return {"GEMINI_CLI_HOME": stand_ins.make("gemini", agents.gemini_home(), _home())}
 
 
 def for_opencode(stand_ins: StandIns) -> dict[str, str]:
     env = {
-        "XDG_CONFIG_HOME": stand_ins.make("config", config_home(), _config()),
+        "XDG_CONFIG_HOME": stand_ins.make("config", agents.config_home(), _config()),
         # Despite its name, this is the only way to move where it looks for `~/.opencode`.
         "OPENCODE_TEST_HOME": stand_ins.make("home", Path.home(), _home()),
         **_opencodes_settings(stand_ins.holder),
     }
-    if folder := _moved("OPENCODE_CONFIG_DIR"):
+    if folder := agents.path_from_env("OPENCODE_CONFIG_DIR"):
         env["OPENCODE_CONFIG_DIR"] = stand_ins.make("opencode", folder, _OPENCODE)
     return env
 
@@ -114,10 +99,10 @@ def for_any_program(stand_ins: StandIns) -> dict[str, str]:
         **_opencodes_settings(stand_ins.holder),
     }
     for variable, changes in movable.items():
-        if real := _moved(variable):
+        if real := agents.path_from_env(variable):
             env[variable] = stand_ins.make(variable.lower(), real, changes)
     # On macOS the login is in the keychain, under a name that a folder would change.
-    return env | _claudes_login("" if sys.platform == "darwin" else str(claude_folder()))
+    return env | _claudes_login("" if sys.platform == "darwin" else str(agents.claude_folder()))
 
 
 def _claudes_login(usual: str) -> dict[str, str]:
@@ -171,8 +156,3 @@ def _home() -> Changes:
 
 def _config() -> Changes:
     return mirror.inside(".config", _home())
-
-
-def _moved(variable: str) -> Path | None:
-    value = os.environ.get(variable)
-    return Path(os.path.abspath(os.path.expanduser(value))) if value else None

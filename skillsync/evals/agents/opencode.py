@@ -3,6 +3,7 @@
 from skillsync.evals.agents import isolation, settings, stream
 from skillsync.evals.agents.headless import Dialect
 from skillsync.evals.agents.stream import Call, Json, Outcome, Told
+from skillsync.integrations import agents
 
 # With no title, it pays a model to think of one.
 _ARGUMENTS = ("run", "--format", "json", "--title", "skillsync")
@@ -44,7 +45,7 @@ def _call(part: Json) -> Call:
 
 
 def _configured() -> object:
-    folder = isolation.config_home() / "opencode"
+    folder = agents.config_home() / "opencode"
     files = sorted(folder.glob("*.json*"))
     picked = (settings.pick(file, "model", "provider", "agent", "permission") for file in files)
     return [values for values in picked if any(values)]

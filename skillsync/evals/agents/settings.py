@@ -1,20 +1,17 @@
 """The user's settings for an agent, without the parts that would bring other skills into a run."""
 
 import json
-import re
 import tomllib
 from pathlib import Path
 from typing import Any
+
+from skillsync.integrations import entries, jsonc
 
 Table = dict[str, Any]
 
 SERVER = "skillsync"
 _SERVER_TABLES = ("mcpServers", "mcp_servers")
 _PLUGIN_TABLES = ("enabledPlugins", "extraKnownMarketplaces", "plugins")
-_OWN_HOOK = re.compile(r"""\bskillsync['"]? +(?:session-start|skill-loaded)\b""")
-_STRING = r'("(?:\\.|[^"\\])*")'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])")
 
 
 def read(path: Path) -> Table | None:
@@ -29,7 +26,7 @@ def read(path: Path) -> Table | None:
 def parse_json(text: str) -> Table | None:
     """Return an object that may have comments and last commas, or None if it is damaged."""
     try:
-        found = json.loads(_LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text)))
+        found = jsonc.Document(text, comments=True, last_commas=True).data
     except ValueError:
         return None
     return found if isinstance(found, dict) else None
@@ -65,7 +62,7 @@ def cleaned(path: Path) -> bytes | None:
 
 def is_own_hook(hook: Table) -> bool:
     """Return whether a hook runs skillsync, whoever wrote it."""
-    return bool(_OWN_HOOK.search(str(hook.get("command"))))
+    return entries.runs(hook, "session-start") or entries.runs(hook, "skill-loaded")
 
 
 def table(parent: Table | None, key: str) -> Table:
