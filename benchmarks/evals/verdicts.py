@@ -5,6 +5,7 @@ the passes are drawn at random, and go to the same test that the command uses.
 """
 
 import random
+from collections import Counter
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -48,21 +49,22 @@ WORSE = {
 def main() -> None:
     rng, sizes = random.Random(1), [f"{cases} cases" for cases in CASES]
     rows = [
-        [label, *(f"{called_worse(scene, cases, EVALS, rng):.1%}" for cases in CASES)]
+        [label, *(_cell(verdicts(scene, cases, EVALS, rng)) for cases in CASES)]
         for label, scene in (EQUAL | WORSE).items()
     ]
-    table(("Called worse", *sizes), rows)
+    table(("Called worse (or unknown)", *sizes), rows)
     coverage = [f"{covered(cases, EVALS, rng):.1%}" for cases in CASES]
     table(("", *sizes), [["The interval holds the true rate", *coverage]])
 
 
-def called_worse(scene: Scene, cases: int, evals: int, rng: random.Random) -> float:
-    """Return the share of simulated evals whose verdict is `worse`."""
-    verdicts = []
+def verdicts(scene: Scene, cases: int, evals: int, rng: random.Random) -> Counter[str]:
+    """Count the verdicts of simulated evals."""
+    found: Counter[str] = Counter()
     for _ in range(evals):
         loading = _changes(scene, cases, 1, rng) if scene.with_loading else []
-        verdicts.append(paired.decide(_changes(scene, cases, CHECKS, rng), loading)[1].verdict)
-    return verdicts.count("worse") / evals
+        tests = paired.compare_both(_changes(scene, cases, CHECKS, rng), loading)
+        found[paired.gravest(tests.values()).verdict] += 1
+    return found
 
 
 def covered(cases: int, evals: int, rng: random.Random) -> float:
@@ -74,6 +76,10 @@ def covered(cases: int, evals: int, rng: random.Random) -> float:
         interval = paired.pass_rate(int(sum(shares) * checks / cases), checks, cases)
         hits += interval.low <= 0.8 <= interval.high
     return hits / evals
+
+
+def _cell(found: Counter[str]) -> str:
+    return f"{found['worse'] / EVALS:.1%} ({found['unknown'] / EVALS:.1%})"
 
 
 def _changes(scene: Scene, cases: int, checks: int, rng: random.Random) -> list[Fraction]:

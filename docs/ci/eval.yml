@@ -44,19 +44,24 @@ jobs:
           MODEL: ${{ vars.EVAL_MODEL }}
           SKILLSYNC_DATA_DIR: ${{ runner.temp }}/skillsync
         run: |
+          : "${MODEL:?set the repository variable EVAL_MODEL}"
           base=$RUNNER_TEMP/base.git
           git init --quiet --bare --initial-branch main "$base"
           git push --quiet "$base" HEAD^1:refs/heads/main
+          skillsync registry trust "$base" >/dev/null
           git ls-files -z ':(glob)**/SKILL.md' >"$RUNNER_TEMP/skills"
           mapfile -d '' files <"$RUNNER_TEMP/skills"
           status=0
           for file in "${files[@]}"; do
             skill=./$(dirname -- "$file")
-            git --literal-pathspecs diff --quiet HEAD^1 HEAD -- "$skill" && continue
             # A skill whose evals were deleted is run too, and fails.
             [ -d "$skill/evals" ] || git cat-file -e "HEAD^1:$skill/evals" 2>/dev/null || continue
-            skillsync eval "$skill" --from "$base" --agent claude \
-              --model "${MODEL:?set the repository variable EVAL_MODEL}" --yes || status=1
+            run=(skillsync eval "$skill" --from "$base" --agent claude --model "$MODEL")
+            # One that is unchanged is run only if a skill that it requires has changed.
+            if git --literal-pathspecs diff --quiet HEAD^1 HEAD -- "$skill"; then
+              "${run[@]}" --dry-run --json | grep '"identical": false' >/dev/null || continue
+            fi
+            "${run[@]}" --yes || status=1
           done
           exit "$status"
 

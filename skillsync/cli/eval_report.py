@@ -39,7 +39,7 @@ def _answers(report: Report) -> None:
         ("Worse", [one for one in report.cases if (one.change or 0) < 0]),
         ("Better", [one for one in report.cases if (one.change or 0) > 0]),
         (
-            "Failing as before",
+            "Failing on both sides",
             [one for one in report.cases if one.change == 0 and one.candidate.share != 1],
         ),
     ):
@@ -80,9 +80,11 @@ def _loading(report: Report) -> None:
         sides["baseline"] = report.baseline_loading
     rows = [(side, *_accuracy(one)) for side, one in sides.items()]
     output.table(("SIDE", "PRECISION", "RECALL", "LOST TO"), rows)
-    for one in report.queries:
-        if one.candidate.triggers not in (None, one.case.should_load):
-            output.line(f"  {_mistake(one)}: {_short(one.case.prompt)}")
+    wrong = [q for q in report.queries if q.candidate.triggers not in (None, q.case.should_load)]
+    if wrong:
+        output.line("\nThe candidate's mistakes:")
+    for one in wrong:
+        output.line(f"  {_mistake(one)}: {_short(one.case.prompt)}")
 
 
 def _accuracy(one: Accuracy) -> tuple[str, str, str]:
@@ -100,7 +102,8 @@ def _mistake(query: QueryResult) -> str:
 def _remarks(report: Report) -> list[str]:
     remarks = [f"Not read: {one}" for one in report.unreadable]
     if report.unchecked:
-        advice = "" if report.judge else " Prose checks need --judge or --judge-command."
+        has_prose = report.unchecked > report.undecided
+        advice = " Prose checks need --judge or --judge-command." if has_prose else ""
         remarks.append(f"Unchecked: {words.count(report.unchecked, 'check')}.{advice}")
     if report.unchecked_queries:
         remarks.append(

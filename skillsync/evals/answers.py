@@ -143,28 +143,25 @@ def _transcript(folder: Path, run: Run) -> str | None:
 
 
 def _mark_pair(plan: Plan, pair: Pair) -> CaseResult:
-    case, has_judge = pair.case, plan.settings.judge is not None
-
-    def marks(folders: list[Path]) -> Marks:
-        made = {folder: plan.runs[folder] for folder in folders}
-        sound = [run for run in made.values() if not run.error]
-        by_check = []
-        for check in case.checks:
-            if not check.is_prose:
-                by_check.append(_decide(case, check, sound))
-            elif has_judge:
-                by_check.append([run.grades[case.prose.index(check.text)].passed for run in sound])
-            else:
-                by_check.append([])
-        return Marks(made, by_check)
-
-    return CaseResult(case, marks(pair.candidate), marks(pair.baseline))
+    """Mark both sides of a case. A check counts for both of them, or for neither."""
+    case = pair.case
+    ours = Marks({folder: plan.runs[folder] for folder in pair.candidate}, [])
+    theirs = Marks({folder: plan.runs[folder] for folder in pair.baseline}, [])
+    for check in case.checks:
+        both: list[list[bool]] = [[], []]
+        try:
+            if plan.settings.judge or not check.is_prose:
+                both = [_decide(case, check, side) for side in (ours, theirs)]
+        except Undecided as cause:
+            events.warn(f"in case {case.id}, the check {check.text!r} is left unchecked: {cause}")
+        ours.by_check.append(both[0])
+        theirs.by_check.append(both[1])
+    return CaseResult(case, ours, theirs)
 
 
-def _decide(case: Case, check: Check, sound: list[Run]) -> list[bool]:
-    """Return a check's result in each run, or none at all, since a part could mislead."""
-    try:
-        return [check.passes(run.answer, run.files or {}) for run in sound]
-    except Undecided as cause:
-        events.warn(f"in case {case.id}, the check {check.text!r} is left unchecked: {cause}")
-        return []
+def _decide(case: Case, check: Check, side: Marks) -> list[bool]:
+    """Return whether a check passed, in each run that ended well."""
+    sound = [run for run in side.runs.values() if not run.error]
+    if check.is_prose:
+        return [run.grades[case.prose.index(check.text)].passed for run in sound]
+    return [check.passes(run.answer, run.files or {}) for run in sound]

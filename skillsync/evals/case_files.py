@@ -29,20 +29,23 @@ def gather(
     given: Package = {}
     named = []
     for entry in entries:
-        if isinstance(entry, dict) and isinstance(entry.get("content"), str):
-            data = entry["content"].encode(errors="replace")
-            given[_written_path(entry)] = File(data)
+        path = _written_path(entry)
+        content = entry.get("content") if isinstance(entry, dict) else None
+        if not isinstance(content, str):
+            named.append(_find(path, skill))
+        elif path.startswith(f"{EVALS}/"):  # it is placed as a file from there would be
+            skill = skill | {path: File(content.encode(errors="replace"))}
+            named.append(path)
         else:
-            named.append(_find(_written_path(entry), skill))
+            given[path] = File(content.encode(errors="replace"))
     if named:
-        root = _root(named, prompt)
+        prompt, rewritten = _start_of_evals(named).subn("", prompt)
+        root = "" if rewritten else _root(named, prompt)
         for path, file in skill.items():
             is_given = any(paths.within(path, one) for one in named)
             # The candidate's own SKILL.md would reach the baseline.
             if is_given and path not in answers and path != paths.SKILL_FILE:
                 given[path.removeprefix(root).removeprefix(f"{EVALS}/")] = file
-        for path in named:
-            prompt = _without_folder(prompt, path)
     _check_places(given)
     return prompt, given
 
@@ -60,7 +63,7 @@ def _find(written: str, skill: Package) -> str:
     for path in (written, f"{EVALS}/{written}", f"{EVALS}/{tail}", f"{EVALS}/files/{written}"):
         if any(paths.within(held, path) for held in skill):
             return path
-    raise Unreadable(f"names the file {written}, which is not in the skill")
+    raise Unreadable(f"names the file {written}, which is not in the skill, or is ignored")
 
 
 def _root(named: list[str], prompt: str) -> str:
@@ -74,9 +77,12 @@ def _root(named: list[str], prompt: str) -> str:
     return usual if usual in starts else ""
 
 
-def _without_folder(prompt: str, path: str) -> str:
-    """Return a prompt that names a file of `evals` by its place in the project."""
-    return prompt.replace(path, path.removeprefix(f"{EVALS}/"))
+def _start_of_evals(named: list[str]) -> re.Pattern[str]:
+    """Return a pattern for a path as far as `evals/`, where it leads on to one of these inputs."""
+    inner = {path.split("/")[1] for path in named if path.startswith(f"{EVALS}/")}
+    following = "|".join(map(re.escape, inner)) or "(?!)"
+    start = rf"(?<![\w./-])(?:[\w.-]+/){{0,9}}{EVALS}/"
+    return re.compile(rf"{start}(?=(?:{following})(?![\w-]))", re.ASCII)
 
 
 def _mention(path: str) -> re.Pattern[str]:

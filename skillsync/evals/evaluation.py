@@ -1,7 +1,5 @@
 """An eval from start to end: find the sides, plan the runs, ask, run, and keep the result."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from skillsync.evals import cases, runner, runs, sides
@@ -43,12 +41,16 @@ def prepare(scope: Scope, typed: str, against: str | None, collection: str | Non
     suite = cases.read(candidate.name, candidate.files)
     for one in suite.unreadable:
         events.warn(str(one))
+    if suite.unreadable and not suite.cases:
+        raise Error(f"no case of {candidate.label} can be read", "Mend those named above.")
     if not suite.cases:
         raise Error(
-            f"{candidate.label} has no case {'that can be read' if suite.unreadable else 'to run'}",
+            f"{candidate.label} has no case to run",
             'Write cases in its evals/evals.json, as in {"evals": [{"prompt": "...", '
             '"assertions": ["..."]}]}.',
         )
+    if collection and not suite.triggers:
+        events.warn("--collection has no effect, since no case says whether the skill should load")
     baseline = finder.baseline(candidate, against)
     if baseline:
         _warn_of_lost_cases(suite, baseline)
@@ -65,16 +67,21 @@ def prepare(scope: Scope, typed: str, against: str | None, collection: str | Non
 def forecast(evaluation: Evaluation, settings: Settings) -> tuple[dict[str, Any], str]:
     """Return how many runs an eval would make, as facts and as a sentence."""
     plan = evaluation.plan(settings)
-    facts = {"runs": len(plan.to_run), "reused": len(plan.runs), "judge_calls": len(plan.to_judge)}
-    return {"name": evaluation.candidate.name, **facts}, _cost(evaluation, plan)
+    facts = {
+        "name": evaluation.candidate.name,
+        "runs": len(plan.to_run),
+        "reused": len(plan.runs),
+        "judge_calls": len(plan.to_judge),
+        "identical": plan.is_identical,
+    }
+    return facts, _cost(evaluation, plan)
 
 
 def run(evaluation: Evaluation, settings: Settings, *, consent: bool) -> Report:
-    """Make the runs, once the user agrees or has given `consent`, and keep the result."""
+    """Make the runs, once the user agrees or has given `consent`, and report on them."""
     suite, candidate, baseline, others, _ = evaluation
-    with locks.holding(
-        locks.path_for(runs.folder_of(candidate.name)), f"the evals of {candidate.name}"
-    ):
+    lock = locks.path_for(runs.folder_of(candidate.name))
+    with locks.holding(lock, f"the evals of {candidate.name}"):
         plan = evaluation.plan(settings)
         _complete(evaluation, plan, consent)
         if plan.drop_runs_of_other_models():
@@ -82,47 +89,40 @@ def run(evaluation: Evaluation, settings: Settings, *, consent: bool) -> Report:
             _complete(evaluation, plan, consent)
         report = Report(suite, candidate, baseline, plan, len(others))
         if not report.has_too_many_errors:
-            sharing.keep(report.as_result())
             plan.finish()
     return report
 
 
 def share(evaluation: Evaluation, report: Report, wanted: bool | None) -> None:
-    """Push the result if that is `wanted`. With None, do so if the registry holds the candidate.
+    """Push the result if that is `wanted`.
 
-    A result that errors have spoilt is not shared, so that it never replaces a real one.
+    With None, do so if the registry holds the candidate, and keep the result for when it does.
     """
-    if wanted is False or report.has_too_many_errors:
+    if wanted is False or not report.has_result:
         return
+    sharing.keep(report.as_result())
     registry = evaluation.candidate.registry
     if wanted or evaluation.is_shared_by_default:
         sharing.share(registry, report.as_result())
         report.is_shared = True
         events.note(f"Shared the result with {registry.name}, without the transcripts")
     elif not evaluation.candidate.is_in_registry:
-        events.note("The result will be shared when you publish or propose this content")
+        events.note("The result will be shared if you publish or propose this content unchanged")
 
 
 def _complete(evaluation: Evaluation, plan: Plan, consent: bool) -> None:
     events.note(_cost(evaluation, plan))
-    if plan.unfinished and not (
-        consent or events.agrees("That costs money, and may run the skill's code. Go on?")
-    ):
+    question = "That costs money, and may run the skill's code. Go on?"
+    if plan.unfinished and not (consent or events.agrees(question)):
         raise Error(
             "nothing was run, since an eval costs money and may run the skill's code",
-            "Pass --yes to go on without being asked.",
+            "" if events.listener().interactive else "Pass --yes to go on without being asked.",
         )
     plan.begin()
-    with _resumable():
-        runner.complete(plan)
-
-
-@contextmanager
-def _resumable() -> Iterator[None]:
     try:
-        yield
+        runner.complete(plan)
     except KeyboardInterrupt:
-        events.note("The finished runs are kept. Run the same command to carry on.")
+        events.note(f"The finished runs are kept. Run {plan.settings.resuming} to carry on.")
         raise
 
 
@@ -135,7 +135,7 @@ def _cost(evaluation: Evaluation, plan: Plan) -> str:
     if plan.runs:
         cost += f", reusing {words.count(len(plan.runs), 'earlier run')}"
     if not judge and any(case.prose for case in evaluation.suite.cases):
-        return f"{cost}. With no judge, the prose checks will stay unchecked."
+        return f"{cost}. With no --judge, the prose checks will stay unchecked."
     return f"{cost}."
 
 

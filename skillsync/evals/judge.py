@@ -12,8 +12,9 @@ from skillsync.support import folders
 
 _LONGEST_TEXT = 40_000
 _MOST_FILES = 20
+# "1. Fail fast on a missing file" only repeats a check.
 _DECISION = re.compile(
-    r"^\W*(?:check\s*)?(\d{1,4})\W+(PASS|FAIL)\b\W*(.*)", re.IGNORECASE | re.MULTILINE
+    r"\W{0,9}(?i:check )?(\d{1,4})\W{1,9}(PASS\b|FAIL\b|(?i:pass|fail)(?! *\w))\W*(.*)"
 )
 _PROMPT = """\
 You are grading an assistant's work on one request. Use no tools.
@@ -49,23 +50,24 @@ def grade(judge: Agent, case: Case, run: Run, seconds: float, stop: Event) -> tu
         reply = judge.ask(prompt.encode(errors="replace").decode(), empty, seconds, stop)
     if reply.error:
         raise NoDecision(f"the judge failed: {reply.error}")
-    # A judge that thinks aloud gives its decision last.
-    decided = {
-        int(number): Grade(word.upper() == "PASS", reason.strip())
-        for number, word, reason in _DECISION.findall(reply.answer)
-    }
+    decided = decisions(reply.answer)
     numbers = range(1, len(case.prose) + 1)
     if not decided.keys() >= set(numbers):
         raise NoDecision("the judge did not answer each check with its number and PASS or FAIL")
     return tuple(decided[number] for number in numbers)
 
 
+def decisions(reply: str) -> dict[int, Grade]:
+    """Return a judge's grades by number. One that thinks aloud gives its decision last."""
+    found = filter(None, map(_DECISION.match, map(str.strip, reply.splitlines())))
+    return {int(one[1]): Grade(one[2].upper() == "PASS", one[3]) for one in found}
+
+
 def _record(case: Case, run: Run) -> str:
     """Return what the judge reads. JSON keeps the answer from passing for the instructions."""
     given = project.texts(case.files)
-    written = {
-        path: text for path, text in (run.files or {}).items() if (path, text) not in given.items()
-    }
+    left = project.only_files(run.files or {}).items()
+    written = {path: text for path, text in left if (path, text) not in given.items()}
     record = {
         "request": case.prompt,
         "files_given": _shown(given),

@@ -5,7 +5,7 @@ so even a harmless rewording can flip all of them at once.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from skillsync.registry.evals.result import PassRate, Verdict
 LEVEL = Fraction(3, 64)
 """How often, at most, equal skills are called worse. It is 4.7%, which divides into the chances
 that five cases all fall, and that six do."""
+_LARGE_FALL = Fraction(1, 4)
+"""In the mean over cases."""
 _GRAVEST_FIRST = ("worse", "unknown", "better", "no difference")
 _Z = 1.96
 
@@ -30,34 +32,39 @@ class Comparison(NamedTuple):
 
     @property
     def too_few_cases(self) -> bool:
-        return self.cases < self.needed
+        return self.cases < self.needed or self.verdict == "unknown"
 
 
-def decide(answers: Sequence[Fraction], loading: Sequence[Fraction]) -> tuple[str, Comparison]:
-    """Test the changes in answers and in loading, and return the graver result with its subject.
+def compare_both(answers: Sequence[Fraction], loading: Sequence[Fraction]) -> dict[str, Comparison]:
+    """Test the changes in answers and in loading, and return each test that has cases.
 
     They are tested apart, so that a gain in one cannot hide a loss in the other. The two tests then
     divide `LEVEL` between them.
     """
     if not (answers and loading):
-        return ("loading", compare(loading)) if loading else ("answers", compare(answers))
-    both = {"answers": compare(answers, LEVEL * 2 / 3), "loading": compare(loading, LEVEL / 3)}
-    return min(both.items(), key=lambda item: _GRAVEST_FIRST.index(item[1].verdict))
+        return {"loading": compare(loading)} if loading else {"answers": compare(answers)}
+    return {"answers": compare(answers, LEVEL * 2 / 3), "loading": compare(loading, LEVEL / 3)}
+
+
+def gravest(comparisons: Iterable[Comparison]) -> Comparison:
+    return min(comparisons, key=lambda one: _GRAVEST_FIRST.index(one.verdict))
 
 
 def compare(changes: Sequence[Fraction], level: Fraction = LEVEL) -> Comparison:
     """Test each case's change in its share of passed checks, by an exact sign-flip test.
 
-    With too few cases for the test to show anything, a fall is `unknown` rather than harmless.
+    A fall that the test cannot confirm is `unknown`, rather than harmless, if it is large or if the
+    test could never have confirmed one.
     """
     rises = [math.ceil(100 * change) for change in changes if change > 0]
     falls = [math.ceil(-100 * change) for change in changes if change < 0]
     p_value = _chance_of_at_most(min(sum(rises), sum(falls)), [*rises, *falls])
     needed = math.ceil(math.log2(1 / level))
+    tolerated = _LARGE_FALL if len(changes) >= needed else 0
     verdict: Verdict = "no difference"
     if p_value <= level:
         verdict = "worse" if sum(falls) > sum(rises) else "better"
-    elif not changes or (falls and len(changes) < needed):
+    elif not changes or -sum(changes) > tolerated * len(changes):
         verdict = "unknown"
     return Comparison(verdict, p_value, len(rises), len(falls), len(changes), needed)
 

@@ -27,7 +27,12 @@ class Settings(NamedTuple):
     seconds: float
     """The time limit of one run."""
     fresh: bool
-    """Whether to make the baseline's runs again, even if an earlier eval has them."""
+    """Whether to discard the stored runs that could be reused."""
+
+    @property
+    def resuming(self) -> str:
+        """The words for the command that carries on with this eval's runs."""
+        return "the same command without --fresh" if self.fresh else "the same command"
 
 
 class Task(NamedTuple):
@@ -78,10 +83,9 @@ class Plan:
             self._pairs(suite.triggers, {**others, **ours}, theirs_beside, tests_loading=True)
         )
         self._marker = self._folder(ours) / "unfinished"
-        self.id = (
-            self._marker.read_text(errors="replace") if self._marker.exists() else uuid.uuid4().hex
-        )
-        self._recall()
+        self.id = uuid.uuid4().hex
+        if not settings.fresh:
+            self._recall()
 
     @property
     def to_run(self) -> list[Task]:
@@ -103,6 +107,8 @@ class Plan:
 
     def begin(self) -> None:
         """Let the next eval of this candidate carry on with this one's runs, until `finish`."""
+        for task in self.to_run if self.settings.fresh else ():
+            files.remove(task.folder)  # or carrying on would bring an older run back
         files.replace(self._marker, self.id.encode(), durable=False)
 
     def finish(self) -> None:
@@ -127,10 +133,13 @@ class Plan:
         return self.runs[task.folder].judged_as if task.folder in self.runs else None
 
     def _recall(self) -> None:
+        """Take up an unfinished eval of this candidate, and the baseline's stored runs."""
+        if self._marker.exists():
+            self.id = self._marker.read_text(errors="replace")
         of_candidate = {one for pair in (*self.answers, *self.loading) for one in pair.candidate}
         for folder in self.tasks:
-            may_be_older = not (self.settings.fresh or folder in of_candidate)
-            if (run := runs.load(folder)) and (may_be_older or run.eval_id == self.id):
+            run = runs.load(folder)
+            if run and (run.eval_id == self.id or folder not in of_candidate):
                 self.runs[folder] = run
 
     def _pairs(
@@ -139,21 +148,19 @@ class Plan:
         """Add each case's tasks. The sides take turns, so that a bad hour affects both alike."""
         sides = [(skills, self._folder(skills)) for skills in (ours, theirs) if skills is not None]
         grader = None if tests_loading else self.settings.judge
+        numbers = range(1, self.settings.runs + 1)
         seen: Counter[str] = Counter()
         for case in cases:
             key = folders.key(tests_loading, case.prompt, _digest(case.files))
             seen[key] += 1  # cases with one prompt must not share runs, or they would count twice
             name = f"{_slug(case.prompt)}-{folders.key(key, seen[key])}"
             judged_as = judge.key(grader, case) if grader and case.prose else None
-            pair = Pair(case, [], [])
-            for number in range(1, self.settings.runs + 1):
-                for (skills, home), listed in zip(
-                    sides, (pair.candidate, pair.baseline), strict=False
-                ):
+            for number in numbers:
+                for skills, home in sides:
                     folder = home / name / str(number)
                     self.tasks[folder] = Task(folder, case, skills, tests_loading, judged_as)
-                    listed.append(folder)
-            yield pair
+            by_side = [[home / name / str(number) for number in numbers] for _, home in sides]
+            yield Pair(case, by_side[0], [] if theirs is None else by_side[1])
 
     def _folder(self, skills: Skills) -> Path:
         content = sorted((name, _digest(skill)) for name, skill in skills.items())

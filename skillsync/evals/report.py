@@ -38,9 +38,8 @@ class Report:
         answered = [one.change for one in self.cases if one.change is not None]
         loaded = [one.change for one in self.queries if one.change is not None]
         # That a skill loads at all must not make it better than none, if its answers are not.
-        self.subject, self.comparison = paired.decide(
-            answered, loaded if baseline or not self.cases else []
-        )
+        self._tests = paired.compare_both(answered, loaded if baseline or not self.cases else [])
+        self.comparison = paired.gravest(self._tests.values())
 
     @property
     def agent(self) -> str:
@@ -81,8 +80,19 @@ class Report:
         return sum(1 for one in unknown if not all(run.error for run in one.runs.values()))
 
     @property
+    def undecided(self) -> int:
+        """How many of the unchecked checks code should have decided, and could not."""
+        return sum(not check.is_prose for one in self.cases for check in one.unchecked)
+
+    @property
     def verdict(self) -> Verdict:
-        return "unknown" if self.has_too_many_errors else self.comparison.verdict
+        is_in_doubt = self.undecided and self.comparison.verdict != "worse"
+        return "unknown" if self.has_too_many_errors or is_in_doubt else self.comparison.verdict
+
+    @property
+    def has_result(self) -> bool:
+        """Whether there is anything to store. If not, an earlier result must not be replaced."""
+        return self.comparison.cases > 0 and not self.has_too_many_errors
 
     @property
     def is_ok(self) -> bool:
@@ -95,8 +105,10 @@ class Report:
         if self.has_too_many_errors:
             return (
                 f"Too many runs ended in an error: {self.errors:,} of {len(self._plan.runs):,}. "
-                "Run the same command to try those again."
+                f"Mend their cause, and run {self._plan.settings.resuming} to try only those again."
             )
+        if self.undecided and self.verdict == "unknown":
+            return f"{words.count(self.undecided, 'check')} could not be applied to some run."
         if not self.comparison.cases:
             return "No check could be decided on both sides."
         if self._plan.is_identical:
@@ -104,7 +116,7 @@ class Report:
                 "Both sides are the same, so they shared their runs. For another baseline, pass "
                 "--against none or --against rN."
             )
-        return _explain(self.comparison, self.subject)
+        return " ".join(_explain(one, subject) for subject, one in self._tests.items())
 
     def as_result(self) -> EvalResult:
         """Return the figures that may be shared."""
@@ -171,8 +183,10 @@ def _explain(comparison: Comparison, subject: str) -> str:
     better, worse, needed = comparison.better, comparison.worse, comparison.needed
     cases = words.count(comparison.cases, "case") + (" of loading" if subject == "loading" else "")
     counts = f"Of {cases}, {worse or 'none'} got worse and {better or 'none'} better"
-    if comparison.too_few_cases:
+    if comparison.cases < needed:
         return f"{counts}. There are too few cases to tell: it takes at least {needed}."
+    if comparison.too_few_cases:
+        return f"{counts}. The fall is large, but there are too few cases to tell it from chance."
     if 0 < better + worse < needed:
         return f"{counts}. It takes at least {needed} that change the same way to rule out chance."
     return f"{counts} (p = {comparison.p_value:.2g})." if better + worse else f"{counts}."

@@ -12,13 +12,11 @@ from skillsync.registry.forks import carrying
 from skillsync.registry.publish import drafts, lfs_publishing, placement
 from skillsync.registry.publish.receipts import Receipts
 from skillsync.registry.publish.selection import Selector
-from skillsync.registry.read import which
 from skillsync.registry.read.pool import NoRegistry, registry_for
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.solver import solving
 from skillsync.registry.solver.installable import PublishedTogether
-from skillsync.registry.yanks import Yanked
 from skillsync.skill import folder, package, paths, reference, requirements, tree
 from skillsync.skill.package import Package
 from skillsync.support import events, words
@@ -80,10 +78,10 @@ class Sides:
             return self.find(against)
         if (current := _current(registry, candidate)) is None:
             return None
-        try:
-            return self._published(registry, which.choose(registry, current, None).revision)
-        except Yanked:
-            return None
+        stages = browse.stages(registry)
+        usable = registry.usable_history(current)
+        newest = next((one for one in usable if stages.of(one).name != "halted"), None)
+        return self._published(registry, newest) if newest else None
 
     def _published(self, registry: Registry, revision: Revision) -> Side:
         name, label = revision.name, f"{revision.name} {revision.label}"
@@ -99,10 +97,7 @@ class Sides:
         name, tree_id = revision.name, revision.tree or ""
         proposed = [sent for sent, _ in Receipts(registry).proposed(place)]
         is_in_registry = bool(registry.with_tree(name, tree_id)) or tree_id in proposed
-        together = _with_unpublished_dependencies(registry, place, revision, files)
-        needed = PublishedTogether(registry, [one for one, _ in together.values()]).closure(name)
-        skills = {one: registry.package(needed[one]) for one in needed if one not in together}
-        skills |= {one: content for one, (_, content) in together.items()}
+        skills = _with_dependencies(registry, place, revision, files)
         with_evals = Selector(include=[paths.EVALS]).read(place).files
         return Side(name, str(place), tree_id, registry, is_in_registry, with_evals, skills)
 
@@ -139,7 +134,7 @@ def neighbours(registry: Registry, collection: str | None) -> dict[str, Package]
 
 def _current(registry: Registry, candidate: Side) -> Revision | None:
     """Return the candidate's published skill. Among namesakes, it is one that has had its tree."""
-    held = registry.skills(candidate.name)
+    held = registry.skills(registry.current_name(candidate.name))
     own = [one for one in held if candidate.tree in {old.tree for old in registry.history(one)}]
     meant = registry.meant(own or held)
     if len(meant) > 1:
@@ -173,17 +168,24 @@ def _read(registry: Registry, place: Path) -> tuple[Revision, Package]:
     return draft.as_revision(places[0], registry.next_number(current), ""), files
 
 
-def _with_unpublished_dependencies(
+def _with_dependencies(
     registry: Registry, place: Path, revision: Revision, files: Package
-) -> dict[str, tuple[Revision, Package]]:
-    """Return a draft, and the folders beside it that it requires and the registry lacks."""
-    found = {revision.name: (revision, files)}
+) -> dict[str, Package]:
+    """Return a draft with all that it requires, taken first from the folders beside it."""
+    local = {revision.name: (revision, files)}
 
     def requires(name: str) -> tuple[str, ...]:
         beside = place.resolve().parent / name
-        if name not in found and not registry.skills(name) and (beside / paths.SKILL_FILE).exists():
-            found[name] = _read(registry, beside)
-        return found[name][0].traits.requires if name in found else ()
+        is_draft = (beside / paths.SKILL_FILE).exists() and not drafts.is_managed(beside)
+        if is_draft and name not in local:
+            local[name] = _read(registry, beside)
+            if local[name][0] not in registry.skills(name):
+                events.note(f"{name} is taken from {beside}, which is not as it is published")
+        known = [local[name][0]] if name in local else registry.skills(name)
+        return tuple(written for one in known for written in one.traits.requires)
 
     requirements.reach([revision.name], requires)
-    return found
+    needed = PublishedTogether(registry, [one for one, _ in local.values()]).closure(revision.name)
+    on_disk = {one.tree: content for one, content in local.values()}
+    chosen = {**needed, revision.name: revision}
+    return {name: on_disk.get(one.tree) or registry.package(one) for name, one in chosen.items()}

@@ -12,12 +12,12 @@ _CLAUDE = r"""#!/bin/sh
 [ "$1" = --version ] && exec echo 1.0
 printf '{"type": "system", "subtype": "init", "model": "%s"}\n' "$DEFAULT"
 printf '{"type": "result", "subtype": "success", "is_error": false, "result": "%s", %s}\n' \
-    "$(tail -n 1 .claude/skills/*/SKILL.md)" '"modelUsage": {"any": {"inputTokens": 42}}'
+    "$(cat .claude/skills/*/SKILL.md | tr -d '\n')" '"modelUsage": {"any": {"inputTokens": 42}}'
 """
 
 
 def with_claude(person):
-    """Return a PATH with a `claude` that answers with its skill's last line."""
+    """Return a PATH with a `claude` that answers with whatever its skills say."""
     programs = write(person.home / "bin", {"claude": _CLAUDE})
     return {"PATH": f"{programs}:{person.env['PATH']}"}
 

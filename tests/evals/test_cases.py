@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from skillsync.evals import cases, checks
+from skillsync.evals import cases, checks, judge, project
 from skillsync.skill.package import File
 from skillsync.support.errors import Error
+from tests.harness import write
 
 
 def read(content, *files, name="evals.json"):
@@ -52,6 +53,10 @@ def test_whether_the_skill_should_load():
         ({"assertions": [{"type": "contains_patern", "pattern": "a"}]}, "Did you mean contains_p"),
         ({"assertions": [{"type": "not_contains_pattern", "pattern": ""}]}, "needs text"),
         ({"assertions": [{"type": "file_contains", "value": "a"}]}, "needs a file's `path`"),
+        ({"assertions": [{"type": "file_not_exists", "path": "*.tmp"}]}, "with no `*`"),
+        ({"assertions": [{"type": "file_not_exists", "path": "/etc/x"}]}, "inside the project"),
+        ({"assertions": [{"type": "regex", "pattern": "(?au)x"}]}, "no regular expression"),
+        ({"assertions": [{"type": "regex", "pattern": "(?V0)(?V1)x"}]}, "no regular expression"),
         ({"should_trigger": "false"}, "needs true or false"),
         ({"files": ["gone.txt"]}, "gone.txt, which is not in the skill"),
         ({"files": ["../../etc/passwd"]}, "which is not in the skill"),
@@ -101,6 +106,14 @@ def test_a_cases_files_are_where_its_prompt_says_and_never_the_answers(entry, pr
     assert (case.prompt, list(case.files)) == (prompt, placed)
 
 
+@pytest.mark.parametrize("start", ["", "./", "skills/greet/"])
+@pytest.mark.parametrize("rest", ["files/a.py", "files/"])
+def test_a_prompt_that_names_the_evals_folder_is_sent_with_the_path_in_the_project(start, rest):
+    case = {"prompt": f"See `{start}evals/{rest}`.", "files": [f"{start}evals/files/a.py"]}
+    [case] = read([case | {"assertions": ["Kind"]}], "evals/files/a.py").cases
+    assert (case.prompt, list(case.files)) == (f"See `{rest}`.", ["files/a.py"])
+
+
 @pytest.mark.parametrize(
     ("written", "passes"),
     [
@@ -109,6 +122,8 @@ def test_a_cases_files_are_where_its_prompt_says_and_never_the_answers(entry, pr
         ({"type": "regex", "value": "hello", "ignore_case": True}, True),
         ({"type": "not_contains_pattern", "pattern": "w.rld"}, False),
         ({"type": "MUST_NOT_CONTAIN", "value": "w.rld"}, True),
+        ({"type": "contains_phrase", "phrase": "world", "negated": True}, False),
+        ({"type": "CONTAINS_PATTERN", "params": {"pattern": "WORLD", "flags": "gi"}}, True),
         ({"type": "contains_all", "terms": ["Hello", "moon"]}, False),
         ({"type": "contains_any", "values": ["Hello", "moon"]}, True),
         ({"type": "file_exists", "path": "./out/"}, True),
@@ -118,7 +133,7 @@ def test_a_cases_files_are_where_its_prompt_says_and_never_the_answers(entry, pr
     ],
 )
 def test_a_check_with_a_type_is_decided_in_code(written, passes):
-    assert checks.read(written).passes("Hello, world", {"out/a.txt": "saved"}) is passes
+    assert checks.read(written).passes("Hello, world", {"out/": "", "out/a.txt": "saved"}) is passes
 
 
 def test_a_check_that_cannot_be_applied_neither_passes_nor_fails(monkeypatch):
@@ -127,3 +142,39 @@ def test_a_check_that_cannot_be_applied_neither_passes_nor_fails(monkeypatch):
         checks.read({"type": "not_regex", "pattern": "(a|aa)+$"}).passes("a" * 60 + "!", {})
     with pytest.raises(checks.Undecided, match="not text"):
         checks.read({"type": "not_contains", "path": "a", "value": "x"}).passes("", {"a": None})
+
+
+def test_a_path_that_was_not_looked_for_is_not_taken_to_be_absent(tmp_path, monkeypatch):
+    monkeypatch.setattr(project, "_MOST_FILES", 12)
+    write(tmp_path, {f"a/{number}": "" for number in range(20)} | {"z/x": "", ".git/HEAD": ""})
+    left = project.left_in(tmp_path)
+
+    def exists(path):
+        return checks.read({"type": "file_exists", "path": path}).passes("", left)
+
+    assert [exists(path) for path in ("z/x", "z/y", "a", ".git")] == [True, False, True, True]
+    for path in ("a/19", ".git/HEAD"):
+        with pytest.raises(checks.Undecided):
+            exists(path)
+
+
+def test_a_type_with_only_text_reaches_the_judge_with_its_sense():
+    assert checks.read({"type": "not_contains", "text": "Oops"}).text == "not_contains: Oops"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "1: PASS\n2: FAIL\n",
+        "Check 1 - pass.\r\n\n- **2.** Fail: no greeting",
+        "1: FAIL maybe\n2: PASS maybe\nFinal:\n1: PASS\n2: FAIL",
+        "1: PASS, it does\n2: FAIL\n1. Fail fast on a missing file\n2. Passes the tests",
+    ],
+)
+def test_a_judges_reply_is_read_line_by_line(reply):
+    assert {n: one.passed for n, one in judge.decisions(reply).items()} == {1: True, 2: False}
+
+
+def test_a_copy_of_the_cases_that_a_link_made_is_kept_from_the_agent():
+    skill = dict.fromkeys(("SKILL.md", "Evals/evals.json", "tests/evals.json"), File(b"[]"))
+    assert list(project.without_evals(skill)) == ["SKILL.md"]

@@ -29,19 +29,21 @@ def test_the_p_value_is_that_of_trying_every_sign(sizes):
     [
         ([FALL] * 5, [], "worse"),
         ([RISE] * 5, [], "better"),
-        ([FALL] * 4 + [SAME], [], "no difference"),
+        ([FALL] * 4 + [SAME] * 11, [], "unknown"),
+        ([FALL] * 4 + [SAME] * 12, [], "no difference"),
+        ([SAME], [FALL] * 8 + [RISE] * 2, "unknown"),
         ([FALL, SAME], [], "unknown"),
         ([], [], "unknown"),
         ([FALL] * 5, [RISE] * 20, "worse"),
         ([RISE] * 20, [FALL] * 6, "worse"),
-        ([SAME] * 5, [FALL] * 5 + [SAME], "no difference"),
+        ([SAME] * 5, [FALL] * 5 + [SAME] * 15, "no difference"),
     ],
 )
 def test_verdicts(answers, loading, verdict):
-    assert paired.decide(answers, loading)[1].verdict == verdict
+    assert paired.gravest(paired.compare_both(answers, loading).values()).verdict == verdict
 
 
 def test_simulated_equal_skills_are_rarely_worse_and_a_halved_one_mostly_is():
     rng = Random(1)
-    assert simulated.called_worse(simulated.Scene(reworded=True), 10, 600, rng) <= 0.05
-    assert simulated.called_worse(simulated.Scene(fall=0.5), 10, 200, rng) >= 0.8
+    assert simulated.verdicts(simulated.Scene(reworded=True), 10, 600, rng)["worse"] <= 30
+    assert simulated.verdicts(simulated.Scene(fall=0.5), 10, 200, rng)["worse"] >= 160

@@ -52,7 +52,7 @@ def test_an_interrupted_eval_carries_on_and_leaves_nothing_running(ann):
     agent = f'grep -q "$STALL" && {{ pwd >$LOG.place; echo $$ >$LOG.pid; sleep 60; }}; {FOLLOW}'
     log = ann.home / "first"
     command = ("eval", folder, "--agent-command", agent, "--runs", 1, "--jobs", 1, "--yes")
-    child = ann.start(*command, env={"LOG": str(log), "STALL": WORDS[4]})
+    child = ann.start(*command, env={"LOG": str(log), "STALL": WORDS[5]})
     eventually(lambda: log.with_suffix(".pid").read_text())
     child.send_signal(signal.SIGINT)
     assert "Run the same command to carry on" in finish(child, 130).err
@@ -61,7 +61,7 @@ def test_an_interrupted_eval_carries_on_and_leaves_nothing_running(ann):
     damaged = min(ann.data.glob("evals/greet/*/*alpha*/1/run.json"))
     damaged.write_text("{")
     resumed = evaluate(ann, folder, agent=agent, env={"STALL": "nothing"})
-    assert (resumed.json["verdict"], resumed.json["errors"], resumed.made) == ("better", 0, 4 + 1)
+    assert (resumed.json["verdict"], resumed.json["errors"], resumed.made) == ("better", 0, 2 + 1)
     assert f"{damaged} is damaged" in resumed.err
 
 

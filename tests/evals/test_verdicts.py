@@ -5,7 +5,7 @@ import subprocess
 
 import yaml
 
-from tests.evals.kit import FOLLOW, SAY_ALL, WORDS, case, evals, evaluate, with_claude
+from tests.evals.kit import FOLLOW, SAY_ALL, WORDS, case, evals, evaluate, requiring, with_claude
 from tests.harness import ROOT, command_for_scripts, skill_md, write
 
 
@@ -51,7 +51,9 @@ def test_too_few_cases_are_said_to_be_so_and_a_fall_among_them_is_not_passed(ann
     two = evals([case("alpha"), case("bravo")])
     rise = evaluate(ann, ann.skill("greet", SAY_ALL, two)).json
     assert (rise["verdict"], rise["too_few_cases"]) == ("no difference", True)
+    evaluate(ann, ann.home / "work/greet", "--no-share", "--model", "private")
     ann.publish("greet", SAY_ALL)
+    assert [one["model"] for one in ann.json("show", "greet")["evals"]] == [None]
     fall = evaluate(ann, ann.skill("greet", "Be quiet.", evals([case("alpha")])), code=1)
     assert fall.json["verdict"] == "unknown"
     assert "too few cases to tell" in fall.json["reason"]
@@ -67,11 +69,38 @@ def test_errors_are_not_failures_and_only_they_are_run_again(ann):
 
     many = evaluate(ann, folder, "--fresh", agent=agent, env={"FAILING": "alpha|bravo"}, code=1)
     assert (many.json["verdict"], many.json["candidate"]["pass_rate"]) == ("unknown", 1)
-    again = evaluate(ann, folder, "--fresh", agent=agent, env={"FAILING": "nothing"})
+    assert "the same command without --fresh" in many.json["reason"]
+    anew = evaluate(ann, folder, "--fresh", "--dry-run", agent=agent).json
+    assert (anew["runs"], anew["reused"]) == (12, 0)
+    again = evaluate(ann, folder, agent=agent, env={"FAILING": "nothing"})
     assert (again.json["verdict"], again.made) == ("better", 4)
 
     broken = evaluate(ann, folder, "--jobs", 1, agent="echo run >>$LOG; exit 1", runs=3, code=1)
     assert (broken.json["candidate"]["pass_rate"], broken.made) == (None, 8)
+
+
+def test_the_baseline_is_not_a_halted_revision_and_is_found_after_a_rename(ann, team):
+    def baseline():
+        return evaluate(ann, ann.skill("greet", "Hush."), code=1).json["baseline"]["label"]
+
+    ann.publish("greet", SAY_ALL, evals())
+    ann.run("rollout", "--delay", "2d")
+    ann.publish("greet", "Be quiet.")
+    ann.run("rollout", "greet@r2", "--halt", "--reason", "Silent")
+    assert baseline() == "greet r1"
+    ann.publish("greet", f"{SAY_ALL} Really.")
+    ann.run("rename", "greet", "hail")
+    assert baseline() == "hail r4"
+
+
+def test_a_check_that_cannot_be_applied_to_one_side_counts_for_neither_and_is_unknown(ann):
+    checks = [{"type": "file_contains", "path": "o", "value": "alpha"}]
+    checks += [{"type": "file_not_exists", "path": "node_modules"}]
+    folder = ann.skill("greet", files=evals([case("alpha", assertions=checks)]))
+    agent = r"mkdir node_modules; echo alpha >o; [ -d .claude ] && printf '\0' >o; true"
+    report = evaluate(ann, folder, agent=agent, code=1).json
+    assert (report["verdict"], report["unchecked"]) == ("unknown", 1)
+    assert (report["baseline"]["passed"], report["baseline"]["checks"]) == (0, 1)
 
 
 def test_a_case_that_cannot_be_read_is_named_and_fails_the_command(ann):
@@ -125,7 +154,8 @@ def test_loading_is_tested_beside_the_registrys_skills_and_a_loss_there_is_worse
     assert (found["neighbours"], found["baseline"]["recall"]) == (2, 1)
 
     ann.skill("greet", f"{SAY_ALL} Topics: [alpha] [bravo] [charlie] [golf]")
-    words = ann.run("eval", folder, "--agent-command", agent, "--runs", 1, "-y").out
+    words = ann.run("eval", folder, "--agent-command", agent, "--runs", 1, "-y", code=1).out
+    assert "unknown. Of 6 cases, none got worse and none better. Of 8 cases of loading, 4" in words
     assert "candidate  75%        50%     rival (3 runs)" in words
     assert "Lost to rival: delta" in words
     assert "Loaded when it should not: golf" in words
@@ -146,13 +176,18 @@ def test_the_starter_and_the_examples_have_evals_that_can_be_read(ann):
     ]
 
 
-def test_the_example_job_runs_the_changed_skills_and_fails_on_a_worse_one(ann, repo, tmp_path):
+def test_the_example_job_fails_on_a_change_that_makes_a_dependent_worse(ann, repo, tmp_path):
     [job] = yaml.safe_load((ROOT / "docs/ci/eval.yml").read_text())["jobs"].values()
     [script] = [step["run"] for step in job["steps"] if "skillsync eval" in step.get("run", "")]
     write(ann.home / "bin", {"skillsync": f'#!/bin/sh\nexec {command_for_scripts()} "$@"\n'})
-    files = {"SKILL.md": skill_md("greet", SAY_ALL)} | evals([case(word) for word in WORDS[1:]])
+    files = {"SKILL.md": requiring("greet", "style")} | evals([case(word) for word in WORDS[1:]])
     write(repo.path / "my skills/greet", files)
-    repo.commit({"plain/SKILL.md": skill_md("plain")})
+    repo.commit(
+        {
+            "plain/SKILL.md": skill_md("plain"),
+            "my skills/style/SKILL.md": skill_md("style", SAY_ALL),
+        }
+    )
 
     def run(change):
         temp = tmp_path / repo.commit(change)
@@ -162,7 +197,7 @@ def test_the_example_job_runs_the_changed_skills_and_fails_on_a_worse_one(ann, r
 
     untouched = run({"plain/SKILL.md": skill_md("plain", "More.")})
     assert (untouched.returncode, untouched.stdout, untouched.stderr) == (0, "", "")
-    worse = run({"my skills/greet/SKILL.md": skill_md("greet", "Say alpha.")})
+    worse = run({"my skills/style/SKILL.md": skill_md("style", "Say alpha.")})
     assert (worse.returncode, "Verdict: worse" in worse.stdout) == (1, True), worse.stderr
     gone = run({"my skills/greet/evals/evals.json": None})
     assert (gone.returncode, "has no case to run" in gone.stderr) == (1, True)

@@ -73,7 +73,7 @@ def _seconds(context: click.Context, option: click.Parameter, typed: str) -> int
     callback=_seconds,
     help="The limit of one run.",
 )
-@click.option("--fresh", is_flag=True, help="Run the baseline again, though earlier runs would do.")
+@click.option("--fresh", is_flag=True, help="Reuse no run of an earlier eval.")
 @click.option(
     "--share/--no-share",
     default=None,
@@ -122,7 +122,7 @@ def command(
     settings = Settings(runner, grader, runs, jobs, timeout, fresh)
     if dry_run:
         output.result(as_json, *evaluation.forecast(found, settings))
-        return 0
+        return 1 if found.suite.unreadable else 0
     report = evaluation.run(found, settings, consent=yes)
     try:
         evaluation.share(found, report, share)

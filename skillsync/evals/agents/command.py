@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shlex
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from threading import Event
@@ -11,8 +12,8 @@ from typing import NamedTuple
 
 from skillsync.evals.agents import isolation, running
 from skillsync.evals.agents.agent import Reply
-from skillsync.support import folders
-from skillsync.support.errors import UsageError
+from skillsync.support import folders, formats
+from skillsync.support.errors import Error, UsageError
 
 _LOADS = "SKILLSYNC_EVAL_LOADS"
 _WORD = re.compile(
@@ -68,22 +69,23 @@ class Command:
         if ended.failure:
             return reply._replace(error=ended.explain(ended.failure) + self._advice(project))
         try:
-            lines = loads_file.read_text("utf-8").splitlines()
-        except FileNotFoundError:
-            return reply
-        except (OSError, UnicodeError):
+            listed = formats.read_text(loads_file, "")
+        except (Error, OSError):
             return reply._replace(error=f"left something other than text at ${_LOADS}")
-        return reply._replace(loads=tuple(line.strip() for line in lines if line.strip()))
+        if listed is None:
+            return reply
+        return reply._replace(loads=tuple(filter(None, map(str.strip, listed.splitlines()))))
 
     def _scripts(self) -> list[Path]:
-        """Return the program and its first argument, as far as they are code named by a path."""
-        paths = [self._start / os.path.expanduser(os.path.expandvars(one)) for one in self._words]
-        found = paths[:1] if "/" in self._words[0] else []
-        operands = (path for path in paths[1:] if not path.name.startswith("-"))
-        if (first := next(operands, None)) and (
-            _INTERPRETER.fullmatch(self.name) or first.suffix in _SCRIPT_SUFFIXES
-        ):
-            found.append(first)
+        """Return the code that the command names: programs, scripts, and what interpreters run."""
+        words = (os.path.expanduser(os.path.expandvars(one)) for one in self._words)
+        found, previous = [], ""
+        for word in (one for one in words if not one.startswith("-")):
+            if program := shutil.which(word):
+                found.append(Path(program))
+            elif word.endswith(_SCRIPT_SUFFIXES) or _INTERPRETER.fullmatch(previous):
+                found.append(self._start / word)
+            previous = os.path.basename(word)
         return found
 
     def _advice(self, project: Path) -> str:

@@ -68,7 +68,7 @@ def run_through_file(
 
 def _failure(ended: process.CompletedRun, seconds: float) -> str | None:
     if ended.limit == "time":
-        return f"timed out after {seconds:g} s"
+        return f"reached the --timeout of {seconds:g} s"
     if ended.limit == "output":
         return _TOO_LONG
     if ended.limit:

@@ -5,11 +5,11 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from skillsync.integrations import entries, jsonc
+from skillsync.integrations import builtin, entries, jsonc
 
 Table = dict[str, Any]
 
-SERVER = "skillsync"
+SERVER = builtin.NAME
 _SERVER_TABLES = ("mcpServers", "mcp_servers")
 _PLUGIN_TABLES = ("enabledPlugins", "extraKnownMarketplaces", "plugins")
 

@@ -33,6 +33,8 @@ class Claim(NamedTuple):
     @property
     def headline(self) -> str:
         tree = self.result.baseline_tree
+        if tree == self.result.tree:
+            return "run against itself"
         return f"{_VERDICTS[self.result.verdict]} {_content(self.baseline_label, tree)}"
 
     @property
@@ -40,10 +42,11 @@ class Claim(NamedTuple):
         """The figures, what weakens them, and whose claim they are, in whole sentences."""
         one = self.result
         start = f"That was {_content(self.label, one.tree)}, which" if self.stale else "It"
-        figures = (
-            f"{start} passed {_rate(one.candidate)} of checks against {_rate(one.baseline)}, in "
-            f"{words.count(one.cases, 'case')} of {words.count(one.runs, 'run')} each."
-        )
+        cases = f"{words.count(one.cases, 'case')} of {words.count(one.runs, 'run')} each"
+        figures = f"{start} was tried in {cases}."
+        if one.candidate:
+            rates = f"{_rate(one.candidate)} of checks against {_rate(one.baseline)}"
+            figures = f"{start} passed {rates}, in {cases}."
         doubts = ", ".join(_doubts(one))
         setup = f"{one.agent} and {one.model or 'an unnamed model'}"
         setup += f", judged by {one.judge}" if one.judge else ""
@@ -87,6 +90,7 @@ def about(registry: Registry, revision: Revision, results: list[EvalResult]) -> 
     newest_first = sorted(results, key=lambda one: one.date, reverse=True)
     foreign = registry.foreign_trees(revision)
     current = [one for one in newest_first if one.tree == revision.tree]
+    current.sort(key=lambda one: one.baseline_tree == one.tree)  # real comparisons come first
     shown = current or [one for one in newest_first if one.tree not in foreign][:1]
     published = reversed(registry.index.revisions(revision.name))
     labels = {one.tree: one.label for one in published if one.tree and one.tree not in foreign}

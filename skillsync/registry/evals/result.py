@@ -56,8 +56,8 @@ class EvalResult(NamedTuple):
 
     @property
     def setup(self) -> str:
-        """A key for the baseline, agent and model. A repeat has the same one."""
-        return folders.key(self.baseline_tree, self.agent, self.model)
+        """A key for the baseline, agent, model and judge. A repeat has the same one."""
+        return folders.key(self.baseline_tree, self.agent, self.model, self.judge)
 
     @property
     def ref(self) -> str:

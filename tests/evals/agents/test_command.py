@@ -37,7 +37,7 @@ def test_a_bad_ending_is_an_error(project, text, error):
 
 def test_a_time_out_keeps_the_output_so_far(project):
     reply = ask("echo begun; sleep 60", project, seconds=0.5)
-    assert (reply.error, reply.transcript) == ("timed out after 0.5 s", "begun\n")
+    assert (reply.error, reply.transcript) == ("reached the --timeout of 0.5 s", "begun\n")
 
 
 @pytest.mark.parametrize("text", ["sleep 60", "exec <&- >&- 2>&-; sleep 60"])
@@ -91,6 +91,7 @@ def test_a_command_needs_a_program(home, text):
         ("./agent log", True),
         ("sh -e ~/start/agent log", True),
         ("sh agent >>log", True),
+        ("cat | timeout 9 sh ~/start/agent log", True),
         ("tee -a agent", False),
         ("cat >>agent", False),
     ],

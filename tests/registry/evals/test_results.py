@@ -62,16 +62,17 @@ def test_records_are_untrusted_and_are_fetched_once(ann, team):
     ran = result("a", ann.publish("a")["tree"], run_by=ann.author)
     damage = [
         {"candidate": {"pass_rate": float("nan"), "low": 0, "high": 1}},
-        {"judge": "x" * 9000},
+        {"note": "x" * 9000},
         {"run_by": "Bob <bob@example.com>"},
         {"format": 2},
     ]
     for number, changes in enumerate(damage):
         plant(ann, team, ran._replace(agent=f"agent{number}"), **changes)
     ann.git("update-ref", ran._replace(agent="a tree").ref, ran.tree, cwd=team)
-    plant(ann, team, ran, judge="\x1b[2J" + "x" * 5000)
+    cleaned = ran._replace(judge="\ufffd[2J" + "x" * 296)
+    plant(ann, team, cleaned, judge="\x1b[2J" + "x" * 5000)
     shown = ann.run("show", "a", "--json")
-    assert [one["judge"] for one in shown.json["evals"]] == ["\ufffd[2J" + "x" * 296]
+    assert [one["judge"] for one in shown.json["evals"]] == [cleaned.judge]
     assert shown.err.count("an eval was skipped") == 5
 
     trace = ann.home / "trace"
