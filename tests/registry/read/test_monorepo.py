@@ -401,13 +401,17 @@ def test_a_damaged_partial_cache_is_rebuilt(mono, ann, harm):
 
 def test_repacking_keeps_fetched_and_published_files(mono, ann):
     ann.run("registry", "add", "team", mono.source)
-    for number in range(56):
-        if number % 20 == 0:
-            ann.publish("n", f"Own{number}")
-            mono.pull()
+    packs = mirror(ann) / "objects/pack"
+    for number in range(4):
+        ann.publish("n", f"Own{number}")
+        mono.pull()
         mono.push(skill("skills/b", f"Body{number}"))
+        if number == 2:  # as if after fifty more fetches
+            for part in list(packs.glob(f"{min(packs.glob('*.pack')).stem}.*")):
+                for copy in range(50):
+                    shutil.copy(part, part.with_stem(f"pack-{copy:040}"))
         ann.run("list")
-    assert len(list(mirror(ann).glob("objects/pack/*.pack"))) < 50
+    assert len(list(packs.glob("*.pack"))) < 50
     assert "Own0" in ann.run("show", "n@r1", "--offline").out
     assert "Body0" in ann.run("show", "b@r2", "--offline").out
 
