@@ -60,4 +60,6 @@ DIALECT = Dialect(
         *("OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT", "OPENCODE_CONFIG_DIR"),
         *("OPENCODE_PERMISSION", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"),
     ),
+    # Two that create or upgrade its database at once collide. Runs share it, since it has logins.
+    warm_up=("db", "select 1"),
 )
