@@ -37,10 +37,12 @@ def test_a_change_is_judged_against_the_published_revision_and_its_result_follow
     assert words.out.endswith("worse. Of 6 cases, 5 got worse and none better (p = 0.031).\n")
 
     ann.skill("greet", SAY_ALL.replace("Say", "Mention"))
-    reworded = evaluate(ann, folder, "--fresh")
+    reworded = evaluate(ann, folder, "--fresh", "--share")
     assert (reworded.json["verdict"], reworded.made) == ("no difference", 12)
     ann.publish("greet", "Never tried.")
-    assert [one["stale"] for one in bob.json("show", "greet")["evals"]] == [True]
+    assert [(one["stale"], one["label"]) for one in bob.json("show", "greet")["evals"]] == [
+        (True, "r1")
+    ]
 
     theirs = evaluate(bob, "greet", "--against", "r1", code=1).json
     assert (theirs["verdict"], theirs["shared"]) == ("worse", True)

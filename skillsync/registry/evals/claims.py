@@ -91,9 +91,11 @@ def about(registry: Registry, revision: Revision, results: list[EvalResult]) -> 
     foreign = registry.foreign_trees(revision)
     current = [one for one in newest_first if one.tree == revision.tree]
     current.sort(key=lambda one: one.baseline_tree == one.tree)  # real comparisons come first
-    shown = current or [one for one in newest_first if one.tree not in foreign][:1]
     published = reversed(registry.index.revisions(revision.name))
     labels = {one.tree: one.label for one in published if one.tree and one.tree not in foreign}
+    others = [one for one in newest_first if one.tree not in foreign]
+    others.sort(key=lambda one: one.tree not in labels)  # a revision's before a draft's
+    shown = current or others[:1]
     return [
         Claim(
             revision.name, one, not current, *map(labels.get, (one.tree, one.baseline_tree or ""))
