@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
+from skillsync.support import words
 from skillsync.support.errors import Error
 from skillsync.support.person import Person
 
@@ -158,10 +159,7 @@ def person(author: str | None) -> str:
 
 def rate(tally: "Tally") -> str:
     """Return the success rate: never 100% with a failure, nor 0% with a success."""
-    if tally.rate is None:
-        return ""
-    lowest, highest = 1 if tally.successes else 0, 99 if tally.failures else 100
-    return f"{min(max(round(tally.rate * 100), lowest), highest)}%"
+    return "" if tally.rate is None else words.percent(tally.rate)
 
 
 def usage_cells(tally: "Tally") -> tuple[int | None, str]:

@@ -69,12 +69,13 @@ class CaseResult(NamedTuple):
         return [check for check, ours, _ in self.checks if not ours]
 
     def as_json(self) -> dict[str, Any]:
+        unchecked = self.unchecked
         checks = [
             {
                 "text": check.text,
                 "candidate": ours,
                 "baseline": theirs,
-                "unchecked": check in self.unchecked,
+                "unchecked": check in unchecked,
             }
             for check, ours, theirs in self.checks
         ]
@@ -145,8 +146,8 @@ def _transcript(folder: Path, run: Run) -> str | None:
 def _mark_pair(plan: Plan, pair: Pair) -> CaseResult:
     """Mark both sides of a case. A check counts for both of them, or for neither."""
     case = pair.case
-    ours = Marks({folder: plan.runs[folder] for folder in pair.candidate}, [])
-    theirs = Marks({folder: plan.runs[folder] for folder in pair.baseline}, [])
+    ours = Marks(plan.runs_in(pair.candidate), [])
+    theirs = Marks(plan.runs_in(pair.baseline), [])
     for check in case.checks:
         both: list[list[bool]] = [[], []]
         try:

@@ -97,13 +97,22 @@ def share(evaluation: Evaluation, report: Report, wanted: bool | None) -> None:
     """Push the result if that is `wanted`.
 
     With None, do so if the registry holds the candidate, and keep the result for when it does.
+    A failure is then only a warning.
     """
     if wanted is False or not report.has_result:
         return
-    sharing.keep(report.as_result())
-    registry = evaluation.candidate.registry
-    if wanted or evaluation.is_shared_by_default:
-        sharing.share(registry, report.as_result())
+    result, registry = report.as_result(), evaluation.candidate.registry
+    is_due = wanted or evaluation.is_shared_by_default
+    try:
+        sharing.keep(result)
+        if is_due:
+            sharing.share(registry, result)
+    except Error as error:
+        if wanted:
+            raise
+        events.warn(f"the result stays on this machine: {error}")
+        return
+    if is_due:
         report.is_shared = True
         events.note(f"Shared the result with {registry.name}, without the transcripts")
     elif not evaluation.candidate.is_in_registry:

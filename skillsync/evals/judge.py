@@ -37,9 +37,9 @@ class NoDecision(Exception):
     """The judge did not decide every check. The text says why."""
 
 
-def key(judge: Agent, case: Case) -> str:
-    """Return a key that changes with the judge, and with what it is asked about a case."""
-    return folders.key(judge.fingerprint(), _PROMPT, case.expected, *case.prose)
+def key(fingerprint: str, case: Case) -> str:
+    """Return a key that changes with the judge's fingerprint, and with what a case asks of it."""
+    return folders.key(fingerprint, _PROMPT, case.expected, *case.prose)
 
 
 def grade(judge: Agent, case: Case, run: Run, seconds: float, stop: Event) -> tuple[Grade, ...]:
@@ -47,7 +47,7 @@ def grade(judge: Agent, case: Case, run: Run, seconds: float, stop: Event) -> tu
     checks = (f"{number}. {' '.join(text.split())}" for number, text in enumerate(case.prose, 1))
     prompt = _PROMPT.format(record=_record(case, run), checks="\n".join(checks))
     with project.scratch({}, {}) as empty:
-        reply = judge.ask(prompt.encode(errors="replace").decode(), empty, seconds, stop)
+        reply = judge.ask(prompt, empty, seconds, stop)
     if reply.error:
         raise NoDecision(f"the judge failed: {reply.error}")
     decided = decisions(reply.answer)

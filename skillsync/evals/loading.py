@@ -98,7 +98,7 @@ def accuracy(side: Sequence[tuple[Case, Loads]]) -> Accuracy:
 
 
 def _loads(plan: Plan, folders: list[Path], name: str) -> Loads:
-    made = {folder: plan.runs[folder] for folder in folders}
+    made = plan.runs_in(folders)
     known = [run.loads for run in made.values() if not run.error and run.loads is not None]
     share = Fraction(sum(name in loads for loads in known), len(known)) if known else None
     return Loads(made, share, Counter(loads[0] for loads in known if loads and name not in loads))

@@ -10,6 +10,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from skillsync.registry.evals.result import PassRate, Verdict
+from skillsync.registry.outcomes.tally import wilson_bound
 
 LEVEL = Fraction(3, 64)
 """How often, at most, equal skills are called worse. It is 4.7%, which divides into the chances
@@ -17,7 +18,6 @@ that five cases all fall, and that six do."""
 _LARGE_FALL = Fraction(1, 4)
 """In the mean over cases."""
 _GRAVEST_FIRST = ("worse", "unknown", "better", "no difference")
-_Z = 1.96
 
 
 class Comparison(NamedTuple):
@@ -71,10 +71,9 @@ def compare(changes: Sequence[Fraction], level: Fraction = LEVEL) -> Comparison:
 
 def pass_rate(passed: int, checks: int, cases: int) -> PassRate:
     """Return a rate with Wilson's 95% interval, counting each case as one observation."""
-    rate, spread = passed / checks, _Z**2 / cases
-    middle = (rate + spread / 2) / (1 + spread)
-    half = math.sqrt(spread * rate * (1 - rate) + spread**2 / 4) / (1 + spread)
-    return PassRate(rate, min(max(middle - half, 0), rate), max(min(middle + half, 1), rate))
+    rate = passed / checks
+    passes, failures = rate * cases, (1 - rate) * cases
+    return PassRate(rate, wilson_bound(passes, failures), 1 - wilson_bound(failures, passes))
 
 
 def _chance_of_at_most(most: int, sizes: Sequence[int]) -> float:

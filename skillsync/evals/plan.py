@@ -105,6 +105,10 @@ class Plan:
         waiting = {task.folder for task in (*self.to_run, *self.to_judge)}
         return [task for folder, task in self.tasks.items() if folder in waiting]
 
+    def runs_in(self, places: list[Path]) -> dict[Path, Run]:
+        """Return the runs of one side of a pair, once they are made."""
+        return {folder: self.runs[folder] for folder in places}
+
     def begin(self) -> None:
         """Let the next eval of this candidate carry on with this one's runs, until `finish`."""
         for task in self.to_run if self.settings.fresh else ():
@@ -147,7 +151,8 @@ class Plan:
     ) -> Iterator[Pair]:
         """Add each case's tasks. The sides take turns, so that a bad hour affects both alike."""
         sides = [(skills, self._folder(skills)) for skills in (ours, theirs) if skills is not None]
-        grader = None if tests_loading else self.settings.judge
+        needs_judge = not tests_loading and any(case.prose for case in cases)
+        grader = self.settings.judge.fingerprint() if self.settings.judge and needs_judge else None
         numbers = range(1, self.settings.runs + 1)
         seen: Counter[str] = Counter()
         for case in cases:

@@ -126,10 +126,6 @@ def command(
     report = evaluation.run(found, settings, consent=yes)
     try:
         evaluation.share(found, report, share)
-    except Error as error:
-        if share:
-            raise
-        output.warning(f"the result stays on this machine: {error}")
     finally:
         if as_json:
             output.as_json(report.as_json())

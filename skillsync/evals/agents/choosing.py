@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from skillsync.evals.agents.agent import Agent
-from skillsync.support import words
-from skillsync.support.errors import Error, UsageError
+from skillsync.support.errors import Error
 
 NAMES = ("claude", "codex", "gemini", "opencode")
 
@@ -18,12 +17,7 @@ def installed() -> list[str]:
 
 
 def named(name: str, model: str | None, arguments: Sequence[str]) -> Agent:
-    """Return one of the known agents, to be run with these further arguments."""
-    if name not in NAMES:
-        raise UsageError(
-            f"there is no agent named {name}",
-            f"{words.did_you_mean(name, NAMES)}Use {', '.join(NAMES)}, or --agent-command.",
-        )
+    """Return the agent that is one of `NAMES`, to be run with these further arguments."""
     if not (program := shutil.which(name)):
         raise Error(
             f"the {name} program is not on PATH",

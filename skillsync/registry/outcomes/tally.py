@@ -24,10 +24,7 @@ class Tally(NamedTuple):
     @property
     def lower_bound(self) -> float:
         """The Wilson bound of the rate, at 95%: 0.21 for 1 of 1, and 0.78 for 86 of 100."""
-        if not self.successes:
-            return 0
-        spread = _Z * math.sqrt(self.successes * self.failures / self.uses + _Z**2 / 4)
-        return (self.successes + _Z**2 / 2 - spread) / (self.uses + _Z**2)
+        return wilson_bound(self.successes, self.failures)
 
     def without(self, part: "Tally") -> "Tally":
         return Tally(*(max(whole - some, 0) for whole, some in zip(self, part, strict=True)))
@@ -39,6 +36,15 @@ class Tally(NamedTuple):
             "failures": self.failures,
             "success_rate": self.rate,
         }
+
+
+def wilson_bound(successes: float, failures: float) -> float:
+    """Return the low end of Wilson's 95% interval for the rate of success."""
+    if not successes:
+        return 0
+    count = successes + failures
+    spread = _Z * math.sqrt(successes * failures / count + _Z**2 / 4)
+    return (successes + _Z**2 / 2 - spread) / (count + _Z**2)
 
 
 def total(tallies: Iterable[Tally]) -> Tally:

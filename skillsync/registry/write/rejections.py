@@ -119,9 +119,7 @@ def in_commit(objects: Objects, ref: str, record: str) -> Rejection:
     if objects.peel(record)[1:] != ("commit", record):
         raise Error("the record of a rejection must be a commit")
     commit = objects.commit(record)
-    node = objects.node(commit.tree, FILE)
-    fits = node and node.kind == "file" and objects.size(node.handle) <= _MOST_BYTES
-    found = _parse(ref, objects.read(node.handle) if node and fits else None)
+    found = _parse(ref, side_refs.content(objects, record, FILE, _MOST_BYTES).data)
     parents = (found.commit,) if found.kept else ()
     if commit.parents != parents or len(objects.children(commit.tree)) != 1:
         raise Error(f"the record of a rejection holds only {FILE}, with the proposal as its parent")
