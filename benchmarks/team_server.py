@@ -104,7 +104,7 @@ def main() -> int:
         git(registry, "init", "--quiet", "--bare", "--initial-branch=main")
         datasets.commit(registry, skills, first=True)
         env = {"PATH": os.environ["PATH"], "HOME": scratch, "GIT_CONFIG_NOSYSTEM": "1"}
-        env["SKILLSYNC_CACHE_DIR"] = str(home / "cache")
+        env |= {"SKILLSYNC_CACHE_DIR": str(home / "cache"), "SKILLSYNC_SEARCH_MODEL": "none"}
         file = ["--tokens", str(home / "tokens.json")]
         readable = _grant(registry, skills)
         tokens = [

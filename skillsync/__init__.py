@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from skillsync.api.library import apply, get, log, outcome, publish, save, search
     from skillsync.api.library import list_skills as list
     from skillsync.api.pipelines import Pipeline, compose, run
-    from skillsync.api.values import Copy, Package, Skill
+    from skillsync.api.values import Copy, Hit, Package, Skill
     from skillsync.api.workspaces import Workspace
     from skillsync.support.errors import Error, NotFound
     from skillsync.support.version import __version__
@@ -19,6 +19,7 @@ __all__ = [
     "Context",
     "Copy",
     "Error",
+    "Hit",
     "NotFound",
     "Package",
     "Pipeline",
@@ -45,7 +46,7 @@ _HOMES = {
     "api.entry_point": ("entry",),
     "api.library": ("apply", "get", "list", "log", "outcome", "publish", "save", "search"),
     "api.pipelines": ("Pipeline", "compose", "run"),
-    "api.values": ("Copy", "Package", "Skill"),
+    "api.values": ("Copy", "Hit", "Package", "Skill"),
     "api.workspaces": ("Workspace",),
     "support.errors": ("Error", "NotFound"),
     "support.version": ("__version__",),

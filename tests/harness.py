@@ -80,6 +80,7 @@ class Machine:
             "SKILLSYNC_DATA_DIR": str(self.data),
             "SKILLSYNC_CACHE_DIR": str(self.cache),
             "SKILLSYNC_SYSTEM_CONFIG_DIR": str(home / "system"),
+            "SKILLSYNC_SEARCH_MODEL": "none",  # or each first search would download one
         }
         # Sample hooks and housekeeping would be much of the suite's files and processes.
         for folder in TEMPLATE_FOLDERS:

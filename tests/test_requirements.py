@@ -33,7 +33,7 @@ def pinned(name):
     return {pin.name: Version(str(pin.specifier).removeprefix("==")) for pin in pins}
 
 
-@pytest.mark.parametrize("extra", ["server", "test", "dev"])
+@pytest.mark.parametrize("extra", ["semantic", "server", "test", "dev"])
 def test_the_development_set_meets_every_requirement(extra):
     pins = pinned("dev.txt")
     assert [r for r in declared(extra) if pins[canonicalize_name(r.name)] not in r.specifier] == []
@@ -41,7 +41,7 @@ def test_the_development_set_meets_every_requirement(extra):
 
 def test_the_lowest_set_is_exactly_the_floors():
     pins = pinned("lowest.txt")
-    for one in declared("server", "test"):
+    for one in declared("semantic", "server", "test"):
         [floor] = [part.version for part in one.specifier if part.operator == ">="]
         assert pins[canonicalize_name(one.name)] == Version(floor), one
 

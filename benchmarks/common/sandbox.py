@@ -126,6 +126,7 @@ def _environment(home: Path, temporary: Path, proxy: str) -> dict[str, str]:
         "XDG_DATA_HOME": str(home / ".local/share"),
         "XDG_STATE_HOME": str(home / ".local/state"),
         "GIT_CONFIG_NOSYSTEM": "1",
+        "SKILLSYNC_SEARCH_MODEL": "none",
         **dict.fromkeys(("CI", "DISABLE_TELEMETRY", "DO_NOT_TRACK", "APM_E2E_TESTS"), "1"),
         **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy),
         **dict.fromkeys(("no_proxy", "NO_PROXY"), "127.0.0.1"),

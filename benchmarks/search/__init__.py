@@ -1,1 +1,1 @@
-"""The data and the baseline for the benchmarks that search."""
+"""The benchmarks of search, with their data and their baseline."""

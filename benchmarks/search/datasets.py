@@ -10,15 +10,20 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from benchmarks.registries.repository import git
 from skillsync.git.source import Source
 from skillsync.registry.read.git_registry import GitRegistry
 from skillsync.registry.read.registry import Registry
+from skillsync.skill import names
 from skillsync.skill.metadata import front_matter, summary
 
-SETS = ("skillsbench", "toole")
+T = TypeVar("T")
+
+SKILLSBENCH, TOOLE, QUESTIONS = "SkillsBench", "ToolE", "Short questions"
+_HERE = Path(__file__).parent
+_HALVES = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "both": slice(None)}
 
 
 class Skill(NamedTuple):
@@ -32,7 +37,7 @@ class Labelled(NamedTuple):
     relevant: list[str]
 
 
-def parser(description: str | None) -> argparse.ArgumentParser:
+def parser(description: str | None, *, halves: bool = False) -> argparse.ArgumentParser:
     def data_folder(text: str) -> Path:
         if not Path(text, "search").is_dir():
             raise argparse.ArgumentTypeError(f"{text} has no search/; see docs/benchmarks.md")
@@ -40,7 +45,31 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
     made = argparse.ArgumentParser(description=description)
     made.add_argument("data", type=data_folder, help="a folder with search/ and skill-repos/")
+    if halves:
+        made.add_argument(
+            "--half", choices=_HALVES, default="held-out", help="which queries to ask"
+        )
     return made
+
+
+def half(queries: list[T], which: str) -> list[T]:
+    """Return every other query. Constants are tuned on one half, and reported on the other."""
+    return queries[_HALVES[which]]
+
+
+def labelled_sets(data: Path) -> Iterator[tuple[str, list[Skill], list[Labelled]]]:
+    for name in (SKILLSBENCH, TOOLE):
+        yield name, labelled_skills(data, name.lower()), labelled_queries(data, name.lower())
+    yield QUESTIONS, real_skills(data), [Labelled(**row) for row in _own_rows("questions")]
+
+
+def unrelated_requests() -> list[str]:
+    return (_HERE / "unrelated.txt").read_text().splitlines()
+
+
+def written_repeats() -> list[dict]:
+    """Return new skills, each with the names of the real skills that it `repeats`."""
+    return _own_rows("repeats")
 
 
 def labelled_skills(data: Path, name: str) -> list[Skill]:
@@ -48,7 +77,8 @@ def labelled_skills(data: Path, name: str) -> list[Skill]:
 
 
 def labelled_queries(data: Path, name: str) -> list[Labelled]:
-    return [Labelled(row["query"], row["relevant"]) for row in _rows(data, f"{name}-queries")]
+    rows = _rows(data, f"{name}-queries")
+    return [Labelled(row["query"], list(map(names.normalize, row["relevant"]))) for row in rows]
 
 
 def real_skills(data: Path) -> list[Skill]:
@@ -113,3 +143,7 @@ def commit(repository: Path, skills: Iterable[Skill], *, first: bool = False) ->
 def _rows(data: Path, name: str) -> list[dict]:
     with gzip.open(data / "search" / f"{name}.jsonl.gz", "rt", encoding="utf-8") as file:
         return [json.loads(line) for line in file]
+
+
+def _own_rows(name: str) -> list[dict]:
+    return [json.loads(line) for line in (_HERE / f"{name}.jsonl").read_text().splitlines()]

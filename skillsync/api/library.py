@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from skillsync.api.edge import Registry, as_text, public
-from skillsync.api.values import Package, Skill, build
+from skillsync.api.values import Hit, Package, Skill, build
 from skillsync.registry import cache
 from skillsync.registry.outcomes import sharing
 from skillsync.registry.publish import drafts, saving
@@ -119,10 +119,11 @@ def search(
     limit: int = 10,
     registry: Registry = None,
     offline: bool = False,
-) -> list[Skill]:
+) -> list[Hit]:
     """Return the best matches for any text, best first."""
     query = Query(text, _several(tags), category, folder, limit)
-    return [_rated(one) for one in searching.search(Scope(as_text(registry), offline), query)]
+    hits = searching.search(Scope(as_text(registry), offline), query)
+    return [build(Hit, hit.as_json(), message=hit.revision.message) for hit in hits]
 
 
 @public

@@ -34,6 +34,13 @@ class Skill:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Hit(Skill):
+    """A skill that a search found."""
+
+    match: Literal["strong", "weak"]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Package(Skill):
     """A skill with its content."""
 

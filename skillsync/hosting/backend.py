@@ -16,6 +16,8 @@ from skillsync.registry.publish.types import PublishOptions, PublishResult
 from skillsync.registry.read.pool import Found, NoRegistry
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
+from skillsync.registry.search import repeats
+from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.searcher import Query
 from skillsync.registry.write.change import Mode
 from skillsync.skill import diff, paths, reference, requirements
@@ -38,8 +40,8 @@ class SkillBackend:
     def __init__(self, scope: Scope | None = None) -> None:
         self.scope = scope or Scope()
 
-    def search(self, query: Query) -> list[Rated]:
-        return searching.search(self.scope, query)
+    def search(self, query: Query) -> list[Hit]:
+        return searching.search(self.scope, query, wait=False)
 
     def skills(
         self,
@@ -96,7 +98,7 @@ class SkillBackend:
         return used.as_json()
 
     def publish(self, files: Package, options: PublishOptions) -> PublishResult:
-        return uploads.publish_files(files, options)
+        return repeats.noticed(uploads.publish_files(files, options))
 
     def publish_from_agent(self, files: Package, options: PublishOptions) -> PublishResult:
         """Publish an agent's files. An omitted file is removed only if the agent saw them all."""

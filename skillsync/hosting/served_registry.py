@@ -11,23 +11,26 @@ from typing import TypeVar
 from skillsync.git import transport
 from skillsync.git.failures import NoDefaultBranch, Overloaded
 from skillsync.git.source import Source
+from skillsync.hosting.served_meaning import ServedMeaning
 from skillsync.hosting.snapshot import Snapshot
+from skillsync.hosting.view import ReaderView
 from skillsync.registry import cache, pace, pushers
 from skillsync.registry.evals import store as evals
 from skillsync.registry.outcomes import ledger, sharing, turns
 from skillsync.registry.read.pool import NoRegistry, Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.search import corpus
+from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.searcher import Query, Searcher
 from skillsync.registry.write import proposals
 from skillsync.support import clock, events, files, once
 from skillsync.support.errors import CacheDamaged, Error, Failure, RemoteError
-from skillsync.workspace.browse.browse import Rated
 
 T = TypeVar("T")
 
 _DEBOUNCE_SECONDS = 0.2
 _CATCH_UP_SECONDS = 1
+_RETRY_SECONDS = 300
 
 
 class ServedRegistry:
@@ -61,6 +64,7 @@ class ServedRegistry:
         self._next_push = 0.0
         self.interval = pace.SERVER_INTERVAL
         self._searcher: Searcher | None = None
+        self.meaning = ServedMeaning()
         self.snapshot: Snapshot
         self.refresh(stale_ok=True)
         self._check_has_history()  # only asking an address shows that it is a site
@@ -78,7 +82,7 @@ class ServedRegistry:
                 "Make a registry of its skills with `skillsync init PATH --from FOLDER`.",
             )
 
-    def search(self, person: str | None, query: Query) -> list[Rated]:
+    def search(self, person: str | None, query: Query) -> list[Hit]:
         return self.retrying(lambda: self._search(person, query))
 
     def retrying(self, job: Callable[[], T]) -> T:
@@ -90,12 +94,24 @@ class ServedRegistry:
             self.rebuild(registry)
             return job()
 
-    def _search(self, person: str | None, query: Query) -> list[Rated]:
-        with self._searching:  # so that the roles and the skills are of one commit
-            assert self._searcher is not None
-            view = self.snapshot.view(person)
-            hits = self._searcher.search(query, view.scores(), view=view if view.visible else None)
-        return [Rated(view, hit.revision, hit.score) for hit in hits]
+    def _search(self, person: str | None, query: Query) -> list[Hit]:
+        with self._searching:
+            view, part, searcher = self._reading_as(person)
+            skills = searcher.listed(part)
+        similarities = self.meaning.compare(query.text, view, skills)  # while others search
+        with self._searching:
+            view, part, searcher = self._reading_as(person)
+            hits = searcher.search(query, view.scores(), view=part, similarities=similarities)
+        return [hit._replace(registry=view) for hit in hits]
+
+    def _reading_as(self, person: str | None) -> tuple[ReaderView, ReaderView | None, Searcher]:
+        """Return a person's view, the same again if it hides anything, and the searcher.
+
+        Hold `_searching`, so that the roles and the skills are of one commit.
+        """
+        assert self._searcher is not None
+        view = self.snapshot.view(person)
+        return view, view if view.visible else None, self._searcher
 
     def unheard_of(self, commits: Iterable[str]) -> list[str]:
         """Return those of these commits that are not on the branch, as far as this server knows."""
@@ -144,6 +160,7 @@ class ServedRegistry:
         self.repeat("follow the registry", self._poll, self.interval, self._stopped)
         self.repeat("read who pushed", self._read_pushers, self.interval, self._stopped)
         self.repeat("share outcomes", lambda: self._exchange(rest), self.interval, self._counted)
+        self.repeat("search by meaning", self.meaning.catch_up, _RETRY_SECONDS, self.meaning.behind)
         try:
             yield
         finally:
@@ -235,6 +252,7 @@ class ServedRegistry:
                 self._searcher = self._searcher or Searcher(snapshot.registry)
                 self.snapshot = snapshot
                 self._searcher.move_to(snapshot.registry, skills)
+            self.meaning.move_to(snapshot.registry, skills)
             self._seen = state
             self.changed.set()
 

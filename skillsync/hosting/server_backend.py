@@ -23,6 +23,8 @@ from skillsync.registry.revision import Revision
 from skillsync.registry.roles import agents
 from skillsync.registry.roles.refusals import Refused
 from skillsync.registry.roles.roles import Role
+from skillsync.registry.search import repeats
+from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.searcher import Query
 from skillsync.registry.solver import solving
 from skillsync.registry.write.change import Mode
@@ -32,7 +34,7 @@ from skillsync.skill.package import Package
 from skillsync.support.errors import BadSkill, Error, Failure
 from skillsync.support.person import Person
 from skillsync.workspace.browse import using
-from skillsync.workspace.browse.browse import Rated, Scope
+from skillsync.workspace.browse.browse import Scope
 
 
 class ServerBackend(SkillBackend):
@@ -75,7 +77,7 @@ class ServerBackend(SkillBackend):
         if self.highest_role < Role.READER:
             raise Refused("you have no role in this registry", "Ask one of its owners for one.")
 
-    def search(self, query: Query) -> list[Rated]:
+    def search(self, query: Query) -> list[Hit]:
         return self.served.search(self.person, query)
 
     def dependencies(self, revision: Revision) -> list[Revision]:
@@ -105,7 +107,8 @@ class ServerBackend(SkillBackend):
             self._refuse_hidden_conflicts(files, options)
             result = uploads.publish_files(files, replace(options, to=self.served.written))
         shown = [one._replace(revision=self.view.redact(one.revision)) for one in result.outcomes]
-        return result._replace(registry=self.view, outcomes=shown)
+        result = result._replace(registry=self.view, outcomes=shown)
+        return repeats.noticed(result, lambda view: self.served.meaning.index)
 
     def roster(self) -> Roster:
         records, stale = self.agents.records, self.agents.is_stale

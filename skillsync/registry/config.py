@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 FILE = "config.toml"
 PERSONAL = "personal"
+MODEL_VARIABLE = "SKILLSYNC_SEARCH_MODEL"
 SUGGESTED = {
     "anthropics": Source("https://github.com/anthropics/skills.git"),
     "google": Source("https://github.com/google/skills.git"),
@@ -33,7 +34,7 @@ _SYSTEM_HINT = "Ask whoever looks after this machine to mend that."
 _SOURCES_KEY = "allowed_sources"
 _KEYS = (
     *("format", "default", "registries", "trusted", "allowed_targets", "moved", "share_outcomes"),
-    *("servers", _SOURCES_KEY),
+    *("servers", "search_model", _SOURCES_KEY),
 )
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
@@ -51,6 +52,8 @@ class Config:
     share_outcomes: bool = True
     allowed_sources: "AllowedSources | None" = None
     """This file's own list. `source_lists` has all that bind."""
+    search_model: tuple[str, Path] | None = None
+    """As written, with the folder of the file that says so."""
 
     @cached_property
     def _with_system(self) -> "list[Config]":
@@ -60,6 +63,16 @@ class Config:
     def source_lists(self) -> "list[AllowedSources]":
         """The lists of allowed sources. A source must be on each, so none can widen another."""
         return [one.allowed_sources for one in self._with_system if one.allowed_sources]
+
+    def chosen_search_model(self) -> tuple[str, Path]:
+        """Return the setting that counts, which is empty for the default, and where it starts.
+
+        The variable comes first, then the user's config, and then the system's.
+        """
+        if written := os.environ.get(MODEL_VARIABLE):
+            return written, Path()
+        settings = (one.search_model for one in (self, *self._with_system) if one.search_model)
+        return next(settings, ("", Path()))
 
     def refusal(self, source: Source) -> "NotAllowed | None":
         """Return why this machine may not take skills from a source, or None if it may.
@@ -234,6 +247,8 @@ def _read(path: Path, hint: str = _HINT) -> Config:
         table.get("share_outcomes", bool) is not False,
     )
     config.registries = {name: config._through_server(one) for name, one in registries.items()}
+    if model := table.get("search_model", str):
+        config.search_model = model, path.parent
     if _SOURCES_KEY in table.data:
         from skillsync.registry import allowed_sources  # few machines have a list
 

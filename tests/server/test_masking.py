@@ -153,6 +153,7 @@ def test_search_finds_only_what_the_list_shows(backends, text):
     reader, root = backends
     listed = [one.as_json() for one in reader.skills()]
     hits = [one.as_json() for one in reader.search(Query(text))]
+    assert all(hit.pop("match") == "strong" for hit in hits)
     assert all(hit in listed for hit in hits) and SECRET not in str(hits).lower()
     expected = {"fruit": {"copied", "twin"}, "twin": {"twin"}, "copied": {"copied"}}
     assert {hit["name"] for hit in hits} == expected.get(text, set())

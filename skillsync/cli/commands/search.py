@@ -5,8 +5,10 @@ from typing import Any
 import click
 
 from skillsync.cli import figures, options, output
+from skillsync.registry.search import ranking
+from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.searcher import Query
-from skillsync.workspace.browse import browse, searching
+from skillsync.workspace.browse import searching
 from skillsync.workspace.browse.browse import Scope
 
 _OPTION = re.compile(r"-h|--|--[a-z][a-z-]*(=.*)?", re.DOTALL)
@@ -48,6 +50,8 @@ def command(words: tuple[str, ...], scope: Scope, as_json: bool, **filters: Any)
     """Find skills by a word, a question or a whole pasted task."""
     query = Query(" ".join(words), **filters)
     hits = searching.search(scope, query)
+    if ranking.all_weak(hits):
+        output.aside("No skill fits well. These are only weak matches, and may be unrelated.")
     if as_json:
         output.as_json([hit.as_json() for hit in hits])
     if not hits:
@@ -57,18 +61,25 @@ def command(words: tuple[str, ...], scope: Scope, as_json: bool, **filters: Any)
         _table(hits)
 
 
-def _table(hits: list[browse.Rated]) -> None:
+def _table(hits: list[Hit]) -> None:
     names = Counter((hit.registry, hit.revision.name) for hit in hits)
+    header = ("SKILL", "MATCH", "REGISTRY", "REVISION", "AUTHOR", "PARAMS", *figures.HEADER)
     output.table(
-        ("SKILL", "REGISTRY", "REVISION", "AUTHOR", "PARAMS", *figures.HEADER, "DESCRIPTION"),
-        [
-            (
-                skill.location if names[registry, skill.name] > 1 else skill.name,
-                registry.name,
-                skill.label if skill.commit else None,
-                *(output.person(skill.author), ",".join(skill.traits.params)),
-                *(score.own.uses, *figures.cells(score)[1:], figures.description(registry, skill)),
-            )
-            for registry, skill, score in hits
-        ],
+        (*header, "DESCRIPTION"),
+        [_row(hit, has_namesake=names[hit.registry, hit.revision.name] > 1) for hit in hits],
+    )
+
+
+def _row(hit: Hit, *, has_namesake: bool) -> tuple[object, ...]:
+    skill = hit.revision
+    return (
+        skill.location if has_namesake else skill.name,
+        hit.match,
+        hit.registry.name,
+        skill.label if skill.commit else None,
+        output.person(skill.author),
+        ",".join(skill.traits.params),
+        hit.score.own.uses,
+        *figures.cells(hit.score)[1:],
+        figures.description(hit.registry, skill),
     )

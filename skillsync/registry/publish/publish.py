@@ -33,6 +33,7 @@ from skillsync.registry.publish.types import (
 from skillsync.registry.read.pool import Pool
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
+from skillsync.registry.search import repeats
 from skillsync.registry.write import destination, writer
 from skillsync.registry.write.change import Change, Mode, Written
 from skillsync.skill import folder, paths, tree
@@ -47,7 +48,8 @@ def publish(
     candidates = drafts.candidates(folders)
     if options.base and len(candidates) > 1:
         raise UsageError("--base names a revision of one skill", "Publish that skill on its own.")
-    return publish_candidates(candidates, Selector(options.include, options.exclude), options, pool)
+    selector = Selector(options.include, options.exclude)
+    return repeats.noticed(publish_candidates(candidates, selector, options, pool))
 
 
 def publish_candidates(

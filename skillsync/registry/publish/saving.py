@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skillsync.registry.publish import uploads
 from skillsync.registry.publish.types import PublishOptions, PublishResult
+from skillsync.registry.search import repeats
 from skillsync.skill import paths
 from skillsync.skill.metadata import front_matter, templates, traits
 from skillsync.skill.package import File, Package
@@ -23,7 +24,7 @@ class Template(NamedTuple):
 
 
 def save(template: Template, options: PublishOptions) -> PublishResult:
-    return uploads.publish_files(*prepared(template, options))
+    return repeats.noticed(uploads.publish_files(*prepared(template, options)))
 
 
 def prepared(template: Template, options: PublishOptions) -> tuple[Package, PublishOptions]:

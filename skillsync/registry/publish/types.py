@@ -60,6 +60,8 @@ class PublishOutcome(NamedTuple):
     replayed: bool = False
     left_out: Sequence[str] = ()
     mended: Sequence[str] = ()
+    similar: Sequence[str] = ()
+    """The names of the skills that a new one nearly repeats."""
 
     def as_proposed(self) -> "PublishOutcome":
         """Return this outcome without a revision number, which it gets only when merged."""
@@ -73,6 +75,7 @@ class PublishOutcome(NamedTuple):
             "replayed": self.replayed,
             "left_out": list(self.left_out),
             "mended": list(self.mended),
+            "similar": list(self.similar),
         }
 
 

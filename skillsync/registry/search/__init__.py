@@ -1,1 +1,1 @@
-"""Full-text search of skills."""
+"""Searching skills, by their words and by their meaning."""

@@ -1,5 +1,6 @@
-"""Which skills of a registry can be found, and keeping their text in the store."""
+"""Which skills of a registry can be found, and the text that they are found by."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
@@ -14,6 +15,11 @@ from skillsync.skill.metadata import front_matter
 from skillsync.support import events
 
 BODY_CHARACTERS = 1_000_000
+_OPENING_CHARACTERS = 20_000
+_OPENING_WORDS = 100
+_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+
+Listed = Mapping[Key, Revision]
 
 
 def usable(registry: Registry) -> dict[Key, Revision]:
@@ -37,7 +43,7 @@ def _replacements(registry: Registry, yanked: Revision) -> Iterator[Revision]:
 
 
 def update_store(
-    store: SearchIndex, registry: Registry, skills: Mapping[Key, Revision], ids: dict[Key, int]
+    store: SearchIndex, registry: Registry, skills: Listed, ids: dict[Key, int]
 ) -> None:
     """Make the store and its `ids` hold just `skills`, reading only those that it lacks."""
     held = len(ids)
@@ -50,11 +56,26 @@ def update_store(
         store.compact()
 
 
+def heading(skill: Revision) -> str:
+    """Return a skill's name and description, as one sentence for a model to read."""
+    return f"{skill.name.replace('-', ' ')}: {skill.description}"
+
+
+def gist(registry: Registry, skill: Revision) -> tuple[str, str]:
+    """Return what a skill's vector is made from: its heading, and the opening of its prose."""
+    prose = _CODE.sub("", _body(registry, skill)[:_OPENING_CHARACTERS])
+    return heading(skill), " ".join(prose.split()[:_OPENING_WORDS])
+
+
 def _text(registry: Registry, skill: Revision) -> SkillText:
+    tags = " ".join([*skill.traits.tags, skill.traits.category or ""])
+    parts = (skill.name, skill.description, tags, _body(registry, skill)[:BODY_CHARACTERS])
+    return SkillText(*map(terms.of_skill, parts))
+
+
+def _body(registry: Registry, skill: Revision) -> str:
     assert skill.tree is not None
     file = tree_skills.skill_file(registry.objects, skill.tree)
     most = limits.SKILL_FILE_BYTES
     data = tree.read_file(registry.objects, skill.tree, *file, most) if file else b""
-    tags = " ".join([*skill.traits.tags, skill.traits.category or ""])
-    parts = (skill.name, skill.description, tags, front_matter.body(data)[:BODY_CHARACTERS])
-    return SkillText(*map(terms.of_skill, parts))
+    return front_matter.body(data)

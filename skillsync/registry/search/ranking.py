@@ -1,11 +1,12 @@
 """The order of hits: by relevance and reliability, and across registries."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from skillsync.registry.outcomes.scores import Score
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
+from skillsync.registry.search.blending import Match
 
 LIFT = 0.2
 """The share of its own relevance that a perfectly reliable skill gains."""
@@ -19,6 +20,20 @@ class Hit(NamedTuple):
     exact: bool
     """Whether the query is this skill's name."""
     is_deprecated: bool = False
+    match: Match = "strong"
+    is_filler: bool = False
+    """Whether it is weak in a search by meaning, which finds something for every place.
+
+    It comes after all other hits, or it would push out a public or deprecated skill that fits.
+    """
+
+    def as_json(self) -> dict[str, Any]:
+        return self.registry.facts(self.revision) | self.score.as_json() | {"match": self.match}
+
+
+def all_weak(hits: Sequence[Hit]) -> bool:
+    """Return whether there are hits, and none of them is a strong match."""
+    return bool(hits) and all(hit.match == "weak" for hit in hits)
 
 
 def best(hits: Iterable[Hit], limit: int) -> list[Hit]:
@@ -32,18 +47,21 @@ def merge(company: Iterable[Hit], public: Iterable[Hit], limit: int) -> list[Hit
     hits that are twice as relevant as the company hits that they push out.
     """
     seen: set[tuple[str, str | None]] = set()
-    ours, theirs = (best(_unseen(hits, seen), limit) for hits in (company, public))
+    tiers = [best(_unseen(hits, seen), limit) for hits in (company, public)]
+    ours, theirs = ([hit for hit in tier if not hit.is_filler] for tier in tiers)
     taken, most = limit - len(ours), (limit + 1) // 3
     while taken < min(most, len(theirs)) and _outweighs(theirs[taken], ours[-1]):
         ours.pop()
         taken += 1
-    return sorted(ours + theirs[:taken], key=lambda hit: hit.is_deprecated)
+    chosen = ours + theirs[:taken] + [hit for tier in tiers for hit in tier if hit.is_filler]
+    return sorted(chosen, key=lambda hit: (hit.is_filler, hit.is_deprecated))[:limit]
 
 
-def _order(hit: Hit) -> tuple[bool, bool, float, str, str]:
+def _order(hit: Hit) -> tuple[bool, bool, bool, float, str, str]:
     merit = hit.relevance * (1 + LIFT * hit.score.reliability)
     skill = hit.revision
-    return hit.is_deprecated, not hit.exact, -round(merit, 9), skill.name, skill.location
+    tier = hit.is_filler, hit.is_deprecated, not hit.exact
+    return *tier, -round(merit, 9), skill.name, skill.location
 
 
 def _outweighs(public: Hit, company: Hit) -> bool:

@@ -32,12 +32,21 @@ class Rarity(NamedTuple):
     def idf(self, field: Field, term: str) -> float:
         """Return the IDF, never higher in bodies than in heads, or a passing mention could win."""
         found = max(self.found.get((field, term), 0), self.found.get(("heads", term), 0))
-        return math.log(1 + (self.total - found + 0.5) / (found + 0.5))
+        return _idf(self.total, found)
+
+    @property
+    def highest_idf(self) -> float:
+        """The IDF of a word that only one skill has."""
+        return _idf(max(self.total, 1), 1)
 
     def is_redundant(self, field: Field, term: str) -> bool:
         """Return whether a term is a prefix that finds no more skills than the word itself."""
         word = term.removesuffix(PREFIX)
         return word != term and self.found.get((field, word)) == self.found.get((field, term))
+
+
+def _idf(total: int, found: int) -> float:
+    return math.log(1 + (total - found + 0.5) / (found + 0.5))
 
 
 def rarity(postings: Postings, terms: Iterable[str]) -> Rarity:
@@ -67,11 +76,12 @@ def scores(
     shared: Rarity,
     admits: Callable[[int], object],
     wanted: int,
+    also: Iterable[int] = (),
 ) -> dict[int, float]:
-    """Return relevance by id, for at least `wanted` admitted skills if so many match.
+    """Return BM25 by id, for at least `wanted` admitted skills if so many match.
 
     The most telling terms choose the contenders. Once the budget is spent, the others only add to
-    the contenders' scores, and the least telling are dropped.
+    the contenders' scores, and the least telling are dropped. Those in `also` contend in any case.
     """
     weights = {
         (field, term): _fields_of(term)[field]
@@ -99,10 +109,10 @@ def scores(
     if not postponed:
         return totals
     ranked = sorted(totals, key=totals.__getitem__, reverse=True)
-    contenders = list(islice(filter(admits, ranked), wanted + _CONTENDERS))
+    contenders = list({*islice(filter(admits, ranked), wanted + _CONTENDERS), *also})
     budget = _PASSED_PER_SCORED * allowance
     for pair in postponed:
         if budget > 0:
             budget -= own.found[pair] + _PASSED_PER_SCORED * min(own.found[pair], _CONTENDERS)
             add(pair, contenders)
-    return {id: totals[id] for id in contenders}
+    return {id: totals[id] for id in contenders if id in totals}

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache as memoized
 from functools import lru_cache, partial
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from skillsync.registry import cache
 from skillsync.registry.outcomes.scores import Scores
@@ -12,18 +12,19 @@ from skillsync.registry.read.lookup import in_folder
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.revision import Revision
 from skillsync.registry.search import corpus, ranking, relevance, terms
-from skillsync.registry.search.postings import AllPostings, Postings, ViewPostings
+from skillsync.registry.search.corpus import Listed
+from skillsync.registry.search.matcher import Admitting, Corpus, Matcher
+from skillsync.registry.search.postings import AllPostings, ViewPostings
 from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.relevance import Rarity
 from skillsync.registry.search.store import VERSION, Key, SearchIndex
 from skillsync.support import events, folders
 from skillsync.support.errors import CacheDamaged
 
+if TYPE_CHECKING:
+    from skillsync.embedding.vectors import Similarities
+
 T = TypeVar("T")
-Skills = Mapping[int, Revision]
-"""By their ids in the store."""
-Admitting = Callable[[int], Revision | None]
-"""Gives the skill of an id, if it may be a hit."""
 
 _MOST_PARTS = 64
 
@@ -49,21 +50,19 @@ class Searcher:
         self.path = registry.cache / f"search-{VERSION}-{view}.sqlite"
         self._lock = threading.Lock()
         self._store: SearchIndex | None = None
-        self._postings: AllPostings
-        self._part: Callable[[Registry], tuple[ViewPostings, Skills]]
+        self._whole: Corpus
+        self._part: Callable[[Registry], Corpus]
         self._seen: object = None
-        self._usable: tuple[object, Mapping[Key, Revision]] = (None, {})
-        self._skills: dict[int, Revision] = {}
-        self._named: dict[str, list[int]] = {}
+        self._usable: tuple[object, Listed] = (None, {})
 
     def update(self) -> None:
         """Catch up now, so that no query has to."""
         if not self.registry.has_history:
             with self._lock:
                 self._seen = None
-        self._read(lambda postings: None)
+        self._read(lambda: None)
 
-    def move_to(self, registry: Registry, skills: Mapping[Key, Revision]) -> None:
+    def move_to(self, registry: Registry, skills: Listed) -> None:
         """Catch up with a later state of the registry, whose `corpus.usable` is `skills`."""
         with self._lock:
             self.registry, self._usable = registry, ((registry.tip, registry.known.yanks), skills)
@@ -75,7 +74,11 @@ class Searcher:
 
     def rarity(self, text: str) -> Rarity:
         said = terms.of_query(text)
-        return self._read(lambda postings: relevance.rarity(postings, said))
+        return self._read(lambda: relevance.rarity(self._whole.postings, said))
+
+    def listed(self, view: Registry | None = None) -> Listed:
+        """Return the skills that can be found, in the whole registry or in one view of it."""
+        return self._read(lambda: self._corpus(view).listed)
 
     def search(
         self,
@@ -84,53 +87,34 @@ class Searcher:
         *,
         view: Registry | None = None,
         rarity: Rarity | None = None,
+        similarities: "Similarities | None" = None,
     ) -> list[Hit]:
-        """Return the best hits, best first.
+        """Return the best hits, best first. Without `similarities`, only words count.
 
         `view` is the part of this registry that one reader may see. Only the revisions that it
         lists are matched, weighed and returned.
 
         Hits from several registries can be compared when each is given their pooled `rarity`.
         """
-        said, name = terms.of_query(query.text), terms.as_name(query.text)
-
         registry = view or self.registry
 
-        def matches(postings: Postings, admitted: Admitting, limit: int) -> list[Hit]:
-            own = relevance.rarity(postings, said)
-            found = relevance.scores(postings, said, own, rarity or own, admitted, limit)
-            exact = self._named.get(name, [])
-            others = sorted(found.keys() - exact, key=found.__getitem__, reverse=True)
-            hits: list[Hit] = []
-            for id in (*exact, *others):
-                value = found.get(id, 0.0)
-                at_best = value * (1 + ranking.LIFT)
-                out_of_reach = len(hits) >= limit and at_best < hits[limit - 1].relevance
-                if out_of_reach and id not in exact:
-                    break
-                if skill := admitted(id):
-                    facts = scores.skill(skill), value, id in exact, is_deprecated(skill)
-                    hits.append(Hit(self.registry, skill, *facts))
-            return ranking.best(hits, limit)
-
-        def is_deprecated(skill: Revision) -> bool:
-            return registry.deprecation_of(skill) is not None
-
-        def run(postings: Postings) -> list[Hit]:
-            skills: Skills = self._skills
-            if view:
-                postings, skills = self._part(view)
-            admitted, limit = _admitting(query, skills), min(query.limit, len(skills))
+        def run() -> list[Hit]:
+            part = self._corpus(view)
+            matcher = Matcher(query.text, registry, part, scores, rarity, similarities)
+            admitted, limit = _admitting(query, part.skills), min(query.limit, len(part.skills))
             hits: list[Hit] = []
             # Deprecated skills get only the places that the others leave.
-            for tier in _tiers(admitted, is_deprecated) if registry.deprecated else [admitted]:
-                if len(hits) < limit:
-                    hits += matches(postings, tier, limit - len(hits))
-            return hits
+            for tier in _tiers(admitted, registry) if registry.deprecated else [admitted]:
+                if places := limit - sum(not hit.is_filler for hit in hits):
+                    hits += matcher.best(tier, places)
+            return ranking.best(hits, limit)
 
         return self._read(run)
 
-    def _read(self, action: Callable[[Postings], T]) -> T:
+    def _corpus(self, view: Registry | None) -> Corpus:
+        return self._part(view) if view else self._whole
+
+    def _read(self, action: Callable[[], T]) -> T:
         with self._lock:
             try:
                 return self._attempt(action)
@@ -143,16 +127,16 @@ class Searcher:
                     self.path.unlink(missing_ok=True)
                 return self._attempt(action)
 
-    def _attempt(self, action: Callable[[Postings], T]) -> T:
+    def _attempt(self, action: Callable[[], T]) -> T:
         state = self.registry.tip, self.registry.known.yanks
         if self._store and self._store.is_current():
             with self._store.reading() as version:
                 if self._seen == (state, version):
-                    return action(self._postings)
+                    return action()
         with cache.sealed(self.path):
             return self._after_catching_up(action)
 
-    def _after_catching_up(self, action: Callable[[Postings], T]) -> T:
+    def _after_catching_up(self, action: Callable[[], T]) -> T:
         if self._store is None or not self._store.is_current():
             self._close()
             if not self.path.parent.is_dir() and self.registry.tip:
@@ -165,25 +149,27 @@ class Searcher:
             skills = self._usable[1] if self._usable[0] == state else corpus.usable(self.registry)
             ids = store.ids()
             if ids.keys() == skills.keys():
-                self._remember(store, {ids[key]: skill for key, skill in skills.items()})
+                self._remember(store, skills, ids)
                 self._seen = state, version
-                return action(self._postings)
+                return action()
         # The query shares the transaction, or another process could write in between.
         read = version
         with store.writing() as version:
             ids = ids if version == read else store.ids()
             corpus.update_store(store, self.registry, skills, ids)
-            self._remember(store, {id: skills[key] for key, id in ids.items()})
-            result = action(self._postings)
+            self._remember(store, skills, ids)
+            result = action()
         self._seen = state, version
         return result
 
-    def _remember(self, store: SearchIndex, skills: dict[int, Revision]) -> None:
-        self._postings = AllPostings(store, len(skills))
-        self._part = lru_cache(_MOST_PARTS)(partial(_part, self._postings, skills))
-        self._skills, self._named = skills, {}
-        for id, skill in skills.items():
-            self._named.setdefault(skill.name, []).append(id)
+    def _remember(self, store: SearchIndex, listed: Listed, ids: Mapping[Key, int]) -> None:
+        named: dict[str, list[int]] = {}
+        for (name, _), id in ids.items():
+            named.setdefault(name, []).append(id)
+        postings = AllPostings(store, len(ids))
+        skills = {id: listed[key] for key, id in ids.items()}
+        self._whole = Corpus(postings, skills, listed, ids, named)
+        self._part = lru_cache(_MOST_PARTS)(partial(_part, self._whole, postings))
 
     def _close(self) -> None:
         if self._store:
@@ -191,7 +177,7 @@ class Searcher:
         self._store = self._seen = None
 
 
-def _admitting(query: Query, skills: Skills) -> Admitting:
+def _admitting(query: Query, skills: Mapping[int, Revision]) -> Admitting:
     """Return a function that gives the skill of an id, if it passes the query's filters."""
     if not (query.folder or query.tags) and query.category is None:
         return skills.get
@@ -209,19 +195,18 @@ def _admitting(query: Query, skills: Skills) -> Admitting:
     return admitted
 
 
-def _tiers(admitted: Admitting, is_last: Callable[[Revision], bool]) -> list[Admitting]:
-    """Split the admitted skills in two, with those that are to come last in the second part."""
+def _tiers(admitted: Admitting, registry: Registry) -> list[Admitting]:
+    """Split the admitted skills in two, with the deprecated ones in the second part."""
 
     def in_tier(last: bool, id: int) -> Revision | None:
         skill = admitted(id)
-        return skill if skill and is_last(skill) == last else None
+        return skill if skill and (registry.deprecation_of(skill) is not None) == last else None
 
     return [partial(in_tier, False), partial(in_tier, True)]
 
 
-def _part(whole: AllPostings, every: Skills, view: Registry) -> tuple[ViewPostings, Skills]:
-    """Return the postings and the skills of one view, each skill as that view describes it."""
-    listed = corpus.usable(view)
-    keys = ((id, (skill.name, skill.tree)) for id, skill in every.items())
-    skills = {id: listed[key] for id, key in keys if key in listed}
-    return ViewPostings(whole, skills.keys()), skills
+def _part(whole: Corpus, postings: AllPostings, view: Registry) -> Corpus:
+    """Return the corpus of one view, each skill as that view describes it."""
+    listed = {key: skill for key, skill in corpus.usable(view).items() if key in whole.ids}
+    skills = {whole.ids[key]: skill for key, skill in listed.items()}
+    return Corpus(ViewPostings(postings, skills.keys()), skills, listed, whole.ids, whole.named)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 
 from skillsync.skill import limits, names
@@ -58,6 +59,11 @@ def of_query(text: str) -> dict[str, int]:
         parts = map(_WORD.findall, _COMPOUND.findall(plain))
         said.update(" ".join(part) for part in parts if len(part) > 1)
     return dict(said.most_common(MOST_TERMS))
+
+
+def count_words(said: Iterable[str]) -> int:
+    """Return how many of a query's terms are single words, rather than prefixes or phrases."""
+    return sum(not term.endswith(PREFIX) and " " not in term for term in said)
 
 
 def telling(text: str) -> set[str]:

@@ -37,7 +37,7 @@ def build(
         subscriptions=False,
     )
     add = partial(registrar.add_tool, server, backend_for, local=stdio)
-    add(reading.search_skills, schemas.Skills)
+    add(reading.search_skills, schemas.Hits)
     add(reading.list_skills, schemas.Skills)
     add(reading.get_skill, schemas.Fetched)
     add(reading.skill_history, schemas.History)

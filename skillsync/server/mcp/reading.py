@@ -1,5 +1,6 @@
 """The tools that only read."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -9,6 +10,8 @@ from skillsync.hosting.backend import SkillBackend
 from skillsync.integrations import builtin
 from skillsync.registry.outcomes.scores import Score
 from skillsync.registry.revision import Revision
+from skillsync.registry.search import ranking
+from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.searcher import Query
 from skillsync.server.mcp import schemas
 from skillsync.server.mcp.schemas import Cursor, Folder, Limit, Name, Tags
@@ -30,6 +33,10 @@ _WRITE = (
     "In a project with a skillsync.toml, the next sync would remove such a copy, so there use "
     "`skillsync install {0}`, or install_skill if you have it."
 )
+_ALL_WEAK = (
+    "No skill fits well. These are only weak matches: follow one only if its description clearly "
+    "covers the task, and otherwise go on without a skill."
+)
 _LACKING = (
     "Its `metadata.requires` names more than `dependencies`: a program, or a skill that is "
     "unpublished or not shared with you. It may not work without that."
@@ -50,9 +57,12 @@ def search_skills(
     cursor: Cursor = None,
 ) -> dict[str, Any]:
     """Find the team's skills for a task, best first. Do this before working out a procedure.
-    Counts cover all revisions, apart from those in `this_revision`."""
+    A `weak` match may be unrelated. Counts cover all revisions, apart from `this_revision`."""
     most = min(schemas.start_of(cursor) + limit + 1, _MAX_HITS)
-    return _page_of(backend.search(Query(query, tags or (), category, folder, most)), cursor, limit)
+    hits = backend.search(Query(query, tags or (), category, folder, most))
+    return {"warning": _ALL_WEAK if ranking.all_weak(hits) else None} | _page_of(
+        hits, cursor, limit
+    )
 
 
 def list_skills(
@@ -125,7 +135,9 @@ def apply_skill(
     return found.registry.as_json(found.revision) | {"text": text}
 
 
-def _page_of(skills: list[browse.Rated], cursor: str | None, limit: int) -> dict[str, Any]:
+def _page_of(
+    skills: Sequence[browse.Rated | Hit], cursor: str | None, limit: int
+) -> dict[str, Any]:
     shown, following = schemas.page(skills, cursor, limit)
     return {"skills": [skill.as_json() for skill in shown], "next_cursor": following}
 

@@ -1,7 +1,7 @@
 """The tools' arguments and results. Their keys are public."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -69,6 +69,19 @@ class Skills(WithNotes):
     next_cursor: str | None
 
 
+class Hit(Rated):
+    match: Literal["strong", "weak"]
+
+
+class Hits(TypedDict):
+    """The warning comes first, so that an agent reads it before any skill."""
+
+    warning: str | None
+    skills: list[Hit]
+    next_cursor: str | None
+    notes: list[str]
+
+
 class Entry(Skill):
     action: str
     message: str
@@ -104,6 +117,7 @@ class Published(Rated, WithNotes):
     action: str
     replayed: bool
     left_out: list[str]
+    similar: list[str]
     proposal: Proposed | None
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -14,6 +14,8 @@ from skillsync.hosting.view import ReaderView
 from skillsync.registry.outcomes import trend
 from skillsync.registry.outcomes.trend import Point
 from skillsync.registry.rollouts.stages import Stages
+from skillsync.registry.search import ranking
+from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.searcher import Query
 from skillsync.server.web import links
 from skillsync.server.web.pages import Page, Pager
@@ -51,10 +53,12 @@ def front_page(request: Request, backend: ServerBackend) -> Page:
     if (order := given.get("order") or "name") not in _ORDERS:
         raise UsageError(f"there is no order {order}", f"Choose from {', '.join(_ORDERS)}.")
 
+    search = cache(backend.search)
+
     @cache
-    def find(filters: Query) -> list[Rated]:
+    def find(filters: Query) -> Sequence[Rated | Hit]:
         if filters.text:
-            return backend.search(filters)
+            return search(filters)
         return backend.skills(filters.folder, filters.tags, filters.category, order)
 
     @cache
@@ -70,6 +74,7 @@ def front_page(request: Request, backend: ServerBackend) -> Page:
     return Page(
         "front",
         skills=[(one, links.address_of(backend.view, one.revision)) for one in pager.take(found)],
+        all_weak=bool(text) and ranking.all_weak(search(chosen)),
         fall_of=partial(_fall, backend.view),
         stage_of=Stages(backend.view).of,
         fork_of=request.scope["site"].forks.known,
@@ -88,14 +93,14 @@ def front_page(request: Request, backend: ServerBackend) -> Page:
     )
 
 
-def _fall(view: ReaderView, skill: Rated) -> Point | None:
+def _fall(view: ReaderView, skill: Rated | Hit) -> Point | None:
     """Return the revision at which a skill's success fell, if that still stands."""
     if skill.score.tally == skill.score.own:  # no other revision was used
         return None
     return trend.for_skill(view, skill.revision, view.scores()).regression
 
 
-def _count(found: list[Rated], *, is_search: bool) -> _Counts:
+def _count(found: Sequence[Rated | Hit], *, is_search: bool) -> _Counts:
     skills = [one.revision for one in found]
     folders = Counter(folder for skill in skills for folder in paths.folders_of(skill.locations))
     return _Counts(

@@ -1,7 +1,7 @@
 """Rendering pages off the event loop, and failures as pages."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -81,7 +81,7 @@ class Pager:
         self.size, self.end = size, self.number * size
         self.has_next = False
 
-    def take(self, items: list[T]) -> list[T]:
+    def take(self, items: Sequence[T]) -> Sequence[T]:
         self.has_next = len(items) > self.end
         return items[self.end - self.size : self.end]
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from skillsync.git.source import Source
 from skillsync.registry import cache, config
 from skillsync.registry.config import Config
-from skillsync.registry.search import ranking, relevance, terms
+from skillsync.registry.search import ranking, relevance, semantic, terms
 from skillsync.registry.search.ranking import Hit
 from skillsync.registry.search.searcher import Query, Searcher
 from skillsync.support import events
@@ -14,8 +14,11 @@ from skillsync.workspace.browse import browse
 
 
 @cache.self_mending
-def search(scope: browse.Scope, query: Query) -> list[browse.Rated]:
-    """Return the best matches: the company's, then those from registries added as public."""
+def search(scope: browse.Scope, query: Query, *, wait: bool = True) -> list[Hit]:
+    """Return the best matches: the company's, then those from registries added as public.
+
+    A caller that cannot `wait` is answered by words until search by meaning is ready.
+    """
     if query.limit < 1:
         raise UsageError(f"the limit is {query.limit}", "Ask for at least one skill.")
     if len(query.text) > terms.QUERY_CHARACTERS:
@@ -32,12 +35,13 @@ def search(scope: browse.Scope, query: Query) -> list[browse.Rated]:
     with ExitStack() as stack:
         searchers = [stack.enter_context(closing(Searcher(r))) for r in browse.registries(scope)]
         rarity = relevance.pooled(searcher.rarity(query.text) for searcher in searchers)
-        for searcher in searchers:
+        corpora = [(searcher.registry, searcher.listed()) for searcher in searchers]
+        meanings = semantic.compare(query.text, corpora, offline=scope.offline, wait=wait)
+        for searcher, similarities in zip(searchers, meanings, strict=True):
             scores = browse.scores(searcher.registry, ask=True)
             tier = public if _is_public(settings, searcher.registry.source) else company
-            tier.extend(searcher.search(query, scores, rarity=rarity))
-    hits = ranking.merge(company, public, query.limit)
-    return [browse.Rated(hit.registry, hit.revision, hit.score) for hit in hits]
+            tier.extend(searcher.search(query, scores, rarity=rarity, similarities=similarities))
+    return ranking.merge(company, public, query.limit)
 
 
 def could_suggest() -> bool:

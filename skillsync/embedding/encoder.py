@@ -1,0 +1,105 @@
+"""Running a sentence-embedding model with ONNX Runtime."""
+
+import os
+import re
+from functools import lru_cache
+
+os.environ.setdefault(
+    "ORT_DISABLE_TELEMETRY", "1"
+)  # or it reports to its maker, from the import on
+
+import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer, Truncation
+
+from skillsync.embedding import vectors
+from skillsync.embedding.models import Model, ModelFiles
+from skillsync.embedding.vectors import Floats, Scale, Vector
+
+_MOST_TOKENS = 256
+_MOST_CHARACTERS = 4000
+_UNREAD = re.compile(r"\[UNK\]|<unk>|(?:##|▁)?[^\x00-\x7f]")
+"""A token that stands for an unknown word, or for one letter outside ASCII."""
+_UNREAD_SHARE = 0.75
+_SECOND_WEIGHT = 0.7
+_FATAL_ONLY = 4
+
+# Each request fits the description beside it, and none of the others.
+_EXAMPLES = (
+    ("get my travel costs paid back", "File an expense report with receipts."),
+    ("the app is slow to start", "Profile and reduce launch time."),
+    ("undo my last commit", "Revert changes in a Git repository."),
+    ("make a chart of these numbers", "Plot data as graphs."),
+    ("a new colleague starts on Monday", "Onboard a new employee."),
+    ("put this letter into French", "Translate documents between languages."),
+)
+
+
+class Encoder:
+    """One loaded model. Threads may share it."""
+
+    def __init__(self, model: Model, files: ModelFiles) -> None:
+        self.model, self.checksum = model, files.checksum
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # several texts at once make better use of the cores
+        options.log_severity_level = _FATAL_ONLY
+        try:
+            tokenizer = Tokenizer.from_str(files.tokenizer.decode())
+            tokenizer.padding, tokenizer.truncation = None, Truncation(_MOST_TOKENS)
+            self._tokenizer = tokenizer.compile()
+            self._session = onnxruntime.InferenceSession(
+                files.network, options, ["CPUExecutionProvider"], enable_fallback=False
+            )
+        except Exception as error:  # neither library has a narrower class
+            raise model.unusable(f"its files cannot be read ({error})") from error
+        self._inputs = [one.name for one in self._session.get_inputs()]
+        self.scale = self._measure_scale()
+        self.encode_query = lru_cache(16)(self._encode_query)
+
+    def encode(self, text: str, more: str = "") -> Vector:
+        """Return the vector of a text, moved some way towards that of `more`."""
+        pooled = self._pooled(text)
+        return vectors.pack(pooled + _SECOND_WEIGHT * self._pooled(more) if more else pooled)
+
+    def _encode_query(self, text: str) -> Vector | None:
+        """Return the vector of a query, or None if the model does not know its script.
+
+        To a model that only spells out a script, all that is written in it seems to mean the same.
+        """
+        tokens = self._tokenizer.tokenize(_clean(text), add_special_tokens=False)
+        unread = [token for token in tokens if _UNREAD.fullmatch(token)]
+        return self.encode(text) if len(unread) < _UNREAD_SHARE * len(tokens) else None
+
+    def _pooled(self, text: str) -> Floats:
+        """Return the mean of a text's token vectors, at unit length.
+
+        Texts are never batched: a quantised model scales a batch as a whole, so each vector would
+        depend on the texts beside it.
+        """
+        try:
+            ids = np.array([self._tokenizer.encode(_clean(text)).ids], np.int64)
+            given = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+            inputs = {name: given.get(name, np.zeros_like(ids)) for name in self._inputs}
+            output = self._session.run(None, inputs)[0]
+            mean: Floats = output.reshape(-1, output.shape[-1]).mean(axis=0, dtype=np.float32)
+        except Exception as error:  # neither library has a narrower class
+            raise self.model.unusable(f"it does not encode text ({error})") from error
+        length = float(np.linalg.norm(mean))
+        if not 0 < length < np.inf:
+            raise self.model.unusable("its vectors are not numbers")
+        return mean / length
+
+    def _measure_scale(self) -> Scale:
+        """Return this model's cosines for unrelated and related texts, which differ by model."""
+        requests, descriptions = (
+            np.array([self._pooled(text) for text in side]) for side in zip(*_EXAMPLES, strict=True)
+        )
+        cosines, is_pair = requests @ descriptions.T, np.eye(len(_EXAMPLES), dtype=bool)
+        if (cosines.argmax(axis=1) == np.arange(len(_EXAMPLES))).mean() < 2 / 3:
+            raise self.model.unusable("it cannot tell related sentences from unrelated ones")
+        return Scale(float(cosines[~is_pair].mean()), float(cosines[is_pair].mean()))
+
+
+def _clean(text: str) -> str:
+    """Return the part of a text that can count, without what the tokenizer refuses."""
+    return text[:_MOST_CHARACTERS].encode(errors="replace").decode()

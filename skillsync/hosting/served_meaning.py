@@ -1,0 +1,41 @@
+"""A server's search by meaning, which a thread gets ready while requests are answered by words."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from skillsync.registry.read.registry import Registry
+from skillsync.registry.search import semantic
+from skillsync.registry.search.corpus import Listed
+from skillsync.support import events
+from skillsync.support.errors import Error
+
+if TYPE_CHECKING:
+    from skillsync.embedding.vectors import Similarities
+    from skillsync.registry.search.vector_index import VectorIndex
+
+
+class ServedMeaning:
+    def __init__(self) -> None:
+        self.index: VectorIndex | None = None
+        self.behind = threading.Event()
+        """Set when there is something for `catch_up` to do."""
+        self._latest: tuple[Registry, Listed]
+
+    def move_to(self, registry: Registry, skills: Listed) -> None:
+        self._latest = registry, skills
+        self.behind.set()
+
+    def catch_up(self) -> None:
+        """Load the model, and encode the skills that lack a vector. This can take minutes."""
+        if self.index is None and (model := semantic.chosen_model()):
+            self.index = semantic.open_index(model, self._latest[0], may_download=True)
+        if self.index:
+            self.index.update(*self._latest)
+
+    def compare(self, text: str, view: Registry, skills: Listed) -> "Similarities | None":
+        """Return how close the skills of one view are to a text, or None if words must do."""
+        try:
+            return self.index.compare(text, view, skills) if self.index else None
+        except Error:  # it may name the server's own folders
+            events.warn("searching by words alone, since the server's model failed")
+            return None
