@@ -7,9 +7,8 @@ from benchmarks.common.report import paragraph, table
 from benchmarks.search import datasets
 from benchmarks.search.engine import MODES, Engine, engine_for
 from skillsync.registry.revision import Revision
-from skillsync.registry.search import corpus
 from skillsync.registry.search.corpus import Listed
-from skillsync.registry.search.repeats import RepeatFinder
+from skillsync.registry.search.repeats import RepeatFinder, heading
 
 
 def main() -> int:
@@ -40,7 +39,7 @@ def main() -> int:
 def _named(engine: Engine, skill: Revision, existing: Listed) -> dict[str, list[str]]:
     """Return, for each mode, the skills that would be named if `skill` were published last."""
     finder = RepeatFinder(existing)
-    similarities = engine.vectors.compare(corpus.heading(skill), engine.registry, existing)
+    similarities = engine.vectors.compare(heading(skill), engine.registry, existing)
     return {
         mode: finder.repeated_by(skill, similarities if meaning else None)
         for mode, meaning in MODES.items()

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 os.environ.setdefault(
@@ -21,7 +22,6 @@ _MOST_CHARACTERS = 4000
 _UNREAD = re.compile(r"\[UNK\]|<unk>|(?:##|▁)?[^\x00-\x7f]")
 """A token that stands for an unknown word, or for one letter outside ASCII."""
 _UNREAD_SHARE = 0.75
-_SECOND_WEIGHT = 0.7
 _FATAL_ONLY = 4
 
 # Each request fits the description beside it, and none of the others.
@@ -56,10 +56,9 @@ class Encoder:
         self.scale = self._measure_scale()
         self.encode_query = lru_cache(16)(self._encode_query)
 
-    def encode(self, text: str, more: str = "") -> Vector:
-        """Return the vector of a text, moved some way towards that of `more`."""
-        pooled = self._pooled(text)
-        return vectors.pack(pooled + _SECOND_WEIGHT * self._pooled(more) if more else pooled)
+    def encode(self, parts: Iterable[tuple[str, float]]) -> Vector:
+        """Return the weighted sum of the vectors of some texts. At least one must not be empty."""
+        return vectors.pack(np.sum([weight * self._pooled(t) for t, weight in parts if t], axis=0))
 
     def _encode_query(self, text: str) -> Vector | None:
         """Return the vector of a query, or None if the model does not know its script.
@@ -68,7 +67,7 @@ class Encoder:
         """
         tokens = self._tokenizer.tokenize(_clean(text), add_special_tokens=False)
         unread = [token for token in tokens if _UNREAD.fullmatch(token)]
-        return self.encode(text) if len(unread) < _UNREAD_SHARE * len(tokens) else None
+        return self.encode([(text, 1)]) if len(unread) < _UNREAD_SHARE * len(tokens) else None
 
     def _pooled(self, text: str) -> Floats:
         """Return the mean of a text's token vectors, at unit length.

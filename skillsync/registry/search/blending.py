@@ -18,10 +18,10 @@ NEAREST = 30
 RUNNER_UP = 10
 """Words that lift the skill in this place as well say little for the first."""
 
-_WORD = 0.1
-_KEYWORD = 2.0
+_WORD = 0.12
+_KEYWORD = 2.4
 _WORDS_IN_MATCH = 0.75
-_STRONG_WITH_MEANING = 0.3
+_STRONG_WITH_MEANING = 0.36
 _STRONG_BY_WORDS = 0.075
 
 

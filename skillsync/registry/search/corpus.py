@@ -56,15 +56,14 @@ def update_store(
         store.compact()
 
 
-def heading(skill: Revision) -> str:
-    """Return a skill's name and description, as one sentence for a model to read."""
-    return f"{skill.name.replace('-', ' ')}: {skill.description}"
+def gist(registry: Registry, skill: Revision) -> list[tuple[str, float]]:
+    """Return the texts that a skill's vector is made from, with their weights.
 
-
-def gist(registry: Registry, skill: Revision) -> tuple[str, str]:
-    """Return what a skill's vector is made from: its heading, and the opening of its prose."""
+    They are encoded apart, since a made-up name or a long body would blur the description.
+    """
     prose = _CODE.sub("", _body(registry, skill)[:_OPENING_CHARACTERS])
-    return heading(skill), " ".join(prose.split()[:_OPENING_WORDS])
+    opening = " ".join(prose.split()[:_OPENING_WORDS])
+    return [(skill.description, 1.0), (skill.name.replace("-", " "), 0.3), (opening, 0.8)]
 
 
 def _text(registry: Registry, skill: Revision) -> SkillText:

@@ -25,7 +25,7 @@ _FEWEST_SHARED = 3
 _NEIGHBOUR = 5
 _NEIGHBOUR_WEIGHT = 0.5
 _LEAD_BY_WORDS = 0.45
-_LEAD_WITH_MEANING = 0.9
+_LEAD_WITH_MEANING = 1.0
 
 
 def noticed(
@@ -64,7 +64,7 @@ def _similar(
         return {}
     finder, index, found = RepeatFinder(existing), index_of(registry), {}
     for skill in new:
-        similarities = index.compare(corpus.heading(skill), registry, existing) if index else None
+        similarities = index.compare(heading(skill), registry, existing) if index else None
         if others := finder.repeated_by(skill, similarities):
             found[skill.name] = others
     return found
@@ -107,5 +107,10 @@ class RepeatFinder:
         return {key: shared[key] / total for key in shared if counts[key] >= _FEWEST_SHARED}
 
 
+def heading(skill: Revision) -> str:
+    """Return the text by which a new skill is compared: its name and its description."""
+    return f"{skill.name.replace('-', ' ')}: {skill.description}"
+
+
 def _stems(skill: Revision) -> set[str]:
-    return {word[:_STEM_LETTERS] for word in terms.telling(corpus.heading(skill))}
+    return {word[:_STEM_LETTERS] for word in terms.telling(heading(skill))}

@@ -87,8 +87,7 @@ class VectorIndex:
             with ThreadPoolExecutor(threads) as pool:
                 while batch := list(islice(remaining, _BATCH)):
                     texts = [corpus.gist(registry, skills[key]) for key in batch]
-                    encoded = pool.map(lambda parts: self.encoder.encode(*parts), texts)
-                    new.update(zip(batch, encoded, strict=True))
+                    new.update(zip(batch, pool.map(self.encoder.encode, texts), strict=True))
                     if time.monotonic() > saved + _SAVE_SECONDS:
                         self._save(new)
                         new, saved = {}, time.monotonic()
