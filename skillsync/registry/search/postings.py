@@ -4,9 +4,9 @@ from array import array
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable, Set
-from functools import lru_cache
+from functools import cache, lru_cache
 
-from skillsync.registry.search.store import Field, SearchIndex
+from skillsync.registry.search.store import Field, SearchIndex, renormalised
 
 _MOST_TERMS = 20_000
 _MOST_ROWS = 4_000_000
@@ -24,6 +24,7 @@ class AllPostings:
     def __init__(self, store: SearchIndex, total: int) -> None:
         self.store, self.total = store, total
         self.count = lru_cache(_MOST_TERMS)(store.count)
+        self.lengths = cache(store.lengths)
         self._asked = Counter[tuple[Field, str]]()
         self._kept: dict[tuple[Field, str], tuple[array[int], array[int]]] = {}
         self._rows = 0
@@ -54,13 +55,23 @@ class ViewPostings:
         def count(field: Field, term: str) -> int:
             return sum(map(ids.__contains__, whole.store.holders(field, term)))
 
+        @cache
+        def mean_lengths(field: Field) -> tuple[float, float]:
+            lengths = whole.lengths(field)
+            return sum(lengths.values()) / len(lengths), sum(lengths[id] for id in ids) / len(ids)
+
         self.total = len(ids)
-        self._whole, self._ids, self.count = whole, ids, count
+        self._whole, self._ids, self.count, self._mean_lengths = whole, ids, count, mean_lengths
 
     def strengths(self, field: Field, term: str, among: Collection[int] | None = None) -> Rows:
         if among is None and self.total <= _FEW_SKILLS:
             among = self._ids
-        return [row for row in self._whole.strengths(field, term, among) if row[0] in self._ids]
+        lengths, means = self._whole.lengths(field), self._mean_lengths(field)
+        return [
+            (id, renormalised(strength, lengths[id], *means))
+            for id, strength in self._whole.strengths(field, term, among)
+            if id in self._ids
+        ]
 
 
 Postings = AllPostings | ViewPostings

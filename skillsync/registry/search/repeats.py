@@ -24,8 +24,9 @@ _STEM_LETTERS = 5
 _FEWEST_SHARED = 3
 _NEIGHBOUR = 5
 _NEIGHBOUR_WEIGHT = 0.5
+_WORDS_BESIDE_MEANING = 0.3
 _LEAD_BY_WORDS = 0.45
-_LEAD_WITH_MEANING = 1.0
+_LEAD_WITH_MEANING = 0.72
 
 
 def noticed(
@@ -87,7 +88,10 @@ class RepeatFinder:
         """
         likeness = self._shares(skill)
         if similarities:
-            likeness = {k: likeness.get(k, 0.0) + similarities.of(k) for k in self._existing}
+            likeness = {
+                key: similarities.of(key) + _WORDS_BESIDE_MEANING * likeness.get(key, 0.0)
+                for key in self._existing
+            }
         closest = heapq.nlargest(_NEIGHBOUR, sorted(likeness), key=likeness.__getitem__)
         usual = likeness[closest[-1]] if len(closest) == _NEIGHBOUR else 0.0
         lead = _LEAD_WITH_MEANING if similarities else _LEAD_BY_WORDS

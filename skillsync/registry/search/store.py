@@ -34,6 +34,8 @@ _SCHEMA = (
 )
 # A name or a tag is chosen to say what the skill is, so it counts as two mentions.
 _BM25 = {"heads": "bm25(heads, 2.0, 1.0, 2.0)", "bodies": "bm25(bodies)"}
+_K1, _B = 1.2, 0.75
+"""BM25's constants, as FTS5 fixes them."""
 _UNWRITABLE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_BUSY", "SQLITE_CANTOPEN")
 
 
@@ -134,6 +136,11 @@ class SearchIndex:
         ids, strengths = self._columns(f"{sql} ORDER BY rowid", "ab", divisor, _phrase(term))
         return ids, strengths
 
+    def lengths(self, field: Field) -> dict[int, int]:
+        """Return each skill's length in words, as FTS5 has counted it."""
+        ids, sizes = self._columns(f"SELECT id a, hex(sz) b FROM {field}_docsize", "ab")
+        return dict(zip(ids, map(_sum_of_varints, map(bytes.fromhex, sizes)), strict=True))
+
     def _columns(self, sql: str, names: str, *values: object) -> list[list[Any]]:
         """Return a query's columns, fetched as one row: each row costs a wait for the GIL."""
         gathered = ", ".join(f"json_group_array({name})" for name in names)
@@ -166,6 +173,26 @@ class SearchIndex:
                     "Check the free space and permissions there.",
                 ) from error
             raise CacheDamaged(str(self._path.parent), error) from error
+
+
+def renormalised(strength: int, length: int, old_mean: float, new_mean: float) -> int:
+    """Return a strength as it would be if the skills had another mean length.
+
+    FTS5 does not give a term's frequency, so that is worked back from its formula for BM25.
+    """
+    old, new = (_K1 * (1 - _B + _B * length / mean) for mean in (old_mean, new_mean))
+    value = strength * UNIT
+    frequency = round(value * old / (_K1 + 1 - value))
+    return int(frequency * (_K1 + 1) / (frequency + new) / UNIT)
+
+
+def _sum_of_varints(data: bytes) -> int:
+    total = value = 0
+    for byte in data:
+        value = (value << 7) | (byte & 0x7F)
+        if byte < 0x80:
+            total, value = total + value, 0
+    return total
 
 
 def _phrase(term: str) -> str:

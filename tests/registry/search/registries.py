@@ -31,3 +31,13 @@ def hits(searcher, text, visible=None, **filters):
 
 def found(searcher, text, visible=None, **filters):
     return [hit.revision.name for hit in hits(searcher, text, visible, **filters)]
+
+
+OFFICE = {
+    **skill("expense-report", "File an expense report with receipts to be reimbursed for travel."),
+    **skill("minutes", "Summarise a discussion.", "List who was at the meeting."),
+    **skill("onboarding", "Set up accounts and equipment for a new employee."),
+    **skill("rollback", "Revert a bad deployment to the previous release.", "It logs ZX4471."),
+    **skill("slow-queries", "Speed up database queries with indexes and query plans."),
+    **skill("translate", "Translate documents between languages."),
+}
