@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 os.environ.setdefault(
     "ORT_DISABLE_TELEMETRY", "1"
@@ -19,8 +19,10 @@ from skillsync.embedding.vectors import Floats, Scale, Vector
 
 _MOST_TOKENS = 256
 _MOST_CHARACTERS = 4000
-_UNREAD = re.compile(r"\[UNK\]|<unk>|(?:##|▁)?[^\x00-\x7f]")
+_UNKNOWN = re.compile(r"\[UNK\]|<unk>")
+_SPELT_OUT = re.compile(rf"{_UNKNOWN.pattern}|(?:##|▁)?[^\x00-\x7f]")
 """A token that stands for an unknown word, or for one letter outside ASCII."""
+_TRANSLATED = ("Thank you for your help.", "谢谢你的帮助。")
 _UNREAD_SHARE = 0.75
 _FATAL_ONLY = 4
 
@@ -66,8 +68,19 @@ class Encoder:
         To a model that only spells out a script, all that is written in it seems to mean the same.
         """
         tokens = self._tokenizer.tokenize(_clean(text), add_special_tokens=False)
-        unread = [token for token in tokens if _UNREAD.fullmatch(token)]
-        return self.encode([(text, 1)]) if len(unread) < _UNREAD_SHARE * len(tokens) else None
+
+        def are_mostly(kind: re.Pattern[str]) -> bool:
+            return sum(map(bool, map(kind.fullmatch, tokens))) >= _UNREAD_SHARE * len(tokens)
+
+        if are_mostly(_UNKNOWN) or (are_mostly(_SPELT_OUT) and not self._is_multilingual):
+            return None
+        return self.encode([(text, 1)])
+
+    @cached_property
+    def _is_multilingual(self) -> bool:
+        """Whether it matches a translation. To such a model, one character can be a word."""
+        english, chinese = map(self._pooled, _TRANSLATED)
+        return float(english @ chinese) > self.scale.related
 
     def _pooled(self, text: str) -> Floats:
         """Return the mean of a text's token vectors, at unit length.

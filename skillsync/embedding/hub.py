@@ -8,19 +8,21 @@ from typing import Any
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # the client reads it on import
 
-from huggingface_hub import hf_hub_download, model_info
+from huggingface_hub import constants, hf_hub_download, model_info
 from huggingface_hub.utils.tqdm import tqdm
 
 from skillsync.support import events
 from skillsync.support.errors import Error
 
 _TIMEOUT_SECONDS = 10
+_CHUNK_BYTES = 1 << 18
 _LABEL = "Downloading the model (KiB)"
 
 
 def download(name: str, commit: str | None, wanted: Sequence[Sequence[str]], folder: Path) -> None:
     """Download, for each list of paths in `wanted`, the first that the model has."""
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it prints each retry
+    constants.DOWNLOAD_CHUNK_SIZE = _CHUNK_BYTES  # at its own 10 MB, progress moves twice in all
     listener = events.listener()  # some downloads report from a thread of their own
 
     class Progress(tqdm):

@@ -19,6 +19,7 @@ class ServedMeaning:
         self.index: VectorIndex | None = None
         self.behind = threading.Event()
         """Set when there is something for `catch_up` to do."""
+        self._has_model = False
         self._latest: tuple[Registry, Listed]
 
     def move_to(self, registry: Registry, skills: Listed) -> None:
@@ -28,6 +29,7 @@ class ServedMeaning:
     def catch_up(self) -> None:
         """Load the model, and encode the skills that lack a vector. This can take minutes."""
         if self.index is None and (model := semantic.chosen_model()):
+            self._has_model = True
             self.index = semantic.open_index(model, self._latest[0], may_download=True)
         if self.index:
             self.index.update(*self._latest)
@@ -35,7 +37,7 @@ class ServedMeaning:
     def compare(self, text: str, view: Registry, skills: Listed) -> "Similarities | None":
         """Return how close the skills of one view are to a text, or None if words must do."""
         try:
-            return self.index.compare(text, view, skills) if self.index else None
+            return semantic.ask(self.index, text, view, skills) if self._has_model else None
         except Error:  # it may name the server's own folders
             events.warn("searching by words alone, since the server's model failed")
             return None

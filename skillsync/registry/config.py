@@ -32,9 +32,10 @@ SUGGESTED = {
 _HINT = "Mend that file, or move it aside and add your registries again."
 _SYSTEM_HINT = "Ask whoever looks after this machine to mend that."
 _SOURCES_KEY = "allowed_sources"
+_MODEL_KEY = "search_model"
 _KEYS = (
     *("format", "default", "registries", "trusted", "allowed_targets", "moved", "share_outcomes"),
-    *("servers", "search_model", _SOURCES_KEY),
+    *("servers", _MODEL_KEY, _SOURCES_KEY),
 )
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
@@ -231,6 +232,8 @@ def _read(path: Path, hint: str = _HINT) -> Config:
 
     def source_table(key: str) -> dict[str, Source]:
         inner = table.table(key)
+        if _MODEL_KEY in inner.data:  # a line that is added at the end lands in the last table
+            raise inner.wrong(_MODEL_KEY, "is a setting, and belongs at the top of the file")
         return {name: source(key, inner.need(name, str)) for name in inner.data}
 
     registries = source_table("registries")
@@ -247,7 +250,7 @@ def _read(path: Path, hint: str = _HINT) -> Config:
         table.get("share_outcomes", bool) is not False,
     )
     config.registries = {name: config._through_server(one) for name, one in registries.items()}
-    if model := table.get("search_model", str):
+    if model := table.get(_MODEL_KEY, str):
         config.search_model = model, path.parent
     if _SOURCES_KEY in table.data:
         from skillsync.registry import allowed_sources  # few machines have a list

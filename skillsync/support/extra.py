@@ -1,4 +1,4 @@
-"""Saying how to get the `server` extra."""
+"""Saying how to get an extra."""
 
 from importlib.util import find_spec
 
@@ -11,6 +11,12 @@ def require(command: str, *more_modules: str) -> None:
     if not all(map(find_spec, (*_MODULES, *more_modules))):
         raise Error(
             f"`skillsync {command}` needs the server extra, which is not installed",
-            "In a clone of skillsync, run `pipx install --force '.[server]'` "
-            "or `pip install '.[server]'`.",
+            hint("server"),
         )
+
+
+def hint(name: str) -> str:
+    return (
+        f"In a clone of skillsync, run `pipx install --force '.[{name}]'` "
+        f"or `pip install '.[{name}]'`."
+    )

@@ -47,7 +47,10 @@ class _Search(click.Command):
 @options.scope
 @options.as_json
 def command(words: tuple[str, ...], scope: Scope, as_json: bool, **filters: Any) -> None:
-    """Find skills by a word, a question or a whole pasted task."""
+    """Find skills by a word, a question or a whole pasted task.
+
+    With the semantic extra, it also finds skills that say the same in other words.
+    """
     query = Query(" ".join(words), **filters)
     hits = searching.search(scope, query)
     if ranking.all_weak(hits):

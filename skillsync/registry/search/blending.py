@@ -17,12 +17,14 @@ NEAREST = 30
 """Meaning alone brings in at most so many."""
 RUNNER_UP = 10
 """Words that lift the skill in this place as well say little for the first."""
+MOST_KEYWORDS = 2
+"""A query of so few words, such as an error code, is looked up more than it is understood."""
 
 _WORD = 0.12
 _KEYWORD = 2.4
 _WORDS_IN_MATCH = 0.75
-_STRONG_WITH_MEANING = 0.36
-_STRONG_BY_WORDS = 0.075
+_STRONG_WITH_MEANING = 0.37
+_STRONG_BY_WORDS = 0.07
 
 
 class Blend:
@@ -31,18 +33,20 @@ class Blend:
     def __init__(self, words: int, rarity: Rarity, bm25s: Collection[float]) -> None:
         """Weigh a query of so many `words`, for which skills scored `bm25s`."""
         # BM25 is counted in words that only one skill has, so a registry's size drops out. It adds
-        # up over a long task, where it beats meaning. A lone word, such as an error code, is looked
-        # up rather than understood, and that weight is all but gone at three words.
-        unit = 1 / rarity.highest_idf
-        self._weight = unit * (_WORD + _KEYWORD / max(words, 1) ** 3)
+        # up over a long task, where it beats meaning. The weight of keywords falls off steeply.
+        self._word = _WORD / rarity.highest_idf
+        self._keyword = _KEYWORD / max(words, 1) ** 3 / rarity.highest_idf
         best = heapq.nlargest(RUNNER_UP, bm25s)
-        self._chance = unit * _WORD * best[-1] if len(best) == RUNNER_UP else 0.0
+        self._runner_up = best[-1] if len(best) == RUNNER_UP else 0.0
 
     def relevance(self, bm25: float, similarity: float | None) -> float:
-        return self._weight * bm25 + max(similarity or 0.0, 0.0)
+        return (self._word + self._keyword) * bm25 + max(similarity or 0.0, 0.0)
 
-    def match(self, bm25: float, similarity: float | None) -> Match:
-        words = max(self._weight * bm25 - self._chance, 0.0)
+    def match(self, bm25: float, similarity: float | None, *, has_keywords: bool) -> Match:
+        """Judge a hit. It `has_keywords` if the query is only keywords, and it has them all."""
+        words = self._word * max(bm25 - self._runner_up, 0.0)
+        if has_keywords:
+            words += self._keyword * bm25
         if similarity is None:
             return "strong" if words >= _STRONG_BY_WORDS else "weak"
         return "strong" if similarity + _WORDS_IN_MATCH * words >= _STRONG_WITH_MEANING else "weak"

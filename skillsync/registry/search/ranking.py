@@ -21,11 +21,13 @@ class Hit(NamedTuple):
     """Whether the query is this skill's name."""
     is_deprecated: bool = False
     match: Match = "strong"
-    is_filler: bool = False
-    """Whether it is weak in a search by meaning, which finds something for every place.
+    with_meaning: bool = False
+    """Whether meaning was searched too, which finds something for every place."""
 
-    It comes after all other hits, or it would push out a public or deprecated skill that fits.
-    """
+    @property
+    def is_filler(self) -> bool:
+        """Whether it comes last of all, lest it push out a public or deprecated skill that fits."""
+        return self.with_meaning and self.match == "weak"
 
     def as_json(self) -> dict[str, Any]:
         return self.registry.facts(self.revision) | self.score.as_json() | {"match": self.match}
@@ -44,16 +46,20 @@ def merge(company: Iterable[Hit], public: Iterable[Hit], limit: int) -> list[Hit
     """Return company hits, then public ones. A skill that several registries hold is shown once.
 
     So that passing mentions at home hide no real answer, up to a third of the places go to public
-    hits that are twice as relevant as the company hits that they push out.
+    hits that are twice as relevant as the company hits that they push out. With meaning, such a
+    company hit is also ranked among the public ones.
     """
     seen: set[tuple[str, str | None]] = set()
-    tiers = [best(_unseen(hits, seen), limit) for hits in (company, public)]
-    ours, theirs = ([hit for hit in tier if not hit.is_filler] for tier in tiers)
+    ours, theirs = (best(_unseen(hits, seen), limit) for hits in (company, public))
+    fillers = [hit for hit in ours + theirs if hit.is_filler]
+    ours, theirs = ([hit for hit in tier if not hit.is_filler] for tier in (ours, theirs))
+    behind = [hit for hit in ours if hit.with_meaning and theirs and _dwarfs(theirs[0], hit)]
+    ours, theirs = [hit for hit in ours if hit not in behind], best(theirs + behind, limit)
     taken, most = limit - len(ours), (limit + 1) // 3
     while taken < min(most, len(theirs)) and _outweighs(theirs[taken], ours[-1]):
         ours.pop()
         taken += 1
-    chosen = ours + theirs[:taken] + [hit for tier in tiers for hit in tier if hit.is_filler]
+    chosen = ours + theirs[:taken] + fillers
     return sorted(chosen, key=lambda hit: (hit.is_filler, hit.is_deprecated))[:limit]
 
 
@@ -65,7 +71,11 @@ def _order(hit: Hit) -> tuple[bool, bool, bool, float, str, str]:
 
 
 def _outweighs(public: Hit, company: Hit) -> bool:
-    return not company.exact and (public.exact or public.relevance >= 2 * company.relevance)
+    return (public.exact and not company.exact) or _dwarfs(public, company)
+
+
+def _dwarfs(public: Hit, company: Hit) -> bool:
+    return not company.exact and public.relevance >= 2 * company.relevance
 
 
 def _unseen(hits: Iterable[Hit], seen: set[tuple[str, str | None]]) -> Iterable[Hit]:

@@ -49,6 +49,15 @@ def _idf(total: int, found: int) -> float:
     return math.log(1 + (total - found + 0.5) / (found + 0.5))
 
 
+def having_all(postings: Postings, words: Iterable[str], among: Iterable[int]) -> set[int]:
+    """Return those of some skills that have each of `words`, in any field."""
+    left = set(among)
+    for word in words:
+        fields = [field for field in _FIELDS if left and postings.count(field, word)]
+        left = {id for field in fields for id, _ in postings.strengths(field, word, left)}
+    return left
+
+
 def rarity(postings: Postings, terms: Iterable[str]) -> Rarity:
     total = postings.total
     pairs = ((field, term) for term in terms for field in _fields_of(term)) if total else ()

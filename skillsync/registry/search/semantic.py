@@ -13,7 +13,7 @@ from skillsync.embedding.models import Model, NotAtHand
 from skillsync.registry import config
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.search.corpus import Listed
-from skillsync.support import events
+from skillsync.support import events, extra
 from skillsync.support.errors import Error, Failure
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def chosen_model() -> Model | None:
     if not models.is_installed():
         raise Error(
             "a search model is set, but the semantic extra is not installed",
-            "In a clone of skillsync, run `pip install '.[semantic]'`.",
+            extra.hint("semantic"),
         )
     return models.parse(written or models.DEFAULT, base)
 
@@ -65,12 +65,24 @@ def compare(
         if model:
             prepare = _prepared if wait else _prepared_or_started
             indexes = prepare(model, corpora, offline)
-            return [one.compare(text, *of) for one, of in zip(indexes, corpora, strict=True)]
+            return [ask(one, text, *of) for one, of in zip(indexes, corpora, strict=True)]
     except NotAtHand as error:
         events.note(f"Searching by words alone, since {error.message}")
     except Error as error:
         events.warn(f"searching by words alone, since {error}")
     return [None] * len(corpora)
+
+
+def ask(
+    index: "VectorIndex | None", text: str, registry: Registry, skills: Listed
+) -> "Similarities | None":
+    """Return how close these skills are to a text, or say why words must do."""
+    found = index.compare(text, registry, skills) if index else None
+    if found is None and not (index and index.is_ready(skills)):
+        events.note("Searching by words alone, since search by meaning is not ready")
+    elif found is None and not text.isascii():
+        events.note("Searching by words alone, since the model does not know this language")
+    return found
 
 
 def index_at_hand(registry: Registry) -> "VectorIndex | None":

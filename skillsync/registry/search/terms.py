@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from skillsync.skill import limits, names
@@ -61,9 +61,15 @@ def of_query(text: str) -> dict[str, int]:
     return dict(said.most_common(MOST_TERMS))
 
 
-def count_words(said: Iterable[str]) -> int:
-    """Return how many of a query's terms are single words, rather than prefixes or phrases."""
-    return sum(not term.endswith(PREFIX) and " " not in term for term in said)
+def plain_words(said: Iterable[str]) -> set[str]:
+    """Return the terms of a query that are single words, apart from the commonest."""
+    return {term for term in said if not term.endswith(PREFIX) and " " not in term} - _COMMON
+
+
+def count_words(said: Collection[str]) -> int:
+    """Return how many words a query has. A compound, such as read_csv, is one."""
+    compounds = [term.split() for term in said if " " in term]
+    return len(plain_words(said).difference(*compounds)) + len(compounds)
 
 
 def telling(text: str) -> set[str]:

@@ -3,9 +3,9 @@
 import os
 import threading
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import chain
 
 from skillsync.embedding.encoder import Encoder
 from skillsync.embedding.vectors import Similarities, Vector, VectorTable
@@ -74,26 +74,28 @@ class VectorIndex:
                         f"Encoding {words.count(len(lacking), 'skill')} of {registry.name} for "
                         "search by meaning. If this is interrupted, it goes on where it stopped."
                     )
-                self._encode(registry, skills, events.track("Encoding", lacking), threads)
+                self._encode(registry, skills, lacking, threads)
         except locks.Busy:
             raise Error(f"another skillsync is still encoding {registry.name}") from None
 
-    def _encode(
-        self, registry: Registry, skills: Listed, keys: Iterable[Key], threads: int
-    ) -> None:
+    def _encode(self, registry: Registry, skills: Listed, keys: list[Key], threads: int) -> None:
+        """Add the vectors of these skills, and save them every few seconds."""
+        if not keys:
+            return
         new: dict[Key, Vector] = {}
-        remaining, saved = iter(keys), time.monotonic()
+        saved = time.monotonic()
         try:
             with ThreadPoolExecutor(threads) as pool:
-                while batch := list(islice(remaining, _BATCH)):
-                    texts = [corpus.gist(registry, skills[key]) for key in batch]
-                    new.update(zip(batch, pool.map(self.encoder.encode, texts), strict=True))
+                batches = (keys[start : start + _BATCH] for start in range(0, len(keys), _BATCH))
+                texts = ([corpus.gist(registry, skills[key]) for key in one] for one in batches)
+                vectors = chain.from_iterable(pool.map(self.encoder.encode, one) for one in texts)
+                for key, vector in zip(events.track("Encoding", keys), vectors, strict=True):
+                    new[key] = vector
                     if time.monotonic() > saved + _SAVE_SECONDS:
                         self._save(new)
                         new, saved = {}, time.monotonic()
         finally:
-            if new:
-                self._save(new)
+            self._save(new)
 
     def _lacking(self, skills: Listed) -> list[Key]:
         held = self._table.vectors

@@ -57,7 +57,8 @@ def search_skills(
     cursor: Cursor = None,
 ) -> dict[str, Any]:
     """Find the team's skills for a task, best first. Do this before working out a procedure.
-    A `weak` match may be unrelated. Counts cover all revisions, apart from `this_revision`."""
+    Follow a skill only if its description covers the task: a `weak` match seldom does.
+    Counts cover all revisions, apart from those in `this_revision`."""
     most = min(schemas.start_of(cursor) + limit + 1, _MAX_HITS)
     hits = backend.search(Query(query, tags or (), category, folder, most))
     return {"warning": _ALL_WEAK if ranking.all_weak(hits) else None} | _page_of(

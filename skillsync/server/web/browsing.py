@@ -20,6 +20,7 @@ from skillsync.registry.search.searcher import Query
 from skillsync.server.web import links
 from skillsync.server.web.pages import Page, Pager
 from skillsync.skill import paths
+from skillsync.support import events
 from skillsync.support.errors import UsageError
 from skillsync.workspace.browse.browse import Rated
 
@@ -69,12 +70,14 @@ def front_page(request: Request, backend: ServerBackend) -> Page:
             _unfiltered[backend.view] = _count(find(filters), is_search=False)
         return _unfiltered[backend.view]
 
+    with events.listening(said := events.Collector()):
+        all_weak = bool(text) and ranking.all_weak(search(chosen))
     # A link to a folder or a category takes the place of the chosen one, and a tag is added.
     found, by_folder = find(chosen), count(chosen._replace(folder=None))
     return Page(
         "front",
         skills=[(one, links.address_of(backend.view, one.revision)) for one in pager.take(found)],
-        all_weak=bool(text) and ranking.all_weak(search(chosen)),
+        all_weak=all_weak,
         fall_of=partial(_fall, backend.view),
         stage_of=Stages(backend.view).of,
         fork_of=request.scope["site"].forks.known,
@@ -89,7 +92,7 @@ def front_page(request: Request, backend: ServerBackend) -> Page:
         by_category=count(chosen._replace(category=None)),
         by_tag=count(chosen),
         folders=_folders_to_show(by_folder.folders, folder or ""),
-        notes=[],  # broken skills are skipped, which is no news to someone browsing
+        notes=said.notes,  # not that broken skills are skipped, which is no news here
     )
 
 
