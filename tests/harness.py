@@ -289,7 +289,17 @@ def eventually(condition):
             if condition():
                 return
         assert time.monotonic() < deadline, "it never happened"
+        os.utime(waits_file())
         time.sleep(0.02)
+
+
+@functools.cache
+def waits_file():
+    """Return the file by which `eventually` hurries the servers that poll seldom."""
+    descriptor, path = tempfile.mkstemp(prefix="skillsync-waits-")
+    os.close(descriptor)
+    atexit.register(os.remove, path)
+    return path
 
 
 def keep_scratch_in_memory():

@@ -23,6 +23,7 @@ from contextlib import suppress
 
 from skillsync.__main__ import main
 from skillsync.git import failures
+from tests import waiting
 
 # Not the server's libraries, which would make every fork several times dearer.
 FOLDERS = ("skill", "git", "registry", "workspace", "daemon", "runtime", "agent", "cli")
@@ -57,6 +58,8 @@ def command(arguments, env):
     os.environ.clear()
     os.environ.update(env)
     sys.argv[1:] = arguments
+    if waits := os.environ.pop(waiting.VARIABLE, None):
+        waiting.poll_seldom(waits)
     main()
 
 

@@ -6,6 +6,9 @@ import tempfile
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from tests import waiting
+from tests.harness import waits_file
+
 
 @dataclass
 class Answer:
@@ -37,10 +40,13 @@ class Server:
     """Runs as `machine` inside a `with` block, and must end cleanly, having met no bug.
 
     It starts at once, so that several can start side by side; `with` waits until it listens.
+    A `shared` one keeps to its interval only during `eventually`, and otherwise polls less often.
     """
 
-    def __init__(self, machine, *args, interval=0.2, env=None):
+    def __init__(self, machine, *args, interval=0.2, env=None, shared=False):
         self.machine = machine
+        if shared:
+            env = (env or {}) | {waiting.VARIABLE: waits_file()}
         handle, self._log = tempfile.mkstemp(".log", "serve", machine.home)
         with open(handle, "wb") as log:
             chosen = ("--interval", interval) if interval else ()

@@ -24,7 +24,9 @@ def company(tmp_path_factory):
 def replicas(company):
     with ExitStack() as stack:
         started = [
-            Server(company.replica(name), "--tokens", company.tokens, *more, interval=1)
+            Server(
+                company.replica(name), "--tokens", company.tokens, *more, interval=1, shared=True
+            )
             for name, more in (("one", ["--allow-host", "skills.example.com"]), ("two", []))
         ]
         for server in started:

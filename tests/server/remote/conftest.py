@@ -16,7 +16,7 @@ def acme(tmp_path_factory):
     with GitServer(folder / "host", users=GIT_USERS) as host, ExitStack() as stack:
         team = Team(folder, host)
         started = [
-            Server(team.replica(name), "--tokens", team.tokens, interval=interval)
+            Server(team.replica(name), "--tokens", team.tokens, interval=interval, shared=True)
             for name, interval in (("one", 0.3), ("two", 3600))
         ]
         for server in started:

@@ -17,7 +17,7 @@ class Site(Library):
 
     def serve(self, name, *flags):
         machine = self.machine(name, self.host.url(self.bare.name))
-        return Server(machine, "--tokens", self.tokens, *flags, interval=0.3)
+        return Server(machine, "--tokens", self.tokens, *flags, interval=0.3, shared=True)
 
     def visit(self, person):
         return Visitor(self.server, self.token[person])
