@@ -19,10 +19,12 @@ def attempt(arguments, env, fault=None, at=0, can_exchange=True):
     os.environ.clear()
     os.environ.update(env)
     steps = 0
+    # Until it tries an exchange, a command that has none writes just what one that has does.
+    is_counting = can_exchange
 
     def step(event, details):
         nonlocal steps
-        if _changes_nothing(event, details):
+        if not is_counting or _changes_nothing(event, details):
             return
         if event == "open" and isinstance(details[0], str) and details[2] & os.O_CREAT:
             event = "write"
@@ -38,6 +40,8 @@ def attempt(arguments, env, fault=None, at=0, can_exchange=True):
         return real(descriptor, data)
 
     def exchange(destination, staged, real=syscalls.exchange):
+        nonlocal is_counting
+        is_counting = True
         step("exchange", ())
         swapped = can_exchange and real(destination, staged)
         step("exchanged", ())

@@ -32,7 +32,7 @@ def interrupted(bob, attempt, *arguments, **fault):
     for step in itertools.count(1):
         code, said = attempt(*arguments, at=step, **fault)
         if code == NOT_REACHED:
-            assert step > 20 and len(seen) > 5
+            assert step > (20 if fault.get("can_exchange", True) else 7) and len(seen) > 5
             return
         if fault["fault"] == "kill":
             assert code == -signal.SIGKILL
