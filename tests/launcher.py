@@ -23,7 +23,7 @@ from contextlib import suppress
 
 from skillsync.__main__ import main
 from skillsync.git import failures
-from tests import waiting
+from tests import rehearsal, waiting
 
 # Not the server's libraries, which would make every fork several times dearer.
 FOLDERS = ("skill", "git", "registry", "workspace", "daemon", "runtime", "agent", "cli")
@@ -37,6 +37,8 @@ def serve(job):
     for pattern, *_ in failures._CAUSES:  # a first fetch from an empty registry needs most of them
         re.compile(pattern, re.IGNORECASE)
     never_wait_for_the_disk()
+    if sys.platform == "linux":  # elsewhere it could start frameworks that do not survive a fork
+        rehearsal.rehearse()
     gc.freeze()
     gc.enable()
     request, streams = _fork_on_request()
