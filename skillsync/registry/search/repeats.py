@@ -23,10 +23,11 @@ _MOST_NAMED = 3
 _STEM_LETTERS = 5
 _FEWEST_SHARED = 3
 _NEIGHBOUR = 5
-_NEIGHBOUR_WEIGHT = 0.5
-_WORDS_BESIDE_MEANING = 0.3
-_LEAD_BY_WORDS = 0.45
-_LEAD_WITH_MEANING = 0.72
+_USUAL_NEIGHBOUR = 0.2
+"""Stands in for that neighbour's likeness where there are too few skills."""
+_WORDS_BESIDE_MEANING = 0.15
+_COPY = 0.95
+"""A likeness that counts however many skills reach it."""
 
 
 def noticed(
@@ -93,9 +94,9 @@ class RepeatFinder:
                 for key in self._existing
             }
         closest = heapq.nlargest(_NEIGHBOUR, sorted(likeness), key=likeness.__getitem__)
-        usual = likeness[closest[-1]] if len(closest) == _NEIGHBOUR else 0.0
-        lead = _LEAD_WITH_MEANING if similarities else _LEAD_BY_WORDS
-        names = (key[0] for key in closest if likeness[key] >= lead + _NEIGHBOUR_WEIGHT * usual)
+        usual = likeness[closest[-1]] if len(closest) == _NEIGHBOUR else _USUAL_NEIGHBOUR
+        needed = 0.4 + usual if similarities else 0.45 + usual / 2
+        names = (key[0] for key in closest if likeness[key] >= min(needed, _COPY))
         return list(dict.fromkeys(names))[:_MOST_NAMED]
 
     def _shares(self, skill: Revision) -> dict[Key, float]:
