@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 os.environ.setdefault(
@@ -13,7 +13,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer, Truncation
 
-from skillsync.embedding import vectors
+from skillsync.embedding import languages, vectors
 from skillsync.embedding.models import Model, ModelFiles
 from skillsync.embedding.vectors import Floats, Scale, Vector
 
@@ -58,14 +58,26 @@ class Encoder:
         self.scale = self._measure_scale()
         self.encode_query = lru_cache(16)(self._encode_query)
 
-    def encode(self, parts: Iterable[tuple[str, float]]) -> Vector:
+    def encode(self, parts: Sequence[tuple[str, float]]) -> Vector:
         """Return the weighted sum of the vectors of some texts. At least one must not be empty."""
         return vectors.pack(np.sum([weight * self._pooled(t) for t, weight in parts if t], axis=0))
+
+    def encode_document(self, parts: Sequence[tuple[str, float]]) -> Vector:
+        """As `encode`, or all zeros if the model does not know the language of the first text."""
+        vector = self.encode(parts)
+        return vector if self.knows_language_of(parts[0][0]) else bytes(len(vector))
+
+    def knows_language_of(self, text: str) -> bool:
+        """Return whether the model can read a text.
+
+        To one that does not know a language, all that is said in it seems much the same.
+        """
+        return not languages.is_foreign(_clean(text)) or self._is_multilingual
 
     def _encode_query(self, text: str) -> Vector | None:
         """Return the vector of a query, or None if the model does not know its script.
 
-        To a model that only spells out a script, all that is written in it seems to mean the same.
+        This goes by the tokens, since a query is too short to tell its language by.
         """
         tokens = self._tokenizer.tokenize(_clean(text), add_special_tokens=False)
 

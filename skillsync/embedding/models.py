@@ -1,5 +1,6 @@
 """Where a model's files are, and reading them. This module needs nothing from the extra."""
 
+import hashlib
 import re
 import time
 import zlib
@@ -14,19 +15,25 @@ from skillsync.support.errors import Error
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_COMMIT = "751bff37182d3f1213fa05d7196b954e230abad9"
 """The one that search was tuned with. It also keeps a change on the hub from reaching anyone."""
+_DEFAULT_SHA256 = (
+    "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+)
+"""Of its network and its tokenizer. The hub's client checks only their sizes."""
 TOKENIZER = "tokenizer.json"
 NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 """In order of preference."""
 HINT = 'In config.toml, `search_model` takes a model on the hub, a folder, or "none".'
 
-_LIBRARIES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
+_LIBRARIES = ("huggingface_hub", "numpy", "onnxruntime", "py3langid", "tokenizers")
 _HUB_NAME = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
+_SEAL = "checksum"
 _SLOW_SECONDS = 3
 _PAUSE_MINUTES = 15
 
 
-class NotAtHand(Error):
-    """The model has to be downloaded first."""
+class NotReady(Error):
+    """Nothing is wrong, but a download or an encoding has to finish first."""
 
 
 class ModelFiles(NamedTuple):
@@ -78,18 +85,28 @@ def parse(written: str, base: Path) -> Model:
 
 
 def read(model: Model, *, may_download: bool) -> ModelFiles:
-    """Return a model's files. A download that is damaged is made again, or raises NotAtHand."""
+    """Return a model's files. A download that is damaged is made again, or raises NotReady."""
     try:
         if not model.is_on_hub:
             return _read_folder(model)
         if found := _read_download(model):
             return found
         if not may_download:
-            raise NotAtHand(f"the model {model.name} has not been downloaded yet")
-        with locks.holding(locks.path_for(model.folder), f"the model {model.name}"):
+            raise NotReady(f"the model {model.name} has not been downloaded yet")
+        with locks.holding(locks.path_for(model.folder), model.name, wait=False):
             return _read_download(model) or _download(model)
+    except locks.Busy:
+        raise NotReady(f"another skillsync is downloading the model {model.name}") from None
     except OSError as error:
         raise model.unusable(error) from error
+
+
+def reject(model: Model) -> None:
+    """Have a download that proved unusable made again, after a pause."""
+    if model.is_on_hub:
+        with suppress(OSError):
+            (model.folder / _SEAL).unlink()
+            _failure_marker(model).touch()
 
 
 def _read_folder(model: Model) -> ModelFiles:
@@ -108,7 +125,7 @@ def _read_download(model: Model) -> ModelFiles | None:
 
     A network with a flipped bit still runs, and gives wrong answers.
     """
-    seal = model.folder / "checksum"
+    seal = model.folder / _SEAL
     if not seal.is_file():
         return None
     with suppress(Error, OSError):
@@ -121,9 +138,7 @@ def _read_download(model: Model) -> ModelFiles | None:
 
 def _download(model: Model) -> ModelFiles:
     """Download a model. After a slow failure, fail at once for a while, or each search waits."""
-    from skillsync.embedding import hub
-
-    failure = model.folder.with_name(f"{model.folder.name}.failed")
+    failure = _failure_marker(model)
     if failure.is_file() and 0 <= time.time() - failure.stat().st_mtime < 60 * _PAUSE_MINUTES:
         raise Error(
             f"the model {model.name} could not be downloaded a moment ago",
@@ -136,12 +151,28 @@ def _download(model: Model) -> ModelFiles:
     files.remove(model.folder)
     started = time.monotonic()
     try:
-        hub.download(model.name, model.commit, [[TOKENIZER], NETWORKS], model.folder)
+        found = _fetch(model)
     except Error as error:
         if time.monotonic() - started > _SLOW_SECONDS:
             failure.parent.mkdir(parents=True, exist_ok=True)
             failure.touch()
         raise Error(f"the model {model.name} cannot be downloaded: {error.message}", HINT) from None
-    found = _read_folder(model)
-    files.replace(model.folder / "checksum", found.checksum.encode())
+    files.replace(model.folder / _SEAL, found.checksum.encode())
     return found
+
+
+def _fetch(model: Model) -> ModelFiles:
+    try:
+        from skillsync.embedding import hub
+    except (ImportError, ValueError) as error:  # it parses its variables on import
+        raise Error(f"the hub's client or an HF_* variable is broken ({error})") from error
+    hub.download(model.name, model.commit, [[TOKENIZER], NETWORKS], model.folder)
+    found = _read_folder(model)
+    digests = tuple(hashlib.sha256(data).hexdigest() for data in (found.network, found.tokenizer))
+    if model.name == DEFAULT and digests != _DEFAULT_SHA256:
+        raise Error("other files arrived than the ones expected")
+    return found
+
+
+def _failure_marker(model: Model) -> Path:
+    return model.folder.with_name(f"{model.folder.name}.failed")

@@ -1,6 +1,7 @@
 """Vectors as bytes, a table of them, and comparing one with the rest."""
 
 import json
+import math
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
@@ -35,9 +36,10 @@ class Similarities:
     def __init__(self, keys: list[Key], rows: Mapping[Key, int], values: Floats) -> None:
         self._keys, self._rows, self._values = keys, rows, values
 
-    def of(self, key: Key) -> float:
+    def of(self, key: Key) -> float | None:
+        """Return one similarity, or None for a key whose vector is missing or all zeros."""
         row = self._rows.get(key)
-        return 0.0 if row is None else self._values.item(row)
+        return None if row is None or math.isnan(value := self._values.item(row)) else value
 
     def above(self, floor: float) -> Iterator[Key]:
         """Yield the keys that are closer than `floor`, the closest first, and equals by name."""
@@ -77,7 +79,8 @@ class VectorTable:
         query = np.frombuffer(vector, np.int8).astype(np.float32)
         matrix, lengths = self._matrix
         products = matrix.reshape(-1, len(query)) @ query
-        cosines = products / (lengths * np.linalg.norm(query))
+        with np.errstate(invalid="ignore"):
+            cosines = products / (lengths * np.linalg.norm(query))
         values = (cosines - scale.unrelated) * (_RELATED / (scale.related - scale.unrelated))
         return Similarities(self._keys, self._rows, values)
 

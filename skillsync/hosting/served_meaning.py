@@ -1,8 +1,10 @@
 """A server's search by meaning, which a thread gets ready while requests are answered by words."""
 
 import threading
+import time
 from typing import TYPE_CHECKING
 
+from skillsync.embedding.models import NotReady
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.search import semantic
 from skillsync.registry.search.corpus import Listed
@@ -12,6 +14,8 @@ from skillsync.support.errors import Error
 if TYPE_CHECKING:
     from skillsync.embedding.vectors import Similarities
     from skillsync.registry.search.vector_index import VectorIndex
+
+_WAIT_SECONDS = 2
 
 
 class ServedMeaning:
@@ -28,11 +32,15 @@ class ServedMeaning:
 
     def catch_up(self) -> None:
         """Load the model, and encode the skills that lack a vector. This can take minutes."""
-        if self.index is None and (model := semantic.chosen_model()):
-            self._has_model = True
-            self.index = semantic.open_index(model, self._latest[0], may_download=True)
-        if self.index:
-            self.index.update(*self._latest)
+        try:
+            if self.index is None and (model := semantic.chosen_model()):
+                self._has_model = True
+                self.index = semantic.open_index(model, self._latest[0], may_download=True)
+            if self.index:
+                self.index.update(*self._latest)
+        except NotReady:  # another process is doing the same work
+            time.sleep(_WAIT_SECONDS)
+            self.behind.set()
 
     def compare(self, text: str, view: Registry, skills: Listed) -> "Similarities | None":
         """Return how close the skills of one view are to a text, or None if words must do."""

@@ -17,8 +17,6 @@ NEAREST = 30
 """Meaning alone brings in at most so many."""
 RUNNER_UP = 10
 """Words that lift the skill in this place as well say little for the first."""
-MOST_KEYWORDS = 2
-"""A query of so few words, such as an error code, is looked up more than it is understood."""
 
 _WORD = 0.12
 _KEYWORD = 2.4
@@ -33,7 +31,8 @@ class Blend:
     def __init__(self, words: int, rarity: Rarity, bm25s: Collection[float]) -> None:
         """Weigh a query of so many `words`, for which skills scored `bm25s`."""
         # BM25 is counted in words that only one skill has, so a registry's size drops out. It adds
-        # up over a long task, where it beats meaning. The weight of keywords falls off steeply.
+        # up over a long task, where it beats meaning. A lone word, such as an error code, is looked
+        # up rather than understood, and that weight is all but gone at three words.
         self._word = _WORD / rarity.highest_idf
         self._keyword = _KEYWORD / max(words, 1) ** 3 / rarity.highest_idf
         best = heapq.nlargest(RUNNER_UP, bm25s)
@@ -42,11 +41,11 @@ class Blend:
     def relevance(self, bm25: float, similarity: float | None) -> float:
         return (self._word + self._keyword) * bm25 + max(similarity or 0.0, 0.0)
 
-    def match(self, bm25: float, similarity: float | None, *, has_keywords: bool) -> Match:
-        """Judge a hit. It `has_keywords` if the query is only keywords, and it has them all."""
-        words = self._word * max(bm25 - self._runner_up, 0.0)
-        if has_keywords:
-            words += self._keyword * bm25
+    def match(self, bm25: float, similarity: float | None, *, has_every_word: bool) -> Match:
+        if has_every_word:
+            words = (self._word + self._keyword) * bm25
+        else:
+            words = self._word * max(bm25 - self._runner_up, 0.0)
         if similarity is None:
             return "strong" if words >= _STRONG_BY_WORDS else "weak"
         return "strong" if similarity + _WORDS_IN_MATCH * words >= _STRONG_WITH_MEANING else "weak"

@@ -1,6 +1,6 @@
 """Choosing the best hits for one query, among the skills that one reader may see."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -74,25 +74,18 @@ class Matcher:
     def _candidates(self, admitted: Admitting, limit: int) -> list[_Candidate]:
         """Return exact names first and fillers last, and otherwise the most relevant first."""
         nearest, wanted = self._nearest(admitted), max(limit, blending.RUNNER_UP)
-        bm25s = relevance.scores(
+        bm25s, complete = relevance.scores(
             self._corpus.postings, self._said, self._own, self._rarity, admitted, wanted, nearest
         )
         blend = Blend(terms.count_words(self._said), self._rarity, bm25s.values())
-        with_keywords, found = self._with_keywords(bm25s), []
+        found = []
         for id in {*self._exact, *bm25s, *nearest} & self._corpus.skills.keys():
             bm25, similarity, exact = bm25s.get(id, 0.0), self._similarity(id), id in self._exact
-            judged = blend.match(bm25, similarity, has_keywords=id in with_keywords)
+            judged = blend.match(bm25, similarity, has_every_word=id in complete)
             match: Match = "strong" if exact else judged
-            is_filler = match == "weak" and similarity is not None
+            is_filler = match == "weak" and self._similarities is not None
             found.append(_Candidate(id, blend.relevance(bm25, similarity), exact, match, is_filler))
         return sorted(found, key=lambda one: (not one.exact, one.is_filler, -one.relevance))
-
-    def _with_keywords(self, ids: Collection[int]) -> Collection[int]:
-        """Return the skills that have all of a query's words, if it is only a keyword or two."""
-        words = terms.plain_words(self._said)
-        if not words or terms.count_words(self._said) > blending.MOST_KEYWORDS:
-            return ()
-        return ids if len(words) == 1 else relevance.having_all(self._corpus.postings, words, ids)
 
     def _nearest(self, admitted: Admitting) -> list[int]:
         if self._similarities is None:

@@ -42,15 +42,32 @@ def best(hits: Iterable[Hit], limit: int) -> list[Hit]:
     return sorted(hits, key=_order)[:limit]
 
 
-def merge(company: Iterable[Hit], public: Iterable[Hit], limit: int) -> list[Hit]:
-    """Return company hits, then public ones. A skill that several registries hold is shown once.
+def merge(
+    company: Iterable[Hit], public: Iterable[Hit], limit: int, page_size: int | None = None
+) -> list[Hit]:
+    """Return the best hits. A skill that several registries hold is shown once.
+
+    Each page is filled from what the pages before it left, so a higher limit changes none of them.
+    """
+    seen: set[tuple[str, str | None]] = set()
+    tiers = [best(_unseen(hits, seen), limit) for hits in (company, public)]
+    merged: list[Hit] = []
+    while len(merged) < limit and any(tiers):
+        page = _page(tiers[0], tiers[1], page_size or limit)
+        merged += page
+        shown = set(map(id, page))
+        tiers = [[hit for hit in tier if id(hit) not in shown] for tier in tiers]
+    return merged[:limit]
+
+
+def _page(ours: list[Hit], theirs: list[Hit], limit: int) -> list[Hit]:
+    """Return company hits, then public ones.
 
     So that passing mentions at home hide no real answer, up to a third of the places go to public
     hits that are twice as relevant as the company hits that they push out. With meaning, such a
     company hit is also ranked among the public ones.
     """
-    seen: set[tuple[str, str | None]] = set()
-    ours, theirs = (best(_unseen(hits, seen), limit) for hits in (company, public))
+    ours, theirs = ours[:limit], theirs[:limit]
     fillers = [hit for hit in ours + theirs if hit.is_filler]
     ours, theirs = ([hit for hit in tier if not hit.is_filler] for tier in (ours, theirs))
     behind = [hit for hit in ours if hit.with_meaning and theirs and _dwarfs(theirs[0], hit)]

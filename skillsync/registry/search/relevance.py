@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from itertools import islice
 from typing import NamedTuple
 
 from skillsync.registry.search.postings import Postings
 from skillsync.registry.search.store import UNIT, Field
-from skillsync.registry.search.terms import PREFIX
+from skillsync.registry.search.terms import PREFIX, plain_words
 
 # A body that dwells on a word (BM25 levels off at 2.2) stays below a description that has it once.
 _FIELDS: dict[Field, float] = {"heads": 1.0, "bodies": 1 / 3}
@@ -45,17 +45,14 @@ class Rarity(NamedTuple):
         return word != term and self.found.get((field, word)) == self.found.get((field, term))
 
 
+class Scored(NamedTuple):
+    bm25s: Mapping[int, float]
+    complete: Set[int]
+    """The skills that were seen to have every word of the query."""
+
+
 def _idf(total: int, found: int) -> float:
     return math.log(1 + (total - found + 0.5) / (found + 0.5))
-
-
-def having_all(postings: Postings, words: Iterable[str], among: Iterable[int]) -> set[int]:
-    """Return those of some skills that have each of `words`, in any field."""
-    left = set(among)
-    for word in words:
-        fields = [field for field in _FIELDS if left and postings.count(field, word)]
-        left = {id for field in fields for id, _ in postings.strengths(field, word, left)}
-    return left
 
 
 def rarity(postings: Postings, terms: Iterable[str]) -> Rarity:
@@ -86,7 +83,7 @@ def scores(
     admits: Callable[[int], object],
     wanted: int,
     also: Iterable[int] = (),
-) -> dict[int, float]:
+) -> Scored:
     """Return BM25 by id, for at least `wanted` admitted skills if so many match.
 
     The most telling terms choose the contenders. Once the budget is spent, the others only add to
@@ -100,11 +97,17 @@ def scores(
         if not shared.is_redundant(field, term)
     }
     totals: dict[int, float] = defaultdict(float)
+    holders: dict[str, set[int]] = defaultdict(set)
 
     def add(pair: tuple[Field, str], among: list[int] | None = None) -> None:
-        weight = weights[pair] * UNIT
-        for id, strength in postings.strengths(*pair, among):
+        weight, rows = weights[pair] * UNIT, dict(postings.strengths(*pair, among))
+        holders[pair[1].removesuffix(PREFIX)].update(rows)
+        for id, strength in rows.items():
             totals[id] += weight * strength
+
+    def complete() -> set[int]:
+        each = [holders[word] for word in plain_words(said)]
+        return set.intersection(*each) if each else set()
 
     allowance = budget = min(_SCORED_AT_LEAST + _SCORED_PER_TERM * len(said), _SCORED_AT_MOST)
     postponed: list[tuple[Field, str]] = []
@@ -116,7 +119,7 @@ def scores(
         else:
             postponed.append(pair)
     if not postponed:
-        return totals
+        return Scored(totals, complete())
     ranked = sorted(totals, key=totals.__getitem__, reverse=True)
     contenders = list({*islice(filter(admits, ranked), wanted + _CONTENDERS), *also})
     budget = _PASSED_PER_SCORED * allowance
@@ -124,4 +127,4 @@ def scores(
         if budget > 0:
             budget -= own.found[pair] + _PASSED_PER_SCORED * min(own.found[pair], _CONTENDERS)
             add(pair, contenders)
-    return {id: totals[id] for id in contenders if id in totals}
+    return Scored({id: totals[id] for id in contenders if id in totals}, complete())

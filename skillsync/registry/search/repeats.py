@@ -24,10 +24,12 @@ _STEM_LETTERS = 5
 _FEWEST_SHARED = 3
 _NEIGHBOUR = 5
 _USUAL_NEIGHBOUR = 0.2
-"""Stands in for that neighbour's likeness where there are too few skills."""
+"""Stands in for that neighbour's meaning where there are too few skills."""
 _WORDS_BESIDE_MEANING = 0.15
-_COPY = 0.95
-"""A likeness that counts however many skills reach it."""
+_LEAD_WITH_MEANING = 0.4
+_LEAD_BY_WORDS = 0.45
+_COPY = 0.9
+"""A share of the words that counts however many skills have it."""
 
 
 def noticed(
@@ -66,7 +68,9 @@ def _similar(
         return {}
     finder, index, found = RepeatFinder(existing), index_of(registry), {}
     for skill in new:
-        similarities = index.compare(heading(skill), registry, existing) if index else None
+        similarities = None
+        if index and index.encoder.knows_language_of(skill.description):
+            similarities = index.compare(heading(skill), registry, existing)
         if others := finder.repeated_by(skill, similarities):
             found[skill.name] = others
     return found
@@ -87,16 +91,19 @@ class RepeatFinder:
 
         A skill has to stand out from the next few, or each member of a family would be named.
         """
-        likeness = self._shares(skill)
+        likeness = shares = self._shares(skill)
         if similarities:
             likeness = {
-                key: similarities.of(key) + _WORDS_BESIDE_MEANING * likeness.get(key, 0.0)
+                key: (similarities.of(key) or 0.0) + _WORDS_BESIDE_MEANING * shares.get(key, 0.0)
                 for key in self._existing
             }
         closest = heapq.nlargest(_NEIGHBOUR, sorted(likeness), key=likeness.__getitem__)
-        usual = likeness[closest[-1]] if len(closest) == _NEIGHBOUR else _USUAL_NEIGHBOUR
-        needed = 0.4 + usual if similarities else 0.45 + usual / 2
-        names = (key[0] for key in closest if likeness[key] >= min(needed, _COPY))
+        usual = likeness[closest[-1]] if len(closest) == _NEIGHBOUR else None
+        if similarities:
+            needed = _LEAD_WITH_MEANING + (_USUAL_NEIGHBOUR if usual is None else usual)
+        else:
+            needed = _LEAD_BY_WORDS + (usual or 0.0) / 2
+        names = (k[0] for k in closest if likeness[k] >= needed or shares.get(k, 0.0) >= _COPY)
         return list(dict.fromkeys(names))[:_MOST_NAMED]
 
     def _shares(self, skill: Revision) -> dict[Key, float]:

@@ -35,6 +35,8 @@ class Query(NamedTuple):
     category: str | None = None
     folder: str | None = None
     limit: int = 10
+    page_size: int | None = None
+    """For a caller that shows the hits a page at a time, and asks again for each."""
 
 
 class Searcher:

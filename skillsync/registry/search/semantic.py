@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from skillsync.embedding import models
-from skillsync.embedding.models import Model, NotAtHand
+from skillsync.embedding.models import Model, NotReady
 from skillsync.registry import config
 from skillsync.registry.read.registry import Registry
 from skillsync.registry.search.corpus import Listed
@@ -49,7 +49,11 @@ def open_index(model: Model, registry: Registry, *, may_download: bool) -> "Vect
     except ImportError as error:
         raise Error(f"the semantic extra is broken: {error}", "Install it again.") from error
     if files:
-        _encoders[model] = Encoder(model, files)
+        try:
+            _encoders[model] = Encoder(model, files)
+        except Error:
+            models.reject(model)
+            raise
     return VectorIndex(_encoders[model], registry)
 
 
@@ -66,7 +70,7 @@ def compare(
             prepare = _prepared if wait else _prepared_or_started
             indexes = prepare(model, corpora, offline)
             return [ask(one, text, *of) for one, of in zip(indexes, corpora, strict=True)]
-    except NotAtHand as error:
+    except NotReady as error:
         events.note(f"Searching by words alone, since {error.message}")
     except Error as error:
         events.warn(f"searching by words alone, since {error}")
@@ -103,7 +107,7 @@ def _prepared(
 
 
 def _prepared_or_started(model: Model, corpora: Corpora, offline: bool) -> "list[VectorIndex]":
-    with suppress(NotAtHand):
+    with suppress(NotReady):
         indexes = [open_index(model, registry, may_download=False) for registry, _ in corpora]
         pairs = list(zip(indexes, corpora, strict=True))
         if all(index.is_ready(skills) for index, (_, skills) in pairs):
@@ -111,7 +115,7 @@ def _prepared_or_started(model: Model, corpora: Corpora, offline: bool) -> "list
                 index.update(registry, skills)
             return indexes
     _background.start(lambda: _prepared(model, corpora, offline, all_cores=False))
-    raise NotAtHand(f"the model {model.name} is being downloaded, or is encoding the skills")
+    raise NotReady(f"the model {model.name} is being downloaded, or is encoding the skills")
 
 
 class _Background:
@@ -135,6 +139,8 @@ class _Background:
     def _run(self, job: Callable[[], object]) -> None:
         try:
             job()
+            self._failure = None
+        except NotReady:  # another process is at it
             self._failure = None
         except (Failure, OSError) as error:
             self._failure = Error(str(error))

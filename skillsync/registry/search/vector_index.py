@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 from skillsync.embedding.encoder import Encoder
+from skillsync.embedding.models import NotReady
 from skillsync.embedding.vectors import Similarities, Vector, VectorTable
 from skillsync.registry import cache
 from skillsync.registry.read.registry import Registry
@@ -15,7 +16,6 @@ from skillsync.registry.search import corpus
 from skillsync.registry.search.corpus import Listed
 from skillsync.registry.search.store import Key
 from skillsync.support import events, files, folders, locks, words
-from skillsync.support.errors import Error
 
 # Part of the file's name: raise it when the layout, `corpus.gist` or the pooling changes.
 VERSION = 1
@@ -76,7 +76,7 @@ class VectorIndex:
                     )
                 self._encode(registry, skills, lacking, threads)
         except locks.Busy:
-            raise Error(f"another skillsync is still encoding {registry.name}") from None
+            raise NotReady(f"another skillsync is still encoding {registry.name}") from None
 
     def _encode(self, registry: Registry, skills: Listed, keys: list[Key], threads: int) -> None:
         """Add the vectors of these skills, and save them every few seconds."""
@@ -88,7 +88,9 @@ class VectorIndex:
             with ThreadPoolExecutor(threads) as pool:
                 batches = (keys[start : start + _BATCH] for start in range(0, len(keys), _BATCH))
                 texts = ([corpus.gist(registry, skills[key]) for key in one] for one in batches)
-                vectors = chain.from_iterable(pool.map(self.encoder.encode, one) for one in texts)
+                vectors = chain.from_iterable(
+                    pool.map(self.encoder.encode_document, one) for one in texts
+                )
                 for key, vector in zip(events.track("Encoding", keys), vectors, strict=True):
                     new[key] = vector
                     if time.monotonic() > saved + _SAVE_SECONDS:

@@ -60,7 +60,7 @@ def search_skills(
     Follow a skill only if its description covers the task: a `weak` match seldom does.
     Counts cover all revisions, apart from those in `this_revision`."""
     most = min(schemas.start_of(cursor) + limit + 1, _MAX_HITS)
-    hits = backend.search(Query(query, tags or (), category, folder, most))
+    hits = backend.search(Query(query, tags or (), category, folder, most, limit))
     return {"warning": _ALL_WEAK if ranking.all_weak(hits) else None} | _page_of(
         hits, cursor, limit
     )

@@ -41,7 +41,7 @@ def search(scope: browse.Scope, query: Query, *, wait: bool = True) -> list[Hit]
             scores = browse.scores(searcher.registry, ask=True)
             tier = public if _is_public(settings, searcher.registry.source) else company
             tier.extend(searcher.search(query, scores, rarity=rarity, similarities=similarities))
-    return ranking.merge(company, public, query.limit)
+    return ranking.merge(company, public, query.limit, query.page_size)
 
 
 def could_suggest() -> bool:

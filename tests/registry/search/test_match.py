@@ -1,9 +1,14 @@
 """Strong and weak matches, and the notice of a repeat, by words alone."""
 
+from contextlib import closing
+
 import pytest
 
-from tests.harness import write
-from tests.registry.search.registries import OFFICE, skill
+from skillsync.hosting.backend import SkillBackend
+from skillsync.registry.search.searcher import Searcher
+from skillsync.server.mcp import reading
+from tests.harness import Repo, write
+from tests.registry.search.registries import OFFICE, hits, opened, skill
 from tests.server.web.client import forms, words
 from tests.server.web.site import served_site
 
@@ -27,6 +32,31 @@ def test_one_shared_word_is_weak_and_the_command_says_so_first(ann, office):
     for text in ("how do I file an expense report", "receipts", "rollback"):
         strong = ann.run("search", text, "--json")
         assert strong.json[0]["match"] == "strong" and not strong.err
+
+
+def test_a_short_query_needs_all_its_words_however_many_skills_have_them(as_ann, repo):
+    alike = (skill(f"helm-{n}", "Deploy a chart to the cluster.") for n in range(12))
+    repo.commit(OFFICE | {path: text for one in alike for path, text in one.items()})
+    with closing(Searcher(opened(repo))) as searcher:
+        assert {hit.match for hit in hits(searcher, "deploy helm chart")} == {"strong"}
+        for text in ("meeting penguins", "pie chart", "the"):
+            assert {hit.match for hit in hits(searcher, text)} == {"weak"}, text
+
+
+def test_pages_over_a_public_registry_repeat_no_hit(ann, as_ann, repo, tmp_path):
+    public = Repo(tmp_path / "public", ann)
+    for n in range(5):
+        write(repo.path, skill(f"ours-{n}", "Other work.", "A word on design."))
+        write(public.path, skill(f"design-{n}", "Design."))
+    for name, one, *flags in (("team", repo), ("public", public, "--public")):
+        one.commit()
+        ann.run("registry", "add", name, one, *flags)
+    names, cursor = [], None
+    for _ in range(4):
+        page = reading.search_skills(SkillBackend(), "design", limit=3, cursor=cursor)
+        names, cursor = names + [one["name"] for one in page["skills"]], page["next_cursor"]
+    assert len(names) == len({*names}) == 10 and cursor is None
+    assert names[:3] == ["ours-0", "ours-1", "design-0"]
 
 
 def test_only_a_new_skill_that_repeats_another_gets_a_notice(ann, office):

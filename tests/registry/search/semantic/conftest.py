@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from skillsync.embedding import models
 from skillsync.registry.search import semantic
 from skillsync.registry.search.searcher import Searcher
+from skillsync.support import locks
 from tests.registry.search.registries import OFFICE, opened
 
 
@@ -20,7 +22,8 @@ def model(pytestconfig):
     kept = str(pytestconfig.cache.mkdir("search-model"))
     with mock.patch.dict(os.environ, SKILLSYNC_CACHE_DIR=kept, SKILLSYNC_DATA_DIR=kept):
         default = models.Model(models.DEFAULT)
-        models.read(default, may_download=True)
+        with locks.holding(Path(kept, "lock"), "the model"):  # between the workers
+            models.read(default, may_download=True)
         return default.folder
 
 

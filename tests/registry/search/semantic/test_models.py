@@ -29,7 +29,7 @@ class Hub(ServingInThread):
     def __init__(self, folder):
         self.heard, self.is_open = [], threading.Event()
         self.is_open.set()
-        files = {path: folder / path for path in (models.TOKENIZER, NETWORK)}
+        files = self.files = {path: folder / path for path in (models.TOKENIZER, NETWORK)}
         about = {"id": "a/b", "sha": "1" * 40, "siblings": [{"rfilename": one} for one in files]}
         hub = self
 
@@ -93,6 +93,18 @@ def test_with_no_hub_search_says_why_and_goes_by_words(ann, hub):
     assert "Retrying" not in ran.err and "search_model" in ran.err
 
 
+def test_a_download_that_arrives_damaged_is_not_kept(ann, hub):
+    hub.files[NETWORK] = write(ann.home, {"page": "<html>Blocked</html>"}) / "page"
+    assert "other files arrived" in ann.run("search", "queries").err
+    other = {"SKILLSYNC_SEARCH_MODEL": "acme/model"}
+    assert "cannot be read" in ann.run("search", "queries", env=other).err
+    assert not list(ann.cache.glob("models/*/checksum"))
+    hub.heard.clear()
+    paused = ann.run("search", "queries", env=other)
+    assert "tried again in 15 minutes" in paused.err and "slow-queries" in paused.out
+    assert not hub.heard
+
+
 def test_a_server_answers_by_words_until_it_has_the_model(ann, hub):
     def first(text):
         return [one["name"] for one in server.call(None, "search_skills", query=text)["skills"]][:1]
@@ -100,6 +112,7 @@ def test_a_server_answers_by_words_until_it_has_the_model(ann, hub):
     hub.is_open.clear()
     with Server(ann) as server:
         assert (first("queries"), first(SQL)) == (["slow-queries"], [])
+        assert "by words alone" in server.request("/?q=queries").text
         hub.is_open.set()
         eventually(lambda: first(SQL) == ["slow-queries"])
         assert "slow-queries" in server.request("/?q=" + SQL.replace(" ", "+")).text
@@ -135,6 +148,8 @@ def test_the_users_config_comes_before_the_systems(ann, office, model, as_ann, m
     with events.listening(heard := events.Collector()):
         assert searching.search(browse.Scope(), Query("queries"))
     assert "does not name a model" in heard.warnings[0]
+    config.write_text(f'{rest}search_model = "none"\n')
+    assert "belongs at the top of the file" in ann.run("search", "queries", code=1).err
 
 
 def python(machine, code):

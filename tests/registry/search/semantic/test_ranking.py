@@ -64,6 +64,10 @@ def test_weak_matches_push_out_no_public_or_deprecated_skill(ann, tmp_path):
 def test_text_that_the_model_cannot_read_is_searched_by_words(repo):
     repo.commit(skill("otpusk", "Оформить отпуск сотрудника") | skill("bushu", "部署新的版本"))
     assert matches("приготовить вкусный ужин") == matches("今天天气") == []
+    repo.commit(skill("urlaub", "Beantragt Urlaub und trägt die Abwesenheit in den Kalender ein."))
+    assert "urlaub" not in dict(matches("Wie backe ich einen Kuchen"))
+    assert "otpusk" not in dict(matches("настроить kubernetes cluster"))
+    assert matches("Abwesenheit im Kalender")[0] == ("urlaub", "strong")
     assert matches("отпуск") == [("otpusk", "strong")]
     assert matches("") == matches("?!") == []
     assert matches("\udcff\0 my SQL takes forever " + "slow " * 9000)[0][0] == "slow-queries"

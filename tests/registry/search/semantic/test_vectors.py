@@ -33,15 +33,15 @@ def test_only_a_changed_skill_is_encoded_and_a_removed_one_is_dropped(
 def test_an_interrupted_build_shows_progress_and_goes_on(repo, searcher, open_index, encoded):
     class Interrupting(events.Listener):
         def progress(self, label, done, total):
-            if label == "Encoding" and done == 35:
+            if label == "Encoding" and done == 10:
                 raise KeyboardInterrupt
 
     repo.commit(MANY)
     with pytest.raises(KeyboardInterrupt), events.listening(Interrupting()):
         update(open_index(), searcher)
-    assert 0 < len(encoded) < len(MANY)
+    encoded.clear()
     update(open_index(), searcher)
-    assert len(encoded) == len({*encoded}) == len(MANY) + len(OFFICE)
+    assert len(encoded) == len(MANY) + len(OFFICE) - 10
 
 
 def test_damaged_vectors_are_named_and_made_again(searcher, open_index):
