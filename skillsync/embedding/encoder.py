@@ -5,9 +5,8 @@ import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
-os.environ.setdefault(
-    "ORT_DISABLE_TELEMETRY", "1"
-)  # or it reports to its maker, from the import on
+# Otherwise ONNX Runtime reports to its maker, from the moment that it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
 import onnxruntime

@@ -3,15 +3,15 @@
 import os
 import threading
 import time
-from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from collections.abc import Collection, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 from skillsync.embedding.encoder import Encoder
 from skillsync.embedding.models import NotReady
 from skillsync.embedding.vectors import Similarities, Vector, VectorTable
 from skillsync.registry import cache
 from skillsync.registry.read.registry import Registry
+from skillsync.registry.revision import Revision
 from skillsync.registry.search import corpus
 from skillsync.registry.search.corpus import Listed
 from skillsync.registry.search.store import Key
@@ -59,9 +59,8 @@ class VectorIndex:
         if self.is_ready(skills):
             self._encode(registry, skills, self._lacking(skills), threads=1)
         else:
-            self._build(
-                registry, skills, min(os.cpu_count() or 1, _MOST_THREADS) if all_cores else 1
-            )
+            cores = (os.cpu_count() or 1) if all_cores else 1
+            self._build(registry, skills, min(cores, _MOST_THREADS))
         if len(self._table.vectors) > len(skills):
             self._save({}, only=skills)
 
@@ -86,11 +85,7 @@ class VectorIndex:
         saved = time.monotonic()
         try:
             with ThreadPoolExecutor(threads) as pool:
-                batches = (keys[start : start + _BATCH] for start in range(0, len(keys), _BATCH))
-                texts = ([corpus.gist(registry, skills[key]) for key in one] for one in batches)
-                vectors = chain.from_iterable(
-                    pool.map(self.encoder.encode_document, one) for one in texts
-                )
+                vectors = self._vectors(registry, [skills[key] for key in keys], pool)
                 for key, vector in zip(events.track("Encoding", keys), vectors, strict=True):
                     new[key] = vector
                     if time.monotonic() > saved + _SAVE_SECONDS:
@@ -98,6 +93,14 @@ class VectorIndex:
                         new, saved = {}, time.monotonic()
         finally:
             self._save(new)
+
+    def _vectors(
+        self, registry: Registry, skills: list[Revision], pool: Executor
+    ) -> Iterator[Vector]:
+        """Yield the skills' vectors. Few are under way at once, so that stopping is quick."""
+        for start in range(0, len(skills), _BATCH):
+            texts = [corpus.gist(registry, skill) for skill in skills[start : start + _BATCH]]
+            yield from pool.map(self.encoder.encode_document, texts)
 
     def _lacking(self, skills: Listed) -> list[Key]:
         held = self._table.vectors

@@ -75,6 +75,7 @@ def test_the_first_search_downloads_and_a_damaged_model_is_fetched_again(ann, hu
     assert first.err.startswith(f"Downloading {models.DEFAULT}") and first.err.count("\n") == 1
     assert models.DEFAULT_COMMIT in hub.heard[0]
     assert not [one for one in hub.heard if "forever" in one or "queries" in one]
+    assert not list(ann.home.rglob(".onnxruntime"))  # where its telemetry keeps a device's id
     hub.heard.clear()
     assert ann.run("search", SQL, "--json").err == "" and not hub.heard
 
