@@ -46,7 +46,7 @@ LIBRARIES := \
 	runtime/test_contract.py workspace/state \
 	server/test_clients.py server/test_middleware.py server/test_running.py server/test_work.py \
 	server/gateway/test_passing.py server/web/test_forms.py server/web/test_reading.py \
-	server/remote/test_tokens.py server/sign_on
+	server/remote/test_tokens.py server/sign_on registry/search/semantic
 
 # Each has an environment of its own. For every test: make test-lowest TESTS=
 test-lowest test-newest: TESTS = $(QUICK) $(LIBRARIES)

@@ -208,6 +208,7 @@ def machine(tmp_path: Path) -> Iterator[Machine]:
             "NO_COLOR": "1",
             "DO_NOT_TRACK": "1",
             "GIT_CONFIG_NOSYSTEM": "1",
+            "SKILLSYNC_SEARCH_MODEL": "none",
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
             "npm_config_offline": "true",  # or opencode, with a plugin, tries npm for 70 seconds
             **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy),
