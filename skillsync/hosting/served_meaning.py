@@ -23,7 +23,8 @@ class ServedMeaning:
         self.index: VectorIndex | None = None
         self.behind = threading.Event()
         """Set when there is something for `catch_up` to do."""
-        self._has_model = False
+        self.has_model = False
+        """Whether a model is chosen, even if it is not loaded yet."""
         self._latest: tuple[Registry, Listed]
 
     def move_to(self, registry: Registry, skills: Listed) -> None:
@@ -34,7 +35,7 @@ class ServedMeaning:
         """Load the model, and encode the skills that lack a vector. This can take minutes."""
         try:
             if self.index is None and (model := semantic.chosen_model()):
-                self._has_model = True
+                self.has_model = True
                 self.index = semantic.open_index(model, self._latest[0], may_download=True)
             if self.index:
                 self.index.update(*self._latest)
@@ -45,7 +46,7 @@ class ServedMeaning:
     def compare(self, text: str, view: Registry, skills: Listed) -> "Similarities | None":
         """Return how close the skills of one view are to a text, or None if words must do."""
         try:
-            return semantic.ask(self.index, text, view, skills) if self._has_model else None
+            return semantic.ask(self.index, text, view, skills)
         except Error:  # it may name the server's own folders
             events.warn("searching by words alone, since the server's model failed")
             return None

@@ -95,10 +95,12 @@ class ServedRegistry:
             return job()
 
     def _search(self, person: str | None, query: Query) -> list[Hit]:
-        with self._searching:
-            view, part, searcher = self._reading_as(person)
-            skills = searcher.listed(part)
-        similarities = self.meaning.compare(query.text, view, skills)  # while others search
+        similarities = None
+        if self.meaning.has_model:
+            with self._searching:
+                view, part, searcher = self._reading_as(person)
+                skills = searcher.listed(part)
+            similarities = self.meaning.compare(query.text, view, skills)  # while others search
         with self._searching:
             view, part, searcher = self._reading_as(person)
             hits = searcher.search(query, view.scores(), view=part, similarities=similarities)

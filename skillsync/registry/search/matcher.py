@@ -83,7 +83,7 @@ class Matcher:
             bm25, similarity, exact = bm25s.get(id, 0.0), self._similarity(id), id in self._exact
             judged = blend.match(bm25, similarity, has_every_word=id in complete)
             match: Match = "strong" if exact else judged
-            is_filler = match == "weak" and self._similarities is not None
+            is_filler = ranking.is_filler(match, bool(self._similarities))
             found.append(_Candidate(id, blend.relevance(bm25, similarity), exact, match, is_filler))
         return sorted(found, key=lambda one: (not one.exact, one.is_filler, -one.relevance))
 

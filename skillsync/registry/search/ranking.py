@@ -26,11 +26,15 @@ class Hit(NamedTuple):
 
     @property
     def is_filler(self) -> bool:
-        """Whether it comes last of all, lest it push out a public or deprecated skill that fits."""
-        return self.with_meaning and self.match == "weak"
+        return is_filler(self.match, self.with_meaning)
 
     def as_json(self) -> dict[str, Any]:
         return self.registry.facts(self.revision) | self.score.as_json() | {"match": self.match}
+
+
+def is_filler(match: Match, with_meaning: bool) -> bool:
+    """Return whether a hit comes last, lest it push out a public or deprecated skill that fits."""
+    return with_meaning and match == "weak"
 
 
 def all_weak(hits: Sequence[Hit]) -> bool:

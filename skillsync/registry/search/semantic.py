@@ -30,14 +30,15 @@ _encoders: "dict[Model, Encoder]" = {}
 def chosen_model() -> Model | None:
     """Return the model to use, or None if search is meant to go by words alone."""
     written, base = config.load().chosen_search_model()
-    if written == _OFF or not (written or models.is_installed()):
+    if written == _OFF:
         return None
-    if not models.is_installed():
+    if models.is_installed():
+        return models.parse(written or models.DEFAULT, base)
+    if written:
         raise Error(
-            "a search model is set, but the semantic extra is not installed",
-            extra.hint("semantic"),
+            "a search model is set, but the semantic extra is not installed", extra.hint("semantic")
         )
-    return models.parse(written or models.DEFAULT, base)
+    return None
 
 
 def open_index(model: Model, registry: Registry, *, may_download: bool) -> "VectorIndex":

@@ -56,8 +56,8 @@ class VectorIndex:
 
     def update(self, registry: Registry, skills: Listed, *, all_cores: bool = False) -> None:
         """Make the index hold just these skills. What is done outlasts an interruption."""
-        if self.is_ready(skills):
-            self._encode(registry, skills, self._lacking(skills), threads=1)
+        if len(lacking := self._lacking(skills)) <= _FEW:
+            self._encode(registry, skills, lacking, threads=1)
         else:
             cores = (os.cpu_count() or 1) if all_cores else 1
             self._build(registry, skills, min(cores, _MOST_THREADS))

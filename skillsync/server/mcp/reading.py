@@ -61,9 +61,8 @@ def search_skills(
     Counts cover all revisions, apart from those in `this_revision`."""
     most = min(schemas.start_of(cursor) + limit + 1, _MAX_HITS)
     hits = backend.search(Query(query, tags or (), category, folder, most, limit))
-    return {"warning": _ALL_WEAK if ranking.all_weak(hits) else None} | _page_of(
-        hits, cursor, limit
-    )
+    warning = _ALL_WEAK if ranking.all_weak(hits) else None
+    return {"warning": warning} | _page_of(hits, cursor, limit)
 
 
 def list_skills(

@@ -2,8 +2,6 @@
 
 from contextlib import closing
 
-import pytest
-
 from skillsync.hosting.backend import SkillBackend
 from skillsync.registry.search.searcher import Searcher
 from skillsync.server.mcp import reading
@@ -14,13 +12,6 @@ from tests.server.web.site import served_site
 
 REPEAT = "File your expense report, with the receipts, to be reimbursed for travel."
 PASSING_MENTION = "compose a limerick about penguins in a meeting"
-
-
-@pytest.fixture
-def office(ann, repo):
-    repo.commit(OFFICE)
-    repo.git("config", "receive.denyCurrentBranch", "updateInstead")
-    ann.run("registry", "add", "team", repo)
 
 
 def test_one_shared_word_is_weak_and_the_command_says_so_first(ann, office):

@@ -11,7 +11,7 @@ from skillsync.embedding import models
 from skillsync.registry.search import semantic
 from skillsync.registry.search.searcher import Searcher
 from skillsync.support import locks
-from tests.registry.search.registries import OFFICE, opened
+from tests.registry.search.registries import opened
 
 
 @pytest.fixture(scope="session")
@@ -28,12 +28,9 @@ def model(pytestconfig):
 
 
 @pytest.fixture
-def office(ann, repo, model):
-    """Ann has a registry of a few skills, and the model in a folder."""
+def office(office, ann, model):
+    """Ann also has the model, in a folder."""
     ann.env["SKILLSYNC_SEARCH_MODEL"] = str(model)
-    repo.commit(OFFICE)
-    repo.git("config", "receive.denyCurrentBranch", "updateInstead")
-    ann.run("registry", "add", "team", repo)
 
 
 @pytest.fixture
