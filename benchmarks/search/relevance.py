@@ -27,7 +27,7 @@ def main() -> int:
                 for mode in MODES.values()
             )
         target = _target(name, theirs, words)
-        met = words[0] >= theirs[0] and both[0] >= target[0] and both[1] >= target[1]
+        met = _reaches(words, theirs) and _reaches(both, target)
         passed &= met
         figures = (f"{hit:.3f} / {recall:.3f}" for hit, recall in (theirs, words, both, target))
         rows.append([name, str(len(queries)), *figures, met_or_missed(met)])
@@ -42,6 +42,10 @@ def _target(name: str, baseline: Measures, words: Measures) -> Measures:
         datasets.QUESTIONS: (baseline[0] + 0.06, baseline[1]),
     }
     return targets[name]
+
+
+def _reaches(ours: Measures, target: Measures) -> bool:
+    return ours[0] >= target[0] and ours[1] >= target[1]
 
 
 def _names(hits: list) -> list[str]:

@@ -57,9 +57,11 @@ def main() -> int:
         datasets.commit(Path(registry.source.location), [skills[0]._replace(body="quokka")])
         registry.refresh()
         update, encoding_one = _milliseconds(searcher.update), _milliseconds(engine.encode_skills)
-        for meaning in MODES.values():
-            if engine.search("quokka", meaning)[0].revision.name != skills[0].name:
-                sys.exit("The changed skill was not found.")
+        by_words, with_meaning = (
+            [hit.revision.name for hit in engine.search("quokka", mode)] for mode in MODES.values()
+        )
+        if not by_words == with_meaning[:1] == [skills[0].name]:
+            sys.exit("The changed skill was not found.")
         with closing(Searcher(registry)) as another:
             opening = _milliseconds(another.update)
         vectors = megabytes(engine.vectors.path.stat().st_size)

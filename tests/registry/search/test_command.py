@@ -11,7 +11,8 @@ def test_hits_say_where_they_are_from_and_outlast_the_registry(ann, repo):
     assert "--suggested" in ann.run("search", "vote", code=1).err
     ann.run("registry", "add", "team", repo)
     header, row = ann.run("search", "- [ ] which", "votes", "--tag", "ml").out.splitlines()
-    assert header.split()[:6] == ["SKILL", "MATCH", "REGISTRY", "REVISION", "AUTHOR", "PARAMS"]
+    columns = ["SKILL", "MATCH", "REGISTRY", "REVISION", "AUTHOR", "PARAMS", "USES"]
+    assert header.split()[:7] == columns
     assert row.split()[:7] == ["vote", "strong", "team", "r1", "Ann", "n", "0"]
     nothing = ann.run("search", "---\nvote", "--category", "other", "--json")
     assert nothing.json == [] and "registry add --suggested" in nothing.err
